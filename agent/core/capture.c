@@ -1,0 +1,239 @@
+#include "core/capture.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+
+/* No stack is taken to be larger. */
+#define MAX_STACK (256u << 20)
+#define MAX_PROBES 2048
+#define COPY_WORDS 32
+
+static struct {
+	struct capture_limits limits;
+	uintptr_t first_top, first_size;
+	uintptr_t first_self; /* pthread_self() of the first thread, whose stack is elsewhere. */
+} stacks;
+
+struct scan {
+	struct module_table *table;
+	struct stack_word *out, *out_end;
+	uintptr_t sp, span; /* Values from sp to sp + span point into the stack. */
+	uintptr_t code_start, code_size; /* The last module found. */
+	uintptr_t code_mask;
+	bool outdated, keep_all;
+	uint32_t confirmed[MODULES_MAX / 32];
+};
+
+void capture_init(void)
+{
+	/* The call also binds pthread_self, so that no handler enters the loader for it. */
+	uintptr_t self = (uintptr_t)pthread_self();
+	uint64_t limit[2] = { 8u << 20 };
+
+	stacks.first_self = sys(gettid) == sys(getpid) ? self : 0;
+	stacks.first_top = getauxval(AT_RANDOM);
+	sys(prlimit64, 0, RLIMIT_STACK, NULL, limit);
+	stacks.first_size = *limit < MAX_STACK ? (uintptr_t)*limit : MAX_STACK;
+}
+
+void capture_configure(struct capture_limits limits, uintptr_t first_stack_top)
+{
+	stacks.limits = limits;
+	/* AT_RANDOM lies a little higher, past the argument and environment pointers. */
+	if (stacks.first_top - first_stack_top < stacks.first_size)
+		stacks.first_top = first_stack_top;
+}
+
+size_t capture_max_size(struct capture_limits limits)
+{
+	return sizeof(struct capture) + limits.words * sizeof(struct stack_word);
+}
+
+uint32_t capture_hash_page(const void *page)
+{
+	const uint32_t *word = page;
+	uint32_t hash = 0;
+
+	for (size_t i = 0; i < SYS_PAGE / sizeof(*word); i++)
+		hash = ((hash << 5 | hash >> 27) ^ word[i]) * 0x9e3779b1u;
+	return hash;
+}
+
+static uintptr_t page_of(uintptr_t address)
+{
+	return address & ~(uintptr_t)(SYS_PAGE - 1);
+}
+
+/* The top of the thread's own stack, or 0 if `sp` is not on it. glibc and musl both keep a
+ * thread's descriptor just above its stack, and a guard page below. */
+static uintptr_t own_stack_top(uintptr_t sp, struct stack_extent *extent)
+{
+	uintptr_t top = stacks.first_top;
+
+	if (top - sp > stacks.first_size) {
+		top = (uintptr_t)pthread_self();
+		if (top == stacks.first_self || top - sp > MAX_STACK)
+			return 0;
+	}
+	if (extent->top != top)
+		*extent = (struct stack_extent){ .low = page_of(top - 1) + SYS_PAGE, .top = top };
+	for (unsigned probes = 0; extent->low > sp; extent->low -= SYS_PAGE)
+		if (++probes > MAX_PROBES || !sys_readable(extent->low - SYS_PAGE))
+			return 0;
+	return top;
+}
+
+static __attribute__((noinline)) bool find_code(struct scan *scan, uintptr_t address)
+{
+	const struct module *module = modules_find(scan->table, address);
+
+	if (!module)
+		return false;
+
+	size_t index = (size_t)(module - scan->table->modules);
+
+	if (!(scan->confirmed[index / 32] >> index % 32 & 1)) {
+		scan->confirmed[index / 32] |= 1u << index % 32;
+		scan->outdated |= !module_is_loaded(module);
+	}
+	scan->code_start = module->start;
+	scan->code_size = module->end - module->start;
+	return true;
+}
+
+/* Also strips a pointer authentication code. */
+static inline bool is_code(struct scan *scan, const struct module_table *table, uintptr_t *value)
+{
+#ifdef __aarch64__
+	*value &= scan->code_mask;
+#endif
+	return modules_may_hold(table, *value) &&
+	       (*value - scan->code_start < scan->code_size || find_code(scan, *value));
+}
+
+/* Sifts `count` words, which stand at `address` on the stack. False once no more fit. */
+static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintptr_t address)
+{
+	const struct module_table *table = scan->table;
+	const uintptr_t shift = address - (uintptr_t)words;
+	const uintptr_t low = scan->keep_all ? SYS_PAGE : scan->sp;
+	const uintptr_t span = scan->keep_all ? UINTPTR_MAX - SYS_PAGE : scan->span;
+	struct stack_word *out = scan->out;
+
+	for (const uintptr_t *at = words, *end = words + count; at < end; at++) {
+		uintptr_t value = *at;
+
+		if (value - low > span && !is_code(scan, table, &value))
+			continue;
+		if (out == scan->out_end) {
+			scan->out = out;
+			return false;
+		}
+		*out++ = (struct stack_word){ (uintptr_t)at + shift, value };
+	}
+	scan->out = out;
+	return true;
+}
+
+/* A coroutine's stack has no known end, and what follows it may be unmapped while we read. */
+static __attribute__((noinline)) bool sift_copies(struct scan *scan, uintptr_t at, uintptr_t end)
+{
+	uintptr_t copy[COPY_WORDS];
+	long tid = sys(gettid);
+
+	for (; at < end; at += sizeof(copy)) {
+		struct iovec to = { copy, sizeof(copy) }, from = { (void *)at, sizeof(copy) };
+
+		if (sys(process_vm_readv, tid, &to, 1, &from, 1) != sizeof(copy))
+			break;
+		if (!sift(scan, copy, COPY_WORDS, at))
+			return false;
+	}
+	return true;
+}
+
+/* Returns the flag of the limit that it reached, if any. */
+static uint32_t sift_stack(struct scan *scan, uintptr_t top)
+{
+	uintptr_t at = scan->sp, bytes = stacks.limits.bytes;
+	bool cut = top && top - at > bytes;
+	uintptr_t end = top && !cut ? top : at + bytes;
+
+	if (at % sizeof(at))
+		return 0;
+	while (at < end) {
+		uintptr_t stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
+
+		if (at != scan->sp && !top) {
+			end = end - at > 4 * SYS_PAGE ? at + 4 * SYS_PAGE : end;
+			return sift_copies(scan, at, end) ? 0 : SAMPLE_CUT_WORDS;
+		}
+		if (!sys_readable(at))
+			return 0;
+		if (!sift(scan, (const uintptr_t *)at, (stop - at) / sizeof(at), at))
+			return SAMPLE_CUT_WORDS;
+		at = stop;
+	}
+	return cut ? SAMPLE_CUT_BYTES : 0;
+}
+
+static uint32_t sift_registers(struct scan *scan, struct snapshot *snapshot)
+{
+	uint32_t known = snapshot->known;
+
+	for (unsigned i = 0; i < MACHINE_REGISTERS; i++) {
+		uintptr_t value = snapshot->registers[i];
+
+		if (value - scan->sp <= scan->span)
+			continue;
+		if (is_code(scan, scan->table, &value))
+			snapshot->registers[i] = value;
+		else
+			known &= ~(1u << i);
+	}
+	return known;
+}
+
+void capture_take(struct capture *capture, const void *context, struct stack_extent *extent)
+{
+	const stack_t *alternate = &((const ucontext_t *)context)->uc_stack;
+	struct snapshot *snapshot = &capture->snapshot;
+
+	machine_read_context(context, snapshot);
+
+	bool on_alternate = snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size;
+	uintptr_t top = on_alternate ? (uintptr_t)alternate->ss_sp + alternate->ss_size
+				     : own_stack_top(snapshot->sp, extent);
+	struct scan scan = { .table = modules_current(),
+			     .out = capture->words,
+			     .out_end = capture->words + stacks.limits.words,
+			     .sp = snapshot->sp,
+			     .span = top ? top - snapshot->sp : 5 * SYS_PAGE,
+			     .code_mask = machine_code_mask() };
+
+	capture->generation = scan.table->generation;
+	capture->stack_top = scan.sp + scan.span;
+	if (on_alternate || !top)
+		snapshot->flags |= SAMPLE_OTHER_STACK;
+
+	bool placed = find_code(&scan, snapshot->pc);
+	uint32_t known = sift_registers(&scan, snapshot);
+	uint32_t limit = placed && !scan.outdated ? sift_stack(&scan, top) : 0;
+
+	capture->unsifted = !placed || scan.outdated;
+	if (capture->unsifted) {
+		const uintptr_t page = page_of(snapshot->pc);
+
+		scan.keep_all = true;
+		scan.out = capture->words;
+		limit = sift_stack(&scan, top);
+		capture->page_hash = sys_readable(page) ? capture_hash_page((const void *)page) : 0;
+	} else {
+		snapshot->known = known;
+	}
+	snapshot->flags |= limit;
+	capture->word_count = (size_t)(scan.out - capture->words);
+}

@@ -1,0 +1,135 @@
+#include "core/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "core/text.h"
+
+#define FRAMING (1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
+#define CLOSING_ROOM 128
+
+static const char header[] = JOURNAL_MAGIC "\1";
+_Static_assert(JOURNAL_VERSION == 1, "the header holds the version");
+
+void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size)
+{
+	*reader = (struct journal_reader){
+		fd, JOURNAL_HEADER_SIZE, buffer, size, { buffer, buffer, false }
+	};
+}
+
+bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *payload)
+{
+	enum wire_record found = wire_get_record(&reader->in, type, payload);
+
+	if (found != WIRE_RECORD_CUT)
+		return found == WIRE_RECORD_OK;
+	reader->offset += (size_t)(reader->in.at - reader->buffer);
+
+	long got = sys_pread(reader->fd, reader->buffer, reader->size, reader->offset);
+
+	reader->in = (struct wire_in){ reader->buffer, reader->buffer + (got > 0 ? got : 0), false };
+	return wire_get_record(&reader->in, type, payload) == WIRE_RECORD_OK;
+}
+
+static bool was_written_by(int fd, const struct process_record *process)
+{
+	uint8_t buffer[PROCESS_RECORD_MAX + FRAMING], type;
+	struct process_record earlier;
+	struct journal_reader reader;
+	struct wire_in payload;
+
+	journal_reader_init(&reader, fd, buffer, sizeof(buffer));
+	return journal_read(&reader, &type, &payload) && type == RECORD_PROCESS &&
+	       process_record_get(&payload, &earlier) && earlier.pid == process->pid &&
+	       earlier.identity == process->identity;
+}
+
+static int open_file(struct journal *journal)
+{
+	const struct output_place *place = &journal->place;
+	struct sys_file file;
+
+	journal->regular = sys_stat(place->directory, place->name, &file) || S_ISREG(file.mode);
+	if (!journal->regular)
+		return sys_open(place->directory, place->name, O_WRONLY | O_NONBLOCK);
+
+	int fd = sys_open(place->directory, place->name, O_RDWR | O_CREAT | O_APPEND);
+
+	if (fd >= 0 && sys(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN) {
+		sys(close, fd);
+		return -EBUSY;
+	}
+	return fd;
+}
+
+long journal_open(struct journal *journal, const struct process_record *process, bool resume)
+{
+	uint8_t payload[PROCESS_RECORD_MAX];
+	struct sys_file file = { 0 };
+	int fd = open_file(journal);
+
+	if (fd >= 0 && !journal->regular)
+		sys(fcntl, fd, F_SETFL, 0);
+	else if (fd >= 0 && resume && was_written_by(fd, process))
+		sys_fstat(fd, &file);
+	else if (fd >= 0)
+		sys(ftruncate, fd, 0);
+	journal->full = false;
+	output_init(&journal->output, fd, file.size);
+	if (!file.size)
+		output_write(&journal->output, header, JOURNAL_HEADER_SIZE);
+	journal_append(journal, RECORD_PROCESS, payload, process_record_put(payload, process));
+	output_flush(&journal->output);
+	return journal->output.error;
+}
+
+void journal_close(struct journal *journal)
+{
+	if (journal->output.fd >= 0)
+		sys(close, journal->output.fd);
+	journal->output.fd = -1;
+}
+
+bool journal_append(struct journal *journal, enum record_type type, const uint8_t *payload,
+		    const uint8_t *end)
+{
+	size_t size = (size_t)(end - payload);
+	bool closing = type == RECORD_CLOCK || type == RECORD_END;
+
+	if (journal->max_size) {
+		uint64_t reach = journal->output.size + size + FRAMING;
+
+		journal->full |= reach + CLOSING_ROOM > journal->max_size;
+		if (closing ? reach > journal->max_size : journal->full)
+			return false;
+	}
+
+	uint8_t head[1 + WIRE_MAX_VARINT] = { (uint8_t)type };
+	size_t head_size = (size_t)(wire_put(head + 1, size) - head);
+	uint32_t crc = wire_crc(wire_crc(0, head, head_size), payload, size);
+	uint8_t check[] = { (uint8_t)crc, (uint8_t)(crc >> 8), (uint8_t)(crc >> 16),
+			    (uint8_t)(crc >> 24) };
+
+	output_write(&journal->output, head, head_size);
+	output_write(&journal->output, payload, size);
+	output_write(&journal->output, check, sizeof(check));
+	return true;
+}
+
+long journal_shift_files(const struct journal *journal, uint32_t files)
+{
+	const struct output_place *place = &journal->place;
+	char from[OUTPUT_NAME_MAX + 16], to[sizeof(from)];
+	long result = 0;
+
+	for (uint32_t number = files - 1; number && journal->regular; number--) {
+		text_format(to, sizeof(to), "%s.%u", place->name, number);
+		text_format(from, sizeof(from), "%s.%u", place->name, number - 1);
+		result = sys(renameat, place->directory, number > 1 ? from : place->name,
+			     place->directory, to);
+	}
+	return result;
+}

@@ -1,0 +1,98 @@
+#include "core/loaded_elf.h"
+
+#include <link.h>
+
+#define MAX_SEGMENTS 64
+#define MAX_NOTES 16
+
+static void find_build_id(const struct peek *peek, uintptr_t at, const ElfW(Phdr) * segment,
+			  struct loaded_elf *elf)
+{
+	uintptr_t end = at + segment->p_filesz, pad = segment->p_align == 8 ? 7 : 3;
+
+	for (int count = 0; at < end && count < MAX_NOTES; count++) {
+		struct {
+			ElfW(Nhdr) head;
+			char name[4];
+		} note;
+
+		if (!peek_read(peek, at, &note, sizeof(note)))
+			return;
+		at = (at + sizeof(note.head) + note.head.n_namesz + pad) & ~pad;
+		if (note.head.n_type == NT_GNU_BUILD_ID && note.head.n_namesz == 4 &&
+		    __builtin_memcmp(note.name, "GNU", 4) == 0 &&
+		    note.head.n_descsz <= JOURNAL_MAX_BUILD_ID) {
+			elf->build_id = at;
+			elf->build_id_size = note.head.n_descsz;
+			return;
+		}
+		at = (at + note.head.n_descsz + pad) & ~pad;
+	}
+}
+
+static bool read_segment(const struct peek *peek, const struct loaded_elf *elf, unsigned number,
+			 ElfW(Phdr) * segment)
+{
+	return peek_read(peek, elf->program_headers + number * sizeof(*segment), segment,
+			 sizeof(*segment));
+}
+
+/* Finds the segment that the mapping shows, from where the file's first page lies. */
+static enum loaded_elf_kind place(const struct peek *peek, const struct maps_entry *mapping,
+				  unsigned segments, struct loaded_elf *elf)
+{
+	enum loaded_elf_kind kind = LOADED_ELF_NONE;
+	ElfW(Phdr) segment;
+	bool first = true;
+
+	for (unsigned i = 0; i < segments && read_segment(peek, elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (first)
+			elf->vaddr = mapping->start - mapping->header + segment.p_vaddr -
+				     segment.p_offset;
+		first = false;
+		if (elf->vaddr - mapping->offset != segment.p_vaddr - segment.p_offset ||
+		    elf->vaddr >= segment.p_vaddr + segment.p_filesz ||
+		    elf->vaddr + (mapping->end - mapping->start) <= segment.p_vaddr)
+			continue;
+		kind = LOADED_ELF_DATA;
+		if (segment.p_flags & PF_X) {
+			elf->code_offset = segment.p_offset;
+			elf->code_size = segment.p_filesz;
+			return LOADED_ELF_CODE;
+		}
+	}
+	return kind;
+}
+
+enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_entry *mapping,
+				     struct loaded_elf *elf)
+{
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
+
+	*elf = (struct loaded_elf){ 0 };
+	if (!mapping->header || !peek_read(peek, mapping->header, &header, sizeof(header)) ||
+	    __builtin_memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header.e_phentsize != sizeof(segment) || header.e_phnum > MAX_SEGMENTS)
+		return LOADED_ELF_NONE;
+	elf->program_headers = mapping->header + header.e_phoff;
+	elf->section_table_field = mapping->header + offsetof(ElfW(Ehdr), e_shoff);
+	elf->headers_end = (uint32_t)(header.e_phoff + header.e_phnum * sizeof(segment));
+
+	enum loaded_elf_kind kind = place(peek, mapping, header.e_phnum, elf);
+	uintptr_t bias = mapping->start - elf->vaddr;
+
+	for (unsigned i = 0; kind == LOADED_ELF_CODE && i < header.e_phnum; i++) {
+		if (!read_segment(peek, elf, i, &segment))
+			return LOADED_ELF_NONE;
+		if (segment.p_type == PT_NOTE && !elf->build_id)
+			find_build_id(peek, bias + segment.p_vaddr, &segment, elf);
+		if (segment.p_type == PT_ARM_EXIDX) {
+			elf->unwind_index = bias + segment.p_vaddr;
+			elf->index_size = segment.p_memsz;
+		}
+	}
+	return kind;
+}

@@ -1,0 +1,23 @@
+/* The agent's lines on the program's standard error.
+ *
+ * The service thread has no standard error, so a line waits here for the next of the program's
+ * own threads that enters the agent. Everything here is signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Notes which file standard error is. Nothing is ever written to another file in its place. */
+void log_init(void);
+
+/* Drops what the parent had not printed yet. */
+void log_after_fork(void);
+
+/* Queues a line in text_format's syntax. It is dropped if the queue is full. */
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define log_problem(...) log_line("crossprof: " __VA_ARGS__)
+
+bool log_pending(void);
+
+/* Prints what is queued. For the program's threads, with every signal blocked. */
+void log_flush(void);

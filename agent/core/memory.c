@@ -1,0 +1,80 @@
+/* The memory functions that compilers call on their own. They stay local to the agent, because
+ * the service thread must not enter libc, nor the loader to bind a call to it. */
+#include <stddef.h>
+#include <stdint.h>
+
+#define LOCAL __attribute__((visibility("hidden"), used))
+
+typedef uintptr_t __attribute__((may_alias)) chunk;
+
+LOCAL void *memmove(void *to, const void *from, size_t size)
+{
+	char *out = to;
+	const char *in = from;
+
+	if ((uintptr_t)out - (uintptr_t)in < size) {
+		while (size--)
+			out[size] = in[size];
+		return to;
+	}
+	if (((uintptr_t)out | (uintptr_t)in) % sizeof(chunk) == 0) {
+		for (; size >= 2 * sizeof(chunk); size -= 2 * sizeof(chunk)) {
+			chunk first = ((const chunk *)in)[0], second = ((const chunk *)in)[1];
+
+			((chunk *)out)[0] = first;
+			((chunk *)out)[1] = second;
+			out += 2 * sizeof(chunk);
+			in += 2 * sizeof(chunk);
+		}
+	}
+	while (size--)
+		*out++ = *in++;
+	return to;
+}
+
+LOCAL void *memcpy(void *to, const void *from, size_t size) __attribute__((alias("memmove")));
+
+LOCAL void *memset(void *to, int byte, size_t size)
+{
+	char *out = to;
+
+	if (!byte && (uintptr_t)out % sizeof(chunk) == 0)
+		for (; size >= sizeof(chunk); size -= sizeof(chunk), out += sizeof(chunk))
+			*(chunk *)out = 0;
+	while (size--)
+		*out++ = (char)byte;
+	return to;
+}
+
+LOCAL int memcmp(const void *left, const void *right, size_t size)
+{
+	const unsigned char *a = left, *b = right;
+
+	for (; size; size--, a++, b++)
+		if (*a != *b)
+			return *a - *b;
+	return 0;
+}
+
+#if defined(__arm__) && defined(__clang__)
+/* clang calls them by the names of ARM's run-time ABI. */
+#define ALIASES(name, result, target)                                                              \
+	LOCAL result __aeabi_##name() __attribute__((alias(target)));                              \
+	LOCAL result __aeabi_##name##4() __attribute__((alias(target)));                           \
+	LOCAL result __aeabi_##name##8() __attribute__((alias(target)))
+
+LOCAL void memory_clear(void *to, size_t size)
+{
+	memset(to, 0, size);
+}
+
+LOCAL void memory_fill(void *to, size_t size, int byte)
+{
+	memset(to, byte, size);
+}
+
+ALIASES(memcpy, void *, "memmove");
+ALIASES(memmove, void *, "memmove");
+ALIASES(memclr, void, "memory_clear");
+ALIASES(memset, void, "memory_fill");
+#endif

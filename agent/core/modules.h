@@ -1,0 +1,68 @@
+/* The table of the process's executable mappings.
+ *
+ * The service thread builds it from /proc, and never asks the loader, whose locks the program may
+ * hold. Signal handlers read it with no lock. One that is overtaken by two changes reads a mix of
+ * tables, which is harmless: it stays in bounds, and the service thread checks each sample that
+ * was taken under an older generation. */
+#pragma once
+
+#include "core/loaded_elf.h"
+#include "core/sys.h"
+
+#define MODULES_MAX 512
+#define MODULES_GRANULES 4096
+#define MODULES_WITNESSES 2
+
+/* A word of a library that another one, loaded at the same address, is unlikely to share. */
+struct witness {
+	uintptr_t address;
+	uint32_t value;
+};
+
+struct module {
+	uintptr_t start, end, offset, inode;
+	const char *path;
+	uint32_t since; /* The generation in which it appeared. */
+	bool is_elf, is_program;
+	bool announced; /* Whether the current file has its record. */
+	uint8_t witness_count;
+	struct witness witnesses[MODULES_WITNESSES];
+	struct loaded_elf elf;
+	uint8_t build_id[JOURNAL_MAX_BUILD_ID];
+};
+
+struct module_table {
+	uint32_t generation;
+	size_t count, paths_used;
+	bool holds_unnumbered; /* A library with no build id came after the start. */
+	uint8_t granules[MODULES_GRANULES];
+	struct module modules[MODULES_MAX];
+	char paths[48 * 1024];
+};
+
+/* Once, at load time. */
+void modules_init(void);
+
+/* Starts with an empty table. Returns 0 or a negative errno. */
+long modules_open(void);
+void modules_close(void);
+
+/* Reads the mappings again, and calls `unloaded` for each that is gone. Writable memory with no
+ * file, such as a JIT's, is listed only once it holds `wanted`. False if /proc fails. */
+bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));
+
+/* Both are signal-safe. */
+struct module_table *modules_current(void);
+struct module *modules_find(struct module_table *table, uintptr_t address);
+
+/* A quick test that rules out most values. */
+static inline bool modules_may_hold(const struct module_table *table, uintptr_t address)
+{
+	return table->granules[(address >> 20) % MODULES_GRANULES];
+}
+
+/* Whether the library that the table lists is still the one at its address. Signal-safe. */
+bool module_is_loaded(const struct module *module);
+
+/* For the service thread, between open and close. */
+const struct peek *modules_peek(void);

@@ -1,0 +1,98 @@
+#include "core/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "core/service.h"
+#include "core/text.h"
+
+#define MAX_LINKS 8
+
+/* Moves `place` to `path`, which is relative to where it is now, and is changed. */
+static long move_to(struct output_place *place, char *path)
+{
+	char *name = path;
+
+	for (char *at = path; *at; at++)
+		if (*at == '/')
+			name = at + 1;
+	if (!*name)
+		return -EISDIR;
+	if (text_format(place->name, sizeof(place->name), "%s", name) == sizeof(place->name))
+		return -ENAMETOOLONG;
+	name[0] = '.';
+	name[1] = '\0';
+
+	int directory = sys_open(place->directory, path, O_PATH | O_DIRECTORY);
+
+	output_place_close(place);
+	place->directory = directory;
+	return directory < 0 ? directory : 0;
+}
+
+long output_place_open(struct output_place *place, const char *path)
+{
+	char target[SYS_PATH_MAX];
+	struct sys_file file;
+
+	place->directory = SYS_CWD;
+	if (text_format(target, sizeof(target), "%s", path) == sizeof(target))
+		return -ENAMETOOLONG;
+	for (int links = 0; links < MAX_LINKS; links++) {
+		long result = move_to(place, target);
+
+		if (result)
+			return result;
+		/* Links such as /dev/stdout to a pipe have no target that is a path. */
+		if (sys_stat(place->directory, place->name, &file) == 0 && !S_ISREG(file.mode))
+			return 0;
+		result = sys(readlinkat, place->directory, place->name, target, sizeof(target) - 1);
+		if (result <= 0)
+			return 0;
+		target[result] = '\0';
+	}
+	return -ELOOP;
+}
+
+void output_place_close(struct output_place *place)
+{
+	if (place->directory >= 0)
+		sys(close, place->directory);
+	place->directory = SYS_CWD;
+}
+
+void output_init(struct output *output, int fd, uint64_t size)
+{
+	output->fd = fd;
+	output->error = fd < 0 ? fd : 0;
+	output->size = size;
+	output->held = 0;
+}
+
+static void write_now(struct output *output, const void *data, size_t size)
+{
+	if (!output->error)
+		output->error = sys_write_all(output->fd, data, size);
+	service_progress();
+}
+
+void output_flush(struct output *output)
+{
+	if (output->held)
+		write_now(output, output->buffer, output->held);
+	output->held = 0;
+}
+
+void output_write(struct output *output, const void *data, size_t size)
+{
+	output->size += size;
+	if (size > sizeof(output->buffer) - output->held)
+		output_flush(output);
+	if (size > sizeof(output->buffer)) {
+		write_now(output, data, size);
+		return;
+	}
+	__builtin_memcpy(output->buffer + output->held, data, size);
+	output->held += size;
+}

@@ -1,0 +1,29 @@
+/* The file that a profile goes to, and buffered writing. For the service thread. */
+#pragma once
+
+#include "core/sys.h"
+
+#define OUTPUT_NAME_MAX 256
+
+/* Held by its directory, so that it survives chdir and chroot. */
+struct output_place {
+	int directory;
+	char name[OUTPUT_NAME_MAX];
+};
+
+/* Follows symbolic links, so that replacing the file later keeps them. 0 or a negative errno. */
+long output_place_open(struct output_place *place, const char *path);
+void output_place_close(struct output_place *place);
+
+/* After the first failure, which `error` keeps, nothing more is written. */
+struct output {
+	int fd;
+	long error;
+	uint64_t size; /* With what is still buffered. */
+	size_t held;
+	uint8_t buffer[8192];
+};
+
+void output_init(struct output *output, int fd, uint64_t size);
+void output_write(struct output *output, const void *data, size_t size);
+void output_flush(struct output *output);

@@ -1,0 +1,105 @@
+#include "core/placement.h"
+
+#include <errno.h>
+
+/* Handlers notice most changes themselves. A routine look finds libraries that so far are only
+ * callers, and swaps of libraries that no build id tells apart. */
+#define ROUTINE_INTERVAL MS(500)
+#define UNNUMBERED_INTERVAL MS(20)
+/* Routine looks take at most about this share of the time. */
+#define COST_RATIO 100
+
+static struct {
+	void (*unloaded)(const struct module *);
+	uint64_t next_look;
+	uintptr_t missing_page; /* Holds code, yet the last look did not list it. */
+} placement;
+
+static bool look(uintptr_t wanted)
+{
+	int clock = sys_thread_clock(0);
+	uint64_t before = sys_clock(clock);
+	bool done = modules_refresh(wanted, placement.unloaded);
+	uint64_t pause = (sys_clock(clock) - before) * COST_RATIO;
+	uint64_t least = modules_current()->holds_unnumbered ? UNNUMBERED_INTERVAL : ROUTINE_INTERVAL;
+
+	placement.next_look = sys_now() + (pause < least       ? least
+					   : pause > SECONDS(2) ? SECONDS(2)
+								: pause);
+	placement.missing_page = 0;
+	return done;
+}
+
+long placement_open(void (*unloaded)(const struct module *))
+{
+	long result = modules_open();
+
+	placement.unloaded = unloaded;
+	return result ? result : look(0) ? 0 : -ENOENT;
+}
+
+void placement_tick(uint64_t now)
+{
+	if (now >= placement.next_look)
+		look(0);
+}
+
+/* The module that an unsifted capture's pc was in, or null if that code is gone. */
+static const struct module *find_leaf(const struct capture *capture)
+{
+	uintptr_t pc = capture->snapshot.pc, page = pc & ~(uintptr_t)(SYS_PAGE - 1);
+	uint32_t copy[SYS_PAGE / sizeof(uint32_t)];
+
+	if (capture->generation != modules_current()->generation || page != placement.missing_page)
+		look(pc);
+
+	const struct module *module = modules_find(modules_current(), pc);
+
+	if (!module) {
+		/* A full table would otherwise be read again for each sample. */
+		if (modules_current()->count == MODULES_MAX)
+			placement.missing_page = page;
+		return NULL;
+	}
+	if (module->since <= capture->generation || !module->is_elf)
+		return module;
+	/* The second test closes the gap between reading the table and reading the page. */
+	return peek_read(modules_peek(), page, copy, sizeof(copy)) &&
+			       capture_hash_page(copy) == capture->page_hash &&
+			       module_is_loaded(module)
+		       ? module
+		       : NULL;
+}
+
+static bool admit(const struct capture *capture, const struct module *leaf, uintptr_t *value)
+{
+	if (*value >= capture->snapshot.sp && *value <= capture->stack_top)
+		return true;
+	*value &= machine_code_mask();
+
+	const struct module *module = modules_find(modules_current(), *value);
+
+	return module && (module == leaf || module->since <= capture->generation);
+}
+
+void placement_check(struct capture *capture)
+{
+	struct snapshot *snapshot = &capture->snapshot;
+	size_t kept = 0;
+
+	if (!capture->unsifted && capture->generation == modules_current()->generation)
+		return;
+
+	const struct module *leaf = capture->unsifted ? find_leaf(capture) : NULL;
+	uintptr_t pc = snapshot->pc;
+
+	if (!admit(capture, leaf, &pc))
+		snapshot->flags |= SAMPLE_UNPLACED;
+	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
+		if (!admit(capture, leaf, &snapshot->registers[i]))
+			snapshot->known &= ~(1u << i);
+	for (size_t i = 0; i < capture->word_count; i++)
+		if (admit(capture, leaf, &capture->words[i].value))
+			capture->words[kept++] = capture->words[i];
+	capture->word_count = kept;
+}

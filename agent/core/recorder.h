@@ -1,0 +1,36 @@
+/* Turns captures into one profile: a journal while it runs, with rotation, and a gperftools file
+ * at its end. For the service thread. */
+#pragma once
+
+#include "core/capture.h"
+#include "shared/records.h"
+
+struct recorder_options {
+	struct process_record process; /* The recorder adds the machine, pid and time. */
+	uint32_t max_size, max_files;
+	uint64_t sync_interval; /* 0 leaves it to the kernel. */
+	const char *path;	/* Must last until the close. */
+	bool resume;		/* See journal_open. */
+	bool deferred;		/* No file is made until there is a sample. */
+};
+
+/* Returns 0, or a negative errno with nothing left open. */
+long recorder_open(const struct recorder_options *options);
+
+/* Opens the file, unless that is deferred. Returns 0 or a negative errno. After a failure it may
+ * be tried again, with other text in the path. */
+long recorder_create_file(void);
+
+void recorder_add(struct capture *capture);
+
+/* `tid` is 0 where no one thread is meant. */
+void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
+
+/* Writes out what has waited long enough, or with `force` everything. */
+void recorder_tick(uint64_t now, bool force);
+
+/* The negative errno that ended writing, or 0. */
+long recorder_error(void);
+
+/* Returns the size of the finished file: 0 if there is none, or after a failure. */
+uint64_t recorder_close(void);

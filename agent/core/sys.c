@@ -1,0 +1,202 @@
+#include "core/sys.h"
+
+/* The kernel's headers, not libc's: these are the layouts that the system calls use. */
+#include <asm/errno.h>
+#include <asm/fcntl.h>
+#include <asm/stat.h>
+#include <linux/futex.h>
+#include <linux/mman.h>
+
+#include "core/text.h"
+
+#ifdef __arm__
+#define kernel_stat stat64
+#define NR_FSTATAT __NR_fstatat64
+#define NR_FSTAT __NR_fstat64
+#define NR_MMAP __NR_mmap2
+#define NR_CLOCK_GETTIME64 403
+#else
+#define kernel_stat stat
+#define NR_FSTATAT __NR_newfstatat
+#define NR_FSTAT __NR_fstat
+#define NR_MMAP __NR_mmap
+#define NR_CLOCK_GETTIME64 __NR_clock_gettime
+#endif
+
+#define CLOCK_UNIX 0
+#define CLOCK_STEADY 1
+#define SET_MASK 2
+#define LAST_ERRNO 4095
+
+struct kernel_dirent {
+	uint64_t inode, next;
+	uint16_t size;
+	uint8_t type;
+	char name[];
+};
+
+int sys_open(int directory, const char *path, int flags)
+{
+	return (int)sys(openat, directory, path, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE, 0666);
+}
+
+static long convert_stat(long result, const struct kernel_stat *raw, struct sys_file *file)
+{
+	*file = (struct sys_file){ raw->st_dev,	 raw->st_ino, (uint64_t)raw->st_size,
+				   raw->st_mode, raw->st_uid, raw->st_gid };
+	return result;
+}
+
+long sys_stat(int directory, const char *path, struct sys_file *file)
+{
+	struct kernel_stat raw = { 0 };
+
+	return convert_stat(SYS_ARGS(NR_FSTATAT, directory, path, &raw, 0, 0, 0), &raw, file);
+}
+
+long sys_fstat(int fd, struct sys_file *file)
+{
+	struct kernel_stat raw = { 0 };
+
+	return convert_stat(SYS_ARGS(NR_FSTAT, fd, &raw, 0, 0, 0, 0), &raw, file);
+}
+
+long sys_pread(int fd, void *buffer, size_t size, uint64_t offset)
+{
+#if defined(__ARMEB__)
+	return sys(pread64, fd, buffer, size, 0, offset >> 32, offset);
+#elif defined(__arm__)
+	return sys(pread64, fd, buffer, size, 0, offset, offset >> 32);
+#else
+	return sys(pread64, fd, buffer, size, offset);
+#endif
+}
+
+long sys_write_all(int fd, const void *data, size_t size)
+{
+	for (const char *at = data; size;) {
+		long done = sys(write, fd, at, size);
+
+		if (done == -EINTR)
+			continue;
+		if (done <= 0)
+			return done ? done : -EIO;
+		at += done;
+		size -= (size_t)done;
+	}
+	return 0;
+}
+
+bool sys_read_text(const char *path, char *text, size_t size)
+{
+	int fd = sys_open(SYS_CWD, path, O_RDONLY);
+	long got = fd < 0 ? fd : sys(read, fd, text, size - 1);
+
+	if (fd >= 0)
+		sys(close, fd);
+	text[got > 0 ? got : 0] = '\0';
+	return got > 0;
+}
+
+bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg)
+{
+	uint64_t buffer[256];
+	long got = sys(lseek, directory, 0, 0);
+
+	while (got >= 0 && (got = sys(getdents64, directory, buffer, sizeof(buffer))) > 0) {
+		for (const char *at = (char *)buffer; at < (char *)buffer + got;) {
+			const struct kernel_dirent *entry = (const void *)at;
+			const char *name = entry->name;
+
+			if (text_is_digit(*name))
+				visit((int)text_parse(&name, 10), arg);
+			at += entry->size;
+		}
+	}
+	return got == 0;
+}
+
+void *sys_allocate(size_t size)
+{
+	long memory = SYS_ARGS(NR_MMAP, 0, size, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return (unsigned long)memory >= (unsigned long)-LAST_ERRNO ? NULL : (void *)memory;
+}
+
+void sys_release(void *memory, size_t size)
+{
+	sys(munmap, memory, size);
+}
+
+uint64_t sys_clock(int clock)
+{
+	struct sys_time time = { 0 };
+
+	sys(clock_gettime, clock, &time);
+	return SECONDS((unsigned long)time.seconds) + (uint32_t)time.nanoseconds / 1000;
+}
+
+uint64_t sys_now(void)
+{
+	return sys_clock(CLOCK_STEADY);
+}
+
+uint64_t sys_unix_time(void)
+{
+	uint64_t time[2] = { 0 };
+
+	if (SYS_ARGS(NR_CLOCK_GETTIME64, CLOCK_UNIX, time, 0, 0, 0, 0))
+		return sys_clock(CLOCK_UNIX);
+	return SECONDS(time[0]) + (uint32_t)time[1] / 1000;
+}
+
+int sys_thread_clock(int tid)
+{
+	return (int)(~(unsigned)tid << 3 | 6);
+}
+
+struct sys_time sys_time_of(uint32_t microseconds)
+{
+	return (struct sys_time){ (long)(microseconds / 1000000),
+				  (long)(microseconds % 1000000 * 1000) };
+}
+
+/* Not FUTEX_PRIVATE_FLAG: the kernel's own wake at a thread's end is a shared one. */
+void sys_wait(const atomic_int *word, int seen, uint32_t microseconds)
+{
+	struct sys_time time = sys_time_of(microseconds);
+
+	sys(futex, word, FUTEX_WAIT, seen, &time);
+}
+
+void sys_wake(atomic_int *word)
+{
+	sys(futex, word, FUTEX_WAKE, INT32_MAX);
+}
+
+uint64_t sys_block_signals(void)
+{
+	uint64_t all = UINT64_MAX, before = 0;
+
+	sys(rt_sigprocmask, SET_MASK, &all, &before, SYS_SIGSET_SIZE);
+	return before;
+}
+
+void sys_restore_signals(uint64_t mask)
+{
+	sys(rt_sigprocmask, SET_MASK, &mask, NULL, SYS_SIGSET_SIZE);
+}
+
+bool sys_readable(uintptr_t address)
+{
+	/* The kernel reads the set before it looks at `how`. */
+	return address >= SYS_PAGE &&
+	       sys(rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL, SYS_SIGSET_SIZE) == -EINVAL;
+}
+
+bool sys_word_equals(uintptr_t address, uint32_t value)
+{
+	/* This requeues no waiter, but first the kernel compares the word for us. */
+	return sys(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value) >= 0;
+}

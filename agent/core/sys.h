@@ -1,0 +1,72 @@
+/* System calls, made directly.
+ *
+ * libc's wrappers would write errno, act on thread cancellation and tie the agent to one glibc
+ * version, and the service thread has no libc state at all. Everything here is signal-safe and
+ * returns the kernel's own result: a negative errno on failure. */
+#pragma once
+
+#include <asm/unistd.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/machine.h"
+
+#define SYS_ARGS(number, a, b, c, d, e, f, ...)                                                    \
+	machine_syscall((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
+/* sys(close, fd) makes the system call of that name. */
+#define sys(name, ...) SYS_ARGS(__NR_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+
+#define SYS_PAGE 4096u /* The smallest page of any board. */
+#define SYS_PATH_MAX 4096
+#define SYS_CWD (-100)
+#define SYS_SIGSET_SIZE 8
+
+#define MS(count) ((uint64_t)(count)*1000)
+#define SECONDS(count) MS((uint64_t)(count)*1000)
+
+struct sys_file {
+	uint64_t device, inode, size;
+	uint32_t mode, uid, gid;
+};
+
+/* The kernel's timespec, whatever time_t is. */
+struct sys_time {
+	long seconds, nanoseconds;
+};
+
+int sys_open(int directory, const char *path, int flags);
+long sys_stat(int directory, const char *path, struct sys_file *file);
+long sys_fstat(int fd, struct sys_file *file);
+long sys_pread(int fd, void *buffer, size_t size, uint64_t offset);
+long sys_write_all(int fd, const void *data, size_t size);
+
+/* Reads the start of a small file into `text`, and ends it with a NUL. */
+bool sys_read_text(const char *path, char *text, size_t size);
+
+/* Calls `visit` with each entry of an open directory whose name is a number. */
+bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg);
+
+/* Zeroed pages, which cost no memory until they are touched. Null on failure. */
+void *sys_allocate(size_t size);
+void sys_release(void *memory, size_t size);
+
+/* A clock in microseconds, or 0 if there is no such clock. */
+uint64_t sys_clock(int clock);
+uint64_t sys_now(void);
+uint64_t sys_unix_time(void);
+int sys_thread_clock(int tid);
+struct sys_time sys_time_of(uint32_t microseconds);
+
+/* Sleeps while `*word` is `seen`, for at most `microseconds`. It may return early. */
+void sys_wait(const atomic_int *word, int seen, uint32_t microseconds);
+void sys_wake(atomic_int *word);
+
+/* Blocks every signal, libc's own included, and returns the mask to restore. */
+uint64_t sys_block_signals(void);
+void sys_restore_signals(uint64_t mask);
+
+/* Neither faults, whatever the address. */
+bool sys_readable(uintptr_t address);
+bool sys_word_equals(uintptr_t address, uint32_t value);

@@ -1,0 +1,67 @@
+/* machine_syscall and machine_clone: see machine.h. */
+#include <asm/unistd.h>
+
+#include "core/asm.inc"
+
+	.hidden machine_syscall, machine_clone
+
+#ifdef __arm__
+
+function machine_syscall
+	mov	ip, sp
+	push	{r4, r5, r7, lr}
+	.cfi_def_cfa_offset 16
+	.cfi_offset r4, -16
+	.cfi_offset r5, -12
+	.cfi_offset r7, -8
+	.cfi_offset lr, -4
+	ldm	ip, {r4, r5, r7}
+	svc	0
+	pop	{r4, r5, r7, pc}
+end machine_syscall
+
+function machine_clone
+	push	{r4, r5, r7, lr}
+	.cfi_def_cfa_offset 16
+	.cfi_offset r4, -16
+	.cfi_offset r5, -12
+	.cfi_offset r7, -8
+	.cfi_offset lr, -4
+	mov	r4, r2
+	mov	r5, r3
+	mov	r7, #__NR_clone
+	svc	0
+	cmp	r0, #0
+	popne	{r4, r5, r7, pc}
+	.cfi_undefined lr
+	mov	lr, pc
+	bx	r5
+	mov	r0, #0
+	mov	r7, #__NR_exit
+	svc	0
+end machine_clone
+
+#else
+
+function machine_syscall
+	mov	x8, x6
+	svc	0
+	ret
+end machine_syscall
+
+function machine_clone
+	mov	x4, x2
+	mov	x5, x3
+	mov	x8, #__NR_clone
+	svc	0
+	cbz	x0, 1f
+	ret
+1:	.cfi_undefined x30
+	mov	x29, #0
+	blr	x5
+	mov	x0, #0
+	mov	x8, #__NR_exit
+	svc	0
+end machine_clone
+
+#endif

@@ -1,0 +1,147 @@
+#include "core/text.h"
+
+#include <asm/errno.h>
+
+#define DIGITS_MAX 24
+
+/* Fills `buffer` from its end, and returns where the number starts. */
+static char *digits(char buffer[DIGITS_MAX], size_t value, unsigned base, unsigned width)
+{
+	char *end = buffer + DIGITS_MAX - 1, *at = end;
+
+	*at = '\0';
+	do {
+		*--at = "0123456789abcdef"[base == 16 ? value & 15 : value % 10];
+		value = base == 16 ? value >> 4 : value / 10;
+	} while (value || (size_t)(end - at) < width);
+	return at;
+}
+
+/* Moves `*format` to the conversion's last character, and returns the text that it stands for. */
+static const char *convert(const char **format, va_list *args, char buffer[DIGITS_MAX])
+{
+	unsigned width = (unsigned)text_parse(format, 10);
+
+	if (**format == 's')
+		return va_arg(*args, const char *);
+	if (**format == 'u')
+		return digits(buffer, va_arg(*args, unsigned), 10, width);
+	if (**format == 'z')
+		return digits(buffer, va_arg(*args, size_t), *++*format == 'x' ? 16 : 10, width);
+
+	int value = va_arg(*args, int);
+	char *text = digits(buffer, value < 0 ? -(unsigned)value : (unsigned)value, 10, width);
+
+	if (value < 0)
+		*--text = '-';
+	return text;
+}
+
+size_t text_vformat(char *out, size_t size, const char *format, va_list args)
+{
+	size_t length = 0;
+	va_list rest;
+
+	va_copy(rest, args);
+	for (; *format && length < size; format++) {
+		char buffer[DIGITS_MAX];
+
+		if (*format != '%') {
+			out[length++] = *format;
+			continue;
+		}
+		format++;
+		for (const char *at = convert(&format, &rest, buffer); *at && length < size; at++)
+			out[length++] = *at;
+	}
+	va_end(rest);
+	out[length < size ? length : size - 1] = '\0';
+	return length;
+}
+
+size_t text_format(char *out, size_t size, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	size_t length = text_vformat(out, size, format, args);
+	va_end(args);
+	return length;
+}
+
+size_t text_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length])
+		length++;
+	return length;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	while (*prefix)
+		if (*text++ != *prefix++)
+			return NULL;
+	return text;
+}
+
+bool text_equal(const char *a, const char *b)
+{
+	const char *rest = text_after(a, b);
+
+	return rest && !*rest;
+}
+
+uintptr_t text_parse(const char **text, unsigned base)
+{
+	const char *at = *text;
+	uintptr_t value = 0;
+
+	for (;; at++) {
+		unsigned digit = (unsigned)(*at - '0');
+
+		if (digit > 9) {
+			digit = (unsigned)((*at | 0x20) - 'a');
+			if (digit > 5 || base != 16)
+				break;
+			digit += 10;
+		}
+		value = value * base + digit;
+	}
+	*text = at;
+	return value;
+}
+
+const char *text_error(long result)
+{
+	static const struct {
+		uint8_t number;
+		char text[31];
+	} errors[] = {
+		{ EPERM, "Operation not permitted" },
+		{ ENOENT, "No such file or directory" },
+		{ EIO, "Input/output error" },
+		{ ENXIO, "No such device or address" },
+		{ EAGAIN, "Resource is used up or busy" },
+		{ ENOMEM, "Out of memory" },
+		{ EACCES, "Permission denied" },
+		{ EBUSY, "Another process is writing it" },
+		{ ENOTDIR, "Not a directory" },
+		{ EISDIR, "Is a directory" },
+		{ EINVAL, "Invalid argument" },
+		{ EMFILE, "Too many open files" },
+		{ EFBIG, "File too large" },
+		{ ENOSPC, "No space left on device" },
+		{ EROFS, "Read-only file system" },
+		{ EPIPE, "Broken pipe" },
+		{ ENAMETOOLONG, "File name too long" },
+		{ ELOOP, "Too many symbolic links" },
+		{ EDQUOT, "Disk quota exceeded" },
+	};
+
+	for (size_t i = 0; i < sizeof(errors) / sizeof(*errors); i++)
+		if (errors[i].number == -result)
+			return errors[i].text;
+	return "System error";
+}

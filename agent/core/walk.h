@@ -1,0 +1,40 @@
+/* The little unwinding that the board does itself, for pprof's view of a finished file and for
+ * ProfilerGetStackTrace: by .ARM.exidx on ARM, and by frame records on aarch64. Signal-safe. */
+#pragma once
+
+#include "core/loaded_elf.h"
+#include "core/machine.h"
+
+/* A frame. `fp` holds r7 and r11, or x29. 0 stands for unknown. */
+struct walk_frame {
+	uintptr_t pc; /* With bit 0 set for Thumb. */
+	uintptr_t sp, lr, fp[2];
+	bool interrupted; /* `pc` is not a return address. */
+};
+
+/* How to leave one pc. Slots are offsets from the base register, or WALK_NOT_SAVED. */
+struct walk_rule {
+	uintptr_t key;
+	uintptr_t function; /* No later than the function's start. */
+	uintptr_t callee;   /* What the call before the pc calls. 0 if that is not known. */
+	int32_t caller_sp, lr, fp[2];
+	uint8_t base;
+	bool follows_call, unwinds;
+};
+
+#define WALK_NOT_SAVED INT32_MIN
+
+struct walk {
+	const struct peek *peek;
+	/* The ELF file whose code is at `pc`, or null. It need last only until the next call. */
+	const struct loaded_elf *(*find_code)(struct walk *walk, uintptr_t pc);
+	bool (*read_stack)(struct walk *walk, uintptr_t address, uintptr_t *value);
+	struct walk_rule *rules; /* A cache, zeroed at first. */
+	size_t rule_mask;	 /* Its size, a power of two, less one. */
+};
+
+/* The frame at which a snapshot was taken. */
+struct walk_frame walk_start(const struct snapshot *snapshot);
+
+/* Moves `frame` to its caller. False where that is unknown or in doubt. */
+bool walk_step(struct walk *walk, struct walk_frame *frame);

@@ -1,0 +1,209 @@
+#include "core/wrapper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "core/modules.h"
+#include "core/replay.h"
+#include "core/text.h"
+
+#define BUCKETS 1024
+#define POOL_WORDS 8192
+/* With every byte escaped, a line is still far below the 65,535 bytes that Go pprof takes. */
+#define LINE_BYTES 4096
+
+/* Equal stacks are summed in `pool`, which holds records as the file does: count, depth, pcs. */
+struct wrapper {
+	struct output output;
+	size_t used, records;
+	uintptr_t some_leaf;
+	uint16_t buckets[BUCKETS]; /* A record's place in the pool, plus one. */
+	uintptr_t pool[POOL_WORDS];
+};
+
+static void write_pool(struct wrapper *wrapper)
+{
+	output_write(&wrapper->output, wrapper->pool, wrapper->used * sizeof(*wrapper->pool));
+	wrapper->used = 0;
+}
+
+static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t depth)
+{
+	if (record[1] != depth)
+		return false;
+	for (size_t i = 0; i < depth; i++)
+		if (record[2 + i] != pcs[i])
+			return false;
+	return true;
+}
+
+static void add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
+{
+	struct wrapper *wrapper = arg;
+	uint32_t hash = (uint32_t)depth;
+
+	for (size_t i = 0; i < depth && i < 8; i++)
+		hash = (hash + (uint32_t)pcs[i]) * 0x9e3779b1u;
+
+	uint16_t *bucket = &wrapper->buckets[(hash >> 16) % BUCKETS];
+
+	if (*bucket && same_stack(wrapper->pool + *bucket - 1, pcs, depth)) {
+		wrapper->pool[*bucket - 1] += weight;
+		return;
+	}
+	if (wrapper->used + 2 + depth > POOL_WORDS) {
+		write_pool(wrapper);
+		__builtin_memset(wrapper->buckets, 0, sizeof(wrapper->buckets));
+	}
+	*bucket = (uint16_t)(wrapper->used + 1);
+	wrapper->pool[wrapper->used++] = weight;
+	wrapper->pool[wrapper->used++] = depth;
+	__builtin_memcpy(wrapper->pool + wrapper->used, pcs, depth * sizeof(*pcs));
+	wrapper->used += depth;
+	wrapper->records++;
+	wrapper->some_leaf = *pcs;
+}
+
+static long write_records(struct wrapper *wrapper, int journal_fd,
+			  const struct process_record *process)
+{
+	const uintptr_t header[] = { 0, 3, 0, (uintptr_t)process->period_us, 0 };
+	const uintptr_t end[] = { 0, 1, 0 };
+
+	output_write(&wrapper->output, header, sizeof(header));
+
+	long result = replay_journal(journal_fd, (size_t)process->stack_words, add_stack, wrapper);
+
+	write_pool(wrapper);
+
+	/* Both pprofs delete a caller that 31 of 32 records share, taking it for a signal frame.
+	 * Enough records with no caller and no weight keep them from it. */
+	const uintptr_t decoy[] = { 0, 1, wrapper->some_leaf };
+
+	for (size_t i = 0; wrapper->records && i <= wrapper->records / 30; i++)
+		output_write(&wrapper->output, decoy, sizeof(decoy));
+	output_write(&wrapper->output, end, sizeof(end));
+	return result;
+}
+
+static void write_mapping(struct output *output, const struct module *module)
+{
+	char line[SYS_PATH_MAX + 2 * JOURNAL_MAX_BUILD_ID + 96];
+	size_t length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %s (@%zx) ", module->start,
+				    module->end, module->path, module->offset);
+	bool plain = module->elf.build_id_size && length + 2 * JOURNAL_MAX_BUILD_ID < sizeof(line);
+
+	for (const char *at = module->path; *at; at++)
+		plain &= *at != ' ';
+	/* Only Go pprof reads this short form, the one that can hold a build id. */
+	if (plain) {
+		for (size_t i = 0; i < module->elf.build_id_size; i++)
+			length += text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
+		line[length++] = '\n';
+		output_write(output, line, length);
+	}
+	length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %08zx 00:00 %zu %s", module->start,
+			     module->end, module->offset, module->inode, module->path);
+	output_write(output, line, length < sizeof(line) ? length : sizeof(line) - 1);
+	output_write(output, "\n", 1);
+}
+
+static long write_journal(struct output *output, int journal_fd)
+{
+	uint8_t bytes[LINE_BYTES], line[2 * LINE_BYTES + 1];
+	long got;
+
+	for (uint64_t offset = 0; (got = sys_pread(journal_fd, bytes, LINE_BYTES, offset)) > 0;
+	     offset += (uint64_t)got) {
+		uint8_t *out = line;
+
+		for (const uint8_t *at = bytes; at < bytes + got; at++) {
+			/* To Go pprof, a line with `=` defines a variable. */
+			if (*at == '\n' || *at == '\r' || *at == '=' || *at == WRAPPER_ESCAPE) {
+				*out++ = WRAPPER_ESCAPE;
+				*out++ = *at ^ WRAPPER_ESCAPE_XOR;
+			} else {
+				*out++ = *at;
+			}
+		}
+		*out++ = '\n';
+		output_write(output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);
+		output_write(output, line, (size_t)(out - line));
+	}
+	return got;
+}
+
+static long write_file(struct wrapper *wrapper, const struct journal *journal,
+		       const struct process_record *process)
+{
+	const struct module_table *table = modules_current();
+	struct output *output = &wrapper->output;
+	long result = write_records(wrapper, journal->output.fd, process);
+
+	/* Go pprof takes the first mapping that is not named like a library for the program. */
+	for (int program = 1; program >= 0; program--)
+		for (size_t i = 0; i < table->count; i++)
+			if (table->modules[i].is_program == program)
+				write_mapping(output, &table->modules[i]);
+	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)
+		result = -EFBIG;
+	if (!result)
+		result = write_journal(output, journal->output.fd);
+	output_flush(output);
+	if (!result && journal->max_size && output->size > journal->max_size)
+		result = -EFBIG;
+	return result ? result : output->error;
+}
+
+/* False if the name now belongs to another file, which must not be replaced. */
+static bool still_named(const struct journal *journal, struct sys_file *file)
+{
+	struct sys_file named;
+
+	return sys_fstat(journal->output.fd, file) == 0 &&
+	       sys_stat(journal->place.directory, journal->place.name, &named) == 0 &&
+	       named.inode == file->inode && named.device == file->device;
+}
+
+long wrapper_replace(const struct journal *journal, const struct process_record *process, bool sync,
+		     uint64_t *size)
+{
+	const struct output_place *place = &journal->place;
+	struct sys_file file;
+	char temporary[32];
+
+	if (journal->max_size && journal->output.size > journal->max_size - journal->max_size / 8)
+		return -EFBIG;
+	if (!still_named(journal, &file))
+		return -ENOENT;
+
+	struct wrapper *wrapper = sys_allocate(sizeof(*wrapper));
+
+	if (!wrapper)
+		return -ENOMEM;
+	text_format(temporary, sizeof(temporary), ".crossprof-%d.tmp", (int)sys(gettid));
+	sys(unlinkat, place->directory, temporary, 0);
+
+	int fd = sys_open(place->directory, temporary, O_WRONLY | O_CREAT | O_EXCL);
+
+	output_init(&wrapper->output, fd, 0);
+	if (fd >= 0)
+		sys(fchmod, fd, file.mode & 0777);
+
+	long result = fd < 0 ? fd : write_file(wrapper, journal, process);
+
+	if (!result && sync)
+		result = sys(fdatasync, fd);
+	if (fd >= 0) {
+		long closed = sys(close, fd);
+
+		result = result ? result : closed;
+	}
+	if (!result)
+		result = sys(renameat, place->directory, temporary, place->directory, place->name);
+	if (result)
+		sys(unlinkat, place->directory, temporary, 0);
+	*size = wrapper->output.size;
+	sys_release(wrapper, sizeof(*wrapper));
+	return result;
+}

@@ -1,0 +1,290 @@
+#include "cpu/control.h"
+
+#include "core/environment.h"
+#include "core/log.h"
+#include "core/process.h"
+#include "core/service.h"
+#include "core/text.h"
+#include "cpu/sampler.h"
+#include "cpu/session.h"
+
+/* How soon, with no profile running, the service thread follows a drop of privileges. */
+#define PAUSE_WAITING MS(100)
+
+enum request {
+	REQUEST_START = 1, /* By the program's call. */
+	REQUEST_AUTOMATIC, /* By the environment. */
+	REQUEST_FORKED,
+	REQUEST_STOP,
+	REQUEST_EXIT,
+	REQUEST_FLUSH,
+	REQUEST_SCAN,
+};
+
+/* A file name, and the working directory from when it was given. */
+struct target {
+	size_t name_at;
+	bool add_pid;
+	char path[SYS_PATH_MAX];
+};
+
+/* A caller fills `called` and `options` before its request. All else that changes after the load
+ * belongs to the service thread. */
+static struct {
+	struct settings settings;
+	struct target automatic, called;
+	struct ProfilerOptions options;
+	atomic_bool loaded, running;
+	bool by_call, started, forked, toggling;
+	atomic_uint toggles;
+	unsigned toggles_done, file_number;
+	uint64_t start_at, stop_at; /* 0 if not planned. */
+	uint64_t unix_start;
+	size_t name_at;
+	char path[SYS_PATH_MAX];
+} control;
+
+static void target_set(struct target *target, const char *name)
+{
+	long size = *name == '/' ? 0 : sys(getcwd, target->path, sizeof(target->path));
+
+	target->name_at = size > 0 && *target->path == '/' ? (size_t)size : 0;
+	if (target->name_at + text_length(name) >= sizeof(target->path))
+		target->name_at = 0;
+	if (target->name_at)
+		target->path[target->name_at - 1] = '/';
+	text_format(target->path + target->name_at, sizeof(target->path) - target->name_at, "%s",
+		    name);
+}
+
+static void start(bool by_call, bool inherited)
+{
+	const struct target *target = by_call ? &control.called : &control.automatic;
+	const bool numbered = !by_call && control.toggling;
+	char pid[16] = "", number[16] = "";
+
+	if (target->add_pid)
+		text_format(pid, sizeof(pid), "_%d", (int)sys(getpid));
+	if (numbered)
+		text_format(number, sizeof(number), ".%u", control.file_number++);
+	text_format(control.path, sizeof(control.path), "%s%s%s", target->path, pid, number);
+	control.name_at = target->name_at;
+	control.by_call = by_call;
+	control.unix_start = sys_unix_time();
+
+	/* Most children exec at once, and should leave no empty file. */
+	struct session_plan plan = { .path = control.path,
+				     .automatic = !by_call || inherited,
+				     .resume = !by_call,
+				     .deferred = inherited };
+
+	if (by_call)
+		plan.options = control.options;
+	control.running = session_start(&control.settings, &plan);
+	if (!inherited)
+		control.stop_at = control.settings.duration ? sys_now() + control.settings.duration : 0;
+}
+
+static void stop(void)
+{
+	control.start_at = 0;
+	if (control.running)
+		session_stop();
+	control.running = false;
+}
+
+static void serve(enum request request)
+{
+	switch (request) {
+	case REQUEST_START:
+		control.started = !control.running && !control.start_at;
+		if (control.started)
+			start(true, false);
+		control.started &= control.running;
+		break;
+	case REQUEST_AUTOMATIC:
+		if (!control.toggling)
+			control.start_at = sys_now() + control.settings.delay;
+		break;
+	case REQUEST_FORKED:
+		if (control.forked)
+			start(control.by_call, true);
+		break;
+	case REQUEST_EXIT:
+		control.toggling = false;
+		stop();
+		break;
+	case REQUEST_STOP:
+		stop();
+		break;
+	case REQUEST_FLUSH:
+		if (control.running)
+			session_flush();
+		break;
+	case REQUEST_SCAN:
+		break;
+	}
+}
+
+static uint32_t step(int request)
+{
+	for (; control.toggling && control.toggles_done != control.toggles; control.toggles_done++) {
+		if (control.running)
+			stop();
+		else
+			start(false, false);
+		service_progress();
+	}
+	if (request)
+		serve((enum request)request);
+
+	uint64_t now = sys_now();
+	uint32_t pause = PAUSE_WAITING;
+
+	if (!process_follow(now))
+		serve(REQUEST_EXIT);
+	if (control.start_at && now >= control.start_at) {
+		control.start_at = 0;
+		start(false, false);
+	}
+	if (control.running)
+		pause = session_tick(now);
+	if (control.running && (pause == SERVICE_DONE || (control.stop_at && now >= control.stop_at)))
+		stop();
+	if (!control.running && !control.start_at)
+		return control.toggling ? PAUSE_WAITING : SERVICE_DONE;
+
+	uint64_t deadline = control.running ? control.stop_at : control.start_at;
+
+	return deadline && deadline - now < pause ? (uint32_t)(deadline - now) : pause;
+}
+
+static void call_if_alive(enum request request)
+{
+	if (!service_alive() && !log_pending())
+		return;
+
+	uint64_t entered = service_enter();
+
+	if (service_alive())
+		service_call(step, request);
+	service_leave(entered);
+}
+
+static void toggle(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	control.toggles++;
+	service_wake();
+	log_flush();
+}
+
+static bool read_automatic_target(void)
+{
+	if (!environment_output("CPUPROFILE", control.path, sizeof(control.path),
+				&control.automatic.add_pid))
+		return false;
+	target_set(&control.automatic, control.path);
+	return true;
+}
+
+void control_load(void)
+{
+	if (atomic_exchange(&control.loaded, true))
+		return;
+
+	uint64_t entered = service_enter();
+
+	log_init();
+	modules_init();
+	capture_init();
+	sampler_init();
+	settings_read(&control.settings);
+
+	int signal = control.settings.toggle_signal;
+
+	if (read_automatic_target()) {
+		/* With a toggle that is no signal, the user still did not ask to start now. */
+		const char *asked = environment_get("CPUPROFILESIGNAL");
+
+		control.toggling = signal && signals_claim(signal, toggle);
+		if (signal && !control.toggling)
+			log_problem("CPUPROFILESIGNAL=%d is taken, so nothing is recorded", signal);
+		if (control.toggling || !asked || !*asked)
+			service_call(step, REQUEST_AUTOMATIC);
+	}
+	service_leave(entered);
+}
+
+void control_exit(void)
+{
+	call_if_alive(REQUEST_EXIT);
+}
+
+void control_after_fork(void)
+{
+	uint64_t mask = sys_block_signals();
+
+	service_after_fork();
+	sampler_after_fork();
+	log_after_fork();
+	control.forked = control.running;
+	control.running = false;
+	control.automatic.add_pid = control.called.add_pid = true;
+	control.file_number = 0;
+	control.toggles_done = control.toggles;
+	if (control.forked || control.toggling || control.start_at) {
+		uint64_t entered = service_enter();
+
+		service_call(step, REQUEST_FORKED);
+		service_leave(entered);
+	}
+	sys_restore_signals(mask);
+}
+
+bool control_start(const char *name, const struct ProfilerOptions *options)
+{
+	control_load();
+
+	uint64_t entered = service_enter();
+	bool started = name && !control.running;
+
+	if (started) {
+		target_set(&control.called, name);
+		control.called.add_pid = false;
+		control.options = options ? *options : (struct ProfilerOptions){ 0 };
+		started = service_call(step, REQUEST_START) && control.started;
+	}
+	service_leave(entered);
+	return started;
+}
+
+void control_stop(void)
+{
+	call_if_alive(REQUEST_STOP);
+}
+
+void control_flush(void)
+{
+	call_if_alive(REQUEST_FLUSH);
+}
+
+void control_find_threads(void)
+{
+	call_if_alive(REQUEST_SCAN);
+}
+
+bool control_running(void)
+{
+	return control.running;
+}
+
+const char *control_name(void)
+{
+	return control.path + control.name_at;
+}
+
+uint64_t control_start_time(void)
+{
+	return control.unix_start;
+}

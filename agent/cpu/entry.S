@@ -1,0 +1,54 @@
+/* The two entries that C cannot express. */
+#include <asm/unistd.h>
+
+#include "core/asm.inc"
+
+	.hidden signals_return, backtrace_take
+
+#ifdef __arm__
+
+/* Debuggers know a signal frame by exactly these instructions. */
+function signals_return
+	mov	r7, #__NR_rt_sigreturn
+	svc	0
+end signals_return
+
+/* Passes the caller's registers to backtrace_take, as a struct backtrace_caller. */
+function ProfilerGetStackTrace
+	mov	ip, sp
+	push	{r7, r11, ip, lr}
+	.cfi_def_cfa_offset 16
+	.cfi_offset lr, -4
+	mov	ip, sp
+	push	{r4, ip}
+	.cfi_def_cfa_offset 24
+	str	ip, [sp]
+	bl	backtrace_take
+	add	sp, sp, #20
+	.cfi_def_cfa_offset 4
+	pop	{pc}
+end ProfilerGetStackTrace
+
+#else
+
+function signals_return
+	mov	x8, #__NR_rt_sigreturn
+	svc	0
+end signals_return
+
+function ProfilerGetStackTrace
+	mov	x4, sp
+	stp	x29, x29, [sp, #-32]!
+	.cfi_def_cfa_offset 32
+	stp	x4, x30, [sp, #16]
+	.cfi_offset x30, -8
+	mov	x4, sp
+	bl	backtrace_take
+	ldr	x30, [sp, #24]
+	add	sp, sp, #32
+	.cfi_def_cfa_offset 0
+	.cfi_restore x30
+	ret
+end ProfilerGetStackTrace
+
+#endif

@@ -1,0 +1,27 @@
+/* The timers' signal handler. It takes a snapshot, puts it in a lane and returns: it does not
+ * unwind, allocate, write the file or wait. */
+#pragma once
+
+#include <gperftools/profiler.h>
+
+#include "cpu/signals.h"
+#include "shared/format.h"
+
+void sampler_handle(int signal, siginfo_t *info, void *context);
+
+/* Once, at load time. */
+void sampler_init(void);
+
+void sampler_enable(const struct ProfilerOptions *options, uint32_t period);
+
+/* Returns once no handler is at work. */
+void sampler_disable(void);
+
+/* Turns it off at once, with no thread left to wait for. */
+void sampler_after_fork(void);
+
+/* The periods sampled since it was enabled. */
+uint32_t sampler_gathered(void);
+
+/* Passes on, and resets, the counts of periods that were not recorded. */
+void sampler_report_losses(void (*lost)(enum loss_reason reason, int tid, uint32_t periods));

@@ -1,0 +1,166 @@
+/* crossprof-agent: one static file that profiles any dynamically linked program. */
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launcher/child.h"
+#include "launcher/payload.h"
+#include "launcher/program.h"
+
+#define EXIT_USAGE 2
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define DIGITS "0123456789"
+
+/* Each flag sets one of the agent's variables. */
+static const struct flag {
+	const char *name;
+	char letter;
+	const char *value, *allowed, *variable, *help;
+} flags[] = {
+	{ "output", 'o', "FILE", NULL, "CPUPROFILE", "where to write (default: PROGRAM.prof)" },
+	{ "frequency", 'F', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "samples a second (default: 100)" },
+	{ "rate", 'r', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "the same" },
+	{ "duration", 'd', "SECONDS", DIGITS ".", "CPUPROFILE_DURATION",
+	  "stop recording after this long; the program runs on" },
+	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY", "start recording after this long" },
+	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME", "sample the wall clock, waits included" },
+	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL", "start and stop at each such signal" },
+	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",
+	  "start a new file at this size, such as 512K" },
+	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES", "how many to keep (default: 2)" },
+	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC", "write to the disk this often" },
+	{ "help", 'h', NULL, NULL, NULL, "print this" },
+	{ "version", 'V', NULL, NULL, NULL, "print the version" },
+};
+
+static void print_help(void)
+{
+	puts("Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n\n"
+	     "Runs PROGRAM and records a CPU profile of it and of its children.\n"
+	     "Copy the profile to the host, and read it there with crossprof.\n");
+	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
+		printf("  -%c, --%s %-*s %s\n", flag->letter, flag->name, 17 - (int)strlen(flag->name),
+		       flag->value ? flag->value : "", flag->help);
+	puts("\nThe exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.");
+}
+
+static _Noreturn void wrong_usage(void)
+{
+	fputs("Try 'crossprof-agent --help'.\n", stderr);
+	exit(EXIT_USAGE);
+}
+
+static void apply(const struct flag *flag, const char *value)
+{
+	if (flag->letter == 'h')
+		print_help();
+	if (flag->letter == 'V')
+		puts("crossprof-agent " CROSSPROF_VERSION);
+	if (!flag->variable)
+		exit(EXIT_SUCCESS);
+	if (!*value || (flag->allowed && value[strspn(value, flag->allowed)])) {
+		fprintf(stderr, "crossprof-agent: --%s takes %s, not '%s'\n", flag->name, flag->value,
+			value);
+		wrong_usage();
+	}
+	setenv(flag->variable, value, 1);
+}
+
+static void parse_flags(int argc, char **argv)
+{
+	struct option options[COUNT(flags) + 1] = { 0 };
+	char letters[2 * COUNT(flags) + 2] = "+", *end = letters + 1;
+
+	for (size_t i = 0; i < COUNT(flags); i++) {
+		options[i] = (struct option){ flags[i].name, flags[i].value != NULL, NULL,
+					      flags[i].letter };
+		*end++ = flags[i].letter;
+		if (flags[i].value)
+			*end++ = ':';
+	}
+	for (int letter; (letter = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+		const struct flag *flag = flags;
+
+		if (letter == '?')
+			wrong_usage();
+		while (flag->letter != letter)
+			flag++;
+		apply(flag, flag->value ? optarg : "1");
+	}
+	if (optind == argc) {
+		fputs("crossprof-agent: no program to run\n", stderr);
+		wrong_usage();
+	}
+}
+
+/* Absolute, so that children which change their directory write beside their parent. */
+static void choose_output(const char *program)
+{
+	const char *name = getenv("CPUPROFILE"), *suffix = "";
+	char directory[PATH_MAX], *path;
+
+	if (!name || !*name) {
+		name = strrchr(program, '/') + 1;
+		suffix = ".prof";
+	}
+
+	bool relative = *name != '/' && getcwd(directory, sizeof(directory));
+
+	if (asprintf(&path, "%s%s%s%s", relative ? directory : "",
+		     relative && directory[1] ? "/" : "", name, suffix) < 0)
+		exit(EXIT_OWN_FAILURE);
+	setenv("CPUPROFILE", path, 1);
+	if (*suffix)
+		fprintf(stderr, "crossprof-agent: writing %s\n", path);
+	free(path);
+}
+
+static void preload(const char *library)
+{
+	const char *others = getenv("LD_PRELOAD");
+	char *list;
+
+	/* Last, since sanitizers and allocators want to come first. */
+	if (asprintf(&list, "%s%s%s", others ? others : "", others && *others ? ":" : "", library) < 0)
+		exit(EXIT_OWN_FAILURE);
+	setenv("LD_PRELOAD", list, 1);
+	free(list);
+}
+
+int main(int argc, char **argv)
+{
+	struct payload payload = { 0 };
+	char path[PATH_MAX];
+
+	parse_flags(argc, argv);
+	if (!program_find(argv[optind], path, sizeof(path))) {
+		fprintf(stderr, "crossprof-agent: %s: no such program\n", argv[optind]);
+		return EXIT_NOT_FOUND;
+	}
+
+	struct program_verdict verdict = program_inspect(path);
+
+	if (verdict.obstacle) {
+		fprintf(stderr, "crossprof-agent: %s %s.\n", path, verdict.obstacle);
+		return EXIT_OWN_FAILURE;
+	}
+	if (!verdict.has_agent && !payload_open(&payload)) {
+		fprintf(stderr,
+			"crossprof-agent: cannot unpack the profiler: %s. Set TMPDIR to a writable "
+			"directory that is not mounted noexec.\n",
+			strerror(errno));
+		return EXIT_OWN_FAILURE;
+	}
+	if (!verdict.has_agent)
+		preload(payload.path);
+	choose_output(path);
+
+	int status = child_run(path, argv + optind);
+
+	payload_close(&payload);
+	child_exit_like(status);
+}

@@ -1,0 +1,113 @@
+#include "launcher/program.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* The linker's name for the start of this program, which is of the library's own kind. */
+extern const ElfW(Ehdr) __ehdr_start; /* NOLINT(bugprone-reserved-identifier) */
+
+bool program_find(const char *name, char *path, size_t size)
+{
+	const char *search = getenv("PATH");
+	struct stat file;
+
+	if (strchr(name, '/'))
+		return (size_t)snprintf(path, size, "%s", name) < size && access(path, F_OK) == 0;
+	for (const char *at = search ? search : "/bin:/usr/bin";; at++) {
+		int length = (int)strcspn(at, ":");
+
+		snprintf(path, size, "%.*s/%s", length ? length : 1, length ? at : ".", name);
+		if (stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0)
+			return true;
+		at += length;
+		if (!*at)
+			return false;
+	}
+}
+
+static bool raises_privileges(const char *path, const struct stat *file)
+{
+	return (file->st_mode & S_ISUID && file->st_uid != getuid()) ||
+	       (file->st_mode & S_ISGID && file->st_mode & S_IXGRP && file->st_gid != getgid()) ||
+	       (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+static const char *judge_loader(const char *loader, size_t size)
+{
+	bool musl = memmem(loader, size, "ld-musl", 7);
+
+#ifdef __GLIBC__
+	return musl ? "uses musl, and this crossprof-agent was built for glibc. Build the agent "
+		      "with the board's own toolchain"
+		    : NULL;
+#else
+	return musl ? NULL
+		    : "does not use musl, which this crossprof-agent was built for. Build the agent "
+		      "with the board's own toolchain";
+#endif
+}
+
+static struct program_verdict judge_elf(const char *bytes, size_t size)
+{
+	static const char agent_mark[] = "PROFILE: interrupts/evictions/bytes";
+	const ElfW(Ehdr) *header = (const void *)bytes;
+	ElfW(Phdr) segment;
+
+	if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+	    header->e_machine != __ehdr_start.e_machine)
+		return (struct program_verdict){ "is built for another processor than this "
+						 "crossprof-agent. Build the agent with its toolchain",
+						 false };
+	for (size_t i = 0, at = header->e_phoff;
+	     i < header->e_phnum && at < size && size - at >= sizeof(segment);
+	     i++, at += sizeof(segment)) {
+		memcpy(&segment, bytes + at, sizeof(segment));
+		if (segment.p_type == PT_INTERP && segment.p_offset < size &&
+		    segment.p_filesz <= size - segment.p_offset)
+			return (struct program_verdict){
+				judge_loader(bytes + segment.p_offset, segment.p_filesz), false
+			};
+	}
+	if (memmem(bytes, size, agent_mark, sizeof(agent_mark) - 1))
+		return (struct program_verdict){ NULL, true };
+	return (struct program_verdict){ "is statically linked, so no library can be loaded into it. "
+					 "Link it with -lprofiler and run it with CPUPROFILE=FILE",
+					 false };
+}
+
+struct program_verdict program_inspect(const char *path)
+{
+	struct program_verdict verdict = { 0 };
+	struct stat file;
+
+	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+		return verdict;
+	if (raises_privileges(path, &file)) {
+		verdict.obstacle = "is setuid, setgid or has file capabilities, so the loader ignores "
+				   "the profiler. Run it as its owner, or run a plain copy of it";
+		return verdict;
+	}
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t size = (size_t)file.st_size;
+
+	if (fd < 0)
+		return verdict;
+
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	close(fd);
+	if (bytes == MAP_FAILED)
+		return verdict;
+	if (size >= sizeof(ElfW(Ehdr)) && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+		verdict = judge_elf(bytes, size);
+	munmap(bytes, size);
+	return verdict;
+}

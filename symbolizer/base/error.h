@@ -1,0 +1,24 @@
+/* Failures and remarks, collected as text for main to print. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/memory.h"
+
+struct error {
+	char text[1024];
+};
+
+/* Sets the message and returns false, so that a caller can `return fail(...)`. */
+bool fail(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Lines for standard error, in order. Starts as zeros. */
+struct notices {
+	VECTOR(char *) lines;
+};
+
+/* A line that is already there is not added again. */
+void notice(struct notices *notices, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Prints each line after `program`, and forgets them all. */
+void notices_flush(struct notices *notices, const char *program);

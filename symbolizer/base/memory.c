@@ -1,0 +1,84 @@
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void *must(void *memory)
+{
+	if (!memory) {
+		fputs("crossprof: out of memory\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return must(calloc(count ? count : 1, size));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return must(reallocarray(memory, count ? count : 1, size));
+}
+
+char *string_copy(const char *text)
+{
+	return must(strdup(text));
+}
+
+char *string_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *string_format(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	char *text = string_vformat(format, args);
+	va_end(args);
+	return text;
+}
+
+void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
+{
+	if (!elements || count == *capacity) {
+		*capacity = count ? 2 * count : 4;
+		elements = reallocate(elements, *capacity, size);
+	}
+	memset((char *)elements + count * size, 0, size);
+	return elements;
+}
+
+size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = (low + count) / 2;
+
+		if (*(const uint64_t *)((const char *)elements + middle * size) <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+int compare_first_u64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+uint8_t *buffer_reserve(byte_buffer *buffer, size_t more)
+{
+	if (!buffer->at || more > buffer->capacity - buffer->count) {
+		buffer->capacity = MAX(2 * buffer->capacity, buffer->count + more);
+		buffer->at = reallocate(buffer->at, buffer->capacity, 1);
+	}
+	return buffer->at + buffer->count;
+}

@@ -1,0 +1,65 @@
+/* Allocation that ends the program when memory runs out, and growing arrays. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *string_copy(const char *text) __attribute__((returns_nonnull));
+char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *string_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+/* A growing array, empty as zeros. Growing moves the elements. */
+#define VECTOR(type)                                                                               \
+	struct {                                                                                   \
+		type *at;                                                                          \
+		size_t count, capacity;                                                            \
+	}
+
+/* Adds a zeroed element, and yields a pointer to it. */
+#define PUSH(vector)                                                                               \
+	((vector).at = vector_grow((vector).at, (vector).count, &(vector).capacity,                \
+				   sizeof(*(vector).at)),                                          \
+	 &(vector).at[(vector).count++])
+
+/* The vector must not grow meanwhile. */
+#define EACH(item, vector)                                                                         \
+	for (__typeof__(*(vector).at) *(item) = (vector).at;                                           \
+	     (item) && (item) < (vector).at + (vector).count; (item)++)
+
+#define SORT(vector, compare)                                                                      \
+	((vector).count ? qsort((vector).at, (vector).count, sizeof(*(vector).at), compare) : (void)0)
+
+#define RELEASE(vector)                                                                            \
+	(free((vector).at), (vector).at = NULL, (vector).count = (vector).capacity = 0)
+
+/* For a vector sorted by a first member of type uint64_t: how many have it at most `key`. */
+#define RANK(vector, key) sorted_rank((vector).at, (vector).count, sizeof(*(vector).at), key)
+
+void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
+	__attribute__((returns_nonnull));
+size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key);
+
+/* Orders elements for RANK. */
+int compare_first_u64(const void *a, const void *b);
+
+typedef VECTOR(const char *) string_list;
+typedef VECTOR(uint64_t) address_list;
+typedef VECTOR(uint8_t) byte_buffer;
+
+/* Makes room for `more` bytes after the buffer's end, and returns where they go. */
+uint8_t *buffer_reserve(byte_buffer *buffer, size_t more);
+
+/* Borrowed bytes. */
+struct bytes {
+	const uint8_t *data;
+	size_t size;
+};

@@ -1,0 +1,33 @@
+/* Small helpers for strings and paths. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/pool.h"
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+
+/* The part of a path after its last slash. */
+const char *path_name(const char *path);
+
+/* The part before it, or "." if there is none. */
+const char *path_directory(struct pool *pool, const char *path);
+
+const char *hex_of(struct pool *pool, struct bytes bytes);
+
+/* Adds the parts of `text` between `separator`s to `list`, leaving out empty ones. */
+void split_into(struct pool *pool, const char *text, char separator, string_list *list);
+
+/* Prints text from a profile or a binary so that it stays text: control characters, invalid UTF-8
+ * and the characters in `also` become \xNN. */
+void text_print(FILE *out, const char *text, const char *also);
+
+/* The same, as a JSON string with its quotes. */
+void text_print_json(FILE *out, const char *text);
+
+static inline double percent(double part, double whole)
+{
+	return whole != 0 ? 100 * part / whole : 0;
+}

@@ -1,0 +1,94 @@
+#include "base/unpack.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+#ifdef HAVE_LZMA
+#include <lzma.h>
+#endif
+#ifdef HAVE_ZSTD
+#include <zstd.h>
+#endif
+
+#define CHUNK (1 << 18)
+#define EITHER_HEADER 32
+
+static bool unpack_zlib(struct bytes in, byte_buffer *out)
+{
+	z_stream stream = { .next_in = in.data };
+	int status = inflateInit2(&stream, MAX_WBITS + EITHER_HEADER);
+
+	while (status == Z_OK && out->count < UNPACK_LIMIT) {
+		stream.avail_in = (uInt)MIN((size_t)(in.data + in.size - stream.next_in), CHUNK);
+		stream.next_out = buffer_reserve(out, CHUNK);
+		stream.avail_out = CHUNK;
+		status = inflate(&stream, Z_NO_FLUSH);
+		out->count += CHUNK - stream.avail_out;
+	}
+	inflateEnd(&stream);
+	return status == Z_STREAM_END;
+}
+
+#ifdef HAVE_ZSTD
+static bool unpack_zstd(struct bytes in, byte_buffer *out)
+{
+	ZSTD_DStream *stream = ZSTD_createDStream();
+	ZSTD_inBuffer from = { in.data, in.size, 0 };
+	size_t status = 1;
+
+	for (bool moved = stream; moved && out->count < UNPACK_LIMIT;) {
+		ZSTD_outBuffer to = { buffer_reserve(out, CHUNK), CHUNK, 0 };
+
+		status = ZSTD_decompressStream(stream, &to, &from);
+		out->count += to.pos;
+		moved = !ZSTD_isError(status) && (from.pos < from.size || (status && to.pos));
+	}
+	ZSTD_freeDStream(stream);
+	return status == 0;
+}
+#endif
+
+#ifdef HAVE_LZMA
+static bool unpack_xz(struct bytes in, byte_buffer *out)
+{
+	lzma_stream stream = { .next_in = in.data, .avail_in = in.size };
+	lzma_ret status = lzma_stream_decoder(&stream, UNPACK_LIMIT, 0);
+
+	while (status == LZMA_OK && out->count < UNPACK_LIMIT) {
+		stream.next_out = buffer_reserve(out, CHUNK);
+		stream.avail_out = CHUNK;
+		status = lzma_code(&stream, LZMA_FINISH);
+		out->count += CHUNK - stream.avail_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END;
+}
+#endif
+
+bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct error *err)
+{
+	static const struct {
+		const char *name, *package;
+		bool (*run)(struct bytes in, byte_buffer *out);
+	} packings[] = {
+		[PACKING_ZLIB] = { "zlib", "zlib1g-dev", unpack_zlib },
+#ifdef HAVE_ZSTD
+		[PACKING_ZSTD] = { "zstd", "libzstd-dev", unpack_zstd },
+#else
+		[PACKING_ZSTD] = { "zstd", "libzstd-dev", NULL },
+#endif
+#ifdef HAVE_LZMA
+		[PACKING_XZ] = { "xz", "liblzma-dev", unpack_xz },
+#else
+		[PACKING_XZ] = { "xz", "liblzma-dev", NULL },
+#endif
+	};
+
+	if (!packings[packing].run)
+		return fail(err, "it is packed with %s; install %s and build crossprof again",
+			    packings[packing].name, packings[packing].package);
+	if (in.size && packings[packing].run(in, out))
+		return true;
+	if (out->count >= UNPACK_LIMIT)
+		return fail(err, "it unpacks to more than %zu GiB", UNPACK_LIMIT >> 30);
+	return fail(err, "its %s data is cut short or damaged", packings[packing].name);
+}

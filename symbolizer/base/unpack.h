@@ -1,0 +1,15 @@
+/* Decompression. */
+#pragma once
+
+#include "base/error.h"
+
+#define UNPACK_LIMIT ((size_t)4 << 30)
+
+enum packing {
+	PACKING_ZLIB, /* With a zlib or a gzip header. */
+	PACKING_ZSTD,
+	PACKING_XZ,
+};
+
+/* Appends to `out`, also on failure: as much as could be unpacked. The message names no file. */
+bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct error *err);

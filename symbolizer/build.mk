@@ -1,0 +1,39 @@
+# HOST names the folder, so that builds with other flags or libraries can stand side by side.
+HOST ?= $(BUILD)/host
+
+# pkg-config is not asked: in an SDK's environment it answers for the board.
+libdwarf_headers := $(firstword $(wildcard $(foreach prefix,$(or $(LIBDWARF_PREFIX),/usr/local /usr), \
+	$(foreach folder,libdwarf-2/ libdwarf-0/ libdwarf/ ./,$(prefix)/include/$(folder)libdwarf.h))))
+host_includes := -Isymbolizer -Iagent $(if $(libdwarf_headers),-isystem $(dir $(libdwarf_headers)))
+host_libdwarf := $(if $(LIBDWARF_PREFIX),$(abspath $(LIBDWARF_PREFIX))/lib/libdwarf.so \
+	-Xlinker -rpath=$(abspath $(LIBDWARF_PREFIX))/lib,-ldwarf)
+
+# Probed once, and only if the host side is built.
+host_optional = $(eval host_optional := $$(shell toolchain/find-optional $$(host_link)))$(host_optional)
+
+host_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O2 -g $(HOST_CFLAGS) \
+	$(WARNINGS) $(host_includes) $(filter -D%,$(host_optional)) -DCROSSPROF_VERSION='"$(VERSION)"'
+host_link = $(HOST_CC) $(HOST_CFLAGS) $(HOST_LDFLAGS)
+host_libraries = $(host_libdwarf) -lelf -lz -ldl $(filter -l%,$(host_optional))
+
+symbolizer_sources := $(wildcard symbolizer/*/*.c symbolizer/*/*/*.c agent/shared/*.c)
+symbolizer_objects := $(filter-out %/cli/main.o,$(symbolizer_sources:%.c=$(HOST)/obj/%.o))
+
+.PHONY: host
+
+host: $(HOST)/bin/crossprof
+
+$(HOST)/obj/flags: FORCE
+	@HOST_CC=$(call shell_quote,$(HOST_CC)) HOST_CFLAGS=$(call shell_quote,$(HOST_CFLAGS) $(host_includes)) \
+		toolchain/setup --check host
+	$(call remember,$(host_compile) $(host_link) $(host_libraries))
+
+$(HOST)/obj/%.o: %.c $(HOST)/obj/flags
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(host_compile) -MMD -MP -c $< -o $@
+
+$(HOST)/bin/crossprof: $(HOST)/obj/symbolizer/cli/main.o $(symbolizer_objects)
+	@mkdir -p $(@D)
+	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
+
+-include $(symbolizer_sources:%.c=$(HOST)/obj/%.d)

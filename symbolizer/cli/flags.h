@@ -1,0 +1,36 @@
+/* Command lines in pprof's manner: flags may stand anywhere, with one dash or two, with `-` or
+ * `_` inside their names, and with a value after `=` or as the next word. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+#define EXIT_USAGE 2
+
+struct flag {
+	const char *name;
+	const char *value; /* What to call its value in the help. Null if it takes none. */
+	const char *help;
+	/* The caller's own. */
+	int id, detail;
+};
+
+struct given_flag {
+	const struct flag *flag;
+	const char *value;
+};
+
+struct command_line {
+	VECTOR(struct flag) known; /* The caller fills this first. */
+	VECTOR(struct given_flag) flags;
+	string_list operands;
+};
+
+void flags_know(struct command_line *line, const struct flag *flags, size_t count);
+bool flags_parse(struct command_line *line, int argc, char **argv, struct error *err);
+void flags_print_help(FILE *out, const struct flag *flags, size_t count);
+void command_line_deinit(struct command_line *line);
+
+/* Flushes standard output. Returns `status`, or failure with a message if the write failed. */
+int flags_finish_output(const char *program, int status);

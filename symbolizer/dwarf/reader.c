@@ -1,0 +1,291 @@
+#include "dwarf/reader.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+#define init_from(fd, ...) dwarf_init_b(fd, DW_GROUPNUMBER_ANY, NULL, NULL, __VA_ARGS__)
+#define finish(reader) dwarf_finish((reader)->debug)
+#define free_ranges dwarf_dealloc_ranges
+#else
+#define init_from(fd, ...)                                                                         \
+	dwarf_init_b(fd, DW_DLC_READ, DW_GROUPNUMBER_ANY, NULL, NULL, __VA_ARGS__)
+#define finish(reader) dwarf_finish((reader)->debug, &(reader)->error)
+#define free_ranges dwarf_ranges_dealloc
+#endif
+
+struct reader *reader_open(struct elf_file *file, struct error *err)
+{
+	int fd = elf_reopen_without_zstd(file, err);
+
+	if (fd < 0)
+		return NULL;
+
+	struct reader *reader = allocate(1, sizeof(*reader));
+	int result = init_from(fd, &reader->debug, &reader->error);
+
+	reader->fd = fd;
+	if (result == DW_DLV_OK)
+		return reader;
+	fail(err, "%s", result == DW_DLV_ERROR ? dwarf_errmsg(reader->error) : "libdwarf finds none");
+	reader->debug = NULL;
+	reader_ok(reader, result);
+	reader_close(reader);
+	return NULL;
+}
+
+void reader_close(struct reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->debug)
+		finish(reader);
+	close(reader->fd);
+	map_deinit(&reader->file_lists);
+	pool_deinit(&reader->pool);
+	free(reader);
+}
+
+bool reader_ok(struct reader *reader, int result)
+{
+	if (result == DW_DLV_ERROR) {
+		reader->damaged = true;
+		dwarf_dealloc_error(reader->debug, reader->error);
+		reader->error = NULL;
+	}
+	return result == DW_DLV_OK;
+}
+
+bool reader_tie(struct reader *reader, struct reader *other)
+{
+	return reader_ok(reader, dwarf_set_tied_dbg(reader->debug, other->debug, &reader->error));
+}
+
+Dwarf_Die reader_next_unit(struct reader *reader)
+{
+	Dwarf_Unsigned length, type_offset, next;
+	Dwarf_Half version, address_size, length_size, extension_size, type;
+	Dwarf_Off abbreviations;
+	Dwarf_Sig8 signature;
+
+	if (!reader_ok(reader, dwarf_next_cu_header_d(reader->debug, true, &length, &version,
+						      &abbreviations, &address_size, &length_size,
+						      &extension_size, &signature, &type_offset,
+						      &next, &type, &reader->error)))
+		return NULL;
+	return reader_sibling(reader, NULL);
+}
+
+Dwarf_Die reader_die(struct reader *reader, uint64_t offset)
+{
+	Dwarf_Die die;
+
+	return reader_ok(reader, dwarf_offdie_b(reader->debug, offset, true, &die, &reader->error))
+		       ? die
+		       : NULL;
+}
+
+Dwarf_Die reader_child(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Die child;
+
+	return reader_ok(reader, dwarf_child(die, &child, &reader->error)) ? child : NULL;
+}
+
+Dwarf_Die reader_sibling(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Die next;
+	bool found = reader_ok(reader, dwarf_siblingof_b(reader->debug, die, true, &next, &reader->error));
+
+	reader_release(die);
+	return found ? next : NULL;
+}
+
+void reader_release(Dwarf_Die die)
+{
+	if (die)
+		dwarf_dealloc_die(die);
+}
+
+uint64_t reader_offset(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Off offset = 0;
+
+	reader_ok(reader, dwarf_dieoffset(die, &offset, &reader->error));
+	return offset;
+}
+
+Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Half tag = 0;
+
+	reader_ok(reader, dwarf_tag(die, &tag, &reader->error));
+	return tag;
+}
+
+/* Null if it is absent. The caller frees it. */
+static Dwarf_Attribute attribute_of(struct reader *reader, Dwarf_Die die, Dwarf_Half name,
+				    Dwarf_Half *form)
+{
+	Dwarf_Attribute attribute;
+
+	*form = 0;
+	if (!reader_ok(reader, dwarf_attr(die, name, &attribute, &reader->error)))
+		return NULL;
+	reader_ok(reader, dwarf_whatform(attribute, form, &reader->error));
+	return attribute;
+}
+
+Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half name)
+{
+	struct reader *from = *reader;
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(from, die, name, &form);
+	Dwarf_Off offset;
+
+	if (!attribute)
+		return NULL;
+
+	/* libdwarf gives an offset into the shared file with no sign that it is one. */
+	bool shared = form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+	bool found = (!shared || from->shared) &&
+		     reader_ok(from, dwarf_global_formref(attribute, &offset, &from->error));
+
+	dwarf_dealloc_attribute(attribute);
+	if (!found)
+		return NULL;
+	*reader = shared ? from->shared : from;
+	return reader_die(*reader, offset);
+}
+
+const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half name)
+{
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(reader, die, name, &form);
+	char *text = NULL;
+
+	if (!attribute)
+		return NULL;
+	/* With no shared file, libdwarf would succeed with a placeholder for the text. */
+	if ((form != DW_FORM_GNU_strp_alt && form != DW_FORM_strp_sup) || reader->shared)
+		reader_ok(reader, dwarf_formstring(attribute, &text, &reader->error));
+	dwarf_dealloc_attribute(attribute);
+	return text && *text && strncmp(text, "<DW_FORM_", 9) != 0 ? text : NULL;
+}
+
+bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half name, uint64_t *value)
+{
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(reader, die, name, &form);
+	Dwarf_Unsigned number = 0;
+	Dwarf_Signed constant = 0;
+	int result;
+
+	*value = 0;
+	if (!attribute)
+		return false;
+	if (form == DW_FORM_sec_offset)
+		result = dwarf_global_formref(attribute, &number, &reader->error);
+	else if (form == DW_FORM_implicit_const || form == DW_FORM_sdata)
+		result = dwarf_formsdata(attribute, &constant, &reader->error);
+	else
+		result = dwarf_formudata(attribute, &number, &reader->error);
+	dwarf_dealloc_attribute(attribute);
+	*value = number + (uint64_t)constant;
+	return reader_ok(reader, result);
+}
+
+uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Addr low = 0;
+
+	reader_ok(reader, dwarf_lowpc(die, &low, &reader->error));
+	return low;
+}
+
+bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id)
+{
+	Dwarf_Half version, offset_size, address_size, extension_size;
+	Dwarf_Bool is_info, is_split;
+	Dwarf_Sig8 *found = NULL;
+	Dwarf_Off length_offset;
+	Dwarf_Unsigned length;
+
+	if (!reader_ok(reader, dwarf_cu_header_basics(unit, &version, &is_info, &is_split,
+						      &offset_size, &address_size, &extension_size,
+						      &found, &length_offset, &length, &reader->error)) ||
+	    !found)
+		return false;
+	*id = *found;
+	return true;
+}
+
+static void add_span(span_list *spans, uint64_t start, uint64_t end)
+{
+	if (start < end)
+		*PUSH(*spans) = (struct span){ start, end };
+}
+
+static void add_old_ranges(struct reader *reader, Dwarf_Die die, uint64_t offset, uint64_t base,
+			   span_list *spans)
+{
+	Dwarf_Ranges *ranges;
+	Dwarf_Signed count;
+	Dwarf_Unsigned size;
+	Dwarf_Off real_offset;
+
+	if (!reader_ok(reader, dwarf_get_ranges_b(reader->debug, offset, die, &real_offset, &ranges,
+						  &count, &size, &reader->error)))
+		return;
+	for (const Dwarf_Ranges *at = ranges; at < ranges + count; at++) {
+		if (at->dwr_type == DW_RANGES_ADDRESS_SELECTION)
+			base = at->dwr_addr2;
+		else if (at->dwr_type == DW_RANGES_ENTRY)
+			add_span(spans, base + at->dwr_addr1, base + at->dwr_addr2);
+	}
+	free_ranges(reader->debug, ranges, count);
+}
+
+static void add_range_list(struct reader *reader, Dwarf_Die die, uint64_t value, span_list *spans)
+{
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(reader, die, DW_AT_ranges, &form);
+	Dwarf_Unsigned count = 0, offset, raw[2], start, end;
+	Dwarf_Rnglists_Head head = NULL;
+	Dwarf_Bool unavailable;
+	unsigned size, kind;
+
+	if (!reader_ok(reader, dwarf_rnglists_get_rle_head(attribute, form, value, &head, &count,
+							   &offset, &reader->error)))
+		count = 0;
+	for (Dwarf_Unsigned i = 0; i < count; i++)
+		if (reader_ok(reader, dwarf_get_rnglists_entry_fields_a(head, i, &size, &kind, &raw[0],
+									&raw[1], &unavailable, &start,
+									&end, &reader->error)) &&
+		    !unavailable && kind != DW_RLE_end_of_list && kind != DW_RLE_base_address &&
+		    kind != DW_RLE_base_addressx)
+			add_span(spans, start, end);
+	if (head)
+		dwarf_dealloc_rnglists_head(head);
+	dwarf_dealloc_attribute(attribute);
+}
+
+void reader_ranges(struct reader *reader, Dwarf_Die die, uint64_t base, span_list *spans)
+{
+	enum Dwarf_Form_Class class;
+	Dwarf_Half form, version = 0, offset_size;
+	Dwarf_Addr high;
+	uint64_t value;
+
+	if (reader_ok(reader, dwarf_highpc_b(die, &high, &form, &class, &reader->error))) {
+		uint64_t low = reader_low_pc(reader, die);
+
+		add_span(spans, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high);
+	} else if (reader_number(reader, die, DW_AT_ranges, &value)) {
+		dwarf_get_version_of_die(die, &version, &offset_size);
+		if (version < 5)
+			add_old_ranges(reader, die, value, base, spans);
+		else
+			add_range_list(reader, die, value, spans);
+	}
+}

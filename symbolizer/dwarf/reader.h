@@ -1,0 +1,60 @@
+/* One file opened in libdwarf, behind the calls that are the same in its versions 20210528 and
+ * 2.x. Errors count as absence, and mark the reader as damaged. For this folder alone. */
+#pragma once
+
+#include <dwarf.h>
+#include <libdwarf.h>
+
+#include "base/pool.h"
+#include "elf/file.h"
+
+#if defined(DW_LIBDWARF_VERSION_MAJOR) && DW_LIBDWARF_VERSION_MAJOR >= 2
+#define READER_READS_SPLIT_DWARF 1
+#else
+/* Older versions give wrong ranges from a .dwo, and no error. */
+#define READER_READS_SPLIT_DWARF 0
+#endif
+
+struct reader {
+	Dwarf_Debug debug;
+	Dwarf_Error error;
+	int fd;
+	bool damaged;
+	struct reader *shared; /* The dwz file that it refers to, if that was found. */
+	struct map file_lists; /* From a unit's offset to the names of its source files. */
+	struct pool pool;
+};
+
+typedef VECTOR(struct span) span_list;
+
+/* Null on failure. The message names no file. */
+struct reader *reader_open(struct elf_file *file, struct error *err);
+void reader_close(struct reader *reader);
+
+/* Whether a libdwarf call that was given `&reader->error` found what it was asked for. */
+bool reader_ok(struct reader *reader, int result);
+
+/* Lets `reader` take strings and addresses from `other`. */
+bool reader_tie(struct reader *reader, struct reader *other);
+
+/* Each DIE that these return is the caller's, to free with reader_release. Null means none. */
+Dwarf_Die reader_next_unit(struct reader *reader);
+Dwarf_Die reader_die(struct reader *reader, uint64_t offset);
+Dwarf_Die reader_child(struct reader *reader, Dwarf_Die die);
+/* Frees `die`. */
+Dwarf_Die reader_sibling(struct reader *reader, Dwarf_Die die);
+/* Follows a reference. `*reader` becomes the reader of the result. */
+Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half attribute);
+void reader_release(Dwarf_Die die);
+
+uint64_t reader_offset(struct reader *reader, Dwarf_Die die);
+Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die);
+const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
+bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute, uint64_t *value);
+uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die);
+
+/* The id that pairs a skeleton unit with its split unit. */
+bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id);
+
+/* Adds the code that `die` covers. `base` is its unit's low pc. */
+void reader_ranges(struct reader *reader, Dwarf_Die die, uint64_t base, span_list *spans);

@@ -1,0 +1,80 @@
+/* One ELF file of any machine, word size and byte order, mapped into memory.
+ * All bytes and strings that it hands out last until it is closed. */
+#pragma once
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct segment {
+	uint32_t type, flags;
+	uint64_t vaddr, offset, file_size, memory_size;
+};
+
+struct section {
+	const char *name;
+	uint32_t type, link;
+	uint64_t flags, vaddr, offset, size;
+};
+
+struct span {
+	uint64_t start, end;
+};
+
+struct elf_file {
+	char *path;
+	int fd;
+	struct Elf *handle;
+	struct bytes bytes;
+	uint64_t inode;
+	uint16_t machine, type;
+	uint8_t word_size;
+	bool big_endian;
+	bool has_code; /* A separate debug file has none. */
+	uint64_t entry, headers_end, section_headers;
+	struct bytes build_id;
+	VECTOR(struct segment) segments;
+	VECTOR(struct section) sections;
+	VECTOR(struct span) code; /* Where instructions can be, in order. */
+	VECTOR(uint8_t *) unpacked;
+};
+
+/* Null on failure. The message says why, without the path. */
+struct elf_file *elf_file_open(const char *path, struct error *err);
+struct elf_file *elf_file_open_bytes(const char *name, struct bytes contents, struct error *err);
+void elf_file_close(struct elf_file *file);
+
+bool elf_has_magic(struct bytes contents);
+const char *elf_machine_name(unsigned machine);
+
+const struct segment *elf_segment(const struct elf_file *file, uint32_t type);
+
+/* Null if it is absent or has no contents. ".debug_x" also finds ".zdebug_x". */
+const struct section *elf_section(const struct elf_file *file, const char *name);
+
+/* A section's contents, unpacked. The message names no file. */
+bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
+		       struct error *err);
+
+/* Over the bytes of the section called `name`, as stored. Empty if there is none. */
+struct cursor elf_section_cursor(const struct elf_file *file, const char *name);
+
+/* Over the loaded bytes from `vaddr` to the end of their segment. Empty if there are none. */
+struct cursor elf_cursor_at(const struct elf_file *file, uint64_t vaddr);
+
+/* The `size` loaded bytes at `vaddr`, or null. */
+const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t vaddr, uint64_t size);
+
+/* The stretch of code that holds `vaddr`, or null. */
+const struct span *elf_code_span(const struct elf_file *file, uint64_t vaddr);
+
+/* A new descriptor for the file, or for a copy of it if it has zstd sections, which old libdwarf
+ * cannot read. -1 on failure. */
+int elf_reopen_without_zstd(struct elf_file *file, struct error *err);
+
+/* An address without the bit that marks Thumb code. */
+static inline uint64_t code_address(unsigned machine, uint64_t address)
+{
+	return machine == EM_ARM ? address & ~(uint64_t)1 : address;
+}

@@ -1,0 +1,114 @@
+#include "elf/symbols.h"
+
+#include <string.h>
+
+/* How far back to look for a function that encloses smaller ones. */
+#define MAX_NESTED 8
+
+/* `free` is shown, not `__libc_free` or `cfree`. Length settles what this leaves equal. */
+static uint8_t privacy_of(const struct elf_symbol *symbol)
+{
+	const char *version = strchr(symbol->name, '@');
+	bool mangled = strncmp(symbol->name, "_Z", 2) == 0;
+	size_t underscores = mangled ? 0 : strspn(symbol->name, "_");
+	/* Each of these is an old name that glibc keeps for a function of a longer one. */
+	bool obsolete = !strcmp(symbol->name, "index") || !strcmp(symbol->name, "rindex") ||
+			!strcmp(symbol->name, "bcmp") || !strcmp(symbol->name, "gsignal") ||
+			(version && version[1] != '@');
+
+	return (uint8_t)(MIN(underscores, 3) << 2 | (size_t)(symbol->binding == STB_LOCAL) << 1 |
+			 obsolete);
+}
+
+static void add_table(struct symbols *symbols, const struct elf_file *file,
+		      struct symbol_source source)
+{
+	const char *source_file = NULL;
+	struct elf_symbol symbol;
+
+	for (uint64_t index = 1; elf_symbol_at(file, &source, index, &symbol); index++) {
+		bool typed = symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC;
+		bool thumb = typed && file->machine == EM_ARM && symbol.value & 1;
+
+		if (symbol.type == STT_FILE)
+			source_file = *symbol.name ? symbol.name : NULL;
+		/* Assembly often leaves out the type. `$a`, `$t` and `$d` only mark code and data. */
+		if (!(typed || (symbol.type == STT_NOTYPE &&
+				(symbol.size || symbol.binding != STB_LOCAL))) ||
+		    symbol.section == SHN_UNDEF || !*symbol.name || *symbol.name == '$' ||
+		    !elf_code_span(file, symbol.value - thumb))
+			continue;
+		*PUSH(symbols->list) = (struct symbol){
+			.start = symbol.value - thumb,
+			.size = symbol.size,
+			.name = symbol.name,
+			.file = symbol.binding == STB_LOCAL ? source_file : NULL,
+			.thumb = thumb,
+			.is_function = typed,
+			.is_ifunc = symbol.type == STT_GNU_IFUNC,
+			.privacy = (uint8_t)(privacy_of(&symbol) | (typed ? 0 : 16)),
+		};
+	}
+}
+
+void symbols_add(struct symbols *symbols, const struct elf_file *file)
+{
+	size_t before = symbols->list.count;
+
+	add_table(symbols, file, elf_static_symbols(file));
+	symbols->has_statics |= symbols->list.count > before;
+	add_table(symbols, file, elf_dynamic_symbols(file));
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	if (a->privacy != b->privacy)
+		return COMPARE(a->privacy, b->privacy);
+
+	size_t length_a = strcspn(a->name, "@"), length_b = strcspn(b->name, "@");
+
+	return length_a != length_b ? COMPARE(length_a, length_b) : strcmp(a->name, b->name);
+}
+
+void symbols_finish(struct symbols *symbols)
+{
+	size_t kept = 0;
+
+	SORT(symbols->list, compare_symbols);
+	EACH (symbol, symbols->list) {
+		struct symbol *last = kept ? &symbols->list.at[kept - 1] : NULL;
+
+		if (!last || last->start != symbol->start) {
+			symbols->list.at[kept++] = *symbol;
+			continue;
+		}
+		last->size = MAX(last->size, symbol->size);
+	}
+	symbols->list.count = kept;
+}
+
+void symbols_deinit(struct symbols *symbols)
+{
+	RELEASE(symbols->list);
+}
+
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr)
+{
+	size_t rank = RANK(symbols->list, vaddr);
+
+	for (size_t back = 1; back <= MIN(rank, MAX_NESTED); back++)
+		if (vaddr - symbols->list.at[rank - back].start < symbols->list.at[rank - back].size)
+			return &symbols->list.at[rank - back];
+	return NULL;
+}
+
+const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t vaddr)
+{
+	size_t rank = RANK(symbols->list, vaddr);
+
+	return rank && symbols->list.at[rank - 1].start == vaddr ? &symbols->list.at[rank - 1] : NULL;
+}

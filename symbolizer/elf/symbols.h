@@ -1,0 +1,32 @@
+/* The functions that symbol tables list, by address. Starts as zeros. */
+#pragma once
+
+#include "elf/dynamic.h"
+
+struct symbol {
+	uint64_t start; /* With no Thumb bit. */
+	uint64_t size;	/* 0 if the table does not say. */
+	const char *name; /* May end in a version, after an @. */
+	const char *file; /* The source file of a static function, or null. */
+	bool thumb, is_ifunc;
+	bool is_function; /* And not a mere label, whose `thumb` means nothing. */
+	uint8_t privacy; /* Among aliases, the lowest is shown. */
+};
+
+struct symbols {
+	VECTOR(struct symbol) list;
+	bool has_statics;
+};
+
+/* The names stay in `file`, which must outlive the table. */
+void symbols_add(struct symbols *symbols, const struct elf_file *file);
+
+/* Call after the last add. Keeps one name per address. */
+void symbols_finish(struct symbols *symbols);
+void symbols_deinit(struct symbols *symbols);
+
+/* The function whose size reaches `vaddr`, or null. */
+const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr);
+
+/* The function that starts at `vaddr`, whatever its size, or null. */
+const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t vaddr);

@@ -1,0 +1,92 @@
+#include "module/demangle.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#if defined(HAVE_IBERTY) && __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#elif defined(HAVE_IBERTY)
+#include <demangle.h>
+#else
+#define DMGL_PARAMS 0
+#define DMGL_ANSI 0
+#define DMGL_RET_DROP 0
+#define cplus_demangle(name, options) ((void)(options), (char *)NULL)
+#endif
+
+bool demangle_available(void)
+{
+	return DMGL_PARAMS != 0;
+}
+
+/* The length of `operator<<` and its like at `at`, whose brackets enclose nothing. */
+static size_t operator_length(const char *text, const char *at)
+{
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
+					     "<=",  ">=",  "->",  "<",	 ">" };
+	const size_t word = strlen("operator");
+
+	if (!starts_with(at, "operator") || (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (starts_with(at + word, signs[i]))
+			return word + strlen(signs[i]);
+	return 0;
+}
+
+static void strip_templates(char *text)
+{
+	char *copy = string_copy(text), *out = text;
+	unsigned depth = 0;
+
+	for (const char *at = copy; *at;) {
+		size_t length = operator_length(copy, at);
+
+		if (!length && starts_with(at, "[abi:")) {
+			at += strcspn(at, "]");
+			at += *at != '\0';
+		} else if (!length && (*at == '<' || (*at == '>' && depth))) {
+			out -= !depth && out > text && out[-1] == ' ';
+			depth += *at++ == '<' ? 1 : (unsigned)-1;
+		} else {
+			for (length = MAX(length, 1); length; length--, at++)
+				if (!depth)
+					*out++ = *at;
+		}
+	}
+	*out = '\0';
+	free(copy);
+}
+
+static const char *convert(const char *name, int options, bool keep_templates, struct pool *pool)
+{
+	char *text = cplus_demangle(name, options);
+
+	if (!text)
+		return name;
+	/* In Rust's names, angle brackets hold the type that a method belongs to. */
+	if (!keep_templates && *text != '<')
+		strip_templates(text);
+
+	const char *kept = pool_intern(pool, text);
+
+	free(text);
+	return kept;
+}
+
+struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
+{
+	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
+	if (!starts_with(name, "_Z") && !starts_with(name, "_R"))
+		return (struct readable_name){ name, name, false };
+
+	/* The compiler's copies of one function, such as .isra.0 and .cold, are that function. */
+	const char *plain = strchr(name, '$') ? name : pool_intern_bytes(pool, name, strcspn(name, "."));
+
+	return (struct readable_name){
+		convert(plain, DMGL_ANSI, keep_templates, pool),
+		convert(plain, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP, keep_templates, pool), true
+	};
+}

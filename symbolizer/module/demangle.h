@@ -1,0 +1,18 @@
+/* C++ and Rust names as people read them. Results live in `pool`. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/pool.h"
+
+struct readable_name {
+	const char *brief;     /* With no parameters, template arguments or return type. */
+	const char *signature; /* The same with its parameters, which tells overloads apart. */
+	bool mangled;
+};
+
+/* `name` may end in a symbol version, which is dropped. */
+struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool);
+
+/* False if crossprof was built without libiberty, so that names stay mangled. */
+bool demangle_available(void);

@@ -1,0 +1,225 @@
+#include "module/module.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/unpack.h"
+#include "elf/stubs.h"
+
+#define LARGEST_PAGE 0x10000ull
+#define SMALLEST_PAGE 0x1000ull
+
+struct module *module_open(struct located files, struct search *search, struct notices *notices)
+{
+	struct module *module = allocate(1, sizeof(*module));
+	const struct segment *loaded = files.binary ? elf_segment(files.binary, PT_LOAD) : NULL;
+	const struct segment *linked = files.debug ? elf_segment(files.debug, PT_LOAD) : NULL;
+
+	*module = (struct module){ .files = files, .search = search, .notices = notices };
+	if (loaded && linked)
+		module->debug_shift = linked->vaddr - loaded->vaddr;
+	return module;
+}
+
+void module_close(struct module *module)
+{
+	debug_info_close(module->dwarf);
+	cfi_close(module->cfi);
+	cfi_close(module->debug_cfi);
+	symbols_deinit(&module->symbols);
+	RELEASE(module->imports);
+	elf_file_close(module->mini_debug);
+	located_deinit(&module->files);
+	free(module);
+}
+
+const struct elf_file *module_file(const struct module *module)
+{
+	return module->files.binary ? module->files.binary : module->files.debug;
+}
+
+uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint64_t size,
+			      const uint64_t *recorded)
+{
+	const struct elf_file *binary = module->files.binary, *debug = module->files.debug;
+	const struct segment *code = binary ? identity_segment(binary, offset, size) : NULL;
+
+	if (code)
+		return code->vaddr - code->offset + offset;
+	if (binary || !debug)
+		return recorded ? *recorded : offset;
+	/* A debug file's offsets mean nothing. */
+	EACH (segment, debug->segments) {
+		if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+			continue;
+		if (recorded && *recorded >= (segment->vaddr & -LARGEST_PAGE) &&
+		    *recorded < segment->vaddr + segment->memory_size)
+			return *recorded;
+		code = code ? code : segment;
+	}
+	return code ? code->vaddr & -SMALLEST_PAGE : offset;
+}
+
+/* MiniDebugInfo: a small ELF file of symbols, packed with xz into a section. */
+static void open_mini_debug(struct module *module)
+{
+	const struct elf_file *binary = module->files.binary;
+	struct bytes packed = elf_section_cursor(binary, ".gnu_debugdata").bytes;
+	byte_buffer plain = { 0 };
+	struct error err;
+
+	if (!packed.size)
+		return;
+	if (unpack(PACKING_XZ, packed, &plain, &err))
+		module->mini_debug =
+			elf_file_open_bytes(binary->path, (struct bytes){ plain.at, plain.count }, &err);
+	if (!module->mini_debug)
+		notice(module->notices, "%s: cannot read its MiniDebugInfo: %s", binary->path, err.text);
+	RELEASE(plain);
+}
+
+const struct symbols *module_symbols(struct module *module)
+{
+	if (module->has_symbols)
+		return &module->symbols;
+	module->has_symbols = true;
+	if (module->files.debug)
+		symbols_add(&module->symbols, module->files.debug);
+	EACH (symbol, module->symbols.list)
+		symbol->start -= module->debug_shift;
+	if (module->files.binary) {
+		symbols_add(&module->symbols, module->files.binary);
+		if (!module->symbols.has_statics)
+			open_mini_debug(module);
+	}
+	if (module->mini_debug)
+		symbols_add(&module->symbols, module->mini_debug);
+	symbols_finish(&module->symbols);
+	return &module->symbols;
+}
+
+static void load_cfi(struct module *module)
+{
+	if (module->has_cfi)
+		return;
+	module->has_cfi = true;
+	if (module->files.binary)
+		module->cfi = cfi_open(module->files.binary, module->notices);
+	if (module->files.debug)
+		module->debug_cfi = cfi_open(module->files.debug, module->notices);
+}
+
+bool module_function_span(struct module *module, uint64_t vaddr, struct span *span)
+{
+	load_cfi(module);
+	if (cfi_function(module->cfi, vaddr, span))
+		return true;
+	if (cfi_function(module->debug_cfi, vaddr + module->debug_shift, span)) {
+		span->start -= module->debug_shift;
+		span->end -= module->debug_shift;
+		return true;
+	}
+
+	const struct symbol *symbol = symbols_find(module_symbols(module), vaddr);
+
+	if (symbol)
+		*span = (struct span){ symbol->start, symbol->start + symbol->size };
+	return symbol;
+}
+
+bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule)
+{
+	load_cfi(module);
+	return cfi_rule(module->cfi, vaddr, rule) ||
+	       cfi_rule(module->debug_cfi, vaddr + module->debug_shift, rule);
+}
+
+bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name)
+{
+	const struct elf_file *binary = module->files.binary;
+	struct plt_stub stub;
+
+	if (!binary || !elf_plt_stub_at(binary, vaddr, &stub))
+		return false;
+	if (!module->has_imports)
+		elf_list_imports(binary, &module->imports);
+	module->has_imports = true;
+
+	size_t rank = RANK(module->imports, stub.slot);
+	const struct import *import = rank ? &module->imports.at[rank - 1] : NULL;
+
+	if (!import || import->slot != stub.slot)
+		return false;
+
+	uint64_t resolver = code_address(binary->machine, import->resolver);
+	const struct symbol *ifunc = symbols_starting_at(module_symbols(module), resolver);
+
+	*start = stub.start;
+	*name = import->name ? import->name : ifunc && ifunc->is_ifunc ? ifunc->name : NULL;
+	return true;
+}
+
+static struct elf_file *dwarf_file(const struct module *module)
+{
+	return module->files.debug ? module->files.debug : module->files.binary;
+}
+
+static struct elf_file *find_companion(void *arg, const struct companion *wanted)
+{
+	struct module *module = arg;
+	struct pool *pool = &module->search->pool;
+	const struct elf_file *owner = dwarf_file(module);
+	const char *path = wanted->name;
+
+	if (wanted->kind == COMPANION_PACKAGE) {
+		owner = module_file(module);
+		path = pool_format(pool, "%s.dwp", path_name(owner->path));
+	} else if (wanted->kind == COMPANION_SPLIT && *path != '/' && wanted->directory) {
+		path = pool_format(pool, "%s/%s", wanted->directory, path);
+	}
+	return locate_companion(module->search, &module->files, owner, path, wanted->id,
+				module->notices);
+}
+
+static void load_dwarf(struct module *module)
+{
+	if (!module->has_dwarf && dwarf_file(module))
+		module->dwarf = debug_info_open(dwarf_file(module), find_companion, module, module->notices);
+	module->has_dwarf = true;
+}
+
+size_t module_source_frames(struct module *module, uint64_t vaddr,
+			    struct source_frame frames[MODULE_MAX_INLINED])
+{
+	load_dwarf(module);
+
+	size_t count = module->dwarf ? debug_info_frames(module->dwarf, vaddr + module->debug_shift,
+							 frames, MODULE_MAX_INLINED)
+				     : 0;
+
+	if (count && frames[count - 1].start)
+		frames[count - 1].start -= module->debug_shift;
+	return count;
+}
+
+struct module_contents module_survey(struct module *module)
+{
+	const struct elf_file *binary = module->files.binary;
+	const struct symbols *symbols = module_symbols(module);
+
+	load_cfi(module);
+	load_dwarf(module);
+	if (module->dwarf)
+		debug_info_find_companions(module->dwarf);
+
+	bool debug_frame = cfi_has_debug_frame(module->cfi) || cfi_has_debug_frame(module->debug_cfi);
+
+	return (struct module_contents){
+		.exports = symbols->list.count,
+		.symbols = symbols->has_statics,
+		.lines = module->dwarf,
+		.debug_frame = debug_frame,
+		.eh_frame = module->cfi && binary && elf_segment(binary, PT_GNU_EH_FRAME),
+		.exidx = binary && binary->machine == EM_ARM && elf_segment(binary, PT_ARM_EXIDX),
+	};
+}

@@ -1,0 +1,57 @@
+/* One program or library from the board, queried by link-time address. Its tables are read when
+ * they are first needed. Strings that it returns last until it is closed. */
+#pragma once
+
+#include "dwarf/cfi.h"
+#include "dwarf/debug_info.h"
+#include "elf/symbols.h"
+#include "sysroot/locate.h"
+
+#define MODULE_MAX_INLINED 128
+
+struct module {
+	struct located files;
+	/* The rest is private. */
+	struct search *search;
+	struct notices *notices;
+	struct elf_file *mini_debug;
+	uint64_t debug_shift; /* Prelinking moves a binary, but not its debug file. */
+	struct symbols symbols;
+	import_list imports;
+	struct cfi *cfi, *debug_cfi;
+	struct debug_info *dwarf;
+	bool has_symbols, has_imports, has_cfi, has_dwarf;
+};
+
+/* Takes over `files`, which may hold none. `search` and `notices` must outlive the module. */
+struct module *module_open(struct located files, struct search *search, struct notices *notices);
+void module_close(struct module *module);
+
+/* The binary, else the debug file, else null. */
+const struct elf_file *module_file(const struct module *module);
+
+/* The link-time address of a mapping's start. `recorded` is what the agent saw, or null. This is
+ * the one place where the load bias is found. */
+uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint64_t size,
+			      const uint64_t *recorded);
+
+const struct symbols *module_symbols(struct module *module);
+
+/* The extent of the function, or of the part of one, that a frame table or a symbol gives. */
+bool module_function_span(struct module *module, uint64_t vaddr, struct span *span);
+
+bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule);
+
+/* Whether `vaddr` is in a PLT stub. `*name` is what it leads to, or null if that is not known. */
+bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name);
+
+/* See debug_info_frames. */
+size_t module_source_frames(struct module *module, uint64_t vaddr,
+			    struct source_frame frames[MODULE_MAX_INLINED]);
+
+struct module_contents {
+	bool exports, symbols, lines, debug_frame, eh_frame, exidx;
+};
+
+/* Reads all that it can, so that `files` then holds every file that the module needs. */
+struct module_contents module_survey(struct module *module);

@@ -1,0 +1,181 @@
+#include "profile/gperftools.h"
+
+#include <string.h>
+
+#include "profile/maps.h"
+
+#define HEADER_WORDS 3
+#define MAX_HEADER_WORDS 64
+#define DEFAULT_PERIOD 10000
+
+struct record {
+	uint64_t count;
+	address_list pcs;
+};
+
+/* False at the end marker, and if the record is not whole, which sets `bad`. */
+static bool read_record(struct cursor *in, size_t word_size, struct record *record)
+{
+	record->count = cursor_unsigned(in, word_size);
+	record->pcs.count = 0;
+
+	uint64_t depth = cursor_unsigned(in, word_size);
+
+	/* Checked against the bytes left, so a damaged depth never sizes an allocation. */
+	in->bad |= depth > cursor_remaining(in) / word_size;
+	for (; !in->bad && depth; depth--)
+		*PUSH(record->pcs) = cursor_unsigned(in, word_size);
+	return !in->bad && (record->count || record->pcs.count != 1 || *record->pcs.at);
+}
+
+static void find_end(struct gperftools_file *file)
+{
+	struct cursor in = file->records;
+	struct record record = { 0 };
+	size_t end = in.offset;
+
+	while (read_record(&in, file->word_size, &record))
+		end = in.offset;
+	RELEASE(record.pcs);
+	file->ended = !in.bad;
+	if (file->ended)
+		file->text = cursor_bytes(&in, cursor_remaining(&in));
+	file->records.bytes.size = end;
+}
+
+enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_file *file)
+{
+	/* Read as 64 bits, no 32-bit header starts with 0; read as 32, no 64-bit one has a size. */
+	for (unsigned layout = 0; layout < 4; layout++) {
+		struct cursor in = { contents, 0, layout & 1, false };
+		uint8_t size = layout & 2 ? 8 : 4;
+		uint64_t zero = cursor_unsigned(&in, size), words = cursor_unsigned(&in, size);
+
+		if (zero || words < HEADER_WORDS || words > MAX_HEADER_WORDS ||
+		    cursor_unsigned(&in, size))
+			continue;
+
+		uint64_t period = cursor_unsigned(&in, size);
+
+		cursor_bytes(&in, (words - 2) * size);
+		if (in.bad)
+			return GPERFTOOLS_CUT;
+		*file = (struct gperftools_file){
+			.word_size = size,
+			.period_us = period && period <= UINT32_MAX ? period : DEFAULT_PERIOD,
+			.records = in
+		};
+		find_end(file);
+		return GPERFTOOLS_OK;
+	}
+	return contents.size < 16 && !*contents.data ? GPERFTOOLS_CUT : GPERFTOOLS_FOREIGN;
+}
+
+/* With some unwinders, gperftools records the interrupted pc twice. */
+static void drop_repeated_leaf(address_list *pcs)
+{
+	if (pcs->count > 1 && (pcs->at[0] ^ pcs->at[1]) <= 1)
+		memmove(pcs->at + 1, pcs->at + 2, (--pcs->count - 1) * sizeof(*pcs->at));
+}
+
+/* The file has no build ids, so its addresses are the evidence for which binaries it is of. */
+static void collect_evidence(struct profile *profile, const struct space *space,
+			     const struct gperftools_file *file)
+{
+	struct record record = { 0 };
+	struct map seen = { 0 };
+
+	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
+		drop_repeated_leaf(&record.pcs);
+		EACH (pc, record.pcs) {
+			union map_value *slot = map_slot(&seen, *pc, pc == record.pcs.at);
+			uint32_t index = slot->number ? NO_MAPPING : space_find(space, *pc);
+
+			slot->number = 1;
+			if (index == NO_MAPPING)
+				continue;
+
+			struct mapping *mapping = &profile->mappings.at[index];
+			address_list *list = pc == record.pcs.at ? &mapping->leaves : &mapping->returns;
+
+			*PUSH(*list) = *pc - mapping->start;
+		}
+	}
+	RELEASE(record.pcs);
+	map_deinit(&seen);
+}
+
+/* Takes from the record what the journal has given already. */
+static void subtract_known(struct record *record, struct map *known)
+{
+	union map_value *slot = map_slot(known, *record->pcs.at, 0);
+	uint64_t taken = MIN(record->count, slot->number ? slot->number - 1 : 0);
+
+	slot->number = MAX(slot->number - taken, 1);
+	record->count -= taken;
+	record->pcs.count = 1;
+	/* No pc of the journal answers to this one, so it cannot be told what is new. */
+	if (*record->pcs.at == WRAPPER_UNPLACED_PC)
+		record->count = 0;
+}
+
+static void read_one(const struct reading *reading, const char *path, struct gperftools_file *file,
+		     struct map *known)
+{
+	struct profile *profile = reading->profile;
+	struct recording *recording = PUSH(profile->recordings);
+	uint32_t thread = profile_thread(profile, 0, 0, "");
+	struct record record = { 0 };
+	struct space space = { 0 };
+
+	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
+					 .is_gperftools = true,
+					 .word_size = file->word_size,
+					 .big_endian = file->records.big_endian,
+					 .period_us = file->period_us };
+	recording->machine = maps_read(profile, file->text, reading->program, &space);
+	if (!file->ended)
+		notice(reading->notices,
+		       "%s: the file is cut short after byte %zu. Its whole records are reported, "
+		       "but with no names, as the list of libraries comes last",
+		       path, file->records.bytes.size);
+	else if (!space.list.count)
+		notice(reading->notices,
+		       "%s: the list of libraries at its end is missing, so nothing can be named", path);
+	collect_evidence(profile, &space, file);
+	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
+		if (!record.pcs.count)
+			*PUSH(record.pcs) = 0;
+		if (known)
+			subtract_known(&record, known);
+		drop_repeated_leaf(&record.pcs);
+		recording->periods += record.count;
+		if (record.count)
+			reading->take(reading->arg, &(struct raw_sample){ .recording = recording,
+									  .space = &space,
+									  .thread = thread,
+									  .periods = record.count,
+									  .pcs = record.pcs.at,
+									  .depth = record.pcs.count });
+	}
+	RELEASE(record.pcs);
+	RELEASE(space.list);
+}
+
+void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,
+		     struct map *known)
+{
+	for (;;) {
+		read_one(reading, path, file, known);
+
+		const uint8_t *nul = file->text.size ? memchr(file->text.data, 0, file->text.size) : NULL;
+		struct bytes rest = { nul, nul ? (size_t)(file->text.data + file->text.size - nul) : 0 };
+
+		if (known || !nul || gperftools_open(rest, file) != GPERFTOOLS_OK)
+			return;
+		notice(reading->notices,
+		       "%s: it holds more than one profile, as a parent and its forked child both "
+		       "wrote it. gperftools does not sample such a child; crossprof's agent does",
+		       path);
+	}
+}

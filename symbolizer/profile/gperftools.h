@@ -1,0 +1,26 @@
+/* Reads gperftools' CPU profiles, of either word size and byte order. */
+#pragma once
+
+#include "base/cursor.h"
+#include "profile/read.h"
+
+struct gperftools_file {
+	uint8_t word_size;
+	uint64_t period_us;
+	struct cursor records; /* Whole ones only. */
+	bool ended;
+	struct bytes text; /* What follows the end marker. */
+};
+
+enum gperftools_status {
+	GPERFTOOLS_OK,
+	GPERFTOOLS_CUT,
+	GPERFTOOLS_FOREIGN,
+};
+
+enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_file *file);
+
+/* `known` may give, by pc, periods plus one that were read from the file's journal. Only the rest
+ * is then passed on, without callers. */
+void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,
+		     struct map *known);

@@ -1,0 +1,17 @@
+/* Reads crossprof's own format. docs/file-format.md describes it. */
+#pragma once
+
+#include "profile/read.h"
+
+/* Starts as zeros. The caller frees `leaves`. */
+struct journal_summary {
+	bool ended, damaged, too_new;
+	size_t cut_at;	   /* Where an unfinished record starts, or 0. */
+	struct map leaves; /* From a pc to its periods, plus one. */
+};
+
+bool journal_read(const struct reading *reading, const char *path, struct bytes contents,
+		  struct journal_summary *summary, struct error *err);
+
+/* Collects the journal from the text at the end of a gperftools file. False if there is none. */
+bool journal_unwrap(struct bytes text, byte_buffer *journal);

@@ -1,0 +1,117 @@
+#include "profile/read.h"
+
+#include <string.h>
+
+#include "base/unpack.h"
+#include "profile/gperftools.h"
+#include "profile/journal.h"
+
+static bool has_prefix(struct bytes contents, const char *prefix)
+{
+	return contents.size >= strlen(prefix) && memcmp(contents.data, prefix, strlen(prefix)) == 0;
+}
+
+static bool refuse_foreign(const char *path, struct bytes contents, struct error *err)
+{
+	static const struct {
+		const char *prefix, *what;
+	} kinds[] = {
+		{ "\177ELF", "an ELF file, not a CPU profile" },
+		{ "PERFILE", "a perf.data file, which crossprof does not read" },
+		{ "heap profile:", "a heap profile, and crossprof reads CPU profiles" },
+		{ "gmon", "a gprof file, which crossprof does not read" },
+		{ "--- symbol", "pprof's --raw output; give the original profile" },
+		{ "\x89XPROF", "a profile whose line ends were changed; copy it again in binary mode" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (has_prefix(contents, kinds[i].prefix))
+			return fail(err, "%s: this is %s", path, kinds[i].what);
+	return fail(err, "%s: not a CPU profile: it starts with neither crossprof's nor gperftools' header",
+		    path);
+}
+
+/* A finished file holds each sample twice. The journal has the stacks, but comes last, so in a
+ * file that was cut short only gperftools' records have all of the leaves. */
+static bool read_wrapped(const struct reading *reading, const char *path,
+			 struct gperftools_file *file, struct error *err)
+{
+	struct journal_summary summary = { 0 };
+	byte_buffer journal = { 0 };
+	struct error ignored;
+	bool wrapped = journal_unwrap(file->text, &journal);
+	bool read = wrapped && journal_read(reading, path, (struct bytes){ journal.at, journal.count },
+					    &summary, &ignored);
+
+	RELEASE(journal);
+	if (summary.too_new)
+		return fail(err, "%s", ignored.text);
+	if (wrapped && (!read || !summary.ended || summary.damaged))
+		notice(reading->notices,
+		       "%s: the file is cut short or damaged, so some samples have no callers. Copy "
+		       "it again",
+		       path);
+	if (!read || !summary.ended || summary.damaged)
+		gperftools_read(reading, path, file, read ? &summary.leaves : NULL);
+	map_deinit(&summary.leaves);
+	return true;
+}
+
+static bool read_journal(const struct reading *reading, const char *path, struct bytes contents,
+			 struct error *err)
+{
+	struct journal_summary summary = { 0 };
+	bool read = journal_read(reading, path, contents, &summary, err);
+
+	map_deinit(&summary.leaves);
+	if (read && summary.cut_at)
+		notice(reading->notices,
+		       "%s: the file is cut short inside a record at byte %zu. What comes before it "
+		       "is reported",
+		       path, summary.cut_at);
+	else if (read && !summary.ended)
+		notice(reading->notices,
+		       "%s: the profile has no end: the program still runs, was killed, or called "
+		       "_exit or exec. What it wrote is reported",
+		       path);
+	return read;
+}
+
+static bool read_plain(const struct reading *reading, const char *path, struct bytes contents,
+		       struct error *err)
+{
+	struct gperftools_file file;
+
+	if (!contents.size)
+		return fail(err,
+			    "%s: the file is empty. The disk was full, or it is from gperftools, "
+			    "which writes nothing unless the program exits normally",
+			    path);
+	if (memcmp(contents.data, JOURNAL_MAGIC, MIN(contents.size, JOURNAL_MAGIC_SIZE)) == 0)
+		return read_journal(reading, path, contents, err);
+	switch (gperftools_open(contents, &file)) {
+	case GPERFTOOLS_OK:
+		return read_wrapped(reading, path, &file, err);
+	case GPERFTOOLS_CUT:
+		return fail(err, "%s: the file is cut short inside its header, after %zu bytes", path,
+			    contents.size);
+	default:
+		return refuse_foreign(path, contents, err);
+	}
+}
+
+bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
+		  struct error *err)
+{
+	byte_buffer plain = { 0 };
+
+	if (!has_prefix(contents, "\x1f\x8b"))
+		return read_plain(reading, path, contents, err);
+	if (!unpack(PACKING_ZLIB, contents, &plain, err))
+		notice(reading->notices, "%s: %s", path, err->text);
+
+	bool read = read_plain(reading, path, (struct bytes){ plain.at, plain.count }, err);
+
+	RELEASE(plain);
+	return read;
+}

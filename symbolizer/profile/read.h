@@ -1,0 +1,30 @@
+/* Reads a profile of any known format, and hands its samples on one by one. */
+#pragma once
+
+#include "profile/space.h"
+#include "shared/snapshot.h"
+
+/* A sample whose stack is not finished yet. All of it is borrowed for the call. */
+struct raw_sample {
+	const struct recording *recording;
+	const struct space *space;
+	uint32_t thread;
+	uint64_t time_us, periods;
+	/* It has either a snapshot or a list of addresses, innermost first. */
+	const struct snapshot *snapshot;
+	struct stack_words words;
+	const uint64_t *pcs;
+	size_t depth;
+};
+
+struct reading {
+	struct profile *profile; /* Gets the recording, the mappings and the threads. */
+	struct notices *notices;
+	void (*take)(void *arg, const struct raw_sample *sample);
+	void *arg;
+	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
+};
+
+/* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */
+bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
+		  struct error *err);

@@ -1,0 +1,74 @@
+#include "profile/space.h"
+
+#include <string.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+#define DELETED " (deleted)"
+#define ARM_VECTORS 0xffff0000
+
+void space_unload(struct space *space, uint64_t start, uint64_t end)
+{
+	size_t kept = 0;
+
+	EACH (placed, space->list)
+		if (placed->end <= start || placed->start >= end)
+			space->list.at[kept++] = *placed;
+	space->list.count = kept;
+}
+
+static void name_mapping(struct pool *pool, struct mapping *mapping)
+{
+	const char *path = mapping->path;
+	size_t length = strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0);
+
+	/* qemu leaves the kernel's own pages unnamed. */
+	if (!length)
+		mapping->path = mapping->start == ARM_VECTORS ? "[vectors]"
+				: mapping->image.size	      ? "[sigpage]"
+							      : "[anon]";
+	else if (*path != '[' && mapping->is_region)
+		mapping->path = pool_format(pool, "[%.*s]", (int)length, path);
+	else
+		mapping->path = pool_intern_bytes(pool, path, length);
+	mapping->path = pool_intern(pool, mapping->path);
+	mapping->is_region = *mapping->path == '[';
+}
+
+static bool same_mapping(const struct mapping *a, const struct mapping *b)
+{
+	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+	       a->path == b->path && a->fingerprint == b->fingerprint &&
+	       bytes_equal(a->build_id, b->build_id) && bytes_equal(a->image, b->image);
+}
+
+uint32_t space_load(struct space *space, struct profile *profile, struct mapping mapping)
+{
+	struct pool *pool = &profile->pool;
+	size_t index = profile->mappings.count;
+
+	name_mapping(pool, &mapping);
+	mapping.recording = (uint32_t)profile->recordings.count - 1;
+	for (size_t i = index; i-- && profile->mappings.at[i].recording == mapping.recording;)
+		if (same_mapping(&profile->mappings.at[i], &mapping))
+			index = i;
+	if (index == profile->mappings.count) {
+		mapping.build_id.data =
+			pool_intern_bytes(pool, mapping.build_id.data, mapping.build_id.size);
+		mapping.image.data = pool_intern_bytes(pool, mapping.image.data, mapping.image.size);
+		*PUSH(profile->mappings) = mapping;
+	}
+	space_unload(space, mapping.start, mapping.end);
+	*PUSH(space->list) = (struct placed_mapping){ mapping.start, mapping.end, (uint32_t)index };
+	SORT(space->list, compare_first_u64);
+	return (uint32_t)index;
+}
+
+uint32_t space_find(const struct space *space, uint64_t address)
+{
+	size_t rank = RANK(space->list, address);
+
+	return rank && address < space->list.at[rank - 1].end ? space->list.at[rank - 1].mapping
+							      : NO_MAPPING;
+}

@@ -1,0 +1,22 @@
+/* Which mapping is at which address, at one moment of a recording. Starts as zeros. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct placed_mapping {
+	uint64_t start, end;
+	uint32_t mapping;
+};
+
+struct space {
+	VECTOR(struct placed_mapping) list;
+};
+
+/* Adds `mapping` to the profile, unless it is there from an earlier load. It takes the place of
+ * whatever it overlaps. Its path is copied, and tidied: see mapping.is_region. */
+uint32_t space_load(struct space *space, struct profile *profile, struct mapping mapping);
+
+void space_unload(struct space *space, uint64_t start, uint64_t end);
+
+/* NO_MAPPING if there is none. */
+uint32_t space_find(const struct space *space, uint64_t address);

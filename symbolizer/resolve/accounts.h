@@ -1,0 +1,7 @@
+/* Sets the samples beside the time that the program really used. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Says at which rate the samples came, and what time went unsampled or was lost, and why. */
+void accounts_give(const struct profile *profile, struct notices *notices);

@@ -1,0 +1,156 @@
+#include "resolve/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "module/demangle.h"
+#include "resolve/functions.h"
+
+struct naming {
+	struct resolver *resolver;
+	struct naming_options options;
+	struct functions functions;
+	struct pool *pool;
+	struct map by_start; /* From a binding and a function's start to the function, plus one. */
+};
+
+static uint32_t plain_function(struct naming *naming, const char *name, const char *library)
+{
+	return functions_add(&naming->functions,
+			     &(struct function_key){ .brief = name, .signature = name, .library = library },
+			     name);
+}
+
+/* `file` and `line` say where it is declared, if its name alone may not be unique. */
+static uint32_t named_function(struct naming *naming, const char *name, const char *library,
+			       const struct source_frame *declared, bool inlined)
+{
+	struct readable_name readable = demangle(name, naming->options.keep_templates, naming->pool);
+	/* A mangled name is unique unless it has internal linkage. */
+	bool local = !readable.mangled || strstr(name, "_GLOBAL__N") || starts_with(name, "_ZL") ||
+		     starts_with(name, "_ZZ");
+
+	if (readable.mangled && !demangle_available())
+		notice(naming->resolver->notices,
+		       "C++ names stay mangled: install libiberty-dev and build crossprof again");
+	return functions_add(
+		&naming->functions,
+		&(struct function_key){ .brief = readable.brief,
+					.signature = readable.signature,
+					.library = inlined ? NULL : library,
+					.file = local ? declared->declared_in : NULL,
+					.line = readable.mangled || !inlined ? 0 : declared->declared_at,
+					.inlined = inlined },
+		name);
+}
+
+static uint32_t symbol_function(struct naming *naming, const struct binding *binding,
+				const struct symbol *symbol, const struct source_frame *source)
+{
+	union map_value *slot = map_slot(&naming->by_start, (uintptr_t)binding, symbol->start);
+	struct source_frame declared = { .declared_in = symbol->file };
+
+	/* A symbol table has only the last part of a file's path. */
+	if (symbol->file && source->declared_in)
+		declared.declared_in = source->declared_in;
+	if (!slot->number)
+		slot->number = 1 + named_function(naming, symbol->name, binding->path, &declared, false);
+	return (uint32_t)slot->number - 1;
+}
+
+/* The function that holds the code: by its symbol, by DWARF, as a PLT stub, or by its address. */
+static uint32_t outer_function(struct naming *naming, struct binding *binding,
+			       const struct location *location, const struct source_frame *source)
+{
+	struct module *module = binding->code.module;
+	uint64_t vaddr = lookup_address(location->vaddr, location->is_return), start = 0;
+	const struct symbol *symbol = symbols_find(module_symbols(module), vaddr);
+	const char *target = NULL;
+
+	if (symbol)
+		return symbol_function(naming, binding, symbol, source);
+	if (source->name)
+		return named_function(naming, source->name, binding->path, source, false);
+	if (module_plt_stub(module, vaddr, &start, &target) && target) {
+		struct readable_name readable = demangle(target, naming->options.keep_templates, naming->pool);
+
+		return functions_add(&naming->functions,
+				     &(struct function_key){
+					     .brief = pool_format(naming->pool, "%s@plt", readable.brief),
+					     .signature = pool_format(naming->pool, "%s@plt", readable.signature) },
+				     pool_format(naming->pool, "%s@plt", target));
+	}
+	if (module_file(module))
+		start = code_function_start(&binding->code, vaddr, MODE_UNKNOWN);
+	/* A symbol with no size names the function that is found to start at it, and no more. */
+	symbol = start ? symbols_starting_at(module_symbols(module), start) : NULL;
+	if (symbol && !symbol->size)
+		return symbol_function(naming, binding, symbol, source);
+	return plain_function(naming,
+			      pool_format(naming->pool, "%s+0x%" PRIx64, path_name(binding->path),
+					  start ? start : location->vaddr),
+			      binding->path);
+}
+
+static void add_frame(struct naming *naming, uint32_t function, const struct source_frame *source)
+{
+	struct profile *profile = naming->resolver->profile;
+
+	*PUSH(profile->frames) =
+		(struct frame){ function, source->line,
+				source->file ? pool_intern(&profile->pool, source->file) : NULL };
+}
+
+static void name_in_module(struct naming *naming, struct binding *binding, const struct location *location)
+{
+	struct source_frame frames[MODULE_MAX_INLINED];
+	size_t count = module_source_frames(binding->code.module,
+					    lookup_address(location->vaddr, location->is_return), frames);
+
+	if (!count)
+		frames[count++] = (struct source_frame){ 0 };
+	for (size_t i = 0; i + 1 < count && !naming->options.fold_inlines; i++)
+		add_frame(naming,
+			  named_function(naming, frames[i].name ? frames[i].name : "[inlined]",
+					 binding->path, &frames[i], true),
+			  &frames[i]);
+	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]), &frames[count - 1]);
+}
+
+static void name_location(struct naming *naming, const struct location *location)
+{
+	const struct source_frame nowhere = { 0 };
+	const char *name;
+
+	if (location->mapping != NO_MAPPING) {
+		struct binding *binding = resolver_bind(naming->resolver, location->mapping)->binding;
+
+		if (!binding->is_region) {
+			name_in_module(naming, binding, location);
+			return;
+		}
+		name = binding->path;
+	} else if (location->pc == PC_INCOMPLETE) {
+		name = "[incomplete]";
+	} else if (location->pc == PC_UNKNOWN || location->pc <= WRAPPER_UNPLACED_PC) {
+		name = "[unknown]";
+	} else {
+		name = pool_format(naming->pool, "0x%" PRIx64, location->pc);
+	}
+	add_frame(naming, plain_function(naming, pool_intern(naming->pool, name), NULL), &nowhere);
+}
+
+void names_resolve(struct resolver *resolver, struct naming_options options)
+{
+	struct profile *profile = resolver->profile;
+	struct naming naming = { resolver, options, { .profile = profile }, &profile->pool, { 0 } };
+
+	EACH (location, profile->locations) {
+		location->first_frame = (uint32_t)profile->frames.count;
+		name_location(&naming, location);
+		location->frame_count = (uint32_t)profile->frames.count - location->first_frame;
+	}
+	functions_finish(&naming.functions);
+	map_deinit(&naming.by_start);
+}

@@ -1,0 +1,12 @@
+/* Gives each location its functions, files and lines. */
+#pragma once
+
+#include "resolve/resolver.h"
+
+struct naming_options {
+	bool fold_inlines; /* Inlined code counts as the function that holds it. */
+	bool keep_templates;
+};
+
+/* Call once, after the last profile has been read. */
+void names_resolve(struct resolver *resolver, struct naming_options options);

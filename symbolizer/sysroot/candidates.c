@@ -1,0 +1,133 @@
+#include "sysroot/candidates.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define DEBUG_TREE "/usr/lib/debug"
+
+static void add_inside(struct search *search, const struct root *root, const char *folder,
+		       const char *name, string_list *out)
+{
+	*PUSH(*out) = root_resolve(root, pool_format(&search->pool, "%s/%s", folder, name),
+				   &search->pool);
+}
+
+/* The same path on a system that has merged /usr, if this one has not, and the other way round. */
+static const char *across_usr(struct pool *pool, const char *path)
+{
+	return starts_with(path, "/usr/") ? path + strlen("/usr") : pool_format(pool, "/usr%s", path);
+}
+
+static void add_named_files(struct search *search, const char *name, bool any, string_list *out)
+{
+	EACH (file, search->files)
+		if (root_names_alike(path_name(*file), name))
+			*PUSH(*out) = *file;
+	EACH (file, search->files)
+		if (any)
+			*PUSH(*out) = *file;
+}
+
+void candidates_by_id(struct search *search, struct bytes build_id, const char *suffix,
+		      string_list *out)
+{
+	if (build_id.size < 2)
+		return;
+
+	const char *hex = hex_of(&search->pool, build_id);
+	const char *name = pool_format(&search->pool, "%.2s/%s%s", hex, hex + 2, suffix);
+
+	EACH (root, search->roots) {
+		add_inside(search, root, DEBUG_TREE "/.build-id", name, out);
+		add_inside(search, root, ".build-id", name, out);
+		if (root->for_debug || root->shallow)
+			add_inside(search, root, "", name, out);
+	}
+	if (*suffix)
+		*PUSH(*out) = pool_format(&search->pool, DEBUG_TREE "/.build-id/%s", name);
+}
+
+void candidates_near(struct search *search, const struct wanted *wanted, string_list *out)
+{
+	struct pool *pool = &search->pool;
+	const char *path = root_normalize(wanted->path, pool), *name = path_name(path);
+	bool provable = wanted->build_id.size || wanted->has_fingerprint;
+
+	if (search->program && (wanted->is_program || provable))
+		*PUSH(*out) = search->program;
+	add_named_files(search, name, provable, out);
+	EACH (root, search->roots) {
+		add_inside(search, root, "", path, out);
+		add_inside(search, root, "", across_usr(pool, path), out);
+	}
+	EACH (root, search->roots) {
+		for (const char *tail = path; (tail = strchr(tail + 1, '/'));)
+			add_inside(search, root, "", tail, out);
+		add_inside(search, root, "lib", name, out);
+		add_inside(search, root, "usr/lib", name, out);
+		if (wanted->build_id.size)
+			add_inside(search, root, hex_of(pool, wanted->build_id), name, out);
+	}
+	candidates_by_id(search, wanted->build_id, "", out);
+		*PUSH(*out) = path;
+}
+
+void candidates_deep(struct search *search, const char *name, bool debug_only, string_list *out)
+{
+	for (int exact = 1; exact >= 0; exact--) {
+		EACH (root, search->roots) {
+			if (debug_only && !root->for_debug)
+				continue;
+			for (const struct listed_file *file = root_files_like(root, name, &search->pool);
+			     file; file = file->next)
+				if ((strcmp(file->name, name) == 0) == exact)
+					add_inside(search, root, file->directory, file->name, out);
+		}
+	}
+}
+
+void candidates_debug(struct search *search, const char *board_path, const char *host_path,
+		      const char *name, string_list *out)
+{
+	struct pool *pool = &search->pool;
+	const char *path = root_normalize(board_path, pool);
+	const char *folders[] = { path_directory(pool, path),
+				  path_directory(pool, across_usr(pool, path)) };
+
+	/* The name comes from a binary, and must not lead anywhere. */
+	name = path_name(name);
+	if (host_path) {
+		*PUSH(*out) = pool_format(pool, "%s/%s", path_directory(pool, host_path), name);
+		*PUSH(*out) = pool_format(pool, "%s/.debug/%s", path_directory(pool, host_path), name);
+	}
+	add_named_files(search, name, true, out);
+	EACH (root, search->roots) {
+		for (size_t i = 0; i < COUNT_OF(folders); i++) {
+			add_inside(search, root, folders[i], name, out);
+			add_inside(search, root, pool_format(pool, "%s/.debug", folders[i]), name, out);
+			add_inside(search, root, pool_format(pool, DEBUG_TREE "%s", folders[i]), name, out);
+		}
+		add_inside(search, root, "", name, out);
+	}
+}
+
+void candidates_companion(struct search *search, const char *owner, const char *path,
+			  string_list *out)
+{
+	struct pool *pool = &search->pool;
+	const char *folder = path_directory(pool, owner), *name = path_name(path);
+
+	if (*path != '/')
+		*PUSH(*out) = pool_format(pool, "%s/%s", folder, path);
+	EACH (root, search->roots) {
+		add_inside(search, root, "", path, out);
+		if (starts_with(path, DEBUG_TREE "/"))
+			add_inside(search, root, "", path + strlen(DEBUG_TREE), out);
+	}
+		*PUSH(*out) = path;
+	*PUSH(*out) = pool_format(pool, "%s/%s", folder, name);
+	add_named_files(search, name, false, out);
+	EACH (root, search->roots)
+		add_inside(search, root, "", name, out);
+}

@@ -1,0 +1,147 @@
+#include "sysroot/identity.h"
+
+#include "base/text.h"
+#include "elf/stubs.h"
+#include "shared/records.h"
+
+/* At a random address, a call comes before about one time in ten. */
+#define ENOUGH_CALLS 4
+
+const char *identity_name(enum identity identity)
+{
+	static const char *const names[] = { "verified", "unverified", "mismatched", "missing" };
+
+	return names[identity];
+}
+
+const struct segment *identity_segment(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	EACH (segment, file->segments)
+		if (segment->type == PT_LOAD && segment->flags & PF_X &&
+		    offset < segment->offset + segment->file_size && segment->offset < offset + size)
+			return segment;
+	return NULL;
+}
+
+static const uint8_t *read_block(void *arg, uint64_t offset, size_t size)
+{
+	const struct bytes *bytes = arg;
+
+	return offset <= bytes->size && size <= bytes->size - offset ? bytes->data + offset : NULL;
+}
+
+bool identity_fingerprint(const struct elf_file *file, const struct segment *segment,
+			  uint32_t *fingerprint)
+{
+	struct bytes bytes = file->bytes;
+
+	return segment && file->has_code &&
+	       module_fingerprint(read_block, &bytes, segment->offset, segment->file_size,
+				  file->headers_end, fingerprint);
+}
+
+static uint64_t round_up(uint64_t value, uint64_t page)
+{
+	return (value + page - 1) & ~(page - 1);
+}
+
+/* Whether a loader with pages of this size would have mapped the file as the profile shows it. */
+static bool fits_pages(const struct elf_file *file, const struct segment *code,
+		       const struct wanted *wanted, uint64_t page)
+{
+	uint64_t first = code->vaddr & ~(page - 1), size = wanted->size, data_end = 0;
+
+	EACH (segment, file->segments)
+		if (segment->type == PT_LOAD && segment->file_size)
+			data_end = round_up(segment->vaddr + segment->file_size, page);
+	if (wanted->offset != (code->offset & ~(page - 1)) ||
+	    (file->type == ET_EXEC && wanted->start != first))
+		return false;
+	/* Old kernels make all that is readable executable, which can join the data on. */
+	return (first + size == round_up(code->vaddr + code->file_size, page) ||
+		(first + size <= data_end && first + size > code->vaddr + code->file_size &&
+		 !wanted->file_end)) &&
+	       (!wanted->file_end || wanted->file_end - wanted->start + first == data_end);
+}
+
+static bool follows_call(const struct elf_file *file, uint64_t vaddr)
+{
+	uint64_t target;
+
+	/* gperftools drops the Thumb bit. */
+	return elf_call_before(file, vaddr, &target) != CALL_NONE ||
+	       (file->machine == EM_ARM && elf_call_before(file, vaddr | 1, &target) != CALL_NONE) ||
+	       sigreturn_at(file->machine, elf_cursor_at(file, code_address(file->machine, vaddr)).bytes);
+}
+
+static struct verdict judge_addresses(const struct elf_file *file, const struct wanted *wanted,
+				      uint64_t base, struct pool *pool)
+{
+	size_t calls = 0, total = wanted->returns.count;
+
+	EACH (leaf, wanted->leaves)
+		if (!elf_code_span(file, base + *leaf))
+			return (struct verdict){ IDENTITY_MISMATCHED,
+						 "a sampled address is outside its code" };
+	EACH (address, wanted->returns)
+		calls += follows_call(file, base + *address);
+
+	const char *count = pool_format(pool, "%zu of %zu return addresses follow a call", calls, total);
+
+	/* gperftools' own unwinders record a few addresses that are no callers. */
+	if (4 * calls < 3 * total && total > 1)
+		return (struct verdict){ IDENTITY_MISMATCHED, pool_format(pool, "only %s", count) };
+	if (calls >= ENOUGH_CALLS && 10 * calls >= 9 * total)
+		return (struct verdict){ IDENTITY_VERIFIED,
+					 pool_format(pool, "its layout fits, and %s", count) };
+	return (struct verdict){ IDENTITY_UNVERIFIED,
+				 total ? pool_format(pool, "no build id; its layout fits, and %s", count)
+				       : "no build id; only its layout could be checked" };
+}
+
+static struct verdict judge_layout(const struct elf_file *file, const struct wanted *wanted,
+				   struct pool *pool)
+{
+	const struct segment *code = identity_segment(file, wanted->offset, wanted->size);
+	bool fits = false;
+
+	for (uint64_t page = 4096; code && page <= 65536; page *= 4)
+		fits |= fits_pages(file, code, wanted, page);
+	if (!fits)
+		return (struct verdict){ IDENTITY_MISMATCHED,
+					 "its segments do not fit the profile's mappings" };
+	return judge_addresses(file, wanted, code->vaddr - code->offset + wanted->offset, pool);
+}
+
+struct verdict identity_judge(const struct elf_file *file, const struct wanted *wanted,
+			      struct pool *pool)
+{
+	uint32_t fingerprint;
+
+	if (file->word_size != wanted->word_size || (wanted->machine && file->machine != wanted->machine))
+		return (struct verdict){
+			IDENTITY_MISSING,
+			pool_format(pool, "it is for %s, and the profile is from %s",
+				    elf_machine_name(file->machine),
+				    wanted->machine	     ? elf_machine_name(wanted->machine)
+				    : wanted->word_size == 4 ? "a 32-bit machine"
+							     : "a 64-bit machine")
+		};
+	if (wanted->build_id.size && bytes_equal(file->build_id, wanted->build_id))
+		return (struct verdict){ IDENTITY_VERIFIED, "same build id" };
+	if (wanted->build_id.size)
+		return (struct verdict){ IDENTITY_MISMATCHED,
+					 pool_format(pool, "its build id is %s, and the profile's is %s",
+						     file->build_id.size ? hex_of(pool, file->build_id)
+									 : "absent",
+						     hex_of(pool, wanted->build_id)) };
+	if (!file->has_code)
+		return (struct verdict){ IDENTITY_MISSING,
+					 "it is a debug file, and the profile has no build id for it" };
+	if (!wanted->has_fingerprint)
+		return judge_layout(file, wanted, pool);
+	if (identity_fingerprint(file, identity_segment(file, wanted->offset, wanted->size), &fingerprint) &&
+	    fingerprint == wanted->fingerprint)
+		return (struct verdict){ IDENTITY_VERIFIED, "same fingerprint of the code" };
+	return (struct verdict){ IDENTITY_MISMATCHED, "its code differs from the code that ran" };
+}

@@ -1,0 +1,31 @@
+/* Finds a module's binary and its debug data, and keeps the reason for each path it passed over. */
+#pragma once
+
+#include "sysroot/identity.h"
+#include "sysroot/search.h"
+
+/* Its strings live in the search's pool. */
+struct attempt {
+	const char *path, *outcome;
+};
+
+struct located {
+	struct verdict verdict;
+	const char *refused; /* The path that a verdict of mismatched or missing is about, or null. */
+	const char *program_refusal; /* Why the PROGRAM that the user named is not this one. */
+	/* Either may be null. With a verdict of mismatched, both are, unless the user accepts it. */
+	struct elf_file *binary, *debug;
+	VECTOR(struct elf_file *) companions;
+	VECTOR(struct attempt) attempts;
+};
+
+void locate_module(struct search *search, const struct wanted *wanted, struct located *located,
+		   struct notices *notices);
+
+/* Finds a file that the DWARF of `owner` refers to by `path`. If `build_id` is not empty, the file
+ * must have it. Null if there is none. `located` keeps it open. */
+struct elf_file *locate_companion(struct search *search, struct located *located,
+				  const struct elf_file *owner, const char *path,
+				  struct bytes build_id, struct notices *notices);
+
+void located_deinit(struct located *located);

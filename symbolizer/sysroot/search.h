@@ -1,0 +1,28 @@
+/* Where the user says that the board's files are. Starts as zeros. */
+#pragma once
+
+#include "base/error.h"
+#include "sysroot/root.h"
+
+struct search {
+	const char *program;
+	string_list files; /* Single files, each of which may be any module or debug file. */
+	VECTOR(struct root) roots;
+	bool accept_mismatch, debuginfod;
+	struct pool pool;
+};
+
+enum root_kind {
+	ROOT_SYSROOT,
+	ROOT_PREFIX, /* May also be a folder inside an earlier root. */
+	ROOT_DEBUG,
+	ROOT_NEARBY, /* A guess of ours: shallow, and no notice if it does not exist. */
+};
+
+void search_add_root(struct search *search, const char *path, enum root_kind kind,
+		     struct notices *notices);
+
+/* Adds the libraries of the toolchain whose programs start with `prefix`, without running any. */
+void search_add_toolchain(struct search *search, const char *prefix, struct notices *notices);
+
+void search_deinit(struct search *search);

@@ -1,0 +1,106 @@
+#include "unwind/methods.h"
+
+#include "unwind/arm/survey.h"
+
+#define AARCH64_LR 30
+#define AARCH64_SP 31
+
+struct frame_rule rule_of_leaf(unsigned machine)
+{
+	return (struct frame_rule){ .cfa_register = machine == EM_ARM ? ARM_SP : AARCH64_SP,
+				    .return_register = machine == EM_ARM ? ARM_LR : AARCH64_LR };
+}
+
+enum finding method_cfi(struct code *code, const struct query *query, struct frame_rule *rule)
+{
+	if (!module_frame_rule(code->module, query->vaddr, rule))
+		return FINDING_NONE;
+	return rule->registers[rule->return_register].place == PLACE_LOST ? FINDING_OUTERMOST
+									  : FINDING_RULE;
+}
+
+enum finding method_exidx(struct code *code, const struct query *query, struct frame_rule *rule)
+{
+	const struct elf_file *binary = code->module->files.binary;
+	struct ehabi_rule found;
+
+	/* The table says nothing of prologues and epilogues, where an interrupted pc may be. */
+	if (query->interrupted || !binary || binary->machine != EM_ARM)
+		return FINDING_NONE;
+
+	struct ehabi_tables tables = survey_exidx(binary);
+
+	if (!ehabi_find(&tables, (uint32_t)query->vaddr, &found))
+		return FINDING_NONE;
+	*rule = (struct frame_rule){ .cfa_register = found.base,
+				     .cfa_offset = found.caller_sp,
+				     .return_register = found.saved & BIT(ARM_PC) ? ARM_PC : ARM_LR };
+	for (unsigned i = 0; i < 16; i++)
+		if (found.saved & BIT(i))
+			rule->registers[i] =
+				(struct register_rule){ PLACE_STACK, found.slots[i] - found.caller_sp };
+	return FINDING_RULE;
+}
+
+static bool condition_holds(unsigned condition, unsigned flags)
+{
+	bool n = flags & 8, z = flags & 4, c = flags & 2, v = flags & 1;
+	const bool holds[] = { z, c, n, v, c && !z, n == v, !z && n == v };
+
+	return holds[condition / 2] != (condition & 1);
+}
+
+static struct register_rule place_rule(int32_t place, unsigned number)
+{
+	if (place == FRAME_UNKNOWN)
+		return (struct register_rule){ PLACE_LOST, 0 };
+	if (place == FRAME_IN_REGISTER(number))
+		return (struct register_rule){ PLACE_UNCHANGED, 0 };
+	if (place <= FRAME_IN_REGISTER(ARM_PC))
+		return (struct register_rule){ PLACE_REGISTER, place - FRAME_IN_REGISTER(0) };
+	return (struct register_rule){ PLACE_STACK, place };
+}
+
+enum finding method_analysis(struct code *code, const struct query *query, struct frame_rule *rule)
+{
+	const struct arm_function *function;
+	const struct arm_point *point = code_point(code, query->vaddr, query->mode, &function);
+
+	if (!point)
+		return FINDING_NONE;
+
+	const struct arm_frame *frame = point->frames;
+
+	if (query->interrupted && point->condition != ARM_ALWAYS) {
+		if (query->flags == FLAGS_UNKNOWN)
+			return FINDING_NONE;
+		frame += !condition_holds(point->condition, query->flags);
+	}
+
+	int32_t pointer = function->frame_pointer == 7	  ? frame->r7
+			  : function->frame_pointer == 11 ? frame->r11
+							  : FRAME_UNKNOWN;
+
+	*rule = rule_of_leaf(EM_ARM);
+	for (unsigned i = 0; i < FRAME_KEPT; i++)
+		rule->registers[frame_kept_register(i)] = place_rule(frame->kept[i], frame_kept_register(i));
+	/* A new thread makes its first call with no return address put aside. */
+	if (frame->cloned && !query->interrupted && rule->registers[ARM_LR].place != PLACE_STACK)
+		return FINDING_OUTERMOST;
+	if (pointer == FRAME_UNKNOWN && frame->sp == FRAME_UNKNOWN)
+		return FINDING_NONE;
+	rule->cfa_register = pointer == FRAME_UNKNOWN ? ARM_SP : function->frame_pointer;
+	rule->cfa_offset = -(pointer == FRAME_UNKNOWN ? frame->sp : pointer);
+	return FINDING_RULE;
+}
+
+enum finding method_stub(struct code *code, const struct query *query, struct frame_rule *rule)
+{
+	const char *name;
+	uint64_t start;
+
+	if (!query->interrupted || !module_plt_stub(code->module, query->vaddr, &start, &name))
+		return FINDING_NONE;
+	*rule = rule_of_leaf(code->module->files.binary->machine);
+	return FINDING_RULE;
+}

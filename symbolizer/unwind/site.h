@@ -1,0 +1,41 @@
+/* All that unwinding needs to know of one address, worked out once. For this folder alone. */
+#pragma once
+
+#include "elf/stubs.h"
+#include "unwind/unwind.h"
+
+struct site {
+	const struct region *region;
+	struct query query;
+	enum sigreturn sigreturn; /* It is in the code that ends a signal handler. */
+	/* For a return address: what comes before it. With no code to look at, CALL_INDIRECT. */
+	enum call_kind call;
+	uint64_t call_target;
+	bool is_entry; /* It is in the code at which a process begins. */
+	bool has_function;
+	uint64_t function;
+	/* Filled in as they are asked for. */
+	uint8_t asked;
+	struct {
+		enum finding finding;
+		enum method method;
+		const struct frame_rule *rule;
+	} answers[3];
+};
+
+struct site_key {
+	uint64_t pc; /* With no Thumb bit. */
+	enum mode mode;
+	bool interrupted;
+	uint8_t flags;
+};
+
+/* Null if the pc lies in no region. */
+struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_key key);
+
+/* Makes sure of `site->answers[number]`. They come in the order in which they deserve trust.
+ * False if there are not so many. */
+bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number);
+
+/* Whether the call before `caller` can lead to `callee`. */
+bool site_calls(const struct site *caller, struct site *callee);
