@@ -1,0 +1,55 @@
+# Downloaded armhf packages, which are kept across checkouts.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/crossprof
+# Debian's own Python, which has the packages that toolchain/setup installs.
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+# More arguments for pytest, such as TESTS='-k sysroot'.
+TESTS ?=
+
+sanitizers := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+test_environment = DEBUGINFOD_URLS= PYTHONDONTWRITEBYTECODE=1 CROSSPROF_BUILD=$(abspath $(BUILD)) \
+	CROSSPROF_CACHE=$(abspath $(CACHE))
+pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini test
+parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+.PHONY: test test-board test-versions test-tools bench lint
+
+$(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_objects)
+	@mkdir -p $(@D)
+	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
+
+.SECONDARY: $(HOST)/obj/test/tools/compare_rules.o
+-include $(HOST)/obj/test/tools/compare_rules.d
+
+test-tools: all $(HOST)/test/compare_rules
+	@$(MAKE) host HOST=$(BUILD)/host-sanitized HOST_CFLAGS='$(sanitizers)'
+
+test:
+	@toolchain/setup test
+	@test/fetch $(CACHE) root debug musl gperftools
+	@$(parallel_make) test-tools
+	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions' $(TESTS)
+
+test-board:
+	@toolchain/setup test-board
+	@test/fetch $(CACHE) root debug musl kernel
+	@$(parallel_make) test-tools
+	$(pytest) --kernel -m 'on_kernel or kernel_only' $(TESTS)
+
+test-versions:
+	@toolchain/setup test
+	@test/fetch $(CACHE) root debug musl gperftools
+	@test/fetch-versions $(CACHE)-versions
+	@$(parallel_make) test-tools
+	@$(parallel_make) host HOST=$(BUILD)/host-libdwarf2 LIBDWARF_PREFIX=$(CACHE)-versions/libdwarf
+	$(pytest) -n $(JOBS) --libdwarf2 -m 'versions or reads_dwarf' $(TESTS)
+
+bench:
+	@toolchain/setup bench
+	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug
+	@$(parallel_make) test-tools
+	cd test && $(test_environment) $(PYTHON) -m bench $(TESTS)
+
+lint:
+	@toolchain/setup lint
+	@test/lint $(host_includes) $(filter -D%,$(host_optional))

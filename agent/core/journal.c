@@ -47,7 +47,7 @@ static bool was_written_by(int fd, const struct process_record *process)
 	       earlier.identity == process->identity;
 }
 
-static int open_file(struct journal *journal)
+static int open_file(struct journal *journal, int create)
 {
 	const struct output_place *place = &journal->place;
 	struct sys_file file;
@@ -56,7 +56,7 @@ static int open_file(struct journal *journal)
 	if (!journal->regular)
 		return sys_open(place->directory, place->name, O_WRONLY | O_NONBLOCK);
 
-	int fd = sys_open(place->directory, place->name, O_RDWR | O_CREAT | O_APPEND);
+	int fd = sys_open(place->directory, place->name, O_RDWR | O_APPEND | create);
 
 	if (fd >= 0 && sys(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN) {
 		sys(close, fd);
@@ -69,7 +69,7 @@ long journal_open(struct journal *journal, const struct process_record *process,
 {
 	uint8_t payload[PROCESS_RECORD_MAX];
 	struct sys_file file = { 0 };
-	int fd = open_file(journal);
+	int fd = open_file(journal, O_CREAT);
 
 	if (fd >= 0 && !journal->regular)
 		sys(fcntl, fd, F_SETFL, 0);
@@ -84,6 +84,18 @@ long journal_open(struct journal *journal, const struct process_record *process,
 	journal_append(journal, RECORD_PROCESS, payload, process_record_put(payload, process));
 	output_flush(&journal->output);
 	return journal->output.error;
+}
+
+void journal_reopen(struct journal *journal)
+{
+	struct output *output = &journal->output;
+	struct sys_file file;
+
+	output->fd = open_file(journal, 0);
+	if (output->fd < 0)
+		output->error = output->fd;
+	else if (journal->regular && (sys_fstat(output->fd, &file) || file.size != output->size))
+		output->error = -EBUSY;
 }
 
 void journal_close(struct journal *journal)

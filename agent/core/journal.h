@@ -19,6 +19,9 @@ struct journal {
 long journal_open(struct journal *journal, const struct process_record *process, bool resume);
 void journal_close(struct journal *journal);
 
+/* Goes on after a close. It fails if the name has since been given to another file. */
+void journal_reopen(struct journal *journal);
+
 /* False if the record would pass the cap, and from then on. The records that end a file have
  * room set aside. */
 bool journal_append(struct journal *journal, enum record_type type, const uint8_t *payload,

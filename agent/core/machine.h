@@ -45,6 +45,9 @@ bool machine_starts_sigreturn(uint32_t instruction);
 /* Returns the kernel's own result: a negative errno on failure. */
 long machine_syscall(long a, long b, long c, long d, long e, long f, long number);
 
+/* Calls `run` on another stack. */
+void machine_call_on(void *stack_top, void (*run)(void));
+
 /* Runs `run` in a new thread that ends when it returns. The kernel stores the thread's id in
  * `*tid`, and zeroes that when the thread is gone, as far as `flags` ask. */
 long machine_clone(unsigned long flags, void *stack_top, void *tid, void (*run)(void));

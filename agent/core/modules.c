@@ -33,6 +33,11 @@ long modules_open(void)
 		modules.current = modules.tables;
 	modules.current->count = 0;
 	modules.current->holds_unnumbered = false;
+	return modules_reopen();
+}
+
+long modules_reopen(void)
+{
 	return peek_open(&modules.peek);
 }
 

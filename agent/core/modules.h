@@ -47,6 +47,9 @@ void modules_init(void);
 long modules_open(void);
 void modules_close(void);
 
+/* Goes on after a close, with the table as it was. */
+long modules_reopen(void);
+
 /* Reads the mappings again, and calls `unloaded` for each that is gone. Writable memory with no
  * file, such as a JIT's, is listed only once it holds `wanted`. False if /proc fails. */
 bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));

@@ -163,7 +163,7 @@ bool process_follow(uint64_t now)
 	struct sys_file owner;
 	bool found = false;
 
-	if (sys_stat(SYS_CWD, "/proc/self/task", &owner))
+	if (!service_tid() || sys_stat(SYS_CWD, "/proc/self/task", &owner))
 		return true;
 	if (followed.adopted_by == service_tid() && owner.uid == followed.uid &&
 	    owner.gid == followed.gid && now < followed.next_look)

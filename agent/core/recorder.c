@@ -7,6 +7,7 @@
 #include "core/log.h"
 #include "core/placement.h"
 #include "core/process.h"
+#include "core/service.h"
 #include "core/text.h"
 #include "core/wrapper.h"
 
@@ -46,7 +47,7 @@ static struct {
 static struct clocks read_clocks(void)
 {
 	return (struct clocks){ sys_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID),
-				sys_clock(CLOCK_THREAD_CPUTIME_ID) };
+				service_cpu_time() };
 }
 
 static void restart_clocks(void)
@@ -294,6 +295,25 @@ void recorder_tick(uint64_t now, bool force)
 	}
 }
 
+void recorder_suspend(void)
+{
+	output_flush(&recorder.journal.output);
+	journal_close(&recorder.journal);
+	output_place_close(&recorder.journal.place);
+	modules_close();
+}
+
+void recorder_resume(void)
+{
+	struct journal *journal = &recorder.journal;
+
+	modules_reopen();
+	if (!recorder_error())
+		journal->output.error = output_place_open(&journal->place, recorder.options.path);
+	if (!recorder_error() && recorder.has_file)
+		journal_reopen(journal);
+}
+
 long recorder_error(void)
 {
 	return recorder.journal.output.error;
@@ -324,8 +344,6 @@ uint64_t recorder_close(void)
 {
 	uint64_t size = recorder.has_file && !recorder_error() ? finish_file() : 0;
 
-	journal_close(&recorder.journal);
-	output_place_close(&recorder.journal.place);
-	modules_close();
+	recorder_suspend();
 	return size;
 }

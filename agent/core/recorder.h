@@ -29,6 +29,10 @@ void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
 /* Writes out what has waited long enough, or with `force` everything. */
 void recorder_tick(uint64_t now, bool force);
 
+/* Close and open its descriptors. Nothing else may be called in between. */
+void recorder_suspend(void);
+void recorder_resume(void);
+
 /* The negative errno that ended writing, or 0. */
 long recorder_error(void);
 

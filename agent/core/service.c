@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "core/log.h"
 #include "core/sys.h"
@@ -21,12 +22,18 @@
 enum {
 	MAILBOX_NO_THREAD = 0,
 	MAILBOX_EMPTY = -1,
+	MAILBOX_JUST_STEP = INT32_MAX - 1,
 };
 
 static struct {
 	atomic_int lock, mailbox, wakes, progress, tid;
 	long pid, failure;
-	bool shares_descriptors;
+	bool emulated, threadless;
+	uint64_t earlier_time; /* Used by threads that have ended. */
+	uint64_t due;	       /* Of the next step, while threadless. */
+	/* Of a fork that is under way. */
+	bool forking, paused, crowded;
+	uint64_t mask;
 	service_step *step;
 	char *stack;
 } service;
@@ -62,7 +69,7 @@ static long drop_descriptors(void)
 	if (SYS_ARGS(NR_CLOSE_RANGE, 0, ~0u, CLOSE_UNSHARED, 0, 0, 0) == 0)
 		return 0;
 
-	long result = service.shares_descriptors ? sys(unshare, CLONE_FILES) : 0;
+	long result = service.emulated ? sys(unshare, CLONE_FILES) : 0;
 
 	if (result)
 		return result;
@@ -75,6 +82,18 @@ static long drop_descriptors(void)
 		return listing;
 	sys_list_numbers(listing, close_other, &listing);
 	return sys(close, listing);
+}
+
+/* qemu prints to its own descriptors from every thread. Those numbers must not become our files. */
+static void occupy_low_descriptors(void)
+{
+	for (int i = 0; service.emulated && i < 8; i++)
+		sys_open(SYS_CWD, "/", O_PATH);
+}
+
+static int request_in(int mailbox)
+{
+	return mailbox > 0 && mailbox != MAILBOX_JUST_STEP ? mailbox : 0;
 }
 
 static void answer(int state)
@@ -91,11 +110,14 @@ static void run(void)
 		answer(MAILBOX_NO_THREAD);
 		return;
 	}
+	occupy_low_descriptors();
 	for (;;) {
 		int wakes = service.wakes, request = service.mailbox, empty = MAILBOX_EMPTY;
-		uint32_t pause = service.step(request > 0 ? request : 0);
+		uint32_t pause = service.step(request_in(request));
 
 		service_progress();
+		if (pause == SERVICE_DONE)
+			service.earlier_time = service_cpu_time();
 		if (request > 0)
 			answer(pause == SERVICE_DONE ? MAILBOX_NO_THREAD : MAILBOX_EMPTY);
 		if (pause != SERVICE_DONE)
@@ -104,6 +126,15 @@ static void run(void)
 			 atomic_compare_exchange_strong(&service.mailbox, &empty, MAILBOX_NO_THREAD))
 			return;
 	}
+}
+
+static void run_once(void)
+{
+	uint32_t pause = service.step(request_in(service.mailbox));
+
+	service.step(SERVICE_SUSPEND);
+	service.due = sys_now() + pause;
+	service.mailbox = pause == SERVICE_DONE ? MAILBOX_NO_THREAD : MAILBOX_EMPTY;
 }
 
 /* Waits while `*word` is `value`, as long as the thread lives and advances. */
@@ -140,13 +171,14 @@ static long start(service_step *step)
 		return -EAGAIN;
 	service.step = step;
 	service.pid = sys(getpid);
-	service.shares_descriptors = false;
+	if (service.threadless)
+		return 0;
 
 	long tid = machine_clone(THREAD_FLAGS, service.stack + STACK_SIZE, &service.tid, run);
 
 	if (tid == -EINVAL) {
 		/* qemu makes no thread without this. The thread then parts the tables itself. */
-		service.shares_descriptors = true;
+		service.emulated = true;
 		tid = machine_clone(THREAD_FLAGS | CLONE_FILES, service.stack + STACK_SIZE,
 				    &service.tid, run);
 	}
@@ -170,6 +202,8 @@ bool service_call(service_step *step, int request)
 			service.mailbox = MAILBOX_NO_THREAD;
 		}
 	}
+	if (service.threadless && !service.failure)
+		machine_call_on(service.stack + STACK_SIZE, run_once);
 	service_wake();
 	if (!outlast(&service.mailbox, request)) {
 		log_problem("gave up waiting for the profile to be written");
@@ -191,7 +225,18 @@ bool service_alive(void)
 void service_wake(void)
 {
 	service.wakes++;
-	sys_wake(&service.wakes);
+	if (!service.threadless) {
+		sys_wake(&service.wakes);
+	} else if (!service.lock) {
+		service.due = 0;
+		service_poll();
+	}
+}
+
+void service_poll(void)
+{
+	if (service.threadless && service_alive() && sys_now() >= service.due)
+		machine_call_on(service.stack + STACK_SIZE, run_once);
 }
 
 void service_progress(void)
@@ -204,9 +249,62 @@ int service_tid(void)
 	return service.tid;
 }
 
-void service_after_fork(void)
+uint64_t service_cpu_time(void)
+{
+	return service.earlier_time + (service.threadless ? 0 : sys_clock(CLOCK_THREAD_CPUTIME_ID));
+}
+
+static void count_thread(int tid, void *count)
+{
+	*(int *)count += tid != service.tid;
+}
+
+/* Whether the process has threads beside this one and qemu's own. */
+static bool is_crowded(void)
+{
+	int tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY), count = 0;
+
+	if (tasks < 0)
+		return true;
+	sys_list_numbers(tasks, count_thread, &count);
+	sys(close, tasks);
+	return count > 2;
+}
+
+void service_before_fork(void)
+{
+	if (!service.emulated)
+		return;
+
+	uint64_t mask = service_enter();
+	int tid = service.tid;
+
+	service.mask = mask;
+	service.crowded = service.threadless || is_crowded();
+	service.paused = !service.crowded && service_alive() && service_call(service.step, SERVICE_SUSPEND);
+	/* qemu forgets a thread only some time after it has cleared its id. */
+	for (int waits = 0; tid && !service.crowded && waits < 1000 && !sys(tgkill, service.pid, tid, 0); waits++)
+		sys_wait(&service.lock, 1, 100);
+	service.forking = true;
+}
+
+void service_after_fork_in_parent(void)
+{
+	if (!service.forking)
+		return;
+	service.forking = false;
+	if (service.paused)
+		service_call(service.step, MAILBOX_JUST_STEP);
+	service_leave(service.mask);
+}
+
+void service_after_fork_in_child(void)
 {
 	service.lock = 0;
 	service.tid = 0;
 	service.mailbox = MAILBOX_NO_THREAD;
+	service.threadless = service.emulated && service.crowded;
+	if (service.forking)
+		sys_restore_signals(service.mask);
+	service.forking = false;
 }

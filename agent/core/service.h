@@ -3,7 +3,11 @@
  * It is a kernel thread that libc knows nothing of: a single-threaded program keeps libc's
  * single-threaded fast paths and fork rules. So code that runs on it must not call libc. It has
  * a descriptor table of its own, which the program can neither see, close nor inherit, and it
- * blocks every signal. */
+ * blocks every signal.
+ *
+ * qemu-user 7 aborts a forked child that starts a thread, if the parent had several. So there, the
+ * thread leaves for the moment of a fork. If the program has threads of its own, its child can
+ * have none, and takes the steps itself, in the signal handler. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,6 +18,9 @@
 typedef uint32_t service_step(int request);
 
 #define SERVICE_DONE UINT32_MAX
+
+/* The request to close every descriptor and return SERVICE_DONE. The next step opens them anew. */
+#define SERVICE_SUSPEND INT32_MAX
 
 /* Brackets each entry from the program: blocks signals and excludes other callers. Leaving
  * prints the log. Signal-safe. */
@@ -33,7 +40,16 @@ void service_wake(void);
 /* Tells waiting callers that a long step is still advancing. */
 void service_progress(void);
 
+/* Takes a step, if one is due and there is no thread to take it. For signal handlers. */
+void service_poll(void);
+
+/* 0 if the program's own thread takes the steps. */
 int service_tid(void);
 
-/* Forgets the parent's thread. */
-void service_after_fork(void);
+/* The CPU time that the service has used, in microseconds. For its steps. */
+uint64_t service_cpu_time(void);
+
+/* The three hooks of pthread_atfork. The child has no service until its first call. */
+void service_before_fork(void);
+void service_after_fork_in_parent(void);
+void service_after_fork_in_child(void);

@@ -1,9 +1,9 @@
-/* machine_syscall and machine_clone: see machine.h. */
+/* machine_syscall, machine_call_on and machine_clone: see machine.h. */
 #include <asm/unistd.h>
 
 #include "core/asm.inc"
 
-	.hidden machine_syscall, machine_clone
+	.hidden machine_syscall, machine_call_on, machine_clone
 
 #ifdef __arm__
 
@@ -19,6 +19,20 @@ function machine_syscall
 	svc	0
 	pop	{r4, r5, r7, pc}
 end machine_syscall
+
+function machine_call_on
+	push	{r4, lr}
+	.cfi_def_cfa_offset 8
+	.cfi_offset r4, -8
+	.cfi_offset lr, -4
+	mov	r4, sp
+	.cfi_def_cfa_register r4
+	mov	sp, r0
+	mov	lr, pc
+	bx	r1
+	mov	sp, r4
+	pop	{r4, pc}
+end machine_call_on
 
 function machine_clone
 	push	{r4, r5, r7, lr}
@@ -48,6 +62,19 @@ function machine_syscall
 	svc	0
 	ret
 end machine_syscall
+
+function machine_call_on
+	stp	x29, x30, [sp, #-16]!
+	mov	x29, sp
+	.cfi_def_cfa x29, 16
+	.cfi_offset x29, -16
+	.cfi_offset x30, -8
+	mov	sp, x0
+	blr	x1
+	mov	sp, x29
+	ldp	x29, x30, [sp], #16
+	ret
+end machine_call_on
 
 function machine_clone
 	mov	x4, x2

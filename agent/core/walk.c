@@ -118,7 +118,7 @@ static const struct walk_rule *rule_at(struct walk *walk, const struct walk_fram
 	if (rule->key != key) {
 		const struct loaded_elf *elf = walk->find_code(walk, frame->pc);
 
-		*rule = (struct walk_rule){ .key = key };
+		*rule = (struct walk_rule){ .key = key, .file = elf ? elf->program_headers : 0 };
 		if (elf)
 			make_rule(walk, elf, frame, rule);
 	}
@@ -131,54 +131,65 @@ static void restore(struct walk *walk, uintptr_t base, int32_t offset, uintptr_t
 		*value = 0;
 }
 
-/* An interrupted function may not have built its frame yet. Its lr then shows a call to it. */
-static bool lr_disagrees(struct walk *walk, const struct walk_frame *frame, uintptr_t function,
-			 uintptr_t caller)
+static struct walk_rule call_before(struct walk *walk, uintptr_t lr)
 {
-	const struct walk_frame by_lr = { .pc = frame->lr };
-
-	if (!frame->interrupted || !frame->lr || frame->lr == caller)
-		return false;
-
-	const struct walk_rule *call = rule_at(walk, &by_lr);
+	return lr ? *rule_at(walk, &(struct walk_frame){ .pc = lr }) : (struct walk_rule){ 0 };
+}
 
 #ifdef __arm__
-	return call->follows_call && (call->function != function ||
-				      (call->callee >= function && call->callee <= frame->pc &&
-				       frame->pc - frame->lr > 256));
-#else
-	/* With no function bounds, only a return just before the pc is known to be its own. */
-	(void)function;
-	return call->follows_call && frame->pc - frame->lr > 64;
-#endif
+
+/* An interrupted function may not have built its frame yet, so that its slot holds a stale
+ * address. That is in doubt unless its call explains the pc, and lr's does so no better. */
+static bool settle_first_caller(struct walk *walk, const struct walk_frame *frame,
+				const struct walk_rule *rule, struct walk_frame *caller)
+{
+	struct walk_rule by_slot = call_before(walk, caller->pc), by_lr = call_before(walk, frame->lr);
+	uintptr_t reach = frame->pc - rule->function;
+
+	if (frame->lr == caller->pc)
+		return true;
+	if (by_slot.callee && by_slot.file == rule->file && by_slot.callee - rule->function > reach)
+		return false;
+	return by_lr.callee - rule->function > reach ||
+	       (by_slot.file == rule->file && by_lr.callee < by_slot.callee);
 }
+
+#else
+
+/* A leaf has no frame record, and its caller is in lr. In other functions, lr points to the
+ * function itself once a call has returned. With no function bounds, distance must tell. */
+static bool settle_first_caller(struct walk *walk, const struct walk_frame *frame,
+				const struct walk_rule *rule, struct walk_frame *caller)
+{
+	const uintptr_t near = 1024;
+	struct walk_rule by_lr = call_before(walk, frame->lr);
+	bool called = frame->pc - by_lr.callee < near && frame->lr - by_lr.callee > frame->pc - by_lr.callee;
+
+	if (frame->lr == caller->pc || !by_lr.follows_call)
+		return true;
+	if (called || by_lr.file != rule->file)
+		*caller = (struct walk_frame){ .pc = frame->lr, .sp = frame->sp, .fp = { frame->fp[0] } };
+	return caller->pc == frame->lr || frame->pc - frame->lr + near < 2 * near;
+}
+
+#endif
 
 bool walk_step(struct walk *walk, struct walk_frame *frame)
 {
-	const struct walk_rule *rule = rule_at(walk, frame);
+	const struct walk_rule rule = *rule_at(walk, frame);
 	struct walk_frame caller = { .pc = frame->lr, .fp = { frame->fp[0], frame->fp[1] } };
-	uintptr_t base = rule->base == BASE_SP ? frame->sp : frame->fp[rule->base];
+	uintptr_t base = rule.base == BASE_SP ? frame->sp : frame->fp[rule.base];
 
-	if (!rule->unwinds || !base)
+	if (!rule.unwinds || !base)
 		return false;
-	restore(walk, base, rule->lr, &caller.pc);
-	restore(walk, base, rule->fp[0], &caller.fp[0]);
-	restore(walk, base, rule->fp[1], &caller.fp[1]);
+	restore(walk, base, rule.lr, &caller.pc);
+	restore(walk, base, rule.fp[0], &caller.fp[0]);
+	restore(walk, base, rule.fp[1], &caller.fp[1]);
 	caller.pc &= machine_code_mask();
-	caller.sp = base + (uintptr_t)rule->caller_sp;
-	if (!caller.pc || caller.sp < frame->sp + !frame->interrupted)
-		return false;
-	if (lr_disagrees(walk, frame, rule->function, caller.pc)) {
-#ifdef __arm__
-		return false;
-#else
-		/* A leaf keeps no frame record. It is one if lr follows a call to just below. */
-		caller = (struct walk_frame){ .pc = frame->lr, .sp = frame->sp, .fp = { base } };
-		if (frame->pc - rule_at(walk, &caller)->callee > 1024)
-			return false;
-#endif
-	}
-	if (!rule_at(walk, &caller)->follows_call)
+	caller.sp = base + (uintptr_t)rule.caller_sp;
+	if (!caller.pc || caller.sp < frame->sp + !frame->interrupted ||
+	    (frame->interrupted && !settle_first_caller(walk, frame, &rule, &caller)) ||
+	    !rule_at(walk, &caller)->follows_call)
 		return false;
 	*frame = caller;
 	return true;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
+#include "core/service.h"
 #include "core/text.h"
 #include "cpu/control.h"
 #include "cpu/sampler.h"
@@ -48,7 +49,7 @@ __attribute__((constructor(EARLY))) static void at_load(void)
 {
 	int saved = errno;
 
-	pthread_atfork(NULL, NULL, control_after_fork);
+	pthread_atfork(service_before_fork, service_after_fork_in_parent, control_after_fork);
 	control_load();
 	errno = saved;
 }

@@ -35,7 +35,7 @@ static struct {
 	struct target automatic, called;
 	struct ProfilerOptions options;
 	atomic_bool loaded, running;
-	bool by_call, started, forked, toggling;
+	bool by_call, started, forked, toggling, suspended;
 	atomic_uint toggles;
 	unsigned toggles_done, file_number;
 	uint64_t start_at, stop_at; /* 0 if not planned. */
@@ -128,6 +128,13 @@ static void serve(enum request request)
 
 static uint32_t step(int request)
 {
+	if (control.suspended)
+		session_resume();
+	control.suspended = request == SERVICE_SUSPEND && control.running;
+	if (control.suspended)
+		session_suspend();
+	if (request == SERVICE_SUSPEND)
+		return SERVICE_DONE;
 	for (; control.toggling && control.toggles_done != control.toggles; control.toggles_done++) {
 		if (control.running)
 			stop();
@@ -167,7 +174,7 @@ static void call_if_alive(enum request request)
 	uint64_t entered = service_enter();
 
 	if (service_alive())
-		service_call(step, request);
+		service_call(step, (int)request);
 	service_leave(entered);
 }
 
@@ -223,23 +230,21 @@ void control_exit(void)
 
 void control_after_fork(void)
 {
-	uint64_t mask = sys_block_signals();
-
-	service_after_fork();
 	sampler_after_fork();
 	log_after_fork();
+	service_after_fork_in_child();
+
+	uint64_t entered = service_enter();
+
+	control.suspended = false;
 	control.forked = control.running;
 	control.running = false;
 	control.automatic.add_pid = control.called.add_pid = true;
 	control.file_number = 0;
 	control.toggles_done = control.toggles;
-	if (control.forked || control.toggling || control.start_at) {
-		uint64_t entered = service_enter();
-
+	if (control.forked || control.toggling || control.start_at)
 		service_call(step, REQUEST_FORKED);
-		service_leave(entered);
-	}
-	sys_restore_signals(mask);
+	service_leave(entered);
 }
 
 bool control_start(const char *name, const struct ProfilerOptions *options)

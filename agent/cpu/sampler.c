@@ -83,6 +83,8 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 
 	if (lanes_release(lane, capture) || urgent)
 		service_wake();
+	else
+		service_poll();
 }
 
 void sampler_init(void)

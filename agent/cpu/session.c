@@ -106,7 +106,7 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	}
 	sampler_enable(&plan->options, settings->period);
 	timers_scan(session.signal);
-	session.own_time = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+	session.own_time = service_cpu_time();
 	session.churning_until = sys_now() + CHURN_MEMORY;
 	return true;
 }
@@ -128,7 +128,7 @@ static void audit(void)
 /* Whether the program has run since the last tick. Also keeps count of what the ticks cost. */
 static bool program_ran(void)
 {
-	uint64_t own = sys_clock(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t own = service_cpu_time();
 	uint64_t process = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
 	uint64_t cost = own - session.own_time;
 	bool ran = process - session.process_time > cost + 100;
@@ -168,6 +168,18 @@ void session_flush(void)
 	sampler_report_losses(recorder_add_loss);
 	recorder_tick(sys_now(), true);
 	has_failed();
+}
+
+void session_suspend(void)
+{
+	recorder_suspend();
+	timers_suspend();
+}
+
+void session_resume(void)
+{
+	timers_resume();
+	recorder_resume();
 }
 
 void session_stop(void)

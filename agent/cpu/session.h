@@ -26,4 +26,9 @@ uint32_t session_tick(uint64_t now);
 void session_scan(void);
 
 void session_flush(void);
+
+/* Between these two, sampling goes on, but no descriptor is open. */
+void session_suspend(void);
+void session_resume(void);
+
 void session_stop(void);

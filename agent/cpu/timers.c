@@ -33,6 +33,17 @@ static struct {
 	int tasks, signal;
 } timers;
 
+long timers_resume(void)
+{
+	timers.tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
+	return timers.tasks < 0 ? timers.tasks : 0;
+}
+
+void timers_suspend(void)
+{
+	sys(close, timers.tasks);
+}
+
 long timers_open(uint32_t period, bool wall_clock)
 {
 	if (!timers.threads)
@@ -45,8 +56,7 @@ long timers_open(uint32_t period, bool wall_clock)
 	timers.period = period;
 	timers.wall_clock = wall_clock;
 	timers.random = (uint32_t)sys_now();
-	timers.tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
-	return timers.tasks < 0 ? timers.tasks : 0;
+	return timers_resume();
 }
 
 static void drop(struct timed_thread *thread)
@@ -65,7 +75,7 @@ static void drop_all(void)
 void timers_close(void)
 {
 	drop_all();
-	sys(close, timers.tasks);
+	timers_suspend();
 }
 
 static void arm(struct timed_thread *thread)

@@ -21,6 +21,10 @@ struct timed_thread {
 long timers_open(uint32_t period, bool wall_clock);
 void timers_close(void);
 
+/* Close and open its descriptor. The timers run on. */
+void timers_suspend(void);
+long timers_resume(void);
+
 /* Gives each new thread a timer that sends `signal`, and drops those of threads that ended. With
  * another signal than last time, all start anew. Returns how many threads it added. */
 unsigned timers_scan(int signal);

@@ -209,6 +209,13 @@ const struct section *elf_section(const struct elf_file *file, const char *name)
 	return NULL;
 }
 
+enum richness elf_richness(const struct elf_file *file)
+{
+	if (file && elf_section(file, ".debug_info"))
+		return RICH_IN_DWARF;
+	return file && elf_section(file, ".symtab") ? RICH_IN_SYMBOLS : RICH_IN_NOTHING;
+}
+
 struct cursor elf_section_cursor(const struct elf_file *file, const char *name)
 {
 	const struct section *section = elf_section(file, name);

@@ -53,6 +53,15 @@ const struct segment *elf_segment(const struct elf_file *file, uint32_t type);
 /* Null if it is absent or has no contents. ".debug_x" also finds ".zdebug_x". */
 const struct section *elf_section(const struct elf_file *file, const char *name);
 
+enum richness {
+	RICH_IN_NOTHING,
+	RICH_IN_SYMBOLS,
+	RICH_IN_DWARF,
+};
+
+/* How much `file`, which may be null, has to offer for names. */
+enum richness elf_richness(const struct elf_file *file);
+
 /* A section's contents, unpacked. The message names no file. */
 bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
 		       struct error *err);

@@ -28,6 +28,7 @@ void module_close(struct module *module)
 	cfi_close(module->debug_cfi);
 	symbols_deinit(&module->symbols);
 	RELEASE(module->imports);
+	RELEASE(module->exports);
 	elf_file_close(module->mini_debug);
 	located_deinit(&module->files);
 	free(module);
@@ -156,6 +157,34 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
 
 	*start = stub.start;
 	*name = import->name ? import->name : ifunc && ifunc->is_ifunc ? ifunc->name : NULL;
+	return true;
+}
+
+static void load_exports(struct module *module)
+{
+	const struct elf_file *binary = module->files.binary;
+	struct symbol_source source = elf_dynamic_symbols(binary);
+	struct elf_symbol symbol;
+
+	for (uint64_t index = 1; elf_symbol_at(binary, &source, index, &symbol); index++)
+		if (symbol.section != SHN_UNDEF && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
+			*PUSH(module->exports) = (struct exported){ hash_bytes(symbol.name, strlen(symbol.name)),
+								  symbol.value, symbol.type == STT_GNU_IFUNC };
+	SORT(module->exports, compare_first_u64);
+}
+
+bool module_exports(struct module *module, const char *name, address_list *addresses)
+{
+	uint64_t hash = hash_bytes(name, strlen(name));
+
+	if (!module->has_exports && module->files.binary)
+		load_exports(module);
+	module->has_exports = true;
+	for (size_t i = RANK(module->exports, hash); i-- && module->exports.at[i].name_hash == hash;) {
+		if (module->exports.at[i].is_ifunc)
+			return false;
+		*PUSH(*addresses) = module->exports.at[i].address;
+	}
 	return true;
 }
 

@@ -9,6 +9,11 @@
 
 #define MODULE_MAX_INLINED 128
 
+struct exported {
+	uint64_t name_hash, address;
+	bool is_ifunc;
+};
+
 struct module {
 	struct located files;
 	/* The rest is private. */
@@ -18,9 +23,10 @@ struct module {
 	uint64_t debug_shift; /* Prelinking moves a binary, but not its debug file. */
 	struct symbols symbols;
 	import_list imports;
+	VECTOR(struct exported) exports;
 	struct cfi *cfi, *debug_cfi;
 	struct debug_info *dwarf;
-	bool has_symbols, has_imports, has_cfi, has_dwarf;
+	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf;
 };
 
 /* Takes over `files`, which may hold none. `search` and `notices` must outlive the module. */
@@ -44,6 +50,10 @@ bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule 
 
 /* Whether `vaddr` is in a PLT stub. `*name` is what it leads to, or null if that is not known. */
 bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name);
+
+/* Adds the address of each version of the function that it exports as `name`, with its Thumb bit.
+ * False if the name is an ifunc's, which may stand for any function. */
+bool module_exports(struct module *module, const char *name, address_list *addresses);
 
 /* See debug_info_frames. */
 size_t module_source_frames(struct module *module, uint64_t vaddr,

@@ -129,12 +129,6 @@ static void find_binary(struct hunt *hunt)
 	}
 }
 
-/* How much a file adds to the names: DWARF more than a symbol table. */
-static int richness(const struct elf_file *file)
-{
-	return !file ? 0 : elf_section(file, ".debug_info") ? 2 : elf_section(file, ".symtab") != NULL;
-}
-
 static bool same_code(const struct elf_file *a, const struct elf_file *b)
 {
 	uint32_t left, right;
@@ -162,9 +156,9 @@ static const char *debug_proof(const struct hunt *hunt, const struct elf_file *f
 		       : NULL;
 }
 
-static int richness_found(const struct located *located)
+static enum richness richness_found(const struct located *located)
 {
-	return MAX(richness(located->binary), richness(located->debug));
+	return MAX(elf_richness(located->binary), elf_richness(located->debug));
 }
 
 static void try_debug_files(struct hunt *hunt, struct bytes build_id)
@@ -172,8 +166,8 @@ static void try_debug_files(struct hunt *hunt, struct bytes build_id)
 	struct located *located = hunt->located;
 
 	EACH (path, hunt->paths) {
-		struct elf_file *file = richness_found(located) < 2 ? open_once(hunt, *path, 1) : NULL;
-		bool adds = richness(file) > richness_found(located);
+		struct elf_file *file = richness_found(located) < RICH_IN_DWARF ? open_once(hunt, *path, 1) : NULL;
+		bool adds = elf_richness(file) > richness_found(located);
 		const char *proof = adds ? debug_proof(hunt, file, build_id) : NULL;
 
 		if (proof) {
@@ -207,7 +201,7 @@ static void find_debug(struct hunt *hunt)
 	struct bytes build_id = binary ? binary->build_id : hunt->wanted->build_id;
 	const char *name = path_name(hunt->wanted->path);
 
-	if (richness(binary) == 2 || (!binary && !build_id.size))
+	if (elf_richness(binary) == RICH_IN_DWARF || (!binary && !build_id.size))
 		return;
 	if (binary)
 		read_debug_link(hunt, binary);
@@ -224,10 +218,10 @@ static void find_debug(struct hunt *hunt)
 		*PUSH(hunt->paths) = *twin;
 	RELEASE(twins);
 	try_debug_files(hunt, build_id);
-	for (size_t i = !hunt->link_name; i < 2 && richness_found(hunt->located) < 2; i++)
+	for (size_t i = !hunt->link_name; i + 1 < COUNT_OF(names) && richness_found(hunt->located) < RICH_IN_DWARF; i++)
 		candidates_deep(search, path_name(names[i]), true, &hunt->paths);
 	try_debug_files(hunt, build_id);
-	if (richness_found(hunt->located) < 2)
+	if (richness_found(hunt->located) < RICH_IN_DWARF)
 		add_download(hunt, build_id, true);
 	try_debug_files(hunt, build_id);
 }

@@ -17,6 +17,8 @@ static bool add_if_there(struct search *search, const char *path, enum root_kind
 	path = pool_intern_bytes(&search->pool, path, length);
 	if (!is_directory(path))
 		return false;
+	if (kind == ROOT_SYSROOT && is_directory(pool_format(&search->pool, "%s/" STORE_BY_NAME, path)))
+		kind = ROOT_DEBUG;
 	EACH (root, search->roots) {
 		if (root->path == path) {
 			root->for_debug |= kind == ROOT_DEBUG;

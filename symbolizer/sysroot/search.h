@@ -12,6 +12,9 @@ struct search {
 	struct pool pool;
 };
 
+/* The folder that shows a root to be a store, as `crossprof-sysroot index` makes them. */
+#define STORE_BY_NAME "by-name"
+
 enum root_kind {
 	ROOT_SYSROOT,
 	ROOT_PREFIX, /* May also be a folder inside an earlier root. */

@@ -16,7 +16,7 @@ enum mode {
 struct code {
 	struct module *module;
 	struct arm_chart *whole;
-	bool surveyed;
+	bool surveyed, met;
 	struct map by_start; /* From a function's start to its place in `charts`, plus one. */
 	VECTOR(struct arm_chart *) charts;
 	struct map reached;

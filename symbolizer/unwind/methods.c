@@ -1,5 +1,6 @@
 #include "unwind/methods.h"
 
+#include "elf/stubs.h"
 #include "unwind/arm/survey.h"
 
 #define AARCH64_LR 30
@@ -61,6 +62,27 @@ static struct register_rule place_rule(int32_t place, unsigned number)
 	return (struct register_rule){ PLACE_STACK, place };
 }
 
+static bool choose_base(const struct arm_function *function, const struct arm_frame *frame,
+			struct frame_rule *rule)
+{
+	int32_t offset = function->frame_pointer == 7	 ? frame->r7
+			 : function->frame_pointer == 11 ? frame->r11
+							 : FRAME_UNKNOWN;
+
+	rule->cfa_register = function->frame_pointer;
+	/* An epilogue can leave the frame pointer below sp, where no snapshot keeps it. */
+	if (offset < frame->sp || offset == FRAME_UNKNOWN) {
+		rule->cfa_register = ARM_SP;
+		offset = frame->sp;
+	}
+	if (offset == FRAME_UNKNOWN) {
+		rule->cfa_register = (uint32_t)frame->spare;
+		offset = frame->spare_offset;
+	}
+	rule->cfa_offset = offset == FRAME_UNKNOWN ? 0 : -offset;
+	return offset != FRAME_UNKNOWN;
+}
+
 enum finding method_analysis(struct code *code, const struct query *query, struct frame_rule *rule)
 {
 	const struct arm_function *function;
@@ -77,30 +99,48 @@ enum finding method_analysis(struct code *code, const struct query *query, struc
 		frame += !condition_holds(point->condition, query->flags);
 	}
 
-	int32_t pointer = function->frame_pointer == 7	  ? frame->r7
-			  : function->frame_pointer == 11 ? frame->r11
-							  : FRAME_UNKNOWN;
-
 	*rule = rule_of_leaf(EM_ARM);
 	for (unsigned i = 0; i < FRAME_KEPT; i++)
 		rule->registers[frame_kept_register(i)] = place_rule(frame->kept[i], frame_kept_register(i));
+	if (frame->saved_sp)
+		rule->registers[ARM_SP] = (struct register_rule){ PLACE_STACK, frame->saved_sp };
 	/* A new thread makes its first call with no return address put aside. */
 	if (frame->cloned && !query->interrupted && rule->registers[ARM_LR].place != PLACE_STACK)
 		return FINDING_OUTERMOST;
-	if (pointer == FRAME_UNKNOWN && frame->sp == FRAME_UNKNOWN)
-		return FINDING_NONE;
-	rule->cfa_register = pointer == FRAME_UNKNOWN ? ARM_SP : function->frame_pointer;
-	rule->cfa_offset = -(pointer == FRAME_UNKNOWN ? frame->sp : pointer);
-	return FINDING_RULE;
+	return choose_base(function, frame, rule) ? FINDING_RULE : FINDING_NONE;
+}
+
+/* The PLT's first entry on aarch64 pushes two registers, and then jumps as a stub does. */
+static bool in_aarch64_plt_head(const struct elf_file *binary, uint64_t vaddr, struct frame_rule *rule)
+{
+	const uint32_t push = 0xa9bf7bf0;
+	struct plt_stub stub;
+
+	/* The push itself may follow a bti. */
+	for (uint64_t ahead = 0; ahead <= 8; ahead += 4) {
+		const uint8_t *before = elf_plt_stub_at(binary, vaddr + ahead, &stub)
+						? elf_bytes_at(binary, stub.start - 4, 4)
+						: NULL;
+
+		if (before && little32(before) == push) {
+			rule->cfa_offset = ahead ? 0 : 16;
+			return true;
+		}
+	}
+	return false;
 }
 
 enum finding method_stub(struct code *code, const struct query *query, struct frame_rule *rule)
 {
+	const struct elf_file *binary = code->module->files.binary;
 	const char *name;
 	uint64_t start;
 
-	if (!query->interrupted || !module_plt_stub(code->module, query->vaddr, &start, &name))
+	if (!query->interrupted || !binary)
 		return FINDING_NONE;
-	*rule = rule_of_leaf(code->module->files.binary->machine);
-	return FINDING_RULE;
+	*rule = rule_of_leaf(binary->machine);
+	return module_plt_stub(code->module, query->vaddr, &start, &name) ||
+			       (binary->machine == EM_AARCH64 && in_aarch64_plt_head(binary, query->vaddr, rule))
+		       ? FINDING_RULE
+		       : FINDING_NONE;
 }

@@ -88,6 +88,10 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 		slot->pointer = site;
 		site->region = region;
 		describe(site, machine, key);
+		if (region->code && !region->code->met)
+			*PUSH(unwinder->codes) = region->code;
+		if (region->code)
+			region->code->met = true;
 	}
 	return slot->pointer;
 }
@@ -151,13 +155,50 @@ bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, un
 	return true;
 }
 
-bool site_calls(const struct site *caller, struct site *callee)
+static bool reaches(struct code *code, uint64_t target, struct site *callee)
+{
+	if (code != callee->region->code)
+		return code_reaches(code, target, CODE_ELSEWHERE);
+	return !function_of(callee) || code_reaches(code, target, callee->function);
+}
+
+/* Any of the modules that export `name` may be the one that the loader chose. */
+static bool import_reaches(struct unwinder *unwinder, const char *name, struct site *callee)
+{
+	address_list targets = { 0 };
+	bool found = !callee->region->code || !callee->region->code->module->files.binary, seen = false;
+
+	EACH (code, unwinder->codes) {
+		targets.count = 0;
+		found = found || !module_exports((*code)->module, name, &targets);
+		seen |= targets.count != 0;
+		EACH (target, targets)
+			found = found || reaches(*code, *target, callee);
+	}
+	RELEASE(targets);
+	return found || !seen;
+}
+
+bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee)
 {
 	struct code *code = caller->region->code;
+	const char *name;
+	uint64_t start;
 
 	if (caller->call != CALL_DIRECT)
 		return caller->call == CALL_INDIRECT;
-	if (code != callee->region->code)
-		return code_reaches(code, caller->call_target, CODE_ELSEWHERE);
-	return !function_of(callee) || code_reaches(code, caller->call_target, callee->function);
+
+	union map_value *known = map_slot(&unwinder->calls, (uintptr_t)caller, (uintptr_t)callee);
+
+	if (known->number)
+		return known->number == 2;
+
+	/* On its way to the import, the call passes through the PLT and the loader's lazy binder. */
+	bool by_import = code != callee->region->code && !callee->region->is_loader &&
+			 module_plt_stub(code->module, caller->call_target & ~1ull, &start, &name) && name;
+	bool calls = by_import ? import_reaches(unwinder, name, callee)
+			       : reaches(code, caller->call_target, callee);
+
+	known->number = calls ? 2 : 1;
+	return calls;
 }

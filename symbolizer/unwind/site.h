@@ -38,4 +38,4 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number);
 
 /* Whether the call before `caller` can lead to `callee`. */
-bool site_calls(const struct site *caller, struct site *callee);
+bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee);

@@ -72,11 +72,15 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule)
 	/* Only a function that has made no call can have no frame. */
 	if (cfa < sp + !frame->key.interrupted || cfa % machine->word_size)
 		return ENDING_DOUBT;
+	/* While an exception unwinds, the runtime rewrites the registers that it saved. */
+	if (rule->registers[machine->sp].place == PLACE_STACK &&
+	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !frame->key.interrupted)))
+		return ENDING_DOUBT;
 	caller.key = key_of_return(machine->id, address);
 
 	struct site *site = site_at(walk->unwinder, machine->id, caller.key);
 
-	if (!site || !(site->sigreturn || site_calls(site, walk->site)))
+	if (!site || !(site->sigreturn || site_calls(walk->unwinder, site, walk->site)))
 		return ENDING_DOUBT;
 	caller.known = 1u << machine->sp;
 	caller.values[machine->sp] = cfa;
@@ -232,7 +236,7 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 		/* With no list of mappings nothing can be checked, and nothing is named either. */
 		if (!site && !unwinder->frames.at->region && !callee)
 			key = key_of_return(machine, pcs[i]);
-		else if (!site || (callee && !interrupted && !site->sigreturn && !site_calls(site, callee)))
+		else if (!site || (callee && !interrupted && !site->sigreturn && !site_calls(unwinder, site, callee)))
 			return ENDING_DOUBT;
 		add_frame(unwinder, site, key);
 	}
@@ -242,6 +246,8 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 void unwinder_deinit(struct unwinder *unwinder)
 {
 	RELEASE(unwinder->frames);
+	RELEASE(unwinder->codes);
+	map_deinit(&unwinder->calls);
 	map_deinit(&unwinder->sites);
 	pool_deinit(&unwinder->pool);
 }

@@ -43,7 +43,8 @@ struct unwinder {
 
 	VECTOR(struct unwound_frame) frames; /* Of the last stack, innermost first. */
 	uint64_t steps[METHODS];	     /* How many callers each method found in it. */
-	struct map sites;
+	VECTOR(struct code *) codes; /* Of every region that was met. */
+	struct map sites, calls;
 	struct pool pool;
 };
 

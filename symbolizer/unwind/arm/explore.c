@@ -3,6 +3,8 @@
 #include "unwind/arm/trial.h"
 
 #define CALLEE_SAVED 0x0ff0
+/* Code with no frame seldom jumps this far within its own function. */
+#define FAR 4096
 
 /* After a conditional instruction there are two states, until the next unconditional one. */
 struct walker {
@@ -107,22 +109,31 @@ static bool may_enter(struct walker *walker, const struct arm_frame *frame, bool
 	return !there;
 }
 
-void explore_branch(struct trial *trial, uint32_t target, const struct arm_state *state)
+/* With `far`, it is a tail call if the frame allows for one. */
+static void branch(struct trial *trial, uint32_t target, const struct arm_state *state, bool far)
 {
 	const struct arm_function *function = trial_function(trial);
 	const struct arm_point *there = chart_point(trial->chart, target);
 	struct arm_frame frame = arm_state_frame(state);
-	bool away = target < function->start || target >= function->limit;
+	bool away = far || target < function->start || target >= function->limit;
 
 	if (!elf_code_span(trial->chart->file, target & ~1u)) {
 		trial_object(trial);
 	} else if (!trial->chart->partial && arm_frame_is_empty(&frame) && (away || state->unwound) &&
 		   !(there && there->function == trial->function)) {
+		/* No tail call leads into the middle of a frame. */
+		if (trial->rigour == RIGOUR_GUESS && there && !arm_frame_is_empty(there->frames))
+			trial_object(trial);
 		add_exit(trial, target);
 		*PUSH(trial->callees) = target;
 	} else {
 		*PUSH(trial->pending) = (struct path){ target, false, *state };
 	}
+}
+
+void explore_branch(struct trial *trial, uint32_t target, const struct arm_state *state)
+{
+	branch(trial, target, state, false);
 }
 
 static void call(struct walker *walker, const struct instruction *instruction, struct arm_state *state)
@@ -202,7 +213,8 @@ static bool execute(struct walker *walker, const struct instruction *instruction
 	case OP_TRAP:
 		return false;
 	case OP_BRANCH:
-		explore_branch(trial, instruction->imm, state);
+		branch(trial, instruction->imm, state,
+		       instruction->condition == ARM_ALWAYS && instruction->imm > walker->address + FAR);
 		return false;
 	case OP_CALL:
 	case OP_CALL_REGISTER:

@@ -49,13 +49,13 @@ static void drop_slots(struct arm_state *state, uint32_t offset, uint32_t size)
 			state->saved &= (uint16_t) ~(left & -left);
 }
 
-static void store_value(struct arm_state *state, struct value value, uint32_t offset)
+static void store_value(struct arm_state *state, struct value value, uint32_t offset, bool pushed)
 {
-	/* The old APCS frame saves the entry's sp as well. */
-	uint32_t number = value.kind == VALUE_ENTRY ? value.number : ARM_SP;
+	/* The old APCS frame, and the C++ runtime's dump of all registers, push the entry's sp. */
+	bool is_sp = pushed && value.kind == VALUE_STACK && !value.number;
+	uint32_t number = is_sp ? ARM_SP : value.number;
 
-	if ((value.kind == VALUE_ENTRY || (value.kind == VALUE_STACK && !value.number)) &&
-	    !(state->saved & BIT(number))) {
+	if ((is_sp || value.kind == VALUE_ENTRY) && (pushed || !(state->saved & BIT(number)))) {
 		state->saved |= (uint16_t)BIT(number);
 		state->slots[number] = offset;
 	}
@@ -89,7 +89,7 @@ static void apply_transfer(struct arm_state *state, const struct instruction *in
 		else if (load)
 			*value = on_stack ? value_in_slot(state, offset) : unknown;
 		else if (on_stack)
-			store_value(state, *value, offset);
+			store_value(state, *value, offset, instruction->writeback && instruction->list & BIT(ARM_LR));
 	}
 }
 
@@ -222,10 +222,16 @@ struct arm_frame arm_state_frame(const struct arm_state *state)
 	struct arm_frame frame = { .sp = stack_offset(state->registers[ARM_SP]),
 				   .r7 = stack_offset(state->registers[7]),
 				   .r11 = stack_offset(state->registers[11]),
+				   .saved_sp = state->saved & BIT(ARM_SP) ? (int32_t)state->slots[ARM_SP] : 0,
 				   .cloned = state->cloned };
 
 	for (unsigned i = 0; i < FRAME_KEPT; i++)
 		frame.kept[i] = place_of(state, frame_kept_register(i));
+	frame.spare_offset = FRAME_UNKNOWN;
+	if (frame.sp != FRAME_UNKNOWN || frame.r7 != FRAME_UNKNOWN || frame.r11 != FRAME_UNKNOWN)
+		return frame;
+	for (frame.spare = ARM_SP; frame.spare && frame.spare_offset == FRAME_UNKNOWN;)
+		frame.spare_offset = stack_offset(state->registers[--frame.spare]);
 	return frame;
 }
 

@@ -4,6 +4,11 @@
 
 #include "unwind/arm/trial.h"
 
+/* After this many failed guesses in a row, only a push is worth another. */
+#define PATIENCE 4
+/* Guessing ends after this many instructions per halfword of code, whatever the file holds. */
+#define STEPS_PER_HALFWORD 16
+
 struct survey {
 	struct arm_chart *chart;
 	struct trial trial;
@@ -11,6 +16,7 @@ struct survey {
 	address_list starts;	   /* Of the functions of the first pass, in order. */
 	struct map jumps;	   /* From the address after an unknown jump to its place below. */
 	path_list jump_paths;
+	bool guessing; /* What a guess leads to is not known to be code, so it gets no leniency. */
 };
 
 static void set_body(struct arm_function *function, const struct path *path, bool from_jump)
@@ -53,6 +59,22 @@ static void mark_start(struct arm_chart *chart, uint32_t entry)
 	chart->marks[chart_index(chart, entry)] |= MARK_START | (entry & 1 ? MARK_THUMB_START : 0);
 }
 
+/* glibc's lazy binder is entered from the PLT, which has pushed lr and put the GOT in its place. */
+static struct arm_state state_at(const struct arm_chart *chart, uint32_t entry)
+{
+	const uint32_t push_arguments = 0xe92d001f, load_link_map = 0xe51e0004;
+	const uint8_t *code = entry % 4 ? NULL : elf_bytes_at(chart->file, entry, 8);
+	struct arm_state state = arm_state_at_entry();
+
+	if (code && little32(code) == push_arguments && little32(code + 4) == load_link_map) {
+		struct instruction push_lr = decode_arm(0xe52de004, 0);
+
+		arm_state_apply(&state, &push_lr, chart->file);
+		state.registers[ARM_LR].kind = VALUE_UNKNOWN;
+	}
+	return state;
+}
+
 static bool add_function(struct survey *survey, uint32_t entry, enum rigour rigour)
 {
 	struct arm_chart *chart = survey->chart;
@@ -63,7 +85,7 @@ static bool add_function(struct survey *survey, uint32_t entry, enum rigour rigo
 		.limit = rank < survey->starts.count ? (uint32_t)survey->starts.at[rank] : UINT32_MAX
 	};
 	if (extend(survey, (uint32_t)chart->functions.count - 1,
-		   &(struct path){ entry, false, arm_state_at_entry() }, rigour))
+		   &(struct path){ entry, false, state_at(chart, entry) }, rigour))
 		return true;
 	free(chart->functions.at[--chart->functions.count].exits.at);
 	return false;
@@ -80,7 +102,7 @@ static void add_callee(struct survey *survey, uint32_t entry, enum rigour rigour
 		chart->marks[chart_index(chart, entry)] |= MARK_BARRIER;
 	else if (point || add_function(survey, entry, rigour))
 		mark_start(chart, entry);
-	else
+	else if (!survey->guessing)
 		*PUSH(survey->doubtful) = entry;
 }
 
@@ -102,6 +124,7 @@ struct gap {
 	bool has_owner, enclosed; /* `enclosed`: the same function goes on after it. */
 	uint32_t owner, thumb;	  /* Of the instruction before it. */
 	size_t jump;		  /* If that was an unknown jump: its place, plus one. */
+	unsigned failures;
 };
 
 static bool try_as_block(struct survey *survey, const struct gap *gap)
@@ -144,6 +167,21 @@ static void find_gap_end(const struct arm_chart *chart, struct gap *gap)
 	gap->enclosed = gap->has_owner && next && next->function == gap->owner;
 }
 
+static bool is_push(struct instruction instruction)
+{
+	return instruction.operation == OP_STORE && instruction.rn == ARM_SP && instruction.writeback;
+}
+
+/* Without section headers, a gap can be all of the file's read-only data. */
+static bool is_worth_a_guess(const struct survey *survey, struct gap *gap)
+{
+	const struct arm_chart *chart = survey->chart;
+
+	return survey->trial.steps < STEPS_PER_HALFWORD * (uint64_t)(chart->size / 2 + 64) &&
+	       (gap->failures++ < PATIENCE || is_push(chart_decode(chart, gap->address | 1)) ||
+		is_push(chart_decode(chart, gap->address)));
+}
+
 static void fill_gaps(struct survey *survey)
 {
 	struct arm_chart *chart = survey->chart;
@@ -154,8 +192,10 @@ static void fill_gaps(struct survey *survey)
 		uint8_t marks = chart->marks[chart_index(chart, gap.address)];
 
 		if (point) {
-			gap = (struct gap){ gap.address, gap.end, true, false, point->function, point->thumb, 0 };
-		} else if (!(marks & (MARK_DATA | MARK_WAS_DATA | MARK_INSIDE))) {
+			gap = (struct gap){ gap.address, gap.end, true, false, point->function, point->thumb, 0, 0 };
+		} else if (marks & (MARK_DATA | MARK_WAS_DATA | MARK_INSIDE)) {
+			gap.failures = 0;
+		} else {
 			struct instruction first = chart_decode(chart, gap.address | gap.thumb);
 
 			if (!gap.jump)
@@ -165,7 +205,7 @@ static void fill_gaps(struct survey *survey)
 				continue;
 			}
 			find_gap_end(chart, &gap);
-			if (fill_gap(survey, &gap) && chart_point(chart, gap.address)) {
+			if (is_worth_a_guess(survey, &gap) && fill_gap(survey, &gap) && chart_point(chart, gap.address)) {
 				add_callees(survey);
 				continue;
 			}
@@ -183,7 +223,9 @@ static void run_pass(struct survey *survey)
 		if (chart->marks[i] & MARK_START)
 			*PUSH(survey->trial.callees) =
 				chart->start + 2 * i + (chart->marks[i] & MARK_THUMB_START ? 1 : 0);
+	survey->guessing = false;
 	add_callees(survey);
+	survey->guessing = true;
 	fill_gaps(survey);
 	trial_deinit(&survey->trial);
 	map_deinit(&survey->jumps);

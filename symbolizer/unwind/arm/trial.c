@@ -37,6 +37,7 @@ void trial_claim(struct trial *trial, uint32_t address, unsigned size, const str
 {
 	size_t index = chart_index(trial->chart, address);
 
+	trial->steps++;
 	add_mark(trial, index, 0, true);
 	trial->chart->cells[index] = intern_point(trial, point);
 	if (size == 4)

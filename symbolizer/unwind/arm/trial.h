@@ -32,6 +32,8 @@ struct trial {
 	path_list jumps;	   /* What follows each jump whose target is not known. */
 	VECTOR(uint32_t) callees; /* With bit 0 set for Thumb. */
 
+	uint64_t steps; /* Instructions looked at so far. */
+
 	/* Of the trial in hand. */
 	uint32_t function;
 	enum rigour rigour;

@@ -1,0 +1,17 @@
+/* Runs another program, by its arguments and never through a shell. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct subprocess {
+	pid_t pid;
+	FILE *output;
+};
+
+/* `arguments` ends with a null, and `input` becomes its standard input. False sets errno. */
+bool subprocess_start(struct subprocess *child, const char *const *arguments, int input);
+
+/* Closes its output and waits for it. True if it succeeded. */
+bool subprocess_finish(struct subprocess *child);

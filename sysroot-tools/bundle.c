@@ -1,0 +1,68 @@
+/* bundle: one archive of the profiles and of each file that they need. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "verbs.h"
+
+static bool add_profile(struct bundle_writer *writer, const char *path, struct error *err)
+{
+	byte_buffer contents;
+	bool added = file_read(path, &contents, err) &&
+		     (contents.count || fail(err, "%s: it must be a file that can be read twice", path)) &&
+		     bundle_add(writer, BUNDLE_PROFILE, path, (struct bytes){ contents.at, contents.count });
+
+	RELEASE(contents);
+	return added;
+}
+
+/* Files go by their board's names, which is how a profile with no build ids finds them. */
+static bool add_module(struct bundle_writer *writer, const struct binding *binding, struct pool *pool)
+{
+	const struct located *files = &binding->code.module->files;
+
+	module_survey(binding->code.module);
+
+	bool added = (!files->binary || bundle_add(writer, BUNDLE_FILE, binding->path, files->binary->bytes)) &&
+		     (!files->debug || bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", binding->path),
+						  files->debug->bytes));
+
+	EACH (file, files->companions) {
+		const char *name = ends_with((*file)->path, ".dwp") ? pool_format(pool, "%s.dwp", binding->path)
+								    : (*file)->path;
+
+		added = added && bundle_add(writer, BUNDLE_FILE, name, (*file)->bytes);
+	}
+	return added;
+}
+
+static bool write_bundle(struct job *job, const char *path, struct error *err)
+{
+	struct bundle_writer writer = { .out = gzopen(path, "wbxe") };
+	bool written = writer.out;
+
+	*err->text = '\0';
+	EACH (profile, job->inputs.profiles)
+		written = written && add_profile(&writer, *profile, err);
+	EACH (binding, job->inputs.resolver.bindings)
+		if (!(*binding)->is_region)
+			written = written && add_module(&writer, *binding, &job->inputs.search.pool);
+	written = writer.out && bundle_finish(&writer) && written && rename(path, job->output) == 0;
+	if (!written && !*err->text)
+		fail(err, "%s: %s", job->output, strerror(errno));
+	return written;
+}
+
+int bundle_run(struct job *job)
+{
+	const char *temporary = pool_format(&job->inputs.search.pool, "%s.%d.tmp", job->output, (int)getpid());
+	struct error err = { "a bundle cannot hold another. Unpack it with tar first" };
+
+	if (!job->inputs.bundles.count && write_bundle(job, temporary, &err))
+		return report_absent(job, "it is not in the bundle");
+	unlink(temporary);
+	notice(&job->inputs.notices, "%s", err.text);
+	return EXIT_FAILURE;
+}

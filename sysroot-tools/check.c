@@ -1,0 +1,156 @@
+/* check: a row per module, saying which file serves it and what that has to offer. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "resolve/advice.h"
+#include "verbs.h"
+
+struct row {
+	const struct binding *binding;
+	const struct located *files;
+	const char *file, *has, *next_step;
+	struct module_contents contents;
+};
+
+static int by_share(const void *left, const void *right)
+{
+	const struct binding *a = ((const struct row *)left)->binding;
+	const struct binding *b = ((const struct row *)right)->binding;
+
+	if (a->own != b->own)
+		return COMPARE(b->own, a->own);
+	return a->involved != b->involved ? COMPARE(b->involved, a->involved) : strcmp(a->path, b->path);
+}
+
+static struct row make_row(const struct binding *binding, struct pool *pool)
+{
+	struct module *module = binding->code.module;
+	struct module_contents has = module_survey(module);
+	struct row row = { binding, &module->files, module_file(module) ? module_file(module)->path : NULL,
+			   NULL, advice_next_step(binding), has };
+	const char *list = pool_format(pool, "%s%s%s%s%s",
+				       has.symbols   ? ",symbols"
+				       : has.exports ? ",exports"
+						     : "",
+				       has.lines ? ",lines" : "", has.debug_frame ? ",debug_frame" : "",
+				       has.eh_frame ? ",eh_frame" : "", has.exidx ? ",exidx" : "");
+
+	row.has = *list ? list + 1 : "-";
+	if (!row.next_step && !module->files.binary)
+		row.next_step = "Give the binary too, so that callers can be checked";
+	else if (!row.next_step && !has.lines)
+		row.next_step = "For lines and static functions, give its debug file with --debug-dir DIR";
+	return row;
+}
+
+static double share(const struct job *job, uint64_t weight)
+{
+	return percent((double)weight, (double)job->inputs.resolver.health.total);
+}
+
+static void print_field(const char *separator, const char *text)
+{
+	fputs(separator, stdout);
+	text_print(stdout, text ? text : "-", "");
+}
+
+static void print_row(const struct job *job, const struct row *row)
+{
+	const struct located *files = row->files;
+
+	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->binding->own), share(job, row->binding->involved),
+	       identity_name(files->verdict.identity));
+	print_field("  ", row->binding->path);
+	print_field("  ", row->file);
+	print_field("  ", row->has);
+	if (files->refused && !row->file)
+		print_field("\n\trefused:   ", files->refused);
+	print_field("\n\tbecause:   ", files->verdict.reason);
+	if (files->debug)
+		print_field("\n\tdebug:     ", files->debug->path);
+	if (row->next_step)
+		print_field("\n\tnext step: ", row->next_step);
+	EACH (attempt, files->attempts) {
+		if (!job->verbose)
+			break;
+		print_field("\n\ttried      ", attempt->path);
+		print_field(": ", attempt->outcome);
+	}
+	putchar('\n');
+}
+
+static void print_member(const char *before, const char *name, const char *text)
+{
+	printf("%s\"%s\": ", before, name);
+	if (text)
+		text_print_json(stdout, text);
+	else
+		fputs("null", stdout);
+}
+
+static void print_json_row(struct job *job, const struct row *row)
+{
+	static const char *const truth[] = { "false", "true" };
+	const struct binding *binding = row->binding;
+	const struct module_contents *has = &row->contents;
+	const struct located *files = row->files;
+	struct bytes id = binding->wanted.build_id;
+
+	print_member("  {", "path", binding->path);
+	print_member(", ", "build_id", id.size ? hex_of(&job->inputs.search.pool, id) : NULL);
+	printf(", \"samples\": %" PRIu64 ", \"percent\": %.1f, \"percent_of_stacks\": %.1f",
+	       binding->own / job->inputs.profile.period_us, share(job, binding->own),
+	       share(job, binding->involved));
+	print_member(", ", "status", identity_name(files->verdict.identity));
+	print_member(", ", "reason", files->verdict.reason);
+	print_member(", ", "file", row->file);
+	print_member(", ", "debug_file", files->debug ? files->debug->path : NULL);
+	print_member(", ", "refused", row->file ? NULL : files->refused);
+	printf(", \"exports\": %s, \"symbols\": %s, \"lines\": %s, \"frame_rules\": %s, \"exidx\": %s",
+	       truth[has->exports], truth[has->symbols], truth[has->lines],
+	       truth[has->debug_frame || has->eh_frame], truth[has->exidx]);
+	print_member(", ", "next_step", row->next_step);
+	if (job->verbose) {
+		fputs(", \"tried\": [", stdout);
+		EACH (attempt, files->attempts) {
+			print_member(attempt == files->attempts.at ? "{" : ", {", "path", attempt->path);
+			print_member(", ", "outcome", attempt->outcome);
+			putchar('}');
+		}
+		putchar(']');
+	}
+	putchar('}');
+}
+
+int check_run(struct job *job)
+{
+	enum identity worst = job->strict ? IDENTITY_VERIFIED : IDENTITY_UNVERIFIED;
+	VECTOR(struct row) rows = { 0 };
+	int status = EXIT_SUCCESS;
+
+	EACH (binding, job->inputs.resolver.bindings) {
+		if (!is_needed(*binding))
+			continue;
+		*PUSH(rows) = make_row(*binding, &job->inputs.search.pool);
+		if ((*binding)->code.module->files.verdict.identity > worst)
+			status = EXIT_INCOMPLETE;
+	}
+	SORT(rows, by_share);
+	if (job->json)
+		printf("{\"samples\": %" PRIu64 ", \"modules\": [", job->inputs.profile.total);
+	else
+		puts(" share  stacks  status      module  file  has");
+	EACH (row, rows) {
+		if (!job->json) {
+			print_row(job, row);
+			continue;
+		}
+		puts(row == rows.at ? "" : ",");
+		print_json_row(job, row);
+	}
+	if (job->json)
+		puts("\n]}");
+	RELEASE(rows);
+	return status;
+}

@@ -1,0 +1,72 @@
+/* fake-root: a tree of links from each module's board path to the file that serves it. */
+#include <limits.h>
+
+#include "base/text.h"
+#include "tree.h"
+#include "verbs.h"
+
+static bool add_link(struct job *job, const char *path, const struct elf_file *file)
+{
+	char target[PATH_MAX];
+	struct error err;
+
+	if (realpath(file->path, target) ? tree_put_link(job->output, path, target, &err)
+					 : fail(&err, "%s: the file is gone", file->path)) {
+		text_print(stdout, root_normalize(path, &job->inputs.search.pool), "");
+		fputs(" -> ", stdout);
+		text_print(stdout, target, "");
+		putchar('\n');
+		return true;
+	}
+	notice(&job->inputs.notices, "%s", err.text);
+	return false;
+}
+
+/* Where the search looks for it: by its build id, or else by its name beside the module. */
+static bool add_debug_link(struct job *job, const struct binding *binding, const struct elf_file *file)
+{
+	struct pool *pool = &job->inputs.search.pool;
+	const char *name = path_name(file->path);
+
+	if (file->build_id.size >= 2)
+		return add_link(job, pool_format(pool, "/usr/lib/debug/%s", tree_build_id_path(pool, file->build_id, ".debug")), file);
+	if (file != binding->code.module->files.debug)
+		return add_link(job, name, file);
+	return add_link(job, pool_format(pool, "%s/.debug/%s", path_directory(pool, binding->path), name), file);
+}
+
+static bool add_module(struct job *job, const struct binding *binding)
+{
+	const struct located *files = &binding->code.module->files;
+	/* pprof reads one file, so an unstripped twin serves it best. */
+	const struct elf_file *binary = files->debug && files->debug->has_code ? files->debug : files->binary;
+	bool done = !binary || add_link(job, binding->path, binary);
+
+	module_survey(binding->code.module);
+	if (files->debug && files->debug != binary)
+		done &= add_debug_link(job, binding, files->debug);
+	EACH (companion, files->companions)
+		done &= add_debug_link(job, binding, *companion);
+	return done;
+}
+
+int fake_root_run(struct job *job)
+{
+	struct resolver *resolver = &job->inputs.resolver;
+	bool done = true;
+
+	if (job->inputs.bundles.count) {
+		notice(&job->inputs.notices, "a bundle's files cannot be linked to. Unpack it with tar first");
+		return EXIT_FAILURE;
+	}
+	/* pprof looks for the libraries that have no samples, too. */
+	for (uint32_t i = 0; i < job->inputs.profile.mappings.count; i++)
+		resolver_bind(resolver, i);
+	EACH (binding, resolver->bindings)
+		if (!(*binding)->is_region)
+			done &= add_module(job, *binding);
+
+	int status = report_absent(job, "it has no link");
+
+	return done ? status : EXIT_FAILURE;
+}

@@ -1,0 +1,97 @@
+/* index: copies binaries and debug files into a store, where their build ids find them. */
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tree.h"
+#include "verbs.h"
+
+struct indexer {
+	struct job *job;
+	struct pool *pool;
+	const char *top;
+	size_t added, known;
+	bool failed;
+};
+
+/* Of two files with one build id, the store keeps the one that is less stripped. */
+static bool improves_on(const struct elf_file *file, const char *stored_path)
+{
+	struct error err;
+	struct elf_file *stored = elf_file_open(stored_path, &err);
+	bool better = !stored || elf_richness(file) > elf_richness(stored);
+
+	elf_file_close(stored);
+	return better;
+}
+
+static bool store(struct indexer *indexer, const struct elf_file *file, struct error *err)
+{
+	struct pool *pool = indexer->pool;
+	const char *top = indexer->job->output;
+	bool has_id = file->build_id.size >= 2;
+	/* A gperftools profile has no build ids, so each binary can be found by its name too. */
+	const char *by_name = pool_format(pool, STORE_BY_NAME "/%s/%s",
+					  has_id ? hex_of(pool, file->build_id)
+						 : pool_format(pool, "crc-%08lx", crc32_z(0, file->bytes.data, file->bytes.size)),
+					  path_name(file->path));
+	const char *path = has_id ? tree_build_id_path(pool, file->build_id, file->has_code ? "" : ".debug") : by_name;
+	bool is_new = improves_on(file, pool_format(pool, "%s/%s", top, path));
+
+	indexer->added += is_new;
+	indexer->known += !is_new;
+	return (!is_new || tree_put_file(top, path, file->bytes, err)) &&
+	       (!has_id || !file->has_code || tree_put_link(top, by_name, pool_format(pool, "../../%s", path), err));
+}
+
+static void index_file(struct indexer *indexer, const char *path)
+{
+	struct error err;
+	struct elf_file *file = elf_file_open(path, &err);
+
+	/* Of relocatable files, only those of debug data alone matter: dwz's, .dwo and .dwp. */
+	if (file && (file->type != ET_REL || !file->has_code) && file->type != ET_CORE &&
+	    !store(indexer, file, &err)) {
+		notice(&indexer->job->inputs.notices, "%s", err.text);
+		indexer->failed = true;
+	}
+	elf_file_close(file);
+}
+
+static void visit(void *arg, const char *directory, const char *name)
+{
+	struct indexer *indexer = arg;
+	char *path = string_format("%s%s/%s", indexer->top, directory, name);
+	struct stat status;
+
+	/* A root's links lead to files that are in it anyway, or to the host's own. */
+	if (!indexer->failed && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+		index_file(indexer, path);
+	free(path);
+}
+
+int index_run(struct job *job)
+{
+	struct indexer indexer = { .job = job, .pool = &job->inputs.search.pool };
+	bool all_there = true;
+
+	EACH (operand, job->operands) {
+		struct error err;
+		struct elf_file *single = is_directory(*operand) ? NULL : elf_file_open(*operand, &err);
+
+		indexer.top = *operand;
+		if (is_directory(*operand)) {
+			root_walk(*operand, indexer.pool, visit, &indexer);
+		} else if (single) {
+			index_file(&indexer, *operand);
+		} else {
+			notice(&job->inputs.notices, "%s: %s", *operand, err.text);
+			all_there = false;
+		}
+		elf_file_close(single);
+	}
+	printf("%zu files added, %zu already there\n", indexer.added, indexer.known);
+	return all_there && !indexer.failed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,152 @@
+/* crossprof-sysroot: checks, gathers and keeps the files that profiles need. */
+#include <string.h>
+
+#include "base/file.h"
+#include "resolve/advice.h"
+#include "verbs.h"
+
+#define PROGRAM "crossprof-sysroot"
+
+enum {
+	FLAG_OUTPUT,
+	FLAG_SSH,
+	FLAG_JSON,
+	FLAG_STRICT,
+	FLAG_VERBOSE,
+	FLAG_HELP,
+	FLAG_VERSION,
+};
+
+static const struct flag own_flags[] = {
+	{ "o", "PATH", "what to write", FLAG_OUTPUT, 0 },
+	{ "output", "PATH", NULL, FLAG_OUTPUT, 0 },
+	{ "ssh", "COMMAND", "pull: how to reach the board, such as 'ssh -p 2222'", FLAG_SSH, 0 },
+	{ "json", NULL, "check: print JSON", FLAG_JSON, 0 },
+	{ "strict", NULL, "check: count an unverified module as a failure", FLAG_STRICT, 0 },
+	{ "verbose", NULL, "check: list each path that was tried", FLAG_VERBOSE, 0 },
+	{ "help", NULL, "print this", FLAG_HELP, 0 },
+	{ "h", NULL, NULL, FLAG_HELP, 0 },
+	{ "version", NULL, "print the version", FLAG_VERSION, 0 },
+};
+
+static const struct verb {
+	const char *name, *usage, *help;
+	int (*run)(struct job *job);
+	size_t other_operands; /* How many at the end are no profiles. SIZE_MAX if none is one. */
+} verbs[] = {
+	{ "check", "[PROGRAM] PROFILE", "says which file serves each module", check_run, 0 },
+	{ "fake-root", "[PROGRAM] PROFILE -o DIR", "links those files at their board paths", fake_root_run, 0 },
+	{ "pull", "[PROGRAM] PROFILE USER@BOARD -o DIR", "copies the missing ones over ssh", pull_run, 1 },
+	{ "index", "DIR... -o STORE", "files binaries and debug files by build id", index_run, SIZE_MAX },
+	{ "bundle", "[PROGRAM] PROFILE -o FILE", "packs a profile with all that it needs", bundle_run, 0 },
+};
+
+int report_absent(struct job *job, const char *consequence)
+{
+	int status = EXIT_SUCCESS;
+
+	EACH (binding, job->inputs.resolver.bindings) {
+		const struct module *module = (*binding)->code.module;
+
+		if (!is_needed(*binding) || module_file(module))
+			continue;
+		notice(&job->inputs.notices, "%s: %s, so %s. %s", (*binding)->path,
+		       identity_name(module->files.verdict.identity), consequence, advice_next_step(*binding));
+		status = EXIT_INCOMPLETE;
+	}
+	return status;
+}
+
+static void print_help(void)
+{
+	puts("Usage: " PROGRAM " VERB [options] ...\n");
+	for (size_t i = 0; i < COUNT_OF(verbs); i++)
+		printf("  %s %s\n\t%s\n", verbs[i].name, verbs[i].usage, verbs[i].help);
+	puts("\nFinding the board's files:");
+	flags_print_help(stdout, search_flags, search_flag_count);
+	puts("\nOptions:");
+	flags_print_help(stdout, own_flags, COUNT_OF(own_flags));
+	puts("\nExit status: 0 if all is well, 1 on failure, 2 for wrong usage,\n"
+	     "3 if a module that has samples is missing or mismatched.");
+}
+
+static const struct verb *choose_verb(struct job *job, struct error *err)
+{
+	string_list words = job->line->operands;
+
+	fail(err, "no verb was given");
+	for (size_t i = 0; words.count && i < COUNT_OF(verbs); i++) {
+		const struct verb *verb = &verbs[i];
+
+		if (strcmp(verb->name, *words.at) != 0) {
+			fail(err, "there is no verb '%s'", *words.at);
+			continue;
+		}
+		job->operands = (string_list){ words.at + 1, words.count - 1, 0 };
+		if (job->operands.count > (verb->other_operands == 1) &&
+		    (job->output && *job->output) == (verb->run != check_run))
+			return verb;
+		fail(err, "usage: " PROGRAM " %s %s", verb->name, verb->usage);
+		break;
+	}
+	return NULL;
+}
+
+static int run_verb(struct job *job, const struct verb *verb)
+{
+	string_list profiles = job->operands;
+
+	if (verb->other_operands == SIZE_MAX)
+		return verb->run(job);
+	profiles.count -= verb->other_operands;
+	/* What an earlier pull has fetched is no longer missing. */
+	if (verb->run == pull_run && is_directory(job->output))
+		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT, &job->inputs.notices);
+	return inputs_load(&job->inputs, job->line, profiles) ? verb->run(job) : EXIT_FAILURE;
+}
+
+/* False if a flag has already done all that was asked. */
+static bool apply_flags(struct job *job)
+{
+	EACH (given, job->line->flags) {
+		int id = given->flag->id;
+
+		job->output = id == FLAG_OUTPUT ? given->value : job->output;
+		job->ssh = id == FLAG_SSH ? given->value : job->ssh;
+		job->json |= id == FLAG_JSON;
+		job->strict |= id == FLAG_STRICT;
+		job->verbose |= id == FLAG_VERBOSE;
+		if (id == FLAG_HELP)
+			print_help();
+		if (id == FLAG_VERSION)
+			puts(PROGRAM " " CROSSPROF_VERSION);
+		if (id == FLAG_HELP || id == FLAG_VERSION)
+			return false;
+	}
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	struct command_line line = { 0 };
+	struct job job = { .line = &line, .ssh = "ssh" };
+	const struct verb *verb = NULL;
+	int status = EXIT_USAGE;
+	struct error err;
+
+	flags_know(&line, search_flags, search_flag_count);
+	flags_know(&line, own_flags, COUNT_OF(own_flags));
+
+	bool parsed = flags_parse(&line, argc, argv, &err);
+
+	if (parsed && !apply_flags(&job))
+		status = EXIT_SUCCESS;
+	else if (parsed && (verb = choose_verb(&job, &err)))
+		status = run_verb(&job, verb);
+	else
+		notice(&job.inputs.notices, "%s. Try '" PROGRAM " --help'", err.text);
+	notices_flush(&job.inputs.notices, PROGRAM);
+	inputs_deinit(&job.inputs);
+	command_line_deinit(&line);
+	return flags_finish_output(PROGRAM, status);
+}

@@ -1,0 +1,143 @@
+/* pull: copies the missing modules from the board, in one session of the user's own ssh. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+#include "tree.h"
+#include "verbs.h"
+
+#define MARK "crossprof-file "
+#define MAX_FILE ((size_t)1 << 31)
+
+/* It is fixed text, and needs only what busybox has. The paths come on its standard input, where
+ * no shell takes them for syntax. */
+static const char remote_command[] =
+	"sh -c 'while IFS= read -r path; do echo; if [ -f \"$path\" ] && [ -r \"$path\" ]; then "
+	"echo " MARK "$(wc -c <\"$path\"); cat <\"$path\"; else echo " MARK "none; fi; done'";
+
+typedef VECTOR(const struct binding *) binding_list;
+
+/* Skips what a login script prints. False at the end of the stream. */
+static bool receive(FILE *in, byte_buffer *contents, bool *exists)
+{
+	char line[256];
+
+	while (fgets(line, sizeof(line), in)) {
+		if (!starts_with(line, MARK))
+			continue;
+
+		size_t size = strtoull(line + strlen(MARK), NULL, 10);
+
+		*exists = !starts_with(line + strlen(MARK), "none");
+		contents->count = 0;
+		if (size > MAX_FILE)
+			return false;
+		contents->count = fread(buffer_reserve(contents, size), 1, size, in);
+		return contents->count == size;
+	}
+	return false;
+}
+
+/* Only the file that ran is kept, whatever else a profile may name. */
+static bool keep(struct job *job, const struct binding *binding, struct bytes contents, struct error *err)
+{
+	struct error why;
+	struct elf_file *file = elf_file_open_bytes(binding->path, contents, &why);
+	struct verdict verdict = file ? identity_judge(file, &binding->wanted, &job->inputs.search.pool)
+				      : (struct verdict){ IDENTITY_MISSING, why.text };
+
+	elf_file_close(file);
+	if (verdict.identity >= IDENTITY_MISMATCHED)
+		return fail(err, "%s: the board's file is not the one that ran: %s", binding->path, verdict.reason);
+	if (!tree_put_file(job->output, binding->path, contents, err))
+		return false;
+	text_print(stdout, binding->path, "");
+	printf(": %zu bytes, %s\n", contents.size, identity_name(verdict.identity));
+	return true;
+}
+
+static int receive_all(struct job *job, FILE *in, binding_list wanted)
+{
+	byte_buffer contents = { 0 };
+	int status = EXIT_SUCCESS;
+	struct error err;
+	bool exists;
+
+	EACH (binding, wanted) {
+		if (!receive(in, &contents, &exists)) {
+			status = EXIT_FAILURE;
+			break;
+		}
+		if (exists ? keep(job, *binding, (struct bytes){ contents.at, contents.count }, &err)
+			   : fail(&err, "%s: the board has no such readable file", (*binding)->path))
+			continue;
+		notice(&job->inputs.notices, "%s", err.text);
+		status = EXIT_INCOMPLETE;
+	}
+	RELEASE(contents);
+	return status;
+}
+
+static int fetch(struct job *job, const char *board, binding_list wanted, const char *paths)
+{
+	int input = file_open_temporary((struct bytes){ (const uint8_t *)paths, strlen(paths) });
+	string_list words = { 0 };
+	struct subprocess ssh;
+	int status = EXIT_FAILURE;
+
+	split_into(&job->inputs.search.pool, job->ssh, ' ', &words);
+	*PUSH(words) = board;
+	*PUSH(words) = remote_command;
+	*PUSH(words) = NULL;
+	if (words.count > 3 && input >= 0 && lseek(input, 0, SEEK_SET) == 0 &&
+	    subprocess_start(&ssh, words.at, input)) {
+		status = receive_all(job, ssh.output, wanted);
+		subprocess_finish(&ssh);
+		if (status == EXIT_FAILURE)
+			notice(&job->inputs.notices, "%s: the connection failed or ended early. Try `%s %s` by hand",
+			       board, job->ssh, board);
+	} else {
+		notice(&job->inputs.notices, "cannot run '%s': %s", job->ssh, strerror(errno));
+	}
+	if (input >= 0)
+		close(input);
+	RELEASE(words);
+	return status;
+}
+
+int pull_run(struct job *job)
+{
+	const char *board = job->operands.at[job->operands.count - 1], *paths = "";
+	binding_list wanted = { 0 };
+	int status = EXIT_SUCCESS;
+
+	if (*board == '-') {
+		notice(&job->inputs.notices, "%s: not the name of a board", board);
+		return EXIT_USAGE;
+	}
+	EACH (binding, job->inputs.resolver.bindings) {
+		const char *path = (*binding)->path;
+
+		if (!is_needed(*binding) || (*binding)->code.module->files.binary)
+			continue;
+		if (*path != '/' || strchr(path, '\n')) {
+			notice(&job->inputs.notices, "%s: not a path that can be asked for", path);
+			status = EXIT_INCOMPLETE;
+			continue;
+		}
+		*PUSH(wanted) = *binding;
+		paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths, path);
+	}
+	if (wanted.count) {
+		int fetched = fetch(job, board, wanted, paths);
+
+		status = fetched == EXIT_SUCCESS ? status : fetched;
+	} else if (status == EXIT_SUCCESS) {
+		notice(&job->inputs.notices, "nothing is missing");
+	}
+	RELEASE(wanted);
+	return status;
+}

@@ -1,0 +1,31 @@
+/* The verbs of crossprof-sysroot, one file each. None has search logic of its own. */
+#pragma once
+
+#include "cli/inputs.h"
+
+/* Beside 0, 1 and 2: the verb did its work, but a module is still missing or mismatched. */
+#define EXIT_INCOMPLETE 3
+
+struct job {
+	const struct command_line *line;
+	string_list operands; /* After the verb. */
+	const char *output, *ssh;
+	bool verbose, json, strict;
+	struct inputs inputs; /* Loaded, for the verbs that take profiles. */
+};
+
+/* Each returns the exit status. */
+int check_run(struct job *job);
+int fake_root_run(struct job *job);
+int pull_run(struct job *job);
+int index_run(struct job *job);
+int bundle_run(struct job *job);
+
+/* Whether it is a file that the samples need. */
+static inline bool is_needed(const struct binding *binding)
+{
+	return !binding->is_region && binding->involved;
+}
+
+/* Names each needed module that has no file. Returns success if there is none. */
+int report_absent(struct job *job, const char *consequence);

@@ -1,0 +1,37 @@
+import pytest
+
+from support import board as boards
+from support import report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", action="store_true", help="run on the virtual board")
+    parser.addoption("--libdwarf2", action="store_true", help="test the libdwarf 2 build")
+
+
+def pytest_configure(config):
+    if config.getoption("--libdwarf2"):
+        report.use_build("host-libdwarf2")
+
+
+@pytest.fixture(scope="session")
+def board(request, tmp_path_factory):
+    """Where ARM programs run: qemu-arm, or with --kernel one boot of the virtual board."""
+    if not request.config.getoption("--kernel"):
+        yield boards.Emulator()
+        return
+    with boards.VirtualBoard(tmp_path_factory.getbasetemp()) as machine:
+        yield machine
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+    failed = sum(len(reporter.stats.get(kind, [])) for kind in ("failed", "error", "skipped"))
+    print(f"{len(reporter.stats.get('passed', []))} passed, {failed} failed")

@@ -1,0 +1,78 @@
+/* Shared by the test programs. */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef __clang__
+#define NOINLINE __attribute__((noinline))
+#else
+#define NOINLINE __attribute__((noipa))
+#endif
+
+#define CHECK(condition)                                                                           \
+	do {                                                                                       \
+		if (!(condition)) {                                                                \
+			fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition);    \
+			_Exit(99);                                                                 \
+		}                                                                                  \
+	} while (0)
+
+/* After a call, keeps it from becoming a tail call. */
+#define KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+static volatile unsigned sink;
+
+static inline double seconds_on(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Uses this much of the thread's CPU time, nearly all of it in the function that it is put in. */
+static inline __attribute__((always_inline)) void spin(double seconds)
+{
+	double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+	unsigned value = 1;
+
+	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end)
+		for (unsigned i = 0; i < 40000; i++) {
+			value = value * 33 + i;
+			__asm__ volatile("" : "+r"(value));
+		}
+}
+
+#define SPINNER(name)                                                                              \
+	NOINLINE static void name(double seconds)                                                  \
+	{                                                                                          \
+		spin(seconds);                                                                     \
+		__asm__ volatile("" : : "r"(#name));                                               \
+	}
+
+/* A program with several cases runs the one that its first argument names. */
+struct test_case {
+	const char *name;
+	void (*run)(char **arguments);
+};
+
+#define CASE(name)                                                                                 \
+	{                                                                                          \
+		#name, name                                                                        \
+	}
+
+#define RUN_CASES(...)                                                                             \
+	int main(int argc, char **argv)                                                            \
+	{                                                                                          \
+		static const struct test_case cases[] = { __VA_ARGS__ };                           \
+		size_t i = 0;                                                                      \
+                                                                                                   \
+		CHECK(argc > 1);                                                                   \
+		while (strcmp(cases[i].name, argv[1]) != 0)                                        \
+			CHECK(++i < sizeof(cases) / sizeof(*cases));                               \
+		cases[i].run(argv + 2);                                                            \
+		return 0;                                                                          \
+	}

@@ -1,0 +1,107 @@
+"""The two places where ARM programs run. Both see the tests' folders at the host's paths."""
+import itertools
+import lzma
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from .paths import BUILD, CACHE, PRELOAD, ROOT, TOP, run
+
+
+class Board:
+    root = ROOT
+
+    def profile(self, *command, to="cpu.prof", preload=PRELOAD, env=None, **options):
+        """Runs the command with the agent on. `preload` is None where it is linked in."""
+        env = {"CPUPROFILE": to, **({"LD_PRELOAD": preload} if preload else {}), **(env or {})}
+        return self.run(*command, env=env, **options)
+
+
+class Emulator(Board):
+    is_kernel = False
+
+    def __init__(self, root=ROOT, qemu=("qemu-arm",)):
+        self.root = Path(root)
+        self.qemu = qemu
+
+    def command(self, *command, env=None):
+        assert not any("," in str(value) for value in (env or {}).values()), "qemu splits at commas"
+        settings = [word for name, value in (env or {}).items() for word in ("-E", f"{name}={value}")]
+        return [*self.qemu, "-L", self.root, *settings, *command]
+
+    def run(self, *command, env=None, timeout=120, **options):
+        """A death by signal N gives the status 128 + N, as in a shell."""
+        check = options.pop("check", True)
+        # With glib's own allocator, qemu's forked children can hang on a lock.
+        host = {"G_SLICE": "always-malloc"}
+        result = run(*self.command(*command, env=env), env=host, timeout=timeout, check=False, **options)
+        if result.returncode < 0:
+            result.returncode = 128 - result.returncode
+        assert not check or result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
+        return result
+
+
+class VirtualBoard(Board):
+    """Debian's ARM kernel under qemu-system-arm, with no network. It runs one job at a time."""
+
+    is_kernel = True
+    MODULES = ("virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
+
+    def __init__(self, work):
+        self.folder = Path(work) / "virtual-board"
+        self.shared = [Path(work), BUILD, CACHE, TOP / "test"]
+        self.numbers = itertools.count()
+
+    def make_initramfs(self):
+        image = self.folder / "image"
+        shutil.copytree(ROOT, image, symlinks=True)
+        shutil.copy(TOP / "test/support/board-init", image / "init")
+        (image / "modules").mkdir()
+        for name in self.MODULES:
+            for module in (CACHE / "kernel").rglob(f"{name}.ko*"):
+                data = module.read_bytes()
+                (image / f"modules/{name}.ko").write_bytes(
+                    lzma.decompress(data) if module.suffix == ".xz" else data
+                )
+        shutil.copy(CACHE / "musl/lib/ld-musl-armhf.so.1", image / "lib")
+        (image / "shared").write_text("".join(f"{path}\n" for path in self.shared))
+        (image / "jobs").write_text(str(self.folder))
+        names = "".join(f"{path.relative_to(image)}\n" for path in image.rglob("*"))
+        archive = run("cpio", "-o", "-H", "newc", "-R", "0:0", cwd=image, input=names.encode(), text=False)
+        (self.folder / "initramfs").write_bytes(archive.stdout)
+
+    def __enter__(self):
+        self.folder.mkdir()
+        self.make_initramfs()
+        command = "qemu-system-arm -M virt -cpu cortex-a15 -smp 2 -m 512 -nic none -nodefaults".split()
+        command += ["-display", "none", "-no-reboot", "-serial", f"file:{self.folder}/console"]
+        command += ["-kernel", next(CACHE.glob("kernel/boot/vmlinuz-*")), "-initrd", self.folder / "initramfs"]
+        command += ["-append", "console=ttyAMA0 quiet panic=-1"]
+        for number, path in enumerate(self.shared):
+            quoted = str(path).replace(",", ",,")
+            command += ["-fsdev", f"local,id=s{number},security_model=none,multidevs=remap,path={quoted}"]
+            command += ["-device", f"virtio-9p-device,fsdev=s{number},mount_tag=s{number}"]
+        self.qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        return self
+
+    def __exit__(self, *_):
+        self.qemu.kill()
+        self.qemu.wait()
+
+    def run(self, *command, env=None, timeout=120, check=True):
+        job = self.folder / str(next(self.numbers))
+        words = ["env", "-i", "PATH=/bin:/usr/bin:/sbin", *(f"{k}={v}" for k, v in (env or {}).items()), *command]
+        line = shlex.join(["timeout", "-s", "KILL", str(timeout), *map(str, words)])
+        Path(f"{job}.new").write_text(f"cd {shlex.quote(os.getcwd())} && exec {line}\n")
+        os.rename(f"{job}.new", f"{job}.sh")
+        deadline = time.monotonic() + timeout + 120
+        while not os.path.exists(f"{job}.status"):
+            alive = self.qemu.poll() is None and time.monotonic() < deadline
+            assert alive, "the board has stopped:\n" + (self.folder / "console").read_text()
+            time.sleep(0.02)
+        status, out, err = (Path(f"{job}.{part}").read_text() for part in ("status", "out", "err"))
+        assert not check or int(status) == 0, f"{command}: {status}\n{out}\n{err}"
+        return subprocess.CompletedProcess(command, int(status), out, err)

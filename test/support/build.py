@@ -1,0 +1,124 @@
+"""Builds test programs, other agents and the oracles, each once."""
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, run
+
+GCC = (f"{TRIPLET}-gcc",)
+GXX = (f"{TRIPLET}-g++",)
+CLANG = ("clang", f"--target={TRIPLET}")
+CLANGXX = ("clang++", f"--target={TRIPLET}")
+AARCH64 = ("aarch64-linux-gnu-gcc",)
+ARMEL = ("arm-linux-gnueabi-gcc",)
+MADE = BUILD / "test"
+
+
+def once(name, make):
+    """Returns the folder `name`, which `make` has filled, in this process or another."""
+    MADE.mkdir(parents=True, exist_ok=True)
+    folder = MADE / name
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".done").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            (folder / ".done").touch()
+    return folder
+
+
+def digest(*parts):
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def program(source, *flags, cc=None, name=None):
+    """Compiles a file of test/programs at -O2 -g, unless the flags say otherwise."""
+    path = PROGRAMS / source
+    cc = cc or (GXX if path.suffix == ".cc" else GCC)
+    name = name or path.stem
+    flags = [str(flag) for flag in flags]
+    inputs = [path, *PROGRAMS.glob("*.h"), AGENT / "include/gperftools/profiler.h"]
+    inputs += [Path(flag[2:]) / "libcrossprof-cpu.a" for flag in flags if flag.startswith("-L")]
+    stamps = [file.stat().st_mtime_ns for file in inputs if file.exists()]
+
+    def make(folder):
+        common = ["-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{AGENT}/include"]
+        run(*cc, *common, path, *flags, "-o", folder / name)
+
+    return once(f"{path.stem}-{digest(cc, flags, name, stamps)}", make) / name
+
+
+def linked(agent=AGENT):
+    return (f"-L{agent}/lib", "-lprofiler")
+
+
+def binutil(name, *arguments, triplet=TRIPLET):
+    return run(f"{triplet}-{name}", *arguments).stdout
+
+
+def stripped(binary, to):
+    Path(to).parent.mkdir(parents=True, exist_ok=True)
+    wide = Path(binary).read_bytes()[4] == 2
+    binutil("strip", binary, "-o", to, triplet="aarch64-linux-gnu" if wide else TRIPLET)
+    return Path(to).resolve()
+
+
+def build_id(binary):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)[1]
+
+
+def debug_file_of(binary, root):
+    found = build_id(binary)
+    return root / f"usr/lib/debug/.build-id/{found[:2]}/{found[2:]}.debug"
+
+
+def other_agent(name, *variables):
+    """Runs `make agent` with these variables, and returns the folder that it fills."""
+    MADE.mkdir(parents=True, exist_ok=True)
+    with open(MADE / f"agent-{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run("make", "-j2", "-C", TOP, "agent", f"BUILD={MADE}/agent-{name}", "WERROR=1", *variables)
+    return next((MADE / f"agent-{name}").iterdir())
+
+
+def aarch64_agent():
+    return other_agent("aarch64", "CROSS_COMPILE=aarch64-linux-gnu-")
+
+
+def armel_agent():
+    return other_agent("armel", "CROSS_COMPILE=arm-linux-gnueabi-")
+
+
+def musl():
+    """A folder with `gcc`, a cross compiler for Debian's musl, and a root to run its output in."""
+
+    def make(folder):
+        unpacked = CACHE / "musl"
+        lib = unpacked / "usr/lib/arm-linux-musleabihf"
+        specs = (lib / "musl-gcc.specs").read_text().replace("/usr/lib/arm-linux-musleabihf", f"{folder}/lib")
+        (folder / "specs").write_text(specs.replace("/usr/include/", f"{unpacked}/usr/include/"))
+        shutil.copytree(lib, folder / "lib", ignore_dangling_symlinks=True)
+        for name in ("libc.so", "ld-musl-armhf.so.1"):
+            shutil.copy(unpacked / "lib/ld-musl-armhf.so.1", folder / "lib" / name)
+        (folder / "gcc").write_text(
+            f'#!/bin/sh\nexec {GCC[0]} -specs {folder}/specs "$@" -idirafter /usr/{TRIPLET}/include\n'
+        )
+        os.chmod(folder / "gcc", 0o755)
+
+    return once("musl", make)
+
+
+def musl_agent():
+    return other_agent("musl", f"CC={musl()}/gcc")
+
+
+def go_pprof():
+    def make(folder):
+        env = {"GOPATH": "/usr/share/gocode", "GO111MODULE": "off", "GOFLAGS": "", "CGO_ENABLED": 0}
+        run("go", "build", "-o", folder / "pprof", "github.com/google/pprof", env=env)
+
+    return once("go-pprof", make) / "pprof"

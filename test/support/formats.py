@@ -1,0 +1,174 @@
+"""Both file formats, written from docs/file-format.md and not from the product's code."""
+import re
+import struct
+import zlib
+from collections import namedtuple
+from pathlib import Path
+
+from .paths import run
+
+MAGIC = b"\x89XPROF\r\n\x01"
+TAG = b"#[crossprof] "
+PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END = range(1, 9)
+
+Record = namedtuple("Record", "type payload start end")
+Segment = namedtuple("Segment", "offset vaddr size executable")
+
+
+def varints(*numbers):
+    out = bytearray()
+    for number in numbers:
+        while number >= 0x80:
+            out.append(number & 0x7F | 0x80)
+            number >>= 7
+        out.append(number)
+    return bytes(out)
+
+
+def read_varint(data, at):
+    number = shift = 0
+    while True:
+        number |= (data[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 0x80:
+            return number, at
+
+
+def fields(payload, count):
+    numbers, at = [], 0
+    for _ in range(count):
+        number, at = read_varint(payload, at)
+        numbers.append(number)
+    return numbers
+
+
+def string(data):
+    return varints(len(data)) + data
+
+
+def zigzag(difference):
+    return 2 * difference if difference >= 0 else -2 * difference - 1
+
+
+def record(kind, payload):
+    body = bytes([kind]) + string(payload)
+    return body + struct.pack("<I", zlib.crc32(body))
+
+
+def journal_of(path):
+    """The journal in a file, whether or not that was finished."""
+    data = Path(path).read_bytes()
+    if data.startswith(MAGIC):
+        return data
+    lines = b"".join(line[len(TAG) :] for line in data.split(b"\n") if line.startswith(TAG))
+    return re.sub(rb"\\(.)", lambda match: bytes([match[1][0] ^ 0x40]), lines, flags=re.S)
+
+
+def records(journal):
+    assert journal.startswith(MAGIC)
+    at = len(MAGIC)
+    while at < len(journal):
+        size, start = read_varint(journal, at + 1)
+        end = start + size
+        assert journal[end : end + 4] == struct.pack("<I", zlib.crc32(journal[at:end]))
+        yield Record(journal[at], journal[start:end], at, end + 4)
+        at = end + 4
+
+
+def weight(sample):
+    return fields(sample.payload, 5)[4]
+
+
+def periods(path):
+    return sum(weight(each) for each in records(journal_of(path)) if each.type == SAMPLE)
+
+
+def segments(binary):
+    listing = run("readelf", "-lW", binary).stdout
+    rows = re.findall(r"LOAD +(\S+) (\S+) \S+ (\S+) \S+ (...)", listing)
+    return [Segment(int(a, 16), int(b, 16), int(c, 16), "E" in flags) for a, b, c, flags in rows]
+
+
+def code_mapping(binary, bias):
+    """The start, end and file offset of the mapping that a loader would make of the code."""
+    code = next(segment for segment in segments(binary) if segment.executable)
+    end = (code.vaddr + code.size + 0xFFF) & ~0xFFF
+    return bias + (code.vaddr & ~0xFFF), bias + end, code.offset & ~0xFFF
+
+
+class Journal:
+    def __init__(self, machine=40, word_size=4, period=10000):
+        self.word_size = word_size
+        self.data = bytearray(MAGIC)
+        self.add(PROCESS, varints(machine, word_size, 1, period, 77, 0, 0, 131072, 2048, 23))
+
+    def add(self, kind, payload):
+        self.data += record(kind, payload)
+
+    def mapping(self, start, end, offset, path, flags=0, vaddr=0, build_id="", image=b""):
+        numbers = varints(start, end - start, offset, flags, vaddr, 0)
+        path = path if isinstance(path, bytes) else str(path).encode()
+        self.add(MODULE, numbers + string(path) + string(bytes.fromhex(build_id)) + string(image))
+
+    def module(self, binary, bias, path=None, program=False):
+        start, end, offset = code_mapping(binary, bias)
+        found = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)
+        self.mapping(start, end, offset, path or binary, 2 | program, start - bias, found[1] if found else "")
+
+    def sample(self, pc, sp=0, registers=None, words=None, thumb=False, flags=0, weight=1):
+        """Codes every value as a code address, which is valid for any value."""
+        registers = registers or {}
+        out = varints(2 | thumb, flags, 77, 0, weight, pc, sp, sum(1 << n for n in registers))
+        out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
+        at, last = sp, pc
+        for address, value in sorted((words or {}).items()):
+            out += varints((address - at) // self.word_size << 2 | 2, zigzag(value - last))
+            at, last = address + self.word_size, value
+        self.add(SAMPLE, out)
+
+    def write(self, path):
+        Path(path).write_bytes(self.data + record(END, b""))
+        return path
+
+
+def gperftools_profile(path, stacks, maps, layout="<I"):
+    """`stacks` holds (count, addresses), and `maps` (start, end, offset, path)."""
+    words = [0, 3, 0, 10000, 0]
+    for count, addresses in stacks:
+        words += [count, len(addresses), *addresses]
+    text = "".join(f"{a:08x}-{b:08x} r-xp {c:08x} 00:00 4711 {name}\n" for a, b, c, name in maps)
+    packed = struct.pack(f"{layout[0]}{len(words) + 3}{layout[1]}", *words, 0, 1, 0)
+    Path(path).write_bytes(packed + text.encode())
+    return path
+
+
+def saved_values(journal):
+    """Every register and stack word that the samples of a 32-bit journal spell out."""
+
+    def apply(base, coded):
+        return base + (-(coded + 1) // 2 if coded & 1 else coded // 2)
+
+    contexts = {}
+    for each in records(journal):
+        if each.type != SAMPLE:
+            continue
+        numbers = fields(each.payload, sum(byte < 0x80 for byte in each.payload))
+        flags, context, _, _, _, pc, sp, mask = numbers[:8]
+        rest = iter(numbers[8:])
+        for _ in range(bin(mask).count("1")):
+            coded = next(rest)
+            yield apply(sp if coded & 1 else pc, coded >> 1)
+        old = [] if flags & 2 else contexts[context >> 4]
+        words, at, last = [], sp, pc
+        for token in rest:
+            kind, number = token & 3, token >> 2
+            old = [word for word in old if word[0] >= at]
+            if kind < 2:
+                words, old = words + (old[:number] if kind == 0 else []), old[number:]
+            else:
+                address = at + 4 * number
+                words.append((address, apply(last if kind == 2 else address, next(rest))))
+                last = words[-1][1] if kind == 2 else last
+                yield words[-1][1]
+            at = words[-1][0] + 4 if words else sp
+        contexts[context >> 4] = words

@@ -1,0 +1,84 @@
+"""The functions of gperftools/profiler.h."""
+from pathlib import Path
+
+import pytest
+
+from support import build, formats
+from support.board import Emulator
+from support.build import AARCH64, GCC, GXX
+from support.paths import run
+from support.report import Stacks
+
+pytestmark = pytest.mark.on_kernel
+TIME64 = ("-D_TIME_BITS=64", "-D_FILE_OFFSET_BITS=64")
+
+
+def api(*flags, cc=GCC):
+    return build.program("api.c", *flags, *build.linked(), cc=cc)
+
+
+@pytest.mark.parametrize("cc", [GCC, GXX], ids=["c", "c++"])
+def test_only_what_lies_between_start_and_stop(board, cc):
+    result = board.run(api(cc=cc), "start_and_stop", "cpu.prof")
+    assert result.stderr.startswith("crossprof: cannot write /no/such/folder/cpu.prof: No such file")
+    stacks = Stacks(api(cc=cc), "cpu.prof")
+    assert 20 < stacks.count("during") < 40
+    assert not {"before", "after"} & stacks.names
+    assert not Path("second.prof").exists()
+
+
+@pytest.mark.parametrize("flags, size", [((), 1036), (TIME64, 1048)])
+def test_state_for_each_size_of_time(board, flags, size):
+    assert board.run(api(*flags), "state", "cpu.prof").stdout == f"{size}\n"
+
+
+def test_state_on_musl(board):
+    binary = build.program("api.c", "-static", *build.linked(build.musl_agent()), cc=(build.musl() / "gcc",))
+    assert board.run(binary, "state", "cpu.prof").stdout == "1048\n"
+
+
+def test_flush(board):
+    gathered = int(board.run(api(), "flush", "cpu.prof").stdout)
+    assert formats.periods("cpu.prof") >= gathered > 10
+
+
+def test_filter(board):
+    board.run(api(), "filter", "cpu.prof")
+    stacks = Stacks(api(), "cpu.prof")
+    assert stacks.count("during") > 20 and "after" not in stacks.names
+    assert "discarded by the program's own filter" in stacks.messages
+
+
+def test_stop_in_a_signal_handler(board):
+    board.run(api(), "stop_in_handler", "cpu.prof")
+    stacks = Stacks(api(), "cpu.prof")
+    assert stacks.count("during") > 10 and "no end" not in stacks.messages
+
+
+def test_short_threads_can_register(board):
+    board.run(api(), "register_threads", "cpu.prof", env={"CPUPROFILE_FREQUENCY": 250})
+    assert Stacks(api(), "cpu.prof").count("short_thread", "during") > 0.5 * 30 * 0.02 * 250
+
+
+def test_start_fails_while_the_variable_is_recording(board):
+    result = board.profile(api(), "state", "other.prof", preload=None, check=False)
+    assert "failed: ProfilerStart" in result.stderr
+
+
+def traces(board, binary):
+    lines = board.run(binary, "stack_trace").stdout.splitlines()
+    ask = ["llvm-symbolizer", "--no-inlines", "-e", binary]
+    return [run(*ask, *(hex(int(pc, 16) - 1) for pc in line.split())).stdout.split("\n")[:-1:3] for line in lines]
+
+
+CHAIN = ["inner", "outer", "stack_trace"]
+
+
+@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
+def test_stack_trace(board, mode):
+    assert traces(board, api(mode, "-no-pie", "-funwind-tables")) == [CHAIN, CHAIN[1:], CHAIN]
+
+
+def test_stack_trace_on_aarch64():
+    binary = build.program("api.c", "-static", *build.linked(build.aarch64_agent()), cc=AARCH64)
+    assert traces(Emulator("/", ("qemu-aarch64",)), binary) == [CHAIN, CHAIN[1:], CHAIN]

@@ -1,0 +1,107 @@
+"""Every thread is found, and its time is true."""
+import re
+
+import pytest
+
+from support import build
+from support.paths import PRELOAD
+from support.report import Stacks, near, samples
+
+pytestmark = pytest.mark.on_kernel
+WORK = ("first", "second", "third", "fourth")
+
+
+def threads(*flags):
+    return build.program("threads.c", "-fno-optimize-sibling-calls", *flags, *build.linked())
+
+
+def record(board, case, *arguments, **env):
+    result = board.profile(threads(), case, *arguments, preload=None, env=env)
+    return result, Stacks("--noinlines", threads(), "cpu.prof")
+
+
+@pytest.mark.parametrize("how", ["linked", "static", "shared", "musl"])
+def test_equal_threads_from_before_and_after_the_start(board, how):
+    if how == "musl":
+        flags = ("-static", *build.linked(build.musl_agent()))
+        binary = build.program("threads.c", *flags, cc=(build.musl() / "gcc",))
+    else:
+        binary = build.program("threads.c", PRELOAD) if how == "shared" else threads(*["-static"] * (how == "static"))
+    result = board.run(binary, "equal", "cpu.prof", 4, 0.5, env={"LD_LIBRARY_PATH": PRELOAD.parent})
+    told = dict(line.split("\t") for line in result.stdout.splitlines())
+    stacks = Stacks("--noinlines", binary, "cpu.prof")
+    assert all(near(stacks.share("worker", name), 0.25, stacks.total) for name in WORK)
+    assert 0.85 < stacks.total / 100 / float(told.pop("used")) < 1.1
+    assert stacks.whole > 0.95
+
+    workers = [sample for sample in samples(binary, "cpu.prof") if sample.thread in told]
+    assert {(sample.thread, str(sample.tid)) for sample in workers} == set(told.items())
+    times = [sample.time for sample in workers if sample.thread == "worker 0"]
+    assert max(times) - min(times) > 0.35
+
+
+@pytest.mark.parametrize("asked, used", [(37, 37), (500, 500), (4000, 4000), (99999, 4000)])
+def test_time_is_true_at_any_rate(board, asked, used):
+    board.run(threads(), "equal", "cpu.prof", 2, 0.6, env={"CPUPROFILE_FREQUENCY": asked})
+    stacks = Stacks(threads(), "cpu.prof")
+    assert 1.0 < stacks.count("worker") / used < 1.4
+    sampled, real = stacks.seconds
+    assert 0.8 < sampled / real < 1.1
+    achieved, stated = map(int, re.search(r"at (\d+) Hz \((\d+) Hz asked", stacks.messages).groups())
+    assert stated == used >= achieved
+    assert achieved == pytest.approx(len(samples("cpu.prof")) / (stacks.total / used), abs=1)
+
+
+def test_an_idle_thread_is_never_interrupted(board):
+    _, stacks = record(board, "idle_beside_busy", CPUPROFILE_FREQUENCY=100)
+    assert stacks.count("busy", "first") > 35
+
+
+def test_short_threads_are_sampled_or_owned_up_to(board):
+    result, stacks = record(board, "churn")
+    assert 20 < stacks.count("churn", "first") < 40
+    assert stacks.count("brief", "second") == stacks.count("second")
+    sampled, real = stacks.seconds
+    gap = re.search(r"([\d.]+) s \(\d+%\) of CPU time went unsampled", stacks.messages)
+    assert real > 3 and sampled + (float(gap[1]) if gap else 0) == pytest.approx(real, rel=0.06)
+    if board.is_kernel:
+        early, late = map(int, result.stdout.split())
+        assert late - early <= 64
+
+
+@pytest.mark.parametrize("unblocks", [[], ["and then unblocks"]])
+def test_blocked_signals_are_reported_and_charged_to_nobody(board, unblocks):
+    _, stacks = record(board, "blocked", *unblocks)
+    assert 40 < stacks.count("first") < 60 and stacks.count("blocking") < 6
+    lost = re.search(r"([\d.]+) s went unsampled in threads that block signal 23", stacks.messages)
+    assert 0.4 < float(lost[1]) < 1.1
+
+
+def test_the_smallest_stack(board):
+    assert record(board, "small_stack")[1].count("nearly_full", "first") > 15
+
+
+def test_wall_clock_sees_the_thread_that_sleeps(board):
+    _, stacks = record(board, "sleep_beside_work", CPUPROFILE_REALTIME="")
+    assert stacks.count("sleeper") > 70 and stacks.count("first") > 20
+    assert stacks.whole > 0.95 and "wall-clock" in stacks.messages
+
+
+def test_a_program_that_only_sleeps(board):
+    _, stacks = record(board, "only_sleep", CPUPROFILE_FREQUENCY=1)
+    # Its start-up has one chance in some hundreds of being sampled.
+    assert stacks.total == 1 or re.search(r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages)
+
+
+def test_a_thread_that_libc_does_not_know(board):
+    assert record(board, "raw_clone")[1].count("unknown_to_libc") > 15
+
+
+def test_the_process_ends_when_main_has_left_first(board):
+    _, stacks = record(board, "main_leaves_first")
+    assert stacks.count("busy", "first") > 35 and "no end" not in stacks.messages
+
+
+@pytest.mark.kernel_only
+def test_the_agents_thread_does_not_outlive_the_program(board):
+    assert record(board, "last_thread_skips_libc")[1].count("first") > 10
