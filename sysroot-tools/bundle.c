@@ -11,27 +11,33 @@ static bool add_profile(struct bundle_writer *writer, const char *path, struct e
 {
 	byte_buffer contents;
 	bool added = file_read(path, &contents, err) &&
-		     (contents.count || fail(err, "%s: it must be a file that can be read twice", path)) &&
-		     bundle_add(writer, BUNDLE_PROFILE, path, (struct bytes){ contents.at, contents.count });
+		     (contents.count ||
+		      fail(err, "%s: it must be a file that can be read twice", path)) &&
+		     bundle_add(writer, BUNDLE_PROFILE, path,
+				(struct bytes){ contents.at, contents.count });
 
 	RELEASE(contents);
 	return added;
 }
 
 /* Files go by their board's names, which is how a profile with no build ids finds them. */
-static bool add_module(struct bundle_writer *writer, const struct binding *binding, struct pool *pool)
+static bool add_module(struct bundle_writer *writer, const struct binding *binding,
+		       struct pool *pool)
 {
 	const struct located *files = &binding->code.module->files;
 
 	module_survey(binding->code.module);
 
-	bool added = (!files->binary || bundle_add(writer, BUNDLE_FILE, binding->path, files->binary->bytes)) &&
-		     (!files->debug || bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", binding->path),
-						  files->debug->bytes));
+	bool added = (!files->binary ||
+		      bundle_add(writer, BUNDLE_FILE, binding->path, files->binary->bytes)) &&
+		     (!files->debug ||
+		      bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", binding->path),
+				 files->debug->bytes));
 
 	EACH (file, files->companions) {
-		const char *name = ends_with((*file)->path, ".dwp") ? pool_format(pool, "%s.dwp", binding->path)
-								    : (*file)->path;
+		const char *name = ends_with((*file)->path, ".dwp")
+					   ? pool_format(pool, "%s.dwp", binding->path)
+					   : (*file)->path;
 
 		added = added && bundle_add(writer, BUNDLE_FILE, name, (*file)->bytes);
 	}
@@ -48,7 +54,8 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 		written = written && add_profile(&writer, *profile, err);
 	EACH (binding, job->inputs.resolver.bindings)
 		if (!(*binding)->is_region)
-			written = written && add_module(&writer, *binding, &job->inputs.search.pool);
+			written =
+				written && add_module(&writer, *binding, &job->inputs.search.pool);
 	written = writer.out && bundle_finish(&writer) && written && rename(path, job->output) == 0;
 	if (!written && !*err->text)
 		fail(err, "%s: %s", job->output, strerror(errno));
@@ -57,7 +64,8 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 
 int bundle_run(struct job *job)
 {
-	const char *temporary = pool_format(&job->inputs.search.pool, "%s.%d.tmp", job->output, (int)getpid());
+	const char *temporary =
+		pool_format(&job->inputs.search.pool, "%s.%d.tmp", job->output, (int)getpid());
 	struct error err = { "a bundle cannot hold another. Unpack it with tar first" };
 
 	if (!job->inputs.bundles.count && write_bundle(job, temporary, &err))

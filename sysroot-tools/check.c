@@ -20,27 +20,34 @@ static int by_share(const void *left, const void *right)
 
 	if (a->own != b->own)
 		return COMPARE(b->own, a->own);
-	return a->involved != b->involved ? COMPARE(b->involved, a->involved) : strcmp(a->path, b->path);
+	return a->involved != b->involved ? COMPARE(b->involved, a->involved)
+					  : strcmp(a->path, b->path);
 }
 
 static struct row make_row(const struct binding *binding, struct pool *pool)
 {
 	struct module *module = binding->code.module;
 	struct module_contents has = module_survey(module);
-	struct row row = { binding, &module->files, module_file(module) ? module_file(module)->path : NULL,
-			   NULL, advice_next_step(binding), has };
-	const char *list = pool_format(pool, "%s%s%s%s%s",
-				       has.symbols   ? ",symbols"
-				       : has.exports ? ",exports"
-						     : "",
-				       has.lines ? ",lines" : "", has.debug_frame ? ",debug_frame" : "",
-				       has.eh_frame ? ",eh_frame" : "", has.exidx ? ",exidx" : "");
+	struct row row = { binding,
+			   &module->files,
+			   module_file(module) ? module_file(module)->path : NULL,
+			   NULL,
+			   advice_next_step(binding),
+			   has };
+	const char *list =
+		pool_format(pool, "%s%s%s%s%s",
+			    has.symbols   ? ",symbols"
+			    : has.exports ? ",exports"
+					  : "",
+			    has.lines ? ",lines" : "", has.debug_frame ? ",debug_frame" : "",
+			    has.eh_frame ? ",eh_frame" : "", has.exidx ? ",exidx" : "");
 
 	row.has = *list ? list + 1 : "-";
 	if (!row.next_step && !module->files.binary)
 		row.next_step = "Give the binary too, so that callers can be checked";
 	else if (!row.next_step && !has.lines)
-		row.next_step = "For lines and static functions, give its debug file with --debug-dir DIR";
+		row.next_step =
+			"For lines and static functions, give its debug file with --debug-dir DIR";
 	return row;
 }
 
@@ -59,8 +66,8 @@ static void print_row(const struct job *job, const struct row *row)
 {
 	const struct located *files = row->files;
 
-	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->binding->own), share(job, row->binding->involved),
-	       identity_name(files->verdict.identity));
+	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->binding->own),
+	       share(job, row->binding->involved), identity_name(files->verdict.identity));
 	print_field("  ", row->binding->path);
 	print_field("  ", row->file);
 	print_field("  ", row->has);
@@ -107,14 +114,16 @@ static void print_json_row(struct job *job, const struct row *row)
 	print_member(", ", "file", row->file);
 	print_member(", ", "debug_file", files->debug ? files->debug->path : NULL);
 	print_member(", ", "refused", row->file ? NULL : files->refused);
-	printf(", \"exports\": %s, \"symbols\": %s, \"lines\": %s, \"frame_rules\": %s, \"exidx\": %s",
+	printf(", \"exports\": %s, \"symbols\": %s, \"lines\": %s, \"frame_rules\": %s, \"exidx\": "
+	       "%s",
 	       truth[has->exports], truth[has->symbols], truth[has->lines],
 	       truth[has->debug_frame || has->eh_frame], truth[has->exidx]);
 	print_member(", ", "next_step", row->next_step);
 	if (job->verbose) {
 		fputs(", \"tried\": [", stdout);
 		EACH (attempt, files->attempts) {
-			print_member(attempt == files->attempts.at ? "{" : ", {", "path", attempt->path);
+			print_member(attempt == files->attempts.at ? "{" : ", {", "path",
+				     attempt->path);
 			print_member(", ", "outcome", attempt->outcome);
 			putchar('}');
 		}

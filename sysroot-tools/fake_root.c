@@ -23,23 +23,30 @@ static bool add_link(struct job *job, const char *path, const struct elf_file *f
 }
 
 /* Where the search looks for it: by its build id, or else by its name beside the module. */
-static bool add_debug_link(struct job *job, const struct binding *binding, const struct elf_file *file)
+static bool add_debug_link(struct job *job, const struct binding *binding,
+			   const struct elf_file *file)
 {
 	struct pool *pool = &job->inputs.search.pool;
 	const char *name = path_name(file->path);
 
 	if (file->build_id.size >= 2)
-		return add_link(job, pool_format(pool, "/usr/lib/debug/%s", tree_build_id_path(pool, file->build_id, ".debug")), file);
+		return add_link(job,
+				pool_format(pool, "/usr/lib/debug/%s",
+					    tree_build_id_path(pool, file->build_id, ".debug")),
+				file);
 	if (file != binding->code.module->files.debug)
 		return add_link(job, name, file);
-	return add_link(job, pool_format(pool, "%s/.debug/%s", path_directory(pool, binding->path), name), file);
+	return add_link(
+		job, pool_format(pool, "%s/.debug/%s", path_directory(pool, binding->path), name),
+		file);
 }
 
 static bool add_module(struct job *job, const struct binding *binding)
 {
 	const struct located *files = &binding->code.module->files;
 	/* pprof reads one file, so an unstripped twin serves it best. */
-	const struct elf_file *binary = files->debug && files->debug->has_code ? files->debug : files->binary;
+	const struct elf_file *binary =
+		files->debug && files->debug->has_code ? files->debug : files->binary;
 	bool done = !binary || add_link(job, binding->path, binary);
 
 	module_survey(binding->code.module);
@@ -56,7 +63,8 @@ int fake_root_run(struct job *job)
 	bool done = true;
 
 	if (job->inputs.bundles.count) {
-		notice(&job->inputs.notices, "a bundle's files cannot be linked to. Unpack it with tar first");
+		notice(&job->inputs.notices,
+		       "a bundle's files cannot be linked to. Unpack it with tar first");
 		return EXIT_FAILURE;
 	}
 	/* pprof looks for the libraries that have no samples, too. */

@@ -33,17 +33,22 @@ static bool store(struct indexer *indexer, const struct elf_file *file, struct e
 	const char *top = indexer->job->output;
 	bool has_id = file->build_id.size >= 2;
 	/* A gperftools profile has no build ids, so each binary can be found by its name too. */
-	const char *by_name = pool_format(pool, STORE_BY_NAME "/%s/%s",
-					  has_id ? hex_of(pool, file->build_id)
-						 : pool_format(pool, "crc-%08lx", crc32_z(0, file->bytes.data, file->bytes.size)),
-					  path_name(file->path));
-	const char *path = has_id ? tree_build_id_path(pool, file->build_id, file->has_code ? "" : ".debug") : by_name;
+	const char *by_name =
+		pool_format(pool, STORE_BY_NAME "/%s/%s",
+			    has_id ? hex_of(pool, file->build_id)
+				   : pool_format(pool, "crc-%08lx",
+						 crc32_z(0, file->bytes.data, file->bytes.size)),
+			    path_name(file->path));
+	const char *path =
+		has_id ? tree_build_id_path(pool, file->build_id, file->has_code ? "" : ".debug")
+		       : by_name;
 	bool is_new = improves_on(file, pool_format(pool, "%s/%s", top, path));
 
 	indexer->added += is_new;
 	indexer->known += !is_new;
 	return (!is_new || tree_put_file(top, path, file->bytes, err)) &&
-	       (!has_id || !file->has_code || tree_put_link(top, by_name, pool_format(pool, "../../%s", path), err));
+	       (!has_id || !file->has_code ||
+		tree_put_link(top, by_name, pool_format(pool, "../../%s", path), err));
 }
 
 static void index_file(struct indexer *indexer, const char *path)
@@ -79,7 +84,8 @@ int index_run(struct job *job)
 
 	EACH (operand, job->operands) {
 		struct error err;
-		struct elf_file *single = is_directory(*operand) ? NULL : elf_file_open(*operand, &err);
+		struct elf_file *single =
+			is_directory(*operand) ? NULL : elf_file_open(*operand, &err);
 
 		indexer.top = *operand;
 		if (is_directory(*operand)) {

@@ -35,10 +35,14 @@ static const struct verb {
 	size_t other_operands; /* How many at the end are no profiles. SIZE_MAX if none is one. */
 } verbs[] = {
 	{ "check", "[PROGRAM] PROFILE", "says which file serves each module", check_run, 0 },
-	{ "fake-root", "[PROGRAM] PROFILE -o DIR", "links those files at their board paths", fake_root_run, 0 },
-	{ "pull", "[PROGRAM] PROFILE USER@BOARD -o DIR", "copies the missing ones over ssh", pull_run, 1 },
-	{ "index", "DIR... -o STORE", "files binaries and debug files by build id", index_run, SIZE_MAX },
-	{ "bundle", "[PROGRAM] PROFILE -o FILE", "packs a profile with all that it needs", bundle_run, 0 },
+	{ "fake-root", "[PROGRAM] PROFILE -o DIR", "links those files at their board paths",
+	  fake_root_run, 0 },
+	{ "pull", "[PROGRAM] PROFILE USER@BOARD -o DIR", "copies the missing ones over ssh",
+	  pull_run, 1 },
+	{ "index", "DIR... -o STORE", "files binaries and debug files by build id", index_run,
+	  SIZE_MAX },
+	{ "bundle", "[PROGRAM] PROFILE -o FILE", "packs a profile with all that it needs",
+	  bundle_run, 0 },
 };
 
 int report_absent(struct job *job, const char *consequence)
@@ -51,7 +55,8 @@ int report_absent(struct job *job, const char *consequence)
 		if (!is_needed(*binding) || module_file(module))
 			continue;
 		notice(&job->inputs.notices, "%s: %s, so %s. %s", (*binding)->path,
-		       identity_name(module->files.verdict.identity), consequence, advice_next_step(*binding));
+		       identity_name(module->files.verdict.identity), consequence,
+		       advice_next_step(*binding));
 		status = EXIT_INCOMPLETE;
 	}
 	return status;
@@ -101,7 +106,8 @@ static int run_verb(struct job *job, const struct verb *verb)
 	profiles.count -= verb->other_operands;
 	/* What an earlier pull has fetched is no longer missing. */
 	if (verb->run == pull_run && is_directory(job->output))
-		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT, &job->inputs.notices);
+		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT,
+				&job->inputs.notices);
 	return inputs_load(&job->inputs, job->line, profiles) ? verb->run(job) : EXIT_FAILURE;
 }
 

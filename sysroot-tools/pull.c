@@ -42,16 +42,19 @@ static bool receive(FILE *in, byte_buffer *contents, bool *exists)
 }
 
 /* Only the file that ran is kept, whatever else a profile may name. */
-static bool keep(struct job *job, const struct binding *binding, struct bytes contents, struct error *err)
+static bool keep(struct job *job, const struct binding *binding, struct bytes contents,
+		 struct error *err)
 {
 	struct error why;
 	struct elf_file *file = elf_file_open_bytes(binding->path, contents, &why);
-	struct verdict verdict = file ? identity_judge(file, &binding->wanted, &job->inputs.search.pool)
-				      : (struct verdict){ IDENTITY_MISSING, why.text };
+	struct verdict verdict =
+		file ? identity_judge(file, &binding->wanted, &job->inputs.search.pool)
+		     : (struct verdict){ IDENTITY_MISSING, why.text };
 
 	elf_file_close(file);
 	if (verdict.identity >= IDENTITY_MISMATCHED)
-		return fail(err, "%s: the board's file is not the one that ran: %s", binding->path, verdict.reason);
+		return fail(err, "%s: the board's file is not the one that ran: %s", binding->path,
+			    verdict.reason);
 	if (!tree_put_file(job->output, binding->path, contents, err))
 		return false;
 	text_print(stdout, binding->path, "");
@@ -71,8 +74,10 @@ static int receive_all(struct job *job, FILE *in, binding_list wanted)
 			status = EXIT_FAILURE;
 			break;
 		}
-		if (exists ? keep(job, *binding, (struct bytes){ contents.at, contents.count }, &err)
-			   : fail(&err, "%s: the board has no such readable file", (*binding)->path))
+		if (exists ? keep(job, *binding, (struct bytes){ contents.at, contents.count },
+				  &err)
+			   : fail(&err, "%s: the board has no such readable file",
+				  (*binding)->path))
 			continue;
 		notice(&job->inputs.notices, "%s", err.text);
 		status = EXIT_INCOMPLETE;
@@ -97,7 +102,8 @@ static int fetch(struct job *job, const char *board, binding_list wanted, const 
 		status = receive_all(job, ssh.output, wanted);
 		subprocess_finish(&ssh);
 		if (status == EXIT_FAILURE)
-			notice(&job->inputs.notices, "%s: the connection failed or ended early. Try `%s %s` by hand",
+			notice(&job->inputs.notices,
+			       "%s: the connection failed or ended early. Try `%s %s` by hand",
 			       board, job->ssh, board);
 	} else {
 		notice(&job->inputs.notices, "cannot run '%s': %s", job->ssh, strerror(errno));

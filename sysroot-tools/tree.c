@@ -21,7 +21,8 @@ static int descend(int folder, const char *path, int flags, struct pool *pool)
 			break;
 		mkdirat(folder, *part, 0777);
 
-		int next = openat(folder, *part, O_PATH | O_DIRECTORY | O_CLOEXEC | flags), error = errno;
+		int next = openat(folder, *part, O_PATH | O_DIRECTORY | O_CLOEXEC | flags),
+		    error = errno;
 
 		close(folder);
 		folder = next;
@@ -37,7 +38,8 @@ static bool place(int folder, const char *name, const char *target, struct bytes
 	struct stat status;
 	bool made;
 
-	if (target && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
+	if (target && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISREG(status.st_mode))
 		return true;
 	snprintf(temporary, sizeof(temporary), ".crossprof-%d", (int)getpid());
 	if (target) {
@@ -71,7 +73,8 @@ static bool put(const char *top, const char *path, const char *target, struct by
 
 	if (!done)
 		fail(err, "%s%s: %s", top, path,
-		     errno == ENOTDIR ? "a link or a file is in the place of a folder" : strerror(errno));
+		     errno == ENOTDIR ? "a link or a file is in the place of a folder"
+				      : strerror(errno));
 	if (folder >= 0)
 		close(folder);
 	pool_deinit(&pool);

@@ -20,7 +20,9 @@ def api(*flags, cc=GCC):
 @pytest.mark.parametrize("cc", [GCC, GXX], ids=["c", "c++"])
 def test_only_what_lies_between_start_and_stop(board, cc):
     result = board.run(api(cc=cc), "start_and_stop", "cpu.prof")
-    assert result.stderr.startswith("crossprof: cannot write /no/such/folder/cpu.prof: No such file")
+    assert result.stderr.startswith(
+        "crossprof: cannot write /no/such/folder/cpu.prof: No such file"
+    )
     stacks = Stacks(api(cc=cc), "cpu.prof")
     assert 20 < stacks.count("during") < 40
     assert not {"before", "after"} & stacks.names
@@ -33,7 +35,9 @@ def test_state_for_each_size_of_time(board, flags, size):
 
 
 def test_state_on_musl(board):
-    binary = build.program("api.c", "-static", *build.linked(build.musl_agent()), cc=(build.musl() / "gcc",))
+    binary = build.program(
+        "api.c", "-static", *build.linked(build.musl_agent()), cc=(build.musl() / "gcc",)
+    )
     assert board.run(binary, "state", "cpu.prof").stdout == "1048\n"
 
 
@@ -68,7 +72,10 @@ def test_start_fails_while_the_variable_is_recording(board):
 def traces(board, binary):
     lines = board.run(binary, "stack_trace").stdout.splitlines()
     ask = ["llvm-symbolizer", "--no-inlines", "-e", binary]
-    return [run(*ask, *(hex(int(pc, 16) - 1) for pc in line.split())).stdout.split("\n")[:-1:3] for line in lines]
+    return [
+        run(*ask, *(hex(int(pc, 16) - 1) for pc in line.split())).stdout.split("\n")[:-1:3]
+        for line in lines
+    ]
 
 
 CHAIN = ["inner", "outer", "stack_trace"]

@@ -27,9 +27,15 @@ def test_text_is_the_default_and_needs_no_other_program(recorded):
 
 def test_the_columns_are_those_of_perl_pprof():
     binary = build.program("shares.c", "-no-pie", "-O0", cc=("cc",))
-    starts = {name: int(at, 16) for at, name in re.findall(r"(\w+) t (\w+)", run("nm", binary).stdout)}
-    stacks = [(count, [starts[name]]) for name, count in (("heavy", 12345), ("medium", 678), ("light", 9))]
-    formats.gperftools_profile("cpu.prof", stacks, [(*formats.code_mapping(binary, 0), binary)], "<Q")
+    starts = {
+        name: int(at, 16) for at, name in re.findall(r"(\w+) t (\w+)", run("nm", binary).stdout)
+    }
+    stacks = [
+        (count, [starts[name]]) for name, count in (("heavy", 12345), ("medium", 678), ("light", 9))
+    ]
+    formats.gperftools_profile(
+        "cpu.prof", stacks, [(*formats.code_mapping(binary, 0), binary)], "<Q"
+    )
     theirs = run("google-pprof", "--text", binary, "cpu.prof").stdout
     assert crossprof(binary, "cpu.prof").stdout.startswith(theirs) and len(theirs.splitlines()) == 4
 
@@ -40,7 +46,9 @@ def test_all_reports_agree_and_recursion_counts_once(recorded):
     assert rows["descend"][1] == stacks.count("descend") <= stacks.total
     assert rows["spin (inline)"] == (stacks.leaves["spin"], stacks.count("spin"))
     for flag in ("--lines", "--files", "--addresses", "--noinlines", "--cum"):
-        assert sum(own for own, _ in table(crossprof(flag, *recorded).stdout).values()) == stacks.total
+        assert (
+            sum(own for own, _ in table(crossprof(flag, *recorded).stdout).values()) == stacks.total
+        )
 
 
 def test_order(recorded):
@@ -88,13 +96,19 @@ def test_no_report_is_status_1(recorded):
 
 def test_one_bad_file_does_not_lose_the_others(recorded):
     result = crossprof(*recorded, "none.prof")
-    assert result.stdout == crossprof(*recorded).stdout and "none.prof: No such file" in result.stderr
+    assert (
+        result.stdout == crossprof(*recorded).stdout and "none.prof: No such file" in result.stderr
+    )
 
 
 def test_a_failed_write_is_an_error(recorded):
     with open("/dev/full", "w") as full:
-        result = subprocess.run([tool("crossprof"), *recorded], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert result.returncode == 1 and "cannot write to standard output: No space left" in result.stderr
+        result = subprocess.run(
+            [tool("crossprof"), *recorded], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (
+        result.returncode == 1 and "cannot write to standard output: No space left" in result.stderr
+    )
 
 
 def test_names_stay_text():

@@ -17,7 +17,9 @@ def check(trace, binary, root, *more, allowed=0):
     for arguments in ((*more, binary), (build.stripped(binary, "stripped"),)):
         wrong, incomplete = trace.check("--sysroot", root, *arguments)
         assert not wrong, f"{arguments}: {len(wrong)} wrong: {wrong[:3]}"
-        assert len(incomplete) <= allowed, f"{arguments}: {len(incomplete)} incomplete: {incomplete[:4]}"
+        assert (
+            len(incomplete) <= allowed
+        ), f"{arguments}: {len(incomplete)} incomplete: {incomplete[:4]}"
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
@@ -57,7 +59,9 @@ def test_no_section_headers():
     binary = build.program("shapes.c", *NOW)
     trace = Trace(Emulator(), binary)
     build.run("llvm-objcopy", "--strip-sections", binary, "bare")
-    build.run("llvm-objcopy", "--strip-sections", ROOT / "lib/arm-linux-gnueabihf/libc.so.6", "libc.so.6")
+    build.run(
+        "llvm-objcopy", "--strip-sections", ROOT / "lib/arm-linux-gnueabihf/libc.so.6", "libc.so.6"
+    )
     assert trace.check("--sysroot", ROOT, "--add_lib", "libc.so.6", "./bare") == ([], [])
 
 

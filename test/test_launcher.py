@@ -56,7 +56,9 @@ def test_it_explains_setuid(board):
 
 @kernel_only
 def test_output_rate_and_duration(board):
-    board.run(LAUNCHER, "-o", "out.prof", "--frequency=200", "--duration", "1.5", "--", life(), "phases")
+    board.run(
+        LAUNCHER, "-o", "out.prof", "--frequency=200", "--duration", "1.5", "--", life(), "phases"
+    )
     stacks = Stacks(life(), "out.prof")
     assert "(200 Hz asked)" in stacks.messages and stacks.count("parent_work") > 40
     assert "other_work" not in stacks.names
@@ -72,7 +74,10 @@ def test_a_static_program_that_has_the_agent(board):
 @kernel_only
 def test_exit_status_and_signals(board):
     assert board.run(LAUNCHER, life(), "die", 0, check=False).returncode == 7
-    assert board.run(LAUNCHER, life(), "die", int(signal.SIGABRT), check=False).returncode == 128 + signal.SIGABRT
+    assert (
+        board.run(LAUNCHER, life(), "die", int(signal.SIGABRT), check=False).returncode
+        == 128 + signal.SIGABRT
+    )
     script = f"{LAUNCHER} -o term.prof {life()} work 30 >pid & while [ ! -s pid ]; do sleep 1; done; sleep 2"
     script += "; kill $!; wait $!; echo $?; kill -0 $(cat pid)"
     result = board.run("sh", "-c", script, check=False)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import build, formats
+from support.board import Emulator
 from support.paths import PRELOAD, ROOT
 from support.report import Stacks, crossprof
 
@@ -33,7 +34,9 @@ def executable(board, *command):
     return command if board.is_kernel else ("/usr/bin/env", *board.command(*command))
 
 
-@pytest.mark.parametrize("number", [0, signal.SIGTERM, signal.SIGKILL, signal.SIGABRT, signal.SIGSEGV])
+@pytest.mark.parametrize(
+    "number", [0, signal.SIGTERM, signal.SIGKILL, signal.SIGABRT, signal.SIGSEGV]
+)
 def test_a_sudden_end_after_idling(board, number):
     result = record(board, "die", int(number), check=False)
     assert result.returncode == (128 + number if number else 7)
@@ -57,7 +60,10 @@ def test_exec_of_a_program_with_no_agent(board):
 def test_exec_of_a_program_with_the_agent(board):
     pid = int(record(board, "then_exec", *executable(board, life(), "work", 0.3)).stdout)
     assert profiles() == ["cpu.prof", f"cpu.prof_{pid}"]
-    assert stacks_of().count("parent_work") > 25 and stacks_of(f"cpu.prof_{pid}").count("other_work") > 20
+    assert (
+        stacks_of().count("parent_work") > 25
+        and stacks_of(f"cpu.prof_{pid}").count("other_work") > 20
+    )
 
 
 def test_a_child_keeps_one_file_across_its_exec(board):
@@ -68,9 +74,14 @@ def test_a_child_keeps_one_file_across_its_exec(board):
 
 
 def test_a_daemon_with_two_workers(board):
-    workers = dict(line.split() for line in record(board, "daemon_with_workers").stdout.splitlines())
+    workers = dict(
+        line.split() for line in record(board, "daemon_with_workers").stdout.splitlines()
+    )
     assert len(workers) == 2
-    for path, own in {"cpu.prof": "parent_work", **{f"cpu.prof_{k}": v for k, v in workers.items()}}.items():
+    for path, own in {
+        "cpu.prof": "parent_work",
+        **{f"cpu.prof_{k}": v for k, v in workers.items()},
+    }.items():
         stacks = stacks_of(path)
         assert {name for name in stacks.names if name.endswith("_work")} == {own}
         assert stacks.count(own) > 12
@@ -106,7 +117,9 @@ def test_closing_every_descriptor_and_changing_directory(board):
 @pytest.mark.kernel_only
 def test_dropping_privileges(board):
     result = record(board, "drop_privileges")
-    assert sorted(result.stdout.splitlines()) == [f"{kind}:" + "\t4711" * 4 for kind in ("Gid", "Gid", "Uid", "Uid")]
+    assert sorted(result.stdout.splitlines()) == [
+        f"{kind}:" + "\t4711" * 4 for kind in ("Gid", "Gid", "Uid", "Uid")
+    ]
     stacks = stacks_of()
     assert stacks.count("parent_work") > 12 and stacks.count("other_work") > 20
 
@@ -134,7 +147,9 @@ def test_the_users_environment_is_unchanged(board, own):
     lines = record(board, "print_environment", env=given).stdout.splitlines()
     seen = [line for line in lines if "PROF" in line]
     marker = "CROSSPROF_CPUPROFILE_USE_PID=1" if own else "CPUPROFILE_USE_PID=1"
-    assert sorted(seen) == sorted(["CPUPROFILE=cpu.prof", marker, *(f"{k}={v}" for k, v in given.items())])
+    assert sorted(seen) == sorted(
+        ["CPUPROFILE=cpu.prof", marker, *(f"{k}={v}" for k, v in given.items())]
+    )
 
 
 def test_the_programs_own_sigprof(board):
@@ -153,7 +168,12 @@ def test_resetting_every_signal(board):
 
 
 @pytest.mark.parametrize(
-    "path, cause", [("/no/such/cpu.prof", "No such file"), ("/dev/full", "No space left"), ("/proc/sys", "Is a directory")]
+    "path, cause",
+    [
+        ("/no/such/cpu.prof", "No such file"),
+        ("/dev/full", "No space left"),
+        ("/proc/sys", "Is a directory"),
+    ],
 )
 def test_a_path_that_cannot_be_written(board, path, cause):
     result = record(board, "work", 0.2, to=path)
@@ -171,7 +191,10 @@ def test_a_limit_on_file_size(board):
 def test_a_disk_that_fills(board):
     script = "mkdir /tmp/small && mount -t tmpfs -o size=8k none /tmp/small"
     script += f" && CPUPROFILE=/tmp/small/p CPUPROFILE_FREQUENCY=250 {life()} work 3 && cp /tmp/small/p cpu.prof"
-    assert board.run("sh", "-c", script).stderr == "crossprof: cannot write /tmp/small/p: No space left on device\n"
+    assert (
+        board.run("sh", "-c", script).stderr
+        == "crossprof: cannot write /tmp/small/p: No space left on device\n"
+    )
     assert stacks_of().count("other_work") > 30
 
 
@@ -181,11 +204,22 @@ def test_a_closed_pipe_as_standard_error(board):
     assert stacks_of().count("other_work") > 3
 
 
+def test_an_absolute_path_under_qemu_is_the_hosts():
+    Path(f"root{Path.cwd()}").mkdir(parents=True)
+    Path("root/lib").symlink_to(ROOT / "lib")
+    Emulator(Path("root").resolve()).profile(
+        life(), "work", 0, to=Path("cpu.prof").resolve(), preload=None
+    )
+    assert profiles() == ["cpu.prof"]
+
+
 def test_a_link_stays_a_link(board):
     Path("real").mkdir()
     Path("cpu.prof").symlink_to("real/kept.prof")
     record(board, "work", 0.2)
-    assert Path("cpu.prof").is_symlink() and [path.name for path in Path("real").iterdir()] == ["kept.prof"]
+    assert Path("cpu.prof").is_symlink() and [path.name for path in Path("real").iterdir()] == [
+        "kept.prof"
+    ]
     assert stacks_of().count("other_work") > 10
 
 
@@ -193,7 +227,9 @@ def test_stress(board):
     binary = build.program("stress.cc", *build.linked())
     plugin = build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", name="alpha.so")
     for _ in range(3):
-        board.profile(binary, "everything", 1.5, plugin, preload=None, env={"CPUPROFILE_FREQUENCY": 4000})
+        board.profile(
+            binary, "everything", 1.5, plugin, preload=None, env={"CPUPROFILE_FREQUENCY": 4000}
+        )
         assert Stacks(binary, "cpu.prof").total > 1000
 
 
@@ -208,7 +244,9 @@ def test_many_starts_and_stops(board, by):
     board.run(binary, "cycles", count, *["p"] * (by == "call"), env=env, timeout=400)
     names = [f"p.{number}" for number in range(count)]
     assert sorted(path.name for path in Path().iterdir()) == sorted(names)
-    assert all(list(formats.records(formats.journal_of(name)))[-1].type == formats.END for name in names)
+    assert all(
+        list(formats.records(formats.journal_of(name)))[-1].type == formats.END for name in names
+    )
     result = crossprof("--sysroot", ROOT, binary, *names)
     assert result.stdout.startswith(f"Total: {sum(map(formats.periods, names))} samples\n")
     assert "p." not in result.stderr.replace("crossprof: ", "")
@@ -217,6 +255,11 @@ def test_many_starts_and_stops(board, by):
 @pytest.mark.kernel_only
 def test_a_shell_script_leaves_the_plain_name_to_its_first_process(board):
     script = f"{life()} work 0.2; {life()} work 0.2; true"
-    pids = board.profile(ROOT / "usr/bin/lua5.4", "-e", f"os.execute('{script}')", preload=PRELOAD).stdout.split()
+    pids = board.profile(
+        ROOT / "usr/bin/lua5.4", "-e", f"os.execute('{script}')", preload=PRELOAD
+    ).stdout.split()
     assert "cpu.prof" in profiles()
-    assert all(stacks_of(f"cpu.prof_{pid}").count("other_work") > 10 for pid in pids) and len(pids) == 2
+    assert (
+        all(stacks_of(f"cpu.prof_{pid}").count("other_work") > 10 for pid in pids)
+        and len(pids) == 2
+    )

@@ -48,7 +48,9 @@ def test_other_links(board, flags):
 
 
 def test_lld_by_the_full_path(board):
-    check_shares(board, build.program("shares.c", "-fuse-ld=lld", AGENT / "lib/libprofiler.a", cc=CLANG))
+    check_shares(
+        board, build.program("shares.c", "-fuse-ld=lld", AGENT / "lib/libprofiler.a", cc=CLANG)
+    )
 
 
 def test_program_that_was_linked_with_gperftools(board):
@@ -69,7 +71,11 @@ def test_linked_and_preloaded_at_once(board):
 @pytest.mark.parametrize("how", ["preloaded", "linked", "static"])
 def test_musl(board, how):
     musl, agent = build.musl(), build.musl_agent()
-    flags = {"preloaded": [], "linked": build.linked(agent), "static": ["-static", *build.linked(agent)]}
+    flags = {
+        "preloaded": [],
+        "linked": build.linked(agent),
+        "static": ["-static", *build.linked(agent)],
+    }
     binary = build.program("shares.c", *flags[how], cc=(musl / "gcc",))
     runner = Emulator(musl)
     if board.is_kernel:
@@ -89,7 +95,9 @@ def test_aarch64_with_pointer_authentication(static):
 
 def test_armel_on_an_arm926():
     board = Emulator("/usr/arm-linux-gnueabi", ("qemu-arm", "-cpu", "arm926"))
-    check_shares(board, build.program("shares.c", cc=ARMEL), build.armel_agent() / "board/libprofiler.so")
+    check_shares(
+        board, build.program("shares.c", cc=ARMEL), build.armel_agent() / "board/libprofiler.so"
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,8 +116,18 @@ def test_agent_built_otherwise(board, name, variables):
 def test_glibc_2_17_with_a_separate_libpthread():
     root = next((VERSIONS / "glibc").glob("*/sysroot"))
     assert list(root.rglob("libpthread-2.17.so"))
-    flags = [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64", "-no-pie"]
-    flags += ["-nostdinc", f"-I{root}/usr/include", "-I" + run(*AARCH64, "-print-file-name=include").stdout.strip()]
+    flags = [
+        f"--sysroot={root}",
+        f"-B{root}/usr/lib64",
+        f"-L{root}/usr/lib64",
+        f"-L{root}/lib64",
+        "-no-pie",
+    ]
+    flags += [
+        "-nostdinc",
+        f"-I{root}/usr/include",
+        "-I" + run(*AARCH64, "-print-file-name=include").stdout.strip(),
+    ]
     agent = build.aarch64_agent() / "board/libprofiler.so"
     board = Emulator(root, ("qemu-aarch64",))
     check_shares(board, build.program("shares.c", *flags, cc=AARCH64), agent)
@@ -133,10 +151,19 @@ def test_only_the_interface_is_global_and_libc_is_barely_used():
     listing = build.binutil("nm", "-g", AGENT / "lib/libcrossprof-cpu.a")
     assert sorted(re.findall(r" [A-TV-Z] (\w+)", listing)) == sorted(API)
     imports = set(re.findall(r" U (\w+)", listing)) - {"_GLOBAL_OFFSET_TABLE_"}
-    assert imports == {"__errno_location", "environ", "getauxval", "pthread_atfork", "pthread_self", "raise"}
+    assert imports == {
+        "__errno_location",
+        "environ",
+        "getauxval",
+        "pthread_atfork",
+        "pthread_self",
+        "raise",
+    }
 
 
 def test_one_copied_file_is_enough(board):
     shutil.copy(PRELOAD, "agent.so")
-    board.profile(ROOT / "usr/bin/lua5.4", "-e", "while os.clock() < 0.5 do end", preload="./agent.so")
+    board.profile(
+        ROOT / "usr/bin/lua5.4", "-e", "while os.clock() < 0.5 do end", preload="./agent.so"
+    )
     assert Stacks("cpu.prof").count("lua_pcallk") > 10

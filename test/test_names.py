@@ -52,7 +52,7 @@ def test_dwarf_versions(cc, version):
         (GCC, "-marm -O0 -no-pie"),
         (GCC, "-fuse-ld=gold -Os"),
         (GCC, "-Wl,-z,separate-code,-z,max-page-size=65536"),
-        (GCC, "-flto"),
+        (CLANG, "-flto -fuse-ld=lld"),
         (GCC, "-gdwarf-2 -gstrict-dwarf -ffunction-sections"),
         (CLANG, "-fuse-ld=lld -mthumb -ffunction-sections"),
         (AARCH64, "-O3"),
@@ -72,19 +72,27 @@ def test_debians_libc():
 
 
 def test_debians_lua_with_its_dwz_file():
-    """llvm-symbolizer 14 cannot follow dwz, so binutils has the names."""
+    """llvm-symbolizer 14 cannot follow dwz, so elfutils has the names."""
     debug = build.debug_file_of(LUA, DEBUG)
-    shared = re.search(r"/usr/lib/debug/\S+", run("readelf", "-p", ".gnu_debugaltlink", debug).stdout)[0]
-    Path("link").write_bytes(bytes(DEBUG / shared[1:]) + b"\0" + bytes.fromhex(build.build_id(DEBUG / shared[1:])))
+    shared = re.search(
+        r"/usr/lib/debug/\S+", run("readelf", "-p", ".gnu_debugaltlink", debug).stdout
+    )[0]
+    Path("link").write_bytes(
+        bytes(DEBUG / shared[1:]) + b"\0" + bytes.fromhex(build.build_id(DEBUG / shared[1:]))
+    )
     binutil("objcopy", "--update-section", ".gnu_debugaltlink=link", debug, "truth")
     addresses = some_addresses(debug, 2000)
     ours, messages = our_frames(LUA, addresses, "--sysroot", DEBUG, LUA)
     assert "inlined" not in messages
     lines = llvm_frames(debug, addresses)
-    answers = re.split(r"0x\w+\n", binutil("addr2line", "-afi", "-e", "truth", *map(hex, addresses)))[1:]
+    answers = re.split(
+        r"0x\w+\n", run("eu-addr2line", "-afi", "-e", "truth", *map(hex, addresses)).stdout
+    )[1:]
     for address, answer in zip(addresses, answers):
         assert [frame[1:] for frame in ours[address]] == [frame[1:] for frame in lines[address]]
-        assert [re.split("[.@]", frame[0])[0] for frame in ours[address]] == [name.split(".")[0] for name in answer.split("\n")[:-1:2]]
+        assert [re.split("[.@]", frame[0])[0] for frame in ours[address]] == [
+            re.split("[. ]", name)[0] for name in answer.split("\n")[:-1:2]
+        ]
 
 
 @pytest.mark.parametrize("how", ["zlib-gabi", "zlib-gnu", "zstd"])
@@ -98,12 +106,22 @@ def test_dwz_with_and_without_its_shared_file():
     for name in ("app", "other"):
         shutil.copy(stress("-gdwarf-4"), name)
     Path("root/usr/lib/debug/.dwz").mkdir(parents=True)
-    run("dwz", "-m", "root/usr/lib/debug/.dwz/shared", "-M", "/usr/lib/debug/.dwz/shared", "app", "other")
+    run(
+        "dwz",
+        "-m",
+        "root/usr/lib/debug/.dwz/shared",
+        "-M",
+        "/usr/lib/debug/.dwz/shared",
+        "app",
+        "other",
+    )
     theirs = check_against_llvm("app", stress("-gdwarf-4"), "--sysroot", "root", "./app")
 
     Path("root").rename(Path("../gone").with_name(Path.cwd().name + "-gone"))
     ours, messages = our_frames("app", list(theirs), "./app")
-    assert "some inlined functions are not named: they are in /usr/lib/debug/.dwz/shared" in messages
+    assert (
+        "some inlined functions are not named: they are in /usr/lib/debug/.dwz/shared" in messages
+    )
     outer = [{address: frames[-1:] for address, frames in each.items()} for each in (ours, theirs)]
     assert not differences(*outer, functions("app"))
     assert not any("DW_FORM" in name for frames in ours.values() for name, *_ in frames)
@@ -113,7 +131,14 @@ def test_dwz_with_and_without_its_shared_file():
 @pytest.mark.parametrize("cc, version", [(GXX, 4), (GXX, 5), (CLANGXX, 5)])
 def test_split_dwarf(cc, version, package):
     """The same as the plain build with libdwarf 2. With the old one, the outer function and a notice."""
-    flags = ["-O2", f"-gdwarf-{version}", "-D_GNU_SOURCE", f"-I{build.AGENT}/include", "-c", PROGRAMS / "stress.cc"]
+    flags = [
+        "-O2",
+        f"-gdwarf-{version}",
+        "-D_GNU_SOURCE",
+        f"-I{build.AGENT}/include",
+        "-c",
+        PROGRAMS / "stress.cc",
+    ]
     run(*cc, *flags, "-gsplit-dwarf", "-o", "app.o")
     run(*cc, "app.o", *build.linked(), "-o", "app")
     plain = stress(f"-gdwarf-{version}", cc=cc)
@@ -144,12 +169,21 @@ def test_mini_debug_info():
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_dwarf_of_dropped_code_is_ignored(linker):
-    flags = ["-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}", PROGRAMS / "dead_code.c"]
+    flags = [
+        "-ffunction-sections",
+        "-Wl,--gc-sections",
+        f"-fuse-ld={linker}",
+        PROGRAMS / "dead_code.c",
+    ]
     binary = build.program("shares.c", *flags, cc=CLANG if linker == "lld" else GCC)
     symbols = functions(binary)
     assert "dropped" not in symbols and symbols["heavy"][0] % 0x10000 < 6000
     ours, _ = our_frames(binary, some_addresses(binary, 1000), binary)
-    assert {file for frames in ours.values() for _, file, _ in frames} <= {"shares.c", "common.h", "??"}
+    assert {file for frames in ours.values() for _, file, _ in frames} <= {
+        "shares.c",
+        "common.h",
+        "??",
+    }
     assert not any("dropped" in name for frames in ours.values() for name, *_ in frames)
     assert ours[symbols["heavy"][0]][-1][:2] == ("heavy", "shares.c")
 
@@ -157,13 +191,20 @@ def test_dwarf_of_dropped_code_is_ignored(linker):
 def test_the_edges_of_adjacent_thumb_functions():
     binary = build.program("shapes.c", "-Os", "-lm")
     binutil("strip", "--strip-debug", binary, "-o", "app")
-    sized = {name: span for name, span in functions(binary).items() if span[1] and not name.startswith("_")}
+    sized = {
+        name: span
+        for name, span in functions(binary).items()
+        if span[1] and not name.startswith("_")
+    }
     addresses = [address for start, size in sized.values() for address in (start, start + size - 2)]
     assert len(sized) > 20
     assert names_at("app", addresses, "./app") == [name for name in sized for _ in range(2)]
 
 
-@pytest.mark.parametrize("cc, flags", [(GCC, ""), (GCC, "-Wl,--long-plt"), (GCC, "-fuse-ld=gold"), (CLANG, "-fuse-ld=lld")])
+@pytest.mark.parametrize(
+    "cc, flags",
+    [(GCC, ""), (GCC, "-Wl,--long-plt"), (GCC, "-fuse-ld=gold"), (CLANG, "-fuse-ld=lld")],
+)
 def test_plt_stubs(cc, flags):
     binary = build.program("life.c", *flags.split(), cc=cc)
     imports = re.findall(r"JUMP_SLOT +\w+ +([^@\s]+)", run("readelf", "-rW", binary).stdout)
@@ -171,12 +212,24 @@ def test_plt_stubs(cc, flags):
     starts = [int(address, 16) for address in re.findall(r"(\w+):.*\tadd\tr12, pc", listing)]
     assert len(starts) == len(imports) > 30
     for offset in (0, 8):
-        assert names_at(binary, [start + offset for start in starts], binary) == [f"{name}@plt" for name in imports]
+        assert names_at(binary, [start + offset for start in starts], binary) == [
+            f"{name}@plt" for name in imports
+        ]
 
 
 @pytest.mark.parametrize("arguments", [(), ("--sysroot", DEBUG)], ids=["exports", "debug file"])
 def test_the_public_name_among_aliases(arguments):
-    public = ["free", "malloc", "memcmp", "strchr", "raise", "fwrite", "pthread_mutex_lock", "qsort", "snprintf"]
+    public = [
+        "free",
+        "malloc",
+        "memcmp",
+        "strchr",
+        "raise",
+        "fwrite",
+        "pthread_mutex_lock",
+        "qsort",
+        "snprintf",
+    ]
     symbols = functions(LIBC)
     assert names_at(LIBC, [symbols[name][0] + 2 for name in public], *arguments, LIBC) == public
 
@@ -191,7 +244,11 @@ def test_overloads_templates_and_statics():
     common = {"control::digest(int)", "control::Gain::operator<", "helper@left.c", "helper@right.c"}
     assert set(names_at("app", addresses, "./app")) == common | {
         "control::digest(std::__cxx11::basic_string const&)",
-        "control::smooth",
+        "control::smooth(int const*)",
+        "control::smooth(float const*)",
         "control::Gain::describe",
     }
-    assert set(names_at("app", addresses, "--no_strip_temp", "./app")) > common | {"control::smooth<int>", "control::smooth<float>"}
+    assert set(names_at("app", addresses, "--no_strip_temp", "./app")) > common | {
+        "control::smooth<int>",
+        "control::smooth<float>",
+    }

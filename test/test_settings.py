@@ -58,7 +58,9 @@ def test_file_names(board, env, name):
 )
 def test_a_bad_setting_costs_one_line(board, name, value):
     complaint, summary = record(board, "work", 0.3, **{name: value}).stderr.splitlines()
-    assert complaint.startswith(f"crossprof: {name}={value} is ignored") and summary.startswith("PROFILE:")
+    assert complaint.startswith(f"crossprof: {name}={value} is ignored") and summary.startswith(
+        "PROFILE:"
+    )
     assert 22 < Stacks(life(), "cpu.prof").count("other_work") < 38
 
 
@@ -73,7 +75,9 @@ def test_toggle(board):
     assert files() == ["cpu.prof.0", "cpu.prof.1"]
     for name, own in zip(files(), ["child_work", "other_work"]):
         stacks = Stacks("--noinlines", life(), name)
-        assert {each for each in stacks.names if each.endswith("_work")} == {own} and stacks.count(own) > 20
+        assert {each for each in stacks.names if each.endswith("_work")} == {own} and stacks.count(
+            own
+        ) > 20
 
 
 @pytest.mark.parametrize("value, number", [("27", 27), ("0x28", 40)])
@@ -85,7 +89,9 @@ def test_timer_signal(board, value, number):
 
 
 def test_delay_and_duration(board):
-    record(board, "phases", CPUPROFILE_DELAY=1.3, CPUPROFILE_DURATION=".4", CPUPROFILE_FREQUENCY=250)
+    record(
+        board, "phases", CPUPROFILE_DELAY=1.3, CPUPROFILE_DURATION=".4", CPUPROFILE_FREQUENCY=250
+    )
     stacks = Stacks("--noinlines", life(), "cpu.prof")
     assert stacks.share("child_work") > 0.5 and 10 < stacks.total < 200
     assert "no end" not in stacks.messages
@@ -96,7 +102,10 @@ def test_rotation(board):
     record(board, "work", 3, CPUPROFILE_FREQUENCY=1000, **env)
     assert files() == ["cpu.prof", "cpu.prof.1", "cpu.prof.2"]
     assert all(Path(name).stat().st_size <= 16384 for name in files())
-    starts = [formats.fields(next(formats.records(formats.journal_of(name))).payload, 7)[6] for name in files()]
+    starts = [
+        formats.fields(next(formats.records(formats.journal_of(name))).payload, 7)[6]
+        for name in files()
+    ]
     assert starts == sorted(starts, reverse=True)
     for name in files()[1:]:
         stacks = Stacks("--noinlines", life(), name)
@@ -108,7 +117,15 @@ def test_what_the_agent_asks_of_the_kernel():
 
     def calls(**env):
         settings = [word for name, value in env.items() for word in ("-E", f"{name}={value}")]
-        command = ["strace", "-f", "qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-E", "CPUPROFILE=cpu.prof"]
+        command = [
+            "strace",
+            "-f",
+            "qemu-arm",
+            "-L",
+            "/usr/arm-linux-gnueabihf",
+            "-E",
+            "CPUPROFILE=cpu.prof",
+        ]
         return run(*command, *settings, life(), "work", 0.6).stderr
 
     plain = calls()

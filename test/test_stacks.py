@@ -33,7 +33,10 @@ def test_clock_loop(board):
     stacks = record(board, "clock_loop")
     assert stacks.count("main", "clock_loop") > 120 and stacks.whole > 0.95
     assert "not found" not in stacks.messages
-    assert not board.is_kernel or stacks.count("clock_gettime", "[vdso]") + stacks.leaves["[vdso]"] > 10
+    assert (
+        not board.is_kernel
+        or stacks.count("clock_gettime", "[vdso]") + stacks.leaves["[vdso]"] > 10
+    )
 
 
 @pytest.mark.on_kernel
@@ -42,13 +45,17 @@ def test_nested_signal_handlers(board):
     inside = [stack for stack in stacks.stacks if "inner_handler" in stack]
     assert stacks.count("inner_handler", "work") > 80
     for stack in inside:
-        assert re.match(r"_start;.*;main;nested_signals;raise;.*;outer_handler;raise;", ";".join(stack))
+        assert re.match(
+            r"_start;.*;main;nested_signals;raise;.*;outer_handler;raise;", ";".join(stack)
+        )
 
 
 def test_nested_signal_handlers_on_aarch64():
     board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64",))
     binary = build.program("stacks.c", cc=AARCH64)
-    board.profile(binary, "nested_signals", preload=build.aarch64_agent() / "board/libprofiler.so", env=FAST)
+    board.profile(
+        binary, "nested_signals", preload=build.aarch64_agent() / "board/libprofiler.so", env=FAST
+    )
     stacks = Stacks("--noinlines", binary, "cpu.prof", root=board.root)
     assert stacks.count("[sigpage]", "inner_handler", "work") > 80
     assert stacks.count("main", "nested_signals") >= stacks.count("inner_handler")
@@ -58,7 +65,11 @@ def test_nested_signal_handlers_on_aarch64():
 def test_an_alternate_stack_of_8_kib(board):
     stacks = record(board, "nested_signals", "alternate")
     assert stacks.count("inner_handler", "work") > 80
-    assert all(stack[0] == "[incomplete]" and "outer_handler" in stack for stack in stacks.stacks if "inner_handler" in stack)
+    assert all(
+        stack[0] == "[incomplete]" and "outer_handler" in stack
+        for stack in stacks.stacks
+        if "inner_handler" in stack
+    )
     assert "alternate signal stack" in stacks.messages
 
 
@@ -83,14 +94,18 @@ def test_recursion_300_deep_with_alloca(board):
 def test_the_depth_limit(board):
     stacks = record(board, "deep", CPUPROFILE_STACK_WORDS=100)
     assert stacks.count("[incomplete]", *["descend"] * 10) > 80
-    assert re.search(r"cut at the depth limit of 100 words; raise CPUPROFILE_STACK_WORDS", stacks.messages)
+    assert re.search(
+        r"cut at the depth limit of 100 words; raise CPUPROFILE_STACK_WORDS", stacks.messages
+    )
 
 
 @pytest.mark.on_kernel
 def test_a_4_mib_array(board):
     stacks = record(board, "huge_array")
     assert stacks.count("[incomplete]", "huge_array", "work") > 80
-    assert "cut at the limit of 131072 bytes scanned; raise CPUPROFILE_STACK_BYTES" in stacks.messages
+    assert (
+        "cut at the limit of 131072 bytes scanned; raise CPUPROFILE_STACK_BYTES" in stacks.messages
+    )
     stacks = record(board, "huge_array", CPUPROFILE_STACK_BYTES="5M", CPUPROFILE_FREQUENCY=20)
     assert stacks.count("main", "huge_array", "work") > 3
 
@@ -100,13 +115,19 @@ def test_a_secret_on_the_stack_stays_there(board):
     secret = "correct-horse-battery-staple-4711"
     assert record(board, "secret", secret).count("secret", "work") > 50
     pieces = {secret[i : i + 4].encode() for i in range(len(secret) - 3)}
-    kept = {value.to_bytes(4, "little") for value in formats.saved_values(formats.journal_of("cpu.prof"))}
+    kept = {
+        value.to_bytes(4, "little")
+        for value in formats.saved_values(formats.journal_of("cpu.prof"))
+    }
     assert len(kept) > 10 and not kept & pieces
     assert secret[:8].encode() not in Path("cpu.prof").read_bytes()
 
 
 def plugins(*flags):
-    return [build.program("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *flags, name=f"{name}.so") for name in ("alpha", "omega")]
+    return [
+        build.program("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", *flags, name=f"{name}.so")
+        for name in ("alpha", "omega")
+    ]
 
 
 @pytest.mark.on_kernel
@@ -136,9 +157,15 @@ def test_cxx_with_streams_and_exceptions(board, cc):
     binary = build.program("stress.cc", *build.linked(), cc=cc)
     board.profile(binary, "ordinary", 1.5, preload=None, env=FAST)
     stacks = Stacks("--noinlines", binary, "cpu.prof")
-    assert stacks.count("throw_and_catch", "thrower") > 20 and stacks.count("ordinary", "format_and_insert") > 20
+    assert (
+        stacks.count("throw_and_catch", "thrower") > 20
+        and stacks.count("ordinary", "format_and_insert") > 20
+    )
     # The second phase of a throw overwrites its own return address.
-    assert all(stack[0] == "_start" or "_Unwind_" in stack[1] or "ld-linux" in stack[1] for stack in stacks.stacks)
+    assert all(
+        stack[0] == "_start" or "_Unwind_" in stack[1] or "ld-linux" in stack[1]
+        for stack in stacks.stacks
+    )
     assert stacks.whole > 0.7 and stacks.count("thrower", "_Unwind_RaiseException") == 0
 
 
@@ -154,7 +181,9 @@ def test_debians_lua_with_and_without_its_debug_files(board):
     named = Stacks("--sysroot", DEBUG, "--noinlines", "--verbose", "cpu.prof")
     assert named.share("luaV_execute") > 0.8
     assert sum(count for name, count in named.leaves.items() if "+0x" in name) < 0.01 * named.total
-    methods = re.search(r"by method: (\d+) .debug_frame or .eh_frame, (\d+) .ARM.exidx, (\d+) code", named.messages)
+    methods = re.search(
+        r"by method: (\d+) .debug_frame or .eh_frame, (\d+) .ARM.exidx, (\d+) code", named.messages
+    )
     assert int(methods[1]) > 20 * int(methods[3])
 
 
@@ -163,7 +192,9 @@ def test_debians_sqlite_with_no_debug_file(board):
     board.profile(ROOT / "usr/bin/sqlite3", input=script, env=FAST)
     stacks = Stacks("--verbose", "cpu.prof")
     assert stacks.whole > 0.95 and stacks.share("sqlite3_step", "sqlite3VdbeExec") > 0.5
-    assert re.search(r"by method: 0 .debug_frame or .eh_frame, [1-9]\d* .ARM.exidx, [1-9]", stacks.messages)
+    assert re.search(
+        r"by method: 0 .debug_frame or .eh_frame, [1-9]\d* .ARM.exidx, [1-9]", stacks.messages
+    )
 
 
 @pytest.mark.parametrize("binary", [LIBC, ROOT / "usr/bin/lua5.4"], ids=["libc", "lua"])
@@ -174,7 +205,9 @@ def test_analysis_of_a_stripped_file_agrees_with_its_compiler(binary):
     debug = build.debug_file_of(binary, DEBUG)
     marks = re.findall(r"(\w+) \w \$([adt])", build.binutil("nm", "-n", "--special-syms", debug))
     starts = [int(address, 16) for address, _ in marks]
-    returns = "".join(f"{call + 5:x}\n" for call in calls if marks[bisect(starts, call) - 1][1] == "t")
+    returns = "".join(
+        f"{call + 5:x}\n" for call in calls if marks[bisect(starts, call) - 1][1] == "t"
+    )
     result = run(BUILD / "host/test/compare_rules", binary, debug, input=returns)
     right, wrong, unknown, grouped = map(int, result.stdout.splitlines()[-1].split())
     assert right > 3000 and wrong == 0 and unknown < 0.005 * right and grouped > 0.995 * right
@@ -183,7 +216,10 @@ def test_analysis_of_a_stripped_file_agrees_with_its_compiler(binary):
 def test_a_stripped_function_is_one_row_and_not_the_export_before_it(board):
     binary = build.program("shares.c", "-rdynamic", "-fno-toplevel-reorder", "-O0")
     board.profile(build.stripped(binary, "board/app"), env=FAST)
-    starts = {name: int(address, 16) & ~1 for address, name in re.findall(r"(\w+) t (\w+)", build.binutil("nm", binary))}
+    starts = {
+        name: int(address, 16) & ~1
+        for address, name in re.findall(r"(\w+) t (\w+)", build.binutil("nm", binary))
+    }
     stacks = Stacks("cpu.prof")
     chain = ("main", *(f"app+{starts[name]:#x}" for name in ("pipeline", "stage", "heavy")))
     assert stacks.count(*chain) > 60 and stacks.leaves[chain[-1]] > 0.8 * stacks.count(*chain)

@@ -18,7 +18,15 @@ NO_ID = "-Wl,--build-id=none"
 
 
 def library(*flags, name="alpha"):
-    return build.program("plugin.c", "-shared", "-fPIC", "-fvisibility=hidden", f"-DNAME={name}", *flags, name="lib.so")
+    return build.program(
+        "plugin.c",
+        "-shared",
+        "-fPIC",
+        "-fvisibility=hidden",
+        f"-DNAME={name}",
+        *flags,
+        name="lib.so",
+    )
 
 
 def put(source, path):
@@ -160,7 +168,10 @@ def test_a_stripped_root_and_a_debug_root(place):
     record()
     Path("debug").mkdir()
     build.stripped(library(), f"root{BOARD_PATH}")
-    assert leaf("--sysroot=root")[0] == (f"libdsp-2.28.so+{functions(library())['alpha'][0]:#x}", "??")
+    assert leaf("--sysroot=root")[0] == (
+        f"libdsp-2.28.so+{functions(library())['alpha'][0]:#x}",
+        "??",
+    )
     found = build.build_id(library())
     debug_only(library(), place.format(id=f"{found[:2]}/{found[2:]}"))
     assert_named("--sysroot=root", "--sysroot=debug")
@@ -222,8 +233,19 @@ def test_loops_fifos_and_devices_are_passed_over():
     put(library(), "root/deep/libdsp.so")
     roots = [f"--sysroot={name}" for name in ("loop", "device", "fifo", "root")]
     assert_named(*roots, timeout=20)
-    trace = run("strace", "-e", "trace=openat", build.BUILD / "host/bin/crossprof", *roots, "profiles/cpu.prof").stderr
-    assert "root/deep/libdsp.so" in trace and f"fifo{BOARD_PATH}" not in trace and f"device{BOARD_PATH}" not in trace
+    trace = run(
+        "strace",
+        "-e",
+        "trace=openat",
+        build.BUILD / "host/bin/crossprof",
+        *roots,
+        "profiles/cpu.prof",
+    ).stderr
+    assert (
+        "root/deep/libdsp.so" in trace
+        and f"fifo{BOARD_PATH}" not in trace
+        and f"device{BOARD_PATH}" not in trace
+    )
 
 
 def test_a_missing_library_costs_one_line():
@@ -231,24 +253,40 @@ def test_a_missing_library_costs_one_line():
     (name, _), messages = leaf()
     assert name == f"libdsp-2.28.so+{functions(library())['alpha'][0] + 2:#x}"
     (line,) = [line for line in messages.splitlines() if "libdsp" in line]
-    assert line.startswith(f"crossprof: {BOARD_PATH}: not found; 100.0% of samples") and "--sysroot" in line
+    assert (
+        line.startswith(f"crossprof: {BOARD_PATH}: not found; 100.0% of samples")
+        and "--sysroot" in line
+    )
 
 
 def test_wrong_files_that_come_first():
     record()
     put(library(name="omega"), f"rebuilt{BOARD_PATH}")
-    put(build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)), f"x86{BOARD_PATH}")
+    put(
+        build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)),
+        f"x86{BOARD_PATH}",
+    )
     put(library(), f"right{BOARD_PATH}")
     assert_named("--sysroot=x86", "--sysroot=rebuilt", "--sysroot=right")
-    for root, reason in (("rebuilt", "its build id is"), ("x86", "and the profile is from 32-bit ARM")):
+    for root, reason in (
+        ("rebuilt", "its build id is"),
+        ("x86", "and the profile is from 32-bit ARM"),
+    ):
         (name, _), messages = leaf("--sysroot", root)
-        assert name.startswith("libdsp-2.28.so+0x") and f"{root}{BOARD_PATH} was refused" in messages and reason in messages
+        assert (
+            name.startswith("libdsp-2.28.so+0x")
+            and f"{root}{BOARD_PATH} was refused" in messages
+            and reason in messages
+        )
 
 
 def test_accepting_a_mismatch_is_said():
     record()
     put(library(name="omega"), f"rebuilt{BOARD_PATH}")
-    put(build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)), f"x86{BOARD_PATH}")
+    put(
+        build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)),
+        f"x86{BOARD_PATH}",
+    )
     found, messages = leaf("--sysroot=rebuilt", "--accept-mismatch")
     assert found[0] == "omega" and "names may be wrong" in messages
     assert leaf("--sysroot=x86", "--accept-mismatch")[0][0].startswith("libdsp")
@@ -261,7 +299,9 @@ def test_no_build_id_and_no_section_headers(board):
     run("llvm-objcopy", "--strip-sections", binary, "board/shares")
     board.profile("board/shares", 0.4)
     stacks = Stacks("cpu.prof")
-    assert stacks.whole > 0.9 and "heavy" not in stacks.names and "unverified" not in stacks.messages
+    assert (
+        stacks.whole > 0.9 and "heavy" not in stacks.names and "unverified" not in stacks.messages
+    )
     put(binary, "staging/shares")
     assert Stacks("--sysroot=staging", "cpu.prof").count("stage", "heavy") > 10
 
@@ -270,7 +310,9 @@ def test_no_build_id_and_no_section_headers(board):
     changed[functions(binary)["light"][0] + 8] ^= 1
     Path("changed").write_bytes(changed)
     stacks = Stacks("./changed", "cpu.prof")
-    assert "heavy" not in stacks.names and "its code differs from the code that ran" in stacks.messages
+    assert (
+        "heavy" not in stacks.names and "its code differs from the code that ran" in stacks.messages
+    )
 
 
 @pytest.mark.parametrize("name", ["libdsp.dbg", "libdsp-2.28.so"], ids=["other name", "own name"])
@@ -289,12 +331,17 @@ def test_a_debuglink_is_checked_by_its_crc(name):
 def test_a_stale_binary_for_a_gperftools_profile():
     root = CACHE / "gperftools"
     binary = build.program("shares.c", "-funwind-tables")
-    Emulator(root).profile(put(binary, "board/shares"), 0.5, preload=next(root.rglob("libprofiler.so.0")))
+    Emulator(root).profile(
+        put(binary, "board/shares"), 0.5, preload=next(root.rglob("libprofiler.so.0"))
+    )
     shutil.rmtree("board")
     stale = build.program("shares.c", "-funwind-tables", "-falign-functions=64")
     assert formats.code_mapping(stale, 0) == formats.code_mapping(binary, 0)
     stacks = Stacks(stale, "cpu.prof", root=root)
-    assert not {"heavy", "medium", "light", "stage"} & stacks.names and "refused as a mismatch" in stacks.messages
+    assert (
+        not {"heavy", "medium", "light", "stage"} & stacks.names
+        and "refused as a mismatch" in stacks.messages
+    )
     assert Stacks(binary, "cpu.prof", root=root).count("stage", "heavy") > 10
 
 
@@ -302,7 +349,10 @@ def test_the_cross_toolchains_libc_is_not_the_boards():
     profile_of(LIBC, [functions(LIBC)["qsort_r"][0]], f"/lib/{TRIPLET}/libc.so.6")
     wrong = f"--sysroot=/usr/{TRIPLET}"
     assert "qsort_r" not in Stacks(wrong, "points.prof", root=None).names
-    assert "qsort_r" in Stacks(wrong, "--sysroot", ROOT, "--sysroot", DEBUG, "points.prof", root=None).names
+    assert (
+        "qsort_r"
+        in Stacks(wrong, "--sysroot", ROOT, "--sysroot", DEBUG, "points.prof", root=None).names
+    )
 
 
 def test_no_request_unless_the_user_asks():
@@ -321,6 +371,14 @@ def test_debuginfod():
     build.stripped(library(), "served/libdsp.so")
     debug_only(library(), "served/libdsp.debug")
     script = Path(__file__).parent / "support/with-debuginfod"
-    command = [build.BUILD / "host/bin/crossprof", "--debuginfod", "--lines", "--noinlines", "profiles/cpu.prof"]
+    command = [
+        build.BUILD / "host/bin/crossprof",
+        "--debuginfod",
+        "--lines",
+        "--noinlines",
+        "profiles/cpu.prof",
+    ]
     result = run("unshare", "--map-root-user", "--net", script, "served", *command)
-    assert f" alpha {build.PROGRAMS}/plugin.c:" in result.stdout and "not found" not in result.stderr
+    assert (
+        f" alpha {build.PROGRAMS}/plugin.c:" in result.stdout and "not found" not in result.stderr
+    )

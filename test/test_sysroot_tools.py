@@ -1,5 +1,6 @@
 """crossprof-sysroot."""
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -25,7 +26,9 @@ def sysroot(*arguments, **options):
 
 def once(*arguments, status=0, **options):
     """For the verbs that print something else the second time. It runs the sanitized build."""
-    result = run(build.BUILD / "host-sanitized/bin/crossprof-sysroot", *arguments, check=False, **options)
+    result = run(
+        build.BUILD / "host-sanitized/bin/crossprof-sysroot", *arguments, check=False, **options
+    )
     assert result.returncode == status, result.stderr
     return result
 
@@ -53,7 +56,10 @@ def report(*arguments):
 def test_check(profile):
     lines = sysroot("check", *ROOTS, profile).stdout.splitlines()
     rows = [line.split() for line in lines[1:] if not line.startswith("\t")]
-    assert [row[:4] for row in rows] == [["75.0%", "75.0%", "verified", "/usr/bin/lua5.4"], ["25.0%", "25.0%", "verified", LIBC_PATH]]
+    assert [row[:4] for row in rows] == [
+        ["75.0%", "75.0%", "verified", "/usr/bin/lua5.4"],
+        ["25.0%", "25.0%", "verified", LIBC_PATH],
+    ]
     assert rows[0][4] == str(LUA) and rows[0][5].startswith("symbols,lines,debug_frame")
     assert "\tbecause:   same build id" in lines
 
@@ -61,24 +67,42 @@ def test_check(profile):
 def test_check_as_json(profile):
     result = sysroot("check", "--json", "--verbose", f"--sysroot=/usr/{TRIPLET}", profile, status=3)
     lua, libc = json.loads(result.stdout)["modules"]
-    assert (lua["status"], lua["samples"], lua["file"], lua["build_id"]) == ("missing", 3, None, build.build_id(LUA))
+    assert (lua["status"], lua["samples"], lua["file"], lua["build_id"]) == (
+        "missing",
+        3,
+        None,
+        build.build_id(LUA),
+    )
     assert libc["status"] == "mismatched" and "--sysroot" in libc["next_step"]
     outcomes = {each["path"]: each["outcome"] for each in libc["tried"]}
-    assert outcomes[libc["refused"]].startswith("refused: its build id is") and "No such file or directory" in outcomes.values()
+    assert (
+        outcomes[libc["refused"]].startswith("refused: its build id is")
+        and "No such file or directory" in outcomes.values()
+    )
 
     lua, _ = json.loads(sysroot("check", "--json", "--sysroot", ROOT, profile).stdout)["modules"]
-    assert (lua["exports"], lua["symbols"], lua["lines"]) == (True, False, False) and "--debug-dir" in lua["next_step"]
-    assert "\ttried      /usr/bin/lua5.4: " in sysroot("check", "--verbose", profile, status=3).stdout
+    assert (lua["exports"], lua["symbols"], lua["lines"]) == (
+        True,
+        False,
+        False,
+    ) and "--debug-dir" in lua["next_step"]
+    assert (
+        "\ttried      /usr/bin/lua5.4: " in sysroot("check", "--verbose", profile, status=3).stdout
+    )
 
 
 def test_check_of_an_unverified_module():
     address = 0x1000000 + functions(LIBC)["qsort_r"][0]
-    formats.gperftools_profile("cpu.prof", [(1, [address])], [(*formats.code_mapping(LIBC, 0x1000000), LIBC_PATH)])
+    formats.gperftools_profile(
+        "cpu.prof", [(1, [address])], [(*formats.code_mapping(LIBC, 0x1000000), LIBC_PATH)]
+    )
     assert "unverified" in sysroot("check", *ROOTS, "cpu.prof").stdout
     sysroot("check", "--strict", *ROOTS, "cpu.prof", status=3)
 
 
-@pytest.mark.parametrize("words", ["", "frobnicate p", "check", "bundle p", "pull p -o d", "check p -o d"])
+@pytest.mark.parametrize(
+    "words", ["", "frobnicate p", "check", "bundle p", "pull p -o d", "check p -o d"]
+)
 def test_wrong_usage(words):
     assert "Try 'crossprof-sysroot --help'" in sysroot(*words.split(), status=2).stderr
 
@@ -86,35 +110,54 @@ def test_wrong_usage(words):
 def test_fake_root(profile):
     sysroot("fake-root", *ROOTS, profile, "-o", "a/fake")
     assert Path(f"a/fake{LIBC_PATH}").resolve() == LIBC.resolve()
-    assert report("--sysroot=a/fake", profile) == report(*ROOTS, profile) != report("--sysroot", ROOT, profile)
+    assert (
+        report("--sysroot=a/fake", profile)
+        == report(*ROOTS, profile)
+        != report("--sysroot", ROOT, profile)
+    )
     assert "it has no link" in sysroot("fake-root", profile, "-o", "empty", status=3).stderr
 
 
 def test_perl_pprof_can_use_a_fake_root():
     library = build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", name="libalpha.so")
-    stacks = [(5, [0x1000000 + functions(library)["alpha"][0] + 4])]
-    formats.gperftools_profile("cpu.prof", stacks, [(*formats.code_mapping(library, 0x1000000), "/opt/x/libalpha.so")])
+    stacks = [(5, [0x1000000 + functions(library)["plugin_run"][0] + 2])]
+    formats.gperftools_profile(
+        "cpu.prof", stacks, [(*formats.code_mapping(library, 0x1000000), "/opt/x/libalpha.so")]
+    )
     sysroot("fake-root", "--add_lib", library, "cpu.prof", "-o", "fake")
     pprof = ["google-pprof", "--text", build.program("shares.c"), "cpu.prof"]
-    assert " alpha" not in run(*pprof, check=False).stdout
-    assert " alpha" in run(*pprof[:2], f"--lib_prefix={Path('fake').resolve()}", *pprof[2:]).stdout
+    assert " plugin_run" not in run(*pprof, check=False).stdout
+    assert (
+        " plugin_run"
+        in run(*pprof[:2], f"--lib_prefix={Path('fake').resolve()}", *pprof[2:]).stdout
+    )
 
 
 def test_nothing_lands_outside_the_folder():
     Path("outside").mkdir()
     Path("deep/fake").mkdir(parents=True)
     Path("deep/fake/link").symlink_to("../../outside")
-    profile = record((LUA, "/../../escaped", "lua_pushvalue", 1), (LIBC, "/link/libc.so.6", "qsort_r", 1))
-    result = sysroot("fake-root", "--add_lib", LUA, "--add_lib", LIBC, profile, "-o", "deep/fake", status=1)
+    profile = record(
+        (LUA, "/../../escaped", "lua_pushvalue", 1), (LIBC, "/link/libc.so.6", "qsort_r", 1)
+    )
+    result = sysroot(
+        "fake-root", "--add_lib", LUA, "--add_lib", LIBC, profile, "-o", "deep/fake", status=1
+    )
     assert "a link or a file is in the place of a folder" in result.stderr
-    assert Path("deep/fake/escaped").is_symlink() and not Path("escaped").exists() and not list(Path("outside").iterdir())
+    assert (
+        Path("deep/fake/escaped").is_symlink()
+        and not Path("escaped").exists()
+        and not list(Path("outside").iterdir())
+    )
 
 
 def test_index_keeps_last_years_firmware(profile):
     for name, root in (("root", ROOT), ("debug", DEBUG)):
         shutil.copytree(root, f"firmware/{name}", symlinks=True)
     first = once("index", "firmware", f"/usr/{TRIPLET}/lib/libc.so.6", "-o", "store").stdout
-    assert once("index", "firmware", "-o", "store").stdout.startswith("0 files added") and not first.startswith("0 ")
+    assert once("index", "firmware", "-o", "store").stdout.startswith(
+        "0 files added"
+    ) and not first.startswith("0 ")
     shutil.rmtree("firmware")
     Path("store").rename("moved")
     assert report("--sysroot=moved", profile) == report(*ROOTS, profile)
@@ -123,7 +166,14 @@ def test_index_keeps_last_years_firmware(profile):
 def test_index_serves_files_with_no_build_id(board):
     binary = build.program("shares.c", "-Wl,--build-id=none")
     board.profile(build.stripped(binary, "board/shares"), 0.3)
-    once("index", "board", binary, build.program("shares.c", "-O1", "-Wl,--build-id=none"), "-o", "store")
+    once(
+        "index",
+        "board",
+        binary,
+        build.program("shares.c", "-O1", "-Wl,--build-id=none"),
+        "-o",
+        "store",
+    )
     shutil.rmtree("board")
     assert Stacks("--sysroot=store", "cpu.prof").count("stage", "heavy") > 8
 
@@ -134,9 +184,15 @@ def test_bundle(profile):
     shutil.rmtree("profiles")
     Path("scratch").mkdir()
     result = run(tool("crossprof"), "--collapsed", "--lines", "all.tgz", env={"TMPDIR": "scratch"})
-    assert result.stdout == expected and "inlined" not in result.stderr and not list(Path("scratch").iterdir())
+    assert (
+        result.stdout == expected
+        and "inlined" not in result.stderr
+        and not list(Path("scratch").iterdir())
+    )
     with tarfile.open("all.tgz") as archive:
-        assert {"cpu.prof", "lua5.4", "lua5.4.debug", "libc.so.6"} < {Path(name).name for name in archive.getnames()}
+        assert {"cpu.prof", "lua5.4", "lua5.4.debug", "libc.so.6"} < {
+            Path(name).name for name in archive.getnames()
+        }
 
     Path("cut.tgz").write_bytes(Path("all.tgz").read_bytes()[:20000])
     result = crossprof("cut.tgz")
@@ -144,41 +200,63 @@ def test_bundle(profile):
 
 
 def test_a_bundle_says_what_it_lacks(profile):
-    assert "so it is not in the bundle" in sysroot("bundle", profile, "-o", "few.tgz", status=3).stderr
+    assert (
+        "so it is not in the bundle" in sysroot("bundle", profile, "-o", "few.tgz", status=3).stderr
+    )
     assert "No such file" in sysroot("bundle", profile, "-o", "no/such/few.tgz", status=1).stderr
 
 
 def test_the_frozen_bundle_of_version_1():
-    assert crossprof("--collapsed", "--lines", DATA / "version-1.bundle").stdout == (DATA / "version-1.collapsed").read_text()
+    assert (
+        crossprof("--collapsed", "--lines", DATA / "version-1.bundle").stdout
+        == (DATA / "version-1.collapsed").read_text()
+    )
 
 
 @pytest.fixture
 def ssh():
-    """A real sshd on loopback, whose sessions have busybox and nothing else."""
+    """A real dropbear on loopback, whose sessions have busybox and nothing else."""
     here = Path.cwd()
-    for name in ("host", "user"):
-        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", name)
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "user")
+    run("dropbearkey", "-t", "ed25519", "-f", "host")
+    Path(".ssh").mkdir(0o700)
+    shutil.copy("user.pub", ".ssh/authorized_keys")
+    Path(".ssh/authorized_keys").chmod(0o600)
+    Path("passwd").write_text(f"tester:x:{os.getuid()}:{os.getgid()}::{here}:/bin/sh\n")
+    Path("group").write_text(f"tester:x:{os.getgid()}:\n")
     Path("applets").mkdir()
-    busybox = shutil.which("busybox")
     for applet in ("sh", "cat", "wc"):
-        Path("applets", applet).symlink_to(busybox)
+        Path("applets", applet).symlink_to(shutil.which("busybox"))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    Path("sshd_config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {here}/host\nAuthorizedKeysFile {here}/user.pub\n"
-        "StrictModes no\nPidFile none\nPasswordAuthentication no\nUsePAM no\n"
-        f'ForceCommand cd {here}; echo Welcome; PATH={here}/applets exec sh -c "$SSH_ORIGINAL_COMMAND"\n'
-    )
-    if Path("/run").stat().st_uid == Path("host").stat().st_uid:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    server = subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", here / "sshd_config", "-E", here / "sshd.log"])
+    session = f'echo Welcome; PATH={here}/applets; exec sh -c "$SSH_ORIGINAL_COMMAND"'
+    command = [
+        "/usr/sbin/dropbear",
+        "-FEs",
+        "-r",
+        "host",
+        "-P",
+        "pid",
+        "-p",
+        f"127.0.0.1:{port}",
+        "-c",
+        session,
+    ]
+    users = {
+        "LD_PRELOAD": "libnss_wrapper.so",
+        "NSS_WRAPPER_PASSWD": here / "passwd",
+        "NSS_WRAPPER_GROUP": here / "group",
+    }
+    server = subprocess.Popen(command, env=users)
     try:
         for _ in range(200):
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
             time.sleep(0.05)
-        options = "-F /dev/null -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -oBatchMode=yes"
+        options = (
+            "-F /dev/null -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -oBatchMode=yes"
+        )
         yield f"--ssh=ssh -q {options} -i user -p {port}"
     finally:
         server.terminate()
@@ -204,19 +282,39 @@ def test_pull(ssh):
     )
     Path("host side").mkdir()
     shutil.copy("user", "host side")
-    words = ["pull", ssh, "--add_lib", plugin, f"../{profile}", "127.0.0.1", "-o", "pulled"]
+    words = ["pull", ssh, "--add_lib", plugin, f"../{profile}", "tester@127.0.0.1", "-o", "pulled"]
     result = once(*words, cwd="host side", status=3)
     pulled = [path for path in Path("host side/pulled").rglob("*") if path.is_file()]
-    assert pulled == [Path(f"host side/pulled{board}/{hostile}")] and pulled[0].read_bytes() == LUA.read_bytes()
+    assert (
+        pulled == [Path(f"host side/pulled{board}/{hostile}")]
+        and pulled[0].read_bytes() == LUA.read_bytes()
+    )
     assert not list(Path().rglob("injected"))
     assert "libc.so.6: the board's file is not the one that ran: its build id" in result.stderr
     assert "secret: the board's file is not the one that ran: not an ELF file" in result.stderr
-    assert "gone: the board has no such readable file" in result.stderr and "omega" not in result.stderr
+    assert (
+        "gone: the board has no such readable file" in result.stderr
+        and "omega" not in result.stderr
+    )
     assert once(*words, cwd="host side", status=3).stdout == ""
-    assert Stacks("--noinlines", "--sysroot=pulled", f"../{profile}", cwd="host side", root=None).leaves["lua_pushvalue"] == 2
+    assert (
+        Stacks(
+            "--noinlines", "--sysroot=pulled", f"../{profile}", cwd="host side", root=None
+        ).leaves["lua_pushvalue"]
+        == 2
+    )
 
 
 def test_pull_when_ssh_fails(profile):
-    assert "the connection failed" in once("pull", "--ssh=false", profile, "board", "-o", "d", status=1).stderr
-    assert "cannot run 'no-such-ssh'" in once("pull", "--ssh=no-such-ssh", profile, "board", "-o", "d", status=1).stderr
-    assert "not the name of a board" in once("pull", profile, "-o", "d", "--", "-oProxyCommand=x", status=2).stderr
+    assert (
+        "the connection failed"
+        in once("pull", "--ssh=false", profile, "board", "-o", "d", status=1).stderr
+    )
+    assert (
+        "cannot run 'no-such-ssh'"
+        in once("pull", "--ssh=no-such-ssh", profile, "board", "-o", "d", status=1).stderr
+    )
+    assert (
+        "not the name of a board"
+        in once("pull", profile, "-o", "d", "--", "-oProxyCommand=x", status=2).stderr
+    )

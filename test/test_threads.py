@@ -26,7 +26,11 @@ def test_equal_threads_from_before_and_after_the_start(board, how):
         flags = ("-static", *build.linked(build.musl_agent()))
         binary = build.program("threads.c", *flags, cc=(build.musl() / "gcc",))
     else:
-        binary = build.program("threads.c", PRELOAD) if how == "shared" else threads(*["-static"] * (how == "static"))
+        binary = (
+            build.program("threads.c", PRELOAD)
+            if how == "shared"
+            else threads(*["-static"] * (how == "static"))
+        )
     result = board.run(binary, "equal", "cpu.prof", 4, 0.5, env={"LD_LIBRARY_PATH": PRELOAD.parent})
     told = dict(line.split("\t") for line in result.stdout.splitlines())
     stacks = Stacks("--noinlines", binary, "cpu.prof")
@@ -47,7 +51,9 @@ def test_time_is_true_at_any_rate(board, asked, used):
     assert 1.0 < stacks.count("worker") / used < 1.4
     sampled, real = stacks.seconds
     assert 0.8 < sampled / real < 1.1
-    achieved, stated = map(int, re.search(r"at (\d+) Hz \((\d+) Hz asked", stacks.messages).groups())
+    achieved, stated = map(
+        int, re.search(r"at (\d+) Hz \((\d+) Hz asked", stacks.messages).groups()
+    )
     assert stated == used >= achieved
     assert achieved == pytest.approx(len(samples("cpu.prof")) / (stacks.total / used), abs=1)
 
@@ -90,7 +96,9 @@ def test_wall_clock_sees_the_thread_that_sleeps(board):
 def test_a_program_that_only_sleeps(board):
     _, stacks = record(board, "only_sleep", CPUPROFILE_FREQUENCY=1)
     # Its start-up has one chance in some hundreds of being sampled.
-    assert stacks.total == 1 or re.search(r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages)
+    assert stacks.total == 1 or re.search(
+        r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages
+    )
 
 
 def test_a_thread_that_libc_does_not_know(board):
@@ -105,3 +113,10 @@ def test_the_process_ends_when_main_has_left_first(board):
 @pytest.mark.kernel_only
 def test_the_agents_thread_does_not_outlive_the_program(board):
     assert record(board, "last_thread_skips_libc")[1].count("first") > 10
+
+
+def test_the_handler_takes_at_most_1_kib_of_stack(board):
+    binary = build.program("costs.c")
+    kernels_frame = int(board.run(binary, "stack_use", "with an empty handler").stdout)
+    ours = int(board.profile(binary, "stack_use", env={"CPUPROFILE_FREQUENCY": 1000}).stdout)
+    assert kernels_frame > 500 and 0 < ours - kernels_frame <= 1024

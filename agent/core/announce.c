@@ -71,12 +71,13 @@ void announce_module(struct journal *journal, struct module *module)
 	if (module->is_elf) {
 		record.flags |= MODULE_HAS_VADDR;
 		record.vaddr = module->elf.vaddr;
-		record.build_id = (struct wire_bytes){ module->build_id, module->elf.build_id_size };
+		record.build_id =
+			(struct wire_bytes){ module->build_id, module->elf.build_id_size };
 		if (!record.build_id.size)
 			add_fingerprint(module, &record);
 	}
-	module->announced =
-		journal_append(journal, RECORD_MODULE, payload, module_record_put(payload, &record));
+	module->announced = journal_append(journal, RECORD_MODULE, payload,
+					   module_record_put(payload, &record));
 }
 
 void announce_unload(struct journal *journal, const struct module *module)

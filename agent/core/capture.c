@@ -20,11 +20,12 @@ static struct {
 struct scan {
 	struct module_table *table;
 	struct stack_word *out, *out_end;
-	uintptr_t sp, span; /* Values from sp to sp + span point into the stack. */
+	uintptr_t sp, span;              /* Values from sp to sp + span point into the stack. */
 	uintptr_t code_start, code_size; /* The last module found. */
 	uintptr_t code_mask;
 	bool outdated, keep_all;
-	uint32_t confirmed[MODULES_MAX / 32];
+	const struct module *leaf;
+	uint32_t loaded[MODULES_MAX / 32]; /* Those that were found to be, for this sample. */
 };
 
 void capture_init(void)
@@ -86,22 +87,36 @@ static uintptr_t own_stack_top(uintptr_t sp, struct stack_extent *extent)
 	return top;
 }
 
+static inline bool is_gone(struct scan *scan, const struct module *module)
+{
+	size_t index = (size_t)(module - scan->table->modules);
+
+	if (scan->loaded[index / 32] >> index % 32 & 1)
+		return false;
+	if (!module_is_loaded(module))
+		return scan->outdated = true;
+	scan->loaded[index / 32] |= 1u << index % 32;
+	return false;
+}
+
 static __attribute__((noinline)) bool find_code(struct scan *scan, uintptr_t address)
 {
 	const struct module *module = modules_find(scan->table, address);
 
-	if (!module)
+	if (!module || is_gone(scan, module))
 		return false;
-
-	size_t index = (size_t)(module - scan->table->modules);
-
-	if (!(scan->confirmed[index / 32] >> index % 32 & 1)) {
-		scan->confirmed[index / 32] |= 1u << index % 32;
-		scan->outdated |= !module_is_loaded(module);
-	}
 	scan->code_start = module->start;
 	scan->code_size = module->end - module->start;
 	return true;
+}
+
+/* A library that is gone could be back before the service thread looks, and would then be taken
+ * for what had its place. Only the pc's own code can be checked afterwards. */
+static bool is_beyond_checking(struct scan *scan, uintptr_t value)
+{
+	const struct module *module = modules_find(scan->table, value & scan->code_mask);
+
+	return module && module != scan->leaf && is_gone(scan, module);
 }
 
 /* Also strips a pointer authentication code. */
@@ -118,21 +133,27 @@ static inline bool is_code(struct scan *scan, const struct module_table *table, 
 static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintptr_t address)
 {
 	const struct module_table *table = scan->table;
-	const uintptr_t shift = address - (uintptr_t)words;
+	const uintptr_t shift = address - (uintptr_t)words, *at = words, *end = words + count;
 	const uintptr_t low = scan->keep_all ? SYS_PAGE : scan->sp;
 	const uintptr_t span = scan->keep_all ? UINTPTR_MAX - SYS_PAGE : scan->span;
 	struct stack_word *out = scan->out;
 
-	for (const uintptr_t *at = words, *end = words + count; at < end; at++) {
-		uintptr_t value = *at;
+	while (at < end) {
+		uintptr_t value = *at++;
 
+		/* Most of a stack is zeros and small numbers, and they come in runs. */
+		if (value < SYS_PAGE) {
+			while (end - at >= 4 && (at[0] | at[1] | at[2] | at[3]) < SYS_PAGE)
+				at += 4;
+			continue;
+		}
 		if (value - low > span && !is_code(scan, table, &value))
 			continue;
 		if (out == scan->out_end) {
 			scan->out = out;
 			return false;
 		}
-		*out++ = (struct stack_word){ (uintptr_t)at + shift, value };
+		*out++ = (struct stack_word){ (uintptr_t)(at - 1) + shift, value };
 	}
 	scan->out = out;
 	return true;
@@ -197,6 +218,27 @@ static uint32_t sift_registers(struct scan *scan, struct snapshot *snapshot)
 	return known;
 }
 
+static uint32_t take_unsifted(struct capture *capture, struct scan *scan, uintptr_t top)
+{
+	struct snapshot *snapshot = &capture->snapshot;
+	const uintptr_t page = page_of(snapshot->pc);
+
+	scan->keep_all = true;
+	scan->out = capture->words;
+	scan->leaf = modules_find(scan->table, snapshot->pc);
+
+	uint32_t limit = sift_stack(scan, top);
+
+	for (struct stack_word *word = capture->words; word < scan->out; word++)
+		if (is_beyond_checking(scan, word->value))
+			word->value = 0;
+	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
+		if (is_beyond_checking(scan, snapshot->registers[i]))
+			snapshot->registers[i] = 0;
+	capture->page_hash = sys_readable(page) ? capture_hash_page((const void *)page) : 0;
+	return limit;
+}
+
 void capture_take(struct capture *capture, const void *context, struct stack_extent *extent)
 {
 	const stack_t *alternate = &((const ucontext_t *)context)->uc_stack;
@@ -224,16 +266,11 @@ void capture_take(struct capture *capture, const void *context, struct stack_ext
 	uint32_t limit = placed && !scan.outdated ? sift_stack(&scan, top) : 0;
 
 	capture->unsifted = !placed || scan.outdated;
-	if (capture->unsifted) {
-		const uintptr_t page = page_of(snapshot->pc);
-
-		scan.keep_all = true;
-		scan.out = capture->words;
-		limit = sift_stack(&scan, top);
-		capture->page_hash = sys_readable(page) ? capture_hash_page((const void *)page) : 0;
-	} else {
+	capture->pc_in_doubt = !placed;
+	if (capture->unsifted)
+		limit = take_unsifted(capture, &scan, top);
+	else
 		snapshot->known = known;
-	}
 	snapshot->flags |= limit;
 	capture->word_count = (size_t)(scan.out - capture->words);
 }

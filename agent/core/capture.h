@@ -20,7 +20,7 @@ struct capture {
 	uint32_t generation; /* Of the module table that chose the words. */
 	/* The table proved out of date, so every word was kept, for the service thread to sift.
 	 * The hash of the pc's page then tells whether the same code is still there. */
-	bool unsifted;
+	bool unsifted, pc_in_doubt;
 	uint32_t page_hash;
 	uint32_t unblocked_periods; /* CPU time from while the signal was blocked. */
 	char thread_name[16];

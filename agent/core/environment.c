@@ -85,7 +85,8 @@ uint64_t environment_duration(const char *name)
 
 static bool is_true(const char *value)
 {
-	return value && (!*value || *value == '1' || (*value | 0x20) == 't' || (*value | 0x20) == 'y');
+	return value &&
+	       (!*value || *value == '1' || (*value | 0x20) == 't' || (*value | 0x20) == 'y');
 }
 
 static void set_to_one(const char *name)

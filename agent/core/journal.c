@@ -30,7 +30,8 @@ bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *
 
 	long got = sys_pread(reader->fd, reader->buffer, reader->size, reader->offset);
 
-	reader->in = (struct wire_in){ reader->buffer, reader->buffer + (got > 0 ? got : 0), false };
+	reader->in =
+		(struct wire_in){ reader->buffer, reader->buffer + (got > 0 ? got : 0), false };
 	return wire_get_record(&reader->in, type, payload) == WIRE_RECORD_OK;
 }
 

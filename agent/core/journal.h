@@ -9,8 +9,8 @@ struct journal {
 	struct output_place place;
 	struct output output;
 	uint32_t max_size; /* 0 if there is no cap. */
-	bool regular;	   /* Not a device or a pipe. */
-	bool full;	   /* A record was refused because of the cap. */
+	bool regular;      /* Not a device or a pipe. */
+	bool full;         /* A record was refused because of the cap. */
 };
 
 /* Opens the file in `journal->place`. It is emptied, unless `resume` is set and it holds what

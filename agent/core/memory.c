@@ -6,6 +6,10 @@
 #define LOCAL __attribute__((visibility("hidden"), used))
 
 typedef uintptr_t __attribute__((may_alias)) chunk;
+/* Small enough that compilers copy it in registers, and not by calling memcpy. */
+typedef struct __attribute__((may_alias)) {
+	uintptr_t words[4];
+} block;
 
 LOCAL void *memmove(void *to, const void *from, size_t size)
 {
@@ -17,15 +21,14 @@ LOCAL void *memmove(void *to, const void *from, size_t size)
 			out[size] = in[size];
 		return to;
 	}
-	if (((uintptr_t)out | (uintptr_t)in) % sizeof(chunk) == 0) {
-		for (; size >= 2 * sizeof(chunk); size -= 2 * sizeof(chunk)) {
-			chunk first = ((const chunk *)in)[0], second = ((const chunk *)in)[1];
-
-			((chunk *)out)[0] = first;
-			((chunk *)out)[1] = second;
-			out += 2 * sizeof(chunk);
-			in += 2 * sizeof(chunk);
-		}
+	if (((uintptr_t)out | (uintptr_t)in) % sizeof(chunk) == 0 &&
+	    (uintptr_t)in - (uintptr_t)out >= sizeof(block)) {
+		for (; size >= sizeof(block);
+		     size -= sizeof(block), out += sizeof(block), in += sizeof(block))
+			*(block *)out = *(const block *)in;
+		for (; size >= sizeof(chunk);
+		     size -= sizeof(chunk), out += sizeof(chunk), in += sizeof(chunk))
+			*(chunk *)out = *(const chunk *)in;
 	}
 	while (size--)
 		*out++ = *in++;

@@ -56,7 +56,7 @@ struct module_table *modules_current(void)
 	return atomic_load_explicit(&modules.current, memory_order_acquire);
 }
 
-struct module *modules_find(struct module_table *table, uintptr_t address)
+struct module *modules_search(struct module_table *table, uintptr_t address)
 {
 	for (size_t low = 0, high = table->count; low < high;) {
 		struct module *module = &table->modules[(low + high) / 2];
@@ -108,8 +108,8 @@ static bool describe(struct module *module, const struct maps_entry *mapping)
 
 	module->is_elf = kind == LOADED_ELF_CODE;
 	if (!module->is_elf)
-		return kind == LOADED_ELF_NONE && (!mapping->inode || !mapping->header ||
-						   sys_readable(mapping->header));
+		return kind == LOADED_ELF_NONE &&
+		       (!mapping->inode || !mapping->header || sys_readable(mapping->header));
 	if (!peek_read(&modules.peek, elf->build_id, module->build_id, elf->build_id_size))
 		return false;
 	if (module->is_program)
@@ -120,8 +120,8 @@ static bool describe(struct module *module, const struct maps_entry *mapping)
 		       __builtin_memcmp(&module->witnesses->value, module->build_id, 4) == 0;
 	}
 	add_witness(module, elf->section_table_field);
-	add_witness(module, mapping->start + (elf->code_offset - mapping->offset) +
-				    elf->code_size / 4 * 3);
+	add_witness(module,
+		    mapping->start + (elf->code_offset - mapping->offset) + elf->code_size / 4 * 3);
 	return module->witness_count != 0;
 }
 
@@ -130,7 +130,7 @@ static void add_mapping(const struct maps_entry *mapping, void *arg)
 	struct refresh *refresh = arg;
 	struct module_table *next = refresh->next;
 	struct module *module = &next->modules[next->count];
-	const struct module *old = modules_find(refresh->old, mapping->start);
+	const struct module *old = modules_search(refresh->old, mapping->start);
 	size_t path_size = text_length(mapping->path) + 1;
 
 	/* A mapping that changes while the list is read can show twice. */
@@ -138,7 +138,8 @@ static void add_mapping(const struct maps_entry *mapping, void *arg)
 	    (next->count && mapping->start < module[-1].end))
 		return;
 	if (old && old->start == mapping->start && old->end == mapping->end &&
-	    old->offset == mapping->offset && old->inode == mapping->inode && module_is_loaded(old)) {
+	    old->offset == mapping->offset && old->inode == mapping->inode &&
+	    module_is_loaded(old)) {
 		*module = *old;
 		refresh->unchanged++;
 	} else if ((mapping->writable && !mapping->inode && !old &&
@@ -155,12 +156,23 @@ static void add_mapping(const struct maps_entry *mapping, void *arg)
 	next->count++;
 }
 
-static void mark_granules(struct module_table *table)
+static void fill_filters(struct module_table *table)
 {
 	__builtin_memset(table->granules, 0, sizeof(table->granules));
-	for (const struct module *at = table->modules; at < table->modules + table->count; at++)
-		for (uintptr_t granule = at->start >> 20; granule <= (at->end - 1) >> 20; granule++)
+	__builtin_memset(table->pages, 0, sizeof(table->pages));
+	for (size_t i = 0; i < table->count; i++) {
+		uintptr_t first = table->modules[i].start, last = table->modules[i].end - 1;
+
+		for (uintptr_t granule = first >> 20; granule <= last >> 20; granule++)
 			table->granules[granule % MODULES_GRANULES] = 1;
+		for (uintptr_t page = 0; page <= (last - first) / SYS_PAGE && page < MODULES_PAGES;
+		     page++) {
+			uint8_t *place = &table->pages[(first / SYS_PAGE + page) % MODULES_PAGES];
+
+			*place = *place || i + 1 >= MODULES_SEVERAL ? MODULES_SEVERAL
+								    : (uint8_t)(i + 1);
+		}
+	}
 }
 
 bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
@@ -174,17 +186,17 @@ bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
 	next->generation = old->generation + 1;
 	next->holds_unnumbered = old->holds_unnumbered;
 	if (!maps_visit_code(buffer, sizeof(buffer), add_mapping, &refresh) ||
-	    !modules_find(next, (uintptr_t)modules_refresh))
+	    !modules_search(next, (uintptr_t)modules_refresh))
 		return false;
 	if (refresh.unchanged == old->count && next->count == old->count)
 		return true;
 	for (const struct module *at = old->modules; at < old->modules + old->count; at++) {
-		const struct module *now = modules_find(next, at->start);
+		const struct module *now = modules_search(next, at->start);
 
 		if (!now || now->since == next->generation)
 			unloaded(at);
 	}
-	mark_granules(next);
+	fill_filters(next);
 	modules.current = next;
 	return true;
 }

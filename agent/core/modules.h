@@ -11,6 +11,8 @@
 
 #define MODULES_MAX 512
 #define MODULES_GRANULES 4096
+#define MODULES_PAGES 8192
+#define MODULES_SEVERAL UINT8_MAX
 #define MODULES_WITNESSES 2
 
 /* A word of a library that another one, loaded at the same address, is unlikely to share. */
@@ -35,7 +37,8 @@ struct module_table {
 	uint32_t generation;
 	size_t count, paths_used;
 	bool holds_unnumbered; /* A library with no build id came after the start. */
-	uint8_t granules[MODULES_GRANULES];
+	/* Two hashed filters, of megabytes and of pages. A page has its module's place plus one. */
+	uint8_t granules[MODULES_GRANULES], pages[MODULES_PAGES];
 	struct module modules[MODULES_MAX];
 	char paths[48 * 1024];
 };
@@ -54,9 +57,22 @@ long modules_reopen(void);
  * file, such as a JIT's, is listed only once it holds `wanted`. False if /proc fails. */
 bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));
 
-/* Both are signal-safe. */
+/* All three are signal-safe. */
 struct module_table *modules_current(void);
-struct module *modules_find(struct module_table *table, uintptr_t address);
+struct module *modules_search(struct module_table *table, uintptr_t address);
+
+/* The same as the search, but quick. For tables that are or were current. */
+static inline struct module *modules_find(struct module_table *table, uintptr_t address)
+{
+	unsigned place = table->pages[address / SYS_PAGE % MODULES_PAGES];
+
+	if (!place || place == MODULES_SEVERAL)
+		return place ? modules_search(table, address) : NULL;
+
+	struct module *module = &table->modules[place - 1];
+
+	return address >= module->start && address < module->end ? module : NULL;
+}
 
 /* A quick test that rules out most values. */
 static inline bool modules_may_hold(const struct module_table *table, uintptr_t address)

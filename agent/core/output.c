@@ -9,6 +9,22 @@
 
 #define MAX_LINKS 8
 
+static int open_directory(int from, const char *path)
+{
+	/* Given /tmp, qemu's -L would open that folder of its root, and not the one meant. */
+	int root = *path == '/' ? sys_open(SYS_CWD, "/proc/self/root", O_PATH) : -1;
+
+	if (root < 0)
+		return sys_open(from, path, O_PATH | O_DIRECTORY);
+	while (*path == '/')
+		path++;
+
+	int directory = sys_open(root, path, O_PATH | O_DIRECTORY);
+
+	sys(close, root);
+	return directory;
+}
+
 /* Moves `place` to `path`, which is relative to where it is now, and is changed. */
 static long move_to(struct output_place *place, char *path)
 {
@@ -24,7 +40,7 @@ static long move_to(struct output_place *place, char *path)
 	name[0] = '.';
 	name[1] = '\0';
 
-	int directory = sys_open(place->directory, path, O_PATH | O_DIRECTORY);
+	int directory = open_directory(place->directory, path);
 
 	output_place_close(place);
 	place->directory = directory;

@@ -21,9 +21,10 @@ static bool look(uintptr_t wanted)
 	uint64_t before = sys_clock(clock);
 	bool done = modules_refresh(wanted, placement.unloaded);
 	uint64_t pause = (sys_clock(clock) - before) * COST_RATIO;
-	uint64_t least = modules_current()->holds_unnumbered ? UNNUMBERED_INTERVAL : ROUTINE_INTERVAL;
+	uint64_t least =
+		modules_current()->holds_unnumbered ? UNNUMBERED_INTERVAL : ROUTINE_INTERVAL;
 
-	placement.next_look = sys_now() + (pause < least       ? least
+	placement.next_look = sys_now() + (pause < least        ? least
 					   : pause > SECONDS(2) ? SECONDS(2)
 								: pause);
 	placement.missing_page = 0;
@@ -44,7 +45,8 @@ void placement_tick(uint64_t now)
 		look(0);
 }
 
-/* The module that an unsifted capture's pc was in, or null if that code is gone. */
+/* Brings the table up to date. If the pc was in doubt, returns the module that it proves to be in.
+ */
 static const struct module *find_leaf(const struct capture *capture)
 {
 	uintptr_t pc = capture->snapshot.pc, page = pc & ~(uintptr_t)(SYS_PAGE - 1);
@@ -61,7 +63,9 @@ static const struct module *find_leaf(const struct capture *capture)
 			placement.missing_page = page;
 		return NULL;
 	}
-	if (module->since <= capture->generation || !module->is_elf)
+	if (!capture->pc_in_doubt)
+		return NULL;
+	if (!module->is_elf)
 		return module;
 	/* The second test closes the gap between reading the table and reading the page. */
 	return peek_read(modules_peek(), page, copy, sizeof(copy)) &&
@@ -93,7 +97,7 @@ void placement_check(struct capture *capture)
 	const struct module *leaf = capture->unsifted ? find_leaf(capture) : NULL;
 	uintptr_t pc = snapshot->pc;
 
-	if (!admit(capture, leaf, &pc))
+	if (capture->pc_in_doubt ? !leaf : !admit(capture, NULL, &pc))
 		snapshot->flags |= SAMPLE_UNPLACED;
 	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
 		if (!admit(capture, leaf, &snapshot->registers[i]))

@@ -51,6 +51,9 @@ bool process_read_facts(struct process_facts *facts)
 	if (!sys_read_text("/proc/self/stat", text, sizeof(text)))
 		return false;
 	facts->stack_top = stat_field(text, STAT_START_STACK);
+	/* Under qemu, the file above has the time of the last exec. */
+	text_format(text, sizeof(text), "/proc/self/task/%d/stat", (int)sys(getpid));
+	sys_read_text(text, text, sizeof(text));
 	facts->identity = (uint32_t)stat_field(text, STAT_START_TIME);
 	/* A board can reach the same pid at the same tick of every boot. */
 	sys_read_text("/proc/sys/kernel/random/boot_id", text, sizeof(text));

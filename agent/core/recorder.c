@@ -322,7 +322,8 @@ long recorder_error(void)
 static uint64_t finish_file(void)
 {
 	struct journal *journal = &recorder.journal;
-	bool sync = recorder.options.sync_interval || sys_now() - recorder.start.wall > WRITEBACK_AGE;
+	bool sync =
+		recorder.options.sync_interval || sys_now() - recorder.start.wall > WRITEBACK_AGE;
 
 	end_journal(recorder.options.sync_interval);
 	if (recorder_error())

@@ -9,9 +9,9 @@ struct recorder_options {
 	struct process_record process; /* The recorder adds the machine, pid and time. */
 	uint32_t max_size, max_files;
 	uint64_t sync_interval; /* 0 leaves it to the kernel. */
-	const char *path;	/* Must last until the close. */
-	bool resume;		/* See journal_open. */
-	bool deferred;		/* No file is made until there is a sample. */
+	const char *path;       /* Must last until the close. */
+	bool resume;            /* See journal_open. */
+	bool deferred;          /* No file is made until there is a sample. */
 };
 
 /* Returns 0, or a negative errno with nothing left open. */

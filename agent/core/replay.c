@@ -58,7 +58,8 @@ static bool is_live(const struct module_record *record)
 		return false;
 	if (record->build_id.size)
 		return live->elf.build_id_size == record->build_id.size &&
-		       !__builtin_memcmp(live->build_id, record->build_id.data, record->build_id.size);
+		       !__builtin_memcmp(live->build_id, record->build_id.data,
+					 record->build_id.size);
 	return !__builtin_memcmp(live->path, record->path.data, record->path.size);
 }
 
@@ -111,8 +112,10 @@ static void unwind(struct replay *replay, const struct snapshot *snapshot, uintp
 		pcs[depth++] = pc;
 	}
 	context->depth = depth + shared;
-	__builtin_memcpy(context->sps + REPLAY_MAX_DEPTH - context->depth, sps, depth * sizeof(*sps));
-	__builtin_memcpy(context->pcs + REPLAY_MAX_DEPTH - context->depth, pcs, depth * sizeof(*pcs));
+	__builtin_memcpy(context->sps + REPLAY_MAX_DEPTH - context->depth, sps,
+			 depth * sizeof(*sps));
+	__builtin_memcpy(context->pcs + REPLAY_MAX_DEPTH - context->depth, pcs,
+			 depth * sizeof(*pcs));
 }
 
 static void replay_sample(struct replay *replay, struct wire_in *payload, replay_sink *sink,
@@ -135,7 +138,8 @@ static void replay_sample(struct replay *replay, struct wire_in *payload, replay
 	unwind(replay, &snapshot, same_from, context);
 	context->words = replay->words;
 	replay->words = previous;
-	sink(snapshot.weight, context->pcs + REPLAY_MAX_DEPTH - context->depth, context->depth, arg);
+	sink(snapshot.weight, context->pcs + REPLAY_MAX_DEPTH - context->depth, context->depth,
+	     arg);
 }
 
 long replay_journal(int fd, size_t max_words, replay_sink *sink, void *arg)
@@ -150,7 +154,8 @@ long replay_journal(int fd, size_t max_words, replay_sink *sink, void *arg)
 
 	if (!replay)
 		return -ENOMEM;
-	replay->walk = (struct walk){ modules_peek(), find_code, read_stack, replay->rules, RULES - 1 };
+	replay->walk =
+		(struct walk){ modules_peek(), find_code, read_stack, replay->rules, RULES - 1 };
 	replay->max_words = max_words;
 	replay->words.at = (struct stack_word *)(replay + 1);
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)

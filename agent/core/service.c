@@ -30,7 +30,7 @@ static struct {
 	long pid, failure;
 	bool emulated, threadless;
 	uint64_t earlier_time; /* Used by threads that have ended. */
-	uint64_t due;	       /* Of the next step, while threadless. */
+	uint64_t due;          /* Of the next step, while threadless. */
 	/* Of a fork that is under way. */
 	bool forking, paused, crowded;
 	uint64_t mask;
@@ -122,8 +122,8 @@ static void run(void)
 			answer(pause == SERVICE_DONE ? MAILBOX_NO_THREAD : MAILBOX_EMPTY);
 		if (pause != SERVICE_DONE)
 			sys_wait(&service.wakes, wakes, pause);
-		else if (request > 0 ||
-			 atomic_compare_exchange_strong(&service.mailbox, &empty, MAILBOX_NO_THREAD))
+		else if (request > 0 || atomic_compare_exchange_strong(&service.mailbox, &empty,
+								       MAILBOX_NO_THREAD))
 			return;
 	}
 }
@@ -281,9 +281,11 @@ void service_before_fork(void)
 
 	service.mask = mask;
 	service.crowded = service.threadless || is_crowded();
-	service.paused = !service.crowded && service_alive() && service_call(service.step, SERVICE_SUSPEND);
+	service.paused =
+		!service.crowded && service_alive() && service_call(service.step, SERVICE_SUSPEND);
 	/* qemu forgets a thread only some time after it has cleared its id. */
-	for (int waits = 0; tid && !service.crowded && waits < 1000 && !sys(tgkill, service.pid, tid, 0); waits++)
+	for (int waits = 0;
+	     tid && !service.crowded && waits < 1000 && !sys(tgkill, service.pid, tid, 0); waits++)
 		sys_wait(&service.lock, 1, 100);
 	service.forking = true;
 }

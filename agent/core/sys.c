@@ -42,7 +42,7 @@ int sys_open(int directory, const char *path, int flags)
 
 static long convert_stat(long result, const struct kernel_stat *raw, struct sys_file *file)
 {
-	*file = (struct sys_file){ raw->st_dev,	 raw->st_ino, (uint64_t)raw->st_size,
+	*file = (struct sys_file){ raw->st_dev,  raw->st_ino, (uint64_t)raw->st_size,
 				   raw->st_mode, raw->st_uid, raw->st_gid };
 	return result;
 }

@@ -83,7 +83,8 @@ static void make_rule(struct walk *walk, const struct loaded_elf *elf,
 		if (!peek_read(walk->peek, frame->pc - 4, &call, sizeof(call)))
 			return;
 		if (call >> 26 == 0x25)
-			rule->callee = frame->pc - 4 + (uintptr_t)(int32_t)sign_extend(call << 2, 28);
+			rule->callee =
+				frame->pc - 4 + (uintptr_t)(int32_t)sign_extend(call << 2, 28);
 		rule->follows_call = rule->callee || (call & 0xfefff000) == 0xd63f0000;
 	}
 	rule->unwinds = true;
@@ -103,7 +104,8 @@ struct walk_frame walk_start(const struct snapshot *snapshot)
 {
 	return (struct walk_frame){ .pc = snapshot->pc | (snapshot->flags & SAMPLE_THUMB),
 				    .sp = snapshot->sp,
-				    .lr = known_register(snapshot, MACHINE_LR) & machine_code_mask(),
+				    .lr = known_register(snapshot, MACHINE_LR) &
+					  machine_code_mask(),
 				    .fp = { known_register(snapshot, frame_registers[0]),
 					    known_register(snapshot, frame_registers[1]) },
 				    .interrupted = true };
@@ -113,7 +115,8 @@ struct walk_frame walk_start(const struct snapshot *snapshot)
 static const struct walk_rule *rule_at(struct walk *walk, const struct walk_frame *frame)
 {
 	uintptr_t key = frame->interrupted ? ~frame->pc : frame->pc;
-	struct walk_rule *rule = &walk->rules[((uint32_t)key * 0x9e3779b1u >> 16) & walk->rule_mask];
+	struct walk_rule *rule =
+		&walk->rules[((uint32_t)key * 0x9e3779b1u >> 16) & walk->rule_mask];
 
 	if (rule->key != key) {
 		const struct loaded_elf *elf = walk->find_code(walk, frame->pc);
@@ -143,7 +146,8 @@ static struct walk_rule call_before(struct walk *walk, uintptr_t lr)
 static bool settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 				const struct walk_rule *rule, struct walk_frame *caller)
 {
-	struct walk_rule by_slot = call_before(walk, caller->pc), by_lr = call_before(walk, frame->lr);
+	struct walk_rule by_slot = call_before(walk, caller->pc),
+			 by_lr = call_before(walk, frame->lr);
 	uintptr_t reach = frame->pc - rule->function;
 
 	if (frame->lr == caller->pc)
@@ -163,12 +167,15 @@ static bool settle_first_caller(struct walk *walk, const struct walk_frame *fram
 {
 	const uintptr_t near = 1024;
 	struct walk_rule by_lr = call_before(walk, frame->lr);
-	bool called = frame->pc - by_lr.callee < near && frame->lr - by_lr.callee > frame->pc - by_lr.callee;
+	bool called = frame->pc - by_lr.callee < near &&
+		      frame->lr - by_lr.callee > frame->pc - by_lr.callee;
 
 	if (frame->lr == caller->pc || !by_lr.follows_call)
 		return true;
 	if (called || by_lr.file != rule->file)
-		*caller = (struct walk_frame){ .pc = frame->lr, .sp = frame->sp, .fp = { frame->fp[0] } };
+		*caller = (struct walk_frame){ .pc = frame->lr,
+					       .sp = frame->sp,
+					       .fp = { frame->fp[0] } };
 	return caller->pc == frame->lr || frame->pc - frame->lr + near < 2 * near;
 }
 

@@ -15,7 +15,7 @@ struct walk_frame {
 /* How to leave one pc. Slots are offsets from the base register, or WALK_NOT_SAVED. */
 struct walk_rule {
 	uintptr_t key;
-	uintptr_t file; /* Equal for the pcs of one file. */
+	uintptr_t file;     /* Equal for the pcs of one file. */
 	uintptr_t function; /* No later than the function's start. */
 	uintptr_t callee;   /* What the call before the pc calls. 0 if that is not known. */
 	int32_t caller_sp, lr, fp[2];
@@ -31,7 +31,7 @@ struct walk {
 	const struct loaded_elf *(*find_code)(struct walk *walk, uintptr_t pc);
 	bool (*read_stack)(struct walk *walk, uintptr_t address, uintptr_t *value);
 	struct walk_rule *rules; /* A cache, zeroed at first. */
-	size_t rule_mask;	 /* Its size, a power of two, less one. */
+	size_t rule_mask;        /* Its size, a power of two, less one. */
 };
 
 /* The frame at which a snapshot was taken. */

@@ -31,8 +31,8 @@ static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t dep
 {
 	if (record[1] != depth)
 		return false;
-	for (size_t i = 0; i < depth; i++)
-		if (record[2 + i] != pcs[i])
+	for (const uintptr_t *end = pcs + depth, *own = record + 2; pcs < end;)
+		if (*own++ != *pcs++)
 			return false;
 	return true;
 }
@@ -89,8 +89,8 @@ static long write_records(struct wrapper *wrapper, int journal_fd,
 static void write_mapping(struct output *output, const struct module *module)
 {
 	char line[SYS_PATH_MAX + 2 * JOURNAL_MAX_BUILD_ID + 96];
-	size_t length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %s (@%zx) ", module->start,
-				    module->end, module->path, module->offset);
+	size_t length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %s (@%zx) ",
+				    module->start, module->end, module->path, module->offset);
 	bool plain = module->elf.build_id_size && length + 2 * JOURNAL_MAX_BUILD_ID < sizeof(line);
 
 	for (const char *at = module->path; *at; at++)
@@ -98,18 +98,24 @@ static void write_mapping(struct output *output, const struct module *module)
 	/* Only Go pprof reads this short form, the one that can hold a build id. */
 	if (plain) {
 		for (size_t i = 0; i < module->elf.build_id_size; i++)
-			length += text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
+			length +=
+				text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
 		line[length++] = '\n';
 		output_write(output, line, length);
 	}
-	length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %08zx 00:00 %zu %s", module->start,
-			     module->end, module->offset, module->inode, module->path);
+	length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %08zx 00:00 %zu %s",
+			     module->start, module->end, module->offset, module->inode,
+			     module->path);
 	output_write(output, line, length < sizeof(line) ? length : sizeof(line) - 1);
 	output_write(output, "\n", 1);
 }
 
 static long write_journal(struct output *output, int journal_fd)
 {
+	/* To Go pprof, a line with `=` defines a variable. */
+	static const bool escaped[256] = {
+		['\n'] = true, ['\r'] = true, ['='] = true, [WRAPPER_ESCAPE] = true
+	};
 	uint8_t bytes[LINE_BYTES], line[2 * LINE_BYTES + 1];
 	long got;
 
@@ -118,13 +124,13 @@ static long write_journal(struct output *output, int journal_fd)
 		uint8_t *out = line;
 
 		for (const uint8_t *at = bytes; at < bytes + got; at++) {
-			/* To Go pprof, a line with `=` defines a variable. */
-			if (*at == '\n' || *at == '\r' || *at == '=' || *at == WRAPPER_ESCAPE) {
+			uint8_t byte = *at;
+
+			if (escaped[byte]) {
 				*out++ = WRAPPER_ESCAPE;
-				*out++ = *at ^ WRAPPER_ESCAPE_XOR;
-			} else {
-				*out++ = *at;
+				byte ^= WRAPPER_ESCAPE_XOR;
 			}
+			*out++ = byte;
 		}
 		*out++ = '\n';
 		output_write(output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);

@@ -82,7 +82,8 @@ static void start(bool by_call, bool inherited)
 		plan.options = control.options;
 	control.running = session_start(&control.settings, &plan);
 	if (!inherited)
-		control.stop_at = control.settings.duration ? sys_now() + control.settings.duration : 0;
+		control.stop_at =
+			control.settings.duration ? sys_now() + control.settings.duration : 0;
 }
 
 static void stop(void)
@@ -135,7 +136,8 @@ static uint32_t step(int request)
 		session_suspend();
 	if (request == SERVICE_SUSPEND)
 		return SERVICE_DONE;
-	for (; control.toggling && control.toggles_done != control.toggles; control.toggles_done++) {
+	for (; control.toggling && control.toggles_done != control.toggles;
+	     control.toggles_done++) {
 		if (control.running)
 			stop();
 		else
@@ -156,7 +158,8 @@ static uint32_t step(int request)
 	}
 	if (control.running)
 		pause = session_tick(now);
-	if (control.running && (pause == SERVICE_DONE || (control.stop_at && now >= control.stop_at)))
+	if (control.running &&
+	    (pause == SERVICE_DONE || (control.stop_at && now >= control.stop_at)))
 		stop();
 	if (!control.running && !control.start_at)
 		return control.toggling ? PAUSE_WAITING : SERVICE_DONE;

@@ -36,7 +36,8 @@ static long create_file(const struct session_plan *plan)
 	long result = recorder_create_file();
 
 	if (result == -EBUSY && plan->automatic) {
-		text_format(session.path, sizeof(session.path), "%s_%d", plan->path, (int)sys(getpid));
+		text_format(session.path, sizeof(session.path), "%s_%d", plan->path,
+			    (int)sys(getpid));
 		result = recorder_create_file();
 	}
 	return result;
@@ -157,7 +158,9 @@ uint32_t session_tick(uint64_t now)
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
 
-	uint32_t pause = now < session.churning_until ? PAUSE_CHURNING : ran ? PAUSE_BUSY : PAUSE_IDLE;
+	uint32_t pause = now < session.churning_until ? PAUSE_CHURNING
+			 : ran                        ? PAUSE_BUSY
+						      : PAUSE_IDLE;
 
 	return pause > session.cost * COST_RATIO ? pause : session.cost * COST_RATIO;
 }

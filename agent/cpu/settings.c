@@ -12,10 +12,13 @@ void settings_read(struct settings *settings)
 	*settings = (struct settings){
 		.period = 1000000 / (frequency < MAX_FREQUENCY ? frequency : MAX_FREQUENCY),
 		.wall_clock = environment_get("CPUPROFILE_REALTIME"),
-		.timer_signal = (int)environment_number("CPUPROFILE_TIMER_SIGNAL", 1, LAST_SIGNAL, 0),
+		.timer_signal =
+			(int)environment_number("CPUPROFILE_TIMER_SIGNAL", 1, LAST_SIGNAL, 0),
 		.toggle_signal = (int)environment_number("CPUPROFILESIGNAL", 1, LAST_SIGNAL, 0),
-		.limits.bytes = environment_number("CPUPROFILE_STACK_BYTES", 256, 256 << 20, 128 << 10),
-		.limits.words = environment_number("CPUPROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
+		.limits.bytes =
+			environment_number("CPUPROFILE_STACK_BYTES", 256, 256 << 20, 128 << 10),
+		.limits.words =
+			environment_number("CPUPROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
 		.delay = environment_duration("CPUPROFILE_DELAY"),
 		.duration = environment_duration("CPUPROFILE_DURATION"),
 		.sync_interval = environment_duration("CPUPROFILE_SYNC"),

@@ -58,7 +58,8 @@ bool signals_claim(int signal, signal_handler *handler)
 int signals_choose(int preferred, signal_handler *handler)
 {
 	/* SIGURG comes first because by default it is ignored. A daemon that resets every signal
-	 * would be killed by the next SIGPROF, and a program with its own use of SIGPROF keeps it. */
+	 * would be killed by the next SIGPROF, and a program with its own use of SIGPROF keeps it.
+	 */
 	const int choices[] = { preferred, SIGURG, SIGPROF, SIGSTKFLT, SIGVTALRM };
 
 	for (size_t i = 0; i < sizeof(choices) / sizeof(*choices); i++)

@@ -80,7 +80,8 @@ void timers_close(void)
 
 static void arm(struct timed_thread *thread)
 {
-	struct kernel_sigevent event = { .value.number = VALUE_BASE + (int)(thread - timers.threads),
+	struct kernel_sigevent event = { .value.number =
+						 VALUE_BASE + (int)(thread - timers.threads),
 					 .signal = timers.signal,
 					 .notify = NOTIFY_THREAD,
 					 .tid = thread->tid };

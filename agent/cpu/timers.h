@@ -9,9 +9,9 @@
 struct timed_thread {
 	int tid; /* 0 in a free slot. */
 	int timer;
-	uint32_t scan;	       /* The last scan that saw it. */
+	uint32_t scan;         /* The last scan that saw it. */
 	uint64_t audited_time; /* Its CPU time at the last audit. */
-	bool silent;	       /* Its time is being counted as lost. */
+	bool silent;           /* Its time is being counted as lost. */
 	/* The thread's own handler writes these. */
 	atomic_bool signalled;
 	struct stack_extent stack;

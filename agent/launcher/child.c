@@ -27,7 +27,8 @@ static bool should_pass_on(const siginfo_t *info, pid_t child)
 {
 	/* The terminal signals the program too, but tells only a session's leader of a hangup. */
 	if (info->si_code == SI_KERNEL)
-		return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
+		return info->si_signo == SIGALRM ||
+		       (info->si_signo == SIGHUP && getsid(0) == getpid());
 	return info->si_pid != child;
 }
 

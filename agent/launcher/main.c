@@ -22,16 +22,21 @@ static const struct flag {
 	const char *value, *allowed, *variable, *help;
 } flags[] = {
 	{ "output", 'o', "FILE", NULL, "CPUPROFILE", "where to write (default: PROGRAM.prof)" },
-	{ "frequency", 'F', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "samples a second (default: 100)" },
+	{ "frequency", 'F', "HZ", DIGITS, "CPUPROFILE_FREQUENCY",
+	  "samples a second (default: 100)" },
 	{ "rate", 'r', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "the same" },
 	{ "duration", 'd', "SECONDS", DIGITS ".", "CPUPROFILE_DURATION",
 	  "stop recording after this long; the program runs on" },
-	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY", "start recording after this long" },
-	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME", "sample the wall clock, waits included" },
-	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL", "start and stop at each such signal" },
+	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY",
+	  "start recording after this long" },
+	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME",
+	  "sample the wall clock, waits included" },
+	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL",
+	  "start and stop at each such signal" },
 	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",
 	  "start a new file at this size, such as 512K" },
-	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES", "how many to keep (default: 2)" },
+	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES",
+	  "how many to keep (default: 2)" },
 	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC", "write to the disk this often" },
 	{ "help", 'h', NULL, NULL, NULL, "print this" },
 	{ "version", 'V', NULL, NULL, NULL, "print the version" },
@@ -43,8 +48,8 @@ static void print_help(void)
 	     "Runs PROGRAM and records a CPU profile of it and of its children.\n"
 	     "Copy the profile to the host, and read it there with crossprof.\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
-		printf("  -%c, --%s %-*s %s\n", flag->letter, flag->name, 17 - (int)strlen(flag->name),
-		       flag->value ? flag->value : "", flag->help);
+		printf("  -%c, --%s %-*s %s\n", flag->letter, flag->name,
+		       17 - (int)strlen(flag->name), flag->value ? flag->value : "", flag->help);
 	puts("\nThe exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.");
 }
 
@@ -63,8 +68,8 @@ static void apply(const struct flag *flag, const char *value)
 	if (!flag->variable)
 		exit(EXIT_SUCCESS);
 	if (!*value || (flag->allowed && value[strspn(value, flag->allowed)])) {
-		fprintf(stderr, "crossprof-agent: --%s takes %s, not '%s'\n", flag->name, flag->value,
-			value);
+		fprintf(stderr, "crossprof-agent: --%s takes %s, not '%s'\n", flag->name,
+			flag->value, value);
 		wrong_usage();
 	}
 	setenv(flag->variable, value, 1);
@@ -125,7 +130,8 @@ static void preload(const char *library)
 	char *list;
 
 	/* Last, since sanitizers and allocators want to come first. */
-	if (asprintf(&list, "%s%s%s", others ? others : "", others && *others ? ":" : "", library) < 0)
+	if (asprintf(&list, "%s%s%s", others ? others : "", others && *others ? ":" : "", library) <
+	    0)
 		exit(EXIT_OWN_FAILURE);
 	setenv("LD_PRELOAD", list, 1);
 	free(list);

@@ -49,7 +49,8 @@ static const char *judge_loader(const char *loader, size_t size)
 		    : NULL;
 #else
 	return musl ? NULL
-		    : "does not use musl, which this crossprof-agent was built for. Build the agent "
+		    : "does not use musl, which this crossprof-agent was built for. Build the "
+		      "agent "
 		      "with the board's own toolchain";
 #endif
 }
@@ -62,9 +63,11 @@ static struct program_verdict judge_elf(const char *bytes, size_t size)
 
 	if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
 	    header->e_machine != __ehdr_start.e_machine)
-		return (struct program_verdict){ "is built for another processor than this "
-						 "crossprof-agent. Build the agent with its toolchain",
-						 false };
+		return (struct program_verdict){
+			"is built for another processor than this "
+			"crossprof-agent. Build the agent with its toolchain",
+			false
+		};
 	for (size_t i = 0, at = header->e_phoff;
 	     i < header->e_phnum && at < size && size - at >= sizeof(segment);
 	     i++, at += sizeof(segment)) {
@@ -77,9 +80,11 @@ static struct program_verdict judge_elf(const char *bytes, size_t size)
 	}
 	if (memmem(bytes, size, agent_mark, sizeof(agent_mark) - 1))
 		return (struct program_verdict){ NULL, true };
-	return (struct program_verdict){ "is statically linked, so no library can be loaded into it. "
-					 "Link it with -lprofiler and run it with CPUPROFILE=FILE",
-					 false };
+	return (struct program_verdict){
+		"is statically linked, so no library can be loaded into it. "
+		"Link it with -lprofiler and run it with CPUPROFILE=FILE",
+		false
+	};
 }
 
 struct program_verdict program_inspect(const char *path)
@@ -90,8 +95,9 @@ struct program_verdict program_inspect(const char *path)
 	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
 		return verdict;
 	if (raises_privileges(path, &file)) {
-		verdict.obstacle = "is setuid, setgid or has file capabilities, so the loader ignores "
-				   "the profiler. Run it as its owner, or run a plain copy of it";
+		verdict.obstacle =
+			"is setuid, setgid or has file capabilities, so the loader ignores "
+			"the profiler. Run it as its owner, or run a plain copy of it";
 		return verdict;
 	}
 

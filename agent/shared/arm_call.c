@@ -7,9 +7,9 @@ uint32_t thumb_branch_offset(uint32_t first, uint32_t second)
 	uint32_t sign = first >> 10 & 1;
 	uint32_t i1 = ~(second >> 13 ^ sign) & 1, i2 = ~(second >> 11 ^ sign) & 1;
 
-	return sign_extend(
-		sign << 24 | i1 << 23 | i2 << 22 | (first & 0x3ff) << 12 | (second & 0x7ff) << 1,
-		25);
+	return sign_extend(sign << 24 | i1 << 23 | i2 << 22 | (first & 0x3ff) << 12 |
+				   (second & 0x7ff) << 1,
+			   25);
 }
 
 uint32_t arm_branch_offset(uint32_t instruction)

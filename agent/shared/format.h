@@ -48,11 +48,11 @@ enum module_flag {
 
 enum sample_flag {
 	SAMPLE_THUMB = 1,
-	SAMPLE_FRESH = 2,	 /* Shares no word with an earlier sample. */
-	SAMPLE_CUT_BYTES = 4,	 /* The scan ended at CPUPROFILE_STACK_BYTES. */
-	SAMPLE_CUT_WORDS = 8,	 /* The scan ended at CPUPROFILE_STACK_WORDS. */
+	SAMPLE_FRESH = 2,        /* Shares no word with an earlier sample. */
+	SAMPLE_CUT_BYTES = 4,    /* The scan ended at CPUPROFILE_STACK_BYTES. */
+	SAMPLE_CUT_WORDS = 8,    /* The scan ended at CPUPROFILE_STACK_WORDS. */
 	SAMPLE_OTHER_STACK = 16, /* On a coroutine's stack or an alternate signal stack. */
-	SAMPLE_UNPLACED = 32,	 /* The pc's code was unloaded before it could be identified. */
+	SAMPLE_UNPLACED = 32,    /* The pc's code was unloaded before it could be identified. */
 };
 
 enum loss_reason {

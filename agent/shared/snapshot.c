@@ -36,10 +36,15 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 
 		for (; old < old_end && old->address < word->address; old++)
 			dropped += old->address >= next;
-		for (; word < end && old < old_end && old->address == word->address &&
-		       old->value == word->value;
-		     old++, word++)
-			kept++;
+
+		const struct stack_word *first = word;
+		const struct stack_word *stop =
+			old_end - old < end - word ? word + (old_end - old) : end;
+
+		while (word < stop &&
+		       !((old->address ^ word->address) | (old->value ^ word->value)))
+			old++, word++;
+		kept = (size_t)(word - first);
 		if (kept) {
 			if (dropped)
 				out = put_token(out, TOKEN_DROP, dropped);

@@ -13,12 +13,12 @@ struct stack_word {
 };
 
 struct snapshot {
-	uint32_t flags;	    /* enum sample_flag */
+	uint32_t flags;     /* enum sample_flag */
 	uint32_t condition; /* The N, Z, C and V flags, from bit 3 down. */
 	uint32_t context;   /* Which earlier snapshot the words are coded against. */
 	uint32_t tid;
 	uint32_t weight; /* In sampling periods. */
-	uint32_t known;	 /* Which of `registers` are present, by DWARF number. */
+	uint32_t known;  /* Which of `registers` are present, by DWARF number. */
 	uint64_t time_us;
 	board_word pc, sp;
 	board_word registers[SNAPSHOT_REGISTERS];

@@ -2,9 +2,14 @@
 
 uint8_t *wire_put(uint8_t *out, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; value > UINT32_MAX; value >>= 7)
 		*out++ = (uint8_t)(value | 0x80);
-	*out++ = (uint8_t)value;
+
+	uint32_t rest = (uint32_t)value; /* Quicker on a 32-bit board. */
+
+	for (; rest >= 0x80; rest >>= 7)
+		*out++ = (uint8_t)(rest | 0x80);
+	*out++ = (uint8_t)rest;
 	return out;
 }
 
@@ -18,19 +23,22 @@ uint8_t *wire_put_bytes(uint8_t *out, const void *data, size_t size)
 
 uint64_t wire_get(struct wire_in *in)
 {
-	uint64_t value = 0;
+	const uint8_t *first = in->at, *last = first;
 
-	if (in->at < in->end && *in->at < 0x80)
-		return *in->at++;
-	for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
-		uint8_t byte = *in->at++;
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
+	while (last < in->end && *last >= 0x80)
+		last++;
+	if (last == in->end || last - first >= WIRE_MAX_VARINT) {
+		in->at = last;
+		in->bad = true;
+		return 0;
 	}
-	in->bad = true;
-	return 0;
+	in->at = last + 1;
+
+	uint64_t value = *last;
+
+	while (last > first)
+		value = value << 7 | (*--last & 0x7f);
+	return value;
 }
 
 struct wire_bytes wire_get_bytes(struct wire_in *in)
@@ -46,25 +54,23 @@ struct wire_bytes wire_get_bytes(struct wire_in *in)
 	return bytes;
 }
 
-/* CRC-32 is linear, so the usual table of 256 entries is the XOR of one table per nibble. */
-#define CRC_BIT(n, bit, value) ((n) & (bit) ? (value) : 0u)
-#define CRC_NIBBLE(n, a, b, c, d)                                                                  \
-	(CRC_BIT(n, 1, a) ^ CRC_BIT(n, 2, b) ^ CRC_BIT(n, 4, c) ^ CRC_BIT(n, 8, d))
-#define CRC_LOW(n) CRC_NIBBLE(n, 0x77073096u, 0xee0e612cu, 0x076dc419u, 0x0edb8832u)
-#define CRC_HIGH(n) CRC_NIBBLE(n, 0x1db71064u, 0x3b6e20c8u, 0x76dc4190u, 0xedb88320u)
-#define FOUR(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
-#define SIXTEEN(f) FOUR(f, 0), FOUR(f, 4), FOUR(f, 8), FOUR(f, 12)
+/* CRC-32 is linear, so each entry of its table is the XOR of one value per bit. */
+#define CRC_BIT(n, bit, value) ((n) >> (bit)&1 ? (value) : 0u)
+#define CRC_1(n)                                                                                   \
+	(CRC_BIT(n, 0, 0x77073096u) ^ CRC_BIT(n, 1, 0xee0e612cu) ^ CRC_BIT(n, 2, 0x076dc419u) ^    \
+	 CRC_BIT(n, 3, 0x0edb8832u) ^ CRC_BIT(n, 4, 0x1db71064u) ^ CRC_BIT(n, 5, 0x3b6e20c8u) ^    \
+	 CRC_BIT(n, 6, 0x76dc4190u) ^ CRC_BIT(n, 7, 0xedb88320u))
+#define CRC_4(n) CRC_1(n), CRC_1((n) + 1), CRC_1((n) + 2), CRC_1((n) + 3)
+#define CRC_16(n) CRC_4(n), CRC_4((n) + 4), CRC_4((n) + 8), CRC_4((n) + 12)
+#define CRC_64(n) CRC_16(n), CRC_16((n) + 16), CRC_16((n) + 32), CRC_16((n) + 48)
 
 uint32_t wire_crc(uint32_t crc, const void *data, size_t size)
 {
-	static const uint32_t low[] = { SIXTEEN(CRC_LOW) }, high[] = { SIXTEEN(CRC_HIGH) };
-	const uint8_t *at = data;
+	static const uint32_t table[] = { CRC_64(0), CRC_64(64), CRC_64(128), CRC_64(192) };
 
 	crc = ~crc;
-	while (size--) {
-		crc ^= *at++;
-		crc = low[crc & 15] ^ high[crc >> 4 & 15] ^ crc >> 8;
-	}
+	for (const uint8_t *at = data, *end = at + size; at < end; at++)
+		crc = table[(uint8_t)(crc ^ *at)] ^ crc >> 8;
 	return ~crc;
 }
 

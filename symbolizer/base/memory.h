@@ -32,11 +32,12 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
 
 /* The vector must not grow meanwhile. */
 #define EACH(item, vector)                                                                         \
-	for (__typeof__(*(vector).at) *(item) = (vector).at;                                           \
+	for (__typeof__(*(vector).at) *(item) = (vector).at;                                       \
 	     (item) && (item) < (vector).at + (vector).count; (item)++)
 
 #define SORT(vector, compare)                                                                      \
-	((vector).count ? qsort((vector).at, (vector).count, sizeof(*(vector).at), compare) : (void)0)
+	((vector).count ? qsort((vector).at, (vector).count, sizeof(*(vector).at), compare)        \
+			: (void)0)
 
 #define RELEASE(vector)                                                                            \
 	(free((vector).at), (vector).at = NULL, (vector).count = (vector).capacity = 0)

@@ -64,8 +64,9 @@ static size_t printable_length(const unsigned char *at)
 			return 0;
 		code = code << 6 | (at[i] & 0x3f);
 	}
-	return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0
-											     : length;
+	return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)
+		       ? 0
+		       : length;
 }
 
 static void print_escaped(FILE *out, const char *text, const char *also, bool json)

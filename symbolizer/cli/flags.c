@@ -84,7 +84,9 @@ bool flags_parse(struct command_line *line, int argc, char **argv, struct error 
 			return fail(err, "--%s takes no value", flag->name);
 		if (!value && flag->value && i + 1 == argc)
 			return fail(err, "%s needs a value: %s", word, flag->value);
-		*PUSH(line->flags) = (struct given_flag){ flag, value ? value + 1 : flag->value ? argv[++i] : NULL };
+		*PUSH(line->flags) = (struct given_flag){ flag, value         ? value + 1
+								: flag->value ? argv[++i]
+									      : NULL };
 	}
 	return true;
 }

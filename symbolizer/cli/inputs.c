@@ -17,14 +17,18 @@ enum {
 };
 
 const struct flag search_flags[] = {
-	{ "sysroot", "DIR", "a copy of the board's root, or a store (repeatable)", FLAG_SYSROOT, 0 },
-	{ "lib-prefix", "DIR,...", "more folders that hold its libraries (repeatable)", FLAG_PREFIX, 0 },
+	{ "sysroot", "DIR", "a copy of the board's root, or a store (repeatable)", FLAG_SYSROOT,
+	  0 },
+	{ "lib-prefix", "DIR,...", "more folders that hold its libraries (repeatable)", FLAG_PREFIX,
+	  0 },
 	{ "toolchain", "PREFIX", "the libraries of the toolchain PREFIXgcc", FLAG_TOOLCHAIN, 0 },
 	{ "tools", "PREFIX", "the same", FLAG_TOOLCHAIN, 0 },
 	{ "add_lib", "FILE", "one library or debug file (repeatable)", FLAG_ADD_LIB, 0 },
 	{ "debug-dir", "DIR", "a folder of separate debug files (repeatable)", FLAG_DEBUG_DIR, 0 },
-	{ "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for what is missing", FLAG_DEBUGINFOD, 0 },
-	{ "accept-mismatch", NULL, "use a file of another build, if there is no other", FLAG_ACCEPT, 0 },
+	{ "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for what is missing",
+	  FLAG_DEBUGINFOD, 0 },
+	{ "accept-mismatch", NULL, "use a file of another build, if there is no other", FLAG_ACCEPT,
+	  0 },
 };
 
 const size_t search_flag_count = COUNT_OF(search_flags);
@@ -119,7 +123,8 @@ static void add_binary(struct inputs *inputs, const char *path)
 	search_add_root(search, path_directory(&search->pool, path), ROOT_NEARBY, &inputs->notices);
 }
 
-static bool read_contents(struct inputs *inputs, const char *path, struct bytes contents, struct error *err)
+static bool read_contents(struct inputs *inputs, const char *path, struct bytes contents,
+			  struct error *err)
 {
 	if (!bundle_has_magic(contents))
 		return resolver_read(&inputs->resolver, path, contents, err);
@@ -166,7 +171,8 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 			*PUSH(profiles) = *operand;
 	}
 	if (!profiles.count)
-		notice(&inputs->notices, "%s: this is an ELF file, not a CPU profile. Name the profile after it",
+		notice(&inputs->notices,
+		       "%s: this is an ELF file, not a CPU profile. Name the profile after it",
 		       operands.at[operands.count - 1]);
 	EACH (path, profiles)
 		read_profile(inputs, *path);

@@ -24,7 +24,8 @@ static const struct flag own_flags[] = {
 	{ "files", NULL, "a row per source file", FLAG_GRANULARITY, BY_FILE },
 	{ "addresses", NULL, "a row per address", FLAG_GRANULARITY, BY_ADDRESS },
 	{ "cum", NULL, "sort by the cost with all that is called", FLAG_CUMULATIVE, 0 },
-	{ "noinlines", NULL, "count inlined code as the function that holds it", FLAG_NO_INLINES, 0 },
+	{ "noinlines", NULL, "count inlined code as the function that holds it", FLAG_NO_INLINES,
+	  0 },
 	{ "no_strip_temp", NULL, "keep template arguments in names", FLAG_TEMPLATES, 0 },
 	{ "verbose", NULL, "say which files and unwinding methods were used", FLAG_VERBOSE, 0 },
 	{ "help", NULL, "print this", FLAG_HELP, 0 },
@@ -48,22 +49,26 @@ static void print_help(const struct command_line *line)
 	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage.");
 }
 
-static bool parse(struct command_line *line, int argc, char **argv, choices chosen, struct error *err)
+static bool parse(struct command_line *line, int argc, char **argv, choices chosen,
+		  struct error *err)
 {
 	for (size_t i = 0; i < report_format_count; i++)
-		*PUSH(line->known) = (struct flag){ report_formats[i].name, NULL, report_formats[i].help,
-						    FLAG_FORMAT, (int)i };
+		*PUSH(line->known) = (struct flag){ report_formats[i].name, NULL,
+						    report_formats[i].help, FLAG_FORMAT, (int)i };
 	flags_know(line, search_flags, search_flag_count);
 	flags_know(line, own_flags, COUNT_OF(own_flags));
 	if (!flags_parse(line, argc, argv, err))
 		return false;
 	EACH (given, line->flags) {
-		const struct flag *flag = given->flag, *earlier = flag->id < 0 ? NULL : chosen[flag->id];
+		const struct flag *flag = given->flag,
+				  *earlier = flag->id < 0 ? NULL : chosen[flag->id];
 
-		if (earlier && (flag->id == FLAG_FORMAT ? report_formats[flag->detail].write !=
-								  report_formats[earlier->detail].write
-							: flag->detail != earlier->detail))
-			return fail(err, "--%s and --%s exclude each other", earlier->name, flag->name);
+		if (earlier &&
+		    (flag->id == FLAG_FORMAT ? report_formats[flag->detail].write !=
+						       report_formats[earlier->detail].write
+					     : flag->detail != earlier->detail))
+			return fail(err, "--%s and --%s exclude each other", earlier->name,
+				    flag->name);
 		if (flag->id >= 0)
 			chosen[flag->id] = flag;
 	}
@@ -76,15 +81,16 @@ static int report(const struct command_line *line, choices chosen)
 	const struct report_format *format =
 		&report_formats[chosen[FLAG_FORMAT] ? chosen[FLAG_FORMAT]->detail : 0];
 	const struct report_options options = {
-		chosen[FLAG_GRANULARITY] ? (enum granularity)chosen[FLAG_GRANULARITY]->detail : BY_FUNCTION,
+		chosen[FLAG_GRANULARITY] ? (enum granularity)chosen[FLAG_GRANULARITY]->detail
+					 : BY_FUNCTION,
 		chosen[FLAG_CUMULATIVE]
 	};
 	struct inputs inputs = { .profile.keep_each = format->needs_each_sample };
 	bool loaded = inputs_load(&inputs, line, line->operands);
 
 	if (loaded) {
-		names_resolve(&inputs.resolver,
-			      (struct naming_options){ chosen[FLAG_NO_INLINES], chosen[FLAG_TEMPLATES] });
+		names_resolve(&inputs.resolver, (struct naming_options){ chosen[FLAG_NO_INLINES],
+									 chosen[FLAG_TEMPLATES] });
 		advice_give(&inputs.resolver, chosen[FLAG_VERBOSE]);
 	}
 	/* Before any output, as a closed pipe ends the program there. */
@@ -114,7 +120,8 @@ int main(int argc, char **argv)
 	} else if (chosen[FLAG_HELP]) {
 		print_help(&line);
 	} else if (chosen[FLAG_VERSION]) {
-		printf(PROGRAM " " CROSSPROF_VERSION " (libdwarf %s)\n", debug_info_library_version());
+		printf(PROGRAM " " CROSSPROF_VERSION " (libdwarf %s)\n",
+		       debug_info_library_version());
 	} else {
 		status = report(&line, chosen);
 	}

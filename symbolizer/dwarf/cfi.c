@@ -38,7 +38,8 @@ static uint64_t read_pointer(const struct cfi *cfi, const struct table *table, s
 	else if (size == 1)
 		value = encoding & 8 ? (uint64_t)cursor_sleb(in) : cursor_uleb(in);
 	else
-		value = encoding & 8 ? (uint64_t)cursor_signed(in, size) : cursor_unsigned(in, size);
+		value = encoding & 8 ? (uint64_t)cursor_signed(in, size)
+				     : cursor_unsigned(in, size);
 	return cfi->file->word_size == 4 ? (uint32_t)(base + value) : base + value;
 }
 
@@ -85,7 +86,8 @@ static bool read_common(const struct cfi *cfi, const struct table *table, uint64
 		cursor_bytes(&in, 2);
 	entry->code_unit = cursor_uleb(&in);
 	entry->data_unit = cursor_sleb(&in);
-	entry->return_register = (uint32_t)(version == 1 ? cursor_unsigned(&in, 1) : cursor_uleb(&in));
+	entry->return_register =
+		(uint32_t)(version == 1 ? cursor_unsigned(&in, 1) : cursor_uleb(&in));
 	*encoding = DW_EH_PE_absptr;
 	*augmented = *letters == 'z';
 
@@ -128,11 +130,13 @@ static void index_table(struct cfi *cfi, const struct table *table)
 	struct cursor in;
 	uint64_t common;
 
-	for (size_t offset = 0; open_record(cfi, table, offset, &in, &common); offset = in.bytes.size)
+	for (size_t offset = 0; open_record(cfi, table, offset, &in, &common);
+	     offset = in.bytes.size)
 		/* The linker moves the entries of discarded functions to 0, outside the code. */
 		if (common != UINT64_MAX && read_entry(cfi, table, in, common, &entry) &&
 		    entry.end > entry.start && elf_code_span(cfi->file, entry.start))
-			*PUSH(cfi->index) = (struct indexed){ entry.start, entry.end, table, offset };
+			*PUSH(cfi->index) =
+				(struct indexed){ entry.start, entry.end, table, offset };
 }
 
 static void load_table(struct elf_file *file, const char *name, struct table *table,
@@ -221,5 +225,6 @@ bool cfi_rule(const struct cfi *cfi, uint64_t vaddr, struct frame_rule *rule)
 	uint64_t common;
 
 	return found && open_record(cfi, found->table, found->offset, &in, &common) &&
-	       read_entry(cfi, found->table, in, common, &entry) && cfi_entry_run(&entry, vaddr, rule);
+	       read_entry(cfi, found->table, in, common, &entry) &&
+	       cfi_entry_run(&entry, vaddr, rule);
 }

@@ -54,7 +54,8 @@ static void open_shared(struct debug_info *info)
 
 	if (elf_section(info->file, ".debug_sup"))
 		notice(info->notices,
-		       "%s: inlined functions are not named: libdwarf cannot follow the links of dwz -5",
+		       "%s: inlined functions are not named: libdwarf cannot follow the links of "
+		       "dwz -5",
 		       info->file->path);
 	if (!read_shared_link(info->file, &wanted))
 		return;
@@ -96,8 +97,8 @@ static void add_unit(struct debug_info *info, Dwarf_Die die)
 	}
 	EACH (span, spans)
 		if (elf_code_span(info->file, span->start))
-			*PUSH(info->spans) =
-				(struct unit_span){ span->start, span->end, 0, info->units.count - 1 };
+			*PUSH(info->spans) = (struct unit_span){ span->start, span->end, 0,
+								 info->units.count - 1 };
 	RELEASE(spans);
 }
 

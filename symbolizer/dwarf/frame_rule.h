@@ -10,7 +10,7 @@
 enum register_place {
 	PLACE_UNCHANGED,
 	PLACE_LOST,
-	PLACE_STACK,	/* At the CFA plus `value`. */
+	PLACE_STACK,    /* At the CFA plus `value`. */
 	PLACE_REGISTER, /* In register number `value`. */
 };
 

@@ -33,7 +33,8 @@ static struct file_list *read_file_list(struct reader *reader, Dwarf_Die unit, u
 	struct file_list *list =
 		pool_allocate(&reader->pool, sizeof(*list) + (size_t)count * sizeof(*list->names));
 
-	/* It is the table's version that counts. gcc pairs version 5 units with version 3 tables. */
+	/* It is the table's version that counts. gcc pairs version 5 units with version 3 tables.
+	 */
 	list->first = version < 5;
 	list->count = (uint64_t)count;
 	for (Dwarf_Signed i = 0; i < count; i++) {
@@ -48,7 +49,8 @@ static struct file_list *read_file_list(struct reader *reader, Dwarf_Die unit, u
 
 static const char *name_in(const struct file_list *list, uint64_t number)
 {
-	return list && number - list->first < list->count ? list->names[number - list->first] : NULL;
+	return list && number - list->first < list->count ? list->names[number - list->first]
+							  : NULL;
 }
 
 /* Null if the unit has no table. */
@@ -88,7 +90,8 @@ static void add_rows(struct reader *reader, Dwarf_Line *lines, Dwarf_Signed coun
 		else if (live && row.start < row.end)
 			*PUSH(*table) = row;
 		open = !ends;
-		row = (struct line_row){ address, 0, name_in(files, file_number), (unsigned)number };
+		row = (struct line_row){ address, 0, name_in(files, file_number),
+					 (unsigned)number };
 	}
 }
 
@@ -102,7 +105,8 @@ void lines_read(struct reader *reader, Dwarf_Die unit, const struct elf_file *fi
 
 	if (!context)
 		return;
-	if (reader_ok(reader, dwarf_srclines_from_linecontext(context, &lines, &count, &reader->error)))
+	if (reader_ok(reader,
+		      dwarf_srclines_from_linecontext(context, &lines, &count, &reader->error)))
 		add_rows(reader, lines, count, files, file, table);
 	dwarf_srclines_dealloc_b(context);
 	SORT(*table, compare_first_u64);

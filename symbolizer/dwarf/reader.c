@@ -27,7 +27,8 @@ struct reader *reader_open(struct elf_file *file, struct error *err)
 	reader->fd = fd;
 	if (result == DW_DLV_OK)
 		return reader;
-	fail(err, "%s", result == DW_DLV_ERROR ? dwarf_errmsg(reader->error) : "libdwarf finds none");
+	fail(err, "%s",
+	     result == DW_DLV_ERROR ? dwarf_errmsg(reader->error) : "libdwarf finds none");
 	reader->debug = NULL;
 	reader_ok(reader, result);
 	reader_close(reader);
@@ -95,7 +96,8 @@ Dwarf_Die reader_child(struct reader *reader, Dwarf_Die die)
 Dwarf_Die reader_sibling(struct reader *reader, Dwarf_Die die)
 {
 	Dwarf_Die next;
-	bool found = reader_ok(reader, dwarf_siblingof_b(reader->debug, die, true, &next, &reader->error));
+	bool found = reader_ok(reader,
+			       dwarf_siblingof_b(reader->debug, die, true, &next, &reader->error));
 
 	reader_release(die);
 	return found ? next : NULL;
@@ -147,7 +149,8 @@ Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half name)
 		return NULL;
 
 	/* libdwarf gives an offset into the shared file with no sign that it is one. */
-	bool shared = form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
+	bool shared =
+		form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
 	bool found = (!shared || from->shared) &&
 		     reader_ok(from, dwarf_global_formref(attribute, &offset, &from->error));
 
@@ -211,9 +214,10 @@ bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id)
 	Dwarf_Off length_offset;
 	Dwarf_Unsigned length;
 
-	if (!reader_ok(reader, dwarf_cu_header_basics(unit, &version, &is_info, &is_split,
-						      &offset_size, &address_size, &extension_size,
-						      &found, &length_offset, &length, &reader->error)) ||
+	if (!reader_ok(reader,
+		       dwarf_cu_header_basics(unit, &version, &is_info, &is_split, &offset_size,
+					      &address_size, &extension_size, &found,
+					      &length_offset, &length, &reader->error)) ||
 	    !found)
 		return false;
 	*id = *found;
@@ -259,9 +263,9 @@ static void add_range_list(struct reader *reader, Dwarf_Die die, uint64_t value,
 							   &offset, &reader->error)))
 		count = 0;
 	for (Dwarf_Unsigned i = 0; i < count; i++)
-		if (reader_ok(reader, dwarf_get_rnglists_entry_fields_a(head, i, &size, &kind, &raw[0],
-									&raw[1], &unavailable, &start,
-									&end, &reader->error)) &&
+		if (reader_ok(reader, dwarf_get_rnglists_entry_fields_a(
+					      head, i, &size, &kind, &raw[0], &raw[1], &unavailable,
+					      &start, &end, &reader->error)) &&
 		    !unavailable && kind != DW_RLE_end_of_list && kind != DW_RLE_base_address &&
 		    kind != DW_RLE_base_addressx)
 			add_span(spans, start, end);

@@ -158,7 +158,8 @@ size_t scopes_frames(struct scopes *scopes, uint64_t vaddr, struct source_frame 
 	const scope_list *inlined = inlined_in(scopes, function);
 
 	EACH (scope, *inlined)
-		if (vaddr >= scope->start && vaddr < scope->end && scope->depth == depth && depth < max)
+		if (vaddr >= scope->start && vaddr < scope->end && scope->depth == depth &&
+		    depth < max)
 			chain[depth++] = scope->die;
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = (struct source_frame){ 0 };

@@ -24,7 +24,11 @@ struct scopes {
 	uint64_t base;
 	const struct elf_file *file;
 
-	enum { SCOPES_UNREAD, SCOPES_OUTERMOST, SCOPES_ALL } state;
+	enum {
+		SCOPES_UNREAD,
+		SCOPES_OUTERMOST,
+		SCOPES_ALL
+	} state;
 	scope_list functions;
 	struct map inlined; /* From a function's DIE to its place in `lists`, plus one. */
 	VECTOR(scope_list) lists;

@@ -108,7 +108,7 @@ bool elf_symbol_at(const struct elf_file *file, const struct symbol_source *sour
 
 static bool is_ifunc_relocation(const struct elf_file *file, uint64_t type)
 {
-	return type == (file->machine == EM_ARM	      ? R_ARM_IRELATIVE
+	return type == (file->machine == EM_ARM       ? R_ARM_IRELATIVE
 			: file->machine == EM_AARCH64 ? R_AARCH64_IRELATIVE
 						      : R_X86_64_IRELATIVE);
 }
@@ -125,7 +125,8 @@ static void add_imports(const struct elf_file *file, struct cursor in, bool has_
 		uint64_t addend = has_addends ? cursor_unsigned(&in, word) : 0;
 		struct elf_symbol symbol;
 
-		if (info >> type_bits && elf_symbol_at(file, &symbols, info >> type_bits, &symbol)) {
+		if (info >> type_bits &&
+		    elf_symbol_at(file, &symbols, info >> type_bits, &symbol)) {
 			*PUSH(*imports) = (struct import){ slot, symbol.name, 0 };
 		} else if (is_ifunc_relocation(file, info)) {
 			struct cursor held = elf_cursor_at(file, slot);
@@ -147,12 +148,14 @@ void elf_list_imports(const struct elf_file *file, import_list *imports)
 		add_imports(file,
 			    limited(dynamic_table(file, tables[i][0]),
 				    elf_dynamic_value(file, tables[i][1])),
-			    (i ? tables[i][0] : elf_dynamic_value(file, DT_PLTREL)) == DT_RELA, imports);
+			    (i ? tables[i][0] : elf_dynamic_value(file, DT_PLTREL)) == DT_RELA,
+			    imports);
 	/* A static program has no loader, but applies its own ifunc relocations. */
 	EACH (section, file->sections)
 		if (!elf_segment(file, PT_DYNAMIC) && section->flags & SHF_ALLOC &&
 		    (section->type == SHT_REL || section->type == SHT_RELA))
-			add_imports(file, limited(elf_cursor_at(file, section->vaddr), section->size),
+			add_imports(file,
+				    limited(elf_cursor_at(file, section->vaddr), section->size),
 				    section->type == SHT_RELA, imports);
 	SORT(*imports, compare_first_u64);
 }

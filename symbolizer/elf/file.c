@@ -77,7 +77,7 @@ static void read_sections(struct elf_file *file)
 		const char *name = elf_strptr(file->handle, names, header.sh_name);
 
 		*PUSH(file->sections) =
-			(struct section){ name ? name : "", header.sh_type,   header.sh_link,
+			(struct section){ name ? name : "", header.sh_type, header.sh_link,
 					  header.sh_flags,  header.sh_addr, header.sh_offset,
 					  header.sh_size };
 	}

@@ -59,7 +59,8 @@ static uint64_t aarch64_stub(const struct elf_file *file, uint64_t start, uint64
 
 	int32_t pages = (int32_t)sign_extend((page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), 21);
 
-	*slot = (at & ~(uint64_t)0xfff) + (uint64_t)pages * 4096 + (uint64_t)(load >> 10 & 0xfff) * 8;
+	*slot = (at & ~(uint64_t)0xfff) + (uint64_t)pages * 4096 +
+		(uint64_t)(load >> 10 & 0xfff) * 8;
 	return jump + 4 - start;
 }
 
@@ -78,7 +79,7 @@ static uint64_t x86_64_stub(const struct elf_file *file, uint64_t start, uint64_
 bool elf_plt_stub_at(const struct elf_file *file, uint64_t vaddr, struct plt_stub *stub)
 {
 	uint64_t (*match)(const struct elf_file *, uint64_t, uint64_t *) =
-		file->machine == EM_ARM	      ? arm_stub
+		file->machine == EM_ARM       ? arm_stub
 		: file->machine == EM_AARCH64 ? aarch64_stub
 		: file->machine == EM_X86_64  ? x86_64_stub
 					      : NULL;
@@ -104,7 +105,8 @@ static enum call_kind x86_call(const uint8_t *code, uint64_t return_address, uin
 	for (int length = 2; length <= 7; length++) {
 		unsigned modrm = end[1 - length], mode = modrm >> 6, base = modrm & 7;
 		bool indexed = mode != 3 && base == 4;
-		bool absolute = mode == 0 && (indexed && length > 2 ? end[2 - length] & 7 : base) == 5;
+		bool absolute =
+			mode == 0 && (indexed && length > 2 ? end[2 - length] & 7 : base) == 5;
 		int displacement = mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0;
 
 		if (end[-length] == 0xff && (modrm >> 3 & 7) == 2 &&

@@ -32,7 +32,8 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 
 		if (symbol.type == STT_FILE)
 			source_file = *symbol.name ? symbol.name : NULL;
-		/* Assembly often leaves out the type. `$a`, `$t` and `$d` only mark code and data. */
+		/* Assembly often leaves out the type. `$a`, `$t` and `$d` only mark code and data.
+		 */
 		if (!(typed || (symbol.type == STT_NOTYPE &&
 				(symbol.size || symbol.binding != STB_LOCAL))) ||
 		    symbol.section == SHN_UNDEF || !*symbol.name || *symbol.name == '$' ||
@@ -101,7 +102,8 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr)
 	size_t rank = RANK(symbols->list, vaddr);
 
 	for (size_t back = 1; back <= MIN(rank, MAX_NESTED); back++)
-		if (vaddr - symbols->list.at[rank - back].start < symbols->list.at[rank - back].size)
+		if (vaddr - symbols->list.at[rank - back].start <
+		    symbols->list.at[rank - back].size)
 			return &symbols->list.at[rank - back];
 	return NULL;
 }
@@ -110,5 +112,6 @@ const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t
 {
 	size_t rank = RANK(symbols->list, vaddr);
 
-	return rank && symbols->list.at[rank - 1].start == vaddr ? &symbols->list.at[rank - 1] : NULL;
+	return rank && symbols->list.at[rank - 1].start == vaddr ? &symbols->list.at[rank - 1]
+								 : NULL;
 }

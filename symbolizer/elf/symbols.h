@@ -4,13 +4,13 @@
 #include "elf/dynamic.h"
 
 struct symbol {
-	uint64_t start; /* With no Thumb bit. */
-	uint64_t size;	/* 0 if the table does not say. */
+	uint64_t start;   /* With no Thumb bit. */
+	uint64_t size;    /* 0 if the table does not say. */
 	const char *name; /* May end in a version, after an @. */
 	const char *file; /* The source file of a static function, or null. */
 	bool thumb, is_ifunc;
 	bool is_function; /* And not a mere label, whose `thumb` means nothing. */
-	uint8_t privacy; /* Among aliases, the lowest is shown. */
+	uint8_t privacy;  /* Among aliases, the lowest is shown. */
 };
 
 struct symbols {

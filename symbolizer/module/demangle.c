@@ -25,10 +25,11 @@ bool demangle_available(void)
 static size_t operator_length(const char *text, const char *at)
 {
 	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
-					     "<=",  ">=",  "->",  "<",	 ">" };
+					     "<=",  ">=",  "->",  "<",   ">" };
 	const size_t word = strlen("operator");
 
-	if (!starts_with(at, "operator") || (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+	if (!starts_with(at, "operator") ||
+	    (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
 		if (starts_with(at + word, signs[i]))
@@ -83,7 +84,8 @@ struct readable_name demangle(const char *name, bool keep_templates, struct pool
 		return (struct readable_name){ name, name, false };
 
 	/* The compiler's copies of one function, such as .isra.0 and .cold, are that function. */
-	const char *plain = strchr(name, '$') ? name : pool_intern_bytes(pool, name, strcspn(name, "."));
+	const char *plain =
+		strchr(name, '$') ? name : pool_intern_bytes(pool, name, strcspn(name, "."));
 
 	return (struct readable_name){
 		convert(plain, DMGL_ANSI, keep_templates, pool),

@@ -72,10 +72,11 @@ static void open_mini_debug(struct module *module)
 	if (!packed.size)
 		return;
 	if (unpack(PACKING_XZ, packed, &plain, &err))
-		module->mini_debug =
-			elf_file_open_bytes(binary->path, (struct bytes){ plain.at, plain.count }, &err);
+		module->mini_debug = elf_file_open_bytes(
+			binary->path, (struct bytes){ plain.at, plain.count }, &err);
 	if (!module->mini_debug)
-		notice(module->notices, "%s: cannot read its MiniDebugInfo: %s", binary->path, err.text);
+		notice(module->notices, "%s: cannot read its MiniDebugInfo: %s", binary->path,
+		       err.text);
 	RELEASE(plain);
 }
 
@@ -167,9 +168,11 @@ static void load_exports(struct module *module)
 	struct elf_symbol symbol;
 
 	for (uint64_t index = 1; elf_symbol_at(binary, &source, index, &symbol); index++)
-		if (symbol.section != SHN_UNDEF && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
-			*PUSH(module->exports) = (struct exported){ hash_bytes(symbol.name, strlen(symbol.name)),
-								  symbol.value, symbol.type == STT_GNU_IFUNC };
+		if (symbol.section != SHN_UNDEF &&
+		    (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
+			*PUSH(module->exports) =
+				(struct exported){ hash_bytes(symbol.name, strlen(symbol.name)),
+						   symbol.value, symbol.type == STT_GNU_IFUNC };
 	SORT(module->exports, compare_first_u64);
 }
 
@@ -180,7 +183,8 @@ bool module_exports(struct module *module, const char *name, address_list *addre
 	if (!module->has_exports && module->files.binary)
 		load_exports(module);
 	module->has_exports = true;
-	for (size_t i = RANK(module->exports, hash); i-- && module->exports.at[i].name_hash == hash;) {
+	for (size_t i = RANK(module->exports, hash);
+	     i-- && module->exports.at[i].name_hash == hash;) {
 		if (module->exports.at[i].is_ifunc)
 			return false;
 		*PUSH(*addresses) = module->exports.at[i].address;
@@ -213,7 +217,8 @@ static struct elf_file *find_companion(void *arg, const struct companion *wanted
 static void load_dwarf(struct module *module)
 {
 	if (!module->has_dwarf && dwarf_file(module))
-		module->dwarf = debug_info_open(dwarf_file(module), find_companion, module, module->notices);
+		module->dwarf = debug_info_open(dwarf_file(module), find_companion, module,
+						module->notices);
 	module->has_dwarf = true;
 }
 
@@ -241,7 +246,8 @@ struct module_contents module_survey(struct module *module)
 	if (module->dwarf)
 		debug_info_find_companions(module->dwarf);
 
-	bool debug_frame = cfi_has_debug_frame(module->cfi) || cfi_has_debug_frame(module->debug_cfi);
+	bool debug_frame =
+		cfi_has_debug_frame(module->cfi) || cfi_has_debug_frame(module->debug_cfi);
 
 	return (struct module_contents){
 		.exports = symbols->list.count,

@@ -60,11 +60,11 @@ enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_
 		cursor_bytes(&in, (words - 2) * size);
 		if (in.bad)
 			return GPERFTOOLS_CUT;
-		*file = (struct gperftools_file){
-			.word_size = size,
-			.period_us = period && period <= UINT32_MAX ? period : DEFAULT_PERIOD,
-			.records = in
-		};
+		*file = (struct gperftools_file){ .word_size = size,
+						  .period_us = period && period <= UINT32_MAX
+								       ? period
+								       : DEFAULT_PERIOD,
+						  .records = in };
 		find_end(file);
 		return GPERFTOOLS_OK;
 	}
@@ -96,7 +96,8 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 				continue;
 
 			struct mapping *mapping = &profile->mappings.at[index];
-			address_list *list = pc == record.pcs.at ? &mapping->leaves : &mapping->returns;
+			address_list *list =
+				pc == record.pcs.at ? &mapping->leaves : &mapping->returns;
 
 			*PUSH(*list) = *pc - mapping->start;
 		}
@@ -141,7 +142,8 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 		       path, file->records.bytes.size);
 	else if (!space.list.count)
 		notice(reading->notices,
-		       "%s: the list of libraries at its end is missing, so nothing can be named", path);
+		       "%s: the list of libraries at its end is missing, so nothing can be named",
+		       path);
 	collect_evidence(profile, &space, file);
 	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
 		if (!record.pcs.count)
@@ -151,12 +153,13 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 		drop_repeated_leaf(&record.pcs);
 		recording->periods += record.count;
 		if (record.count)
-			reading->take(reading->arg, &(struct raw_sample){ .recording = recording,
-									  .space = &space,
-									  .thread = thread,
-									  .periods = record.count,
-									  .pcs = record.pcs.at,
-									  .depth = record.pcs.count });
+			reading->take(reading->arg,
+				      &(struct raw_sample){ .recording = recording,
+							    .space = &space,
+							    .thread = thread,
+							    .periods = record.count,
+							    .pcs = record.pcs.at,
+							    .depth = record.pcs.count });
 	}
 	RELEASE(record.pcs);
 	RELEASE(space.list);
@@ -168,8 +171,10 @@ void gperftools_read(const struct reading *reading, const char *path, struct gpe
 	for (;;) {
 		read_one(reading, path, file, known);
 
-		const uint8_t *nul = file->text.size ? memchr(file->text.data, 0, file->text.size) : NULL;
-		struct bytes rest = { nul, nul ? (size_t)(file->text.data + file->text.size - nul) : 0 };
+		const uint8_t *nul =
+			file->text.size ? memchr(file->text.data, 0, file->text.size) : NULL;
+		struct bytes rest = { nul,
+				      nul ? (size_t)(file->text.data + file->text.size - nul) : 0 };
 
 		if (known || !nul || gperftools_open(rest, file) != GPERFTOOLS_OK)
 			return;

@@ -36,15 +36,16 @@ static bool read_process(struct journal *journal, struct wire_in *in)
 	if (!process_record_get(in, &record))
 		return false;
 	journal->recording = PUSH(profile->recordings);
-	*journal->recording = (struct recording){ .path = pool_intern(&profile->pool, journal->path),
-						  .wall_clock = record.clock == SAMPLING_WALL,
-						  .machine = (uint16_t)record.machine,
-						  .word_size = (uint8_t)record.word_size,
-						  .period_us = record.period_us,
-						  .stack_bytes = record.stack_bytes,
-						  .stack_words = record.stack_words,
-						  .signal = record.signal,
-						  .pid = record.pid };
+	*journal->recording =
+		(struct recording){ .path = pool_intern(&profile->pool, journal->path),
+				    .wall_clock = record.clock == SAMPLING_WALL,
+				    .machine = (uint16_t)record.machine,
+				    .word_size = (uint8_t)record.word_size,
+				    .period_us = record.period_us,
+				    .stack_bytes = record.stack_bytes,
+				    .stack_words = record.stack_words,
+				    .signal = record.signal,
+				    .pid = record.pid };
 	journal->space.list.count = 0;
 	map_deinit(&journal->threads);
 	forget_stacks(journal);
@@ -80,7 +81,8 @@ static bool read_module(struct journal *journal, struct wire_in *in)
 
 static uint32_t name_thread(struct journal *journal, uint64_t tid, const char *name)
 {
-	uint32_t thread = profile_thread(journal->reading->profile, journal->recording->pid, tid, name);
+	uint32_t thread =
+		profile_thread(journal->reading->profile, journal->recording->pid, tid, name);
 
 	map_slot(&journal->threads, tid, 0)->number = (uint64_t)thread + 1;
 	return thread;
@@ -171,7 +173,8 @@ static bool read_clock(struct recording *recording, struct wire_in *in)
 	return !in->bad;
 }
 
-static bool read_record(struct journal *journal, uint8_t type, struct wire_in *in, bool *out_of_step)
+static bool read_record(struct journal *journal, uint8_t type, struct wire_in *in,
+			bool *out_of_step)
 {
 	uint64_t start;
 
@@ -208,7 +211,8 @@ static bool find_record(struct wire_in *in)
 		struct wire_in payload;
 		uint8_t type;
 
-		if (*at <= RECORD_END && wire_get_record(&probe, &type, &payload) == WIRE_RECORD_OK) {
+		if (*at <= RECORD_END &&
+		    wire_get_record(&probe, &type, &payload) == WIRE_RECORD_OK) {
 			in->at = at;
 			return true;
 		}
@@ -218,7 +222,8 @@ static bool find_record(struct wire_in *in)
 
 static void read_records(struct journal *journal, struct bytes contents)
 {
-	struct wire_in in = { contents.data + JOURNAL_HEADER_SIZE, contents.data + contents.size, false };
+	struct wire_in in = { contents.data + JOURNAL_HEADER_SIZE, contents.data + contents.size,
+			      false };
 	bool out_of_step[JOURNAL_CONTEXTS] = { 0 };
 	size_t first_damage = 0, skipped = 0;
 
@@ -256,10 +261,11 @@ bool journal_read(const struct reading *reading, const char *path, struct bytes 
 	    memcmp(contents.data, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) == 0) {
 		summary->too_new = contents.data[JOURNAL_MAGIC_SIZE] != JOURNAL_VERSION;
 		if (summary->too_new)
-			return fail(err,
-				    "%s: its format version is %u, and this crossprof reads version "
-				    "%d. Use a newer crossprof",
-				    path, contents.data[JOURNAL_MAGIC_SIZE], JOURNAL_VERSION);
+			return fail(
+				err,
+				"%s: its format version is %u, and this crossprof reads version "
+				"%d. Use a newer crossprof",
+				path, contents.data[JOURNAL_MAGIC_SIZE], JOURNAL_VERSION);
 		read_records(&journal, contents);
 	}
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)

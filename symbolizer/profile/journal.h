@@ -6,7 +6,7 @@
 /* Starts as zeros. The caller frees `leaves`. */
 struct journal_summary {
 	bool ended, damaged, too_new;
-	size_t cut_at;	   /* Where an unfinished record starts, or 0. */
+	size_t cut_at;     /* Where an unfinished record starts, or 0. */
 	struct map leaves; /* From a pc to its periods, plus one. */
 };
 

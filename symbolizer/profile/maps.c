@@ -13,7 +13,7 @@
 struct maps {
 	struct pool *pool;
 	VECTOR(struct mapping) list;
-	const char *build; /* What `$build` stands for in paths. */
+	const char *build;         /* What `$build` stands for in paths. */
 	struct mapping identified; /* From the last line that gave a build id. */
 };
 
@@ -40,8 +40,8 @@ static bool parse_identified(struct maps *maps, const char *line)
 static void add_line(struct maps *maps, struct mapping mapping, bool executable)
 {
 	struct mapping *last = maps->list.count ? &maps->list.at[maps->list.count - 1] : NULL;
-	bool same_file = last && *mapping.path && last->path == mapping.path &&
-			 last->inode == mapping.inode;
+	bool same_file =
+		last && *mapping.path && last->path == mapping.path && last->inode == mapping.inode;
 
 	if (same_file && executable && last->end == mapping.start &&
 	    last->offset + (last->end - last->start) == mapping.offset) {
@@ -72,9 +72,10 @@ static void parse_line(struct maps *maps, const char *line)
 	    !path_at || mapping.start >= mapping.end)
 		return;
 	line += path_at;
-	mapping.path = maps->build && starts_with(line, "$build")
-			       ? pool_format(maps->pool, "%s%s", maps->build, line + strlen("$build"))
-			       : pool_intern(maps->pool, line);
+	mapping.path =
+		maps->build && starts_with(line, "$build")
+			? pool_format(maps->pool, "%s%s", maps->build, line + strlen("$build"))
+			: pool_intern(maps->pool, line);
 	add_line(maps, mapping, strchr(permissions, 'x'));
 }
 
@@ -89,8 +90,8 @@ static void mark_program(struct maps *maps, const char *program)
 			found = mapping;
 			break;
 		}
-		if (!found && *name && *name != '[' && !ends_with(name, ".so") && !strstr(name, ".so.") &&
-		    !strstr(name, ".so "))
+		if (!found && *name && *name != '[' && !ends_with(name, ".so") &&
+		    !strstr(name, ".so.") && !strstr(name, ".so "))
 			found = mapping;
 	}
 	if (found)
@@ -103,11 +104,16 @@ static uint16_t guess_machine(const struct maps *maps)
 		const char *sign;
 		uint16_t machine;
 	} signs[] = {
-		{ "/ld-linux-armhf.", EM_ARM },	      { "/ld-linux.so.3", EM_ARM },
-		{ "/ld-musl-arm", EM_ARM },	      { "[vectors]", EM_ARM },
-		{ "/ld-linux-aarch64.", EM_AARCH64 }, { "/ld-musl-aarch64.", EM_AARCH64 },
-		{ "/aarch64-linux-gnu/", EM_AARCH64 }, { "/ld-linux-x86-64.", EM_X86_64 },
-		{ "/ld-musl-x86_64.", EM_X86_64 },    { "[vsyscall]", EM_X86_64 },
+		{ "/ld-linux-armhf.", EM_ARM },
+		{ "/ld-linux.so.3", EM_ARM },
+		{ "/ld-musl-arm", EM_ARM },
+		{ "[vectors]", EM_ARM },
+		{ "/ld-linux-aarch64.", EM_AARCH64 },
+		{ "/ld-musl-aarch64.", EM_AARCH64 },
+		{ "/aarch64-linux-gnu/", EM_AARCH64 },
+		{ "/ld-linux-x86-64.", EM_X86_64 },
+		{ "/ld-musl-x86_64.", EM_X86_64 },
+		{ "[vsyscall]", EM_X86_64 },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(signs); i++)

@@ -64,7 +64,8 @@ void profile_finish(struct profile *profile)
 	/* Rounding the running sum keeps the total true when the periods differ. */
 	EACH (sample, profile->samples) {
 		time += sample->weight_us;
-		sample->count = (time + profile->period_us / 2) / profile->period_us - profile->total;
+		sample->count =
+			(time + profile->period_us / 2) / profile->period_us - profile->total;
 		profile->total += sample->count;
 	}
 }

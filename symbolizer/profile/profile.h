@@ -19,10 +19,10 @@ struct recording {
 	bool big_endian;
 	uint64_t period_us, stack_bytes, stack_words, signal, pid;
 	uint64_t elapsed_us, process_us, agent_us; /* All 0 if they are not known. */
-	uint64_t clocked_periods;		   /* Sampled or lost by the time of those three. */
+	uint64_t clocked_periods;                  /* Sampled or lost by the time of those three. */
 	uint64_t periods, interrupts;
 	uint64_t lost[LOSS_REASONS]; /* In periods. */
-	uint64_t blocking_tid;	     /* One of the threads that blocked the signal. */
+	uint64_t blocking_tid;       /* One of the threads that blocked the signal. */
 };
 
 /* One executable mapping of a process. */
@@ -46,7 +46,7 @@ struct function {
 
 struct frame {
 	uint32_t function;
-	unsigned line;	  /* 0 if it is not known. */
+	unsigned line;    /* 0 if it is not known. */
 	const char *file; /* Null if it is not known. */
 };
 
@@ -55,7 +55,7 @@ struct location {
 	bool is_return; /* `pc` is a return address, not the interrupted instruction. */
 	bool thumb;
 	uint64_t pc;
-	uint64_t vaddr;			   /* In its file. The file offset, if that is missing. */
+	uint64_t vaddr;                    /* In its file. The file offset, if that is missing. */
 	uint32_t first_frame, frame_count; /* Innermost inlined call first. */
 };
 
@@ -79,7 +79,7 @@ struct sample {
 	uint32_t stack, thread;
 	uint64_t time_us;   /* Since its recording began. 0 unless each sample is kept. */
 	uint64_t weight_us; /* The time that it stands for. */
-	uint64_t count;	    /* The same in periods, once the profile is finished. */
+	uint64_t count;     /* The same in periods, once the profile is finished. */
 };
 
 struct profile {

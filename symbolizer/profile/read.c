@@ -8,7 +8,8 @@
 
 static bool has_prefix(struct bytes contents, const char *prefix)
 {
-	return contents.size >= strlen(prefix) && memcmp(contents.data, prefix, strlen(prefix)) == 0;
+	return contents.size >= strlen(prefix) &&
+	       memcmp(contents.data, prefix, strlen(prefix)) == 0;
 }
 
 static bool refuse_foreign(const char *path, struct bytes contents, struct error *err)
@@ -21,14 +22,17 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 		{ "heap profile:", "a heap profile, and crossprof reads CPU profiles" },
 		{ "gmon", "a gprof file, which crossprof does not read" },
 		{ "--- symbol", "pprof's --raw output; give the original profile" },
-		{ "\x89XPROF", "a profile whose line ends were changed; copy it again in binary mode" },
+		{ "\x89XPROF",
+		  "a profile whose line ends were changed; copy it again in binary mode" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (has_prefix(contents, kinds[i].prefix))
 			return fail(err, "%s: this is %s", path, kinds[i].what);
-	return fail(err, "%s: not a CPU profile: it starts with neither crossprof's nor gperftools' header",
-		    path);
+	return fail(
+		err,
+		"%s: not a CPU profile: it starts with neither crossprof's nor gperftools' header",
+		path);
 }
 
 /* A finished file holds each sample twice. The journal has the stacks, but comes last, so in a
@@ -40,15 +44,17 @@ static bool read_wrapped(const struct reading *reading, const char *path,
 	byte_buffer journal = { 0 };
 	struct error ignored;
 	bool wrapped = journal_unwrap(file->text, &journal);
-	bool read = wrapped && journal_read(reading, path, (struct bytes){ journal.at, journal.count },
-					    &summary, &ignored);
+	bool read =
+		wrapped && journal_read(reading, path, (struct bytes){ journal.at, journal.count },
+					&summary, &ignored);
 
 	RELEASE(journal);
 	if (summary.too_new)
 		return fail(err, "%s", ignored.text);
 	if (wrapped && (!read || !summary.ended || summary.damaged))
 		notice(reading->notices,
-		       "%s: the file is cut short or damaged, so some samples have no callers. Copy "
+		       "%s: the file is cut short or damaged, so some samples have no callers. "
+		       "Copy "
 		       "it again",
 		       path);
 	if (!read || !summary.ended || summary.damaged)
@@ -66,7 +72,8 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	map_deinit(&summary.leaves);
 	if (read && summary.cut_at)
 		notice(reading->notices,
-		       "%s: the file is cut short inside a record at byte %zu. What comes before it "
+		       "%s: the file is cut short inside a record at byte %zu. What comes before "
+		       "it "
 		       "is reported",
 		       path, summary.cut_at);
 	else if (read && !summary.ended)
@@ -93,8 +100,8 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 	case GPERFTOOLS_OK:
 		return read_wrapped(reading, path, &file, err);
 	case GPERFTOOLS_CUT:
-		return fail(err, "%s: the file is cut short inside its header, after %zu bytes", path,
-			    contents.size);
+		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
+			    path, contents.size);
 	default:
 		return refuse_foreign(path, contents, err);
 	}

@@ -26,7 +26,7 @@ static void name_mapping(struct pool *pool, struct mapping *mapping)
 	/* qemu leaves the kernel's own pages unnamed. */
 	if (!length)
 		mapping->path = mapping->start == ARM_VECTORS ? "[vectors]"
-				: mapping->image.size	      ? "[sigpage]"
+				: mapping->image.size         ? "[sigpage]"
 							      : "[anon]";
 	else if (*path != '[' && mapping->is_region)
 		mapping->path = pool_format(pool, "[%.*s]", (int)length, path);
@@ -56,7 +56,8 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 	if (index == profile->mappings.count) {
 		mapping.build_id.data =
 			pool_intern_bytes(pool, mapping.build_id.data, mapping.build_id.size);
-		mapping.image.data = pool_intern_bytes(pool, mapping.image.data, mapping.image.size);
+		mapping.image.data =
+			pool_intern_bytes(pool, mapping.image.data, mapping.image.size);
 		*PUSH(profile->mappings) = mapping;
 	}
 	space_unload(space, mapping.start, mapping.end);

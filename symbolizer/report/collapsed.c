@@ -26,8 +26,9 @@ void collapsed_write(FILE *out, const struct profile *profile, const struct repo
 	tree_build(&tree, profile, options->granularity, false);
 	/* Numbered from 1, so that the roots have the parent 0. */
 	EACH (node, tree.nodes)
-		*PUSH(children) = (struct child){ node->parent + 1, (uint32_t)(node - tree.nodes.at) + 1,
-						  tree.rows.at[node->row].label };
+		*PUSH(children) =
+			(struct child){ node->parent + 1, (uint32_t)(node - tree.nodes.at) + 1,
+					tree.rows.at[node->row].label };
 	SORT(children, by_parent_and_label);
 
 	size_t *first_child = allocate(children.count + 1, sizeof(*first_child));
@@ -54,7 +55,8 @@ void collapsed_write(FILE *out, const struct profile *profile, const struct repo
 		for (; path.count; path.count--) {
 			size_t next = ++path.at[path.count - 1];
 
-			if (next < children.count && children.at[next].parent == children.at[next - 1].parent)
+			if (next < children.count &&
+			    children.at[next].parent == children.at[next - 1].parent)
 				break;
 		}
 	}

@@ -19,7 +19,8 @@ struct report_options {
 
 struct report_format {
 	const char *name, *help;
-	void (*write)(FILE *out, const struct profile *profile, const struct report_options *options);
+	void (*write)(FILE *out, const struct profile *profile,
+		      const struct report_options *options);
 	bool needs_each_sample;
 };
 
@@ -27,5 +28,6 @@ extern const struct report_format report_formats[];
 extern const size_t report_format_count;
 
 void text_write(FILE *out, const struct profile *profile, const struct report_options *options);
-void collapsed_write(FILE *out, const struct profile *profile, const struct report_options *options);
+void collapsed_write(FILE *out, const struct profile *profile,
+		     const struct report_options *options);
 void samples_write(FILE *out, const struct profile *profile, const struct report_options *options);

@@ -4,13 +4,16 @@
 #include "base/text.h"
 #include "report/report.h"
 
-static void print_location(FILE *out, const struct profile *profile, const struct location *location)
+static void print_location(FILE *out, const struct profile *profile,
+			   const struct location *location)
 {
 	if (location->mapping != NO_MAPPING) {
 		text_print(out, path_name(profile->mappings.at[location->mapping].path), "");
 		fprintf(out, "+0x%" PRIx64, location->vaddr);
 	} else {
-		fputs(profile->functions.at[profile->frames.at[location->first_frame].function].name, out);
+		fputs(profile->functions.at[profile->frames.at[location->first_frame].function]
+			      .name,
+		      out);
 	}
 }
 
@@ -20,13 +23,16 @@ void samples_write(FILE *out, const struct profile *profile, const struct report
 	EACH (sample, profile->samples) {
 		const struct thread *thread = &profile->threads.at[sample->thread];
 
-		fprintf(out, "%" PRIu64 ".%06" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t", sample->time_us / 1000000,
-			sample->time_us % 1000000, thread->pid, thread->tid);
+		fprintf(out, "%" PRIu64 ".%06" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t",
+			sample->time_us / 1000000, sample->time_us % 1000000, thread->pid,
+			thread->tid);
 		text_print(out, thread->name, "");
 		fprintf(out, "\t%" PRIu64, sample->count);
-		for (uint32_t at = sample->stack; at != NO_STACK; at = profile->stacks.at[at].caller) {
+		for (uint32_t at = sample->stack; at != NO_STACK;
+		     at = profile->stacks.at[at].caller) {
 			fputc('\t', out);
-			print_location(out, profile, &profile->locations.at[profile->stacks.at[at].location]);
+			print_location(out, profile,
+				       &profile->locations.at[profile->stacks.at[at].location]);
 		}
 		fputc('\n', out);
 	}

@@ -34,8 +34,8 @@ void text_write(FILE *out, const struct profile *profile, const struct report_op
 			continue;
 		running += row->own;
 		fprintf(out, "%8" PRIu64 " %5.1f%% %5.1f%% %8" PRIu64 " %5.1f%% ", row->own,
-			percent((double)row->own, total), percent((double)running, total), row->cumulative,
-			percent((double)row->cumulative, total));
+			percent((double)row->own, total), percent((double)running, total),
+			row->cumulative, percent((double)row->cumulative, total));
 		text_print(out, row->label, "");
 		fputc('\n', out);
 	}

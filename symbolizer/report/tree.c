@@ -15,8 +15,9 @@ static const char *label_of(const struct builder *builder, const struct location
 {
 	const struct function *function = &builder->profile->functions.at[frame->function];
 	struct pool *pool = &builder->tree->pool;
-	const char *name = pool_format(pool, "%s%s", function->name,
-				       function->inlined && builder->mark_inlined ? " (inline)" : "");
+	const char *name =
+		pool_format(pool, "%s%s", function->name,
+			    function->inlined && builder->mark_inlined ? " (inline)" : "");
 
 	if (builder->granularity == BY_FUNCTION || location->pc >= PC_UNKNOWN)
 		return name;
@@ -79,8 +80,10 @@ void tree_build(struct tree *tree, const struct profile *profile, enum granulari
 
 	*tree = (struct tree){ 0 };
 	EACH (location, profile->locations)
-		for (uint32_t i = location->first_frame; i < location->first_frame + location->frame_count; i++)
-			frame_rows[i] = row_of(&builder, label_of(&builder, location, &profile->frames.at[i]));
+		for (uint32_t i = location->first_frame;
+		     i < location->first_frame + location->frame_count; i++)
+			frame_rows[i] = row_of(
+				&builder, label_of(&builder, location, &profile->frames.at[i]));
 	EACH (stack, profile->stacks) {
 		const struct location *location = &profile->locations.at[stack->location];
 		uint32_t node = stack->caller == NO_STACK ? NO_NODE : stack_nodes[stack->caller];

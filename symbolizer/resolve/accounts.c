@@ -10,7 +10,7 @@
 /* In seconds, over all recordings. */
 struct accounts {
 	double sampled, lost[LOSS_REASONS];
-	double used;	/* By the program, as of the last clock record. */
+	double used;    /* By the program, as of the last clock record. */
 	double clocked; /* Sampled or lost, as of then. */
 	double elapsed, agent, interrupts, period;
 	const struct recording *blocked;
@@ -33,7 +33,9 @@ static struct accounts add_up(const struct profile *profile)
 		sums.interrupts += (double)recording->interrupts;
 		sums.elapsed += (double)recording->elapsed_us / 1e6;
 		sums.agent += (double)recording->agent_us / 1e6;
-		sums.used += (double)(recording->process_us - MIN(recording->agent_us, recording->process_us)) / 1e6;
+		sums.used += (double)(recording->process_us -
+				      MIN(recording->agent_us, recording->process_us)) /
+			     1e6;
 		for (size_t i = 0; i < LOSS_REASONS; i++)
 			sums.lost[i] += (double)recording->lost[i] * period;
 		if (recording->lost[LOSS_SIGNAL_BLOCKED])
@@ -48,27 +50,32 @@ static void explain_losses(const struct accounts *sums, struct notices *notices)
 
 	if (sums->lost[LOSS_BUFFER_FULL] > 0)
 		notice(notices,
-		       "%.2f s of samples were lost because the agent could not write them fast enough; "
+		       "%.2f s of samples were lost because the agent could not write them fast "
+		       "enough; "
 		       "lower CPUPROFILE_FREQUENCY, or write to a faster disk",
 		       sums->lost[LOSS_BUFFER_FULL]);
 	if (sums->blocked)
 		notice(notices,
-		       "%.2f s went unsampled in threads that block signal %llu, such as thread %llu; "
+		       "%.2f s went unsampled in threads that block signal %llu, such as thread "
+		       "%llu; "
 		       "unblock it, or name one that they allow in CPUPROFILE_TIMER_SIGNAL",
 		       sums->lost[LOSS_SIGNAL_BLOCKED], (unsigned long long)sums->blocked->signal,
 		       (unsigned long long)sums->blocked->blocking_tid);
 	if (sums->lost[LOSS_NO_TIMER] > 0)
 		notice(notices,
-		       "%.2f s went unsampled in threads that the system gave no timer; raise `ulimit -i` "
+		       "%.2f s went unsampled in threads that the system gave no timer; raise "
+		       "`ulimit -i` "
 		       "(qemu-user has 32 timers in all)",
 		       sums->lost[LOSS_NO_TIMER]);
 	if (sums->lost[LOSS_FILTERED] > 0)
 		notice(notices, "%.2f s of samples were discarded by the program's own filter",
 		       sums->lost[LOSS_FILTERED]);
-	if (!sums->has_wall && gap > MAX(NOISE_SECONDS, NOISE_PERIODS * sums->period) + NOISE_SHARE * sums->used)
+	if (!sums->has_wall &&
+	    gap > MAX(NOISE_SECONDS, NOISE_PERIODS * sums->period) + NOISE_SHARE * sums->used)
 		notice(notices,
 		       "%.2f s (%.0f%%) of CPU time went unsampled, in threads that ended within "
-		       "milliseconds or that blocked signals; a short thread can call ProfilerRegisterThread()",
+		       "milliseconds or that blocked signals; a short thread can call "
+		       "ProfilerRegisterThread()",
 		       gap, percent(gap, sums->used));
 }
 
@@ -81,21 +88,30 @@ void accounts_give(const struct profile *profile, struct notices *notices)
 	for (size_t i = 0; i < LOSS_REASONS; i++)
 		used += sums.lost[i];
 	if (sums.has_cpu && sums.has_wall)
-		notice(notices, "these profiles mix CPU time with wall-clock time, so their sums mean little");
+		notice(notices, "these profiles mix CPU time with wall-clock time, so their sums "
+				"mean little");
 	if (!profile->total && (sums.has_cpu || sums.has_wall))
 		notice(notices,
-		       "there are no samples: the program used %.2f s of CPU time in %.2f s, and a sample "
-		       "is taken for each %.4g s. To see where it waits, set CPUPROFILE_REALTIME=1; for a "
+		       "there are no samples: the program used %.2f s of CPU time in %.2f s, and a "
+		       "sample "
+		       "is taken for each %.4g s. To see where it waits, set "
+		       "CPUPROFILE_REALTIME=1; for a "
 		       "short run, raise CPUPROFILE_FREQUENCY",
 		       sums.used, sums.elapsed, sums.period);
 	else if (!profile->total)
-		notice(notices, "there are no samples: the program used too little CPU time, or did its work "
-				"in a forked child. To see where it waits, set CPUPROFILE_REALTIME=1");
+		notice(notices,
+		       "there are no samples: the program used too little CPU time, or did its "
+		       "work "
+		       "in a forked child. To see where it waits, set CPUPROFILE_REALTIME=1");
 	else if (sums.has_wall && sums.sampled > 0)
-		notice(notices, "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f Hz asked)",
+		notice(notices,
+		       "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f "
+		       "Hz asked)",
 		       sums.sampled, sums.elapsed, sums.interrupts / sums.sampled, 1 / sums.period);
 	else if (sums.sampled > 0)
-		notice(notices, "sampled %.2f s of %.2f s CPU time (%.1f%%), at %.0f Hz (%.0f Hz asked)", sums.sampled,
-		       used, percent(sums.sampled, used), sums.interrupts / sums.sampled, 1 / sums.period);
+		notice(notices,
+		       "sampled %.2f s of %.2f s CPU time (%.1f%%), at %.0f Hz (%.0f Hz asked)",
+		       sums.sampled, used, percent(sums.sampled, used),
+		       sums.interrupts / sums.sampled, 1 / sums.period);
 	explain_losses(&sums, notices);
 }

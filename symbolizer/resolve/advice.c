@@ -34,7 +34,8 @@ const char *advice_next_step(const struct binding *binding)
 	if (files->verdict.identity == IDENTITY_VERIFIED)
 		return NULL;
 	if (files->verdict.identity == IDENTITY_UNVERIFIED)
-		return "Make sure that it is the board's own, or record with crossprof's agent, which "
+		return "Make sure that it is the board's own, or record with crossprof's agent, "
+		       "which "
 		       "proves it";
 	if (files->binary)
 		return "Give the build that ran, and drop --accept-mismatch";
@@ -48,22 +49,26 @@ static void advise_on_module(struct advisor *advisor, const struct binding *bind
 	const struct located *files = &binding->code.module->files;
 	const char *program = advisor->resolver->search->program, *state;
 
-	if (files->program_refusal && module_file(binding->code.module) && files->refused != program)
-		notice(advisor->notices, "%s is not the program that ran: %s. %s is used in its place",
-		       program, files->program_refusal, module_file(binding->code.module)->path);
+	if (files->program_refusal && module_file(binding->code.module) &&
+	    files->refused != program)
+		notice(advisor->notices,
+		       "%s is not the program that ran: %s. %s is used in its place", program,
+		       files->program_refusal, module_file(binding->code.module)->path);
 	if (files->verdict.identity <= IDENTITY_UNVERIFIED || !binding->involved)
 		return;
 	if (files->binary)
-		state = pool_format(&advisor->pool, "names may be wrong: %s was accepted despite a mismatch (%s)",
+		state = pool_format(&advisor->pool,
+				    "names may be wrong: %s was accepted despite a mismatch (%s)",
 				    files->binary->path, files->verdict.reason);
 	else if (files->refused)
-		state = pool_format(&advisor->pool, "no names: %s was refused as a mismatch (%s)", files->refused,
-				    files->verdict.reason);
+		state = pool_format(&advisor->pool, "no names: %s was refused as a mismatch (%s)",
+				    files->refused, files->verdict.reason);
 	else
 		state = "not found";
-	notice(advisor->notices, "%s: %s; %.1f%% of samples are in it, and %.1f%% of stacks reach it. %s",
-	       binding->path, state, share(advisor, binding->own), share(advisor, binding->involved),
-	       advice_next_step(binding));
+	notice(advisor->notices,
+	       "%s: %s; %.1f%% of samples are in it, and %.1f%% of stacks reach it. %s",
+	       binding->path, state, share(advisor, binding->own),
+	       share(advisor, binding->involved), advice_next_step(binding));
 }
 
 static void list_unverified(struct advisor *advisor)
@@ -74,12 +79,14 @@ static void list_unverified(struct advisor *advisor)
 		const struct located *files = &(*binding)->code.module->files;
 
 		if (files->verdict.identity == IDENTITY_UNVERIFIED && (*binding)->involved)
-			list = pool_format(&advisor->pool, "%s%s%s (%.1f%%)", list ? list : "", list ? ", " : "",
-					   files->binary->path, share(advisor, (*binding)->own));
+			list = pool_format(&advisor->pool, "%s%s%s (%.1f%%)", list ? list : "",
+					   list ? ", " : "", files->binary->path,
+					   share(advisor, (*binding)->own));
 	}
 	if (list)
 		notice(advisor->notices,
-		       "unverified: %s. These fit the profile, but it has no build ids to prove them. Make "
+		       "unverified: %s. These fit the profile, but it has no build ids to prove "
+		       "them. Make "
 		       "sure that they are the board's own, or record with crossprof's agent",
 		       list);
 }
@@ -95,11 +102,13 @@ static void add_module_causes(struct advisor *advisor, const struct binding *bin
 	const struct located *files = &binding->code.module->files;
 	const char *name = path_name(binding->path), *help = "its debug file or an unstripped copy";
 	const uint64_t *endings = binding->endings;
-	uint64_t unsure = endings[ENDING_NO_RULE] + endings[ENDING_NOT_SAVED] + endings[ENDING_DOUBT];
+	uint64_t unsure =
+		endings[ENDING_NO_RULE] + endings[ENDING_NOT_SAVED] + endings[ENDING_DOUBT];
 
 	if (binding->is_region) {
 		add_cause(advisor, unsure + endings[ENDING_NO_CODE],
-			  pool_format(&advisor->pool, "in %s, which is code with no file", binding->path));
+			  pool_format(&advisor->pool, "in %s, which is code with no file",
+				      binding->path));
 		return;
 	}
 	if (!files->binary)
@@ -108,7 +117,8 @@ static void add_module_causes(struct advisor *advisor, const struct binding *bin
 		help = "only frame rules for its hand-written code";
 	/* A missing file has had its own line. */
 	add_cause(advisor, unsure,
-		  pool_format(&advisor->pool, "in %s, where the caller is in doubt; %s would help", name, help));
+		  pool_format(&advisor->pool, "in %s, where the caller is in doubt; %s would help",
+			      name, help));
 }
 
 static int by_weight(const void *left, const void *right)
@@ -128,7 +138,8 @@ static void list_causes(struct advisor *advisor, bool verbose)
 		recorded += (*binding)->endings[ENDING_RECORDED];
 	}
 	add_cause(advisor, recorded,
-		  "where gperftools' own unwinder stopped; record with crossprof's agent to get whole stacks");
+		  "where gperftools' own unwinder stopped; record with crossprof's agent to get "
+		  "whole stacks");
 	add_cause(advisor, resolver->health.other_stack,
 		  "at the edge of a coroutine's stack or an alternate signal stack");
 	add_cause(advisor, resolver->health.unplaced,
@@ -137,8 +148,8 @@ static void list_causes(struct advisor *advisor, bool verbose)
 	EACH (cause, advisor->causes)
 		if (verbose || (cause - advisor->causes.at < MAX_CAUSES &&
 				share(advisor, cause->weight) >= NOTABLE_PERCENT))
-			notice(advisor->notices, "  %.1f%% of stacks stop %s", share(advisor, cause->weight),
-			       cause->text);
+			notice(advisor->notices, "  %.1f%% of stacks stop %s",
+			       share(advisor, cause->weight), cause->text);
 }
 
 static void advise_on_stacks(struct advisor *advisor, bool verbose)
@@ -147,20 +158,24 @@ static void advise_on_stacks(struct advisor *advisor, bool verbose)
 	const struct profile *profile = advisor->resolver->profile;
 	const struct recording *recording = profile->recordings.at;
 	/* Rounded down, so that 100.0% means all. */
-	double whole = (double)(uint64_t)(1000 * (double)health->whole / (double)health->total) / 10;
+	double whole =
+		(double)(uint64_t)(1000 * (double)health->whole / (double)health->total) / 10;
 
 	notice(advisor->notices, "%.1f%% of stacks are whole (%llu of %llu samples)", whole,
-	       (unsigned long long)(health->whole / profile->period_us), (unsigned long long)profile->total);
+	       (unsigned long long)(health->whole / profile->period_us),
+	       (unsigned long long)profile->total);
 	if (health->cut_bytes)
 		notice(advisor->notices,
 		       "  %.1f%% of stacks were cut at the limit of %llu bytes scanned; raise "
 		       "CPUPROFILE_STACK_BYTES on the board",
-		       share(advisor, health->cut_bytes), (unsigned long long)recording->stack_bytes);
+		       share(advisor, health->cut_bytes),
+		       (unsigned long long)recording->stack_bytes);
 	if (health->cut_words)
 		notice(advisor->notices,
 		       "  %.1f%% of stacks were cut at the depth limit of %llu words; raise "
 		       "CPUPROFILE_STACK_WORDS on the board",
-		       share(advisor, health->cut_words), (unsigned long long)recording->stack_words);
+		       share(advisor, health->cut_words),
+		       (unsigned long long)recording->stack_words);
 	if (whole < GOOD_PERCENT || verbose)
 		list_causes(advisor, verbose);
 }
@@ -173,17 +188,20 @@ static void explain(struct advisor *advisor)
 	for (size_t i = 0; i < METHODS; i++)
 		frames[i] = resolver->health.frames[i] / resolver->profile->period_us;
 	notice(advisor->notices,
-	       "frames by method: %llu .debug_frame or .eh_frame, %llu .ARM.exidx, %llu code analysis, "
+	       "frames by method: %llu .debug_frame or .eh_frame, %llu .ARM.exidx, %llu code "
+	       "analysis, "
 	       "%llu stubs and signal frames",
-	       frames[METHOD_CFI], frames[METHOD_EXIDX], frames[METHOD_ANALYSIS], frames[METHOD_KNOWN_CODE]);
+	       frames[METHOD_CFI], frames[METHOD_EXIDX], frames[METHOD_ANALYSIS],
+	       frames[METHOD_KNOWN_CODE]);
 	EACH (binding, resolver->bindings) {
 		const struct module *module = (*binding)->code.module;
 		const struct located *files = &module->files;
 
 		if (module_file(module) && !(*binding)->is_region)
-			notice(advisor->notices, "%s: %s, %s (%s)%s%s", (*binding)->path, module_file(module)->path,
-			       identity_name(files->verdict.identity), files->verdict.reason,
-			       files->debug ? ", debug file " : "", files->debug ? files->debug->path : "");
+			notice(advisor->notices, "%s: %s, %s (%s)%s%s", (*binding)->path,
+			       module_file(module)->path, identity_name(files->verdict.identity),
+			       files->verdict.reason, files->debug ? ", debug file " : "",
+			       files->debug ? files->debug->path : "");
 	}
 }
 

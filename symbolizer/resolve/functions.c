@@ -28,14 +28,16 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 	key.file = intern_optional(&profile->pool, key.file);
 
 	const void *parts[] = { key.signature, key.library, key.file };
-	union map_value *slot = map_slot(&functions->index,
-					 (uintptr_t)pool_intern_bytes(&profile->pool, parts, sizeof(parts)),
-					 (uint64_t)key.line << 1 | key.inlined);
+	union map_value *slot =
+		map_slot(&functions->index,
+			 (uintptr_t)pool_intern_bytes(&profile->pool, parts, sizeof(parts)),
+			 (uint64_t)key.line << 1 | key.inlined);
 
 	if (!slot->number) {
 		*PUSH(functions->keys) = key;
 		*PUSH(profile->functions) =
-			(struct function){ key.brief, pool_intern(&profile->pool, system_name), key.inlined };
+			(struct function){ key.brief, pool_intern(&profile->pool, system_name),
+					   key.inlined };
 		slot->number = profile->functions.count;
 	}
 	return (uint32_t)slot->number - 1;
@@ -52,7 +54,9 @@ static const char *detail_of(struct pool *pool, const struct function_key *key, 
 	case DETAIL_FILE:
 		return key->file ? pool_intern(pool, path_name(key->file)) : NULL;
 	case DETAIL_FILE_PATH:
-		return key->file && key->file != path_name(key->file) ? pool_intern(pool, path_directory(pool, key->file)) : NULL;
+		return key->file && key->file != path_name(key->file)
+			       ? pool_intern(pool, path_directory(pool, key->file))
+			       : NULL;
 	case DETAIL_LINE:
 		return key->line ? pool_format(pool, "%u", key->line) : NULL;
 	default:
@@ -69,10 +73,12 @@ static void add_detail(struct functions *functions, enum detail detail)
 
 	for (int pass = 0; pass < 2; pass++) {
 		EACH (function, profile->functions) {
-			const char *own = detail_of(&profile->pool,
-						    &functions->keys.at[function - profile->functions.at], detail);
+			const char *own = detail_of(
+				&profile->pool,
+				&functions->keys.at[function - profile->functions.at], detail);
 
-			/* A global function has no file, and that alone sets it apart from a static. */
+			/* A global function has no file, and that alone sets it apart from a
+			 * static. */
 			if (!own && (pass || detail != DETAIL_FILE || function->inlined))
 				continue;
 			own = own ? own : "";
@@ -80,12 +86,16 @@ static void add_detail(struct functions *functions, enum detail detail)
 			union map_value *seen = map_slot(&groups, (uintptr_t)function->name, 0);
 
 			if (!pass)
-				seen->number = !seen->number || seen->number == (uintptr_t)own ? (uintptr_t)own : differs;
+				seen->number = !seen->number || seen->number == (uintptr_t)own
+						       ? (uintptr_t)own
+						       : differs;
 			else if (seen->number == differs)
-				function->name = detail == DETAIL_SIGNATURE
-							 ? own
-							 : pool_format(&profile->pool, "%s%c%s", function->name,
-								       detail == DETAIL_LINE ? ':' : '@', own);
+				function->name =
+					detail == DETAIL_SIGNATURE
+						? own
+						: pool_format(
+							  &profile->pool, "%s%c%s", function->name,
+							  detail == DETAIL_LINE ? ':' : '@', own);
 		}
 	}
 	map_deinit(&groups);

@@ -17,16 +17,18 @@ struct naming {
 
 static uint32_t plain_function(struct naming *naming, const char *name, const char *library)
 {
-	return functions_add(&naming->functions,
-			     &(struct function_key){ .brief = name, .signature = name, .library = library },
-			     name);
+	return functions_add(
+		&naming->functions,
+		&(struct function_key){ .brief = name, .signature = name, .library = library },
+		name);
 }
 
 /* `file` and `line` say where it is declared, if its name alone may not be unique. */
 static uint32_t named_function(struct naming *naming, const char *name, const char *library,
 			       const struct source_frame *declared, bool inlined)
 {
-	struct readable_name readable = demangle(name, naming->options.keep_templates, naming->pool);
+	struct readable_name readable =
+		demangle(name, naming->options.keep_templates, naming->pool);
 	/* A mangled name is unique unless it has internal linkage. */
 	bool local = !readable.mangled || strstr(name, "_GLOBAL__N") || starts_with(name, "_ZL") ||
 		     starts_with(name, "_ZZ");
@@ -34,15 +36,16 @@ static uint32_t named_function(struct naming *naming, const char *name, const ch
 	if (readable.mangled && !demangle_available())
 		notice(naming->resolver->notices,
 		       "C++ names stay mangled: install libiberty-dev and build crossprof again");
-	return functions_add(
-		&naming->functions,
-		&(struct function_key){ .brief = readable.brief,
-					.signature = readable.signature,
-					.library = inlined ? NULL : library,
-					.file = local ? declared->declared_in : NULL,
-					.line = readable.mangled || !inlined ? 0 : declared->declared_at,
-					.inlined = inlined },
-		name);
+	return functions_add(&naming->functions,
+			     &(struct function_key){ .brief = readable.brief,
+						     .signature = readable.signature,
+						     .library = inlined ? NULL : library,
+						     .file = local ? declared->declared_in : NULL,
+						     .line = readable.mangled || !inlined
+								     ? 0
+								     : declared->declared_at,
+						     .inlined = inlined },
+			     name);
 }
 
 static uint32_t symbol_function(struct naming *naming, const struct binding *binding,
@@ -55,7 +58,8 @@ static uint32_t symbol_function(struct naming *naming, const struct binding *bin
 	if (symbol->file && source->declared_in)
 		declared.declared_in = source->declared_in;
 	if (!slot->number)
-		slot->number = 1 + named_function(naming, symbol->name, binding->path, &declared, false);
+		slot->number =
+			1 + named_function(naming, symbol->name, binding->path, &declared, false);
 	return (uint32_t)slot->number - 1;
 }
 
@@ -73,13 +77,16 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 	if (source->name)
 		return named_function(naming, source->name, binding->path, source, false);
 	if (module_plt_stub(module, vaddr, &start, &target) && target) {
-		struct readable_name readable = demangle(target, naming->options.keep_templates, naming->pool);
+		struct readable_name readable =
+			demangle(target, naming->options.keep_templates, naming->pool);
 
-		return functions_add(&naming->functions,
-				     &(struct function_key){
-					     .brief = pool_format(naming->pool, "%s@plt", readable.brief),
-					     .signature = pool_format(naming->pool, "%s@plt", readable.signature) },
-				     pool_format(naming->pool, "%s@plt", target));
+		return functions_add(
+			&naming->functions,
+			&(struct function_key){
+				.brief = pool_format(naming->pool, "%s@plt", readable.brief),
+				.signature =
+					pool_format(naming->pool, "%s@plt", readable.signature) },
+			pool_format(naming->pool, "%s@plt", target));
 	}
 	if (module_file(module))
 		start = code_function_start(&binding->code, vaddr, MODE_UNKNOWN);
@@ -102,11 +109,12 @@ static void add_frame(struct naming *naming, uint32_t function, const struct sou
 				source->file ? pool_intern(&profile->pool, source->file) : NULL };
 }
 
-static void name_in_module(struct naming *naming, struct binding *binding, const struct location *location)
+static void name_in_module(struct naming *naming, struct binding *binding,
+			   const struct location *location)
 {
 	struct source_frame frames[MODULE_MAX_INLINED];
-	size_t count = module_source_frames(binding->code.module,
-					    lookup_address(location->vaddr, location->is_return), frames);
+	size_t count = module_source_frames(
+		binding->code.module, lookup_address(location->vaddr, location->is_return), frames);
 
 	if (!count)
 		frames[count++] = (struct source_frame){ 0 };
@@ -115,7 +123,8 @@ static void name_in_module(struct naming *naming, struct binding *binding, const
 			  named_function(naming, frames[i].name ? frames[i].name : "[inlined]",
 					 binding->path, &frames[i], true),
 			  &frames[i]);
-	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]), &frames[count - 1]);
+	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]),
+		  &frames[count - 1]);
 }
 
 static void name_location(struct naming *naming, const struct location *location)
@@ -124,7 +133,8 @@ static void name_location(struct naming *naming, const struct location *location
 	const char *name;
 
 	if (location->mapping != NO_MAPPING) {
-		struct binding *binding = resolver_bind(naming->resolver, location->mapping)->binding;
+		struct binding *binding =
+			resolver_bind(naming->resolver, location->mapping)->binding;
 
 		if (!binding->is_region) {
 			name_in_module(naming, binding, location);

@@ -32,7 +32,8 @@ static struct located open_image(const struct mapping *mapping)
 
 	if (elf_has_magic(mapping->image) && mapping->image.size <= sizeof(image)) {
 		memcpy(image, mapping->image.data, mapping->image.size);
-		files.binary = elf_file_open_bytes(mapping->path, (struct bytes){ image, sizeof(image) }, &err);
+		files.binary = elf_file_open_bytes(mapping->path,
+						   (struct bytes){ image, sizeof(image) }, &err);
 	}
 	return files;
 }
@@ -57,7 +58,8 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 	struct located files;
 
 	EACH (binding, resolver->bindings)
-		if ((*binding)->path == mapping->path && same_identity(&(*binding)->wanted, &wanted))
+		if ((*binding)->path == mapping->path &&
+		    same_identity(&(*binding)->wanted, &wanted))
 			return *binding;
 	if (mapping->is_region)
 		files = open_image(mapping);
@@ -65,7 +67,8 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 		locate_module(resolver->search, &wanted, &files, resolver->notices);
 	/* With no identity to go by, it is the same module if it comes to the same file. */
 	EACH (binding, resolver->bindings) {
-		if ((*binding)->path == mapping->path && same_outcome(&(*binding)->code.module->files, &files)) {
+		if ((*binding)->path == mapping->path &&
+		    same_outcome(&(*binding)->code.module->files, &files)) {
 			located_deinit(&files);
 			return *binding;
 		}
@@ -77,7 +80,8 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 				     .is_program = mapping->is_program,
 				     .is_region = mapping->is_region,
 				     .wanted = wanted,
-				     .code.module = module_open(files, resolver->search, resolver->notices) };
+				     .code.module = module_open(files, resolver->search,
+								resolver->notices) };
 	*PUSH(resolver->bindings) = binding;
 	return binding;
 }
@@ -95,8 +99,9 @@ struct bound_mapping *resolver_bind(struct resolver *resolver, uint32_t index)
 	const struct module *module = binding->code.module;
 	const char *name = path_name(mapping->path);
 	bool is_loader = starts_with(name, "ld-") || starts_with(name, "ld.so");
-	uint64_t vaddr = module_mapping_vaddr(module, mapping->offset, mapping->end - mapping->start,
-					      mapping->has_vaddr ? &mapping->vaddr : NULL);
+	uint64_t vaddr =
+		module_mapping_vaddr(module, mapping->offset, mapping->end - mapping->start,
+				     mapping->has_vaddr ? &mapping->vaddr : NULL);
 
 	bound->binding = binding;
 	bound->region = (struct region){ .start = mapping->start,
@@ -121,7 +126,9 @@ static const struct region *region_at(void *arg, uint64_t pc)
 /* A gperftools file may not give away its machine. The first binary that fits it does. */
 static unsigned settle_machine(struct resolver *resolver, const struct raw_sample *sample)
 {
-	struct recording *recording = &resolver->profile->recordings.at[sample->recording - resolver->profile->recordings.at];
+	struct recording *recording =
+		&resolver->profile->recordings
+			 .at[sample->recording - resolver->profile->recordings.at];
 
 	for (size_t i = 0; !recording->machine && i < sample->depth; i++) {
 		const struct region *region = region_at(resolver, sample->pcs[i]);
@@ -132,7 +139,8 @@ static unsigned settle_machine(struct resolver *resolver, const struct raw_sampl
 	return recording->machine;
 }
 
-static struct binding *binding_of(const struct resolver *resolver, const struct unwound_frame *frame)
+static struct binding *binding_of(const struct resolver *resolver,
+				  const struct unwound_frame *frame)
 {
 	return frame->region ? resolver->bound.at[frame->region->id]->binding : NULL;
 }
@@ -140,18 +148,21 @@ static struct binding *binding_of(const struct resolver *resolver, const struct 
 /* gperftools' unwinders seldom get past these, and nothing of interest lies beyond. */
 static bool passes_thread_start(const struct resolver *resolver)
 {
-	static const char *const names[] = { "main", "__libc_start_main", "start_thread", "clone", "clone3", "__clone3" };
+	static const char *const names[] = { "main",   "__libc_start_main", "start_thread", "clone",
+					     "clone3", "__clone3" };
 
 	EACH (frame, resolver->unwinder.frames) {
 		const struct region *region = frame->region;
 		const struct symbol *symbol =
 			region && region->code
 				? symbols_find(module_symbols(region->code->module),
-					       lookup_address(frame->pc - region->bias, frame->is_return))
+					       lookup_address(frame->pc - region->bias,
+							      frame->is_return))
 				: NULL;
 
 		for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
-			if (starts_with(symbol->name, names[i]) && strchr("@", symbol->name[strlen(names[i])]))
+			if (starts_with(symbol->name, names[i]) &&
+			    strchr("@", symbol->name[strlen(names[i])]))
 				return true;
 	}
 	return false;
@@ -162,20 +173,23 @@ static enum ending finish_stack(struct resolver *resolver, const struct raw_samp
 	struct unwinder *unwinder = &resolver->unwinder;
 
 	if (sample->snapshot && !(sample->snapshot->flags & SAMPLE_UNPLACED))
-		return unwind_snapshot(unwinder, sample->recording->machine, sample->snapshot, sample->words);
+		return unwind_snapshot(unwinder, sample->recording->machine, sample->snapshot,
+				       sample->words);
 	if (sample->snapshot)
 		return unwind_recorded(unwinder, 0, &(uint64_t){ PC_UNKNOWN }, 1);
 
-	enum ending ending = unwind_recorded(unwinder, settle_machine(resolver, sample), sample->pcs, sample->depth);
+	enum ending ending = unwind_recorded(unwinder, settle_machine(resolver, sample),
+					     sample->pcs, sample->depth);
 
 	return passes_thread_start(resolver) ? ENDING_WHOLE : ending;
 }
 
-static void count_health(struct resolver *resolver, const struct raw_sample *sample, enum ending ending,
-			 uint64_t weight)
+static void count_health(struct resolver *resolver, const struct raw_sample *sample,
+			 enum ending ending, uint64_t weight)
 {
 	const struct unwinder *unwinder = &resolver->unwinder;
-	struct binding *last = binding_of(resolver, &unwinder->frames.at[unwinder->frames.count - 1]);
+	struct binding *last =
+		binding_of(resolver, &unwinder->frames.at[unwinder->frames.count - 1]);
 	uint32_t flags = sample->snapshot ? sample->snapshot->flags : 0;
 	struct health *health = &resolver->health;
 
@@ -219,26 +233,31 @@ static void take_sample(void *arg, const struct raw_sample *sample)
 
 	count_health(resolver, sample, ending, weight);
 	if (ending != ENDING_WHOLE)
-		stack = profile_stack(profile, stack,
-				      profile_location(profile, (struct location){ .mapping = NO_MAPPING,
-										   .pc = PC_INCOMPLETE }));
+		stack = profile_stack(
+			profile, stack,
+			profile_location(profile, (struct location){ .mapping = NO_MAPPING,
+								     .pc = PC_INCOMPLETE }));
 	for (size_t i = resolver->unwinder.frames.count; i--;) {
 		const struct unwound_frame *frame = &resolver->unwinder.frames.at[i];
-		struct location location = { .mapping = frame->region ? frame->region->id : NO_MAPPING,
-					     .is_return = frame->is_return,
-					     .thumb = frame->thumb,
-					     .pc = frame->pc,
-					     .vaddr = frame->pc - (frame->region ? frame->region->bias : 0) };
+		struct location location = {
+			.mapping = frame->region ? frame->region->id : NO_MAPPING,
+			.is_return = frame->is_return,
+			.thumb = frame->thumb,
+			.pc = frame->pc,
+			.vaddr = frame->pc - (frame->region ? frame->region->bias : 0)
+		};
 
 		stack = profile_stack(profile, stack, profile_location(profile, location));
 	}
-	profile_add_sample(profile, (struct sample){ stack, sample->thread, sample->time_us, weight, 0 });
+	profile_add_sample(profile,
+			   (struct sample){ stack, sample->thread, sample->time_us, weight, 0 });
 }
 
-bool resolver_read(struct resolver *resolver, const char *path, struct bytes contents, struct error *err)
+bool resolver_read(struct resolver *resolver, const char *path, struct bytes contents,
+		   struct error *err)
 {
-	const struct reading reading = { resolver->profile, resolver->notices, take_sample, resolver,
-					 resolver->search->program };
+	const struct reading reading = { resolver->profile, resolver->notices, take_sample,
+					 resolver, resolver->search->program };
 
 	resolver->unwinder.region_at = region_at;
 	resolver->unwinder.arg = resolver;

@@ -11,8 +11,8 @@ struct binding {
 	bool is_program, is_region;
 	struct wanted wanted;
 	struct code code;
-	uint64_t own;		   /* Sampled in it. */
-	uint64_t involved;	   /* Sampled in it or in what it called. */
+	uint64_t own;              /* Sampled in it. */
+	uint64_t involved;         /* Sampled in it or in what it called. */
 	uint64_t endings[ENDINGS]; /* Of the stacks that end in it. */
 	uint64_t last_sample;
 };

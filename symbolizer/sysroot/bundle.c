@@ -22,20 +22,27 @@ struct tar_header {
 	char magic[8], owners[64], devices[16], prefix[155], unused[12];
 };
 
-static const char *const folders[] = { [BUNDLE_PROFILE] = TOP "profiles/", [BUNDLE_FILE] = TOP "files/" };
+static const char *const folders[] = {
+	[BUNDLE_PROFILE] = TOP "profiles/", [BUNDLE_FILE] = TOP "files/"
+};
 
 static bool write_member(struct bundle_writer *writer, const char *prefix, const char *name,
 			 struct bytes contents)
 {
 	static const char zeros[BLOCK];
-	struct tar_header header = { .mode = "0000644", .uid = "0000000", .gid = "0000000",
-				     .time = "00000000000", .type = '0', .magic = "ustar" };
+	struct tar_header header = { .mode = "0000644",
+				     .uid = "0000000",
+				     .gid = "0000000",
+				     .time = "00000000000",
+				     .type = '0',
+				     .magic = "ustar" };
 	unsigned sum = 0;
 
 	memset(header.magic + 6, '0', 2);
 	memcpy(header.name, name, strnlen(name, sizeof(header.name)));
 	snprintf(header.prefix, sizeof(header.prefix), "%s", prefix);
-	snprintf(header.size, sizeof(header.size), "%011llo", (unsigned long long)contents.size & 077777777777);
+	snprintf(header.size, sizeof(header.size), "%011llo",
+		 (unsigned long long)contents.size & 077777777777);
 	memset(header.checksum, ' ', sizeof(header.checksum));
 	for (size_t i = 0; i < sizeof(header); i++)
 		sum += ((const uint8_t *)&header)[i];
@@ -51,7 +58,8 @@ bool bundle_add(struct bundle_writer *writer, enum bundle_member kind, const cha
 	char prefix[64];
 
 	if (!writer->members++ &&
-	    !write_member(writer, "", VERSION_NAME, (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
+	    !write_member(writer, "", VERSION_NAME,
+			  (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
 		return false;
 	/* A folder each, since files of one name may be of different builds. */
 	snprintf(prefix, sizeof(prefix), "%s%u", folders[kind], writer->members);
@@ -82,7 +90,8 @@ bool bundle_has_magic(struct bytes contents)
 }
 
 /* Only the last part of the member's name is used, inside a folder of our own making. */
-static bool extract(struct bundle *bundle, const char *name, struct bytes contents, struct search *search)
+static bool extract(struct bundle *bundle, const char *name, struct bytes contents,
+		    struct search *search)
 {
 	char *folder = string_format("%s/%zu", bundle->directory, bundle->made.count);
 	char *path = string_format("%s/%s", folder, path_name(name));
@@ -91,13 +100,15 @@ static bool extract(struct bundle *bundle, const char *name, struct bytes conten
 	*PUSH(bundle->made) = path;
 	*PUSH(search->files) = path;
 
-	int fd = mkdir(folder, 0700) ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = mkdir(folder, 0700) ? -1
+				     : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	bool written = fd >= 0 && file_write_all(fd, contents);
 
 	return (fd < 0 || close(fd) == 0) && written;
 }
 
-static bool read_members(struct bundle *bundle, const char *path, struct search *search, struct error *err)
+static bool read_members(struct bundle *bundle, const char *path, struct search *search,
+			 struct error *err)
 {
 	struct cursor in = { .bytes = { bundle->archive.at, bundle->archive.count } };
 
@@ -116,13 +127,17 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 			break;
 		cursor_bytes(&in, -contents.size % BLOCK);
 		if (!strcmp(name, VERSION_NAME) &&
-		    !bytes_equal(contents, (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
-			return fail(err, "%s: the bundle is of a newer version. Use a newer crossprof", path);
+		    !bytes_equal(contents,
+				 (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
+			return fail(err,
+				    "%s: the bundle is of a newer version. Use a newer crossprof",
+				    path);
 		if (starts_with(prefix, folders[BUNDLE_PROFILE]))
 			*PUSH(bundle->profiles) = contents;
-		else if (starts_with(prefix, folders[BUNDLE_FILE]) && !extract(bundle, name, contents, search))
-			return fail(err, "%s: cannot unpack %s into %s: %s", path, name, bundle->directory,
-				    strerror(errno));
+		else if (starts_with(prefix, folders[BUNDLE_FILE]) &&
+			 !extract(bundle, name, contents, search))
+			return fail(err, "%s: cannot unpack %s into %s: %s", path, name,
+				    bundle->directory, strerror(errno));
 	}
 	return true;
 }
@@ -134,9 +149,11 @@ bool bundle_open(struct bundle *bundle, const char *path, struct bytes contents,
 
 	if (!unpack(PACKING_ZLIB, contents, &bundle->archive, err))
 		notice(notices, "%s: %s. What is whole in it is used", path, err->text);
-	bundle->directory = string_format("%s/crossprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+	bundle->directory =
+		string_format("%s/crossprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
 	if (!mkdtemp(bundle->directory))
-		return fail(err, "%s: cannot make a folder to unpack it in: %s. Set TMPDIR", path, strerror(errno));
+		return fail(err, "%s: cannot make a folder to unpack it in: %s. Set TMPDIR", path,
+			    strerror(errno));
 	return read_members(bundle, path, search, err);
 }
 

@@ -9,7 +9,7 @@
 struct bundle {
 	byte_buffer archive;
 	VECTOR(struct bytes) profiles; /* Inside `archive`. */
-	char *directory;	       /* A temporary one, which holds its files. */
+	char *directory;               /* A temporary one, which holds its files. */
 	VECTOR(char *) made;
 };
 

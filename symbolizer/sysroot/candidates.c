@@ -16,7 +16,8 @@ static void add_inside(struct search *search, const struct root *root, const cha
 /* The same path on a system that has merged /usr, if this one has not, and the other way round. */
 static const char *across_usr(struct pool *pool, const char *path)
 {
-	return starts_with(path, "/usr/") ? path + strlen("/usr") : pool_format(pool, "/usr%s", path);
+	return starts_with(path, "/usr/") ? path + strlen("/usr")
+					  : pool_format(pool, "/usr%s", path);
 }
 
 static void add_named_files(struct search *search, const char *name, bool any, string_list *out)
@@ -70,7 +71,7 @@ void candidates_near(struct search *search, const struct wanted *wanted, string_
 			add_inside(search, root, hex_of(pool, wanted->build_id), name, out);
 	}
 	candidates_by_id(search, wanted->build_id, "", out);
-		*PUSH(*out) = path;
+	*PUSH(*out) = path;
 }
 
 void candidates_deep(struct search *search, const char *name, bool debug_only, string_list *out)
@@ -79,7 +80,8 @@ void candidates_deep(struct search *search, const char *name, bool debug_only, s
 		EACH (root, search->roots) {
 			if (debug_only && !root->for_debug)
 				continue;
-			for (const struct listed_file *file = root_files_like(root, name, &search->pool);
+			for (const struct listed_file *file =
+				     root_files_like(root, name, &search->pool);
 			     file; file = file->next)
 				if ((strcmp(file->name, name) == 0) == exact)
 					add_inside(search, root, file->directory, file->name, out);
@@ -99,14 +101,17 @@ void candidates_debug(struct search *search, const char *board_path, const char 
 	name = path_name(name);
 	if (host_path) {
 		*PUSH(*out) = pool_format(pool, "%s/%s", path_directory(pool, host_path), name);
-		*PUSH(*out) = pool_format(pool, "%s/.debug/%s", path_directory(pool, host_path), name);
+		*PUSH(*out) =
+			pool_format(pool, "%s/.debug/%s", path_directory(pool, host_path), name);
 	}
 	add_named_files(search, name, true, out);
 	EACH (root, search->roots) {
 		for (size_t i = 0; i < COUNT_OF(folders); i++) {
 			add_inside(search, root, folders[i], name, out);
-			add_inside(search, root, pool_format(pool, "%s/.debug", folders[i]), name, out);
-			add_inside(search, root, pool_format(pool, DEBUG_TREE "%s", folders[i]), name, out);
+			add_inside(search, root, pool_format(pool, "%s/.debug", folders[i]), name,
+				   out);
+			add_inside(search, root, pool_format(pool, DEBUG_TREE "%s", folders[i]),
+				   name, out);
 		}
 		add_inside(search, root, "", name, out);
 	}
@@ -125,7 +130,7 @@ void candidates_companion(struct search *search, const char *owner, const char *
 		if (starts_with(path, DEBUG_TREE "/"))
 			add_inside(search, root, "", path + strlen(DEBUG_TREE), out);
 	}
-		*PUSH(*out) = path;
+	*PUSH(*out) = path;
 	*PUSH(*out) = pool_format(pool, "%s/%s", folder, name);
 	add_named_files(search, name, false, out);
 	EACH (root, search->roots)

@@ -18,7 +18,8 @@ const struct segment *identity_segment(const struct elf_file *file, uint64_t off
 {
 	EACH (segment, file->segments)
 		if (segment->type == PT_LOAD && segment->flags & PF_X &&
-		    offset < segment->offset + segment->file_size && segment->offset < offset + size)
+		    offset < segment->offset + segment->file_size &&
+		    segment->offset < offset + size)
 			return segment;
 	return NULL;
 }
@@ -70,8 +71,10 @@ static bool follows_call(const struct elf_file *file, uint64_t vaddr)
 
 	/* gperftools drops the Thumb bit. */
 	return elf_call_before(file, vaddr, &target) != CALL_NONE ||
-	       (file->machine == EM_ARM && elf_call_before(file, vaddr | 1, &target) != CALL_NONE) ||
-	       sigreturn_at(file->machine, elf_cursor_at(file, code_address(file->machine, vaddr)).bytes);
+	       (file->machine == EM_ARM &&
+		elf_call_before(file, vaddr | 1, &target) != CALL_NONE) ||
+	       sigreturn_at(file->machine,
+			    elf_cursor_at(file, code_address(file->machine, vaddr)).bytes);
 }
 
 static struct verdict judge_addresses(const struct elf_file *file, const struct wanted *wanted,
@@ -86,7 +89,8 @@ static struct verdict judge_addresses(const struct elf_file *file, const struct 
 	EACH (address, wanted->returns)
 		calls += follows_call(file, base + *address);
 
-	const char *count = pool_format(pool, "%zu of %zu return addresses follow a call", calls, total);
+	const char *count =
+		pool_format(pool, "%zu of %zu return addresses follow a call", calls, total);
 
 	/* gperftools' own unwinders record a few addresses that are no callers. */
 	if (4 * calls < 3 * total && total > 1)
@@ -95,7 +99,8 @@ static struct verdict judge_addresses(const struct elf_file *file, const struct 
 		return (struct verdict){ IDENTITY_VERIFIED,
 					 pool_format(pool, "its layout fits, and %s", count) };
 	return (struct verdict){ IDENTITY_UNVERIFIED,
-				 total ? pool_format(pool, "no build id; its layout fits, and %s", count)
+				 total ? pool_format(pool, "no build id; its layout fits, and %s",
+						     count)
 				       : "no build id; only its layout could be checked" };
 }
 
@@ -118,29 +123,33 @@ struct verdict identity_judge(const struct elf_file *file, const struct wanted *
 {
 	uint32_t fingerprint;
 
-	if (file->word_size != wanted->word_size || (wanted->machine && file->machine != wanted->machine))
-		return (struct verdict){
-			IDENTITY_MISSING,
-			pool_format(pool, "it is for %s, and the profile is from %s",
-				    elf_machine_name(file->machine),
-				    wanted->machine	     ? elf_machine_name(wanted->machine)
-				    : wanted->word_size == 4 ? "a 32-bit machine"
-							     : "a 64-bit machine")
-		};
+	if (file->word_size != wanted->word_size ||
+	    (wanted->machine && file->machine != wanted->machine))
+		return (struct verdict){ IDENTITY_MISSING,
+					 pool_format(
+						 pool, "it is for %s, and the profile is from %s",
+						 elf_machine_name(file->machine),
+						 wanted->machine ? elf_machine_name(wanted->machine)
+						 : wanted->word_size == 4 ? "a 32-bit machine"
+									  : "a 64-bit machine") };
 	if (wanted->build_id.size && bytes_equal(file->build_id, wanted->build_id))
 		return (struct verdict){ IDENTITY_VERIFIED, "same build id" };
 	if (wanted->build_id.size)
-		return (struct verdict){ IDENTITY_MISMATCHED,
-					 pool_format(pool, "its build id is %s, and the profile's is %s",
-						     file->build_id.size ? hex_of(pool, file->build_id)
-									 : "absent",
-						     hex_of(pool, wanted->build_id)) };
+		return (struct verdict){
+			IDENTITY_MISMATCHED,
+			pool_format(pool, "its build id is %s, and the profile's is %s",
+				    file->build_id.size ? hex_of(pool, file->build_id) : "absent",
+				    hex_of(pool, wanted->build_id))
+		};
 	if (!file->has_code)
-		return (struct verdict){ IDENTITY_MISSING,
-					 "it is a debug file, and the profile has no build id for it" };
+		return (struct verdict){
+			IDENTITY_MISSING,
+			"it is a debug file, and the profile has no build id for it"
+		};
 	if (!wanted->has_fingerprint)
 		return judge_layout(file, wanted, pool);
-	if (identity_fingerprint(file, identity_segment(file, wanted->offset, wanted->size), &fingerprint) &&
+	if (identity_fingerprint(file, identity_segment(file, wanted->offset, wanted->size),
+				 &fingerprint) &&
 	    fingerprint == wanted->fingerprint)
 		return (struct verdict){ IDENTITY_VERIFIED, "same fingerprint of the code" };
 	return (struct verdict){ IDENTITY_MISMATCHED, "its code differs from the code that ran" };

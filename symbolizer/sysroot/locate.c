@@ -49,7 +49,8 @@ static bool was_meant(const struct hunt *hunt, const char *path)
 	       (hunt->wanted->is_program && path == hunt->search->program);
 }
 
-static void refuse(struct hunt *hunt, const char *path, struct elf_file *file, struct verdict verdict)
+static void refuse(struct hunt *hunt, const char *path, struct elf_file *file,
+		   struct verdict verdict)
 {
 	struct located *located = hunt->located;
 	bool better = !located->refused || verdict.identity < located->verdict.identity;
@@ -82,7 +83,8 @@ static void try_binary(struct hunt *hunt, const char *path)
 
 	if (verdict.identity >= IDENTITY_MISMATCHED) {
 		refuse(hunt, path, file, verdict);
-	} else if (!file->has_code || (located->binary && verdict.identity >= located->verdict.identity)) {
+	} else if (!file->has_code ||
+		   (located->binary && verdict.identity >= located->verdict.identity)) {
 		elf_file_close(file);
 	} else {
 		note(hunt, path, pool_format(&hunt->search->pool, "chosen: %s", verdict.reason));
@@ -102,10 +104,10 @@ static void try_binaries(struct hunt *hunt)
 
 static void add_download(struct hunt *hunt, struct bytes build_id, bool debug_file)
 {
-	const char *path = hunt->search->debuginfod && build_id.size
-				   ? debuginfod_fetch(build_id, debug_file, &hunt->search->pool,
-						      hunt->notices)
-				   : NULL;
+	const char *path =
+		hunt->search->debuginfod && build_id.size
+			? debuginfod_fetch(build_id, debug_file, &hunt->search->pool, hunt->notices)
+			: NULL;
 
 	if (path)
 		*PUSH(hunt->paths) = path;
@@ -144,7 +146,8 @@ static const char *debug_proof(const struct hunt *hunt, const struct elf_file *f
 	const struct elf_file *binary = hunt->located->binary;
 
 	if (build_id.size && file->build_id.size)
-		return bytes_equal(file->build_id, build_id) && file->word_size == hunt->wanted->word_size
+		return bytes_equal(file->build_id, build_id) &&
+				       file->word_size == hunt->wanted->word_size
 			       ? "same build id"
 			       : NULL;
 	if (!binary || file->machine != binary->machine)
@@ -166,12 +169,14 @@ static void try_debug_files(struct hunt *hunt, struct bytes build_id)
 	struct located *located = hunt->located;
 
 	EACH (path, hunt->paths) {
-		struct elf_file *file = richness_found(located) < RICH_IN_DWARF ? open_once(hunt, *path, 1) : NULL;
+		struct elf_file *file =
+			richness_found(located) < RICH_IN_DWARF ? open_once(hunt, *path, 1) : NULL;
 		bool adds = elf_richness(file) > richness_found(located);
 		const char *proof = adds ? debug_proof(hunt, file, build_id) : NULL;
 
 		if (proof) {
-			note(hunt, *path, pool_format(&hunt->search->pool, "chosen as debug file: %s", proof));
+			note(hunt, *path,
+			     pool_format(&hunt->search->pool, "chosen as debug file: %s", proof));
 			elf_file_close(located->debug);
 			located->debug = file;
 			continue;
@@ -206,7 +211,8 @@ static void find_debug(struct hunt *hunt)
 	if (binary)
 		read_debug_link(hunt, binary);
 
-	const char *names[] = { hunt->link_name, pool_format(&search->pool, "%s.debug", name), name };
+	const char *names[] = { hunt->link_name, pool_format(&search->pool, "%s.debug", name),
+				name };
 	string_list twins = hunt->paths;
 
 	hunt->paths = (string_list){ 0 };
@@ -218,7 +224,8 @@ static void find_debug(struct hunt *hunt)
 		*PUSH(hunt->paths) = *twin;
 	RELEASE(twins);
 	try_debug_files(hunt, build_id);
-	for (size_t i = !hunt->link_name; i + 1 < COUNT_OF(names) && richness_found(hunt->located) < RICH_IN_DWARF; i++)
+	for (size_t i = !hunt->link_name;
+	     i + 1 < COUNT_OF(names) && richness_found(hunt->located) < RICH_IN_DWARF; i++)
 		candidates_deep(search, path_name(names[i]), true, &hunt->paths);
 	try_debug_files(hunt, build_id);
 	if (richness_found(hunt->located) < RICH_IN_DWARF)
@@ -236,13 +243,16 @@ static void hunt_deinit(struct hunt *hunt)
 void locate_module(struct search *search, const struct wanted *wanted, struct located *located,
 		   struct notices *notices)
 {
-	struct hunt hunt = { .search = search, .wanted = wanted, .located = located, .notices = notices };
+	struct hunt hunt = {
+		.search = search, .wanted = wanted, .located = located, .notices = notices
+	};
 
 	*located = (struct located){ .verdict = { IDENTITY_MISSING, "not found" } };
 	find_binary(&hunt);
 	find_debug(&hunt);
 	if (!located->binary && located->debug) {
-		located->verdict = (struct verdict){ IDENTITY_VERIFIED, "same build id; debug file only" };
+		located->verdict =
+			(struct verdict){ IDENTITY_VERIFIED, "same build id; debug file only" };
 		located->refused = NULL;
 	}
 	hunt_deinit(&hunt);

@@ -11,9 +11,11 @@ struct attempt {
 
 struct located {
 	struct verdict verdict;
-	const char *refused; /* The path that a verdict of mismatched or missing is about, or null. */
+	const char
+		*refused; /* The path that a verdict of mismatched or missing is about, or null. */
 	const char *program_refusal; /* Why the PROGRAM that the user named is not this one. */
-	/* Either may be null. With a verdict of mismatched, both are, unless the user accepts it. */
+	/* Either may be null. With a verdict of mismatched, both are, unless the user accepts it.
+	 */
 	struct elf_file *binary, *debug;
 	VECTOR(struct elf_file *) companions;
 	VECTOR(struct attempt) attempts;

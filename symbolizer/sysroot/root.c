@@ -118,7 +118,8 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 static bool is_skipped(const char *directory, const char *name)
 {
 	return !strcmp(name, ".") || !strcmp(name, "..") || !strcmp(name, ".git") ||
-	       (!*directory && (!strcmp(name, "proc") || !strcmp(name, "sys") || !strcmp(name, "dev")));
+	       (!*directory &&
+		(!strcmp(name, "proc") || !strcmp(name, "sys") || !strcmp(name, "dev")));
 }
 
 static void walk_directory(struct walk *walk, const char *directory, int depth)
@@ -132,14 +133,16 @@ static void walk_directory(struct walk *walk, const char *directory, int depth)
 		unsigned type = entries[i]->d_type;
 		struct stat status;
 
-		if (type == DT_UNKNOWN && !lstat(pool_format(walk->pool, "%s/%s", path, name), &status))
+		if (type == DT_UNKNOWN &&
+		    !lstat(pool_format(walk->pool, "%s/%s", path, name), &status))
 			type = IFTODT(status.st_mode);
 		if (++walk->entries > MAX_ENTRIES)
 			type = DT_UNKNOWN;
 		if (type == DT_REG || type == DT_LNK)
 			walk->visit(walk->arg, directory, name);
 		else if (type == DT_DIR && depth < MAX_DEPTH && !is_skipped(directory, name))
-			walk_directory(walk, pool_format(walk->pool, "%s/%s", directory, name), depth + 1);
+			walk_directory(walk, pool_format(walk->pool, "%s/%s", directory, name),
+				       depth + 1);
 		free(entries[i]);
 	}
 	free(entries);

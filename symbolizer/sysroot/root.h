@@ -12,7 +12,7 @@ struct listed_file {
 struct root {
 	const char *path;
 	bool for_debug; /* The user named it as a place of debug files. */
-	bool shallow;	/* It was not named as a root, so its subfolders are not searched. */
+	bool shallow;   /* It was not named as a root, so its subfolders are not searched. */
 	bool listed;
 	struct map files; /* From the hash of a stem to a list. */
 };

@@ -17,7 +17,8 @@ static bool add_if_there(struct search *search, const char *path, enum root_kind
 	path = pool_intern_bytes(&search->pool, path, length);
 	if (!is_directory(path))
 		return false;
-	if (kind == ROOT_SYSROOT && is_directory(pool_format(&search->pool, "%s/" STORE_BY_NAME, path)))
+	if (kind == ROOT_SYSROOT &&
+	    is_directory(pool_format(&search->pool, "%s/" STORE_BY_NAME, path)))
 		kind = ROOT_DEBUG;
 	EACH (root, search->roots) {
 		if (root->path == path) {
@@ -43,8 +44,10 @@ void search_add_root(struct search *search, const char *path, enum root_kind kin
 
 	bool found = false;
 
-	for (size_t i = 0; i < earlier && strcmp(root_normalize(path, &search->pool), "/") != 0; i++)
-		found |= add_if_there(search, root_resolve(&search->roots.at[i], path, &search->pool),
+	for (size_t i = 0; i < earlier && strcmp(root_normalize(path, &search->pool), "/") != 0;
+	     i++)
+		found |= add_if_there(search,
+				      root_resolve(&search->roots.at[i], path, &search->pool),
 				      ROOT_NEARBY);
 	if (!add_if_there(search, path, kind) && !found && kind != ROOT_NEARBY)
 		notice(notices, "%s: no such folder, so it is not searched", path);
@@ -64,7 +67,8 @@ static const char *find_programs(struct search *search, const char *prefix)
 		for (size_t i = 0; i < COUNT_OF(programs) && !found; i++) {
 			char real[PATH_MAX];
 
-			if (realpath(pool_format(&search->pool, "%s/%s%s", *folder, prefix, programs[i]),
+			if (realpath(pool_format(&search->pool, "%s/%s%s", *folder, prefix,
+						 programs[i]),
 				     real))
 				found = path_directory(&search->pool, real);
 		}
@@ -85,7 +89,8 @@ static bool add_matches(struct search *search, const char *bin, const char *patt
 			*PUSH(quoted) = '\\';
 		*PUSH(quoted) = (uint8_t)*at;
 	}
-	if (glob(pool_format(&search->pool, "%.*s/%s", (int)quoted.count, (char *)quoted.at, pattern),
+	if (glob(pool_format(&search->pool, "%.*s/%s", (int)quoted.count, (char *)quoted.at,
+			     pattern),
 		 0, NULL, &matches) == 0) {
 		for (size_t i = 0; i < matches.gl_pathc; i++) {
 			char real[PATH_MAX];
@@ -112,7 +117,8 @@ void search_add_toolchain(struct search *search, const char *prefix, struct noti
 		bin = is_directory(bin) ? bin : prefix;
 	} else {
 		triplet = path_name(prefix);
-		triplet = pool_intern_bytes(pool, triplet, strlen(triplet) - ends_with(triplet, "-"));
+		triplet =
+			pool_intern_bytes(pool, triplet, strlen(triplet) - ends_with(triplet, "-"));
 		bin = find_programs(search, pool_format(pool, "%s%s", prefix,
 							ends_with(prefix, "-") ? "" : "-"));
 	}
@@ -123,11 +129,13 @@ void search_add_toolchain(struct search *search, const char *prefix, struct noti
 				  pool_format(pool, "../%s", triplet), "../../../../*-linux-*eabi*",
 				  "../../../../*-poky-linux" };
 	bool found = false;
+	size_t count = bin && strstr(bin, "sysroots/") ? COUNT_OF(layouts) : 3;
 
-	for (size_t i = 0; bin && *triplet && i < COUNT_OF(layouts) && (i < 3 || !found); i++)
+	for (size_t i = 0; bin && *triplet && i < count; i++)
 		found |= add_matches(search, bin, layouts[i]);
 	if (!found)
-		notice(notices, "%s: found no toolchain with libraries there. Name them with --sysroot",
+		notice(notices,
+		       "%s: found no toolchain with libraries there. Name them with --sysroot",
 		       prefix);
 }
 

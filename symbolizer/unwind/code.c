@@ -69,7 +69,8 @@ const struct arm_point *code_point(struct code *code, uint64_t vaddr, enum mode 
 				   const struct arm_function **function)
 {
 	const struct arm_chart *chart = chart_for(code, vaddr, mode);
-	const struct arm_point *point = chart ? chart_point_over(chart, (uint32_t)vaddr & ~1u) : NULL;
+	const struct arm_point *point =
+		chart ? chart_point_over(chart, (uint32_t)vaddr & ~1u) : NULL;
 
 	if (!point || (mode != MODE_UNKNOWN && point->thumb != (mode == MODE_THUMB)))
 		return NULL;
@@ -93,7 +94,8 @@ static bool add_aarch64_exits(struct code *code, uint64_t target, address_list *
 {
 	struct span span;
 	const uint8_t *at = module_function_span(code->module, target, &span)
-				    ? elf_bytes_at(code->module->files.binary, span.start, span.end - span.start)
+				    ? elf_bytes_at(code->module->files.binary, span.start,
+						   span.end - span.start)
 				    : NULL;
 
 	if (!at)
@@ -150,7 +152,8 @@ static bool search_exits(struct code *code, uint64_t target, uint64_t callee)
 		slot->number = 1;
 		found = seen.count > MAX_HOPS ||
 			(callee != CODE_ELSEWHERE &&
-			 code_function_start(code, target & ~1ull, target & 1 ? MODE_THUMB : MODE_ARM) == callee) ||
+			 code_function_start(code, target & ~1ull,
+					     target & 1 ? MODE_THUMB : MODE_ARM) == callee) ||
 			!add_exits(code, target, &waiting);
 	}
 	RELEASE(waiting);

@@ -35,11 +35,13 @@ enum finding method_exidx(struct code *code, const struct query *query, struct f
 		return FINDING_NONE;
 	*rule = (struct frame_rule){ .cfa_register = found.base,
 				     .cfa_offset = found.caller_sp,
-				     .return_register = found.saved & BIT(ARM_PC) ? ARM_PC : ARM_LR };
+				     .return_register =
+					     found.saved & BIT(ARM_PC) ? ARM_PC : ARM_LR };
 	for (unsigned i = 0; i < 16; i++)
 		if (found.saved & BIT(i))
 			rule->registers[i] =
-				(struct register_rule){ PLACE_STACK, found.slots[i] - found.caller_sp };
+				(struct register_rule){ PLACE_STACK,
+							found.slots[i] - found.caller_sp };
 	return FINDING_RULE;
 }
 
@@ -65,7 +67,7 @@ static struct register_rule place_rule(int32_t place, unsigned number)
 static bool choose_base(const struct arm_function *function, const struct arm_frame *frame,
 			struct frame_rule *rule)
 {
-	int32_t offset = function->frame_pointer == 7	 ? frame->r7
+	int32_t offset = function->frame_pointer == 7    ? frame->r7
 			 : function->frame_pointer == 11 ? frame->r11
 							 : FRAME_UNKNOWN;
 
@@ -101,7 +103,8 @@ enum finding method_analysis(struct code *code, const struct query *query, struc
 
 	*rule = rule_of_leaf(EM_ARM);
 	for (unsigned i = 0; i < FRAME_KEPT; i++)
-		rule->registers[frame_kept_register(i)] = place_rule(frame->kept[i], frame_kept_register(i));
+		rule->registers[frame_kept_register(i)] =
+			place_rule(frame->kept[i], frame_kept_register(i));
 	if (frame->saved_sp)
 		rule->registers[ARM_SP] = (struct register_rule){ PLACE_STACK, frame->saved_sp };
 	/* A new thread makes its first call with no return address put aside. */
@@ -111,7 +114,8 @@ enum finding method_analysis(struct code *code, const struct query *query, struc
 }
 
 /* The PLT's first entry on aarch64 pushes two registers, and then jumps as a stub does. */
-static bool in_aarch64_plt_head(const struct elf_file *binary, uint64_t vaddr, struct frame_rule *rule)
+static bool in_aarch64_plt_head(const struct elf_file *binary, uint64_t vaddr,
+				struct frame_rule *rule)
 {
 	const uint32_t push = 0xa9bf7bf0;
 	struct plt_stub stub;
@@ -140,7 +144,8 @@ enum finding method_stub(struct code *code, const struct query *query, struct fr
 		return FINDING_NONE;
 	*rule = rule_of_leaf(binary->machine);
 	return module_plt_stub(code->module, query->vaddr, &start, &name) ||
-			       (binary->machine == EM_AARCH64 && in_aarch64_plt_head(binary, query->vaddr, rule))
+			       (binary->machine == EM_AARCH64 &&
+				in_aarch64_plt_head(binary, query->vaddr, rule))
 		       ? FINDING_RULE
 		       : FINDING_NONE;
 }

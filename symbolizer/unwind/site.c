@@ -12,13 +12,15 @@ static struct bytes code_from(const struct region *region, uint64_t pc)
 	uint64_t offset = pc - region->start;
 
 	if (offset < region->image.size)
-		return (struct bytes){ region->image.data + offset, region->image.size - (size_t)offset };
+		return (struct bytes){ region->image.data + offset,
+				       region->image.size - (size_t)offset };
 	if (!region->code || !region->code->module->files.binary)
 		return (struct bytes){ 0 };
 	return elf_cursor_at(region->code->module->files.binary, pc - region->bias).bytes;
 }
 
-static enum sigreturn find_sigreturn(const struct region *region, unsigned machine, struct site_key key)
+static enum sigreturn find_sigreturn(const struct region *region, unsigned machine,
+				     struct site_key key)
 {
 	enum sigreturn found = SIGRETURN_NONE;
 
@@ -38,7 +40,8 @@ static enum sigreturn find_sigreturn(const struct region *region, unsigned machi
 static uint64_t function_of(struct site *site)
 {
 	if (!site->has_function && site->region->code)
-		site->function = code_function_start(site->region->code, site->query.vaddr, site->query.mode);
+		site->function = code_function_start(site->region->code, site->query.vaddr,
+						     site->query.mode);
 	site->has_function = true;
 	return site->function;
 }
@@ -64,7 +67,8 @@ static void describe(struct site *site, unsigned machine, struct site_key key)
 	site->sigreturn = find_sigreturn(region, machine, key);
 	site->call = CALL_INDIRECT;
 	if (binary && !key.interrupted)
-		site->call = elf_call_before(binary, vaddr | (key.mode == MODE_THUMB), &site->call_target);
+		site->call = elf_call_before(binary, vaddr | (key.mode == MODE_THUMB),
+					     &site->call_target);
 	site->is_entry = region->code && is_entry(site);
 }
 
@@ -116,7 +120,8 @@ static bool rules_agree(const struct frame_rule *a, const struct frame_rule *b)
 }
 
 /* Tables are exact at calls, but not at every instruction: clang leaves ARM epilogues out, and
- * hand-written code often has only a sketch. So at an interrupted pc the code itself comes first. */
+ * hand-written code often has only a sketch. So at an interrupted pc the code itself comes first.
+ */
 static void ask_interrupted(struct unwinder *unwinder, struct site *site)
 {
 	add_answer(unwinder, site, 0, METHOD_KNOWN_CODE, method_stub);
@@ -166,7 +171,8 @@ static bool reaches(struct code *code, uint64_t target, struct site *callee)
 static bool import_reaches(struct unwinder *unwinder, const char *name, struct site *callee)
 {
 	address_list targets = { 0 };
-	bool found = !callee->region->code || !callee->region->code->module->files.binary, seen = false;
+	bool found = !callee->region->code || !callee->region->code->module->files.binary,
+	     seen = false;
 
 	EACH (code, unwinder->codes) {
 		targets.count = 0;
@@ -193,9 +199,11 @@ bool site_calls(struct unwinder *unwinder, const struct site *caller, struct sit
 	if (known->number)
 		return known->number == 2;
 
-	/* On its way to the import, the call passes through the PLT and the loader's lazy binder. */
-	bool by_import = code != callee->region->code && !callee->region->is_loader &&
-			 module_plt_stub(code->module, caller->call_target & ~1ull, &start, &name) && name;
+	/* On its way to the import, the call passes through the PLT and the loader's lazy binder.
+	 */
+	bool by_import =
+		code != callee->region->code && !callee->region->is_loader &&
+		module_plt_stub(code->module, caller->call_target & ~1ull, &start, &name) && name;
 	bool calls = by_import ? import_reaches(unwinder, name, callee)
 			       : reaches(code, caller->call_target, callee);
 

@@ -32,14 +32,16 @@ static struct site_key key_of_return(unsigned machine, uint64_t address)
 {
 	bool thumb = machine == EM_ARM && address & 1;
 
-	return (struct site_key){ address - thumb, thumb ? MODE_THUMB : MODE_ARM, false, FLAGS_UNKNOWN };
+	return (struct site_key){ address - thumb, thumb ? MODE_THUMB : MODE_ARM, false,
+				  FLAGS_UNKNOWN };
 }
 
 static void add_frame(struct unwinder *unwinder, const struct site *site, struct site_key key)
 {
 	*PUSH(unwinder->frames) =
 		(struct unwound_frame){ key.pc, site ? site->region : NULL,
-					!key.interrupted && !(site && site->sigreturn), key.mode == MODE_THUMB };
+					!key.interrupted && !(site && site->sigreturn),
+					key.mode == MODE_THUMB };
 }
 
 static bool recover(const struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
@@ -49,7 +51,8 @@ static bool recover(const struct walk *walk, const struct frame_rule *rule, uint
 	uint64_t slot = cfa + (uint64_t)(int64_t)how.value;
 
 	/* Tables may still name a slot that an epilogue has already popped. */
-	if (how.place == PLACE_STACK && (slot >= walk->frame.values[walk->machine.sp] || !walk->frame.key.interrupted))
+	if (how.place == PLACE_STACK &&
+	    (slot >= walk->frame.values[walk->machine.sp] || !walk->frame.key.interrupted))
 		return stack_words_find(walk->words, slot, value);
 	if (how.place == PLACE_REGISTER)
 		number = (unsigned)how.value;
@@ -107,12 +110,15 @@ static enum ending cross_signal_frame(struct walk *walk)
 	uint64_t saved = sp + (walk->site->sigreturn == SIGRETURN_WITH_INFO ? SIGINFO_SIZE : 0) +
 			 (arm ? ARM_CONTEXT_REGISTERS : AARCH64_CONTEXT_REGISTERS);
 	/* The saved status register is no address, so the snapshot does not have it. */
-	struct registers frame = { .key = { 0, arm ? MODE_UNKNOWN : MODE_ARM, true, FLAGS_UNKNOWN } };
+	struct registers frame = { .key = { 0, arm ? MODE_UNKNOWN : MODE_ARM, true,
+					    FLAGS_UNKNOWN } };
 
 	for (unsigned i = 0; i < count; i++)
-		if (stack_words_find(walk->words, saved + (uint64_t)i * machine->word_size, &frame.values[i]))
+		if (stack_words_find(walk->words, saved + (uint64_t)i * machine->word_size,
+				     &frame.values[i]))
 			frame.known |= 1u << i;
-	if (!stack_words_find(walk->words, saved + (uint64_t)count * machine->word_size, &frame.key.pc))
+	if (!stack_words_find(walk->words, saved + (uint64_t)count * machine->word_size,
+			      &frame.key.pc))
 		return ENDING_NOT_SAVED;
 	if (frame.known >> machine->sp & 1 && frame.values[machine->sp] <= sp)
 		return ENDING_DOUBT;
@@ -164,7 +170,8 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 			     machine == EM_ARM ? (struct machine){ EM_ARM, 4, ARM_SP, 0x0ff0 }
 					       : (struct machine){ machine, 8, 31, 0x3ff80000 },
 			     words,
-			     { { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
+			     { { snapshot->pc,
+				 snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
 				 machine == EM_ARM ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
 			       snapshot->known,
 			       { 0 } },
@@ -182,7 +189,8 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 		add_frame(unwinder, walk.site, walk.frame.key);
 		if (!walk.site)
 			return ENDING_NO_CODE;
-		if ((machine != EM_ARM && machine != EM_AARCH64) || unwinder->frames.count == UNWIND_MAX_DEPTH)
+		if ((machine != EM_ARM && machine != EM_AARCH64) ||
+		    unwinder->frames.count == UNWIND_MAX_DEPTH)
 			return ENDING_NO_RULE;
 
 		enum ending ending = step(&walk, &done);
@@ -236,7 +244,8 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 		/* With no list of mappings nothing can be checked, and nothing is named either. */
 		if (!site && !unwinder->frames.at->region && !callee)
 			key = key_of_return(machine, pcs[i]);
-		else if (!site || (callee && !interrupted && !site->sigreturn && !site_calls(unwinder, site, callee)))
+		else if (!site || (callee && !interrupted && !site->sigreturn &&
+				   !site_calls(unwinder, site, callee)))
 			return ENDING_DOUBT;
 		add_frame(unwinder, site, key);
 	}

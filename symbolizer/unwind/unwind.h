@@ -10,27 +10,27 @@
 /* The code at a range of run-time addresses. */
 struct region {
 	uint64_t start;
-	uint64_t bias;	   /* A run-time address less its link-time address. */
-	struct code *code; /* Null if no file has been found for it. */
+	uint64_t bias;      /* A run-time address less its link-time address. */
+	struct code *code;  /* Null if no file has been found for it. */
 	struct bytes image; /* Its first bytes, where the profile carries them. */
-	bool has_entry;	   /* A process begins at its file's entry point. */
+	bool has_entry;     /* A process begins at its file's entry point. */
 	bool is_loader;
 	bool is_vectors; /* ARM's page of kernel helpers. */
-	uint32_t id;	 /* The caller's own. */
+	uint32_t id;     /* The caller's own. */
 };
 
 struct unwound_frame {
-	uint64_t pc; /* With no Thumb bit. */
+	uint64_t pc;                 /* With no Thumb bit. */
 	const struct region *region; /* Null if it lies in none. */
 	bool is_return, thumb;
 };
 
 enum ending {
 	ENDING_WHOLE,
-	ENDING_NO_CODE,	  /* The last frame's file is missing. */
-	ENDING_NO_RULE,	  /* No method knows the last frame. */
+	ENDING_NO_CODE,   /* The last frame's file is missing. */
+	ENDING_NO_RULE,   /* No method knows the last frame. */
 	ENDING_NOT_SAVED, /* What a rule needs is not in the snapshot. */
-	ENDING_DOUBT,	  /* The caller that a rule gave failed a check. */
+	ENDING_DOUBT,     /* The caller that a rule gave failed a check. */
 	ENDING_RECORDED,  /* gperftools recorded no more. */
 	ENDINGS,
 };
@@ -42,8 +42,8 @@ struct unwinder {
 	void *arg;
 
 	VECTOR(struct unwound_frame) frames; /* Of the last stack, innermost first. */
-	uint64_t steps[METHODS];	     /* How many callers each method found in it. */
-	VECTOR(struct code *) codes; /* Of every region that was met. */
+	uint64_t steps[METHODS];             /* How many callers each method found in it. */
+	VECTOR(struct code *) codes;         /* Of every region that was met. */
 	struct map sites, calls;
 	struct pool pool;
 };

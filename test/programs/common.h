@@ -61,7 +61,7 @@ struct test_case {
 
 #define CASE(name)                                                                                 \
 	{                                                                                          \
-		#name, name                                                                        \
+#name, name                                                                        \
 	}
 
 #define RUN_CASES(...)                                                                             \

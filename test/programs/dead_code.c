@@ -1,7 +1,9 @@
 /* Linked with --gc-sections, the DWARF of `dropped` stays behind, over the addresses from 0. */
 static volatile int sink;
 
-#define TEN(statement) statement statement statement statement statement statement statement statement statement statement
+#define TEN(statement)                                                                             \
+	statement statement statement statement statement statement statement statement statement  \
+		statement
 
 static inline __attribute__((always_inline)) void dropped_helper(int x)
 {

@@ -322,7 +322,7 @@ static void break_stderr(char **arguments)
 }
 
 RUN_CASES(CASE(work), CASE(die), CASE(copy_live), CASE(then_exec), CASE(fork_then_exec),
-	  CASE(daemon_with_workers), CASE(fork_beside_thread), CASE(thread_in_child), CASE(many_children), CASE(close_everything),
-	  CASE(drop_privileges), CASE(look_around), CASE(print_environment), CASE(own_sigprof),
-	  CASE(own_sigurg), CASE(reset_signals), CASE(toggle), CASE(phases), CASE(limit_file_size),
-	  CASE(break_stderr))
+	  CASE(daemon_with_workers), CASE(fork_beside_thread), CASE(thread_in_child),
+	  CASE(many_children), CASE(close_everything), CASE(drop_privileges), CASE(look_around),
+	  CASE(print_environment), CASE(own_sigprof), CASE(own_sigurg), CASE(reset_signals),
+	  CASE(toggle), CASE(phases), CASE(limit_file_size), CASE(break_stderr))

@@ -3,7 +3,8 @@
 
 #define KEPT __attribute__((noinline, used))
 
-namespace control {
+namespace control
+{
 
 KEPT int digest(int number)
 {

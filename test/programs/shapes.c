@@ -20,7 +20,8 @@ NOINLINE static void touch(volatile void *memory)
 
 NOINLINE static int busy_leaf(const volatile int *in)
 {
-	int a = *in, b = *in, c = *in, d = *in, e = *in, f = *in, g = *in, h = *in, i = *in, j = *in;
+	int a = *in, b = *in, c = *in, d = *in, e = *in, f = *in, g = *in, h = *in, i = *in,
+	    j = *in;
 	int k = *in, l = *in, m = *in, n = *in;
 
 	return (a ^ n) * (b + m) + (c ^ l) * (d + k) + (e ^ j) * (f + i) + g * h + a * b * c;
@@ -237,7 +238,8 @@ NOINLINE int traced(void)
 	return sum + ends_in_call(one) + recurse(seven / 2) + divide() + library();
 }
 
-int main(void)
+/* With an argument, it repeats for that many seconds, to be sampled. */
+int main(int argc, char **argv)
 {
 	FILE *maps = fopen("/proc/self/maps", "r");
 
@@ -246,5 +248,8 @@ int main(void)
 	putchar('\n');
 	fflush(stdout);
 	sink = (unsigned)traced();
+	while (argc > 1 && seconds_on(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[1], NULL))
+		for (int i = 0; i < 100; i++)
+			sink = (unsigned)traced();
 	return 0;
 }

@@ -64,9 +64,13 @@ NOINLINE static void nested_signals(char **arguments)
 
 	work(0.001);
 	if (flags)
-		CHECK(!sigaltstack(&(stack_t){ .ss_sp = alternate, .ss_size = sizeof(alternate) }, NULL));
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = outer_handler, .sa_flags = flags }, NULL);
-	sigaction(SIGUSR2, &(struct sigaction){ .sa_sigaction = inner_handler, .sa_flags = flags | SA_SIGINFO },
+		CHECK(!sigaltstack(&(stack_t){ .ss_sp = alternate, .ss_size = sizeof(alternate) },
+				   NULL));
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = outer_handler, .sa_flags = flags },
+		  NULL);
+	sigaction(SIGUSR2,
+		  &(struct sigaction){ .sa_sigaction = inner_handler,
+				       .sa_flags = flags | SA_SIGINFO },
 		  NULL);
 	raise(SIGUSR1);
 	KEEP_FRAME();
@@ -84,7 +88,8 @@ NOINLINE static void coroutine(char **arguments)
 	size_t page = (size_t)getpagesize(), size = 8 * page;
 	char *memory = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	CHECK(mprotect(memory + page, size, PROT_READ | PROT_WRITE) == 0 && getcontext(&callee) == 0);
+	CHECK(mprotect(memory + page, size, PROT_READ | PROT_WRITE) == 0 &&
+	      getcontext(&callee) == 0);
 	callee.uc_stack = (stack_t){ .ss_sp = memory + page, .ss_size = size };
 	callee.uc_link = &caller;
 	makecontext(&callee, coroutine_body, 0);
@@ -156,7 +161,8 @@ NOINLINE static void generated_code(char **arguments)
 #else
 	static const unsigned count_down[] = { 0x71000400, 0x54ffffe1, 0xd65f03c0 };
 #endif
-	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(page, count_down, sizeof(count_down));
 	__builtin___clear_cache(page, page + sizeof(count_down));

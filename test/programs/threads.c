@@ -210,7 +210,8 @@ static void raw_clone(char **arguments)
 	static _Alignas(16) char stack[65536];
 
 	CHECK(clone(unknown_to_libc, stack + sizeof(stack),
-		    CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM,
+		    CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+			    CLONE_SYSVSEM,
 		    NULL) > 0);
 	while (used() < 0.8)
 		usleep(100000);

@@ -29,7 +29,9 @@ class Emulator(Board):
 
     def command(self, *command, env=None):
         assert not any("," in str(value) for value in (env or {}).values()), "qemu splits at commas"
-        settings = [word for name, value in (env or {}).items() for word in ("-E", f"{name}={value}")]
+        settings = [
+            word for name, value in (env or {}).items() for word in ("-E", f"{name}={value}")
+        ]
         return [*self.qemu, "-L", self.root, *settings, *command]
 
     def run(self, *command, env=None, timeout=120, **options):
@@ -37,7 +39,9 @@ class Emulator(Board):
         check = options.pop("check", True)
         # With glib's own allocator, qemu's forked children can hang on a lock.
         host = {"G_SLICE": "always-malloc"}
-        result = run(*self.command(*command, env=env), env=host, timeout=timeout, check=False, **options)
+        result = run(
+            *self.command(*command, env=env), env=host, timeout=timeout, check=False, **options
+        )
         if result.returncode < 0:
             result.returncode = 128 - result.returncode
         assert not check or result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
@@ -70,19 +74,31 @@ class VirtualBoard(Board):
         (image / "shared").write_text("".join(f"{path}\n" for path in self.shared))
         (image / "jobs").write_text(str(self.folder))
         names = "".join(f"{path.relative_to(image)}\n" for path in image.rglob("*"))
-        archive = run("cpio", "-o", "-H", "newc", "-R", "0:0", cwd=image, input=names.encode(), text=False)
+        archive = run(
+            "cpio", "-o", "-H", "newc", "-R", "0:0", cwd=image, input=names.encode(), text=False
+        )
         (self.folder / "initramfs").write_bytes(archive.stdout)
 
     def __enter__(self):
         self.folder.mkdir()
         self.make_initramfs()
-        command = "qemu-system-arm -M virt -cpu cortex-a15 -smp 2 -m 512 -nic none -nodefaults".split()
+        command = (
+            "qemu-system-arm -M virt -cpu cortex-a15 -smp 2 -m 512 -nic none -nodefaults".split()
+        )
         command += ["-display", "none", "-no-reboot", "-serial", f"file:{self.folder}/console"]
-        command += ["-kernel", next(CACHE.glob("kernel/boot/vmlinuz-*")), "-initrd", self.folder / "initramfs"]
+        command += [
+            "-kernel",
+            next(CACHE.glob("kernel/boot/vmlinuz-*")),
+            "-initrd",
+            self.folder / "initramfs",
+        ]
         command += ["-append", "console=ttyAMA0 quiet panic=-1"]
         for number, path in enumerate(self.shared):
             quoted = str(path).replace(",", ",,")
-            command += ["-fsdev", f"local,id=s{number},security_model=none,multidevs=remap,path={quoted}"]
+            command += [
+                "-fsdev",
+                f"local,id=s{number},security_model=none,multidevs=remap,path={quoted}",
+            ]
             command += ["-device", f"virtio-9p-device,fsdev=s{number},mount_tag=s{number}"]
         self.qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         return self
@@ -93,7 +109,13 @@ class VirtualBoard(Board):
 
     def run(self, *command, env=None, timeout=120, check=True):
         job = self.folder / str(next(self.numbers))
-        words = ["env", "-i", "PATH=/bin:/usr/bin:/sbin", *(f"{k}={v}" for k, v in (env or {}).items()), *command]
+        words = [
+            "env",
+            "-i",
+            "PATH=/bin:/usr/bin:/sbin",
+            *(f"{k}={v}" for k, v in (env or {}).items()),
+            *command,
+        ]
         line = shlex.join(["timeout", "-s", "KILL", str(timeout), *map(str, words)])
         Path(f"{job}.new").write_text(f"cd {shlex.quote(os.getcwd())} && exec {line}\n")
         os.rename(f"{job}.new", f"{job}.sh")

@@ -99,7 +99,11 @@ def musl():
     def make(folder):
         unpacked = CACHE / "musl"
         lib = unpacked / "usr/lib/arm-linux-musleabihf"
-        specs = (lib / "musl-gcc.specs").read_text().replace("/usr/lib/arm-linux-musleabihf", f"{folder}/lib")
+        specs = (
+            (lib / "musl-gcc.specs")
+            .read_text()
+            .replace("/usr/lib/arm-linux-musleabihf", f"{folder}/lib")
+        )
         (folder / "specs").write_text(specs.replace("/usr/include/", f"{unpacked}/usr/include/"))
         shutil.copytree(lib, folder / "lib", ignore_dangling_symlinks=True)
         for name in ("libc.so", "ld-musl-armhf.so.1"):

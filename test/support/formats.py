@@ -113,7 +113,9 @@ class Journal:
     def module(self, binary, bias, path=None, program=False):
         start, end, offset = code_mapping(binary, bias)
         found = re.search(r"Build ID: (\w+)", run("readelf", "-n", binary).stdout)
-        self.mapping(start, end, offset, path or binary, 2 | program, start - bias, found[1] if found else "")
+        self.mapping(
+            start, end, offset, path or binary, 2 | program, start - bias, found[1] if found else ""
+        )
 
     def sample(self, pc, sp=0, registers=None, words=None, thumb=False, flags=0, weight=1):
         """Codes every value as a code address, which is valid for any value."""

@@ -20,7 +20,9 @@ def tool(name):
 
 def crossprof(*arguments, name="crossprof", status=0, **options):
     """Runs every build of the tool. The one under ASan and UBSan must print the same."""
-    results = [run(BUILD / build / "bin" / name, *arguments, check=False, **options) for build in BUILDS]
+    results = [
+        run(BUILD / build / "bin" / name, *arguments, check=False, **options) for build in BUILDS
+    ]
     for result in results:
         assert result.returncode == status, result.stderr
         assert (result.stdout, result.stderr) == (results[0].stdout, results[0].stderr)
@@ -31,7 +33,9 @@ class Stacks:
     """The stacks of a profile, as lists of names from the root down."""
 
     def __init__(self, *arguments, root=ROOT, **options):
-        result = crossprof("--collapsed", *(("--sysroot", root) if root else ()), *arguments, **options)
+        result = crossprof(
+            "--collapsed", *(("--sysroot", root) if root else ()), *arguments, **options
+        )
         self.messages = result.stderr
         self.stacks = Counter()
         for line in result.stdout.splitlines():
@@ -66,7 +70,9 @@ class Stacks:
     @property
     def seconds(self):
         """The time that was sampled, and the CPU time that the process used."""
-        return tuple(map(float, re.search(r"sampled (\S+) s of (\S+) s CPU", self.messages).groups()))
+        return tuple(
+            map(float, re.search(r"sampled (\S+) s of (\S+) s CPU", self.messages).groups())
+        )
 
 
 def table(text):

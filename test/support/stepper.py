@@ -49,7 +49,10 @@ class Stub:
         return reply.split(b"$", 1)[1].decode("latin-1")
 
     def memory(self, address, size):
-        parts = (self.ask(f"m{at:x},{min(2048, address + size - at):x}") for at in range(address, address + size, 2048))
+        parts = (
+            self.ask(f"m{at:x},{min(2048, address + size - at):x}")
+            for at in range(address, address + size, 2048)
+        )
         return bytes.fromhex("".join(parts))
 
 
@@ -125,10 +128,16 @@ class Trace:
     def sparse(self, pairs, sp):
         """Keeps what the agent would: addresses of code, less any signature, and of this stack."""
         plain = ((key, value & (1 << 48) - 1) for key, value in pairs if value > 0xFFF)
-        return {key: value for key, value in plain if sp <= value <= self.top or value >> 12 in self.pages}
+        return {
+            key: value
+            for key, value in plain
+            if sp <= value <= self.top or value >> 12 in self.pages
+        }
 
     def step_through(self):
-        self.pages = {page for start, end, *_ in self.modules for page in range(start >> 12, end >> 12)}
+        self.pages = {
+            page for start, end, *_ in self.modules for page in range(start >> 12, end >> 12)
+        }
         registers, pc, sp, status = self.registers()
         shadow = [(registers[-1] & ~1, sp)]
         seen = set()
@@ -151,7 +160,11 @@ class Trace:
                 shadow.pop()
                 if not shadow:
                     return
-            elif (registers[-1] & ~1) - before in (2, 4) and pc != registers[-1] & ~1 and self.is_call(before, registers[-1]):
+            elif (
+                (registers[-1] & ~1) - before in (2, 4)
+                and pc != registers[-1] & ~1
+                and self.is_call(before, registers[-1])
+            ):
                 shadow.append((registers[-1] & ~1, sp))
         raise AssertionError("the traced function did not return")
 
@@ -163,7 +176,11 @@ class Trace:
         first, second = struct.unpack("<HH", self.stub.memory(address, 4))
         if link & 1:
             return first & 0xFF87 == 0x4780 or (first >> 11 == 0x1E and second >> 14 == 3)
-        return second >> 8 & 15 == 11 or second >> 9 == 0x7D or (second & 0xFFF, first >> 4) == (0x12F, 0xFF3)
+        return (
+            second >> 8 & 15 == 11
+            or second >> 9 == 0x7D
+            or (second & 0xFFF, first >> 4) == (0x12F, 0xFF3)
+        )
 
     def check(self, *arguments):
         """Returns the instructions with a wrong caller, and those with an incomplete stack."""
@@ -173,7 +190,9 @@ class Trace:
         wrong, incomplete = [], []
         for frames, truth in zip(found, self.truth):
             named = [frame for frame in frames if frame != "[incomplete]"]
-            if named[: len(truth)] != truth[: len(named)] or (named == frames and len(named) <= len(truth)):
+            if named[: len(truth)] != truth[: len(named)] or (
+                named == frames and len(named) <= len(truth)
+            ):
                 wrong.append((frames, truth))
             elif named != frames:
                 incomplete.append(frames)

@@ -13,7 +13,9 @@ BIAS = 0x40000000
 
 def functions(binary):
     """{name: (start, size)} from readelf, with no Thumb bits or versions."""
-    rows = re.findall(r": (\w+) +(\w+) I?FUNC +\w+ +\w+ +\d+ ([^@\s]+)", run("readelf", "-sW", binary).stdout)
+    rows = re.findall(
+        r": (\w+) +(\w+) I?FUNC +\w+ +\w+ +\d+ ([^@\s]+)", run("readelf", "-sW", binary).stdout
+    )
     return {name: (int(value, 16) & ~1, int(size, 0)) for value, size, name in rows}
 
 
@@ -31,27 +33,42 @@ def names_at(binary, addresses, *arguments):
     """The name of the function that holds each address."""
     profile = profile_of(binary, addresses)
     rows = table(crossprof("--addresses", "--noinlines", *arguments, profile).stdout)
-    found = {int(label[:8], 16) - BIAS: label[9:].rsplit(" ", 1)[0] for label in rows if label != "[incomplete]"}
+    found = {
+        int(label[:8], 16) - BIAS: label[9:].rsplit(" ", 1)[0]
+        for label in rows
+        if label != "[incomplete]"
+    }
     return [found[address] for address in addresses]
 
 
 def our_frames(binary, addresses, *arguments):
     """{address: [(function, file, line)]}, innermost first, and the messages."""
-    result = crossprof("--collapsed", "--addresses", "--no_strip_temp", *arguments, profile_of(binary, addresses))
+    result = crossprof(
+        "--collapsed", "--addresses", "--no_strip_temp", *arguments, profile_of(binary, addresses)
+    )
     frames = defaultdict(list)
     for line in result.stdout.splitlines():
-        for label in reversed(line.rsplit(" ", 1)[0].split(";")[1:]):
+        for label in reversed(line.rsplit(" ", 1)[0].removeprefix("[incomplete];").split(";")):
             address, name, file, number = re.fullmatch(r"(\w+) (.*) (\S+):(\d+)", label).groups()
-            frames[int(address, 16) - BIAS].append((name, Path(file).name, int(number)))
+            frames[int(address, 16) - BIAS].append(
+                (name, Path(file).name if int(number) else "??", int(number))
+            )
     return dict(frames), result.stderr
 
 
 def llvm_frames(binary, addresses):
     asked = "".join(f"{address:#x}\n" for address in addresses)
-    lines = run("llvm-symbolizer", "--output-style=JSON", "--no-demangle", "-e", binary, input=asked).stdout
+    lines = run(
+        "llvm-symbolizer", "--output-style=JSON", "--no-demangle", "-e", binary, input=asked
+    ).stdout
     return {
         int(answer["Address"], 16): [
-            (each["FunctionName"], Path(each["FileName"]).name or "??", each["Line"]) for each in answer["Symbol"]
+            (
+                each["FunctionName"].split("@")[0],
+                Path(each["FileName"]).name if each["Line"] else "??",
+                each["Line"],
+            )
+            for each in answer["Symbol"]
         ]
         for answer in map(json.loads, lines.splitlines())
     }
@@ -61,12 +78,16 @@ def differences(ours, theirs, aliases):
     """Files and lines must be equal. A name may be an alias's, and may have more detail after it."""
     mangled = sorted({name for frames in theirs.values() for name, *_ in frames} | set(aliases))
     plain = [name.split(".")[0] if name.startswith("_Z") else name for name in mangled]
-    readable = dict(zip(mangled, run("c++filt", "-p", "-i", input="\n".join(plain)).stdout.split("\n")))
+    readable = dict(
+        zip(mangled, run("c++filt", "-p", "-i", input="\n".join(plain)).stdout.split("\n"))
+    )
 
     def same(our, their):
         names = [name for name in aliases if aliases[name][0] == aliases.get(their[0], [None])[0]]
         accepted = (readable[name].split("@")[0] for name in (their[0], *names))
-        return our[1:] == their[1:] and any(our[0] == name or our[0].startswith((f"{name}(", f"{name}@")) for name in accepted)
+        return our[1:] == their[1:] and any(
+            our[0] == name or our[0].startswith((f"{name}(", f"{name}@")) for name in accepted
+        )
 
     return [
         (hex(address), ours[address], frames)

@@ -30,17 +30,19 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 
-	struct code code = { .module = module_open((struct located){ .binary = binary }, &search, &notices) };
+	struct code code = { .module = module_open((struct located){ .binary = binary }, &search,
+						   &notices) };
 	struct cfi *cfi = cfi_open(debug, &notices);
 
 	while (fgets(line, sizeof(line), stdin)) {
 		uint64_t address = strtoull(line, NULL, 16);
-		struct query query = { (address & ~1ull) - 1, address & 1 ? MODE_THUMB : MODE_ARM, false,
-				       FLAGS_UNKNOWN };
+		struct query query = { (address & ~1ull) - 1, address & 1 ? MODE_THUMB : MODE_ARM,
+				       false, FLAGS_UNKNOWN };
 		struct frame_rule truth, found;
 		struct span span;
 
-		if (!cfi_rule(cfi, query.vaddr, &truth) || truth.registers[ARM_LR].place != PLACE_STACK)
+		if (!cfi_rule(cfi, query.vaddr, &truth) ||
+		    truth.registers[ARM_LR].place != PLACE_STACK)
 			continue;
 		if (method_analysis(&code, &query, &found) != FINDING_RULE ||
 		    found.registers[ARM_LR].place != PLACE_STACK) {

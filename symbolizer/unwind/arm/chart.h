@@ -9,7 +9,7 @@
 enum mark {
 	MARK_DATA = 1,
 	MARK_INSIDE = 2, /* The second half of an instruction. */
-	MARK_START = 4,	 /* A function starts here. */
+	MARK_START = 4,  /* A function starts here. */
 	MARK_THUMB_START = 8,
 	MARK_BARRIER = 16, /* A call just before this does not return to it. */
 	MARK_WAS_DATA = 32,
@@ -17,12 +17,12 @@ enum mark {
 
 struct arm_function {
 	uint32_t start;
-	uint32_t limit;	       /* Where the next one starts, as far as that is known. */
+	uint32_t limit;        /* Where the next one starts, as far as that is known. */
 	uint8_t frame_pointer; /* Set if sp alone cannot be trusted. */
 	bool jumps_anywhere;   /* It has a jump or tail call whose target is not known. */
 	bool body_from_jump;
 	struct arm_state *body; /* For its blocks that no known branch leads to. */
-	address_list exits;	/* Where it branches to in other functions. */
+	address_list exits;     /* Where it branches to in other functions. */
 };
 
 /* Between conditional instructions the frame can depend on the flags. The first frame holds if
@@ -63,9 +63,11 @@ static inline const struct arm_point *chart_point(const struct arm_chart *chart,
 }
 
 /* The instruction that `address` is a part of, or null. */
-static inline const struct arm_point *chart_point_over(const struct arm_chart *chart, uint32_t address)
+static inline const struct arm_point *chart_point_over(const struct arm_chart *chart,
+						       uint32_t address)
 {
-	bool inside = chart_holds(chart, address) && chart->marks[chart_index(chart, address)] & MARK_INSIDE;
+	bool inside = chart_holds(chart, address) &&
+		      chart->marks[chart_index(chart, address)] & MARK_INSIDE;
 
 	return chart_point(chart, inside ? address - 2 : address);
 }

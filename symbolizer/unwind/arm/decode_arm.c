@@ -104,8 +104,8 @@ static struct instruction decode_miscellaneous(uint32_t word)
 
 	if (bits(word, 25, 25) && !bits(word, 21, 21))
 		return rd == ARM_PC ? simple(OP_INVALID)
-				    : with_immediate(bits(word, 22, 22) ? OP_MOVE_TOP : OP_CONSTANT, rd,
-						     rd, half);
+				    : with_immediate(bits(word, 22, 22) ? OP_MOVE_TOP : OP_CONSTANT,
+						     rd, rd, half);
 	if (bits(word, 25, 25))
 		return simple(bits(word, 27, 0) == 0x320f000 ? OP_NOP : OP_OTHER);
 	if (bits(word, 27, 4) == 0x12fff1)
@@ -115,7 +115,8 @@ static struct instruction decode_miscellaneous(uint32_t word)
 	if (bits(word, 7, 4) == 7)
 		return simple(OP_TRAP);
 	if (bits(word, 7, 7))
-		return clobbering(BIT(bits(word, 19, 16)) | (bits(word, 22, 21) == 2 ? BIT(rd) : 0));
+		return clobbering(BIT(bits(word, 19, 16)) |
+				  (bits(word, 22, 21) == 2 ? BIT(rd) : 0));
 	return clobbering(BIT(rd));
 }
 
@@ -159,7 +160,8 @@ static struct instruction decode_data(uint32_t word, uint32_t pc)
 	if (op == DATA_MOV && plain)
 		return rd == rm ? simple(OP_NOP) : adding(rd, rm, 0, pc);
 	if (plain && (op == DATA_ADD || op == DATA_SUB))
-		return with_register(op == DATA_ADD ? OP_ADD_REGISTER : OP_SUB_REGISTER, rd, rn, rm);
+		return with_register(op == DATA_ADD ? OP_ADD_REGISTER : OP_SUB_REGISTER, rd, rn,
+				     rm);
 	return clobbering(BIT(rd));
 }
 
@@ -175,10 +177,12 @@ static struct instruction decode_single(uint32_t word, uint32_t pc)
 	if (bits(word, 4, 4)) {
 		if (bits(word, 24, 20) == 31 && bits(word, 7, 5) == 7)
 			return simple(OP_TRAP);
-		/* Of the media instructions, those that multiply or divide write the other field. */
+		/* Of the media instructions, those that multiply or divide write the other field.
+		 */
 		if (bits(word, 24, 20) == 0x14)
 			return clobbering(BIT(how.rn) | BIT(rt));
-		return clobbering(BIT(bits(word, 24, 23) == 2 || bits(word, 24, 20) == 0x18 ? how.rn : rt));
+		return clobbering(
+			BIT(bits(word, 24, 23) == 2 || bits(word, 24, 20) == 0x18 ? how.rn : rt));
 	}
 	if (load && rt == ARM_PC)
 		return with_register(OP_JUMP_LOADED, 0, how.rn, bits(word, 3, 0));

@@ -63,7 +63,8 @@ static struct instruction decode_high_registers(uint32_t half, uint32_t pc)
 		return simple(OP_OTHER);
 	case 2:
 		if (rd == ARM_PC)
-			return with_register(rm == ARM_LR ? OP_JUMP_REGISTER : OP_JUMP_COMPUTED, 0, rm, rm);
+			return with_register(rm == ARM_LR ? OP_JUMP_REGISTER : OP_JUMP_COMPUTED, 0,
+					     rm, rm);
 		return half == OLD_NOP ? simple(OP_NOP) : adding(rd, rm, 0, pc);
 	default:
 		if (bits(half, 2, 0))
@@ -99,7 +100,8 @@ static struct instruction decode_miscellaneous(uint32_t half, uint32_t pc)
 		return simple(OP_TRAP);
 	case 15:
 		if (bits(half, 3, 0))
-			return with_immediate(bits(half, 7, 4) == 15 ? OP_INVALID : OP_IF_THEN, 0, 0, list);
+			return with_immediate(bits(half, 7, 4) == 15 ? OP_INVALID : OP_IF_THEN, 0,
+					      0, list);
 		return simple(half == NARROW_NOP ? OP_NOP : OP_OTHER);
 	default:
 		return simple((half & 0xfff7) == 0xb650 ? OP_OTHER : OP_INVALID);
@@ -122,7 +124,8 @@ static struct instruction decode_narrow(uint32_t half, uint32_t pc)
 	case 5:
 		return clobbering(bits(half, 11, 9) >= 3 ? BIT(low) : 0);
 	case 6:
-		return transfer(load, BIT(low), 4, at_offset(bits(half, 5, 3), bits(half, 10, 6) * 4), pc);
+		return transfer(load, BIT(low), 4,
+				at_offset(bits(half, 5, 3), bits(half, 10, 6) * 4), pc);
 	case 7:
 	case 8:
 		return clobbering(load ? BIT(low) : 0);
@@ -185,7 +188,8 @@ static struct instruction decode_shifted(uint32_t word)
 	if (left && op == DATA_ORR && rn == ARM_PC)
 		return with_immediate(shift ? OP_SHIFT_LEFT : OP_ADD, rd, rm, shift);
 	if (left && !shift && (op == DATA_ADD || op == DATA_SUB))
-		return with_register(op == DATA_ADD ? OP_ADD_REGISTER : OP_SUB_REGISTER, rd, rn, rm);
+		return with_register(op == DATA_ADD ? OP_ADD_REGISTER : OP_SUB_REGISTER, rd, rn,
+				     rm);
 	return clobbering(BIT(rd));
 }
 
@@ -208,7 +212,8 @@ static struct instruction decode_immediate(uint32_t word, uint32_t pc)
 		if (op == 0 || op == 5)
 			return adding(rd, rn, op ? -imm : imm, pc & ~3u);
 		if (op == 2 || op == 6)
-			return with_immediate(op == 2 ? OP_CONSTANT : OP_MOVE_TOP, rd, rd, rn << 12 | imm);
+			return with_immediate(op == 2 ? OP_CONSTANT : OP_MOVE_TOP, rd, rd,
+					      rn << 12 | imm);
 		return op >= 8 ? clobbering(BIT(rd)) : simple(OP_INVALID);
 	}
 	imm = expand_immediate(imm);
@@ -235,7 +240,8 @@ static struct instruction decode_control(uint32_t word, uint32_t pc)
 	if (bits(word, 25, 23) != 7)
 		return branch(pc + sign_extend(bits(word, 26, 26) << 20 | bits(word, 11, 11) << 19 |
 						       bits(word, 13, 13) << 18 |
-						       bits(word, 21, 16) << 12 | bits(word, 10, 0) << 1,
+						       bits(word, 21, 16) << 12 |
+						       bits(word, 10, 0) << 1,
 					       21),
 			      bits(word, 25, 22));
 	if (bits(word, 26, 26))
@@ -251,7 +257,8 @@ static struct instruction decode_single(uint32_t word, uint32_t pc)
 	struct addressing how = { rn, bits(word, 11, 0), bits(word, 23, 23), true, false };
 	bool load = bits(word, 20, 20);
 
-	if (width == 8 || (bits(word, 24, 24) && width == 4) || (!load && (rn == ARM_PC || rt == ARM_PC)))
+	if (width == 8 || (bits(word, 24, 24) && width == 4) ||
+	    (!load && (rn == ARM_PC || rt == ARM_PC)))
 		return simple(OP_INVALID);
 	if (rt == ARM_PC && width < 4)
 		return simple(OP_OTHER); /* A preload. */
@@ -259,8 +266,8 @@ static struct instruction decode_single(uint32_t word, uint32_t pc)
 		if (!bits(word, 11, 6))
 			return rt == ARM_PC ? with_register(OP_JUMP_LOADED, 0, rn, bits(word, 3, 0))
 					    : clobbering(load ? BIT(rt) : 0);
-		how = (struct addressing){ rn, bits(word, 7, 0), bits(word, 9, 9), bits(word, 10, 10),
-					   bits(word, 8, 8) };
+		how = (struct addressing){ rn, bits(word, 7, 0), bits(word, 9, 9),
+					   bits(word, 10, 10), bits(word, 8, 8) };
 		if (!bits(word, 11, 11) || (!how.before && !how.writeback))
 			return simple(OP_INVALID);
 	}
@@ -295,8 +302,8 @@ static struct instruction decode_wide(uint32_t word, uint32_t pc)
 struct instruction decode_thumb(uint32_t first, uint32_t second, uint32_t address)
 {
 	bool wide = first >= 0xe800;
-	struct instruction result =
-		wide ? decode_wide(first << 16 | second, address + 4) : decode_narrow(first, address + 4);
+	struct instruction result = wide ? decode_wide(first << 16 | second, address + 4)
+					 : decode_narrow(first, address + 4);
 
 	result.size = wide ? 4 : 2;
 	result.condition = result.condition ? result.condition - 1 : ARM_ALWAYS;

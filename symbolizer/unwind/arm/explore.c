@@ -53,8 +53,8 @@ static bool frames_agree(struct trial *trial, const struct arm_frame *a, const s
 	return true;
 }
 
-static void join(struct walker *walker, const struct arm_point *there, const struct arm_frame *frame,
-		 bool by_branch)
+static void join(struct walker *walker, const struct arm_point *there,
+		 const struct arm_frame *frame, bool by_branch)
 {
 	struct trial *trial = walker->trial;
 	bool thumb = walker->address & 1, own = there->function == trial->function;
@@ -119,8 +119,8 @@ static void branch(struct trial *trial, uint32_t target, const struct arm_state 
 
 	if (!elf_code_span(trial->chart->file, target & ~1u)) {
 		trial_object(trial);
-	} else if (!trial->chart->partial && arm_frame_is_empty(&frame) && (away || state->unwound) &&
-		   !(there && there->function == trial->function)) {
+	} else if (!trial->chart->partial && arm_frame_is_empty(&frame) &&
+		   (away || state->unwound) && !(there && there->function == trial->function)) {
 		/* No tail call leads into the middle of a frame. */
 		if (trial->rigour == RIGOUR_GUESS && there && !arm_frame_is_empty(there->frames))
 			trial_object(trial);
@@ -136,7 +136,8 @@ void explore_branch(struct trial *trial, uint32_t target, const struct arm_state
 	branch(trial, target, state, false);
 }
 
-static void call(struct walker *walker, const struct instruction *instruction, struct arm_state *state)
+static void call(struct walker *walker, const struct instruction *instruction,
+		 struct arm_state *state)
 {
 	struct trial *trial = walker->trial;
 
@@ -150,14 +151,18 @@ static void call(struct walker *walker, const struct instruction *instruction, s
 	arm_state_call(state);
 	/* It may never return, so what follows is a trial of its own. */
 	if (instruction->condition == ARM_ALWAYS)
-		*PUSH(trial->returns) = (struct path){ walker->address + instruction->size, true, *state };
+		*PUSH(trial->returns) =
+			(struct path){ walker->address + instruction->size, true, *state };
 }
 
-static void jump(struct walker *walker, const struct instruction *instruction, struct arm_state *state)
+static void jump(struct walker *walker, const struct instruction *instruction,
+		 struct arm_state *state)
 {
 	struct trial *trial = walker->trial;
 	uint32_t next = walker->address + instruction->size;
-	struct value target = state->registers[instruction->operation == OP_JUMP_REGISTER ? instruction->rm : ARM_PC];
+	struct value target =
+		state->registers[instruction->operation == OP_JUMP_REGISTER ? instruction->rm
+									    : ARM_PC];
 	struct value sp = state->registers[ARM_SP], lr = state->registers[ARM_LR];
 	bool pops = instruction->operation == OP_LOAD && instruction->rn == ARM_SP;
 
@@ -171,9 +176,11 @@ static void jump(struct walker *walker, const struct instruction *instruction, s
 			trial_object(trial);
 	} else if (!explore_table(trial, walker->address, instruction, state)) {
 		struct arm_frame frame = arm_state_frame(state);
-		bool tail_call = arm_frame_is_empty(&frame) && instruction->operation != OP_JUMP_COMPUTED;
+		bool tail_call =
+			arm_frame_is_empty(&frame) && instruction->operation != OP_JUMP_COMPUTED;
 
-		trial_function(trial)->jumps_anywhere |= arm_frame_is_empty(&frame) || sp.kind != VALUE_STACK;
+		trial_function(trial)->jumps_anywhere |=
+			arm_frame_is_empty(&frame) || sp.kind != VALUE_STACK;
 		if (!tail_call)
 			*PUSH(trial->jumps) = (struct path){ next, false, *state };
 	}
@@ -185,8 +192,9 @@ static void check_plausible(struct trial *trial, const struct instruction *instr
 	struct value sp = state->registers[ARM_SP];
 
 	/* Pushing lr again is how the next function starts. */
-	if (instruction->operation == OP_STORE && instruction->rn == ARM_SP && instruction->writeback &&
-	    instruction->list & BIT(ARM_LR) && !value_is_return_address(state->registers[ARM_LR]))
+	if (instruction->operation == OP_STORE && instruction->rn == ARM_SP &&
+	    instruction->writeback && instruction->list & BIT(ARM_LR) &&
+	    !value_is_return_address(state->registers[ARM_LR]))
 		trial_object(trial);
 	if (sp.kind == VALUE_STACK && ((int32_t)sp.number > 0 || sp.number % 4))
 		trial_object(trial);
@@ -199,14 +207,17 @@ static void check_plausible(struct trial *trial, const struct instruction *instr
 }
 
 /* Returns whether the path goes on to the next instruction, when this one is executed. */
-static bool execute(struct walker *walker, const struct instruction *instruction, struct arm_state *state)
+static bool execute(struct walker *walker, const struct instruction *instruction,
+		    struct arm_state *state)
 {
 	struct trial *trial = walker->trial;
 	struct value base = state->registers[instruction->rn];
 
 	check_plausible(trial, instruction, state);
-	if (instruction->operation == OP_LOAD && (instruction->rn == ARM_PC || base.kind == VALUE_ADDRESS))
-		trial_mark_data(trial, instruction->imm + (instruction->rn == ARM_PC ? 0 : base.number),
+	if (instruction->operation == OP_LOAD &&
+	    (instruction->rn == ARM_PC || base.kind == VALUE_ADDRESS))
+		trial_mark_data(trial,
+				instruction->imm + (instruction->rn == ARM_PC ? 0 : base.number),
 				instruction->width);
 	arm_state_apply(state, instruction, trial->chart->file);
 	switch (instruction->operation) {
@@ -214,7 +225,8 @@ static bool execute(struct walker *walker, const struct instruction *instruction
 		return false;
 	case OP_BRANCH:
 		branch(trial, instruction->imm, state,
-		       instruction->condition == ARM_ALWAYS && instruction->imm > walker->address + FAR);
+		       instruction->condition == ARM_ALWAYS &&
+			       instruction->imm > walker->address + FAR);
 		return false;
 	case OP_CALL:
 	case OP_CALL_REGISTER:
@@ -276,7 +288,8 @@ static void claim(struct walker *walker, const struct instruction *instruction)
 				   .thumb = walker->address & 1 };
 
 	point.frames[1] = walker->forked ? arm_state_frame(&walker->states[1]) : point.frames[0];
-	if (walker->forked && __builtin_memcmp(&point.frames[0], &point.frames[1], sizeof(*point.frames)))
+	if (walker->forked &&
+	    __builtin_memcmp(&point.frames[0], &point.frames[1], sizeof(*point.frames)))
 		point.condition = walker->condition;
 	if (walker->states->variable)
 		choose_frame_pointer(walker->trial, point.frames, point.thumb);
@@ -287,7 +300,8 @@ static bool step(struct walker *walker, bool by_branch)
 {
 	struct trial *trial = walker->trial;
 	const struct arm_chart *chart = trial->chart;
-	bool is_plain = chart_holds(chart, walker->address) && !chart_point(chart, walker->address) &&
+	bool is_plain = chart_holds(chart, walker->address) &&
+			!chart_point(chart, walker->address) &&
 			!chart->marks[chart_index(chart, walker->address)];
 
 	if (!is_plain) {

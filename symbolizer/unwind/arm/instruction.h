@@ -17,23 +17,24 @@ enum operation {
 	OP_NOP,
 	OP_IF_THEN, /* `imm` is its condition and mask. */
 	OP_SYSCALL,
-	OP_COMPARE,	   /* rn with imm */
-	OP_CONSTANT,	   /* rd = imm */
-	OP_ADDRESS,	   /* rd = imm, reckoned from the pc */
-	OP_MOVE_TOP,	   /* The high half of rd = imm */
-	OP_ADD,		   /* rd = rn + imm */
+	OP_COMPARE,        /* rn with imm */
+	OP_CONSTANT,       /* rd = imm */
+	OP_ADDRESS,        /* rd = imm, reckoned from the pc */
+	OP_MOVE_TOP,       /* The high half of rd = imm */
+	OP_ADD,            /* rd = rn + imm */
 	OP_ADD_REGISTER,   /* rd = rn + rm */
 	OP_SUB_REGISTER,   /* rd = rn - rm */
-	OP_SHIFT_LEFT,	   /* rd = rn << imm */
-	OP_LOAD,	   /* `list` from rn + imm, or from imm if rn is the pc. */
-	OP_STORE,	   /* The same. Both cover `width` bytes, and then add `writeback` to rn. */
-	OP_BRANCH,	   /* To imm, whose bit 0 is set for Thumb. */
-	OP_CALL,	   /* The same. */
+	OP_SHIFT_LEFT,     /* rd = rn << imm */
+	OP_LOAD,           /* `list` from rn + imm, or from imm if rn is the pc. */
+	OP_STORE,          /* The same. Both cover `width` bytes, and then add `writeback` to rn. */
+	OP_BRANCH,         /* To imm, whose bit 0 is set for Thumb. */
+	OP_CALL,           /* The same. */
 	OP_CALL_REGISTER,  /* To rm. */
 	OP_JUMP_REGISTER,  /* To rm. */
-	OP_JUMP_LOADED,	   /* To a word of the table at rn. */
+	OP_JUMP_LOADED,    /* To a word of the table at rn. */
 	OP_JUMP_COMPUTED,  /* To rn, changed by some arithmetic. */
-	OP_JUMP_BY_OFFSET, /* tbb and tbh: by entry rm, of `width` bytes, of the table that follows. */
+	OP_JUMP_BY_OFFSET, /* tbb and tbh: by entry rm, of `width` bytes, of the table that follows.
+			    */
 };
 
 struct instruction {
@@ -80,9 +81,10 @@ static inline struct instruction with_immediate(enum operation operation, uint32
 static inline struct instruction with_register(enum operation operation, uint32_t rd, uint32_t rn,
 					       uint32_t rm)
 {
-	return (struct instruction){
-		.operation = (uint8_t)operation, .rd = (uint8_t)rd, .rn = (uint8_t)rn, .rm = (uint8_t)rm
-	};
+	return (struct instruction){ .operation = (uint8_t)operation,
+				     .rd = (uint8_t)rd,
+				     .rn = (uint8_t)rn,
+				     .rm = (uint8_t)rm };
 }
 
 /* rd = rn + imm, where reading the pc gives `pc`. */

@@ -24,7 +24,8 @@ static void forget(struct arm_state *state, uint32_t registers)
 
 static struct value plus(struct value value, uint32_t amount)
 {
-	if (value.kind == VALUE_STACK || value.kind == VALUE_CONSTANT || value.kind == VALUE_ADDRESS)
+	if (value.kind == VALUE_STACK || value.kind == VALUE_CONSTANT ||
+	    value.kind == VALUE_ADDRESS)
 		return (struct value){ value.kind, value.number + amount };
 	return amount ? unknown : value;
 }
@@ -85,11 +86,13 @@ static void apply_transfer(struct arm_state *state, const struct instruction *in
 		struct value *value = &state->registers[__builtin_ctz(left)];
 
 		if (load && instruction->rn == ARM_PC)
-			*value = instruction->width == 4 ? literal(file, instruction->imm) : unknown;
+			*value =
+				instruction->width == 4 ? literal(file, instruction->imm) : unknown;
 		else if (load)
 			*value = on_stack ? value_in_slot(state, offset) : unknown;
 		else if (on_stack)
-			store_value(state, *value, offset, instruction->writeback && instruction->list & BIT(ARM_LR));
+			store_value(state, *value, offset,
+				    instruction->writeback && instruction->list & BIT(ARM_LR));
 	}
 }
 
@@ -120,7 +123,8 @@ static struct value compute(const struct arm_state *state, const struct instruct
 		left.number <<= imm;
 		return left.kind == VALUE_CONSTANT ? left : unknown;
 	}
-	return right.kind == VALUE_CONSTANT && (left.kind == VALUE_CONSTANT || left.kind == VALUE_STACK)
+	return right.kind == VALUE_CONSTANT &&
+			       (left.kind == VALUE_CONSTANT || left.kind == VALUE_STACK)
 		       ? plus(left, right.number)
 		       : unknown;
 }
@@ -148,7 +152,8 @@ void arm_state_apply(struct arm_state *state, const struct instruction *instruct
 	state->registers[ARM_PC] = unknown;
 	if (instruction->operation == OP_LOAD || instruction->operation == OP_STORE) {
 		apply_transfer(state, instruction, file);
-	} else if (instruction->operation >= OP_CONSTANT && instruction->operation <= OP_SHIFT_LEFT) {
+	} else if (instruction->operation >= OP_CONSTANT &&
+		   instruction->operation <= OP_SHIFT_LEFT) {
 		state->registers[instruction->rd] = compute(state, instruction);
 		/* The register may be constant on this path alone. */
 		state->variable |= instruction->rd == ARM_SP &&
@@ -189,9 +194,11 @@ void arm_state_generalize(struct arm_state *state)
 {
 	for (unsigned i = 0; i < 16; i++) {
 		struct value value = state->registers[i];
-		bool frame_pointer = value.kind == VALUE_STACK && (i == ARM_SP || i == 7 || i == 11);
+		bool frame_pointer =
+			value.kind == VALUE_STACK && (i == ARM_SP || i == 7 || i == 11);
 
-		if (!frame_pointer && (value.kind != VALUE_ENTRY || state->saved & BIT(value.number)))
+		if (!frame_pointer &&
+		    (value.kind != VALUE_ENTRY || state->saved & BIT(value.number)))
 			state->registers[i] = unknown;
 	}
 	if (state->saved & BIT(ARM_LR))
@@ -222,7 +229,9 @@ struct arm_frame arm_state_frame(const struct arm_state *state)
 	struct arm_frame frame = { .sp = stack_offset(state->registers[ARM_SP]),
 				   .r7 = stack_offset(state->registers[7]),
 				   .r11 = stack_offset(state->registers[11]),
-				   .saved_sp = state->saved & BIT(ARM_SP) ? (int32_t)state->slots[ARM_SP] : 0,
+				   .saved_sp = state->saved & BIT(ARM_SP)
+						       ? (int32_t)state->slots[ARM_SP]
+						       : 0,
 				   .cloned = state->cloned };
 
 	for (unsigned i = 0; i < FRAME_KEPT; i++)

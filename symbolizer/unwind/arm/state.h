@@ -37,9 +37,9 @@ struct arm_state {
 
 /* The part of a state that unwinding needs. Offsets are from the CFA. */
 struct arm_frame {
-	int32_t sp, r7, r11;	  /* An offset, or FRAME_UNKNOWN. */
+	int32_t sp, r7, r11;      /* An offset, or FRAME_UNKNOWN. */
 	int32_t kept[FRAME_KEPT]; /* An offset, FRAME_IN_REGISTER or FRAME_UNKNOWN. */
-	int32_t saved_sp; /* An offset, or 0. */
+	int32_t saved_sp;         /* An offset, or 0. */
 	int32_t cloned;
 	/* Where none of the first three is known: some other register that is, and its offset. */
 	int32_t spare, spare_offset;

@@ -13,8 +13,8 @@ struct survey {
 	struct arm_chart *chart;
 	struct trial trial;
 	VECTOR(uint32_t) doubtful; /* Entries that failed their strict trial. */
-	address_list starts;	   /* Of the functions of the first pass, in order. */
-	struct map jumps;	   /* From the address after an unknown jump to its place below. */
+	address_list starts;       /* Of the functions of the first pass, in order. */
+	struct map jumps;          /* From the address after an unknown jump to its place below. */
 	path_list jump_paths;
 	bool guessing; /* What a guess leads to is not known to be code, so it gets no leniency. */
 };
@@ -31,7 +31,8 @@ static void set_body(struct arm_function *function, const struct path *path, boo
 }
 
 /* Tries `path`, and then the return of each call that it makes. */
-static bool extend(struct survey *survey, uint32_t index, const struct path *path, enum rigour rigour)
+static bool extend(struct survey *survey, uint32_t index, const struct path *path,
+		   enum rigour rigour)
 {
 	struct trial *trial = &survey->trial;
 	struct arm_function *function = &survey->chart->functions.at[index];
@@ -80,10 +81,11 @@ static bool add_function(struct survey *survey, uint32_t entry, enum rigour rigo
 	struct arm_chart *chart = survey->chart;
 	size_t rank = RANK(survey->starts, entry | 1);
 
-	*PUSH(chart->functions) = (struct arm_function){
-		.start = entry & ~1u,
-		.limit = rank < survey->starts.count ? (uint32_t)survey->starts.at[rank] : UINT32_MAX
-	};
+	*PUSH(chart->functions) =
+		(struct arm_function){ .start = entry & ~1u,
+				       .limit = rank < survey->starts.count
+							? (uint32_t)survey->starts.at[rank]
+							: UINT32_MAX };
 	if (extend(survey, (uint32_t)chart->functions.count - 1,
 		   &(struct path){ entry, false, state_at(chart, entry) }, rigour))
 		return true;
@@ -96,7 +98,8 @@ static void add_callee(struct survey *survey, uint32_t entry, enum rigour rigour
 	struct arm_chart *chart = survey->chart;
 	const struct arm_point *point = chart_point(chart, entry);
 
-	if (!chart_holds(chart, entry) || chart->marks[chart_index(chart, entry)] & (MARK_DATA | MARK_INSIDE))
+	if (!chart_holds(chart, entry) ||
+	    chart->marks[chart_index(chart, entry)] & (MARK_DATA | MARK_INSIDE))
 		return;
 	if (point && !arm_frame_is_empty(point->frames))
 		chart->marks[chart_index(chart, entry)] |= MARK_BARRIER;
@@ -112,9 +115,11 @@ static void add_callees(struct survey *survey)
 
 	while (trial->callees.count || survey->doubtful.count) {
 		if (trial->callees.count)
-			add_callee(survey, trial->callees.at[--trial->callees.count], RIGOUR_STRICT);
+			add_callee(survey, trial->callees.at[--trial->callees.count],
+				   RIGOUR_STRICT);
 		else
-			add_callee(survey, survey->doubtful.at[--survey->doubtful.count], RIGOUR_LENIENT);
+			add_callee(survey, survey->doubtful.at[--survey->doubtful.count],
+				   RIGOUR_LENIENT);
 	}
 }
 
@@ -122,14 +127,15 @@ static void add_callees(struct survey *survey)
 struct gap {
 	uint32_t address, end;
 	bool has_owner, enclosed; /* `enclosed`: the same function goes on after it. */
-	uint32_t owner, thumb;	  /* Of the instruction before it. */
-	size_t jump;		  /* If that was an unknown jump: its place, plus one. */
+	uint32_t owner, thumb;    /* Of the instruction before it. */
+	size_t jump;              /* If that was an unknown jump: its place, plus one. */
 	unsigned failures;
 };
 
 static bool try_as_block(struct survey *survey, const struct gap *gap)
 {
-	const struct arm_function *owner = gap->has_owner ? &survey->chart->functions.at[gap->owner] : NULL;
+	const struct arm_function *owner =
+		gap->has_owner ? &survey->chart->functions.at[gap->owner] : NULL;
 	struct path path = { gap->address | gap->thumb, false, arm_state_at_entry() };
 
 	if (!owner || survey->chart->marks[chart_index(survey->chart, gap->address)] & MARK_BARRIER)
@@ -147,8 +153,9 @@ static bool try_as_block(struct survey *survey, const struct gap *gap)
  * function before it: a computed goto's target, or an exception's landing pad. */
 static bool fill_gap(struct survey *survey, const struct gap *gap)
 {
-	bool block_first = gap->enclosed || gap->jump || survey->chart->partial ||
-			   (gap->has_owner && survey->chart->functions.at[gap->owner].body_from_jump);
+	bool block_first =
+		gap->enclosed || gap->jump || survey->chart->partial ||
+		(gap->has_owner && survey->chart->functions.at[gap->owner].body_from_jump);
 
 	return (block_first && try_as_block(survey, gap)) ||
 	       add_function(survey, gap->address | gap->thumb, RIGOUR_GUESS) ||
@@ -159,7 +166,8 @@ static bool fill_gap(struct survey *survey, const struct gap *gap)
 static void find_gap_end(const struct arm_chart *chart, struct gap *gap)
 {
 	if (gap->end <= gap->address)
-		for (gap->end = gap->address; chart_holds(chart, gap->end) && !chart_point(chart, gap->end);)
+		for (gap->end = gap->address;
+		     chart_holds(chart, gap->end) && !chart_point(chart, gap->end);)
 			gap->end += 2;
 
 	const struct arm_point *next = chart_point(chart, gap->end);
@@ -169,7 +177,8 @@ static void find_gap_end(const struct arm_chart *chart, struct gap *gap)
 
 static bool is_push(struct instruction instruction)
 {
-	return instruction.operation == OP_STORE && instruction.rn == ARM_SP && instruction.writeback;
+	return instruction.operation == OP_STORE && instruction.rn == ARM_SP &&
+	       instruction.writeback;
 }
 
 /* Without section headers, a gap can be all of the file's read-only data. */
@@ -192,7 +201,8 @@ static void fill_gaps(struct survey *survey)
 		uint8_t marks = chart->marks[chart_index(chart, gap.address)];
 
 		if (point) {
-			gap = (struct gap){ gap.address, gap.end, true, false, point->function, point->thumb, 0, 0 };
+			gap = (struct gap){ gap.address,     gap.end,      true, false,
+					    point->function, point->thumb, 0,    0 };
 		} else if (marks & (MARK_DATA | MARK_WAS_DATA | MARK_INSIDE)) {
 			gap.failures = 0;
 		} else {
@@ -205,7 +215,8 @@ static void fill_gaps(struct survey *survey)
 				continue;
 			}
 			find_gap_end(chart, &gap);
-			if (is_worth_a_guess(survey, &gap) && fill_gap(survey, &gap) && chart_point(chart, gap.address)) {
+			if (is_worth_a_guess(survey, &gap) && fill_gap(survey, &gap) &&
+			    chart_point(chart, gap.address)) {
 				add_callees(survey);
 				continue;
 			}

@@ -38,7 +38,8 @@ static bool word_table(struct trial *trial, uint32_t table, bool absolute, uint3
 	const struct arm_chart *chart = trial->chart;
 	uint32_t first_case = UINT32_MAX, at = table;
 
-	for (; at < first_case && at - table < 4 * MAX_ENTRIES && !is_taken(chart, at, 4); at += 4) {
+	for (; at < first_case && at - table < 4 * MAX_ENTRIES && !is_taken(chart, at, 4);
+	     at += 4) {
 		struct cursor in = elf_cursor_at(chart->file, at);
 		uint32_t target = (uint32_t)cursor_unsigned(&in, 4) + (absolute ? 0 : table);
 

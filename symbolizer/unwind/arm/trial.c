@@ -19,7 +19,8 @@ static uint32_t intern_point(struct trial *trial, const struct arm_point *point)
 	struct arm_chart *chart = trial->chart;
 
 	/* Most instructions leave the frame as it was. */
-	if (trial->last_cell && !memcmp(&chart->points.at[trial->last_cell - 1], point, sizeof(*point)))
+	if (trial->last_cell &&
+	    !memcmp(&chart->points.at[trial->last_cell - 1], point, sizeof(*point)))
 		return trial->last_cell;
 	for (uint64_t hash = hash_bytes(point, sizeof(*point));; hash++) {
 		union map_value *slot = map_slot(&trial->point_index, hash, 0);
@@ -33,7 +34,8 @@ static uint32_t intern_point(struct trial *trial, const struct arm_point *point)
 	}
 }
 
-void trial_claim(struct trial *trial, uint32_t address, unsigned size, const struct arm_point *point)
+void trial_claim(struct trial *trial, uint32_t address, unsigned size,
+		 const struct arm_point *point)
 {
 	size_t index = chart_index(trial->chart, address);
 

@@ -28,8 +28,8 @@ struct undo {
 struct trial {
 	struct arm_chart *chart;
 	/* These grow with each trial that is kept. The caller takes from them. */
-	path_list returns;	   /* Where calls would return to. */
-	path_list jumps;	   /* What follows each jump whose target is not known. */
+	path_list returns;        /* Where calls would return to. */
+	path_list jumps;          /* What follows each jump whose target is not known. */
 	VECTOR(uint32_t) callees; /* With bit 0 set for Thumb. */
 
 	uint64_t steps; /* Instructions looked at so far. */
@@ -59,7 +59,8 @@ void trial_deinit(struct trial *trial);
 bool trial_object(struct trial *trial);
 
 /* Notes the frames at the instruction at `address`. */
-void trial_claim(struct trial *trial, uint32_t address, unsigned size, const struct arm_point *point);
+void trial_claim(struct trial *trial, uint32_t address, unsigned size,
+		 const struct arm_point *point);
 
 void trial_mark_data(struct trial *trial, uint32_t address, uint32_t size);
 

@@ -1,0 +1,26 @@
+"""make bench: every figure in the docs, beside Debian's armhf gperftools, in one run.
+
+Arguments choose among the parts."""
+import os
+import sys
+import tempfile
+
+from . import agent, search, stacks
+
+PARTS = {
+    "own": stacks.own_programs,
+    "debian": stacks.debian_programs,
+    "untuned": stacks.untuned_programs,
+    "cost": agent.cost,
+    "kernel": agent.on_the_real_kernel,
+    "stress": agent.stress,
+    "search": search.large_root,
+}
+
+print("Everything on the ARM side runs under emulation.")
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        print(f"\n## {name}: {PARTS[name].__doc__}\n", flush=True)
+        PARTS[name]()
+        os.chdir("/")

@@ -1,0 +1,123 @@
+"""What the agent costs, and whether it does harm."""
+import re
+import subprocess
+from pathlib import Path
+
+from support import build, formats
+from support.board import Emulator, VirtualBoard
+from support.paths import CACHE, PRELOAD, run
+from support.report import tool
+
+from .common import OURS, THEIRS, row
+
+ON = {"CPUPROFILE": "cpu.prof"}
+
+
+def bytes_beyond_libc(library):
+    needed, sizes = [Path(library)], {}
+    while needed:
+        path = needed.pop()
+        sizes[path.name] = path.stat().st_size
+        for name in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", path).stdout):
+            if name not in sizes and not re.match(r"lib[cm]\.so|ld-linux", name):
+                needed.append(next((CACHE / "gperftools").rglob(name)))
+    return sum(sizes.values())
+
+
+def instructions_per_sample(agent, *flags):
+    """The same work with the library loaded, on and off, so the start and the stop count too."""
+    plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
+    board = Emulator(qemu=("qemu-arm", "-plugin", plugin))
+    command = (build.program("costs.c", *flags), "deep", 2000000000)
+    off, on = (board.run(*command, env={**agent, **more}, timeout=300).stderr for more in ({}, ON))
+    counts = [int(re.search(r"instructions (\d+)", text)[1]) for text in (off, on)]
+    if agent is OURS:
+        taken = sum(
+            each.type == formats.SAMPLE for each in formats.records(formats.journal_of("cpu.prof"))
+        )
+    else:
+        taken = int(re.search(r"bytes = (\d+)", on)[1])
+    depths = run(
+        tool("crossprof"), "--collapsed", "--noinlines", "--sysroot", board.root, "cpu.prof"
+    ).stdout
+    assert max(line.count(";") for line in depths.splitlines()) >= 30, depths
+    return (counts[1] - counts[0]) // taken
+
+
+def beside(label, ours, theirs):
+    row(label, ours, theirs, f"{ours / theirs:.3f}")
+
+
+def cost():
+    """under qemu-arm"""
+    row("", "crossprof", "gperftools", "ratio")
+    beside(
+        "bytes on the board beyond libc",
+        bytes_beyond_libc(PRELOAD),
+        bytes_beyond_libc(THEIRS["LD_PRELOAD"]),
+    )
+    beside(
+        "instructions a sample at 32 frames",
+        *(instructions_per_sample(each, "-funwind-tables") for each in (OURS, THEIRS)),
+    )
+    board, binary = Emulator(), build.program("costs.c", "-funwind-tables")
+    frame = int(board.run(binary, "stack_use", "empty").stdout)
+    uses = (
+        int(board.run(binary, "stack_use", env={**each, **ON}).stdout) - frame
+        for each in (OURS, THEIRS)
+    )
+    beside("the handler's own stack use, in bytes", *uses)
+
+
+def on_the_real_kernel():
+    """on Debian's armhf kernel under qemu-system-arm, with two cores"""
+    binary = build.program("costs.c")
+    row("", "crossprof", "gperftools", "ratio")
+    with VirtualBoard(Path.cwd()) as board:
+
+        def measure(threads, seconds, env):
+            """It records on the board's own RAM disk, as the shared folder is slow."""
+            settings = " ".join(f"{name}={value}" for name, value in env.items())
+            script = f"CPUPROFILE=/run.prof {settings} {binary} threads {threads} {seconds}; cp /run.prof cpu.prof; true"
+            return list(map(float, board.run("sh", "-c", script).stdout.split()))
+
+        plain = measure(4, 4, {})[1]
+        beside(
+            "added resident KiB, 4 threads",
+            *(int(measure(4, 4, each)[1] - plain) for each in (OURS, THEIRS)),
+        )
+        for rate in (100, 1000):
+            shares = []
+            for each in (OURS, THEIRS):
+                used = measure(8, 2, {**each, "CPUPROFILE_FREQUENCY": rate})[0]
+                counted = int(run(tool("crossprof"), "cpu.prof").stdout.split()[1])
+                shares.append(f"{100 * counted / rate / used:.1f}%")
+            row(f"CPU time accounted for, 8 threads, {rate} Hz", *shares)
+
+
+def stress():
+    """crashes and hangs under qemu-arm, with threads that throw, dlopen, allocate and format"""
+    board = Emulator()
+    binary = build.program("stress.cc", PRELOAD, "-Wl,--as-needed")
+    plugin = build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", name="alpha.so")
+
+    def fails(agent):
+        try:
+            env = {"LD_LIBRARY_PATH": PRELOAD.parent, **agent, **ON, "CPUPROFILE_FREQUENCY": 4000}
+            return (
+                board.run(
+                    binary, "everything", 1.5, plugin, env=env, check=False, timeout=15
+                ).returncode
+                != 0
+            )
+        except subprocess.TimeoutExpired:
+            return True
+
+    row("", "crossprof", "gperftools")
+    row(
+        "runs that failed",
+        *(
+            f"{sum(fails(each) for _ in range(runs))} in {runs}"
+            for each, runs in ((OURS, 100), (THEIRS, 10))
+        ),
+    )

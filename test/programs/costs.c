@@ -1,0 +1,88 @@
+/* What a profiler costs the program, for measuring. */
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "common.h"
+
+#define PAINT 0xa5
+#define PAINTED 16384
+
+NOINLINE static void count_down(unsigned long count)
+{
+	while (count--)
+		sink = sink * 3 + 1;
+}
+
+NOINLINE static void descend(int depth, unsigned long count)
+{
+	if (depth)
+		descend(depth - 1, count);
+	else
+		count_down(count);
+	KEEP_FRAME();
+}
+
+/* A fixed amount of work, 32 frames below the start of the process. */
+static void deep(char **arguments)
+{
+	descend(25, strtoul(*arguments, NULL, 10));
+	KEEP_FRAME();
+}
+
+static void *burn(void *seconds)
+{
+	spin(*(double *)seconds);
+	return NULL;
+}
+
+/* Prints the CPU seconds used, and the resident KiB while the threads still run. */
+static void threads(char **arguments)
+{
+	double seconds = strtod(arguments[1], NULL);
+	long count = strtol(*arguments, NULL, 10), pages = 0;
+	pthread_t started[16];
+	char line[256];
+
+	for (long i = 1; i < count; i++)
+		CHECK(pthread_create(&started[i], NULL, burn, &seconds) == 0);
+	burn(&seconds);
+
+	FILE *rollup = fopen("/proc/self/smaps_rollup", "r");
+
+	while (fgets(line, sizeof(line), rollup))
+		if (strncmp(line, "Rss:", 4) == 0)
+			pages = strtol(line + 4, NULL, 10);
+	fclose(rollup);
+	for (long i = 1; i < count; i++)
+		pthread_join(started[i], NULL);
+	printf("%f %ld\n", seconds_on(CLOCK_PROCESS_CPUTIME_ID), pages);
+}
+
+static void do_nothing(int number, siginfo_t *info, void *context)
+{
+}
+
+/* Prints how far below its sp the stack gets written. With an argument, by an empty handler. */
+NOINLINE static void stack_use(char **arguments)
+{
+	if (*arguments) {
+		sigaction(SIGVTALRM,
+			  &(struct sigaction){ .sa_sigaction = do_nothing, .sa_flags = SA_SIGINFO },
+			  NULL);
+		setitimer(ITIMER_VIRTUAL, &(struct itimerval){ { 0, 4000 }, { 0, 4000 } }, NULL);
+	}
+
+	volatile unsigned char *top = __builtin_alloca((size_t)sink + 8), *at;
+
+	for (at = top - PAINTED; at < top - 64; at++)
+		*at = PAINT;
+	count_down(100000000);
+	for (at = top - PAINTED; *at == PAINT;)
+		at++;
+	printf("%d\n", (int)(top - at));
+}
+
+RUN_CASES(CASE(deep), CASE(threads), CASE(stack_use))
