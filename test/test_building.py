@@ -141,7 +141,8 @@ def sources():
     for name in ("shares.c", "common.h"):
         shutil.copy(PROGRAMS / name, ".")
     Path("header.c").write_text(
-        "#include <gperftools/profiler.h>\n#ifndef CROSSPROF_GPERFTOOLS_PROFILER_H\n#error\n#endif\n"
+        "#include <gperftools/profiler.h>\n"
+        "#ifndef CROSSPROF_GPERFTOOLS_PROFILER_H\n#error\n#endif\n"
     )
 
 
@@ -164,7 +165,8 @@ def test_cmake(board, sources):
 
 def test_meson(board, sources):
     Path("meson.build").write_text(
-        "project('app', 'c')\nexecutable('app', 'shares.c', 'header.c', dependencies: dependency('libprofiler'))\n"
+        "project('app', 'c')\n"
+        "executable('app', 'shares.c', 'header.c', dependencies: dependency('libprofiler'))\n"
     )
     run(
         "meson",

@@ -3,6 +3,7 @@ import gzip
 import random
 import re
 import struct
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -63,8 +64,12 @@ def test_the_extra_lines_are_safe_for_go_pprof(recorded):
 def test_the_frozen_files_of_version_1():
     expected = (DATA / "version-1.samples").read_text()
     assert len(expected.splitlines()) > 50
+    assert "+0x" in expected.splitlines()[20].split("\t")[7]
+    with tarfile.open(DATA / "version-1.bundle") as bundle:
+        library = next(name for name in bundle.getnames() if name.endswith(".so"))
+        Path("alpha.so").write_bytes(bundle.extractfile(library).read())
     for name in ("version-1.prof", "version-1.journal"):
-        assert crossprof("--samples", DATA / name).stdout == expected
+        assert crossprof("--samples", "--add_lib=alpha.so", DATA / name).stdout == expected
         assert formats.periods(DATA / name) == sum(
             int(line.split("\t")[4]) for line in expected.splitlines()
         )
@@ -212,7 +217,8 @@ def test_gperftools_files_of_each_machine(cc, layout, bias):
 )
 def test_big_endian_files_and_binaries(target, layout):
     Path("app.c").write_text(
-        "int heavy(int x)\n{\nreturn x * x * x + 1;\n}\nint medium(int x) { return x * x * 7 + 3; }\n"
+        "int heavy(int x)\n{\nreturn x * x * x + 1;\n}\n"
+        "int medium(int x) { return x * x * 7 + 3; }\n"
     )
     if layout == ">Q":
         run(

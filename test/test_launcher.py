@@ -49,7 +49,8 @@ def test_it_explains_what_it_cannot_profile(board):
 
 @kernel_only
 def test_it_explains_setuid(board):
-    script = f"cp {life()} /tmp/owned && chown 4711 /tmp/owned && chmod 4755 /tmp/owned && {LAUNCHER} /tmp/owned"
+    script = f"cp {life()} /tmp/owned && chown 4711 /tmp/owned && chmod 4755 /tmp/owned"
+    script += f" && {LAUNCHER} /tmp/owned"
     result = board.run("sh", "-c", script, check=False)
     assert result.returncode == 125 and "is setuid" in result.stderr
 
@@ -78,7 +79,8 @@ def test_exit_status_and_signals(board):
         board.run(LAUNCHER, life(), "die", int(signal.SIGABRT), check=False).returncode
         == 128 + signal.SIGABRT
     )
-    script = f"{LAUNCHER} -o term.prof {life()} work 30 >pid & while [ ! -s pid ]; do sleep 1; done; sleep 2"
+    script = f"{LAUNCHER} -o term.prof {life()} work 30 >pid &"
+    script += " while [ ! -s pid ]; do sleep 1; done; sleep 2"
     script += "; kill $!; wait $!; echo $?; kill -0 $(cat pid)"
     result = board.run("sh", "-c", script, check=False)
     assert result.stdout == f"{128 + signal.SIGTERM}\n" and "No such process" in result.stderr

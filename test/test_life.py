@@ -128,7 +128,8 @@ def test_dropping_privileges(board):
 def test_variables_are_ignored_in_a_setuid_program(board):
     script = f"cp {life()} /tmp/setuid && chown 4711 /tmp/setuid && chmod 4755 /tmp/setuid"
     script += " && mkdir -m 777 /tmp/open && CPUPROFILE=/tmp/open/a /tmp/setuid look_around"
-    script += " && chmod 755 /tmp/setuid && CPUPROFILE=/tmp/open/b /tmp/setuid work 0 >/dev/null && ls /tmp/open"
+    script += " && chmod 755 /tmp/setuid && CPUPROFILE=/tmp/open/b /tmp/setuid work 0 >/dev/null"
+    script += " && ls /tmp/open"
     assert board.run("sh", "-c", script).stdout == "b\n"
 
 
@@ -190,7 +191,8 @@ def test_a_limit_on_file_size(board):
 @pytest.mark.kernel_only
 def test_a_disk_that_fills(board):
     script = "mkdir /tmp/small && mount -t tmpfs -o size=8k none /tmp/small"
-    script += f" && CPUPROFILE=/tmp/small/p CPUPROFILE_FREQUENCY=250 {life()} work 3 && cp /tmp/small/p cpu.prof"
+    script += f" && CPUPROFILE=/tmp/small/p CPUPROFILE_FREQUENCY=250 {life()} work 3"
+    script += " && cp /tmp/small/p cpu.prof"
     assert (
         board.run("sh", "-c", script).stderr
         == "crossprof: cannot write /tmp/small/p: No space left on device\n"

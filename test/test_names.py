@@ -130,7 +130,7 @@ def test_dwz_with_and_without_its_shared_file():
 @pytest.mark.parametrize("package", [False, True], ids=["dwo", "dwp"])
 @pytest.mark.parametrize("cc, version", [(GXX, 4), (GXX, 5), (CLANGXX, 5)])
 def test_split_dwarf(cc, version, package):
-    """The same as the plain build with libdwarf 2. With the old one, the outer function and a notice."""
+    """With libdwarf 2, as the plain build. With the old one, the outer function and a notice."""
     flags = [
         "-O2",
         f"-gdwarf-{version}",

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The linker's name for the start of this program, which is of the library's own kind. */
-extern const ElfW(Ehdr) __ehdr_start; /* NOLINT(bugprone-reserved-identifier) */
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
 bool program_find(const char *name, char *path, size_t size)
 {
@@ -61,8 +61,8 @@ static struct program_verdict judge_elf(const char *bytes, size_t size)
 	const ElfW(Ehdr) *header = (const void *)bytes;
 	ElfW(Phdr) segment;
 
-	if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
-	    header->e_machine != __ehdr_start.e_machine)
+	if (header->e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS] ||
+	    header->e_machine != own_header.e_machine)
 		return (struct program_verdict){
 			"is built for another processor than this "
 			"crossprof-agent. Build the agent with its toolchain",

@@ -25,7 +25,7 @@ uint64_t cursor_unsigned(struct cursor *in, size_t size)
 
 static int64_t extend(uint64_t value, size_t bits)
 {
-	uint64_t sign = bits < 64 ? (uint64_t)1 << (bits - 1) : 0;
+	uint64_t sign = bits && bits < 64 ? (uint64_t)1 << (bits - 1) : 0;
 
 	return (int64_t)((value ^ sign) - sign);
 }

@@ -21,9 +21,8 @@ typedef struct elf_file *companion_finder(void *arg, const struct companion *wan
 struct source_frame {
 	const char *name; /* Mangled, if the language mangles. */
 	const char *file;
-	unsigned line;
 	const char *declared_in;
-	unsigned declared_at;
+	unsigned line, declared_at;
 	uint64_t start; /* Of the function, in the outermost frame. */
 };
 

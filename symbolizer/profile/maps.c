@@ -64,9 +64,10 @@ static void parse_line(struct maps *maps, const char *line)
 	line += strspn(line, " \t");
 	if (starts_with(line, "build="))
 		maps->build = pool_intern(maps->pool, line + strlen("build="));
+	if (!isxdigit((unsigned char)*line) || parse_identified(maps, line))
+		return;
 	/* NOLINTNEXTLINE(cert-err34-c): a number that overflows matches no address. */
-	if (!isxdigit((unsigned char)*line) || parse_identified(maps, line) ||
-	    sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n",
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*x:%*x %" SCNu64 " %n",
 		   &mapping.start, &mapping.end, permissions, &mapping.offset, &mapping.inode,
 		   &path_at) != 5 ||
 	    !path_at || mapping.start >= mapping.end)

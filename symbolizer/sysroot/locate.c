@@ -172,7 +172,7 @@ static void try_debug_files(struct hunt *hunt, struct bytes build_id)
 		struct elf_file *file =
 			richness_found(located) < RICH_IN_DWARF ? open_once(hunt, *path, 1) : NULL;
 		bool adds = elf_richness(file) > richness_found(located);
-		const char *proof = adds ? debug_proof(hunt, file, build_id) : NULL;
+		const char *proof = file && adds ? debug_proof(hunt, file, build_id) : NULL;
 
 		if (proof) {
 			note(hunt, *path,

@@ -78,7 +78,8 @@ def on_the_real_kernel():
         def measure(threads, seconds, env):
             """It records on the board's own RAM disk, as the shared folder is slow."""
             settings = " ".join(f"{name}={value}" for name, value in env.items())
-            script = f"CPUPROFILE=/run.prof {settings} {binary} threads {threads} {seconds}; cp /run.prof cpu.prof; true"
+            script = f"CPUPROFILE=/run.prof {settings} {binary} threads {threads} {seconds}"
+            script += "; cp /run.prof cpu.prof; true"
             return list(map(float, board.run("sh", "-c", script).stdout.split()))
 
         plain = measure(4, 4, {})[1]

@@ -132,7 +132,8 @@ def untuned_programs():
     Path("words").write_text(
         "".join(f"w{chance.randrange(5000)} {chance.random():.4f}\n" for _ in range(150000))
     )
-    perl = "my %h; while (<>) { /(\\w+) (.*)/; push @{$h{$1}}, sprintf('%.2f', $2) } print scalar sort keys %h"
+    perl = "my %h; while (<>) { /(\\w+) (.*)/; push @{$h{$1}}, sprintf('%.2f', $2) }"
+    perl += " print scalar sort keys %h"
     heading()
     measure("perl", ["perl", "-e", perl, "words", "words"], True)
     measure(

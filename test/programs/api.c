@@ -128,7 +128,7 @@ NOINLINE static void inner(volatile int *nowhere)
 	CHECK(ProfilerGetStackTrace(pcs, 2, 1, NULL) == 2);
 	printf("%p %p\n", pcs[0], pcs[1]);
 	(void)time(NULL);
-	*nowhere = 1;
+	*nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference): the fault is the point. */
 	puts("not reached");
 }
 
@@ -152,7 +152,7 @@ NOINLINE static void stack_trace(char **arguments)
 
 static void stop_now(int signal)
 {
-	ProfilerStop();
+	ProfilerStop(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is under test. */
 	_exit(0);
 }
 

@@ -109,7 +109,8 @@ def musl():
         for name in ("libc.so", "ld-musl-armhf.so.1"):
             shutil.copy(unpacked / "lib/ld-musl-armhf.so.1", folder / "lib" / name)
         (folder / "gcc").write_text(
-            f'#!/bin/sh\nexec {GCC[0]} -specs {folder}/specs "$@" -idirafter /usr/{TRIPLET}/include\n'
+            f'#!/bin/sh\nexec {GCC[0]} -specs {folder}/specs "$@"'
+            f" -idirafter /usr/{TRIPLET}/include\n"
         )
         os.chmod(folder / "gcc", 0o755)
 

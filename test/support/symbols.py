@@ -75,7 +75,7 @@ def llvm_frames(binary, addresses):
 
 
 def differences(ours, theirs, aliases):
-    """Files and lines must be equal. A name may be an alias's, and may have more detail after it."""
+    """Files and lines must be equal. A name may be an alias, or have more detail after it."""
     mangled = sorted({name for frames in theirs.values() for name, *_ in frames} | set(aliases))
     plain = [name.split(".")[0] if name.startswith("_Z") else name for name in mangled]
     readable = dict(

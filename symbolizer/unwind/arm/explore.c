@@ -1,5 +1,7 @@
 /* Follows one path through the code, keeping track of the frame, and objects to whatever no
  * working function would do. */
+#include <string.h>
+
 #include "unwind/arm/trial.h"
 
 #define CALLEE_SAVED 0x0ff0
@@ -61,7 +63,9 @@ static void join(struct walker *walker, const struct arm_point *there,
 
 	if (there->thumb != thumb || (!own && walker->after_call)) {
 		trial_object(trial);
-	} else if (own) {
+		return;
+	}
+	if (own) {
 		if (!frames_agree(trial, frame, &there->frames[0], thumb) &&
 		    !frames_agree(trial, frame, &there->frames[1], thumb))
 			trial_object(trial);
@@ -289,7 +293,7 @@ static void claim(struct walker *walker, const struct instruction *instruction)
 
 	point.frames[1] = walker->forked ? arm_state_frame(&walker->states[1]) : point.frames[0];
 	if (walker->forked &&
-	    __builtin_memcmp(&point.frames[0], &point.frames[1], sizeof(*point.frames)))
+	    memcmp(&point.frames[0], &point.frames[1], sizeof(*point.frames)) != 0)
 		point.condition = walker->condition;
 	if (walker->states->variable)
 		choose_frame_pointer(walker->trial, point.frames, point.thumb);
