@@ -12,7 +12,7 @@ test_environment = DEBUGINFOD_URLS= PYTHONDONTWRITEBYTECODE=1 CROSSPROF_BUILD=$(
 pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini test
 parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: test test-board test-versions test-tools bench lint
+.PHONY: test test-board test-versions test-tools bench lint run-linters
 
 $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_objects)
 	@mkdir -p $(@D)
@@ -52,4 +52,8 @@ bench:
 
 lint:
 	@toolchain/setup lint
+	@$(MAKE) run-linters
+
+# Apart, since the flags depend on what the set-up has just installed.
+run-linters:
 	@test/lint $(host_includes) $(filter -D%,$(host_optional))

@@ -53,7 +53,7 @@ def test_a_live_copy(board):
 def test_exec_of_a_program_with_no_agent(board):
     command = executable(board, build.program("shares.c"), 0.3)
     assert record(board, "then_exec", *command).stdout == "done\n"
-    assert stacks_of().count("then_exec", "parent_work") > 25
+    assert stacks_of().count("then_exec", "parent_work") > 20
     assert profiles() == ["cpu.prof"]
 
 
@@ -61,7 +61,7 @@ def test_exec_of_a_program_with_the_agent(board):
     pid = int(record(board, "then_exec", *executable(board, life(), "work", 0.3)).stdout)
     assert profiles() == ["cpu.prof", f"cpu.prof_{pid}"]
     assert (
-        stacks_of().count("parent_work") > 25
+        stacks_of().count("parent_work") > 20
         and stacks_of(f"cpu.prof_{pid}").count("other_work") > 20
     )
 
@@ -70,7 +70,7 @@ def test_a_child_keeps_one_file_across_its_exec(board):
     pid = int(record(board, "fork_then_exec", *executable(board, life(), "work", 0.3)).stdout)
     assert profiles() == ["cpu.prof", f"cpu.prof_{pid}"]
     stacks = stacks_of(f"cpu.prof_{pid}")
-    assert stacks.count("parent_work") > 25 and stacks.count("other_work") > 20
+    assert stacks.count("parent_work") > 20 and stacks.count("other_work") > 20
 
 
 def test_a_daemon_with_two_workers(board):
@@ -115,7 +115,7 @@ def test_closing_every_descriptor_and_changing_directory(board):
 
 
 @pytest.mark.kernel_only
-def test_dropping_privileges(board):
+def test_chroot_and_dropping_privileges(board):
     result = record(board, "drop_privileges")
     assert sorted(result.stdout.splitlines()) == [
         f"{kind}:" + "\t4711" * 4 for kind in ("Gid", "Gid", "Uid", "Uid")

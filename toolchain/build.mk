@@ -44,4 +44,4 @@ board_tool = $(shell toolchain/find-tool $(1) $(BOARD_CC))
 demo:
 	@toolchain/setup demo
 	@$(MAKE) all
-	@toolchain/demo/run $(BUILD) $(TRIPLET) $(call board_tool,strip) $(BOARD_CC) $(BOARD_CFLAGS)
+	@toolchain/demo/run $(BUILD) $(TRIPLET) $(BOARD_CC) $(BOARD_CFLAGS)

@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <sys/uio.h>
 
+#include "core/recall.h"
+
 /* No stack is taken to be larger. */
 #define MAX_STACK (256u << 20)
 #define MAX_PROBES 2048
@@ -141,12 +143,6 @@ static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintpt
 	while (at < end) {
 		uintptr_t value = *at++;
 
-		/* Most of a stack is zeros and small numbers, and they come in runs. */
-		if (value < SYS_PAGE) {
-			while (end - at >= 4 && (at[0] | at[1] | at[2] | at[3]) < SYS_PAGE)
-				at += 4;
-			continue;
-		}
 		if (value - low > span && !is_code(scan, table, &value))
 			continue;
 		if (out == scan->out_end) {
@@ -199,6 +195,39 @@ static uint32_t sift_stack(struct scan *scan, uintptr_t top)
 		at = stop;
 	}
 	return cut ? SAMPLE_CUT_BYTES : 0;
+}
+
+/* The same, for the thread's own stack, of which it sifts only what has changed. */
+static uint32_t sift_changes(struct scan *scan, uintptr_t top)
+{
+	bool whole = top - scan->sp <= stacks.limits.bytes && (top | scan->sp) % sizeof(top) == 0;
+	struct recall *recall = whole ? recall_claim(top, scan->table->generation) : NULL;
+	struct stack_word *first = scan->out;
+
+	if (!recall)
+		return sift_stack(scan, top);
+
+	uint32_t limit = sift_stack(scan, recall_compare(recall, scan->sp));
+	struct stack_words kept = recall_kept(recall),
+			   sifted = { first, (size_t)(scan->out - first) };
+
+	if (kept.count > (size_t)(scan->out_end - scan->out)) {
+		kept.count = (size_t)(scan->out_end - scan->out);
+		limit = SAMPLE_CUT_WORDS;
+	}
+	__builtin_memcpy(scan->out, kept.at, kept.count * sizeof(*kept.at));
+	scan->out += kept.count;
+	for (size_t i = 0; i < (scan->table->count + 31) / 32; i++) {
+		for (uint32_t left = recall->modules[i]; left; left &= left - 1)
+			is_gone(scan, &scan->table->modules[32 * i + (size_t)__builtin_ctz(left)]);
+		recall->modules[i] = scan->loaded[i];
+	}
+	if (limit || scan->outdated)
+		recall->top = 0;
+	else
+		recall_learn(recall, scan->sp, sifted);
+	recall_release(recall);
+	return limit;
 }
 
 static uint32_t sift_registers(struct scan *scan, struct snapshot *snapshot)
@@ -263,8 +292,10 @@ void capture_take(struct capture *capture, const void *context, struct stack_ext
 
 	bool placed = find_code(&scan, snapshot->pc);
 	uint32_t known = sift_registers(&scan, snapshot);
-	uint32_t limit = placed && !scan.outdated ? sift_stack(&scan, top) : 0;
+	uint32_t limit = 0;
 
+	if (placed && !scan.outdated)
+		limit = on_alternate || !top ? sift_stack(&scan, top) : sift_changes(&scan, top);
 	capture->unsifted = !placed || scan.outdated;
 	capture->pc_in_doubt = !placed;
 	if (capture->unsifted)

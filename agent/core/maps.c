@@ -27,7 +27,8 @@ static void parse_line(const char *line, struct walk *walk)
 	struct maps_entry entry;
 
 	walk->lines++;
-	if (!*at)
+	/* Only code matters, and a file's first page, which is never writable unless it is code. */
+	if (!*at || (permissions[2] != 'x' && (permissions[0] != 'r' || permissions[1] == 'w')))
 		return;
 	entry.offset = text_parse(&at, 16);
 	if (entry.offset && permissions[2] != 'x')

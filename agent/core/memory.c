@@ -23,12 +23,16 @@ LOCAL void *memmove(void *to, const void *from, size_t size)
 	}
 	if (((uintptr_t)out | (uintptr_t)in) % sizeof(chunk) == 0 &&
 	    (uintptr_t)in - (uintptr_t)out >= sizeof(block)) {
-		for (; size >= sizeof(block);
-		     size -= sizeof(block), out += sizeof(block), in += sizeof(block))
+		for (; size >= sizeof(block); size -= sizeof(block)) {
 			*(block *)out = *(const block *)in;
-		for (; size >= sizeof(chunk);
-		     size -= sizeof(chunk), out += sizeof(chunk), in += sizeof(chunk))
+			out += sizeof(block);
+			in += sizeof(block);
+		}
+		for (; size >= sizeof(chunk); size -= sizeof(chunk)) {
 			*(chunk *)out = *(const chunk *)in;
+			out += sizeof(chunk);
+			in += sizeof(chunk);
+		}
 	}
 	while (size--)
 		*out++ = *in++;
@@ -41,9 +45,13 @@ LOCAL void *memset(void *to, int byte, size_t size)
 {
 	char *out = to;
 
-	if (!byte && (uintptr_t)out % sizeof(chunk) == 0)
-		for (; size >= sizeof(chunk); size -= sizeof(chunk), out += sizeof(chunk))
-			*(chunk *)out = 0;
+	if (!byte && (uintptr_t)out % sizeof(chunk) == 0) {
+		for (; size >= sizeof(block); size -= sizeof(block), out += sizeof(block)) {
+			chunk *words = (chunk *)out;
+
+			words[0] = words[1] = words[2] = words[3] = 0;
+		}
+	}
 	while (size--)
 		*out++ = (char)byte;
 	return to;

@@ -14,6 +14,7 @@
 #define sys_id(name, ...) sys(name, __VA_ARGS__)
 #endif
 
+#define TASKS "/proc/self/task"
 #define STAT_START_TIME 22
 #define STAT_START_STACK 28
 #define STATUS_SIZE 4096
@@ -29,7 +30,19 @@ static struct {
 	uint32_t uid, gid;
 	struct credentials adopted;
 	int adopted_by;
+	/* The service thread keeps it open for life, since daemons leave /proc behind by chroot
+	 * just before they drop their privileges. */
+	int tasks, opened_by;
 } followed;
+
+static bool has_tasks(void)
+{
+	if (service_tid() && followed.opened_by != service_tid()) {
+		followed.tasks = sys_open(SYS_CWD, TASKS, O_RDONLY);
+		followed.opened_by = service_tid();
+	}
+	return service_tid() && followed.tasks >= 0;
+}
 
 static uintptr_t stat_field(const char *stat, int field)
 {
@@ -48,15 +61,15 @@ bool process_read_facts(struct process_facts *facts)
 {
 	char text[1024];
 
-	if (!sys_read_text("/proc/self/stat", text, sizeof(text)))
+	if (!sys_read_text(SYS_CWD, "/proc/self/stat", text, sizeof(text)))
 		return false;
 	facts->stack_top = stat_field(text, STAT_START_STACK);
 	/* Under qemu, the file above has the time of the last exec. */
 	text_format(text, sizeof(text), "/proc/self/task/%d/stat", (int)sys(getpid));
-	sys_read_text(text, text, sizeof(text));
+	sys_read_text(SYS_CWD, text, text, sizeof(text));
 	facts->identity = (uint32_t)stat_field(text, STAT_START_TIME);
 	/* A board can reach the same pid at the same tick of every boot. */
-	sys_read_text("/proc/sys/kernel/random/boot_id", text, sizeof(text));
+	sys_read_text(SYS_CWD, "/proc/sys/kernel/random/boot_id", text, sizeof(text));
 	facts->identity = wire_crc(facts->identity, text, text_length(text));
 	return true;
 }
@@ -65,8 +78,8 @@ static bool read_status(int tid, char status[STATUS_SIZE])
 {
 	char path[48];
 
-	text_format(path, sizeof(path), "/proc/self/task/%d/status", tid);
-	return sys_read_text(path, status, STATUS_SIZE);
+	text_format(path, sizeof(path), "%s%d/status", has_tasks() ? "" : TASKS "/", tid);
+	return sys_read_text(has_tasks() ? followed.tasks : SYS_CWD, path, status, STATUS_SIZE);
 }
 
 /* `key` starts with a newline. Returns an empty string if the line is absent. */
@@ -166,7 +179,7 @@ bool process_follow(uint64_t now)
 	struct sys_file owner;
 	bool found = false;
 
-	if (!service_tid() || sys_stat(SYS_CWD, "/proc/self/task", &owner))
+	if (!has_tasks() || sys_fstat(followed.tasks, &owner))
 		return true;
 	if (followed.adopted_by == service_tid() && owner.uid == followed.uid &&
 	    owner.gid == followed.gid && now < followed.next_look)
@@ -174,13 +187,8 @@ bool process_follow(uint64_t now)
 	followed.uid = owner.uid;
 	followed.gid = owner.gid;
 	followed.next_look = now + SECONDS(1);
-
-	int tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
-
-	if (tasks < 0)
+	if (!sys_list_numbers(followed.tasks, follow_if_first, &found))
 		return true;
-	sys_list_numbers(tasks, follow_if_first, &found);
-	sys(close, tasks);
 	return found || others_exist();
 }
 

@@ -24,7 +24,8 @@
 struct context {
 	uint32_t tid, age, last_used;
 	char name[16];
-	struct stack_words words;
+	struct stack_word *end; /* Its words end here, so that the outer ones stay in place. */
+	size_t count;
 };
 
 struct clocks {
@@ -127,7 +128,7 @@ long recorder_open(const struct recorder_options *options)
 	if (!recorder.memory)
 		return -ENOMEM;
 	for (size_t i = 0; i < CONTEXTS; i++)
-		recorder.contexts[i].words.at = (struct stack_word *)recorder.memory + i * words;
+		recorder.contexts[i].end = (struct stack_word *)recorder.memory + (i + 1) * words;
 	recorder.payload = (uint8_t *)((struct stack_word *)recorder.memory + CONTEXTS * words);
 
 	long result = placement_open(note_unload);
@@ -221,20 +222,23 @@ static bool add_sample(struct capture *capture, uint64_t taken)
 	}
 	if (!context->tid || ++context->age == FRESH_INTERVAL) {
 		snapshot->flags |= SAMPLE_FRESH;
-		context->words.count = context->age = 0;
+		context->count = context->age = 0;
 	}
 	snapshot->context = (uint32_t)(context - recorder.contexts);
 	snapshot->time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0;
 
-	uint8_t *end = snapshot_put(recorder.payload, snapshot, words, context->words,
+	struct stack_words previous = { context->end - context->count, context->count };
+	size_t same_tail = stack_words_same_tail(words, previous);
+	uint8_t *end = snapshot_put(recorder.payload, snapshot, words, previous, same_tail,
 				    capture->stack_top, note_code);
 
 	if (!journal_append(&recorder.journal, RECORD_SAMPLE, recorder.payload, end))
 		return false;
 	context->tid = snapshot->tid;
 	context->last_used = ++recorder.samples;
-	context->words.count = words.count;
-	__builtin_memcpy(context->words.at, words.at, words.count * sizeof(*words.at));
+	context->count = words.count;
+	__builtin_memcpy(context->end - words.count, words.at,
+			 (words.count - same_tail) * sizeof(*words.at));
 	return true;
 }
 

@@ -87,9 +87,9 @@ long sys_write_all(int fd, const void *data, size_t size)
 	return 0;
 }
 
-bool sys_read_text(const char *path, char *text, size_t size)
+bool sys_read_text(int directory, const char *path, char *text, size_t size)
 {
-	int fd = sys_open(SYS_CWD, path, O_RDONLY);
+	int fd = sys_open(directory, path, O_RDONLY);
 	long got = fd < 0 ? fd : sys(read, fd, text, size - 1);
 
 	if (fd >= 0)

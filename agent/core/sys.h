@@ -43,7 +43,7 @@ long sys_pread(int fd, void *buffer, size_t size, uint64_t offset);
 long sys_write_all(int fd, const void *data, size_t size);
 
 /* Reads the start of a small file into `text`, and ends it with a NUL. */
-bool sys_read_text(const char *path, char *text, size_t size);
+bool sys_read_text(int directory, const char *path, char *text, size_t size);
 
 /* Calls `visit` with each entry of an open directory whose name is a number. */
 bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg);

@@ -42,8 +42,8 @@ static void add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void 
 	struct wrapper *wrapper = arg;
 	uint32_t hash = (uint32_t)depth;
 
-	for (size_t i = 0; i < depth && i < 8; i++)
-		hash = (hash + (uint32_t)pcs[i]) * 0x9e3779b1u;
+	for (const uintptr_t *at = pcs, *end = pcs + (depth < 8 ? depth : 8); at < end; at++)
+		hash = (hash + (uint32_t)*at) * 0x9e3779b1u;
 
 	uint16_t *bucket = &wrapper->buckets[(hash >> 16) % BUCKETS];
 

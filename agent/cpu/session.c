@@ -18,7 +18,10 @@
 #define PAUSE_BUSY MS(10)
 #define PAUSE_IDLE MS(40)
 #define CHURN_MEMORY MS(50)
-#define COST_RATIO 20
+/* On a slow board, they are spaced so as to take about this share of one core. */
+#define COST_RATIO 100
+#define COST_RATIO_CHURNING 20
+#define PAUSE_LONGEST MS(200)
 #define AUDIT_INTERVAL MS(250)
 
 static struct {
@@ -142,6 +145,16 @@ static bool program_ran(void)
 	return ran;
 }
 
+static uint32_t next_pause(bool churning, bool ran)
+{
+	uint32_t wanted = churning ? PAUSE_CHURNING : ran ? PAUSE_BUSY : PAUSE_IDLE;
+	uint32_t affordable = session.cost * (churning ? COST_RATIO_CHURNING : COST_RATIO);
+
+	return wanted > affordable          ? wanted
+	       : affordable < PAUSE_LONGEST ? affordable
+					    : PAUSE_LONGEST;
+}
+
 uint32_t session_tick(uint64_t now)
 {
 	bool ran = program_ran();
@@ -157,12 +170,7 @@ uint32_t session_tick(uint64_t now)
 	recorder_tick(now, false);
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
-
-	uint32_t pause = now < session.churning_until ? PAUSE_CHURNING
-			 : ran                        ? PAUSE_BUSY
-						      : PAUSE_IDLE;
-
-	return pause > session.cost * COST_RATIO ? pause : session.cost * COST_RATIO;
+	return next_pause(now < session.churning_until, ran);
 }
 
 void session_flush(void)

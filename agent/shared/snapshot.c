@@ -24,7 +24,7 @@ static uint8_t *put_token(uint8_t *out, enum token token, size_t number)
 }
 
 static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-			  struct stack_words previous, board_word stack_top,
+			  struct stack_words previous, size_t same_tail, board_word stack_top,
 			  void (*note_code)(board_word))
 {
 	const struct stack_word *word = words.at, *end = word + words.count;
@@ -36,15 +36,13 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 
 		for (; old < old_end && old->address < word->address; old++)
 			dropped += old->address >= next;
-
-		const struct stack_word *first = word;
-		const struct stack_word *stop =
-			old_end - old < end - word ? word + (old_end - old) : end;
-
-		while (word < stop &&
-		       !((old->address ^ word->address) | (old->value ^ word->value)))
-			old++, word++;
-		kept = (size_t)(word - first);
+		for (; word + kept < end - same_tail && old < old_end &&
+		       old->address == word[kept].address && old->value == word[kept].value;
+		     old++)
+			kept++;
+		if (word + kept == end - same_tail && old == old_end - same_tail)
+			kept += same_tail;
+		word += kept;
 		if (kept) {
 			if (dropped)
 				out = put_token(out, TOKEN_DROP, dropped);
@@ -69,7 +67,7 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 }
 
 uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-		      struct stack_words previous, board_word stack_top,
+		      struct stack_words previous, size_t same_tail, board_word stack_top,
 		      void (*note_code)(board_word))
 {
 	out = wire_put(out, snapshot->flags);
@@ -91,7 +89,7 @@ uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stac
 			out = wire_put(out, zigzag(value, snapshot->pc) << 1);
 		}
 	}
-	return put_words(out, snapshot, words, previous, stack_top, note_code);
+	return put_words(out, snapshot, words, previous, same_tail, stack_top, note_code);
 }
 
 bool snapshot_get(struct wire_in *in, struct snapshot *snapshot)
@@ -161,6 +159,19 @@ bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, siz
 	if (old < previous.count && previous.at[previous.count - 1].address >= next)
 		*same_from = (board_word)-1;
 	return true;
+}
+
+size_t stack_words_same_tail(struct stack_words a, struct stack_words b)
+{
+	const struct stack_word *end = a.at + a.count, *x = end, *y = b.at + b.count;
+	const struct stack_word *stop = end - (a.count < b.count ? a.count : b.count) / 2 * 2;
+
+	/* In pairs, as this is much of what a sample costs. */
+	for (; x > stop; x -= 2, y -= 2)
+		if ((x[-1].address ^ y[-1].address) | (x[-1].value ^ y[-1].value) |
+		    (x[-2].address ^ y[-2].address) | (x[-2].value ^ y[-2].value))
+			break;
+	return (size_t)(end - x);
 }
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value)

@@ -34,9 +34,9 @@ struct stack_words {
 #define SNAPSHOT_MAX_SIZE(words) (512 + (words) * (2 * sizeof(board_word) + 4))
 
 /* Calls `note_code` with each code address that it writes. Values from the snapshot's sp up to
- * `stack_top` are coded as stack addresses. */
+ * `stack_top` are coded as stack addresses. `same_tail` is what stack_words_same_tail gives. */
 uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-		      struct stack_words previous, board_word stack_top,
+		      struct stack_words previous, size_t same_tail, board_word stack_top,
 		      void (*note_code)(board_word));
 
 /* Reads all but the stack words, which follow in `in`. */
@@ -47,5 +47,8 @@ bool snapshot_get(struct wire_in *in, struct snapshot *snapshot);
 bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, size_t word_size,
 			struct stack_words previous, struct stack_words *words, size_t capacity,
 			board_word *same_from);
+
+/* How many words at the end of both are equal. */
+size_t stack_words_same_tail(struct stack_words a, struct stack_words b);
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value);

@@ -25,6 +25,10 @@ uint64_t wire_get(struct wire_in *in)
 {
 	const uint8_t *first = in->at, *last = first;
 
+	if (first < in->end && *first < 0x80) {
+		in->at = first + 1;
+		return *first;
+	}
 	while (last < in->end && *last >= 0x80)
 		last++;
 	if (last == in->end || last - first >= WIRE_MAX_VARINT) {
@@ -34,7 +38,13 @@ uint64_t wire_get(struct wire_in *in)
 	}
 	in->at = last + 1;
 
-	uint64_t value = *last;
+	/* The top four bytes fit in 32 bits, which is quicker on a 32-bit board. */
+	uint32_t top = *last;
+
+	for (const uint8_t *stop = last - first > 3 ? last - 3 : first; last > stop;)
+		top = top << 7 | (*--last & 0x7f);
+
+	uint64_t value = top;
 
 	while (last > first)
 		value = value << 7 | (*--last & 0x7f);

@@ -1,6 +1,7 @@
 #include "cli/inputs.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -159,7 +160,12 @@ static void read_profile(struct inputs *inputs, const char *path)
 bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands)
 {
 	string_list profiles = { 0 };
+	struct rlimit open_files;
 
+	/* Each module, debug file and .dwo stays open, and a large program has thousands. */
+	if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
+		setrlimit(RLIMIT_NOFILE,
+			  &(struct rlimit){ open_files.rlim_max, open_files.rlim_max });
 	inputs->resolver = (struct resolver){ .profile = &inputs->profile,
 					      .search = &inputs->search,
 					      .notices = &inputs->notices };

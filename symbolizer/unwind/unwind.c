@@ -249,6 +249,8 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 			return ENDING_DOUBT;
 		add_frame(unwinder, site, key);
 	}
+	if (site && !site->region->code && depth > 1)
+		return ENDING_NO_CODE;
 	return site && is_outermost(unwinder, machine, site) ? ENDING_WHOLE : ENDING_RECORDED;
 }
 

@@ -186,9 +186,9 @@ static void close_everything(char **arguments)
 	exit(42);
 }
 
-static void print_lines(const char *path, const char *prefix)
+static void print_lines(int directory, const char *path, const char *prefix)
 {
-	FILE *file = fopen(path, "r");
+	FILE *file = fdopen(openat(directory, path, O_RDONLY), "r");
 	char line[256];
 
 	while (file && fgets(line, sizeof(line), file))
@@ -198,27 +198,30 @@ static void print_lines(const char *path, const char *prefix)
 		fclose(file);
 }
 
-static void print_for_each_thread(const char *file, const char *prefix)
+static void print_for_each_thread(DIR *tasks, const char *file, const char *prefix)
 {
-	DIR *tasks = opendir("/proc/self/task");
 	char path[300];
 
+	CHECK(tasks);
+	rewinddir(tasks);
 	for (struct dirent *entry; (entry = readdir(tasks));) {
-		snprintf(path, sizeof(path), "/proc/self/task/%s/%s", entry->d_name, file);
+		snprintf(path, sizeof(path), "%s/%s", entry->d_name, file);
 		if (*entry->d_name != '.')
-			print_lines(path, prefix);
+			print_lines(dirfd(tasks), path, prefix);
 	}
-	closedir(tasks);
 }
 
 static void drop_privileges(char **arguments)
 {
+	DIR *tasks = opendir("/proc/self/task");
+
 	parent_work(0.2);
+	CHECK(mkdir("jail", 0755) == 0 && chroot("jail") == 0);
 	CHECK(setgroups(0, NULL) == 0 && setgid(4711) == 0 && setuid(4711) == 0);
 	other_work(0.3);
 	nap(0.5);
-	print_for_each_thread("status", "Uid:");
-	print_for_each_thread("status", "Gid:");
+	print_for_each_thread(tasks, "status", "Uid:");
+	print_for_each_thread(tasks, "status", "Gid:");
 }
 
 /* Prints all that a program can see of the agent. */
@@ -237,8 +240,8 @@ static void look_around(char **arguments)
 		if (fcntl(fd, F_GETFD) >= 0)
 			printf("descriptor %d\n", fd);
 	CHECK(getitimer(ITIMER_PROF, &timer) == 0 && !timer.it_interval.tv_usec);
-	print_lines("/proc/self/timers", "ID:");
-	print_for_each_thread("comm", "crossprof");
+	print_lines(AT_FDCWD, "/proc/self/timers", "ID:");
+	print_for_each_thread(opendir("/proc/self/task"), "comm", "crossprof");
 }
 
 static void print_environment(char **arguments)

@@ -1,0 +1,33 @@
+/* Remembers the outer end of a few threads' stacks. It seldom changes between two samples, and
+ * comparing it costs a fraction of sifting it again. Signal-safe. */
+#pragma once
+
+#include "core/modules.h"
+#include "shared/snapshot.h"
+
+#define RECALL_WORDS 512
+
+/* Both arrays are filled from their ends, as the stack is. */
+struct recall {
+	atomic_int busy;
+	uintptr_t top;
+	uint32_t generation;
+	uint32_t modules[MODULES_MAX / 32]; /* Which ones the kept words may point into. */
+	size_t raw_count, kept_count;
+	uintptr_t raw[RECALL_WORDS];
+	struct stack_word kept[RECALL_WORDS];
+};
+
+/* For the stack that ends at `top`, under that generation of the module table. Null if another
+ * thread is using the slot. Each claim needs a release. */
+struct recall *recall_claim(uintptr_t top, uint32_t generation);
+void recall_release(struct recall *recall);
+
+/* Forgets all below the last word that has changed, and returns the address after that word. */
+uintptr_t recall_compare(struct recall *recall, uintptr_t sp);
+
+/* What was kept of the part that is still remembered. */
+struct stack_words recall_kept(struct recall *recall);
+
+/* Learns the stack from `sp` up to the remembered part. `sifted` is what was kept of that. */
+void recall_learn(struct recall *recall, uintptr_t sp, struct stack_words sifted);
