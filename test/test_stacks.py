@@ -133,13 +133,15 @@ def plugins(*flags):
 @pytest.mark.on_kernel
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=["build id", "none"])
 def test_a_plugin_that_takes_anothers_address(board, flags):
-    loader, (alpha, omega) = build.program("loader.c"), plugins(*flags)
+    """With no build id, libraries are told apart at once only if their bytes differ."""
+    loader, alpha = build.program("loader.c"), plugins(*flags)[0]
+    omega = plugins(*flags, *["-O1"] * len(flags))[1]
     assert len(set(board.profile(loader, 1, alpha, 0.6, omega, 0.3, env=FAST).stdout.split())) == 1
     stacks = Stacks("--noinlines", loader, "cpu.prof")
     both = stacks.count("alpha") + stacks.count("omega")
     assert both > 190 and near(stacks.count("alpha") / both, 2 / 3, both)
     assert stacks.count("run_first", "plugin_run@alpha.so", "alpha") > 120
-    assert stacks.count("run_second", "plugin_run@alpha.so") <= (30 if flags else 0)
+    assert stacks.count("run_second", "plugin_run@alpha.so") == 0
 
 
 @pytest.mark.on_kernel

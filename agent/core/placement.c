@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "core/process.h"
+
 /* Handlers notice most changes themselves. A routine look finds libraries that so far are only
  * callers, and swaps of libraries that no build id tells apart. */
 #define ROUTINE_INTERVAL MS(500)
@@ -12,6 +14,7 @@
 static struct {
 	void (*unloaded)(const struct module *);
 	uint64_t next_look;
+	uintptr_t memory_sign;  /* From before the last look. */
 	uintptr_t missing_page; /* Holds code, yet the last look did not list it. */
 } placement;
 
@@ -19,6 +22,9 @@ static bool look(uintptr_t wanted)
 {
 	int clock = sys_thread_clock(0);
 	uint64_t before = sys_clock(clock);
+
+	placement.memory_sign = process_memory_sign();
+
 	bool done = modules_refresh(wanted, placement.unloaded);
 	uint64_t pause = (sys_clock(clock) - before) * COST_RATIO;
 	uint64_t least =
@@ -39,10 +45,20 @@ long placement_open(void (*unloaded)(const struct module *))
 	return result ? result : look(0) ? 0 : -ENOENT;
 }
 
+void placement_look(void)
+{
+	look(0);
+}
+
 void placement_tick(uint64_t now)
 {
-	if (now >= placement.next_look)
+	if (now < placement.next_look)
+		return;
+	if (modules_current()->holds_unnumbered || !placement.memory_sign ||
+	    placement.memory_sign != process_memory_sign())
 		look(0);
+	else
+		placement.next_look = now + ROUTINE_INTERVAL;
 }
 
 /* Brings the table up to date. If the pc was in doubt, returns the module that it proves to be in.

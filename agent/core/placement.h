@@ -6,7 +6,8 @@
 /* `unloaded` hears of each module that goes. Returns 0 or a negative errno. */
 long placement_open(void (*unloaded)(const struct module *));
 
-/* Looks for libraries that came or went, if it is time to. */
+/* Both look for libraries that came or went: at once, or if it is time to. */
+void placement_look(void);
 void placement_tick(uint64_t now);
 
 /* Leaves in `capture` only stack addresses, and addresses in code that was the same when it was

@@ -74,6 +74,28 @@ bool process_read_facts(struct process_facts *facts)
 	return true;
 }
 
+static size_t parse_list(const char *at, uint32_t *numbers, size_t most)
+{
+	size_t count = 0;
+
+	while (count < most && text_is_digit(*at)) {
+		numbers[count++] = (uint32_t)text_parse(&at, 10);
+		at += *at == ' ' || *at == '\t';
+	}
+	return count;
+}
+
+uintptr_t process_memory_sign(void)
+{
+	char text[128];
+	uint32_t pages[6] = { 0 };
+
+	sys_read_text(SYS_CWD, "/proc/self/statm", text, sizeof(text));
+	parse_list(text, pages, 6);
+	/* The sizes of all mappings and of the writable ones. Under qemu only the second moves. */
+	return pages[0] * 0x9e3779b1u + pages[5];
+}
+
 static bool read_status(int tid, char status[STATUS_SIZE])
 {
 	char path[48];
@@ -92,17 +114,6 @@ static const char *status_line(const char *status, const char *key)
 			return value;
 	}
 	return status;
-}
-
-static size_t parse_list(const char *at, uint32_t *numbers, size_t most)
-{
-	size_t count = 0;
-
-	while (count < most && text_is_digit(*at)) {
-		numbers[count++] = (uint32_t)text_parse(&at, 10);
-		at += *at == ' ' || *at == '\t';
-	}
-	return count;
 }
 
 static void adopt_ids(const char *status)

@@ -11,6 +11,10 @@ struct process_facts {
 
 bool process_read_facts(struct process_facts *facts);
 
+/* A number that changes when memory is mapped or unmapped, and is much cheaper to get than the
+ * list of mappings. 0 if it is not known. */
+uintptr_t process_memory_sign(void);
+
 /* Keeps the service thread in step with the program: it gives up the privileges that the program
  * has given up, which libc does only for its own threads. Cheap enough to call at every step.
  * False once the program's last thread has ended. */

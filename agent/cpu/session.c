@@ -199,7 +199,7 @@ void session_stop(void)
 	lanes_drain(recorder_add);
 	audit();
 	timers_close();
-	placement_tick(UINT64_MAX);
+	placement_look();
 
 	uint64_t size = recorder_close();
 

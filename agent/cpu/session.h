@@ -22,7 +22,7 @@ bool session_start(const struct settings *settings, const struct session_plan *p
  * that the session has failed, and wants to be stopped. */
 uint32_t session_tick(uint64_t now);
 
-/* Looks for new threads and libraries at once. */
+/* Looks for new threads at once. */
 void session_scan(void);
 
 void session_flush(void);

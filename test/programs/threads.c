@@ -85,12 +85,13 @@ static void *busy(void *unused)
 static void idle_beside_busy(char **arguments)
 {
 	pthread_t thread = start(busy, NULL);
+	int interrupted = 0;
 
-	/* Its own CPU time would earn it a signal, so it wakes seldom. */
 	while (!finished) {
-		CHECK(poll(NULL, 0, 150) == 0);
-		CHECK(nanosleep(&(struct timespec){ 0, 150000000 }, NULL) == 0);
+		interrupted += poll(NULL, 0, 100) != 0;
+		interrupted += nanosleep(&(struct timespec){ 0, 100000000 }, NULL) != 0;
 	}
+	printf("%d\n", interrupted);
 	pthread_join(thread, NULL);
 }
 
