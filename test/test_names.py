@@ -8,7 +8,7 @@ import pytest
 
 from support import build, report
 from support.build import AARCH64, CLANG, CLANGXX, GCC, GXX, binutil
-from support.paths import DEBUG, LIBC, PROGRAMS, ROOT, run
+from support.paths import DEBUG, LIBC, PRELOAD, PROGRAMS, ROOT, run
 from support.symbols import differences, functions, llvm_frames, names_at, our_frames
 
 pytestmark = pytest.mark.reads_dwarf
@@ -35,7 +35,7 @@ def check_against_llvm(binary, truth, *arguments, count=2500, least=1000, step=2
 
 
 def stress(*flags, cc=GXX):
-    return build.program("stress.cc", *flags, *build.linked(), cc=cc)
+    return build.program("stress.cc", *flags, PRELOAD, cc=cc)
 
 
 @pytest.mark.parametrize("version", [2, 3, 4, 5])
@@ -84,15 +84,17 @@ def test_debians_lua_with_its_dwz_file():
     addresses = some_addresses(debug, 2000)
     ours, messages = our_frames(LUA, addresses, "--sysroot", DEBUG, LUA)
     assert "inlined" not in messages
-    lines = llvm_frames(debug, addresses)
+    lines, symbols = llvm_frames(debug, addresses), functions(debug)
     answers = re.split(
-        r"0x\w+\n", run("eu-addr2line", "-afi", "-e", "truth", *map(hex, addresses)).stdout
+        r"0x\w+\n",
+        run("eu-addr2line", "-afi", "-e", "truth", *map(hex, addresses), check=False).stdout,
     )[1:]
+    assert len(answers) == len(addresses) == 2000
     for address, answer in zip(addresses, answers):
         assert [frame[1:] for frame in ours[address]] == [frame[1:] for frame in lines[address]]
-        assert [re.split("[.@]", frame[0])[0] for frame in ours[address]] == [
-            re.split("[. ]", name)[0] for name in answer.split("\n")[:-1:2]
-        ]
+        *inlined, outer = (frame[0].split("@")[0] for frame in ours[address])
+        assert inlined == [name.split()[0] for name in answer.split("\n")[:-3:2]]
+        assert 0 <= address - symbols[outer][0] < symbols[outer][1]
 
 
 @pytest.mark.parametrize("how", ["zlib-gabi", "zlib-gnu", "zstd"])
@@ -140,7 +142,7 @@ def test_split_dwarf(cc, version, package):
         PROGRAMS / "stress.cc",
     ]
     run(*cc, *flags, "-gsplit-dwarf", "-o", "app.o")
-    run(*cc, "app.o", *build.linked(), "-o", "app")
+    run(*cc, "app.o", PRELOAD, "-o", "app")
     plain = stress(f"-gdwarf-{version}", cc=cc)
     if package and cc == GXX and version == 5:
         package = False  # Neither packager takes gcc's version 5 units.

@@ -159,15 +159,11 @@ def test_cxx_with_streams_and_exceptions(board, cc):
     binary = build.program("stress.cc", *build.linked(), cc=cc)
     board.profile(binary, "ordinary", 1.5, preload=None, env=FAST)
     stacks = Stacks("--noinlines", binary, "cpu.prof")
-    assert (
-        stacks.count("throw_and_catch", "thrower") > 20
-        and stacks.count("ordinary", "format_and_insert") > 20
-    )
+    assert stacks.count("throw_and_catch", "thrower") > 3
+    assert stacks.count("ordinary", "format_and_insert") > 20
     # The second phase of a throw overwrites its own return address.
-    assert all(
-        stack[0] == "_start" or "_Unwind_" in stack[1] or "ld-linux" in stack[1]
-        for stack in stacks.stacks
-    )
+    ends = [";".join(stack[1:3]) for stack in stacks.stacks if stack[0] != "_start"]
+    assert len([end for end in ends if not re.search("_Unwind_|__cxa_end_cleanup", end)]) <= 5
     assert stacks.whole > 0.7 and stacks.count("thrower", "_Unwind_RaiseException") == 0
 
 

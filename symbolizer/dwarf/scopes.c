@@ -1,5 +1,7 @@
 #include "dwarf/scopes.h"
 
+#include <string.h>
+
 #include "dwarf/lines.h"
 
 #define MAX_NESTING 256
@@ -52,9 +54,13 @@ static void find_inlined(const struct scopes *scopes, Dwarf_Die parent, unsigned
 	for (Dwarf_Die die = reader_child(reader, parent); die; die = reader_sibling(reader, die)) {
 		Dwarf_Half tag = reader_tag(reader, die);
 		bool inlined = tag == DW_TAG_inlined_subroutine;
+		size_t before = list->count;
 
 		if (inlined)
 			add_scopes(scopes, die, depth, list);
+		if (inlined && list->count == before)
+			*PUSH(*list) =
+				(struct scope){ .die = reader_offset(reader, die), .depth = depth };
 		if (nesting < MAX_NESTING && (inlined || tag == DW_TAG_lexical_block ||
 					      tag == DW_TAG_try_block || tag == DW_TAG_catch_block))
 			find_inlined(scopes, die, depth + inlined, nesting + 1, list);
@@ -148,7 +154,7 @@ static void describe(const struct scopes *scopes, Dwarf_Die die, struct source_f
 size_t scopes_frames(struct scopes *scopes, uint64_t vaddr, struct source_frame *frames, size_t max)
 {
 	const struct scope *function = function_at(scopes, vaddr);
-	uint64_t chain[MAX_NESTING + 2], line;
+	uint64_t path[MAX_NESTING + 2], chain[MAX_NESTING + 2], line;
 	size_t depth = 1;
 
 	if (!function || !max)
@@ -157,10 +163,15 @@ size_t scopes_frames(struct scopes *scopes, uint64_t vaddr, struct source_frame 
 
 	const scope_list *inlined = inlined_in(scopes, function);
 
-	EACH (scope, *inlined)
-		if (vaddr >= scope->start && vaddr < scope->end && scope->depth == depth &&
-		    depth < max)
-			chain[depth++] = scope->die;
+	/* The deepest call decides. DWARF 2 has no ranges, so those around it may not cover it. */
+	EACH (scope, *inlined) {
+		path[scope->depth] = scope->die;
+		if (vaddr < scope->start || vaddr >= scope->end || scope->depth < depth ||
+		    scope->depth >= max)
+			continue;
+		depth = scope->depth + 1;
+		memcpy(chain + 1, path + 1, scope->depth * sizeof(*chain));
+	}
 	for (size_t i = 0; i < depth; i++)
 		frames[i] = (struct source_frame){ 0 };
 	for (size_t i = 0; i < depth; i++) {

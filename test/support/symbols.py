@@ -92,5 +92,6 @@ def differences(ours, theirs, aliases):
     return [
         (hex(address), ours[address], frames)
         for address, frames in theirs.items()
+        if not frames[-1][0].startswith(".")  # LLVM takes a label inside a function for one.
         if len(ours[address]) != len(frames) or not all(map(same, ours[address], frames))
     ]
