@@ -1,6 +1,9 @@
 #include "dwarf/debug_info.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "dwarf/lines.h"
 #include "dwarf/scopes.h"
@@ -154,6 +157,33 @@ void debug_info_close(struct debug_info *info)
 	free(info);
 }
 
+/* libdwarf 2.1 prints a stray line as it reads a .dwp, which would land in the report.
+ * Returns what to give to unmute_output. */
+static int mute_output(bool needed)
+{
+	int nowhere = needed ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+
+	if (nowhere < 0)
+		return -1;
+	fflush(stdout);
+
+	int kept = dup(STDOUT_FILENO);
+
+	if (kept >= 0)
+		dup2(nowhere, STDOUT_FILENO);
+	close(nowhere);
+	return kept;
+}
+
+static void unmute_output(int kept)
+{
+	if (kept < 0)
+		return;
+	fflush(stdout);
+	dup2(kept, STDOUT_FILENO);
+	close(kept);
+}
+
 static struct reader *open_tied(struct debug_info *info, const struct companion *wanted,
 				struct reader **anchor)
 {
@@ -205,8 +235,10 @@ static void load_split(struct debug_info *info, struct unit *unit, Dwarf_Die ske
 		return;
 	reader_split_id(info->reader, skeleton, &id);
 
+	int kept = mute_output(true);
 	Dwarf_Die die = find_split(info, unit, &wanted, &id, &reader);
 
+	unmute_output(kept);
 	if (die) {
 		unit->scopes.reader = reader;
 		unit->scopes.unit = reader_offset(reader, die);
@@ -255,8 +287,10 @@ static size_t frames_in(struct debug_info *info, struct unit *unit, uint64_t vad
 	load_unit(info, unit);
 
 	const struct line_row *row = lines_find(&unit->lines, vaddr);
+	int kept = mute_output(unit->scopes.reader == info->package);
 	size_t count = scopes_frames(&unit->scopes, vaddr, frames, max);
 
+	unmute_output(kept);
 	if (!row)
 		return count;
 	if (!count)

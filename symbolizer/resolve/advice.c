@@ -114,7 +114,7 @@ static void add_module_causes(struct advisor *advisor, const struct binding *bin
 	if (!files->binary)
 		help = "the binary itself, beside its debug file,";
 	else if (files->debug || elf_section(files->binary, ".debug_frame"))
-		help = "only frame rules for its hand-written code";
+		help = "no other file";
 	/* A missing file has had its own line. */
 	add_cause(advisor, unsure,
 		  pool_format(&advisor->pool, "in %s, where the caller is in doubt; %s would help",

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* The loader's start-up code is this short, and has several names. */
-#define LOADER_START_SIZE 96
+/* Start-up code is this short. The loader's has several names, and old glibc's has no size. */
+#define START_UP_SIZE 96
 /* The helpers from here on are leaves that leave the stack alone. */
 #define VECTORS_LEAVES 0xffff0fa0
 
@@ -51,9 +51,11 @@ static bool is_entry(struct site *site)
 	const struct elf_file *file = module_file(site->region->code->module);
 	uint64_t entry = code_address(file->machine, file->entry);
 
-	if (!site->region->has_entry || !entry || site->query.vaddr - entry >= LOADER_START_SIZE)
+	if (!site->region->has_entry || !entry || site->query.vaddr - entry >= START_UP_SIZE)
 		return false;
-	return site->region->is_loader ? !site->query.interrupted : function_of(site) == entry;
+	if (site->region->is_loader || !function_of(site))
+		return !site->query.interrupted;
+	return site->function == entry;
 }
 
 static void describe(struct site *site, unsigned machine, struct site_key key)
