@@ -45,6 +45,12 @@ def test_flags(compiler, flags):
     check(Trace(Emulator(), binary), binary, ROOT)
 
 
+@pytest.mark.parametrize("cc", [build.GXX, build.CLANGXX], ids=["gcc", "clang"])
+def test_cxx(cc):
+    binary = build.program("mixed.cc", cc=cc)
+    check(Trace(Emulator(), binary), binary, ROOT)
+
+
 def test_lazy_binding_never_gives_a_wrong_caller():
     binary = build.program("shapes.c", "-lm", "-Wl,-z,lazy")
     trace = Trace(Emulator(), binary)

@@ -165,7 +165,7 @@ def test_the_agent_moves_off_a_signal_that_the_program_takes(board):
 
 def test_resetting_every_signal(board):
     record(board, "reset_signals")
-    assert stacks_of().count("parent_work") > 30
+    assert stacks_of().count("parent_work") > 70
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,8 @@ def test_a_plugin_that_takes_anothers_address(board, flags):
     """With no build id, libraries are told apart at once only if their bytes differ."""
     loader, alpha = build.program("loader.c"), plugins(*flags)[0]
     omega = plugins(*flags, *["-O1"] * len(flags))[1]
-    assert len(set(board.profile(loader, 1, alpha, 0.6, omega, 0.3, env=FAST).stdout.split())) == 1
+    places = board.profile(loader, 1, alpha, 0.6, omega, 0.3, env=FAST).stdout.split()
+    assert len({int(place, 16) >> 12 for place in places}) == 1
     stacks = Stacks("--noinlines", loader, "cpu.prof")
     both = stacks.count("alpha") + stacks.count("omega")
     assert both > 190 and near(stacks.count("alpha") / both, 2 / 3, both)

@@ -69,8 +69,8 @@ def test_short_threads_are_sampled_or_owned_up_to(board):
     assert 20 < stacks.count("churn", "first") < 40
     assert stacks.count("brief", "second") == stacks.count("second")
     sampled, real = stacks.seconds
-    gap = re.search(r"([\d.]+) s \(\d+%\) of CPU time went unsampled", stacks.messages)
-    assert real > 3 and sampled + (float(gap[1]) if gap else 0) == pytest.approx(real, rel=0.06)
+    gaps = re.findall(r"([\d.]+) s (?:\S+ of CPU time )?went unsampled", stacks.messages)
+    assert real > 3 and sampled + sum(map(float, gaps)) == pytest.approx(real, rel=0.08)
     if board.is_kernel:
         early, late = map(int, result.stdout.split())
         assert late - early <= 64

@@ -117,8 +117,12 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 
 void session_scan(void)
 {
-	/* The program may have reset our handler, or installed its own in its place. */
-	session.signal = signals_choose(session.signal, sampler_handle);
+	/* The program may have reset our handler, or installed its own in its place. A timer whose
+	 * signal was discarded may never fire again, so all start anew. */
+	if (!signals_is_ours(session.signal, sampler_handle)) {
+		timers_scan(0);
+		session.signal = signals_choose(session.signal, sampler_handle);
+	}
 	if (timers_scan(session.signal))
 		session.churning_until = sys_now() + CHURN_MEMORY;
 }

@@ -27,6 +27,14 @@ static bool is_reserved(int signal)
 #endif
 }
 
+bool signals_is_ours(int signal, signal_handler *handler)
+{
+	struct kernel_sigaction now;
+
+	return !sys(rt_sigaction, signal, NULL, &now, SYS_SIGSET_SIZE) && now.handler == handler &&
+	       now.flags & SA_SIGINFO;
+}
+
 bool signals_claim(int signal, signal_handler *handler)
 {
 	const struct kernel_sigaction ours = { handler,
@@ -37,8 +45,6 @@ bool signals_claim(int signal, signal_handler *handler)
 
 	if (is_reserved(signal) || sys(rt_sigaction, signal, NULL, &old, SYS_SIGSET_SIZE))
 		return false;
-	if (old.handler == handler && old.flags & SA_SIGINFO)
-		return true;
 	/* Ignoring SIGURG is its default too, so our handler changes nothing. */
 	if (old.handler && old.handler != handler &&
 	    !(signal == SIGURG && (uintptr_t)old.handler == (uintptr_t)SIG_IGN))

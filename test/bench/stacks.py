@@ -52,7 +52,7 @@ def gperftools_whole(board, command, arguments, env=None, **options):
 
 
 def own_programs():
-    """own C and C++ at -g; wrong callers are counted by single-stepping the C program"""
+    """own C and C++ at -g; wrong callers are counted by single-stepping"""
     row("", "whole", "gperftools", "wrong/steps", "stripped")
     board, everything = Emulator(), []
     for source, compiler, mode, level in itertools.product(
@@ -64,11 +64,9 @@ def own_programs():
         board.profile(binary, 2, env=RATE)
         found = samples("--sysroot", ROOT, binary, "cpu.prof")
         everything += found
-        stepped = []
-        if is_c:
-            trace = Trace(board, binary)
-            for copy in (binary, build.stripped(binary, "stripped")):
-                stepped.append(f"{len(trace.check('--sysroot', ROOT, copy)[0])}/{len(trace.truth)}")
+        trace, stepped = Trace(board, binary), []
+        for copy in (binary, build.stripped(binary, "stripped")):
+            stepped.append(f"{len(trace.check('--sysroot', ROOT, copy)[0])}/{len(trace.truth)}")
         theirs = gperftools_whole(board, (binary, 1), ("--sysroot", ROOT, binary))
         row(f"{source} {compiler} {mode} {level}", whole(found), theirs, *stepped)
     row(f"all {len(everything)} samples", whole(everything))

@@ -53,6 +53,17 @@ static inline __attribute__((always_inline)) void spin(double seconds)
 		__asm__ volatile("" : : "r"(#name));                                               \
 	}
 
+/* For the single-stepper. */
+static inline void print_maps(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+
+	for (int c; (c = getc(maps)) != EOF;)
+		putchar(c);
+	putchar('\n');
+	fflush(stdout);
+}
+
 /* A program with several cases runs the one that its first argument names. */
 struct test_case {
 	const char *name;

@@ -281,7 +281,7 @@ static void reset_signals(char **arguments)
 	for (int round = 0; round < 3; round++) {
 		for (int number = 1; number < 64; number++)
 			signal(number, SIG_DFL);
-		parent_work(0.2);
+		parent_work(0.5);
 	}
 }
 

@@ -1,4 +1,5 @@
-// Ordinary C++ with containers, streams and virtual calls. The argument is the time in seconds.
+// Ordinary C++ with containers, streams and virtual calls. It calls `traced` for single-stepping,
+// and with an argument goes on for that many seconds.
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -35,20 +36,31 @@ struct Indexer : Stage {
 	}
 };
 
-int main(int argc, char **argv)
+NOINLINE static void process(size_t count)
 {
 	std::vector<std::unique_ptr<Stage>> stages;
+	std::vector<double> values(count);
+	unsigned seed = 1;
 
 	stages.emplace_back(new Sorter);
 	stages.emplace_back(new Indexer);
-	while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[1], nullptr)) {
-		std::vector<double> values(3000);
-		unsigned seed = 1;
+	std::generate(values.begin(), values.end(), [&] { return (seed *= 69069) % 9973 / 7.0; });
+	for (auto &stage : stages)
+		stage->run(values);
+}
 
-		std::generate(values.begin(), values.end(),
-			      [&] { return (seed *= 69069) % 9973 / 7.0; });
-		for (auto &stage : stages)
-			stage->run(values);
-	}
+extern "C" NOINLINE void traced()
+{
+	process(9);
+	KEEP_FRAME();
+}
+
+int main(int argc, char **argv)
+{
+	process(9); // Binds the library's calls, which would take most of the steps.
+	print_maps();
+	traced();
+	while (argc > 1 && seconds_on(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[1], nullptr))
+		process(3000);
 	return 0;
 }

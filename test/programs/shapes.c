@@ -241,12 +241,7 @@ NOINLINE int traced(void)
 /* With an argument, it repeats for that many seconds, to be sampled. */
 int main(int argc, char **argv)
 {
-	FILE *maps = fopen("/proc/self/maps", "r");
-
-	for (int c; (c = getc(maps)) != EOF;)
-		putchar(c);
-	putchar('\n');
-	fflush(stdout);
+	print_maps();
 	sink = (unsigned)traced();
 	while (argc > 1 && seconds_on(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[1], NULL))
 		for (int i = 0; i < 100; i++)
