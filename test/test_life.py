@@ -190,7 +190,7 @@ def test_a_limit_on_file_size(board):
 
 @pytest.mark.kernel_only
 def test_a_disk_that_fills(board):
-    script = "mkdir /tmp/small && mount -t tmpfs -o size=8k none /tmp/small"
+    script = "mkdir /tmp/small && mount -t tmpfs -o size=12k none /tmp/small"
     script += f" && CPUPROFILE=/tmp/small/p CPUPROFILE_FREQUENCY=250 {life()} work 3"
     script += " && cp /tmp/small/p cpu.prof"
     assert (

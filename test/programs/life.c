@@ -311,8 +311,8 @@ static void phases(char **arguments)
 
 static void limit_file_size(char **arguments)
 {
-	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 4000, 4000 }) == 0);
-	parent_work(1.2);
+	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8000, 8000 }) == 0);
+	parent_work(2.5);
 	exit(5);
 }
 
