@@ -1,4 +1,5 @@
 """The profiled program comes to no harm, and its profile survives it."""
+import os
 import re
 import signal
 from pathlib import Path
@@ -237,8 +238,8 @@ def test_stress(board):
 
 @pytest.mark.parametrize("by", ["call", "signal"])
 def test_many_starts_and_stops(board, by):
-    """The real kernel is emulated too slowly for the full count."""
-    count = 150 if board.is_kernel else 10000
+    """The full count takes minutes, so only CI runs it, and not on the slow virtual board."""
+    count = 150 if board.is_kernel else 10000 if os.environ.get("CI") else 1000
     binary = build.program("stress.cc", *build.linked())
     env = {"CPUPROFILE_FREQUENCY": 4000}
     if by == "signal":
