@@ -259,13 +259,17 @@ def test_a_missing_library_costs_one_line():
     )
 
 
-def test_wrong_files_that_come_first():
-    record()
+def put_wrong_files():
     put(library(name="omega"), f"rebuilt{BOARD_PATH}")
     put(
         build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)),
         f"x86{BOARD_PATH}",
     )
+
+
+def test_wrong_files_that_come_first():
+    record()
+    put_wrong_files()
     put(library(), f"right{BOARD_PATH}")
     assert_named("--sysroot=x86", "--sysroot=rebuilt", "--sysroot=right")
     for root, reason in (
@@ -282,11 +286,7 @@ def test_wrong_files_that_come_first():
 
 def test_accepting_a_mismatch_is_said():
     record()
-    put(library(name="omega"), f"rebuilt{BOARD_PATH}")
-    put(
-        build.program("plugin.c", "-shared", "-fPIC", "-DNAME=alpha", cc=("cc",)),
-        f"x86{BOARD_PATH}",
-    )
+    put_wrong_files()
     found, messages = leaf("--sysroot=rebuilt", "--accept-mismatch")
     assert found[0] == "omega" and "names may be wrong" in messages
     assert leaf("--sysroot=x86", "--accept-mismatch")[0][0].startswith("libdsp")

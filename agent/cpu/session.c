@@ -115,7 +115,7 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	return true;
 }
 
-void session_scan(void)
+static void scan_threads(void)
 {
 	/* The program may have reset our handler, or installed its own in its place. A timer whose
 	 * signal was discarded may never fire again, so all start anew. */
@@ -163,7 +163,7 @@ uint32_t session_tick(uint64_t now)
 {
 	bool ran = program_ran();
 
-	session_scan();
+	scan_threads();
 	lanes_drain(recorder_add);
 	if (ran)
 		placement_tick(now);

@@ -22,9 +22,6 @@ bool session_start(const struct settings *settings, const struct session_plan *p
  * that the session has failed, and wants to be stopped. */
 uint32_t session_tick(uint64_t now);
 
-/* Looks for new threads at once. */
-void session_scan(void);
-
 void session_flush(void);
 
 /* Between these two, sampling goes on, but no descriptor is open. */
