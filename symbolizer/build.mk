@@ -11,10 +11,11 @@ host_libdwarf := $(if $(LIBDWARF_PREFIX),$(abspath $(LIBDWARF_PREFIX))/lib/libdw
 # Probed once, and only if the host side is built.
 host_optional = $(eval host_optional := $$(shell toolchain/find-optional $$(host_link)))$(host_optional)
 
-host_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O2 -g $(HOST_CFLAGS) \
+# -fwrapv: sums of figures from a damaged file may overflow.
+host_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O2 -g -fwrapv $(HOST_CFLAGS) \
 	$(WARNINGS) $(host_includes) $(filter -D%,$(host_optional)) -DCROSSPROF_VERSION='"$(VERSION)"'
 host_link = $(HOST_CC) $(HOST_CFLAGS) $(HOST_LDFLAGS)
-host_libraries = $(host_libdwarf) -lelf -lz -ldl $(filter -l%,$(host_optional))
+host_libraries = $(host_libdwarf) -lelf -lz -lm -ldl -pthread $(filter -l%,$(host_optional))
 
 symbolizer_sources := $(wildcard symbolizer/*/*.c symbolizer/*/*/*.c agent/shared/*.c)
 symbolizer_objects := $(filter-out %/cli/main.o,$(symbolizer_sources:%.c=$(HOST)/obj/%.o))

@@ -161,7 +161,7 @@ def test_gzip_and_standard_input(recorded):
         (b"hello\n", "not a CPU profile"),
         (b"\0" * 100, "not a CPU profile"),
         (b"PERFILE2" + b"\0" * 100, "this is a perf.data file"),
-        (b"heap profile: 1: 2 [ 1: 2] @ heapprofile\n", "this is a heap profile"),
+        (b"heap profile: 1: 2 [ 1\n", "inside its first line"),
         (b"\x89XPROF\n\x01abcdefgh", "this is a profile whose line ends were changed"),
     ],
 )

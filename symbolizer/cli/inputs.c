@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/finish.h"
 
 enum {
 	FLAG_SYSROOT = -16,

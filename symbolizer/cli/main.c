@@ -85,7 +85,8 @@ static int report(const struct command_line *line, choices chosen)
 					 : BY_FUNCTION,
 		chosen[FLAG_CUMULATIVE]
 	};
-	struct inputs inputs = { .profile.keep_each = format->needs_each_sample };
+	struct inputs inputs = { .profile.keeping =
+					 format->needs_each_sample ? KEEP_EACH : KEEP_STACKS };
 	bool loaded = inputs_load(&inputs, line, line->operands);
 
 	if (loaded) {

@@ -77,10 +77,70 @@ static const char *convert(const char *name, int options, bool keep_templates, s
 	return kept;
 }
 
+bool demangle_applies(const char *name)
+{
+	return starts_with(name, "_Z") || starts_with(name, "_R");
+}
+
+/* Where the last pair of parentheses opens, if it holds parameters. Otherwise the end. */
+static size_t parameters_start(const char *text)
+{
+	const char *close = strrchr(text, ')');
+	unsigned depth = 0;
+
+	for (const char *at = close; at && at > text && !strstr(close, "::"); at--) {
+		depth += *at == ')' ? 1 : *at == '(' ? (unsigned)-1 : 0;
+		if (!depth)
+			return (size_t)(at - text);
+	}
+	return strlen(text);
+}
+
+/* A return type ends at the last space outside brackets, short of any operator's name. */
+static size_t return_type_length(const char *text, size_t end)
+{
+	size_t length = 0;
+	unsigned depth = 0;
+
+	for (size_t i = 0; i < end && (depth || !starts_with(text + i, "operator")); i++) {
+		if (strchr("<({[", text[i]))
+			depth++;
+		else if (strchr(">)}]", text[i]) && depth)
+			depth--;
+		else if (text[i] == ' ' && !depth && !starts_with(text + i, " const::"))
+			length = i + 1;
+	}
+	/* Only templates have their return type in their name. */
+	return end && text[end - 1] == '>' ? length : 0;
+}
+
+struct readable_name demangle_text(const char *name, bool keep_templates, struct pool *pool)
+{
+	char *text = string_copy(name), *address = strrchr(text, '<');
+	size_t digits = address ? strspn(address + 1, "0123456789abcdef") : 0;
+
+	/* Perl pprof adds <ADDRESS> and keeps symbol versions. */
+	if (digits >= 8 && strcmp(address + 1 + digits, ">") == 0)
+		*address = '\0';
+	if (*text)
+		text[1 + strcspn(text + 1, "@")] = '\0';
+
+	char *plain = text + return_type_length(text, parameters_start(text));
+
+	if (!keep_templates && *plain != '<')
+		strip_templates(plain);
+
+	struct readable_name readable = { pool_intern_bytes(pool, plain, parameters_start(plain)),
+					  pool_intern(pool, plain), false };
+
+	free(text);
+	return readable;
+}
+
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
 {
 	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
-	if (!starts_with(name, "_Z") && !starts_with(name, "_R"))
+	if (!demangle_applies(name))
 		return (struct readable_name){ name, name, false };
 
 	/* The compiler's copies of one function, such as .isra.0 and .cold, are that function. */

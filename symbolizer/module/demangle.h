@@ -14,5 +14,10 @@ struct readable_name {
 /* `name` may end in a symbol version, which is dropped. */
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool);
 
+/* The same for a name that another tool has demangled in full. */
+struct readable_name demangle_text(const char *name, bool keep_templates, struct pool *pool);
+
+bool demangle_applies(const char *name);
+
 /* False if crossprof was built without libiberty, so that names stay mangled. */
 bool demangle_available(void);

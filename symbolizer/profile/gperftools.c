@@ -78,7 +78,6 @@ static void drop_repeated_leaf(address_list *pcs)
 		memmove(pcs->at + 1, pcs->at + 2, (--pcs->count - 1) * sizeof(*pcs->at));
 }
 
-/* The file has no build ids, so its addresses are the evidence for which binaries it is of. */
 static void collect_evidence(struct profile *profile, const struct space *space,
 			     const struct gperftools_file *file)
 {
@@ -87,20 +86,8 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 
 	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
 		drop_repeated_leaf(&record.pcs);
-		EACH (pc, record.pcs) {
-			union map_value *slot = map_slot(&seen, *pc, pc == record.pcs.at);
-			uint32_t index = slot->number ? NO_MAPPING : space_find(space, *pc);
-
-			slot->number = 1;
-			if (index == NO_MAPPING)
-				continue;
-
-			struct mapping *mapping = &profile->mappings.at[index];
-			address_list *list =
-				pc == record.pcs.at ? &mapping->leaves : &mapping->returns;
-
-			*PUSH(*list) = *pc - mapping->start;
-		}
+		EACH (pc, record.pcs)
+			space_note_evidence(space, profile, &seen, *pc, pc != record.pcs.at);
 	}
 	RELEASE(record.pcs);
 	map_deinit(&seen);

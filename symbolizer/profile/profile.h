@@ -9,9 +9,58 @@
 #define NO_MAPPING UINT32_MAX
 #define NO_STACK UINT32_MAX
 
+#define MAX_VALUES 4
+#define TIMELINE_SLOTS 240
+
+/* Profiles of different kinds do not add up. */
+enum profile_kind {
+	KIND_NONE,
+	KIND_CPU,
+	KIND_HEAP,
+	KIND_OTHER, /* A profile.proto that counts something else. */
+};
+
+/* What a sample's values mean, for each kind. */
+enum {
+	CPU_PERIODS, /* Set once the profile is finished. */
+	CPU_MICROSECONDS,
+};
+
+enum {
+	HEAP_ALLOC_OBJECTS,
+	HEAP_ALLOC_SPACE,
+	HEAP_INUSE_OBJECTS,
+	HEAP_INUSE_SPACE,
+};
+
+/* In the words of profile.proto. */
+struct value_type {
+	const char *name, *unit;
+};
+
+enum leak {
+	LEAK_NONE,
+	LEAK_DIRECT,
+	LEAK_INDIRECT, /* Only other leaked blocks point to it. */
+};
+
+/* Any figure is 0 if the dump does not give it. */
+struct heap_facts {
+	/* Dumps of one profiling run of one process have the same text here. From the pool. */
+	const char *run;
+	uint64_t number; /* Rises from dump to dump. */
+	uint64_t time_us, peak_bytes, sample_interval;
+	uint64_t dropped_objects, dropped_bytes;
+	bool is_leak_check;
+};
+
 /* One input file. */
 struct recording {
 	const char *path;
+	bool is_base;       /* It is subtracted. */
+	bool is_superseded; /* A later dump of the same run holds all that it does. */
+	bool is_named;      /* It came with its stacks finished, as profile.proto or --raw. */
+	struct heap_facts heap;
 	bool is_gperftools; /* It has addresses only: no snapshots, threads or build ids. */
 	bool wall_clock;
 	uint16_t machine; /* 0 if the file does not say. */
@@ -36,24 +85,43 @@ struct mapping {
 	/* What a gperftools file offers in place of a build id. */
 	uint64_t inode, file_end;
 	address_list returns, leaves; /* Distinct, as offsets from `start`. */
+	uint32_t module;              /* Its place in the profile's modules, plus one, or 0. */
+};
+
+/* What was found for one file of the board. Any string but the first three may be null. */
+struct module_status {
+	const char *path, *state, *reason;
+	const char *file, *debug_file, *next_step;
+	int64_t modified; /* When the newer of the two files was written, in seconds. */
 };
 
 struct function {
 	const char *name; /* Short, yet apart from every other function's. */
 	const char *system_name;
 	bool inlined;
+	const char *file; /* Where it is declared, or null. */
+	unsigned line;
 };
 
 struct frame {
-	uint32_t function;
+	uint32_t function, location;
 	unsigned line;    /* 0 if it is not known. */
 	const char *file; /* Null if it is not known. */
+};
+
+/* A frame as a file that carries its own names gave it. `file` may be null. */
+struct given_frame {
+	const char *name, *system_name, *file;
+	unsigned line, function_line;
+	bool inlined;
+	bool is_signature; /* `name` still has its return type and parameters. */
 };
 
 struct location {
 	uint32_t mapping;
 	bool is_return; /* `pc` is a return address, not the interrupted instruction. */
 	bool thumb;
+	bool is_given; /* Until it is named, its frames are in the profile's `given`. */
 	uint64_t pc;
 	uint64_t vaddr;                    /* In its file. The file offset, if that is missing. */
 	uint32_t first_frame, frame_count; /* Innermost inlined call first. */
@@ -64,6 +132,11 @@ struct location {
 #define PC_INCOMPLETE UINT64_MAX
 /* Stands for code that was unloaded before it could be identified. */
 #define PC_UNKNOWN (UINT64_MAX - 1)
+/* For allocations whose stack was not recorded. */
+#define PC_NO_STACK (UINT64_MAX - 2)
+/* For a stack of which a filter leaves no frame. */
+#define PC_HIDDEN (UINT64_MAX - 3)
+#define PC_FIRST_MARKER PC_HIDDEN
 
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
 struct stack {
@@ -77,34 +150,68 @@ struct thread {
 
 struct sample {
 	uint32_t stack, thread;
-	uint64_t time_us;   /* Since its recording began. 0 unless each sample is kept. */
-	uint64_t weight_us; /* The time that it stands for. */
-	uint64_t count;     /* The same in periods, once the profile is finished. */
+	uint32_t recording; /* Of merged samples, the first one's. */
+	enum leak leak;
+	uint64_t time_us; /* Since its recording began. */
+	int64_t values[MAX_VALUES];
+};
+
+/* What sets samples of one stack apart, beyond the dump and the side of a difference that they are
+ * from. Each step costs memory. What is not kept is as in the first of the merged samples. */
+enum keeping {
+	KEEP_STACKS,
+	KEEP_THREADS,
+	KEEP_TIMELINE, /* Also the time, in at most TIMELINE_SLOTS steps of `slot_us`. */
+	KEEP_EACH,
 };
 
 struct profile {
-	bool keep_each; /* Do not merge the samples that have one stack and thread. */
-	uint64_t period_us, total;
+	enum keeping keeping; /* Set before the first sample. */
+	enum profile_kind kind;
+	struct value_type types[MAX_VALUES];
+	size_t type_count, default_type;
+	uint64_t period_us, slot_us;
+	uint64_t total; /* Of the default values, with no base. */
 	VECTOR(struct recording) recordings;
 	VECTOR(struct mapping) mappings;
+	VECTOR(struct module_status) modules;
 	VECTOR(struct function) functions;
 	VECTOR(struct frame) frames;
+	VECTOR(struct given_frame) given;
 	VECTOR(struct location) locations;
 	VECTOR(struct stack) stacks;
 	VECTOR(struct thread) threads;
 	VECTOR(struct sample) samples;
+	uint32_t hidden_location; /* That of PC_HIDDEN, once the profile is named. */
+	double whole_percent;     /* Of the stacks. Negative if it is not known. */
+	string_list remarks;      /* All that the user was told about it. */
 	struct pool pool;
-	struct map location_index, stack_index, thread_index, sample_index;
+	struct map location_index, given_index, stack_index, thread_index, sample_index;
 };
+
+/* Settles the kind, or checks it against the earlier files'. Only KIND_OTHER reads `types`. */
+bool profile_accept(struct profile *profile, enum profile_kind kind, const struct value_type *types,
+		    size_t type_count, const char *path, struct error *err);
+
+/* The place of the value that is called `name`, or for null of the default one. MAX_VALUES if
+ * there is none. */
+size_t profile_type(const struct profile *profile, const char *name);
 
 /* Each returns the index of an equal one, or else of a new one. */
 uint32_t profile_location(struct profile *profile, struct location location);
+uint32_t profile_marker(struct profile *profile, uint64_t pc);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location);
 uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, const char *name);
 
-void profile_add_sample(struct profile *profile, struct sample sample);
+const char *profile_marker_name(uint64_t pc);
 
-/* Counts every sample in the shortest period of all recordings. */
-void profile_finish(struct profile *profile);
+/* The pc of the marker that is called `name`, or 0. */
+uint64_t profile_marker_called(const char *name);
+
+/* The frames come innermost first. Their strings must be from the profile's pool. */
+uint32_t profile_given_location(struct profile *profile, struct location location,
+				const struct given_frame *frames, size_t count);
+
+void profile_add_sample(struct profile *profile, struct sample sample);
 
 void profile_deinit(struct profile *profile);

@@ -4,6 +4,7 @@
 
 #include "base/unpack.h"
 #include "profile/gperftools.h"
+#include "profile/heap.h"
 #include "profile/journal.h"
 
 static bool has_prefix(struct bytes contents, const char *prefix)
@@ -19,7 +20,6 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 	} kinds[] = {
 		{ "\177ELF", "an ELF file, not a CPU profile" },
 		{ "PERFILE", "a perf.data file, which crossprof does not read" },
-		{ "heap profile:", "a heap profile, and crossprof reads CPU profiles" },
 		{ "gmon", "a gprof file, which crossprof does not read" },
 		{ "--- symbol", "pprof's --raw output; give the original profile" },
 		{ "\x89XPROF",
@@ -54,8 +54,7 @@ static bool read_wrapped(const struct reading *reading, const char *path,
 	if (wrapped && (!read || !summary.ended || summary.damaged))
 		notice(reading->notices,
 		       "%s: the file is cut short or damaged, so some samples have no callers. "
-		       "Copy "
-		       "it again",
+		       "Copy it again",
 		       path);
 	if (!read || !summary.ended || summary.damaged)
 		gperftools_read(reading, path, file, read ? &summary.leaves : NULL);
@@ -73,8 +72,7 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	if (read && summary.cut_at)
 		notice(reading->notices,
 		       "%s: the file is cut short inside a record at byte %zu. What comes before "
-		       "it "
-		       "is reported",
+		       "it is reported",
 		       path, summary.cut_at);
 	else if (read && !summary.ended)
 		notice(reading->notices,
@@ -94,11 +92,15 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 			    "%s: the file is empty. The disk was full, or it is from gperftools, "
 			    "which writes nothing unless the program exits normally",
 			    path);
+	if (heap_has_magic(contents))
+		return heap_read(reading, path, contents, err);
 	if (memcmp(contents.data, JOURNAL_MAGIC, MIN(contents.size, JOURNAL_MAGIC_SIZE)) == 0)
-		return read_journal(reading, path, contents, err);
+		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
+		       read_journal(reading, path, contents, err);
 	switch (gperftools_open(contents, &file)) {
 	case GPERFTOOLS_OK:
-		return read_wrapped(reading, path, &file, err);
+		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
+		       read_wrapped(reading, path, &file, err);
 	case GPERFTOOLS_CUT:
 		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
 			    path, contents.size);

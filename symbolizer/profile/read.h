@@ -9,11 +9,16 @@ struct raw_sample {
 	const struct recording *recording;
 	const struct space *space;
 	uint32_t thread;
-	uint64_t time_us, periods;
-	/* It has either a snapshot or a list of addresses, innermost first. */
+	uint64_t time_us;
+	uint64_t periods;           /* A CPU sample has these, unless it has `locations`. */
+	int64_t values[MAX_VALUES]; /* Any other has these, with sampling undone. */
+	enum leak leak;
+	/* It has a snapshot, or a list of addresses or of locations, innermost first. A list may be
+	 * empty. In a heap profile the innermost address is a return address too. */
 	const struct snapshot *snapshot;
 	struct stack_words words;
 	const uint64_t *pcs;
+	const uint32_t *locations;
 	size_t depth;
 };
 

@@ -73,3 +73,19 @@ uint32_t space_find(const struct space *space, uint64_t address)
 	return rank && address < space->list.at[rank - 1].end ? space->list.at[rank - 1].mapping
 							      : NO_MAPPING;
 }
+
+void space_note_evidence(const struct space *space, struct profile *profile, struct map *seen,
+			 uint64_t pc, bool is_return)
+{
+	union map_value *slot = map_slot(seen, pc, is_return);
+	uint32_t index = slot->number ? NO_MAPPING : space_find(space, pc);
+
+	slot->number = 1;
+	if (index == NO_MAPPING)
+		return;
+
+	struct mapping *mapping = &profile->mappings.at[index];
+	address_list *list = is_return ? &mapping->returns : &mapping->leaves;
+
+	*PUSH(*list) = pc - mapping->start;
+}

@@ -20,3 +20,8 @@ void space_unload(struct space *space, uint64_t start, uint64_t end);
 
 /* NO_MAPPING if there is none. */
 uint32_t space_find(const struct space *space, uint64_t address);
+
+/* A file with no build ids has only its addresses as evidence for which binaries it is of. This
+ * adds one to its mapping, unless `seen`, which starts as zeros, has it already. */
+void space_note_evidence(const struct space *space, struct profile *profile, struct map *seen,
+			 uint64_t pc, bool is_return);

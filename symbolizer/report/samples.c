@@ -27,7 +27,7 @@ void samples_write(FILE *out, const struct profile *profile, const struct report
 			sample->time_us / 1000000, sample->time_us % 1000000, thread->pid,
 			thread->tid);
 		text_print(out, thread->name, "");
-		fprintf(out, "\t%" PRIu64, sample->count);
+		fprintf(out, "\t%" PRIu64, (uint64_t)sample->values[profile->default_type]);
 		for (uint32_t at = sample->stack; at != NO_STACK;
 		     at = profile->stacks.at[at].caller) {
 			fputc('\t', out);

@@ -19,7 +19,7 @@ static const char *label_of(const struct builder *builder, const struct location
 		pool_format(pool, "%s%s", function->name,
 			    function->inlined && builder->mark_inlined ? " (inline)" : "");
 
-	if (builder->granularity == BY_FUNCTION || location->pc >= PC_UNKNOWN)
+	if (builder->granularity == BY_FUNCTION || location->pc >= PC_FIRST_MARKER)
 		return name;
 	if (builder->granularity == BY_FILE && frame->file)
 		return pool_intern(pool, frame->file);
@@ -93,7 +93,8 @@ void tree_build(struct tree *tree, const struct profile *profile, enum granulari
 		stack_nodes[stack - profile->stacks.at] = node;
 	}
 	EACH (sample, profile->samples)
-		tree->nodes.at[stack_nodes[sample->stack]].own += sample->count;
+		tree->nodes.at[stack_nodes[sample->stack]].own +=
+			(uint64_t)sample->values[profile->default_type];
 	add_up(tree);
 	free(frame_rows);
 	free(stack_nodes);

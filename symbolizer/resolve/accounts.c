@@ -24,7 +24,7 @@ static struct accounts add_up(const struct profile *profile)
 	EACH (recording, profile->recordings) {
 		double period = (double)recording->period_us / 1e6;
 
-		if (recording->is_gperftools)
+		if (recording->is_gperftools || recording->is_named || recording->is_base)
 			continue;
 		sums.has_wall |= recording->wall_clock;
 		sums.has_cpu |= !recording->wall_clock;
@@ -51,21 +51,18 @@ static void explain_losses(const struct accounts *sums, struct notices *notices)
 	if (sums->lost[LOSS_BUFFER_FULL] > 0)
 		notice(notices,
 		       "%.2f s of samples were lost because the agent could not write them fast "
-		       "enough; "
-		       "lower CPUPROFILE_FREQUENCY, or write to a faster disk",
+		       "enough; lower CPUPROFILE_FREQUENCY, or write to a faster disk",
 		       sums->lost[LOSS_BUFFER_FULL]);
 	if (sums->blocked)
 		notice(notices,
 		       "%.2f s went unsampled in threads that block signal %llu, such as thread "
-		       "%llu; "
-		       "unblock it, or name one that they allow in CPUPROFILE_TIMER_SIGNAL",
+		       "%llu; unblock it, or name one that they allow in CPUPROFILE_TIMER_SIGNAL",
 		       sums->lost[LOSS_SIGNAL_BLOCKED], (unsigned long long)sums->blocked->signal,
 		       (unsigned long long)sums->blocked->blocking_tid);
 	if (sums->lost[LOSS_NO_TIMER] > 0)
 		notice(notices,
 		       "%.2f s went unsampled in threads that the system gave no timer; raise "
-		       "`ulimit -i` "
-		       "(qemu-user has 32 timers in all)",
+		       "`ulimit -i` (qemu-user has 32 timers in all)",
 		       sums->lost[LOSS_NO_TIMER]);
 	if (sums->lost[LOSS_FILTERED] > 0)
 		notice(notices, "%.2f s of samples were discarded by the program's own filter",
@@ -79,7 +76,7 @@ static void explain_losses(const struct accounts *sums, struct notices *notices)
 		       gap, percent(gap, sums->used));
 }
 
-void accounts_give(const struct profile *profile, struct notices *notices)
+static void account_for_time(const struct profile *profile, struct notices *notices)
 {
 	struct accounts sums = add_up(profile);
 	/* After a kill, the last samples are newer than the last clock record. */
@@ -90,19 +87,18 @@ void accounts_give(const struct profile *profile, struct notices *notices)
 	if (sums.has_cpu && sums.has_wall)
 		notice(notices, "these profiles mix CPU time with wall-clock time, so their sums "
 				"mean little");
-	if (!profile->total && (sums.has_cpu || sums.has_wall))
+	bool empty = !profile->total && sums.sampled <= 0;
+
+	if (empty && (sums.has_cpu || sums.has_wall))
 		notice(notices,
 		       "there are no samples: the program used %.2f s of CPU time in %.2f s, and a "
-		       "sample "
-		       "is taken for each %.4g s. To see where it waits, set "
-		       "CPUPROFILE_REALTIME=1; for a "
-		       "short run, raise CPUPROFILE_FREQUENCY",
+		       "sample is taken for each %.4g s. To see where it waits, set "
+		       "CPUPROFILE_REALTIME=1; for a short run, raise CPUPROFILE_FREQUENCY",
 		       sums.used, sums.elapsed, sums.period);
-	else if (!profile->total)
+	else if (empty)
 		notice(notices,
 		       "there are no samples: the program used too little CPU time, or did its "
-		       "work "
-		       "in a forked child. To see where it waits, set CPUPROFILE_REALTIME=1");
+		       "work in a forked child. To see where it waits, set CPUPROFILE_REALTIME=1");
 	else if (sums.has_wall && sums.sampled > 0)
 		notice(notices,
 		       "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f "
@@ -114,4 +110,41 @@ void accounts_give(const struct profile *profile, struct notices *notices)
 		       sums.sampled, used, percent(sums.sampled, used),
 		       sums.interrupts / sums.sampled, 1 / sums.period);
 	explain_losses(&sums, notices);
+}
+
+static void account_for_heap(const struct profile *profile, struct notices *notices)
+{
+	size_t superseded = 0;
+
+	EACH (recording, profile->recordings) {
+		const struct heap_facts *heap = &recording->heap;
+
+		superseded += recording->is_superseded;
+		if (recording->is_superseded || recording->is_base)
+			continue;
+		if (heap->sample_interval)
+			notice(notices,
+			       "these are estimates: one allocation was sampled for each %llu "
+			       "bytes",
+			       (unsigned long long)heap->sample_interval);
+		if (heap->dropped_objects)
+			notice(notices,
+			       "%s: %llu allocations of %llu bytes are not in it, as the agent's "
+			       "tables were full; see docs/heap.md for their cap",
+			       recording->path, (unsigned long long)heap->dropped_objects,
+			       (unsigned long long)heap->dropped_bytes);
+	}
+	if (superseded)
+		notice(notices,
+		       "%zu of %zu dumps are earlier ones of the same process, and are not added "
+		       "to its last. --growth and --html compare them",
+		       superseded, profile->recordings.count);
+}
+
+void accounts_give(const struct profile *profile, struct notices *notices)
+{
+	if (profile->kind == KIND_CPU)
+		account_for_time(profile, notices);
+	else if (profile->kind == KIND_HEAP)
+		account_for_heap(profile, notices);
 }

@@ -1,6 +1,7 @@
 #include "resolve/advice.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "resolve/accounts.h"
@@ -35,8 +36,7 @@ const char *advice_next_step(const struct binding *binding)
 		return NULL;
 	if (files->verdict.identity == IDENTITY_UNVERIFIED)
 		return "Make sure that it is the board's own, or record with crossprof's agent, "
-		       "which "
-		       "proves it";
+		       "which proves it";
 	if (files->binary)
 		return "Give the build that ran, and drop --accept-mismatch";
 	if (binding->is_program)
@@ -86,8 +86,8 @@ static void list_unverified(struct advisor *advisor)
 	if (list)
 		notice(advisor->notices,
 		       "unverified: %s. These fit the profile, but it has no build ids to prove "
-		       "them. Make "
-		       "sure that they are the board's own, or record with crossprof's agent",
+		       "them. Make sure that they are the board's own, or record with crossprof's "
+		       "agent",
 		       list);
 }
 
@@ -140,6 +140,11 @@ static void list_causes(struct advisor *advisor, bool verbose)
 	add_cause(advisor, recorded,
 		  "where gperftools' own unwinder stopped; record with crossprof's agent to get "
 		  "whole stacks");
+	add_cause(advisor, resolver->health.no_stack,
+		  "at once, as no stack was recorded; record with crossprof's agent to get whole "
+		  "stacks");
+	add_cause(advisor, resolver->health.given_cut,
+		  "where they had stopped when the profile was converted");
 	add_cause(advisor, resolver->health.other_stack,
 		  "at the edge of a coroutine's stack or an alternate signal stack");
 	add_cause(advisor, resolver->health.unplaced,
@@ -155,15 +160,29 @@ static void list_causes(struct advisor *advisor, bool verbose)
 static void advise_on_stacks(struct advisor *advisor, bool verbose)
 {
 	const struct health *health = &advisor->resolver->health;
-	const struct profile *profile = advisor->resolver->profile;
+	struct profile *profile = advisor->resolver->profile;
 	const struct recording *recording = profile->recordings.at;
+	bool all_named = true;
 	/* Rounded down, so that 100.0% means all. */
 	double whole =
 		(double)(uint64_t)(1000 * (double)health->whole / (double)health->total) / 10;
 
-	notice(advisor->notices, "%.1f%% of stacks are whole (%llu of %llu samples)", whole,
-	       (unsigned long long)(health->whole / profile->period_us),
-	       (unsigned long long)profile->total);
+	EACH (each, profile->recordings)
+		all_named &= each->is_named;
+	/* Another tool's file does not mark the stacks that it could not finish. */
+	if (all_named && health->whole == health->total)
+		return;
+	profile->whole_percent = whole;
+	if (profile->kind == KIND_CPU)
+		notice(advisor->notices, "%.1f%% of stacks are whole (%llu of %llu samples)", whole,
+		       (unsigned long long)((health->whole + profile->period_us / 2) /
+					    profile->period_us),
+		       (unsigned long long)((health->total + profile->period_us / 2) /
+					    profile->period_us));
+	else
+		notice(advisor->notices, "%.1f%% of stacks are whole, weighed by %s", whole,
+		       advisor->resolver->value_name ? advisor->resolver->value_name
+						     : profile->types[profile->default_type].name);
 	if (health->cut_bytes)
 		notice(advisor->notices,
 		       "  %.1f%% of stacks were cut at the limit of %llu bytes scanned; raise "
@@ -189,8 +208,7 @@ static void explain(struct advisor *advisor)
 		frames[i] = resolver->health.frames[i] / resolver->profile->period_us;
 	notice(advisor->notices,
 	       "frames by method: %llu .debug_frame or .eh_frame, %llu .ARM.exidx, %llu code "
-	       "analysis, "
-	       "%llu stubs and signal frames",
+	       "analysis, %llu stubs and signal frames",
 	       frames[METHOD_CFI], frames[METHOD_EXIDX], frames[METHOD_ANALYSIS],
 	       frames[METHOD_KNOWN_CODE]);
 	EACH (binding, resolver->bindings) {
@@ -205,10 +223,55 @@ static void explain(struct advisor *advisor)
 	}
 }
 
+static const char *keep(struct profile *profile, const char *text)
+{
+	return text ? pool_intern(&profile->pool, text) : NULL;
+}
+
+static int64_t modified(const struct elf_file *file)
+{
+	struct stat status;
+
+	return file && stat(file->path, &status) == 0 ? status.st_mtime : 0;
+}
+
+/* For the reports, which do not see the resolver. */
+static void note_modules(struct resolver *resolver)
+{
+	struct profile *profile = resolver->profile;
+	struct map numbers = { 0 };
+
+	EACH (binding, resolver->bindings) {
+		const struct located *files = &(*binding)->code.module->files;
+		bool region = (*binding)->is_region;
+
+		*PUSH(profile->modules) = (struct module_status){
+			.path = (*binding)->path,
+			.state = region ? "no file" : identity_name(files->verdict.identity),
+			.reason =
+				keep(profile,
+				     region || !files->verdict.reason ? "" : files->verdict.reason),
+			.file = keep(profile,
+				     files->binary && !region ? files->binary->path : NULL),
+			.debug_file = keep(profile, files->debug ? files->debug->path : NULL),
+			.next_step = region ? NULL : advice_next_step(*binding),
+			.modified = MAX(modified(files->binary), modified(files->debug)),
+		};
+		map_slot(&numbers, (uintptr_t)*binding, 0)->number = profile->modules.count;
+	}
+	EACH (bound, resolver->bound)
+		if (*bound)
+			profile->mappings.at[(*bound)->region.id].module =
+				(uint32_t)map_get(&numbers, (uintptr_t)(*bound)->binding, 0).number;
+	map_deinit(&numbers);
+}
+
 void advice_give(struct resolver *resolver, bool verbose)
 {
 	struct advisor advisor = { .resolver = resolver, .notices = resolver->notices };
 
+	resolver->profile->whole_percent = -1;
+	note_modules(resolver);
 	accounts_give(resolver->profile, resolver->notices);
 	EACH (binding, resolver->bindings)
 		advise_on_module(&advisor, *binding);
@@ -217,6 +280,8 @@ void advice_give(struct resolver *resolver, bool verbose)
 		advise_on_stacks(&advisor, verbose);
 	if (verbose)
 		explain(&advisor);
+	EACH (line, resolver->notices->lines)
+		*PUSH(resolver->profile->remarks) = keep(resolver->profile, *line);
 	RELEASE(advisor.causes);
 	pool_deinit(&advisor.pool);
 }

@@ -4,7 +4,8 @@
 
 #include "resolve/resolver.h"
 
-/* Adds its lines to the resolver's notices. Call once the profile is finished. */
+/* Adds its lines to the resolver's notices, and leaves those and each module's status in the
+ * profile. Call once the profile is finished. */
 void advice_give(struct resolver *resolver, bool verbose);
 
 /* What the user can do about a module that is not verified. Null if it is. */

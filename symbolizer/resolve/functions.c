@@ -36,8 +36,9 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 	if (!slot->number) {
 		*PUSH(functions->keys) = key;
 		*PUSH(profile->functions) =
-			(struct function){ key.brief, pool_intern(&profile->pool, system_name),
-					   key.inlined };
+			(struct function){ .name = key.brief,
+					   .system_name = pool_intern(&profile->pool, system_name),
+					   .inlined = key.inlined };
 		slot->number = profile->functions.count;
 	}
 	return (uint32_t)slot->number - 1;

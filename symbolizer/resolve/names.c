@@ -12,6 +12,7 @@ struct naming {
 	struct naming_options options;
 	struct functions functions;
 	struct pool *pool;
+	uint32_t location;   /* The one that is being named. */
 	struct map by_start; /* From a binding and a function's start to the function, plus one. */
 };
 
@@ -103,10 +104,44 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 static void add_frame(struct naming *naming, uint32_t function, const struct source_frame *source)
 {
 	struct profile *profile = naming->resolver->profile;
+	struct function *declared = &profile->functions.at[function];
 
 	*PUSH(profile->frames) =
-		(struct frame){ function, source->line,
+		(struct frame){ function, naming->location, source->line,
 				source->file ? pool_intern(&profile->pool, source->file) : NULL };
+	if (!declared->file && source->declared_in) {
+		declared->file = pool_intern(&profile->pool, source->declared_in);
+		declared->line = source->declared_at;
+	}
+}
+
+static void name_as_given(struct naming *naming, const struct location *location)
+{
+	bool keep_templates = naming->options.keep_templates;
+
+	for (uint32_t i = 0; i < location->frame_count; i++) {
+		const struct given_frame *given =
+			&naming->resolver->profile->given.at[location->first_frame + i];
+		struct readable_name readable = { given->name, given->name, false };
+
+		if (naming->options.fold_inlines && i + 1 < location->frame_count)
+			continue;
+		if (given->is_signature)
+			readable = demangle_text(given->name, keep_templates, naming->pool);
+		else if (given->name == given->system_name && demangle_applies(given->name))
+			readable = demangle(given->name, keep_templates, naming->pool);
+		add_frame(naming,
+			  functions_add(&naming->functions,
+					&(struct function_key){ .brief = readable.brief,
+								.signature = readable.signature,
+								.inlined = given->inlined },
+					given->system_name),
+			  &(struct source_frame){ .file = given->file,
+						  .line = given->line,
+						  .declared_in =
+							  given->function_line ? given->file : NULL,
+						  .declared_at = given->function_line });
+	}
 }
 
 static void name_in_module(struct naming *naming, struct binding *binding,
@@ -132,6 +167,10 @@ static void name_location(struct naming *naming, const struct location *location
 	const struct source_frame nowhere = { 0 };
 	const char *name;
 
+	if (location->is_given) {
+		name_as_given(naming, location);
+		return;
+	}
 	if (location->mapping != NO_MAPPING) {
 		struct binding *binding =
 			resolver_bind(naming->resolver, location->mapping)->binding;
@@ -141,10 +180,8 @@ static void name_location(struct naming *naming, const struct location *location
 			return;
 		}
 		name = binding->path;
-	} else if (location->pc == PC_INCOMPLETE) {
-		name = "[incomplete]";
-	} else if (location->pc == PC_UNKNOWN || location->pc <= WRAPPER_UNPLACED_PC) {
-		name = "[unknown]";
+	} else if (location->pc >= PC_FIRST_MARKER || location->pc <= WRAPPER_UNPLACED_PC) {
+		name = profile_marker_name(location->pc);
 	} else {
 		name = pool_format(naming->pool, "0x%" PRIx64, location->pc);
 	}
@@ -154,12 +191,20 @@ static void name_location(struct naming *naming, const struct location *location
 void names_resolve(struct resolver *resolver, struct naming_options options)
 {
 	struct profile *profile = resolver->profile;
-	struct naming naming = { resolver, options, { .profile = profile }, &profile->pool, { 0 } };
+	struct naming naming = { .resolver = resolver,
+				 .options = options,
+				 .functions.profile = profile,
+				 .pool = &profile->pool };
 
+	profile->hidden_location = profile_marker(profile, PC_HIDDEN);
 	EACH (location, profile->locations) {
-		location->first_frame = (uint32_t)profile->frames.count;
+		uint32_t first = (uint32_t)profile->frames.count;
+
+		naming.location = (uint32_t)(location - profile->locations.at);
 		name_location(&naming, location);
-		location->frame_count = (uint32_t)profile->frames.count - location->first_frame;
+		location->first_frame = first;
+		location->frame_count = (uint32_t)profile->frames.count - first;
+		progress_count(resolver->progress, naming.location);
 	}
 	functions_finish(&naming.functions);
 	map_deinit(&naming.by_start);

@@ -112,6 +112,14 @@ struct bound_mapping *resolver_bind(struct resolver *resolver, uint32_t index)
 					 .is_loader = is_loader,
 					 .is_vectors = strcmp(mapping->path, "[vectors]") == 0,
 					 .id = index };
+	bound->first = bound;
+	/* Regions with no file and no image have only their name in common. */
+	if (!mapping->is_region || mapping->image.size) {
+		union map_value *first = map_slot(&resolver->firsts, (uintptr_t)binding,
+						  vaddr ^ (mapping->end - mapping->start) << 32);
+
+		bound->first = first->pointer = first->pointer ? first->pointer : bound;
+	}
 	return resolver->bound.at[index] = bound;
 }
 
@@ -168,6 +176,39 @@ static bool passes_thread_start(const struct resolver *resolver)
 	return false;
 }
 
+/* The stack is finished, but what has no name yet still needs its module. */
+static enum ending adopt_stack(struct resolver *resolver, const struct raw_sample *sample)
+{
+	struct profile *profile = resolver->profile;
+	struct unwinder *unwinder = &resolver->unwinder;
+	enum ending ending = ENDING_WHOLE;
+
+	unwind_nothing(unwinder);
+	for (size_t i = 0; i < sample->depth; i++) {
+		struct location *location = &profile->locations.at[sample->locations[i]];
+
+		if (location->pc == PC_INCOMPLETE)
+			ending = ENDING_RECORDED;
+		if (location->is_given || location->mapping == NO_MAPPING) {
+			(void)PUSH(unwinder->frames);
+			continue;
+		}
+
+		const struct region *region = &resolver_bind(resolver, location->mapping)->region;
+
+		location->vaddr = location->pc - region->bias;
+		PUSH(unwinder->frames)->region = region;
+	}
+	return ending;
+}
+
+static enum ending mark_stack(struct unwinder *unwinder, uint64_t pc)
+{
+	unwind_nothing(unwinder);
+	PUSH(unwinder->frames)->pc = pc;
+	return ENDING_RECORDED;
+}
+
 static enum ending finish_stack(struct resolver *resolver, const struct raw_sample *sample)
 {
 	struct unwinder *unwinder = &resolver->unwinder;
@@ -175,11 +216,14 @@ static enum ending finish_stack(struct resolver *resolver, const struct raw_samp
 	if (sample->snapshot && !(sample->snapshot->flags & SAMPLE_UNPLACED))
 		return unwind_snapshot(unwinder, sample->recording->machine, sample->snapshot,
 				       sample->words);
-	if (sample->snapshot)
-		return unwind_recorded(unwinder, 0, &(uint64_t){ PC_UNKNOWN }, 1);
+	if (sample->snapshot || !sample->depth)
+		return mark_stack(unwinder, sample->snapshot ? PC_UNKNOWN : PC_NO_STACK);
+	if (sample->locations)
+		return adopt_stack(resolver, sample);
 
-	enum ending ending = unwind_recorded(unwinder, settle_machine(resolver, sample),
-					     sample->pcs, sample->depth);
+	enum ending ending =
+		unwind_recorded(unwinder, settle_machine(resolver, sample), sample->pcs,
+				sample->depth, resolver->profile->kind != KIND_HEAP);
 
 	return passes_thread_start(resolver) ? ENDING_WHOLE : ending;
 }
@@ -208,6 +252,10 @@ static void count_health(struct resolver *resolver, const struct raw_sample *sam
 	}
 	if (ending == ENDING_WHOLE)
 		health->whole += weight;
+	else if (sample->recording->is_named)
+		health->given_cut += weight;
+	else if (unwinder->frames.at->pc == PC_NO_STACK)
+		health->no_stack += weight;
 	else if (!last)
 		health->unplaced += weight;
 	else if (ending == ENDING_NOT_SAVED && flags & SAMPLE_CUT_BYTES)
@@ -220,48 +268,95 @@ static void count_health(struct resolver *resolver, const struct raw_sample *sam
 		last->endings[ending] += weight;
 }
 
-static void take_sample(void *arg, const struct raw_sample *sample)
+static uint32_t location_of(struct resolver *resolver, const struct unwound_frame *frame)
+{
+	struct location location = { .mapping = NO_MAPPING,
+				     .is_return = frame->is_return,
+				     .thumb = frame->thumb,
+				     .pc = frame->pc,
+				     .vaddr = frame->pc };
+
+	if (frame->region) {
+		const struct region *first = &resolver->bound.at[frame->region->id]->first->region;
+
+		location.mapping = first->id;
+		location.vaddr = frame->pc - frame->region->bias;
+		location.pc = location.vaddr + first->bias;
+	}
+	return profile_location(resolver->profile, location);
+}
+
+static uint32_t store_stack(struct resolver *resolver, const struct raw_sample *sample,
+			    enum ending ending)
+{
+	struct profile *profile = resolver->profile;
+	const uint32_t *given = sample->depth ? sample->locations : NULL;
+	uint32_t stack = NO_STACK;
+
+	if (ending != ENDING_WHOLE && !given)
+		stack = profile_stack(profile, stack, profile_marker(profile, PC_INCOMPLETE));
+	for (size_t i = resolver->unwinder.frames.count; i--;)
+		stack = profile_stack(
+			profile, stack,
+			given ? given[i] : location_of(resolver, &resolver->unwinder.frames.at[i]));
+	return stack;
+}
+
+static uint64_t weight_of(const struct resolver *resolver, const struct sample *sample)
+{
+	const struct profile *profile = resolver->profile;
+	size_t type = profile->kind == KIND_CPU ? CPU_MICROSECONDS
+						: profile_type(profile, resolver->value_name);
+	int64_t value = sample->values[type < MAX_VALUES ? type : profile->default_type];
+
+	return (uint64_t)(value < 0 ? -value : value);
+}
+
+static void take_sample(void *arg, const struct raw_sample *raw)
 {
 	struct resolver *resolver = arg;
 	struct profile *profile = resolver->profile;
-	uint64_t weight = sample->periods * sample->recording->period_us;
-	uint32_t stack = NO_STACK;
+	struct sample sample = { .thread = raw->thread,
+				 .recording = (uint32_t)(raw->recording - profile->recordings.at),
+				 .leak = raw->leak,
+				 .time_us = raw->time_us };
 
-	resolver->space = sample->space;
+	if (resolver->to_us &&
+	    (raw->time_us < resolver->from_us || raw->time_us >= resolver->to_us))
+		return;
+	memcpy(sample.values, raw->values, sizeof(sample.values));
+	if (raw->periods)
+		sample.values[CPU_MICROSECONDS] =
+			(int64_t)(raw->periods * raw->recording->period_us);
+	profile->recordings.at[sample.recording].is_base = resolver->reads_base;
+	resolver->space = raw->space;
 
-	enum ending ending = finish_stack(resolver, sample);
+	enum ending ending = finish_stack(resolver, raw);
 
-	count_health(resolver, sample, ending, weight);
-	if (ending != ENDING_WHOLE)
-		stack = profile_stack(
-			profile, stack,
-			profile_location(profile, (struct location){ .mapping = NO_MAPPING,
-								     .pc = PC_INCOMPLETE }));
-	for (size_t i = resolver->unwinder.frames.count; i--;) {
-		const struct unwound_frame *frame = &resolver->unwinder.frames.at[i];
-		struct location location = {
-			.mapping = frame->region ? frame->region->id : NO_MAPPING,
-			.is_return = frame->is_return,
-			.thumb = frame->thumb,
-			.pc = frame->pc,
-			.vaddr = frame->pc - (frame->region ? frame->region->bias : 0)
-		};
+	count_health(resolver, raw, ending, weight_of(resolver, &sample));
+	sample.stack = store_stack(resolver, raw, ending);
+	profile_add_sample(profile, sample);
+	progress_count(resolver->progress, resolver->samples);
+}
 
-		stack = profile_stack(profile, stack, profile_location(profile, location));
-	}
-	profile_add_sample(profile,
-			   (struct sample){ stack, sample->thread, sample->time_us, weight, 0 });
+struct reading resolver_reading(struct resolver *resolver)
+{
+	resolver->unwinder.region_at = region_at;
+	resolver->unwinder.arg = resolver;
+	return (struct reading){ resolver->profile, resolver->notices, take_sample, resolver,
+				 resolver->search->program };
 }
 
 bool resolver_read(struct resolver *resolver, const char *path, struct bytes contents,
 		   struct error *err)
 {
-	const struct reading reading = { resolver->profile, resolver->notices, take_sample,
-					 resolver, resolver->search->program };
+	const struct reading reading = resolver_reading(resolver);
+	size_t first = resolver->profile->recordings.count;
+	bool read = profile_read(&reading, path, contents, err);
 
-	resolver->unwinder.region_at = region_at;
-	resolver->unwinder.arg = resolver;
-	return profile_read(&reading, path, contents, err);
+	for (size_t i = first; i < resolver->profile->recordings.count; i++)
+		resolver->profile->recordings.at[i].is_base = resolver->reads_base;
+	return read;
 }
 
 void resolver_deinit(struct resolver *resolver)
@@ -275,5 +370,6 @@ void resolver_deinit(struct resolver *resolver)
 		free(*bound);
 	RELEASE(resolver->bindings);
 	RELEASE(resolver->bound);
+	map_deinit(&resolver->firsts);
 	unwinder_deinit(&resolver->unwinder);
 }

@@ -2,10 +2,12 @@
  * the stacks, and names each distinct location once. */
 #pragma once
 
+#include "base/progress.h"
 #include "profile/read.h"
 #include "unwind/unwind.h"
 
-/* A module, and what became of the samples in it. All figures are in microseconds. */
+/* A module, and what became of the samples in it. All figures are in microseconds, or
+ * for other than CPU profiles in the value that is reported. */
 struct binding {
 	const char *path; /* On the board. */
 	bool is_program, is_region;
@@ -20,25 +22,34 @@ struct binding {
 struct bound_mapping {
 	struct region region;
 	struct binding *binding;
+	/* The first mapping of the same code. Samples are moved to it, so that runs with different
+	 * load addresses share their stacks. */
+	const struct bound_mapping *first;
 };
 
-/* In microseconds too. */
+/* In the same unit. */
 struct health {
 	uint64_t total, whole;
-	uint64_t cut_bytes, cut_words, other_stack, unplaced;
+	uint64_t cut_bytes, cut_words, other_stack, unplaced, no_stack, given_cut;
 	uint64_t frames[METHODS];
 };
 
-/* Set the first three members, which must outlive it, and zero the rest. */
+/* Set the first three members, which must outlive it, and any of the next five. Zero the rest. */
 struct resolver {
 	struct profile *profile;
 	struct search *search;
 	struct notices *notices;
 
+	struct progress *progress;
+	const char *value_name;  /* Of the value that weighs `health`, if not the default one. */
+	uint64_t from_us, to_us; /* If `to_us` is set, only samples between them are taken. */
+	bool reads_base;
+
 	VECTOR(struct binding *) bindings;
 	struct health health;
 	/* The rest is private. */
 	VECTOR(struct bound_mapping *) bound; /* By mapping. Null until it is needed. */
+	struct map firsts;
 	struct unwinder unwinder;
 	const struct space *space;
 	uint64_t samples;
@@ -47,6 +58,9 @@ struct resolver {
 /* Reads one profile into the model. */
 bool resolver_read(struct resolver *resolver, const char *path, struct bytes contents,
 		   struct error *err);
+
+/* For a reader that profile_read() does not choose. */
+struct reading resolver_reading(struct resolver *resolver);
 
 /* Finds the module of a mapping, the first time that it is asked. */
 struct bound_mapping *resolver_bind(struct resolver *resolver, uint32_t mapping);

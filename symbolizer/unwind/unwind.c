@@ -157,7 +157,7 @@ static enum ending step(struct walk *walk, bool *done)
 	return ending;
 }
 
-static void begin(struct unwinder *unwinder)
+void unwind_nothing(struct unwinder *unwinder)
 {
 	unwinder->frames.count = 0;
 	memset(unwinder->steps, 0, sizeof(unwinder->steps));
@@ -177,7 +177,7 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 			       { 0 } },
 			     NULL };
 
-	begin(unwinder);
+	unwind_nothing(unwinder);
 	for (uint32_t left = snapshot->known; left; left &= left - 1)
 		walk.frame.values[__builtin_ctz(left)] = snapshot->registers[__builtin_ctz(left)];
 	walk.frame.values[walk.machine.sp] = snapshot->sp;
@@ -224,12 +224,18 @@ static bool is_outermost(struct unwinder *unwinder, unsigned machine, struct sit
 }
 
 enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const uint64_t *pcs,
-			    size_t depth)
+			    size_t depth, bool starts_interrupted)
 {
-	struct site_key key = { code_address(machine, *pcs), MODE_UNKNOWN, true, FLAGS_UNKNOWN };
-	struct site *site = site_at(unwinder, machine, key);
+	struct site_key key;
+	struct site *site =
+		starts_interrupted ? NULL : recorded_return(unwinder, machine, *pcs, &key);
 
-	begin(unwinder);
+	if (!site) {
+		key = (struct site_key){ code_address(machine, *pcs), MODE_UNKNOWN,
+					 starts_interrupted, FLAGS_UNKNOWN };
+		site = site_at(unwinder, machine, key);
+	}
+	unwind_nothing(unwinder);
 	add_frame(unwinder, site, key);
 	for (size_t i = 1; i < MIN(depth, UNWIND_MAX_DEPTH); i++) {
 		struct site *callee = site;

@@ -51,9 +51,13 @@ struct unwinder {
 enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 			    const struct snapshot *snapshot, struct stack_words words);
 
-/* `pcs` holds the interrupted pc and then return addresses, with or without Thumb bits. */
+/* `pcs` holds return addresses, with or without Thumb bits. With `starts_interrupted`, the first is
+ * the interrupted pc instead. */
 enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const uint64_t *pcs,
-			    size_t depth);
+			    size_t depth, bool starts_interrupted);
+
+/* Empties the last stack, for a caller that fills in its own frames. */
+void unwind_nothing(struct unwinder *unwinder);
 
 void unwinder_deinit(struct unwinder *unwinder);
 

@@ -1,0 +1,225 @@
+#include "profile/heap.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/lines.h"
+#include "base/text.h"
+#include "profile/maps.h"
+
+#define MAGIC "heap profile:"
+#define SUFFIX ".heap"
+#define DEFAULT_INTERVAL 131072
+#define LARGEST_VALUE 0x1p62
+
+struct dump {
+	const struct reading *reading;
+	const char *path;
+	struct bytes rows, maps;
+	struct heap_sampling sampling;
+	struct space space;
+};
+
+bool heap_has_magic(struct bytes contents)
+{
+	contents = without_byte_order_mark(contents);
+	return contents.size >= strlen(MAGIC) && memcmp(contents.data, MAGIC, strlen(MAGIC)) == 0;
+}
+
+/* Returns what follows the four figures, or null. */
+static const char *parse_values(const char *at, int64_t values[MAX_VALUES])
+{
+	static const size_t order[] = { HEAP_INUSE_OBJECTS, HEAP_INUSE_SPACE, HEAP_ALLOC_OBJECTS,
+					HEAP_ALLOC_SPACE };
+
+	for (size_t i = 0; i < COUNT_OF(order); i++) {
+		char *end;
+
+		values[order[i]] = strtoll(at, &end, 10);
+		if (end == at || values[order[i]] < 0)
+			return NULL;
+		at = end + strspn(end, " \t");
+		if (*at++ != ":[:]"[i])
+			return NULL;
+	}
+	return at + strspn(at, " \t");
+}
+
+bool heap_parse_header(const char *line, struct heap_sampling *sampling)
+{
+	int64_t totals[MAX_VALUES];
+	const char *kind =
+		starts_with(line, MAGIC) ? parse_values(line + strlen(MAGIC), totals) : NULL;
+
+	*sampling = (struct heap_sampling){ 0 };
+	if (!kind)
+		return false;
+	kind += strspn(kind, "@ \t");
+	if (!starts_with(kind, "heap") || starts_with(kind, "heapprofile"))
+		return true;
+
+	const char *slash = strchr(kind, '/');
+
+	sampling->version = strstr(kind, "_v2") ? 2 : 1;
+	/* The first version gave twice the mean. */
+	sampling->interval = slash ? strtoull(slash + 1, NULL, 10) / (3 - sampling->version) : 0;
+	sampling->interval = sampling->interval ? sampling->interval : DEFAULT_INTERVAL;
+	return true;
+}
+
+static void unsample(struct heap_sampling sampling, int64_t *objects, int64_t *bytes)
+{
+	if (!sampling.version || !*objects || !*bytes)
+		return;
+
+	double ratio = (double)*bytes / (double)*objects / (double)sampling.interval;
+	double chance = sampling.version == 2 ? -expm1(-ratio) : MIN(ratio, 1);
+
+	*objects = (int64_t)fmin((double)*objects / chance, LARGEST_VALUE);
+	*bytes = (int64_t)fmin((double)*bytes / chance, LARGEST_VALUE);
+}
+
+bool heap_parse_row(const char *line, struct heap_sampling sampling, struct heap_row *row)
+{
+	const char *at = parse_values(line, row->values);
+	char *end;
+
+	row->pcs.count = 0;
+	if (!at || *at++ != '@')
+		return false;
+	for (uint64_t pc = strtoull(at, &end, 16); end != at; pc = strtoull(at, &end, 16)) {
+		*PUSH(row->pcs) = pc;
+		at = end;
+	}
+	unsample(sampling, &row->values[HEAP_INUSE_OBJECTS], &row->values[HEAP_INUSE_SPACE]);
+	unsample(sampling, &row->values[HEAP_ALLOC_OBJECTS], &row->values[HEAP_ALLOC_SPACE]);
+	return !at[strspn(at, " \t")];
+}
+
+static bool split(struct dump *dump, struct bytes contents)
+{
+	struct line_reader lines = { .rest = contents };
+	bool has_header = heap_parse_header(line_next(&lines), &dump->sampling);
+
+	dump->rows = lines.rest;
+	for (const char *line; has_header && (line = line_next(&lines));) {
+		if (starts_with(line, "MAPPED_LIBRARIES:") ||
+		    starts_with(line, "--- Memory map:")) {
+			dump->maps = lines.rest;
+			break;
+		}
+		/* A row that was cut short could still look like one, with a wrong address. */
+		if (lines.unended)
+			break;
+		dump->rows.size = (size_t)(lines.rest.data - dump->rows.data);
+	}
+	if (lines.number == 1 || (lines.number == 2 && (lines.unended || dump->maps.data)))
+		dump->rows.size = 0;
+	RELEASE(lines.buffer);
+	return has_header;
+}
+
+/* gperftools' dumps do not say whose they are, but its names do: PREFIX.0001.heap. Where the
+ * program was loaded tells apart the runs of one prefix. */
+static void identify_run(struct dump *dump, struct recording *recording)
+{
+	struct profile *profile = dump->reading->profile;
+	const char *name = path_name(dump->path), *suffix = strstr(name, SUFFIX);
+	const char *digits = suffix;
+	uint64_t start = 0;
+
+	while (digits && digits > name && isdigit((unsigned char)digits[-1]))
+		digits--;
+	EACH (placed, dump->space.list)
+		if (profile->mappings.at[placed->mapping].is_program)
+			start = placed->start;
+	if (digits == suffix) {
+		recording->heap.run = pool_intern(&profile->pool, dump->path);
+		return;
+	}
+	recording->heap.number = strtoull(digits, NULL, 10);
+	recording->heap.run = pool_format(&profile->pool, "%.*s%" PRIx64,
+					  (int)(digits - dump->path), dump->path, start);
+}
+
+static void collect_evidence(struct dump *dump, struct recording *recording)
+{
+	struct line_reader lines = { .rest = dump->rows };
+	struct heap_row row = { 0 };
+	struct map seen = { 0 };
+
+	EACH (placed, dump->space.list)
+		if (placed->start > UINT32_MAX)
+			recording->word_size = 8;
+	for (const char *line; (line = line_next(&lines));)
+		if (heap_parse_row(line, dump->sampling, &row))
+			EACH (pc, row.pcs)
+				space_note_evidence(&dump->space, dump->reading->profile, &seen,
+						    *pc, true);
+	map_deinit(&seen);
+	RELEASE(row.pcs);
+	RELEASE(lines.buffer);
+}
+
+static void take_rows(struct dump *dump, const struct recording *recording)
+{
+	struct raw_sample sample = { .recording = recording,
+				     .space = &dump->space,
+				     .thread = profile_thread(dump->reading->profile, 0, 0, "") };
+	struct line_reader lines = { .rest = dump->rows };
+	struct heap_row row = { 0 };
+	size_t bad = 0, first_bad = 0;
+
+	for (const char *line; (line = line_next(&lines));) {
+		line += strspn(line, " \t");
+		if (!*line || *line == '#')
+			continue;
+		if (!heap_parse_row(line, dump->sampling, &row)) {
+			first_bad = bad++ ? first_bad : lines.number + 1;
+			continue;
+		}
+		memcpy(sample.values, row.values, sizeof(sample.values));
+		sample.pcs = row.pcs.at;
+		sample.depth = row.pcs.count;
+		dump->reading->take(dump->reading->arg, &sample);
+	}
+	if (bad)
+		notice(dump->reading->notices,
+		       "%s: %zu damaged rows were skipped, first on line %zu. The rest is reported",
+		       dump->path, bad, first_bad);
+	RELEASE(row.pcs);
+	RELEASE(lines.buffer);
+}
+
+bool heap_read(const struct reading *reading, const char *path, struct bytes contents,
+	       struct error *err)
+{
+	struct profile *profile = reading->profile;
+	struct dump dump = { .reading = reading, .path = path };
+
+	if (!split(&dump, contents))
+		return fail(err, "%s: the heap dump is cut short or damaged inside its first line",
+			    path);
+	if (!profile_accept(profile, KIND_HEAP, NULL, 0, path, err))
+		return false;
+
+	struct recording *recording = PUSH(profile->recordings);
+
+	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
+					 .is_gperftools = true,
+					 .word_size = 4,
+					 .heap.sample_interval = dump.sampling.interval };
+	recording->machine = maps_read(profile, dump.maps, reading->program, &dump.space);
+	if (!dump.space.list.count)
+		notice(reading->notices,
+		       "%s: the list of libraries at its end is missing, so nothing can be named. "
+		       "Its whole rows are reported",
+		       path);
+	identify_run(&dump, recording);
+	collect_evidence(&dump, recording);
+	take_rows(&dump, recording);
+	RELEASE(dump.space.list);
+	return true;
+}

@@ -1,0 +1,25 @@
+/* Reads heap dumps in gperftools' text format. */
+#pragma once
+
+#include "profile/read.h"
+
+bool heap_has_magic(struct bytes contents);
+bool heap_read(const struct reading *reading, const char *path, struct bytes contents,
+	       struct error *err);
+
+/* One row, `LIVE: BYTES [ALL: BYTES] @ ADDRESS...`. The caller frees `pcs`. */
+struct heap_row {
+	int64_t values[MAX_VALUES];
+	address_list pcs;
+};
+
+/* How the header says that its rows were sampled. */
+struct heap_sampling {
+	unsigned version; /* 0 if they were not. */
+	uint64_t interval;
+};
+
+bool heap_parse_header(const char *line, struct heap_sampling *sampling);
+
+/* The values come out with the sampling undone. */
+bool heap_parse_row(const char *line, struct heap_sampling sampling, struct heap_row *row);
