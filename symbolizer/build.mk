@@ -33,6 +33,8 @@ $(HOST)/obj/%.o: %.c $(HOST)/obj/flags
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(host_compile) -MMD -MP -c $< -o $@
 
+$(HOST)/obj/symbolizer/report/assets.o: $(wildcard symbolizer/report/assets/*)
+
 $(HOST)/bin/crossprof: $(HOST)/obj/symbolizer/cli/main.o $(symbolizer_objects)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@

@@ -33,13 +33,19 @@ void notice(struct notices *notices, const char *format, ...)
 	*PUSH(notices->lines) = line;
 }
 
+void notices_drop(struct notices *notices)
+{
+	EACH (line, notices->lines)
+		free(*line);
+	RELEASE(notices->lines);
+}
+
 void notices_flush(struct notices *notices, const char *program)
 {
 	EACH (line, notices->lines) {
 		fprintf(stderr, "%s: ", program);
 		text_print(stderr, *line, "");
 		fputc('\n', stderr);
-		free(*line);
 	}
-	RELEASE(notices->lines);
+	notices_drop(notices);
 }

@@ -20,5 +20,7 @@ struct notices {
 /* A line that is already there is not added again. */
 void notice(struct notices *notices, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+void notices_drop(struct notices *notices);
+
 /* Prints each line after `program`, and forgets them all. */
 void notices_flush(struct notices *notices, const char *program);

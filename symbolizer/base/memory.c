@@ -1,14 +1,18 @@
 #include "base/memory.h"
 
-#include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
+
+void out_of_memory(void)
+{
+	fputs("crossprof: out of memory\n", stderr);
+	exit(EXIT_FAILURE);
+}
 
 static void *must(void *memory)
 {
-	if (!memory) {
-		fputs("crossprof: out of memory\n", stderr);
-		exit(EXIT_FAILURE);
-	}
+	if (!memory)
+		out_of_memory();
 	return memory;
 }
 
@@ -81,4 +85,24 @@ uint8_t *buffer_reserve(byte_buffer *buffer, size_t more)
 		buffer->at = reallocate(buffer->at, buffer->capacity, 1);
 	}
 	return buffer->at + buffer->count;
+}
+
+void buffer_append(byte_buffer *buffer, struct bytes bytes)
+{
+	if (bytes.size)
+		memcpy(buffer_reserve(buffer, bytes.size), bytes.data, bytes.size);
+	buffer->count += bytes.size;
+}
+
+FILE *memory_stream_open(struct memory_stream *stream)
+{
+	return stream->file = must(open_memstream(&stream->text, &stream->size));
+}
+
+struct bytes memory_stream_end(struct memory_stream *stream)
+{
+	bool failed = ferror(stream->file);
+
+	must(fclose(stream->file) || failed ? NULL : stream->text);
+	return (struct bytes){ (const uint8_t *)stream->text, stream->size };
 }

@@ -4,13 +4,17 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ABS(a) ((a) < 0 ? -(a) : (a))
+#define UNUSED __attribute__((unused))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+void out_of_memory(void) __attribute__((noreturn));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *text) __attribute__((returns_nonnull));
@@ -64,3 +68,17 @@ struct bytes {
 	const uint8_t *data;
 	size_t size;
 };
+
+void buffer_append(byte_buffer *buffer, struct bytes bytes);
+
+/* A stream that writes to memory. It must not be moved. The caller frees `text` after its end. */
+struct memory_stream {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+
+FILE *memory_stream_open(struct memory_stream *stream) __attribute__((returns_nonnull));
+
+/* A NUL follows the bytes. */
+struct bytes memory_stream_end(struct memory_stream *stream);

@@ -37,3 +37,12 @@ bool subprocess_finish(struct subprocess *child)
 	fclose(child->output);
 	return waitpid(child->pid, &status, 0) == child->pid && status == 0;
 }
+
+bool subprocess_run(const char *const *arguments)
+{
+	pid_t pid;
+	int status;
+
+	return posix_spawnp(&pid, *arguments, NULL, NULL, (char *const *)arguments, environ) == 0 &&
+	       waitpid(pid, &status, 0) == pid && status == 0;
+}

@@ -15,3 +15,6 @@ bool subprocess_start(struct subprocess *child, const char *const *arguments, in
 
 /* Closes its output and waits for it. True if it succeeded. */
 bool subprocess_finish(struct subprocess *child);
+
+/* Runs it with our standard streams, and waits for it. True if it succeeded. */
+bool subprocess_run(const char *const *arguments);

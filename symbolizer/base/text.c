@@ -37,6 +37,17 @@ const char *hex_of(struct pool *pool, struct bytes bytes)
 	return text;
 }
 
+size_t hex_parse(const char *hex, uint8_t *bytes, size_t most)
+{
+	size_t digits = strspn(hex, "0123456789abcdefABCDEF");
+
+	if (hex[digits] || digits % 2 || digits / 2 > most)
+		return 0;
+	for (size_t i = 0; i < digits / 2; i++)
+		bytes[i] = (uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
+	return digits / 2;
+}
+
 void split_into(struct pool *pool, const char *text, char separator, string_list *list)
 {
 	while (*text) {
@@ -64,32 +75,73 @@ static size_t printable_length(const unsigned char *at)
 			return 0;
 		code = code << 6 | (at[i] & 0x3f);
 	}
+	/* XML forbids the first pair. The others end a line or reverse the text around them. */
+	if ((code | 1) == 0xffff || (code >= 0x2028 && code <= 0x202e) ||
+	    (code >= 0x2066 && code <= 0x2069))
+		return 0;
 	return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)
 		       ? 0
 		       : length;
 }
 
-static void print_escaped(FILE *out, const char *text, const char *also, bool json)
+enum escaping {
+	ESCAPE_PLAIN,
+	ESCAPE_SOURCE,
+	ESCAPE_XML,
+	ESCAPE_JSON,
+};
+
+static void print_escaped(FILE *out, const char *text, const char *also, enum escaping escaping)
 {
 	for (const unsigned char *at = (const unsigned char *)text; *at;) {
 		const unsigned char *start = at;
 
-		for (size_t length; (length = printable_length(at)) && !strchr(also, *at);)
+		for (size_t length;
+		     (length = printable_length(at)) && !(*also && strchr(also, *at));)
 			at += length;
 		fwrite(start, 1, (size_t)(at - start), out);
-		if (*at)
-			fprintf(out, json ? "\\u%04x" : "\\x%02x", *at++);
+		if (!*at)
+			break;
+		if (escaping == ESCAPE_SOURCE && *at == '\t')
+			fputc(*at, out);
+		else if (escaping == ESCAPE_XML && strchr(also, *at))
+			fprintf(out, "&#%d;", *at);
+		else
+			fprintf(out, escaping == ESCAPE_JSON ? "\\u%04x" : "\\x%02x", *at);
+		at++;
 	}
 }
 
 void text_print(FILE *out, const char *text, const char *also)
 {
-	print_escaped(out, text, also, false);
+	print_escaped(out, text, also, ESCAPE_PLAIN);
+}
+
+const char *text_visible(struct pool *pool, const char *text, const char *also)
+{
+	struct memory_stream stream;
+
+	text_print(memory_stream_open(&stream), text, also);
+
+	const char *kept = pool_intern(pool, (const char *)memory_stream_end(&stream).data);
+
+	free(stream.text);
+	return kept;
+}
+
+void text_print_xml(FILE *out, const char *text)
+{
+	print_escaped(out, text, "<>&\"'", ESCAPE_XML);
+}
+
+void text_print_source(FILE *out, const char *text)
+{
+	print_escaped(out, text, "", ESCAPE_SOURCE);
 }
 
 void text_print_json(FILE *out, const char *text)
 {
 	fputc('"', out);
-	print_escaped(out, text, "\"\\", true);
+	print_escaped(out, text, "\"\\<", ESCAPE_JSON);
 	fputc('"', out);
 }

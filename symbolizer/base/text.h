@@ -17,6 +17,10 @@ const char *path_directory(struct pool *pool, const char *path);
 
 const char *hex_of(struct pool *pool, struct bytes bytes);
 
+/* The reverse. Returns how many bytes it stored: 0 unless all of `hex` is pairs of digits that fit.
+ */
+size_t hex_parse(const char *hex, uint8_t *bytes, size_t most);
+
 /* Adds the parts of `text` between `separator`s to `list`, leaving out empty ones. */
 void split_into(struct pool *pool, const char *text, char separator, string_list *list);
 
@@ -24,7 +28,16 @@ void split_into(struct pool *pool, const char *text, char separator, string_list
  * and the characters in `also` become \xNN. */
 void text_print(FILE *out, const char *text, const char *also);
 
-/* The same, as a JSON string with its quotes. */
+/* The same, as a string in `pool`. */
+const char *text_visible(struct pool *pool, const char *text, const char *also);
+
+/* The same, for an XML element or a quoted attribute. */
+void text_print_xml(FILE *out, const char *text);
+
+/* The same, but tabs stay. */
+void text_print_source(FILE *out, const char *text);
+
+/* The same, as a JSON string with its quotes, which is also safe inside an HTML script. */
 void text_print_json(FILE *out, const char *text);
 
 static inline double percent(double part, double whole)

@@ -92,3 +92,24 @@ bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct erro
 		return fail(err, "it unpacks to more than %zu GiB", UNPACK_LIMIT >> 30);
 	return fail(err, "its %s data is cut short or damaged", packings[packing].name);
 }
+
+void pack_gzip(FILE *out, struct bytes plain)
+{
+	z_stream stream = { .next_in = (Bytef *)plain.data };
+	uint8_t packed[1 << 14];
+
+	/* 16 more window bits ask for gzip's header. Only a lack of memory makes this fail. */
+	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, MAX_MEM_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		out_of_memory();
+	for (int status = Z_OK; status == Z_OK;) {
+		size_t left = plain.size - (size_t)(stream.next_in - plain.data);
+
+		stream.avail_in = (uInt)MIN(left, UINT32_MAX);
+		stream.next_out = packed;
+		stream.avail_out = sizeof(packed);
+		status = deflate(&stream, left == stream.avail_in ? Z_FINISH : Z_NO_FLUSH);
+		fwrite(packed, 1, sizeof(packed) - stream.avail_out, out);
+	}
+	deflateEnd(&stream);
+}

@@ -1,4 +1,4 @@
-/* Decompression. */
+/* Decompression, and the one compression that reports need. */
 #pragma once
 
 #include "base/error.h"
@@ -13,3 +13,5 @@ enum packing {
 
 /* Appends to `out`, also on failure: as much as could be unpacked. The message names no file. */
 bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct error *err);
+
+void pack_gzip(FILE *out, struct bytes plain);

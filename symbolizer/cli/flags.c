@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#define HELP_COLUMN 24
+#define HELP_COLUMN 25
 #define MAX_NAME 64
 #define MAX_TYPOS 2
 
@@ -40,9 +40,8 @@ static size_t distance(const char *name, const char *given, size_t length)
 	return costs[length];
 }
 
-static const struct flag *find(const struct command_line *line, const char *word, struct error *err)
+const struct flag *flags_find(const struct command_line *line, const char *name, struct error *err)
 {
-	const char *name = word + 1 + (word[1] == '-');
 	size_t length = strcspn(name, "="), best = MAX_TYPOS + 1;
 	const struct flag *nearest = NULL;
 
@@ -51,14 +50,57 @@ static const struct flag *find(const struct command_line *line, const char *word
 
 		if (!typos)
 			return flag;
-		if (typos < best && typos + 1 < length) {
+		/* Perl pprof takes a flag by its first letters. */
+		if (length > MAX_TYPOS && strncmp(flag->name, name, length) == 0)
+			typos = MIN(typos, 1);
+		if (typos < best && typos + 1 < length && flag->help) {
 			best = typos;
 			nearest = flag;
 		}
 	}
-	fail(err, "unknown option %.*s%s%s%s", (int)(name + length - word), word,
+	fail(err, "unknown option --%.*s%s%s%s", (int)length, name,
 	     nearest ? " (did you mean --" : "", nearest ? nearest->name : "", nearest ? "?)" : "");
 	return NULL;
+}
+
+static void take_back(struct command_line *line, const struct flag *flag)
+{
+	size_t kept = 0;
+
+	EACH (given, line->flags)
+		if (given->flag != flag)
+			line->flags.at[kept++] = *given;
+	line->flags.count = kept;
+}
+
+/* `next` is the word after it, or null. Sets `*took_next` if that was its value. */
+static bool parse_flag(struct command_line *line, const char *word, const char *next,
+		       bool *took_next, struct error *err)
+{
+	const char *name = word + 1 + (word[1] == '-'), *value = strchr(word, '=');
+	const struct flag *flag = flags_find(line, name, err);
+	struct error ignored;
+
+	if (!flag && !value && strncmp(name, "no", 2) == 0) {
+		flag = flags_find(line, name + 2 + (name[2] == '-'), &ignored);
+		flag = flag && !flag->value ? flag : NULL;
+		value = "=false";
+	}
+	if (!flag)
+		return false;
+	if (!flag->value && value && strcmp(value, "=false") == 0) {
+		take_back(line, flag);
+		return true;
+	}
+	if (!flag->value && value && strcmp(value, "=true") != 0)
+		return fail(err, "--%s takes no value", flag->name);
+	*took_next = flag->value && !value;
+	if (*took_next && !next)
+		return fail(err, "%s needs a value: %s", word, flag->value);
+	*PUSH(line->flags) = (struct given_flag){ flag, !flag->value ? NULL
+							: value      ? value + 1
+								     : next };
+	return true;
 }
 
 bool flags_parse(struct command_line *line, int argc, char **argv, struct error *err)
@@ -66,27 +108,17 @@ bool flags_parse(struct command_line *line, int argc, char **argv, struct error 
 	bool only_operands = false;
 
 	for (int i = 1; i < argc; i++) {
-		const char *word = argv[i], *value = strchr(word, '=');
+		const char *word = argv[i];
+		bool took_next = false;
 
-		if (only_operands || *word != '-' || !word[1]) {
+		if (only_operands || *word != '-' || !word[1])
 			*PUSH(line->operands) = word;
-			continue;
-		}
-		only_operands = strcmp(word, "--") == 0;
-		if (only_operands)
-			continue;
-
-		const struct flag *flag = find(line, word, err);
-
-		if (!flag)
+		else if (strcmp(word, "--") == 0)
+			only_operands = true;
+		else if (!parse_flag(line, word, i + 1 < argc ? argv[i + 1] : NULL, &took_next,
+				     err))
 			return false;
-		if (value && !flag->value)
-			return fail(err, "--%s takes no value", flag->name);
-		if (!value && flag->value && i + 1 == argc)
-			return fail(err, "%s needs a value: %s", word, flag->value);
-		*PUSH(line->flags) = (struct given_flag){ flag, value         ? value + 1
-								: flag->value ? argv[++i]
-									      : NULL };
+		i += took_next;
 	}
 	return true;
 }

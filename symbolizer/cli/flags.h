@@ -1,5 +1,6 @@
 /* Command lines in pprof's manner: flags may stand anywhere, with one dash or two, with `-` or
- * `_` inside their names, and with a value after `=` or as the next word. */
+ * `_` inside their names, and with a value after `=` or as the next word. One that takes no value
+ * is taken back by --noNAME or --NAME=false. */
 #pragma once
 
 #include <stdio.h>
@@ -28,6 +29,10 @@ struct command_line {
 };
 
 void flags_know(struct command_line *line, const struct flag *flags, size_t count);
+
+/* `name` has no dashes before it, and may have `=` after it. Null if there is no such flag. */
+const struct flag *flags_find(const struct command_line *line, const char *name, struct error *err);
+
 bool flags_parse(struct command_line *line, int argc, char **argv, struct error *err);
 void flags_print_help(FILE *out, const struct flag *flags, size_t count);
 void command_line_deinit(struct command_line *line);

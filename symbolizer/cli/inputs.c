@@ -6,99 +6,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/fetch.h"
+#include "profile/addresses.h"
 #include "profile/finish.h"
-
-enum {
-	FLAG_SYSROOT = -16,
-	FLAG_PREFIX,
-	FLAG_TOOLCHAIN,
-	FLAG_ADD_LIB,
-	FLAG_DEBUG_DIR,
-	FLAG_DEBUGINFOD,
-	FLAG_ACCEPT,
-};
-
-const struct flag search_flags[] = {
-	{ "sysroot", "DIR", "a copy of the board's root, or a store (repeatable)", FLAG_SYSROOT,
-	  0 },
-	{ "lib-prefix", "DIR,...", "more folders that hold its libraries (repeatable)", FLAG_PREFIX,
-	  0 },
-	{ "toolchain", "PREFIX", "the libraries of the toolchain PREFIXgcc", FLAG_TOOLCHAIN, 0 },
-	{ "tools", "PREFIX", "the same", FLAG_TOOLCHAIN, 0 },
-	{ "add_lib", "FILE", "one library or debug file (repeatable)", FLAG_ADD_LIB, 0 },
-	{ "debug-dir", "DIR", "a folder of separate debug files (repeatable)", FLAG_DEBUG_DIR, 0 },
-	{ "debuginfod", NULL, "ask the servers in DEBUGINFOD_URLS for what is missing",
-	  FLAG_DEBUGINFOD, 0 },
-	{ "accept-mismatch", NULL, "use a file of another build, if there is no other", FLAG_ACCEPT,
-	  0 },
-};
-
-const size_t search_flag_count = COUNT_OF(search_flags);
-
-static void add_list(struct inputs *inputs, const char *list, char separator, enum root_kind kind)
-{
-	string_list paths = { 0 };
-
-	split_into(&inputs->search.pool, list ? list : "", separator, &paths);
-	EACH (path, paths)
-		search_add_root(&inputs->search, *path, kind, &inputs->notices);
-	RELEASE(paths);
-}
-
-static bool check_binary(struct inputs *inputs, const char *path)
-{
-	struct error err;
-	struct elf_file *file = elf_file_open(path, &err);
-
-	if (!file)
-		notice(&inputs->notices, "%s: %s, so it is not used", path, err.text);
-	elf_file_close(file);
-	return file;
-}
-
-static void apply_flag(struct inputs *inputs, const struct given_flag *given)
-{
-	struct search *search = &inputs->search;
-	string_list tools = { 0 };
-
-	switch (given->flag->id) {
-	case FLAG_SYSROOT:
-		search_add_root(search, given->value, ROOT_SYSROOT, &inputs->notices);
-		break;
-	case FLAG_PREFIX:
-		add_list(inputs, given->value, ',', ROOT_PREFIX);
-		break;
-	case FLAG_TOOLCHAIN:
-		split_into(&search->pool, given->value, ',', &tools);
-		EACH (tool, tools)
-			search_add_toolchain(search, *tool, &inputs->notices);
-		RELEASE(tools);
-		break;
-	case FLAG_ADD_LIB:
-		if (check_binary(inputs, given->value))
-			*PUSH(search->files) = given->value;
-		break;
-	case FLAG_DEBUG_DIR:
-		search_add_root(search, given->value, ROOT_DEBUG, &inputs->notices);
-		break;
-	default:
-		search->debuginfod |= given->flag->id == FLAG_DEBUGINFOD;
-		search->accept_mismatch |= given->flag->id == FLAG_ACCEPT;
-	}
-}
-
-static void set_up_search(struct inputs *inputs, const struct command_line *line)
-{
-	/* By kind, so that a prefix can lie inside a sysroot that comes after it on the line. */
-	for (int id = FLAG_SYSROOT; id <= FLAG_ACCEPT; id++) {
-		EACH (given, line->flags)
-			if (given->flag->id == id)
-				apply_flag(inputs, given);
-		if (id == FLAG_SYSROOT)
-			add_list(inputs, getenv("CROSSPROF_SYSROOT"), ':', ROOT_SYSROOT);
-	}
-	add_list(inputs, getenv("PPROF_BINARY_PATH"), ':', ROOT_NEARBY);
-}
 
 static bool is_elf(const char *path)
 {
@@ -116,7 +26,7 @@ static void add_binary(struct inputs *inputs, const char *path)
 {
 	struct search *search = &inputs->search;
 
-	if (!check_binary(inputs, path))
+	if (!search_check_binary(path, &inputs->notices))
 		return;
 	if (search->program)
 		*PUSH(search->files) = path;
@@ -142,20 +52,84 @@ static bool read_contents(struct inputs *inputs, const char *path, struct bytes 
 	return read;
 }
 
-static void read_profile(struct inputs *inputs, const char *path)
+static bool obtain(struct inputs *inputs, const char *path, byte_buffer *contents,
+		   struct error *err)
 {
-	byte_buffer contents;
-	struct error err;
-
+	if (inputs->timeout && fetch_applies(path)) {
+		progress_stage(&inputs->progress, "waiting for the remote profile", NULL);
+		return fetch_profile(path, inputs->seconds, inputs->timeout, contents,
+				     &inputs->notices, err);
+	}
 	if (!inputs->search.program)
 		search_add_root(&inputs->search, path_directory(&inputs->search.pool, path),
 				ROOT_NEARBY, &inputs->notices);
-	if (file_read(path, &contents, &err) &&
-	    read_contents(inputs, path, (struct bytes){ contents.at, contents.count }, &err))
+	return file_read(path, contents, err);
+}
+
+static bool read_profile(struct inputs *inputs, const char *path)
+{
+	byte_buffer contents;
+	struct error err;
+	bool read = obtain(inputs, path, &contents, &err);
+
+	progress_stage(&inputs->progress, "unwinding", "samples");
+	read = read &&
+	       read_contents(inputs, path, (struct bytes){ contents.at, contents.count }, &err);
+	if (read)
 		*PUSH(inputs->profiles) = path;
 	else
 		notice(&inputs->notices, "%s", err.text);
 	RELEASE(contents);
+	return read;
+}
+
+/* The program's code where it was linked, and known by its own fingerprint. */
+static struct mapping mapping_of_program(const char *path)
+{
+	struct error err;
+	struct elf_file *file = path ? elf_file_open(path, &err) : NULL;
+	const struct segment *code = file ? identity_segment(file, 0, UINT64_MAX) : NULL;
+	struct mapping mapping = { 0 };
+
+	if (code) {
+		mapping = (struct mapping){ .start = code->vaddr,
+					    .end = code->vaddr + code->memory_size,
+					    .offset = code->offset,
+					    .path = path,
+					    .is_program = true };
+		mapping.has_fingerprint = identity_fingerprint(file, code, &mapping.fingerprint);
+	}
+	elf_file_close(file);
+	return mapping;
+}
+
+static bool read_addresses(struct inputs *inputs, const char *path)
+{
+	const struct reading reading = resolver_reading(&inputs->resolver);
+	byte_buffer text;
+	struct error err;
+
+	if (!file_read(path, &text, &err)) {
+		notice(&inputs->notices, "%s", err.text);
+		return false;
+	}
+	addresses_read(&reading, (struct bytes){ text.at, text.count },
+		       mapping_of_program(inputs->search.program));
+	RELEASE(text);
+	return true;
+}
+
+static bool read_profiles(struct inputs *inputs, string_list profiles)
+{
+	bool read = false;
+
+	EACH (path, profiles)
+		read |= read_profile(inputs, *path);
+	inputs->resolver.reads_base = true;
+	/* With a base missing, every figure would be wrong. */
+	EACH (path, inputs->bases)
+		read = read && read_profile(inputs, *path);
+	return read;
 }
 
 bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands)
@@ -167,39 +141,39 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 	if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
 		setrlimit(RLIMIT_NOFILE,
 			  &(struct rlimit){ open_files.rlim_max, open_files.rlim_max });
-	inputs->resolver = (struct resolver){ .profile = &inputs->profile,
-					      .search = &inputs->search,
-					      .notices = &inputs->notices };
-	set_up_search(inputs, line);
+	inputs->resolver.profile = &inputs->profile;
+	inputs->resolver.search = &inputs->search;
+	inputs->resolver.notices = &inputs->notices;
+	inputs->resolver.progress = &inputs->progress;
+	search_set_up(&inputs->search, line, &inputs->notices);
 	EACH (operand, operands) {
 		if (is_elf(*operand))
 			add_binary(inputs, *operand);
 		else
 			*PUSH(profiles) = *operand;
 	}
-	if (!profiles.count)
+	if (!profiles.count && !inputs->reads_addresses)
 		notice(&inputs->notices,
-		       "%s: this is an ELF file, not a CPU profile. Name the profile after it",
+		       "%s: this is an ELF file, not a profile. Name the profile after it",
 		       operands.at[operands.count - 1]);
-	EACH (path, profiles)
-		read_profile(inputs, *path);
+
+	bool read = inputs->reads_addresses
+			    ? read_addresses(inputs, profiles.count ? *profiles.at : "-")
+			    : read_profiles(inputs, profiles);
+
 	RELEASE(profiles);
-	if (inputs->profiles.count)
+	if (read)
 		profile_finish(&inputs->profile);
-	return inputs->profiles.count;
+	progress_stop(&inputs->progress);
+	return read;
 }
 
-void inputs_close_files(struct inputs *inputs)
+void inputs_deinit(struct inputs *inputs)
 {
 	resolver_deinit(&inputs->resolver);
 	EACH (bundle, inputs->bundles)
 		bundle_close(bundle);
 	RELEASE(inputs->bundles);
-}
-
-void inputs_deinit(struct inputs *inputs)
-{
-	inputs_close_files(inputs);
 	RELEASE(inputs->profiles);
 	profile_deinit(&inputs->profile);
 	search_deinit(&inputs->search);

@@ -1,17 +1,19 @@
-/* What crossprof and crossprof-sysroot do alike: take the flags that say where the board's files
- * are, sort the operands into program and profiles, and read those. */
+/* What crossprof and crossprof-sysroot do alike: sort the operands into program and profiles, and
+ * read those. */
 #pragma once
 
-#include "cli/flags.h"
+#include "cli/search_flags.h"
 #include "resolve/resolver.h"
 #include "sysroot/bundle.h"
 
-/* Their ids are negative. */
-extern const struct flag search_flags[];
-extern const size_t search_flag_count;
-
-/* Starts as zeros, and must not be moved. */
+/* Starts as zeros, and must not be moved. The first group, and what `profile` and `resolver` let
+ * their owner choose, may be set before it is loaded. */
 struct inputs {
+	string_list bases;         /* Borrowed. The profiles to subtract. */
+	unsigned seconds, timeout; /* Of remote profiles. With no timeout, nothing is fetched. */
+	bool reads_addresses;      /* From standard input, in place of a profile. */
+
+	struct progress progress;
 	struct notices notices;
 	struct search search;
 	struct profile profile;
@@ -20,10 +22,8 @@ struct inputs {
 	string_list profiles; /* The paths of those that were read. */
 };
 
-/* False if no profile could be read. Every failure becomes a notice. */
+/* False if no profile, or not every base, could be read. Every failure becomes a notice. */
 bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands);
 
-/* Closes the modules and removes what was unpacked. The profile stays. */
-void inputs_close_files(struct inputs *inputs);
-
+/* Also removes what was unpacked. */
 void inputs_deinit(struct inputs *inputs);

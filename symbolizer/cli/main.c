@@ -1,131 +1,138 @@
 /* crossprof: names a profile's samples and writes a report. */
-#include "cli/inputs.h"
-#include "report/report.h"
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/deliver.h"
+#include "cli/prompt.h"
 #include "resolve/advice.h"
 #include "resolve/names.h"
 
 #define PROGRAM "crossprof"
+#define USAGE "Usage: " PROGRAM " [options] [PROGRAM] PROFILE..."
 
-enum {
-	FLAG_FORMAT,
-	FLAG_GRANULARITY,
-	FLAG_CUMULATIVE,
-	FLAG_NO_INLINES,
-	FLAG_TEMPLATES,
-	FLAG_VERBOSE,
-	FLAG_HELP,
-	FLAG_VERSION,
-	FLAG_KINDS,
-};
-
-static const struct flag own_flags[] = {
-	{ "functions", NULL, "a row per function (the default)", FLAG_GRANULARITY, BY_FUNCTION },
-	{ "lines", NULL, "a row per source line", FLAG_GRANULARITY, BY_LINE },
-	{ "files", NULL, "a row per source file", FLAG_GRANULARITY, BY_FILE },
-	{ "addresses", NULL, "a row per address", FLAG_GRANULARITY, BY_ADDRESS },
-	{ "cum", NULL, "sort by the cost with all that is called", FLAG_CUMULATIVE, 0 },
-	{ "noinlines", NULL, "count inlined code as the function that holds it", FLAG_NO_INLINES,
-	  0 },
-	{ "no_strip_temp", NULL, "keep template arguments in names", FLAG_TEMPLATES, 0 },
-	{ "verbose", NULL, "say which files and unwinding methods were used", FLAG_VERBOSE, 0 },
-	{ "help", NULL, "print this", FLAG_HELP, 0 },
-	{ "h", NULL, NULL, FLAG_HELP, 0 },
-	{ "version", NULL, "print the version", FLAG_VERSION, 0 },
-};
-
-/* The last flag of each kind that was given, or null. */
-typedef const struct flag *choices[FLAG_KINDS];
-
-static void print_help(const struct command_line *line)
+static void print_help(void)
 {
-	puts("Usage: " PROGRAM " [options] [PROGRAM] PROFILE...\n\n"
-	     "Reports on CPU profiles from crossprof's agent or from gperftools. PROGRAM is the\n"
-	     "build that ran, best unstripped. Several profiles are added up.\n\nReports:");
-	flags_print_help(stdout, line->known.at, report_format_count);
-	puts("\nFinding the board's files:");
-	flags_print_help(stdout, search_flags, search_flag_count);
-	puts("\nOptions:");
-	flags_print_help(stdout, own_flags, COUNT_OF(own_flags));
+	puts(USAGE "\n\n"
+		   "Reports on CPU and heap profiles from crossprof's agents, gperftools or pprof. "
+		   "PROGRAM is\n"
+		   "the build that ran, best unstripped. A PROFILE is a file, a URL or HOST:PORT, "
+		   "and several\n"
+		   "are added up. On a terminal, with no report named, it takes commands.");
+	options_print_help(stdout);
 	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage.");
 }
 
-static bool parse(struct command_line *line, int argc, char **argv, choices chosen,
-		  struct error *err)
+static bool parse(struct command_line *line, int argc, char **argv, struct options *options,
+		  struct notices *notices, struct error *err)
 {
-	for (size_t i = 0; i < report_format_count; i++)
-		*PUSH(line->known) = (struct flag){ report_formats[i].name, NULL,
-						    report_formats[i].help, FLAG_FORMAT, (int)i };
-	flags_know(line, search_flags, search_flag_count);
-	flags_know(line, own_flags, COUNT_OF(own_flags));
-	if (!flags_parse(line, argc, argv, err))
+	options_know(line);
+	if (!flags_parse(line, argc, argv, err) || !options_read(options, line, true, notices, err))
 		return false;
-	EACH (given, line->flags) {
-		const struct flag *flag = given->flag,
-				  *earlier = flag->id < 0 ? NULL : chosen[flag->id];
-
-		if (earlier &&
-		    (flag->id == FLAG_FORMAT ? report_formats[flag->detail].write !=
-						       report_formats[earlier->detail].write
-					     : flag->detail != earlier->detail))
-			return fail(err, "--%s and --%s exclude each other", earlier->name,
-				    flag->name);
-		if (flag->id >= 0)
-			chosen[flag->id] = flag;
-	}
-	return line->operands.count || chosen[FLAG_HELP] || chosen[FLAG_VERSION] ||
-	       fail(err, "no profile was given. Usage: " PROGRAM " [options] [PROGRAM] PROFILE...");
+	if (options->help || options->version)
+		return true;
+	if (!line->operands.count && !(options->format && options->format->write == symbols_write))
+		return fail(err, "no profile was given. " USAGE);
+	if (options->interactive && (options->format || options->output))
+		return fail(err, "--interactive takes its reports as commands, not as flags");
+	options->interactive |= !options->format && !options->output && !options->report.stacks &&
+				!options->separate_threads && isatty(STDIN_FILENO) &&
+				isatty(STDOUT_FILENO);
+	return deliver_prepare(options, err);
 }
 
-static int report(const struct command_line *line, choices chosen)
+static enum keeping keeping_for(const struct options *options)
 {
-	const struct report_format *format =
-		&report_formats[chosen[FLAG_FORMAT] ? chosen[FLAG_FORMAT]->detail : 0];
-	const struct report_options options = {
-		chosen[FLAG_GRANULARITY] ? (enum granularity)chosen[FLAG_GRANULARITY]->detail
-					 : BY_FUNCTION,
-		chosen[FLAG_CUMULATIVE]
-	};
-	struct inputs inputs = { .profile.keeping =
-					 format->needs_each_sample ? KEEP_EACH : KEEP_STACKS };
-	bool loaded = inputs_load(&inputs, line, line->operands);
+	bool by_thread = options->separate_threads || options->report.filter.thread;
 
-	if (loaded) {
-		names_resolve(&inputs.resolver, (struct naming_options){ chosen[FLAG_NO_INLINES],
-									 chosen[FLAG_TEMPLATES] });
-		advice_give(&inputs.resolver, chosen[FLAG_VERBOSE]);
+	return options->interactive
+		       ? KEEP_TIMELINE
+		       : MAX(options->format->keeping, by_thread ? KEEP_THREADS : KEEP_STACKS);
+}
+
+static bool check_times(struct inputs *inputs)
+{
+	EACH (recording, inputs->profile.recordings) {
+		if (!recording->is_gperftools && !recording->is_named &&
+		    inputs->profile.kind == KIND_CPU)
+			continue;
+		notice(&inputs->notices,
+		       "%s: its samples have no times, so --time cannot choose among them. Only "
+		       "CPU profiles from crossprof's agent have them",
+		       recording->path);
+		return false;
 	}
-	/* Before any output, as a closed pipe ends the program there. */
-	inputs_close_files(&inputs);
-	notices_flush(&inputs.notices, PROGRAM);
-	if (loaded)
-		format->write(stdout, &inputs.profile, &options);
+	if (!inputs->profile.samples.count)
+		notice(&inputs->notices, "no sample lies within --time");
+	return true;
+}
 
-	int status = flags_finish_output(PROGRAM, loaded ? EXIT_SUCCESS : EXIT_FAILURE);
+static bool load(struct inputs *inputs, const struct command_line *line,
+		 const struct options *options)
+{
+	inputs->profile.keeping = keeping_for(options);
+	inputs->resolver = (struct resolver){ .value_name = options->report.filter.value,
+					      .from_us = options->from_us,
+					      .to_us = options->to_us };
+	inputs->bases = options->bases;
+	inputs->seconds = (unsigned)options->seconds;
+	inputs->timeout = (unsigned)options->timeout;
+	inputs->reads_addresses = options->format->write == symbols_write;
+	if (!inputs_load(inputs, line, line->operands) || (options->time && !check_times(inputs)))
+		return false;
+	progress_stage(&inputs->progress, "naming", "addresses");
+	names_resolve(&inputs->resolver,
+		      (struct naming_options){ options->no_inlines, options->keep_templates });
+	/* Lone addresses make no stacks. */
+	inputs->resolver.has_no_stacks = inputs->reads_addresses;
+	advice_give(&inputs->resolver, options->verbose);
+	return true;
+}
 
-	inputs_deinit(&inputs);
-	return status;
+static bool report(struct inputs *inputs, struct command_line *line, const struct options *options)
+{
+	bool done = load(inputs, line, options);
+	struct error err;
+
+	progress_stop(&inputs->progress);
+	notices_flush(&inputs->notices, PROGRAM);
+	if (done && options->interactive) {
+		prompt_run(inputs, line);
+	} else if (done && !deliver(inputs, options, &err)) {
+		notice(&inputs->notices, "%s", err.text);
+		done = false;
+	}
+	return done;
+}
+
+/* A write to a closed pipe then fails, and what was unpacked is still removed. Unlike SIG_IGN,
+ * this is not passed on to dot or a viewer. */
+static void on_closed_pipe(int number UNUSED)
+{
 }
 
 int main(int argc, char **argv)
 {
 	struct command_line line = { 0 };
-	struct notices notices = { 0 };
-	choices chosen = { 0 };
+	struct options options = { 0 };
+	struct inputs inputs = { 0 };
 	struct error err;
 	int status = EXIT_SUCCESS;
 
-	if (!parse(&line, argc, argv, chosen, &err)) {
-		notice(&notices, "%s. Try '" PROGRAM " --help'", err.text);
-		notices_flush(&notices, PROGRAM);
+	signal(SIGPIPE, on_closed_pipe);
+	if (!parse(&line, argc, argv, &options, &inputs.notices, &err)) {
+		notice(&inputs.notices, "%s. Try '" PROGRAM " --help'", err.text);
 		status = EXIT_USAGE;
-	} else if (chosen[FLAG_HELP]) {
-		print_help(&line);
-	} else if (chosen[FLAG_VERSION]) {
+	} else if (options.help) {
+		print_help();
+	} else if (options.version) {
 		printf(PROGRAM " " CROSSPROF_VERSION " (libdwarf %s)\n",
 		       debug_info_library_version());
-	} else {
-		status = report(&line, chosen);
+	} else if (!report(&inputs, &line, &options)) {
+		status = EXIT_FAILURE;
 	}
+	notices_flush(&inputs.notices, PROGRAM);
+	inputs_deinit(&inputs);
+	options_deinit(&options);
 	command_line_deinit(&line);
-	return status;
+	return flags_finish_output(PROGRAM, status);
 }

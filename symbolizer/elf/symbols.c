@@ -115,3 +115,29 @@ const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t
 	return rank && symbols->list.at[rank - 1].start == vaddr ? &symbols->list.at[rank - 1]
 								 : NULL;
 }
+
+void symbols_list_marks(const struct elf_file *file, struct span span, code_mark_list *marks)
+{
+	const struct span *stretch = elf_code_span(file, span.start);
+	struct symbol_source source = elf_static_symbols(file);
+	struct code_mark before = { 0 };
+	struct elf_symbol symbol;
+
+	for (uint64_t index = 1; stretch && elf_symbol_at(file, &source, index, &symbol); index++) {
+		const char *name = symbol.name;
+
+		if (*name != '$' || !name[1] || !strchr("atxd", name[1]) || !strchr(".", name[2]) ||
+		    symbol.value < stretch->start || symbol.value >= span.end ||
+		    symbol.section >= file->sections.count ||
+		    !(file->sections.at[symbol.section].flags & SHF_EXECINSTR))
+			continue;
+		if (symbol.value > span.start)
+			*PUSH(*marks) = (struct code_mark){ symbol.value, name[1] };
+		else if (symbol.value > before.vaddr ||
+			 (symbol.value == before.vaddr && name[1] != 'd'))
+			before = (struct code_mark){ symbol.value, name[1] };
+	}
+	if (before.kind)
+		*PUSH(*marks) = before;
+	SORT(*marks, compare_first_u64);
+}

@@ -30,3 +30,14 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr)
 
 /* The function that starts at `vaddr`, whatever its size, or null. */
 const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t vaddr);
+
+/* Where ARM code ('a'), Thumb code ('t'), aarch64 code ('x') or data ('d') begins. */
+struct code_mark {
+	uint64_t vaddr;
+	char kind;
+};
+
+typedef VECTOR(struct code_mark) code_mark_list;
+
+/* Adds, in order, the mapping symbols that bear on `span`. A stripped file has none. */
+void symbols_list_marks(const struct elf_file *file, struct span span, code_mark_list *marks);

@@ -129,6 +129,13 @@ bool module_function_span(struct module *module, uint64_t vaddr, struct span *sp
 	return symbol;
 }
 
+void module_code_marks(const struct module *module, struct span span, code_mark_list *marks)
+{
+	symbols_list_marks(module->files.binary, span, marks);
+	if (!marks->count && module->files.debug && !module->debug_shift)
+		symbols_list_marks(module->files.debug, span, marks);
+}
+
 bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule)
 {
 	load_cfi(module);

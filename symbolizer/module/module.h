@@ -46,6 +46,9 @@ const struct symbols *module_symbols(struct module *module);
 /* The extent of the function, or of the part of one, that a frame table or a symbol gives. */
 bool module_function_span(struct module *module, uint64_t vaddr, struct span *span);
 
+/* See symbols_list_marks. */
+void module_code_marks(const struct module *module, struct span span, code_mark_list *marks);
+
 bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule);
 
 /* Whether `vaddr` is in a PLT stub. `*name` is what it leads to, or null if that is not known. */

@@ -8,13 +8,7 @@
 #define MAX_HEADER_WORDS 64
 #define DEFAULT_PERIOD 10000
 
-struct record {
-	uint64_t count;
-	address_list pcs;
-};
-
-/* False at the end marker, and if the record is not whole, which sets `bad`. */
-static bool read_record(struct cursor *in, size_t word_size, struct record *record)
+bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record)
 {
 	record->count = cursor_unsigned(in, word_size);
 	record->pcs.count = 0;
@@ -31,10 +25,10 @@ static bool read_record(struct cursor *in, size_t word_size, struct record *reco
 static void find_end(struct gperftools_file *file)
 {
 	struct cursor in = file->records;
-	struct record record = { 0 };
+	struct gperftools_record record = { 0 };
 	size_t end = in.offset;
 
-	while (read_record(&in, file->word_size, &record))
+	while (gperftools_next(&in, file->word_size, &record))
 		end = in.offset;
 	RELEASE(record.pcs);
 	file->ended = !in.bad;
@@ -81,10 +75,10 @@ static void drop_repeated_leaf(address_list *pcs)
 static void collect_evidence(struct profile *profile, const struct space *space,
 			     const struct gperftools_file *file)
 {
-	struct record record = { 0 };
+	struct gperftools_record record = { 0 };
 	struct map seen = { 0 };
 
-	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
+	for (struct cursor in = file->records; gperftools_next(&in, file->word_size, &record);) {
 		drop_repeated_leaf(&record.pcs);
 		EACH (pc, record.pcs)
 			space_note_evidence(space, profile, &seen, *pc, pc != record.pcs.at);
@@ -94,7 +88,7 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 }
 
 /* Takes from the record what the journal has given already. */
-static void subtract_known(struct record *record, struct map *known)
+static void subtract_known(struct gperftools_record *record, struct map *known)
 {
 	union map_value *slot = map_slot(known, *record->pcs.at, 0);
 	uint64_t taken = MIN(record->count, slot->number ? slot->number - 1 : 0);
@@ -113,7 +107,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 	struct profile *profile = reading->profile;
 	struct recording *recording = PUSH(profile->recordings);
 	uint32_t thread = profile_thread(profile, 0, 0, "");
-	struct record record = { 0 };
+	struct gperftools_record record = { 0 };
 	struct space space = { 0 };
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
@@ -132,7 +126,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 		       "%s: the list of libraries at its end is missing, so nothing can be named",
 		       path);
 	collect_evidence(profile, &space, file);
-	for (struct cursor in = file->records; read_record(&in, file->word_size, &record);) {
+	for (struct cursor in = file->records; gperftools_next(&in, file->word_size, &record);) {
 		if (!record.pcs.count)
 			*PUSH(record.pcs) = 0;
 		if (known)

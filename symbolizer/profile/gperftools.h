@@ -20,6 +20,15 @@ enum gperftools_status {
 
 enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_file *file);
 
+/* Starts as zeros. The caller frees `pcs`. */
+struct gperftools_record {
+	uint64_t count;
+	address_list pcs;
+};
+
+/* False at the end marker, and if the record is not whole, which sets `bad`. */
+bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record);
+
 /* `known` may give, by pc, periods plus one that were read from the file's journal. Only the rest
  * is then passed on, without callers. */
 void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,

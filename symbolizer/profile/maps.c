@@ -28,10 +28,8 @@ static bool parse_identified(struct maps *maps, const char *line)
 	if (sscanf(line, "%" SCNx64 "-%*x %*4s %*s (@%*x) %128[0-9a-f]", &start, hex) != 2)
 		return false;
 
-	size_t size = strlen(hex) / 2;
+	size_t size = hex_parse(hex, id, sizeof(id));
 
-	for (size_t i = 0; i < size; i++)
-		id[i] = (uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
 	maps->identified.start = start;
 	maps->identified.build_id = (struct bytes){ pool_intern_bytes(maps->pool, id, size), size };
 	return true;

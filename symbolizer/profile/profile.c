@@ -5,10 +5,10 @@
 #define FIRST_SLOT_US 12500
 
 static const struct value_type cpu_types[] = { { "samples", "count" }, { "cpu", "microseconds" } };
-static const struct value_type heap_types[] = { { "alloc_objects", "count" },
-						{ "alloc_space", "bytes" },
-						{ "inuse_objects", "count" },
-						{ "inuse_space", "bytes" } };
+const struct value_type profile_heap_types[MAX_VALUES] = { { "alloc_objects", "count" },
+							   { "alloc_space", "bytes" },
+							   { "inuse_objects", "count" },
+							   { "inuse_space", "bytes" } };
 
 static const char *kind_name(enum profile_kind kind, const struct value_type *types)
 {
@@ -19,8 +19,8 @@ bool profile_accept(struct profile *profile, enum profile_kind kind, const struc
 		    size_t type_count, const char *path, struct error *err)
 {
 	if (kind != KIND_OTHER) {
-		types = kind == KIND_CPU ? cpu_types : heap_types;
-		type_count = kind == KIND_CPU ? COUNT_OF(cpu_types) : COUNT_OF(heap_types);
+		types = kind == KIND_CPU ? cpu_types : profile_heap_types;
+		type_count = kind == KIND_CPU ? COUNT_OF(cpu_types) : COUNT_OF(profile_heap_types);
 	}
 	if (!profile->recordings.count) {
 		profile->kind = kind;
@@ -65,6 +65,14 @@ uint32_t profile_location(struct profile *profile, struct location location)
 uint32_t profile_marker(struct profile *profile, uint64_t pc)
 {
 	return profile_location(profile, (struct location){ .mapping = NO_MAPPING, .pc = pc });
+}
+
+int profile_address_digits(const struct profile *profile, const struct location *location)
+{
+	return profile->recordings.at->word_size == 8 ||
+			       (location->pc > UINT32_MAX && location->pc < PC_FIRST_MARKER)
+		       ? 16
+		       : 8;
 }
 
 const char *profile_marker_name(uint64_t pc)

@@ -38,6 +38,8 @@ struct value_type {
 	const char *name, *unit;
 };
 
+extern const struct value_type profile_heap_types[MAX_VALUES];
+
 enum leak {
 	LEAK_NONE,
 	LEAK_DIRECT,
@@ -63,8 +65,8 @@ struct recording {
 	struct heap_facts heap;
 	bool is_gperftools; /* It has addresses only: no snapshots, threads or build ids. */
 	bool wall_clock;
-	uint16_t machine; /* 0 if the file does not say. */
-	uint8_t word_size;
+	uint16_t machine;  /* 0 if the file does not say. */
+	uint8_t word_size; /* Nor this. */
 	bool big_endian;
 	uint64_t period_us, stack_bytes, stack_words, signal, pid;
 	uint64_t elapsed_us, process_us, agent_us; /* All 0 if they are not known. */
@@ -91,7 +93,7 @@ struct mapping {
 /* What was found for one file of the board. Any string but the first three may be null. */
 struct module_status {
 	const char *path, *state, *reason;
-	const char *file, *debug_file, *next_step;
+	const char *file, *debug_file, *build_id, *next_step;
 	int64_t modified; /* When the newer of the two files was written, in seconds. */
 };
 
@@ -202,6 +204,9 @@ uint32_t profile_location(struct profile *profile, struct location location);
 uint32_t profile_marker(struct profile *profile, uint64_t pc);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location);
 uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, const char *name);
+
+/* How many hexadecimal digits its address is printed with. */
+int profile_address_digits(const struct profile *profile, const struct location *location);
 
 const char *profile_marker_name(uint64_t pc);
 

@@ -6,6 +6,8 @@
 #include "profile/gperftools.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
+#include "profile/proto.h"
+#include "profile/raw.h"
 
 static bool has_prefix(struct bytes contents, const char *prefix)
 {
@@ -18,10 +20,10 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 	static const struct {
 		const char *prefix, *what;
 	} kinds[] = {
-		{ "\177ELF", "an ELF file, not a CPU profile" },
+		{ "\177ELF", "an ELF file, not a profile" },
 		{ "PERFILE", "a perf.data file, which crossprof does not read" },
 		{ "gmon", "a gprof file, which crossprof does not read" },
-		{ "--- symbol", "pprof's --raw output; give the original profile" },
+		{ "--- contention", "a contention profile, which crossprof does not read" },
 		{ "\x89XPROF",
 		  "a profile whose line ends were changed; copy it again in binary mode" },
 	};
@@ -31,7 +33,7 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 			return fail(err, "%s: this is %s", path, kinds[i].what);
 	return fail(
 		err,
-		"%s: not a CPU profile: it starts with neither crossprof's nor gperftools' header",
+		"%s: not a profile: it is in none of crossprof's, gperftools' and pprof's formats",
 		path);
 }
 
@@ -105,6 +107,10 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
 			    path, contents.size);
 	default:
+		if (raw_has_magic(contents))
+			return raw_read(reading, path, contents, err);
+		if (proto_is_profile(contents))
+			return proto_read(reading, path, contents, err);
 		return refuse_foreign(path, contents, err);
 	}
 }

@@ -1,67 +1,28 @@
 /* --collapsed: `root;...;leaf COUNT`, in order of the names. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "report/tree.h"
+#include "report/formats.h"
 
-struct child {
-	uint32_t parent, node;
-	const char *label;
-};
-
-static int by_parent_and_label(const void *left, const void *right)
+bool collapsed_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
-	const struct child *a = left, *b = right;
-
-	return a->parent != b->parent ? COMPARE(a->parent, b->parent) : strcmp(a->label, b->label);
-}
-
-void collapsed_write(FILE *out, const struct profile *profile, const struct report_options *options)
-{
-	VECTOR(struct child) children = { 0 };
-	VECTOR(size_t) path = { 0 }; /* Places in `children`, from the root down. */
+	node_list path = { 0 };
 	struct tree tree;
 
-	tree_build(&tree, profile, options->granularity, false);
-	/* Numbered from 1, so that the roots have the parent 0. */
-	EACH (node, tree.nodes)
-		*PUSH(children) =
-			(struct child){ node->parent + 1, (uint32_t)(node - tree.nodes.at) + 1,
-					tree.rows.at[node->row].label };
-	SORT(children, by_parent_and_label);
-
-	size_t *first_child = allocate(children.count + 1, sizeof(*first_child));
-
-	for (size_t i = children.count; i--;)
-		first_child[children.at[i].parent] = i;
-	if (children.count)
-		*PUSH(path) = 0;
-	while (path.count) {
-		uint32_t node = children.at[path.at[path.count - 1]].node;
-
-		if (tree.nodes.at[node - 1].own) {
-			EACH (place, path) {
-				text_print(out, children.at[*place].label, ";");
-				fputc(place == path.at + path.count - 1 ? ' ' : ';', out);
-			}
-			fprintf(out, "%" PRIu64 "\n", tree.nodes.at[node - 1].own);
-		}
-		if (first_child[node]) {
-			*PUSH(path) = first_child[node];
+	report_tree(report, &tree, false);
+	EACH (row, tree.rows)
+		row->label = text_visible(&tree.pool, row->label, ";");
+	WALK (walk, &tree) {
+		if (walk.leaving || !tree.nodes.at[walk.node].own)
 			continue;
+		tree_path(&tree, walk.node, &path);
+		EACH (node, path) {
+			fputs(tree.rows.at[tree.nodes.at[*node].row].label, out);
+			fputc(*node == walk.node ? ' ' : ';', out);
 		}
-		/* On to the next sibling of the nearest node that has one. */
-		for (; path.count; path.count--) {
-			size_t next = ++path.at[path.count - 1];
-
-			if (next < children.count &&
-			    children.at[next].parent == children.at[next - 1].parent)
-				break;
-		}
+		fprintf(out, "%" PRId64 "\n", tree.nodes.at[walk.node].own);
 	}
-	free(first_child);
 	RELEASE(path);
-	RELEASE(children);
 	tree_deinit(&tree);
+	return true;
 }

@@ -1,11 +1,159 @@
 #include "report/report.h"
 
-const struct report_format report_formats[] = {
-	{ "text", "a table of functions by their own cost (the default)", text_write, false },
-	{ "top", "the same", text_write, false },
-	{ "collapsed", "one line per stack, for flame graph tools", collapsed_write, false },
-	{ "samples", "one line per sample, with its time, thread and addresses", samples_write,
-	  true },
-};
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
-const size_t report_format_count = COUNT_OF(report_formats);
+#include "base/text.h"
+
+#define MEGABYTE 1048576
+
+/* A stack's samples cancel out only under their names, as two builds share no address. */
+static int64_t drop_negative(struct view *view, enum granularity granularity)
+{
+	int64_t before = view->total;
+	struct tree tree;
+	size_t kept = 0;
+
+	tree_build(&tree, view,
+		   (struct labelling){ .granularity = granularity, .mark_inlined = true });
+	EACH (entry, view->entries) {
+		if (tree.nodes.at[tree.step_nodes[entry->step]].own >= 0)
+			view->entries.at[kept++] = *entry;
+		else
+			view->total -= entry->count;
+	}
+	view->entries.count = kept;
+	view->unfocused += view->total - before;
+	tree_deinit(&tree);
+	return view->total - before;
+}
+
+static void apply_options(struct report *report)
+{
+	const struct report_options *options = report->options;
+	enum granularity positive_by = report->format->positive_by;
+	struct view *view = &report->view;
+	bool has_negative = false;
+
+	EACH (entry, view->entries)
+		has_negative |= entry->count < 0;
+	if (has_negative && options->drop_negative)
+		drop_negative(view, options->granularity);
+	if (has_negative && positive_by && drop_negative(view, positive_by))
+		notice(report->notices, "--%s cannot hold negative counts, so those are left out",
+		       report->format->name);
+	if (view->total != view->unfocused || (!view->entries.count && view->unfocused))
+		notice(report->notices,
+		       "the filters leave %s of %s%s. Percentages are of what they leave",
+		       report_size(report, view->total).text,
+		       report_size(report, view->unfocused).text, report_size_unit(report).text);
+	else if (options->filter.thread && !view->entries.count)
+		notice(report->notices, "no thread matches '%s'; --threads lists them",
+		       options->filter.thread);
+}
+
+bool report_write(FILE *out, struct report *report, struct error *err)
+{
+	const struct report_options *options = report->options;
+	bool written = view_build(&report->view, report->profile, &options->filter, err);
+
+	report->subject = NULL;
+	if (written && report->format->subject) {
+		report->subject = pattern_compile(options->subject, report->format->name, err);
+		written = report->subject;
+	}
+	if (written) {
+		apply_options(report);
+		written = report->format->write(out, report, err);
+		written &= pattern_check(report->subject, err);
+	}
+	pattern_free(report->subject);
+	view_deinit(&report->view);
+	return written;
+}
+
+void report_tree(const struct report *report, struct tree *tree, bool mark_inlined)
+{
+	tree_build(tree, &report->view,
+		   (struct labelling){ report->options->granularity, mark_inlined,
+				       report->options->show_addresses });
+}
+
+row_list report_rows(const struct report *report, const struct tree *tree)
+{
+	const struct report_options *options = report->options;
+	double least = options->nodefraction * fabs((double)report->view.total);
+	row_list rows = tree_rank(tree, options->by_cumulative);
+	size_t kept = 0;
+
+	EACH (row, rows)
+		if (fabs((double)(*row)->cumulative) >= least &&
+		    (options->nodecount <= 0 || (double)kept < options->nodecount))
+			rows.at[kept++] = *row;
+	rows.count = kept;
+	return rows;
+}
+
+bool report_no_match(const struct report *report, struct error *err)
+{
+	return fail(err, "--%s: no function with samples matches '%s'", report->format->name,
+		    report->options->subject);
+}
+
+static bool counts_bytes(const struct report *report)
+{
+	return strcmp(report->profile->types[report->view.type].unit, "bytes") == 0;
+}
+
+const char *report_unit(const struct report *report)
+{
+	const struct value_type *type = &report->profile->types[report->view.type];
+
+	if (counts_bytes(report))
+		return report->options->show_bytes ? "B" : "MB";
+	if (strcmp(type->unit, "count") != 0)
+		return type->unit;
+	return report->profile->kind == KIND_HEAP ? "objects" : type->name;
+}
+
+struct amount report_amount(const struct report *report, int64_t count)
+{
+	struct amount amount;
+
+	if (counts_bytes(report) && !report->options->show_bytes)
+		snprintf(amount.text, sizeof(amount.text), "%.1f", (double)count / MEGABYTE);
+	else
+		snprintf(amount.text, sizeof(amount.text), "%" PRId64, count);
+	return amount;
+}
+
+struct amount report_amount_or_dot(const struct report *report, int64_t count)
+{
+	return count ? report_amount(report, count) : (struct amount){ "." };
+}
+
+struct amount report_size(const struct report *report, int64_t count)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
+	double size = (double)count;
+	struct amount amount;
+	size_t unit = 0;
+
+	if (!counts_bytes(report))
+		return report_amount(report, count);
+	for (; fabs(size) >= 1024 && unit + 1 < COUNT_OF(units) && !report->options->show_bytes;
+	     unit++)
+		size /= 1024;
+	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit != 0, size, units[unit]);
+	return amount;
+}
+
+struct amount report_size_unit(const struct report *report)
+{
+	struct amount unit = { "" };
+
+	if (!counts_bytes(report))
+		snprintf(unit.text, sizeof(unit.text), " %s", report_unit(report));
+	return unit;
+}

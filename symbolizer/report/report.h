@@ -1,33 +1,80 @@
-/* The table of formats. Option parsing and --help both walk it. */
+/* What every writer is given, and how they all spell an amount. */
 #pragma once
 
-#include <stdio.h>
+#include "base/pattern.h"
+#include "report/sources.h"
+#include "report/tree.h"
 
-#include "profile/profile.h"
-
-enum granularity {
-	BY_FUNCTION,
-	BY_LINE,
-	BY_FILE,
-	BY_ADDRESS,
-};
+/* For a limit that the user did not set. */
+#define UNSET (-1.0)
 
 struct report_options {
+	struct filter filter;
 	enum granularity granularity;
-	bool by_cumulative;
+	bool by_cumulative, show_addresses, show_bytes, stacks, drop_negative, heapcheck;
+	double nodecount, maxdegree, nodefraction, edgefraction;
+	const char *subject; /* The pattern of --list, --disasm or --peek. */
+	struct source_search sources;
 };
+
+struct region;
+
+/* The caller sets the members down to `arg`, and report_write() the rest. */
+struct report {
+	const struct profile *profile;
+	const struct report_options *options;
+	const struct report_format *format;
+	const char *title; /* The program's name. */
+	struct notices *notices;
+	/* Finds a mapping's code. */
+	const struct region *(*region_of)(void *arg, uint32_t mapping);
+	void *arg;
+
+	struct view view;
+	struct pattern *subject;
+};
+
+typedef bool report_writer(FILE *out, const struct report *report, struct error *err);
 
 struct report_format {
-	const char *name, *help;
-	void (*write)(FILE *out, const struct profile *profile,
-		      const struct report_options *options);
-	bool needs_each_sample;
+	const char *name;
+	const char *subject; /* What to call the flag's value, if it takes one. */
+	const char *help;
+	report_writer *write;
+	const char *endings;  /* Of the file names that choose it, with spaces between. */
+	const char *graphviz; /* The format that dot turns it into. */
+	const char *viewer;   /* The program that shows it. "" is the browser. */
+	enum keeping keeping;
+	bool binary;
+	/* Set if it cannot hold a negative count at this granularity. */
+	enum granularity positive_by;
 };
 
-extern const struct report_format report_formats[];
-extern const size_t report_format_count;
+/* Filters the profile, and runs the format's writer. */
+bool report_write(FILE *out, struct report *report, struct error *err);
 
-void text_write(FILE *out, const struct profile *profile, const struct report_options *options);
-void collapsed_write(FILE *out, const struct profile *profile,
-		     const struct report_options *options);
-void samples_write(FILE *out, const struct profile *profile, const struct report_options *options);
+/* The tree at the granularity that the user chose. */
+void report_tree(const struct report *report, struct tree *tree, bool mark_inlined);
+
+/* tree_rank(), cut by the limits that the user set. */
+row_list report_rows(const struct report *report, const struct tree *tree);
+
+/* For a writer whose subject matched no function. Returns false. */
+bool report_no_match(const struct report *report, struct error *err);
+
+struct amount {
+	char text[48];
+};
+
+/* As pprof prints it, in report_unit(): "12", or "1.5" for megabytes. */
+struct amount report_amount(const struct report *report, int64_t count);
+const char *report_unit(const struct report *report);
+
+/* The same, with "." for nothing. */
+struct amount report_amount_or_dot(const struct report *report, int64_t count);
+
+/* In the unit that suits it: "12", or "1.5 kB". */
+struct amount report_size(const struct report *report, int64_t count);
+
+/* The unit to print after report_size(), with a space before it, or "". */
+struct amount report_size_unit(const struct report *report);

@@ -1,39 +1,63 @@
-/* --samples: a line of tab-separated fields per sample. docs/reports.md lists them. */
+/* --samples and --symbols: a line per sample, in the order of the input. */
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "report/report.h"
+#include "report/formats.h"
 
-static void print_location(FILE *out, const struct profile *profile,
-			   const struct location *location)
+static void print_location(FILE *out, const struct view *view, uint32_t step)
 {
+	const struct location *location = view_location(view, step);
+
 	if (location->mapping != NO_MAPPING) {
-		text_print(out, path_name(profile->mappings.at[location->mapping].path), "");
+		text_print(out, path_name(view->profile->mappings.at[location->mapping].path), "");
 		fprintf(out, "+0x%" PRIx64, location->vaddr);
 	} else {
-		fputs(profile->functions.at[profile->frames.at[location->first_frame].function]
-			      .name,
-		      out);
+		text_print(out, view_function(view, step)->name, "");
 	}
 }
 
-void samples_write(FILE *out, const struct profile *profile, const struct report_options *options)
+bool samples_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
-	(void)options;
-	EACH (sample, profile->samples) {
-		const struct thread *thread = &profile->threads.at[sample->thread];
+	const struct view *view = &report->view;
 
+	EACH (entry, view->entries) {
+		const struct sample *sample = entry->sample;
+		const struct thread *thread = &report->profile->threads.at[sample->thread];
+
+		if (report->profile->recordings.at[sample->recording].is_superseded)
+			continue;
 		fprintf(out, "%" PRIu64 ".%06" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t",
 			sample->time_us / 1000000, sample->time_us % 1000000, thread->pid,
 			thread->tid);
 		text_print(out, thread->name, "");
-		fprintf(out, "\t%" PRIu64, (uint64_t)sample->values[profile->default_type]);
-		for (uint32_t at = sample->stack; at != NO_STACK;
-		     at = profile->stacks.at[at].caller) {
+		fprintf(out, "\t%" PRId64, entry->count);
+		for (uint32_t step = entry->step; step != NO_STEP;
+		     step = view->steps.at[step].caller) {
+			if (!view_ends_location(view, step))
+				continue;
 			fputc('\t', out);
-			print_location(out, profile,
-				       &profile->locations.at[profile->stacks.at[at].location]);
+			print_location(out, view, step);
 		}
 		fputc('\n', out);
 	}
+	return true;
+}
+
+bool symbols_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	const struct view *view = &report->view;
+
+	EACH (entry, view->entries) {
+		uint32_t step = entry->step;
+
+		while (!view_ends_location(view, step))
+			step = view->steps.at[step].caller;
+		text_print(out,
+			   view_location(view, step)->mapping == NO_MAPPING
+				   ? "??"
+				   : view_function(view, step)->name,
+			   "");
+		fputc('\n', out);
+	}
+	return true;
 }

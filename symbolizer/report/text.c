@@ -1,43 +1,87 @@
-/* --text, in the columns of Perl pprof. */
+/* --text, --modules and --threads: tables in the columns of Perl pprof. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/text.h"
-#include "report/tree.h"
+#include "report/formats.h"
+#include "report/stacks.h"
+#include "report/threads.h"
 
-static int by_own(const void *left, const void *right)
+#define SMALLEST_IN_MEGABYTES (1 << 20)
+
+static void print_total(FILE *out, const struct report *report)
 {
-	const struct row *a = left, *b = right;
+	int64_t total = report->view.unfocused;
 
-	return a->own != b->own ? COMPARE(b->own, a->own) : strcmp(a->label, b->label);
+	fprintf(out, "Total: %s ", report_amount(report, total).text);
+	text_print(out, report_unit(report), "");
+	fputc('\n', out);
+	if (*report_unit(report) == 'M' && total && ABS(total) < SMALLEST_IN_MEGABYTES)
+		notice(report->notices,
+		       "it is less than a megabyte in all; --show_bytes gives bytes");
 }
 
-static int by_cumulative(const void *left, const void *right)
+static void print_table(FILE *out, const struct report *report, const struct tree *tree)
 {
-	const struct row *a = left, *b = right;
+	row_list rows = report_rows(report, tree);
+	double total = (double)report->view.total;
+	int64_t running = 0;
 
-	return a->cumulative != b->cumulative ? COMPARE(b->cumulative, a->cumulative)
-					      : strcmp(a->label, b->label);
-}
+	EACH (each, rows) {
+		const struct row *row = *each;
 
-void text_write(FILE *out, const struct profile *profile, const struct report_options *options)
-{
-	double total = (double)profile->total;
-	uint64_t running = 0;
-	struct tree tree;
-
-	tree_build(&tree, profile, options->granularity, true);
-	SORT(tree.rows, options->by_cumulative ? by_cumulative : by_own);
-	fprintf(out, "Total: %" PRIu64 " samples\n", profile->total);
-	EACH (row, tree.rows) {
-		if (!row->cumulative)
-			continue;
 		running += row->own;
-		fprintf(out, "%8" PRIu64 " %5.1f%% %5.1f%% %8" PRIu64 " %5.1f%% ", row->own,
-			percent((double)row->own, total), percent((double)running, total),
-			row->cumulative, percent((double)row->cumulative, total));
+		fprintf(out, "%8s %5.1f%% %5.1f%% %8s %5.1f%% ",
+			report_amount(report, row->own).text, percent((double)row->own, total),
+			percent((double)running, total),
+			report_amount(report, row->cumulative).text,
+			percent((double)row->cumulative, total));
 		text_print(out, row->label, "");
 		fputc('\n', out);
 	}
+	RELEASE(rows);
+}
+
+bool text_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	struct tree tree;
+
+	report_tree(report, &tree, true);
+	print_total(out, report);
+	if (report->options->stacks)
+		stacks_print(out, report);
+	print_table(out, report, &tree);
 	tree_deinit(&tree);
+	return true;
+}
+
+bool modules_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	struct tree tree;
+
+	tree_build(&tree, &report->view, (struct labelling){ .granularity = BY_MODULE });
+	print_total(out, report);
+	print_table(out, report, &tree);
+	tree_deinit(&tree);
+	return true;
+}
+
+bool threads_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	thread_list threads = threads_rank(&report->view, NULL);
+
+	print_total(out, report);
+	fprintf(out, "%8s %6s %8s %8s %s\n", "cost", "share", "pid", "tid", "name");
+	EACH (each, threads) {
+		fprintf(out, "%8s %5.1f%% %8" PRIu64 " %8" PRIu64 " ",
+			report_amount(report, each->count).text,
+			percent((double)each->count, (double)report->view.total), each->thread->pid,
+			each->thread->tid);
+		text_print(out, each->thread->name, "");
+		fputc('\n', out);
+		if (!each->thread->tid)
+			notice(report->notices,
+			       "thread 0 stands for samples from a file that has no threads");
+	}
+	RELEASE(threads);
+	return true;
 }

@@ -1,43 +1,63 @@
 #include "report/tree.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct builder {
 	struct tree *tree;
 	const struct profile *profile;
-	enum granularity granularity;
-	bool mark_inlined;
+	struct labelling labelling;
+	uint32_t *frame_rows; /* Plus one. */
 	struct map rows, nodes;
 };
 
-static const char *label_of(const struct builder *builder, const struct location *location,
-			    const struct frame *frame)
+static const char *label_of(const struct builder *builder, const struct frame *frame)
 {
-	const struct function *function = &builder->profile->functions.at[frame->function];
+	const struct profile *profile = builder->profile;
+	const struct function *function = &profile->functions.at[frame->function];
+	const struct location *location = &profile->locations.at[frame->location];
+	enum granularity granularity = builder->labelling.granularity;
+	int digits = profile_address_digits(profile, location);
 	struct pool *pool = &builder->tree->pool;
-	const char *name =
-		pool_format(pool, "%s%s", function->name,
-			    function->inlined && builder->mark_inlined ? " (inline)" : "");
+	const char *name = function->name;
 
-	if (builder->granularity == BY_FUNCTION || location->pc >= PC_FIRST_MARKER)
-		return name;
-	if (builder->granularity == BY_FILE && frame->file)
+	if (location->pc >= PC_FIRST_MARKER)
+		return pool_intern(pool, name);
+	if (granularity == BY_MODULE)
+		return pool_intern(pool, location->mapping == NO_MAPPING
+						 ? profile_marker_name(PC_UNKNOWN)
+						 : profile->mappings.at[location->mapping].path);
+	if (granularity == BY_FILE && frame->file)
 		return pool_intern(pool, frame->file);
-	name = pool_format(pool, "%s %s:%u", name, frame->file ? frame->file : "??", frame->line);
-	if (builder->granularity != BY_ADDRESS)
-		return name;
-	return pool_format(pool, "%0*" PRIx64 " %s", 2 * builder->profile->recordings.at->word_size,
-			   location->pc, name);
+	if (function->inlined && builder->labelling.mark_inlined)
+		name = pool_format(pool, "%s (inline)", name);
+	if (granularity == BY_FUNCTION_AND_FILE)
+		return pool_format(pool, "%s %s", name, frame->file ? frame->file : "??");
+	if (granularity != BY_FUNCTION)
+		name = pool_format(pool, "%s %s:%u", name, frame->file ? frame->file : "??",
+				   frame->line);
+	if (granularity == BY_ADDRESS)
+		return pool_format(pool, "%0*" PRIx64 " %s", digits, location->pc, name);
+	if (builder->labelling.show_addresses)
+		return pool_format(pool, "%s (%0*" PRIx64 ")", name, digits, location->pc);
+	return pool_intern(pool, name);
 }
 
-static uint32_t row_of(struct builder *builder, const char *label)
+static uint32_t row_of(struct builder *builder, uint32_t frame_index)
 {
+	const struct frame *frame = &builder->profile->frames.at[frame_index];
+
+	if (builder->frame_rows[frame_index])
+		return builder->frame_rows[frame_index] - 1;
+
+	const char *label = label_of(builder, frame);
 	union map_value *slot = map_slot(&builder->rows, (uintptr_t)label, 0);
 
 	if (!slot->number) {
-		PUSH(builder->tree->rows)->label = label;
+		*PUSH(builder->tree->rows) = (struct row){ .label = label, .frame = frame };
 		slot->number = builder->tree->rows.count;
 	}
+	builder->frame_rows[frame_index] = (uint32_t)slot->number;
 	return (uint32_t)slot->number - 1;
 }
 
@@ -46,65 +66,149 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t row)
 	union map_value *slot = map_slot(&builder->nodes, parent, row);
 
 	if (!slot->number) {
-		*PUSH(builder->tree->nodes) = (struct node){ parent, row, 0 };
+		*PUSH(builder->tree->nodes) = (struct node){ parent, row, NO_NODE, NO_NODE, 0, 0 };
 		slot->number = builder->tree->nodes.count;
 	}
 	return (uint32_t)slot->number - 1;
 }
 
-static void add_up(struct tree *tree)
+static int by_label(const void *left, const void *right)
 {
-	size_t *counted_for = allocate(tree->rows.count, sizeof(*counted_for));
+	const struct row *const *a = left, *const *b = right;
 
-	for (size_t leaf = 0; leaf < tree->nodes.count; leaf++) {
-		uint64_t own = tree->nodes.at[leaf].own;
-
-		tree->rows.at[tree->nodes.at[leaf].row].own += own;
-		for (size_t at = leaf; own && at != NO_NODE; at = tree->nodes.at[at].parent) {
-			uint32_t row = tree->nodes.at[at].row;
-
-			if (counted_for[row] != leaf + 1)
-				tree->rows.at[row].cumulative += own;
-			counted_for[row] = leaf + 1;
-		}
-	}
-	free(counted_for);
+	return strcmp((*a)->label, (*b)->label);
 }
 
-void tree_build(struct tree *tree, const struct profile *profile, enum granularity granularity,
-		bool mark_inlined)
+/* Each row's nodes are chained first, so that only the rows need sorting. */
+static void link_children(struct tree *tree)
 {
-	struct builder builder = { tree, profile, granularity, mark_inlined, { 0 }, { 0 } };
-	uint32_t *frame_rows = allocate(profile->frames.count, sizeof(*frame_rows));
-	uint32_t *stack_nodes = allocate(profile->stacks.count, sizeof(*stack_nodes));
+	uint32_t *chains = allocate(tree->rows.count, sizeof(*chains));
+	row_list rows = { 0 };
 
-	*tree = (struct tree){ 0 };
-	EACH (location, profile->locations)
-		for (uint32_t i = location->first_frame;
-		     i < location->first_frame + location->frame_count; i++)
-			frame_rows[i] = row_of(
-				&builder, label_of(&builder, location, &profile->frames.at[i]));
-	EACH (stack, profile->stacks) {
-		const struct location *location = &profile->locations.at[stack->location];
-		uint32_t node = stack->caller == NO_STACK ? NO_NODE : stack_nodes[stack->caller];
-
-		for (uint32_t i = location->frame_count; i--;)
-			node = child_of(&builder, node, frame_rows[location->first_frame + i]);
-		stack_nodes[stack - profile->stacks.at] = node;
+	memset(chains, 0xff, tree->rows.count * sizeof(*chains));
+	EACH (node, tree->nodes) {
+		node->next = chains[node->row];
+		chains[node->row] = (uint32_t)(node - tree->nodes.at);
 	}
-	EACH (sample, profile->samples)
-		tree->nodes.at[stack_nodes[sample->stack]].own +=
-			(uint64_t)sample->values[profile->default_type];
-	add_up(tree);
-	free(frame_rows);
-	free(stack_nodes);
+	EACH (row, tree->rows)
+		*PUSH(rows) = row;
+	SORT(rows, by_label);
+	for (size_t i = rows.count; i--;) {
+		for (uint32_t at = chains[rows.at[i] - tree->rows.at], next; at != NO_NODE;
+		     at = next) {
+			struct node *node = &tree->nodes.at[at];
+			uint32_t *first = node->parent == NO_NODE
+						  ? &tree->first_root
+						  : &tree->nodes.at[node->parent].first_child;
+
+			next = node->next;
+			node->next = *first;
+			*first = at;
+		}
+	}
+	RELEASE(rows);
+	free(chains);
+}
+
+static void add_up(struct tree *tree)
+{
+	uint32_t *on_path = allocate(tree->rows.count, sizeof(*on_path));
+
+	EACH (entry, tree->view->entries)
+		tree->nodes.at[tree->step_nodes[entry->step]].own += entry->count;
+	WALK (walk, tree) {
+		struct node *node = &tree->nodes.at[walk.node];
+
+		if (!walk.leaving) {
+			on_path[node->row]++;
+			continue;
+		}
+		node->total += node->own;
+		tree->rows.at[node->row].own += node->own;
+		if (node->parent != NO_NODE)
+			tree->nodes.at[node->parent].total += node->total;
+		if (!--on_path[node->row])
+			tree->rows.at[node->row].cumulative += node->total;
+	}
+	free(on_path);
+}
+
+void tree_build(struct tree *tree, const struct view *view, struct labelling labelling)
+{
+	struct builder builder = { .tree = tree,
+				   .profile = view->profile,
+				   .labelling = labelling,
+				   .frame_rows = allocate(view->profile->frames.count,
+							  sizeof(uint32_t)) };
+
+	*tree = (struct tree){ .view = view,
+			       .first_root = NO_NODE,
+			       .step_nodes = allocate(view->steps.count, sizeof(uint32_t)) };
+	EACH (step, view->steps)
+		tree->step_nodes[step - view->steps.at] =
+			child_of(&builder,
+				 step->caller == NO_STEP ? NO_NODE : tree->step_nodes[step->caller],
+				 row_of(&builder, step->frame));
+	free(builder.frame_rows);
 	map_deinit(&builder.rows);
 	map_deinit(&builder.nodes);
+	link_children(tree);
+	add_up(tree);
 }
 
 void tree_deinit(struct tree *tree)
 {
 	RELEASE(tree->rows);
 	RELEASE(tree->nodes);
+	free(tree->step_nodes);
 	pool_deinit(&tree->pool);
+}
+
+static int by_own(const void *left, const void *right)
+{
+	const struct row *const *a = left, *const *b = right;
+
+	return (*a)->own != (*b)->own ? COMPARE((*b)->own, (*a)->own) : by_label(left, right);
+}
+
+static int by_cumulative_cost(const void *left, const void *right)
+{
+	const struct row *const *a = left, *const *b = right;
+
+	return (*a)->cumulative != (*b)->cumulative ? COMPARE((*b)->cumulative, (*a)->cumulative)
+						    : by_label(left, right);
+}
+
+row_list tree_rank(const struct tree *tree, bool by_cumulative)
+{
+	row_list rows = { 0 };
+
+	EACH (row, tree->rows)
+		if (row->own || row->cumulative)
+			*PUSH(rows) = row;
+	SORT(rows, by_cumulative ? by_cumulative_cost : by_own);
+	return rows;
+}
+
+void tree_step(const struct tree *tree, struct walk *walk)
+{
+	const struct node *node = &tree->nodes.at[walk->node];
+
+	if (!walk->leaving && node->first_child != NO_NODE)
+		walk->node = node->first_child;
+	else if (!walk->leaving)
+		walk->leaving = true;
+	else if (node->next != NO_NODE)
+		*walk = (struct walk){ node->next, false };
+	else
+		walk->node = node->parent;
+}
+
+void tree_path(const struct tree *tree, uint32_t node, node_list *path)
+{
+	path->count = 0;
+	for (uint32_t at = node; at != NO_NODE; at = tree->nodes.at[at].parent)
+		(void)PUSH(*path);
+	for (size_t i = path->count; i--; node = tree->nodes.at[node].parent)
+		path->at[i] = node;
 }

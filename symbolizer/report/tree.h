@@ -1,29 +1,72 @@
-/* A profile's stacks as a tree of labelled rows, at one granularity. Sums are made here, once, so
+/* A view's stacks as a tree of labelled rows, at one granularity. Sums are made here, once, so
  * that recursion counts once and all formats agree. */
 #pragma once
 
-#include "report/report.h"
+#include "report/view.h"
 
 #define NO_NODE UINT32_MAX
 
-struct row {
-	const char *label;
-	uint64_t own, cumulative;
+enum granularity {
+	BY_FUNCTION,
+	BY_LINE,
+	BY_FILE,
+	BY_ADDRESS,
+	BY_FUNCTION_AND_FILE,
+	BY_MODULE,
 };
 
-/* A parent comes before its children. */
+struct labelling {
+	enum granularity granularity;
+	bool mark_inlined; /* Inlined code has a row apart from calls of the same function. */
+	bool show_addresses;
+};
+
+struct row {
+	const char *label;
+	const struct frame *frame; /* One of those that it stands for. */
+	int64_t own, cumulative;
+};
+
+/* A parent comes before its children, which are linked in order of their labels. */
 struct node {
-	uint32_t parent, row;
-	uint64_t own;
+	uint32_t parent, row, first_child, next;
+	int64_t own, total;
 };
 
 struct tree {
+	const struct view *view;
 	VECTOR(struct row) rows;
 	VECTOR(struct node) nodes;
+	uint32_t first_root;
+	uint32_t *step_nodes;
 	struct pool pool;
 };
 
-/* With `mark_inlined`, inlined code has a row apart from calls of the same function. */
-void tree_build(struct tree *tree, const struct profile *profile, enum granularity granularity,
-		bool mark_inlined);
+void tree_build(struct tree *tree, const struct view *view, struct labelling labelling);
 void tree_deinit(struct tree *tree);
+
+typedef VECTOR(const struct row *) row_list;
+
+/* The rows that have any cost, the largest first. The caller frees the list. */
+row_list tree_rank(const struct tree *tree, bool by_cumulative);
+
+static inline const struct function *tree_function(const struct tree *tree, const struct row *row)
+{
+	return &tree->view->profile->functions.at[row->frame->function];
+}
+
+/* Meets each node twice, before and after its children. Setting `leaving` skips those. */
+struct walk {
+	uint32_t node;
+	bool leaving;
+};
+
+#define WALK(walk, tree)                                                                           \
+	for (struct walk walk = { (tree)->first_root, false }; (walk).node != NO_NODE;             \
+	     tree_step(tree, &(walk)))
+
+void tree_step(const struct tree *tree, struct walk *walk);
+
+/* Stores the nodes from the root down to `node`. */
+typedef VECTOR(uint32_t) node_list;
+void tree_path(const struct tree *tree, uint32_t node, node_list *path);

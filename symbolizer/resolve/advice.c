@@ -254,6 +254,9 @@ static void note_modules(struct resolver *resolver)
 			.file = keep(profile,
 				     files->binary && !region ? files->binary->path : NULL),
 			.debug_file = keep(profile, files->debug ? files->debug->path : NULL),
+			.build_id = files->binary && files->verdict.identity == IDENTITY_VERIFIED
+					    ? hex_of(&profile->pool, files->binary->build_id)
+					    : NULL,
 			.next_step = region ? NULL : advice_next_step(*binding),
 			.modified = MAX(modified(files->binary), modified(files->debug)),
 		};
@@ -272,11 +275,12 @@ void advice_give(struct resolver *resolver, bool verbose)
 
 	resolver->profile->whole_percent = -1;
 	note_modules(resolver);
-	accounts_give(resolver->profile, resolver->notices);
+	if (!resolver->has_no_stacks)
+		accounts_give(resolver->profile, resolver->notices);
 	EACH (binding, resolver->bindings)
 		advise_on_module(&advisor, *binding);
 	list_unverified(&advisor);
-	if (resolver->health.total)
+	if (resolver->health.total && !resolver->has_no_stacks)
 		advise_on_stacks(&advisor, verbose);
 	if (verbose)
 		explain(&advisor);

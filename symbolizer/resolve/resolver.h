@@ -34,7 +34,7 @@ struct health {
 	uint64_t frames[METHODS];
 };
 
-/* Set the first three members, which must outlive it, and any of the next five. Zero the rest. */
+/* Set the first three members, which must outlive it, and any of the next six. Zero the rest. */
 struct resolver {
 	struct profile *profile;
 	struct search *search;
@@ -43,7 +43,7 @@ struct resolver {
 	struct progress *progress;
 	const char *value_name;  /* Of the value that weighs `health`, if not the default one. */
 	uint64_t from_us, to_us; /* If `to_us` is set, only samples between them are taken. */
-	bool reads_base;
+	bool reads_base, has_no_stacks;
 
 	VECTOR(struct binding *) bindings;
 	struct health health;

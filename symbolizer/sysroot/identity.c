@@ -123,7 +123,7 @@ struct verdict identity_judge(const struct elf_file *file, const struct wanted *
 {
 	uint32_t fingerprint;
 
-	if (file->word_size != wanted->word_size ||
+	if ((wanted->word_size && file->word_size != wanted->word_size) ||
 	    (wanted->machine && file->machine != wanted->machine))
 		return (struct verdict){ IDENTITY_MISSING,
 					 pool_format(

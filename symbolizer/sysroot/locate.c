@@ -147,7 +147,8 @@ static const char *debug_proof(const struct hunt *hunt, const struct elf_file *f
 
 	if (build_id.size && file->build_id.size)
 		return bytes_equal(file->build_id, build_id) &&
-				       file->word_size == hunt->wanted->word_size
+				       (!hunt->wanted->word_size ||
+					file->word_size == hunt->wanted->word_size)
 			       ? "same build id"
 			       : NULL;
 	if (!binary || file->machine != binary->machine)

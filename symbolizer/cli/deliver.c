@@ -1,0 +1,204 @@
+#include "cli/deliver.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "base/subprocess.h"
+#include "base/text.h"
+
+static bool is_standard_output(const char *path)
+{
+	return !path || strcmp(path, "-") == 0;
+}
+
+bool deliver_prepare(struct options *options, struct error *err)
+{
+	const char *path = is_standard_output(options->output) ? NULL : options->output;
+
+	if (!options->format && path && strchr(path_name(path), '.')) {
+		options->format = format_for_file(path);
+		if (!options->format)
+			return fail(err,
+				    "-o %s: its ending names no format. Add one, such as --text or "
+				    "--html",
+				    path);
+	}
+	options->format = options->format ? options->format : format_called("text");
+
+	const struct report_format *format = options->format;
+
+	if (options->separate_threads &&
+	    (format->viewer || (!path && format->write != callgrind_write)))
+		return fail(err,
+			    "--separate-threads writes files: use it with --callgrind or -o FILE");
+	return path || !format->binary || !isatty(STDOUT_FILENO) ||
+	       fail(err,
+		    "--%s is not text, so it is not sent to a terminal. Add -o FILE, or redirect "
+		    "it",
+		    format->name);
+}
+
+static const struct region *region_of(void *resolver, uint32_t mapping)
+{
+	return &resolver_bind(resolver, mapping)->region;
+}
+
+static const char *title_of(const struct inputs *inputs)
+{
+	if (inputs->search.program)
+		return inputs->search.program;
+	EACH (mapping, inputs->profile.mappings)
+		if (mapping->is_program)
+			return mapping->path;
+	return inputs->profile.recordings.at->path;
+}
+
+static bool is_input(const struct inputs *inputs, const char *path)
+{
+	struct stat target, other;
+
+	if (is_standard_output(path) || stat(path, &target) != 0 || !S_ISREG(target.st_mode))
+		return false;
+	for (size_t i = 0; i <= inputs->profiles.count; i++) {
+		const char *input = i ? inputs->profiles.at[i - 1] : inputs->search.program;
+
+		if (input && stat(input, &other) == 0 && other.st_dev == target.st_dev &&
+		    other.st_ino == target.st_ino)
+			return true;
+	}
+	return false;
+}
+
+static bool write_file(struct inputs *inputs, struct report *report, const char *path,
+		       struct error *err)
+{
+	struct output output;
+
+	if (is_input(inputs, path))
+		return fail(err, "%s is one of the inputs, so it is not overwritten", path);
+	if (!output_open(&output, path, err))
+		return false;
+	/* A pager or a filter may be drawing on the same terminal. */
+	if (!is_standard_output(path) || lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0)
+		progress_stage(&inputs->progress, "writing the report", NULL);
+
+	bool written = report_write(output.file, report, err);
+
+	progress_stop(&inputs->progress);
+	return output_close(&output, written, err);
+}
+
+/* The thread goes before the ending, if the name has one that means something. */
+static char *thread_file(const char *path, const struct thread *thread)
+{
+	const char *name = path_name(path), *ending = strchr(name + (*name == '.'), '.');
+
+	if (!ending || starts_with(name, "callgrind."))
+		ending = name + strlen(name);
+	return string_format("%.*s.%" PRIu64 "-%" PRIu64 "%s", (int)(ending - path), path,
+			     thread->pid, thread->tid, ending);
+}
+
+static bool write_threads(struct inputs *inputs, struct report *report,
+			  struct report_options *options, const char *path, struct error *err)
+{
+	struct map done = { 0 };
+	struct view view;
+	bool written = view_build(&view, &inputs->profile, &options->filter, err);
+
+	EACH (entry, view.entries) {
+		const struct thread *thread = &inputs->profile.threads.at[entry->sample->thread];
+
+		if (!written || map_slot(&done, thread->pid, thread->tid)->number++)
+			continue;
+
+		char *file = thread_file(is_standard_output(path) ? "callgrind.out" : path, thread);
+
+		options->filter.only_thread = thread;
+		written = write_file(inputs, report, file, err);
+		if (written)
+			notice(&inputs->notices, "wrote %s, for thread %" PRIu64 " (%s)", file,
+			       thread->tid, thread->name);
+		free(file);
+	}
+	written = written &&
+		  (done.count || fail(err, "no thread has samples, so no file was written"));
+	map_deinit(&done);
+	view_deinit(&view);
+	return written;
+}
+
+static bool run_viewer(const char *viewer, const char *path, double scale, struct pool *pool)
+{
+	string_list browsers = { 0 };
+	const char *named = getenv("BROWSER");
+	bool shown = false;
+
+	if (strcmp(viewer, "gv") == 0 && scale > 0)
+		return subprocess_run((const char *[]){
+			viewer, pool_format(pool, "--scale=%.0f", scale), path, NULL });
+	if (*viewer)
+		return subprocess_run((const char *[]){ viewer, path, NULL });
+	split_into(pool, named && *named ? named : "xdg-open:x-www-browser:firefox:chromium", ':',
+		   &browsers);
+	EACH (browser, browsers)
+		shown = shown || subprocess_run((const char *[]){ *browser, path, NULL });
+	RELEASE(browsers);
+	return shown;
+}
+
+/* The file stays, as a viewer that is already running reads it after its command has returned. */
+static bool show(struct inputs *inputs, struct report *report, const struct options *options,
+		 struct error *err)
+{
+	const struct report_format *format = report->format;
+	const char *temporary = getenv("TMPDIR"), *path = options->output;
+	struct pool *pool = &inputs->search.pool;
+
+	if (is_standard_output(path)) {
+		char *folder = string_format("%s/crossprof-XXXXXX",
+					     temporary && *temporary ? temporary : "/tmp");
+		bool made =
+			mkdtemp(folder) || fail(err, "cannot make %s: %s", folder, strerror(errno));
+
+		path = format->graphviz
+			       ? pool_format(pool, "%s/graph.%.*s", folder,
+					     (int)strcspn(format->graphviz, "2"), format->graphviz)
+			       : pool_format(pool, "%s/callgrind.out", folder);
+		free(folder);
+		if (!made)
+			return false;
+	}
+	if (!write_file(inputs, report, path, err))
+		return false;
+	return run_viewer(format->viewer, *path == '-' ? pool_format(pool, "./%s", path) : path,
+			  options->scale, pool) ||
+	       (*format->viewer
+			? fail(err, "cannot run %s: install the package %s. The report is in %s",
+			       format->viewer, format->viewer, path)
+			: fail(err, "cannot start a browser: set BROWSER, or open %s yourself",
+			       path));
+}
+
+bool deliver(struct inputs *inputs, const struct options *options, struct error *err)
+{
+	struct report_options chosen = options->report;
+	struct report report = { .profile = &inputs->profile,
+				 .options = &chosen,
+				 .format = options->format,
+				 .title = title_of(inputs),
+				 .notices = &inputs->notices,
+				 .region_of = region_of,
+				 .arg = &inputs->resolver };
+
+	chosen.sources.roots = &inputs->search;
+	if (options->format->viewer)
+		return show(inputs, &report, options, err);
+	if (options->separate_threads)
+		return write_threads(inputs, &report, &chosen, options->output, err);
+	return write_file(inputs, &report, options->output, err);
+}

@@ -1,0 +1,29 @@
+/* crossprof's own flags, and what they add up to. The prompt takes the same ones. */
+#pragma once
+
+#include "cli/flags.h"
+#include "report/formats.h"
+
+struct options {
+	const struct report_format *format; /* Null if none was named. */
+	struct report_options report;
+	const char *output, *time;
+	string_list bases;
+	double seconds, timeout, scale;
+	uint64_t from_us, to_us;
+	bool no_inlines, keep_templates, separate_threads, interactive, verbose, help, version;
+};
+
+/* Adds every flag that crossprof knows. */
+void options_know(struct command_line *line);
+
+/* With `strict`, two formats or two granularities are an error; otherwise the last one counts.
+ * The caller calls options_deinit() also on failure. */
+bool options_read(struct options *options, const struct command_line *line, bool strict,
+		  struct notices *notices, struct error *err);
+void options_deinit(struct options *options);
+
+/* Whether the flag acts while profiles are read, so that the prompt cannot change it. */
+bool options_is_fixed(const struct flag *flag);
+
+void options_print_help(FILE *out);

@@ -1,0 +1,215 @@
+#include "profile/raw.h"
+
+#include <string.h>
+
+#include "base/lines.h"
+#include "base/text.h"
+#include "profile/gperftools.h"
+#include "profile/heap.h"
+
+#define MAX_INLINED 1024
+
+struct raw {
+	const struct reading *reading;
+	struct profile *profile;
+	struct map locations; /* From an address to its location, plus one. */
+	/* Of the address that is being read. */
+	uint64_t address;
+	VECTOR(struct given_frame) frames;
+	bool has_own_frames;
+};
+
+bool raw_has_magic(struct bytes contents)
+{
+	/* pprof may put warnings first. */
+	for (const uint8_t *end; contents.size && *contents.data == '%' &&
+				 (end = memchr(contents.data, '\n', contents.size));)
+		contents = (struct bytes){ end + 1,
+					   contents.size - (size_t)(end + 1 - contents.data) };
+	return contents.size >= strlen(RAW_MAGIC) &&
+	       memcmp(contents.data, RAW_MAGIC, strlen(RAW_MAGIC)) == 0;
+}
+
+static void end_address(struct raw *raw)
+{
+	struct location location = { .mapping = NO_MAPPING,
+				     .pc = raw->address,
+				     .vaddr = raw->address };
+
+	if (raw->frames.count)
+		map_slot(&raw->locations, raw->address, 0)->number =
+			1 + (uint64_t)profile_given_location(raw->profile, location, raw->frames.at,
+							     raw->frames.count);
+	raw->frames.count = 0;
+	raw->has_own_frames = false;
+}
+
+/* 0xADDRESS OUTER--INLINED--... */
+static void read_names(struct raw *raw, char *line)
+{
+	end_address(raw);
+	raw->address = strtoull(line, &line, 16);
+	line += strspn(line, " \t");
+	/* From the end, so that the dashes of operator-- come before the ones that part names. */
+	for (char *end = line + strlen(line), *at = end;
+	     at >= line && raw->frames.count < MAX_INLINED; at--) {
+		bool parts = at - line > 2 && at < end && starts_with(at - 2, "--") && *at != '(';
+
+		if (!parts && at != line)
+			continue;
+
+		const char *name = pool_intern_bytes(&raw->profile->pool, at, (size_t)(end - at));
+
+		if (*name && strcmp(name, "??") != 0)
+			*PUSH(raw->frames) = (struct given_frame){ .name = name,
+								   .system_name = name,
+								   .inlined = parts,
+								   .is_signature = true };
+		if (!parts)
+			break;
+		end = at - 2;
+		at--;
+	}
+}
+
+/* Takes the text up to the next tab, with its \xNN undone. */
+static const char *take_text(struct raw *raw, char **line)
+{
+	char *text = *line ? strsep(line, "\t") : NULL, *out = text;
+
+	for (const char *at = text; at && *at; out++) {
+		uint8_t byte;
+		bool escaped = starts_with(at, "\\x") && at[2] &&
+			       hex_parse((char[]){ at[2], at[3], 0 }, &byte, 1) && byte;
+
+		*out = (char)(escaped ? (char)byte : *at);
+		at += escaped ? 4 : 1;
+	}
+	return pool_intern_bytes(&raw->profile->pool, text, text ? (size_t)(out - text) : 0);
+}
+
+/* These take the place of the names on the address's own line. */
+static void read_frame(struct raw *raw, char *line)
+{
+	struct given_frame frame = { .inlined = strcmp(take_text(raw, &line), "inlined") == 0 };
+
+	frame.name = frame.system_name = take_text(raw, &line);
+	frame.file = take_text(raw, &line);
+	frame.file = *frame.file ? frame.file : NULL;
+	frame.line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
+	frame.function_line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
+	if (!raw->has_own_frames)
+		raw->frames.count = 0;
+	raw->has_own_frames = true;
+	if (*frame.name && raw->frames.count < MAX_INLINED)
+		*PUSH(raw->frames) = frame;
+}
+
+/* Returns what follows the names. */
+static struct bytes read_symbols(struct raw *raw, struct bytes contents)
+{
+	struct line_reader lines = { .rest = contents };
+
+	for (char *line; (line = line_next(&lines)) && strcmp(line, "---") != 0;) {
+		if (starts_with(line, "0x"))
+			read_names(raw, line);
+		else if (starts_with(line, RAW_TAG))
+			read_frame(raw, line + strlen(RAW_TAG));
+	}
+	end_address(raw);
+
+	struct bytes rest = lines.rest;
+	const char *line = line_next(&lines);
+
+	RELEASE(raw->frames);
+	rest = line && starts_with(line, "--- ") ? lines.rest : rest;
+	RELEASE(lines.buffer);
+	return rest;
+}
+
+static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
+{
+	VECTOR(uint32_t) locations = { 0 };
+
+	EACH (pc, pcs) {
+		uint64_t place = map_get(&raw->locations, *pc, 0).number;
+
+		/* A profile that pprof fetched keeps its return addresses as they were. */
+		if (!place && pc != pcs.at)
+			place = map_get(&raw->locations, *pc - 1, 0).number;
+		*PUSH(locations) = place ? (uint32_t)place - 1 : profile_marker(raw->profile, *pc);
+	}
+	sample.recording = &raw->profile->recordings.at[raw->profile->recordings.count - 1];
+	sample.thread = profile_thread(raw->profile, 0, 0, "");
+	sample.locations = locations.at;
+	sample.depth = locations.count;
+	raw->reading->take(raw->reading->arg, &sample);
+	RELEASE(locations);
+}
+
+static bool begin(struct raw *raw, enum profile_kind kind, const char *path, uint64_t period_us,
+		  struct error *err)
+{
+	if (!profile_accept(raw->profile, kind, NULL, 0, path, err))
+		return false;
+	*PUSH(raw->profile->recordings) =
+		(struct recording){ .path = pool_intern(&raw->profile->pool, path),
+				    .is_named = true,
+				    .period_us = period_us };
+	return true;
+}
+
+static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struct error *err)
+{
+	struct gperftools_record record = { 0 };
+	struct gperftools_file file;
+
+	if (!rest.size || gperftools_open(rest, &file) != GPERFTOOLS_OK)
+		return fail(err, "%s: no profile follows its names; it is cut short or damaged",
+			    path);
+	if (!begin(raw, KIND_CPU, path, file.period_us, err))
+		return false;
+	if (!file.ended)
+		notice(raw->reading->notices,
+		       "%s: the file is cut short. Its whole records are reported", path);
+	while (gperftools_next(&file.records, file.word_size, &record))
+		take(raw, (struct raw_sample){ .periods = record.count }, record.pcs);
+	RELEASE(record.pcs);
+	return true;
+}
+
+static bool read_heap(struct raw *raw, const char *path, struct bytes rest, struct error *err)
+{
+	struct line_reader lines = { .rest = rest };
+	struct heap_sampling sampling;
+	struct heap_row row = { 0 };
+	struct raw_sample sample = { 0 };
+	bool read = (heap_parse_header(line_next(&lines), &sampling) ||
+		     fail(err, "%s: the heap profile in it has a damaged first line", path)) &&
+		    begin(raw, KIND_HEAP, path, 0, err);
+
+	for (const char *line; read && (line = line_next(&lines));) {
+		if (lines.unended)
+			notice(raw->reading->notices,
+			       "%s: the file is cut short. Its whole rows are reported", path);
+		if (lines.unended || !heap_parse_row(line, sampling, &row))
+			continue;
+		memcpy(sample.values, row.values, sizeof(sample.values));
+		take(raw, sample, row.pcs);
+	}
+	RELEASE(row.pcs);
+	RELEASE(lines.buffer);
+	return read;
+}
+
+bool raw_read(const struct reading *reading, const char *path, struct bytes contents,
+	      struct error *err)
+{
+	struct raw raw = { .reading = reading, .profile = reading->profile };
+	struct bytes rest = read_symbols(&raw, contents);
+	bool read = heap_has_magic(rest) ? read_heap(&raw, path, rest, err)
+					 : read_cpu(&raw, path, rest, err);
+
+	map_deinit(&raw.locations);
+	return read;
+}

@@ -1,0 +1,67 @@
+#include "report/allocators.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const char *const functions[] = {
+	"malloc",
+	"calloc",
+	"realloc",
+	"reallocarray",
+	"memalign",
+	"posix_memalign",
+	"aligned_alloc",
+	"valloc",
+	"pvalloc",
+	"operator new",
+	"operator new[]",
+	"std::allocator::allocate",
+	"std::allocator_traits::allocate",
+	"std::__new_allocator::allocate",
+	"__gnu_cxx::new_allocator::allocate",
+	"__gnu_cxx::__alloc_traits::allocate",
+	"std::__1::allocator::allocate",
+	"std::__1::allocator_traits::allocate",
+	"std::__1::__libcpp_allocate",
+	"std::__1::__libcpp_operator_new",
+	"new",
+	"newarray",
+	"new_nothrow",
+	"newarray_nothrow",
+};
+
+/* Of the names under which the allocators and the linker's --wrap have those functions. */
+static const char *const prefixes[] = { "__libc_", "__GI___libc_", "__wrap_", "tc_", "je_" };
+
+static const char *const libraries[] = { "libtcmalloc", "libjemalloc", "libheapprofiler" };
+
+/* Whatever template arguments, parameters or library follow in `name`. */
+static bool is_called(const char *name, const char *plain)
+{
+	for (unsigned depth = 0; *name && (depth || !strchr("(@", *name)); name++) {
+		if (*name == '<' || *name == '>')
+			depth += *name == '<' ? 1 : (unsigned)-1;
+		else if (!depth && *name != *plain++)
+			return false;
+	}
+	return !*plain;
+}
+
+bool is_allocator(const char *function, const char *module)
+{
+	size_t prefix = 0;
+
+	for (size_t i = 0; module && i < COUNT_OF(libraries); i++)
+		if (starts_with(path_name(module), libraries[i]))
+			return true;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (starts_with(function, prefixes[i]))
+			prefix = strlen(prefixes[i]);
+	/* With no prefix, `new` is a function of the program's. */
+	for (size_t i = 0; i < COUNT_OF(functions); i++)
+		if (is_called(function + prefix, functions[i]) &&
+		    (prefix || !starts_with(functions[i], "new")))
+			return true;
+	return starts_with(function, "tcmalloc::");
+}

@@ -1,0 +1,22 @@
+#include "report/assets.h"
+
+#define BEGIN(name) ".globl " #name "\n" #name ":\n"
+#define FILE_NAMED(name) ".incbin \"symbolizer/report/assets/" name "\"\n"
+#define END ".byte 0\n"
+
+/* clang-format off */
+__asm__(".pushsection .rodata\n"
+	BEGIN(asset_flame_style) FILE_NAMED("flame.css") END
+	BEGIN(asset_flame_script) FILE_NAMED("flame.js") END
+	BEGIN(asset_page_style) FILE_NAMED("page.css") END
+	BEGIN(asset_page_body) FILE_NAMED("page.html") END
+	BEGIN(asset_page_script)
+		FILE_NAMED("page-model.js")
+		FILE_NAMED("page-elements.js")
+		FILE_NAMED("page-flame.js")
+		FILE_NAMED("page-timeline.js")
+		FILE_NAMED("page-tables.js")
+		FILE_NAMED("page-main.js")
+	END
+	".popsection\n");
+/* clang-format on */

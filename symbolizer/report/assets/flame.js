@@ -1,0 +1,106 @@
+// Zoom and search for the SVG of --flamegraph. Names are read from its titles, as text.
+"use strict";
+(() => {
+	const WIDTH = 1200;
+	const MARGIN = 10;
+	const CHARACTER_WIDTH = 6.7;
+	const SLACK = 3e-7;
+	const svg = document.documentElement;
+	const status = document.getElementById("status");
+	const frames = Array.from(document.querySelectorAll("#frames > g"), (group) => {
+		const [title, rect, label] = Array.from(group.children);
+		return {
+			group,
+			rect,
+			label,
+			title: title.textContent,
+			name: title.textContent.replace(/ \([^(]*\)$/, ""),
+			start: Number(group.getAttribute("data-x")),
+			width: Number(group.getAttribute("data-w")),
+			y: Number(rect.getAttribute("y")),
+		};
+	});
+	let resting = "";
+
+	/** @param {string} name @param {number} pixels */
+	function fit(name, pixels) {
+		const room = Math.floor((pixels - 6) / CHARACTER_WIDTH);
+		if (room < 3) return "";
+		return name.length <= room ? name : `${name.slice(0, room - 2)}..`;
+	}
+
+	/** @param {typeof frames[0]} target */
+	function zoom(target) {
+		const end = target.start + target.width;
+		const scale = (WIDTH - 2 * MARGIN) / target.width;
+		for (const frame of frames) {
+			const overlaps = frame.start < end - SLACK && frame.start + frame.width > target.start + SLACK;
+			const isCaller = overlaps && frame.y > target.y;
+			frame.group.classList.toggle("away", !overlaps);
+			frame.group.classList.toggle("caller", isCaller);
+			if (!overlaps) continue;
+			const x = MARGIN + (isCaller ? 0 : frame.start - target.start) * scale;
+			const pixels = (isCaller ? target.width : frame.width) * scale;
+			frame.rect.setAttribute("x", x.toFixed(2));
+			frame.rect.setAttribute("width", pixels.toFixed(2));
+			frame.label.setAttribute("x", (x + 3).toFixed(2));
+			frame.label.textContent = fit(frame.name, pixels);
+		}
+	}
+
+	/** Text that is no regular expression is looked for as it is. @param {string} text */
+	function matcher(text) {
+		try {
+			const pattern = new RegExp(text, "i");
+			return (/** @type {string} */ name) => pattern.test(name) || name.includes(text);
+		} catch {
+			return (/** @type {string} */ name) => name.includes(text);
+		}
+	}
+
+	/** @param {string} text */
+	function search(text) {
+		const matches = matcher(text);
+		let share = 0;
+		let countedTo = 0;
+		// Callers come first, so a match inside another is not counted again.
+		for (const frame of frames.slice(1)) {
+			const found = text !== "" && matches(frame.name);
+			frame.group.classList.toggle("match", found);
+			if (found && frame.start >= countedTo - SLACK) {
+				share += frame.width;
+				countedTo = frame.start + frame.width;
+			}
+		}
+		resting = text ? `Matched: ${(100 * share).toFixed(1)}%` : "Click a frame to zoom in. Escape zooms out.";
+		status.textContent = resting;
+	}
+
+	const box = document.createElementNS(svg.namespaceURI, "foreignObject");
+	const input = /** @type {HTMLInputElement} */ (document.createElementNS("http://www.w3.org/1999/xhtml", "input"));
+	for (const [name, value] of Object.entries({ x: WIDTH - MARGIN - 240, y: 10, width: 240, height: 28 })) {
+		box.setAttribute(name, String(value));
+	}
+	input.placeholder = "Search (/)";
+	input.setAttribute("aria-label", "Search");
+	input.addEventListener("input", () => search(input.value));
+	box.append(input);
+	svg.append(box);
+	svg.setAttribute("width", "100%");
+	svg.removeAttribute("height");
+
+	for (const frame of frames) {
+		frame.group.addEventListener("click", () => zoom(frame));
+		frame.group.addEventListener("mouseenter", () => (status.textContent = frame.title));
+		frame.group.addEventListener("mouseleave", () => (status.textContent = resting));
+	}
+	window.addEventListener("keydown", (event) => {
+		if (event.key === "Escape") {
+			zoom(frames[0]);
+		} else if (event.key === "/" && event.target !== input) {
+			event.preventDefault();
+			input.focus();
+		}
+	});
+	search("");
+})();

@@ -1,0 +1,147 @@
+// Ties the controls to the model and the views.
+
+const TABS = ["flame", "inverse", "table", "health"];
+
+class Page {
+	/** @param {Data} data */
+	constructor(data) {
+		this.model = new Model(data);
+		this.flame = new Flame(this.model, (row) => this.pick(row));
+		this.tables = new Tables(this.model, (row) => {
+			this.pick(row);
+			byId(row < 0 ? `tab-${this.tab}` : "details").focus();
+			this.drawFlame();
+		});
+		this.timeline = new Timeline(this.model, (range) => this.choose({ range }));
+		this.search = /** @type {HTMLInputElement} */ (byId("search"));
+		this.tab = TABS[0];
+		this.picked = -1;
+		/** @type {?Choice} */
+		this.wanted = null;
+		/** @type {?boolean[]} */
+		this.marked = null;
+		byId("program").textContent = visible(data.program);
+		this.setUpPickers();
+		this.setUpTabs();
+		this.setUpTheme();
+		this.tables.drawHealth();
+		this.search.addEventListener("input", () => this.draw());
+		window.addEventListener("resize", () => this.draw());
+		window.addEventListener("keydown", (event) => {
+			if (event.key !== "/" || event.target === this.search) return;
+			event.preventDefault();
+			this.search.focus();
+		});
+		this.show(this.tab);
+	}
+
+	setUpPickers() {
+		const { data } = this.model;
+		const threads = /** @type {HTMLSelectElement} */ (byId("thread"));
+		const values = /** @type {HTMLSelectElement} */ (byId("value"));
+		const hasProcesses = data.threads.some((thread) => thread.pid !== data.threads[0].pid);
+		threads.add(new Option(`All ${data.threads.length}`));
+		for (const { name, pid, tid, count } of data.threads) {
+			threads.add(new Option(`${visible(name)} (${hasProcesses ? `${pid}/` : ""}${tid}): ${this.model.amount(count)}`));
+		}
+		for (const type of data.types) values.add(new Option(visible(type.name)));
+		values.selectedIndex = data.type;
+		byId("thread-label").hidden = !data.threads.some((thread) => thread.tid);
+		byId("value-label").hidden = data.kind === "cpu";
+		threads.addEventListener("change", () => this.choose({ thread: threads.selectedIndex - 1 }));
+		values.addEventListener("change", () => this.choose({ type: values.selectedIndex }));
+	}
+
+	setUpTabs() {
+		for (const tab of TABS) byId(`tab-${tab}`).addEventListener("click", () => this.show(tab));
+		byId("tabs").addEventListener("keydown", (event) => {
+			const step = Number(event.key === "ArrowRight") - Number(event.key === "ArrowLeft");
+			if (!step) return;
+			this.show(TABS[(TABS.indexOf(this.tab) + step + TABS.length) % TABS.length]);
+			byId(`tab-${this.tab}`).focus();
+		});
+	}
+
+	setUpTheme() {
+		const system = window.matchMedia("(prefers-color-scheme: dark)");
+		const set = (/** @type {boolean} */ dark) => {
+			document.documentElement.dataset.theme = dark ? "dark" : "light";
+			byId("theme").textContent = dark ? "Light" : "Dark";
+		};
+		const change = (/** @type {boolean} */ dark) => {
+			set(dark);
+			this.draw();
+		};
+		set(system.matches);
+		system.addEventListener("change", () => change(system.matches));
+		byId("theme").addEventListener("click", () => change(document.documentElement.dataset.theme !== "dark"));
+	}
+
+	/** While the pointer is dragged, only the last choice of each frame is worked out. @param {Partial<Choice>} change */
+	choose(change) {
+		if (!this.wanted) {
+			requestAnimationFrame(() => {
+				this.model.choose(this.wanted);
+				this.wanted = null;
+				this.show(this.tab);
+			});
+		}
+		this.wanted = { ...(this.wanted ?? this.model.choice), ...change };
+	}
+
+	/** @param {number} row */
+	pick(row) {
+		this.picked = row;
+		this.tables.drawDetails(row);
+	}
+
+	/** @param {string} chosen */
+	show(chosen) {
+		this.tab = chosen;
+		for (const tab of TABS) {
+			byId(`tab-${tab}`).setAttribute("aria-selected", String(tab === chosen));
+			byId(`tab-${tab}`).tabIndex = tab === chosen ? 0 : -1;
+		}
+		byId("flame-view").hidden = chosen !== "flame" && chosen !== "inverse";
+		byId("table-view").hidden = chosen !== "table";
+		byId("health-view").hidden = chosen !== "health";
+		this.flame.rebuild(byId("flame-view").hidden ? this.flame.inverse : chosen === "inverse");
+		this.pick(this.picked);
+		this.draw();
+	}
+
+	/** Text that is no regular expression is looked for as it is. */
+	find() {
+		const text = this.search.value;
+		let pattern = /$./;
+		try {
+			pattern = new RegExp(text, "i");
+		} catch {
+			// It may be half typed.
+		}
+		this.marked = text ? this.model.labels.map((label) => label.includes(text) || pattern.test(label)) : null;
+		this.flame.marked = this.marked ?? [];
+		byId("matched").textContent = text ? `in ${this.model.percent(this.model.widthOf(this.marked))} of stacks` : "";
+	}
+
+	drawFlame() {
+		if (!byId("flame-view").hidden) this.flame.draw();
+	}
+
+	draw() {
+		const { model } = this;
+		const { data } = model;
+		const isTime = data.kind === "cpu" && !model.choice.type;
+		byId("summary").textContent = [
+			model.amountWithUnit(model.total) + (isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
+			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
+			...(data.modules.some((module) => module.next_step) ? ["some modules are not verified: see Health"] : []),
+		].join(" \u00b7 ");
+		this.find();
+		this.timeline.draw();
+		this.drawFlame();
+		if (this.tab === "table") this.tables.drawFunctions(this.marked);
+	}
+}
+
+new Page(JSON.parse(byId("data").textContent));

@@ -1,0 +1,207 @@
+// The profile, and its sums for what the reader has chosen. Nothing here touches the page.
+"use strict";
+
+/**
+ * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string}} Callable
+ * @typedef {{path: string, own: number, cumulative: number, status: string, reason: string,
+ *   file: ?string, debug_file: ?string, next_step: ?string}} Module
+ * @typedef {{name: string, path: string, file: number, is_found: number, is_stale: number,
+ *   first: number, text: string[]}} Listing
+ * @typedef {{run: number, is_last: number, time_us: number, peak_bytes: number, path: string}} Dump
+ *
+ * @typedef {object} Data What html.c writes.
+ * @property {string} program
+ * @property {string} kind
+ * @property {boolean} is_difference
+ * @property {number} period_us
+ * @property {?number} whole_percent
+ * @property {number} lost
+ * @property {string[]} remarks
+ * @property {{pid: number, tid: number, name: string, count: number}[]} threads
+ * @property {Module[]} modules
+ * @property {Callable[]} functions
+ * @property {number[][]} lines Each is a function, a file and a line.
+ * @property {number[]} function_tree A depth and a function for each node, callers first.
+ * @property {number[]} line_tree The same with lines.
+ * @property {Dump[]} dumps
+ * @property {number[]} samples For each, the columns of Column and then its values.
+ * @property {number} slot_us The length of a step of the timeline, or 0 if there are no times.
+ * @property {number} type
+ * @property {{name: string, unit: string}[]} types
+ * @property {Listing[]} listings
+ *
+ * @typedef {object} Choice
+ * @property {number} type
+ * @property {number} thread Or -1 for all.
+ * @property {?number[]} range The first and last slot or dump, or null for the whole profile.
+ */
+
+const Column = { FUNCTION_NODE: 0, LINE_NODE: 1, THREAD: 2, SLOT: 3, IS_BASE: 4, VALUES: 5 };
+
+/** Nodes are numbered callers first, so the subtree of `node` is all from it up to `end[node]`. */
+class Tree {
+	/** @param {number[]} pairs */
+	constructor(pairs) {
+		const count = pairs.length / 2;
+		const path = [];
+		this.count = count;
+		this.row = new Int32Array(count);
+		this.parent = new Int32Array(count);
+		this.end = new Int32Array(count).fill(count);
+		this.own = new Float64Array(count);
+		this.total = new Float64Array(count);
+		for (let node = 0; node < count; node++) {
+			while (path.length > pairs[2 * node]) this.end[path.pop()] = node;
+			this.row[node] = pairs[2 * node + 1];
+			this.parent[node] = path.length ? path[path.length - 1] : -1;
+			path.push(node);
+		}
+	}
+
+	/** Adds each node's figure to all its callers'. @param {Float64Array} figures */
+	accumulate(figures) {
+		for (let node = this.count - 1; node >= 0; node--) {
+			if (this.parent[node] >= 0) figures[this.parent[node]] += figures[node];
+		}
+	}
+
+	/**
+	 * Sums by key, in which recursion counts once. A negative key leaves a node out.
+	 * @param {number} keys @param {(node: number) => number} keyOf
+	 */
+	sumBy(keys, keyOf, totals = this.total) {
+		const own = new Float64Array(keys);
+		const total = new Float64Array(keys);
+		const countedTo = new Int32Array(keys);
+		for (let node = 0; node < this.count; node++) {
+			const key = keyOf(node);
+			if (key < 0) continue;
+			own[key] += this.own[node];
+			if (node < countedTo[key]) continue;
+			total[key] += totals[node];
+			countedTo[key] = this.end[node];
+		}
+		return { own, total };
+	}
+}
+
+class Model {
+	/** @param {Data} data */
+	constructor(data) {
+		this.data = data;
+		this.stride = Column.VALUES + data.types.length;
+		this.calls = new Tree(data.function_tree);
+		this.lines = new Tree(data.line_tree);
+		this.labels = data.functions.map((each) => each.name + (each.inlined ? " (inline)" : ""));
+		// In a difference, a stack is as wide as its larger side, so that what has gone shows.
+		this.ownWidth = new Float64Array(this.calls.count);
+		this.width = new Float64Array(this.calls.count);
+		this.slots = data.dumps.length;
+		for (let at = 0; data.slot_us && at < data.samples.length; at += this.stride) {
+			this.slots = Math.max(this.slots, data.samples[at + Column.SLOT] + 1);
+		}
+		this.choose({ type: data.type, thread: -1, range: null });
+	}
+
+	/** Dumps are cumulative, so a range of them stands for its last less its first. */
+	slotSigns() {
+		const { range } = this.choice;
+		const { dumps } = this.data;
+		if (!dumps.length) {
+			return Array.from({ length: Math.max(this.slots, 1) }, (_, slot) =>
+				Number(!range || (slot >= range[0] && slot <= range[1])),
+			);
+		}
+		return dumps.map((dump, slot) => {
+			if (!range) return dump.is_last;
+			if (slot === range[1]) return 1;
+			return slot === range[0] && dump.run === dumps[range[1]].run ? -1 : 0;
+		});
+	}
+
+	/** @param {Choice} choice */
+	choose(choice) {
+		this.choice = choice;
+		const { calls, lines, ownWidth, width, data } = this;
+		const signs = this.slotSigns();
+		const baseSign = signs.includes(-1) ? 0 : -1;
+		this.isDifference = data.is_difference || signs.includes(-1);
+		this.bySlot = new Float64Array(this.slots);
+		this.total = 0;
+		this.totalWidth = 0;
+		for (const figures of [calls.own, lines.own, ownWidth]) figures.fill(0);
+		for (let at = 0, { samples } = data; at < samples.length; at += this.stride) {
+			if (choice.thread >= 0 && samples[at + Column.THREAD] !== choice.thread) continue;
+			const slot = this.slots ? samples[at + Column.SLOT] : 0;
+			const value = samples[at + Column.VALUES + choice.type];
+			let count = value * signs[slot];
+			if (samples[at + Column.IS_BASE]) count = data.dumps.length ? value * baseSign : -count;
+			else this.bySlot[slot] += value;
+			calls.own[samples[at + Column.FUNCTION_NODE]] += count;
+			lines.own[samples[at + Column.LINE_NODE]] += count;
+			ownWidth[samples[at + Column.FUNCTION_NODE]] += Math.max(count, 0);
+			this.total += count;
+		}
+		for (let node = 0; node < calls.count; node++) {
+			ownWidth[node] = Math.max(ownWidth[node], ownWidth[node] - calls.own[node]);
+			this.totalWidth += ownWidth[node];
+		}
+		width.set(ownWidth);
+		calls.accumulate(width);
+		calls.total.set(calls.own);
+		calls.accumulate(calls.total);
+		this.byFunction = calls.sumBy(this.labels.length, (node) => calls.row[node]);
+	}
+
+	/** @param {number} row */
+	neighbours(row) {
+		const { calls } = this;
+		const above = (/** @type {number} */ node) => (calls.parent[node] < 0 ? -1 : calls.row[calls.parent[node]]);
+		const keys = this.labels.length;
+		return {
+			callers: calls.sumBy(keys, (node) => (calls.row[node] === row && above(node) !== row ? above(node) : -1)).total,
+			callees: calls.sumBy(keys, (node) => (above(node) === row && calls.row[node] !== row ? calls.row[node] : -1)).total,
+		};
+	}
+
+	/** The lines of a function that have any cost. @param {number} row */
+	linesOf(row) {
+		const { lines, data } = this;
+		lines.total.set(lines.own);
+		lines.accumulate(lines.total);
+		const sums = lines.sumBy(data.lines.length, (node) => lines.row[node]);
+		return data.lines.flatMap(([owner, file, line], at) =>
+			owner === row && (sums.own[at] || sums.total[at]) ? [{ file, line, own: sums.own[at], total: sums.total[at] }] : [],
+		);
+	}
+
+	/** The width of the stacks that hold a marked function. @param {boolean[]} marked */
+	widthOf(marked) {
+		return this.calls.sumBy(1, (node) => (marked[this.calls.row[node]] ? 0 : -1), this.width).total[0];
+	}
+
+	/** @param {number} count */
+	amount(count, type = this.choice.type) {
+		const sign = this.isDifference && count > 0 ? "+" : "";
+		return sign + this.plainAmount(count, type);
+	}
+
+	/** @param {number} count */
+	plainAmount(count, type = this.choice.type) {
+		if (this.data.types[type].unit !== "bytes") return count.toLocaleString("en-US");
+		const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(count), 1)) / 10), 4);
+		return `${(count / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+	}
+
+	/** @param {number} count */
+	amountWithUnit(count) {
+		const { name, unit } = this.data.types[this.choice.type];
+		if (unit === "bytes") return this.amount(count);
+		return `${this.amount(count)} ${unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit}`;
+	}
+
+	/** @param {number} count */
+	percent(count) {
+		return `${(this.totalWidth ? (100 * count) / this.totalWidth : 0).toFixed(1)}%`;
+	}
+}

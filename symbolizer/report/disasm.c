@@ -1,0 +1,274 @@
+/* --disasm: annotated instructions, in the shape of Perl pprof's. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/disassembler.h"
+#include "report/formats.h"
+#include "unwind/unwind.h"
+
+struct cost {
+	int64_t own, cumulative;
+	const struct entry *counted_for;
+};
+
+struct hit {
+	uint64_t vaddr;
+	const struct cost *cost;
+};
+
+/* One stretch of machine code. Copies of a template have one name and a routine each. */
+struct routine {
+	const char *name;
+	struct code *code;
+	struct span span;
+	bool thumb;
+	struct cost cost;
+	VECTOR(struct hit) hits;
+};
+
+struct writer {
+	FILE *out;
+	const struct report *report;
+	VECTOR(struct routine) routines;
+	struct map routine_index;
+	/* By location. */
+	struct cost *costs;
+	size_t *routine_of; /* Plus one. */
+	struct sources sources;
+	struct pool pool;
+};
+
+static const char *holder_name(const struct profile *profile, const struct location *location)
+{
+	uint32_t outermost = location->first_frame + location->frame_count - 1;
+
+	return profile->functions.at[profile->frames.at[outermost].function].name;
+}
+
+static void place_location(struct writer *writer, uint32_t index)
+{
+	const struct report *report = writer->report;
+	const struct location *location = &report->profile->locations.at[index];
+	const char *name = holder_name(report->profile, location);
+	const struct region *region = location->mapping == NO_MAPPING
+					      ? NULL
+					      : report->region_of(report->arg, location->mapping);
+	uint64_t vaddr =
+		region ? lookup_address(location->pc - region->bias, location->is_return) : 0;
+	struct span span;
+
+	if (!region || !region->code || !region->code->module->files.binary ||
+	    !disassembler_find_function(region->code, vaddr, &span)) {
+		notice(report->notices, "%s cannot be disassembled: %s", name,
+		       region && region->code && region->code->module->files.binary
+			       ? "it is not known where it starts and ends"
+			       : "its binary is missing. Give it as PROGRAM, or with --sysroot");
+		return;
+	}
+
+	union map_value *slot =
+		map_slot(&writer->routine_index, (uintptr_t)region->code, span.start);
+
+	if (!slot->number) {
+		*PUSH(writer->routines) = (struct routine){
+			.name = name, .code = region->code, .span = span, .thumb = location->thumb
+		};
+		slot->number = writer->routines.count;
+	}
+	writer->routine_of[index] = (size_t)slot->number;
+	*PUSH(writer->routines.at[slot->number - 1].hits) =
+		(struct hit){ vaddr, &writer->costs[index] };
+}
+
+/* A function that was inlined is shown within the ones that hold it. */
+static bool find_routines(struct writer *writer)
+{
+	const struct view *view = &writer->report->view;
+	const struct profile *profile = view->profile;
+	bool *used = allocate(profile->locations.count, sizeof(*used));
+	struct map holders = { 0 };
+
+	for (uint32_t step = 0; step < view->steps.count; step++)
+		used[view_frame(view, step)->location] =
+			view_location(view, step)->pc < PC_FIRST_MARKER;
+	EACH (frame, profile->frames)
+		if (used[frame->location] &&
+		    pattern_matches(writer->report->subject,
+				    profile->functions.at[frame->function].name))
+			map_slot(&holders,
+				 (uintptr_t)holder_name(profile,
+							&profile->locations.at[frame->location]),
+				 0)
+				->number = 1;
+	for (uint32_t i = 0; i < profile->locations.count; i++)
+		if (used[i] &&
+		    map_get(&holders, (uintptr_t)holder_name(profile, &profile->locations.at[i]), 0)
+			    .number)
+			place_location(writer, i);
+
+	bool matched = holders.count;
+
+	map_deinit(&holders);
+	free(used);
+	return matched;
+}
+
+static void charge(struct cost *cost, const struct entry *entry, bool is_leaf)
+{
+	cost->own += is_leaf ? entry->count : 0;
+	cost->cumulative += cost->counted_for == entry ? 0 : entry->count;
+	cost->counted_for = entry;
+}
+
+static void add_up(struct writer *writer)
+{
+	const struct view *view = &writer->report->view;
+
+	EACH (entry, view->entries) {
+		for (uint32_t step = entry->step; step != NO_STEP;
+		     step = view->steps.at[step].caller) {
+			uint32_t location = view_frame(view, step)->location;
+
+			if (!writer->routine_of[location])
+				continue;
+			charge(&writer->costs[location], entry, step == entry->step);
+			charge(&writer->routines.at[writer->routine_of[location] - 1].cost, entry,
+			       step == entry->step);
+		}
+	}
+}
+
+static void print_cost(const struct writer *writer, const struct routine *routine, struct span span)
+{
+	struct cost sum = { 0 };
+
+	for (size_t i = RANK(routine->hits, span.end - 1);
+	     i-- && routine->hits.at[i].vaddr >= span.start;) {
+		sum.own += routine->hits.at[i].cost->own;
+		sum.cumulative += routine->hits.at[i].cost->cumulative;
+	}
+	fprintf(writer->out, "%6s %6s ", report_amount_or_dot(writer->report, sum.own).text,
+		report_amount_or_dot(writer->report, sum.cumulative).text);
+}
+
+static struct frame place_of(struct writer *writer, const struct routine *routine, uint64_t vaddr)
+{
+	struct source_frame frames[MODULE_MAX_INLINED];
+	struct frame place = { .location = (uint32_t)(routine->hits.at->cost - writer->costs) };
+
+	if (module_source_frames(routine->code->module, vaddr, frames) && frames->file) {
+		place.file = pool_intern(&writer->pool, frames->file);
+		place.line = frames->line;
+	}
+	return place;
+}
+
+static void print_source_line(struct writer *writer, const struct routine *routine,
+			      const struct frame *place, struct span span)
+{
+	const char *text = source_line(sources_open(&writer->sources, place), place->line);
+
+	print_cost(writer, routine, span);
+	fprintf(writer->out, "%5u: ", place->line);
+	text_print_source(writer->out, text ? text + strspn(text, " \t") : "(no source)");
+	fputc('\n', writer->out);
+}
+
+static void print_code(struct writer *writer, const struct routine *routine, disassembly code)
+{
+	const char *file = "";
+
+	for (size_t first = 0, end; first < code.count; first = end) {
+		struct frame place = place_of(writer, routine, code.at[first].vaddr);
+
+		for (end = first + 1; end < code.count; end++) {
+			struct frame next = place_of(writer, routine, code.at[end].vaddr);
+
+			if (next.file != place.file || next.line != place.line)
+				break;
+		}
+		if (place.file != file) {
+			fputs("-------------------- ", writer->out);
+			text_print(writer->out, place.file ? place.file : "??", "");
+			fputc('\n', writer->out);
+			file = place.file;
+		}
+		if (place.line)
+			print_source_line(
+				writer, routine, &place,
+				(struct span){ code.at[first].vaddr,
+					       code.at[end - 1].vaddr + code.at[end - 1].size });
+		for (const struct disassembled *line = &code.at[first]; line < code.at + end;
+		     line++) {
+			print_cost(writer, routine,
+				   (struct span){ line->vaddr, line->vaddr + line->size });
+			fprintf(writer->out, "   %8" PRIx64 ": ", line->vaddr);
+			text_print_source(writer->out, line->text);
+			fputc('\n', writer->out);
+		}
+	}
+}
+
+static bool print_routine(struct writer *writer, struct routine *routine)
+{
+	const struct report *report = writer->report;
+	disassembly code = { 0 };
+	struct error err;
+
+	if (!disassemble(routine->code, routine->span, routine->thumb, &writer->pool, &code,
+			 &err)) {
+		notice(report->notices, "%s cannot be disassembled: %s", routine->name, err.text);
+		return false;
+	}
+	fputs("ROUTINE ====================== ", writer->out);
+	text_print(writer->out, routine->name, "");
+	fprintf(writer->out, "\n%6s %6s ", report_amount(report, routine->cost.own).text,
+		report_amount(report, routine->cost.cumulative).text);
+	text_print(writer->out, report_unit(report), "");
+	fprintf(writer->out, " (flat, cumulative) %.1f%% of total\n",
+		percent((double)routine->cost.cumulative, (double)report->view.total));
+	SORT(routine->hits, compare_first_u64);
+	print_code(writer, routine, code);
+	RELEASE(code);
+	return true;
+}
+
+static int by_cost(const void *left, const void *right)
+{
+	const struct routine *a = left, *b = right;
+
+	if (a->cost.cumulative != b->cost.cumulative)
+		return COMPARE(b->cost.cumulative, a->cost.cumulative);
+	return a->name != b->name ? strcmp(a->name, b->name)
+				  : COMPARE(a->span.start, b->span.start);
+}
+
+bool disasm_write(FILE *out, const struct report *report, struct error *err)
+{
+	size_t locations = report->profile->locations.count;
+	struct writer writer = { .out = out,
+				 .report = report,
+				 .costs = allocate(locations, sizeof(*writer.costs)),
+				 .routine_of = allocate(locations, sizeof(*writer.routine_of)),
+				 .sources = { .search = &report->options->sources,
+					      .profile = report->profile,
+					      .notices = report->notices } };
+	bool matched = find_routines(&writer), printed = false;
+
+	add_up(&writer);
+	SORT(writer.routines, by_cost);
+	EACH (routine, writer.routines) {
+		printed |= print_routine(&writer, routine);
+		RELEASE(routine->hits);
+	}
+	RELEASE(writer.routines);
+	map_deinit(&writer.routine_index);
+	free(writer.costs);
+	free(writer.routine_of);
+	sources_deinit(&writer.sources);
+	pool_deinit(&writer.pool);
+	return printed ||
+	       (matched ? fail(err, "--disasm: nothing that matches could be disassembled")
+			: report_no_match(report, err));
+}

@@ -1,0 +1,210 @@
+/* --flamegraph: an SVG that is a whole picture with no script, and zooms and searches with one. */
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/assets.h"
+#include "report/formats.h"
+
+/* flame.js has these too. */
+#define WIDTH 1200
+#define MARGIN 10
+#define CHARACTER_WIDTH 6.7
+#define ROW 17
+#define HEAD 62
+#define FOOT 32
+/* Narrower frames are left out. It is far below a pixel, so that zooming has something to show. */
+#define NARROWEST 1e-4
+
+struct flame {
+	FILE *out;
+	const struct report *report;
+	struct tree tree;
+	double *widths; /* By node. */
+	double width, largest_change;
+	size_t depth;
+};
+
+/* In a difference, a stack is as wide as its larger side, so that what has gone still shows. */
+static void measure(struct flame *flame)
+{
+	const struct tree *tree = &flame->tree;
+	double *widths = flame->widths = allocate(tree->nodes.count, sizeof(*widths));
+
+	EACH (entry, tree->view->entries)
+		widths[tree->step_nodes[entry->step]] += fmax((double)entry->count, 0);
+	for (size_t i = 0; i < tree->nodes.count; i++)
+		widths[i] = fmax(widths[i], widths[i] - (double)tree->nodes.at[i].own);
+	for (size_t i = tree->nodes.count; i--;) {
+		uint32_t parent = tree->nodes.at[i].parent;
+
+		*(parent == NO_NODE ? &flame->width : &widths[parent]) += widths[i];
+		flame->largest_change =
+			fmax(flame->largest_change, fabs((double)tree->nodes.at[i].total));
+	}
+}
+
+static bool is_drawn(const struct flame *flame, uint32_t node)
+{
+	return flame->widths[node] > 0 && flame->widths[node] >= NARROWEST * flame->width;
+}
+
+static void print_fill(const struct flame *flame, uint32_t index)
+{
+	const struct node *node = &flame->tree.nodes.at[index];
+	const struct row *row = &flame->tree.rows.at[node->row];
+	const struct profile *profile = flame->report->profile;
+	uint32_t mapping = profile->locations.at[row->frame->location].mapping;
+	const char *name = tree_function(&flame->tree, row)->name;
+	int shade = (int)(hash_bytes(name, strlen(name)) % 36);
+	int red = 245, green = 140 + 2 * shade, blue = 85;
+
+	if (flame->report->view.has_base) {
+		int pale = 238 - (int)(150 * sqrt(fabs((double)node->total) /
+						  fmax(flame->largest_change, 1)));
+
+		red = node->total > 0 ? 245 : pale;
+		blue = node->total < 0 ? 245 : pale;
+		green = node->total < 0 ? (pale + 238) / 2 : pale;
+	} else if (*name == '[') {
+		red = green = blue = 205;
+	} else if (mapping != NO_MAPPING && !profile->mappings.at[mapping].is_program) {
+		red = 125 + shade;
+		green = 180 + shade;
+		blue = 225;
+	}
+	fprintf(flame->out, "#%02x%02x%02x", red, green, blue);
+}
+
+static void print_fitted(FILE *out, const char *name, double width)
+{
+	size_t room = (size_t)fmax((width - 6) / CHARACTER_WIDTH, 0), length = strlen(name);
+
+	if (room < 3)
+		return;
+
+	size_t kept = length <= room ? length : room - 2;
+
+	while (kept && (name[kept] & 0xc0) == 0x80)
+		kept--;
+
+	char *text = string_format("%.*s%s", (int)kept, name, kept < length ? ".." : "");
+
+	text_print_xml(out, text);
+	free(text);
+}
+
+/* `start` and `width` are shares of the whole. */
+static void begin_frame(const struct flame *flame, const char *name, int64_t count, double start,
+			double width, size_t depth)
+{
+	const struct report *report = flame->report;
+	double x = MARGIN + start * (WIDTH - 2 * MARGIN), pixels = width * (WIDTH - 2 * MARGIN);
+	size_t y = HEAD + (flame->depth - depth) * ROW;
+	FILE *out = flame->out;
+
+	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"><title>", start, width);
+	text_print_xml(out, name);
+	fprintf(out, " (%s%s", report->view.has_base && count > 0 ? "+" : "",
+		report_size(report, count).text);
+	text_print_xml(out, report_size_unit(report).text);
+	fprintf(out, ", %.2f%%)</title>", percent((double)count, flame->width));
+	fprintf(out, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"", x, y,
+		pixels, ROW - 1);
+}
+
+static void end_frame(struct flame *flame, const char *name, double start, double width,
+		      size_t depth)
+{
+	fprintf(flame->out, "\"/><text x=\"%.2f\" y=\"%zu\">",
+		MARGIN + 3 + start * (WIDTH - 2 * MARGIN),
+		HEAD + (flame->depth - depth) * ROW + 12);
+	print_fitted(flame->out, text_visible(&flame->tree.pool, name, ""),
+		     width * (WIDTH - 2 * MARGIN));
+	fputs("</text></g>\n", flame->out);
+}
+
+/* Without `draw`, it only finds the depth. */
+static void lay_out(struct flame *flame, bool draw)
+{
+	VECTOR(double) starts = { 0 }; /* Of the next frame, by depth. */
+
+	(void)PUSH(starts);
+	WALK (walk, &flame->tree) {
+		const struct node *node = &flame->tree.nodes.at[walk.node];
+		const char *name = flame->tree.rows.at[node->row].label;
+		double start = starts.at[starts.count - 1],
+		       width = flame->widths[walk.node] / fmax(flame->width, 1);
+
+		if (walk.leaving) {
+			starts.count--;
+			continue;
+		}
+		starts.at[starts.count - 1] += width;
+		if (!is_drawn(flame, walk.node)) {
+			walk.leaving = true;
+			continue;
+		}
+		flame->depth = MAX(flame->depth, starts.count);
+		if (draw) {
+			begin_frame(flame, name, node->total, start, width, starts.count);
+			print_fill(flame, walk.node);
+			end_frame(flame, name, start, width, starts.count);
+		}
+		*PUSH(starts) = start;
+	}
+	RELEASE(starts);
+}
+
+static void print_head(const struct flame *flame, size_t height)
+{
+	const struct report *report = flame->report;
+	FILE *out = flame->out;
+
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %zu\" width=\"%d\" "
+		"height=\"%zu\">\n"
+		"<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfdfb\"/>\n"
+		"<text id=\"heading\" x=\"%d\" y=\"26\">",
+		WIDTH, height, WIDTH, height, asset_flame_style, MARGIN);
+	text_print_xml(out, report->title);
+	fprintf(out, ": %s%s", report->view.has_base && report->view.total > 0 ? "+" : "",
+		report_size(report, report->view.total).text);
+	text_print_xml(out, report_size_unit(report).text);
+	if (report->profile->kind != KIND_CPU) {
+		fputs(" of ", out);
+		text_print_xml(out, report->profile->types[report->view.type].name);
+	}
+	fprintf(out, "%s</text>\n<text class=\"note\" x=\"%d\" y=\"46\">%s</text>\n",
+		report->view.has_base ? " against the base" : "", MARGIN,
+		report->view.has_base ? "Red has grown and blue has shrunk. A stack is as wide as "
+					"the larger of its two costs."
+				      : "Width is cost, and callers are below. Orange is the "
+					"program, blue a library, grey unknown.");
+}
+
+bool flame_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	struct flame flame = { .out = out, .report = report };
+
+	report_tree(report, &flame.tree, true);
+	measure(&flame);
+	lay_out(&flame, false);
+
+	size_t height = HEAD + (flame.depth + 1) * ROW + FOOT;
+
+	print_head(&flame, height);
+	fputs("<g id=\"frames\">\n", out);
+	begin_frame(&flame, "all", report->view.total, 0, 1, 0);
+	fputs("#dddddd", out);
+	end_frame(&flame, "all", 0, 1, 0);
+	lay_out(&flame, true);
+	fprintf(out,
+		"</g>\n<text id=\"status\" x=\"%d\" "
+		"y=\"%zu\"/>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		MARGIN, height - 12, asset_flame_script);
+	free(flame.widths);
+	tree_deinit(&flame.tree);
+	return true;
+}

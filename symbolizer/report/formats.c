@@ -1,0 +1,163 @@
+#include "report/formats.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+const struct report_format report_formats[] = {
+	{ .name = "text",
+	  .help = "a table of functions by their own cost (the default)",
+	  .write = text_write,
+	  .endings = ".txt .text" },
+	{ .name = "top", .help = "the same", .write = text_write },
+	{ .name = "tree",
+	  .help = "the same, with each one's callers and callees",
+	  .write = callers_write },
+	{ .name = "peek",
+	  .subject = "REGEX",
+	  .help = "the callers and callees of some functions",
+	  .write = callers_write },
+	{ .name = "list",
+	  .subject = "REGEX",
+	  .help = "their source, with the cost of each line",
+	  .write = list_write },
+	{ .name = "disasm",
+	  .subject = "REGEX",
+	  .help = "their instructions, with the cost of each",
+	  .write = disasm_write },
+	{ .name = "threads",
+	  .help = "a table of threads",
+	  .write = threads_write,
+	  .keeping = KEEP_THREADS },
+	{ .name = "modules",
+	  .help = "a table of the program and its libraries",
+	  .write = modules_write },
+	{ .name = "growth",
+	  .help = "the call sites that keep growing over heap dumps",
+	  .write = growth_write },
+	{ .name = "leaks",
+	  .help = "the direct and indirect leaks of a leak check",
+	  .write = leaks_write },
+	{ .name = "html",
+	  .help = "one page with every view, which works offline",
+	  .write = html_write,
+	  .endings = ".html .htm",
+	  .keeping = KEEP_TIMELINE },
+	{ .name = "flamegraph",
+	  .help = "a flame graph as SVG, with zoom and search",
+	  .write = flame_write,
+	  .endings = "flame.svg flamegraph.svg" },
+	{ .name = "dot",
+	  .help = "the call graph, for Graphviz",
+	  .write = dot_write,
+	  .endings = ".dot .gv" },
+	{ .name = "svg",
+	  .help = "the call graph as SVG",
+	  .write = graphviz_write,
+	  .endings = ".svg",
+	  .graphviz = "svg" },
+	{ .name = "pdf",
+	  .help = "... as PDF",
+	  .write = graphviz_write,
+	  .endings = ".pdf",
+	  .graphviz = "pdf",
+	  .binary = true },
+	{ .name = "png",
+	  .help = "... as PNG",
+	  .write = graphviz_write,
+	  .endings = ".png",
+	  .graphviz = "png",
+	  .binary = true },
+	{ .name = "gif",
+	  .help = "... as GIF",
+	  .write = graphviz_write,
+	  .endings = ".gif",
+	  .graphviz = "gif",
+	  .binary = true },
+	{ .name = "ps",
+	  .help = "... as PostScript",
+	  .write = graphviz_write,
+	  .endings = ".ps",
+	  .graphviz = "ps2" },
+	{ .name = "web",
+	  .help = "... in the browser",
+	  .write = graphviz_write,
+	  .graphviz = "svg",
+	  .viewer = "" },
+	{ .name = "gv",
+	  .help = "... in gv",
+	  .write = graphviz_write,
+	  .graphviz = "ps2",
+	  .viewer = "gv" },
+	{ .name = "evince",
+	  .help = "... in evince",
+	  .write = graphviz_write,
+	  .graphviz = "pdf",
+	  .viewer = "evince" },
+	{ .name = "callgrind",
+	  .help = "lines and calls, for KCachegrind",
+	  .write = callgrind_write,
+	  .endings = ".callgrind callgrind.out",
+	  .positive_by = BY_LINE },
+	{ .name = "kcachegrind",
+	  .help = "the same, in KCachegrind",
+	  .write = callgrind_write,
+	  .viewer = "kcachegrind",
+	  .positive_by = BY_LINE },
+	{ .name = "collapsed",
+	  .help = "one line per stack, for flame graph tools",
+	  .write = collapsed_write,
+	  .endings = ".collapsed .folded" },
+	{ .name = "proto",
+	  .help = "gzipped profile.proto, with every name",
+	  .write = proto_write,
+	  .endings = ".pb.gz .pprof .pb",
+	  .keeping = KEEP_THREADS,
+	  .binary = true },
+	{ .name = "raw",
+	  .help = "the profile with its names, as Perl pprof keeps it",
+	  .write = raw_write,
+	  .endings = ".raw",
+	  .binary = true,
+	  .positive_by = BY_ADDRESS },
+	{ .name = "json",
+	  .help = "functions, stacks, threads and modules as JSON",
+	  .write = json_write,
+	  .endings = ".json",
+	  .keeping = KEEP_THREADS },
+	{ .name = "samples",
+	  .help = "one line per sample, with its time, thread and addresses",
+	  .write = samples_write,
+	  .keeping = KEEP_EACH },
+	{ .name = "symbols",
+	  .help = "the name of each address on standard input",
+	  .write = symbols_write,
+	  .keeping = KEEP_EACH },
+};
+
+const size_t report_format_count = COUNT_OF(report_formats);
+
+const struct report_format *format_called(const char *name)
+{
+	for (size_t i = 0; i < report_format_count; i++)
+		if (strcmp(report_formats[i].name, name) == 0)
+			return &report_formats[i];
+	return NULL;
+}
+
+const struct report_format *format_for_file(const char *path)
+{
+	size_t length = strlen(path);
+
+	for (size_t i = 0; i < report_format_count; i++) {
+		for (const char *at = report_formats[i].endings; at && *at; at += *at == ' ') {
+			size_t size = strcspn(at, " ");
+
+			if (size <= length && strncasecmp(path + length - size, at, size) == 0)
+				return &report_formats[i];
+			at += size;
+		}
+	}
+	/* The names that KCachegrind offers to open. */
+	return starts_with(path_name(path), "callgrind.") ? format_called("callgrind") : NULL;
+}

@@ -1,0 +1,16 @@
+/* The only list of formats. Option parsing, --help, -o and the prompt all walk it. */
+#pragma once
+
+#include "report/report.h"
+
+extern const struct report_format report_formats[];
+extern const size_t report_format_count;
+
+/* Each is null if there is none. */
+const struct report_format *format_called(const char *name);
+const struct report_format *format_for_file(const char *path);
+
+report_writer text_write, modules_write, threads_write, callers_write, collapsed_write,
+	samples_write, symbols_write, list_write, disasm_write, dot_write, graphviz_write,
+	flame_write, html_write, callgrind_write, proto_write, raw_write, json_write, growth_write,
+	leaks_write;

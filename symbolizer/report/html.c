@@ -1,0 +1,241 @@
+/* --html: the page in assets/, with the profile in it as JSON. page-model.js describes the data. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/assets.h"
+#include "report/formats.h"
+#include "report/json.h"
+#include "report/listing.h"
+#include "report/series.h"
+
+#define CONTEXT 2u
+#define MOST_SOURCE_LINES 100000
+
+/* A tree as the page takes it: its nodes numbered in the order of a walk. */
+struct numbered {
+	struct tree tree;
+	uint32_t *numbers; /* By node. */
+};
+
+struct page {
+	FILE *out;
+	const struct report *report;
+	struct numbered functions, lines;
+	uint32_t *thread_places;
+	size_t *dump_places; /* By recording, plus one. */
+	struct map files;    /* From a path to its number, from 1. */
+};
+
+static void print_tree(FILE *out, const char *key, struct numbered *numbered)
+{
+	const struct tree *tree = &numbered->tree;
+	uint32_t count = 0, depth = 0;
+
+	numbered->numbers = allocate(tree->nodes.count, sizeof(*numbered->numbers));
+	fprintf(out, ",\n\"%s\":[", key);
+	WALK (walk, tree) {
+		if (walk.leaving) {
+			depth--;
+			continue;
+		}
+		fprintf(out, "%s%" PRIu32 ",%" PRIu32, count ? "," : "", depth++,
+			tree->nodes.at[walk.node].row);
+		numbered->numbers[walk.node] = count++;
+	}
+	fputc(']', out);
+}
+
+static uint64_t file_number(struct page *page, const char *file)
+{
+	union map_value *slot = map_slot(&page->files, (uintptr_t)file, 0);
+
+	return slot->number = slot->number ? slot->number : page->files.count;
+}
+
+static void print_rows(struct page *page)
+{
+	const struct tree *functions = &page->functions.tree, *lines = &page->lines.tree;
+	uint32_t *function_of = allocate(lines->rows.count, sizeof(*function_of));
+	FILE *out = page->out;
+
+	fputs(",\n\"functions\":[", out);
+	EACH (row, functions->rows) {
+		uint32_t mapping =
+			page->report->profile->locations.at[row->frame->location].mapping;
+
+		fprintf(out, "%s{\"in_library\":%d,", json_comma(row - functions->rows.at),
+			mapping != NO_MAPPING &&
+				!page->report->profile->mappings.at[mapping].is_program);
+		json_function(out, functions, row);
+		fputc('}', out);
+	}
+	for (size_t step = 0; step < functions->view->steps.count; step++)
+		function_of[lines->nodes.at[lines->step_nodes[step]].row] =
+			functions->nodes.at[functions->step_nodes[step]].row;
+	fputs("],\n\"lines\":[", out);
+	EACH (row, lines->rows)
+		fprintf(out, "%s[%" PRIu32 ",%" PRIu64 ",%u]", row == lines->rows.at ? "" : ",",
+			function_of[row - lines->rows.at], file_number(page, row->frame->file),
+			row->frame->line);
+	fputc(']', out);
+	free(function_of);
+}
+
+static void print_dumps(struct page *page)
+{
+	dump_list dumps = series_order(page->report->profile);
+
+	fputs(",\n\"dumps\":[", page->out);
+	for (size_t first = 0, length; first < dumps.count; first += length) {
+		length = series_run_length(dumps, first);
+		for (size_t i = first; i < first + length; i++) {
+			const struct recording *dump = dumps.at[i];
+
+			page->dump_places[dump - page->report->profile->recordings.at] = i + 1;
+			fprintf(page->out,
+				"%s{\"run\":%zu,\"is_last\":%d,\"time_us\":%" PRIu64
+				",\"peak_bytes\":%" PRIu64,
+				json_comma((ptrdiff_t)i), first, i + 1 == first + length,
+				dump->heap.time_us, dump->heap.peak_bytes);
+			json_text(page->out, ",", "path", dump->path);
+			fputc('}', page->out);
+		}
+	}
+	fputc(']', page->out);
+	RELEASE(dumps);
+}
+
+static void print_samples(const struct page *page)
+{
+	const struct profile *profile = page->report->profile;
+	bool has_times = profile->kind == KIND_CPU;
+	ptrdiff_t count = 0;
+
+	fputs(",\n\"samples\":[", page->out);
+	EACH (entry, page->report->view.entries) {
+		const struct sample *sample = entry->sample;
+		const struct recording *recording = &profile->recordings.at[sample->recording];
+		size_t dump = page->dump_places[sample->recording];
+
+		if (recording->is_superseded && !dump)
+			continue;
+		fprintf(page->out, "%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%d",
+			count++ ? "," : "",
+			page->functions.numbers[page->functions.tree.step_nodes[entry->step]],
+			page->lines.numbers[page->lines.tree.step_nodes[entry->step]],
+			page->thread_places[sample->thread],
+			dump ? dump - 1 : sample->time_us / MAX(profile->slot_us, 1),
+			recording->is_base);
+		for (size_t i = 0; i < profile->type_count; i++)
+			fprintf(page->out, ",%" PRId64, sample->values[i]);
+	}
+	EACH (recording, profile->recordings)
+		has_times &= !recording->is_gperftools && !recording->is_named;
+	fprintf(page->out, "],\n\"slot_us\":%" PRIu64 ",\"type\":%zu,\"types\":[",
+		has_times ? profile->slot_us : 0, page->report->view.type);
+	for (size_t i = 0; i < profile->type_count; i++) {
+		json_text(page->out, i ? ",{" : "{", "name", profile->types[i].name);
+		json_text(page->out, ",", "unit", profile->types[i].unit);
+		fputc('}', page->out);
+	}
+	fputc(']', page->out);
+}
+
+/* Returns how many lines it has. */
+static size_t print_listing(struct page *page, const struct listing *listing,
+			    struct sources *sources, size_t room)
+{
+	const struct frame *frame = listing->whole->frame;
+	const struct source *source = sources_open(sources, frame);
+	struct line_range range = listing_range(listing, source);
+	size_t first = MAX(range.first, CONTEXT + 1) - CONTEXT, count = 0;
+
+	json_text(page->out, "{", "name", listing->name);
+	json_text(page->out, ",", "path", source ? source->path : frame->file);
+	fprintf(page->out,
+		",\"file\":%" PRIu64 ",\"is_found\":%d,\"is_stale\":%d,\"first\":%zu,\"text\":[",
+		file_number(page, frame->file), source != NULL,
+		source_is_stale(sources, source, frame), first);
+	for (; range.first && count < room && first + count <= (size_t)range.last + CONTEXT &&
+	       source_line(source, first + count);
+	     count++) {
+		fputs(count ? "," : "", page->out);
+		text_print_json(page->out, source_line(source, first + count));
+	}
+	fputs("]}", page->out);
+	return count;
+}
+
+static void print_listings(struct page *page)
+{
+	const struct report *report = page->report;
+	struct sources sources = { .search = &report->options->sources,
+				   .profile = report->profile,
+				   .notices = report->notices };
+	struct listings listings;
+	size_t room = MOST_SOURCE_LINES;
+	ptrdiff_t count = 0;
+
+	listings_build(&listings, &report->view);
+	fputs(",\n\"listings\":[", page->out);
+	EACH (listing, listings.list) {
+		if (!listing->whole->frame->file)
+			continue;
+		fputs(json_comma(count++), page->out);
+		room -= print_listing(page, listing, &sources, room);
+	}
+	fputc(']', page->out);
+	listings_deinit(&listings);
+	sources_deinit(&sources);
+}
+
+static void print_data(struct page *page)
+{
+	const struct view *view = &page->report->view;
+	thread_list threads = threads_rank(view, page->thread_places);
+
+	tree_build(&page->functions.tree, view, (struct labelling){ .mark_inlined = true });
+	tree_build(&page->lines.tree, view,
+		   (struct labelling){ .granularity = BY_LINE, .mark_inlined = true });
+	fputc('{', page->out);
+	json_summary(page->out, page->report, threads);
+	print_rows(page);
+	print_tree(page->out, "function_tree", &page->functions);
+	print_tree(page->out, "line_tree", &page->lines);
+	print_dumps(page);
+	print_samples(page);
+	print_listings(page);
+	fputc('}', page->out);
+	RELEASE(threads);
+}
+
+bool html_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	struct page page = { .out = out,
+			     .report = report,
+			     .thread_places =
+				     allocate(report->profile->threads.count, sizeof(uint32_t)),
+			     .dump_places =
+				     allocate(report->profile->recordings.count, sizeof(size_t)) };
+
+	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
+	      out);
+	text_print_xml(out, report->title);
+	fprintf(out,
+		" - crossprof</title>\n<style>\n%s</style>\n</head>\n<body>\n%s"
+		"<script type=\"application/json\" id=\"data\">",
+		asset_page_style, asset_page_body);
+	print_data(&page);
+	fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", asset_page_script);
+	tree_deinit(&page.functions.tree);
+	tree_deinit(&page.lines.tree);
+	free(page.functions.numbers);
+	free(page.lines.numbers);
+	free(page.thread_places);
+	free(page.dump_places);
+	map_deinit(&page.files);
+	return true;
+}

@@ -1,0 +1,177 @@
+/* --json. docs/reports.md lists its members. */
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "report/formats.h"
+
+void json_text(FILE *out, const char *before, const char *key, const char *text)
+{
+	fprintf(out, "%s\"%s\":", before, key);
+	if (text)
+		text_print_json(out, text);
+	else
+		fputs("null", out);
+}
+
+static void print_module(FILE *out, const struct tree *tree, const struct row *row)
+{
+	const struct profile *profile = tree->view->profile;
+	const struct mapping *mapping =
+		&profile->mappings.at[profile->locations.at[row->frame->location].mapping];
+	struct module_status status = { .state = "named",
+					.reason = "the profile came with its names" };
+
+	if (mapping->module)
+		status = profile->modules.at[mapping->module - 1];
+	json_text(out, "{", "path", row->label);
+	fprintf(out, ",\"own\":%" PRId64 ",\"cumulative\":%" PRId64, row->own, row->cumulative);
+	json_text(out, ",", "status", status.state);
+	json_text(out, ",", "reason", status.reason);
+	json_text(out, ",", "file", status.file);
+	json_text(out, ",", "debug_file", status.debug_file);
+	json_text(out, ",", "next_step", status.next_step);
+	fputc('}', out);
+}
+
+static void print_modules(FILE *out, const struct view *view)
+{
+	struct tree tree;
+	ptrdiff_t count = 0;
+
+	tree_build(&tree, view, (struct labelling){ .granularity = BY_MODULE });
+
+	row_list rows = tree_rank(&tree, false);
+
+	fputs(",\n\"modules\":[", out);
+	EACH (row, rows) {
+		if (view->profile->locations.at[(*row)->frame->location].mapping == NO_MAPPING)
+			continue;
+		fputs(json_comma(count++), out);
+		print_module(out, &tree, *row);
+	}
+	fputc(']', out);
+	RELEASE(rows);
+	tree_deinit(&tree);
+}
+
+static void print_health(FILE *out, const struct profile *profile)
+{
+	uint64_t lost = 0;
+
+	EACH (recording, profile->recordings) {
+		if (recording->is_base || recording->is_superseded)
+			continue;
+		lost += recording->heap.dropped_objects;
+		for (size_t i = 0; i < LOSS_REASONS; i++)
+			lost += recording->lost[i] * recording->period_us / profile->period_us;
+	}
+	if (profile->whole_percent < 0)
+		fputs(",\n\"whole_percent\":null", out);
+	else
+		fprintf(out, ",\n\"whole_percent\":%.1f", profile->whole_percent);
+	fprintf(out, ",\"lost\":%" PRIu64 ",\"remarks\":[", lost);
+	EACH (remark, profile->remarks) {
+		fputs(json_comma(remark - profile->remarks.at), out);
+		text_print_json(out, *remark);
+	}
+	fputc(']', out);
+}
+
+void json_summary(FILE *out, const struct report *report, thread_list threads)
+{
+	static const char *const kinds[] = { NULL, "cpu", "heap", "other" };
+	const struct profile *profile = report->profile;
+
+	json_text(out, "", "program", report->title);
+	json_text(out, ",", "kind", kinds[profile->kind]);
+	json_text(out, ",", "value", profile->types[report->view.type].name);
+	json_text(out, ",", "unit", profile->types[report->view.type].unit);
+	fprintf(out, ",\"total\":%" PRId64 ",\"is_difference\":%s", report->view.total,
+		report->view.has_base ? "true" : "false");
+	if (profile->kind == KIND_CPU)
+		fprintf(out, ",\"period_us\":%" PRIu64, profile->period_us);
+	print_health(out, profile);
+	fputs(",\n\"threads\":[", out);
+	EACH (each, threads) {
+		fprintf(out, "%s{\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"count\":%" PRId64,
+			json_comma(each - threads.at), each->thread->pid, each->thread->tid,
+			each->count);
+		json_text(out, ",", "name", each->thread->name);
+		fputc('}', out);
+	}
+	fputc(']', out);
+	print_modules(out, &report->view);
+}
+
+void json_function(FILE *out, const struct tree *tree, const struct row *row)
+{
+	const struct profile *profile = tree->view->profile;
+	uint32_t mapping = profile->locations.at[row->frame->location].mapping;
+
+	json_text(out, "", "name", tree_function(tree, row)->name);
+	fprintf(out, ",\"inlined\":%s", tree_function(tree, row)->inlined ? "true" : "false");
+	json_text(out, ",", "module",
+		  mapping == NO_MAPPING ? NULL : profile->mappings.at[mapping].path);
+	json_text(out, ",", "file", row->frame->file);
+}
+
+static void print_stacks(FILE *out, const struct tree *tree, const size_t *places)
+{
+	node_list path = { 0 };
+	ptrdiff_t count = 0;
+
+	fputs(",\n\"stacks\":[", out);
+	WALK (walk, tree) {
+		if (walk.leaving || !tree->nodes.at[walk.node].own)
+			continue;
+		tree_path(tree, walk.node, &path);
+		fprintf(out, "%s{\"count\":%" PRId64 ",\"rows\":[", json_comma(count++),
+			tree->nodes.at[walk.node].own);
+		EACH (node, path)
+			fprintf(out, "%s%zu", node == path.at ? "" : ",",
+				places[tree->nodes.at[*node].row]);
+		fputs("]}", out);
+	}
+	fputc(']', out);
+	RELEASE(path);
+}
+
+bool json_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	thread_list threads = threads_rank(&report->view, NULL);
+	struct tree tree;
+
+	report_tree(report, &tree, true);
+
+	row_list rows = tree_rank(&tree, report->options->by_cumulative);
+	size_t *places = allocate(tree.rows.count, sizeof(*places));
+
+	/* In a difference, a row whose costs cancel out can still be on a stack. */
+	EACH (row, tree.rows)
+		if (!row->own && !row->cumulative &&
+		    (report->view.has_base || report->profile->recordings.at->is_named))
+			*PUSH(rows) = row;
+	fputs("{\"version\":1,", out);
+	json_summary(out, report, threads);
+	fputs(",\n\"rows\":[", out);
+	EACH (row, rows) {
+		places[*row - tree.rows.at] = (size_t)(row - rows.at);
+		fprintf(out, "%s{\"own\":%" PRId64 ",\"cumulative\":%" PRId64,
+			json_comma(row - rows.at), (*row)->own, (*row)->cumulative);
+		json_text(out, ",", "label", (*row)->label);
+		fputc(',', out);
+		json_function(out, &tree, *row);
+		fputc('}', out);
+	}
+	fputc(']', out);
+	print_stacks(out, &tree, places);
+	fputs("}\n", out);
+	free(places);
+	RELEASE(rows);
+	RELEASE(threads);
+	tree_deinit(&tree);
+	return true;
+}

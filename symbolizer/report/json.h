@@ -1,0 +1,21 @@
+/* The parts of JSON that --json and --html share. */
+#pragma once
+
+#include "report/report.h"
+#include "report/threads.h"
+
+/* Prints `before`, and then `"key":` and the text, or null. */
+void json_text(FILE *out, const char *before, const char *key, const char *text);
+
+/* The members that describe the whole profile, its threads, its modules and its health, with no
+ * braces around them. */
+void json_summary(FILE *out, const struct report *report, thread_list threads);
+
+/* A function's members, after an opening brace. */
+void json_function(FILE *out, const struct tree *tree, const struct row *row);
+
+/* What goes before the item at `place` of a list. */
+static inline const char *json_comma(ptrdiff_t place)
+{
+	return place ? ",\n" : "\n";
+}

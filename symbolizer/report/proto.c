@@ -1,0 +1,232 @@
+/* --proto: gzipped profile.proto. What samples refer to comes before them, so that a file that is
+ * cut short still reads. */
+#include "profile/proto.h"
+
+#include <string.h>
+
+#include "base/protobuf.h"
+#include "base/text.h"
+#include "base/unpack.h"
+#include "report/formats.h"
+
+struct writer {
+	const struct view *view;
+	const struct profile *profile;
+	byte_buffer head, strings, mappings, functions, locations, samples;
+	struct map string_ids, mapping_ids, function_ids, location_ids;
+	struct pool pool;
+};
+
+/* Its strings must be UTF-8, and its readers print them as they are. */
+static uint64_t string_id(struct writer *writer, const char *text)
+{
+	text = text ? text : "";
+
+	uint64_t known =
+		map_get(&writer->string_ids, (uintptr_t)pool_intern(&writer->pool, text), 0).number;
+
+	if (known)
+		return known - 1;
+
+	const char *visible = text_visible(&writer->pool, text, "");
+
+	protobuf_put_bytes(&writer->strings, PROTO_STRING,
+			   (struct bytes){ (const uint8_t *)visible, strlen(visible) });
+	known = writer->string_ids.count;
+	map_slot(&writer->string_ids, (uintptr_t)pool_intern(&writer->pool, text), 0)->number =
+		known + 1;
+	return known;
+}
+
+static void put_string(struct writer *writer, byte_buffer *message, unsigned id, const char *text)
+{
+	protobuf_put_number(message, id, string_id(writer, text));
+}
+
+static void put_and_free(byte_buffer *out, unsigned id, byte_buffer *message)
+{
+	protobuf_put_message(out, id, message);
+	RELEASE(*message);
+}
+
+/* Numbers the key, and starts its message with that, if it is new. */
+static uint64_t identify(struct map *ids, uint64_t a, uint64_t b, byte_buffer *message)
+{
+	union map_value *slot = map_slot(ids, a, b);
+
+	if (!slot->number) {
+		slot->number = ids->count;
+		protobuf_put_number(message, PROTO_ID, slot->number);
+	}
+	return slot->number;
+}
+
+static uint64_t mapping_id(struct writer *writer, uint32_t index)
+{
+	const struct mapping *mapping = &writer->profile->mappings.at[index];
+	byte_buffer message = { 0 };
+	uint64_t id = identify(&writer->mapping_ids, index, 0, &message);
+
+	if (!message.count)
+		return id;
+	protobuf_put_number(&message, PROTO_MAPPING_START, mapping->start);
+	protobuf_put_number(&message, PROTO_MAPPING_END, mapping->end);
+	protobuf_put_number(&message, PROTO_MAPPING_OFFSET, mapping->offset);
+	put_string(writer, &message, PROTO_MAPPING_PATH, mapping->path);
+	put_string(writer, &message, PROTO_MAPPING_BUILD_ID,
+		   mapping->build_id.size || !mapping->module
+			   ? hex_of(&writer->pool, mapping->build_id)
+			   : writer->profile->modules.at[mapping->module - 1].build_id);
+	/* With these, a reader does not name it again from whatever file it finds. */
+	for (unsigned field = PROTO_MAPPING_HAS_FUNCTIONS; field < PROTO_MAPPING_FIELDS; field++)
+		protobuf_put_number(&message, field, 1);
+	put_and_free(&writer->mappings, PROTO_MAPPING, &message);
+	return id;
+}
+
+/* There a function has one file, so code from an included file makes another. */
+static uint64_t function_id(struct writer *writer, const struct frame *frame)
+{
+	const struct function *function = &writer->profile->functions.at[frame->function];
+	byte_buffer message = { 0 };
+	uint64_t id = identify(&writer->function_ids, (uintptr_t)function->name,
+			       (uintptr_t)frame->file, &message);
+
+	if (!message.count)
+		return id;
+	put_string(writer, &message, PROTO_FUNCTION_NAME, function->name);
+	put_string(writer, &message, PROTO_FUNCTION_SYSTEM_NAME, function->system_name);
+	put_string(writer, &message, PROTO_FUNCTION_FILE, frame->file);
+	protobuf_put_number(&message, PROTO_FUNCTION_LINE,
+			    function->file == frame->file ? function->line : 0);
+	put_and_free(&writer->functions, PROTO_FUNCTION, &message);
+	return id;
+}
+
+static uint64_t location_id(struct writer *writer, const struct location *location)
+{
+	byte_buffer message = { 0 }, line = { 0 };
+	uint64_t id = identify(&writer->location_ids, (uintptr_t)location, 0, &message);
+
+	if (!message.count)
+		return id;
+	if (location->mapping != NO_MAPPING)
+		protobuf_put_number(&message, PROTO_LOCATION_MAPPING,
+				    mapping_id(writer, location->mapping));
+	if (location->pc < PC_FIRST_MARKER)
+		protobuf_put_number(&message, PROTO_LOCATION_ADDRESS,
+				    location->pc - location->is_return);
+	for (uint32_t i = location->first_frame; i < location->first_frame + location->frame_count;
+	     i++) {
+		if (writer->view->hidden[i])
+			continue;
+		protobuf_put_number(&line, PROTO_LINE_FUNCTION,
+				    function_id(writer, &writer->profile->frames.at[i]));
+		protobuf_put_number(&line, PROTO_LINE_NUMBER, writer->profile->frames.at[i].line);
+		put_and_free(&message, PROTO_LOCATION_LINE, &line);
+	}
+	put_and_free(&writer->locations, PROTO_LOCATION, &message);
+	return id;
+}
+
+static void put_label(struct writer *writer, byte_buffer *sample, const char *key, const char *text,
+		      uint64_t number)
+{
+	byte_buffer label = { 0 };
+
+	if (!*text && !number)
+		return;
+	put_string(writer, &label, PROTO_LABEL_KEY, key);
+	put_string(writer, &label, PROTO_LABEL_TEXT, text);
+	protobuf_put_number(&label, PROTO_LABEL_NUMBER, number);
+	put_and_free(sample, PROTO_SAMPLE_LABEL, &label);
+}
+
+static void put_sample(struct writer *writer, const struct entry *entry)
+{
+	static const char *const leaks[] = { "", "direct", "indirect" };
+	const struct view *view = writer->view;
+	const struct thread *thread = &writer->profile->threads.at[entry->sample->thread];
+	byte_buffer message = { 0 }, list = { 0 };
+
+	for (uint32_t step = entry->step; step != NO_STEP; step = view->steps.at[step].caller)
+		if (view_ends_location(view, step))
+			protobuf_put_varint(&list, location_id(writer, view_location(view, step)));
+	protobuf_put_message(&message, PROTO_SAMPLE_LOCATIONS, &list);
+	for (size_t i = 0; i < writer->profile->type_count; i++)
+		protobuf_put_varint(
+			&list,
+			(uint64_t)view_value(view, entry, i) *
+				(writer->profile->kind == KIND_CPU && i == CPU_MICROSECONDS ? 1000
+											    : 1));
+	put_and_free(&message, PROTO_SAMPLE_VALUES, &list);
+	put_label(writer, &message, "thread", thread->name, 0);
+	put_label(writer, &message, "tid", "", thread->tid);
+	put_label(writer, &message, "pid", "", thread->pid);
+	put_label(writer, &message, "leak", leaks[entry->sample->leak], 0);
+	put_and_free(&writer->samples, PROTO_SAMPLE, &message);
+}
+
+static void put_type(struct writer *writer, unsigned id, struct value_type type)
+{
+	byte_buffer message = { 0 };
+
+	put_string(writer, &message, PROTO_TYPE_NAME, type.name);
+	put_string(writer, &message, PROTO_TYPE_UNIT, type.unit);
+	put_and_free(&writer->head, id, &message);
+}
+
+static void put_head(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	struct value_type time = { profile->recordings.at->wall_clock ? "wall" : "cpu",
+				   "nanoseconds" };
+	bool is_cpu = profile->kind == KIND_CPU;
+	uint64_t elapsed_us = 0;
+
+	for (size_t i = 0; i < profile->type_count; i++)
+		put_type(writer, PROTO_SAMPLE_TYPE,
+			 is_cpu && i == CPU_MICROSECONDS ? time : profile->types[i]);
+	put_type(writer, PROTO_PERIOD_TYPE,
+		 is_cpu                       ? time
+		 : profile->kind == KIND_HEAP ? (struct value_type){ "space", "bytes" }
+					      : *profile->types);
+	protobuf_put_number(&writer->head, PROTO_PERIOD, is_cpu ? 1000 * profile->period_us : 1);
+	if (!is_cpu)
+		put_string(writer, &writer->head, PROTO_DEFAULT_TYPE,
+			   profile->types[writer->view->type].name);
+	EACH (recording, profile->recordings)
+		elapsed_us +=
+			recording->is_base || recording->is_superseded ? 0 : recording->elapsed_us;
+	protobuf_put_number(&writer->head, PROTO_DURATION, 1000 * elapsed_us);
+	/* Readers take the first mapping for the program. */
+	EACH (mapping, profile->mappings)
+		if (mapping->is_program && !writer->mapping_ids.count)
+			mapping_id(writer, (uint32_t)(mapping - profile->mappings.at));
+}
+
+bool proto_write(FILE *out, const struct report *report, struct error *err UNUSED)
+{
+	struct writer writer = { .view = &report->view, .profile = report->profile };
+	byte_buffer *parts[] = { &writer.head,      &writer.strings,   &writer.mappings,
+				 &writer.functions, &writer.locations, &writer.samples };
+	byte_buffer all = { 0 };
+
+	string_id(&writer, "");
+	put_head(&writer);
+	EACH (entry, report->view.entries)
+		if (!report->profile->recordings.at[entry->sample->recording].is_superseded)
+			put_sample(&writer, entry);
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		buffer_append(&all, (struct bytes){ parts[i]->at, parts[i]->count });
+		RELEASE(*parts[i]);
+	}
+	pack_gzip(out, (struct bytes){ all.at, all.count });
+	RELEASE(all);
+	map_deinit(&writer.string_ids);
+	map_deinit(&writer.mapping_ids);
+	map_deinit(&writer.function_ids);
+	map_deinit(&writer.location_ids);
+	pool_deinit(&writer.pool);
+	return true;
+}

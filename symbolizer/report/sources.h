@@ -1,0 +1,42 @@
+/* Source files, found on the host by the paths that the build recorded. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sysroot/search.h"
+
+/* As the user gave them. */
+struct source_search {
+	string_list folders; /* Each may be a list, with colons between. */
+	string_list maps;    /* FROM=TO */
+	string_list trims;   /* Lists of prefixes to drop. */
+	const struct search *roots;
+};
+
+struct source {
+	const char *path; /* On the host. */
+	string_list lines;
+	int64_t modified;
+};
+
+/* Set the first three members and zero the rest. */
+struct sources {
+	const struct source_search *search;
+	const struct profile *profile;
+	struct notices *notices;
+	struct map opened;
+	VECTOR(struct source *) list;
+	struct pool pool;
+};
+
+/* The file of `frame`, or null. It lasts as long as `sources`. Gives a notice if the file has
+ * changed since its module was built. */
+const struct source *sources_open(struct sources *sources, const struct frame *frame);
+
+/* Whether the file is newer than the module of `frame`. */
+bool source_is_stale(const struct sources *sources, const struct source *source,
+		     const struct frame *frame);
+
+/* From 1. Null if it has no such line, or `source` is null. */
+const char *source_line(const struct source *source, size_t number);
+
+void sources_deinit(struct sources *sources);

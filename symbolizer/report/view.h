@@ -1,0 +1,64 @@
+/* The part of a profile that a report shows: one of its values, after every filter. All formats
+ * read this, and the profile stays as it is, so that the prompt can filter it again. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define NO_STEP UINT32_MAX
+
+/* Any member may be null. */
+struct filter {
+	const char *value; /* The name of one of the profile's types. */
+	const char *focus, *ignore, *hide, *thread;
+	const char *suppressions;         /* A file. */
+	const struct thread *only_thread; /* Under any of its names. */
+};
+
+/* One shown frame of a stack. A caller comes before its callees. */
+struct step {
+	uint32_t caller, frame;
+};
+
+struct entry {
+	const struct sample *sample;
+	uint32_t step;
+	int64_t count; /* Negative for the base, and 0 for a superseded dump. */
+};
+
+struct view {
+	const struct profile *profile;
+	size_t type;
+	VECTOR(struct step) steps;
+	VECTOR(struct entry) entries;
+	bool *hidden; /* By frame. */
+	bool has_base;
+	int64_t total;
+	int64_t unfocused; /* The total before --focus and --ignore, which is pprof's "Total". */
+	int64_t suppressed[MAX_VALUES];
+};
+
+/* The caller calls view_deinit() also on failure. */
+bool view_build(struct view *view, const struct profile *profile, const struct filter *filter,
+		struct error *err);
+void view_deinit(struct view *view);
+
+/* As `count`, for any type. */
+int64_t view_value(const struct view *view, const struct entry *entry, size_t type);
+
+static inline const struct frame *view_frame(const struct view *view, uint32_t step)
+{
+	return &view->profile->frames.at[view->steps.at[step].frame];
+}
+
+static inline const struct location *view_location(const struct view *view, uint32_t step)
+{
+	return &view->profile->locations.at[view_frame(view, step)->location];
+}
+
+static inline const struct function *view_function(const struct view *view, uint32_t step)
+{
+	return &view->profile->functions.at[view_frame(view, step)->function];
+}
+
+/* Whether it is the outermost frame that is shown of its location. */
+bool view_ends_location(const struct view *view, uint32_t step);
