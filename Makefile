@@ -30,10 +30,12 @@ help:
 	@echo 'make host        the host side alone, in $(BUILD)/host'
 	@echo 'make demo        profiles a small ARM program under qemu-arm'
 	@echo 'make test        the test suite'
+	@echo 'make test-all    the same, and the slow tests, such as those in a browser'
 	@echo 'make test-board  the agent on a real ARM kernel, under qemu-system-arm'
+	@echo 'make fuzz        each parser under libFuzzer, for FUZZ_SECONDS (600)'
 	@echo 'make bench       the measured figures, beside gperftools'
 	@echo 'make lint        the formatters and linters'
-	@echo 'The last five first install the packages they lack. NO_INSTALL=1 only lists them.'
+	@echo 'The last seven first install the packages they lack. NO_INSTALL=1 only lists them.'
 	@echo 'docs/building.md has the variables.'
 
 clean:

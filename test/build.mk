@@ -6,13 +6,16 @@ JOBS ?= $(shell nproc)
 # More arguments for pytest, such as TESTS='-k sysroot'.
 TESTS ?=
 
+# How long `make fuzz` runs each target. With 0 it only replays known inputs.
+FUZZ_SECONDS ?= 600
+
 sanitizers := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 test_environment = DEBUGINFOD_URLS= PYTHONDONTWRITEBYTECODE=1 CROSSPROF_BUILD=$(abspath $(BUILD)) \
 	CROSSPROF_CACHE=$(abspath $(CACHE))
 pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini test
 parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: test test-board test-versions test-tools bench lint run-linters
+.PHONY: test test-all test-board test-versions test-tools fuzz bench lint run-linters
 
 $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_objects)
 	@mkdir -p $(@D)
@@ -24,11 +27,11 @@ $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_objects)
 test-tools: all $(HOST)/test/compare_rules
 	@$(MAKE) host HOST=$(BUILD)/host-sanitized HOST_CFLAGS='$(sanitizers)'
 
-test:
-	@toolchain/setup test
+test test-all:
+	@toolchain/setup $@
 	@test/fetch $(CACHE) root debug musl gperftools
 	@$(parallel_make) test-tools
-	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions' $(TESTS)
+	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)
 
 test-board:
 	@toolchain/setup test-board
@@ -44,6 +47,22 @@ test-versions:
 	@$(parallel_make) host HOST=$(BUILD)/host-libdwarf2 LIBDWARF_PREFIX=$(CACHE)-versions/libdwarf
 	$(pytest) -n $(JOBS) --libdwarf2 -m 'versions or reads_dwarf' $(TESTS)
 
+fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c))
+-include $(fuzz_objects:.o=.d)
+
+$(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_objects)
+	@mkdir -p $(@D)
+	$(call quiet,LD)$(host_link) -fsanitize=fuzzer $^ $(host_libraries) -o $@
+
+fuzz:
+	@toolchain/setup fuzz
+	@test/fetch $(CACHE) root
+	@$(parallel_make) all
+	@$(parallel_make) $(BUILD)/host-fuzz/test/fuzzer HOST=$(BUILD)/host-fuzz HOST_CC=clang WARNINGS=-w \
+		HOST_CFLAGS='$(sanitizers) -fsanitize=fuzzer-no-link'
+	cd test && $(test_environment) $(PYTHON) -m fuzz $(abspath $(BUILD))/host-fuzz/test/fuzzer \
+		$(FUZZ_SECONDS) $(TESTS)
+
 bench:
 	@toolchain/setup bench
 	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug
@@ -56,4 +75,4 @@ lint:
 
 # Apart, since the flags depend on what the set-up has just installed.
 run-linters:
-	@test/lint $(host_includes) $(filter -D%,$(host_optional))
+	@CACHE=$(CACHE) test/lint $(host_includes) $(filter -D%,$(host_optional))

@@ -10,14 +10,15 @@
 #endif
 
 #define CHUNK (1 << 18)
+#define XZ_MEMORY (256 << 20)
 #define EITHER_HEADER 32
 
-static bool unpack_zlib(struct bytes in, byte_buffer *out)
+static bool unpack_zlib(struct bytes in, byte_buffer *out, size_t limit)
 {
 	z_stream stream = { .next_in = in.data };
 	int status = inflateInit2(&stream, MAX_WBITS + EITHER_HEADER);
 
-	while (status == Z_OK && out->count < UNPACK_LIMIT) {
+	while (status == Z_OK && out->count <= limit) {
 		stream.avail_in = (uInt)MIN((size_t)(in.data + in.size - stream.next_in), CHUNK);
 		stream.next_out = buffer_reserve(out, CHUNK);
 		stream.avail_out = CHUNK;
@@ -29,13 +30,13 @@ static bool unpack_zlib(struct bytes in, byte_buffer *out)
 }
 
 #ifdef HAVE_ZSTD
-static bool unpack_zstd(struct bytes in, byte_buffer *out)
+static bool unpack_zstd(struct bytes in, byte_buffer *out, size_t limit)
 {
 	ZSTD_DStream *stream = ZSTD_createDStream();
 	ZSTD_inBuffer from = { in.data, in.size, 0 };
 	size_t status = 1;
 
-	for (bool moved = stream; moved && out->count < UNPACK_LIMIT;) {
+	for (bool moved = stream; moved && out->count <= limit;) {
 		ZSTD_outBuffer to = { buffer_reserve(out, CHUNK), CHUNK, 0 };
 
 		status = ZSTD_decompressStream(stream, &to, &from);
@@ -48,12 +49,12 @@ static bool unpack_zstd(struct bytes in, byte_buffer *out)
 #endif
 
 #ifdef HAVE_LZMA
-static bool unpack_xz(struct bytes in, byte_buffer *out)
+static bool unpack_xz(struct bytes in, byte_buffer *out, size_t limit)
 {
 	lzma_stream stream = { .next_in = in.data, .avail_in = in.size };
-	lzma_ret status = lzma_stream_decoder(&stream, UNPACK_LIMIT, 0);
+	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY, 0);
 
-	while (status == LZMA_OK && out->count < UNPACK_LIMIT) {
+	while (status == LZMA_OK && out->count <= limit) {
 		stream.next_out = buffer_reserve(out, CHUNK);
 		stream.avail_out = CHUNK;
 		status = lzma_code(&stream, LZMA_FINISH);
@@ -68,7 +69,7 @@ bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct erro
 {
 	static const struct {
 		const char *name, *package;
-		bool (*run)(struct bytes in, byte_buffer *out);
+		bool (*run)(struct bytes in, byte_buffer *out, size_t limit);
 	} packings[] = {
 		[PACKING_ZLIB] = { "zlib", "zlib1g-dev", unpack_zlib },
 #ifdef HAVE_ZSTD
@@ -83,13 +84,16 @@ bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct erro
 #endif
 	};
 
+	size_t limit = out->count + unpack_limit(in.size);
+
 	if (!packings[packing].run)
 		return fail(err, "it is packed with %s; install %s and build crossprof again",
 			    packings[packing].name, packings[packing].package);
-	if (in.size && packings[packing].run(in, out))
+	if (in.size && packings[packing].run(in, out, limit))
 		return true;
-	if (out->count >= UNPACK_LIMIT)
-		return fail(err, "it unpacks to more than %zu GiB", UNPACK_LIMIT >> 30);
+	if (out->count > limit)
+		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
+			    unpack_limit(in.size) >> 20);
 	return fail(err, "its %s data is cut short or damaged", packings[packing].name);
 }
 

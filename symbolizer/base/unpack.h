@@ -3,7 +3,11 @@
 
 #include "base/error.h"
 
-#define UNPACK_LIMIT ((size_t)4 << 30)
+/* Real profiles and debug data shrink about 3 to 20 times. */
+static inline size_t unpack_limit(size_t packed_size)
+{
+	return MIN(MAX(100 * packed_size, (size_t)64 << 20), (size_t)4 << 30);
+}
 
 enum packing {
 	PACKING_ZLIB, /* With a zlib or a gzip header. */

@@ -107,7 +107,7 @@ static void start_editing(struct editor *editor)
 	el_set(editor->edit, EL_EDITOR, "emacs");
 	el_set(editor->edit, EL_SIGNAL, 1);
 	el_set(editor->edit, EL_HIST, history, editor->history);
-	el_set(editor->edit, EL_ADDFN, "complete", "Complete a name", complete);
+	el_wset(editor->edit, EL_ADDFN, L"complete", L"Complete a name", complete);
 	el_set(editor->edit, EL_BIND, "^I", "complete", NULL);
 	el_set(editor->edit, EL_BIND, "^R", "em-inc-search-prev", NULL);
 }

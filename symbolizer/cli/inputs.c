@@ -63,6 +63,7 @@ static bool obtain(struct inputs *inputs, const char *path, byte_buffer *content
 	if (!inputs->search.program)
 		search_add_root(&inputs->search, path_directory(&inputs->search.pool, path),
 				ROOT_NEARBY, &inputs->notices);
+	progress_stage(&inputs->progress, "reading", NULL);
 	return file_read(path, contents, err);
 }
 

@@ -18,7 +18,7 @@ struct writer {
 	const struct profile *profile;
 	struct map ids;   /* From a kind of name and a name to its number. */
 	struct map homes; /* From a function's name to the frame that gives its file and module. */
-	struct map on_path, cost_index;
+	struct map shared, on_path, cost_index;
 	VECTOR(struct cost) costs;
 };
 
@@ -54,11 +54,27 @@ static void print_name(struct writer *writer, const char *key, const char *name)
 	fputc('\n', writer->out);
 }
 
-static const char *module_of(const struct writer *writer, const struct frame *frame)
+static const char *path_of(const struct writer *writer, const struct frame *frame)
 {
 	uint32_t mapping = writer->profile->locations.at[frame->location].mapping;
 
 	return mapping == NO_MAPPING ? NULL : writer->profile->mappings.at[mapping].path;
+}
+
+/* Code that was inlined into several modules belongs to none of them. */
+static void find_shared(struct writer *writer)
+{
+	EACH (frame, writer->profile->frames) {
+		const struct frame *home = home_of(writer, frame);
+
+		if (path_of(writer, frame) != path_of(writer, home))
+			map_slot(&writer->shared, (uintptr_t)home, 0)->number = 1;
+	}
+}
+
+static const char *module_of(const struct writer *writer, const struct frame *home)
+{
+	return map_get(&writer->shared, (uintptr_t)home, 0).number ? NULL : path_of(writer, home);
 }
 
 static void add_cost(struct writer *writer, const struct row *row, const struct frame *callee,
@@ -149,6 +165,7 @@ bool callgrind_write(FILE *out, const struct report *report, struct error *err U
 
 	tree_build(&tree, &report->view, (struct labelling){ .granularity = BY_LINE });
 	collect_costs(&writer, &tree);
+	find_shared(&writer);
 	SORT(writer.costs, by_place);
 	if (thread)
 		fprintf(out, "pid: %" PRIu64 "\nthread: %" PRIu64 "\n", thread->pid, thread->tid);
@@ -157,6 +174,7 @@ bool callgrind_write(FILE *out, const struct report *report, struct error *err U
 	RELEASE(writer.costs);
 	map_deinit(&writer.ids);
 	map_deinit(&writer.homes);
+	map_deinit(&writer.shared);
 	map_deinit(&writer.on_path);
 	map_deinit(&writer.cost_index);
 	tree_deinit(&tree);

@@ -81,7 +81,7 @@ static void place_location(struct writer *writer, uint32_t index)
 		(struct hit){ vaddr, &writer->costs[index] };
 }
 
-/* A function that was inlined is shown within the ones that hold it. */
+/* If only inlined code matches, the functions that hold it are shown. */
 static bool find_routines(struct writer *writer)
 {
 	const struct view *view = &writer->report->view;
@@ -92,15 +92,17 @@ static bool find_routines(struct writer *writer)
 	for (uint32_t step = 0; step < view->steps.count; step++)
 		used[view_frame(view, step)->location] =
 			view_location(view, step)->pc < PC_FIRST_MARKER;
-	EACH (frame, profile->frames)
-		if (used[frame->location] &&
-		    pattern_matches(writer->report->subject,
-				    profile->functions.at[frame->function].name))
-			map_slot(&holders,
-				 (uintptr_t)holder_name(profile,
-							&profile->locations.at[frame->location]),
-				 0)
-				->number = 1;
+	for (int inlined = 0; inlined < 2 && !holders.count; inlined++) {
+		EACH (frame, profile->frames) {
+			const struct function *function = &profile->functions.at[frame->function];
+			const char *holder =
+				holder_name(profile, &profile->locations.at[frame->location]);
+
+			if (used[frame->location] && function->inlined == inlined &&
+			    pattern_matches(writer->report->subject, function->name))
+				map_slot(&holders, (uintptr_t)holder, 0)->number = 1;
+		}
+	}
 	for (uint32_t i = 0; i < profile->locations.count; i++)
 		if (used[i] &&
 		    map_get(&holders, (uintptr_t)holder_name(profile, &profile->locations.at[i]), 0)

@@ -176,12 +176,11 @@ static void print_edge(const struct drawing *drawing, const struct edge *edge)
 {
 	double share = fmin(fabs((double)edge->weight) / drawing->scale, 1);
 	struct amount label = report_size(drawing->report, edge->weight);
-	const char *quote = strchr(label.text, ' ') ? "\"" : "";
 
-	fprintf(drawing->out, "N%zu -> N%zu [label=%s%s%s, weight=%d, penwidth=%.2f, color=",
+	fprintf(drawing->out, "N%zu -> N%zu [label=\"  %s\", weight=%d, penwidth=%.2f, color=",
 		drawing->numbers[edge->from - drawing->tree.rows.at],
-		drawing->numbers[edge->to - drawing->tree.rows.at], quote, label.text, quote,
-		1 + (int)(99 * share), 1 + 5 * share);
+		drawing->numbers[edge->to - drawing->tree.rows.at], label.text,
+		1 + (int)(99 * share), 1 + 4 * share);
 	print_colour(drawing, edge->weight, false);
 	fprintf(drawing->out, ", style=\"%s\"];\n",
 		edge->indirect  ? "dotted"
@@ -203,6 +202,7 @@ bool dot_write(FILE *out, const struct report *report, struct error *err UNUSED)
 	edge_list edges = graph_edges(&drawing.tree, shown);
 
 	graph_thin(&drawing.tree, &edges, drawing.least_edge,
+		   MAX(drawing.least_edge, drawing.least_node),
 		   (size_t)or_default(report->options->maxdegree, MAXDEGREE));
 	print_legend(&drawing);
 	EACH (row, drawing.rows)

@@ -1,4 +1,5 @@
-/* --flamegraph: an SVG that is a whole picture with no script, and zooms and searches with one. */
+/* --flamegraph: an SVG that is a whole picture with no script, and zooms and searches with one.
+ * The root is at the top, so that a few deep stacks do not push the rest off the screen. */
 #include <math.h>
 #include <string.h>
 
@@ -11,8 +12,8 @@
 #define MARGIN 10
 #define CHARACTER_WIDTH 6.7
 #define ROW 17
-#define HEAD 62
-#define FOOT 32
+#define HEAD 76
+#define FOOT 10
 /* Narrower frames are left out. It is far below a pixel, so that zooming has something to show. */
 #define NARROWEST 1e-4
 
@@ -100,7 +101,7 @@ static void begin_frame(const struct flame *flame, const char *name, int64_t cou
 {
 	const struct report *report = flame->report;
 	double x = MARGIN + start * (WIDTH - 2 * MARGIN), pixels = width * (WIDTH - 2 * MARGIN);
-	size_t y = HEAD + (flame->depth - depth) * ROW;
+	size_t y = HEAD + depth * ROW;
 	FILE *out = flame->out;
 
 	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"><title>", start, width);
@@ -117,8 +118,7 @@ static void end_frame(struct flame *flame, const char *name, double start, doubl
 		      size_t depth)
 {
 	fprintf(flame->out, "\"/><text x=\"%.2f\" y=\"%zu\">",
-		MARGIN + 3 + start * (WIDTH - 2 * MARGIN),
-		HEAD + (flame->depth - depth) * ROW + 12);
+		MARGIN + 3 + start * (WIDTH - 2 * MARGIN), HEAD + depth * ROW + 12);
 	print_fitted(flame->out, text_visible(&flame->tree.pool, name, ""),
 		     width * (WIDTH - 2 * MARGIN));
 	fputs("</text></g>\n", flame->out);
@@ -168,7 +168,7 @@ static void print_head(const struct flame *flame, size_t height)
 		"<style>\n%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfdfb\"/>\n"
 		"<text id=\"heading\" x=\"%d\" y=\"26\">",
 		WIDTH, height, WIDTH, height, asset_flame_style, MARGIN);
-	text_print_xml(out, report->title);
+	text_print_xml(out, path_name(report->title));
 	fprintf(out, ": %s%s", report->view.has_base && report->view.total > 0 ? "+" : "",
 		report_size(report, report->view.total).text);
 	text_print_xml(out, report_size_unit(report).text);
@@ -180,7 +180,7 @@ static void print_head(const struct flame *flame, size_t height)
 		report->view.has_base ? " against the base" : "", MARGIN,
 		report->view.has_base ? "Red has grown and blue has shrunk. A stack is as wide as "
 					"the larger of its two costs."
-				      : "Width is cost, and callers are below. Orange is the "
+				      : "Width is cost, and callers are above. Orange is the "
 					"program, blue a library, grey unknown.");
 }
 
@@ -202,8 +202,8 @@ bool flame_write(FILE *out, const struct report *report, struct error *err UNUSE
 	lay_out(&flame, true);
 	fprintf(out,
 		"</g>\n<text id=\"status\" x=\"%d\" "
-		"y=\"%zu\"/>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		MARGIN, height - 12, asset_flame_script);
+		"y=\"%d\"/>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		MARGIN, HEAD - 9, asset_flame_script);
 	free(flame.widths);
 	tree_deinit(&flame.tree);
 	return true;

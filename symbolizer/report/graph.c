@@ -75,7 +75,8 @@ edge_list graph_edges(const struct tree *tree, const bool *shown)
 	return edges;
 }
 
-void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, size_t most)
+void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, int64_t least_indirect,
+		size_t most)
 {
 	size_t *into = allocate(tree->rows.count, sizeof(*into));
 	size_t *out_of = allocate(tree->rows.count, sizeof(*out_of));
@@ -85,7 +86,8 @@ void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, size_t
 		size_t *in = &into[edge->to - tree->rows.at],
 		       *out = &out_of[edge->from - tree->rows.at];
 
-		if (*in && (ABS(edge->weight) <= least || *in >= most || *out >= most))
+		if (*in && (ABS(edge->weight) <= (edge->indirect ? least_indirect : least) ||
+			    *in >= most || *out >= most))
 			continue;
 		++*in;
 		++*out;

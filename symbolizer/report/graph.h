@@ -16,6 +16,7 @@ typedef VECTOR(struct edge) edge_list;
  * caller frees the list. */
 edge_list graph_edges(const struct tree *tree, const bool *shown);
 
-/* Drops the edges that are no heavier than `least`, and those beyond `most` into or out of a row,
- * but leaves each row one that leads to it. */
-void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, size_t most);
+/* Drops the edges that are no heavier than their `least`, and those beyond `most` into or out of a
+ * row, but leaves each row one that leads to it. */
+void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, int64_t least_indirect,
+		size_t most);

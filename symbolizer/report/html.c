@@ -223,7 +223,7 @@ bool html_write(FILE *out, const struct report *report, struct error *err UNUSED
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>",
 	      out);
-	text_print_xml(out, report->title);
+	text_print_xml(out, path_name(report->title));
 	fprintf(out,
 		" - crossprof</title>\n<style>\n%s</style>\n</head>\n<body>\n%s"
 		"<script type=\"application/json\" id=\"data\">",

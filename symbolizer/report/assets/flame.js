@@ -34,8 +34,9 @@
 		const end = target.start + target.width;
 		const scale = (WIDTH - 2 * MARGIN) / target.width;
 		for (const frame of frames) {
-			const overlaps = frame.start < end - SLACK && frame.start + frame.width > target.start + SLACK;
-			const isCaller = overlaps && frame.y > target.y;
+			const overlaps =
+				frame.start < end - SLACK && frame.start + frame.width > target.start + SLACK;
+			const isCaller = overlaps && frame.y < target.y;
 			frame.group.classList.toggle("away", !overlaps);
 			frame.group.classList.toggle("caller", isCaller);
 			if (!overlaps) continue;
@@ -72,13 +73,22 @@
 				countedTo = frame.start + frame.width;
 			}
 		}
-		resting = text ? `Matched: ${(100 * share).toFixed(1)}%` : "Click a frame to zoom in. Escape zooms out.";
+		resting = text
+			? `Matched: ${(100 * share).toFixed(1)}%`
+			: "Click a frame to zoom in. Escape zooms out.";
 		status.textContent = resting;
 	}
 
 	const box = document.createElementNS(svg.namespaceURI, "foreignObject");
-	const input = /** @type {HTMLInputElement} */ (document.createElementNS("http://www.w3.org/1999/xhtml", "input"));
-	for (const [name, value] of Object.entries({ x: WIDTH - MARGIN - 240, y: 10, width: 240, height: 28 })) {
+	const input = /** @type {HTMLInputElement} */ (
+		document.createElementNS("http://www.w3.org/1999/xhtml", "input")
+	);
+	for (const [name, value] of Object.entries({
+		x: WIDTH - MARGIN - 240,
+		y: 10,
+		width: 240,
+		height: 28,
+	})) {
 		box.setAttribute(name, String(value));
 	}
 	input.placeholder = "Search (/)";
@@ -86,8 +96,12 @@
 	input.addEventListener("input", () => search(input.value));
 	box.append(input);
 	svg.append(box);
+	const height = Number(svg.getAttribute("height"));
+	const fill = () => svg.setAttribute("height", String((height * window.innerWidth) / WIDTH));
 	svg.setAttribute("width", "100%");
-	svg.removeAttribute("height");
+	svg.setAttribute("preserveAspectRatio", "xMinYMin");
+	window.addEventListener("resize", fill);
+	fill();
 
 	for (const frame of frames) {
 		frame.group.addEventListener("click", () => zoom(frame));

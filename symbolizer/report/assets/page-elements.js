@@ -7,7 +7,10 @@ function byId(id) {
 
 /** Shows control characters, as the other reports do. @param {string} text */
 function visible(text) {
-	return text.replace(/[^\t -~\u00a0-\uffff]/g, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
+	return text.replace(
+		/[^\t -~\u00a0-\uffff]/g,
+		(character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`,
+	);
 }
 
 /** @param {string} tag @param {string} className @param {...(string|Node)} children */

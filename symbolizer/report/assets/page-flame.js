@@ -28,8 +28,13 @@ class Flame {
 		/** @type {Box[][]} */
 		this.levels = [];
 		/** @type {Frame} */
-		this.root = this.zoomed = this.cursor = { row: -1, parent: null, width: 0, count: 0, nodes: [] };
-		this.canvas.addEventListener("mousemove", (event) => this.describe(this.frameAt(event) ?? this.cursor));
+		this.root =
+			this.zoomed =
+			this.cursor =
+				{ row: -1, parent: null, width: 0, count: 0, nodes: [] };
+		this.canvas.addEventListener("mousemove", (event) =>
+			this.describe(this.frameAt(event) ?? this.cursor),
+		);
 		this.canvas.addEventListener("mouseleave", () => this.describe(this.cursor));
 		this.canvas.addEventListener("click", (event) => this.enter(this.frameAt(event)));
 		this.canvas.addEventListener("keydown", (event) => this.onKey(event));
@@ -39,9 +44,16 @@ class Flame {
 	/** Follows the model, and stays zoomed in as far as the same frames are there. @param {boolean} inverse */
 	rebuild(inverse) {
 		const path = [];
-		for (let at = this.zoomed; at.parent && inverse === this.inverse; at = at.parent) path.unshift(at.row);
+		for (let at = this.zoomed; at.parent && inverse === this.inverse; at = at.parent)
+			path.unshift(at.row);
 		this.inverse = inverse;
-		this.root = { row: -1, parent: null, width: this.model.totalWidth, count: this.model.total, nodes: [] };
+		this.root = {
+			row: -1,
+			parent: null,
+			width: this.model.totalWidth,
+			count: this.model.total,
+			nodes: [],
+		};
 		this.zoomed = this.root;
 		for (const row of path) {
 			const next = this.childrenOf(this.zoomed).find((child) => child.row === row);
@@ -54,11 +66,19 @@ class Flame {
 	/** @param {Frame} parent */
 	calleesOf(parent) {
 		const { calls, width } = this.model;
-		const [first, end] = parent.parent ? [parent.nodes[0] + 1, calls.end[parent.nodes[0]]] : [0, calls.count];
+		const [first, end] = parent.parent
+			? [parent.nodes[0] + 1, calls.end[parent.nodes[0]]]
+			: [0, calls.count];
 		const children = [];
 		for (let node = first; node < end; node = calls.end[node]) {
 			if (!width[node]) continue;
-			children.push({ row: calls.row[node], parent, width: width[node], count: calls.total[node], nodes: [node] });
+			children.push({
+				row: calls.row[node],
+				parent,
+				width: width[node],
+				count: calls.total[node],
+				nodes: [node],
+			});
 		}
 		return children;
 	}
@@ -78,7 +98,8 @@ class Flame {
 			child.nodes.push(leaf, node);
 		};
 		for (let node = 0; !parent.parent && node < calls.count; node++) add(node, node);
-		for (let at = 0; at < parent.nodes.length; at += 2) add(parent.nodes[at], calls.parent[parent.nodes[at + 1]]);
+		for (let at = 0; at < parent.nodes.length; at += 2)
+			add(parent.nodes[at], calls.parent[parent.nodes[at + 1]]);
 		return [...children.values()].sort((a, b) => b.width - a.width || a.row - b.row);
 	}
 
@@ -93,7 +114,8 @@ class Flame {
 		const scale = pixels / Math.max(this.zoomed.width, 1);
 		this.levels = [];
 		for (let at = this.zoomed; at; at = at.parent) {
-			if (this.levels.length < MOST_CALLERS || !at.parent) this.levels.unshift([{ frame: at, x: 0, pixels }]);
+			if (this.levels.length < MOST_CALLERS || !at.parent)
+				this.levels.unshift([{ frame: at, x: 0, pixels }]);
 		}
 		while (this.levels.length < MOST_LEVELS) {
 			const next = [];
@@ -119,7 +141,10 @@ class Flame {
 			return tint(frame.count > 0 ? 5 : 215, Math.sqrt(Math.abs(frame.count) / frame.width));
 		}
 		if (!callable || callable.name.startsWith("[")) return tint(0, 0);
-		return tint((callable.in_library ? 195 : 20) + ((frame.row * 7) % 26), callable.inlined ? 0.65 : 1);
+		return tint(
+			(callable.in_library ? 195 : 20) + ((frame.row * 7) % 26),
+			callable.inlined ? 0.65 : 1,
+		);
 	}
 
 	/** @param {Frame} frame */
@@ -148,13 +173,21 @@ class Flame {
 				if (room < 3) continue;
 				const name = this.nameOf(frame);
 				context.fillStyle = text;
-				context.fillText(name.length <= room ? name : `${name.slice(0, room - 1)}\u2026`, x + 4, y + FRAME_HEIGHT / 2);
+				context.fillText(
+					name.length <= room ? name : `${name.slice(0, room - 1)}\u2026`,
+					x + 4,
+					y + FRAME_HEIGHT / 2,
+				);
 			}
 		});
 		this.describe(this.cursor);
 		byId("legend").textContent = [
-			this.inverse ? "The top row is where the cost is; below each frame are its callers." : "Below each frame is what it calls.",
-			this.model.isDifference ? "Red has grown and blue has shrunk." : "Orange is the program, blue a library, grey unknown.",
+			this.inverse
+				? "The top row is where the cost is; below each frame are its callers."
+				: "Below each frame is what it calls.",
+			this.model.isDifference
+				? "Red has grown and blue has shrunk."
+				: "Orange is the program, blue a library, grey unknown.",
 			"Click or Enter zooms in, Escape zooms out, and the arrow keys move.",
 			this.levels.length === MOST_LEVELS ? "Zoom in to see deeper frames." : "",
 		].join(" ");
@@ -188,8 +221,14 @@ class Flame {
 		const below = (this.levels[level + 1] ?? []).map((box) => box.frame);
 		/** @type {Record<string, Frame>} */
 		const moves = {
-			ArrowUp: frames.length === 1 ? this.levels[level - 1]?.find((box) => box.frame === this.cursor.parent)?.frame ?? this.root : this.cursor.parent,
-			ArrowDown: below.filter((frame) => frame.parent === this.cursor || below.length === 1).sort((a, b) => b.width - a.width)[0],
+			ArrowUp:
+				frames.length === 1
+					? (this.levels[level - 1]?.find((box) => box.frame === this.cursor.parent)?.frame ??
+						this.root)
+					: this.cursor.parent,
+			ArrowDown: below
+				.filter((frame) => frame.parent === this.cursor || below.length === 1)
+				.sort((a, b) => b.width - a.width)[0],
 			ArrowLeft: frames[frames.indexOf(this.cursor) - 1],
 			ArrowRight: frames[frames.indexOf(this.cursor) + 1],
 		};
@@ -200,7 +239,10 @@ class Flame {
 			this.draw();
 			const views = byId("views");
 			const y = level * FRAME_HEIGHT;
-			views.scrollTop = Math.min(Math.max(views.scrollTop, y + 4 * FRAME_HEIGHT - views.clientHeight), y - FRAME_HEIGHT);
+			views.scrollTop = Math.min(
+				Math.max(views.scrollTop, y + 4 * FRAME_HEIGHT - views.clientHeight),
+				y - FRAME_HEIGHT,
+			);
 		} else {
 			return;
 		}

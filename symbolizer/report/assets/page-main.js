@@ -20,7 +20,8 @@ class Page {
 		this.wanted = null;
 		/** @type {?boolean[]} */
 		this.marked = null;
-		byId("program").textContent = visible(data.program);
+		byId("program").textContent = visible(data.program.replace(/.*\//, ""));
+		byId("program").title = visible(data.program);
 		this.setUpPickers();
 		this.setUpTabs();
 		this.setUpTheme();
@@ -42,7 +43,11 @@ class Page {
 		const hasProcesses = data.threads.some((thread) => thread.pid !== data.threads[0].pid);
 		threads.add(new Option(`All ${data.threads.length}`));
 		for (const { name, pid, tid, count } of data.threads) {
-			threads.add(new Option(`${visible(name)} (${hasProcesses ? `${pid}/` : ""}${tid}): ${this.model.amount(count)}`));
+			threads.add(
+				new Option(
+					`${visible(name)} (${hasProcesses ? `${pid}/` : ""}${tid}): ${this.model.amount(count)}`,
+				),
+			);
 		}
 		for (const type of data.types) values.add(new Option(visible(type.name)));
 		values.selectedIndex = data.type;
@@ -74,7 +79,9 @@ class Page {
 		};
 		set(system.matches);
 		system.addEventListener("change", () => change(system.matches));
-		byId("theme").addEventListener("click", () => change(document.documentElement.dataset.theme !== "dark"));
+		byId("theme").addEventListener("click", () =>
+			change(document.documentElement.dataset.theme !== "dark"),
+		);
 	}
 
 	/** While the pointer is dragged, only the last choice of each frame is worked out. @param {Partial<Choice>} change */
@@ -119,9 +126,13 @@ class Page {
 		} catch {
 			// It may be half typed.
 		}
-		this.marked = text ? this.model.labels.map((label) => label.includes(text) || pattern.test(label)) : null;
+		this.marked = text
+			? this.model.labels.map((label) => label.includes(text) || pattern.test(label))
+			: null;
 		this.flame.marked = this.marked ?? [];
-		byId("matched").textContent = text ? `in ${this.model.percent(this.model.widthOf(this.marked))} of stacks` : "";
+		byId("matched").textContent = text
+			? `in ${this.model.percent(this.model.widthOf(this.marked))} of stacks`
+			: "";
 	}
 
 	drawFlame() {
@@ -133,9 +144,12 @@ class Page {
 		const { data } = model;
 		const isTime = data.kind === "cpu" && !model.choice.type;
 		byId("summary").textContent = [
-			model.amountWithUnit(model.total) + (isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
+			model.amountWithUnit(model.total) +
+				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
 			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
-			...(data.modules.some((module) => module.next_step) ? ["some modules are not verified: see Health"] : []),
+			...(data.modules.some((module) => module.next_step)
+				? ["some modules are not verified: see Health"]
+				: []),
 		].join(" \u00b7 ");
 		this.find();
 		this.timeline.draw();

@@ -156,11 +156,16 @@ class Model {
 	/** @param {number} row */
 	neighbours(row) {
 		const { calls } = this;
-		const above = (/** @type {number} */ node) => (calls.parent[node] < 0 ? -1 : calls.row[calls.parent[node]]);
+		const above = (/** @type {number} */ node) =>
+			calls.parent[node] < 0 ? -1 : calls.row[calls.parent[node]];
 		const keys = this.labels.length;
 		return {
-			callers: calls.sumBy(keys, (node) => (calls.row[node] === row && above(node) !== row ? above(node) : -1)).total,
-			callees: calls.sumBy(keys, (node) => (above(node) === row && calls.row[node] !== row ? calls.row[node] : -1)).total,
+			callers: calls.sumBy(keys, (node) =>
+				calls.row[node] === row && above(node) !== row ? above(node) : -1,
+			).total,
+			callees: calls.sumBy(keys, (node) =>
+				above(node) === row && calls.row[node] !== row ? calls.row[node] : -1,
+			).total,
 		};
 	}
 
@@ -171,13 +176,16 @@ class Model {
 		lines.accumulate(lines.total);
 		const sums = lines.sumBy(data.lines.length, (node) => lines.row[node]);
 		return data.lines.flatMap(([owner, file, line], at) =>
-			owner === row && (sums.own[at] || sums.total[at]) ? [{ file, line, own: sums.own[at], total: sums.total[at] }] : [],
+			owner === row && (sums.own[at] || sums.total[at])
+				? [{ file, line, own: sums.own[at], total: sums.total[at] }]
+				: [],
 		);
 	}
 
 	/** The width of the stacks that hold a marked function. @param {boolean[]} marked */
 	widthOf(marked) {
-		return this.calls.sumBy(1, (node) => (marked[this.calls.row[node]] ? 0 : -1), this.width).total[0];
+		return this.calls.sumBy(1, (node) => (marked[this.calls.row[node]] ? 0 : -1), this.width)
+			.total[0];
 	}
 
 	/** @param {number} count */

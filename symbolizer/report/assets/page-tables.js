@@ -14,26 +14,37 @@ class Tables {
 
 	/** @param {number} count */
 	costCells(count) {
-		return [element("td", "number", this.model.amount(count)), element("td", "number note", this.model.percent(count))];
+		return [
+			element("td", "number", this.model.amount(count)),
+			element("td", "number note", this.model.percent(count)),
+		];
 	}
 
 	/** @param {number} row */
 	nameCell(row) {
-		return element("td", "", button("link", this.model.labels[row], () => this.pick(row)));
+		return element(
+			"td",
+			"",
+			button("link", this.model.labels[row], () => this.pick(row)),
+		);
 	}
 
 	/** @param {string} column @param {?boolean[]} marked */
 	heading(column, marked) {
 		const isCost = column === "Own" || column === "Total";
 		const sort = button("link", column, () => {
-			this.order = { column, descending: this.order.column === column ? !this.order.descending : isCost };
+			this.order = {
+				column,
+				descending: this.order.column === column ? !this.order.descending : isCost,
+			};
 			this.drawFunctions(marked);
 			byId(sort.id).focus();
 		});
 		const cell = element("th", isCost ? "number" : "", sort);
 		sort.id = `sort-${column.toLowerCase()}`;
 		if (isCost) cell.setAttribute("colspan", "2");
-		if (column === this.order.column) cell.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
+		if (column === this.order.column)
+			cell.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
 		return cell;
 	}
 
@@ -42,32 +53,62 @@ class Tables {
 		const { labels, byFunction, data } = this.model;
 		const modules = data.functions.map((each) => (each.module ?? "").replace(/.*\//, ""));
 		/** @type {Record<string, ArrayLike<number|string>>} */
-		const columns = { Own: byFunction.own, Total: byFunction.total, Function: labels, Module: modules };
+		const columns = {
+			Own: byFunction.own,
+			Total: byFunction.total,
+			Function: labels,
+			Module: modules,
+		};
 		const keys = columns[this.order.column];
-		const compare = (/** @type {number|string} */ a, /** @type {number|string} */ b) => Number(a > b) - Number(a < b);
+		const compare = (/** @type {number|string} */ a, /** @type {number|string} */ b) =>
+			Number(a > b) - Number(a < b);
 		const rows = [...labels.keys()]
 			.filter((row) => (byFunction.own[row] || byFunction.total[row]) && (!marked || marked[row]))
-			.sort((a, b) => compare(keys[a], keys[b]) * (this.order.descending ? -1 : 1) || compare(labels[a], labels[b]));
-		const lines = rows.slice(0, this.limit).map((row) =>
-			element("tr", "", ...this.costCells(byFunction.own[row]), ...this.costCells(byFunction.total[row]),
-				this.nameCell(row), element("td", "note word", modules[row])),
-		);
+			.sort(
+				(a, b) =>
+					compare(keys[a], keys[b]) * (this.order.descending ? -1 : 1) ||
+					compare(labels[a], labels[b]),
+			);
+		const lines = rows
+			.slice(0, this.limit)
+			.map((row) =>
+				element(
+					"tr",
+					"",
+					...this.costCells(byFunction.own[row]),
+					...this.costCells(byFunction.total[row]),
+					this.nameCell(row),
+					element("td", "note word", modules[row]),
+				),
+			);
 		const view = byId("table-view");
-		view.replaceChildren(table("", Object.keys(columns).map((column) => this.heading(column, marked)), lines));
+		view.replaceChildren(
+			table(
+				"",
+				Object.keys(columns).map((column) => this.heading(column, marked)),
+				lines,
+			),
+		);
 		if (!rows.length) view.append(element("p", "note", "No function is left to show."));
 		if (rows.length <= this.limit) return;
-		view.append(button("", `Show more of the other ${rows.length - this.limit}`, () => {
-			const shown = this.limit;
-			this.limit *= 2;
-			this.drawFunctions(marked);
-			view.querySelectorAll("tbody")[0].children[shown].querySelector("button").focus();
-		}));
+		view.append(
+			button("", `Show more of the other ${rows.length - this.limit}`, () => {
+				const shown = this.limit;
+				this.limit *= 2;
+				this.drawFunctions(marked);
+				view.querySelectorAll("tbody")[0].children[shown].querySelector("button").focus();
+			}),
+		);
 	}
 
 	/** @param {string} title @param {Float64Array} counts */
 	neighbourTable(title, counts) {
-		const rows = [...counts.keys()].filter((row) => counts[row]).sort((a, b) => Math.abs(counts[b]) - Math.abs(counts[a]));
-		const lines = rows.slice(0, MOST_NEIGHBOURS).map((row) => element("tr", "", ...this.costCells(counts[row]), this.nameCell(row)));
+		const rows = [...counts.keys()]
+			.filter((row) => counts[row])
+			.sort((a, b) => Math.abs(counts[b]) - Math.abs(counts[a]));
+		const lines = rows
+			.slice(0, MOST_NEIGHBOURS)
+			.map((row) => element("tr", "", ...this.costCells(counts[row]), this.nameCell(row)));
 		const rest = rows.length - lines.length;
 		return [
 			element("h3", "", title),
@@ -81,19 +122,40 @@ class Tables {
 		const byLine = new Map(costs.map((cost) => [cost.line, cost]));
 		const most = costs.reduce((largest, cost) => Math.max(largest, Math.abs(cost.total)), 1);
 		const numbers = new Set([...listing.text.map((_, at) => listing.first + at), ...byLine.keys()]);
-		const amount = (/** @type {number} */ count) => element("td", "number", count ? this.model.amount(count) : "");
-		const lines = [...numbers].sort((a, b) => a - b).map((number) => {
-			const cost = byLine.get(number);
-			const line = element("tr", "", amount(cost?.own), amount(cost?.total), element("td", "number note", String(number)),
-				element("td", "", listing.text[number - listing.first] ?? ""));
-			if (cost) line.style.background = `rgb(var(--heat) / ${0.08 + (0.4 * Math.abs(cost.total)) / most})`;
-			return line;
-		});
-		let warning = listing.is_stale ? "This file is newer than the build, so these may be the wrong lines." : "";
-		if (!listing.is_found) warning = "This file was not found. Give crossprof its folder with --source-path.";
-		else if (!listing.text.length) warning = "Its text was left out, to keep the page small. See it with --list.";
-		const headings = [...["Own", "Total", "Line"].map((text) => element("th", "number", text)), element("th", "")];
-		return [element("p", "note", listing.path), element("p", "warning", warning), table("source", headings, lines)];
+		const amount = (/** @type {number} */ count) =>
+			element("td", "number", count ? this.model.amount(count) : "");
+		const lines = [...numbers]
+			.sort((a, b) => a - b)
+			.map((number) => {
+				const cost = byLine.get(number);
+				const line = element(
+					"tr",
+					"",
+					amount(cost?.own),
+					amount(cost?.total),
+					element("td", "number note", String(number)),
+					element("td", "", listing.text[number - listing.first] ?? ""),
+				);
+				if (cost)
+					line.style.background = `rgb(var(--heat) / ${0.08 + (0.4 * Math.abs(cost.total)) / most})`;
+				return line;
+			});
+		let warning = listing.is_stale
+			? "This file is newer than the build, so these may be the wrong lines."
+			: "";
+		if (!listing.is_found)
+			warning = "This file was not found. Give crossprof its folder with --source-path.";
+		else if (!listing.text.length)
+			warning = "Its text was left out, to keep the page small. See it with --list.";
+		const headings = [
+			...["Own", "Total", "Line"].map((text) => element("th", "number", text)),
+			element("th", ""),
+		];
+		return [
+			element("p", "note", listing.path),
+			element("p", "warning", warning),
+			table("source", headings, lines),
+		];
 	}
 
 	/** @param {number} row Or -1 for none. */
@@ -109,16 +171,29 @@ class Tables {
 			const own = listing.name === name ? costs.filter((cost) => cost.file === listing.file) : [];
 			return own.length ? this.sourceTable(listing, own) : [];
 		});
-		const cost = (/** @type {number} */ count) => `${model.amountWithUnit(count)} (${model.percent(count)})`;
+		const cost = (/** @type {number} */ count) =>
+			`${model.amountWithUnit(count)} (${model.percent(count)})`;
 		details.replaceChildren(
 			button("close", "Close", () => this.pick(-1)),
 			element("h2", "", model.labels[row]),
 			element("p", "note", module ?? ""),
-			element("p", "", `Own: ${cost(model.byFunction.own[row])}. Total: ${cost(model.byFunction.total[row])}.`),
+			element(
+				"p",
+				"",
+				`Own: ${cost(model.byFunction.own[row])}. Total: ${cost(model.byFunction.total[row])}.`,
+			),
 			...this.neighbourTable("Callers", callers),
 			...this.neighbourTable("Callees", callees),
 			element("h3", "", "Source"),
-			...(source.length ? source : [element("p", "note", "No lines are known. Build with -g, or give crossprof the debug file.")]),
+			...(source.length
+				? source
+				: [
+						element(
+							"p",
+							"note",
+							"No lines are known. Build with -g, or give crossprof the debug file.",
+						),
+					]),
 		);
 	}
 
@@ -127,17 +202,36 @@ class Tables {
 		const { data } = model;
 		const lines = data.modules.map((module) => {
 			const files = [module.file, module.debug_file].filter(Boolean).join(", with ");
-			const about = [files, module.reason, module.next_step].filter(Boolean).map((text) => element("p", "", text));
-			return element("tr", "", element("td", "", module.path),
-				...[module.own, module.cumulative].map((count) => element("td", "number", model.plainAmount(count, data.type))),
-				element("td", module.next_step ? "word warning" : "word", module.status), element("td", "note", ...about));
+			const about = [files, module.reason, module.next_step]
+				.filter(Boolean)
+				.map((text) => element("p", "", text));
+			return element(
+				"tr",
+				"",
+				element("td", "", module.path),
+				...[module.own, module.cumulative].map((count) =>
+					element("td", "number", model.plainAmount(count, data.type)),
+				),
+				element("td", module.next_step ? "word warning" : "word", module.status),
+				element("td", "note", ...about),
+			);
 		});
-		const headings = ["Module", "Own", "Total", "Status", "Why"].map((text, at) => element("th", at === 1 || at === 2 ? "number" : "", text));
+		const headings = ["Module", "Own", "Total", "Status", "Why"].map((text, at) =>
+			element("th", at === 1 || at === 2 ? "number" : "", text),
+		);
 		byId("health-view").replaceChildren(
-			element("p", "", data.whole_percent === null
-				? "The profile does not say how many of its stacks are whole."
-				: `${data.whole_percent.toFixed(1)}% of stacks are whole. Any others start at [incomplete].`),
-			element("p", data.lost ? "warning" : "", `Lost ${data.kind === "heap" ? "allocations" : "samples"}: ${data.lost}`),
+			element(
+				"p",
+				"",
+				data.whole_percent === null
+					? "The profile does not say how many of its stacks are whole."
+					: `${data.whole_percent.toFixed(1)}% of stacks are whole. Any others start at [incomplete].`,
+			),
+			element(
+				"p",
+				data.lost ? "warning" : "",
+				`Lost ${data.kind === "heap" ? "allocations" : "samples"}: ${data.lost}`,
+			),
 			element("h3", "", "Modules, over the whole profile"),
 			table("modules", headings, lines),
 			element("h3", "", data.remarks.length ? "What crossprof reported" : ""),

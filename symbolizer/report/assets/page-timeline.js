@@ -14,10 +14,14 @@ class Timeline {
 		byId("timeline").hidden = model.slots < 2;
 		// Dumps stand at their times, if all are of one run and have them.
 		const { dumps } = model.data;
-		const timed = dumps.length > 1 && dumps.every((dump, at) => !dump.run && (!at || dump.time_us > dumps[at - 1].time_us));
+		const timed =
+			dumps.length > 1 &&
+			dumps.every((dump, at) => !dump.run && (!at || dump.time_us > dumps[at - 1].time_us));
 		const start = timed ? dumps[0].time_us : 0;
 		this.centres = Array.from({ length: model.slots }, (_, slot) =>
-			timed ? 0.01 + (0.98 * (dumps[slot].time_us - start)) / (dumps[dumps.length - 1].time_us - start) : (slot + 0.5) / model.slots,
+			timed
+				? 0.01 + (0.98 * (dumps[slot].time_us - start)) / (dumps[dumps.length - 1].time_us - start)
+				: (slot + 0.5) / model.slots,
 		);
 
 		let anchor = -1;
@@ -32,8 +36,12 @@ class Timeline {
 		});
 		this.canvas.addEventListener("pointermove", (event) => anchor >= 0 && drag(event));
 		this.canvas.addEventListener("lostpointercapture", () => (anchor = -1));
-		this.from.addEventListener("input", () => choose([+this.from.value, Math.max(+this.from.value, +this.to.value)]));
-		this.to.addEventListener("input", () => choose([Math.min(+this.from.value, +this.to.value), +this.to.value]));
+		this.from.addEventListener("input", () =>
+			choose([+this.from.value, Math.max(+this.from.value, +this.to.value)]),
+		);
+		this.to.addEventListener("input", () =>
+			choose([Math.min(+this.from.value, +this.to.value), +this.to.value]),
+		);
 		byId("reset").addEventListener("click", () => choose(null));
 	}
 
@@ -54,10 +62,13 @@ class Timeline {
 	describe(first, last) {
 		const { data, choice } = this.model;
 		const seconds = (/** @type {number} */ slot) => ((slot * data.slot_us) / 1e6).toFixed(2);
-		if (!data.dumps.length) return `${seconds(first)} s to ${seconds(last + 1)} s. Drag over the chart to choose.`;
+		if (!data.dumps.length)
+			return `${seconds(first)} s to ${seconds(last + 1)} s. Drag over the chart to choose.`;
 		if (!choice.range) return "The last dump. Click another, or drag for the growth between two.";
 		const isGrowth = first < last && data.dumps[first].run === data.dumps[last].run;
-		return isGrowth ? `Growth from ${this.nameOf(first)} to ${this.nameOf(last)}` : this.nameOf(last);
+		return isGrowth
+			? `Growth from ${this.nameOf(first)} to ${this.nameOf(last)}`
+			: this.nameOf(last);
 	}
 
 	/** @param {CanvasRenderingContext2D} context @param {number} peak @param {(slot: number) => number[]} pointOf */
@@ -80,7 +91,8 @@ class Timeline {
 		context.arc(x, y, 7, 0, 2 * Math.PI);
 		context.stroke();
 		const between = Math.max(...dumps.map((dump) => dump.peak_bytes));
-		const isHigher = types[model.choice.type].name === "inuse_space" && between > model.bySlot[peak];
+		const isHigher =
+			types[model.choice.type].name === "inuse_space" && between > model.bySlot[peak];
 		return `Peak: ${model.plainAmount(model.bySlot[peak])} in ${this.nameOf(peak)}${isHigher ? `; ${model.plainAmount(between)} between dumps` : ""}`;
 	}
 
@@ -92,7 +104,10 @@ class Timeline {
 		const context = prepareCanvas(this.canvas, height);
 		const pixels = this.canvas.clientWidth;
 		const most = Math.max(...model.bySlot);
-		const [first, last] = model.choice.range ?? [dumps.length ? model.slots - 1 : 0, model.slots - 1];
+		const [first, last] = model.choice.range ?? [
+			dumps.length ? model.slots - 1 : 0,
+			model.slots - 1,
+		];
 		const half = dumps.length ? 6 : pixels / model.slots / 2;
 		const floor = dumps.length ? height - 5 : height;
 		const pointOf = (/** @type {number} */ slot) => [

@@ -1,0 +1,96 @@
+/* The readers of binaries: ELF, unwinding tables, and the analysis of code. */
+#include <string.h>
+
+#include "shared/ehabi.h"
+#include "targets.h"
+#include "unwind/methods.h"
+
+#define MOST_ADDRESSES 2048
+
+static bool read_word(void *source, uint32_t address, uint32_t *word)
+{
+	const struct bytes *memory = source;
+
+	if (memory->size < sizeof(*word) || address > memory->size - sizeof(*word))
+		return false;
+	memcpy(word, memory->data + address, sizeof(*word));
+	return true;
+}
+
+/* The input is memory from address 0. Its first words are the index's address and size. */
+void fuzz_ehabi(struct bytes input)
+{
+	struct ehabi_tables tables = { read_word, &input, 0, 0 };
+	struct ehabi_rule rule;
+	uint32_t start;
+
+	if (!read_word(&input, 0, &tables.index) || !read_word(&input, 4, &tables.size))
+		return;
+	for (uint32_t entry = 0; entry < MIN(tables.size / 8, MOST_ADDRESSES); entry++) {
+		if (ehabi_entry_start(&tables, entry, &start)) {
+			ehabi_find(&tables, start, &rule);
+			ehabi_find(&tables, start - 1, &rule);
+		}
+	}
+}
+
+static void visit_code(struct bytes input, uint64_t step,
+		       void (*visit)(struct code *code, uint64_t vaddr))
+{
+	struct notices notices = { 0 };
+	struct search search = { 0 };
+	struct error err;
+	struct elf_file *file = elf_file_open_bytes("input", input, &err);
+	size_t visited = 0;
+
+	if (!file)
+		return;
+
+	struct code code = { .module = module_open((struct located){ .binary = file }, &search,
+						   &notices) };
+
+	EACH (span, file->code)
+		for (uint64_t vaddr = span->start; vaddr < span->end && visited++ < MOST_ADDRESSES;
+		     vaddr += step)
+			visit(&code, vaddr);
+	code_deinit(&code);
+	module_close(code.module);
+	search_deinit(&search);
+	notices_drop(&notices);
+}
+
+static void ask_tables(struct code *code, uint64_t vaddr)
+{
+	const struct query query = { vaddr, MODE_UNKNOWN, false, FLAGS_UNKNOWN };
+	struct frame_rule rule;
+	struct span span;
+
+	method_cfi(code, &query, &rule);
+	method_exidx(code, &query, &rule);
+	module_function_span(code->module, vaddr, &span);
+}
+
+void fuzz_frame_rules(struct bytes input)
+{
+	visit_code(input, 14, ask_tables);
+}
+
+static void ask_analysis(struct code *code, uint64_t vaddr)
+{
+	const struct query query = { vaddr, (enum mode)(vaddr % 3), vaddr & 2,
+				     vaddr % FLAGS_UNKNOWN };
+	address_list exports = { 0 };
+	struct frame_rule rule;
+
+	method_analysis(code, &query, &rule);
+	method_stub(code, &query, &rule);
+	code_reaches(code, vaddr | (vaddr >> 2 & 1),
+		     code_function_start(code, vaddr + 64, query.mode));
+	module_exports(code->module, "main", &exports);
+	RELEASE(exports);
+}
+
+void fuzz_code(struct bytes input)
+{
+	visit_code(input, 22, ask_analysis);
+}

@@ -1,0 +1,34 @@
+/* libFuzzer's entry points. FUZZ_TARGET chooses the target. */
+#include <string.h>
+
+#include "targets.h"
+
+static const struct {
+	const char *name;
+	fuzz_target *run;
+} targets[] = {
+	{ "journal", fuzz_journal },
+	{ "gperftools", fuzz_gperftools },
+	{ "heap", fuzz_heap },
+	{ "maps", fuzz_maps },
+	{ "proto", fuzz_proto },
+	{ "raw", fuzz_raw },
+	{ "bundle", fuzz_bundle },
+	{ "ehabi", fuzz_ehabi },
+	{ "frame-rules", fuzz_frame_rules },
+	{ "code", fuzz_code },
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *name = getenv("FUZZ_TARGET");
+
+	for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
+		if (strcmp(name, targets[i].name) == 0) {
+			targets[i].run((struct bytes){ data, size });
+			return 0;
+		}
+	}
+	fputs("FUZZ_TARGET names no target\n", stderr);
+	abort();
+}

@@ -1,0 +1,192 @@
+/* The readers of profiles, and all that follows them. */
+#include <string.h>
+
+#include "base/cursor.h"
+#include "base/unpack.h"
+#include "profile/addresses.h"
+#include "profile/finish.h"
+#include "profile/heap.h"
+#include "profile/journal.h"
+#include "profile/proto.h"
+#include "profile/raw.h"
+#include "report/formats.h"
+#include "resolve/advice.h"
+#include "resolve/names.h"
+#include "sysroot/bundle.h"
+#include "targets.h"
+
+struct run {
+	struct notices notices;
+	struct search search;
+	struct profile profile;
+	struct resolver resolver;
+	const struct report_format *format;
+};
+
+/* FUZZ_PROGRAM is the program of the seeds, so that their samples reach the unwinder. */
+static void begin(struct run *run, struct bytes input)
+{
+	*run = (struct run){ .search.program = getenv("FUZZ_PROGRAM"),
+			     .resolver = { &run->profile, &run->search, &run->notices },
+			     .format = &report_formats[input.size % report_format_count] };
+	if (run->format->graphviz)
+		run->format = format_called("dot");
+	run->profile.keeping = run->format->keeping;
+}
+
+static const struct region *region_of(void *resolver, uint32_t mapping)
+{
+	return &resolver_bind(resolver, mapping)->region;
+}
+
+static void finish(struct run *run, bool was_read)
+{
+	struct report_options options = { .nodecount = UNSET,
+					  .maxdegree = UNSET,
+					  .nodefraction = UNSET,
+					  .edgefraction = UNSET,
+					  .stacks = true,
+					  .subject = "^[hm]",
+					  .sources.roots = &run->search };
+	struct report report = { &run->profile, &options,  run->format,   "title",
+				 &run->notices, region_of, &run->resolver };
+	struct error err;
+
+	if (was_read) {
+		FILE *nowhere = fopen("/dev/null", "w");
+
+		profile_finish(&run->profile);
+		names_resolve(&run->resolver, (struct naming_options){ 0 });
+		advice_give(&run->resolver, true);
+		report_write(nowhere, &report, &err);
+		fclose(nowhere);
+	}
+	resolver_deinit(&run->resolver);
+	profile_deinit(&run->profile);
+	search_deinit(&run->search);
+	notices_drop(&run->notices);
+}
+
+static void read_and_report(struct bytes input)
+{
+	struct error err;
+	struct run run;
+
+	begin(&run, input);
+	finish(&run, resolver_read(&run.resolver, "app.0001.heap", input, &err));
+}
+
+/* Mends each record's checksum, which a mutation would otherwise never get past. Every other size
+ * is left as it is, for the code that skips damage. */
+static void seal(byte_buffer *journal)
+{
+	struct cursor in = { .bytes = { journal->at, journal->count } };
+
+	cursor_bytes(&in, JOURNAL_HEADER_SIZE);
+	while (journal->count % 2 && cursor_remaining(&in)) {
+		size_t start = in.offset;
+
+		cursor_bytes(&in, 1);
+		cursor_bytes(&in, cursor_uleb(&in));
+
+		uint32_t sum = (uint32_t)crc32_z(0, journal->at + start, in.offset - start);
+
+		if (cursor_bytes(&in, sizeof(sum)).size)
+			memcpy(journal->at + in.offset - sizeof(sum), &sum, sizeof(sum));
+	}
+}
+
+void fuzz_journal(struct bytes input)
+{
+	byte_buffer journal = { 0 };
+
+	buffer_append(&journal, input);
+	seal(&journal);
+	journal.at = reallocate(journal.at, journal.count, 1);
+	read_and_report((struct bytes){ journal.at, journal.count });
+	RELEASE(journal);
+}
+
+void fuzz_gperftools(struct bytes input)
+{
+	if (input.size && !*input.data)
+		read_and_report(input);
+}
+
+/* After a dump's text may come a NUL and a journal. That is sealed, and wrapped as the agent does.
+ */
+void fuzz_heap(struct bytes input)
+{
+	const uint8_t *nul = heap_has_magic(input) ? memchr(input.data, 0, input.size) : NULL;
+	byte_buffer dump = { 0 }, journal = { 0 };
+
+	if (!nul) {
+		if (heap_has_magic(input))
+			read_and_report(input);
+		return;
+	}
+	buffer_append(&dump, (struct bytes){ input.data, (size_t)(nul - input.data) });
+	buffer_append(&dump, (struct bytes){ (const uint8_t *)WRAPPER_TAG, strlen(WRAPPER_TAG) });
+	buffer_append(&journal,
+		      (struct bytes){ nul + 1, (size_t)(input.data + input.size - nul) - 1 });
+	seal(&journal);
+	EACH (byte, journal) {
+		bool escaped = *byte == '\n' || *byte == '\r' || *byte == WRAPPER_ESCAPE || !*byte;
+
+		if (escaped)
+			*PUSH(dump) = WRAPPER_ESCAPE;
+		*PUSH(dump) = escaped ? *byte ^ WRAPPER_ESCAPE_XOR : *byte;
+	}
+	*PUSH(dump) = '\n';
+	dump.at = reallocate(dump.at, dump.count, 1);
+	read_and_report((struct bytes){ dump.at, dump.count });
+	RELEASE(dump);
+	RELEASE(journal);
+}
+
+void fuzz_proto(struct bytes input)
+{
+	if (proto_is_profile(input))
+		read_and_report(input);
+}
+
+void fuzz_raw(struct bytes input)
+{
+	if (raw_has_magic(input))
+		read_and_report(input);
+}
+
+void fuzz_maps(struct bytes input)
+{
+	struct run run;
+
+	begin(&run, input);
+
+	const struct reading reading = resolver_reading(&run.resolver);
+
+	addresses_read(&reading, input, (struct mapping){ 0 });
+	finish(&run, true);
+}
+
+/* The input is the archive before it is packed. */
+void fuzz_bundle(struct bytes input)
+{
+	struct memory_stream packed;
+	struct bundle bundle = { 0 };
+	struct error err;
+	struct run run;
+	bool read = false;
+
+	begin(&run, input);
+	pack_gzip(memory_stream_open(&packed), input);
+
+	struct bytes contents = memory_stream_end(&packed);
+
+	if (bundle_has_magic(contents) &&
+	    bundle_open(&bundle, "bundle", contents, &run.search, &run.notices, &err))
+		EACH (profile, bundle.profiles)
+			read |= resolver_read(&run.resolver, "bundle", *profile, &err);
+	finish(&run, read);
+	bundle_close(&bundle);
+	free(packed.text);
+}

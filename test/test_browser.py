@@ -1,0 +1,285 @@
+"""The HTML page and the flame graph, in headless Chromium and opened from disk."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import named, recorded
+from support.paths import DATA
+from support.report import Stacks, crossprof, samples, table
+
+pytestmark = pytest.mark.heavy
+
+PROFILE = "main;parse;lex 30, main;parse 10, main;run;lex 5, main;run;alloc 55"
+ROW_HEIGHT = 19
+ENTER, ESCAPE, TAB, RIGHT, DOWN = "\ue007\ue00c\ue004\ue014\ue015"
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, *arguments, name="page.html"):
+        crossprof(*arguments, "-o", name)
+        self.driver.get(Path(name).resolve().as_uri())
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def script(self, text):
+        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        return self.driver.execute_script(f"return {text}")
+
+    def text(self, selector):
+        return self.script(f"document.querySelector({selector!r}).textContent")
+
+    def rows(self, selector):
+        cells = "(row) => [...row.cells].map((cell) => cell.textContent)"
+        return self.script(f"[...document.querySelectorAll('{selector} tbody tr')].map({cells})")
+
+    def actions(self):
+        from selenium.webdriver import ActionChains
+
+        return ActionChains(self.driver, duration=0)
+
+    def press(self, *keys):
+        self.actions().send_keys(*keys).perform()
+
+    def point(self, actions, selector, share, y):
+        box = self.script(f"document.querySelector('{selector}').getBoundingClientRect()")
+        x = box["left"] + share * box["width"]
+        actions.w3c_actions.pointer_action.move_to_location(int(x), int(box["top"] + y))
+        return actions
+
+    def click_frame(self, share, level):
+        self.point(self.actions(), "#flame", share, (level + 0.5) * ROW_HEIGHT).click().perform()
+        return self.text("#status")
+
+    def drag(self, start, end):
+        actions = self.point(self.actions(), "#chart", start, 30).click_and_hold()
+        self.point(actions, "#chart", end, 30).release().perform()
+
+    def pick(self, selector, text):
+        options = self.find(selector).find_elements("css selector", "option")
+        next(each for each in options if each.text.startswith(text)).click()
+
+    def functions(self):
+        self.find("#tab-table").click()
+        return {row[4]: (row[0], row[2]) for row in self.rows("#table-view")}
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in (
+        (
+            "headless disable-gpu disable-quic no-first-run disable-background-networking"
+            " disable-component-update disable-sync disable-dev-shm-usage window-size=1300,1000"
+            f" user-data-dir={tmp_path_factory.mktemp('chromium')}"
+        ).split()
+        + ["host-resolver-rules=MAP * ~NOTFOUND"]
+        + ["no-sandbox"] * (os.geteuid() == 0)
+    ):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture
+def browser(driver):
+    """No page may log an error, or load anything."""
+    yield Browser(driver)
+    assert driver.get_log("browser") == []
+    assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_the_flame_graph_zooms_and_inverts(browser):
+    browser.open(named.of_text("p", PROFILE))
+    assert browser.click_frame(0.9, 2) == "60 samples, 60.0%: run"
+    assert browser.click_frame(0.2, 3) == "55 samples, 55.0%: alloc"
+    assert browser.click_frame(0.5, 0) == "100 samples, 100.0%: all"
+    assert browser.click_frame(0.2, 3) == "30 samples, 30.0%: lex"
+    assert browser.rows(".callers") == [["30", "30.0%", "parse"], ["5", "5.0%", "run"]]
+    browser.find("#tab-inverse").click()
+    assert browser.click_frame(0.7, 1) == "35 samples, 35.0%: lex"
+    assert browser.click_frame(0.95, 2) == "5 samples, 5.0%: run"
+
+
+def test_the_table_sorts_and_search_narrows_it(browser):
+    browser.open(named.of_text("p", PROFILE))
+    assert list(browser.functions()) == ["alloc", "lex", "parse", "main", "run"]
+    browser.find("#sort-total").click()
+    assert list(browser.functions()) == ["main", "run", "alloc", "parse", "lex"]
+    browser.find("#sort-total").click()
+    assert list(browser.functions())[0] == "lex"
+    browser.find("#search").send_keys("^(lex|pa")
+    browser.find("#search").send_keys("rse)")
+    assert (
+        list(browser.functions()) == ["lex", "parse"]
+        and browser.text("#matched") == "in 45.0% of stacks"
+    )
+
+
+def test_a_real_profile_with_source_and_health(browser):
+    profile = recorded.shares()
+    browser.open(*profile)
+    rows, stacks = table(crossprof(*profile).stdout), Stacks(*profile)
+    assert browser.functions() == {name: tuple(map(str, row)) for name, row in rows.items()}
+    browser.driver.find_element("xpath", "//td/button[.='stage']").click()
+    assert browser.rows(".callees")[0][::2] == [str(stacks.count("heavy")), "heavy"]
+    assert [row[1] for row in browser.rows(".source") if "medium(" in row[3]] == [
+        str(stacks.count("medium"))
+    ]
+    browser.find("#tab-health").click()
+    assert {row[3] for row in browser.rows(".modules") if row[0].endswith("/shares")} == {
+        "verified"
+    }
+    assert "of stacks are whole" in browser.text(
+        "#health-view"
+    ) and "Lost samples: 0" in browser.text("#health-view")
+
+
+def test_health_names_a_missing_module(browser):
+    browser.open(DATA / "version-1.prof")
+    assert "see Health" in browser.text("#summary")
+    assert any(row[3] == "missing" and "Give the" in row[4] for row in browser.rows(".modules"))
+
+
+def test_the_thread_picker(browser):
+    profile = recorded.workers()
+    browser.open(*profile)
+    browser.pick("#thread", "worker 2")
+    rows = table(crossprof("--thread=worker 2", *profile).stdout)
+    assert browser.functions() == {name: tuple(map(str, row)) for name, row in rows.items()}
+
+
+def test_the_timeline_selects_a_range(browser):
+    profile = recorded.shares()
+    each = samples(*profile[2:])
+    browser.open(*profile)
+    browser.drag(0.25, 0.6)
+    slot = browser.script("JSON.parse(byId('data').textContent).slot_us") / 1e6
+    first, last = (int(browser.find(name).get_attribute("value")) for name in ("#from", "#to"))
+    inside = sum(s.count for s in each if first <= round(s.time * 1e6) // round(slot * 1e6) <= last)
+    assert browser.text("#summary").startswith(f"{inside} samples") and 0 < first < last
+    assert 0.2 < (last - first) * slot / each[-1].time < 0.5
+    browser.find("#reset").click()
+    assert browser.text("#summary").startswith(f"{sum(s.count for s in each)} samples")
+
+
+def test_the_keyboard_reaches_everything(browser):
+    browser.open(*recorded.shares())
+    whole = browser.text("#summary")
+    browser.press("/", "light")
+    assert browser.text("#matched").startswith("in ")
+    browser.press(TAB, TAB, RIGHT * 20)
+    assert browser.text("#summary") != whole
+    browser.press(TAB, TAB, ENTER)
+    assert browser.text("#summary") == whole
+    browser.press(TAB, TAB, DOWN * 7)
+    assert browser.text("#status").endswith(": heavy")
+    browser.press(RIGHT, ENTER)
+    assert browser.text("#details h2") == "light"
+    browser.press(ESCAPE)
+    assert browser.text("#status").endswith(": all")
+    browser.find("#tab-flame").send_keys(RIGHT * 2)
+    assert browser.find("#table-view").is_displayed()
+
+
+def test_light_and_dark(browser):
+    def brightness():
+        colours = browser.script(
+            "['backgroundColor', 'color'].map((c) => getComputedStyle(document.body)[c])"
+        )
+        return [int(re.search(r"\d+", colour)[0]) > 128 for colour in colours]
+
+    for scheme, expected in (("dark", [False, True]), ("light", [True, False])):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        browser.open(named.of_text("p", PROFILE))
+        assert brightness() == expected
+        browser.find("#theme").click()
+        assert brightness() == expected[::-1]
+
+
+def test_a_difference(browser):
+    browser.open(
+        "--base", named.of_text("old", "main;parse 50, main;gone 20"), named.of_text("p", PROFILE)
+    )
+    assert browser.click_frame(0.05, 2) == "-20 samples, -12.5%: gone"
+    assert browser.functions()["parse"] == ("-40", "-10")
+
+
+def test_memory_over_time(browser):
+    for at, size in enumerate((1024, 8192, 3072), 1):
+        named.heap_dump(f"app.{at:04}.heap", [(at, size, 10 * at, 10240 * at, [0x1000])])
+    browser.open(*sorted(Path().glob("*.heap"), reverse=True))
+    assert browser.find("#chart").get_attribute("aria-label") == "Peak: 8.0 kB in app.0002.heap"
+    assert browser.text("#summary").startswith("3.0 kB")
+    browser.drag(0.5, 0.5)
+    assert browser.text("#summary").startswith("8.0 kB")
+    browser.drag(0.1, 0.9)
+    assert browser.text("#summary").startswith("+2.0 kB")
+    browser.pick("#value", "alloc_objects")
+    assert browser.text("#summary").startswith("+20 objects")
+
+
+def test_awkward_names_run_nothing(browser):
+    browser.open(named.awkward("p"))
+    names = browser.functions()
+    assert all(named.AWKWARD[at].decode() in names for at in (0, 3, 4)) and len(names) == 11
+    for button in browser.driver.find_elements("css selector", "#table-view td button"):
+        button.click()
+    assert browser.script("[window.ran, document.images.length, document.scripts.length]") == [
+        None,
+        0,
+        2,
+    ]
+    browser.open("p", name="flame.svg")
+    browser.press("/", "script")
+    assert browser.script("window.ran") is None and browser.text("#status") == "Matched: 0.8%"
+
+
+def test_an_empty_profile(browser):
+    browser.open("--focus=nothing", named.of_text("p", PROFILE))
+    assert browser.functions() == {} and browser.text("#summary").startswith("0 samples")
+    browser.open("--focus=nothing", "p", name="flame.svg")
+    assert "0 samples" in browser.text("#heading")
+
+
+def test_100000_stacks(browser):
+    """`make bench` times it. Here the page only has to be right, and to stay small."""
+    browser.open(named.many("p", 100000))
+    assert browser.text("#summary").startswith("100,000 samples")
+    assert browser.click_frame(0.5, 1) == "100,000 samples, 100.0%: main"
+    assert len(browser.functions()) == 200
+    assert browser.script("document.querySelectorAll('*').length") < 5000
+
+
+def test_the_svg_zooms_and_searches(browser):
+    def frame(name):
+        return browser.driver.find_element(
+            "xpath", f"//*[@data-x][starts-with(., '{name} (')]/*[2]"
+        )
+
+    browser.open(named.of_text("p", PROFILE), name="flame.svg")
+    whole = frame("all").rect["width"]
+    frame("run").click()
+    assert (
+        abs(frame("alloc").rect["width"] / whole - 55 / 60) < 0.01
+        and not frame("parse").is_displayed()
+    )
+    browser.press(ESCAPE, "/", "lex|parse")
+    assert (
+        frame("parse").is_displayed()
+        and browser.script("document.querySelectorAll('.match').length") == 3
+    )
+    browser.find("#heading").click()
+    assert browser.text("#status") == "Matched: 45.0%"

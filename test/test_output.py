@@ -1,0 +1,216 @@
+"""Where reports go, the terminal, and the prompt."""
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import named, recorded
+from support.paths import ENVIRONMENT, TOP, run
+from support.report import BUILDS, crossprof, tool
+from support.terminal import Terminal
+
+PROFILE = "main;parse;lex 30, main;parse_more 10, main;run;alloc 60"
+PROMPT = r"\(pprof\) "
+
+
+@pytest.mark.parametrize(
+    "name, flag",
+    [
+        ("a.txt", "text"),
+        ("a", "text"),
+        ("a.HTML", "html"),
+        ("a.flame.svg", "flamegraph"),
+        ("a.svg", "svg"),
+        ("a.dot", "dot"),
+        ("a.folded", "collapsed"),
+        ("callgrind.out.7", "callgrind"),
+        ("a.json", "json"),
+    ],
+)
+def test_the_ending_picks_the_format(name, flag):
+    assert crossprof(named.of_text("p", PROFILE), "-o", name).stdout == ""
+    assert Path(name).read_text() == crossprof(f"--{flag}", "p").stdout
+    assert sorted(os.listdir()) == sorted([name, "p"])
+
+
+def test_output_that_is_refused():
+    named.of_text("p.pb.gz", PROFILE)
+    before = Path("p.pb.gz").read_bytes()
+    assert "its ending names no format" in crossprof("p.pb.gz", "-o", "a.xyz", status=2).stderr
+    assert (
+        "cannot write to no/a.txt: No such"
+        in crossprof("p.pb.gz", "-o", "no/a.txt", status=1).stderr
+    )
+    assert "is one of the inputs" in crossprof("p.pb.gz", "-o", "./p.pb.gz", status=1).stderr
+    assert "No space left" in crossprof("--text", "p.pb.gz", "-o", "/dev/full", status=1).stderr
+    assert Path("p.pb.gz").read_bytes() == before and os.listdir() == ["p.pb.gz"]
+
+
+@pytest.mark.parametrize("action", [signal.SIG_IGN, signal.SIG_DFL])
+def test_a_failed_or_killed_write_leaves_the_old_file(action):
+    def limit():
+        signal.signal(signal.SIGXFSZ, action)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    named.of_text("p", PROFILE)
+    Path("a.html").write_text("old")
+    result = run(tool("crossprof"), "p", "-o", "a.html", check=False, preexec_fn=limit)
+    assert result.returncode == (1 if action == signal.SIG_IGN else -signal.SIGXFSZ)
+    assert Path("a.html").read_text() == "old" and not [
+        n for n in os.listdir() if n[0] == "a" and n != "a.html"
+    ]
+    assert action == signal.SIG_DFL or "cannot write to a.html: File too large" in result.stderr
+
+
+def test_a_link_is_written_through():
+    Path("link.json").symlink_to("target")
+    Path("target").touch()
+    crossprof(named.of_text("p", PROFILE), "-o", "link.json")
+    assert Path("link.json").is_symlink() and json.loads(Path("target").read_text())["total"] == 100
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    named.write("p", [(["main", f"f{at}"], 1) for at in range(20000)])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": ENVIRONMENT}
+    with subprocess.Popen([tool("crossprof"), "--text", "p"], **pipes) as child:
+        assert child.stdout.readline() == b"Total: 20000 samples\n"
+        child.stdout.close()
+        assert child.stderr.read() == b"" and child.wait() == 0
+
+
+@pytest.mark.parametrize("flag", ["--proto", "--png", "--pdf", "--raw"])
+def test_binary_output_stays_off_the_terminal(flag):
+    with Terminal(tool("crossprof"), flag, named.of_text("p", PROFILE)) as terminal:
+        status, text = terminal.finish()
+    assert status == 2 and "not sent to a terminal" in text and len(text) < 200
+
+
+def test_slow_work_shows_progress_on_a_terminal_only():
+    data = Path(named.of_text("p", PROFILE)).read_bytes()
+    os.mkfifo("slow")
+    with open("out", "w") as out, Terminal(tool("crossprof"), "slow", stdout=out) as terminal:
+        terminal.until(r"crossprof: reading.*\(1 s\)")
+        Path("slow").write_bytes(data)
+        assert terminal.finish()[1].endswith("\r\x1b[K")
+    assert Path("out").read_text() == crossprof("p").stdout and crossprof("p").stderr == ""
+
+
+@pytest.fixture
+def prompt():
+    env = {"BROWSER": str(Path("browser").resolve()), "TMPDIR": str(Path.cwd())}
+    binary = tool("crossprof").parents[2] / BUILDS[-1] / "bin/crossprof"
+    with Terminal(binary, *recorded.shares(), env=env) as terminal:
+        terminal.until(PROMPT)
+
+        def ask(keys):
+            terminal.type(keys + "\n")
+            terminal.until("\n")
+            return re.sub(PROMPT + "$", "", terminal.until(PROMPT))
+
+        ask.terminal = terminal
+        yield ask
+        terminal.type("quit\n")
+        assert terminal.finish()[0] == 0
+
+
+def test_prompt_commands_are_the_reports(prompt):
+    for command, flags in (
+        ("top", ["--nodecount=10"]),
+        ("top3 -cum", ["--nodecount=3", "--cum"]),
+        ("text 2 --lines", ["--nodecount=2", "--lines"]),
+        ("list ^stage", ["--list=^stage"]),
+        ("disasm light", ["--disasm=light"]),
+        ("peek stage", ["--peek=stage"]),
+        ("threads", ["--threads"]),
+    ):
+        assert prompt(command) == crossprof(*flags, *recorded.shares()).stdout
+    assert all(f"  {name}" in prompt("help") for name in ("top", "list", "disasm", "web", "focus"))
+
+
+def test_prompt_settings_last_and_arguments_do_not(prompt):
+    assert prompt("focus medium") == ""
+    assert "heavy" not in prompt("text") and prompt("options").endswith("focus=medium\n")
+    assert "missing closing parenthesis" in prompt("focus=(") and "heavy" not in prompt("text")
+    assert prompt("focus") == "" and "heavy" in prompt("text")
+    assert "heavy" not in prompt("text -heavy") and "medium" not in prompt("text heavy")
+    assert "medium" in prompt("text")
+    assert "there is no command 'tpo'" in prompt("tpo") and "needs a pattern" in prompt("list")
+    assert "start crossprof again" in prompt("noinlines")
+
+
+def test_prompt_writes_files_and_starts_the_browser(prompt):
+    Path("browser").write_text('#!/bin/sh\ncp "$1" shown\n')
+    Path("browser").chmod(0o755)
+    prompt("web")
+    assert "heavy" in Path("shown").read_text()
+    assert "wrote profile001.html" in prompt("html") and "wrote profile002.html" in prompt("html")
+    prompt("collapsed > out")
+    assert Path("out").read_text() == crossprof("--collapsed", *recorded.shares()).stdout
+
+
+def test_prompt_history_completion_and_interrupt(prompt):
+    expected = crossprof("--peek=pipeline", *recorded.shares()).stdout
+    assert prompt("pee\t pipel\t") == expected
+    prompt("threads")
+    assert prompt("\x1b[A\x1b[A") == expected
+    prompt.terminal.type("half a line")
+    prompt.terminal.until("line")
+    prompt.terminal.type("\x03")
+    prompt.terminal.until(PROMPT)
+    assert prompt("peek pipeline") == expected
+
+
+def test_commands_from_a_pipe():
+    named.of_text("p", PROFILE)
+    result = crossprof("--interactive", "p", input="ignore run\r\ncollapsed\n")
+    assert result.stdout == "main;parse;lex 30\nmain;parse_more 10\n"
+
+
+def test_every_flag_of_perl_pprof_works_or_says_why_not():
+    usage = run("google-pprof", "--help", check=False)
+    flags = set(re.findall(r"^ +(--[\w-]+)(=?)", usage.stdout + usage.stderr, re.M))
+    assert len(flags) > 45
+    for flag, has_value in flags:
+        words = [tool("crossprof"), "--version", flag + ("=1" if has_value else "")]
+        result = run(*words, check=False)
+        assert result.returncode == 0 or "does not apply: " in result.stderr, result.stderr
+
+
+def test_spellings():
+    named.of_text("p", PROFILE)
+    assert crossprof("-top", "-cum=true", "p").stdout == crossprof("--cum", "p").stdout
+    for off in ("--nocum", "-cum=false"):
+        assert (
+            crossprof("--cum", off, "p").stdout
+            == crossprof("p").stdout
+            != crossprof("--cum", "p").stdout
+        )
+    assert "did you mean --flamegraph?" in crossprof("--flame", "p", status=2).stderr
+    assert "contention profiles" in crossprof("--mean_delay", "p", status=2).stderr
+    assert "never removes a caller" in crossprof("--no-auto-signal-frm", "p").stderr
+
+
+@pytest.mark.heavy
+def test_a_build_with_only_the_base_libraries_names_what_it_lacks():
+    host = Path("host").resolve()
+    run(
+        "make",
+        "-j2",
+        "-C",
+        TOP,
+        "host",
+        f"HOST={host}",
+        "host_optional=",
+        "WERROR=1",
+        "HOST_CFLAGS=-O0",
+    )
+    named.of_text("p", PROFILE)
+    assert run(host / "bin/crossprof", "p").stdout == crossprof("p").stdout
+    for words, package in ((["--focus=a", "p"], "libpcre2-dev"), (["127.0.0.1:8080"], "libcurl4")):
+        assert package in run(host / "bin/crossprof", *words, check=False).stderr
