@@ -1,5 +1,6 @@
 # HOST names the folder, so that builds with other flags or libraries can stand side by side.
 HOST ?= $(BUILD)/host
+HOST_AR ?= ar
 
 # pkg-config is not asked: in an SDK's environment it answers for the board.
 libdwarf_headers := $(firstword $(wildcard $(foreach prefix,$(or $(LIBDWARF_PREFIX),/usr/local /usr), \
@@ -15,14 +16,15 @@ host_optional = $(eval host_optional := $$(shell toolchain/find-optional $$(host
 host_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O2 -g -fwrapv $(HOST_CFLAGS) \
 	$(WARNINGS) $(host_includes) $(filter -D%,$(host_optional)) -DCROSSPROF_VERSION='"$(VERSION)"'
 host_link = $(HOST_CC) $(HOST_CFLAGS) $(HOST_LDFLAGS)
-host_libraries = $(host_libdwarf) -lelf -lz -lm -ldl -pthread $(filter -l%,$(host_optional))
+# Each tool takes from the archive, and loads, only what it uses.
+host_libraries = -Wl,--as-needed $(host_libdwarf) -lelf -lz -lm -ldl -pthread $(filter -l%,$(host_optional))
 
 symbolizer_sources := $(wildcard symbolizer/*/*.c symbolizer/*/*/*.c agent/shared/*.c)
-symbolizer_objects := $(filter-out %/cli/main.o,$(symbolizer_sources:%.c=$(HOST)/obj/%.o))
+symbolizer_archive := $(HOST)/obj/libsymbolizer.a
 
 .PHONY: host
 
-host: $(HOST)/bin/crossprof
+host: $(HOST)/bin/crossprof $(HOST)/bin/crossprof-addr2line
 
 $(HOST)/obj/flags: FORCE
 	@HOST_CC=$(call shell_quote,$(HOST_CC)) HOST_CFLAGS=$(call shell_quote,$(HOST_CFLAGS) $(host_includes)) \
@@ -35,7 +37,12 @@ $(HOST)/obj/%.o: %.c $(HOST)/obj/flags
 
 $(HOST)/obj/symbolizer/report/assets.o: $(wildcard symbolizer/report/assets/*)
 
-$(HOST)/bin/crossprof: $(HOST)/obj/symbolizer/cli/main.o $(symbolizer_objects)
+$(symbolizer_archive): $(filter-out %/main.o,$(symbolizer_sources:%.c=$(HOST)/obj/%.o))
+	$(call quiet,AR)rm -f $@ && $(HOST_AR) qcs $@ $^
+
+$(HOST)/bin/crossprof: $(HOST)/obj/symbolizer/cli/main.o $(symbolizer_archive)
+$(HOST)/bin/crossprof-addr2line: $(HOST)/obj/symbolizer/addr2line/main.o $(symbolizer_archive)
+$(HOST)/bin/crossprof $(HOST)/bin/crossprof-addr2line:
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
 

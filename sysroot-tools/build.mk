@@ -2,7 +2,7 @@ sysroot_tool_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard sysroot-tools/
 
 host: $(HOST)/bin/crossprof-sysroot
 
-$(HOST)/bin/crossprof-sysroot: $(sysroot_tool_objects) $(symbolizer_objects)
+$(HOST)/bin/crossprof-sysroot: $(sysroot_tool_objects) $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
 

@@ -17,7 +17,7 @@ parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: test test-all test-board test-versions test-tools fuzz bench lint run-linters
 
-$(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_objects)
+$(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
 
@@ -50,7 +50,7 @@ test-versions:
 fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c))
 -include $(fuzz_objects:.o=.d)
 
-$(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_objects)
+$(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) -fsanitize=fuzzer $^ $(host_libraries) -o $@
 

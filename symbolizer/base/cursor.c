@@ -2,27 +2,6 @@
 
 #include <string.h>
 
-struct bytes cursor_bytes(struct cursor *in, uint64_t size)
-{
-	if (size > cursor_remaining(in) || !in->bytes.data) {
-		in->bad |= size != 0;
-		in->offset = in->bytes.size;
-		return (struct bytes){ 0 };
-	}
-	in->offset += (size_t)size;
-	return (struct bytes){ in->bytes.data + in->offset - size, (size_t)size };
-}
-
-uint64_t cursor_unsigned(struct cursor *in, size_t size)
-{
-	struct bytes bytes = cursor_bytes(in, size);
-	uint64_t value = 0;
-
-	for (size_t i = 0; i < bytes.size; i++)
-		value = value << 8 | bytes.data[in->big_endian ? i : size - 1 - i];
-	return value;
-}
-
 static int64_t extend(uint64_t value, size_t bits)
 {
 	uint64_t sign = bits && bits < 64 ? (uint64_t)1 << (bits - 1) : 0;
@@ -35,7 +14,7 @@ int64_t cursor_signed(struct cursor *in, size_t size)
 	return extend(cursor_unsigned(in, size), 8 * size);
 }
 
-uint64_t cursor_uleb(struct cursor *in)
+uint64_t cursor_long_uleb(struct cursor *in)
 {
 	uint64_t value = 0, byte;
 	size_t shift = 0;
@@ -54,6 +33,17 @@ int64_t cursor_sleb(struct cursor *in)
 	uint64_t value = cursor_uleb(in);
 
 	return in->bad ? 0 : extend(value, 7 * (in->offset - start));
+}
+
+unsigned cursor_enter_unit(struct cursor *in)
+{
+	uint64_t length = cursor_unsigned(in, 4);
+	unsigned offset_size = length == UINT32_MAX ? 8 : 4;
+
+	length = offset_size == 8 ? cursor_unsigned(in, 8) : length;
+	in->bad |= length > cursor_remaining(in);
+	in->bytes.size = in->offset + (in->bad ? 0 : (size_t)length);
+	return offset_size;
 }
 
 const char *cursor_string(struct cursor *in)

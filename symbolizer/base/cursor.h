@@ -18,14 +18,48 @@ static inline size_t cursor_remaining(const struct cursor *in)
 }
 
 /* Takes the next `size` bytes, or none. */
-struct bytes cursor_bytes(struct cursor *in, uint64_t size);
+static inline struct bytes cursor_bytes(struct cursor *in, uint64_t size)
+{
+	if (size > cursor_remaining(in) || !in->bytes.data) {
+		in->bad |= size != 0;
+		in->offset = in->bytes.size;
+		return (struct bytes){ 0 };
+	}
+	in->offset += (size_t)size;
+	return (struct bytes){ in->bytes.data + in->offset - size, (size_t)size };
+}
 
 /* `size` is from 1 to 8. */
-uint64_t cursor_unsigned(struct cursor *in, size_t size);
+static inline uint64_t cursor_unsigned(struct cursor *in, size_t size)
+{
+	struct bytes bytes = cursor_bytes(in, size);
+	const uint8_t *at = bytes.data;
+	uint64_t value = 0;
+
+	if (bytes.size == 4 && !in->big_endian)
+		return (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 |
+		       (uint32_t)at[3] << 24;
+	for (size_t i = 0; i < bytes.size; i++)
+		value = value << 8 | at[in->big_endian ? i : size - 1 - i];
+	return value;
+}
+
 int64_t cursor_signed(struct cursor *in, size_t size);
 
-uint64_t cursor_uleb(struct cursor *in);
+uint64_t cursor_long_uleb(struct cursor *in);
+
+static inline uint64_t cursor_uleb(struct cursor *in)
+{
+	if (cursor_remaining(in) && in->bytes.data[in->offset] < 0x80)
+		return in->bytes.data[in->offset++];
+	return cursor_long_uleb(in);
+}
+
 int64_t cursor_sleb(struct cursor *in);
+
+/* Reads the length that starts a unit of DWARF, and ends the cursor where the unit does. Returns
+ * the size of the offsets in it. */
+unsigned cursor_enter_unit(struct cursor *in);
 
 /* Text that ends with a NUL. Empty if it does not. */
 const char *cursor_string(struct cursor *in);

@@ -48,16 +48,6 @@ char *string_format(const char *format, ...)
 	return text;
 }
 
-void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
-{
-	if (!elements || count == *capacity) {
-		*capacity = count ? 2 * count : 4;
-		elements = reallocate(elements, *capacity, size);
-	}
-	memset((char *)elements + count * size, 0, size);
-	return elements;
-}
-
 size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key)
 {
 	size_t low = 0;

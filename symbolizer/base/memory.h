@@ -49,8 +49,16 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
 /* For a vector sorted by a first member of type uint64_t: how many have it at most `key`. */
 #define RANK(vector, key) sorted_rank((vector).at, (vector).count, sizeof(*(vector).at), key)
 
-void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
-	__attribute__((returns_nonnull));
+static inline void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
+{
+	if (!elements || count == *capacity) {
+		*capacity = count ? 2 * count : 4;
+		elements = reallocate(elements, *capacity, size);
+	}
+	__builtin_memset((char *)elements + count * size, 0, size);
+	return elements;
+}
+
 size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key);
 
 /* Orders elements for RANK. */

@@ -2,6 +2,9 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
+#ifdef HAVE_DEFLATE
+#include <libdeflate.h>
+#endif
 #ifdef HAVE_LZMA
 #include <lzma.h>
 #endif
@@ -95,6 +98,33 @@ bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct erro
 		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
 			    unpack_limit(in.size) >> 20);
 	return fail(err, "its %s data is cut short or damaged", packings[packing].name);
+}
+
+/* libdeflate is some three times as quick as zlib, but does not say how far it came. */
+static bool unpack_at_once(struct bytes in UNUSED, size_t size UNUSED, byte_buffer *out UNUSED)
+{
+#ifdef HAVE_DEFLATE
+	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+	bool whole = state && libdeflate_zlib_decompress(state, in.data, in.size, out->at, size,
+							 NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(state);
+	out->count = whole ? size : 0;
+	return whole;
+#else
+	return false;
+#endif
+}
+
+bool unpack_sized(enum packing packing, struct bytes in, uint64_t size, byte_buffer *out,
+		  struct error *err)
+{
+	if (size > unpack_limit(in.size))
+		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
+			    unpack_limit(in.size) >> 20);
+	buffer_reserve(out, (size_t)size + CHUNK);
+	return (packing == PACKING_ZLIB && unpack_at_once(in, (size_t)size, out)) ||
+	       unpack(packing, in, out, err);
 }
 
 void pack_gzip(FILE *out, struct bytes plain)

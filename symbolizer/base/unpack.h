@@ -18,4 +18,8 @@ enum packing {
 /* Appends to `out`, also on failure: as much as could be unpacked. The message names no file. */
 bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct error *err);
 
+/* The same for data that is said to unpack to `size` bytes, which is quicker. `out` is empty. */
+bool unpack_sized(enum packing packing, struct bytes in, uint64_t size, byte_buffer *out,
+		  struct error *err);
+
 void pack_gzip(FILE *out, struct bytes plain);

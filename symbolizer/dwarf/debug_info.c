@@ -1,322 +1,338 @@
+/* The parent's side: hands addresses to the workers, and keeps their answers. It trusts nothing
+ * that they send, as their memory may be corrupt. */
 #include "dwarf/debug_info.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "dwarf/lines.h"
-#include "dwarf/scopes.h"
+#include "base/pool.h"
+#include "dwarf/object.h"
+#include "dwarf/worker.h"
 
-struct unit {
-	uint64_t offset;
-	bool loaded;
-	line_table lines;
-	struct scopes scopes;
-	/* A split unit's file, and a second handle on ours to tie it to: one whose units have been
-	 * listed gives it wrong addresses. */
-	struct reader *split, *anchor;
+#define MOST_WORKERS 8
+/* Each worker lists the units for itself, which fewer addresses do not repay. */
+#define ADDRESSES_A_WORKER 200
+#define SHARES_A_WORKER 12
+#define CHUNK (1 << 16)
+
+struct answer {
+	size_t count;
+	struct source_frame frames[];
 };
 
-struct unit_span {
-	uint64_t start, end;
-	uint64_t reach; /* The highest end up to here, as units may overlap. */
-	size_t unit;
+struct child {
+	pid_t pid;
+	int socket;
+	byte_buffer in;
+	string_list strings;
+	const uint64_t *next, *end; /* The addresses that it has yet to answer. */
+	bool busy;
 };
 
 struct debug_info {
 	struct elf_file *file;
-	struct reader *reader;
 	companion_finder *find;
 	void *arg;
 	struct notices *notices;
-	VECTOR(struct unit) units;
-	VECTOR(struct unit_span) spans;
-	struct reader *package, *package_anchor;
-	bool package_sought;
+	struct child children[MOST_WORKERS];
+	size_t child_count;
+	bool unreadable;
+	struct map answers;
+	struct map companions; /* From a question to its file's path, which may be empty. */
+	struct pool pool;
 };
-
-const char *debug_info_library_version(void)
-{
-	return dwarf_package_version();
-}
-
-static bool read_shared_link(const struct elf_file *file, struct companion *wanted)
-{
-	struct cursor in = elf_section_cursor(file, ".gnu_debugaltlink");
-
-	*wanted = (struct companion){ .kind = COMPANION_SHARED, .name = cursor_string(&in) };
-	wanted->id = cursor_bytes(&in, cursor_remaining(&in));
-	return !in.bad;
-}
-
-static void open_shared(struct debug_info *info)
-{
-	struct companion wanted;
-	struct error err = { "it was not found; add its folder with --debug-dir" };
-
-	if (elf_section(info->file, ".debug_sup"))
-		notice(info->notices,
-		       "%s: inlined functions are not named: libdwarf cannot follow the links of "
-		       "dwz -5",
-		       info->file->path);
-	if (!read_shared_link(info->file, &wanted))
-		return;
-
-	struct elf_file *file = info->find(info->arg, &wanted);
-	struct reader *shared = file ? reader_open(file, &err) : NULL;
-
-	if (shared && reader_tie(info->reader, shared)) {
-		info->reader->shared = shared;
-		return;
-	}
-	reader_close(shared);
-	notice(info->notices, "%s: some inlined functions are not named: they are in %s: %s",
-	       info->file->path, wanted.name, err.text);
-}
-
-static void add_unit(struct debug_info *info, Dwarf_Die die)
-{
-	struct reader *reader = info->reader;
-	struct unit *unit = PUSH(info->units);
-	span_list spans = { 0 };
-
-	unit->offset = reader_offset(reader, die);
-	unit->scopes = (struct scopes){ .reader = reader,
-					.unit = unit->offset,
-					.lines_reader = reader,
-					.lines_unit = unit->offset,
-					.base = reader_low_pc(reader, die),
-					.file = info->file };
-	reader_ranges(reader, die, unit->scopes.base, &spans);
-	/* DWARF 2 has no ranges, so a unit in several sections says nothing of its extent. */
-	Dwarf_Half version = 0, offset_size;
-
-	dwarf_get_version_of_die(die, &version, &offset_size);
-	if (!spans.count && version == 2) {
-		lines_read(reader, die, info->file, &unit->lines);
-		EACH (row, unit->lines)
-			*PUSH(spans) = (struct span){ row->start, row->end };
-	}
-	EACH (span, spans)
-		if (elf_code_span(info->file, span->start))
-			*PUSH(info->spans) = (struct unit_span){ span->start, span->end, 0,
-								 info->units.count - 1 };
-	RELEASE(spans);
-}
 
 struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find, void *arg,
 				   struct notices *notices)
 {
-	struct error err;
-
 	if (!elf_section(file, ".debug_info"))
 		return NULL;
 
-	struct reader *reader = reader_open(file, &err);
-
-	if (!reader) {
-		notice(notices, "%s: no lines or inlined functions: cannot read its DWARF: %s",
-		       file->path, err.text);
-		return NULL;
-	}
-
 	struct debug_info *info = allocate(1, sizeof(*info));
-	uint64_t reach = 0;
 
-	*info = (struct debug_info){ file, reader, find, arg, .notices = notices };
-	open_shared(info);
-	for (Dwarf_Die die; (die = reader_next_unit(reader)); reader_release(die))
-		if (reader_tag(reader, die) != DW_TAG_partial_unit)
-			add_unit(info, die);
-	SORT(info->spans, compare_first_u64);
-	EACH (span, info->spans)
-		span->reach = reach = MAX(reach, span->end);
+	*info = (struct debug_info){ file, find, arg, .notices = notices };
 	return info;
+}
+
+/* Returns its status. Other workers have a copy of the socket, so closing it would not end it. */
+static int end_child(struct child *child)
+{
+	int status = 0;
+
+	if (!child->pid)
+		return 0;
+	kill(child->pid, SIGKILL);
+	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	close(child->socket);
+	RELEASE(child->in);
+	RELEASE(child->strings);
+	*child = (struct child){ 0 };
+	return status;
+}
+
+void debug_info_rest(struct debug_info *info)
+{
+	while (info->child_count)
+		end_child(&info->children[--info->child_count]);
 }
 
 void debug_info_close(struct debug_info *info)
 {
 	if (!info)
 		return;
-
-	struct reader *shared = info->reader->shared;
-
-	EACH (unit, info->units) {
-		RELEASE(unit->lines);
-		scopes_deinit(&unit->scopes);
-		reader_close(unit->split);
-		reader_close(unit->anchor);
-	}
-	RELEASE(info->units);
-	RELEASE(info->spans);
-	reader_close(info->package);
-	reader_close(info->package_anchor);
-	reader_close(info->reader);
-	reader_close(shared);
+	debug_info_rest(info);
+	map_deinit(&info->answers);
+	map_deinit(&info->companions);
+	pool_deinit(&info->pool);
 	free(info);
 }
 
-/* libdwarf 2.1 prints a stray line as it reads a .dwp, which would land in the report.
- * Returns what to give to unmute_output. */
-static int mute_output(bool needed)
+static void give_up(struct debug_info *info, const char *cause)
 {
-	int nowhere = needed ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
-
-	if (nowhere < 0)
-		return -1;
-	fflush(stdout);
-
-	int kept = dup(STDOUT_FILENO);
-
-	if (kept >= 0)
-		dup2(nowhere, STDOUT_FILENO);
-	close(nowhere);
-	return kept;
+	notice(info->notices, "%s: no lines or inlined functions: cannot read its DWARF: %s",
+	       info->file->path, cause);
+	info->unreadable = true;
 }
 
-static void unmute_output(int kept)
+static bool start_child(struct debug_info *info)
 {
-	if (kept < 0)
-		return;
-	fflush(stdout);
-	dup2(kept, STDOUT_FILENO);
-	close(kept);
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return false;
+	/* A child that runs out of memory calls exit(), which would write these buffers again. */
+	fflush(NULL);
+
+	pid_t pid = fork();
+
+	if (!pid) {
+		close(ends[0]);
+		worker_serve(ends[1], info->file);
+	}
+	close(ends[1]);
+	if (pid < 0)
+		close(ends[0]);
+	else
+		info->children[info->child_count++] =
+			(struct child){ .pid = pid, .socket = ends[0] };
+	return pid > 0;
 }
 
-static struct reader *open_tied(struct debug_info *info, const struct companion *wanted,
-				struct reader **anchor)
+/* The sections are unpacked first, so that the children share them. */
+static bool start_children(struct debug_info *info, size_t wanted)
 {
-	struct elf_file *file = info->find(info->arg, wanted);
 	struct error err;
-	struct reader *reader = file && READER_READS_SPLIT_DWARF ? reader_open(file, &err) : NULL;
+	cpu_set_t processors;
 
-	*anchor = reader ? reader_open(info->file, &err) : NULL;
-	if (*anchor && reader_tie(reader, *anchor))
-		return reader;
-	reader_close(reader);
-	return NULL;
+	if (!info->unreadable && !info->child_count && !object_unpack(info->file, &err))
+		give_up(info, err.text);
+	if (info->unreadable)
+		return false;
+	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
+		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
+	while (info->child_count < MIN(wanted, MOST_WORKERS) && start_child(info))
+		continue;
+	if (!info->child_count)
+		give_up(info, pool_format(&info->pool, "no process could be started: %s",
+					  strerror(errno)));
+	return info->child_count;
 }
 
-/* Returns the split unit with `id`, from the package or else from its own file. */
-static Dwarf_Die find_split(struct debug_info *info, struct unit *unit,
-			    const struct companion *wanted, Dwarf_Sig8 *id, struct reader **reader)
+/* If it has died, its socket says so. */
+static void tell(struct child *child, enum message_kind kind, const void *data, size_t size)
 {
-	Dwarf_Die die = NULL;
-	Dwarf_Sig8 found;
+	byte_buffer out = { 0 };
 
-	if (!info->package_sought)
-		info->package = open_tied(info, &(struct companion){ .kind = COMPANION_PACKAGE },
-					  &info->package_anchor);
-	info->package_sought = true;
-	*reader = info->package;
-	if (*reader && reader_ok(*reader, dwarf_die_from_hash_signature((*reader)->debug, id, "cu",
-									&die, &(*reader)->error)))
-		return die;
-	*reader = unit->split = open_tied(info, wanted, &unit->anchor);
-	for (; *reader && (die = reader_next_unit(*reader)); reader_release(die))
-		if (reader_split_id(*reader, die, &found) && memcmp(&found, id, sizeof(found)) == 0)
-			return die;
-	return NULL;
+	message_put(&out, kind, data, size);
+	message_send(child->socket, &out);
+	RELEASE(out);
+	child->busy = true;
 }
 
-static void load_split(struct debug_info *info, struct unit *unit, Dwarf_Die skeleton)
+static void find_for(struct debug_info *info, struct child *child, struct bytes question)
 {
-	struct companion wanted = { COMPANION_SPLIT,
-				    reader_string(info->reader, skeleton, DW_AT_dwo_name),
-				    reader_string(info->reader, skeleton, DW_AT_comp_dir),
-				    { 0 } };
-	struct reader *reader = NULL;
-	Dwarf_Sig8 id = { 0 };
+	struct cursor in = { .bytes = {
+				     pool_intern_bytes(&info->pool, question.data, question.size),
+				     question.size } };
+	struct companion wanted = { .kind = cursor_unsigned(&in, 1) };
+	union map_value *slot = map_slot(&info->companions, (uintptr_t)in.bytes.data, 0);
 
-	if (!wanted.name)
-		wanted.name = reader_string(info->reader, skeleton, DW_AT_GNU_dwo_name);
-	if (!wanted.name)
-		return;
-	reader_split_id(info->reader, skeleton, &id);
+	wanted.name = cursor_string(&in);
+	wanted.directory = cursor_string(&in);
+	wanted.directory = *wanted.directory ? wanted.directory : NULL;
+	wanted.id = cursor_bytes(&in, cursor_remaining(&in));
+	if (!slot->pointer) {
+		const struct elf_file *file = info->find(info->arg, &wanted);
 
-	int kept = mute_output(true);
-	Dwarf_Die die = find_split(info, unit, &wanted, &id, &reader);
+		slot->pointer = file ? file->path : "";
+	}
+	tell(child, MESSAGE_PATH, slot->pointer, strlen(slot->pointer));
+}
 
-	unmute_output(kept);
-	if (die) {
-		unit->scopes.reader = reader;
-		unit->scopes.unit = reader_offset(reader, die);
-		reader_release(die);
-	} else if (READER_READS_SPLIT_DWARF) {
-		notice(info->notices,
-		       "%s: inlined functions are not shown: the .dwo or .dwp files of this build "
-		       "were not found; add their folder with --debug-dir",
-		       info->file->path);
+static const char *string_of(const struct child *child, uint32_t number)
+{
+	return number && number <= child->strings.count ? child->strings.at[number - 1] : NULL;
+}
+
+static void take_frames(struct debug_info *info, struct child *child, struct bytes payload)
+{
+	size_t count = MIN(payload.size / sizeof(struct sent_frame), DEBUG_INFO_MAX_INLINED);
+	struct answer *answer =
+		pool_allocate(&info->pool, sizeof(*answer) + count * sizeof(*answer->frames));
+
+	for (struct sent_frame sent; answer->count < count; answer->count++) {
+		memcpy(&sent, payload.data + answer->count * sizeof(sent), sizeof(sent));
+		answer->frames[answer->count] =
+			(struct source_frame){ string_of(child, sent.name),
+					       string_of(child, sent.file),
+					       string_of(child, sent.declared_in),
+					       sent.line,
+					       sent.discriminator,
+					       sent.declared_at,
+					       sent.start };
+	}
+	if (child->next < child->end)
+		map_slot(&info->answers, *child->next++, 0)->pointer = answer;
+}
+
+static void take_message(struct debug_info *info, struct child *child, uint32_t kind,
+			 struct bytes payload)
+{
+	if (kind == MESSAGE_FRAMES) {
+		take_frames(info, child, payload);
+	} else if (kind == MESSAGE_STRING) {
+		char *text = pool_allocate(&info->pool, payload.size + 1);
+
+		*PUSH(child->strings) = memcpy(text, payload.data, payload.size);
+	} else if (kind == MESSAGE_NOTICE) {
+		notice(info->notices, "%.*s", (int)payload.size, (const char *)payload.data);
+	} else if (kind == MESSAGE_FIND) {
+		find_for(info, child, payload);
 	} else {
-		notice(info->notices,
-		       "%s: inlined functions are not shown: libdwarf %s misreads .dwo and .dwp "
-		       "files; build crossprof with libdwarf 2",
-		       info->file->path, dwarf_package_version());
+		info->unreadable |= kind != MESSAGE_DONE;
+		child->busy &= kind != MESSAGE_DONE;
 	}
 }
 
-static void load_unit(struct debug_info *info, struct unit *unit)
+static void mourn(struct debug_info *info, struct child *child)
 {
-	Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
+	int status = end_child(child);
 
-	unit->loaded = true;
-	if (!die)
+	give_up(info, WIFSIGNALED(status) && WTERMSIG(status) == SIGVTALRM
+			      ? "libdwarf hangs on it. The file is probably damaged"
+			      : "libdwarf crashed on it. The file is probably damaged, or memory "
+				"ran out");
+}
+
+static void listen_to(struct debug_info *info, struct child *child)
+{
+	ssize_t got = read(child->socket, buffer_reserve(&child->in, CHUNK), CHUNK);
+	struct message_header header;
+	size_t used = 0;
+
+	if (got <= 0) {
+		if (!got || errno != EINTR)
+			mourn(info, child);
 		return;
-	if (!unit->lines.count)
-		lines_read(info->reader, die, info->file, &unit->lines);
-	load_split(info, unit, die);
-	reader_release(die);
+	}
+	child->in.count += (size_t)got;
+	for (; child->in.count - used >= sizeof(header); used += sizeof(header) + header.size) {
+		memcpy(&header, child->in.at + used, sizeof(header));
+		if (header.size > child->in.count - used - sizeof(header))
+			break;
+		take_message(info, child, header.kind,
+			     (struct bytes){ child->in.at + used + sizeof(header), header.size });
+	}
+	memmove(child->in.at, child->in.at + used, child->in.count -= used);
+}
+
+/* Waits until one has something to say. False if none is busy. */
+static bool listen_to_all(struct debug_info *info)
+{
+	struct pollfd waiting[MOST_WORKERS];
+	bool any = false;
+
+	for (size_t i = 0; i < info->child_count; i++) {
+		waiting[i] =
+			(struct pollfd){ info->children[i].busy ? info->children[i].socket : -1,
+					 POLLIN, 0 };
+		any |= info->children[i].busy;
+	}
+	if (any && poll(waiting, info->child_count, -1) > 0)
+		for (size_t i = 0; i < info->child_count; i++)
+			if (waiting[i].revents)
+				listen_to(info, &info->children[i]);
+	return any;
+}
+
+/* Neighbours are mostly in one unit, so each worker gets runs of them. */
+static void look_up(struct debug_info *info, const uint64_t *next, const uint64_t *end)
+{
+	size_t share = (size_t)(end - next) / (info->child_count * SHARES_A_WORKER) + 1;
+
+	do {
+		for (size_t i = 0; i < info->child_count && next < end && !info->unreadable; i++) {
+			struct child *child = &info->children[i];
+
+			if (child->busy)
+				continue;
+			child->next = next;
+			child->end = next += MIN(share, (size_t)(end - next));
+			tell(child, MESSAGE_LOOK_UP, child->next,
+			     (size_t)(child->end - child->next) * sizeof(*next));
+		}
+	} while (listen_to_all(info));
+}
+
+void debug_info_prefetch(struct debug_info *info, address_list vaddrs)
+{
+	size_t count = 0;
+
+	SORT(vaddrs, compare_first_u64);
+	EACH (vaddr, vaddrs)
+		if ((!count || *vaddr != vaddrs.at[count - 1]) &&
+		    elf_code_span(info->file, *vaddr) &&
+		    !map_get(&info->answers, *vaddr, 0).pointer)
+			vaddrs.at[count++] = *vaddr;
+	if (count && start_children(info, 1 + count / ADDRESSES_A_WORKER))
+		look_up(info, vaddrs.at, vaddrs.at + count);
+	if (info->unreadable)
+		debug_info_rest(info);
+}
+
+size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
+			 struct source_frame frames[DEBUG_INFO_MAX_INLINED])
+{
+	const struct answer *answer = map_get(&info->answers, vaddr, 0).pointer;
+
+	if (!answer) {
+		debug_info_prefetch(info, (address_list){ &(uint64_t){ vaddr }, 1, 1 });
+		answer = map_get(&info->answers, vaddr, 0).pointer;
+	}
+	/* What a worker said before it crashed is not trusted either. */
+	if (!answer || info->unreadable)
+		return 0;
+	memcpy(frames, answer->frames, answer->count * sizeof(*frames));
+	return answer->count;
 }
 
 void debug_info_find_companions(struct debug_info *info)
 {
-	EACH (unit, info->units) {
-		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
-
-		if (die && (reader_string(info->reader, die, DW_AT_dwo_name) ||
-			    reader_string(info->reader, die, DW_AT_GNU_dwo_name)))
-			load_unit(info, unit);
-		reader_release(die);
-	}
+	if (start_children(info, 1))
+		tell(info->children, MESSAGE_FIND_ALL, NULL, 0);
+	while (listen_to_all(info))
+		continue;
+	debug_info_rest(info);
 }
 
-static size_t frames_in(struct debug_info *info, struct unit *unit, uint64_t vaddr,
-			struct source_frame *frames, size_t max)
+bool debug_info_is_readable(const struct debug_info *info)
 {
-	load_unit(info, unit);
-
-	const struct line_row *row = lines_find(&unit->lines, vaddr);
-	int kept = mute_output(unit->scopes.reader == info->package);
-	size_t count = scopes_frames(&unit->scopes, vaddr, frames, max);
-
-	unmute_output(kept);
-	if (!row)
-		return count;
-	if (!count)
-		frames[count++] = (struct source_frame){ 0 };
-	frames->file = row->file;
-	frames->line = row->line;
-	return count;
-}
-
-size_t debug_info_frames(struct debug_info *info, uint64_t vaddr, struct source_frame *frames,
-			 size_t max)
-{
-	size_t best = SIZE_MAX, count = 0;
-
-	/* Where the linker kept one copy of a function that many units have, it is the first's. */
-	for (size_t rank = RANK(info->spans, vaddr); rank && info->spans.at[rank - 1].reach > vaddr;
-	     rank--)
-		if (vaddr < info->spans.at[rank - 1].end)
-			best = MIN(best, info->spans.at[rank - 1].unit);
-	if (best != SIZE_MAX)
-		count = frames_in(info, &info->units.at[best], vaddr, frames, max);
-	if (info->reader->damaged)
-		notice(info->notices,
-		       "%s: part of its DWARF cannot be read, so some lines or inlined functions "
-		       "are missing",
-		       info->file->path);
-	info->reader->damaged = false;
-	return count;
+	return !info->unreadable;
 }

@@ -1,4 +1,5 @@
-/* Functions, inlined calls and source lines from DWARF 2 to 5. Only what is asked for is read. */
+/* Functions, inlined calls and source lines from DWARF 2 to 5. Only what is asked for is read.
+ * libdwarf runs in child processes: it has no threads, and damaged input can crash it. */
 #pragma once
 
 #include "elf/file.h"
@@ -22,21 +23,31 @@ struct source_frame {
 	const char *name; /* Mangled, if the language mangles. */
 	const char *file;
 	const char *declared_in;
-	unsigned line, declared_at;
+	unsigned line, discriminator, declared_at;
 	uint64_t start; /* Of the function, in the outermost frame. */
 };
 
 struct debug_info;
 
-/* Null if `file` has no DWARF, or with a notice if that cannot be read. */
+#define DEBUG_INFO_MAX_INLINED 128
+
+/* Null if `file` has no DWARF. If that cannot be read, the first question gives a notice. */
 struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find, void *arg,
 				   struct notices *notices);
 void debug_info_close(struct debug_info *info);
 
+/* Looks up many addresses at once, which is far quicker than one by one. Sorts the list. */
+void debug_info_prefetch(struct debug_info *info, address_list vaddrs);
+
 /* Stores the frames at `vaddr`, innermost inlined call first, and returns how many: 0 if nothing
  * is known. Their strings last until the close. */
-size_t debug_info_frames(struct debug_info *info, uint64_t vaddr, struct source_frame *frames,
-			 size_t max);
+size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
+			 struct source_frame frames[DEBUG_INFO_MAX_INLINED]);
+
+/* Ends its child processes, to free their memory. A later question starts another. */
+void debug_info_rest(struct debug_info *info);
+
+bool debug_info_is_readable(const struct debug_info *info);
 
 /* Asks the finder for every companion, also for those of code that was not looked up. */
 void debug_info_find_companions(struct debug_info *info);

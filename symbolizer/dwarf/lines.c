@@ -4,7 +4,8 @@
 
 struct file_list {
 	uint64_t first, count;
-	const char *names[];
+	char **paths; /* As libdwarf gave them. */
+	const char *tidied[];
 };
 
 /* Drops each "./", as compilers leave many. ".." stays, since a link may be behind it. */
@@ -13,7 +14,7 @@ static const char *tidy(struct pool *pool, char *path)
 	char *out = path;
 
 	for (const char *at = path; *at;) {
-		if (out > path && out[-1] == '/' && (*at == '/' || strncmp(at, "./", 2) == 0))
+		if (out > path && out[-1] == '/' && (*at == '/' || (*at == '.' && at[1] == '/')))
 			at += *at == '/' ? 1 : 2;
 		else
 			*out++ = *at++;
@@ -22,84 +23,88 @@ static const char *tidy(struct pool *pool, char *path)
 	return pool_intern(pool, path);
 }
 
-static struct file_list *read_file_list(struct reader *reader, Dwarf_Die unit, uint64_t version)
+/* Null if the unit has no table. */
+static Dwarf_Line_Context open_table(struct reader *reader, Dwarf_Die unit, Dwarf_Unsigned *version)
 {
-	Dwarf_Signed count = 0;
-	char **names = NULL;
+	Dwarf_Line_Context context;
+	Dwarf_Small tables;
 
-	if (!reader_ok(reader, dwarf_srcfiles(unit, &names, &count, &reader->error)))
+	return reader_ok(reader, dwarf_srclines_b(unit, version, &tables, &context, &reader->error))
+		       ? context
+		       : NULL;
+}
+
+static uint64_t version_of_table(struct reader *reader, Dwarf_Die unit)
+{
+	Dwarf_Unsigned version = 0;
+	uint64_t offset;
+
+	if (reader->sections.line.size && reader_number(reader, unit, DW_AT_stmt_list, &offset))
+		return line_table_version(reader->sections.line, reader->sections.big_endian,
+					  offset);
+
+	Dwarf_Line_Context context = open_table(reader, unit, &version);
+
+	if (context)
+		dwarf_srclines_dealloc_b(context);
+	return version;
+}
+
+static struct file_list *read_file_list(struct reader *reader, uint64_t unit_offset)
+{
+	Dwarf_Die unit = reader_die(reader, unit_offset);
+	Dwarf_Signed count = 0;
+	char **paths = NULL;
+
+	if (!unit || !reader_ok(reader, dwarf_srcfiles(unit, &paths, &count, &reader->error)))
 		count = 0;
 
 	struct file_list *list =
-		pool_allocate(&reader->pool, sizeof(*list) + (size_t)count * sizeof(*list->names));
+		pool_allocate(&reader->pool, sizeof(*list) + (size_t)count * sizeof(*list->tidied));
 
-	/* It is the table's version that counts. gcc pairs version 5 units with version 3 tables.
-	 */
-	list->first = version < 5;
-	list->count = (uint64_t)count;
-	for (Dwarf_Signed i = 0; i < count; i++) {
-		list->names[i] = tidy(&reader->pool, names[i]);
-		dwarf_dealloc(reader->debug, names[i], DW_DLA_STRING);
-	}
-	if (count)
-		dwarf_dealloc(reader->debug, names, DW_DLA_LIST);
-	map_slot(&reader->file_lists, reader_offset(reader, unit), 0)->pointer = list;
+	/* It is the table's version that counts: gcc gives version 5 units version 3 tables. */
+	*list = (struct file_list){ count && version_of_table(reader, unit) < 5, (uint64_t)count,
+				    paths };
+	reader_release(unit);
 	return list;
 }
 
-static const char *name_in(const struct file_list *list, uint64_t number)
+const char *lines_file_name(struct reader *reader, uint64_t unit_offset, uint64_t number)
 {
-	return list && number - list->first < list->count ? list->names[number - list->first]
-							  : NULL;
+	union map_value *slot = map_slot(&reader->file_lists, unit_offset, 0);
+	struct file_list *list = slot->pointer =
+		slot->pointer ? slot->pointer : read_file_list(reader, unit_offset);
+
+	number -= list->first;
+	if (number >= list->count)
+		return NULL;
+	if (!list->tidied[number])
+		list->tidied[number] = tidy(&reader->pool, list->paths[number]);
+	return list->tidied[number];
 }
 
-/* Null if the unit has no table. */
-static Dwarf_Line_Context open_table(struct reader *reader, Dwarf_Die unit,
-				     const struct file_list **files)
+static void add_row(struct reader *reader, Dwarf_Line line, struct line_table *table)
 {
-	Dwarf_Line_Context context = NULL;
-	Dwarf_Unsigned version = 0;
-	Dwarf_Small tables;
+	Dwarf_Unsigned number = 0, file = 0, isa, discriminator = 0;
+	Dwarf_Addr address = 0;
+	Dwarf_Bool ends = false, unused;
 
-	if (!reader_ok(reader, dwarf_srclines_b(unit, &version, &tables, &context, &reader->error)))
-		context = NULL;
-	*files = map_get(&reader->file_lists, reader_offset(reader, unit), 0).pointer;
-	if (!*files)
-		*files = read_file_list(reader, unit, version);
-	return context;
+	reader_ok(reader, dwarf_lineaddr(line, &address, &reader->error));
+	reader_ok(reader, dwarf_lineendsequence(line, &ends, &reader->error));
+	reader_ok(reader, dwarf_lineno(line, &number, &reader->error));
+	reader_ok(reader, dwarf_line_srcfileno(line, &file, &reader->error));
+	reader_ok(reader, dwarf_prologue_end_etc(line, &unused, &unused, &isa, &discriminator,
+						 &reader->error));
+	line_table_add(table,
+		       (struct line_row){ address, (uint32_t)file, (uint32_t)number,
+					  (uint32_t)discriminator },
+		       ends);
 }
 
-static void add_rows(struct reader *reader, Dwarf_Line *lines, Dwarf_Signed count,
-		     const struct file_list *files, const struct elf_file *file, line_table *table)
+static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct line_table *table)
 {
-	struct line_row row = { 0 };
-	bool open = false, live = false;
-
-	for (Dwarf_Signed i = 0; i < count; i++) {
-		Dwarf_Unsigned number = 0, file_number = 0;
-		Dwarf_Addr address = 0;
-		Dwarf_Bool ends = false;
-
-		reader_ok(reader, dwarf_lineaddr(lines[i], &address, &reader->error));
-		reader_ok(reader, dwarf_lineendsequence(lines[i], &ends, &reader->error));
-		reader_ok(reader, dwarf_lineno(lines[i], &number, &reader->error));
-		reader_ok(reader, dwarf_line_srcfileno(lines[i], &file_number, &reader->error));
-		row.end = address;
-		if (!open)
-			live = elf_code_span(file, address);
-		else if (live && row.start < row.end)
-			*PUSH(*table) = row;
-		open = !ends;
-		row = (struct line_row){ address, 0, name_in(files, file_number),
-					 (unsigned)number };
-	}
-}
-
-void lines_read(struct reader *reader, Dwarf_Die unit, const struct elf_file *file,
-		line_table *table)
-{
-	const struct file_list *files;
-	Dwarf_Line_Context context = open_table(reader, unit, &files);
+	Dwarf_Unsigned version;
+	Dwarf_Line_Context context = open_table(reader, unit, &version);
 	Dwarf_Signed count;
 	Dwarf_Line *lines;
 
@@ -107,26 +112,19 @@ void lines_read(struct reader *reader, Dwarf_Die unit, const struct elf_file *fi
 		return;
 	if (reader_ok(reader,
 		      dwarf_srclines_from_linecontext(context, &lines, &count, &reader->error)))
-		add_rows(reader, lines, count, files, file, table);
+		for (Dwarf_Signed i = 0; i < count; i++)
+			add_row(reader, lines[i], table);
 	dwarf_srclines_dealloc_b(context);
-	SORT(*table, compare_first_u64);
 }
 
-const struct line_row *lines_find(const line_table *table, uint64_t vaddr)
+void lines_read(struct reader *reader, Dwarf_Die unit, struct line_table *table)
 {
-	size_t rank = RANK(*table, vaddr);
+	uint64_t offset;
 
-	return rank && vaddr < table->at[rank - 1].end ? &table->at[rank - 1] : NULL;
-}
-
-const char *lines_file_name(struct reader *reader, uint64_t unit_offset, uint64_t number)
-{
-	const struct file_list *files = map_get(&reader->file_lists, unit_offset, 0).pointer;
-	Dwarf_Die unit = files ? NULL : reader_die(reader, unit_offset);
-	Dwarf_Line_Context context = unit ? open_table(reader, unit, &files) : NULL;
-
-	if (context)
-		dwarf_srclines_dealloc_b(context);
-	reader_release(unit);
-	return name_in(files, number);
+	if (!reader_number(reader, unit, DW_AT_stmt_list, &offset) ||
+	    !line_table_decode(table, reader->sections.line, offset)) {
+		line_table_clear(table);
+		read_with_libdwarf(reader, unit, table);
+	}
+	line_table_finish(table);
 }

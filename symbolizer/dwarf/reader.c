@@ -1,50 +1,47 @@
 #include "dwarf/reader.h"
 
 #include <string.h>
-#include <unistd.h>
+
+#include "dwarf/object.h"
 
 #ifdef DW_LIBDWARF_VERSION_MAJOR
-#define init_from(fd, ...) dwarf_init_b(fd, DW_GROUPNUMBER_ANY, NULL, NULL, __VA_ARGS__)
-#define finish(reader) dwarf_finish((reader)->debug)
 #define free_ranges dwarf_dealloc_ranges
 #else
-#define init_from(fd, ...)                                                                         \
-	dwarf_init_b(fd, DW_DLC_READ, DW_GROUPNUMBER_ANY, NULL, NULL, __VA_ARGS__)
-#define finish(reader) dwarf_finish((reader)->debug, &(reader)->error)
 #define free_ranges dwarf_ranges_dealloc
 #endif
 
+static void find_sections(struct reader *reader, struct elf_file *file)
+{
+	reader->sections.info = object_section(file, ".debug_info");
+	reader->sections.abbrev = object_section(file, ".debug_abbrev");
+	reader->sections.line = object_section(file, ".debug_line");
+	reader->sections.addr = object_section(file, ".debug_addr");
+	reader->sections.ranges = object_section(file, ".debug_ranges");
+	reader->sections.rnglists = object_section(file, ".debug_rnglists");
+	reader->sections.big_endian = file->big_endian;
+}
+
 struct reader *reader_open(struct elf_file *file, struct error *err)
 {
-	int fd = elf_reopen_without_zstd(file, err);
-
-	if (fd < 0)
+	if (!object_unpack(file, err))
 		return NULL;
 
 	struct reader *reader = allocate(1, sizeof(*reader));
-	int result = init_from(fd, &reader->debug, &reader->error);
 
-	reader->fd = fd;
-	if (result == DW_DLV_OK)
+	/* libdwarf need not track what it hands out, as the process ends with no clean-up. */
+	dwarf_set_de_alloc_flag(0);
+
+	int result = object_init(file, &reader->debug, &reader->error);
+
+	if (result == DW_DLV_OK) {
+		if (!getenv("CROSSPROF_LIBDWARF_ONLY"))
+			find_sections(reader, file);
 		return reader;
+	}
 	fail(err, "%s",
 	     result == DW_DLV_ERROR ? dwarf_errmsg(reader->error) : "libdwarf finds none");
-	reader->debug = NULL;
-	reader_ok(reader, result);
-	reader_close(reader);
-	return NULL;
-}
-
-void reader_close(struct reader *reader)
-{
-	if (!reader)
-		return;
-	if (reader->debug)
-		finish(reader);
-	close(reader->fd);
-	map_deinit(&reader->file_lists);
-	pool_deinit(&reader->pool);
 	free(reader);
+	return NULL;
 }
 
 bool reader_ok(struct reader *reader, int result)
@@ -224,12 +221,6 @@ bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id)
 	return true;
 }
 
-static void add_span(span_list *spans, uint64_t start, uint64_t end)
-{
-	if (start < end)
-		*PUSH(*spans) = (struct span){ start, end };
-}
-
 static void add_old_ranges(struct reader *reader, Dwarf_Die die, uint64_t offset, uint64_t base,
 			   span_list *spans)
 {
@@ -245,7 +236,7 @@ static void add_old_ranges(struct reader *reader, Dwarf_Die die, uint64_t offset
 		if (at->dwr_type == DW_RANGES_ADDRESS_SELECTION)
 			base = at->dwr_addr2;
 		else if (at->dwr_type == DW_RANGES_ENTRY)
-			add_span(spans, base + at->dwr_addr1, base + at->dwr_addr2);
+			span_add(spans, base + at->dwr_addr1, base + at->dwr_addr2);
 	}
 	free_ranges(reader->debug, ranges, count);
 }
@@ -268,7 +259,7 @@ static void add_range_list(struct reader *reader, Dwarf_Die die, uint64_t value,
 					      &start, &end, &reader->error)) &&
 		    !unavailable && kind != DW_RLE_end_of_list && kind != DW_RLE_base_address &&
 		    kind != DW_RLE_base_addressx)
-			add_span(spans, start, end);
+			span_add(spans, start, end);
 	if (head)
 		dwarf_dealloc_rnglists_head(head);
 	dwarf_dealloc_attribute(attribute);
@@ -284,7 +275,7 @@ void reader_ranges(struct reader *reader, Dwarf_Die die, uint64_t base, span_lis
 	if (reader_ok(reader, dwarf_highpc_b(die, &high, &form, &class, &reader->error))) {
 		uint64_t low = reader_low_pc(reader, die);
 
-		add_span(spans, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high);
+		span_add(spans, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high);
 	} else if (reader_number(reader, die, DW_AT_ranges, &value)) {
 		dwarf_get_version_of_die(die, &version, &offset_size);
 		if (version < 5)

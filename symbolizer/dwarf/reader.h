@@ -18,18 +18,33 @@
 struct reader {
 	Dwarf_Debug debug;
 	Dwarf_Error error;
-	int fd;
 	bool damaged;
 	struct reader *shared; /* The dwz file that it refers to, if that was found. */
 	struct map file_lists; /* From a unit's offset to the names of its source files. */
+	struct map described;  /* From a DIE's offset to its name and declaration. */
+	/* For skim.h and line_table.h. Left empty, they make libdwarf read everything. */
+	struct {
+		struct bytes info, abbrev, line, addr, ranges, rnglists;
+		bool big_endian;
+	} sections;
 	struct pool pool;
+};
+
+struct die_place {
+	uint64_t offset;
+	bool is_shared; /* It is in the dwz file. */
 };
 
 typedef VECTOR(struct span) span_list;
 
-/* Null on failure. The message names no file. */
+static inline void span_add(span_list *spans, uint64_t start, uint64_t end)
+{
+	if (start < end)
+		*PUSH(*spans) = (struct span){ start, end };
+}
+
+/* Null on failure. The message names no file. It lasts until the process ends. */
 struct reader *reader_open(struct elf_file *file, struct error *err);
-void reader_close(struct reader *reader);
 
 /* Whether a libdwarf call that was given `&reader->error` found what it was asked for. */
 bool reader_ok(struct reader *reader, int result);

@@ -1,26 +1,27 @@
 /* The functions of one unit, and the calls that were inlined into them. For this folder alone. */
 #pragma once
 
-#include "dwarf/debug_info.h"
-#include "dwarf/reader.h"
+#include "dwarf/skim.h"
+
+#define SCOPES_MAX_NESTING 256
 
 /* A stretch of code that belongs to one DIE. */
 struct scope {
 	uint64_t start, end;
 	uint64_t die;
-	uint64_t entry; /* Where the DIE's first stretch starts. */
-	unsigned depth; /* Of inlining. */
+	uint64_t entry;         /* Where the DIE's first stretch starts. */
+	struct die_place named; /* The DIE to start from, for its name. */
+	uint32_t call_file, call_line;
+	uint16_t depth; /* Of inlining. */
+	bool has_call_file;
 };
 
 typedef VECTOR(struct scope) scope_list;
 
-/* The caller fills the first six members, and zeroes the rest. */
+/* The caller fills the first five members, and zeroes the rest. */
 struct scopes {
 	struct reader *reader;
-	uint64_t unit;
-	/* Whose line table numbers the files: the unit's own, or a split unit's skeleton. */
-	struct reader *lines_reader;
-	uint64_t lines_unit;
+	uint64_t unit, header;
 	uint64_t base;
 	const struct elf_file *file;
 
@@ -29,13 +30,13 @@ struct scopes {
 		SCOPES_OUTERMOST,
 		SCOPES_ALL
 	} state;
+	struct skim skim;
+	bool is_skimmed;
 	scope_list functions;
-	struct map inlined; /* From a function's DIE to its place in `lists`, plus one. */
-	VECTOR(scope_list) lists;
+	uint64_t listed_for; /* The function that `inlined` is of. */
+	scope_list inlined;
 };
 
-/* As debug_info_frames, but leaves the file and line of the innermost frame to the caller. */
-size_t scopes_frames(struct scopes *scopes, uint64_t vaddr, struct source_frame *frames,
-		     size_t max);
-
-void scopes_deinit(struct scopes *scopes);
+/* Stores the function at `vaddr` and then the calls that were inlined there, and returns how many.
+ * They last until the next call. */
+size_t scopes_at(struct scopes *scopes, uint64_t vaddr, const struct scope **chain, size_t max);

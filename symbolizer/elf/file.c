@@ -79,7 +79,7 @@ static void read_sections(struct elf_file *file)
 		*PUSH(file->sections) =
 			(struct section){ name ? name : "", header.sh_type, header.sh_link,
 					  header.sh_flags,  header.sh_addr, header.sh_offset,
-					  header.sh_size };
+					  header.sh_size,   { 0 } };
 	}
 }
 
@@ -140,7 +140,6 @@ static bool load(struct elf_file *file, struct error *err)
 	file->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	file->entry = header.e_entry;
 	file->headers_end = header.e_phoff + (uint64_t)header.e_phnum * header.e_phentsize;
-	file->section_headers = header.e_shoff;
 	read_segments(file);
 	read_sections(file);
 	survey(file);
@@ -178,9 +177,8 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
-	EACH (bytes, file->unpacked)
-		free(*bytes);
-	RELEASE(file->unpacked);
+	EACH (section, file->sections)
+		RELEASE(section->unpacked);
 	RELEASE(file->segments);
 	RELEASE(file->sections);
 	RELEASE(file->code);

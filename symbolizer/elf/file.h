@@ -16,6 +16,7 @@ struct section {
 	const char *name;
 	uint32_t type, link;
 	uint64_t flags, vaddr, offset, size;
+	byte_buffer unpacked; /* Private. */
 };
 
 struct span {
@@ -32,12 +33,11 @@ struct elf_file {
 	uint8_t word_size;
 	bool big_endian;
 	bool has_code; /* A separate debug file has none. */
-	uint64_t entry, headers_end, section_headers;
+	uint64_t entry, headers_end;
 	struct bytes build_id;
 	VECTOR(struct segment) segments;
 	VECTOR(struct section) sections;
 	VECTOR(struct span) code; /* Where instructions can be, in order. */
-	VECTOR(uint8_t *) unpacked;
 };
 
 /* Null on failure. The message says why, without the path. */
@@ -66,6 +66,9 @@ enum richness elf_richness(const struct elf_file *file);
 bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
 		       struct error *err);
 
+/* Unpacks several sections side by side, so that elf_section_bytes() then has them at hand. */
+void elf_unpack_ahead(struct elf_file *file, const struct section *const *sections, size_t count);
+
 /* Over the bytes of the section called `name`, as stored. Empty if there is none. */
 struct cursor elf_section_cursor(const struct elf_file *file, const char *name);
 
@@ -77,10 +80,6 @@ const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t vaddr, uint64_
 
 /* The stretch of code that holds `vaddr`, or null. */
 const struct span *elf_code_span(const struct elf_file *file, uint64_t vaddr);
-
-/* A new descriptor for the file, or for a copy of it if it has zstd sections, which old libdwarf
- * cannot read. -1 on failure. */
-int elf_reopen_without_zstd(struct elf_file *file, struct error *err);
 
 /* An address without the bit that marks Thumb code. */
 static inline uint64_t code_address(unsigned machine, uint64_t address)

@@ -82,6 +82,11 @@ bool demangle_applies(const char *name)
 	return starts_with(name, "_Z") || starts_with(name, "_R");
 }
 
+char *demangle_in_full(const char *name)
+{
+	return demangle_applies(name) ? cplus_demangle(name, DMGL_ANSI | DMGL_PARAMS) : NULL;
+}
+
 /* Where the last pair of parentheses opens, if it holds parameters. Otherwise the end. */
 static size_t parameters_start(const char *text)
 {

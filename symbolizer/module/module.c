@@ -229,13 +229,28 @@ static void load_dwarf(struct module *module)
 	module->has_dwarf = true;
 }
 
+void module_prefetch(struct module *module, address_list vaddrs)
+{
+	load_dwarf(module);
+	EACH (vaddr, vaddrs)
+		*vaddr += module->debug_shift;
+	if (module->dwarf)
+		debug_info_prefetch(module->dwarf, vaddrs);
+}
+
+void module_rest(struct module *module)
+{
+	if (module->dwarf)
+		debug_info_rest(module->dwarf);
+}
+
 size_t module_source_frames(struct module *module, uint64_t vaddr,
 			    struct source_frame frames[MODULE_MAX_INLINED])
 {
 	load_dwarf(module);
 
 	size_t count = module->dwarf ? debug_info_frames(module->dwarf, vaddr + module->debug_shift,
-							 frames, MODULE_MAX_INLINED)
+							 frames)
 				     : 0;
 
 	if (count && frames[count - 1].start)
@@ -259,7 +274,7 @@ struct module_contents module_survey(struct module *module)
 	return (struct module_contents){
 		.exports = symbols->list.count,
 		.symbols = symbols->has_statics,
-		.lines = module->dwarf,
+		.lines = module->dwarf && debug_info_is_readable(module->dwarf),
 		.debug_frame = debug_frame,
 		.eh_frame = module->cfi && binary && elf_segment(binary, PT_GNU_EH_FRAME),
 		.exidx = binary && binary->machine == EM_ARM && elf_segment(binary, PT_ARM_EXIDX),

@@ -7,7 +7,7 @@
 #include "elf/symbols.h"
 #include "sysroot/locate.h"
 
-#define MODULE_MAX_INLINED 128
+#define MODULE_MAX_INLINED DEBUG_INFO_MAX_INLINED
 
 struct exported {
 	uint64_t name_hash, address;
@@ -58,7 +58,9 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
  * False if the name is an ifunc's, which may stand for any function. */
 bool module_exports(struct module *module, const char *name, address_list *addresses);
 
-/* See debug_info_frames. */
+/* See debug_info_prefetch, debug_info_rest and debug_info_frames. The list is changed. */
+void module_prefetch(struct module *module, address_list vaddrs);
+void module_rest(struct module *module);
 size_t module_source_frames(struct module *module, uint64_t vaddr,
 			    struct source_frame frames[MODULE_MAX_INLINED]);
 

@@ -180,7 +180,12 @@ static void print_source_line(struct writer *writer, const struct routine *routi
 static void print_code(struct writer *writer, const struct routine *routine, disassembly code)
 {
 	const char *file = "";
+	address_list vaddrs = { 0 };
 
+	EACH (line, code)
+		*PUSH(vaddrs) = line->vaddr;
+	module_prefetch(routine->code->module, vaddrs);
+	RELEASE(vaddrs);
 	for (size_t first = 0, end; first < code.count; first = end) {
 		struct frame place = place_of(writer, routine, code.at[first].vaddr);
 

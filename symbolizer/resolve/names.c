@@ -188,6 +188,39 @@ static void name_location(struct naming *naming, const struct location *location
 	add_frame(naming, plain_function(naming, pool_intern(naming->pool, name), NULL), &nowhere);
 }
 
+static void prefetch(struct resolver *resolver)
+{
+	address_list *lists = allocate(resolver->bindings.count, sizeof(*lists));
+	struct map places = { 0 };
+
+	for (size_t i = 0; i < resolver->bindings.count; i++)
+		map_slot(&places, (uintptr_t)resolver->bindings.at[i], 0)->number = i + 1;
+	EACH (location, resolver->profile->locations) {
+		const struct bound_mapping *bound =
+			location->is_given || location->mapping >= resolver->bound.count
+				? NULL
+				: resolver->bound.at[location->mapping];
+
+		if (!bound || bound->binding->is_region)
+			continue;
+
+		address_list *list =
+			&lists[map_get(&places, (uintptr_t)bound->binding, 0).number - 1];
+
+		*PUSH(*list) = lookup_address(location->vaddr, location->is_return);
+	}
+	for (size_t i = 0; i < resolver->bindings.count; i++) {
+		struct module *module = resolver->bindings.at[i]->code.module;
+
+		if (lists[i].count)
+			module_prefetch(module, lists[i]);
+		module_rest(module);
+		RELEASE(lists[i]);
+	}
+	map_deinit(&places);
+	free(lists);
+}
+
 void names_resolve(struct resolver *resolver, struct naming_options options)
 {
 	struct profile *profile = resolver->profile;
@@ -196,6 +229,7 @@ void names_resolve(struct resolver *resolver, struct naming_options options)
 				 .functions.profile = profile,
 				 .pool = &profile->pool };
 
+	prefetch(resolver);
 	profile->hidden_location = profile_marker(profile, PC_HIDDEN);
 	EACH (location, profile->locations) {
 		uint32_t first = (uint32_t)profile->frames.count;

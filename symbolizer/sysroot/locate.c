@@ -259,6 +259,19 @@ void locate_module(struct search *search, const struct wanted *wanted, struct lo
 	hunt_deinit(&hunt);
 }
 
+void locate_debug_file(struct search *search, const char *path, struct located *located,
+		       struct notices *notices)
+{
+	const struct wanted wanted = { .path = path, .word_size = located->binary->word_size };
+	struct hunt hunt = {
+		.search = search, .wanted = &wanted, .located = located, .notices = notices
+	};
+
+	candidates_near(search, &wanted, &hunt.paths);
+	find_debug(&hunt);
+	hunt_deinit(&hunt);
+}
+
 static struct elf_file *try_companions(struct hunt *hunt, struct bytes build_id)
 {
 	EACH (path, hunt->paths) {

@@ -24,6 +24,10 @@ struct located {
 void locate_module(struct search *search, const struct wanted *wanted, struct located *located,
 		   struct notices *notices);
 
+/* For a binary that the caller has put in `located`. `path` is its path on the board. */
+void locate_debug_file(struct search *search, const char *path, struct located *located,
+		       struct notices *notices);
+
 /* Finds a file that the DWARF of `owner` refers to by `path`. If `build_id` is not empty, the file
  * must have it. Null if there is none. `located` keeps it open. */
 struct elf_file *locate_companion(struct search *search, struct located *located,

@@ -1,0 +1,151 @@
+#include "addr2line/files.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "elf/stubs.h"
+#include "sysroot/candidates.h"
+
+static struct elf_file *open_first(string_list paths, const char *name)
+{
+	struct elf_file *file = NULL;
+	struct error err;
+
+	EACH (path, paths)
+		if (!file && (!name || strcmp(path_name(*path), name) == 0))
+			file = elf_file_open(*path, &err);
+	return file;
+}
+
+/* Nothing in a log can prove a file. So it must have the very name, and a path from the board never
+ * means the host's own file. */
+static struct elf_file *find_file(struct files *files, const char *name, struct error *err)
+{
+	struct search *search = files->search;
+	string_list paths = { 0 };
+
+	EACH (root, search->roots)
+		if (*name == '/')
+			*PUSH(paths) = root_resolve(root, name, &search->pool);
+
+	struct elf_file *file = open_first(paths, NULL);
+
+	fail(err, "not found. Give it with -e, or its folder with --sysroot or --lib-prefix");
+	paths.count = 0;
+	if (!file && name == files->executable) {
+		file = elf_file_open(name, err);
+	} else if (!file) {
+		candidates_near(search, &(struct wanted){ .path = name }, &paths);
+		paths.count--; /* The host's own. */
+		candidates_deep(search, path_name(name), false, &paths);
+		file = open_first(paths, path_name(name));
+	}
+	RELEASE(paths);
+	return file;
+}
+
+static struct module *open_module(struct files *files, const char *name)
+{
+	struct error err;
+	struct located located = { .binary = find_file(files, name, &err) };
+
+	if (located.binary && located.binary->type == ET_REL) {
+		fail(&err, "it is an object file that has not been linked");
+		located_deinit(&located);
+		located.binary = NULL;
+	}
+	if (!located.binary) {
+		notice(files->notices, "%s: %s", name, err.text);
+		return NULL;
+	}
+	locate_debug_file(files->search, name, &located, files->notices);
+	return module_open(located, files->search, files->notices);
+}
+
+struct opened *files_open(struct files *files, const char *name)
+{
+	/* The program has another path on the board. */
+	if (files->executable && strcmp(path_name(name), path_name(files->executable)) == 0)
+		name = files->executable;
+	EACH (opened, files->list)
+		if (strcmp((*opened)->name, name) == 0)
+			return *opened;
+
+	struct opened *opened = allocate(1, sizeof(*opened));
+
+	*opened = (struct opened){ .name = pool_intern(&files->search->pool, name),
+				   .module = open_module(files, name) };
+	*PUSH(files->list) = opened;
+	return opened;
+}
+
+/* A name that stands for two places stands for none. */
+static void add_name(struct opened *opened, const char *name, uint64_t address)
+{
+	union map_value *slot = map_slot(&opened->by_name, hash_bytes(name, strcspn(name, "@")), 0);
+
+	slot->number = !slot->number || slot->number == address + 1 ? address + 1 : UINT64_MAX;
+}
+
+static bool find_symbol(struct opened *opened, const char *name, uint64_t *address)
+{
+	const struct located *located = &opened->module->files;
+	struct symbols all = { 0 };
+
+	if (!opened->by_name.count) {
+		symbols_add(&all, located->binary);
+		if (located->debug && !opened->module->debug_shift)
+			symbols_add(&all, located->debug);
+		EACH (symbol, all.list)
+			add_name(opened, symbol->name, symbol->start | symbol->thumb);
+		symbols_deinit(&all);
+	}
+	*address = map_get(&opened->by_name, hash_bytes(name, strlen(name)), 0).number - 1;
+	return *address < UINT64_MAX - 1;
+}
+
+static bool has_file_name(const struct files *files, const char *name)
+{
+	return strchr(name, '/') || strstr(name, ".so") ||
+	       (files->executable && strcmp(name, path_name(files->executable)) == 0);
+}
+
+struct opened *files_place(struct files *files, const struct query *query, uint64_t *vaddr)
+{
+	/* Our own reports name code as libfoo.so+0x1234. */
+	bool names_file = !query->module && query->symbol && has_file_name(files, query->symbol);
+	const char *name = names_file      ? query->symbol
+			   : query->module ? query->module
+					   : files->executable;
+	struct opened *opened = files_open(files, name ? name : (files->executable = "a.out"));
+	uint64_t start = 0, target;
+
+	*vaddr = query->offset;
+	if (!opened->module)
+		return NULL;
+
+	const struct elf_file *file = opened->module->files.binary;
+
+	if (query->symbol && !names_file && !find_symbol(opened, query->symbol, &start)) {
+		*vaddr = 0;
+		return NULL;
+	}
+	/* glibc counts from a symbol's value, with its Thumb bit. */
+	*vaddr += query->is_from_backtrace ? start : code_address(file->machine, start);
+	if (query->is_from_backtrace &&
+	    (!file->has_code || elf_call_before(file, *vaddr, &target) != CALL_NONE))
+		*vaddr = code_address(file->machine, *vaddr) - 1;
+	return opened;
+}
+
+void files_deinit(struct files *files)
+{
+	EACH (each, files->list) {
+		if ((*each)->module)
+			module_close((*each)->module);
+		RELEASE((*each)->pending);
+		map_deinit(&(*each)->by_name);
+		free(*each);
+	}
+	RELEASE(files->list);
+}

@@ -1,0 +1,241 @@
+/* crossprof-addr2line: the symbolizer behind the flags and output of GNU addr2line. */
+#include <errno.h>
+#include <getopt.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "addr2line/answer.h"
+#include "addr2line/files.h"
+#include "base/lines.h"
+#include "cli/search_flags.h"
+
+#define PROGRAM "crossprof-addr2line"
+#define CHUNK (1 << 16)
+#define LARGEST_BATCH (4 << 20)
+#define FIRST_SEARCH_FLAG 256
+
+struct job {
+	struct command_line line;
+	struct search search;
+	struct notices notices;
+	struct files files;
+	struct answering answering;
+	const char *section;
+	uint64_t base; /* The section's address. */
+	bool help, version;
+};
+
+static const struct {
+	struct option option;
+	const char *value, *help;
+} own_flags[] = {
+	{ { "exe", required_argument, NULL, 'e' },
+	  "FILE",
+	  "the program or library (a.out); with --sysroot, its path on the board" },
+	{ { "addresses", no_argument, NULL, 'a' }, "", "print each address first" },
+	{ { "functions", no_argument, NULL, 'f' }, "", "print functions" },
+	{ { "inlines", no_argument, NULL, 'i' },
+	  "",
+	  "also print the functions that it was inlined into" },
+	{ { "demangle", optional_argument, NULL, 'C' }, "", "demangle C++ and Rust names" },
+	{ { "basenames", no_argument, NULL, 's' }, "", "leave out folders" },
+	{ { "pretty-print", no_argument, NULL, 'p' }, "", "one line for each frame" },
+	{ { "section", required_argument, NULL, 'j' },
+	  "NAME",
+	  "addresses count from this section" },
+	{ { "help", no_argument, NULL, 'h' }, "", "print this" },
+	{ { "version", no_argument, NULL, 'V' }, "", "print the version" },
+	/* These three change nothing. */
+	{ { "target", required_argument, NULL, 'b' }, NULL, NULL },
+	{ { "recurse-limit", no_argument, NULL, 'R' }, NULL, NULL },
+	{ { "no-recurse-limit", no_argument, NULL, 'r' }, NULL, NULL },
+};
+
+static void print_help(void)
+{
+	puts("Usage: " PROGRAM " [options] [ADDRESS...]\n\n"
+	     "Prints the source line at each address, or at each line of standard input. An "
+	     "address is\n"
+	     "hexadecimal, or SYMBOL+OFFSET, or LIBRARY+OFFSET, or a line of a "
+	     "backtrace.\n\nOptions:");
+	for (size_t i = 0; i < COUNT_OF(own_flags) && own_flags[i].help; i++)
+		printf("  -%c, --%s %-*s%s\n", own_flags[i].option.val, own_flags[i].option.name,
+		       (int)(16 - strlen(own_flags[i].option.name)), own_flags[i].value,
+		       own_flags[i].help);
+	puts("\nFinding the board's files:");
+	flags_print_help(stdout, search_flags, search_flag_count);
+}
+
+static void apply(struct job *job, int key)
+{
+	struct answering *answering = &job->answering;
+
+	answering->addresses |= key == 'a';
+	answering->functions |= key == 'f';
+	answering->inlines |= key == 'i';
+	answering->demangle |= key == 'C' && (!optarg || strcmp(optarg, "none") != 0);
+	answering->basenames |= key == 's';
+	answering->pretty |= key == 'p';
+	job->help |= key == 'h' || key == 'H';
+	job->version |= key == 'V' || key == 'v';
+	job->files.executable = key == 'e' ? optarg : job->files.executable;
+	job->section = key == 'j' ? optarg : job->section;
+	if (key >= FIRST_SEARCH_FLAG)
+		*PUSH(job->line.flags) =
+			(struct given_flag){ &search_flags[key - FIRST_SEARCH_FLAG], optarg };
+}
+
+static bool parse(struct job *job, int argc, char **argv)
+{
+	VECTOR(struct option) options = { 0 };
+	int key;
+
+	for (size_t i = 0; i < COUNT_OF(own_flags); i++)
+		*PUSH(options) = own_flags[i].option;
+	for (size_t i = 0; i < search_flag_count; i++)
+		*PUSH(options) =
+			(struct option){ search_flags[i].name, search_flags[i].value != NULL, NULL,
+					 FIRST_SEARCH_FLAG + (int)i };
+	(void)PUSH(options);
+	*argv = PROGRAM;
+	while ((key = getopt_long(argc, argv, "ab:Ce:fhHij:prRsvV", options.at, NULL)) != -1 &&
+	       key != '?')
+		apply(job, key);
+	RELEASE(options);
+	for (int i = optind; i < argc; i++)
+		*PUSH(job->line.operands) = argv[i];
+	return key != '?';
+}
+
+/* All of a batch is looked up at once, and then printed in order. */
+static void answer_all(struct job *job, string_list texts)
+{
+	struct place {
+		struct opened *opened;
+		uint64_t vaddr;
+	} *places = allocate(texts.count, sizeof(*places));
+
+	for (size_t i = 0; i < texts.count; i++) {
+		struct query query = query_parse(texts.at[i], &job->search.pool);
+
+		query.offset += query.module || query.symbol ? 0 : job->base;
+		places[i].opened = files_place(&job->files, &query, &places[i].vaddr);
+		if (places[i].opened)
+			*PUSH(places[i].opened->pending) = places[i].vaddr;
+	}
+	EACH (opened, job->files.list) {
+		if ((*opened)->pending.count)
+			module_prefetch((*opened)->module, (*opened)->pending);
+		(*opened)->pending.count = 0;
+	}
+	for (size_t i = 0; i < texts.count; i++)
+		answer_print(&job->answering, places[i].opened ? places[i].opened->module : NULL,
+			     places[i].vaddr, job->base);
+	notices_flush(&job->notices, PROGRAM);
+	fflush(stdout);
+	free(places);
+}
+
+/* Waits for some input, and then takes all that is there without waiting, so that a coprocess gets
+ * each answer before it asks again. False at the end. */
+static bool read_some(byte_buffer *input)
+{
+	do {
+		ssize_t got = read(STDIN_FILENO, buffer_reserve(input, CHUNK), CHUNK);
+
+		if (got <= 0)
+			return got < 0 && errno == EINTR;
+		input->count += (size_t)got;
+	} while (input->count < LARGEST_BATCH &&
+		 poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, 0) > 0);
+	return true;
+}
+
+static void answer_input(struct job *job)
+{
+	byte_buffer input = { 0 };
+
+	for (bool more = true; more && !ferror(stdout);) {
+		more = read_some(&input);
+
+		const uint8_t *last = memrchr(input.at, '\n', input.count);
+		size_t whole = !more || (!last && input.count >= LARGEST_BATCH) ? input.count
+			       : last ? (size_t)(last + 1 - input.at)
+				      : 0;
+		struct line_reader lines = { .rest = { input.at, whole } };
+		string_list texts = { 0 };
+		struct pool pool = { 0 };
+
+		for (const char *line; (line = line_next(&lines));)
+			*PUSH(texts) =
+				memcpy(pool_allocate(&pool, strlen(line) + 1), line, strlen(line));
+		answer_all(job, texts);
+		memmove(input.at, input.at + whole, input.count -= whole);
+		RELEASE(texts);
+		RELEASE(lines.buffer);
+		pool_deinit(&pool);
+	}
+	RELEASE(input);
+}
+
+/* With no -e, a log may name all its files, so a.out is missed only if it is needed. */
+static bool open_executable(struct job *job)
+{
+	struct files *files = &job->files;
+
+	if (!files->executable && !job->section)
+		return true;
+	files->executable = files->executable ? files->executable : "a.out";
+
+	const struct opened *opened = files_open(files, files->executable);
+
+	if (!opened->module || !job->section)
+		return opened->module;
+	EACH (section, module_file(opened->module)->sections) {
+		job->base = section->vaddr;
+		if (strcmp(section->name, job->section) == 0)
+			return true;
+	}
+	notice(&job->notices, "%s: it has no section %s", opened->name, job->section);
+	return false;
+}
+
+static int run(struct job *job)
+{
+	bool found = false;
+
+	search_set_up(&job->search, &job->line, &job->notices);
+	if (!open_executable(job))
+		return EXIT_FAILURE;
+	if (job->line.operands.count)
+		answer_all(job, job->line.operands);
+	else
+		answer_input(job);
+	EACH (opened, job->files.list)
+		found |= (*opened)->module != NULL;
+	return found || !job->files.list.count ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	struct job job = { .files = { .search = &job.search, .notices = &job.notices } };
+	int status = EXIT_SUCCESS;
+
+	if (!parse(&job, argc, argv)) {
+		notice(&job.notices, "Try '" PROGRAM " --help'");
+		status = EXIT_USAGE;
+	} else if (job.help) {
+		print_help();
+	} else if (job.version) {
+		puts(PROGRAM " " CROSSPROF_VERSION);
+	} else {
+		status = run(&job);
+	}
+	notices_flush(&job.notices, PROGRAM);
+	answering_deinit(&job.answering);
+	files_deinit(&job.files);
+	search_deinit(&job.search);
+	command_line_deinit(&job.line);
+	return flags_finish_output(PROGRAM, status);
+}

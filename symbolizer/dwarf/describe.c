@@ -1,0 +1,95 @@
+#include "dwarf/describe.h"
+
+#include "dwarf/lines.h"
+
+#define MAX_REFERENCES 8
+
+struct describer {
+	const struct scopes *scopes;
+	struct file_numbering files;
+};
+
+static const char *declared_in(const struct describer *describer, struct reader *reader,
+			       Dwarf_Die die)
+{
+	Dwarf_Off unit;
+	uint64_t number;
+
+	if (!reader_number(reader, die, DW_AT_decl_file, &number) ||
+	    !reader_ok(reader, dwarf_CU_dieoffset_given_die(die, &unit, &reader->error)))
+		return NULL;
+	if (reader == describer->scopes->reader && unit == describer->scopes->unit)
+		return lines_file_name(describer->files.reader, describer->files.unit, number);
+	return lines_file_name(reader, unit, number);
+}
+
+/* Gathers a function's name from the chain of DIEs that describe it. */
+static void gather(const struct describer *describer, struct reader *reader, uint64_t offset,
+		   struct source_frame *frame)
+{
+	Dwarf_Die die = reader_die(reader, offset);
+	const char *plain = NULL;
+	uint64_t line;
+
+	for (int hops = 0; die && hops < MAX_REFERENCES; hops++) {
+		frame->name = reader_string(reader, die, DW_AT_linkage_name);
+		if (!frame->name)
+			frame->name = reader_string(reader, die, DW_AT_MIPS_linkage_name);
+		if (!plain && !frame->name)
+			plain = reader_string(reader, die, DW_AT_name);
+		if (!frame->declared_in)
+			frame->declared_in = declared_in(describer, reader, die);
+		if (!frame->declared_at && reader_number(reader, die, DW_AT_decl_line, &line))
+			frame->declared_at = (unsigned)line;
+		if (frame->name)
+			break;
+
+		Dwarf_Die next = reader_follow(&reader, die, DW_AT_abstract_origin);
+
+		if (!next)
+			next = reader_follow(&reader, die, DW_AT_specification);
+		reader_release(die);
+		die = next;
+	}
+	reader_release(die);
+	if (!frame->name)
+		frame->name = plain;
+}
+
+static struct source_frame described(const struct describer *describer, struct die_place place)
+{
+	struct reader *reader =
+		place.is_shared ? describer->scopes->reader->shared : describer->scopes->reader;
+
+	if (!reader)
+		return (struct source_frame){ 0 };
+
+	union map_value *slot = map_slot(&reader->described, place.offset, 0);
+
+	if (!slot->pointer) {
+		slot->pointer = pool_allocate(&reader->pool, sizeof(struct source_frame));
+		gather(describer, reader, place.offset, slot->pointer);
+	}
+	return *(const struct source_frame *)slot->pointer;
+}
+
+size_t describe_frames(struct scopes *scopes, struct file_numbering files, uint64_t vaddr,
+		       struct source_frame *frames, size_t max)
+{
+	const struct describer describer = { scopes, files };
+	const struct scope *chain[DEBUG_INFO_MAX_INLINED];
+	size_t depth = scopes_at(scopes, vaddr, chain, MIN(max, COUNT_OF(chain)));
+
+	for (size_t i = 0; i < depth; i++) {
+		/* An inlined call holds the place in its caller where it was made. */
+		const struct scope *call = i ? chain[depth - i] : NULL;
+
+		frames[i] = described(&describer, chain[depth - 1 - i]->named);
+		if (call && call->has_call_file)
+			frames[i].file = lines_file_name(files.reader, files.unit, call->call_file);
+		frames[i].line = call ? call->call_line : 0;
+	}
+	if (depth)
+		frames[depth - 1].start = chain[0]->entry;
+	return depth;
+}

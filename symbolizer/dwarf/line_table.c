@@ -1,0 +1,178 @@
+#include "dwarf/line_table.h"
+
+#include <dwarf.h>
+
+static void keep_last(struct line_table *table, uint64_t end)
+{
+	struct line_run *run = table->runs.count ? &table->runs.at[table->runs.count - 1] : NULL;
+
+	if (!run || run->end != table->last.start) {
+		run = PUSH(table->runs);
+		*run = (struct line_run){ .start = table->last.start, .first = table->rows.count };
+	}
+	run->end = end;
+	run->count++;
+	*PUSH(table->rows) = table->last;
+}
+
+void line_table_add(struct line_table *table, struct line_row row, bool ends_sequence)
+{
+	if (!table->is_open)
+		table->is_live = elf_code_span(table->file, row.start);
+	else if (table->is_live && table->last.start < row.start)
+		keep_last(table, row.start);
+	table->is_open = !ends_sequence;
+	table->last = row;
+}
+
+void line_table_finish(struct line_table *table)
+{
+	SORT(table->runs, compare_first_u64);
+}
+
+void line_table_clear(struct line_table *table)
+{
+	RELEASE(table->rows);
+	RELEASE(table->runs);
+	table->is_open = false;
+}
+
+const struct line_row *line_table_find(const struct line_table *table, uint64_t vaddr)
+{
+	size_t rank = RANK(table->runs, vaddr);
+	const struct line_run *run = rank ? &table->runs.at[rank - 1] : NULL;
+
+	if (!run || vaddr >= run->end)
+		return NULL;
+
+	const struct line_row *rows = table->rows.at + run->first;
+
+	return &rows[sorted_rank(rows, run->count, sizeof(*rows), vaddr) - 1];
+}
+
+/* DWARF 5, section 6.2. */
+struct machine {
+	struct cursor in;
+	struct line_table *table;
+	struct line_row row;
+	uint64_t step, line_base, line_range, opcode_base;
+	struct bytes operand_counts;
+};
+
+static unsigned enter(struct cursor *in, uint64_t offset, unsigned *offset_size)
+{
+	cursor_bytes(in, offset);
+	*offset_size = cursor_enter_unit(in);
+	return (unsigned)cursor_unsigned(in, 2);
+}
+
+unsigned line_table_version(struct bytes section, bool big_endian, uint64_t offset)
+{
+	unsigned offset_size;
+
+	return enter(&(struct cursor){ section, 0, big_endian, false }, offset, &offset_size);
+}
+
+static bool read_header(struct machine *machine, uint64_t offset)
+{
+	struct cursor *in = &machine->in;
+	unsigned offset_size, version = enter(in, offset, &offset_size);
+
+	cursor_bytes(in, version >= 5 ? 2 : 0);
+
+	struct cursor header = { .bytes = cursor_bytes(in, cursor_unsigned(in, offset_size)) };
+
+	machine->step = cursor_unsigned(&header, 1);
+
+	/* More than one operation to an instruction is for VLIW machines. */
+	uint64_t operations = version >= 4 ? cursor_unsigned(&header, 1) : 1;
+
+	cursor_bytes(&header, 1);
+	machine->line_base = (uint64_t)cursor_signed(&header, 1);
+	machine->line_range = cursor_unsigned(&header, 1);
+	machine->opcode_base = cursor_unsigned(&header, 1);
+	machine->operand_counts = cursor_bytes(&header, machine->opcode_base - 1);
+	return !header.bad && version >= 2 && version <= 5 && operations == 1 &&
+	       machine->line_range && machine->opcode_base > DW_LNS_fixed_advance_pc;
+}
+
+static void emit(struct machine *machine, bool ends_sequence)
+{
+	line_table_add(machine->table, machine->row, ends_sequence);
+	machine->row.discriminator = 0;
+	if (ends_sequence)
+		machine->row = (struct line_row){ .file = 1, .line = 1 };
+}
+
+static void run_extended(struct machine *machine)
+{
+	struct cursor in = { cursor_bytes(&machine->in, cursor_uleb(&machine->in)), 0,
+			     machine->in.big_endian, false };
+	uint64_t opcode = cursor_unsigned(&in, 1);
+
+	if (opcode == DW_LNE_end_sequence)
+		emit(machine, true);
+	else if (opcode == DW_LNE_set_address &&
+		 (cursor_remaining(&in) == 4 || cursor_remaining(&in) == 8))
+		machine->row.start = cursor_unsigned(&in, cursor_remaining(&in));
+	else if (opcode == DW_LNE_set_discriminator)
+		machine->row.discriminator = (uint32_t)cursor_uleb(&in);
+	else
+		machine->in.bad = true;
+}
+
+static void run_standard(struct machine *machine, uint64_t opcode)
+{
+	struct cursor *in = &machine->in;
+
+	switch (opcode) {
+	case DW_LNS_copy:
+		emit(machine, false);
+		break;
+	case DW_LNS_advance_pc:
+		machine->row.start += machine->step * cursor_uleb(in);
+		break;
+	case DW_LNS_advance_line:
+		machine->row.line += (uint32_t)cursor_sleb(in);
+		break;
+	case DW_LNS_set_file:
+		machine->row.file = (uint32_t)cursor_uleb(in);
+		break;
+	case DW_LNS_const_add_pc:
+		machine->row.start +=
+			machine->step * ((255 - machine->opcode_base) / machine->line_range);
+		break;
+	case DW_LNS_fixed_advance_pc:
+		machine->row.start += cursor_unsigned(in, 2);
+		break;
+	default:
+		for (unsigned i = machine->operand_counts.data[opcode - 1]; i; i--)
+			cursor_uleb(in);
+	}
+}
+
+bool line_table_decode(struct line_table *table, struct bytes section, uint64_t offset)
+{
+	struct machine machine = { .in = { section, 0, table->file->big_endian, false },
+				   .table = table,
+				   .row = { .file = 1, .line = 1 } };
+
+	if (!read_header(&machine, offset))
+		return false;
+	while (!machine.in.bad && cursor_remaining(&machine.in)) {
+		uint32_t opcode = machine.in.bytes.data[machine.in.offset++];
+		uint32_t special = opcode - (uint32_t)machine.opcode_base,
+			 range = (uint32_t)machine.line_range;
+
+		if (opcode >= machine.opcode_base) {
+			machine.row.start += machine.step * (special / range);
+			machine.row.line += (uint32_t)machine.line_base + special % range;
+			emit(&machine, false);
+		} else if (opcode) {
+			run_standard(&machine, opcode);
+		} else {
+			run_extended(&machine);
+		}
+	}
+	return !machine.in.bad;
+}

@@ -1,0 +1,39 @@
+/* The rows of a line table, by address. For this folder alone. */
+#pragma once
+
+#include "elf/file.h"
+
+struct line_row {
+	uint64_t start;
+	uint32_t file, line, discriminator;
+};
+
+/* Rows that follow each other with no gap. */
+struct line_run {
+	uint64_t start, end;
+	size_t first, count;
+};
+
+/* Set `file` and zero the rest. */
+struct line_table {
+	const struct elf_file *file;
+	VECTOR(struct line_row) rows;
+	VECTOR(struct line_run) runs;
+	struct line_row last; /* Its end is not known yet. */
+	bool is_open, is_live;
+};
+
+/* Takes the rows in the order of the program. Leaves out what the linker discarded: sequences that
+ * start outside the code of the file. */
+void line_table_add(struct line_table *table, struct line_row row, bool ends_sequence);
+void line_table_finish(struct line_table *table);
+void line_table_clear(struct line_table *table);
+
+const struct line_row *line_table_find(const struct line_table *table, uint64_t vaddr);
+
+/* Runs the line program at `offset` in .debug_line, some ten times as fast as libdwarf, which
+ * allocates each row. False if it is damaged or unusual, and so for libdwarf to read. */
+bool line_table_decode(struct line_table *table, struct bytes section, uint64_t offset);
+
+/* 0 if there is no table at `offset`. */
+unsigned line_table_version(struct bytes section, bool big_endian, uint64_t offset);

@@ -1,0 +1,57 @@
+/* A quick pass over a unit's DIEs that finds only which code each function and inlined call covers.
+ * libdwarf allocates for every DIE and attribute, which made this most of the time. Names are left
+ * to libdwarf, and so is a unit with anything in it that this does not know. For this folder alone.
+ */
+#pragma once
+
+#include "dwarf/reader.h"
+
+struct skim_abbreviation;
+
+struct skim {
+	struct cursor in; /* Over .debug_info, up to the unit's end. */
+	uint64_t start;
+	unsigned version, offset_size, address_size;
+	const struct reader *reader;
+	VECTOR(struct skim_abbreviation) abbreviations;
+	struct cursor unread_abbreviations;
+	struct pool *pool;
+	uint64_t base, addr_base, rnglists_base;
+};
+
+enum skim_value {
+	SKIM_SIBLING,
+	SKIM_LOW_PC,
+	SKIM_HIGH_PC,
+	SKIM_RANGES,
+	SKIM_ORIGIN,
+	SKIM_CALL_FILE,
+	SKIM_CALL_LINE,
+	SKIM_ADDR_BASE,
+	SKIM_RNGLISTS_BASE,
+	SKIM_VALUES,
+};
+
+struct skim_die {
+	uint64_t offset;
+	unsigned tag; /* 0 ends a list of children. */
+	bool has_children;
+	bool describes_itself;       /* It has a name or a declaration beside its origin. */
+	uint16_t forms[SKIM_VALUES]; /* 0 for an absent one. */
+	uint64_t values[SKIM_VALUES];
+};
+
+/* Starts at the unit whose header is at `header`, and moves past its root. `skim` is zeros. */
+bool skim_open(struct skim *skim, struct reader *reader, uint64_t header);
+
+/* Reads the DIE at the cursor. False at the unit's end, and on failure, which sets `in.bad`. */
+bool skim_next(struct skim *skim, struct skim_die *die);
+
+/* Moves past the children of the DIE that was just read. */
+void skim_skip_children(struct skim *skim, const struct skim_die *die);
+
+/* As reader_ranges. */
+void skim_ranges(struct skim *skim, const struct skim_die *die, span_list *spans);
+
+/* The DIE that has its name: its origin, or else itself. */
+struct die_place skim_origin(const struct skim *skim, const struct skim_die *die);

@@ -1,0 +1,265 @@
+#include "dwarf/units.h"
+
+#include <string.h>
+
+#include "dwarf/describe.h"
+#include "dwarf/lines.h"
+
+struct unit {
+	uint64_t offset;
+	bool loaded;
+	struct line_table lines;
+	struct scopes scopes;
+	/* A split unit's file, and a second handle on ours to tie it to: one whose units have been
+	 * listed gives it wrong addresses. */
+	struct reader *split, *anchor;
+};
+
+struct unit_span {
+	uint64_t start, end;
+	uint64_t reach; /* The highest end up to here, as units may overlap. */
+	size_t unit;
+};
+
+struct units {
+	struct elf_file *file;
+	struct reader *reader;
+	companion_finder *find;
+	void *arg;
+	struct notices *notices;
+	VECTOR(struct unit) units;
+	VECTOR(struct unit_span) spans;
+	struct reader *package, *package_anchor;
+	bool package_sought;
+};
+
+const char *debug_info_library_version(void)
+{
+	return dwarf_package_version();
+}
+
+static bool read_shared_link(const struct elf_file *file, struct companion *wanted)
+{
+	struct cursor in = elf_section_cursor(file, ".gnu_debugaltlink");
+
+	*wanted = (struct companion){ .kind = COMPANION_SHARED, .name = cursor_string(&in) };
+	wanted->id = cursor_bytes(&in, cursor_remaining(&in));
+	return !in.bad;
+}
+
+static void open_shared(struct units *info)
+{
+	struct companion wanted;
+	struct error err = { "it was not found; add its folder with --debug-dir" };
+
+	if (elf_section(info->file, ".debug_sup"))
+		notice(info->notices,
+		       "%s: inlined functions are not named: libdwarf cannot follow the links of "
+		       "dwz -5",
+		       info->file->path);
+	if (!read_shared_link(info->file, &wanted))
+		return;
+
+	struct elf_file *file = info->find(info->arg, &wanted);
+	struct reader *shared = file ? reader_open(file, &err) : NULL;
+
+	if (shared && reader_tie(info->reader, shared)) {
+		info->reader->shared = shared;
+		return;
+	}
+	notice(info->notices, "%s: some inlined functions are not named: they are in %s: %s",
+	       info->file->path, wanted.name, err.text);
+}
+
+static void add_unit(struct units *info, Dwarf_Die die)
+{
+	struct reader *reader = info->reader;
+	struct unit *unit = PUSH(info->units);
+	span_list spans = { 0 };
+	Dwarf_Off header = 0, length;
+
+	unit->offset = reader_offset(reader, die);
+	unit->lines.file = info->file;
+	reader_ok(reader, dwarf_die_CU_offset_range(die, &header, &length, &reader->error));
+	unit->scopes = (struct scopes){ .reader = reader,
+					.unit = unit->offset,
+					.header = header,
+					.base = reader_low_pc(reader, die),
+					.file = info->file };
+	reader_ranges(reader, die, unit->scopes.base, &spans);
+	/* DWARF 2 has no ranges, so a unit in several sections says nothing of its extent. */
+	Dwarf_Half version = 0, offset_size;
+
+	dwarf_get_version_of_die(die, &version, &offset_size);
+	if (!spans.count && version == 2) {
+		lines_read(reader, die, &unit->lines);
+		EACH (run, unit->lines.runs)
+			span_add(&spans, run->start, run->end);
+	}
+	EACH (span, spans)
+		if (elf_code_span(info->file, span->start))
+			*PUSH(info->spans) = (struct unit_span){ span->start, span->end, 0,
+								 info->units.count - 1 };
+	RELEASE(spans);
+}
+
+struct units *units_open(struct elf_file *file, companion_finder *find, void *arg,
+			 struct notices *notices)
+{
+	struct error err;
+	struct reader *reader = reader_open(file, &err);
+
+	if (!reader) {
+		notice(notices, "%s: no lines or inlined functions: cannot read its DWARF: %s",
+		       file->path, err.text);
+		return NULL;
+	}
+
+	struct units *info = allocate(1, sizeof(*info));
+	uint64_t reach = 0;
+
+	*info = (struct units){ file, reader, find, arg, .notices = notices };
+	open_shared(info);
+	for (Dwarf_Die die; (die = reader_next_unit(reader)); reader_release(die))
+		if (reader_tag(reader, die) != DW_TAG_partial_unit)
+			add_unit(info, die);
+	SORT(info->spans, compare_first_u64);
+	EACH (span, info->spans)
+		span->reach = reach = MAX(reach, span->end);
+	return info;
+}
+
+static struct reader *open_tied(struct units *info, const struct companion *wanted,
+				struct reader **anchor)
+{
+	struct elf_file *file = info->find(info->arg, wanted);
+	struct error err;
+	struct reader *reader = file && READER_READS_SPLIT_DWARF ? reader_open(file, &err) : NULL;
+
+	*anchor = reader ? reader_open(info->file, &err) : NULL;
+	if (*anchor && reader_tie(reader, *anchor))
+		return reader;
+	return NULL;
+}
+
+/* Returns the split unit with `id`, from the package or else from its own file. */
+static Dwarf_Die find_split(struct units *info, struct unit *unit, const struct companion *wanted,
+			    Dwarf_Sig8 *id, struct reader **reader)
+{
+	Dwarf_Die die = NULL;
+	Dwarf_Sig8 found;
+
+	if (!info->package_sought)
+		info->package = open_tied(info, &(struct companion){ .kind = COMPANION_PACKAGE },
+					  &info->package_anchor);
+	info->package_sought = true;
+	*reader = info->package;
+	if (*reader && reader_ok(*reader, dwarf_die_from_hash_signature((*reader)->debug, id, "cu",
+									&die, &(*reader)->error)))
+		return die;
+	*reader = unit->split = open_tied(info, wanted, &unit->anchor);
+	for (; *reader && (die = reader_next_unit(*reader)); reader_release(die))
+		if (reader_split_id(*reader, die, &found) && memcmp(&found, id, sizeof(found)) == 0)
+			return die;
+	return NULL;
+}
+
+static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton)
+{
+	struct companion wanted = { COMPANION_SPLIT,
+				    reader_string(info->reader, skeleton, DW_AT_dwo_name),
+				    reader_string(info->reader, skeleton, DW_AT_comp_dir),
+				    { 0 } };
+	struct reader *reader = NULL;
+	Dwarf_Sig8 id = { 0 };
+
+	if (!wanted.name)
+		wanted.name = reader_string(info->reader, skeleton, DW_AT_GNU_dwo_name);
+	if (!wanted.name)
+		return;
+	reader_split_id(info->reader, skeleton, &id);
+
+	Dwarf_Die die = find_split(info, unit, &wanted, &id, &reader);
+
+	if (die) {
+		unit->scopes.reader = reader;
+		unit->scopes.header = UINT64_MAX; /* It is not skimmed. */
+		unit->scopes.unit = reader_offset(reader, die);
+		reader_release(die);
+	} else if (READER_READS_SPLIT_DWARF) {
+		notice(info->notices,
+		       "%s: inlined functions are not shown: the .dwo or .dwp files of this build "
+		       "were not found; add their folder with --debug-dir",
+		       info->file->path);
+	} else {
+		notice(info->notices,
+		       "%s: inlined functions are not shown: libdwarf %s misreads .dwo and .dwp "
+		       "files; build crossprof with libdwarf 2",
+		       info->file->path, dwarf_package_version());
+	}
+}
+
+static void load_unit(struct units *info, struct unit *unit)
+{
+	Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
+
+	unit->loaded = true;
+	if (!die)
+		return;
+	if (!unit->lines.runs.count)
+		lines_read(info->reader, die, &unit->lines);
+	load_split(info, unit, die);
+	reader_release(die);
+}
+
+void units_find_companions(struct units *info)
+{
+	EACH (unit, info->units) {
+		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
+
+		if (die && (reader_string(info->reader, die, DW_AT_dwo_name) ||
+			    reader_string(info->reader, die, DW_AT_GNU_dwo_name)))
+			load_unit(info, unit);
+		reader_release(die);
+	}
+}
+
+static size_t frames_in(struct units *info, struct unit *unit, uint64_t vaddr,
+			struct source_frame *frames, size_t max)
+{
+	load_unit(info, unit);
+
+	const struct line_row *row = line_table_find(&unit->lines, vaddr);
+	size_t count = describe_frames(&unit->scopes,
+				       (struct file_numbering){ info->reader, unit->offset }, vaddr,
+				       frames, max);
+
+	if (!row)
+		return count;
+	if (!count)
+		frames[count++] = (struct source_frame){ 0 };
+	frames->file = lines_file_name(info->reader, unit->offset, row->file);
+	frames->line = row->line;
+	frames->discriminator = row->discriminator;
+	return count;
+}
+
+size_t units_frames(struct units *info, uint64_t vaddr, struct source_frame *frames, size_t max)
+{
+	size_t best = SIZE_MAX, count = 0;
+
+	/* Where the linker kept one copy of a function that many units have, it is the first's. */
+	for (size_t rank = RANK(info->spans, vaddr); rank && info->spans.at[rank - 1].reach > vaddr;
+	     rank--)
+		if (vaddr < info->spans.at[rank - 1].end)
+			best = MIN(best, info->spans.at[rank - 1].unit);
+	if (best != SIZE_MAX)
+		count = frames_in(info, &info->units.at[best], vaddr, frames, max);
+	if (info->reader->damaged)
+		notice(info->notices,
+		       "%s: part of its DWARF cannot be read, so some lines or inlined functions "
+		       "are missing",
+		       info->file->path);
+	info->reader->damaged = false;
+	return count;
+}

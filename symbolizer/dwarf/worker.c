@@ -1,0 +1,185 @@
+#include "dwarf/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "dwarf/units.h"
+
+#define ADDRESSES_A_STEP 64
+
+struct worker {
+	int socket;
+	byte_buffer out;
+	struct map strings; /* From a pointer to its number. */
+	struct notices notices;
+};
+
+void message_put(byte_buffer *out, enum message_kind kind, const void *data, size_t size)
+{
+	const struct message_header header = { kind, (uint32_t)size };
+
+	buffer_append(out, (struct bytes){ (const uint8_t *)&header, sizeof(header) });
+	buffer_append(out, (struct bytes){ data, size });
+}
+
+bool message_send(int socket, byte_buffer *out)
+{
+	size_t count = out->count;
+
+	out->count = 0;
+	for (size_t sent = 0; sent < count;) {
+		ssize_t part = send(socket, out->at + sent, count - sent, MSG_NOSIGNAL);
+
+		if (part < 0 && errno != EINTR)
+			return false;
+		sent += (size_t)MAX(part, 0);
+	}
+	return true;
+}
+
+static void receive_bytes(const struct worker *worker, void *data, size_t size)
+{
+	for (size_t got = 0; got < size;) {
+		ssize_t part = read(worker->socket, (char *)data + got, size - got);
+
+		if (!part || (part < 0 && errno != EINTR))
+			_exit(EXIT_SUCCESS);
+		got += (size_t)MAX(part, 0);
+	}
+}
+
+/* Sends what is waiting first. The caller frees the result, which a NUL follows. */
+static void *receive(struct worker *worker, struct message_header *header)
+{
+	if (!message_send(worker->socket, &worker->out))
+		_exit(EXIT_SUCCESS);
+	receive_bytes(worker, header, sizeof(*header));
+
+	void *data = allocate((size_t)header->size + 1, 1);
+
+	receive_bytes(worker, data, header->size);
+	return data;
+}
+
+static void append_text(byte_buffer *buffer, const char *text)
+{
+	buffer_append(buffer, (struct bytes){ (const uint8_t *)(text ? text : ""),
+					      text ? strlen(text) + 1 : 1 });
+}
+
+/* The parent does the searching, so that it knows every file that was used. */
+static struct elf_file *find_companion(void *arg, const struct companion *wanted)
+{
+	struct worker *worker = arg;
+	struct message_header header;
+	byte_buffer question = { 0 };
+	struct error err;
+
+	*PUSH(question) = (uint8_t)wanted->kind;
+	append_text(&question, wanted->name);
+	append_text(&question, wanted->directory);
+	buffer_append(&question, wanted->id);
+	message_put(&worker->out, MESSAGE_FIND, question.at, question.count);
+	RELEASE(question);
+
+	char *path = receive(worker, &header);
+	struct elf_file *file = *path ? elf_file_open(path, &err) : NULL;
+
+	free(path);
+	return file;
+}
+
+static uint32_t number_of(struct worker *worker, const char *text)
+{
+	if (!text)
+		return 0;
+
+	union map_value *slot = map_slot(&worker->strings, (uintptr_t)text, 0);
+
+	if (!slot->number) {
+		slot->number = worker->strings.count;
+		message_put(&worker->out, MESSAGE_STRING, text, strlen(text));
+	}
+	return (uint32_t)slot->number;
+}
+
+/* The timer's signal ends the process. */
+static void begin_step(void)
+{
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = WORKER_STEP_SECONDS },
+		  NULL);
+}
+
+static void look_up(struct worker *worker, struct units *units, const uint64_t *vaddrs,
+		    size_t count)
+{
+	struct source_frame frames[DEBUG_INFO_MAX_INLINED];
+	struct sent_frame sent[DEBUG_INFO_MAX_INLINED];
+
+	for (size_t i = 0; i < count; i++) {
+		if (i % ADDRESSES_A_STEP == 0)
+			begin_step();
+
+		size_t depth = units_frames(units, vaddrs[i], frames, COUNT_OF(frames));
+
+		for (size_t j = 0; j < depth; j++) {
+			sent[j] = (struct sent_frame){ .start = frames[j].start,
+						       .line = frames[j].line,
+						       .discriminator = frames[j].discriminator,
+						       .declared_at = frames[j].declared_at };
+			sent[j].name = number_of(worker, frames[j].name);
+			sent[j].file = number_of(worker, frames[j].file);
+			sent[j].declared_in = number_of(worker, frames[j].declared_in);
+		}
+		message_put(&worker->out, MESSAGE_FRAMES, sent, depth * sizeof(*sent));
+	}
+}
+
+/* libdwarf prints stray lines, and libc its own on a corrupt heap. A crash leaves no core. */
+static void detach(void)
+{
+	int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+	sigset_t none;
+
+	for (int fd = STDIN_FILENO; nowhere >= 0 && fd <= STDERR_FILENO; fd++)
+		dup2(nowhere, fd);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	signal(SIGVTALRM, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void worker_serve(int socket, struct elf_file *file)
+{
+	struct worker worker = { .socket = socket };
+
+	detach();
+	begin_step();
+
+	struct units *units = units_open(file, find_companion, &worker, &worker.notices);
+
+	for (struct message_header header;;) {
+		void *request = receive(&worker, &header);
+
+		if (!units)
+			message_put(&worker.out, MESSAGE_UNREADABLE, NULL, 0);
+		else if (header.kind == MESSAGE_LOOK_UP)
+			look_up(&worker, units, request, header.size / sizeof(uint64_t));
+		else
+			units_find_companions(units);
+		free(request);
+		EACH (line, worker.notices.lines)
+			message_put(&worker.out, MESSAGE_NOTICE, *line, strlen(*line));
+		notices_drop(&worker.notices);
+		message_put(&worker.out, MESSAGE_DONE, NULL, 0);
+	}
+}
