@@ -1,94 +1,23 @@
 """The HTML page and the flame graph, in headless Chromium and opened from disk."""
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 from support import named, recorded
+from support.browser import Browser, start_chromium
 from support.paths import DATA
 from support.report import Stacks, crossprof, samples, table
 
 pytestmark = pytest.mark.heavy
 
 PROFILE = "main;parse;lex 30, main;parse 10, main;run;lex 5, main;run;alloc 55"
-ROW_HEIGHT = 19
 ENTER, ESCAPE, TAB, RIGHT, DOWN = "\ue007\ue00c\ue004\ue014\ue015"
-
-
-class Browser:
-    def __init__(self, driver):
-        self.driver = driver
-
-    def open(self, *arguments, name="page.html"):
-        crossprof(*arguments, "-o", name)
-        self.driver.get(Path(name).resolve().as_uri())
-
-    def find(self, selector):
-        return self.driver.find_element("css selector", selector)
-
-    def script(self, text):
-        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
-        return self.driver.execute_script(f"return {text}")
-
-    def text(self, selector):
-        return self.script(f"document.querySelector({selector!r}).textContent")
-
-    def rows(self, selector):
-        cells = "(row) => [...row.cells].map((cell) => cell.textContent)"
-        return self.script(f"[...document.querySelectorAll('{selector} tbody tr')].map({cells})")
-
-    def actions(self):
-        from selenium.webdriver import ActionChains
-
-        return ActionChains(self.driver, duration=0)
-
-    def press(self, *keys):
-        self.actions().send_keys(*keys).perform()
-
-    def point(self, actions, selector, share, y):
-        box = self.script(f"document.querySelector('{selector}').getBoundingClientRect()")
-        x = box["left"] + share * box["width"]
-        actions.w3c_actions.pointer_action.move_to_location(int(x), int(box["top"] + y))
-        return actions
-
-    def click_frame(self, share, level):
-        self.point(self.actions(), "#flame", share, (level + 0.5) * ROW_HEIGHT).click().perform()
-        return self.text("#status")
-
-    def drag(self, start, end):
-        actions = self.point(self.actions(), "#chart", start, 30).click_and_hold()
-        self.point(actions, "#chart", end, 30).release().perform()
-
-    def pick(self, selector, text):
-        options = self.find(selector).find_elements("css selector", "option")
-        next(each for each in options if each.text.startswith(text)).click()
-
-    def functions(self):
-        self.find("#tab-table").click()
-        return {row[4]: (row[0], row[2]) for row in self.rows("#table-view")}
 
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in (
-        (
-            "headless disable-gpu disable-quic no-first-run disable-background-networking"
-            " disable-component-update disable-sync disable-dev-shm-usage window-size=1300,1000"
-            f" user-data-dir={tmp_path_factory.mktemp('chromium')}"
-        ).split()
-        + ["host-resolver-rules=MAP * ~NOTFOUND"]
-        + ["no-sandbox"] * (os.geteuid() == 0)
-    ):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    with start_chromium(tmp_path_factory.mktemp("chromium")) as driver:
         yield driver
 
 

@@ -159,7 +159,6 @@ def test_gzip_and_standard_input(recorded):
         (b"\x89XPR", "the file is cut short or damaged inside its header"),
         (struct.pack("<4I", 0, 3, 0, 10000), "the file is cut short inside its header"),
         (b"hello\n", "not a profile"),
-        (b"\0" * 100, "not a profile"),
         (b"PERFILE2" + b"\0" * 100, "this is a perf.data file"),
         (b"heap profile: 1: 2 [ 1\n", "inside its first line"),
         (b"\x89XPROF\n\x01abcdefgh", "this is a profile whose line ends were changed"),

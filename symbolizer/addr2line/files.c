@@ -110,6 +110,15 @@ static bool has_file_name(const struct files *files, const char *name)
 	       (files->executable && strcmp(name, path_name(files->executable)) == 0);
 }
 
+/* A backtrace has the crashing instruction too. Its addresses may or may not have a Thumb bit. */
+static bool follows_call(const struct elf_file *file, uint64_t vaddr)
+{
+	uint64_t target;
+
+	return !file->has_code || elf_call_before(file, vaddr, &target) != CALL_NONE ||
+	       (file->machine == EM_ARM && elf_call_before(file, vaddr | 1, &target) != CALL_NONE);
+}
+
 struct opened *files_place(struct files *files, const struct query *query, uint64_t *vaddr)
 {
 	/* Our own reports name code as libfoo.so+0x1234. */
@@ -118,7 +127,7 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 			   : query->module ? query->module
 					   : files->executable;
 	struct opened *opened = files_open(files, name ? name : (files->executable = "a.out"));
-	uint64_t start = 0, target;
+	uint64_t start = 0;
 
 	*vaddr = query->offset;
 	if (!opened->module)
@@ -132,8 +141,7 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 	}
 	/* glibc counts from a symbol's value, with its Thumb bit. */
 	*vaddr += query->is_from_backtrace ? start : code_address(file->machine, start);
-	if (query->is_from_backtrace &&
-	    (!file->has_code || elf_call_before(file, *vaddr, &target) != CALL_NONE))
+	if (query->is_from_backtrace && follows_call(file, *vaddr))
 		*vaddr = code_address(file->machine, *vaddr) - 1;
 	return opened;
 }

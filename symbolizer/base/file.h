@@ -3,8 +3,23 @@
 
 #include "base/error.h"
 
+#define FILE_READ_LIMIT ((size_t)1 << 30)
+
 /* Reads `path`, which may be a pipe, or "-" for standard input. The caller frees `contents`. */
 bool file_read(const char *path, byte_buffer *contents, struct error *err);
+
+/* A regular file is mapped, and anything else is read as by file_read(). */
+struct file_contents {
+	struct bytes bytes;
+	bool is_mapped;
+};
+
+bool file_load(const char *path, struct file_contents *contents, struct error *err);
+void file_unload(struct file_contents *contents);
+
+/* Gives back the memory of a part that has been read, if that is in a mapped file. It can still be
+ * read again. `contents` may be null. */
+void file_forget(const struct file_contents *contents, const uint8_t *from, const uint8_t *to);
 
 /* Opens `path` for reading only if it is a regular file, as opening a FIFO or a device can block
  * or act. Returns the descriptor, or -1 with errno set: EISDIR or ENODEV for other kinds. */

@@ -52,35 +52,42 @@ static bool read_contents(struct inputs *inputs, const char *path, struct bytes 
 	return read;
 }
 
-static bool obtain(struct inputs *inputs, const char *path, byte_buffer *contents,
+static bool obtain(struct inputs *inputs, const char *path, struct file_contents *contents,
 		   struct error *err)
 {
 	if (inputs->timeout && fetch_applies(path)) {
+		byte_buffer fetched;
+
 		progress_stage(&inputs->progress, "waiting for the remote profile", NULL);
-		return fetch_profile(path, inputs->seconds, inputs->timeout, contents,
-				     &inputs->notices, err);
+
+		bool whole = fetch_profile(path, inputs->seconds, inputs->timeout, &fetched,
+					   &inputs->notices, err);
+
+		*contents = (struct file_contents){ { fetched.at, fetched.count }, false };
+		return whole;
 	}
 	if (!inputs->search.program)
 		search_add_root(&inputs->search, path_directory(&inputs->search.pool, path),
 				ROOT_NEARBY, &inputs->notices);
 	progress_stage(&inputs->progress, "reading", NULL);
-	return file_read(path, contents, err);
+	return file_load(path, contents, err);
 }
 
 static bool read_profile(struct inputs *inputs, const char *path)
 {
-	byte_buffer contents;
+	struct file_contents contents;
 	struct error err;
 	bool read = obtain(inputs, path, &contents, &err);
 
 	progress_stage(&inputs->progress, "unwinding", "samples");
-	read = read &&
-	       read_contents(inputs, path, (struct bytes){ contents.at, contents.count }, &err);
+	inputs->resolver.file = &contents;
+	read = read && read_contents(inputs, path, contents.bytes, &err);
+	inputs->resolver.file = NULL;
 	if (read)
 		*PUSH(inputs->profiles) = path;
 	else
 		notice(&inputs->notices, "%s", err.text);
-	RELEASE(contents);
+	file_unload(&contents);
 	return read;
 }
 

@@ -165,11 +165,13 @@ void worker_serve(int socket, struct elf_file *file)
 	detach();
 	begin_step();
 
+	struct message_header header;
+	/* The first request comes before any question of ours, so that it is not taken for a reply.
+	 */
+	void *request = receive(&worker, &header);
 	struct units *units = units_open(file, find_companion, &worker, &worker.notices);
 
-	for (struct message_header header;;) {
-		void *request = receive(&worker, &header);
-
+	for (;; request = receive(&worker, &header)) {
 		if (!units)
 			message_put(&worker.out, MESSAGE_UNREADABLE, NULL, 0);
 		else if (header.kind == MESSAGE_LOOK_UP)

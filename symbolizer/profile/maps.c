@@ -8,7 +8,6 @@
 #include "base/text.h"
 
 #define MAX_LINE 8192
-#define MAX_MAPPINGS 4096
 
 struct maps {
 	struct pool *pool;
@@ -46,7 +45,7 @@ static void add_line(struct maps *maps, struct mapping mapping, bool executable)
 		last->end = mapping.end;
 	} else if (same_file && !executable && mapping.offset >= last->offset) {
 		last->file_end = mapping.end;
-	} else if (executable && maps->list.count < MAX_MAPPINGS) {
+	} else if (executable && maps->list.count <= MAX_MAPPINGS) {
 		if (maps->identified.start == mapping.start)
 			mapping.build_id = maps->identified.build_id;
 		*PUSH(maps->list) = mapping;

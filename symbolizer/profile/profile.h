@@ -10,6 +10,8 @@
 #define NO_STACK UINT32_MAX
 
 #define MAX_VALUES 4
+#define MAX_MAPPINGS 8192 /* In one recording. */
+#define MAX_INLINED 128   /* At one address. */
 #define TIMELINE_SLOTS 240
 
 /* Profiles of different kinds do not add up. */
@@ -72,6 +74,7 @@ struct recording {
 	uint64_t elapsed_us, process_us, agent_us; /* All 0 if they are not known. */
 	uint64_t clocked_periods;                  /* Sampled or lost by the time of those three. */
 	uint64_t periods, interrupts;
+	size_t mappings;             /* Also those past the limit. */
 	uint64_t lost[LOSS_REASONS]; /* In periods. */
 	uint64_t blocking_tid;       /* One of the threads that blocked the signal. */
 };

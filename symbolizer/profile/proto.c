@@ -6,8 +6,6 @@
 #include "base/text.h"
 
 #define DEFAULT_PERIOD_US 10000
-#define MAX_INLINED 1024
-#define MAX_MAPPINGS 4096
 
 typedef VECTOR(struct bytes) message_list;
 
@@ -154,9 +152,12 @@ static void read_mapping(struct proto *proto, struct bytes message, bool is_firs
 				   .build_id = { id, hex_parse(hex, id, sizeof(id)) } };
 
 	mapping.is_program = is_first && *mapping.path != '[' && !strstr(mapping.path, ".so");
-	if (mapping.start < mapping.end)
-		remember(proto, PROTO_MAPPING, fields[PROTO_ID],
-			 space_load(&space, proto->profile, mapping));
+
+	uint32_t index = mapping.start < mapping.end ? space_load(&space, proto->profile, mapping)
+						     : NO_MAPPING;
+
+	if (index != NO_MAPPING)
+		remember(proto, PROTO_MAPPING, fields[PROTO_ID], index);
 	RELEASE(space.list);
 }
 
@@ -193,8 +194,10 @@ static void read_location(struct proto *proto, struct bytes message)
 		uint64_t function =
 			map_get(&proto->ids, PROTO_FUNCTION, line[PROTO_LINE_FUNCTION]).number;
 
-		if (field.id != PROTO_LOCATION_LINE || !function || frames.count == MAX_INLINED)
+		if (field.id != PROTO_LOCATION_LINE || !function)
 			continue;
+		/* The outermost is kept, whatever else is not. */
+		frames.count -= frames.count == MAX_INLINED;
 		if (frames.count)
 			frames.at[frames.count - 1].inlined = true;
 		*PUSH(frames) = proto->functions.at[function - 1];
@@ -261,6 +264,10 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 	EACH (id, ids) {
 		uint64_t place = map_get(&proto->ids, PROTO_LOCATION, *id).number;
 
+		if (locations.count == JOURNAL_MAX_WORDS) {
+			*PUSH(locations) = profile_marker(proto->profile, PC_INCOMPLETE);
+			break;
+		}
 		proto->unknown_locations += !place;
 		*PUSH(locations) =
 			place ? (uint32_t)place - 1 : profile_marker(proto->profile, PC_UNKNOWN);
@@ -279,7 +286,7 @@ static void read_messages(struct proto *proto, struct recording *recording)
 {
 	const message_list *mappings = &proto->messages[PROTO_MAPPING];
 
-	for (size_t i = 0; i < MIN(mappings->count, MAX_MAPPINGS); i++)
+	for (size_t i = 0; i < MIN(mappings->count, MAX_MAPPINGS + 1); i++)
 		read_mapping(proto, mappings->at[i], !i);
 	EACH (message, proto->messages[PROTO_FUNCTION])
 		read_function(proto, *message);

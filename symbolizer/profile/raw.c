@@ -7,8 +7,6 @@
 #include "profile/gperftools.h"
 #include "profile/heap.h"
 
-#define MAX_INLINED 1024
-
 struct raw {
 	const struct reading *reading;
 	struct profile *profile;
@@ -134,6 +132,10 @@ static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
 	EACH (pc, pcs) {
 		uint64_t place = map_get(&raw->locations, *pc, 0).number;
 
+		if (locations.count == JOURNAL_MAX_WORDS) {
+			*PUSH(locations) = profile_marker(raw->profile, PC_INCOMPLETE);
+			break;
+		}
 		/* A profile that pprof fetched keeps its return addresses as they were. */
 		if (!place && pc != pcs.at)
 			place = map_get(&raw->locations, *pc - 1, 0).number;

@@ -9,10 +9,21 @@
 #include "profile/proto.h"
 #include "profile/raw.h"
 
+#define TELLING_ZEROS 32
+
 static bool has_prefix(struct bytes contents, const char *prefix)
 {
 	return contents.size >= strlen(prefix) &&
 	       memcmp(contents.data, prefix, strlen(prefix)) == 0;
+}
+
+static size_t zeros_at_end(struct bytes contents)
+{
+	size_t count = 0;
+
+	while (count < contents.size && !contents.data[contents.size - 1 - count])
+		count++;
+	return count;
 }
 
 static bool refuse_foreign(const char *path, struct bytes contents, struct error *err)
@@ -22,12 +33,23 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 	} kinds[] = {
 		{ "\177ELF", "an ELF file, not a profile" },
 		{ "PERFILE", "a perf.data file, which crossprof does not read" },
+		{ "\xff\xfeh", "text in UTF-16; save it as UTF-8, or copy the original again" },
+		{ "\xfd"
+		  "7zXZ",
+		  "packed with xz; unpack it first" },
+		{ "\x28\xb5\x2f\xfd", "packed with zstd; unpack it first" },
+		{ "BZh", "packed with bzip2; unpack it first" },
+		{ "PK\3\4", "a zip archive; unpack it first" },
+		{ "#!",
+		  "a script. PROGRAM is the ELF file that ran, such as the script's interpreter" },
 		{ "gmon", "a gprof file, which crossprof does not read" },
 		{ "--- contention", "a contention profile, which crossprof does not read" },
 		{ "\x89XPROF",
 		  "a profile whose line ends were changed; copy it again in binary mode" },
 	};
 
+	if (zeros_at_end(contents) == contents.size)
+		return fail(err, "%s: it holds only zeros, as a file can after a power cut", path);
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (has_prefix(contents, kinds[i].prefix))
 			return fail(err, "%s: this is %s", path, kinds[i].what);
@@ -71,7 +93,15 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	bool read = journal_read(reading, path, contents, &summary, err);
 
 	map_deinit(&summary.leaves);
-	if (read && summary.cut_at)
+	if (read && summary.cut_at && summary.ended &&
+	    zeros_at_end(contents) >= contents.size - summary.cut_at)
+		return true;
+	if (read && summary.cut_at && zeros_at_end(contents) >= TELLING_ZEROS)
+		notice(reading->notices,
+		       "%s: the file ends in zeros, as it can after a power cut. What comes before "
+		       "byte %zu is reported",
+		       path, summary.cut_at);
+	else if (read && summary.cut_at)
 		notice(reading->notices,
 		       "%s: the file is cut short inside a record at byte %zu. What comes before "
 		       "it is reported",
@@ -122,8 +152,15 @@ bool profile_read(const struct reading *reading, const char *path, struct bytes 
 
 	if (!has_prefix(contents, "\x1f\x8b"))
 		return read_plain(reading, path, contents, err);
-	if (!unpack(PACKING_ZLIB, contents, &plain, err))
+	if (!unpack(PACKING_ZLIB, contents, &plain, err)) {
+		bool too_large = plain.count > unpack_limit(contents.size);
+
 		notice(reading->notices, "%s: %s", path, err->text);
+		if (too_large) {
+			RELEASE(plain);
+			return fail(err, "%s: if it is a real profile, unpack it first", path);
+		}
+	}
 
 	bool read = read_plain(reading, path, (struct bytes){ plain.at, plain.count }, err);
 

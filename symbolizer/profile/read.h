@@ -1,6 +1,7 @@
 /* Reads a profile of any known format, and hands its samples on one by one. */
 #pragma once
 
+#include "base/file.h"
 #include "profile/space.h"
 #include "shared/snapshot.h"
 
@@ -28,6 +29,7 @@ struct reading {
 	void (*take)(void *arg, const struct raw_sample *sample);
 	void *arg;
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
+	const struct file_contents *file; /* What is being read, or null. */
 };
 
 /* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */

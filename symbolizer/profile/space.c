@@ -54,6 +54,10 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 		if (same_mapping(&profile->mappings.at[i], &mapping))
 			index = i;
 	if (index == profile->mappings.count) {
+		if (++profile->recordings.at[mapping.recording].mappings > MAX_MAPPINGS) {
+			space_unload(space, mapping.start, mapping.end);
+			return NO_MAPPING;
+		}
 		mapping.build_id.data =
 			pool_intern_bytes(pool, mapping.build_id.data, mapping.build_id.size);
 		mapping.image.data =
@@ -61,8 +65,14 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 		*PUSH(profile->mappings) = mapping;
 	}
 	space_unload(space, mapping.start, mapping.end);
-	*PUSH(space->list) = (struct placed_mapping){ mapping.start, mapping.end, (uint32_t)index };
-	SORT(space->list, compare_first_u64);
+
+	size_t place = RANK(space->list, mapping.start);
+
+	(void)PUSH(space->list);
+	memmove(space->list.at + place + 1, space->list.at + place,
+		(space->list.count - 1 - place) * sizeof(*space->list.at));
+	space->list.at[place] =
+		(struct placed_mapping){ mapping.start, mapping.end, (uint32_t)index };
 	return (uint32_t)index;
 }
 

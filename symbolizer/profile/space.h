@@ -13,7 +13,8 @@ struct space {
 };
 
 /* Adds `mapping` to the profile, unless it is there from an earlier load. It takes the place of
- * whatever it overlaps. Its path is copied, and tidied: see mapping.is_region. */
+ * whatever it overlaps. Its path is copied, and tidied: see mapping.is_region. Returns NO_MAPPING
+ * past the limit. */
 uint32_t space_load(struct space *space, struct profile *profile, struct mapping mapping);
 
 void space_unload(struct space *space, uint64_t start, uint64_t end);

@@ -8,6 +8,8 @@
 #include "report/allocators.h"
 #include "report/suppressions.h"
 
+#define MAX_STEPS (1u << 26)
+
 /* What a frame is, or what a stack holds. The first four go with the patterns. */
 enum mark {
 	FOCUSED = 1 << 0,
@@ -165,15 +167,32 @@ static uint32_t add_steps(struct view *view, uint32_t step, uint32_t location_in
 	return step;
 }
 
+static bool mark_needed(struct viewer *viewer, struct error *err)
+{
+	const struct profile *profile = viewer->profile;
+	size_t steps = 0;
+
+	for (size_t i = profile->stacks.count; i--;) {
+		const struct stack *stack = &profile->stacks.at[i];
+
+		if (!(viewer->stack_marks[i] & NEEDED))
+			continue;
+		steps += profile->locations.at[stack->location].frame_count;
+		if (stack->caller != NO_STACK)
+			viewer->stack_marks[stack->caller] |= NEEDED;
+	}
+	return steps <= MAX_STEPS || fail(err,
+					  "the call tree has %zu frames, and the limit is %u. "
+					  "Narrow it with --noinlines, --focus or --time",
+					  steps, MAX_STEPS);
+}
+
 static void lay_steps(struct viewer *viewer)
 {
 	const struct profile *profile = viewer->profile;
 	uint32_t *steps = allocate(profile->stacks.count, sizeof(*steps)), all_hidden = NO_STEP;
 	struct view *view = viewer->view;
 
-	for (size_t i = profile->stacks.count; i--;)
-		if (viewer->stack_marks[i] & NEEDED && profile->stacks.at[i].caller != NO_STACK)
-			viewer->stack_marks[profile->stacks.at[i].caller] |= NEEDED;
 	EACH (stack, profile->stacks)
 		if (viewer->stack_marks[stack - profile->stacks.at] & NEEDED)
 			steps[stack - profile->stacks.at] = add_steps(
@@ -225,8 +244,10 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 		mark_frames(&viewer);
 		mark_threads(&viewer);
 		choose_samples(&viewer);
-		lay_steps(&viewer);
+		built = mark_needed(&viewer, err);
 	}
+	if (built)
+		lay_steps(&viewer);
 	for (size_t i = 0; i < PATTERNS; i++) {
 		built = built && pattern_check(viewer.patterns[i], err);
 		pattern_free(viewer.patterns[i]);

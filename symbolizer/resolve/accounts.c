@@ -143,6 +143,12 @@ static void account_for_heap(const struct profile *profile, struct notices *noti
 
 void accounts_give(const struct profile *profile, struct notices *notices)
 {
+	EACH (recording, profile->recordings)
+		if (recording->mappings > MAX_MAPPINGS)
+			notice(notices,
+			       "%s: it has more than %d mappings of code, which is the limit, so "
+			       "the later ones have no names",
+			       recording->path, MAX_MAPPINGS);
 	if (profile->kind == KIND_CPU)
 		account_for_time(profile, notices);
 	else if (profile->kind == KIND_HEAP)

@@ -86,6 +86,23 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 	return binding;
 }
 
+static const struct region *first_like(struct resolver *resolver, const struct mapping *mapping,
+				       struct bound_mapping *bound)
+{
+	const uint64_t key[] = { mapping->start - bound->region.bias, mapping->end - mapping->start,
+				 (uintptr_t)mapping->image.data, bound->region.has_entry };
+
+	/* Regions with no file and no image have only their name in common. */
+	if (mapping->is_region && !mapping->image.size)
+		return &bound->region;
+
+	union map_value *slot =
+		map_slot(&resolver->firsts, (uintptr_t)bound->binding,
+			 (uintptr_t)pool_intern_bytes(&resolver->profile->pool, key, sizeof(key)));
+
+	return slot->pointer = slot->pointer ? slot->pointer : &bound->region;
+}
+
 struct bound_mapping *resolver_bind(struct resolver *resolver, uint32_t index)
 {
 	while (resolver->bound.count <= index)
@@ -112,14 +129,7 @@ struct bound_mapping *resolver_bind(struct resolver *resolver, uint32_t index)
 					 .is_loader = is_loader,
 					 .is_vectors = strcmp(mapping->path, "[vectors]") == 0,
 					 .id = index };
-	bound->first = bound;
-	/* Regions with no file and no image have only their name in common. */
-	if (!mapping->is_region || mapping->image.size) {
-		union map_value *first = map_slot(&resolver->firsts, (uintptr_t)binding,
-						  vaddr ^ (mapping->end - mapping->start) << 32);
-
-		bound->first = first->pointer = first->pointer ? first->pointer : bound;
-	}
+	bound->region.first = first_like(resolver, mapping, bound);
 	return resolver->bound.at[index] = bound;
 }
 
@@ -268,22 +278,38 @@ static void count_health(struct resolver *resolver, const struct raw_sample *sam
 		last->endings[ending] += weight;
 }
 
-static uint32_t location_of(struct resolver *resolver, const struct unwound_frame *frame)
+static uint32_t location_of(struct profile *profile, const struct unwound_frame *frame)
 {
-	struct location location = { .mapping = NO_MAPPING,
-				     .is_return = frame->is_return,
-				     .thumb = frame->thumb,
-				     .pc = frame->pc,
-				     .vaddr = frame->pc };
+	if (frame->note && *frame->note)
+		return *frame->note - 1;
 
-	if (frame->region) {
-		const struct region *first = &resolver->bound.at[frame->region->id]->first->region;
+	uint32_t location = profile_location(
+		profile, (struct location){
+				 .mapping = frame->region ? frame->region->id : NO_MAPPING,
+				 .is_return = frame->is_return,
+				 .thumb = frame->thumb,
+				 .pc = frame->pc,
+				 .vaddr = frame->pc - (frame->region ? frame->region->bias : 0) });
 
-		location.mapping = first->id;
-		location.vaddr = frame->pc - frame->region->bias;
-		location.pc = location.vaddr + first->bias;
-	}
-	return profile_location(resolver->profile, location);
+	if (frame->note)
+		*frame->note = location + 1;
+	return location;
+}
+
+/* The outer frames are mostly those of the sample before, which spares looking them up. */
+static uint32_t extend_stack(struct resolver *resolver, size_t depth, uint32_t location)
+{
+	const uint32_t *last = resolver->last_stack.at;
+
+	if (depth < resolver->last_stack.count &&
+	    resolver->profile->stacks.at[last[depth]].location == location)
+		return last[depth];
+
+	uint32_t stack =
+		profile_stack(resolver->profile, depth ? last[depth - 1] : NO_STACK, location);
+
+	resolver->last_stack.count = depth;
+	return *PUSH(resolver->last_stack) = stack;
 }
 
 static uint32_t store_stack(struct resolver *resolver, const struct raw_sample *sample,
@@ -292,13 +318,14 @@ static uint32_t store_stack(struct resolver *resolver, const struct raw_sample *
 	struct profile *profile = resolver->profile;
 	const uint32_t *given = sample->depth ? sample->locations : NULL;
 	uint32_t stack = NO_STACK;
+	size_t depth = 0;
 
 	if (ending != ENDING_WHOLE && !given)
-		stack = profile_stack(profile, stack, profile_marker(profile, PC_INCOMPLETE));
+		stack = extend_stack(resolver, depth++, profile_marker(profile, PC_INCOMPLETE));
 	for (size_t i = resolver->unwinder.frames.count; i--;)
-		stack = profile_stack(
-			profile, stack,
-			given ? given[i] : location_of(resolver, &resolver->unwinder.frames.at[i]));
+		stack = extend_stack(
+			resolver, depth++,
+			given ? given[i] : location_of(profile, &resolver->unwinder.frames.at[i]));
 	return stack;
 }
 
@@ -343,8 +370,8 @@ struct reading resolver_reading(struct resolver *resolver)
 {
 	resolver->unwinder.region_at = region_at;
 	resolver->unwinder.arg = resolver;
-	return (struct reading){ resolver->profile, resolver->notices, take_sample, resolver,
-				 resolver->search->program };
+	return (struct reading){ resolver->profile, resolver->notices,         take_sample,
+				 resolver,          resolver->search->program, resolver->file };
 }
 
 bool resolver_read(struct resolver *resolver, const char *path, struct bytes contents,
@@ -370,6 +397,7 @@ void resolver_deinit(struct resolver *resolver)
 		free(*bound);
 	RELEASE(resolver->bindings);
 	RELEASE(resolver->bound);
+	RELEASE(resolver->last_stack);
 	map_deinit(&resolver->firsts);
 	unwinder_deinit(&resolver->unwinder);
 }

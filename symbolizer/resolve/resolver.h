@@ -22,9 +22,6 @@ struct binding {
 struct bound_mapping {
 	struct region region;
 	struct binding *binding;
-	/* The first mapping of the same code. Samples are moved to it, so that runs with different
-	 * load addresses share their stacks. */
-	const struct bound_mapping *first;
 };
 
 /* In the same unit. */
@@ -34,13 +31,14 @@ struct health {
 	uint64_t frames[METHODS];
 };
 
-/* Set the first three members, which must outlive it, and any of the next six. Zero the rest. */
+/* Set the first three members, which must outlive it, and any of the next seven. Zero the rest. */
 struct resolver {
 	struct profile *profile;
 	struct search *search;
 	struct notices *notices;
 
 	struct progress *progress;
+	const struct file_contents *file; /* The one that is being read. */
 	const char *value_name;  /* Of the value that weighs `health`, if not the default one. */
 	uint64_t from_us, to_us; /* If `to_us` is set, only samples between them are taken. */
 	bool reads_base, has_no_stacks;
@@ -50,6 +48,7 @@ struct resolver {
 	/* The rest is private. */
 	VECTOR(struct bound_mapping *) bound; /* By mapping. Null until it is needed. */
 	struct map firsts;
+	VECTOR(uint32_t) last_stack; /* From the root down. */
 	struct unwinder unwinder;
 	const struct space *space;
 	uint64_t samples;

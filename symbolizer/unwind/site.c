@@ -83,6 +83,8 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 		region = unwinder->region_at(unwinder->arg, key.pc);
 	if (!region)
 		return NULL;
+	key.pc += region->first->bias - region->bias;
+	region = region->first;
 
 	union map_value *slot = map_slot(&unwinder->sites, key.pc,
 					 (uint64_t)region->id << 16 | (uint64_t)key.flags << 8 |
@@ -93,6 +95,7 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 
 		slot->pointer = site;
 		site->region = region;
+		site->pc = key.pc;
 		describe(site, machine, key);
 		if (region->code && !region->code->met)
 			*PUSH(unwinder->codes) = region->code;
@@ -187,7 +190,7 @@ static bool import_reaches(struct unwinder *unwinder, const char *name, struct s
 	return found || !seen;
 }
 
-bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee)
+bool site_calls(struct unwinder *unwinder, struct site *caller, struct site *callee)
 {
 	struct code *code = caller->region->code;
 	const char *name;
@@ -195,9 +198,13 @@ bool site_calls(struct unwinder *unwinder, const struct site *caller, struct sit
 
 	if (caller->call != CALL_DIRECT)
 		return caller->call == CALL_INDIRECT;
+	if (caller->last_callee == callee)
+		return true;
 
 	union map_value *known = map_slot(&unwinder->calls, (uintptr_t)caller, (uintptr_t)callee);
 
+	if (known->number == 2)
+		caller->last_callee = callee;
 	if (known->number)
 		return known->number == 2;
 

@@ -5,7 +5,10 @@
 #include "unwind/unwind.h"
 
 struct site {
-	const struct region *region;
+	const struct region *region; /* The first of its kind. */
+	uint64_t pc;                 /* In that one. */
+	uint32_t note;
+	const struct site *last_callee; /* Of those that it was found to call. */
 	struct query query;
 	enum sigreturn sigreturn; /* It is in the code that ends a signal handler. */
 	/* For a return address: what comes before it. With no code to look at, CALL_INDIRECT. */
@@ -38,4 +41,4 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number);
 
 /* Whether the call before `caller` can lead to `callee`. */
-bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee);
+bool site_calls(struct unwinder *unwinder, struct site *caller, struct site *callee);

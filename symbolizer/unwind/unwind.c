@@ -36,12 +36,12 @@ static struct site_key key_of_return(unsigned machine, uint64_t address)
 				  FLAGS_UNKNOWN };
 }
 
-static void add_frame(struct unwinder *unwinder, const struct site *site, struct site_key key)
+static void add_frame(struct unwinder *unwinder, struct site *site, struct site_key key)
 {
 	*PUSH(unwinder->frames) =
-		(struct unwound_frame){ key.pc, site ? site->region : NULL,
+		(struct unwound_frame){ site ? site->pc : key.pc, site ? site->region : NULL,
 					!key.interrupted && !(site && site->sigreturn),
-					key.mode == MODE_THUMB };
+					key.mode == MODE_THUMB, site ? &site->note : NULL };
 }
 
 static bool recover(const struct walk *walk, const struct frame_rule *rule, uint64_t cfa,

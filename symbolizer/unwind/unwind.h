@@ -17,12 +17,17 @@ struct region {
 	bool is_loader;
 	bool is_vectors; /* ARM's page of kernel helpers. */
 	uint32_t id;     /* The caller's own. */
+	/* The first region with the same code, perhaps itself. Frames are moved to that one, so
+	 * that runs with different load addresses share their stacks, and what is known of each
+	 * address. */
+	const struct region *first;
 };
 
 struct unwound_frame {
 	uint64_t pc;                 /* With no Thumb bit. */
 	const struct region *region; /* Null if it lies in none. */
 	bool is_return, thumb;
+	uint32_t *note; /* The caller's own, kept with this address and at first 0. May be null. */
 };
 
 enum ending {

@@ -158,4 +158,4 @@ class Page {
 	}
 }
 
-new Page(JSON.parse(byId("data").textContent));
+const page = new Page(JSON.parse(byId("data").textContent));

@@ -1,0 +1,224 @@
+"""The host's speed and memory, beside its peers. Each tool runs in turn, and its best run counts."""
+import math
+import os
+import random
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from support import build, formats, named
+from support.board import Emulator
+from support.paths import CACHE, ENVIRONMENT, TOP, TRIPLET, run
+from support.report import parse_samples, tool
+
+from .common import OURS, THEIRS, row
+
+PROGRAMS, DEBUG, LARGE = CACHE / "programs", CACHE / "programs-debug", CACHE / "large-debug"
+ROOTS = ("--sysroot", PROGRAMS, "--sysroot", DEBUG)
+PYTHON_DEBUG = DEBUG / "usr/bin/python3.11d"
+WORK = TOP / "test/bench/work"
+HOUR = 360000
+
+
+def start(command, source, sink):
+    env = {**ENVIRONMENT, "PPROF_TMPDIR": os.getcwd()}
+    with open(source) as stdin, open(sink, "w") as stdout:
+        words = [str(word) for word in command]
+        return subprocess.Popen(
+            words, stdin=stdin, stdout=stdout, stderr=subprocess.DEVNULL, env=env
+        )
+
+
+def memory_of_tree(pid):
+    """In KiB, with each shared page counted once."""
+    try:
+        own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except OSError:
+        return 0
+    return (int(own[1]) if own else 0) + sum(map(memory_of_tree, children))
+
+
+def race(commands, source="/dev/null", rounds=3):
+    """{name: (seconds, peak MB)}. Memory is of all its processes, polled in one more run. What it
+    prints is left in the file of its name."""
+    seconds = {name: [] for name in commands}
+    for _ in range(rounds):
+        for name, command in commands.items():
+            if seconds[name] and seconds[name][0] > 20:
+                continue
+            began = time.perf_counter()
+            assert start(command, source, name).wait() == 0, command
+            seconds[name].append(time.perf_counter() - began)
+    results = {}
+    for name, command in commands.items():
+        child, peak = start(command, source, os.devnull), 0
+        while child.poll() is None:
+            peak = max(peak, memory_of_tree(child.pid))
+            time.sleep(min(seconds[name]) / 200)
+        results[name] = (min(seconds[name]), peak * 1024 / 1e6)
+    return results
+
+
+def cell(result):
+    return f"{result[0]:.2f} s {result[1]:.0f} MB"
+
+
+def places(path):
+    """For each address, the file names and lines of its frames."""
+    blocks = re.split(r"^0x[0-9a-f]+\n", Path(path).read_text(errors="replace"), flags=re.M)[1:]
+    lines = (re.findall(r"([^/\n]*):(\d+|\?)(?: \(disc.*)?$", block, re.M) for block in blocks)
+    return [
+        [(file, line) if line not in ("0", "?") else None for file, line in each] for each in lines
+    ]
+
+
+def addresses():
+    """20,000 random addresses with inlines and lines, and no cache"""
+    largest = max(LARGE.rglob("*.debug"), key=lambda path: path.stat().st_size)
+    inputs = {
+        "python3.11d": PYTHON_DEBUG,
+        "libstdc++": (DEBUG / f"usr/lib/{TRIPLET}/debug/libstdc++.so.6").resolve(),
+        "libc (packed)": build.debug_file_of(PROGRAMS / f"lib/{TRIPLET}/libc.so.6", DEBUG),
+        "ceph-mon (C++ at -O2, packed)": largest,
+    }
+    ratios = []
+    row("", "crossprof", "llvm", "GNU", "ratio", "same lines")
+    for label, binary in inputs.items():
+        text = re.search(r"\.text +\S+ +(\w+) \w+ (\w+)", run("readelf", "-SW", binary).stdout)
+        first, size, chance = int(text[1], 16), int(text[2], 16), random.Random(1)
+        Path("in").write_text(
+            "".join(f"{(first + chance.randrange(size)) & ~1:#x}\n" for _ in range(20000))
+        )
+        results = race(
+            {
+                "ours": [tool("crossprof-addr2line"), "-afiC", "-e", binary],
+                "llvm": ["llvm-symbolizer", "-a", "--output-style=GNU", f"--obj={binary}"],
+                "gnu": [f"{TRIPLET}-addr2line", "-afiC", "-e", binary],
+            },
+            "in",
+        )
+        ratios.append(min(results["llvm"][0], results["gnu"][0]) / results["ours"][0])
+        same = sum(a == b for a, b in zip(places("ours"), places("llvm"), strict=True))
+        row(label, *map(cell, results.values()), f"{ratios[-1]:.2f}x", f"{same / 200:.2f}%")
+    row(
+        "geometric mean, against the faster peer",
+        "",
+        "",
+        "",
+        f"{math.prod(ratios) ** (1 / len(ratios)):.2f}x",
+    )
+
+
+def gperftools_to_text():
+    """a gperftools profile of python3.11d, to --text"""
+    env = {**THEIRS, "CPUPROFILE": "cpu.prof", "PYTHONHOME": PROGRAMS / "usr"}
+    # It is the same work, less the modules that python3.11d has in a package of their own.
+    env["PYTHONPATH"] = DEBUG / "usr/lib/python3.11/lib-dynload"
+    Emulator(PROGRAMS).run(PYTHON_DEBUG, WORK / "python.py", env=env)
+    results = race(
+        {
+            "ours": [tool("crossprof"), "--text", *ROOTS, PYTHON_DEBUG, "cpu.prof"],
+            "go": [build.go_pprof(), "-text", PYTHON_DEBUG, "cpu.prof"],
+            "perl": [
+                "google-pprof",
+                "--text",
+                f"--tools=/usr/bin/{TRIPLET}-",
+                PYTHON_DEBUG,
+                "cpu.prof",
+            ],
+        }
+    )
+    assert all("_PyEval_EvalFrameDefault" in Path(name).read_text() for name in results)
+    row("", "crossprof", "Go pprof", "Perl pprof", "ratio to Go")
+    total = Path("ours").read_text().splitlines()[0]
+    row(total, *map(cell, results.values()), f"{results['go'][0] / results['ours'][0]:.1f}x")
+
+
+def record_python(to, script, *arguments, **settings):
+    env = {**OURS, "CPUPROFILE": to, "PYTHONHOME": PROGRAMS / "usr", **settings}
+    Emulator(PROGRAMS).run(
+        PROGRAMS / "usr/bin/python3.11", WORK / script, *arguments, env=env, timeout=1800
+    )
+
+
+def an_hour():
+    """An hour's count of real samples, taken at 1,500 Hz. It is kept, as that takes minutes."""
+
+    def record(folder):
+        fast = {"CPUPROFILE_REALTIME": 1, "CPUPROFILE_FREQUENCY": 1500}
+        record_python(folder / "long", "hour.py", 95 * HOUR, **fast)
+        journal = formats.journal_of(folder / "long")
+        samples = [each for each in formats.records(journal) if each.type == formats.SAMPLE]
+        (folder / "hour").write_bytes(
+            journal[: samples[HOUR - 1].end] + formats.record(formats.END, b"")
+        )
+        (folder / "long").unlink()
+
+    return build.once(f"hour-{build.build_id(PROGRAMS / 'usr/bin/python3.11')}", record) / "hour"
+
+
+def long_profiles():
+    """python3.11 with its debug files, unwound and reported as --text"""
+    report, hour = [tool("crossprof"), "--text", *ROOTS], an_hour()
+    journal = hour.read_bytes()
+    with open("ten", "wb") as ten:
+        ten.writelines([journal, *[journal[len(formats.MAGIC) :]] * 9])
+    record_python("one", "python.py", CPUPROFILE_FREQUENCY=250)
+    for number in range(1000):
+        os.link("one", f"{number}.prof")
+    copies = [f"{number}.prof" for number in range(1000)]
+    results = race(
+        {
+            "1": [*report, hour],
+            "10": [*report, "ten"],
+            "100": report + copies[:100],
+            "1000": report + copies,
+        }
+    )
+    depths = [
+        line.count("\t") - 4
+        for line in run(report[0], "--samples", *ROOTS, hour).stdout.splitlines()
+    ]
+    each = len(parse_samples(run(report[0], "--samples", *ROOTS, "one").stdout))
+    row("", "", "samples/s", "to the smaller")
+    for label, name, samples, smaller in (
+        (f"{len(depths):,} samples of {sum(depths) / len(depths):.0f} frames", "1", HOUR, None),
+        ("the same ten times over", "10", 10 * HOUR, "1"),
+        (f"100 copies of a profile of {each:,} samples", "100", 100 * each, None),
+        ("1,000 copies", "1000", 1000 * each, "100"),
+    ):
+        ratio = f"{results[name][0] / results[smaller][0]:.1f}x" if smaller else ""
+        row(label, cell(results[name]), f"{samples / results[name][0]:,.0f}", ratio)
+
+
+def page():
+    """the HTML page at 100,000 distinct stacks of 25 frames, in headless Chromium with no GPU"""
+    from support.browser import Browser, start_chromium
+
+    row(
+        "writing it",
+        cell(race({"out": [tool("crossprof"), "--html", named.many("p", 100000)]})["out"]),
+    )
+    Path("out").rename("page.html")
+    row("its size", f"{Path('page.html').stat().st_size / 1e6:.1f} MB")
+    with start_chromium("chromium") as driver:
+        driver.get(Path("page.html").resolve().as_uri())
+        browser = Browser(driver)
+        row(
+            "opening it",
+            f"{browser.script('performance.getEntriesByType(`navigation`)[0].duration'):.0f} ms",
+        )
+        for label, action in (
+            ("zooming, with the side panel", "page.flame.enter(page.flame.levels[13][0].frame)"),
+            ("zooming out", "page.flame.enter(page.flame.root)"),
+            ("a key in the search", "page.search.value = 'function_12', page.draw()"),
+            ("another thread or range", "page.model.choose(page.model.choice), page.show('flame')"),
+            ("the inverse", "page.show('inverse')"),
+            ("the table", "page.show('table')"),
+        ):
+            took = browser.script(
+                f"((began) => ({action}, performance.now() - began))(performance.now())"
+            )
+            row(label, f"{took:.0f} ms")

@@ -1,0 +1,158 @@
+"""crossprof-addr2line, against GNU addr2line, and the quick DWARF passes against libdwarf."""
+import re
+import select
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import build
+from support.board import Emulator
+from support.build import AARCH64, CLANG, CLANGXX, GCC, GXX
+from support.paths import DEBUG, ENVIRONMENT, LIBC, PRELOAD, PROGRAMS, ROOT, TRIPLET, run
+from support.report import crossprof, tool
+from support.symbols import functions
+
+pytestmark = pytest.mark.reads_dwarf
+NAME = "crossprof-addr2line"
+
+
+def ours(*arguments, **options):
+    return crossprof(*arguments, name=NAME, **options).stdout
+
+
+def gnu(*arguments, **options):
+    return run(f"{TRIPLET}-addr2line", *arguments, **options).stdout
+
+
+def plain(text):
+    """GNU addr2line repeats the first frame's discriminator on the others, and we do not."""
+    return re.sub(r" \(discriminator \d+\)", "", text)
+
+
+def inside(binary, pattern, step=2):
+    spans = {span for name, span in functions(binary).items() if re.search(pattern, name)}
+    return [f"{start + at:x}" for start, size in sorted(spans) for at in range(0, size, step)]
+
+
+@pytest.mark.parametrize("flags", ["", "-f", "-a -s", "-fi", "-afiCp", "-ip", "--functions -C"])
+def test_the_output_is_that_of_gnu_addr2line(flags):
+    binary = build.program("shapes.c", "-lm")
+    addresses = [*inside(binary, "^[a-z]"), "0", "0xfffffff0", "nonsense!"]
+    arguments = [*flags.split(), "-e", binary]
+    expected = gnu(*arguments, *addresses)
+    printed = ours(*arguments, *addresses)
+    assert len(addresses) > 200 and printed == ours(*arguments, input="\n".join(addresses))
+    assert plain(printed) == plain(expected)
+    assert "i" in flags or printed == expected
+
+
+def test_cxx_names():
+    """With no inlining, as GNU addr2line misnames inlined static functions in C++."""
+    binary = build.program("mixed.cc", "-lm", "-O0", "-Dalways_inline=noinline")
+    for flags in ("-f", "-fC"):
+        arguments = [flags, "-e", binary, *inside(binary, "^_Z", 10)]
+        assert ours(*arguments) == gnu(*arguments)
+    assert "std::allocator<" in ours(*arguments)
+
+
+def test_symbols_sections_and_64_bits():
+    binary = build.program("shares.c")
+    for arguments in (["-af", "heavy+0x10", "main+4", "stage"], ["-afj", ".text", "0x10"]):
+        assert plain(ours("-e", binary, *arguments)) == plain(gnu("-e", binary, *arguments))
+    wide = build.program("shares.c", cc=AARCH64)
+    arguments = ["-afip", "-e", wide, *inside(wide, "^heavy$", 4)]
+    assert plain(ours(*arguments)) == plain(run("aarch64-linux-gnu-addr2line", *arguments).stdout)
+
+
+def test_a_stripped_file_gets_no_neighbours_name():
+    start, size = functions(build.debug_file_of(LIBC, DEBUG))["_int_malloc"]
+    arguments = ["-f", "-e", LIBC, f"{start + 8:x}"]
+    assert ours(*arguments) == "??\n??:0\n"
+    named = ours(
+        "--sysroot", ROOT, "--sysroot", DEBUG, "-fe", f"/lib/{TRIPLET}/libc.so.6", arguments[-1]
+    )
+    assert plain(named) == plain(gnu("-f", "-e", build.debug_file_of(LIBC, DEBUG), arguments[-1]))
+    assert named.startswith("_int_malloc\n")
+
+
+def test_as_a_coprocess():
+    binary = build.program("shares.c")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT, "bufsize": 0}
+    with subprocess.Popen([tool(NAME), "-fp", "-e", binary], **pipes) as child:
+        for name in ("stage", "main", "light"):
+            child.stdin.write(f"{functions(binary)[name][0]:#x}\r\n".encode())
+            assert select.select([child.stdout], [], [], 60)[0], "it answers before the next line"
+            assert child.stdout.readline().startswith(f"{name} at ".encode())
+        child.stdin.close()
+        assert child.wait() == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["-rdynamic"], ["-no-pie", "-marm"]])
+def test_a_crash_log_from_the_board(flags):
+    binary = build.program("crash.c", "-funwind-tables", *flags)
+    Path("board").mkdir()
+    log = Emulator().run(build.stripped(binary, "board/crash")).stdout.replace(str(ROOT), "")
+    shutil.rmtree("board")
+    log = "".join(f"Dec 25 10:00:00 board crash[77]: {line}\n" for line in log.splitlines())
+    text = ours("-fps", "-e", binary, "--sysroot", ROOT, "--sysroot", DEBUG, input=log)
+    source = (PROGRAMS / "crash.c").read_text().splitlines()
+    calls = [("report", "backtrace("), ("work", "\treport();"), ("main", "\twork();")]
+    lines = [next(n for n, line in enumerate(source, 1) if call in line) for _, call in calls]
+    assert text.splitlines()[:3] == [f"{name} at crash.c:{n}" for (name, _), n in zip(calls, lines)]
+    assert text.splitlines()[3].startswith("__libc_start_call_main at libc_start_call_main.h:")
+
+
+def test_a_log_never_gets_the_hosts_library():
+    host_libc = run("cc", "-print-file-name=libc.so.6").stdout.strip()
+    result = crossprof("-f", f"{host_libc}(abort+0x10)[0x1234]", name=NAME, status=1)
+    assert result.stdout == "??\n??:0\n" and "libc.so.6: not found" in result.stderr
+
+
+def test_names_from_reports_and_sanitizers():
+    start = functions(LIBC)["qsort"][0]
+    asked = [f"libc.so.6+{start:#x}", f"    #3 0xb6f01234  (/lib/{TRIPLET}/libc.so.6+{start:#x})"]
+    assert ours("-f", "--sysroot", ROOT, *asked) == "qsort\n??:?\n" * 2
+
+
+def test_errors():
+    assert "absent: No such file" in crossprof("-e", "absent", "0", name=NAME, status=1).stderr
+    assert "a.out: No such file" in crossprof("0", name=NAME, status=1).stderr
+    assert "not an ELF file" in crossprof("-e", __file__, "0", name=NAME, status=1).stderr
+    assert "--help" in crossprof("-z", name=NAME, status=2).stderr
+
+
+def check_against_libdwarf(binary, *arguments, step=2):
+    addresses = inside(binary, ".", step)
+    arguments = [tool(NAME), "-afi", "-e", binary, *arguments]
+    quick = run(*arguments, input="\n".join(addresses))
+    slow = run(*arguments, input="\n".join(addresses), env={"CROSSPROF_LIBDWARF_ONLY": 1})
+    assert quick.stdout.splitlines() == slow.stdout.splitlines() and quick.stderr == ""
+    assert len(re.findall(r":[1-9]", quick.stdout)) > len(addresses) > 500
+
+
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
+@pytest.mark.parametrize("cc", [GXX, CLANGXX], ids=["gcc", "clang"])
+def test_the_quick_passes_give_libdwarfs_answers(cc, version):
+    check_against_libdwarf(build.program("stress.cc", f"-gdwarf-{version}", PRELOAD, cc=cc))
+
+
+@pytest.mark.parametrize(
+    "cc, flags",
+    [
+        (GCC, "-flto"),
+        (CLANG, "-fuse-ld=lld -mthumb -ffunction-sections"),
+        (AARCH64, "-O3"),
+        (("clang",), "-gdwarf64"),
+    ],
+)
+def test_they_do_so_in_other_layouts(cc, flags):
+    check_against_libdwarf(build.program("life.c", *flags.split(), cc=cc))
+
+
+def test_they_do_so_on_debians_files():
+    check_against_libdwarf(build.debug_file_of(LIBC, DEBUG), step=150)
+    check_against_libdwarf(
+        build.debug_file_of(ROOT / "usr/bin/lua5.4", DEBUG), "--sysroot", DEBUG, step=20
+    )
