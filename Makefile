@@ -22,12 +22,16 @@ include toolchain/build.mk
 include agent/build.mk
 include symbolizer/build.mk
 include sysroot-tools/build.mk
+include packaging/build.mk
 include test/build.mk
 
 help:
 	@echo 'make             the agent and the host tools; installs nothing'
 	@echo 'make agent       the board side alone, in $(BUILD)/$(TRIPLET)'
 	@echo 'make host        the host side alone, in $(BUILD)/host'
+	@echo 'make install     puts both sides in PREFIX ($(PREFIX)); make uninstall removes them'
+	@echo 'make dist        a source archive, in $(BUILD)'
+	@echo 'make deb         a Debian package, in $(BUILD)'
 	@echo 'make demo        profiles a small ARM program under qemu-arm'
 	@echo 'make test        the test suite'
 	@echo 'make test-all    the same, and the slow tests, such as those in a browser'
@@ -35,7 +39,7 @@ help:
 	@echo 'make fuzz        each parser under libFuzzer, for FUZZ_SECONDS (600)'
 	@echo 'make bench       the measured figures, beside gperftools'
 	@echo 'make lint        the formatters and linters'
-	@echo 'The last seven first install the packages they lack. NO_INSTALL=1 only lists them.'
+	@echo 'From deb down, each first installs the packages it lacks. NO_INSTALL=1 only lists them.'
 	@echo 'docs/building.md has the variables.'
 
 clean:

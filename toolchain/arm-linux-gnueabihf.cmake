@@ -16,8 +16,13 @@ if(NOT CROSS_COMPILE)
   string(REGEX REPLACE "gcc$" "" CROSS_COMPILE "${CROSSPROF_GCC}")
 endif()
 if(NOT CROSSPROF_AGENT)
-  get_filename_component(CROSSPROF_AGENT "${CMAKE_CURRENT_LIST_DIR}/../build/arm-linux-gnueabihf"
-                         ABSOLUTE)
+  # This file is in the source tree, or installed in share/crossprof.
+  set(CROSSPROF_AGENTS "${CMAKE_CURRENT_LIST_DIR}/../build")
+  if(NOT EXISTS "${CMAKE_CURRENT_LIST_DIR}/build.mk")
+    set(CROSSPROF_AGENTS "${CMAKE_CURRENT_LIST_DIR}/../../lib/crossprof")
+    list(APPEND CMAKE_PREFIX_PATH "${CMAKE_CURRENT_LIST_DIR}/../..")
+  endif()
+  get_filename_component(CROSSPROF_AGENT "${CROSSPROF_AGENTS}/arm-linux-gnueabihf" ABSOLUTE)
 endif()
 
 set(CMAKE_C_COMPILER "${CROSS_COMPILE}gcc")

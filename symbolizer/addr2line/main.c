@@ -61,7 +61,7 @@ static void print_help(void)
 	     "backtrace.\n\nOptions:");
 	for (size_t i = 0; i < COUNT_OF(own_flags) && own_flags[i].help; i++)
 		printf("  -%c, --%s %-*s%s\n", own_flags[i].option.val, own_flags[i].option.name,
-		       (int)(16 - strlen(own_flags[i].option.name)), own_flags[i].value,
+		       (int)(18 - strlen(own_flags[i].option.name)), own_flags[i].value,
 		       own_flags[i].help);
 	puts("\nFinding the board's files:");
 	flags_print_help(stdout, search_flags, search_flag_count);

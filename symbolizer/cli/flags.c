@@ -132,7 +132,7 @@ void flags_print_help(FILE *out, const struct flag *flags, size_t count)
 		int width = fprintf(out, "  %s%s %s", flag->name[1] ? "--" : "-", flag->name,
 				    flag->value ? flag->value : "");
 
-		fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 1), "", flag->help);
+		fprintf(out, "%*s%s\n", MAX(HELP_COLUMN - width, 2), "", flag->help);
 	}
 }
 
