@@ -31,7 +31,9 @@ def check_that_it_records_and_reports(prefix):
     env = {"LD_PRELOAD": agent / "board/libheapprofiler.so", "HEAPPROFILE": "app"}
     Emulator().run(binary, 0.01, env=env)
     assert re.search(r";main;.* \d+$", run(*report, "--collapsed", "app.0001.heap").stdout, re.M)
-    assert run(prefix / "bin/crossprof-addr2line", "-fe", binary, "stage").stdout.startswith("stage")
+    assert run(prefix / "bin/crossprof-addr2line", "-fe", binary, "stage").stdout.startswith(
+        "stage"
+    )
 
 
 def unpack_dist(folder):
@@ -46,7 +48,9 @@ def test_the_source_archive(tmp_path):
     listed = files_in(source)
     make(source, "install", f"PREFIX={tmp_path}/my tools")
     again = make(source, "dist").split()[-1]
-    assert {name.split("/", 1)[1] for name in run("tar", "-tf", source / again).stdout.split()} == listed
+    assert {
+        name.split("/", 1)[1] for name in run("tar", "-tf", source / again).stdout.split()
+    } == listed
     shutil.rmtree(source)
     check_that_it_records_and_reports(tmp_path / "my tools")
 
@@ -55,7 +59,11 @@ def test_the_source_archive(tmp_path):
 def test_a_clone_and_its_package(tmp_path):
     origin = TOP if (TOP / ".git").exists() else unpack_dist(tmp_path)
     if origin != TOP:
-        for words in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit -m all"):
+        for words in (
+            "init",
+            "add .",
+            "-c user.name=test -c user.email=test@localhost commit -m all",
+        ):
             run("git", "-C", origin, *words.split())
     run("git", "-c", "safe.directory=*", "clone", "-q", f"file://{origin}", "clone")
     make("clone", "install", f"PREFIX={tmp_path}/prefix")
@@ -87,7 +95,12 @@ def prefix(tmp_path_factory):
 
 
 def test_it_shadows_nothing_and_uninstalls_whole(tmp_path):
-    theirs = {"bin/pprof", "include/gperftools/profiler.h", "lib/libprofiler.a", "lib/pkgconfig/libprofiler.pc"}
+    theirs = {
+        "bin/pprof",
+        "include/gperftools/profiler.h",
+        "lib/libprofiler.a",
+        "lib/pkgconfig/libprofiler.pc",
+    }
     for name in theirs:
         (tmp_path / "usr" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "usr" / name).write_text("gperftools")
@@ -95,7 +108,9 @@ def test_it_shadows_nothing_and_uninstalls_whole(tmp_path):
     assert all("crossprof" in name for name in files_in(prefix) - theirs)
     assert {f"bin/{name}" for name in TOOLS} < files_in(prefix)
     install(tmp_path, "uninstall")
-    assert {name: (prefix / name).read_text() for name in files_in(prefix)} == dict.fromkeys(theirs, "gperftools")
+    assert {name: (prefix / name).read_text() for name in files_in(prefix)} == dict.fromkeys(
+        theirs, "gperftools"
+    )
 
 
 @pytest.fixture
@@ -124,7 +139,9 @@ def test_a_cmake_project(prefix, project, toolchain):
     flags = ["--toolchain", prefix / f"share/crossprof/{TRIPLET}.cmake"]
     if toolchain == "its own":
         flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_SYSTEM_NAME=Linux"]
-        assert "has no agent for" in " ".join(run("cmake", "-B", "native", *flags, check=False).stderr.split())
+        assert "has no agent for" in " ".join(
+            run("cmake", "-B", "native", *flags, check=False).stderr.split()
+        )
         flags.append(f"-DCMAKE_C_COMPILER={TRIPLET}-gcc")
     run("cmake", "-B", "out", *flags)
     run("cmake", "--build", "out")
@@ -152,7 +169,16 @@ def test_a_meson_project(prefix, project):
 def test_manual_pages_have_every_flag(prefix, name):
     launcher = ("qemu-arm", AGENT / "board" / name)
     usage = run(*((prefix / "bin" / name,) if name in TOOLS else launcher), "--help").stdout
-    page = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", "-rLL=300n", prefix / f"share/man/man1/{name}.1")
+    page = run(
+        "groff",
+        "-man",
+        "-ww",
+        "-Tascii",
+        "-P-cbou",
+        "-rHY=0",
+        "-rLL=300n",
+        prefix / f"share/man/man1/{name}.1",
+    )
     text = " ".join(page.stdout.split())
     rows = [" ".join(line.split()) for line in usage.splitlines() if line.startswith("  ")]
     assert page.stderr == "" and len(rows) > 10 and [row for row in rows if row not in text] == []
@@ -178,8 +204,12 @@ def test_bash_completion(prefix, typed, expected):
 @pytest.mark.heavy
 @pytest.mark.parametrize("typed, expected", CASES)
 def test_zsh_completion(prefix, typed, expected):
-    with Terminal("zsh", "-f", env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "PS1": "ready>"}) as shell:
-        shell.type(f"fpath+={prefix}/share/zsh/site-functions; autoload compinit; compinit -uD; echo $((6*7))\n")
+    with Terminal(
+        "zsh", "-f", env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "PS1": "ready>"}
+    ) as shell:
+        shell.type(
+            f"fpath+={prefix}/share/zsh/site-functions; autoload compinit; compinit -uD; echo $((6*7))\n"
+        )
         shell.until("42\n(?s:.*)ready>")
         shell.type(f"{typed}\t\x01echo got \n")
         assert shell.until(r"\ngot .*\n").endswith(f" {expected}\n")

@@ -10,7 +10,7 @@
 #define free_ranges dwarf_ranges_dealloc
 #endif
 
-static void find_sections(struct reader *reader, struct elf_file *file)
+void reader_find_sections(struct reader *reader, struct elf_file *file)
 {
 	reader->sections.info = object_section(file, ".debug_info");
 	reader->sections.abbrev = object_section(file, ".debug_abbrev");
@@ -35,7 +35,7 @@ struct reader *reader_open(struct elf_file *file, struct error *err)
 
 	if (result == DW_DLV_OK) {
 		if (!getenv("CROSSPROF_LIBDWARF_ONLY"))
-			find_sections(reader, file);
+			reader_find_sections(reader, file);
 		return reader;
 	}
 	fail(err, "%s",

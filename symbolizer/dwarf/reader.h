@@ -46,6 +46,9 @@ static inline void span_add(span_list *spans, uint64_t start, uint64_t end)
 /* Null on failure. The message names no file. It lasts until the process ends. */
 struct reader *reader_open(struct elf_file *file, struct error *err);
 
+/* Fills `sections`, as reader_open() does. */
+void reader_find_sections(struct reader *reader, struct elf_file *file);
+
 /* Whether a libdwarf call that was given `&reader->error` found what it was asked for. */
 bool reader_ok(struct reader *reader, int result);
 

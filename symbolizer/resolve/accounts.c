@@ -130,7 +130,7 @@ static void account_for_heap(const struct profile *profile, struct notices *noti
 		if (heap->dropped_objects)
 			notice(notices,
 			       "%s: %llu allocations of %llu bytes are not in it, as the agent's "
-			       "tables were full; see docs/heap.md for their cap",
+			       "tables were full; raise HEAP_PROFILE_MAX_MEMORY on the board",
 			       recording->path, (unsigned long long)heap->dropped_objects,
 			       (unsigned long long)heap->dropped_bytes);
 	}

@@ -1,6 +1,9 @@
 /* The readers of binaries: ELF, unwinding tables, and the analysis of code. */
 #include <string.h>
 
+#include "dwarf/line_table.h"
+#include "dwarf/object.h"
+#include "dwarf/skim.h"
 #include "shared/ehabi.h"
 #include "targets.h"
 #include "unwind/methods.h"
@@ -93,4 +96,43 @@ static void ask_analysis(struct code *code, uint64_t vaddr)
 void fuzz_code(struct bytes input)
 {
 	visit_code(input, 22, ask_analysis);
+}
+
+static void skim_unit(struct reader *reader)
+{
+	struct skim skim = { 0 };
+	span_list spans = { 0 };
+	bool opened = skim_open(&skim, reader, 0);
+
+	for (struct skim_die die; opened && skim_next(&skim, &die); spans.count = 0) {
+		if (!die.tag)
+			continue;
+		skim_ranges(&skim, &die, &spans);
+		skim_origin(&skim, &die);
+		if (die.tag == DW_TAG_structure_type)
+			skim_skip_children(&skim, &die);
+	}
+	RELEASE(spans);
+	RELEASE(skim.abbreviations);
+}
+
+/* The quick passes alone: in the product, a worker would hide their crashes. */
+void fuzz_dwarf(struct bytes input)
+{
+	struct error err;
+	struct elf_file *file = elf_file_open_bytes("input", input, &err);
+	struct line_table table = { .file = file };
+	struct reader reader = { 0 };
+
+	if (file && object_unpack(file, &err)) {
+		reader_find_sections(&reader, file);
+		skim_unit(&reader);
+		line_table_decode(&table, reader.sections.line, 0);
+		line_table_finish(&table);
+		EACH (row, table.rows)
+			line_table_find(&table, row->start + 1);
+	}
+	line_table_clear(&table);
+	pool_deinit(&reader.pool);
+	elf_file_close(file);
 }

@@ -17,6 +17,7 @@ static const struct {
 	{ "ehabi", fuzz_ehabi },
 	{ "frame-rules", fuzz_frame_rules },
 	{ "code", fuzz_code },
+	{ "dwarf", fuzz_dwarf },
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

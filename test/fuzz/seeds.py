@@ -84,7 +84,13 @@ def binaries():
     ]
     wide = build.program("shapes.c", *BARE, cc=build.AARCH64)
     wide = without(wide, "--strip-debug", triplet="aarch64-linux-gnu")
+    versions = [
+        build.program("shares.c", *BARE, "-ffunction-sections", *flags.split(), cc=cc)
+        for cc in (build.GCC, build.CLANG)
+        for flags in ("-gdwarf-2", "-gdwarf-4 -gz", "-gdwarf-5")
+    ]
     return {
+        "dwarf": [without(binary, "--only-keep-debug") for binary in versions],
         "ehabi": [exidx(binary) for binary in arm],
         "frame-rules": [without(b, "--strip-all", "--keep-section=.debug_frame") for b in arm]
         + [wide],

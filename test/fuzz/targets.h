@@ -11,4 +11,4 @@ fuzz_target fuzz_journal, fuzz_gperftools, fuzz_heap, fuzz_maps, fuzz_proto, fuz
 fuzz_target fuzz_ehabi;
 
 /* These take an ELF file. */
-fuzz_target fuzz_frame_rules, fuzz_code;
+fuzz_target fuzz_frame_rules, fuzz_code, fuzz_dwarf;
