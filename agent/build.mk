@@ -8,36 +8,69 @@ board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS)
 agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fno-lto -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-exceptions -fno-common
 
-agent_sources := $(wildcard $(addprefix agent/,shared/*.c core/*.c core/*.S cpu/*.c cpu/*.S))
-agent_objects := $(agent_sources:agent/%=$(BOARD)/obj/%.o)
-launcher_objects := $(patsubst agent/%,$(BOARD)/obj/%.o,$(wildcard agent/launcher/*.[cS]))
+objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,$(wildcard $(1:%=agent/%/*.[cS])))
+core_objects := $(call objects_of,shared core)
+cpu_objects := $(call objects_of,cpu)
+heap_objects := $(call objects_of,heap)
+# These two differ between the archive and the shared library.
+heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S next.c)
+heap_shared_objects := $(filter-out $(heap_varied:=.o),$(heap_objects)) $(heap_varied:=.shared.o)
+agent_objects := $(sort $(core_objects) $(cpu_objects) $(heap_objects) $(heap_shared_objects))
+launcher_objects := $(call objects_of,launcher)
 
 .PHONY: agent
 
 agent: $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
-	lib/pkgconfig/libprofiler.pc board/libprofiler.so board/libprofiler.so.0 board/crossprof-agent)
+	lib/pkgconfig/libprofiler.pc board/libprofiler.so board/libprofiler.so.0 \
+	include/gperftools/heap-profiler.h lib/libheapprofiler.a lib/pkgconfig/libheapprofiler.pc \
+	board/libheapprofiler.so board/crossprof-agent)
 
 $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
 	$(call remember,$(board_compile) $(agent_flags) $(board_link))
 
 $(agent_objects): object_flags := $(agent_flags)
-$(BOARD)/obj/launcher/library.S.o: object_flags := -DPAYLOAD='"$(BOARD)/board/libprofiler.so"'
-$(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so
+$(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \
+	-DHEAP_LIBRARY='"$(BOARD)/board/libheapprofiler.so"'
+$(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so $(BOARD)/board/libheapprofiler.so
+
+$(BOARD)/obj/%.shared.o: agent/% $(BOARD)/obj/flags
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(board_compile) $(object_flags) -DHEAP_SHARED -MMD -MP -c $< -o $@
 
 $(BOARD)/obj/%.o: agent/% $(BOARD)/obj/flags
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(board_compile) $(object_flags) -MMD -MP -c $< -o $@
 
+# An archive, so that each profiler takes only what it uses.
+$(BOARD)/obj/core.a: $(core_objects)
+	@rm -f $@
+	$(call quiet,AR)$(call board_tool,ar) rcs $@ $^
+
 # One object in which only the public functions are global, so that no name of ours can clash
 # with the program's in a static link.
-$(BOARD)/obj/crossprof-cpu.o: $(agent_objects)
+$(BOARD)/obj/crossprof-%.o:
 	$(call quiet,LD)$(BOARD_CC) $(BOARD_CFLAGS) -fno-lto -r -nostdlib -Wl,--build-id=none $^ -lgcc -o $@
-	@$(call board_tool,objcopy) --wildcard --keep-global-symbol='Profil*' $@
+	@$(call board_tool,objcopy) --wildcard $(public:%=--keep-global-symbol='%') $@
 
-$(BOARD)/lib/libcrossprof-cpu.a: $(BOARD)/obj/crossprof-cpu.o
+heap_public := *HeapProfile* *alloc reallocarray *memalign free
+$(BOARD)/obj/crossprof-cpu.o: public := Profil*
+$(BOARD)/obj/crossprof-cpu.o: $(cpu_objects) $(BOARD)/obj/core.a
+$(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* \
+	!malloc !realloc !free
+$(BOARD)/obj/crossprof-heap.o: $(heap_objects) $(BOARD)/obj/aligned-alloc.o $(BOARD)/obj/core.a
+$(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* !crossprof_heap_*
+$(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
+
+$(BOARD)/obj/aligned-alloc.o: agent/heap/copy-aligned-alloc $(BOARD)/obj/flags
+	$(call quiet,GEN)$< $@ $(call board_tool,ar) $(call board_tool,objcopy) $(board_link)
+
+$(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	@mkdir -p $(@D) && rm -f $@
 	$(call quiet,AR)$(call board_tool,ar) rcs $@ $<
+
+$(BOARD)/lib/libheapprofiler.a: agent/libheapprofiler.ld.in $(BOARD)/lib/libcrossprof-heap.a
+	$(call quiet,GEN)$(board_compile) -E -P -x assembler-with-cpp $< -o $@
 
 $(BOARD)/lib/libprofiler.a: agent/libprofiler.ld $(BOARD)/lib/libcrossprof-cpu.a
 	$(call quiet,CP)cp $< $@
@@ -48,10 +81,18 @@ $(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o
 	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
 		-Wl,-soname,libprofiler.so.0,--build-id,-z,now,-z,nodelete,-z,defs
 
+# Before glibc 2.34, dlsym is in libdl, which a later -ldl no longer records.
+$(BOARD)/debug/libheapprofiler.so: $(BOARD)/obj/crossprof-heap-shared.o
+	@mkdir -p $(@D)
+	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
+		$$($(call board_tool,nm) $< | grep -q dlsym@GLIBC && echo -Wl,--no-as-needed -l:libdl.so.2) \
+		-Wl,--as-needed,-soname,libheapprofiler.so,--build-id,-z,now,-z,nodelete,-z,defs
+
 $(BOARD)/debug/crossprof-agent: $(launcher_objects)
 	$(call quiet,LD)$(board_link) -static -Wl,--gc-sections $^ -o $@
 
-$(BOARD)/board/libprofiler.so $(BOARD)/board/crossprof-agent: $(BOARD)/board/%: $(BOARD)/debug/%
+$(addprefix $(BOARD)/board/,libprofiler.so libheapprofiler.so crossprof-agent): \
+		$(BOARD)/board/%: $(BOARD)/debug/%
 	@mkdir -p $(@D)
 	$(call quiet,CP)$(call board_tool,strip) $< -o $@
 

@@ -55,10 +55,9 @@ static size_t read_image(const struct module *module, uint8_t image[JOURNAL_MAX_
 	return size;
 }
 
-void announce_module(struct journal *journal, struct module *module)
+uint8_t *announce_describe(uint8_t payload[ANNOUNCE_MAX], const struct module *module)
 {
-	/* A path is long only where there is no image. */
-	uint8_t image[JOURNAL_MAX_IMAGE], payload[MODULE_RECORD_FIXED + 128 + JOURNAL_MAX_IMAGE];
+	uint8_t image[JOURNAL_MAX_IMAGE];
 	struct module_record record = {
 		.start = module->start,
 		.size = module->end - module->start,
@@ -76,8 +75,15 @@ void announce_module(struct journal *journal, struct module *module)
 		if (!record.build_id.size)
 			add_fingerprint(module, &record);
 	}
-	module->announced = journal_append(journal, RECORD_MODULE, payload,
-					   module_record_put(payload, &record));
+	return module_record_put(payload, &record);
+}
+
+void announce_module(struct journal *journal, struct module *module)
+{
+	uint8_t payload[ANNOUNCE_MAX];
+
+	module->announced =
+		journal_append(journal, RECORD_MODULE, payload, announce_describe(payload, module));
 }
 
 void announce_unload(struct journal *journal, const struct module *module)
@@ -86,4 +92,39 @@ void announce_unload(struct journal *journal, const struct module *module)
 
 	if (module->announced)
 		journal_append(journal, RECORD_UNLOAD, payload, wire_put(payload, module->start));
+}
+
+static void write_mapping(struct output *output, const struct module *module)
+{
+	char line[SYS_PATH_MAX + 2 * JOURNAL_MAX_BUILD_ID + 96];
+	size_t length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %s (@%zx) ",
+				    module->start, module->end, module->path, module->offset);
+	bool plain = module->elf.build_id_size && length + 2 * JOURNAL_MAX_BUILD_ID < sizeof(line);
+
+	for (const char *at = module->path; *at; at++)
+		plain &= *at != ' ';
+	/* Only Go pprof reads this short form, the one that can hold a build id. */
+	if (plain) {
+		for (size_t i = 0; i < module->elf.build_id_size; i++)
+			length +=
+				text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
+		line[length++] = '\n';
+		output_write(output, line, length);
+	}
+	length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %08zx 00:00 %zu %s",
+			     module->start, module->end, module->offset, module->inode,
+			     module->path);
+	output_write(output, line, length < sizeof(line) ? length : sizeof(line) - 1);
+	output_write(output, "\n", 1);
+}
+
+void announce_mappings(struct output *output)
+{
+	const struct module_table *table = modules_current();
+
+	/* Go pprof takes the first mapping that is not named like a library for the program. */
+	for (int program = 1; program >= 0; program--)
+		for (size_t i = 0; i < table->count; i++)
+			if (table->modules[i].is_program == program)
+				write_mapping(output, &table->modules[i]);
 }

@@ -1,22 +1,15 @@
 #include "core/capture.h"
 
-#include <pthread.h>
 #include <signal.h>
-#include <sys/auxv.h>
-#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "core/recall.h"
 
-/* No stack is taken to be larger. */
-#define MAX_STACK (256u << 20)
-#define MAX_PROBES 2048
 #define COPY_WORDS 32
 
 static struct {
 	struct capture_limits limits;
-	uintptr_t first_top, first_size;
-	uintptr_t first_self; /* pthread_self() of the first thread, whose stack is elsewhere. */
+	struct first_stack first;
 } stacks;
 
 struct scan {
@@ -32,22 +25,13 @@ struct scan {
 
 void capture_init(void)
 {
-	/* The call also binds pthread_self, so that no handler enters the loader for it. */
-	uintptr_t self = (uintptr_t)pthread_self();
-	uint64_t limit[2] = { 8u << 20 };
-
-	stacks.first_self = sys(gettid) == sys(getpid) ? self : 0;
-	stacks.first_top = getauxval(AT_RANDOM);
-	sys(prlimit64, 0, RLIMIT_STACK, NULL, limit);
-	stacks.first_size = *limit < MAX_STACK ? (uintptr_t)*limit : MAX_STACK;
+	first_stack_init(&stacks.first);
 }
 
 void capture_configure(struct capture_limits limits, uintptr_t first_stack_top)
 {
 	stacks.limits = limits;
-	/* AT_RANDOM lies a little higher, past the argument and environment pointers. */
-	if (stacks.first_top - first_stack_top < stacks.first_size)
-		stacks.first_top = first_stack_top;
+	first_stack_refine(&stacks.first, first_stack_top);
 }
 
 size_t capture_max_size(struct capture_limits limits)
@@ -63,30 +47,6 @@ uint32_t capture_hash_page(const void *page)
 	for (size_t i = 0; i < SYS_PAGE / sizeof(*word); i++)
 		hash = ((hash << 5 | hash >> 27) ^ word[i]) * 0x9e3779b1u;
 	return hash;
-}
-
-static uintptr_t page_of(uintptr_t address)
-{
-	return address & ~(uintptr_t)(SYS_PAGE - 1);
-}
-
-/* The top of the thread's own stack, or 0 if `sp` is not on it. glibc and musl both keep a
- * thread's descriptor just above its stack, and a guard page below. */
-static uintptr_t own_stack_top(uintptr_t sp, struct stack_extent *extent)
-{
-	uintptr_t top = stacks.first_top;
-
-	if (top - sp > stacks.first_size) {
-		top = (uintptr_t)pthread_self();
-		if (top == stacks.first_self || top - sp > MAX_STACK)
-			return 0;
-	}
-	if (extent->top != top)
-		*extent = (struct stack_extent){ .low = page_of(top - 1) + SYS_PAGE, .top = top };
-	for (unsigned probes = 0; extent->low > sp; extent->low -= SYS_PAGE)
-		if (++probes > MAX_PROBES || !sys_readable(extent->low - SYS_PAGE))
-			return 0;
-	return top;
 }
 
 static inline bool is_gone(struct scan *scan, const struct module *module)
@@ -277,7 +237,7 @@ void capture_take(struct capture *capture, const void *context, struct stack_ext
 
 	bool on_alternate = snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size;
 	uintptr_t top = on_alternate ? (uintptr_t)alternate->ss_sp + alternate->ss_size
-				     : own_stack_top(snapshot->sp, extent);
+				     : extent_top(extent, &stacks.first, snapshot->sp);
 	struct scan scan = { .table = modules_current(),
 			     .out = capture->words,
 			     .out_end = capture->words + stacks.limits.words,

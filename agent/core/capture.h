@@ -1,13 +1,9 @@
 /* Takes a sparse snapshot of the calling thread's stack. Signal-safe, and it never faults. */
 #pragma once
 
+#include "core/extent.h"
 #include "core/modules.h"
 #include "shared/snapshot.h"
-
-/* What a thread has learned about its own stack. Starts as zeros. */
-struct stack_extent {
-	uintptr_t low, top; /* Everything between was found readable. */
-};
 
 struct capture_limits {
 	uint32_t bytes, words;

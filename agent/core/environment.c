@@ -83,12 +83,6 @@ uint64_t environment_duration(const char *name)
 	return 0;
 }
 
-static bool is_true(const char *value)
-{
-	return value &&
-	       (!*value || *value == '1' || (*value | 0x20) == 't' || (*value | 0x20) == 'y');
-}
-
 static void set_to_one(const char *name)
 {
 	size_t count = 0, size = text_length(name) + sizeof("=1");
@@ -133,7 +127,7 @@ bool environment_output(const char *variable, char *name, size_t size, bool *add
 	if (!value)
 		return false;
 	text_format(own_flag, sizeof(own_flag), OWN_PREFIX "%s_USE_PID", variable);
-	*add_pid = find_rank(&kind, &rank) || is_true(environment_get(flag)) ||
+	*add_pid = find_rank(&kind, &rank) || environment_is_true(environment_get(flag)) ||
 		   environment_get(own_flag);
 	if (!*add_pid)
 		set_to_one(environment_get(flag) ? own_flag : flag);

@@ -9,6 +9,13 @@
 /* Null if it is unset, or if the program runs with raised privileges. */
 const char *environment_get(const char *name);
 
+/* gperftools' rule for a variable that is a switch. */
+static inline bool environment_is_true(const char *value)
+{
+	return value &&
+	       (!*value || *value == '1' || (*value | 0x20) == 't' || (*value | 0x20) == 'y');
+}
+
 /* A whole number from `least` to `most`, in decimal or 0x hex, with an optional K, M or G. */
 uint32_t environment_number(const char *name, uint32_t least, uint32_t most, uint32_t fallback);
 

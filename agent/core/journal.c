@@ -10,9 +10,6 @@
 #define FRAMING (1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
 #define CLOSING_ROOM 128
 
-static const char header[] = JOURNAL_MAGIC "\1";
-_Static_assert(JOURNAL_VERSION == 1, "the header holds the version");
-
 void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size)
 {
 	*reader = (struct journal_reader){
@@ -81,7 +78,7 @@ long journal_open(struct journal *journal, const struct process_record *process,
 	journal->full = false;
 	output_init(&journal->output, fd, file.size);
 	if (!file.size)
-		output_write(&journal->output, header, JOURNAL_HEADER_SIZE);
+		output_write(&journal->output, JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
 	journal_append(journal, RECORD_PROCESS, payload, process_record_put(payload, process));
 	output_flush(&journal->output);
 	return journal->output.error;
@@ -120,15 +117,11 @@ bool journal_append(struct journal *journal, enum record_type type, const uint8_
 			return false;
 	}
 
-	uint8_t head[1 + WIRE_MAX_VARINT] = { (uint8_t)type };
-	size_t head_size = (size_t)(wire_put(head + 1, size) - head);
-	uint32_t crc = wire_crc(wire_crc(0, head, head_size), payload, size);
-	uint8_t check[] = { (uint8_t)crc, (uint8_t)(crc >> 8), (uint8_t)(crc >> 16),
-			    (uint8_t)(crc >> 24) };
+	struct wire_frame frame = wire_frame((uint8_t)type, payload, size);
 
-	output_write(&journal->output, head, head_size);
+	output_write(&journal->output, frame.head, frame.head_size);
 	output_write(&journal->output, payload, size);
-	output_write(&journal->output, check, sizeof(check));
+	output_write(&journal->output, frame.check, sizeof(frame.check));
 	return true;
 }
 

@@ -9,10 +9,15 @@ struct walk {
 	void (*visit)(const struct maps_entry *, void *);
 	void *arg;
 	uintptr_t header, header_inode;
+};
+
+struct reading {
+	void (*take)(const char *line, void *arg);
+	void *arg;
 	size_t lines;
 };
 
-static const char *after_field(const char *at)
+const char *maps_after_field(const char *at)
 {
 	while (*at && *at != ' ')
 		at++;
@@ -21,19 +26,19 @@ static const char *after_field(const char *at)
 	return at;
 }
 
-static void parse_line(const char *line, struct walk *walk)
+static void parse_line(const char *line, void *arg)
 {
-	const char *permissions = after_field(line), *at = after_field(permissions);
+	struct walk *walk = arg;
+	const char *permissions = maps_after_field(line), *at = maps_after_field(permissions);
 	struct maps_entry entry;
 
-	walk->lines++;
 	/* Only code matters, and a file's first page, which is never writable unless it is code. */
 	if (!*at || (permissions[2] != 'x' && (permissions[0] != 'r' || permissions[1] == 'w')))
 		return;
 	entry.offset = text_parse(&at, 16);
 	if (entry.offset && permissions[2] != 'x')
 		return;
-	at = after_field(after_field(at));
+	at = maps_after_field(maps_after_field(at));
 	entry.inode = text_parse(&at, 10);
 	entry.start = text_parse(&line, 16);
 	/* lld maps a small file's first page once per segment. The lowest is the real header. */
@@ -47,11 +52,11 @@ static void parse_line(const char *line, struct walk *walk)
 	entry.end = text_parse(&line, 16);
 	entry.header = entry.inode && entry.inode == walk->header_inode ? walk->header : 0;
 	entry.writable = permissions[1] == 'w';
-	entry.path = after_field(at);
+	entry.path = maps_after_field(at);
 	walk->visit(&entry, walk->arg);
 }
 
-static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
+static void read_lines(int fd, char *buffer, size_t size, struct reading *reading)
 {
 	bool skipping = false;
 	size_t held = 0;
@@ -68,14 +73,15 @@ static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
 				break;
 			*at = '\0';
 			if (!skipping)
-				parse_line(line, walk);
+				reading->take(line, reading->arg);
 			skipping = false;
+			reading->lines++;
 		}
 		held = (size_t)(end - line);
 		if (held == size - 1) {
 			*end = '\0';
 			if (!skipping)
-				parse_line(line, walk);
+				reading->take(line, reading->arg);
 			skipping = true;
 			held = 0;
 		}
@@ -83,13 +89,12 @@ static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
 	}
 }
 
-bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_entry *, void *),
-		     void *arg)
+bool maps_visit_lines(char *buffer, size_t size, void (*take)(const char *line, void *), void *arg)
 {
-	struct walk walk = { .visit = visit, .arg = arg };
+	struct reading reading = { take, arg, 0 };
 
 	/* The process's own list turns empty when its first thread ends. A thread's does not. */
-	for (int attempt = 0; attempt < 2 && !walk.lines; attempt++) {
+	for (int attempt = 0; attempt < 2 && !reading.lines; attempt++) {
 		if (attempt)
 			text_format(buffer, size, "/proc/self/task/%d/maps", (int)sys(gettid));
 
@@ -97,8 +102,16 @@ bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_
 
 		if (fd < 0)
 			return false;
-		read_lines(fd, buffer, size, &walk);
+		read_lines(fd, buffer, size, &reading);
 		sys(close, fd);
 	}
-	return walk.lines != 0;
+	return reading.lines != 0;
+}
+
+bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_entry *, void *),
+		     void *arg)
+{
+	struct walk walk = { .visit = visit, .arg = arg };
+
+	return maps_visit_lines(buffer, size, parse_line, &walk);
 }

@@ -18,3 +18,9 @@ struct maps_entry {
  * its path. False if the list could not be read. */
 bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_entry *, void *),
 		     void *arg);
+
+/* The same for every mapping, as text. */
+bool maps_visit_lines(char *buffer, size_t size, void (*take)(const char *line, void *), void *arg);
+
+/* The next field of such a line, or its end. */
+const char *maps_after_field(const char *at);

@@ -10,7 +10,7 @@
 #include "core/sys.h"
 #include "core/text.h"
 
-#define STACK_SIZE (64 * 1024)
+#define THREAD_NAME "crossprof"
 #define PATIENCE SECONDS(10)
 #define NR_CLOSE_RANGE 436
 #define CLOSE_UNSHARED 2
@@ -104,7 +104,7 @@ static void answer(int state)
 
 static void run(void)
 {
-	sys(prctl, PR_SET_NAME, "crossprof");
+	sys(prctl, PR_SET_NAME, THREAD_NAME);
 	service.failure = drop_descriptors();
 	if (service.failure) {
 		answer(MAILBOX_NO_THREAD);
@@ -164,7 +164,7 @@ static bool join(void)
 static long start(service_step *step)
 {
 	if (!service.stack)
-		service.stack = sys_allocate(STACK_SIZE);
+		service.stack = sys_allocate(SERVICE_STACK_SIZE);
 	if (!service.stack)
 		return -ENOMEM;
 	if (!join())
@@ -174,12 +174,13 @@ static long start(service_step *step)
 	if (service.threadless)
 		return 0;
 
-	long tid = machine_clone(THREAD_FLAGS, service.stack + STACK_SIZE, &service.tid, run);
+	long tid =
+		machine_clone(THREAD_FLAGS, service.stack + SERVICE_STACK_SIZE, &service.tid, run);
 
 	if (tid == -EINVAL) {
 		/* qemu makes no thread without this. The thread then parts the tables itself. */
 		service.emulated = true;
-		tid = machine_clone(THREAD_FLAGS | CLONE_FILES, service.stack + STACK_SIZE,
+		tid = machine_clone(THREAD_FLAGS | CLONE_FILES, service.stack + SERVICE_STACK_SIZE,
 				    &service.tid, run);
 	}
 	return tid < 0 ? tid : 0;
@@ -203,7 +204,7 @@ bool service_call(service_step *step, int request)
 		}
 	}
 	if (service.threadless && !service.failure)
-		machine_call_on(service.stack + STACK_SIZE, run_once);
+		machine_call_on(service.stack + SERVICE_STACK_SIZE, run_once);
 	service_wake();
 	if (!outlast(&service.mailbox, request)) {
 		log_problem("gave up waiting for the profile to be written");
@@ -236,7 +237,7 @@ void service_wake(void)
 void service_poll(void)
 {
 	if (service.threadless && service_alive() && sys_now() >= service.due)
-		machine_call_on(service.stack + STACK_SIZE, run_once);
+		machine_call_on(service.stack + SERVICE_STACK_SIZE, run_once);
 }
 
 void service_progress(void)
@@ -249,14 +250,24 @@ int service_tid(void)
 	return service.tid;
 }
 
+const void *service_stack(void)
+{
+	return service.stack;
+}
+
 uint64_t service_cpu_time(void)
 {
 	return service.earlier_time + (service.threadless ? 0 : sys_clock(CLOCK_THREAD_CPUTIME_ID));
 }
 
+/* The other profiler's thread leaves for a fork just as this one's does. */
 static void count_thread(int tid, void *count)
 {
-	*(int *)count += tid != service.tid;
+	char text[48];
+
+	text_format(text, sizeof(text), "/proc/self/task/%d/comm", tid);
+	sys_read_text(SYS_CWD, text, text, sizeof(text));
+	*(int *)count += tid != service.tid && !text_equal(text, THREAD_NAME "\n");
 }
 
 /* Whether the process has threads beside this one and qemu's own. */

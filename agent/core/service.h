@@ -46,6 +46,11 @@ void service_poll(void);
 /* 0 if the program's own thread takes the steps. */
 int service_tid(void);
 
+#define SERVICE_STACK_SIZE (64 * 1024)
+
+/* The lowest address of the stack that the steps run on. */
+const void *service_stack(void);
+
 /* The CPU time that the service has used, in microseconds. For its steps. */
 uint64_t service_cpu_time(void);
 

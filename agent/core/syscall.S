@@ -1,9 +1,9 @@
-/* machine_syscall, machine_call_on and machine_clone: see machine.h. */
+/* machine_syscall, machine_call_on and machine_clone: see machine.h. signals_return: signals.h. */
 #include <asm/unistd.h>
 
 #include "core/asm.inc"
 
-	.hidden machine_syscall, machine_call_on, machine_clone
+	.hidden machine_syscall, machine_call_on, machine_clone, signals_return
 
 #ifdef __arm__
 
@@ -55,6 +55,12 @@ function machine_clone
 	svc	0
 end machine_clone
 
+/* Debuggers know a signal frame by exactly these instructions. */
+function signals_return
+	mov	r7, #__NR_rt_sigreturn
+	svc	0
+end signals_return
+
 #else
 
 function machine_syscall
@@ -90,5 +96,10 @@ function machine_clone
 	mov	x8, #__NR_exit
 	svc	0
 end machine_clone
+
+function signals_return
+	mov	x8, #__NR_rt_sigreturn
+	svc	0
+end signals_return
 
 #endif

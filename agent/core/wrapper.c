@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "core/modules.h"
+#include "core/announce.h"
 #include "core/replay.h"
 #include "core/text.h"
 
@@ -86,30 +86,6 @@ static long write_records(struct wrapper *wrapper, int journal_fd,
 	return result;
 }
 
-static void write_mapping(struct output *output, const struct module *module)
-{
-	char line[SYS_PATH_MAX + 2 * JOURNAL_MAX_BUILD_ID + 96];
-	size_t length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %s (@%zx) ",
-				    module->start, module->end, module->path, module->offset);
-	bool plain = module->elf.build_id_size && length + 2 * JOURNAL_MAX_BUILD_ID < sizeof(line);
-
-	for (const char *at = module->path; *at; at++)
-		plain &= *at != ' ';
-	/* Only Go pprof reads this short form, the one that can hold a build id. */
-	if (plain) {
-		for (size_t i = 0; i < module->elf.build_id_size; i++)
-			length +=
-				text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
-		line[length++] = '\n';
-		output_write(output, line, length);
-	}
-	length = text_format(line, sizeof(line), "%08zx-%08zx r-xp %08zx 00:00 %zu %s",
-			     module->start, module->end, module->offset, module->inode,
-			     module->path);
-	output_write(output, line, length < sizeof(line) ? length : sizeof(line) - 1);
-	output_write(output, "\n", 1);
-}
-
 static long write_journal(struct output *output, int journal_fd)
 {
 	/* To Go pprof, a line with `=` defines a variable. */
@@ -142,15 +118,10 @@ static long write_journal(struct output *output, int journal_fd)
 static long write_file(struct wrapper *wrapper, const struct journal *journal,
 		       const struct process_record *process)
 {
-	const struct module_table *table = modules_current();
 	struct output *output = &wrapper->output;
 	long result = write_records(wrapper, journal->output.fd, process);
 
-	/* Go pprof takes the first mapping that is not named like a library for the program. */
-	for (int program = 1; program >= 0; program--)
-		for (size_t i = 0; i < table->count; i++)
-			if (table->modules[i].is_program == program)
-				write_mapping(output, &table->modules[i]);
+	announce_mappings(output);
 	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)
 		result = -EFBIG;
 	if (!result)

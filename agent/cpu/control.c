@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/process.h"
 #include "core/service.h"
+#include "core/target.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
@@ -21,13 +22,6 @@ enum request {
 	REQUEST_SCAN,
 };
 
-/* A file name, and the working directory from when it was given. */
-struct target {
-	size_t name_at;
-	bool add_pid;
-	char path[SYS_PATH_MAX];
-};
-
 /* A caller fills `called` and `options` before its request. All else that changes after the load
  * belongs to the service thread. */
 static struct {
@@ -43,19 +37,6 @@ static struct {
 	size_t name_at;
 	char path[SYS_PATH_MAX];
 } control;
-
-static void target_set(struct target *target, const char *name)
-{
-	long size = *name == '/' ? 0 : sys(getcwd, target->path, sizeof(target->path));
-
-	target->name_at = size > 0 && *target->path == '/' ? (size_t)size : 0;
-	if (target->name_at + text_length(name) >= sizeof(target->path))
-		target->name_at = 0;
-	if (target->name_at)
-		target->path[target->name_at - 1] = '/';
-	text_format(target->path + target->name_at, sizeof(target->path) - target->name_at, "%s",
-		    name);
-}
 
 static void start(bool by_call, bool inherited)
 {

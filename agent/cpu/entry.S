@@ -1,17 +1,9 @@
-/* The two entries that C cannot express. */
-#include <asm/unistd.h>
-
+/* The entry that C cannot express. */
 #include "core/asm.inc"
 
-	.hidden signals_return, backtrace_take
+	.hidden backtrace_take
 
 #ifdef __arm__
-
-/* Debuggers know a signal frame by exactly these instructions. */
-function signals_return
-	mov	r7, #__NR_rt_sigreturn
-	svc	0
-end signals_return
 
 /* Passes the caller's registers to backtrace_take, as a struct backtrace_caller. */
 function ProfilerGetStackTrace
@@ -30,11 +22,6 @@ function ProfilerGetStackTrace
 end ProfilerGetStackTrace
 
 #else
-
-function signals_return
-	mov	x8, #__NR_rt_sigreturn
-	svc	0
-end signals_return
 
 function ProfilerGetStackTrace
 	mov	x4, sp

@@ -4,7 +4,7 @@
 
 #include <gperftools/profiler.h>
 
-#include "cpu/signals.h"
+#include "core/signals.h"
 #include "shared/format.h"
 
 void sampler_handle(int signal, siginfo_t *info, void *context);

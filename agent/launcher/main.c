@@ -38,6 +38,16 @@ static const struct flag {
 	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES",
 	  "how many to keep (default: 2)" },
 	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC", "write to the disk this often" },
+	{ "heap", 'H', "PREFIX", NULL, "HEAPPROFILE",
+	  "profile the heap, into PREFIX.0001.heap and so on" },
+	{ "heap-sample", 'B', "BYTES", DIGITS "kKmM", "HEAP_PROFILE_SAMPLE_INTERVAL",
+	  "record one allocation in this many bytes, such as 512K" },
+	{ "heap-every", 'T', "SECONDS", DIGITS ".", "HEAP_PROFILE_TIME_INTERVAL",
+	  "dump the heap this often" },
+	{ "heap-signal", 'G', "NUMBER", DIGITS, "HEAPPROFILESIGNAL",
+	  "dump it at each such signal" },
+	{ "leaks", 'L', NULL, NULL, "HEAPCHECK",
+	  "check for leaks at exit, and exit 1 if there are any" },
 	{ "help", 'h', NULL, NULL, NULL, "print this" },
 	{ "version", 'V', NULL, NULL, NULL, "print the version" },
 };
@@ -46,10 +56,11 @@ static void print_help(void)
 {
 	puts("Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n\n"
 	     "Runs PROGRAM and records a CPU profile of it and of its children.\n"
+	     "With --leaks or a --heap flag, it does so only if a CPU flag is given too.\n"
 	     "Copy the profile to the host, and read it there with crossprof.\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
 		printf("  -%c, --%s %-*s %s\n", flag->letter, flag->name,
-		       17 - (int)strlen(flag->name), flag->value ? flag->value : "", flag->help);
+		       19 - (int)strlen(flag->name), flag->value ? flag->value : "", flag->help);
 	puts("\nThe exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.");
 }
 
@@ -59,7 +70,12 @@ static _Noreturn void wrong_usage(void)
 	exit(EXIT_USAGE);
 }
 
-static void apply(const struct flag *flag, const char *value)
+/* What the flags ask for. */
+struct plan {
+	bool cpu, heap, leaks;
+};
+
+static void apply(const struct flag *flag, const char *value, struct plan *plan)
 {
 	if (flag->letter == 'h')
 		print_help();
@@ -72,11 +88,15 @@ static void apply(const struct flag *flag, const char *value)
 			flag->value, value);
 		wrong_usage();
 	}
-	setenv(flag->variable, value, 1);
+	setenv(flag->variable, flag->letter == 'L' ? "normal" : value, 1);
+	*(flag->letter == 'L'      ? &plan->leaks
+	  : *flag->variable == 'H' ? &plan->heap
+				   : &plan->cpu) = true;
 }
 
-static void parse_flags(int argc, char **argv)
+static struct plan parse_flags(int argc, char **argv)
 {
+	struct plan plan = { 0 };
 	struct option options[COUNT(flags) + 1] = { 0 };
 	char letters[2 * COUNT(flags) + 2] = "+", *end = letters + 1;
 
@@ -94,23 +114,27 @@ static void parse_flags(int argc, char **argv)
 			wrong_usage();
 		while (flag->letter != letter)
 			flag++;
-		apply(flag, flag->value ? optarg : "1");
+		apply(flag, flag->value ? optarg : "1", &plan);
 	}
 	if (optind == argc) {
 		fputs("crossprof-agent: no program to run\n", stderr);
 		wrong_usage();
 	}
+	plan.cpu |= !plan.heap && !plan.leaks;
+	return plan;
 }
 
 /* Absolute, so that children which change their directory write beside their parent. */
-static void choose_output(const char *program)
+static void choose_output(const char *variable, const char *program, const char *default_suffix,
+			  const char *ending)
 {
-	const char *name = getenv("CPUPROFILE"), *suffix = "";
+	const char *name = getenv(variable), *suffix = "";
+	bool unnamed = !name || !*name;
 	char directory[PATH_MAX], *path;
 
-	if (!name || !*name) {
+	if (unnamed) {
 		name = strrchr(program, '/') + 1;
-		suffix = ".prof";
+		suffix = default_suffix;
 	}
 
 	bool relative = *name != '/' && getcwd(directory, sizeof(directory));
@@ -118,19 +142,31 @@ static void choose_output(const char *program)
 	if (asprintf(&path, "%s%s%s%s", relative ? directory : "",
 		     relative && directory[1] ? "/" : "", name, suffix) < 0)
 		exit(EXIT_OWN_FAILURE);
-	setenv("CPUPROFILE", path, 1);
-	if (*suffix)
-		fprintf(stderr, "crossprof-agent: writing %s\n", path);
+	setenv(variable, path, 1);
+	if (unnamed)
+		fprintf(stderr, "crossprof-agent: writing %s%s\n", path, ending);
 	free(path);
 }
 
-static void preload(const char *library)
+/* The CPU profiler goes last, since sanitizers and allocators want to come first. The heap profiler
+ * must come before any allocator. */
+static void preload(struct payload *payload, enum profiler profiler)
 {
-	const char *others = getenv("LD_PRELOAD");
+	const char *others = getenv("LD_PRELOAD"), *first = payload->path, *second = others;
 	char *list;
 
-	/* Last, since sanitizers and allocators want to come first. */
-	if (asprintf(&list, "%s%s%s", others ? others : "", others && *others ? ":" : "", library) <
+	if (!payload_open(payload, profiler)) {
+		fprintf(stderr,
+			"crossprof-agent: cannot unpack the profiler: %s. Set TMPDIR to a writable "
+			"directory that is not mounted noexec.\n",
+			strerror(errno));
+		exit(EXIT_OWN_FAILURE);
+	}
+	if (others && *others && profiler == PROFILER_CPU) {
+		first = others;
+		second = payload->path;
+	}
+	if (asprintf(&list, "%s%s%s", first, second && *second ? ":" : "", second ? second : "") <
 	    0)
 		exit(EXIT_OWN_FAILURE);
 	setenv("LD_PRELOAD", list, 1);
@@ -139,34 +175,33 @@ static void preload(const char *library)
 
 int main(int argc, char **argv)
 {
-	struct payload payload = { 0 };
+	const struct plan plan = parse_flags(argc, argv);
+	const bool wanted[PROFILERS] = { plan.cpu, plan.heap || plan.leaks };
+	struct payload payloads[PROFILERS] = { 0 };
 	char path[PATH_MAX];
 
-	parse_flags(argc, argv);
 	if (!program_find(argv[optind], path, sizeof(path))) {
 		fprintf(stderr, "crossprof-agent: %s: no such program\n", argv[optind]);
 		return EXIT_NOT_FOUND;
 	}
 
-	struct program_verdict verdict = program_inspect(path);
+	struct program_verdict verdict = program_inspect(path, wanted);
 
 	if (verdict.obstacle) {
 		fprintf(stderr, "crossprof-agent: %s %s.\n", path, verdict.obstacle);
 		return EXIT_OWN_FAILURE;
 	}
-	if (!verdict.has_agent && !payload_open(&payload)) {
-		fprintf(stderr,
-			"crossprof-agent: cannot unpack the profiler: %s. Set TMPDIR to a writable "
-			"directory that is not mounted noexec.\n",
-			strerror(errno));
-		return EXIT_OWN_FAILURE;
-	}
-	if (!verdict.has_agent)
-		preload(payload.path);
-	choose_output(path);
+	for (enum profiler profiler = 0; profiler < PROFILERS; profiler++)
+		if (wanted[profiler] && !verdict.has_agent)
+			preload(&payloads[profiler], profiler);
+	if (plan.cpu)
+		choose_output("CPUPROFILE", path, ".prof", "");
+	if (plan.heap)
+		choose_output("HEAPPROFILE", path, "", ".0001.heap and so on");
 
 	int status = child_run(path, argv + optind);
 
-	payload_close(&payload);
+	for (enum profiler profiler = 0; profiler < PROFILERS; profiler++)
+		payload_close(&payloads[profiler]);
 	child_exit_like(status);
 }

@@ -11,14 +11,21 @@
 
 #define MEMORY_FILE_CLOEXEC 1u
 
-extern const char payload_start[], payload_end[];
+extern const char cpu_library[], cpu_library_end[], heap_library[], heap_library_end[];
+
+static const struct library {
+	const char *name, *start, *end;
+} libraries[PROFILERS] = {
+	[PROFILER_CPU] = { "libprofiler.so", cpu_library, cpu_library_end },
+	[PROFILER_HEAP] = { "libheapprofiler.so", heap_library, heap_library_end },
+};
 
 /* Mapping it as the loader will shows up a noexec mount. */
-static bool fill(int fd)
+static bool fill(int fd, const struct library *library)
 {
-	size_t size = (size_t)((unsigned long)payload_end - (unsigned long)payload_start);
+	size_t size = (size_t)((unsigned long)library->end - (unsigned long)library->start);
 
-	if (write(fd, payload_start, size) != (ssize_t)size)
+	if (write(fd, library->start, size) != (ssize_t)size)
 		return false;
 
 	void *mapped = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
@@ -27,20 +34,21 @@ static bool fill(int fd)
 }
 
 /* The program opens it through our own descriptor, so it inherits none. */
-static bool open_in_memory(struct payload *payload)
+static bool open_in_memory(struct payload *payload, const struct library *library)
 {
-	int fd = (int)syscall(SYS_memfd_create, "libprofiler.so", MEMORY_FILE_CLOEXEC);
+	int fd = (int)syscall(SYS_memfd_create, library->name, MEMORY_FILE_CLOEXEC);
 
 	if (fd < 0)
 		return false;
 	snprintf(payload->path, sizeof(payload->path), "/proc/%d/fd/%d", (int)getpid(), fd);
-	if (fill(fd))
+	if (fill(fd, library))
 		return true;
 	close(fd);
 	return false;
 }
 
-static bool open_on_disk(struct payload *payload, const char *directory)
+static bool open_on_disk(struct payload *payload, const struct library *library,
+			 const char *directory)
 {
 	/* LD_PRELOAD splits at spaces and colons. */
 	if (!directory || *directory != '/' || strpbrk(directory, " :"))
@@ -51,23 +59,23 @@ static bool open_on_disk(struct payload *payload, const char *directory)
 
 	if (fd < 0)
 		return false;
-	payload->on_disk = fill(fd) && fchmod(fd, 0555) == 0;
+	payload->on_disk = fill(fd, library) && fchmod(fd, 0555) == 0;
 	close(fd);
 	if (!payload->on_disk)
 		unlink(payload->path);
 	return payload->on_disk;
 }
 
-bool payload_open(struct payload *payload)
+bool payload_open(struct payload *payload, enum profiler profiler)
 {
 	const char *directories[] = { getenv("TMPDIR"), "/dev/shm", "/tmp", "/run", "/var/tmp" };
 
 	payload->on_disk = false;
-	if (open_in_memory(payload))
+	if (open_in_memory(payload, &libraries[profiler]))
 		return true;
 	/* Kernels before 3.17 have no memfd_create. */
 	for (size_t i = 0; i < sizeof(directories) / sizeof(*directories); i++)
-		if (open_on_disk(payload, directories[i]))
+		if (open_on_disk(payload, &libraries[profiler], directories[i]))
 			return true;
 	return false;
 }

@@ -55,9 +55,28 @@ static const char *judge_loader(const char *loader, size_t size)
 #endif
 }
 
-static struct program_verdict judge_elf(const char *bytes, size_t size)
+static struct program_verdict judge_static(const char *bytes, size_t size,
+					   const bool wanted[PROFILERS])
 {
-	static const char agent_mark[] = "PROFILE: interrupts/evictions/bytes";
+#define STATIC "is statically linked, so no library can be loaded into it. "
+	static const struct {
+		const char *mark, *advice;
+	} profilers[PROFILERS] = {
+		[PROFILER_CPU] = { "PROFILE: interrupts/evictions/bytes", STATIC
+				   "Link it with -lprofiler and run it with CPUPROFILE=FILE" },
+		[PROFILER_HEAP] = { "HEAP_PROFILE_MAX_MEMORY",
+				    STATIC "Link it with -lheapprofiler" },
+	};
+
+	for (size_t i = 0; i < PROFILERS; i++)
+		if (wanted[i] && !memmem(bytes, size, profilers[i].mark, strlen(profilers[i].mark)))
+			return (struct program_verdict){ profilers[i].advice, false };
+	return (struct program_verdict){ NULL, true };
+}
+
+static struct program_verdict judge_elf(const char *bytes, size_t size,
+					const bool wanted[PROFILERS])
+{
 	const ElfW(Ehdr) *header = (const void *)bytes;
 	ElfW(Phdr) segment;
 
@@ -78,16 +97,10 @@ static struct program_verdict judge_elf(const char *bytes, size_t size)
 				judge_loader(bytes + segment.p_offset, segment.p_filesz), false
 			};
 	}
-	if (memmem(bytes, size, agent_mark, sizeof(agent_mark) - 1))
-		return (struct program_verdict){ NULL, true };
-	return (struct program_verdict){
-		"is statically linked, so no library can be loaded into it. "
-		"Link it with -lprofiler and run it with CPUPROFILE=FILE",
-		false
-	};
+	return judge_static(bytes, size, wanted);
 }
 
-struct program_verdict program_inspect(const char *path)
+struct program_verdict program_inspect(const char *path, const bool wanted[PROFILERS])
 {
 	struct program_verdict verdict = { 0 };
 	struct stat file;
@@ -113,7 +126,7 @@ struct program_verdict program_inspect(const char *path)
 	if (bytes == MAP_FAILED)
 		return verdict;
 	if (size >= sizeof(ElfW(Ehdr)) && memcmp(bytes, ELFMAG, SELFMAG) == 0)
-		verdict = judge_elf(bytes, size);
+		verdict = judge_elf(bytes, size, wanted);
 	munmap(bytes, size);
 	return verdict;
 }

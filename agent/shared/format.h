@@ -15,6 +15,7 @@ typedef uint64_t board_word;
 #define JOURNAL_MAGIC "\x89XPROF\r\n"
 #define JOURNAL_MAGIC_SIZE 8
 #define JOURNAL_VERSION 1
+#define JOURNAL_HEADER JOURNAL_MAGIC "\1" /* With the version. */
 #define JOURNAL_HEADER_SIZE (JOURNAL_MAGIC_SIZE + 1)
 
 /* A finished file is a gperftools profile that carries the journal in lines with this tag. */
@@ -33,11 +34,22 @@ enum record_type {
 	RECORD_LOSS,
 	RECORD_CLOCK,
 	RECORD_END,
+	RECORD_HEAP,
+	RECORD_HEAP_ROW,
 };
 
 enum sampling_clock {
 	SAMPLING_CPU = 1,
 	SAMPLING_WALL,
+	SAMPLING_HEAP,
+};
+
+/* What a row of a heap dump counts. */
+enum row_kind {
+	ROW_ALL,
+	ROW_DIRECT_LEAKS,
+	ROW_INDIRECT_LEAKS,
+	ROW_KINDS,
 };
 
 enum module_flag {

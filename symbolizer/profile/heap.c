@@ -2,17 +2,16 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/lines.h"
 #include "base/text.h"
+#include "profile/journal.h"
 #include "profile/maps.h"
 
 #define MAGIC "heap profile:"
 #define SUFFIX ".heap"
 #define DEFAULT_INTERVAL 131072
-#define LARGEST_VALUE 0x1p62
 
 struct dump {
 	const struct reading *reading;
@@ -69,18 +68,6 @@ bool heap_parse_header(const char *line, struct heap_sampling *sampling)
 	return true;
 }
 
-static void unsample(struct heap_sampling sampling, int64_t *objects, int64_t *bytes)
-{
-	if (!sampling.version || !*objects || !*bytes)
-		return;
-
-	double ratio = (double)*bytes / (double)*objects / (double)sampling.interval;
-	double chance = sampling.version == 2 ? -expm1(-ratio) : MIN(ratio, 1);
-
-	*objects = (int64_t)fmin((double)*objects / chance, LARGEST_VALUE);
-	*bytes = (int64_t)fmin((double)*bytes / chance, LARGEST_VALUE);
-}
-
 bool heap_parse_row(const char *line, struct heap_sampling sampling, struct heap_row *row)
 {
 	const char *at = parse_values(line, row->values);
@@ -93,8 +80,7 @@ bool heap_parse_row(const char *line, struct heap_sampling sampling, struct heap
 		*PUSH(row->pcs) = pc;
 		at = end;
 	}
-	unsample(sampling, &row->values[HEAP_INUSE_OBJECTS], &row->values[HEAP_INUSE_SPACE]);
-	unsample(sampling, &row->values[HEAP_ALLOC_OBJECTS], &row->values[HEAP_ALLOC_SPACE]);
+	heap_unsample(sampling, row->values);
 	return !at[strspn(at, " \t")];
 }
 
@@ -193,6 +179,30 @@ static void take_rows(struct dump *dump, const struct recording *recording)
 	RELEASE(lines.buffer);
 }
 
+/* Our dumps hold each row twice. Only the journal, which comes last, has the whole stacks. */
+static bool read_journal(const struct dump *dump)
+{
+	struct journal_summary summary = { 0 };
+	byte_buffer journal = { 0 };
+	struct error err = { "" };
+	bool wrapped = journal_unwrap(dump->maps, &journal);
+	struct bytes contents = { journal.at, journal.count };
+	bool read = journal_is_whole(contents) &&
+		    journal_read(dump->reading, dump->path, contents, &summary, &err);
+
+	if (summary.too_new)
+		notice(dump->reading->notices, "%s. Only its rows for pprof are reported",
+		       err.text);
+	else if (wrapped && !read)
+		notice(dump->reading->notices,
+		       "%s: the file is cut short or damaged, so only its rows for pprof are "
+		       "reported. Copy it again",
+		       dump->path);
+	map_deinit(&summary.leaves);
+	RELEASE(journal);
+	return read;
+}
+
 bool heap_read(const struct reading *reading, const char *path, struct bytes contents,
 	       struct error *err)
 {
@@ -204,6 +214,8 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 			    path);
 	if (!profile_accept(profile, KIND_HEAP, NULL, 0, path, err))
 		return false;
+	if (read_journal(&dump))
+		return true;
 
 	struct recording *recording = PUSH(profile->recordings);
 

@@ -1,6 +1,7 @@
-/* Reads heap dumps in gperftools' text format. */
+/* Reads heap dumps in gperftools' text format, and the journal that ours carry. */
 #pragma once
 
+#include "profile/heap_sampling.h"
 #include "profile/read.h"
 
 bool heap_has_magic(struct bytes contents);
@@ -11,12 +12,6 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 struct heap_row {
 	int64_t values[MAX_VALUES];
 	address_list pcs;
-};
-
-/* How the header says that its rows were sampled. */
-struct heap_sampling {
-	unsigned version; /* 0 if they were not. */
-	uint64_t interval;
 };
 
 bool heap_parse_header(const char *line, struct heap_sampling *sampling);

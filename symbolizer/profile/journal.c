@@ -1,8 +1,10 @@
 #include "profile/journal.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-#include "shared/records.h"
+#include "profile/heap_sampling.h"
+#include "shared/heap_records.h"
 
 /* Past damage, only records up to this size are looked for, which bounds the search. */
 #define MAX_RESYNC_RECORD 4096
@@ -17,6 +19,7 @@ struct journal {
 	const char *path;
 	struct journal_summary *summary;
 	struct recording *recording; /* Null before the first process record. */
+	struct process_record process;
 	struct space space;
 	struct map threads; /* From a tid to its thread, plus one. */
 	struct context contexts[JOURNAL_CONTEXTS], spare;
@@ -46,6 +49,7 @@ static bool read_process(struct journal *journal, struct wire_in *in)
 				    .stack_words = record.stack_words,
 				    .signal = record.signal,
 				    .pid = record.pid };
+	journal->process = record;
 	journal->space.list.count = 0;
 	map_deinit(&journal->threads);
 	forget_stacks(journal);
@@ -151,6 +155,60 @@ static bool read_sample(struct journal *journal, struct wire_in *in, bool *out_o
 	return true;
 }
 
+static bool read_heap(struct journal *journal, struct wire_in *in)
+{
+	const struct process_record *process = &journal->process;
+	struct heap_record record;
+
+	if (!heap_record_get(in, &record))
+		return false;
+	journal->recording->period_us = 0;
+	journal->recording->heap = (struct heap_facts){
+		.run = pool_format(&journal->reading->profile->pool,
+				   "%" PRIu64 "-%" PRIx64 "-%" PRIu64, process->pid,
+				   process->identity, process->unix_time_us),
+		.number = record.number,
+		.time_us = record.time_us,
+		.peak_bytes = record.peak_bytes,
+		.sample_interval = record.sample_interval,
+		.dropped_objects = record.dropped_objects,
+		.dropped_bytes = record.dropped_bytes,
+		.is_leak_check = record.is_leak_check,
+	};
+	return true;
+}
+
+static bool read_heap_row(struct journal *journal, struct wire_in *in)
+{
+	static const enum leak leaks[ROW_KINDS] = { LEAK_NONE, LEAK_DIRECT, LEAK_INDIRECT };
+	const struct recording *recording = journal->recording;
+	struct snapshot snapshot;
+	struct row_record row;
+
+	if (!recording->heap.run || !row_record_get(in, &row) || !snapshot_get(in, &snapshot) ||
+	    (row.objects | row.bytes | row.live_objects | row.live_bytes) > INT64_MAX)
+		return false;
+	read_words(journal, in, &snapshot);
+
+	struct raw_sample sample = { .recording = recording,
+				     .space = &journal->space,
+				     .thread = name_thread(journal, 0, ""),
+				     .time_us = recording->heap.time_us,
+				     .values = { [HEAP_ALLOC_OBJECTS] = (int64_t)row.objects,
+						 [HEAP_ALLOC_SPACE] = (int64_t)row.bytes,
+						 [HEAP_INUSE_OBJECTS] = (int64_t)row.live_objects,
+						 [HEAP_INUSE_SPACE] = (int64_t)row.live_bytes },
+				     .leak = leaks[row.kind],
+				     .snapshot = &snapshot,
+				     .words = journal->contexts[snapshot.context].words };
+
+	if (recording->heap.sample_interval)
+		heap_unsample((struct heap_sampling){ 2, recording->heap.sample_interval },
+			      sample.values);
+	journal->reading->take(journal->reading->arg, &sample);
+	return true;
+}
+
 static bool read_loss(struct recording *recording, struct wire_in *in)
 {
 	uint64_t reason = wire_get(in), tid = wire_get(in), periods = wire_get(in);
@@ -176,6 +234,7 @@ static bool read_clock(struct recording *recording, struct wire_in *in)
 static bool read_record(struct journal *journal, uint8_t type, struct wire_in *in,
 			bool *out_of_step)
 {
+	bool is_heap = journal->reading->profile->kind == KIND_HEAP;
 	uint64_t start;
 
 	journal->summary->ended = type == RECORD_END;
@@ -193,7 +252,11 @@ static bool read_record(struct journal *journal, uint8_t type, struct wire_in *i
 	case RECORD_THREAD:
 		return read_thread(journal, in);
 	case RECORD_SAMPLE:
-		return read_sample(journal, in, out_of_step);
+		return !is_heap && read_sample(journal, in, out_of_step);
+	case RECORD_HEAP:
+		return is_heap && read_heap(journal, in);
+	case RECORD_HEAP_ROW:
+		return is_heap && read_heap_row(journal, in);
 	case RECORD_LOSS:
 		return read_loss(journal->recording, in);
 	case RECORD_CLOCK:
@@ -276,6 +339,23 @@ bool journal_read(const struct reading *reading, const char *path, struct bytes 
 	return journal.recording ||
 	       fail(err, "%s: the file is cut short or damaged inside its header; it has %zu bytes",
 		    path, contents.size);
+}
+
+bool journal_is_whole(struct bytes contents)
+{
+	if (contents.size < JOURNAL_HEADER_SIZE ||
+	    memcmp(contents.data, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) != 0)
+		return false;
+
+	struct wire_in in = { contents.data + JOURNAL_HEADER_SIZE, contents.data + contents.size,
+			      false },
+		       payload;
+	uint8_t type = 0;
+
+	while (in.at < in.end)
+		if (wire_get_record(&in, &type, &payload) != WIRE_RECORD_OK)
+			return false;
+	return type == RECORD_END;
 }
 
 bool journal_unwrap(struct bytes text, byte_buffer *journal)

@@ -13,5 +13,8 @@ struct journal_summary {
 bool journal_read(const struct reading *reading, const char *path, struct bytes contents,
 		  struct journal_summary *summary, struct error *err);
 
+/* Whether every record is sound, and the last is the end. */
+bool journal_is_whole(struct bytes contents);
+
 /* Collects the journal from the text at the end of a gperftools file. False if there is none. */
 bool journal_unwrap(struct bytes text, byte_buffer *journal);

@@ -42,7 +42,8 @@ def program(source, *flags, cc=None, name=None):
     name = name or path.stem
     flags = [str(flag) for flag in flags]
     inputs = [path, *PROGRAMS.glob("*.h"), AGENT / "include/gperftools/profiler.h"]
-    inputs += [Path(flag[2:]) / "libcrossprof-cpu.a" for flag in flags if flag.startswith("-L")]
+    for folder in (Path(flag[2:]) for flag in flags if flag.startswith("-L")):
+        inputs += sorted(folder.glob("lib*prof*.a"))
     stamps = [file.stat().st_mtime_ns for file in inputs if file.exists()]
 
     def make(folder):

@@ -3,8 +3,28 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
+
+struct kernel_sigaction {
+	signal_handler *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint32_t mask[2];
+};
+
+void signals_return(void);
+
+static inline struct kernel_sigaction signals_action(signal_handler *handler)
+{
+	const unsigned long has_restorer = 0x04000000;
+
+	return (struct kernel_sigaction){ handler,
+					  SA_SIGINFO | SA_RESTART | has_restorer,
+					  signals_return,
+					  { UINT32_MAX, UINT32_MAX } };
+}
 
 /* Installs `handler`, unless the program handles `signal` or the signal means something else.
  * True if it is installed, now or from before. It runs with every signal blocked. */

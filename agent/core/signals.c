@@ -1,20 +1,9 @@
-#include "cpu/signals.h"
+#include "core/signals.h"
 
 #include "core/sys.h"
 
 #define FIRST_REALTIME 32
 #define LAST_LIBC_SIGNAL 34
-#define HAS_RESTORER 0x04000000
-
-struct kernel_sigaction {
-	signal_handler *handler;
-	unsigned long flags;
-	void (*restorer)(void);
-	uint32_t mask[2];
-};
-
-/* In entry.S. */
-void signals_return(void);
 
 static bool is_reserved(int signal)
 {
@@ -37,10 +26,7 @@ bool signals_is_ours(int signal, signal_handler *handler)
 
 bool signals_claim(int signal, signal_handler *handler)
 {
-	const struct kernel_sigaction ours = { handler,
-					       SA_SIGINFO | SA_RESTART | HAS_RESTORER,
-					       signals_return,
-					       { UINT32_MAX, UINT32_MAX } };
+	const struct kernel_sigaction ours = signals_action(handler);
 	struct kernel_sigaction old;
 
 	if (is_reserved(signal) || sys(rt_sigaction, signal, NULL, &old, SYS_SIGSET_SIZE))

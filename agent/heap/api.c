@@ -1,0 +1,120 @@
+/* The functions of gperftools/heap-profiler.h, and the hooks that run at load, fork and exit. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/sys.h"
+#include "heap/control.h"
+#include "heap/next.h"
+#include "heap/settings.h"
+
+#pragma GCC visibility push(default)
+#include "gperftools/heap-profiler.h"
+#pragma GCC visibility pop
+
+/* The first priority that is open to programs. */
+#define EARLY 101
+#define EXIT_LEAKS 1
+
+#ifdef __GLIBC__
+
+int register_at_exit(void (*run)(void *), void *arg, void *library) __asm__("__cxa_atexit");
+
+static void finish(void *arg)
+{
+	(void)arg;
+	/* glibc lets a handler exit again, and still runs the rest and flushes the streams. */
+	if (control_exit())
+		exit(EXIT_LEAKS);
+}
+
+/* A handler that is registered this late runs after every library's destructors. */
+__attribute__((destructor(EARLY))) static void at_exit(void)
+{
+	if (control_is_recording() && register_at_exit(finish, NULL, NULL))
+		finish(NULL);
+}
+
+static void prepare_exit(void)
+{
+}
+
+#else
+
+/* After the destructors, musl only flushes the streams: the oldest last, and then the standard
+ * ones. So a stream of our own, with a byte waiting, can set the exit status and cut nothing off.
+ */
+static FILE *last_stream;
+
+static ssize_t exit_with_leaks(void *cookie, const char *bytes, size_t size)
+{
+	(void)cookie, (void)bytes, (void)size;
+	fflush(stdout);
+	fflush(stderr);
+	_exit(EXIT_LEAKS);
+}
+
+__attribute__((destructor(EARLY))) static void at_exit(void)
+{
+	if (control_exit() && last_stream)
+		fputc(0, last_stream);
+}
+
+static void prepare_exit(void)
+{
+	if (settings.check_leaks)
+		last_stream =
+			fopencookie(NULL, "w", (cookie_io_functions_t){ .write = exit_with_leaks });
+}
+
+#endif
+
+__attribute__((constructor(EARLY))) static void at_load(void)
+{
+	int saved = errno;
+
+	pthread_atfork(control_before_fork, control_after_fork_in_parent,
+		       control_after_fork_in_child);
+	control_construct();
+	prepare_exit();
+	errno = saved;
+}
+
+void HeapProfilerStart(const char *prefix)
+{
+	control_start(prefix);
+}
+
+int IsHeapProfilerRunning(void)
+{
+	return control_is_profiling();
+}
+
+void HeapProfilerStop(void)
+{
+	control_stop();
+}
+
+void HeapProfilerDump(const char *reason)
+{
+	control_dump(reason);
+}
+
+char *GetHeapProfile(void)
+{
+	size_t size;
+	char *text = control_text(&size);
+
+	if (!text)
+		return control_is_profiling() ? NULL : calloc(1, 1);
+
+	/* Past the hooks, so that one profile does not show in the next. */
+	char *copy = (char *)next_functions[CALL_MALLOC](size, 0, 0);
+
+	if (copy)
+		__builtin_memcpy(copy, text, size);
+	sys_release(text, size);
+	return copy;
+}

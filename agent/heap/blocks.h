@@ -1,0 +1,42 @@
+/* The live blocks, by address. The table grows and shrinks with them. Under the guard. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "heap/calls.h"
+
+#define BLOCK_MAX_SITE ((1u << 21) - 1)
+#define BLOCK_MAX_SLACK 255u
+
+struct block {
+	uintptr_t address;
+	size_t size; /* As asked for. */
+	unsigned site : 21;
+	unsigned slack : 8;   /* Whole words after that which the program may use too. */
+	unsigned counted : 1; /* It is in its site's figures. */
+	unsigned mark : 2;    /* The leak check's own. */
+};
+
+/* Zero where no block of the table can be. It may be read without the guard. */
+extern uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] __attribute__((visibility("hidden")));
+
+static inline uint8_t *blocks_filter_slot(uintptr_t address)
+{
+	return &blocks_filter[((address ^ address >> BLOCKS_FILTER_BITS) >> 3) %
+			      sizeof(blocks_filter)];
+}
+
+/* No block may be at its address. False if there is no room. */
+bool blocks_add(struct block block);
+
+/* Stores what it removes. False if no block starts at `address`. */
+bool blocks_remove(uintptr_t address, struct block *block);
+
+/* Marks every block as not counted. */
+void blocks_discount(void);
+
+/* Returns the blocks in rising order of address. Only blocks_clear may follow. */
+struct block *blocks_sort(size_t *count);
+
+void blocks_clear(void);

@@ -1,0 +1,76 @@
+/* The allocator's functions that the agent stands in for. For C and for assembly. */
+#pragma once
+
+#ifdef __LP64__
+#define WITH_SIZE(before, after) before##m##after
+#else
+#define WITH_SIZE(before, after) before##j##after
+#endif
+
+/* clang-format off */
+#define C_CALLS(X) \
+	X(MALLOC, malloc) \
+	X(CALLOC, calloc) \
+	X(REALLOC, realloc) \
+	X(REALLOCARRAY, reallocarray) \
+	X(MEMALIGN, memalign) \
+	X(ALIGNED_ALLOC, aligned_alloc) \
+	X(POSIX_MEMALIGN, posix_memalign) \
+	X(VALLOC, valloc) \
+	X(PVALLOC, pvalloc) \
+	X(FREE, free)
+
+/* The four that throw come first, and then their nothrow forms in the same order. */
+#define CXX_CALLS(X) \
+	X(NEW, WITH_SIZE(_Znw, )) \
+	X(NEW_ARRAY, WITH_SIZE(_Zna, )) \
+	X(NEW_ALIGNED, WITH_SIZE(_Znw, St11align_val_t)) \
+	X(NEW_ARRAY_ALIGNED, WITH_SIZE(_Zna, St11align_val_t)) \
+	X(NEW_NOTHROW, WITH_SIZE(_Znw, RKSt9nothrow_t)) \
+	X(NEW_ARRAY_NOTHROW, WITH_SIZE(_Zna, RKSt9nothrow_t)) \
+	X(NEW_ALIGNED_NOTHROW, WITH_SIZE(_Znw, St11align_val_tRKSt9nothrow_t)) \
+	X(NEW_ARRAY_ALIGNED_NOTHROW, WITH_SIZE(_Zna, St11align_val_tRKSt9nothrow_t)) \
+	X(DELETE, _ZdlPv) \
+	X(DELETE_ARRAY, _ZdaPv) \
+	X(DELETE_SIZED, WITH_SIZE(_ZdlPv, )) \
+	X(DELETE_ARRAY_SIZED, WITH_SIZE(_ZdaPv, )) \
+	X(DELETE_NOTHROW, _ZdlPvRKSt9nothrow_t) \
+	X(DELETE_ARRAY_NOTHROW, _ZdaPvRKSt9nothrow_t) \
+	X(DELETE_ALIGNED, _ZdlPvSt11align_val_t) \
+	X(DELETE_ARRAY_ALIGNED, _ZdaPvSt11align_val_t) \
+	X(DELETE_SIZED_ALIGNED, WITH_SIZE(_ZdlPv, St11align_val_t)) \
+	X(DELETE_ARRAY_SIZED_ALIGNED, WITH_SIZE(_ZdaPv, St11align_val_t)) \
+	X(DELETE_ALIGNED_NOTHROW, _ZdlPvSt11align_val_tRKSt9nothrow_t) \
+	X(DELETE_ARRAY_ALIGNED_NOTHROW, _ZdaPvSt11align_val_tRKSt9nothrow_t)
+/* clang-format on */
+
+/* Where the processor has a thread register, an unsampled call never leaves assembly. */
+#if defined(__arm__) && __ARM_ARCH >= 7
+#define CALLS_HAVE_SHORTCUTS 1
+#endif
+
+/* Of the filter in blocks.h. */
+#define BLOCKS_FILTER_BITS 14
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+
+#define CALL_ID(id, symbol) CALL_##id,
+enum call_id {
+	C_CALLS(CALL_ID) CXX_CALLS(CALL_ID) CALLS
+};
+
+/* Any of them. Each takes at most three words, and returns at most one. */
+typedef uintptr_t call_function(uintptr_t, uintptr_t, uintptr_t);
+
+/* What entry.S pushes. The caller's frame begins right after it. */
+struct call {
+	uintptr_t arguments[3]; /* The first is also the result. */
+	uintptr_t id;
+	uintptr_t fp[2]; /* r7 and r11, or x29 twice. */
+	uintptr_t scrub; /* How many bytes of used stack to overwrite on the way out. */
+	uintptr_t lr;
+};
+
+#endif

@@ -1,0 +1,351 @@
+#include "heap/control.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "core/environment.h"
+#include "core/log.h"
+#include "core/process.h"
+#include "core/service.h"
+#include "core/signals.h"
+#include "heap/area.h"
+#include "heap/guard.h"
+#include "heap/leaks.h"
+#include "heap/ledger.h"
+#include "heap/libraries.h"
+#include "heap/next.h"
+#include "heap/pick.h"
+#include "heap/roots.h"
+#include "heap/routes.h"
+#include "heap/series.h"
+#include "heap/settings.h"
+#include "heap/worker.h"
+
+extern char **environ;
+
+static struct {
+	atomic_bool found_allocator, loaded;
+	atomic_bool recording, profiling; /* The first is for a profile, the leak check or both. */
+	bool constructing, hiding, checking;
+	bool bypassed;               /* The program's calls do not come to us. */
+	bool ended;                  /* The tables must not be touched again. */
+	bool at_load, clean, opened; /* Of the start that is under way. */
+	long pid;
+} control;
+
+static uint32_t tick(uint64_t now)
+{
+	if (control.profiling)
+		return series_tick(now);
+	return control.recording || control.opened ? WORKER_PAUSE : SERVICE_DONE;
+}
+
+static void open_tables(void)
+{
+	struct process_facts facts;
+
+	control.opened = process_read_facts(&facts) &&
+			 pick_open(settings.stack_words, facts.stack_top) &&
+			 libraries_open(control.at_load);
+	if (!control.opened)
+		log_problem("cannot record the heap: /proc is not mounted, or memory is short");
+}
+
+static void start_recording(void)
+{
+	if (control.recording || !worker_run(open_tables) || !control.opened)
+		return;
+	control.recording = true;
+	control.opened = false;
+	routes_divert(settings.sample_interval);
+}
+
+static void stop_recording(void)
+{
+	control.profiling = control.recording = false;
+	routes_open();
+}
+
+static void open_series(void)
+{
+	series_open(control.clean);
+	control.profiling = true;
+}
+
+static void start_profile(const char *prefix, bool add_pid, bool clean)
+{
+	start_recording();
+	if (!control.recording)
+		return;
+	ledger_restart();
+	series_begin(prefix, add_pid);
+	control.clean = clean;
+	worker_run(open_series);
+}
+
+static void request_dump(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info, (void)context;
+	series_request();
+	service_wake();
+	log_flush();
+}
+
+static void claim_signal(void)
+{
+	if (settings.signal && control.profiling && !signals_claim(settings.signal, request_dump))
+		log_problem("HEAPPROFILESIGNAL=%d is ignored: that signal is taken",
+			    settings.signal);
+}
+
+static void start_by_environment(void)
+{
+	static char prefix[SYS_PATH_MAX];
+	bool add_pid, wanted = environment_output("HEAPPROFILE", prefix, sizeof(prefix), &add_pid);
+
+	/* gperftools' tcmalloc, or a second copy of this agent, would act on them too. */
+	control.hiding = (wanted || settings.check_leaks) && next_has_profiler();
+	if (control.hiding)
+		settings_hide(true);
+	next_find_operators();
+	routes_open();
+	control.at_load = true;
+	if (settings.check_leaks) {
+		leaks_init();
+		series_begin("", false);
+		start_recording();
+		control.checking = control.recording;
+	}
+	if (wanted)
+		start_profile(prefix, add_pid, settings.cleanup);
+	control.at_load = false;
+	claim_signal();
+}
+
+static void init_parts(void)
+{
+	control.pid = sys(getpid);
+	log_init();
+	guard_init();
+	modules_init();
+	pick_init();
+	worker_init(tick);
+	settings_read();
+	area_set_cap(settings.max_memory);
+}
+
+static __attribute__((noinline)) void load(void)
+{
+	int saved = errno;
+
+	this_thread.inside = true;
+	if (!control.found_allocator) {
+		roots_init();
+		next_find_functions();
+		control.found_allocator = true;
+	}
+	/* The loader can allocate before libc has been given the environment. */
+	if ((environ || control.constructing) && !atomic_exchange(&control.loaded, true)) {
+		init_parts();
+		if (guard_take() == GUARD_TAKEN) {
+			start_by_environment();
+			guard_release();
+		}
+		worker_print();
+	}
+	this_thread.inside = false;
+	errno = saved;
+}
+
+void control_load(void)
+{
+	if (!atomic_load_explicit(&control.loaded, memory_order_acquire) && !this_thread.inside)
+		load();
+}
+
+static void explain_bypass(void)
+{
+	log_problem("the heap is not recorded: another malloc comes before the agent's. Put "
+		    "libheapprofiler.so first in LD_PRELOAD, and keep the allocator in a library");
+	worker_print();
+}
+
+/* Makes a call that reaches the hooks, if the program's do. */
+static void probe(void)
+{
+	void (*volatile release)(void *) = free;
+
+	control.constructing = true;
+	if (!control.loaded)
+		release(NULL);
+	if (control.loaded)
+		return;
+	this_thread.inside = true;
+	next_find_functions();
+	next_find_operators();
+	routes_open();
+	this_thread.inside = false;
+	control.loaded = control.bypassed = true;
+	log_init();
+}
+
+void control_construct(void)
+{
+	probe();
+	if (control.hiding)
+		settings_hide(false);
+	if (control.bypassed && (environment_get("HEAPPROFILE") || environment_get("HEAPCHECK")))
+		explain_bypass();
+}
+
+bool control_is_recording(void)
+{
+	return atomic_load_explicit(&control.recording, memory_order_relaxed);
+}
+
+bool control_is_profiling(void)
+{
+	return control.profiling;
+}
+
+static bool take_tables(void)
+{
+	if (guard_take() != GUARD_TAKEN)
+		return false;
+	if (worker_is_stuck() && !control.ended) {
+		control.ended = true;
+		stop_recording();
+	}
+	if (control.ended)
+		guard_release();
+	return !control.ended;
+}
+
+bool control_enter(void)
+{
+	if (!take_tables())
+		return false;
+	if (control_is_recording())
+		return true;
+	guard_release();
+	return false;
+}
+
+void control_leave(bool may_dump)
+{
+	if (may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed))
+		series_dump_if_due();
+	guard_release();
+	worker_print();
+}
+
+void control_start(const char *prefix)
+{
+	probe();
+	if (control.bypassed) {
+		explain_bypass();
+	} else if (take_tables()) {
+		if (!control.profiling && prefix) {
+			start_profile(prefix, false, false);
+			claim_signal();
+		}
+		control_leave(false);
+	}
+}
+
+void control_stop(void)
+{
+	if (!control_enter())
+		return;
+	control.profiling = false;
+	if (!control.checking) {
+		stop_recording();
+		/* The thread ends, and takes no further turn with the tables. */
+		worker_run(NULL);
+		ledger_clear();
+	}
+	control_leave(false);
+}
+
+void control_dump(const char *reason)
+{
+	enum guard guard = control.profiling ? guard_take() : GUARD_LOST;
+
+	if (guard != GUARD_LOST && control.profiling)
+		series_dump(reason ? reason : "", guard == GUARD_TAKEN);
+	if (guard == GUARD_TAKEN)
+		control_leave(false);
+}
+
+char *control_text(size_t *size)
+{
+	if (!control_enter())
+		return NULL;
+
+	char *text = control.profiling ? series_text(size) : NULL;
+
+	control_leave(false);
+	return text;
+}
+
+bool control_exit(void)
+{
+	bool found = false;
+
+	/* A child of vfork, or of a raw clone, has only its parent's figures. */
+	if (!control.recording || control.pid != sys(getpid))
+		return false;
+	control_dump("Exiting");
+	control.profiling = false;
+	if (control.checking)
+		leaks_prepare();
+	if (control_enter()) {
+		found = control.checking && leaks_check();
+		control.ended = true;
+		stop_recording();
+		worker_run(NULL);
+		guard_release();
+	} else if (control.checking) {
+		log_problem(
+			"leaks were not checked: exit was called from a signal handler that had "
+			"interrupted the allocator");
+	}
+	worker_print();
+	return found;
+}
+
+void control_before_fork(void)
+{
+	guard_before_fork();
+	service_before_fork();
+}
+
+void control_after_fork_in_parent(void)
+{
+	service_after_fork_in_parent();
+	guard_after_fork_in_parent();
+}
+
+void control_after_fork_in_child(void)
+{
+	bool intact = guard_after_fork_in_child();
+
+	worker_after_fork();
+	control.pid = sys(getpid);
+	/* What only the parent's other threads could reach would seem lost. */
+	control.checking = false;
+	control.ended |= !intact;
+	if (!intact && control.profiling)
+		log_problem(
+			"this child's heap is not recorded: a thread allocated during the fork");
+	if (control.recording && (!intact || !control.profiling)) {
+		stop_recording();
+		if (intact)
+			ledger_clear();
+	}
+	series_after_fork();
+	/* Most children exec at once, so the thread starts only when it is needed. */
+	if (control.profiling && (settings.time_interval || settings.signal))
+		worker_run(NULL);
+	worker_print();
+}

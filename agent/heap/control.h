@@ -1,0 +1,33 @@
+/* Whether the heap profiler and the leak check are on, from the first allocation to the exit. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Finds the allocator, and starts what the environment asks for. Every hook calls it, since other
+ * libraries allocate before our constructor runs. */
+void control_load(void);
+
+/* For that constructor. */
+void control_construct(void);
+
+bool control_is_recording(void);
+
+/* Takes the guard, if blocks are being recorded. Each success needs a leave. */
+bool control_enter(void);
+void control_leave(bool may_dump);
+
+void control_start(const char *prefix);
+void control_stop(void);
+bool control_is_profiling(void);
+void control_dump(const char *reason);
+
+/* As series_text. */
+char *control_text(size_t *size);
+
+/* Writes the last dump, and checks for leaks. True if there are any. */
+bool control_exit(void);
+
+void control_before_fork(void);
+void control_after_fork_in_parent(void);
+void control_after_fork_in_child(void);

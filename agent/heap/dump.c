@@ -1,0 +1,314 @@
+#include "heap/dump.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "core/announce.h"
+#include "core/text.h"
+#include "heap/libraries.h"
+#include "heap/places.h"
+#include "heap/sites.h"
+
+#define LINE_BYTES 4096
+#define PPROF_MAX_DEPTH 254
+/* Where the outermost word of every stack is put, so that rows can share their outer words. */
+#define STACK_TOP 0xff000000u
+#define MEMORY_FILE_CLOEXEC 1
+
+struct writer {
+	const struct dump *dump;
+	struct output output;
+	size_t column; /* Bytes of the journal in the current line. */
+	struct row_record total;
+	struct picked picked;
+	struct stack_words words, previous;
+	uint8_t *payload;
+};
+
+typedef void row_visitor(struct writer *writer, uint32_t site, const struct row_record *row);
+
+static void visit_rows(struct writer *writer, row_visitor *visit)
+{
+	bool leaks = writer->dump->heap.is_leak_check;
+
+	for (uint32_t site = 1; site <= sites_count(); site++) {
+		for (uint64_t kind = leaks; kind < (leaks ? ROW_KINDS : ROW_ALL + 1); kind++) {
+			struct row_record row = { .kind = kind };
+
+			writer->dump->row(site, &row);
+			if (row.objects)
+				visit(writer, site, &row);
+		}
+	}
+}
+
+static void write_text(struct writer *writer, const char *text)
+{
+	output_write(&writer->output, text, text_length(text));
+}
+
+/* Divides by ten in 16-bit steps, since 64-bit division would bring in much of libgcc. */
+static void write_number(struct writer *writer, uint64_t value, size_t width, const char *after)
+{
+	char text[24], *end = text + sizeof(text), *at = end;
+
+	do {
+		uint32_t high = (uint32_t)(value >> 32), low = (uint32_t)value;
+		uint32_t middle = high % 10 << 16 | low >> 16,
+			 last = middle % 10 << 16 | (low & 0xffff);
+
+		*--at = (char)('0' + last % 10);
+		value = (uint64_t)(high / 10) << 32 | middle / 10 << 16 | last / 10;
+	} while (value);
+	while ((size_t)(end - at) < width)
+		*--at = ' ';
+	output_write(&writer->output, at, (size_t)(end - at));
+	write_text(writer, after);
+}
+
+static void write_figures(struct writer *writer, const struct row_record *row)
+{
+	write_number(writer, row->live_objects, 6, ": ");
+	write_number(writer, row->live_bytes, 8, " [");
+	write_number(writer, row->objects, 6, ": ");
+	write_number(writer, row->bytes, 8, "] @");
+}
+
+static void add_to_total(struct writer *writer, uint32_t site, const struct row_record *row)
+{
+	(void)site;
+	writer->total.live_objects += row->live_objects;
+	writer->total.live_bytes += row->live_bytes;
+	writer->total.objects += row->objects;
+	writer->total.bytes += row->bytes;
+}
+
+/* pprof cannot know of a library that is gone, and would name its addresses after another. */
+static void write_text_row(struct writer *writer, uint32_t site, const struct row_record *row)
+{
+	const struct picked *picked = &writer->picked;
+	char text[24];
+	size_t depth = 0;
+
+	sites_expand(site, STACK_TOP, &writer->picked);
+	write_figures(writer, row);
+	for (size_t i = 0; i < picked->count && depth < PPROF_MAX_DEPTH; i++) {
+		const struct picked_word *word = &picked->words[i];
+
+		if (word->kind != WORD_RETURN)
+			continue;
+		if (!libraries_is_current(places_get(word->what)->key.a))
+			break;
+		text_format(text, sizeof(text), " 0x%08zx", places_pc(word->what) & ~(uintptr_t)1);
+		write_text(writer, text);
+		depth++;
+	}
+	write_text(writer, depth ? "\n" : " 0x00000001\n");
+}
+
+static void write_for_pprof(struct writer *writer)
+{
+	uint64_t interval = writer->dump->heap.sample_interval;
+
+	visit_rows(writer, add_to_total);
+	write_text(writer, "heap profile: ");
+	write_figures(writer, &writer->total);
+	write_text(writer, interval ? " heap_v2/" : " heapprofile\n");
+	if (interval)
+		write_number(writer, interval, 0, "\n");
+	visit_rows(writer, write_text_row);
+	write_text(writer, "\nMAPPED_LIBRARIES:\n");
+	announce_mappings(&writer->output);
+}
+
+/* The text must also pass for a C string. */
+static void write_escaped(struct writer *writer, const uint8_t *bytes, size_t size)
+{
+	for (const uint8_t *at = bytes; at < bytes + size; at++) {
+		const uint8_t escaped[] = { WRAPPER_ESCAPE, *at ^ WRAPPER_ESCAPE_XOR };
+
+		if (writer->column++ % LINE_BYTES == 0)
+			write_text(writer, &("\n" WRAPPER_TAG)[writer->column == 1]);
+		if (!*at || *at == '\n' || *at == '\r' || *at == '=' || *at == WRAPPER_ESCAPE)
+			output_write(&writer->output, escaped, sizeof(escaped));
+		else
+			output_write(&writer->output, at, 1);
+	}
+}
+
+static void write_record(struct writer *writer, enum record_type type, const uint8_t *payload,
+			 const uint8_t *end)
+{
+	struct wire_frame frame = wire_frame((uint8_t)type, payload, (size_t)(end - payload));
+
+	write_escaped(writer, frame.head, frame.head_size);
+	write_escaped(writer, payload, (size_t)(end - payload));
+	write_escaped(writer, frame.check, sizeof(frame.check));
+}
+
+/* To the reader, a module takes the place of those that it overlaps. */
+static void announce(struct writer *writer, struct library *library)
+{
+	if (library->module.announced)
+		return;
+	for (uint32_t number = 1; number <= libraries_count(); number++) {
+		struct module *other = &libraries_get(number)->module;
+
+		if (other->start < library->module.end && other->end > library->module.start)
+			other->announced = false;
+	}
+	library->module.announced = true;
+	write_record(writer, RECORD_MODULE, libraries_record(library),
+		     libraries_record(library) + library->record_size);
+}
+
+/* The words below sp are the caller's registers. The snapshot is as if taken at its call. */
+static void set_register(struct snapshot *snapshot, const struct picked_word *word, uintptr_t value)
+{
+	size_t offset = word->address - (snapshot->sp - sizeof(struct call));
+
+	if (offset == offsetof(struct call, lr)) {
+		snapshot->pc = (value & ~(uintptr_t)1) - places_get(word->what)->frame.call_size;
+		snapshot->flags |= value & 1 ? SAMPLE_THUMB : 0;
+		return;
+	}
+#ifdef __arm__
+	unsigned number = offset == offsetof(struct call, fp) ? 7 : 11;
+#else
+	unsigned number = MACHINE_FP;
+#endif
+	snapshot->registers[number] = value;
+	snapshot->known |= 1u << number;
+}
+
+static void ignore(board_word address)
+{
+	(void)address;
+}
+
+static void write_journal_row(struct writer *writer, uint32_t site, const struct row_record *row)
+{
+	const struct picked *picked = &writer->picked;
+	struct stack_words words = { writer->words.at, 0 };
+
+	sites_expand(site, STACK_TOP, &writer->picked);
+
+	struct snapshot snapshot = { .flags = picked->flags | (picked->count ? 0 : SAMPLE_UNPLACED),
+				     .sp = picked->sp };
+
+	for (const struct picked_word *at = picked->words; at < picked->words + picked->count;
+	     at++) {
+		uintptr_t value = at->address + (uintptr_t)(int32_t)at->what;
+
+		if (at->kind != WORD_POINTER) {
+			announce(writer, libraries_get(places_get(at->what)->key.a));
+			value = places_pc(at->what);
+		}
+		if (at->address < snapshot.sp)
+			set_register(&snapshot, at, value);
+		else
+			words.at[words.count++] = (struct stack_word){ at->address, value };
+	}
+	write_record(writer, RECORD_HEAP_ROW, writer->payload,
+		     snapshot_put(row_record_put(writer->payload, row), &snapshot, words,
+				  writer->previous, 0, UINT32_MAX, ignore));
+	writer->words = writer->previous;
+	writer->previous = words;
+}
+
+static void write_journal(struct writer *writer)
+{
+	uint8_t *payload = writer->payload;
+
+	write_escaped(writer, (const uint8_t *)JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
+	write_record(writer, RECORD_PROCESS, payload,
+		     process_record_put(payload, &writer->dump->process));
+	write_record(writer, RECORD_HEAP, payload, heap_record_put(payload, &writer->dump->heap));
+	for (uint32_t number = 1; number <= libraries_count(); number++)
+		libraries_get(number)->module.announced = false;
+	for (uint32_t number = 1; number <= libraries_count(); number++)
+		if (libraries_get(number)->module.is_program)
+			announce(writer, libraries_get(number));
+	visit_rows(writer, write_journal_row);
+	write_record(writer, RECORD_END, payload, payload);
+	write_text(writer, "\n");
+}
+
+/* Its buffers are outside the cap, so that full tables can still be written. */
+static long write_dump(const struct dump *dump, int fd)
+{
+	size_t most = (size_t)dump->process.stack_words;
+	size_t size = sizeof(struct writer) +
+		      most * (sizeof(struct picked_word) + 2 * sizeof(struct stack_word)) +
+		      SNAPSHOT_MAX_SIZE(most) + ROW_RECORD_MAX;
+	struct writer *writer = sys_allocate(size);
+
+	if (!writer)
+		return -ENOMEM;
+	writer->dump = dump;
+	writer->words.at = (struct stack_word *)(writer + 1);
+	writer->previous.at = writer->words.at + most;
+	writer->picked.words = (struct picked_word *)(writer->previous.at + most);
+	writer->payload = (uint8_t *)(writer->picked.words + most);
+	output_init(&writer->output, fd, 0);
+	write_for_pprof(writer);
+	write_journal(writer);
+	output_flush(&writer->output);
+
+	long result = writer->output.error;
+
+	sys_release(writer, size);
+	return result;
+}
+
+static int create_temporary(int directory, char name[32])
+{
+	text_format(name, 32, ".crossprof-%d.tmp", (int)sys(gettid));
+	sys(unlinkat, directory, name, 0);
+	return sys_open(directory, name, O_RDWR | O_CREAT | O_EXCL);
+}
+
+long dump_to_file(const struct dump *dump, int directory, const char *name)
+{
+	char temporary[32];
+	int fd = create_temporary(directory, temporary);
+
+	if (fd < 0)
+		return fd;
+
+	long result = write_dump(dump, fd), closed = sys(close, fd);
+
+	if (!result)
+		result = closed ? closed : sys(renameat, directory, temporary, directory, name);
+	if (result)
+		sys(unlinkat, directory, temporary, 0);
+	return result;
+}
+
+long dump_to_memory(const struct dump *dump, int directory, char **text, size_t *size)
+{
+	int fd = (int)sys(memfd_create, "crossprof", MEMORY_FILE_CLOEXEC);
+	struct sys_file file;
+	char temporary[32];
+
+	/* Kernels before 3.17 have no memfd_create. */
+	if (fd < 0 && (fd = create_temporary(directory, temporary)) >= 0)
+		sys(unlinkat, directory, temporary, 0);
+	if (fd < 0)
+		return fd;
+
+	long result = write_dump(dump, fd);
+
+	if (!result)
+		result = sys_fstat(fd, &file);
+	if (!result) {
+		*size = (size_t)file.size + 1;
+		*text = sys_allocate(*size);
+		if (!*text || sys_pread(fd, *text, *size, 0) != (long)file.size)
+			result = -ENOMEM;
+		if (result && *text)
+			sys_release(*text, *size);
+	}
+	sys(close, fd);
+	return result;
+}

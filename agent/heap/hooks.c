@@ -1,0 +1,224 @@
+/* Makes each call to the allocator for the program, and enters it in the books. */
+#include <errno.h>
+
+#include "heap/control.h"
+#include "heap/leaks.h"
+#include "heap/ledger.h"
+#include "heap/next.h"
+#include "heap/roots.h"
+#include "heap/routes.h"
+#include "heap/sampling.h"
+#include "heap/settings.h"
+#include "heap/thread.h"
+
+/* More than the hooks and an allocator's usual path take together. */
+#define SCRUB_BYTES 640
+/* Larger blocks seldom come from memory that was used before. */
+#define WIPE_BYTES (128 << 10)
+#define NOTHROW (CALL_NEW_NOTHROW - CALL_NEW)
+
+/* One of the allocator's calls that returns a block. */
+struct request {
+	enum call_id id;
+	uintptr_t arguments[3];
+	size_t size;
+	uintptr_t old; /* The block that it resizes, or 0. */
+};
+
+/* Called by entry.S. Returns where the call goes on, or null if its result is in `call`. */
+call_function *hooks_call(struct call *call);
+
+/* The argument that holds the size. calloc and reallocarray have a count before it. */
+static uintptr_t *size_argument(struct request *request)
+{
+	static const uint8_t places[CALLS] = {
+		[CALL_CALLOC] = 1,   [CALL_REALLOC] = 1,       [CALL_REALLOCARRAY] = 2,
+		[CALL_MEMALIGN] = 1, [CALL_ALIGNED_ALLOC] = 1, [CALL_POSIX_MEMALIGN] = 2,
+	};
+
+	return &request->arguments[places[request->id]];
+}
+
+/* Where a block ends, glibc's next chunk begins, and glibc's pointer to that would keep a leaked
+ * block alive. Room after each block parts the two. */
+static size_t padding(void)
+{
+#ifdef __GLIBC__
+	if (settings.check_leaks && routes_lead_to_libc())
+		return 2 * sizeof(void *);
+#endif
+	return 0;
+}
+
+/* False if the size overflows. */
+static bool measure(struct request *request)
+{
+	uintptr_t *size = size_argument(request);
+	bool counted = request->id == CALL_CALLOC || request->id == CALL_REALLOCARRAY;
+
+	if (request->id == CALL_REALLOC || request->id == CALL_REALLOCARRAY)
+		request->old = request->arguments[0];
+	if (__builtin_mul_overflow(*size, counted ? size[-1] : 1, &request->size))
+		return false;
+	if (padding() && request->size && request->size + padding() > request->size) {
+		*size = request->size + padding();
+		if (counted)
+			size[-1] = 1;
+	}
+	return true;
+}
+
+/* Returns the block, or 0. `*result` is what the function itself returned. */
+static uintptr_t invoke(const struct request *request, uintptr_t *result)
+{
+	const uintptr_t *arguments = request->arguments;
+	size_t budget = this_thread.budget;
+
+	this_thread.inside = true;
+	this_thread.budget = 0;
+	*result = next_functions[request->id](arguments[0], arguments[1], arguments[2]);
+	this_thread.budget = budget;
+	this_thread.inside = false;
+	if (request->id == CALL_POSIX_MEMALIGN)
+		return (int)*result ? 0 : *(uintptr_t *)arguments[0];
+	return *result;
+}
+
+static size_t usable_size(uintptr_t address, size_t size)
+{
+	return next_usable_size ? next_usable_size((void *)address) : size;
+}
+
+/* Clears what a block's earlier owners left past its first `kept` bytes, which could hide leaks.
+ * Returns the block's slack. */
+static unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
+{
+	const size_t word = sizeof(uintptr_t);
+	size_t words = usable_size(address, size) / word, slack = words - size / word;
+	size_t first = kept / word + (kept % word != 0);
+
+	for (size_t i = first; i < words && i - first < WIPE_BYTES / word; i++)
+		if (((uintptr_t *)address)[i])
+			((uintptr_t *)address)[i] = 0;
+	return slack < BLOCK_MAX_SLACK ? (unsigned)slack : BLOCK_MAX_SLACK;
+}
+
+/* A block leaves the books before the allocator has it back, and can give it to another thread. */
+static bool forget(uintptr_t address, bool moving, struct departure *departure)
+{
+	if (!address || !*blocks_filter_slot(address))
+		return false;
+	if (moving)
+		leaks_wait_if_checking();
+	if (!control_enter())
+		return false;
+
+	bool found = ledger_remove(address, departure);
+
+	if (found && moving)
+		leaks_note_move(1);
+	control_leave(!moving);
+	return found;
+}
+
+static uintptr_t allocate(struct call *call, const struct request *request)
+{
+	struct departure departure;
+	bool moving = forget(request->old, true, &departure);
+	size_t kept =
+		request->old && settings.check_leaks ? usable_size(request->old, SIZE_MAX) : 0;
+	uintptr_t address = invoke(request, call->arguments);
+	bool taken = address && sampling_takes(settings.sample_interval, request->size);
+	struct block block = { .address = address, .size = request->size };
+
+	if (taken && settings.check_leaks)
+		block.slack = prepare_for_check(address, request->size, kept) & BLOCK_MAX_SLACK;
+	if ((taken || moving) && control_enter()) {
+		if (settings.check_leaks)
+			roots_note_thread();
+		if (taken)
+			ledger_add(call, block);
+		else if (!address && request->size)
+			ledger_restore(&departure);
+		control_leave(true);
+	}
+	if (moving)
+		leaks_note_move(-1);
+	return address;
+}
+
+static struct request request_of(const struct call *call)
+{
+	return (struct request){ .id = (enum call_id)call->id,
+				 .arguments = { call->arguments[0], call->arguments[1],
+						call->arguments[2] } };
+}
+
+static bool is_watched(void)
+{
+	return control_is_recording() && !this_thread.inside;
+}
+
+/* An exception cannot pass the agent's frames, so the block comes from a form that does not throw.
+ * If that fails, the program's call goes on as it was made. With no C++ library in the global
+ * scope, as when a C program has loaded a C++ plugin, the block comes from malloc. */
+static call_function *call_new(struct call *call)
+{
+	const enum call_id id = (enum call_id)call->id;
+	const uintptr_t size = call->arguments[0];
+	struct request request = request_of(call);
+
+	if (next_functions[id] && !(routes_is_own(id) && is_watched()))
+		return next_functions[id];
+	if (next_functions[id])
+		request.id = id < CALL_NEW_NOTHROW ? id + NOTHROW : id;
+	else if ((id - CALL_NEW) % NOTHROW >= CALL_NEW_ALIGNED - CALL_NEW)
+		request = (struct request){ .id = CALL_MEMALIGN,
+					    .arguments = { call->arguments[1], size } };
+	else
+		request.id = CALL_MALLOC;
+	if (!is_watched())
+		call->arguments[0] =
+			next_functions[request.id](request.arguments[0], request.arguments[1], 0);
+	else if (measure(&request))
+		allocate(call, &request);
+	if (call->arguments[0] || (next_functions[id] && id >= CALL_NEW_NOTHROW))
+		return NULL;
+
+	call_function *own =
+		next_functions[id] ? next_functions[id] : next_local_operator(id, call->lr);
+
+	/* Only a program that is built without exceptions has none, and it would end here too. */
+	if (!own && id < CALL_NEW_NOTHROW)
+		__builtin_trap();
+	call->arguments[0] = own ? size : 0;
+	return own;
+}
+
+call_function *hooks_call(struct call *call)
+{
+	const enum call_id id = (enum call_id)call->id;
+	struct departure departure;
+
+	control_load();
+	if (settings.check_leaks)
+		call->scrub = SCRUB_BYTES;
+	/* The loader copes with a failure while it finds the allocator for us. */
+	if (!next_functions[id < CALL_NEW ? id : CALL_MALLOC]) {
+		call->arguments[0] = id == CALL_POSIX_MEMALIGN ? ENOMEM : 0;
+		return NULL;
+	}
+	if (id == CALL_FREE || id >= CALL_DELETE) {
+		forget(call->arguments[0], false, &departure);
+		return next_functions[next_functions[id] ? id : CALL_FREE];
+	}
+	if (id >= CALL_NEW)
+		return call_new(call);
+
+	struct request request = request_of(call);
+
+	if (!is_watched() || !measure(&request))
+		return next_functions[id];
+	allocate(call, &request);
+	return NULL;
+}

@@ -1,0 +1,174 @@
+#include "heap/leaks.h"
+
+#include <errno.h>
+
+#include "core/environment.h"
+#include "core/log.h"
+#include "core/target.h"
+#include "core/text.h"
+#include "heap/ledger.h"
+#include "heap/libraries.h"
+#include "heap/reach.h"
+#include "heap/series.h"
+#include "heap/sites.h"
+#include "heap/worker.h"
+
+#define MOVE_PATIENCE SECONDS(5)
+
+struct tally {
+	size_t objects, bytes;
+};
+
+static struct {
+	struct target folder;
+	atomic_int moves, checking;
+	struct paused_thread exiting;
+	struct area tallies; /* For each site, by enum mark. */
+	bool found;
+} leaks;
+
+void leaks_init(void)
+{
+	const char *folder = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
+
+	target_set(&leaks.folder, folder && *folder ? folder : "/tmp");
+}
+
+void leaks_note_move(int change)
+{
+	leaks.moves += change;
+}
+
+void leaks_wait_if_checking(void)
+{
+	if (leaks.checking)
+		sys_wait(&leaks.checking, 1, MOVE_PATIENCE);
+}
+
+void leaks_prepare(void)
+{
+	leaks.checking = 1;
+	for (uint64_t start = sys_now(); leaks.moves && sys_now() - start < MOVE_PATIENCE;)
+		sys_wait(&leaks.checking, 1, MS(1));
+}
+
+/* Site 0 holds the sums. */
+static struct tally *tally_of(uint32_t site, unsigned mark)
+{
+	return (struct tally *)leaks.tallies.at + site * (MARK_REACHED + 1) + mark;
+}
+
+static void add_to(struct tally *tally, const struct block *block)
+{
+	tally->objects++;
+	tally->bytes += block->size;
+}
+
+static void read_row(uint32_t site, struct row_record *row)
+{
+	const struct tally *tally =
+		tally_of(site, row->kind == ROW_DIRECT_LEAKS ? MARK_DIRECT : MARK_INDIRECT);
+
+	row->live_objects = row->objects = tally->objects;
+	row->live_bytes = row->bytes = tally->bytes;
+}
+
+static const char *program_name(void)
+{
+	const struct module_table *table = modules_current();
+	const char *name = "program";
+
+	for (const struct module *module = table->modules; module < table->modules + table->count;
+	     module++)
+		for (const char *at = module->path; module->is_program && *at; at++)
+			if (*at == '/')
+				name = at + 1;
+	return name;
+}
+
+static void write_file(void)
+{
+	char name[OUTPUT_NAME_MAX], path[SYS_PATH_MAX];
+	struct dump dump = series_describe();
+
+	dump.heap.is_leak_check = true;
+	dump.row = read_row;
+	libraries_refresh(0);
+	text_format(name, sizeof(name), "%s.%d._main_-end.heap", program_name(), (int)sys(getpid));
+	text_format(path, sizeof(path), "%s/.", leaks.folder.path);
+
+	int folder = worker_folder(path, true);
+	long result = folder < 0 ? folder : dump_to_file(&dump, folder, name);
+
+	if (result)
+		log_problem("cannot write %s/%s: %s. Set HEAP_CHECK_DUMP_DIRECTORY",
+			    leaks.folder.path, name, text_error(result));
+	else
+		log_line("To see where, run on the host: crossprof --leaks %s %s/%s",
+			 program_name(), leaks.folder.path, name);
+}
+
+/* The first words of both verdicts are gperftools'. */
+static void report(void)
+{
+	const struct tally *direct = tally_of(0, MARK_DIRECT),
+			   *indirect = tally_of(0, MARK_INDIRECT);
+	const struct tally *reached = tally_of(0, MARK_REACHED);
+
+	leaks.found = direct->objects;
+	if (!leaks.found) {
+		log_line("No leaks found for check \"_main_\": %zu bytes in %zu objects are still "
+			 "reachable",
+			 reached->bytes, reached->objects);
+		return;
+	}
+	log_line("Leak check _main_ detected leaks of %zu bytes in %zu objects",
+		 direct->bytes + indirect->bytes, direct->objects + indirect->objects);
+	log_line("Direct: %zu bytes in %zu objects. Indirect: %zu bytes in %zu objects.",
+		 direct->bytes, direct->objects, indirect->bytes, indirect->objects);
+	write_file();
+}
+
+static void check(void)
+{
+	size_t count;
+	struct block *blocks = blocks_sort(&count);
+
+	area_set_cap(SIZE_MAX);
+	if (area_reserve(&leaks.tallies,
+			 (sites_count() + 1) * (MARK_REACHED + 1) * sizeof(struct tally)) &&
+	    reach_mark(blocks, count, &leaks.exiting)) {
+		for (const struct block *block = blocks; block < blocks + count; block++) {
+			add_to(tally_of(0, block->mark), block);
+			add_to(tally_of(block->site, block->mark), block);
+		}
+		report();
+	} else {
+		log_problem("leaks were not checked: memory is short, or /proc is not mounted");
+	}
+	pause_end();
+}
+
+/* Its frame lies below the registers that its caller has saved. */
+static __attribute__((noinline)) void run_check(void)
+{
+	leaks.exiting.tid = (int)sys(gettid);
+	leaks.exiting.descriptor = (uintptr_t)pthread_self();
+	leaks.exiting.sp = (uintptr_t)__builtin_frame_address(0);
+	if (ledger.incomplete)
+		log_problem("leaks were not checked: blocks were dropped. Raise "
+			    "HEAP_PROFILE_MAX_MEMORY");
+	else if (leaks.moves)
+		log_problem("leaks were not checked: a thread is stuck in realloc");
+	else if (!worker_run(check))
+		log_problem("leaks were not checked");
+}
+
+bool leaks_check(void)
+{
+	__builtin_unwind_init();
+	run_check();
+	leaks.checking = 0;
+	sys_wake(&leaks.checking);
+	return leaks.found;
+}

@@ -1,0 +1,34 @@
+/* Keeps the books: which blocks are live, and what each site has allocated. Under the guard. */
+#pragma once
+
+#include "heap/blocks.h"
+
+/* When sampling, the bytes are estimates of the whole. */
+struct ledger {
+	uint64_t allocated, freed, peak;
+	uint64_t dropped_objects, dropped_bytes; /* For want of room. */
+	bool incomplete;                         /* A block was dropped, before a restart too. */
+};
+
+extern struct ledger ledger __attribute__((visibility("hidden")));
+
+/* A block that has left the books. */
+struct departure {
+	struct block block;
+	uint32_t edition;
+};
+
+/* `block` has its address, size and slack. */
+void ledger_add(const struct call *call, struct block block);
+
+/* Stores what it removes. False if the block was not recorded. */
+bool ledger_remove(uintptr_t address, struct departure *departure);
+
+/* Undoes a removal. */
+void ledger_restore(const struct departure *departure);
+
+/* Sets every figure to zero, and keeps the blocks for the leak check alone. */
+void ledger_restart(void);
+
+/* Forgets everything, and gives the tables' memory back. */
+void ledger_clear(void);

@@ -1,0 +1,136 @@
+#include "heap/libraries.h"
+
+#include <sys/auxv.h>
+
+#include "core/announce.h"
+#include "heap/area.h"
+
+static struct {
+	struct area list, records;
+	uint32_t count, records_size, walk;
+	uint32_t numbers[MODULES_MAX]; /* Of the current table's modules. */
+} libraries;
+
+uint32_t libraries_count(void)
+{
+	return libraries.count;
+}
+
+struct library *libraries_get(uint32_t number)
+{
+	return (struct library *)libraries.list.at + number - 1;
+}
+
+const uint8_t *libraries_record(const struct library *library)
+{
+	return (const uint8_t *)libraries.records.at + library->record_at;
+}
+
+static bool is_same(const struct module *a, const struct module *b)
+{
+	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
+	       a->inode == b->inode &&
+	       !__builtin_memcmp(a->build_id, b->build_id, sizeof(a->build_id)) &&
+	       a->witnesses[0].value == b->witnesses[0].value &&
+	       a->witnesses[1].value == b->witnesses[1].value;
+}
+
+static bool holds(const struct module *module, uintptr_t address)
+{
+	return address >= module->start && address < module->end;
+}
+
+/* One that is loaded again at the same address keeps its number, and so its stacks. */
+static uint32_t number_of(const struct module *module, bool permanent)
+{
+	for (uint32_t number = libraries.count; number; number--)
+		if (is_same(&libraries_get(number)->module, module))
+			return number;
+
+	uint8_t record[ANNOUNCE_MAX];
+	uint32_t size = (uint32_t)(announce_describe(record, module) - record);
+
+	if (!area_reserve(&libraries.list, (libraries.count + 1) * sizeof(struct library)) ||
+	    !area_reserve(&libraries.records, libraries.records_size + size))
+		return 0;
+
+	struct library *library = libraries_get(++libraries.count);
+
+	*library = (struct library){ .module = *module,
+				     .permanent = permanent || holds(module, (uintptr_t)getauxval),
+				     .checked = libraries.walk - 1,
+				     .record_at = libraries.records_size,
+				     .record_size = size };
+	library->module.path = NULL;
+	__builtin_memcpy((char *)libraries.records.at + library->record_at, record, size);
+	libraries.records_size += size;
+	return libraries.count;
+}
+
+static void ignore(const struct module *module)
+{
+	(void)module;
+}
+
+static bool refresh(uintptr_t wanted, bool permanent)
+{
+	bool done = !modules_reopen() && modules_refresh(wanted, ignore);
+	const struct module_table *table = modules_current();
+
+	for (size_t i = 0; done && i < table->count; i++)
+		libraries.numbers[i] = number_of(&table->modules[i], permanent);
+	modules_close();
+	return done;
+}
+
+bool libraries_refresh(uintptr_t wanted)
+{
+	return refresh(wanted, false);
+}
+
+bool libraries_open(bool all_permanent)
+{
+	long result = modules_open();
+
+	modules_close();
+	return !result && refresh(0, all_permanent);
+}
+
+void libraries_clear(void)
+{
+	libraries.count = libraries.records_size = 0;
+	area_release(&libraries.list);
+	area_release(&libraries.records);
+}
+
+void libraries_begin_walk(void)
+{
+	libraries.walk++;
+}
+
+uint32_t libraries_find(uintptr_t address)
+{
+	struct module_table *table = modules_current();
+	const struct module *module = modules_find(table, address);
+	uint32_t number = module ? libraries.numbers[module - table->modules] : 0;
+
+	if (!number)
+		return 0;
+
+	struct library *library = libraries_get(number);
+
+	if (!library->permanent && library->checked != libraries.walk) {
+		if (!module_is_loaded(module))
+			return 0;
+		library->checked = libraries.walk;
+	}
+	return number;
+}
+
+bool libraries_is_current(uint32_t number)
+{
+	struct module_table *table = modules_current();
+	const struct module *module = modules_find(table, libraries_get(number)->module.start);
+
+	return module && libraries.numbers[module - table->modules] == number;
+}

@@ -1,0 +1,27 @@
+/* The allocator that the program would use without the agent. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "heap/calls.h"
+
+#pragma GCC visibility push(hidden)
+
+/* By enum call_id. An operator's is null if no C++ library is in the global scope. */
+extern call_function *next_functions[CALLS];
+
+/* Null if the allocator has none. */
+extern size_t (*next_usable_size)(void *);
+
+#pragma GCC visibility pop
+
+/* Fills in the C functions. The loader may allocate meanwhile. */
+void next_find_functions(void);
+
+/* Both may allocate. The first says whether another heap profiler stands behind this one. */
+bool next_has_profiler(void);
+void next_find_operators(void);
+
+/* The operator that the code at `caller` has in its own scope, or null. */
+call_function *next_local_operator(enum call_id id, uintptr_t caller);

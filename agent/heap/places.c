@@ -1,0 +1,90 @@
+#include "heap/places.h"
+
+#include "heap/libraries.h"
+#include "heap/worker.h"
+
+/* A frame that was read wrongly yields junk every time, and a look is slow. */
+#define MOST_VAIN_LOOKS 2
+#define RETRY_INTERVAL MS(500)
+
+static struct table places = { .item_size = sizeof(struct place) };
+
+static struct {
+	uintptr_t wanted;
+	uint64_t retry_at; /* After a look that did not find code that is certain to be there. */
+} look;
+
+struct place *places_get(uint32_t number)
+{
+	return table_item(&places, number);
+}
+
+uintptr_t places_pc(uint32_t number)
+{
+	const struct key *key = &places_get(number)->key;
+
+	return libraries_get(key->a)->module.start + key->b;
+}
+
+static struct key key_of(uint32_t library, uintptr_t pc)
+{
+	return (struct key){ library, (uint32_t)(pc - libraries_get(library)->module.start), 0 };
+}
+
+uint32_t places_find(uintptr_t pc)
+{
+	uint32_t library = libraries_find(pc);
+
+	return library ? table_find(&places, key_of(library, pc)) : 0;
+}
+
+uint32_t places_intern(uintptr_t pc)
+{
+	uint32_t library = libraries_find(pc);
+
+	return library ? table_intern(&places, key_of(library, pc)) : 0;
+}
+
+static void refresh(void)
+{
+	libraries_refresh(look.wanted);
+}
+
+static uint32_t look_for(uintptr_t pc, uint32_t callee)
+{
+	if (pc < SYS_PAGE || (callee ? places_get(callee)->vain_looks == MOST_VAIN_LOOKS
+				     : sys_now() < look.retry_at))
+		return 0;
+	look.wanted = pc;
+	if (!worker_run(refresh))
+		return 0;
+
+	uint32_t library = libraries_find(pc);
+
+	if (!library && callee)
+		places_get(callee)->vain_looks++;
+	else if (!library)
+		look.retry_at = sys_now() + RETRY_INTERVAL;
+	return library;
+}
+
+uint32_t places_intern_return(uintptr_t pc, uint32_t callee)
+{
+	uint32_t library = libraries_find(pc);
+
+	if (!library)
+		library = look_for(pc, callee);
+
+	uint32_t number = library ? table_intern(&places, key_of(library, pc)) : 0;
+
+	if (number && !places_get(number)->has_frame) {
+		places_get(number)->frame = frame_at(&libraries_get(library)->module, pc);
+		places_get(number)->has_frame = true;
+	}
+	return number;
+}
+
+void places_clear(void)
+{
+	table_clear(&places);
+}

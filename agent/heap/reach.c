@@ -1,0 +1,106 @@
+#include "heap/reach.h"
+
+#include "core/extent.h"
+#include "core/service.h"
+#include "heap/area.h"
+
+#define WORD sizeof(uintptr_t)
+/* `new T[0]` returns the end of a block that holds only the count. */
+#define ARRAY_COOKIE 8
+
+static struct {
+	struct block *blocks;
+	size_t count, waiting;
+	struct area queue; /* Of the blocks that are marked but not yet scanned. */
+	enum mark mark;    /* To give. */
+	const struct block *leader;
+	uintptr_t readable_page;
+} reach;
+
+static struct block *block_at(uintptr_t address)
+{
+	size_t low = 0;
+
+	if (address < reach.blocks->address)
+		return NULL;
+	for (size_t high = reach.count; high - low > 1;) {
+		size_t middle = (low + high) / 2;
+
+		if (reach.blocks[middle].address <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+
+	struct block *block = &reach.blocks[low];
+	size_t offset = address - block->address;
+
+	return offset < block->size || (offset == block->size && offset <= ARRAY_COOKIE) ? block
+											 : NULL;
+}
+
+static void scan_words(const uintptr_t *words, size_t count)
+{
+	for (const uintptr_t *at = words; at < words + count; at++) {
+		struct block *block = block_at(*at);
+
+		if (!block || block->mark >= reach.mark || block == reach.leader)
+			continue;
+		/* An earlier leader's own blocks are marked already. */
+		if (block->mark == MARK_NONE)
+			((uint32_t *)reach.queue.at)[reach.waiting++] =
+				(uint32_t)(block - reach.blocks);
+		block->mark = reach.mark & MARK_REACHED;
+	}
+}
+
+/* It cannot be freed meanwhile, but the program may have protected a part of it. */
+static void scan_block(const struct block *block)
+{
+	uintptr_t at = block->address, end = at + (block->size / WORD + block->slack) * WORD;
+
+	while (at < end && at % WORD == 0) {
+		uintptr_t stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
+
+		if (page_of(at) == reach.readable_page || sys_readable(at)) {
+			reach.readable_page = page_of(at);
+			scan_words((const uintptr_t *)at, (stop - at) / WORD);
+		}
+		at = stop;
+		service_progress();
+	}
+}
+
+static void drain(void)
+{
+	while (reach.waiting)
+		scan_block(&reach.blocks[((uint32_t *)reach.queue.at)[--reach.waiting]]);
+}
+
+bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting)
+{
+	struct roots roots = { .blocks = blocks, .block_count = count, .scan = scan_words };
+
+	if (!count)
+		return true;
+	if (!area_reserve(&reach.queue, count * sizeof(uint32_t)))
+		return false;
+	reach.blocks = blocks;
+	reach.count = count;
+	reach.mark = MARK_REACHED;
+	roots.threads = pause_threads(exiting, &roots.thread_count);
+
+	bool done = roots_visit(&roots);
+
+	drain();
+	reach.mark = MARK_INDIRECT;
+	for (struct block *block = blocks; done && block < blocks + count; block++) {
+		if (block->mark != MARK_NONE)
+			continue;
+		block->mark = MARK_DIRECT;
+		reach.leader = block;
+		scan_block(block);
+		drain();
+	}
+	return done;
+}

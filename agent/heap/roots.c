@@ -1,0 +1,229 @@
+#include "heap/roots.h"
+
+#include <errno.h>
+
+#include "core/modules.h"
+#include "core/service.h"
+#include "core/text.h"
+#include "heap/area.h"
+#include "heap/thread.h"
+
+#define WORD sizeof(uintptr_t)
+#define KNOWN_THREADS 256
+/* The alignment and the greatest size of the heaps that glibc makes for threads. */
+#define THREAD_HEAP (WORD == 4 ? 1u << 20 : 64u << 20)
+
+struct range {
+	uintptr_t start, end;
+};
+
+struct visit {
+	const struct roots *roots;
+	struct peek peek;
+	struct range heap;      /* What the break has grown by. */
+	uintptr_t guard_end;    /* Of the last mapping with no access. */
+	struct range constants; /* The last one with any, if that is read-only. */
+	uintptr_t constants_inode;
+	uintptr_t ended[KNOWN_THREADS]; /* The descriptors of threads that are gone. */
+};
+
+static struct {
+	uintptr_t first_break, first_stack;
+	const struct thread *threads[KNOWN_THREADS];
+	size_t next_thread;
+} known;
+
+void roots_init(void)
+{
+	known.first_break = (uintptr_t)sys(brk, 0);
+	known.first_stack = getauxval(AT_RANDOM);
+}
+
+void roots_note_thread(void)
+{
+	if (this_thread.self)
+		return;
+	this_thread.self = &this_thread;
+	this_thread.descriptor = (uintptr_t)pthread_self();
+	this_thread.tid = (int)sys(gettid);
+	for (size_t i = 0; i < KNOWN_THREADS; i++)
+		if (known.threads[i] == &this_thread)
+			return;
+	known.threads[known.next_thread++ % KNOWN_THREADS] = &this_thread;
+}
+
+/* glibc keeps such stacks for later threads. One that is used again has its TLS cleared. */
+static void find_ended_threads(struct visit *visit)
+{
+	long pid = sys(getpid);
+	struct thread copy;
+
+	for (size_t i = 0; i < KNOWN_THREADS && known.threads[i]; i++)
+		if (peek_read(&visit->peek, (uintptr_t)known.threads[i], &copy, sizeof(copy)) &&
+		    copy.self == known.threads[i] && sys(tgkill, pid, copy.tid, 0) == -ESRCH)
+			visit->ended[i] = copy.descriptor;
+}
+
+static bool holds(struct range range, uintptr_t address)
+{
+	return address >= range.start && address < range.end;
+}
+
+/* Where the live part of `mapping` begins. Only a guard page shows that all below sp is stack. */
+static uintptr_t live_start(const struct visit *visit, struct range mapping, bool guarded)
+{
+	const struct roots *roots = visit->roots;
+	uintptr_t start = mapping.end;
+
+	for (size_t i = 0; i < roots->thread_count; i++) {
+		uintptr_t sp = roots->threads[i].sp;
+		struct range above = { sp, mapping.end };
+
+		if (holds(mapping, sp) && sp < start &&
+		    (holds(above, known.first_stack) ||
+		     (guarded && holds(above, roots->threads[i].descriptor))))
+			start = sp;
+	}
+	for (size_t i = 0; guarded && i < KNOWN_THREADS; i++)
+		if (holds(mapping, visit->ended[i]) && visit->ended[i] < start)
+			start = visit->ended[i];
+	return start == mapping.end ? mapping.start : start & ~(WORD - 1);
+}
+
+/* Keeps in `*first` the lowest hole that ends above `from`. */
+static void consider(struct range *first, uintptr_t from, uintptr_t start, size_t size)
+{
+	if (size && start + size > from && start < first->start)
+		*first = (struct range){ start, start + size };
+}
+
+/* The rest of a block's pages is the allocator's too, and full of what freed blocks held. But musl
+ * makes blocks of the spare ends of libraries' data, and keeps its own among the program's. */
+static struct range hole_of(const struct visit *visit, const struct block *block, bool anonymous)
+{
+	struct range hole = { block->address,
+			      block->address + (block->size / WORD + block->slack) * WORD };
+
+#ifdef __GLIBC__
+	if (anonymous && !holds(visit->heap, block->address))
+		return (struct range){ page_of(hole.start), page_of(hole.end + SYS_PAGE - 1) };
+#endif
+	(void)visit, (void)anonymous;
+	return hole;
+}
+
+static struct range next_hole(const struct visit *visit, struct range within, bool anonymous)
+{
+	const struct block *blocks = visit->roots->blocks;
+	struct range first = { within.end, within.end };
+	size_t low = 0;
+
+	for (size_t high = visit->roots->block_count; low < high;) {
+		size_t middle = (low + high) / 2;
+
+		if (hole_of(visit, &blocks[middle], anonymous).end > within.start)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	if (low < visit->roots->block_count &&
+	    hole_of(visit, &blocks[low], anonymous).start < first.start)
+		first = hole_of(visit, &blocks[low], anonymous);
+	consider(&first, within.start, visit->heap.start, visit->heap.end - visit->heap.start);
+	consider(&first, within.start, (uintptr_t)service_stack(), SERVICE_STACK_SIZE);
+	consider(&first, within.start, (uintptr_t)blocks_filter, sizeof(blocks_filter));
+	consider(&first, within.start, (uintptr_t)modules_current(), sizeof(struct module_table));
+	for (const struct area *area = area_list(); area; area = area->next)
+		consider(&first, within.start, (uintptr_t)area->at, area->size);
+	return first;
+}
+
+/* The size of the heap that glibc has made for a thread at `address`, or 0. Its header holds its
+ * arena, which is at the start of such a heap, the heap before it, and its used and mapped size. */
+static size_t thread_heap_at(const struct visit *visit, uintptr_t address)
+{
+	uintptr_t header[4];
+
+	if (address % THREAD_HEAP || !peek_read(&visit->peek, address, header, sizeof(header)))
+		return 0;
+
+	bool fits = header[0] > THREAD_HEAP && header[0] % THREAD_HEAP < 128 &&
+		    header[1] % THREAD_HEAP == 0 && (header[1] || header[0] - address < 128) &&
+		    (header[2] | header[3]) % SYS_PAGE == 0 && header[2] <= header[3] &&
+		    header[3] <= THREAD_HEAP;
+
+	return fits ? header[3] : 0;
+}
+
+static void scan_range(const struct visit *visit, struct range range, bool anonymous)
+{
+	uintptr_t copy[SYS_PAGE / WORD];
+
+	while (range.start < range.end) {
+		uintptr_t at = (range.start + WORD - 1) & ~(WORD - 1),
+			  stop = page_of(at) + SYS_PAGE;
+		struct range hole = next_hole(visit, range, anonymous);
+		size_t heap = anonymous ? thread_heap_at(visit, at) : 0;
+
+		service_progress();
+		if (heap || hole.start <= at) {
+			range.start = heap ? at + heap : hole.end;
+			continue;
+		}
+		range.start = stop = stop < hole.start ? stop : hole.start;
+		if (peek_read(&visit->peek, at, copy, stop - at))
+			visit->roots->scan(copy, (stop - at) / WORD);
+	}
+}
+
+static void take_mapping(const char *line, void *arg)
+{
+	struct visit *visit = arg;
+	const char *permissions = maps_after_field(line);
+	const char *at = maps_after_field(maps_after_field(maps_after_field(permissions)));
+	const char *path = maps_after_field(at);
+	uintptr_t inode = text_parse(&at, 10);
+	struct range mapping = { .start = text_parse(&line, 16) };
+
+	if (*line++ != '-' || text_length(permissions) < 4)
+		return;
+	mapping.end = text_parse(&line, 16);
+
+	if (text_after(permissions, "---")) {
+		visit->guard_end = mapping.end;
+		return;
+	}
+
+	bool writable = permissions[1] == 'w';
+	/* Reading a device's memory can make it act. */
+	bool plain = *permissions == 'r' && !text_after(path, "[v") &&
+		     (!text_after(path, "/dev/") || text_after(path, "/dev/zero") ||
+		      text_after(path, "/dev/shm/"));
+
+	/* Before a file's data lies what was written at start-up and then protected. */
+	if (plain && writable && inode && inode == visit->constants_inode)
+		scan_range(visit, visit->constants, false);
+	visit->constants = mapping;
+	visit->constants_inode = text_after(permissions, "r--p") ? inode : 0;
+	mapping.start = live_start(visit, mapping, mapping.start == visit->guard_end);
+	if (plain && (writable || (!inode && permissions[2] != 'x')))
+		scan_range(visit, mapping, !inode);
+}
+
+bool roots_visit(const struct roots *roots)
+{
+	struct visit visit = { .roots = roots,
+			       .heap = { known.first_break, (uintptr_t)sys(brk, 0) } };
+	char buffer[512];
+
+	if (visit.heap.end < visit.heap.start)
+		visit.heap.end = visit.heap.start;
+	if (peek_open(&visit.peek))
+		return false;
+	find_ended_threads(&visit);
+
+	bool done = maps_visit_lines(buffer, sizeof(buffer), take_mapping, &visit);
+
+	peek_close(&visit.peek);
+	return done;
+}

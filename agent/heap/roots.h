@@ -1,0 +1,25 @@
+/* The memory from which the leak check starts: all that the program can have written, less the
+ * heap, the dead parts of stacks and the agent's tables. What is in doubt is included, since that
+ * can hide a leak but never make one up. */
+#pragma once
+
+#include "heap/blocks.h"
+#include "heap/pause.h"
+
+/* Before the allocator's first call. */
+void roots_init(void);
+
+/* Remembers the calling thread's stack, to leave it out once the thread has ended. Under the guard.
+ */
+void roots_note_thread(void);
+
+struct roots {
+	const struct block *blocks; /* In rising order. */
+	size_t block_count;
+	const struct paused_thread *threads;
+	size_t thread_count;
+	void (*scan)(const uintptr_t *words, size_t count); /* Gets copies. */
+};
+
+/* For the service thread. False if the mappings cannot be read. */
+bool roots_visit(const struct roots *roots);

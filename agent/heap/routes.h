@@ -1,0 +1,18 @@
+/* Where each of the allocator's public names leads. While nothing is recorded, that is straight to
+ * the next allocator. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "heap/calls.h"
+
+void routes_open(void);
+
+/* Leads the calls through the hooks. It needs the table of modules. */
+void routes_divert(bool sampling);
+
+/* Whether the allocator has this operator itself, so that it does not come through malloc. */
+bool routes_is_own(enum call_id id);
+
+/* Whether the allocator is libc's. */
+bool routes_lead_to_libc(void);

@@ -1,0 +1,231 @@
+#include "heap/series.h"
+
+#include <errno.h>
+
+#include "core/log.h"
+#include "core/process.h"
+#include "core/target.h"
+#include "core/text.h"
+#include "heap/guard.h"
+#include "heap/ledger.h"
+#include "heap/libraries.h"
+#include "heap/settings.h"
+#include "heap/sites.h"
+#include "heap/worker.h"
+
+#define RETRY_PAUSE MS(2)
+/* The dumps to delete are found by their numbers, across gaps of up to this many. */
+#define LONGEST_GAP 100
+
+static struct {
+	struct target target;
+	char path[SYS_PATH_MAX];
+	uint32_t number, identity;
+	uint64_t start, unix_start, next_timed;
+	uint64_t allocated, freed, high_water; /* At the last dump that they called for. */
+	_Atomic(const char *) wanted;          /* The reason for a dump that is waiting. */
+	bool failing;
+	/* Of the job in hand. */
+	const char *reason;
+	bool settled;
+	char *text;
+	size_t text_size;
+} series;
+
+static void restart_clock(void)
+{
+	series.start = sys_now();
+	series.unix_start = sys_unix_time();
+	series.next_timed = series.start + settings.time_interval;
+	series.wanted = NULL;
+}
+
+void series_begin(const char *prefix, bool add_pid)
+{
+	target_set(&series.target, prefix);
+	series.target.add_pid = add_pid;
+	series.allocated = series.freed = series.high_water = 0;
+	series.failing = false;
+	restart_clock();
+}
+
+void series_after_fork(void)
+{
+	series.target.add_pid = true;
+	series.number = 0;
+	restart_clock();
+}
+
+/* Sets the path to that of a dump, and returns its last part. */
+static const char *name_dump(uint32_t number)
+{
+	const char *name = series.path;
+	char pid[16] = "";
+
+	if (series.target.add_pid)
+		text_format(pid, sizeof(pid), "_%d", (int)sys(getpid));
+	text_format(series.path, sizeof(series.path), "%s%s.%04u.heap", series.target.path, pid,
+		    number);
+	for (const char *at = series.path; *at; at++)
+		if (*at == '/')
+			name = at + 1;
+	return name;
+}
+
+/* No dump has the number 0, so no link of that name leads away from the folder. */
+static int open_folder(bool anew)
+{
+	name_dump(0);
+	return worker_folder(series.path, anew);
+}
+
+void series_open(bool clean)
+{
+	int folder = open_folder(true);
+
+	for (uint32_t number = 1, gap = 0; clean && folder >= 0 && gap < LONGEST_GAP; number++)
+		gap = sys(unlinkat, folder, name_dump(number), 0) ? gap + 1 : 0;
+}
+
+static void read_row(uint32_t number, struct row_record *row)
+{
+	const struct site *site = sites_get(number);
+
+	/* A handler may have interrupted a change to the figures. pprof refuses bytes in no object.
+	 */
+	row->live_objects = site->live_objects;
+	row->live_bytes = site->live_objects ? site->live_bytes : 0;
+	row->objects = site->objects;
+	row->bytes = site->bytes;
+}
+
+struct dump series_describe(void)
+{
+	struct process_facts facts;
+
+	if (process_read_facts(&facts))
+		series.identity = facts.identity;
+	return (struct dump){ .process = { .machine = MACHINE_ELF,
+					   .word_size = sizeof(board_word),
+					   .clock = SAMPLING_HEAP,
+					   .period_us = 1,
+					   .pid = (uint64_t)sys(getpid),
+					   .identity = series.identity,
+					   .unix_time_us = series.unix_start,
+					   .stack_bytes = PICK_SCAN_BYTES,
+					   .stack_words = settings.stack_words },
+			      .heap = { .number = series.number + 1,
+					.time_us = sys_now() - series.start,
+					.peak_bytes = ledger.peak,
+					.sample_interval = settings.sample_interval,
+					.dropped_objects = ledger.dropped_objects,
+					.dropped_bytes = ledger.dropped_bytes },
+			      .row = read_row };
+}
+
+static long write_in_folder(const struct dump *dump, bool anew)
+{
+	int folder = open_folder(anew);
+	const char *name = name_dump(series.number + 1);
+
+	return folder < 0 ? folder : dump_to_file(dump, folder, name);
+}
+
+static void write_next(void)
+{
+	if (series.settled)
+		libraries_refresh(0);
+
+	struct dump dump = series_describe();
+	long result = write_in_folder(&dump, false);
+	const char *shown = series.path + series.target.name_at;
+
+	if (result == -ENOENT)
+		result = write_in_folder(&dump, true);
+	if (!result)
+		log_line("Dumping heap profile to %s (%s)", shown, series.reason);
+	else if (!series.failing)
+		log_problem("cannot write %s: %s", shown, text_error(result));
+	series.failing = result;
+	series.number += !result;
+}
+
+void series_dump(const char *reason, bool settled)
+{
+	series.reason = reason;
+	series.settled = settled;
+	worker_run(write_next);
+}
+
+static void write_text(void)
+{
+	libraries_refresh(0);
+
+	struct dump dump = series_describe();
+
+	if (dump_to_memory(&dump, open_folder(false), &series.text, &series.text_size))
+		series.text = NULL;
+}
+
+char *series_text(size_t *size)
+{
+	if (!worker_run(write_text))
+		return NULL;
+	*size = series.text_size;
+	return series.text;
+}
+
+void series_request(void)
+{
+	series.wanted = "signal";
+}
+
+static const char *reason_by_bytes(void)
+{
+	if (settings.allocation_interval &&
+	    ledger.allocated - series.allocated >= settings.allocation_interval)
+		return "HEAP_PROFILE_ALLOCATION_INTERVAL";
+	if (settings.deallocation_interval &&
+	    ledger.freed - series.freed >= settings.deallocation_interval)
+		return "HEAP_PROFILE_DEALLOCATION_INTERVAL";
+	if (settings.inuse_interval &&
+	    ledger.allocated - ledger.freed > series.high_water + settings.inuse_interval)
+		return "HEAP_PROFILE_INUSE_INTERVAL";
+	return NULL;
+}
+
+void series_dump_if_due(void)
+{
+	const char *reason = reason_by_bytes();
+
+	if ((!reason && !series.wanted) || guard_fork_under_way())
+		return;
+	if (reason) {
+		series.allocated = ledger.allocated;
+		series.freed = ledger.freed;
+		if (ledger.allocated - ledger.freed > series.high_water)
+			series.high_water = ledger.allocated - ledger.freed;
+	}
+	series_dump(reason ? reason : atomic_exchange(&series.wanted, NULL), true);
+}
+
+uint32_t series_tick(uint64_t now)
+{
+	if (settings.time_interval && now >= series.next_timed) {
+		series.wanted = "HEAP_PROFILE_TIME_INTERVAL";
+		series.next_timed = now + settings.time_interval;
+	}
+	/* If the guard is taken, its holder sees the request as it leaves. */
+	if (series.wanted && guard_try()) {
+		series.reason = atomic_exchange(&series.wanted, NULL);
+		series.settled = true;
+		if (series.reason)
+			write_next();
+		guard_release();
+	}
+	if (series.wanted)
+		return RETRY_PAUSE;
+	return settings.time_interval && series.next_timed - now < WORKER_PAUSE
+		       ? (uint32_t)(series.next_timed - now)
+		       : WORKER_PAUSE;
+}

@@ -1,0 +1,31 @@
+/* The numbered dumps of one profiling run: their names, and when they are due. Under the guard,
+ * unless a function says otherwise. */
+#pragma once
+
+#include "heap/dump.h"
+
+/* `prefix` is taken from the working directory of the moment. */
+void series_begin(const char *prefix, bool add_pid);
+
+/* For the service thread, once after that. With `clean`, it deletes an earlier run's dumps. */
+void series_open(bool clean);
+
+/* The child's dumps are a run of their own. */
+void series_after_fork(void);
+
+/* Asks for a dump at the next chance. Signal-safe, with no guard. */
+void series_request(void);
+
+void series_dump_if_due(void);
+
+/* Without `settled`, the guard's holder was interrupted, and no table is changed. */
+void series_dump(const char *reason, bool settled);
+
+/* The text of a dump, as from dump_to_memory, or null. */
+char *series_text(size_t *size);
+
+/* For the service thread, with no guard. Returns the microseconds until its next turn. */
+uint32_t series_tick(uint64_t now);
+
+/* The facts that every dump of this process has. For the service thread. */
+struct dump series_describe(void);

@@ -1,0 +1,83 @@
+#include "heap/settings.h"
+
+#include "core/environment.h"
+#include "core/log.h"
+#include "core/text.h"
+#include "shared/format.h"
+
+#define LAST_SIGNAL 64
+#define MOST_DIGITS 18
+
+extern char **environ;
+
+struct settings settings;
+
+/* Unlike the other numbers, these may need more than 32 bits. */
+static uint64_t read_bytes(const char *name, uint64_t fallback)
+{
+	const char *text = environment_get(name), *at = text;
+	uint64_t value = 0;
+
+	if (!text || !*text)
+		return fallback;
+	for (; text_is_digit(*at) && at - text < MOST_DIGITS; at++)
+		value = value * 10 + (uint64_t)(*at - '0');
+	for (unsigned i = 0; i < 3 && at > text && at - text <= 9; i++)
+		if ((*at | 0x20) == "kmg"[i] && !at[1])
+			return value << 10 * (i + 1);
+	if (!*at)
+		return value;
+	log_problem("%s=%s is ignored: it takes bytes, such as 1048576 or 1M", name, text);
+	return fallback;
+}
+
+static bool read_check(void)
+{
+	static const char levels[][10] = { "normal",    "minimal", "strict",
+					   "draconian", "as-is",   "local" };
+	const char *level = environment_get("HEAPCHECK");
+
+	if (!level || !*level)
+		return false;
+	for (size_t i = 0; i < sizeof(levels) / sizeof(*levels); i++)
+		if (text_equal(level, levels[i]))
+			return true;
+	log_problem("HEAPCHECK=%s is ignored: to check for leaks, set it to normal", level);
+	return false;
+}
+
+void settings_read(void)
+{
+	const char *cleanup = environment_get("HEAP_PROFILE_CLEANUP");
+
+	settings = (struct settings){
+		.allocation_interval = read_bytes("HEAP_PROFILE_ALLOCATION_INTERVAL", 1 << 30),
+		.deallocation_interval = read_bytes("HEAP_PROFILE_DEALLOCATION_INTERVAL", 0),
+		.inuse_interval = read_bytes("HEAP_PROFILE_INUSE_INTERVAL", 100 << 20),
+		.time_interval = environment_duration("HEAP_PROFILE_TIME_INTERVAL"),
+		.sample_interval =
+			environment_number("HEAP_PROFILE_SAMPLE_INTERVAL", 0, 256 << 20, 0),
+		.max_memory =
+			environment_number("HEAP_PROFILE_MAX_MEMORY", 256 << 10, 1 << 30, 64 << 20),
+		.stack_words =
+			environment_number("HEAP_PROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
+		.signal = (int)environment_number("HEAPPROFILESIGNAL", 1, LAST_SIGNAL, 0),
+		.cleanup = !cleanup || environment_is_true(cleanup),
+		.check_leaks = read_check(),
+	};
+	if (settings.check_leaks && settings.sample_interval)
+		log_problem("HEAP_PROFILE_SAMPLE_INTERVAL is ignored: HEAPCHECK needs every block");
+	/* To pprof, an interval of 1 means that nothing was left out. */
+	if (settings.check_leaks || settings.sample_interval == 1)
+		settings.sample_interval = 0;
+}
+
+void settings_hide(bool hide)
+{
+	const char from = hide ? 'H' : '#', to = hide ? '#' : 'H';
+
+	for (char **entry = environ; entry && *entry; entry++)
+		if (**entry == from &&
+		    (text_after(*entry + 1, "EAPPROFILE") || text_after(*entry + 1, "EAPCHECK=")))
+			**entry = to;
+}

@@ -1,0 +1,25 @@
+/* The distinct stacks that have allocated, with their figures. Under the guard.
+ * Stacks share their outer words, as a tree. */
+#pragma once
+
+#include "heap/pick.h"
+#include "heap/table.h"
+
+struct site {
+	struct key key;
+	size_t live_objects, live_bytes;
+	uint64_t objects, bytes;
+};
+
+/* The number of the site that made `call`, or 0 if the tables are full. Allocations of different
+ * `group`s get different sites. */
+uint32_t sites_intern(const struct call *call, uint32_t group);
+
+/* Numbers go from 1 to the count. The result lasts until a site is added. */
+uint32_t sites_count(void);
+struct site *sites_get(uint32_t number);
+
+/* Gives back what was picked, into `picked->words`, with the outermost word at `top`. */
+void sites_expand(uint32_t number, uintptr_t top, struct picked *picked);
+
+void sites_clear(void);

@@ -1,0 +1,106 @@
+#include "heap/worker.h"
+
+#include "core/log.h"
+#include "core/process.h"
+#include "core/service.h"
+#include "heap/guard.h"
+
+#define REQUEST_JOB 1
+
+static struct {
+	worker_tick *tick;
+	_Atomic(void (*)(void)) job;
+	atomic_bool in_job;
+	bool stuck, placed;
+	struct output_place place;
+} worker;
+
+void worker_init(worker_tick *tick)
+{
+	worker.tick = tick;
+}
+
+static void leave_place(void)
+{
+	if (worker.placed)
+		output_place_close(&worker.place);
+	worker.placed = false;
+}
+
+int worker_folder(const char *path, bool anew)
+{
+	if (worker.placed && !anew)
+		return worker.place.directory;
+	leave_place();
+
+	long result = output_place_open(&worker.place, path);
+
+	worker.placed = true;
+	if (result)
+		leave_place();
+	return result ? (int)result : worker.place.directory;
+}
+
+static uint32_t step(int request)
+{
+	uint32_t pause = SERVICE_DONE;
+
+	if (request != SERVICE_SUSPEND) {
+		/* First, so that no file is made with privileges that the program has given up. */
+		bool alive = process_follow(sys_now());
+
+		worker.in_job = true;
+
+		void (*job)(void) = request ? atomic_exchange(&worker.job, NULL) : NULL;
+
+		if (job)
+			job();
+		worker.in_job = false;
+		if (alive)
+			pause = worker.tick(sys_now());
+	}
+	if (pause == SERVICE_DONE)
+		leave_place();
+	return pause;
+}
+
+bool worker_run(void (*job)(void))
+{
+	/* Under qemu, the forking thread holds the service's lock. */
+	if (worker.stuck || guard_fork_under_way())
+		return false;
+
+	uint64_t entered = service_enter();
+
+	worker.job = job;
+
+	bool done = service_call(step, REQUEST_JOB);
+
+	if (!atomic_exchange(&worker.job, NULL) && !done)
+		worker.stuck = worker.in_job;
+	service_leave(entered);
+	return done;
+}
+
+bool worker_is_stuck(void)
+{
+	return worker.stuck;
+}
+
+void worker_print(void)
+{
+	if (!log_pending())
+		return;
+
+	uint64_t mask = sys_block_signals();
+
+	log_flush();
+	sys_restore_signals(mask);
+}
+
+void worker_after_fork(void)
+{
+	log_after_fork();
+	service_after_fork_in_child();
+	worker.placed = worker.in_job = false;
+}

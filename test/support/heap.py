@@ -1,0 +1,59 @@
+"""Runs programs under the heap profiler, and reads its dumps."""
+import re
+from collections import namedtuple
+from pathlib import Path
+
+from . import build, formats
+from .paths import AGENT, CACHE, ROOT, TRIPLET
+from .report import Stacks
+
+LIBRARY = AGENT / "board/libheapprofiler.so"
+GPERFTOOLS = CACHE / "gperftools/usr/lib" / TRIPLET
+ALLOCATORS = {
+    "tcmalloc": GPERFTOOLS / "libtcmalloc.so.4",
+    "tcmalloc_minimal": GPERFTOOLS / "libtcmalloc_minimal.so.4",
+    "jemalloc": CACHE / "jemalloc/usr/lib" / TRIPLET / "libjemalloc.so.2",
+}
+FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (.*)")
+HEAP = 9
+
+Figures = namedtuple("Figures", "live_objects live_bytes objects bytes")
+Facts = namedtuple("Facts", "number time peak interval dropped_objects dropped_bytes is_leak_check")
+
+
+def linked(agent=AGENT):
+    return (f"-L{agent}/lib", "-lheapprofiler")
+
+
+def cases(*flags, **options):
+    return build.program("heap.c", *flags, **options)
+
+
+def record(board, *command, preload=LIBRARY, env=None, **options):
+    """Runs the command with the prefix `h`. `preload` is None where the agent is linked in."""
+    env = {"HEAPPROFILE": "h", **({"LD_PRELOAD": preload} if preload else {}), **(env or {})}
+    return board.run(*command, env=env, **options)
+
+
+def dumps(pattern="*.heap"):
+    return sorted(path.name for path in Path().glob(pattern))
+
+
+class Text:
+    """The part of a dump that pprof reads."""
+
+    def __init__(self, path="h.0001.heap"):
+        head = Path(path).read_bytes().split(b"\nMAPPED_LIBRARIES:\n")[0].decode()
+        matches = [FIGURES.fullmatch(line) for line in head.splitlines()]
+        self.total, *self.rows = (Figures(*map(int, match.groups()[:4])) for match in matches)
+        self.kind, *self.addresses = (match[5] for match in matches)
+        assert self.total == tuple(sum(row[i] for row in self.rows) for i in range(4))
+
+
+def facts(path="h.0001.heap"):
+    records = formats.records(formats.journal_of(path))
+    return Facts(*formats.fields(next(each for each in records if each.type == HEAP).payload, 7))
+
+
+def stacks(binary, path="h.0001.heap", value="inuse_space", root=ROOT, more=()):
+    return Stacks("--noinlines", f"--{value}", *more, binary, path, root=root)
