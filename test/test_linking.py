@@ -7,7 +7,7 @@ import pytest
 from support import build
 from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG
-from support.paths import AGENT, CACHE, PRELOAD, ROOT, VERSIONS, run
+from support.paths import AGENT, CACHE, PRELOAD, ROOT, run
 from support.report import Stacks, near
 
 API = """ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilerFlush ProfilerEnable
@@ -114,20 +114,7 @@ def test_agent_built_otherwise(board, name, variables):
 
 @pytest.mark.versions
 def test_glibc_2_17_with_a_separate_libpthread():
-    root = next((VERSIONS / "glibc").glob("*/sysroot"))
-    assert list(root.rglob("libpthread-2.17.so"))
-    flags = [
-        f"--sysroot={root}",
-        f"-B{root}/usr/lib64",
-        f"-L{root}/usr/lib64",
-        f"-L{root}/lib64",
-        "-no-pie",
-    ]
-    flags += [
-        "-nostdinc",
-        f"-I{root}/usr/include",
-        "-I" + run(*AARCH64, "-print-file-name=include").stdout.strip(),
-    ]
+    root, flags = build.old_glibc()
     agent = build.aarch64_agent() / "board/libprofiler.so"
     board = Emulator(root, ("qemu-aarch64",))
     check_shares(board, build.program("shares.c", *flags, cc=AARCH64), agent)

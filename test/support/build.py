@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, run
+from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, VERSIONS, run
 
 GCC = (f"{TRIPLET}-gcc",)
 GXX = (f"{TRIPLET}-g++",)
@@ -120,6 +120,15 @@ def musl():
 
 def musl_agent():
     return other_agent("musl", f"CC={musl()}/gcc")
+
+
+def old_glibc():
+    """The root of glibc 2.17 for aarch64, and the flags that build against it."""
+    root = next((VERSIONS / "glibc").glob("*/sysroot"))
+    assert list(root.rglob("libpthread-2.17.so"))
+    flags = [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
+    flags += ["-no-pie", "-nostdinc", f"-I{root}/usr/include"]
+    return root, [*flags, "-I" + run(*AARCH64, "-print-file-name=include").stdout.strip()]
 
 
 def go_pprof():

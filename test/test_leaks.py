@@ -1,0 +1,152 @@
+"""HEAPCHECK on the board: what is lost is found, and nothing else."""
+import re
+
+import pytest
+
+from support import build, formats, heap
+from support.board import Emulator
+from support.build import AARCH64
+from support.heap import ALLOCATORS, GPERFTOOLS, LIBRARY, Text, dumps, stacks
+from support.paths import ROOT
+
+heavy = pytest.mark.heavy
+WAYS = ["preloaded", "static", "musl", "tcmalloc", "jemalloc"]
+WAYS += [pytest.param(way, marks=heavy) for way in ("linked", "lld", "musl static", "aarch64")]
+
+# The bytes that each function of leaks.c loses.
+LOST = {
+    "lose_plain": 100000,
+    "lose_list": 24 + 5 * 40,
+    "lose_ring": 3 * 40,
+    "lose_elements": 16 * 11,
+    "lose_large": 1 << 20,
+    "lose_in_thread": 333,
+}
+
+
+def check(board, *command, preload=LIBRARY, env=None):
+    env = {"HEAPCHECK": "normal", "HEAP_CHECK_DUMP_DIRECTORY": ".", **(env or {})}
+    return board.run(
+        *command, env={**env, **({"LD_PRELOAD": preload} if preload else {})}, check=False
+    )
+
+
+def check_in(way, board, source, *arguments):
+    """Returns the result, the binary and its root."""
+    agent, cc, flags, env = heap.AGENT, None, [], {}
+    if way.startswith("musl"):
+        agent, cc, board = build.musl_agent(), (build.musl() / "gcc",), Emulator(build.musl())
+    elif way == "aarch64":
+        agent, cc = build.aarch64_agent(), AARCH64
+        board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64",))
+    elif way == "lld":
+        cc, flags = build.CLANG, ["-fuse-ld=lld"]
+    preload = agent / "board/libheapprofiler.so"
+    if way in ALLOCATORS:
+        preload, env = f"{preload}:{ALLOCATORS[way]}", {"LD_LIBRARY_PATH": GPERFTOOLS}
+    elif way in ("linked", "lld", "static", "musl static"):
+        preload, flags = None, [*flags, *(["-static"] * (way != "linked")), *heap.linked(agent)]
+    binary = build.program(source, *flags, cc=cc)
+    return check(board, binary, *arguments, preload=preload, env=env), binary, board.root
+
+
+def bytes_by_kind(path):
+    rows = (
+        formats.fields(each.payload, 3)
+        for each in formats.records(formats.journal_of(path))
+        if each.type == heap.HEAP + 1
+    )
+    sums = {1: 0, 2: 0}
+    for kind, _, size in rows:
+        sums[kind] += size
+    return sums[1], sums[2]
+
+
+@pytest.mark.on_kernel
+def test_every_leak_is_found_and_named(board):
+    result, binary, _ = check_in("preloaded", board, "leaks.c", "leaky")
+    (path,) = dumps()
+    assert (result.returncode, result.stdout) == (1, "destructed\n")
+    assert re.fullmatch(r"leaks\.\d+\._main_-end\.heap", path)
+    total, indirect = sum(LOST.values()), 7 * 40
+    assert f"detected leaks of {total} bytes in 1027 objects" in result.stderr
+    assert f"Indirect: {indirect} bytes in 7 objects" in result.stderr
+    assert re.search(rf"crossprof --leaks leaks /\S+/{path}\n", result.stderr)
+    assert Text(path).total == (1027, total) * 2 and heap.facts(path).is_leak_check
+    assert bytes_by_kind(path) == (total - indirect, indirect)
+    found = stacks(binary, path)
+    assert {name: found.count(name) for name in LOST} == LOST and found.whole == 1
+
+
+@pytest.mark.parametrize("way", WAYS[1:])
+def test_leaks_are_found_in_every_way(board, way):
+    """With another allocator than glibc's, its own records and freed blocks can hide a few."""
+    result, binary, root = check_in(way, board, "leaks.c", "leaky")
+    assert (result.returncode, result.stdout) == (1, "destructed\n")
+    found = stacks(binary, *dumps(), root=root)
+    assert sum(found.count(name) for name in LOST) == found.total
+    print(way, {name: found.count(name) for name in LOST})
+    if way in ("static", "linked", "lld"):
+        assert found.total == sum(LOST.values())
+    assert 80000 <= found.count("lose_plain") <= 100000
+
+
+@pytest.mark.on_kernel
+@pytest.mark.parametrize("way", WAYS)
+def test_what_can_be_reached_is_no_leak(board, way):
+    if board.is_kernel and way in ("musl", "musl static", "aarch64"):
+        board = Emulator()
+    result, _, _ = check_in(way, board, "leaks.c", "clean")
+    assert (result.returncode, result.stdout) == (5, "destructed\n"), result.stderr
+    assert "No leaks found" in result.stderr and not dumps()
+
+
+@pytest.mark.on_kernel
+@pytest.mark.parametrize(
+    "way", ["preloaded", "static", "jemalloc", pytest.param("tcmalloc", marks=heavy)]
+)
+def test_cxx_with_threads_and_iostreams_is_clean(board, way):
+    result, _, _ = check_in(way, board, "leaks_streams.cc")
+    assert (result.returncode, result.stdout) == (0, "5\n") and "No leaks found" in result.stderr
+
+
+def test_a_lost_vector_of_strings(board):
+    result, binary, _ = check_in("preloaded", board, "leaks_streams.cc", "leak")
+    assert (result.returncode, result.stdout) == (1, "5\n")
+    assert bytes_by_kind(*dumps()) == (12, 3 * 24 + 3 * 100)
+    assert stacks(binary, *dumps()).share("main", "lose_vector") == 1
+
+
+@pytest.mark.parametrize("level", ["minimal", "strict", "draconian", "as-is", "local"])
+def test_the_other_levels_and_debian_lua(board, level):
+    result = check(
+        board, ROOT / "usr/bin/lua5.4", "-e", "os.exit(3, false)", env={"HEAPCHECK": level}
+    )
+    reachable = re.search(r"No leaks found.* (\d+) objects are still reachable", result.stderr)
+    assert result.returncode == 3 and int(reachable[1]) > 200
+
+
+def test_with_a_profile_too_and_sampling_gives_way(board):
+    env = {"HEAPPROFILE": "h", "HEAP_PROFILE_SAMPLE_INTERVAL": "512K"}
+    result = check(board, build.program("leaks.c"), "leaky", env=env)
+    assert "HEAP_PROFILE_SAMPLE_INTERVAL is ignored" in result.stderr
+    assert stacks(build.program("leaks.c")).count("lose_plain") == 100000
+    assert Text(*dumps("*end.heap")).total.live_bytes == sum(LOST.values())
+
+
+def test_a_forked_child_keeps_its_status(board):
+    result = check(board, build.program("leaks.c"), "in_child")
+    assert result.returncode == 0 and result.stderr.count("leaks") == 1
+
+
+def test_with_dropped_blocks_it_gives_no_verdict(board):
+    result = check(board, build.program("leaks.c"), "many", env={"HEAP_PROFILE_MAX_MEMORY": "256K"})
+    assert result.returncode == 0 and "leaks were not checked" in result.stderr
+    assert "40000 objects are still" in check(board, build.program("leaks.c"), "many").stderr
+
+
+def test_a_folder_that_is_missing(board):
+    result = check(
+        board, build.program("leaks.c"), "leaky", env={"HEAP_CHECK_DUMP_DIRECTORY": "no"}
+    )
+    assert result.returncode == 1 and "Set HEAP_CHECK_DUMP_DIRECTORY" in result.stderr
