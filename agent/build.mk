@@ -23,7 +23,7 @@ launcher_objects := $(call objects_of,launcher)
 agent: $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
 	lib/pkgconfig/libprofiler.pc board/libprofiler.so board/libprofiler.so.0 \
 	include/gperftools/heap-profiler.h lib/libheapprofiler.a lib/pkgconfig/libheapprofiler.pc \
-	board/libheapprofiler.so board/crossprof-agent)
+	lib/libheapprofiler_new.a board/libheapprofiler.so board/crossprof-agent)
 
 $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
@@ -69,8 +69,10 @@ $(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	@mkdir -p $(@D) && rm -f $@
 	$(call quiet,AR)$(call board_tool,ar) rcs $@ $<
 
-$(BOARD)/lib/libheapprofiler.a: agent/libheapprofiler.ld.in $(BOARD)/lib/libcrossprof-heap.a
-	$(call quiet,GEN)$(board_compile) -E -P -x assembler-with-cpp $< -o $@
+$(BOARD)/lib/libheapprofiler.a $(BOARD)/lib/libheapprofiler_new.a: agent/libheapprofiler.ld.in \
+		$(BOARD)/lib/libcrossprof-heap.a
+	$(call quiet,GEN)$(board_compile) $(if $(filter %_new.a,$@),-DOPERATORS) \
+		-E -P -x assembler-with-cpp $< -o $@
 
 $(BOARD)/lib/libprofiler.a: agent/libprofiler.ld $(BOARD)/lib/libcrossprof-cpu.a
 	$(call quiet,CP)cp $< $@

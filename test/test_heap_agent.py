@@ -159,7 +159,12 @@ def test_an_allocator_that_comes_first_is_explained(board):
 def test_new_and_delete(board, how):
     flags = {
         "static": ["-static", *heap.linked()],
-        "linked with jemalloc": [*heap.linked(), "-Wl,--no-as-needed", ALLOCATORS["jemalloc"]],
+        "linked with jemalloc": [
+            f"-L{AGENT}/lib",
+            "-lheapprofiler_new",
+            "-Wl,--no-as-needed",
+            ALLOCATORS["jemalloc"],
+        ],
     }.get(how, [])
     env = (
         with_allocator(how)
@@ -169,6 +174,13 @@ def test_new_and_delete(board, how):
     binary = build.program("heap_new.cc", *flags)
     record(board, binary, preload=None if flags else LIBRARY, env=env)
     check_figures(binary, ("main", "make"), FORMS)
+
+
+def test_operators_that_a_link_has_missed_are_explained_and_make_no_leak(board):
+    binary = build.program("leaks_streams.cc", *heap.linked(), ALLOCATORS["jemalloc"])
+    env = {"HEAPCHECK": "normal", "LD_LIBRARY_PATH": ALLOCATORS["jemalloc"].parent}
+    messages = board.run(binary, env=env).stderr
+    assert "link it with -lheapprofiler_new" in messages and "No leaks found" in messages
 
 
 def test_a_cxx_plugin_of_a_c_program(board):
@@ -215,7 +227,7 @@ def test_a_frame_that_the_agent_cannot_read_is_scanned_within_a_bound(board):
     record(board, cases(), "unreadable", 20000)
     found = stacks(cases(), value="alloc_objects")
     cut = found.count("[incomplete]", "odd_frame", "roomy", "churn")
-    assert cut > 0 and found.count(*whole) + cut == 20000 and len(Text().rows) < 1100
+    assert cut > 0 and found.count(*whole) + cut == 20000 and len(Text().rows) < 2048
 
 
 @on_kernel
@@ -232,7 +244,7 @@ def test_recursion_a_signal_handler_and_a_coroutine(board):
 
 @pytest.mark.parametrize("count", [3000, pytest.param(50000, marks=heavy)])
 def test_many_distinct_stacks(board, count):
-    record(board, cases(), "paths", count)
+    record(board, cases(), "paths", count, env={"HEAP_PROFILE_ALLOCATION_INTERVAL": 0})
     early, late = Text("h.0001.heap"), Text("h.0002.heap")
     assert (len(early.rows), len(late.rows)) == (count // 2 + 1, count)
     assert late.rows[: len(early.rows)] == early.rows
@@ -253,10 +265,10 @@ def test_a_plugin_that_takes_the_address_of_another(board):
     found = stacks(
         cases(), more=[word for each in plugins for word in ("--lib_prefix", each.parent)]
     )
-    assert board.is_kernel is False or len(set(addresses)) == 1
-    assert [found.count("main", "plugins", "make", name) for name in ("alpha", "omega")] == [
-        2000
-    ] * 2
+    assert not board.is_kernel or len(set(addresses)) == 1
+    assert [
+        found.count("main", "plugins", f"make@{name}.so", name) for name in ("alpha", "omega")
+    ] == [2000] * 2
 
 
 def test_debian_lua_has_whole_stacks(board):

@@ -58,6 +58,9 @@ static void start_recording(void)
 	control.recording = true;
 	control.opened = false;
 	routes_divert(settings.sample_interval);
+	if (routes_miss_operators())
+		log_problem("the allocator has its own operator new, which is not recorded. If the "
+			    "program uses C++, link it with -lheapprofiler_new");
 }
 
 static void stop_recording(void)
@@ -196,6 +199,11 @@ void control_construct(void)
 		settings_hide(false);
 	if (control.bypassed && (environment_get("HEAPPROFILE") || environment_get("HEAPCHECK")))
 		explain_bypass();
+}
+
+bool control_is_constructed(void)
+{
+	return control.constructing;
 }
 
 bool control_is_recording(void)

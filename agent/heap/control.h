@@ -10,6 +10,7 @@ void control_load(void);
 
 /* For that constructor. */
 void control_construct(void);
+bool control_is_constructed(void);
 
 bool control_is_recording(void);
 

@@ -3,8 +3,7 @@
 #include "core/asm.inc"
 #include "heap/calls.h"
 
-	.hidden routes_table, next_functions, blocks_filter, this_thread, hooks_call
-	.hidden entry_hook, entry_count_down, entry_filter
+	.hidden routes_table, hooks_call, entry_hook
 
 #ifdef __arm__
 
@@ -42,6 +41,8 @@ function entry_hook
 end entry_hook
 
 #ifdef CALLS_HAVE_SHORTCUTS
+
+	.hidden next_functions, blocks_filter, this_thread, entry_count_down, entry_filter
 
 	.macro pass_on
 	ldr	ip, 9f
@@ -114,8 +115,8 @@ end entry_hook
 
 #endif
 
-/* In the archive, the operators have only our own name, and the linker script lends them theirs.
- * It would also replace a program's own malloc, so calloc is strong, to make that link fail. */
+/* In the archive, the operators have only our own name, and a linker script lends them theirs.
+ * One would also replace a program's own malloc, so calloc is strong, to make that link fail. */
 	.macro entry name, public
 function crossprof_heap_\name
 	dispatch

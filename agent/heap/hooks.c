@@ -5,7 +5,7 @@
 #include "heap/leaks.h"
 #include "heap/ledger.h"
 #include "heap/next.h"
-#include "heap/roots.h"
+#include "heap/reach.h"
 #include "heap/routes.h"
 #include "heap/sampling.h"
 #include "heap/settings.h"
@@ -84,9 +84,17 @@ static uintptr_t invoke(const struct request *request, uintptr_t *result)
 	return *result;
 }
 
+static bool allocator_is_starting(void)
+{
+	return !routes_lead_to_libc() && !control_is_constructed();
+}
+
 static size_t usable_size(uintptr_t address, size_t size)
 {
-	return next_usable_size ? next_usable_size((void *)address) : size;
+	/* Before its constructor has run, tcmalloc allocates to answer this. */
+	if (!next_usable_size || allocator_is_starting())
+		return size;
+	return next_usable_size((void *)address);
 }
 
 /* Clears what a block's earlier owners left past its first `kept` bytes, which could hide leaks.
@@ -94,7 +102,8 @@ static size_t usable_size(uintptr_t address, size_t size)
 static unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
 {
 	const size_t word = sizeof(uintptr_t);
-	size_t words = usable_size(address, size) / word, slack = words - size / word;
+	size_t words = usable_size(address, size) / word,
+	       slack = words > size / word ? words - size / word : 0;
 	size_t first = kept / word + (kept % word != 0);
 
 	for (size_t i = first; i < words && i - first < WIPE_BYTES / word; i++)
@@ -131,8 +140,11 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 	bool taken = address && sampling_takes(settings.sample_interval, request->size);
 	struct block block = { .address = address, .size = request->size };
 
-	if (taken && settings.check_leaks)
+	if (taken && settings.check_leaks) {
 		block.slack = prepare_for_check(address, request->size, kept) & BLOCK_MAX_SLACK;
+		/* tcmalloc loses a block of its own as it starts. */
+		block.mark = allocator_is_starting() ? MARK_REACHED : MARK_NONE;
+	}
 	if ((taken || moving) && control_enter()) {
 		if (settings.check_leaks)
 			roots_note_thread();

@@ -18,7 +18,7 @@ struct departure {
 	uint32_t edition;
 };
 
-/* `block` has its address, size and slack. */
+/* `block` has its address, size, slack and mark. */
 void ledger_add(const struct call *call, struct block block);
 
 /* Stores what it removes. False if the block was not recorded. */

@@ -148,13 +148,22 @@ bool next_has_profiler(void)
 	return has_loader() && look_up(RTLD_NEXT, "HeapProfilerStart");
 }
 
+static bool direct_operators;
+
+bool next_gets_operators_directly(void)
+{
+	return direct_operators;
+}
+
 void next_find_operators(void)
 {
 	for (unsigned id = CALL_NEW; id < CALLS && has_loader(); id++) {
 		next_functions[id] = look_up(RTLD_NEXT, name_of(id));
 		if (!next_functions[CALL_NEW])
-			break;
+			return;
 	}
+	direct_operators = has_loader() &&
+			   look_up(RTLD_DEFAULT, name_of(CALL_NEW)) == next_functions[CALL_NEW];
 }
 
 /* By name, since a static program that merely refers to dlopen gets a warning. */

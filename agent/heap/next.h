@@ -23,5 +23,8 @@ void next_find_functions(void);
 bool next_has_profiler(void);
 void next_find_operators(void);
 
+/* Whether the program's calls of operator new go straight to the next one. */
+bool next_gets_operators_directly(void);
+
 /* The operator that the code at `caller` has in its own scope, or null. */
 call_function *next_local_operator(enum call_id id, uintptr_t caller);

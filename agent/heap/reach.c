@@ -88,6 +88,9 @@ bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *
 	reach.blocks = blocks;
 	reach.count = count;
 	reach.mark = MARK_REACHED;
+	for (uint32_t i = 0; i < count; i++)
+		if (blocks[i].mark == MARK_REACHED)
+			((uint32_t *)reach.queue.at)[reach.waiting++] = i;
 	roots.threads = pause_threads(exiting, &roots.thread_count);
 
 	bool done = roots_visit(&roots);

@@ -10,6 +10,6 @@ enum mark {
 	MARK_REACHED,
 };
 
-/* Gives each of the blocks, which are in rising order, one of the last three marks. False if memory
- * is short or /proc fails. */
+/* Gives each of the blocks, which are in rising order, one of the last three marks. Those that are
+ * already marked as reached count as roots. False if memory is short or /proc fails. */
 bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting);

@@ -6,6 +6,7 @@
 #include "core/service.h"
 #include "core/text.h"
 #include "heap/area.h"
+#include "heap/routes.h"
 #include "heap/thread.h"
 
 #define WORD sizeof(uintptr_t)
@@ -105,7 +106,7 @@ static struct range hole_of(const struct visit *visit, const struct block *block
 			      block->address + (block->size / WORD + block->slack) * WORD };
 
 #ifdef __GLIBC__
-	if (anonymous && !holds(visit->heap, block->address))
+	if (anonymous && !routes_miss_operators() && !holds(visit->heap, block->address))
 		return (struct range){ page_of(hole.start), page_of(hole.end + SYS_PAGE - 1) };
 #endif
 	(void)visit, (void)anonymous;
@@ -216,7 +217,8 @@ bool roots_visit(const struct roots *roots)
 			       .heap = { known.first_break, (uintptr_t)sys(brk, 0) } };
 	char buffer[512];
 
-	if (visit.heap.end < visit.heap.start)
+	/* Blocks that were not recorded may point to those that were. */
+	if (visit.heap.end < visit.heap.start || routes_miss_operators())
 		visit.heap.end = visit.heap.start;
 	if (peek_open(&visit.peek))
 		return false;

@@ -66,6 +66,11 @@ bool routes_is_own(enum call_id id)
 	return routes.own >> id & 1;
 }
 
+bool routes_miss_operators(void)
+{
+	return routes_is_own(CALL_NEW) && next_gets_operators_directly();
+}
+
 bool routes_lead_to_libc(void)
 {
 	return routes.libc;

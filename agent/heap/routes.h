@@ -14,5 +14,8 @@ void routes_divert(bool sampling);
 /* Whether the allocator has this operator itself, so that it does not come through malloc. */
 bool routes_is_own(enum call_id id);
 
+/* Whether it has, and the program's calls of them do not come to the agent. */
+bool routes_miss_operators(void);
+
 /* Whether the allocator is libc's. */
 bool routes_lead_to_libc(void);

@@ -102,5 +102,6 @@ void worker_after_fork(void)
 {
 	log_after_fork();
 	service_after_fork_in_child();
-	worker.placed = worker.in_job = false;
+	worker.placed = false;
+	worker.in_job = false;
 }

@@ -13,7 +13,7 @@ struct Plain {
 };
 
 static void *volatile kept;
-static volatile size_t too_much = SIZE_MAX / 2 - 4096;
+static volatile size_t too_much = SIZE_MAX - (1 << 20);
 static int handled;
 
 // Each makes two blocks and deletes one.

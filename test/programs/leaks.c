@@ -65,7 +65,7 @@ NOINLINE static void lose_elements(void)
 
 NOINLINE static void lose_large(void)
 {
-	last = malloc(1 << 20);
+	last = malloc(140000);
 	last = NULL;
 }
 

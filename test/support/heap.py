@@ -26,7 +26,7 @@ def linked(agent=AGENT):
 
 
 def cases(*flags, **options):
-    return build.program("heap.c", *flags, **options)
+    return build.program("heap.c", "-fno-builtin", *flags, **options)
 
 
 def record(board, *command, preload=LIBRARY, env=None, **options):
