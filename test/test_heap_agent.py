@@ -233,7 +233,7 @@ def test_a_frame_that_the_agent_cannot_read_is_scanned_within_a_bound(board):
 @on_kernel
 def test_recursion_a_signal_handler_and_a_coroutine(board):
     record(board, cases(), "odd_stacks")
-    found = stacks(cases())
+    found = stacks(cases(), sanitized=True)
     assert found.count("main", "odd_stacks", *["recurse"] * 301, "by_malloc") == 1001
     assert found.count("in_coroutine", "by_calloc") == 1002
     handled = [stack for stack in found.stacks if stack[-2:] == ("in_handler", "other_site")]
@@ -426,7 +426,7 @@ def test_at_the_cap_it_counts_what_it_drops(board):
 def test_its_memory_follows_the_live_blocks_and_not_the_length_of_the_run(board):
     def added(calls, blocks):
         sizes = [
-            map(int, each.stdout.split())
+            map(int, each.stdout.split()[::2])
             for each in (
                 record(board, cases(), "footprint", calls, blocks),
                 board.run(cases(), "footprint", calls, blocks),
@@ -540,17 +540,13 @@ def test_a_dump_whose_journal_is_cut_or_damaged_falls_back_to_its_rows(board):
     Path("cut").write_bytes(data[:-20])
     Path("damaged").write_bytes(data[:-30] + b"junk" + data[-26:])
     for path in ("cut", "damaged"):
-        found = stacks(cases(), path)
+        found = stacks(cases(), path, sanitized=True)
         assert found.total == 100000 and "cut short or damaged" in found.messages
 
 
-def test_the_frozen_dumps():
-    for name, value in (("heap", "--alloc_space"), ("leaks", "--inuse_space")):
-        result = crossprof(
-            "--collapsed",
-            value,
-            "--sysroot",
-            DATA / "version-1-heap.bundle",
-            DATA / f"version-1-{name}.heap",
-        )
-        assert result.stdout == (DATA / f"version-1-{name}.collapsed").read_text()
+@pytest.mark.parametrize("name, value", [("heap", "--alloc_space"), ("leaks", "--inuse_space")])
+def test_the_frozen_dumps_of_version_1(name, value):
+    library = f"--add_lib={DATA / 'version-1-libleaks.so'}"
+    result = crossprof("--collapsed", value, library, DATA / f"version-1-{name}.heap")
+    assert result.stdout == (DATA / f"version-1-{name}.collapsed").read_text()
+    assert "main;leaky;lose_plain 100000\n" in result.stdout

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build
+from support import build, heap
 from support.paths import AGENT, PRELOAD, run
 from support.report import Stacks
 
@@ -16,9 +16,9 @@ def life():
     return build.program("life.c")
 
 
-def test_it_is_one_static_file_with_the_library_inside():
+def test_it_is_one_static_file_with_the_libraries_inside():
     assert "INTERP" not in run("readelf", "-l", LAUNCHER).stdout
-    assert PRELOAD.read_bytes() in LAUNCHER.read_bytes()
+    assert all(each.read_bytes() in LAUNCHER.read_bytes() for each in (PRELOAD, heap.LIBRARY))
 
 
 @pytest.mark.on_kernel
@@ -102,3 +102,29 @@ def test_a_read_only_root_and_a_noexec_tmp(board):
         ls tmp; cp tmp/cpu.prof {Path.cwd()}"""
     assert board.run("sh", "-c", script).stdout.split()[1:] == ["cpu.prof"]
     assert Stacks(life(), "cpu.prof").count("other_work") > 20
+
+
+@pytest.mark.on_kernel
+def test_a_static_program_needs_the_profiler_that_is_asked_for(board):
+    binary = build.program("shares.c", "-static", *build.linked())
+    result = board.run(LAUNCHER, "--leaks", binary, check=False)
+    assert result.returncode == 125 and "Link it with -lheapprofiler" in result.stderr
+
+
+@kernel_only
+def test_the_heap_flags(board):
+    board.run(
+        LAUNCHER, "--heap-sample=4K", "--heap-every", 0.1, heap.cases(), "idle", 0, "heap.0002.heap"
+    )
+    assert heap.Text("heap.0001.heap").kind == "heap_v2/4096" and not list(Path().glob("*.prof"))
+    board.run(LAUNCHER, "--heap", "h", "-o", "cpu.prof", "--", heap.cases(), "both")
+    assert heap.stacks(heap.cases()).count("daemonize", "by_malloc") == 1001
+    assert Stacks(heap.cases(), "cpu.prof").count("compute") > 20
+
+
+@kernel_only
+def test_the_leak_flag(board):
+    env = {"HEAP_CHECK_DUMP_DIRECTORY": "."}
+    result = board.run(LAUNCHER, "--leaks", build.program("leaks.c"), "leaky", env=env, check=False)
+    assert result.returncode == 1 and "crossprof --leaks leaks" in result.stderr
+    assert len(heap.dumps()) == 1

@@ -10,7 +10,8 @@ from support.heap import ALLOCATORS, GPERFTOOLS, LIBRARY, Text, dumps, stacks
 from support.paths import ROOT
 
 heavy = pytest.mark.heavy
-WAYS = ["preloaded", "static", "musl", "tcmalloc", "jemalloc"]
+ON_KERNEL = [pytest.param(way, marks=pytest.mark.on_kernel) for way in ("preloaded", "static")]
+WAYS = [*ON_KERNEL, "musl", "tcmalloc", "jemalloc"]
 WAYS += [pytest.param(way, marks=heavy) for way in ("linked", "lld", "musl static", "aarch64")]
 
 # The bytes that each function of leaks.c loses.
@@ -78,7 +79,7 @@ def test_every_leak_is_found_and_named(board):
     assert re.search(rf"crossprof --leaks leaks /\S+/{path}\n", result.stderr)
     assert Text(path).total == (1027, total) * 2 and heap.facts(path).is_leak_check
     assert bytes_by_kind(path) == (total - indirect, indirect)
-    found = stacks(binary, path)
+    found = stacks(binary, path, sanitized=True)
     assert {name: found.count(name) for name in LOST} == LOST and found.whole == 1
 
 
@@ -92,20 +93,14 @@ def test_leaks_are_found_in_every_way(board, way):
     assert (70000 if way in ALLOCATORS else 98000) <= found.count("lose_plain") <= 100000
 
 
-@pytest.mark.on_kernel
 @pytest.mark.parametrize("way", WAYS)
 def test_what_can_be_reached_is_no_leak(board, way):
-    if board.is_kernel and way in ("musl", "musl static", "aarch64"):
-        board = Emulator()
     result, _, _ = check_in(way, board, "leaks.c", "clean")
     assert (result.returncode, result.stdout) == (5, "destructed\n"), result.stderr
     assert "No leaks found" in result.stderr and not dumps()
 
 
-@pytest.mark.on_kernel
-@pytest.mark.parametrize(
-    "way", ["preloaded", "static", "jemalloc", pytest.param("tcmalloc", marks=heavy)]
-)
+@pytest.mark.parametrize("way", [*ON_KERNEL, "jemalloc", pytest.param("tcmalloc", marks=heavy)])
 def test_cxx_with_threads_and_iostreams_is_clean(board, way):
     result, _, _ = check_in(way, board, "leaks_streams.cc")
     assert (result.returncode, result.stdout) == (0, "5\n") and "No leaks found" in result.stderr

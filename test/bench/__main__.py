@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from . import agent, search, stacks
+from . import agent, heap, search, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -14,6 +14,9 @@ PARTS = {
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
     "stress": agent.stress,
+    "heap-stacks": heap.stacks,
+    "heap-cost": heap.cost,
+    "heap-memory": heap.memory,
     "search": search.large_root,
 }
 

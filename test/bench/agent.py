@@ -5,7 +5,7 @@ from pathlib import Path
 
 from support import build, formats
 from support.board import Emulator, VirtualBoard
-from support.paths import CACHE, PRELOAD, run
+from support.paths import CACHE, PRELOAD, ROOT, run
 from support.report import tool
 
 from .common import OURS, THEIRS, row
@@ -19,29 +19,33 @@ def bytes_beyond_libc(library):
         path = needed.pop()
         sizes[path.name] = path.stat().st_size
         for name in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", path).stdout):
-            if name not in sizes and not re.match(r"lib[cm]\.so|ld-linux", name):
+            if name not in sizes and not re.match(r"lib(c|m|dl|pthread)\.so|ld-linux", name):
                 needed.append(next((CACHE / "gperftools").rglob(name)))
     return sum(sizes.values())
 
 
+def instructions(*command, env):
+    """How many all threads ran, and what they printed on standard error."""
+    plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
+    text = Emulator(qemu=("qemu-arm", "-plugin", plugin)).run(*command, env=env, timeout=300).stderr
+    return int(re.search(r"instructions (\d+)", text)[1]), text
+
+
 def instructions_per_sample(agent, *flags):
     """The same work with the library loaded, on and off, so the start and the stop count too."""
-    plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
-    board = Emulator(qemu=("qemu-arm", "-plugin", plugin))
     command = (build.program("costs.c", *flags), "deep", 2000000000)
-    off, on = (board.run(*command, env={**agent, **more}, timeout=300).stderr for more in ({}, ON))
-    counts = [int(re.search(r"instructions (\d+)", text)[1]) for text in (off, on)]
+    (off, _), (on, messages) = (instructions(*command, env={**agent, **more}) for more in ({}, ON))
     if agent is OURS:
         taken = sum(
             each.type == formats.SAMPLE for each in formats.records(formats.journal_of("cpu.prof"))
         )
     else:
-        taken = int(re.search(r"bytes = (\d+)", on)[1])
+        taken = int(re.search(r"bytes = (\d+)", messages)[1])
     depths = run(
-        tool("crossprof"), "--collapsed", "--noinlines", "--sysroot", board.root, "cpu.prof"
+        tool("crossprof"), "--collapsed", "--noinlines", "--sysroot", ROOT, "cpu.prof"
     ).stdout
     assert max(line.count(";") for line in depths.splitlines()) >= 30, depths
-    return (counts[1] - counts[0]) // taken
+    return (on - off) // taken
 
 
 def beside(label, ours, theirs):

@@ -543,23 +543,31 @@ static void census(char **arguments)
 	puts(getenv("HEAPPROFILE") ? getenv("HEAPPROFILE") : "unset");
 }
 
-/* The size of all writable mappings. */
-static void print_mapped(void)
+static char *read_text(const char *path)
 {
-	static char text[65536];
-	int fd = open("/proc/self/maps", O_RDONLY);
-	size_t size = 0, total = 0;
+	static char text[32768];
+	int fd = open(path, O_RDONLY);
+	size_t size = 0;
 
 	for (ssize_t got; (got = read(fd, text + size, sizeof(text) - 1 - size)) > 0;)
 		size += (size_t)got;
 	close(fd);
 	text[size] = '\0';
-	for (char *at = text; *at; at = strchr(at, '\n') + 1) {
+	return text;
+}
+
+/* The bytes of all writable mappings, and the resident KiB, which under qemu-arm are qemu's. */
+static void print_mapped(void)
+{
+	size_t total = 0;
+
+	for (char *at = read_text("/proc/self/maps"); *at; at = strchr(at, '\n') + 1) {
 		size_t start = strtoul(at, &at, 16), end = strtoul(at + 1, &at, 16);
 
 		total += at[2] == 'w' ? end - start : 0;
 	}
-	dprintf(STDOUT_FILENO, "%zu\n", total);
+	dprintf(STDOUT_FILENO, "%zu %ld\n", total,
+		number(strstr(read_text("/proc/self/smaps_rollup"), "Rss:") + 4));
 }
 
 static void footprint(char **arguments)

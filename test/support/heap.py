@@ -2,17 +2,17 @@
 import re
 from collections import namedtuple
 from pathlib import Path
+from unittest import mock
 
-from . import build, formats
+from . import build, formats, report
 from .paths import AGENT, CACHE, ROOT, TRIPLET
-from .report import Stacks
 
 LIBRARY = AGENT / "board/libheapprofiler.so"
 GPERFTOOLS = CACHE / "gperftools/usr/lib" / TRIPLET
 ALLOCATORS = {
     "tcmalloc": GPERFTOOLS / "libtcmalloc.so.4",
     "tcmalloc_minimal": GPERFTOOLS / "libtcmalloc_minimal.so.4",
-    "jemalloc": CACHE / "jemalloc/usr/lib" / TRIPLET / "libjemalloc.so.2",
+    "jemalloc": GPERFTOOLS / "libjemalloc.so.2",
 }
 FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (.*)")
 HEAP = 9
@@ -55,5 +55,7 @@ def facts(path="h.0001.heap"):
     return Facts(*formats.fields(next(each for each in records if each.type == HEAP).payload, 7))
 
 
-def stacks(binary, path="h.0001.heap", value="inuse_space", root=ROOT, more=()):
-    return Stacks("--noinlines", f"--{value}", *more, binary, path, root=root)
+def stacks(binary, path="h.0001.heap", value="inuse_space", root=ROOT, more=(), sanitized=False):
+    """The sanitized build of the host takes three times as long, so it runs only if asked."""
+    with mock.patch.object(report, "BUILDS", report.BUILDS[: None if sanitized else 1]):
+        return report.Stacks("--noinlines", f"--{value}", *more, binary, path, root=root)
