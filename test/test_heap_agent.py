@@ -388,7 +388,12 @@ def test_the_text_of_get_heap_profile_is_a_dump(board):
 def test_while_off_it_has_no_thread_and_no_handler(board):
     plain = board.run(cases(), "census").stdout
     assert board.run(cases(), "census", env={"LD_PRELOAD": LIBRARY}).stdout == plain
-    assert record(board, cases(), "census", env=with_allocator("tcmalloc")).stdout.endswith("\nh\n")
+
+
+@pytest.mark.parametrize("env", [{}, with_allocator("tcmalloc")])
+def test_programs_that_it_starts_are_told_to_add_their_pid(board, env):
+    lines = record(board, cases(), "census", env=env).stdout.splitlines()
+    assert lines[2:] == ["HEAPPROFILE=h", "HEAPPROFILE_USE_PID=1"]
 
 
 @pytest.mark.parametrize(
@@ -451,8 +456,9 @@ def test_a_dump_at_every_allocation_of_four_threads(board):
     assert counts[:-1] == list(range(1, len(counts))) and len(counts) > 80
 
 
-@on_kernel
-@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=heavy)])
+@pytest.mark.parametrize(
+    "count", [pytest.param(60, marks=on_kernel), pytest.param(1000, marks=heavy)]
+)
 def test_forks_against_allocating_threads(board, count):
     result = record(board, cases(), "forks", count, timeout=280)
     children = dumps("h_*.0001.heap")

@@ -7,7 +7,8 @@ from support import build, formats, heap
 from support.board import Emulator
 from support.build import AARCH64
 from support.heap import ALLOCATORS, GPERFTOOLS, LIBRARY, Text, dumps, stacks
-from support.paths import ROOT
+from support.paths import ROOT, run
+from support.report import tool
 
 heavy = pytest.mark.heavy
 ON_KERNEL = [pytest.param(way, marks=pytest.mark.on_kernel) for way in ("preloaded", "static")]
@@ -104,6 +105,13 @@ def test_what_can_be_reached_is_no_leak(board, way):
 def test_cxx_with_threads_and_iostreams_is_clean(board, way):
     result, _, _ = check_in(way, board, "leaks_streams.cc")
     assert (result.returncode, result.stdout) == (0, "5\n") and "No leaks found" in result.stderr
+
+
+def test_the_host_command_that_it_prints(board):
+    result, binary, _ = check_in("preloaded", board, "leaks_streams.cc", "leak")
+    words = re.search(r"host: crossprof (.*)", result.stderr)[1].split()
+    report = run(tool("crossprof"), *words, "--sysroot", ROOT, cwd=binary.parent, check=False)
+    assert "lose_vector" in report.stdout and "ndirect" in report.stdout
 
 
 def test_a_lost_vector_of_strings(board):

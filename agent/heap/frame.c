@@ -33,6 +33,7 @@ static bool from_tables(const struct loaded_elf *elf, uintptr_t address, struct 
 		frame->base = rule.base == 11;
 	else
 		return false;
+	frame->grows = rule.base != MACHINE_SP;
 	frame->above_fp = rule.caller_sp;
 	frame->lr = slot(&rule, MACHINE_LR);
 	frame->fp[0] = slot(&rule, 7);
@@ -56,7 +57,7 @@ struct frame frame_at(const struct module *module, uintptr_t pc)
 		return frame;
 	frame.call_size = pc & 1 && call == CALL_INDIRECT ? 2 : 4;
 	if (!from_tables(&module->elf, address - 1, &frame))
-		prologue_find(module->start, address - frame.call_size, pc & 1, &frame);
+		prologue_find(module, address - frame.call_size, pc & 1, &frame);
 	return frame;
 }
 
@@ -70,7 +71,9 @@ struct frame frame_at(const struct module *module, uintptr_t pc)
 
 	if (call >> 26 != 0x25 && (call & 0xfefff000) != 0xd63f0000)
 		return (struct frame){ .base = FRAME_NO_BASE };
-	return (struct frame){ .above_fp = 16, .lr = 8, .fp = { 16 }, .base = 0, .call_size = 4 };
+	return (struct frame){
+		.above_fp = 16, .lr = 8, .fp = { 16 }, .base = 0, .grows = true, .call_size = 4
+	};
 }
 
 #endif

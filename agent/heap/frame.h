@@ -15,6 +15,7 @@ struct frame {
 	uint16_t lr;       /* 0 if nothing is known of the frame. */
 	uint16_t fp[2];    /* Where r7 and r11 are saved. */
 	uint8_t base;      /* Which of the two is the frame pointer, or FRAME_NO_BASE. */
+	bool grows;        /* Its function can move sp, so the frame pointer has the last word. */
 	uint8_t call_size; /* Of the call before the address. 0 if it follows none. */
 };
 

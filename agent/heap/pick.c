@@ -98,7 +98,7 @@ static bool hop_once(struct hop *hop)
 	if (!frame.lr)
 		return false;
 
-	uint32_t caller = by_base > top ? caller_at(hop, &frame, by_base) : 0;
+	uint32_t caller = frame.grows && by_base > top ? caller_at(hop, &frame, by_base) : 0;
 
 	if (caller) {
 #ifdef __arm__

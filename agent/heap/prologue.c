@@ -194,13 +194,42 @@ static bool follow(uintptr_t address, uintptr_t call, bool thumb, struct frame *
 	return frame.lr;
 }
 
-void prologue_find(uintptr_t floor, uintptr_t call, bool thumb, struct frame *frame)
+/* Whether sp is set from a register: mov sp, or a subtraction from or of one. */
+static bool moves_sp(uintptr_t address, bool thumb)
+{
+	const uint16_t *half = (const uint16_t *)address;
+
+	if (thumb)
+		return (*half & 0xff87) == 0x4685 ||
+		       (*half == 0xebad && (half[1] & 0xf00) == 0xd00);
+
+	uint32_t code = *(const uint32_t *)address;
+
+	return code >> 12 == 0xe24bd || code >> 12 == 0xe04dd || code >> 12 == 0xe1a0d;
+}
+
+/* Otherwise, what looks like a frame pointer may be an ordinary pointer that moves on. */
+static bool can_grow(const struct module *module, uintptr_t at, uintptr_t call, bool thumb)
+{
+	for (uintptr_t start = at; at + 4 <= module->end && at - start < LONGEST_FUNCTION;) {
+		struct effect effect = effect_at(at, thumb);
+
+		if (moves_sp(at, thumb))
+			return true;
+		if (at > call && effect.growth && effect.stored & BIT(MACHINE_LR))
+			break;
+		at += effect.length;
+	}
+	return false;
+}
+
+void prologue_find(const struct module *module, uintptr_t call, bool thumb, struct frame *frame)
 {
 	const uintptr_t step = thumb ? 2 : 4;
+	const uintptr_t floor =
+		call - module->start > LONGEST_FUNCTION ? call - LONGEST_FUNCTION : module->start;
 	uintptr_t at = call;
 
-	if (call - floor > LONGEST_FUNCTION)
-		floor = call - LONGEST_FUNCTION;
 	while (!frame->lr && at >= floor + step) {
 		struct effect effect = effect_at(at -= step, thumb);
 
@@ -214,8 +243,9 @@ void prologue_find(uintptr_t floor, uintptr_t call, bool thumb, struct frame *fr
 		    !(effect.stored & ~ARGUMENT_REGISTERS) &&
 		    (!thumb || is_instruction(floor, at - back)) &&
 		    follow(at - back, call, thumb, frame))
-			return;
+			break;
 	}
+	frame->grows = frame->base != FRAME_NO_BASE && can_grow(module, at, call, thumb);
 }
 
 #endif

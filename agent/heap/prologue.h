@@ -3,6 +3,5 @@
 
 #include "heap/frame.h"
 
-/* Fills in the frame from the nearest prologue before `call`, if there is one. It reads no code
- * below `floor`. */
-void prologue_find(uintptr_t floor, uintptr_t call, bool thumb, struct frame *frame);
+/* Fills in the frame from the nearest prologue before `call`, if there is one. */
+void prologue_find(const struct module *module, uintptr_t call, bool thumb, struct frame *frame);

@@ -57,8 +57,8 @@ void settings_read(void)
 		.time_interval = environment_duration("HEAP_PROFILE_TIME_INTERVAL"),
 		.sample_interval =
 			environment_number("HEAP_PROFILE_SAMPLE_INTERVAL", 0, 256 << 20, 0),
-		.max_memory =
-			environment_number("HEAP_PROFILE_MAX_MEMORY", 256 << 10, 1 << 30, 64 << 20),
+		.max_memory = environment_number("HEAP_PROFILE_MAX_MEMORY", 256 << 10, 1 << 30,
+						 128 << 20),
 		.stack_words =
 			environment_number("HEAP_PROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
 		.signal = (int)environment_number("HEAPPROFILESIGNAL", 1, LAST_SIGNAL, 0),

@@ -49,7 +49,9 @@ def doubted_rows(*roots):
     found = [re.findall(r"\+0x(\w+)", line) for line in lines.splitlines()]
     rows = [line.split() for line in Text().addresses]
     assert len(found) == len(rows)
-    found, rows = ([[int(pc, 16) % 4096 for pc in pcs[1:]] for pcs in each] for each in (found, rows))
+    found, rows = (
+        [[int(pc, 16) % 4096 for pc in pcs[1:]] for pcs in each] for each in (found, rows)
+    )
     return sum(ours != true[: len(ours)] for ours, true in zip(rows, found))
 
 

@@ -540,7 +540,9 @@ static void census(char **arguments)
 		if (strncmp(line, "Threads:", 8) == 0 || strncmp(line, "SigCgt:", 7) == 0)
 			fputs(line, stdout);
 	fclose(status);
-	puts(getenv("HEAPPROFILE") ? getenv("HEAPPROFILE") : "unset");
+	for (char **entry = environ; *entry; entry++)
+		if (strstr(*entry, "EAPPROFILE"))
+			puts(*entry);
 }
 
 static char *read_text(const char *path)
