@@ -83,12 +83,13 @@ $(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o
 	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
 		-Wl,-soname,libprofiler.so.0,--build-id,-z,now,-z,nodelete,-z,defs
 
-# Before glibc 2.34, dlsym is in libdl, which a later -ldl no longer records.
-$(BOARD)/debug/libheapprofiler.so: $(BOARD)/obj/crossprof-heap-shared.o
+$(BOARD)/obj/libdl-stub.so: agent/libdl-stub.c $(BOARD)/obj/flags
+	$(call quiet,LD)$(board_link) -fno-lto -fPIC -shared -nostdlib -Wl,-soname,libdl.so.2 $< -o $@
+
+$(BOARD)/debug/libheapprofiler.so: $(BOARD)/obj/crossprof-heap-shared.o $(BOARD)/obj/libdl-stub.so
 	@mkdir -p $(@D)
-	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
-		$$($(call board_tool,nm) $< | grep -q dlsym@GLIBC && echo -Wl,--no-as-needed -l:libdl.so.2) \
-		-Wl,--as-needed,-soname,libheapprofiler.so,--build-id,-z,now,-z,nodelete,-z,defs
+	$(call quiet,LD)$(board_link) -shared -static-libgcc -Wl,--as-needed $^ -o $@ \
+		-Wl,-soname,libheapprofiler.so,--build-id,-z,now,-z,nodelete,-z,defs
 
 $(BOARD)/debug/crossprof-agent: $(launcher_objects)
 	$(call quiet,LD)$(board_link) -static -Wl,--gc-sections $^ -o $@

@@ -83,12 +83,15 @@ def test_other_links(board, flags, static):
     check_family(board, cases(flags, *static, *heap.linked(), cc=cc), None)
 
 
+@heavy
 def test_linked_and_preloaded_at_once(board):
     check_family(board, cases(*heap.linked()))
     assert dumps() == ["h.0001.heap"]
 
 
-@pytest.mark.parametrize("how", ["preloaded", "static", pytest.param("linked", marks=heavy)])
+@pytest.mark.parametrize(
+    "how", ["static", *(pytest.param(how, marks=heavy) for how in ("preloaded", "linked"))]
+)
 def test_musl(how):
     musl, agent = build.musl(), build.musl_agent()
     flags = {
@@ -100,7 +103,8 @@ def test_musl(how):
     check_family(Emulator(musl), cases(*flags[how], cc=(musl / "gcc",)), preload)
 
 
-@pytest.mark.parametrize("static", [False, pytest.param(True, marks=heavy)])
+@heavy
+@pytest.mark.parametrize("static", [False, True])
 def test_aarch64(static):
     agent = build.aarch64_agent()
     flags = ["-static", *heap.linked(agent)] if static else []
@@ -134,7 +138,7 @@ def test_glibc_2_17():
     assert stacks(binary, dumps("*end.heap")[0], root=root).count("leaky", "lose_plain") == 100000
 
 
-@pytest.mark.parametrize("allocator", ["tcmalloc", "jemalloc"])
+@pytest.mark.parametrize("allocator", ["tcmalloc", pytest.param("jemalloc", marks=heavy)])
 def test_other_allocators(board, allocator):
     """tcmalloc has a profiler too, which must not start, and aborts if its signal is taken."""
     check_family(board, cases(), env={**with_allocator(allocator), "HEAPPROFILESIGNAL": 12})
@@ -154,7 +158,12 @@ def test_an_allocator_that_comes_first_is_explained(board):
 
 
 @pytest.mark.parametrize(
-    "how", ["preloaded", "static", "tcmalloc_minimal", "jemalloc", "linked with jemalloc"]
+    "how",
+    ["preloaded", "jemalloc"]
+    + [
+        pytest.param(how, marks=heavy)
+        for how in ("static", "tcmalloc_minimal", "linked with jemalloc")
+    ],
 )
 def test_new_and_delete(board, how):
     flags = {
@@ -176,6 +185,7 @@ def test_new_and_delete(board, how):
     check_figures(binary, ("main", "make"), FORMS)
 
 
+@heavy
 def test_operators_that_a_link_has_missed_are_explained_and_make_no_leak(board):
     binary = build.program("leaks_streams.cc", *heap.linked(), ALLOCATORS["jemalloc"])
     env = {"HEAPCHECK": "normal", "LD_LIBRARY_PATH": ALLOCATORS["jemalloc"].parent}
@@ -197,7 +207,7 @@ def test_a_program_with_its_own_malloc_does_not_link_silently():
 
 @pytest.mark.parametrize(
     "cc, flags",
-    [(None, "-O2"), (None, "-O0"), (CLANG, "-O2 -mthumb")]
+    [(None, "-O2"), (None, "-O0"), pytest.param(CLANG, "-O2 -mthumb", marks=heavy)]
     + [
         pytest.param(cc, flags, marks=heavy)
         for cc in (None, CLANG)

@@ -12,8 +12,11 @@ from support.report import tool
 
 heavy = pytest.mark.heavy
 ON_KERNEL = [pytest.param(way, marks=pytest.mark.on_kernel) for way in ("preloaded", "static")]
-WAYS = [*ON_KERNEL, "musl", "tcmalloc", "jemalloc"]
-WAYS += [pytest.param(way, marks=heavy) for way in ("linked", "lld", "musl static", "aarch64")]
+WAYS = [*ON_KERNEL, "tcmalloc"]
+WAYS += [
+    pytest.param(way, marks=heavy)
+    for way in ("jemalloc", "linked", "lld", "musl", "musl static", "aarch64")
+]
 
 # The bytes that each function of leaks.c loses.
 LOST = {
@@ -101,7 +104,10 @@ def test_what_can_be_reached_is_no_leak(board, way):
     assert "No leaks found" in result.stderr and not dumps()
 
 
-@pytest.mark.parametrize("way", [*ON_KERNEL, "jemalloc", pytest.param("tcmalloc", marks=heavy)])
+@pytest.mark.parametrize(
+    "way",
+    [ON_KERNEL[0], *(pytest.param(way, marks=heavy) for way in ("static", "jemalloc", "tcmalloc"))],
+)
 def test_cxx_with_threads_and_iostreams_is_clean(board, way):
     result, _, _ = check_in(way, board, "leaks_streams.cc")
     assert (result.returncode, result.stdout) == (0, "5\n") and "No leaks found" in result.stderr

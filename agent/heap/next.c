@@ -16,11 +16,6 @@
 #ifndef HEAP_SHARED
 /* Before glibc 2.34 it takes -ldl, without which libc's allocator is the next. */
 #pragma weak dlsym
-#elif defined(__GLIBC__) && defined(__arm__)
-/* Its first version, which old boards have too. */
-__asm__(".symver dlsym, dlsym@GLIBC_2.4");
-#elif defined(__GLIBC__)
-__asm__(".symver dlsym, dlsym@GLIBC_2.17");
 #endif
 
 call_function *next_functions[CALLS];
