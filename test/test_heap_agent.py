@@ -498,7 +498,10 @@ def test_starts_and_stops_against_allocating_threads(board, count):
 
 def test_exit_from_a_handler_that_interrupts_the_agent(board):
     for _ in range(3):
-        assert record(board, cases(), "exit_in_handler", check=False, timeout=30).returncode == 7
+        env = {"HEAPCHECK": "normal"}
+        result = record(board, cases(), "exit_in_handler", env=env, check=False, timeout=30)
+        assert result.returncode == 7
+        assert re.search("No leaks found|leaks were not checked", result.stderr)
         assert Text().rows[0] == (1, 1001, 1, 1001)
 
 

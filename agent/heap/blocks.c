@@ -1,5 +1,7 @@
 #include "heap/blocks.h"
 
+#include <stdatomic.h>
+
 #include "core/service.h"
 #include "heap/area.h"
 
@@ -12,7 +14,20 @@ static struct {
 	struct area slots, spare;
 	size_t count, capacity;
 	unsigned bits;
+	volatile bool changing;
 } blocks;
+
+static void set_changing(bool changing)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	blocks.changing = changing;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+bool blocks_are_changing(void)
+{
+	return blocks.changing;
+}
 
 static size_t home_of(uintptr_t address)
 {
@@ -60,13 +75,18 @@ static void count_in_filter(uintptr_t address, int change)
 
 bool blocks_add(struct block block)
 {
-	if (blocks.count >= blocks.capacity / 4 * 3 &&
-	    !resize(blocks.capacity ? blocks.bits + 1 : LEAST_BITS))
-		return false;
-	*slot_of(block.address) = block;
-	count_in_filter(block.address, 1);
-	blocks.count++;
-	return true;
+	set_changing(true);
+
+	bool fits = blocks.count < blocks.capacity / 4 * 3 ||
+		    resize(blocks.capacity ? blocks.bits + 1 : LEAST_BITS);
+
+	if (fits) {
+		*slot_of(block.address) = block;
+		count_in_filter(block.address, 1);
+		blocks.count++;
+	}
+	set_changing(false);
+	return fits;
 }
 
 bool blocks_remove(uintptr_t address, struct block *block)
@@ -76,6 +96,7 @@ bool blocks_remove(uintptr_t address, struct block *block)
 	if (!slot || !slot->address)
 		return false;
 	*block = *slot;
+	set_changing(true);
 
 	size_t mask = blocks.capacity - 1, hole = (size_t)(slot - slots);
 
@@ -89,6 +110,7 @@ bool blocks_remove(uintptr_t address, struct block *block)
 	count_in_filter(address, -1);
 	if (--blocks.count < blocks.capacity / 16 && blocks.bits >= LEAST_BITS + 2)
 		resize(blocks.bits - 2);
+	set_changing(false);
 	return true;
 }
 

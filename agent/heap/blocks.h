@@ -33,6 +33,9 @@ bool blocks_add(struct block block);
 /* Stores what it removes. False if no block starts at `address`. */
 bool blocks_remove(uintptr_t address, struct block *block);
 
+/* For a signal handler that has interrupted the guard's holder. */
+bool blocks_are_changing(void);
+
 /* Marks every block as not counted. */
 void blocks_discount(void);
 

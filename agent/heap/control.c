@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/environment.h"
 #include "core/log.h"
@@ -20,8 +21,6 @@
 #include "heap/series.h"
 #include "heap/settings.h"
 #include "heap/worker.h"
-
-extern char **environ;
 
 static struct {
 	atomic_bool found_allocator, loaded;
@@ -307,8 +306,12 @@ bool control_exit(void)
 	control.profiling = false;
 	if (control.checking)
 		leaks_prepare();
-	if (control_enter()) {
-		found = control.checking && leaks_check();
+
+	enum guard guard = guard_take();
+
+	/* A holder that exit has interrupted never goes on, so its turn is ours. */
+	if (guard == GUARD_TAKEN || (guard == GUARD_INTERRUPTED && !blocks_are_changing())) {
+		found = control.checking && !control.ended && leaks_check();
 		control.ended = true;
 		stop_recording();
 		worker_run(NULL);

@@ -154,7 +154,7 @@ def memory():
         def resident(env, *arguments):
             return int(board.run(cases(), "footprint", *arguments, env=env).stdout.split()[1])
 
-        for calls, blocks in ((1000, 0), (300000, 0), (1000, 200000)):
+        for calls, blocks in ((500, 0), (50000, 0), (500, 100000)):
             beside(
                 f"{2 * calls} freed blocks, {blocks} live",
                 resident({**OURS, **ON}, calls, blocks) - resident({}, calls, blocks),

@@ -101,7 +101,7 @@ NOINLINE static void by_failures(void)
 	keep(block);
 	errno = EDOM;
 	free(NULL);
-	last = malloc(0);
+	last = malloc(0); /* NOLINT: on purpose. */
 	free(last);
 	CHECK(errno == EDOM);
 }
@@ -268,7 +268,7 @@ NOINLINE static void recurse(int depth)
 static void odd_stacks(char **arguments)
 {
 	recurse(300);
-	signal(SIGUSR1, in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = in_handler }, NULL);
 	raise(SIGUSR1);
 #ifdef __GLIBC__
 	static ucontext_t back, coroutine;

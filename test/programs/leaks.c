@@ -166,7 +166,8 @@ NOINLINE static void hold_oddly(void)
 	*mapped = malloc(60);
 	roomy[malloc_usable_size((void *)roomy) / sizeof(*roomy) - 1] = make_node(make_node(NULL));
 	global = (void *)roomy;
-	interior = (char *)malloc(70) + 69;
+	interior = malloc(70);
+	interior = (char *)interior + 69;
 	empty = malloc(0); /* NOLINT: on purpose. */
 	local = malloc(80);
 	pthread_key_create(&key, NULL);
