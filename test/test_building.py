@@ -55,7 +55,7 @@ def test_a_toolchain_laid_out_like_arms_and_incremental_builds():
     assert Path(f"out/{TRIPLET}/board/libprofiler.so").exists() and not Path("out/host").exists()
     assert " CC " not in make(*words, env=env).stdout
     rebuilt = re.findall(
-        r" CC .*/(\w+)\.[cS]\.o", make(*words, "-W", "agent/cpu/signals.h", env=env).stdout
+        r" CC .*/(\w+)\.[cS]\.o", make(*words, "-W", "agent/core/signals.h", env=env).stdout
     )
     assert "signals" in rebuilt and "wire" not in rebuilt
 
