@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, run
+from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, VERSIONS, run
 
 GCC = (f"{TRIPLET}-gcc",)
 GXX = (f"{TRIPLET}-g++",)
@@ -42,7 +42,8 @@ def program(source, *flags, cc=None, name=None):
     name = name or path.stem
     flags = [str(flag) for flag in flags]
     inputs = [path, *PROGRAMS.glob("*.h"), AGENT / "include/gperftools/profiler.h"]
-    inputs += [Path(flag[2:]) / "libcrossprof-cpu.a" for flag in flags if flag.startswith("-L")]
+    for folder in (Path(flag[2:]) for flag in flags if flag.startswith("-L")):
+        inputs += sorted(folder.glob("lib*prof*.a"))
     stamps = [file.stat().st_mtime_ns for file in inputs if file.exists()]
 
     def make(folder):
@@ -119,6 +120,15 @@ def musl():
 
 def musl_agent():
     return other_agent("musl", f"CC={musl()}/gcc")
+
+
+def old_glibc():
+    """The root of glibc 2.17 for aarch64, and the flags that build against it."""
+    root = next((VERSIONS / "glibc").glob("*/sysroot"))
+    assert list(root.rglob("libpthread-2.17.so"))
+    flags = [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
+    flags += ["-no-pie", "-nostdinc", f"-I{root}/usr/include"]
+    return root, [*flags, "-I" + run(*AARCH64, "-print-file-name=include").stdout.strip()]
 
 
 def go_pprof():
