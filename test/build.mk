@@ -65,7 +65,7 @@ fuzz:
 
 bench:
 	@toolchain/setup bench
-	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug
+	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug large-debug
 	@$(parallel_make) test-tools
 	cd test && $(test_environment) $(PYTHON) -m bench $(TESTS)
 

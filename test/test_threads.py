@@ -94,6 +94,13 @@ def test_wall_clock_sees_the_thread_that_sleeps(board):
     assert stacks.whole > 0.95 and "wall-clock" in stacks.messages
 
 
+def test_samples_that_take_longer_than_the_period_do_not_stop_the_program(board):
+    binary = build.program("slow_samples.c", *build.linked())
+    env = {"CPUPROFILE_REALTIME": 1, "CPUPROFILE_FREQUENCY": 4000}
+    seconds = float(board.run(binary, env=env, timeout=60).stdout)
+    assert 0.8 < Stacks(binary, "cpu.prof").total / 4000 / seconds < 1.5
+
+
 def test_a_program_that_only_sleeps(board):
     _, stacks = record(board, "only_sleep", CPUPROFILE_FREQUENCY=1)
     # Its start-up has one chance in some hundreds of being sampled.

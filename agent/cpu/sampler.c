@@ -10,11 +10,14 @@
 
 /* The longest tick of any kernel, within which timers expire together. */
 #define TICK MS(10)
+/* By the wall clock, the program runs for at least this many times as long as a sample took. */
+#define REST_RATIO 3
 
 static struct {
 	atomic_bool enabled;
 	struct ProfilerOptions options;
 	uint32_t tick_weight;
+	uint32_t wall_period; /* 0 for CPU time, which signals at most once a tick. */
 	atomic_uint gathered, overflowed, filtered;
 } sampler;
 
@@ -46,6 +49,18 @@ static void fill(struct capture *capture, struct timed_thread *thread, uint32_t 
 	sampler.gathered += capture->snapshot.weight;
 }
 
+/* A wall-clock timer can fire faster than a slow board takes samples, which would stop the program
+ * for good. So after a slow one the timer is put off, and the next stands for all the time since.
+ */
+static void rest_if_slow(struct timed_thread *thread, uint32_t began, uint32_t unweighed)
+{
+	uint32_t pause = REST_RATIO * ((uint32_t)sys_now() - began);
+
+	thread->resting_since = pause > sampler.wall_period ? (began - unweighed) | 1 : 0;
+	if (thread->resting_since)
+		timers_postpone(thread, pause < TICK ? pause : (uint32_t)TICK);
+}
+
 void sampler_handle(int signal, siginfo_t *info, void *context)
 {
 	struct capture *capture;
@@ -57,8 +72,15 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 	struct timed_thread *thread = timers_thread(info->si_value.sival_int, (int)sys(gettid));
 	/* The kernel checks CPU timers once a tick, and counts the periods that it merged. */
 	uint32_t weight = 1 + (uint32_t)info->si_overrun;
+	uint32_t began = sampler.wall_period ? (uint32_t)sys_now() : 0, unweighed = 0;
 
 	if (!thread)
+		return;
+	if (sampler.wall_period && thread->resting_since) {
+		weight = (began - thread->resting_since) / sampler.wall_period;
+		unweighed = (began - thread->resting_since) % sampler.wall_period;
+	}
+	if (!weight)
 		return;
 	atomic_store_explicit(&thread->signalled, true, memory_order_relaxed);
 	log_flush();
@@ -85,6 +107,8 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		service_wake();
 	else
 		service_poll();
+	if (sampler.wall_period)
+		rest_if_slow(thread, began, unweighed);
 }
 
 void sampler_init(void)
@@ -93,8 +117,9 @@ void sampler_init(void)
 	(void)*(volatile int *)&errno;
 }
 
-void sampler_enable(const struct ProfilerOptions *options, uint32_t period)
+void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool wall_clock)
 {
+	sampler.wall_period = wall_clock ? period : 0;
 	sampler.options = *options;
 	sampler.tick_weight = (uint32_t)TICK / period + 1;
 	sampler.gathered = sampler.overflowed = sampler.filtered = 0;

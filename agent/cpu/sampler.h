@@ -12,7 +12,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context);
 /* Once, at load time. */
 void sampler_init(void);
 
-void sampler_enable(const struct ProfilerOptions *options, uint32_t period);
+void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool wall_clock);
 
 /* Returns once no handler is at work. */
 void sampler_disable(void);

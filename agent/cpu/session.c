@@ -108,7 +108,7 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 		recorder_close();
 		return false;
 	}
-	sampler_enable(&plan->options, settings->period);
+	sampler_enable(&plan->options, settings->period, settings->wall_clock);
 	timers_scan(session.signal);
 	session.own_time = service_cpu_time();
 	session.churning_until = sys_now() + CHURN_MEMORY;

@@ -78,6 +78,13 @@ void timers_close(void)
 	timers_suspend();
 }
 
+void timers_postpone(const struct timed_thread *thread, uint32_t pause)
+{
+	struct sys_time times[] = { sys_time_of(timers.period), sys_time_of(pause) };
+
+	sys(timer_settime, thread->timer, 0, times, NULL);
+}
+
 static void arm(struct timed_thread *thread)
 {
 	struct kernel_sigevent event = { .value.number =
@@ -93,11 +100,7 @@ static void arm(struct timed_thread *thread)
 	}
 	/* With a random first expiry, a thread shorter than a period has its fair chance. */
 	timers.random = timers.random * 1664525 + 1013904223;
-
-	uint32_t first = 1 + (uint32_t)((uint64_t)timers.random * timers.period >> 32);
-	struct sys_time times[] = { sys_time_of(timers.period), sys_time_of(first) };
-
-	sys(timer_settime, thread->timer, 0, times, NULL);
+	timers_postpone(thread, 1 + (uint32_t)((uint64_t)timers.random * timers.period >> 32));
 }
 
 static struct timed_thread *find(int tid)

@@ -1,7 +1,7 @@
 /* Finds the program's threads in /proc, and keeps a timer on each.
  *
  * A timer on a thread's own CPU clock signals that thread alone, counts what it missed, and ends
- * at exec. ITIMER_PROF does none of these. All but timers_thread is for the service thread. */
+ * at exec. ITIMER_PROF does none of these. All but the last two is for the service thread. */
 #pragma once
 
 #include "core/capture.h"
@@ -15,6 +15,7 @@ struct timed_thread {
 	/* The thread's own handler writes these. */
 	atomic_bool signalled;
 	struct stack_extent stack;
+	uint32_t resting_since; /* The low bits of a time, or 0. */
 };
 
 /* Returns 0 or a negative errno. */
@@ -34,3 +35,6 @@ void timers_audit(void (*lost)(enum loss_reason reason, int tid, uint32_t period
 
 /* The thread that a timer's signal value stands for, if that is `tid`. Signal-safe. */
 struct timed_thread *timers_thread(int value, int tid);
+
+/* Puts off the thread's next signal until `pause` from now. Signal-safe. */
+void timers_postpone(const struct timed_thread *thread, uint32_t pause);

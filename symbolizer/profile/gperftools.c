@@ -6,6 +6,7 @@
 
 #define HEADER_WORDS 3
 #define MAX_HEADER_WORDS 64
+#define WORTH_FORGETTING (4 << 20)
 #define DEFAULT_PERIOD 10000
 
 bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record)
@@ -22,14 +23,19 @@ bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_reco
 	return !in->bad && (record->count || record->pcs.count != 1 || *record->pcs.at);
 }
 
-static void find_end(struct gperftools_file *file)
+static void find_end(struct gperftools_file *file, const struct file_contents *mapped)
 {
 	struct cursor in = file->records;
 	struct gperftools_record record = { 0 };
-	size_t end = in.offset;
+	size_t end = in.offset, forgotten = 0;
 
-	while (gperftools_next(&in, file->word_size, &record))
+	while (gperftools_next(&in, file->word_size, &record)) {
 		end = in.offset;
+		if (end - forgotten < WORTH_FORGETTING)
+			continue;
+		file_forget(mapped, in.bytes.data + forgotten, in.bytes.data + end);
+		forgotten = end;
+	}
 	RELEASE(record.pcs);
 	file->ended = !in.bad;
 	if (file->ended)
@@ -37,7 +43,8 @@ static void find_end(struct gperftools_file *file)
 	file->records.bytes.size = end;
 }
 
-enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_file *file)
+enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
+				       struct gperftools_file *file)
 {
 	/* Read as 64 bits, no 32-bit header starts with 0; read as 32, no 64-bit one has a size. */
 	for (unsigned layout = 0; layout < 4; layout++) {
@@ -59,7 +66,7 @@ enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_
 								       ? period
 								       : DEFAULT_PERIOD,
 						  .records = in };
-		find_end(file);
+		find_end(file, mapped);
 		return GPERFTOOLS_OK;
 	}
 	return contents.size < 16 && !*contents.data ? GPERFTOOLS_CUT : GPERFTOOLS_FOREIGN;
@@ -157,7 +164,7 @@ void gperftools_read(const struct reading *reading, const char *path, struct gpe
 		struct bytes rest = { nul,
 				      nul ? (size_t)(file->text.data + file->text.size - nul) : 0 };
 
-		if (known || !nul || gperftools_open(rest, file) != GPERFTOOLS_OK)
+		if (known || !nul || gperftools_open(rest, reading->file, file) != GPERFTOOLS_OK)
 			return;
 		notice(reading->notices,
 		       "%s: it holds more than one profile, as a parent and its forked child both "

@@ -18,7 +18,9 @@ enum gperftools_status {
 	GPERFTOOLS_FOREIGN,
 };
 
-enum gperftools_status gperftools_open(struct bytes contents, struct gperftools_file *file);
+/* `mapped` is for file_forget(). */
+enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
+				       struct gperftools_file *file);
 
 /* Starts as zeros. The caller frees `pcs`. */
 struct gperftools_record {

@@ -183,12 +183,13 @@ static void take_rows(struct dump *dump, const struct recording *recording)
 static bool read_journal(const struct dump *dump)
 {
 	struct journal_summary summary = { 0 };
-	byte_buffer journal = { 0 };
+	const struct journal_source source = { .rest = dump->maps,
+					       .is_wrapped = true,
+					       .file = dump->reading->file };
 	struct error err = { "" };
-	bool wrapped = journal_unwrap(dump->maps, &journal);
-	struct bytes contents = { journal.at, journal.count };
-	bool read = journal_is_whole(contents) &&
-		    journal_read(dump->reading, dump->path, contents, &summary, &err);
+	bool wrapped = journal_is_wrapped_in(dump->maps);
+	bool read = journal_is_whole(source) &&
+		    journal_read(dump->reading, dump->path, source, &summary, &err);
 
 	if (summary.too_new)
 		notice(dump->reading->notices, "%s. Only its rows for pprof are reported",
@@ -199,7 +200,6 @@ static bool read_journal(const struct dump *dump)
 		       "reported. Copy it again",
 		       dump->path);
 	map_deinit(&summary.leaves);
-	RELEASE(journal);
 	return read;
 }
 

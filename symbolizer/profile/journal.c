@@ -267,43 +267,61 @@ static bool read_record(struct journal *journal, uint8_t type, struct wire_in *i
 }
 
 /* Moves to the next whole record. False if there is none. */
-static bool find_record(struct wire_in *in)
+static bool find_record(struct journal_source *source)
 {
-	for (const uint8_t *at = in->at + 1; at < in->end; at++) {
-		struct wire_in probe = { at, at + MIN(in->end - at, MAX_RESYNC_RECORD), false };
+	for (struct wire_in in = journal_source_peek(source); in.at < in.end;) {
 		struct wire_in payload;
 		uint8_t type;
 
-		if (*at <= RECORD_END &&
-		    wire_get_record(&probe, &type, &payload) == WIRE_RECORD_OK) {
-			in->at = at;
+		journal_source_move(source, in.at + 1);
+		in = journal_source_peek(source);
+
+		struct wire_in probe = { in.at, in.at + MIN(in.end - in.at, MAX_RESYNC_RECORD),
+					 false };
+
+		if (in.at < in.end && *in.at <= RECORD_END &&
+		    wire_get_record(&probe, &type, &payload) == WIRE_RECORD_OK)
 			return true;
-		}
 	}
 	return false;
 }
 
-static void read_records(struct journal *journal, struct bytes contents)
+static bool next_record(struct journal_source *source, uint8_t *type, struct wire_in *payload)
 {
-	struct wire_in in = { contents.data + JOURNAL_HEADER_SIZE, contents.data + contents.size,
-			      false };
+	struct wire_in in = journal_source_peek(source);
+
+	if (wire_get_record(&in, type, payload) != WIRE_RECORD_OK)
+		return false;
+	journal_source_move(source, in.at);
+	return true;
+}
+
+static bool is_at_end(struct journal_source *source)
+{
+	struct wire_in in = journal_source_peek(source);
+
+	return in.at == in.end;
+}
+
+static void read_records(struct journal *journal, struct journal_source *source)
+{
 	bool out_of_step[JOURNAL_CONTEXTS] = { 0 };
 	size_t first_damage = 0, skipped = 0;
 
-	while (in.at < in.end) {
-		const uint8_t *start = in.at;
+	while (!is_at_end(source)) {
+		size_t start = source->position;
 		struct wire_in payload;
 		uint8_t type;
 
-		if (wire_get_record(&in, &type, &payload) == WIRE_RECORD_OK) {
+		if (next_record(source, &type, &payload)) {
 			if (read_record(journal, type, &payload, out_of_step))
 				continue;
-		} else if (!find_record(&in)) {
-			journal->summary->cut_at = (size_t)(start - contents.data);
+		} else if (!find_record(source)) {
+			journal->summary->cut_at = start;
 			break;
 		}
-		first_damage = skipped ? first_damage : (size_t)(start - contents.data);
-		skipped += (size_t)(in.at - start);
+		first_damage = skipped ? first_damage : start;
+		skipped += source->position - start;
 		forget_stacks(journal);
 		memset(out_of_step, true, sizeof(out_of_step));
 	}
@@ -315,70 +333,52 @@ static void read_records(struct journal *journal, struct bytes contents)
 		       journal->path, skipped, first_damage);
 }
 
-bool journal_read(const struct reading *reading, const char *path, struct bytes contents,
+/* Moves past the header, and returns its version. -1 if there is no header. */
+static int read_header(struct journal_source *source)
+{
+	struct wire_in in = journal_source_peek(source);
+
+	if (in.end - in.at < JOURNAL_HEADER_SIZE ||
+	    memcmp(in.at, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) != 0)
+		return -1;
+	journal_source_move(source, in.at + JOURNAL_HEADER_SIZE);
+	return in.at[JOURNAL_MAGIC_SIZE];
+}
+
+bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
 		  struct journal_summary *summary, struct error *err)
 {
 	struct journal journal = { .reading = reading, .path = path, .summary = summary };
+	size_t size = source.rest.size;
+	int version = read_header(&source);
 
-	if (contents.size >= JOURNAL_HEADER_SIZE &&
-	    memcmp(contents.data, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) == 0) {
-		summary->too_new = contents.data[JOURNAL_MAGIC_SIZE] != JOURNAL_VERSION;
-		if (summary->too_new)
-			return fail(
-				err,
-				"%s: its format version is %u, and this crossprof reads version "
-				"%d. Use a newer crossprof",
-				path, contents.data[JOURNAL_MAGIC_SIZE], JOURNAL_VERSION);
-		read_records(&journal, contents);
-	}
+	summary->too_new = version >= 0 && version != JOURNAL_VERSION;
+	if (version == JOURNAL_VERSION)
+		read_records(&journal, &source);
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
 		free(journal.contexts[i].words.at);
 	free(journal.spare.words.at);
 	RELEASE(journal.space.list);
 	map_deinit(&journal.threads);
+	journal_source_deinit(&source);
+	if (summary->too_new)
+		return fail(err,
+			    "%s: its format version is %d, and this crossprof reads version %d. "
+			    "Use a newer crossprof",
+			    path, version, JOURNAL_VERSION);
 	return journal.recording ||
 	       fail(err, "%s: the file is cut short or damaged inside its header; it has %zu bytes",
-		    path, contents.size);
+		    path, size);
 }
 
-bool journal_is_whole(struct bytes contents)
+bool journal_is_whole(struct journal_source source)
 {
-	if (contents.size < JOURNAL_HEADER_SIZE ||
-	    memcmp(contents.data, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) != 0)
-		return false;
-
-	struct wire_in in = { contents.data + JOURNAL_HEADER_SIZE, contents.data + contents.size,
-			      false },
-		       payload;
+	bool sound = read_header(&source) >= 0;
+	struct wire_in payload;
 	uint8_t type = 0;
 
-	while (in.at < in.end)
-		if (wire_get_record(&in, &type, &payload) != WIRE_RECORD_OK)
-			return false;
-	return type == RECORD_END;
-}
-
-bool journal_unwrap(struct bytes text, byte_buffer *journal)
-{
-	const size_t tag_size = sizeof(WRAPPER_TAG) - 1;
-	bool found = false;
-
-	for (const uint8_t *at = text.data, *end; at && at < text.data + text.size; at = end + 1) {
-		end = memchr(at, '\n', (size_t)(text.data + text.size - at));
-		end = end ? end : text.data + text.size;
-		if ((size_t)(end - at) < tag_size || memcmp(at, WRAPPER_TAG, tag_size) != 0)
-			continue;
-
-		uint8_t *out = buffer_reserve(journal, (size_t)(end - at));
-
-		for (at += tag_size; at < end; at++) {
-			if (*at != WRAPPER_ESCAPE)
-				*out++ = *at;
-			else if (++at < end)
-				*out++ = *at ^ WRAPPER_ESCAPE_XOR;
-		}
-		journal->count = (size_t)(out - journal->at);
-		found = true;
-	}
-	return found;
+	while (sound && !is_at_end(&source))
+		sound = next_record(&source, &type, &payload);
+	journal_source_deinit(&source);
+	return sound && type == RECORD_END;
 }

@@ -1,6 +1,7 @@
 /* Reads crossprof's own format. docs/file-format.md describes it. */
 #pragma once
 
+#include "profile/journal_source.h"
 #include "profile/read.h"
 
 /* Starts as zeros. The caller frees `leaves`. */
@@ -10,11 +11,8 @@ struct journal_summary {
 	struct map leaves; /* From a pc to its periods, plus one. */
 };
 
-bool journal_read(const struct reading *reading, const char *path, struct bytes contents,
+bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
 		  struct journal_summary *summary, struct error *err);
 
 /* Whether every record is sound, and the last is the end. */
-bool journal_is_whole(struct bytes contents);
-
-/* Collects the journal from the text at the end of a gperftools file. False if there is none. */
-bool journal_unwrap(struct bytes text, byte_buffer *journal);
+bool journal_is_whole(struct journal_source source);

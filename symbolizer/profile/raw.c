@@ -166,7 +166,7 @@ static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struc
 	struct gperftools_record record = { 0 };
 	struct gperftools_file file;
 
-	if (!rest.size || gperftools_open(rest, &file) != GPERFTOOLS_OK)
+	if (!rest.size || gperftools_open(rest, NULL, &file) != GPERFTOOLS_OK)
 		return fail(err, "%s: no profile follows its names; it is cut short or damaged",
 			    path);
 	if (!begin(raw, KIND_CPU, path, file.period_us, err))

@@ -65,14 +65,13 @@ static bool read_wrapped(const struct reading *reading, const char *path,
 			 struct gperftools_file *file, struct error *err)
 {
 	struct journal_summary summary = { 0 };
-	byte_buffer journal = { 0 };
+	const struct journal_source source = { .rest = file->text,
+					       .is_wrapped = true,
+					       .file = reading->file };
 	struct error ignored;
-	bool wrapped = journal_unwrap(file->text, &journal);
-	bool read =
-		wrapped && journal_read(reading, path, (struct bytes){ journal.at, journal.count },
-					&summary, &ignored);
+	bool wrapped = journal_is_wrapped_in(file->text);
+	bool read = wrapped && journal_read(reading, path, source, &summary, &ignored);
 
-	RELEASE(journal);
 	if (summary.too_new)
 		return fail(err, "%s", ignored.text);
 	if (wrapped && (!read || !summary.ended || summary.damaged))
@@ -90,7 +89,8 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 			 struct error *err)
 {
 	struct journal_summary summary = { 0 };
-	bool read = journal_read(reading, path, contents, &summary, err);
+	const struct journal_source source = { .rest = contents, .file = reading->file };
+	bool read = journal_read(reading, path, source, &summary, err);
 
 	map_deinit(&summary.leaves);
 	if (read && summary.cut_at && summary.ended &&
@@ -129,7 +129,7 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 	if (memcmp(contents.data, JOURNAL_MAGIC, MIN(contents.size, JOURNAL_MAGIC_SIZE)) == 0)
 		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
 		       read_journal(reading, path, contents, err);
-	switch (gperftools_open(contents, &file)) {
+	switch (gperftools_open(contents, reading->file, &file)) {
 	case GPERFTOOLS_OK:
 		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
 		       read_wrapped(reading, path, &file, err);

@@ -28,6 +28,11 @@ static double share(const struct advisor *advisor, uint64_t weight)
 	return percent((double)weight, (double)advisor->resolver->health.total);
 }
 
+static bool is_heap(const struct advisor *advisor)
+{
+	return advisor->resolver->profile->kind == KIND_HEAP;
+}
+
 const char *advice_next_step(const struct binding *binding)
 {
 	const struct located *files = &binding->code.module->files;
@@ -65,9 +70,9 @@ static void advise_on_module(struct advisor *advisor, const struct binding *bind
 				    files->refused, files->verdict.reason);
 	else
 		state = "not found";
-	notice(advisor->notices,
-	       "%s: %s; %.1f%% of samples are in it, and %.1f%% of stacks reach it. %s",
+	notice(advisor->notices, "%s: %s; %.1f%% of %s in it, and %.1f%% of stacks reach it. %s",
 	       binding->path, state, share(advisor, binding->own),
+	       is_heap(advisor) ? "allocations are made" : "samples are",
 	       share(advisor, binding->involved), advice_next_step(binding));
 }
 
@@ -192,9 +197,10 @@ static void advise_on_stacks(struct advisor *advisor, bool verbose)
 	if (health->cut_words)
 		notice(advisor->notices,
 		       "  %.1f%% of stacks were cut at the depth limit of %llu words; raise "
-		       "CPUPROFILE_STACK_WORDS on the board",
+		       "%s_STACK_WORDS on the board",
 		       share(advisor, health->cut_words),
-		       (unsigned long long)recording->stack_words);
+		       (unsigned long long)recording->stack_words,
+		       is_heap(advisor) ? "HEAP_PROFILE" : "CPUPROFILE");
 	if (whole < GOOD_PERCENT || verbose)
 		list_causes(advisor, verbose);
 }

@@ -1,11 +1,11 @@
-"""make bench: every figure in the docs, beside Debian's armhf gperftools, in one run.
+"""make bench: every figure in the docs, beside its peers, in one run.
 
 Arguments choose among the parts."""
 import os
 import sys
 import tempfile
 
-from . import agent, heap, search, stacks
+from . import agent, heap, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -18,6 +18,10 @@ PARTS = {
     "heap-cost": heap.cost,
     "heap-memory": heap.memory,
     "search": search.large_root,
+    "addresses": speed.addresses,
+    "pprof": speed.gperftools_to_text,
+    "long": speed.long_profiles,
+    "page": speed.page,
 }
 
 print("Everything on the ARM side runs under emulation.")

@@ -1,0 +1,26 @@
+/* The bytes of a journal, a few megabytes at a time, so that memory does not follow its length. */
+#pragma once
+
+#include "base/file.h"
+#include "shared/wire.h"
+
+/* Set the first three members and zero the rest. A copy made before its first use starts anew. */
+struct journal_source {
+	struct bytes rest;
+	bool is_wrapped;                  /* It is in the text at the end of a gperftools file. */
+	const struct file_contents *file; /* May be null. */
+	byte_buffer window;
+	size_t used;     /* Of the window. */
+	size_t position; /* In the journal. */
+};
+
+bool journal_is_wrapped_in(struct bytes text);
+
+/* What comes next: at least as much as the largest record, or all that is left. It lasts until the
+ * next peek. */
+struct wire_in journal_source_peek(struct journal_source *source);
+
+/* Moves on to `to`, which is inside the last peek. */
+void journal_source_move(struct journal_source *source, const uint8_t *to);
+
+void journal_source_deinit(struct journal_source *source);
