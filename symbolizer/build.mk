@@ -33,8 +33,10 @@ $(HOST)/obj/flags: FORCE
 
 $(HOST)/obj/%.o: %.c $(HOST)/obj/flags
 	@mkdir -p $(@D)
-	$(call quiet,CC)$(host_compile) -MMD -MP -c $< -o $@
+	$(call quiet,CC)$(host_compile) $(object_flags) -MMD -MP -c $< -o $@
 
+# Link-time optimization loses the symbols that assembly defines.
+$(HOST)/obj/symbolizer/report/assets.o: object_flags := -fno-lto
 $(HOST)/obj/symbolizer/report/assets.o: $(wildcard symbolizer/report/assets/*)
 
 $(symbolizer_archive): $(filter-out %/main.o,$(symbolizer_sources:%.c=$(HOST)/obj/%.o))

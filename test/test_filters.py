@@ -9,6 +9,7 @@ from support import build, formats, named, recorded
 from support.board import Emulator
 from support.paths import ROOT, run
 from support.report import Stacks, crossprof, samples, table
+from support.symbols import functions, profile_of
 
 LOADER = ROOT / "lib/ld-linux-armhf.so.3"
 PROFILE = "main;parse;lex 30, main;parse 10, main;run;lex 5, main;run;alloc 50, idle 5"
@@ -108,6 +109,16 @@ def test_merging_across_load_addresses_rates_and_builds():
     merged = [Stacks(*builds, *order) for order in itertools.islice(orders, 0, 6, 2)]
     assert abs(merged[0].count("main", "pipeline", "stage", "heavy") - sum(alone)) < 8
     assert merged[0].stacks == merged[1].stacks == merged[2].stacks
+
+
+def test_the_base_may_be_another_build_under_another_name():
+    for name, flags, count in (
+        ("old", ["-O0", f"-fdebug-prefix-map={build.PROGRAMS}=/b"], 5),
+        ("new", [], 2),
+    ):
+        binary = build.program("shares.c", *flags, name=name)
+        profile_of(binary, [functions(binary)["stage"][0]] * count, binary, f"{name}.prof")
+    assert collapsed("--base=old.prof", "new.prof") == "[incomplete];stage -3"
 
 
 def test_one_instruction_is_one_row_wherever_it_was_loaded():

@@ -2,7 +2,6 @@
 import gzip
 import json
 import re
-import shlex
 import xml.etree.ElementTree as xml
 from pathlib import Path
 
@@ -18,17 +17,18 @@ RECURSIVE = "main;a;b;a;b;c 40, main;a 10, main;b;c 25, main;d;e;f 24, main;rare
 
 def graph(*arguments):
     """The nodes and edges as Graphviz reads them: {name: (own, total)}, {(from, to): (n, style)}"""
-    source = crossprof("--dot", *arguments).stdout
-    plain, nodes, edges, names = run("dot", "-Tplain", input=source).stdout, {}, {}, {}
-    for words in map(shlex.split, plain.replace("\\\n", "").splitlines()):
-        if words[0] == "node" and words[1] != "Legend":
-            *name, costs = words[6].split("\\n")
-            counts = [int(each) for each in re.findall(r"(-?\d+) \(", costs)]
-            names[words[1]] = "".join(name)
-            nodes["".join(name)] = (counts[0], counts[-1])
-        elif words[0] == "edge":
-            edges[names[words[1]], names[words[2]]] = (int(words[-5]), words[-2])
-    return nodes, edges
+    read = json.loads(run("dot", "-Tdot_json", input=crossprof("--dot", *arguments).stdout).stdout)
+    nodes, names = {}, []
+    for node in read["objects"]:
+        *name, costs = node["label"].split("\\n")
+        counts = [int(each) for each in re.findall(r"(-?\d+) \(", costs)]
+        names.append("".join(name))
+        if node["name"] != "Legend":
+            nodes[names[-1]] = (counts[0], counts[-1])
+    return nodes, {
+        (names[edge["tail"]], names[edge["head"]]): (int(edge["label"]), edge["style"])
+        for edge in read["edges"]
+    }
 
 
 def annotate(path, *flags):
@@ -316,9 +316,8 @@ def test_stacks_and_show_addresses_have_the_shape_of_perl_pprof(native):
     for flags in (["--stacks"], ["--show_addresses"]):
         ours = crossprof("--text", *flags, binary, "cpu.prof").stdout
         theirs = run("google-pprof", "--text", *flags, binary, "cpu.prof").stdout
-        line = next(line for line in theirs.splitlines() if re.search(r"\bmain\b", line))
         shape = r"\d+ +\(\w{16}\) \S+:\d+:main" if flags == ["--stacks"] else r"% main \(\w{16}\)"
-        assert re.search(shape, line)[0] in ours
+        assert re.search(shape, theirs)[0] in ours
 
 
 FORMATS = (

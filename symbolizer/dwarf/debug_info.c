@@ -17,8 +17,9 @@
 
 #define MOST_WORKERS 8
 /* Each worker lists the units for itself, which fewer addresses do not repay. */
-#define ADDRESSES_A_WORKER 200
+#define ADDRESSES_A_WORKER 100
 #define SHARES_A_WORKER 12
+#define SMALLEST_SHARE 500
 #define CHUNK (1 << 16)
 
 struct answer {
@@ -42,6 +43,8 @@ struct debug_info {
 	struct notices *notices;
 	struct child children[MOST_WORKERS];
 	size_t child_count;
+	address_list asked;
+	size_t handed_out;
 	bool unreadable;
 	struct map answers;
 	struct map companions; /* From a question to its file's path, which may be empty. */
@@ -77,7 +80,7 @@ static int end_child(struct child *child)
 	return status;
 }
 
-void debug_info_rest(struct debug_info *info)
+static void end_children(struct debug_info *info)
 {
 	while (info->child_count)
 		end_child(&info->children[--info->child_count]);
@@ -87,7 +90,8 @@ void debug_info_close(struct debug_info *info)
 {
 	if (!info)
 		return;
-	debug_info_rest(info);
+	end_children(info);
+	RELEASE(info->asked);
 	map_deinit(&info->answers);
 	map_deinit(&info->companions);
 	pool_deinit(&info->pool);
@@ -273,47 +277,66 @@ static bool listen_to_all(struct debug_info *info)
 }
 
 /* Neighbours are mostly in one unit, so each worker gets runs of them. */
-static void look_up(struct debug_info *info, const uint64_t *next, const uint64_t *end)
+static void hand_out(struct debug_info *info)
 {
-	size_t share = (size_t)(end - next) / (info->child_count * SHARES_A_WORKER) + 1;
+	const address_list *asked = &info->asked;
+	size_t share = MAX(asked->count / (info->child_count * SHARES_A_WORKER),
+			   MIN(asked->count / info->child_count + 1, SMALLEST_SHARE));
 
-	do {
-		for (size_t i = 0; i < info->child_count && next < end && !info->unreadable; i++) {
-			struct child *child = &info->children[i];
+	for (size_t i = 0; i < info->child_count && !info->unreadable; i++) {
+		struct child *child = &info->children[i];
+		size_t count = MIN(share, asked->count - info->handed_out);
 
-			if (child->busy)
-				continue;
-			child->next = next;
-			child->end = next += MIN(share, (size_t)(end - next));
-			tell(child, MESSAGE_LOOK_UP, child->next,
-			     (size_t)(child->end - child->next) * sizeof(*next));
-		}
-	} while (listen_to_all(info));
+		if (child->busy || !count)
+			continue;
+		child->next = asked->at + info->handed_out;
+		child->end = child->next + count;
+		info->handed_out += count;
+		tell(child, MESSAGE_LOOK_UP, child->next, count * sizeof(*child->next));
+	}
+}
+
+static void wait_for_answers(struct debug_info *info)
+{
+	while (listen_to_all(info))
+		hand_out(info);
+	info->asked.count = info->handed_out = 0;
+	if (info->unreadable)
+		end_children(info);
 }
 
 void debug_info_prefetch(struct debug_info *info, address_list vaddrs)
 {
-	size_t count = 0;
+	address_list *asked = &info->asked;
 
+	wait_for_answers(info);
 	SORT(vaddrs, compare_first_u64);
 	EACH (vaddr, vaddrs)
-		if ((!count || *vaddr != vaddrs.at[count - 1]) &&
+		if ((!asked->count || *vaddr != asked->at[asked->count - 1]) &&
 		    elf_code_span(info->file, *vaddr) &&
 		    !map_get(&info->answers, *vaddr, 0).pointer)
-			vaddrs.at[count++] = *vaddr;
-	if (count && start_children(info, 1 + count / ADDRESSES_A_WORKER))
-		look_up(info, vaddrs.at, vaddrs.at + count);
-	if (info->unreadable)
-		debug_info_rest(info);
+			*PUSH(*asked) = *vaddr;
+	if (asked->count && start_children(info, 1 + asked->count / ADDRESSES_A_WORKER))
+		hand_out(info);
+}
+
+void debug_info_rest(struct debug_info *info)
+{
+	wait_for_answers(info);
+	end_children(info);
 }
 
 size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 			 struct source_frame frames[DEBUG_INFO_MAX_INLINED])
 {
+	if (info->asked.count)
+		wait_for_answers(info);
+
 	const struct answer *answer = map_get(&info->answers, vaddr, 0).pointer;
 
 	if (!answer) {
 		debug_info_prefetch(info, (address_list){ &(uint64_t){ vaddr }, 1, 1 });
+		wait_for_answers(info);
 		answer = map_get(&info->answers, vaddr, 0).pointer;
 	}
 	/* What a worker said before it crashed is not trusted either. */
@@ -325,10 +348,9 @@ size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 
 void debug_info_find_companions(struct debug_info *info)
 {
+	wait_for_answers(info);
 	if (start_children(info, 1))
 		tell(info->children, MESSAGE_FIND_ALL, NULL, 0);
-	while (listen_to_all(info))
-		continue;
 	debug_info_rest(info);
 }
 

@@ -36,7 +36,8 @@ struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find
 				   struct notices *notices);
 void debug_info_close(struct debug_info *info);
 
-/* Looks up many addresses at once, which is far quicker than one by one. Sorts the list. */
+/* Starts to look up many addresses at once, which is far quicker than one by one. Sorts the list.
+ */
 void debug_info_prefetch(struct debug_info *info, address_list vaddrs);
 
 /* Stores the frames at `vaddr`, innermost inlined call first, and returns how many: 0 if nothing
@@ -44,7 +45,8 @@ void debug_info_prefetch(struct debug_info *info, address_list vaddrs);
 size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 			 struct source_frame frames[DEBUG_INFO_MAX_INLINED]);
 
-/* Ends its child processes, to free their memory. A later question starts another. */
+/* Waits for those, and ends its child processes, to free their memory. A later question starts
+ * another. */
 void debug_info_rest(struct debug_info *info);
 
 bool debug_info_is_readable(const struct debug_info *info);

@@ -16,6 +16,7 @@ void space_unload(struct space *space, uint64_t start, uint64_t end)
 		if (placed->end <= start || placed->start >= end)
 			space->list.at[kept++] = *placed;
 	space->list.count = kept;
+	space->changes++;
 }
 
 static void name_mapping(struct pool *pool, struct mapping *mapping)

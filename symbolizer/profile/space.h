@@ -10,6 +10,7 @@ struct placed_mapping {
 
 struct space {
 	VECTOR(struct placed_mapping) list;
+	uint32_t changes;
 };
 
 /* Adds `mapping` to the profile, unless it is there from an earlier load. It takes the place of

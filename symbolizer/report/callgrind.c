@@ -133,7 +133,8 @@ static void print_costs(struct writer *writer)
 	EACH (cost, writer->costs) {
 		const struct frame *home = home_of(writer, cost->frame);
 
-		if (!cost->count)
+		/* Readers show a call only below a line that has a cost of its own, even of 0. */
+		if (!cost->count && cost->callee)
 			continue;
 		if (home != current) {
 			fputc('\n', writer->out);

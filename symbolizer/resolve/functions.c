@@ -31,7 +31,7 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 	union map_value *slot =
 		map_slot(&functions->index,
 			 (uintptr_t)pool_intern_bytes(&profile->pool, parts, sizeof(parts)),
-			 (uint64_t)key.line << 1 | key.inlined);
+			 (uint64_t)key.build << 33 | (uint64_t)key.line << 1 | key.inlined);
 
 	if (!slot->number) {
 		*PUSH(functions->keys) = key;
@@ -65,41 +65,51 @@ static const char *detail_of(struct pool *pool, const struct function_key *key, 
 	}
 }
 
-/* Adds the detail to each group of functions of one name in which it differs. */
+/* Returns the names that stand for functions which differ in the detail. */
+static struct map find_ambiguous(struct functions *functions, enum detail detail)
+{
+	struct profile *profile = functions->profile;
+	struct map first = { 0 }, ambiguous = { 0 };
+
+	EACH (key, functions->keys) {
+		const char *name = profile->functions.at[key - functions->keys.at].name;
+		const char *own = detail_of(&profile->pool, key, detail);
+
+		/* A global function has no file, and that alone sets it apart from a static. */
+		if (!own && (detail != DETAIL_FILE || key->inlined))
+			continue;
+		own = own ? own : "";
+
+		union map_value *seen = map_slot(&first, (uintptr_t)name,
+						 detail == DETAIL_SIGNATURE ? 0 : key->build);
+
+		if (!seen->pointer)
+			seen->pointer = (void *)own;
+		else if (seen->pointer != own)
+			map_slot(&ambiguous, (uintptr_t)name, 0)->number = 1;
+	}
+	map_deinit(&first);
+	return ambiguous;
+}
+
 static void add_detail(struct functions *functions, enum detail detail)
 {
 	struct profile *profile = functions->profile;
-	const uint64_t differs = 1;
-	struct map groups = { 0 };
+	struct map ambiguous = find_ambiguous(functions, detail);
 
-	for (int pass = 0; pass < 2; pass++) {
-		EACH (function, profile->functions) {
-			const char *own = detail_of(
-				&profile->pool,
-				&functions->keys.at[function - profile->functions.at], detail);
+	EACH (key, functions->keys) {
+		const char **name = &profile->functions.at[key - functions->keys.at].name;
+		const char *own = map_get(&ambiguous, (uintptr_t)*name, 0).number
+					  ? detail_of(&profile->pool, key, detail)
+					  : NULL;
 
-			/* A global function has no file, and that alone sets it apart from a
-			 * static. */
-			if (!own && (pass || detail != DETAIL_FILE || function->inlined))
-				continue;
-			own = own ? own : "";
-
-			union map_value *seen = map_slot(&groups, (uintptr_t)function->name, 0);
-
-			if (!pass)
-				seen->number = !seen->number || seen->number == (uintptr_t)own
-						       ? (uintptr_t)own
-						       : differs;
-			else if (seen->number == differs)
-				function->name =
-					detail == DETAIL_SIGNATURE
-						? own
-						: pool_format(
-							  &profile->pool, "%s%c%s", function->name,
-							  detail == DETAIL_LINE ? ':' : '@', own);
-		}
+		if (own && detail == DETAIL_SIGNATURE)
+			*name = own;
+		else if (own)
+			*name = pool_format(&profile->pool, "%s%c%s", *name,
+					    detail == DETAIL_LINE ? ':' : '@', own);
 	}
-	map_deinit(&groups);
+	map_deinit(&ambiguous);
 }
 
 void functions_finish(struct functions *functions)

@@ -9,6 +9,8 @@ struct function_key {
 	const char *library, *file;
 	unsigned line;
 	bool inlined;
+	/* Functions of different builds need no names apart, so that profiles of those add up. */
+	unsigned build;
 };
 
 /* Set `profile` and zero the rest. */

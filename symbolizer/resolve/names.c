@@ -7,6 +7,8 @@
 #include "module/demangle.h"
 #include "resolve/functions.h"
 
+#define MODULES_AT_ONCE 4
+
 struct naming {
 	struct resolver *resolver;
 	struct naming_options options;
@@ -16,17 +18,21 @@ struct naming {
 	struct map by_start; /* From a binding and a function's start to the function, plus one. */
 };
 
-static uint32_t plain_function(struct naming *naming, const char *name, const char *library)
+static uint32_t plain_function(struct naming *naming, const char *name,
+			       const struct binding *binding)
 {
-	return functions_add(
-		&naming->functions,
-		&(struct function_key){ .brief = name, .signature = name, .library = library },
-		name);
+	return functions_add(&naming->functions,
+			     &(struct function_key){ .brief = name,
+						     .signature = name,
+						     .library = binding ? binding->path : NULL,
+						     .build = binding ? binding->build : 0 },
+			     name);
 }
 
 /* `file` and `line` say where it is declared, if its name alone may not be unique. */
-static uint32_t named_function(struct naming *naming, const char *name, const char *library,
-			       const struct source_frame *declared, bool inlined)
+static uint32_t named_function(struct naming *naming, const char *name,
+			       const struct binding *binding, const struct source_frame *declared,
+			       bool inlined)
 {
 	struct readable_name readable =
 		demangle(name, naming->options.keep_templates, naming->pool);
@@ -40,12 +46,13 @@ static uint32_t named_function(struct naming *naming, const char *name, const ch
 	return functions_add(&naming->functions,
 			     &(struct function_key){ .brief = readable.brief,
 						     .signature = readable.signature,
-						     .library = inlined ? NULL : library,
+						     .library = inlined ? NULL : binding->path,
 						     .file = local ? declared->declared_in : NULL,
 						     .line = readable.mangled || !inlined
 								     ? 0
 								     : declared->declared_at,
-						     .inlined = inlined },
+						     .inlined = inlined,
+						     .build = binding->build },
 			     name);
 }
 
@@ -59,8 +66,7 @@ static uint32_t symbol_function(struct naming *naming, const struct binding *bin
 	if (symbol->file && source->declared_in)
 		declared.declared_in = source->declared_in;
 	if (!slot->number)
-		slot->number =
-			1 + named_function(naming, symbol->name, binding->path, &declared, false);
+		slot->number = 1 + named_function(naming, symbol->name, binding, &declared, false);
 	return (uint32_t)slot->number - 1;
 }
 
@@ -76,7 +82,7 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 	if (symbol)
 		return symbol_function(naming, binding, symbol, source);
 	if (source->name)
-		return named_function(naming, source->name, binding->path, source, false);
+		return named_function(naming, source->name, binding, source, false);
 	if (module_plt_stub(module, vaddr, &start, &target) && target) {
 		struct readable_name readable =
 			demangle(target, naming->options.keep_templates, naming->pool);
@@ -98,7 +104,7 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 	return plain_function(naming,
 			      pool_format(naming->pool, "%s+0x%" PRIx64, path_name(binding->path),
 					  start ? start : location->vaddr),
-			      binding->path);
+			      binding);
 }
 
 static void add_frame(struct naming *naming, uint32_t function, const struct source_frame *source)
@@ -156,7 +162,7 @@ static void name_in_module(struct naming *naming, struct binding *binding,
 	for (size_t i = 0; i + 1 < count && !naming->options.fold_inlines; i++)
 		add_frame(naming,
 			  named_function(naming, frames[i].name ? frames[i].name : "[inlined]",
-					 binding->path, &frames[i], true),
+					 binding, &frames[i], true),
 			  &frames[i]);
 	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]),
 		  &frames[count - 1]);
@@ -190,10 +196,11 @@ static void name_location(struct naming *naming, const struct location *location
 
 static void prefetch(struct resolver *resolver)
 {
-	address_list *lists = allocate(resolver->bindings.count, sizeof(*lists));
+	size_t count = resolver->bindings.count;
+	address_list *lists = allocate(count, sizeof(*lists));
 	struct map places = { 0 };
 
-	for (size_t i = 0; i < resolver->bindings.count; i++)
+	for (size_t i = 0; i < count; i++)
 		map_slot(&places, (uintptr_t)resolver->bindings.at[i], 0)->number = i + 1;
 	EACH (location, resolver->profile->locations) {
 		const struct bound_mapping *bound =
@@ -209,12 +216,12 @@ static void prefetch(struct resolver *resolver)
 
 		*PUSH(*list) = lookup_address(location->vaddr, location->is_return);
 	}
-	for (size_t i = 0; i < resolver->bindings.count; i++) {
-		struct module *module = resolver->bindings.at[i]->code.module;
-
-		if (lists[i].count)
-			module_prefetch(module, lists[i]);
-		module_rest(module);
+	for (size_t i = 0; i < count + MODULES_AT_ONCE; i++) {
+		if (i >= MODULES_AT_ONCE)
+			module_rest(resolver->bindings.at[i - MODULES_AT_ONCE]->code.module);
+		if (i >= count || !lists[i].count)
+			continue;
+		module_prefetch(resolver->bindings.at[i]->code.module, lists[i]);
 		RELEASE(lists[i]);
 	}
 	map_deinit(&places);

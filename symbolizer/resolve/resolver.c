@@ -52,6 +52,19 @@ static bool same_outcome(const struct located *a, const struct located *b)
 				       : a->binary == b->binary && !a->debug && !b->debug);
 }
 
+/* A base's program is the other build of the program, whatever it is called. */
+static unsigned count_builds(const struct resolver *resolver, const struct mapping *mapping)
+{
+	unsigned count = 0;
+
+	EACH (each, resolver->bindings)
+		if ((*each)->recording != mapping->recording &&
+		    (root_names_alike(path_name((*each)->path), path_name(mapping->path)) ||
+		     (resolver->reads_base && mapping->is_program && (*each)->is_program)))
+			count = MAX(count, (*each)->build + 1);
+	return count;
+}
+
 static struct binding *find_binding(struct resolver *resolver, const struct mapping *mapping)
 {
 	struct wanted wanted = wanted_of(resolver, mapping);
@@ -79,6 +92,8 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 	*binding = (struct binding){ .path = mapping->path,
 				     .is_program = mapping->is_program,
 				     .is_region = mapping->is_region,
+				     .recording = mapping->recording,
+				     .build = count_builds(resolver, mapping),
 				     .wanted = wanted,
 				     .code.module = module_open(files, resolver->search,
 								resolver->notices) };
@@ -357,6 +372,8 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 			(int64_t)(raw->periods * raw->recording->period_us);
 	profile->recordings.at[sample.recording].is_base = resolver->reads_base;
 	resolver->space = raw->space;
+	resolver->unwinder.layout =
+		(uint64_t)sample.recording << 32 | (raw->space ? raw->space->changes : 0);
 
 	enum ending ending = finish_stack(resolver, raw);
 

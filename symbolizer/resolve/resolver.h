@@ -11,6 +11,8 @@
 struct binding {
 	const char *path; /* On the board. */
 	bool is_program, is_region;
+	uint32_t recording; /* The first that has it. */
+	unsigned build;     /* How many other builds of it the earlier recordings have. */
 	struct wanted wanted;
 	struct code code;
 	uint64_t own;              /* Sampled in it. */

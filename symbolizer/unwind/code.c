@@ -5,6 +5,7 @@
 #include "unwind/arm/survey.h"
 
 #define MAX_HOPS 256
+#define LONGEST_SIZELESS 512
 
 void code_deinit(struct code *code)
 {
@@ -46,6 +47,27 @@ static const struct arm_chart *function_chart(struct code *code, struct span spa
 	return code->charts.at[slot->number - 1];
 }
 
+/* _start and libgcc's divisions have no size. In a whole symbol table, a short one ends by the
+ * next. */
+static const struct arm_chart *sizeless_chart(struct code *code, uint64_t vaddr, enum mode mode)
+{
+	const struct symbols *symbols = module_symbols(code->module);
+	size_t rank = RANK(symbols->list, vaddr);
+
+	if (!symbols->has_statics || !rank || rank == symbols->list.count)
+		return NULL;
+
+	const struct symbol *symbol = &symbols->list.at[rank - 1];
+	const struct arm_chart *chart =
+		symbol->is_function && !symbol->size &&
+				symbol[1].start - symbol->start <= LONGEST_SIZELESS
+			? function_chart(code, (struct span){ symbol->start, symbol[1].start },
+					 mode)
+			: NULL;
+
+	return chart && chart_point_over(chart, (uint32_t)vaddr & ~1u) ? chart : NULL;
+}
+
 /* Charting one function is quicker than charting the file, and cannot mistake its extent. */
 static const struct arm_chart *chart_for(struct code *code, uint64_t vaddr, enum mode mode)
 {
@@ -55,7 +77,9 @@ static const struct arm_chart *chart_for(struct code *code, uint64_t vaddr, enum
 
 	if (!binary || binary->machine != EM_ARM)
 		return NULL;
-	if (module_function_span(code->module, vaddr, &span) && is_entry(code->module, span.start))
+	if (!module_function_span(code->module, vaddr, &span))
+		chart = sizeless_chart(code, vaddr, mode);
+	else if (is_entry(code->module, span.start))
 		chart = function_chart(code, span, mode);
 	if (chart)
 		return chart;

@@ -190,7 +190,7 @@ static bool import_reaches(struct unwinder *unwinder, const char *name, struct s
 	return found || !seen;
 }
 
-bool site_calls(struct unwinder *unwinder, struct site *caller, struct site *callee)
+bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee)
 {
 	struct code *code = caller->region->code;
 	const char *name;
@@ -198,13 +198,9 @@ bool site_calls(struct unwinder *unwinder, struct site *caller, struct site *cal
 
 	if (caller->call != CALL_DIRECT)
 		return caller->call == CALL_INDIRECT;
-	if (caller->last_callee == callee)
-		return true;
 
 	union map_value *known = map_slot(&unwinder->calls, (uintptr_t)caller, (uintptr_t)callee);
 
-	if (known->number == 2)
-		caller->last_callee = callee;
 	if (known->number)
 		return known->number == 2;
 

@@ -4,11 +4,23 @@
 #include "elf/stubs.h"
 #include "unwind/unwind.h"
 
+struct site_answer {
+	enum finding finding;
+	enum method method;
+	const struct frame_rule *rule;
+};
+
+/* A return address that has passed the checks, under one layout. */
+struct known_caller {
+	uint64_t address, layout;
+	struct site *site;
+};
+
 struct site {
 	const struct region *region; /* The first of its kind. */
 	uint64_t pc;                 /* In that one. */
 	uint32_t note;
-	const struct site *last_callee; /* Of those that it was found to call. */
+	struct known_caller last_caller;
 	struct query query;
 	enum sigreturn sigreturn; /* It is in the code that ends a signal handler. */
 	/* For a return address: what comes before it. With no code to look at, CALL_INDIRECT. */
@@ -19,11 +31,7 @@ struct site {
 	uint64_t function;
 	/* Filled in as they are asked for. */
 	uint8_t asked;
-	struct {
-		enum finding finding;
-		enum method method;
-		const struct frame_rule *rule;
-	} answers[3];
+	struct site_answer answers[3];
 };
 
 struct site_key {
@@ -41,4 +49,4 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number);
 
 /* Whether the call before `caller` can lead to `callee`. */
-bool site_calls(struct unwinder *unwinder, struct site *caller, struct site *callee);
+bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee);

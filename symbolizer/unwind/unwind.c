@@ -15,17 +15,20 @@ struct machine {
 };
 
 struct registers {
-	struct site_key key;
 	uint32_t known;
 	uint64_t values[RULE_REGISTERS];
 };
 
+/* Few of a caller's registers are ever needed, so they are not restored at each step. They are
+ * worked out from those of the last interrupted frame, and the rules that were applied since. */
 struct walk {
 	struct unwinder *unwinder;
 	struct machine machine;
 	struct stack_words words;
-	struct registers frame;
+	struct registers interrupted;
+	struct site_key key;
 	struct site *site;
+	size_t next_word; /* Where the last return address was. */
 };
 
 static struct site_key key_of_return(unsigned machine, uint64_t address)
@@ -44,86 +47,135 @@ static void add_frame(struct unwinder *unwinder, struct site *site, struct site_
 					key.mode == MODE_THUMB, site ? &site->note : NULL };
 }
 
-static bool recover(const struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
-		    unsigned number, uint64_t *value)
+/* Each frame lies just above the last, so going on from there is quicker than a search. */
+static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+{
+	const struct stack_word *words = walk->words.at;
+
+	for (; walk->next_word < walk->words.count && words[walk->next_word].address <= address;
+	     walk->next_word++) {
+		*value = words[walk->next_word].value;
+		if (words[walk->next_word].address == address)
+			return true;
+	}
+	return stack_words_find(walk->words, address, value);
+}
+
+/* Tables may still name a slot that an interrupted epilogue has already popped. */
+static bool is_in_slot(const struct walk *walk, size_t level, struct register_rule how,
+		       uint64_t cfa)
+{
+	return how.place == PLACE_STACK &&
+	       (level ||
+		cfa + (uint64_t)(int64_t)how.value >= walk->interrupted.values[walk->machine.sp]);
+}
+
+static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
+{
+	for (size_t level = walk->unwinder->applied.count; level--;) {
+		const struct applied_rule *applied = &walk->unwinder->applied.at[level];
+		struct register_rule how = applied->rule->registers[number];
+
+		*value = applied->cfa;
+		if (number == walk->machine.sp)
+			return true;
+		if (!(walk->machine.preserved >> number & 1) || how.place == PLACE_LOST)
+			return false;
+		if (is_in_slot(walk, level, how, applied->cfa))
+			return stack_words_find(walk->words,
+						applied->cfa + (uint64_t)(int64_t)how.value, value);
+		if (how.place == PLACE_REGISTER)
+			number = (unsigned)how.value;
+	}
+	*value = walk->interrupted.values[number];
+	return walk->interrupted.known >> number & 1;
+}
+
+/* The value that a register has in the caller. */
+static bool recover(struct walk *walk, const struct frame_rule *rule, uint64_t cfa, unsigned number,
+		    uint64_t *value)
 {
 	struct register_rule how = rule->registers[number];
-	uint64_t slot = cfa + (uint64_t)(int64_t)how.value;
 
-	/* Tables may still name a slot that an epilogue has already popped. */
-	if (how.place == PLACE_STACK &&
-	    (slot >= walk->frame.values[walk->machine.sp] || !walk->frame.key.interrupted))
-		return stack_words_find(walk->words, slot, value);
-	if (how.place == PLACE_REGISTER)
-		number = (unsigned)how.value;
-	*value = walk->frame.values[number];
-	return how.place != PLACE_LOST && walk->frame.known >> number & 1;
+	if (is_in_slot(walk, walk->unwinder->applied.count, how, cfa))
+		return read_word(walk, cfa + (uint64_t)(int64_t)how.value, value);
+	return how.place != PLACE_LOST &&
+	       read_register(walk, how.place == PLACE_REGISTER ? (unsigned)how.value : number,
+			     value);
+}
+
+/* The site that `address` returns to, if the call before it can lead here. */
+static struct site *find_caller(struct walk *walk, uint64_t address)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct site *callee = walk->site;
+
+	if (callee->last_caller.address == address &&
+	    callee->last_caller.layout == unwinder->layout)
+		return callee->last_caller.site;
+
+	struct site *site =
+		site_at(unwinder, walk->machine.id, key_of_return(walk->machine.id, address));
+
+	if (!site || !(site->sigreturn || site_calls(unwinder, site, callee)))
+		return NULL;
+	callee->last_caller = (struct known_caller){ address, unwinder->layout, site };
+	return site;
 }
 
 /* Moves to the caller that `rule` gives, if that passes every check. */
-static enum ending apply(struct walk *walk, const struct frame_rule *rule)
+static enum ending apply(struct walk *walk, const struct frame_rule *rule, uint64_t sp)
 {
 	const struct machine *machine = &walk->machine;
-	const struct registers *frame = &walk->frame;
-	uint64_t cfa = frame->values[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
-	uint64_t sp = frame->values[machine->sp], address;
-	struct registers caller;
+	bool interrupted = walk->key.interrupted;
+	uint64_t cfa = sp, address;
 
-	if (!(frame->known >> rule->cfa_register & 1) ||
-	    !recover(walk, rule, cfa, rule->return_register, &address))
+	if (rule->cfa_register != machine->sp && !read_register(walk, rule->cfa_register, &cfa))
+		return ENDING_NOT_SAVED;
+	cfa += (uint64_t)(int64_t)rule->cfa_offset;
+	if (!recover(walk, rule, cfa, rule->return_register, &address))
 		return ENDING_NOT_SAVED;
 	/* Only a function that has made no call can have no frame. */
-	if (cfa < sp + !frame->key.interrupted || cfa % machine->word_size)
+	if (cfa < sp + !interrupted || cfa & (machine->word_size - 1))
 		return ENDING_DOUBT;
 	/* While an exception unwinds, the runtime rewrites the registers that it saved. */
 	if (rule->registers[machine->sp].place == PLACE_STACK &&
-	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !frame->key.interrupted)))
+	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !interrupted)))
 		return ENDING_DOUBT;
-	caller.key = key_of_return(machine->id, address);
 
-	struct site *site = site_at(walk->unwinder, machine->id, caller.key);
+	struct site *site = find_caller(walk, address);
 
-	if (!site || !(site->sigreturn || site_calls(walk->unwinder, site, walk->site)))
+	if (!site)
 		return ENDING_DOUBT;
-	caller.known = 1u << machine->sp;
-	caller.values[machine->sp] = cfa;
-	for (uint32_t left = machine->preserved; left; left &= left - 1) {
-		unsigned number = (unsigned)__builtin_ctz(left);
-
-		if (recover(walk, rule, cfa, number, &caller.values[number]))
-			caller.known |= 1u << number;
-	}
-	walk->frame.key = caller.key;
-	walk->frame.known = caller.known;
-	for (uint32_t left = caller.known; left; left &= left - 1)
-		walk->frame.values[__builtin_ctz(left)] = caller.values[__builtin_ctz(left)];
+	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
+	walk->key = key_of_return(machine->id, address);
 	walk->site = site;
 	return ENDING_WHOLE;
 }
 
-static enum ending cross_signal_frame(struct walk *walk)
+static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
 {
 	const struct machine *machine = &walk->machine;
 	bool arm = machine->id == EM_ARM;
 	unsigned count = arm ? ARM_PC : RULE_REGISTERS;
-	uint64_t sp = walk->frame.values[machine->sp];
 	uint64_t saved = sp + (walk->site->sigreturn == SIGRETURN_WITH_INFO ? SIGINFO_SIZE : 0) +
 			 (arm ? ARM_CONTEXT_REGISTERS : AARCH64_CONTEXT_REGISTERS);
 	/* The saved status register is no address, so the snapshot does not have it. */
-	struct registers frame = { .key = { 0, arm ? MODE_UNKNOWN : MODE_ARM, true,
-					    FLAGS_UNKNOWN } };
+	struct site_key key = { 0, arm ? MODE_UNKNOWN : MODE_ARM, true, FLAGS_UNKNOWN };
+	struct registers frame = { 0 };
 
 	for (unsigned i = 0; i < count; i++)
 		if (stack_words_find(walk->words, saved + (uint64_t)i * machine->word_size,
 				     &frame.values[i]))
 			frame.known |= 1u << i;
-	if (!stack_words_find(walk->words, saved + (uint64_t)count * machine->word_size,
-			      &frame.key.pc))
+	if (!stack_words_find(walk->words, saved + (uint64_t)count * machine->word_size, &key.pc))
 		return ENDING_NOT_SAVED;
 	if (frame.known >> machine->sp & 1 && frame.values[machine->sp] <= sp)
 		return ENDING_DOUBT;
-	walk->site = site_at(walk->unwinder, machine->id, frame.key);
-	walk->frame = frame;
+	walk->site = site_at(walk->unwinder, machine->id, key);
+	walk->key = key;
+	walk->interrupted = frame;
+	walk->unwinder->applied.count = 0;
 	walk->unwinder->steps[METHOD_KNOWN_CODE] += walk->site != NULL;
 	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
 }
@@ -133,22 +185,23 @@ static enum ending step(struct walk *walk, bool *done)
 {
 	struct site *site = walk->site;
 	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
+	uint64_t sp;
 
 	*done = site->is_entry;
 	if (*done)
 		return ENDING_WHOLE;
 	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
-	if (!(walk->frame.known >> walk->machine.sp & 1))
+	if (!read_register(walk, walk->machine.sp, &sp))
 		return ENDING_NOT_SAVED;
 	if (site->sigreturn)
-		return cross_signal_frame(walk);
+		return cross_signal_frame(walk, sp);
 	for (unsigned i = 0; site_ask(walk->unwinder, walk->machine.id, site, i); i++) {
 		*done = site->answers[i].finding == FINDING_OUTERMOST;
 		if (*done)
 			return ENDING_WHOLE;
 		if (site->answers[i].finding == FINDING_NONE)
 			continue;
-		ending = apply(walk, site->answers[i].rule);
+		ending = apply(walk, site->answers[i].rule, sp);
 		if (ending == ENDING_WHOLE) {
 			walk->unwinder->steps[site->answers[i].method]++;
 			break;
@@ -159,34 +212,34 @@ static enum ending step(struct walk *walk, bool *done)
 
 void unwind_nothing(struct unwinder *unwinder)
 {
-	unwinder->frames.count = 0;
+	unwinder->frames.count = unwinder->applied.count = 0;
 	memset(unwinder->steps, 0, sizeof(unwinder->steps));
 }
 
 enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 			    const struct snapshot *snapshot, struct stack_words words)
 {
-	struct walk walk = { unwinder,
-			     machine == EM_ARM ? (struct machine){ EM_ARM, 4, ARM_SP, 0x0ff0 }
-					       : (struct machine){ machine, 8, 31, 0x3ff80000 },
-			     words,
-			     { { snapshot->pc,
-				 snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
-				 machine == EM_ARM ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
-			       snapshot->known,
-			       { 0 } },
-			     NULL };
+	struct walk walk = {
+		.unwinder = unwinder,
+		.machine = machine == EM_ARM ? (struct machine){ EM_ARM, 4, ARM_SP, 0x0ff0 }
+					     : (struct machine){ machine, 8, 31, 0x3ff80000 },
+		.words = words,
+		.interrupted.known = snapshot->known,
+		.key = { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
+			 machine == EM_ARM ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
+	};
 
 	unwind_nothing(unwinder);
 	for (uint32_t left = snapshot->known; left; left &= left - 1)
-		walk.frame.values[__builtin_ctz(left)] = snapshot->registers[__builtin_ctz(left)];
-	walk.frame.values[walk.machine.sp] = snapshot->sp;
-	walk.frame.known |= 1u << walk.machine.sp;
-	walk.site = site_at(unwinder, machine, walk.frame.key);
+		walk.interrupted.values[__builtin_ctz(left)] =
+			snapshot->registers[__builtin_ctz(left)];
+	walk.interrupted.values[walk.machine.sp] = snapshot->sp;
+	walk.interrupted.known |= 1u << walk.machine.sp;
+	walk.site = site_at(unwinder, machine, walk.key);
 	for (;;) {
 		bool done;
 
-		add_frame(unwinder, walk.site, walk.frame.key);
+		add_frame(unwinder, walk.site, walk.key);
 		if (!walk.site)
 			return ENDING_NO_CODE;
 		if ((machine != EM_ARM && machine != EM_AARCH64) ||
@@ -263,6 +316,7 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 void unwinder_deinit(struct unwinder *unwinder)
 {
 	RELEASE(unwinder->frames);
+	RELEASE(unwinder->applied);
 	RELEASE(unwinder->codes);
 	map_deinit(&unwinder->calls);
 	map_deinit(&unwinder->sites);

@@ -40,15 +40,22 @@ enum ending {
 	ENDINGS,
 };
 
+struct applied_rule {
+	const struct frame_rule *rule;
+	uint64_t cfa;
+};
+
 /* Set the first two members and zero the rest. */
 struct unwinder {
 	/* Null if `pc` is in no region. Regions must last as long as the unwinder. */
 	const struct region *(*region_at)(void *arg, uint64_t pc);
 	void *arg;
+	uint64_t layout; /* The caller changes it whenever region_at() may answer otherwise. */
 
 	VECTOR(struct unwound_frame) frames; /* Of the last stack, innermost first. */
 	uint64_t steps[METHODS];             /* How many callers each method found in it. */
 	VECTOR(struct code *) codes;         /* Of every region that was met. */
+	VECTOR(struct applied_rule) applied; /* Since the last interrupted frame. */
 	struct map sites, calls;
 	struct pool pool;
 };

@@ -34,7 +34,9 @@ def memory_of_tree(pid):
     """In KiB, with each shared page counted once."""
     try:
         own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        children = " ".join(
+            f.read_text() for f in Path(f"/proc/{pid}/task").glob("*/children")
+        ).split()
     except OSError:
         return 0
     return (int(own[1]) if own else 0) + sum(map(memory_of_tree, children))

@@ -1,4 +1,7 @@
 /* libFuzzer's entry points. FUZZ_TARGET chooses the target. */
+#include <pthread.h>
+#include <sanitizer/common_interface_defs.h>
+#include <signal.h>
 #include <string.h>
 
 #include "targets.h"
@@ -19,6 +22,21 @@ static const struct {
 	{ "code", fuzz_code },
 	{ "dwarf", fuzz_dwarf },
 };
+
+/* A worker that libdwarf crashes is no finding: the product is made to outlive that. */
+static void forget_the_fuzzer(void)
+{
+	static const int signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE };
+
+	__sanitizer_set_death_callback(NULL);
+	for (size_t i = 0; i < COUNT_OF(signals); i++)
+		signal(signals[i], SIG_DFL);
+}
+
+int LLVMFuzzerInitialize(int *argc UNUSED, char ***argv UNUSED)
+{
+	return pthread_atfork(NULL, NULL, forget_the_fuzzer);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
