@@ -138,6 +138,7 @@ def test_the_quick_passes_give_libdwarfs_answers(cc, version):
     check_against_libdwarf(build.program("stress.cc", f"-gdwarf-{version}", PRELOAD, cc=cc))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "cc, flags",
     [

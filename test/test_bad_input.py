@@ -115,6 +115,7 @@ def test_a_section_that_unpacks_without_end(app, claimed):
     assert "heavy" in result.stdout and ".zdebug_line: it unpacks to more than" in result.stderr
 
 
+@pytest.mark.heavy
 def test_endless_input():
     with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
         assert (

@@ -37,12 +37,15 @@ def test_demo():
         re.search(r"^\$ qemu-arm .*CPUPROFILE=", result.stdout, re.M) and "Total: " in result.stdout
     )
     stacks = Stacks(BUILD / "demo/app", BUILD / "demo/app.prof", root=f"/usr/{TRIPLET}")
+    assert "dsp_checksum (" in (BUILD / "demo/app.flame.svg").read_text()
+    assert '"name":"dsp_checksum"' in (BUILD / "demo/app.html").read_text()
     assert stacks.whole > 0.95
     assert stacks.count("main", "send_report", "dsp_checksum") and stacks.count(
         "filter_thread", "dsp_smooth", "average"
     )
 
 
+@pytest.mark.heavy
 def test_a_toolchain_laid_out_like_arms_and_incremental_builds():
     """Arm's own download is not used: this is Debian's compiler under Arm's names."""
     for name in ("gcc", "ar", "objcopy", "strip"):
@@ -77,6 +80,7 @@ def test_an_sdks_flags_reach_the_agent_and_not_the_host():
     )
 
 
+@pytest.mark.heavy
 def test_cross_compile_names_the_folder():
     assert build.aarch64_agent().name == "aarch64-linux-gnu"
 
@@ -146,6 +150,7 @@ def sources():
     )
 
 
+@pytest.mark.heavy
 def test_cmake(board, sources):
     Path("CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
@@ -163,6 +168,7 @@ def test_cmake(board, sources):
     check_users_program(board, "out/app")
 
 
+@pytest.mark.heavy
 def test_meson(board, sources):
     Path("meson.build").write_text(
         "project('app', 'c')\n"

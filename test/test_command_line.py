@@ -80,11 +80,11 @@ def test_wrong_usage(words, message):
     assert result.stdout == "" and message in result.stderr
 
 
-@pytest.mark.parametrize("name", ["crossprof", "crossprof-sysroot"])
+@pytest.mark.parametrize("name", ["crossprof", "crossprof-sysroot", "crossprof-addr2line"])
 def test_help_and_version(name):
     assert re.match(rf"{name} \d+\.\d+\.\d+", crossprof("--version", name=name).stdout)
     manual = "".join(page.read_text() for page in (build.TOP / "docs").glob("*.md"))
-    flags = re.findall(r"^  (--[\w-]+)", crossprof("--help", name=name).stdout, re.M)
+    flags = re.findall(r"^  (?:-., )?(--[\w-]+)", crossprof("--help", name=name).stdout, re.M)
     assert "--sysroot" in flags and [flag for flag in flags if f"`{flag}" not in manual] == []
 
 

@@ -30,6 +30,7 @@ def test_compilers(compiler, mode, level):
     check(Trace(Emulator(), binary), binary, ROOT, "--sysroot", DEBUG)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "compiler, flags",
     [
@@ -45,6 +46,7 @@ def test_flags(compiler, flags):
     check(Trace(Emulator(), binary), binary, ROOT)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("cc", [build.GXX, build.CLANGXX], ids=["gcc", "clang"])
 def test_cxx(cc):
     binary = build.program("mixed.cc", cc=cc)

@@ -88,6 +88,7 @@ def test_a_record_of_an_unknown_type_is_skipped():
     assert table(result.stdout)["0x1234"] == (3, 3) and "damaged" not in result.stderr
 
 
+@pytest.mark.heavy
 def test_any_prefix_of_a_journal_reads(recorded):
     journal = formats.journal_of("cpu.prof")
     records = list(formats.records(journal))

@@ -8,7 +8,7 @@ import pytest
 
 from support import build, formats, named
 from support.board import Emulator
-from support.paths import CACHE, TRIPLET, run
+from support.paths import CACHE, DATA, TRIPLET, run
 from support.report import Stacks, crossprof
 
 BIAS = 0x400000
@@ -160,6 +160,25 @@ def test_suppressions(dumps):
     Path("known").write_text("leak:a\nfun:b\n")
     assert "known:2: a suppression has" in crossprof("--suppressions=known", "h", status=1).stderr
     assert "not from a leak check" in crossprof("--leaks", "h", status=1).stderr
+
+
+def test_the_leak_report():
+    """Its figures are those of the rows that pprof reads, which the agent summed on its own."""
+    dump = DATA / "version-1-leaks.heap"
+    arguments = ["--leaks", "--add_lib", DATA / "version-1-libleaks.so", dump]
+    text = crossprof(*arguments).stdout
+    found = re.findall(
+        r"^(Direct|Indirect) leak of (\d+) bytes in (\d+) .*\n\t@ \w+ (\S+)", text, re.M
+    )
+    sums = {
+        kind: sum(int(row[1]) for row in found if row[0] == kind) for kind in ("Direct", "Indirect")
+    }
+    assert [row[0] for row in found] == sorted(row[0] for row in found) and all(sums.values())
+    assert all(f"\n{kind}: {size} bytes in " in text for kind, size in sums.items())
+    assert sum(sums.values()) == int(re.match(rb"heap profile: +\d+: +(\d+)", dump.read_bytes())[1])
+    Path("known").write_text(f"leak:^{found[0][3]}$\n")
+    gone = sum(int(row[1]) for row in found if row[3] == found[0][3])
+    assert f"Suppressed: {gone} bytes" in crossprof("--suppressions=known", *arguments).stdout
 
 
 def test_a_dump_as_people_save_it_reads_the_same(dumps):

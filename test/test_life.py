@@ -236,6 +236,7 @@ def test_stress(board):
         assert Stacks(binary, "cpu.prof").total > 1000
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("by", ["call", "signal"])
 def test_many_starts_and_stops(board, by):
     """The full count takes minutes, so only CI runs it, and not on the slow virtual board."""

@@ -100,6 +100,7 @@ def test_armel_on_an_arm926():
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "name, variables",
     [

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -19,6 +20,7 @@ ROOTS = ("--sysroot", PROGRAMS, "--sysroot", DEBUG)
 PYTHON_DEBUG = DEBUG / "usr/bin/python3.11d"
 WORK = TOP / "test/bench/work"
 HOUR = 360000
+PATIENCE = 30
 
 
 def start(command, source, sink):
@@ -42,38 +44,49 @@ def memory_of_tree(pid):
     return (int(own[1]) if own else 0) + sum(map(memory_of_tree, children))
 
 
+def time_of(command, source, sink):
+    began, child = time.perf_counter(), start(command, source, sink)
+    timer = threading.Timer(PATIENCE, child.kill)
+    timer.start()
+    status, took = child.wait(), time.perf_counter() - began
+    timer.cancel()
+    assert status == 0 or took >= PATIENCE, command
+    return math.inf if status else took
+
+
+def peak_of(command, source, seconds):
+    child, peak = seconds != math.inf and start(command, source, os.devnull), 0
+    while child and child.poll() is None:
+        peak = max(peak, memory_of_tree(child.pid))
+        time.sleep(seconds / 200)
+    return peak * 1024 / 1e6
+
+
 def race(commands, source="/dev/null", rounds=3):
     """{name: (seconds, peak MB)}. Memory is of all its processes, polled in one more run. What it
     prints is left in the file of its name."""
-    seconds = {name: [] for name in commands}
+    best = dict.fromkeys(commands)
     for _ in range(rounds):
-        for name, command in commands.items():
-            if seconds[name] and seconds[name][0] > 20:
-                continue
-            began = time.perf_counter()
-            assert start(command, source, name).wait() == 0, command
-            seconds[name].append(time.perf_counter() - began)
-    results = {}
-    for name, command in commands.items():
-        child, peak = start(command, source, os.devnull), 0
-        while child.poll() is None:
-            peak = max(peak, memory_of_tree(child.pid))
-            time.sleep(min(seconds[name]) / 200)
-        results[name] = (min(seconds[name]), peak * 1024 / 1e6)
-    return results
+        for name in (name for name in commands if best[name] != math.inf):
+            best[name] = min(time_of(commands[name], source, name), best[name] or math.inf)
+    return {name: (took, peak_of(commands[name], source, took)) for name, took in best.items()}
 
 
 def cell(result):
-    return f"{result[0]:.2f} s {result[1]:.0f} MB"
+    return (
+        f"over {PATIENCE} s" if result[0] == math.inf else f"{result[0]:.2f} s {result[1]:.0f} MB"
+    )
 
 
 def places(path):
     """For each address, the file names and lines of its frames."""
+
+    def place(text):
+        file, _, line = text.split(" (discriminator")[0].rpartition(":")
+        return None if line in ("0", "?") else (file.rpartition("/")[2], line)
+
     blocks = re.split(r"^0x[0-9a-f]+\n", Path(path).read_text(errors="replace"), flags=re.M)[1:]
-    lines = (re.findall(r"([^/\n]*):(\d+|\?)(?: \(disc.*)?$", block, re.M) for block in blocks)
-    return [
-        [(file, line) if line not in ("0", "?") else None for file, line in each] for each in lines
-    ]
+    return [[place(text) for text in block.splitlines()[1::2]] for block in blocks]
 
 
 def addresses():
@@ -150,7 +163,7 @@ def an_hour():
 
     def record(folder):
         fast = {"CPUPROFILE_REALTIME": 1, "CPUPROFILE_FREQUENCY": 1500}
-        record_python(folder / "long", "hour.py", 95 * HOUR, **fast)
+        record_python(folder / "long", "hour.py", 70 * HOUR, **fast)
         journal = formats.journal_of(folder / "long")
         samples = [each for each in formats.records(journal) if each.type == formats.SAMPLE]
         (folder / "hour").write_bytes(
@@ -158,7 +171,8 @@ def an_hour():
         )
         (folder / "long").unlink()
 
-    return build.once(f"hour-{build.build_id(PROGRAMS / 'usr/bin/python3.11')}", record) / "hour"
+    made_of = (build.build_id(PROGRAMS / "usr/bin/python3.11"), (WORK / "hour.py").read_text())
+    return build.once(f"hour-{build.digest(*made_of)}", record) / "hour"
 
 
 def long_profiles():

@@ -5,4 +5,4 @@ import sys
 
 work = runpy.run_path(os.path.join(os.path.dirname(__file__), "python.py"))["work"]
 while os.path.getsize(os.environ["CPUPROFILE"]) < int(sys.argv[1]):
-    work()
+    sorted([0], key=lambda _: work())  # Through C, to bring the stacks to some 25 frames.
