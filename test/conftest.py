@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from support import board as boards
 from support import report
+from support.paths import PROGRAMS
 
 
 def pytest_addoption(parser):
@@ -27,6 +31,17 @@ def board(request, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def sources():
+    """A user's project, which fails to build with gperftools' own header."""
+    for name in ("shares.c", "common.h"):
+        shutil.copy(PROGRAMS / name, ".")
+    Path("header.c").write_text(
+        "#include <gperftools/profiler.h>\n"
+        "#ifndef CROSSPROF_GPERFTOOLS_PROFILER_H\n#error\n#endif\n"
+    )
 
 
 def pytest_unconfigure(config):

@@ -1,7 +1,6 @@
 """The Makefile, the set-up, and users' own build systems."""
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -138,16 +137,6 @@ def test_pkg_config(board):
     )
     run(*build.GCC, "-g", PROGRAMS / "shares.c", *flags.stdout.split(), "-o", "app")
     check_users_program(board, "./app")
-
-
-@pytest.fixture
-def sources():
-    for name in ("shares.c", "common.h"):
-        shutil.copy(PROGRAMS / name, ".")
-    Path("header.c").write_text(
-        "#include <gperftools/profiler.h>\n"
-        "#ifndef CROSSPROF_GPERFTOOLS_PROFILER_H\n#error\n#endif\n"
-    )
 
 
 @pytest.mark.heavy

@@ -7,7 +7,7 @@ import pytest
 
 from support import build
 from support.board import Emulator
-from support.paths import AGENT, BUILD, PROGRAMS, ROOT, TOP, TRIPLET, run
+from support.paths import AGENT, BUILD, ROOT, TOP, TRIPLET, run
 from support.report import table
 from support.terminal import Terminal
 
@@ -113,15 +113,6 @@ def test_it_shadows_nothing_and_uninstalls_whole(tmp_path):
     )
 
 
-@pytest.fixture
-def project():
-    for name in ("shares.c", "common.h"):
-        shutil.copy(PROGRAMS / name, ".")
-    Path("header.c").write_text(
-        "#include <gperftools/profiler.h>\n#ifndef CROSSPROF_GPERFTOOLS_PROFILER_H\n#error\n#endif\n"
-    )
-
-
 def check_project(prefix):
     Emulator().profile("out/app", 0.3, preload=None, env={"HEAPPROFILE": "app"})
     report = [prefix / "bin/crossprof", "--sysroot", ROOT, "out/app"]
@@ -130,9 +121,10 @@ def check_project(prefix):
 
 
 @pytest.mark.parametrize("toolchain", ["ours", "its own"])
-def test_a_cmake_project(prefix, project, toolchain):
+def test_a_cmake_project(prefix, sources, toolchain):
     Path("CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.18)\nproject(app C)\nfind_package(crossprof 0.1 REQUIRED)\n"
+        "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
+        "find_package(crossprof 0.1 REQUIRED)\n"
         "add_executable(app shares.c header.c)\n"
         "target_link_libraries(app crossprof::profiler crossprof::heapprofiler)\n"
     )
@@ -148,7 +140,7 @@ def test_a_cmake_project(prefix, project, toolchain):
     check_project(prefix)
 
 
-def test_a_meson_project(prefix, project):
+def test_a_meson_project(prefix, sources):
     Path("meson.build").write_text(
         "project('app', 'c')\nexecutable('app', 'shares.c', 'header.c',\n"
         "  dependencies: [dependency('libprofiler'), dependency('libheapprofiler')])\n"
@@ -196,7 +188,8 @@ def test_bash_completion(prefix, typed, expected):
     name = typed.split()[0]
     script = (
         f"source {prefix}/share/bash-completion/completions/{name}; complete -p {name} >&2;"
-        f'COMP_WORDS=({typed}) COMP_CWORD=1; _crossprof {prefix}/bin/{name}; echo "${{COMPREPLY[@]}}"'
+        f"COMP_WORDS=({typed}) COMP_CWORD=1; _crossprof {prefix}/bin/{name};"
+        'echo "${COMPREPLY[@]}"'
     )
     assert run("bash", "-ec", script).stdout == f"{expected}\n"
 
@@ -208,7 +201,8 @@ def test_zsh_completion(prefix, typed, expected):
         "zsh", "-f", env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "PS1": "ready>"}
     ) as shell:
         shell.type(
-            f"fpath+={prefix}/share/zsh/site-functions; autoload compinit; compinit -uD; echo $((6*7))\n"
+            f"fpath+={prefix}/share/zsh/site-functions;"
+            "autoload compinit; compinit -uD; echo $((6*7))\n"
         )
         shell.until("42\n(?s:.*)ready>")
         shell.type(f"{typed}\t\x01echo got \n")

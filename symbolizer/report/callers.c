@@ -4,6 +4,7 @@
 #include "report/graph.h"
 
 #define RULE "----------------------------------------------------------+-------------\n"
+#define HEADINGS "      flat   flat%    sum%        cum    cum% calls calls% + context\n"
 
 /* The edges into and out of each row, as chains of places in `edges`, plus one. */
 struct links {
@@ -65,9 +66,7 @@ bool callers_write(FILE *out, const struct report *report, struct error *err)
 		if (!found) {
 			fprintf(out, "Total: %s", report_size(report, report->view.unfocused).text);
 			text_print(out, report_size_unit(report).text, "");
-			fputs("\n" RULE "      flat   flat%    sum%        cum    cum% calls "
-					"calls% + context\n" RULE,
-			      out);
+			fputs("\n" RULE HEADINGS RULE, out);
 		}
 		found = true;
 		print_edges(out, report, &links, (size_t)(row - tree.rows.at), false);

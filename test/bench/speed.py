@@ -1,4 +1,4 @@
-"""The host's speed and memory, beside its peers. Each tool runs in turn, and its best run counts."""
+"""The host's speed and memory, beside its peers. They run in turn, and the best run counts."""
 import math
 import os
 import random
