@@ -1,5 +1,6 @@
 #include "dwarf/object.h"
 
+#include <dwarf.h>
 #include <string.h>
 
 static const char *const needed[] = {

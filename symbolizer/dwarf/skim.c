@@ -108,9 +108,9 @@ static uint8_t kept_as(uint64_t tag, uint64_t name)
 	bool has_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
 			tag == DW_TAG_compile_unit;
 
-	for (uint8_t i = 0; i < (has_code ? SKIM_VALUES : SKIM_SIBLING + 1); i++)
+	for (int i = 0; i < (has_code ? SKIM_VALUES : SKIM_SIBLING + 1); i++)
 		if (names[i] == name)
-			return i;
+			return (uint8_t)i;
 	return NOT_KEPT;
 }
 
@@ -343,7 +343,7 @@ void skim_ranges(struct skim *skim, const struct skim_die *die, span_list *spans
 bool skim_open(struct skim *skim, struct reader *reader, uint64_t header)
 {
 	struct cursor *in = &skim->in;
-	struct skim_die root;
+	struct skim_die root = { 0 };
 
 	*in = (struct cursor){ reader->sections.info, 0, reader->sections.big_endian, false };
 	cursor_bytes(in, header);
@@ -364,8 +364,8 @@ bool skim_open(struct skim *skim, struct reader *reader, uint64_t header)
 	    (skim->address_size != 4 && skim->address_size != 8) || !skim_next(skim, &root) ||
 	    root.tag != DW_TAG_compile_unit)
 		return false;
-	skim->addr_base = root.forms[SKIM_ADDR_BASE] ? root.values[SKIM_ADDR_BASE] : 0;
-	skim->rnglists_base = root.forms[SKIM_RNGLISTS_BASE] ? root.values[SKIM_RNGLISTS_BASE] : 0;
+	skim->addr_base = root.values[SKIM_ADDR_BASE];
+	skim->rnglists_base = root.values[SKIM_RNGLISTS_BASE];
 	skim->base = address_of(skim, &root, SKIM_LOW_PC);
 	return !in->bad;
 }

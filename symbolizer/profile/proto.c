@@ -42,7 +42,7 @@ bool proto_is_profile(struct bytes contents)
 static const char *string_at(const struct proto *proto, uint64_t index)
 {
 	const message_list *strings = &proto->messages[PROTO_STRING];
-	struct bytes text = strings->at[index < strings->count ? index : 0];
+	struct bytes text = index < strings->count ? strings->at[index] : (struct bytes){ 0 };
 
 	return pool_intern_bytes(&proto->profile->pool, text.data, text.size);
 }
@@ -194,7 +194,7 @@ static void read_location(struct proto *proto, struct bytes message)
 		uint64_t function =
 			map_get(&proto->ids, PROTO_FUNCTION, line[PROTO_LINE_FUNCTION]).number;
 
-		if (field.id != PROTO_LOCATION_LINE || !function)
+		if (field.id != PROTO_LOCATION_LINE || !function || !proto->functions.at)
 			continue;
 		/* The outermost is kept, whatever else is not. */
 		frames.count -= frames.count == MAX_INLINED;
