@@ -22,15 +22,15 @@ stack_list stacks_add_up(const struct view *view)
 
 	EACH (entry, view->entries) {
 		union map_value *slot = map_slot(&index, entry->step, entry->sample->leak);
+		struct stack_sum *sum =
+			slot->number && stacks.at ? &stacks.at[slot->number - 1] : PUSH(stacks);
 
-		if (!slot->number) {
-			*PUSH(stacks) = (struct stack_sum){ .step = entry->step,
-							    .leak = entry->sample->leak };
-			slot->number = stacks.count;
-		}
-		stacks.at[slot->number - 1].count += entry->count;
+		slot->number = (uint64_t)(sum - stacks.at) + 1;
+		sum->step = entry->step;
+		sum->leak = entry->sample->leak;
+		sum->count += entry->count;
 		for (size_t i = 0; i < MAX_VALUES; i++)
-			stacks.at[slot->number - 1].values[i] += view_value(view, entry, i);
+			sum->values[i] += view_value(view, entry, i);
 	}
 	map_deinit(&index);
 	EACH (stack, stacks)
