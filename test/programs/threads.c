@@ -38,11 +38,22 @@ static double used(void)
 	       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
+/* If a signal arrives during clone, qemu-user starts the thread with all signals blocked, until its
+ * next change of mask. This is one that changes nothing. */
+static void settle_signal_mask(void)
+{
+	sigset_t none;
+
+	sigemptyset(&none);
+	pthread_sigmask(SIG_BLOCK, &none, NULL);
+}
+
 static void *worker(void *number)
 {
 	static void (*const work[])(double) = { first, second, third, fourth };
 	char name[16];
 
+	settle_signal_mask();
 	snprintf(name, sizeof(name), "worker %d", (int)(long)number);
 	prctl(PR_SET_NAME, name);
 	printf("%s\t%ld\n", name, syscall(SYS_gettid));
@@ -77,6 +88,7 @@ static volatile int finished;
 
 static void *busy(void *unused)
 {
+	settle_signal_mask();
 	first(duration);
 	finished = 1;
 	return unused;
