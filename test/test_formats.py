@@ -53,7 +53,9 @@ def test_both_pprofs_open_a_finished_file(recorded):
             assert 0.8 * ours[name][1] <= rows[name] <= ours[name][1]
 
 
-def test_the_extra_lines_are_safe_for_go_pprof(recorded):
+def test_the_extra_lines_are_safe_for_go_pprof(board):
+    """It runs for long enough to fill more than one."""
+    board.profile(build.program("shares.c", *TABLES), 3, env={"CPUPROFILE_FREQUENCY": 250})
     data = Path("cpu.prof").read_bytes()
     lines = data[data.index(formats.TAG) :].split(b"\n")[:-1]
     assert len(lines) > 1 and all(

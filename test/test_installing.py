@@ -15,7 +15,9 @@ TOOLS = ("crossprof", "crossprof-addr2line", "crossprof-sysroot")
 
 
 def make(folder, *words):
-    return run("make", "-j2", "-C", folder, "NO_INSTALL=1", *words, timeout=900).stdout
+    return run(
+        "make", "-j2", "--no-print-directory", "-C", folder, "NO_INSTALL=1", *words, timeout=900
+    ).stdout
 
 
 def files_in(folder):
