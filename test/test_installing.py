@@ -25,12 +25,13 @@ def files_in(folder):
 
 
 def check_that_it_records_and_reports(prefix):
-    agent, binary = prefix / f"lib/crossprof/{TRIPLET}", build.program("shares.c")
+    board, binary = Path("board").resolve(), build.program("shares.c")
+    shutil.copytree(prefix / f"lib/crossprof/{TRIPLET}/board", board, dirs_exist_ok=True)
     report = [prefix / "bin/crossprof", "--sysroot", ROOT, binary]
-    Emulator().profile(binary, 0.4, preload=agent / "board/libprofiler.so.0")
+    Emulator().profile(binary, 0.4, preload=board / "libprofiler.so.0")
     assert table(run(*report, "cpu.prof").stdout)["pipeline"][1] > 20
     assert "class Flame" in run(*report, "--html", "cpu.prof").stdout
-    env = {"LD_PRELOAD": agent / "board/libheapprofiler.so", "HEAPPROFILE": "app"}
+    env = {"LD_PRELOAD": board / "libheapprofiler.so", "HEAPPROFILE": "app"}
     Emulator().run(binary, 0.01, env=env)
     assert re.search(r";main;.* \d+$", run(*report, "--collapsed", "app.0001.heap").stdout, re.M)
     assert run(prefix / "bin/crossprof-addr2line", "-fe", binary, "stage").stdout.startswith(
