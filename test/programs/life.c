@@ -102,17 +102,20 @@ static void daemon_with_workers(char **arguments)
 		continue;
 }
 
-static void *thread_work(void *unused)
+/* A slow board can take 0.2 s to find a new thread. */
+static double briefly = 0.3, at_length = 1;
+
+static void *thread_work(void *seconds)
 {
-	other_work(0.3);
-	return unused;
+	other_work(*(const double *)seconds);
+	return NULL;
 }
 
 static void fork_beside_thread(char **arguments)
 {
 	pthread_t thread;
 
-	CHECK(pthread_create(&thread, NULL, thread_work, NULL) == 0);
+	CHECK(pthread_create(&thread, NULL, thread_work, &briefly) == 0);
 
 	pid_t child = fork();
 
@@ -139,7 +142,7 @@ static void thread_in_child(char **arguments)
 		return;
 	}
 	printf("%d\n", getpid());
-	CHECK(pthread_create(&thread, NULL, thread_work, NULL) == 0);
+	CHECK(pthread_create(&thread, NULL, thread_work, &at_length) == 0);
 	pthread_join(thread, NULL);
 }
 
