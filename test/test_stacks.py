@@ -147,12 +147,18 @@ def test_a_plugin_that_takes_anothers_address(board, flags):
 
 @pytest.mark.on_kernel
 def test_plugins_that_swap_faster_than_they_are_sampled(board):
+    """A plugin is named only if the agent looks while it is there, and a slow board looks seldom."""
     loader, (alpha, omega) = build.program("loader.c"), plugins()
-    board.profile(loader, 120, alpha, 0.004, omega, 0.004, env=FAST)
-    stacks = Stacks("--noinlines", loader, "cpu.prof")
-    first, second = "plugin_run@alpha.so", "plugin_run@omega.so"
-    assert stacks.count("run_first", first) + stacks.count("run_second", second) > 15
-    assert stacks.count("run_first", second) == 0 == stacks.count("run_second", first)
+    first, second, named = "plugin_run@alpha.so", "plugin_run@omega.so", 0
+    for _ in range(12):
+        board.profile(loader, 120, alpha, 0.004, omega, 0.004, env=FAST)
+        stacks = Stacks("--noinlines", loader, "cpu.prof")
+        assert stacks.count("run_first", "omega") == 0 == stacks.count("run_second", "alpha")
+        assert stacks.count("run_first", second) == 0 == stacks.count("run_second", first)
+        named += stacks.count("run_first", first) + stacks.count("run_second", second)
+        if named > 15:
+            break
+    assert named > 15
 
 
 @pytest.mark.parametrize("cc", [build.GXX, build.CLANGXX], ids=["gcc", "clang"])

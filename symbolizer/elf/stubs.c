@@ -93,6 +93,21 @@ bool elf_plt_stub_at(const struct elf_file *file, uint64_t vaddr, struct plt_stu
 	return false;
 }
 
+bool elf_arm_plt_head_at(const struct elf_file *file, uint64_t vaddr, struct span *head)
+{
+	const uint64_t size = 16;
+
+	/* push {lr}; two instructions that make lr point into the GOT; ldr pc, [lr, #a]! */
+	for (uint64_t back = 0; back < size; back += 4) {
+		head->start = vaddr - vaddr % 4 - back;
+		head->end = head->start + size;
+		if (word_at(file, head->start) == 0xe52de004 &&
+		    word_at(file, head->end - 4) >> 12 == 0xe5bef)
+			return true;
+	}
+	return false;
+}
+
 static enum call_kind x86_call(const uint8_t *code, uint64_t return_address, uint64_t *target)
 {
 	const uint8_t *end = code + ARM_CALL_WINDOW;

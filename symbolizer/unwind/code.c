@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "elf/stubs.h"
 #include "unwind/arm/survey.h"
 
 #define MAX_HOPS 256
@@ -72,15 +73,18 @@ static const struct arm_chart *sizeless_chart(struct code *code, uint64_t vaddr,
 static const struct arm_chart *chart_for(struct code *code, uint64_t vaddr, enum mode mode)
 {
 	const struct elf_file *binary = code->module->files.binary;
-	const struct arm_chart *chart = NULL;
+	const struct arm_chart *chart;
 	struct span span;
 
 	if (!binary || binary->machine != EM_ARM)
 		return NULL;
-	if (!module_function_span(code->module, vaddr, &span))
+	if (module_function_span(code->module, vaddr, &span))
+		chart = is_entry(code->module, span.start) ? function_chart(code, span, mode)
+							   : NULL;
+	else if (elf_arm_plt_head_at(binary, vaddr, &span))
+		chart = function_chart(code, span, MODE_ARM);
+	else
 		chart = sizeless_chart(code, vaddr, mode);
-	else if (is_entry(code->module, span.start))
-		chart = function_chart(code, span, mode);
 	if (chart)
 		return chart;
 	if (!code->surveyed)

@@ -28,7 +28,8 @@ struct walk {
 	struct registers interrupted;
 	struct site_key key;
 	struct site *site;
-	size_t next_word; /* Where the last return address was. */
+	uint64_t sp;
+	size_t next_word; /* The one after the last return address. */
 };
 
 static struct site_key key_of_return(unsigned machine, uint64_t address)
@@ -39,7 +40,7 @@ static struct site_key key_of_return(unsigned machine, uint64_t address)
 				  FLAGS_UNKNOWN };
 }
 
-static void add_frame(struct unwinder *unwinder, struct site *site, struct site_key key)
+static inline void add_frame(struct unwinder *unwinder, struct site *site, struct site_key key)
 {
 	*PUSH(unwinder->frames) =
 		(struct unwound_frame){ site ? site->pc : key.pc, site ? site->region : NULL,
@@ -51,14 +52,15 @@ static void add_frame(struct unwinder *unwinder, struct site *site, struct site_
 static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	const struct stack_word *words = walk->words.at;
+	size_t next = walk->next_word;
 
-	for (; walk->next_word < walk->words.count && words[walk->next_word].address <= address;
-	     walk->next_word++) {
-		*value = words[walk->next_word].value;
-		if (words[walk->next_word].address == address)
-			return true;
-	}
-	return stack_words_find(walk->words, address, value);
+	while (next < walk->words.count && words[next].address < address)
+		next++;
+	if (next == walk->words.count || words[next].address != address)
+		return stack_words_find(walk->words, address, value);
+	*value = words[next].value;
+	walk->next_word = next + 1;
+	return true;
 }
 
 /* Tables may still name a slot that an interrupted epilogue has already popped. */
@@ -92,8 +94,8 @@ static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 }
 
 /* The value that a register has in the caller. */
-static bool recover(struct walk *walk, const struct frame_rule *rule, uint64_t cfa, unsigned number,
-		    uint64_t *value)
+static inline bool recover(struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
+			   unsigned number, uint64_t *value)
 {
 	struct register_rule how = rule->registers[number];
 
@@ -150,6 +152,7 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule, uint6
 	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
 	walk->key = key_of_return(machine->id, address);
 	walk->site = site;
+	walk->sp = cfa;
 	return ENDING_WHOLE;
 }
 
@@ -175,6 +178,7 @@ static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
 	walk->site = site_at(walk->unwinder, machine->id, key);
 	walk->key = key;
 	walk->interrupted = frame;
+	walk->sp = frame.values[machine->sp];
 	walk->unwinder->applied.count = 0;
 	walk->unwinder->steps[METHOD_KNOWN_CODE] += walk->site != NULL;
 	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
@@ -185,17 +189,18 @@ static enum ending step(struct walk *walk, bool *done)
 {
 	struct site *site = walk->site;
 	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
-	uint64_t sp;
+	uint64_t sp = walk->sp;
 
 	*done = site->is_entry;
 	if (*done)
 		return ENDING_WHOLE;
 	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
-	if (!read_register(walk, walk->machine.sp, &sp))
+	if (!(walk->interrupted.known >> walk->machine.sp & 1))
 		return ENDING_NOT_SAVED;
 	if (site->sigreturn)
 		return cross_signal_frame(walk, sp);
-	for (unsigned i = 0; site_ask(walk->unwinder, walk->machine.id, site, i); i++) {
+	for (unsigned i = 0; i < site->asked || site_ask(walk->unwinder, walk->machine.id, site, i);
+	     i++) {
 		*done = site->answers[i].finding == FINDING_OUTERMOST;
 		if (*done)
 			return ENDING_WHOLE;
@@ -224,6 +229,7 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 		.machine = machine == EM_ARM ? (struct machine){ EM_ARM, 4, ARM_SP, 0x0ff0 }
 					     : (struct machine){ machine, 8, 31, 0x3ff80000 },
 		.words = words,
+		.sp = snapshot->sp,
 		.interrupted.known = snapshot->known,
 		.key = { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
 			 machine == EM_ARM ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },

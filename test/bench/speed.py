@@ -177,10 +177,9 @@ def an_hour():
 
 def long_profiles():
     """python3.11 with its debug files, unwound and reported as --text"""
-    report, hour = [tool("crossprof"), "--text", *ROOTS], an_hour()
-    journal = hour.read_bytes()
-    with open("ten", "wb") as ten:
-        ten.writelines([journal, *[journal[len(formats.MAGIC) :]] * 9])
+    report, journal = [tool("crossprof"), "--text", *ROOTS], an_hour().read_bytes()
+    hour = formats.finished("hour", journal)
+    formats.finished("ten", journal + journal[len(formats.MAGIC) :] * 9)
     record_python("one", "python.py", CPUPROFILE_FREQUENCY=250)
     for number in range(1000):
         os.link("one", f"{number}.prof")

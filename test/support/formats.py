@@ -144,6 +144,17 @@ def gperftools_profile(path, stacks, maps, layout="<I"):
     return path
 
 
+def finished(path, journal):
+    """Writes the journal inside a gperftools file with no records, as a clean stop wraps it."""
+    with open(gperftools_profile(path, [], []), "ab") as out:
+        for at in range(0, len(journal), 4096):
+            line = journal[at : at + 4096]
+            for byte in b"\\\n\r=":
+                line = line.replace(bytes([byte]), bytes([ord("\\"), byte ^ 0x40]))
+            out.write(TAG + line + b"\n")
+    return path
+
+
 def saved_values(journal):
     """Every register and stack word that the samples of a 32-bit journal spell out."""
 
