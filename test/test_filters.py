@@ -7,7 +7,7 @@ import pytest
 
 from support import build, formats, named, recorded
 from support.board import Emulator
-from support.paths import ROOT, run
+from support.paths import DEBUG, ROOT, run
 from support.report import Stacks, crossprof, samples, table
 from support.symbols import functions, profile_of
 
@@ -32,6 +32,12 @@ def collapsed(*arguments):
 )
 def test_patterns(flags, expected):
     assert collapsed(*flags, named.of_text("p", PROFILE)) == expected
+
+
+@pytest.mark.parametrize("format", ["--text", "--flamegraph", "--collapsed", "--modules"])
+def test_a_report_is_the_same_when_a_filter_makes_it_read_the_line_tables(format):
+    arguments = [format, "--sysroot", DEBUG, *recorded.shares()]
+    assert crossprof(*arguments).stdout == crossprof(*arguments, "--hide=^absent$").stdout
 
 
 @pytest.mark.parametrize("flags", [[], ["--focus=lex"], ["--ignore=alloc", "--cum"]])

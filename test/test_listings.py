@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, formats, recorded
+from support import build, formats, named, recorded
 from support.paths import PROGRAMS, TRIPLET, run
 from support.report import Stacks, crossprof
 
@@ -81,11 +81,26 @@ def test_source_with_a_byte_order_mark_and_crlf_reads_the_same(moved):
     assert crossprof(*moved, "--source-path=here").stdout == plain
 
 
+def test_the_page_takes_no_file_that_is_not_source():
+    names = ["a.c", "include/c++/12/vector", "id_rsa", "a.c.d/key.pem", "include/c++/../../token"]
+    for number, name in enumerate(names):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(f"contents{number}\n")
+    named.write("p", [([(f"f{at}", Path.cwd() / name, 1)], 1) for at, name in enumerate(names)])
+    assert re.findall(r"contents(\d)", crossprof("--list=f", "p").stdout) == list("01234")
+    assert sorted(re.findall(r"contents(\d)", crossprof("--html", "p").stdout)) == list("01")
+
+
 def instructions(text):
     return {
         int(at, 16): rest
         for at, rest in re.findall(r"^.{13}    (?=.{8}:) *(\w+): (.*)$", text, re.M)
     }
+
+
+def mnemonic(line):
+    """Less what the two spell differently: widths, and aarch64's other names for mov."""
+    return re.sub(r"(?<=...)[lq]*(\.[nw])?$|\.[nw]$", "", re.sub("^(orr|movz)", "mov", line.split()[0]))
 
 
 TARGETS = {
@@ -111,6 +126,9 @@ def test_disasm_agrees_with_objdump(target, function):
     assert sorted(ours) == sorted(theirs) and re.search(rf"^ +2 +2 +{hot:x}: ", text, re.M)
     assert text.startswith(f"ROUTINE ====================== {function}\n     3      3 samples (")
     assert re.search(r"^.{14} *\d+: .*(heavy|pipeline)\(", text, re.M)
+    assert {at: mnemonic(line) for at, line in ours.items()} == {
+        at: mnemonic(line) for at, line in theirs.items()
+    }
     calls = {
         at: m[1] for at, line in theirs.items() if (m := re.search(r"^(?:bl|call).*(<.*>)", line))
     }

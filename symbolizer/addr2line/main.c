@@ -126,7 +126,7 @@ static void answer_all(struct job *job, string_list texts)
 	}
 	EACH (opened, job->files.list) {
 		if ((*opened)->pending.count)
-			module_prefetch((*opened)->module, (*opened)->pending);
+			module_prefetch((*opened)->module, (*opened)->pending, true);
 		(*opened)->pending.count = 0;
 	}
 	for (size_t i = 0; i < texts.count; i++)

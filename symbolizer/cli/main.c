@@ -80,8 +80,13 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 	if (!inputs_load(inputs, line, line->operands) || (options->time && !check_times(inputs)))
 		return false;
 	progress_stage(&inputs->progress, "naming", "addresses");
-	names_resolve(&inputs->resolver,
-		      (struct naming_options){ options->no_inlines, options->keep_templates });
+	names_resolve(
+		&inputs->resolver,
+		(struct naming_options){
+			.fold_inlines = options->no_inlines,
+			.keep_templates = options->keep_templates,
+			.skip_lines = !options->interactive &&
+				      !report_needs_lines(options->format, &options->report) });
 	/* Lone addresses make no stacks. */
 	inputs->resolver.has_no_stacks = inputs->reads_addresses;
 	advice_give(&inputs->resolver, options->verbose);

@@ -45,6 +45,7 @@ struct debug_info {
 	size_t child_count;
 	address_list asked;
 	size_t handed_out;
+	enum message_kind question;
 	bool unreadable;
 	struct map answers;
 	struct map companions; /* From a question to its file's path, which may be empty. */
@@ -129,18 +130,19 @@ static bool start_child(struct debug_info *info)
 	return pid > 0;
 }
 
-/* The sections are unpacked first, so that the children share them. */
+/* Several children share sections that are unpacked first. One alone does that for itself, and
+ * the next module need not wait. */
 static bool start_children(struct debug_info *info, size_t wanted)
 {
 	struct error err;
 	cpu_set_t processors;
 
-	if (!info->unreadable && !info->child_count && !object_unpack(info->file, &err))
+	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
+		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
+	if (!info->unreadable && wanted > 1 && !object_unpack(info->file, &err))
 		give_up(info, err.text);
 	if (info->unreadable)
 		return false;
-	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
-		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
 	while (info->child_count < MIN(wanted, MOST_WORKERS) && start_child(info))
 		continue;
 	if (!info->child_count)
@@ -292,7 +294,7 @@ static void hand_out(struct debug_info *info)
 		child->next = asked->at + info->handed_out;
 		child->end = child->next + count;
 		info->handed_out += count;
-		tell(child, MESSAGE_LOOK_UP, child->next, count * sizeof(*child->next));
+		tell(child, info->question, child->next, count * sizeof(*child->next));
 	}
 }
 
@@ -305,11 +307,12 @@ static void wait_for_answers(struct debug_info *info)
 		end_children(info);
 }
 
-void debug_info_prefetch(struct debug_info *info, address_list vaddrs)
+void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with_lines)
 {
 	address_list *asked = &info->asked;
 
 	wait_for_answers(info);
+	info->question = with_lines ? MESSAGE_LOOK_UP : MESSAGE_LOOK_UP_NAMES;
 	SORT(vaddrs, compare_first_u64);
 	EACH (vaddr, vaddrs)
 		if ((!asked->count || *vaddr != asked->at[asked->count - 1]) &&
@@ -335,7 +338,7 @@ size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 	const struct answer *answer = map_get(&info->answers, vaddr, 0).pointer;
 
 	if (!answer) {
-		debug_info_prefetch(info, (address_list){ &(uint64_t){ vaddr }, 1, 1 });
+		debug_info_prefetch(info, (address_list){ &(uint64_t){ vaddr }, 1, 1 }, true);
 		wait_for_answers(info);
 		answer = map_get(&info->answers, vaddr, 0).pointer;
 	}

@@ -37,8 +37,8 @@ struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find
 void debug_info_close(struct debug_info *info);
 
 /* Starts to look up many addresses at once, which is far quicker than one by one. Sorts the list.
- */
-void debug_info_prefetch(struct debug_info *info, address_list vaddrs);
+ * Unless `with_lines` is set, their innermost frames may lack a file and a line from then on. */
+void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with_lines);
 
 /* Stores the frames at `vaddr`, innermost inlined call first, and returns how many: 0 if nothing
  * is known. Their strings last until the close. */

@@ -7,7 +7,7 @@
 
 struct unit {
 	uint64_t offset;
-	bool loaded;
+	bool loaded, has_lines;
 	struct line_table lines;
 	struct scopes scopes;
 	/* A split unit's file, and a second handle on ours to tie it to: one whose units have been
@@ -30,7 +30,7 @@ struct units {
 	VECTOR(struct unit) units;
 	VECTOR(struct unit_span) spans;
 	struct reader *package, *package_anchor;
-	bool package_sought;
+	bool package_sought, all_listed;
 };
 
 const char *debug_info_library_version(void)
@@ -93,6 +93,7 @@ static void add_unit(struct units *info, Dwarf_Die die)
 	dwarf_get_version_of_die(die, &version, &offset_size);
 	if (!spans.count && version == 2) {
 		lines_read(reader, die, &unit->lines);
+		unit->has_lines = true;
 		EACH (run, unit->lines.runs)
 			span_add(&spans, run->start, run->end);
 	}
@@ -116,17 +117,67 @@ struct units *units_open(struct elf_file *file, companion_finder *find, void *ar
 	}
 
 	struct units *info = allocate(1, sizeof(*info));
-	uint64_t reach = 0;
 
 	*info = (struct units){ file, reader, find, arg, .notices = notices };
 	open_shared(info);
-	for (Dwarf_Die die; (die = reader_next_unit(reader)); reader_release(die))
-		if (reader_tag(reader, die) != DW_TAG_partial_unit)
-			add_unit(info, die);
+	return info;
+}
+
+/* False at the end. The spans need sorting afterwards. */
+static bool list_next(struct units *info)
+{
+	Dwarf_Die die = info->all_listed ? NULL : reader_next_unit(info->reader);
+
+	if (die && reader_tag(info->reader, die) != DW_TAG_partial_unit)
+		add_unit(info, die);
+	info->all_listed = !die;
+	reader_release(die);
+	return !info->all_listed;
+}
+
+static void sort_spans(struct units *info)
+{
+	uint64_t reach = 0;
+
 	SORT(info->spans, compare_first_u64);
 	EACH (span, info->spans)
 		span->reach = reach = MAX(reach, span->end);
-	return info;
+}
+
+/* Where the linker kept one copy of a function that many units have, it is the first's. */
+static struct unit *unit_at(const struct units *info, uint64_t vaddr)
+{
+	size_t best = SIZE_MAX;
+
+	for (size_t rank = RANK(info->spans, vaddr); rank && info->spans.at[rank - 1].reach > vaddr;
+	     rank--)
+		if (vaddr < info->spans.at[rank - 1].end)
+			best = MIN(best, info->spans.at[rank - 1].unit);
+	return best == SIZE_MAX ? NULL : &info->units.at[best];
+}
+
+void units_list(struct units *info, const uint64_t *vaddrs, size_t count)
+{
+	const size_t sorted = info->spans.count;
+	bool *covered = allocate(count, sizeof(*covered));
+	size_t left = 0;
+
+	for (size_t i = 0; i < count && !info->all_listed; i++) {
+		covered[i] = unit_at(info, vaddrs[i]);
+		left += !covered[i];
+	}
+	for (size_t next = sorted; left && list_next(info);) {
+		for (; next < info->spans.count; next++) {
+			const struct unit_span *span = &info->spans.at[next];
+
+			for (size_t i = sorted_rank(vaddrs, count, sizeof(*vaddrs), span->end - 1);
+			     i-- && vaddrs[i] >= span->start; covered[i] = true)
+				left -= !covered[i];
+		}
+	}
+	if (info->spans.count > sorted)
+		sort_spans(info);
+	free(covered);
 }
 
 static struct reader *open_tied(struct units *info, const struct companion *wanted,
@@ -199,27 +250,32 @@ static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton
 	}
 }
 
-static void load_unit(struct units *info, struct unit *unit)
+static void load_unit(struct units *info, struct unit *unit, bool with_lines)
 {
-	Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
+	bool lacks_lines = with_lines && !unit->has_lines;
+	Dwarf_Die die =
+		unit->loaded && !lacks_lines ? NULL : reader_die(info->reader, unit->offset);
 
-	unit->loaded = true;
-	if (!die)
-		return;
-	if (!unit->lines.runs.count)
+	if (die && lacks_lines)
 		lines_read(info->reader, die, &unit->lines);
-	load_split(info, unit, die);
+	if (die && !unit->loaded)
+		load_split(info, unit, die);
+	unit->loaded = true;
+	unit->has_lines |= with_lines;
 	reader_release(die);
 }
 
 void units_find_companions(struct units *info)
 {
+	while (list_next(info))
+		continue;
+	sort_spans(info);
 	EACH (unit, info->units) {
 		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
 
 		if (die && (reader_string(info->reader, die, DW_AT_dwo_name) ||
 			    reader_string(info->reader, die, DW_AT_GNU_dwo_name)))
-			load_unit(info, unit);
+			load_unit(info, unit, false);
 		reader_release(die);
 	}
 }
@@ -227,8 +283,6 @@ void units_find_companions(struct units *info)
 static size_t frames_in(struct units *info, struct unit *unit, uint64_t vaddr,
 			struct source_frame *frames, size_t max)
 {
-	load_unit(info, unit);
-
 	const struct line_row *row = line_table_find(&unit->lines, vaddr);
 	size_t count = describe_frames(&unit->scopes,
 				       (struct file_numbering){ info->reader, unit->offset }, vaddr,
@@ -244,17 +298,16 @@ static size_t frames_in(struct units *info, struct unit *unit, uint64_t vaddr,
 	return count;
 }
 
-size_t units_frames(struct units *info, uint64_t vaddr, struct source_frame *frames, size_t max)
+size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
+		    struct source_frame *frames, size_t max)
 {
-	size_t best = SIZE_MAX, count = 0;
+	struct unit *unit = unit_at(info, vaddr);
+	size_t count = 0;
 
-	/* Where the linker kept one copy of a function that many units have, it is the first's. */
-	for (size_t rank = RANK(info->spans, vaddr); rank && info->spans.at[rank - 1].reach > vaddr;
-	     rank--)
-		if (vaddr < info->spans.at[rank - 1].end)
-			best = MIN(best, info->spans.at[rank - 1].unit);
-	if (best != SIZE_MAX)
-		count = frames_in(info, &info->units.at[best], vaddr, frames, max);
+	if (unit) {
+		load_unit(info, unit, with_lines);
+		count = frames_in(info, unit, vaddr, frames, max);
+	}
 	if (info->reader->damaged)
 		notice(info->notices,
 		       "%s: part of its DWARF cannot be read, so some lines or inlined functions "

@@ -10,5 +10,10 @@ struct units;
 struct units *units_open(struct elf_file *file, companion_finder *find, void *arg,
 			 struct notices *notices);
 
-size_t units_frames(struct units *info, uint64_t vaddr, struct source_frame *frames, size_t max);
+/* Reads the units' extents, as far as it takes to place these addresses, which are in order. Only
+ * such an address may be looked up. */
+void units_list(struct units *info, const uint64_t *vaddrs, size_t count);
+
+size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
+		    struct source_frame *frames, size_t max);
 void units_find_companions(struct units *info);

@@ -119,16 +119,18 @@ static void begin_step(void)
 }
 
 static void look_up(struct worker *worker, struct units *units, const uint64_t *vaddrs,
-		    size_t count)
+		    size_t count, bool with_lines)
 {
 	struct source_frame frames[DEBUG_INFO_MAX_INLINED];
 	struct sent_frame sent[DEBUG_INFO_MAX_INLINED];
 
+	begin_step();
+	units_list(units, vaddrs, count);
 	for (size_t i = 0; i < count; i++) {
 		if (i % ADDRESSES_A_STEP == 0)
 			begin_step();
 
-		size_t depth = units_frames(units, vaddrs[i], frames, COUNT_OF(frames));
+		size_t depth = units_frames(units, vaddrs[i], with_lines, frames, COUNT_OF(frames));
 
 		for (size_t j = 0; j < depth; j++) {
 			sent[j] = (struct sent_frame){ .start = frames[j].start,
@@ -174,10 +176,11 @@ void worker_serve(int socket, struct elf_file *file)
 	for (;; request = receive(&worker, &header)) {
 		if (!units)
 			message_put(&worker.out, MESSAGE_UNREADABLE, NULL, 0);
-		else if (header.kind == MESSAGE_LOOK_UP)
-			look_up(&worker, units, request, header.size / sizeof(uint64_t));
-		else
+		else if (header.kind == MESSAGE_FIND_ALL)
 			units_find_companions(units);
+		else
+			look_up(&worker, units, request, header.size / sizeof(uint64_t),
+				header.kind == MESSAGE_LOOK_UP);
 		free(request);
 		EACH (line, worker.notices.lines)
 			message_put(&worker.out, MESSAGE_NOTICE, *line, strlen(*line));

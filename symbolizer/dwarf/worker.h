@@ -9,7 +9,8 @@
 
 enum message_kind {
 	/* From the parent. */
-	MESSAGE_LOOK_UP, /* Addresses. */
+	MESSAGE_LOOK_UP,       /* Addresses. */
+	MESSAGE_LOOK_UP_NAMES, /* The same, with no need of the line tables. */
 	MESSAGE_FIND_ALL,
 	MESSAGE_PATH, /* The reply to MESSAGE_FIND. Empty if there is none. */
 	/* From the child. */

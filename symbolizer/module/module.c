@@ -229,13 +229,13 @@ static void load_dwarf(struct module *module)
 	module->has_dwarf = true;
 }
 
-void module_prefetch(struct module *module, address_list vaddrs)
+void module_prefetch(struct module *module, address_list vaddrs, bool with_lines)
 {
 	load_dwarf(module);
 	EACH (vaddr, vaddrs)
 		*vaddr += module->debug_shift;
 	if (module->dwarf)
-		debug_info_prefetch(module->dwarf, vaddrs);
+		debug_info_prefetch(module->dwarf, vaddrs, with_lines);
 }
 
 void module_rest(struct module *module)

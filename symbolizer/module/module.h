@@ -59,7 +59,7 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
 bool module_exports(struct module *module, const char *name, address_list *addresses);
 
 /* See debug_info_prefetch, debug_info_rest and debug_info_frames. The list is changed. */
-void module_prefetch(struct module *module, address_list vaddrs);
+void module_prefetch(struct module *module, address_list vaddrs, bool with_lines);
 void module_rest(struct module *module);
 size_t module_source_frames(struct module *module, uint64_t vaddr,
 			    struct source_frame frames[MODULE_MAX_INLINED]);

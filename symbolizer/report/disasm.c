@@ -184,7 +184,7 @@ static void print_code(struct writer *writer, const struct routine *routine, dis
 
 	EACH (line, code)
 		*PUSH(vaddrs) = line->vaddr;
-	module_prefetch(routine->code->module, vaddrs);
+	module_prefetch(routine->code->module, vaddrs, true);
 	RELEASE(vaddrs);
 	for (size_t first = 0, end; first < code.count; first = end) {
 		struct frame place = place_of(writer, routine, code.at[first].vaddr);

@@ -169,7 +169,8 @@ static size_t print_listing(struct page *page, const struct listing *listing,
 static void print_listings(struct page *page)
 {
 	const struct report *report = page->report;
-	struct sources sources = { .search = &report->options->sources,
+	struct sources sources = { .is_passed_on = true,
+				   .search = &report->options->sources,
 				   .profile = report->profile,
 				   .notices = report->notices };
 	struct listings listings;

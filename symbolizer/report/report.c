@@ -53,6 +53,14 @@ static void apply_options(struct report *report)
 		       options->filter.thread);
 }
 
+bool report_needs_lines(const struct report_format *format, const struct report_options *options)
+{
+	const struct filter *filter = &options->filter;
+
+	return !format->names_only || options->granularity != BY_FUNCTION || options->stacks ||
+	       filter->focus || filter->ignore || filter->hide || filter->suppressions;
+}
+
 bool report_write(FILE *out, struct report *report, struct error *err)
 {
 	const struct report_options *options = report->options;

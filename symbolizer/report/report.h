@@ -46,9 +46,13 @@ struct report_format {
 	const char *viewer;   /* The program that shows it. "" is the browser. */
 	enum keeping keeping;
 	bool binary;
+	bool names_only; /* It shows no file or line, unless the options ask for them. */
 	/* Set if it cannot hold a negative count at this granularity. */
 	enum granularity positive_by;
 };
+
+/* Whether the report depends on its frames' files and lines. */
+bool report_needs_lines(const struct report_format *format, const struct report_options *options);
 
 /* Filters the profile, and runs the format's writer. */
 bool report_write(FILE *out, struct report *report, struct error *err);

@@ -9,6 +9,23 @@
 
 #define LARGEST_SOURCE (64 << 20)
 
+/* The headers of C++ have no ending. */
+static bool is_named_like_source(const char *file)
+{
+	static const char *const endings[] = { "c",   "h",   "cc",  "hh",  "cpp", "hpp", "cxx",
+					       "hxx", "c++", "h++", "tcc", "tpp", "ipp", "inc",
+					       "inl", "def", "s",   "asm", "y",   "l",   "yy",
+					       "ll",  "m",   "mm",  "rs",  "go",  "zig", "d",
+					       "adb", "ads", "f",   "f90" };
+	const char *dot = strrchr(path_name(file), '.');
+
+	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
+		if (strcasecmp(dot + 1, endings[i]) == 0)
+			return true;
+	return !dot && strstr(file, "/include/c++/") &&
+	       !strstr(strstr(file, "/include/c++/"), "..");
+}
+
 static bool try_file(struct sources *sources, const char *path, struct source *source)
 {
 	byte_buffer contents;
@@ -114,6 +131,11 @@ const struct source *sources_open(struct sources *sources, const struct frame *f
 
 	if (!file)
 		return NULL;
+	if (sources->is_passed_on && !is_named_like_source(file)) {
+		notice(sources->notices,
+		       "files with no ending of source code are left out; --list shows them");
+		return NULL;
+	}
 
 	union map_value *slot = map_slot(&sources->opened, (uintptr_t)file, 0);
 

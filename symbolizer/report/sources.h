@@ -18,11 +18,14 @@ struct source {
 	int64_t modified;
 };
 
-/* Set the first three members and zero the rest. */
+/* Set the first four members and zero the rest. */
 struct sources {
 	const struct source_search *search;
 	const struct profile *profile;
 	struct notices *notices;
+	/* The lines may reach other people unread. A profile can name any file, such as a key, so
+	 * only those with the name of a source file are opened. */
+	bool is_passed_on;
 	struct map opened;
 	VECTOR(struct source *) list;
 	struct pool pool;

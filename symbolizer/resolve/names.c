@@ -194,7 +194,7 @@ static void name_location(struct naming *naming, const struct location *location
 	add_frame(naming, plain_function(naming, pool_intern(naming->pool, name), NULL), &nowhere);
 }
 
-static void prefetch(struct resolver *resolver)
+static void prefetch(struct resolver *resolver, bool with_lines)
 {
 	size_t count = resolver->bindings.count;
 	address_list *lists = allocate(count, sizeof(*lists));
@@ -217,11 +217,17 @@ static void prefetch(struct resolver *resolver)
 		*PUSH(*list) = lookup_address(location->vaddr, location->is_return);
 	}
 	for (size_t i = 0; i < count + MODULES_AT_ONCE; i++) {
-		if (i >= MODULES_AT_ONCE)
-			module_rest(resolver->bindings.at[i - MODULES_AT_ONCE]->code.module);
+		if (i >= MODULES_AT_ONCE) {
+			struct module *module =
+				resolver->bindings.at[i - MODULES_AT_ONCE]->code.module;
+
+			/* This is work for the time that its child processes take. */
+			module_symbols(module);
+			module_rest(module);
+		}
 		if (i >= count || !lists[i].count)
 			continue;
-		module_prefetch(resolver->bindings.at[i]->code.module, lists[i]);
+		module_prefetch(resolver->bindings.at[i]->code.module, lists[i], with_lines);
 		RELEASE(lists[i]);
 	}
 	map_deinit(&places);
@@ -236,7 +242,7 @@ void names_resolve(struct resolver *resolver, struct naming_options options)
 				 .functions.profile = profile,
 				 .pool = &profile->pool };
 
-	prefetch(resolver);
+	prefetch(resolver, !options.skip_lines);
 	profile->hidden_location = profile_marker(profile, PC_HIDDEN);
 	EACH (location, profile->locations) {
 		uint32_t first = (uint32_t)profile->frames.count;

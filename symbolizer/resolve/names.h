@@ -6,6 +6,7 @@
 struct naming_options {
 	bool fold_inlines; /* Inlined code counts as the function that holds it. */
 	bool keep_templates;
+	bool skip_lines; /* Frames need no file or line, which saves time. */
 };
 
 /* Call once, after the last profile has been read. */

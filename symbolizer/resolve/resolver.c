@@ -186,8 +186,10 @@ static bool passes_thread_start(const struct resolver *resolver)
 
 	EACH (frame, resolver->unwinder.frames) {
 		const struct region *region = frame->region;
+		/* Symbols take long to load, and a leaf in a library hardly ever is one of these.
+		 */
 		const struct symbol *symbol =
-			region && region->code
+			region && region->code && (frame->is_return || region->has_entry)
 				? symbols_find(module_symbols(region->code->module),
 					       lookup_address(frame->pc - region->bias,
 							      frame->is_return))

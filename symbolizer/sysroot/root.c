@@ -1,6 +1,7 @@
 #include "sysroot/root.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,7 +13,8 @@
 #define MAX_ENTRIES 1000000
 #define MAX_DEPTH 32
 
-/* Resolves `path` below `top`, or with a null `top` only removes "." and "..". */
+/* Resolves `path` below `top`, or with a null `top` only removes "." and "..". False if it
+ * leads nowhere. */
 static bool walk_path(const char *top, const char *path, char out[PATH_MAX], struct pool *pool)
 {
 	size_t base = top ? strlen(top) : 0, length = base;
@@ -39,6 +41,8 @@ static bool walk_path(const char *top, const char *path, char out[PATH_MAX], str
 
 		ssize_t size = top && length > parent ? readlink(out, target, sizeof(target)) : 0;
 
+		if (size < 0 && errno == ENOENT && !strstr(path, ".."))
+			return false;
 		if (size <= 0)
 			continue;
 		if (++links > MAX_LINKS)
