@@ -100,7 +100,9 @@ def instructions(text):
 
 def mnemonic(line):
     """Less what the two spell differently: widths, and aarch64's other names for mov."""
-    return re.sub(r"(?<=...)[lq]*(\.[nw])?$|\.[nw]$", "", re.sub("^(orr|movz)", "mov", line.split()[0]))
+    return re.sub(
+        r"(?<=...)[lq]*(\.[nw])?$|\.[nw]$", "", re.sub("^(orr|movz)", "mov", line.split()[0])
+    )
 
 
 TARGETS = {

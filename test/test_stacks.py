@@ -147,7 +147,7 @@ def test_a_plugin_that_takes_anothers_address(board, flags):
 
 @pytest.mark.on_kernel
 def test_plugins_that_swap_faster_than_they_are_sampled(board):
-    """A plugin is named only if the agent looks while it is there, and a slow board looks seldom."""
+    """A plugin is named only if the agent looks while it is there. A slow board looks seldom."""
     loader, (alpha, omega) = build.program("loader.c"), plugins()
     first, second, named = "plugin_run@alpha.so", "plugin_run@omega.so", 0
     for _ in range(12):
