@@ -23,7 +23,8 @@ launcher_objects := $(call objects_of,launcher)
 agent: $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
 	lib/pkgconfig/libprofiler.pc board/libprofiler.so board/libprofiler.so.0 \
 	include/gperftools/heap-profiler.h lib/libheapprofiler.a lib/pkgconfig/libheapprofiler.pc \
-	lib/libheapprofiler_new.a board/libheapprofiler.so board/crossprof-agent)
+	lib/libheapprofiler_new.a lib/heapprofiler.objcopy \
+	board/libheapprofiler.so board/crossprof-agent)
 
 $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
@@ -59,7 +60,8 @@ $(BOARD)/obj/crossprof-cpu.o: $(cpu_objects) $(BOARD)/obj/core.a
 $(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* \
 	!malloc !realloc !free
 $(BOARD)/obj/crossprof-heap.o: $(heap_objects) $(BOARD)/obj/aligned-alloc.o $(BOARD)/obj/core.a
-$(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* !crossprof_heap_*
+$(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* crossprof_look_behind \
+	!crossprof_heap_*
 $(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
 
 $(BOARD)/obj/aligned-alloc.o: agent/heap/copy-aligned-alloc $(BOARD)/obj/flags
@@ -73,6 +75,10 @@ $(BOARD)/lib/libheapprofiler.a $(BOARD)/lib/libheapprofiler_new.a: agent/libheap
 		$(BOARD)/lib/libcrossprof-heap.a
 	$(call quiet,GEN)$(board_compile) $(if $(filter %_new.a,$@),-DOPERATORS) \
 		-E -P -x assembler-with-cpp $< -o $@
+
+$(BOARD)/lib/heapprofiler.objcopy: agent/heapprofiler.objcopy.in agent/heap/calls.h $(BOARD)/obj/flags
+	@mkdir -p $(@D)
+	$(call quiet,GEN)$(board_compile) -E -P -x assembler-with-cpp $< -o $@
 
 $(BOARD)/lib/libprofiler.a: agent/libprofiler.ld $(BOARD)/lib/libcrossprof-cpu.a
 	$(call quiet,CP)cp $< $@

@@ -1,5 +1,6 @@
 """The heap profiler on the board: exact figures, stacks, dumps, and a program left unharmed."""
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -77,16 +78,33 @@ def test_linked_with_no_call(board, flags):
 
 @heavy
 @pytest.mark.parametrize("static", [(), ("-static",)])
-@pytest.mark.parametrize("flags", ["-fuse-ld=gold", "-fuse-ld=lld", "-flto", "-no-pie"])
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-flto", "-no-pie"])
 def test_other_links(board, flags, static):
     cc = CLANG if "lld" in flags else None
     check_family(board, cases(flags, *static, *heap.linked(), cc=cc), None)
+
+
+def test_gold_is_refused_since_its_program_would_crash():
+    Path("a.c").write_text("int main(void) { return 0; }")
+    result = run(*build.GCC, "-fuse-ld=gold", "a.c", *heap.linked(), check=False)
+    assert result.returncode and "Add -fuse-ld=bfd" in result.stderr
 
 
 @heavy
 def test_linked_and_preloaded_at_once(board):
     check_family(board, cases(*heap.linked()))
     assert dumps() == ["h.0001.heap"]
+    binary = build.program("leaks.c", *heap.linked())
+    messages = board.run(
+        binary, "clean", env={"HEAPCHECK": "normal", "LD_PRELOAD": LIBRARY}, check=False
+    )
+    assert "No leaks found" in messages.stderr and "crossprof:" not in messages.stderr
+
+
+@on_kernel
+def test_main_leaves_first(board):
+    record(board, cases(), "main_leaves_first", env={"HEAP_PROFILE_TIME_INTERVAL": 0.1})
+    assert len(dumps()) > 1 and stacks(cases(), dumps()[-1]).count("outlive", "by_malloc") == 1001
 
 
 @pytest.mark.parametrize(
@@ -150,6 +168,24 @@ def test_the_allocator_is_still_the_one_that_serves(board):
     result = record(board, cases(), "two_sites", 4000, env=env)
     served = re.search(r"^ +32 +\d+ +\d+ +\d+ +\d+ +\d+ +\d+ +(\d+)", result.stderr, re.M)
     assert 4000 <= int(served[1]) < 4100
+
+
+@pytest.mark.parametrize(
+    "allocator, link",
+    [
+        ("jemalloc", "-static"),
+        pytest.param("tcmalloc_minimal", "-static", marks=heavy),
+        pytest.param("jemalloc", "-pie", marks=heavy),
+    ],
+)
+def test_an_allocator_from_an_archive(board, allocator, link):
+    flags = [link, *heap.linked_before(allocator)]
+    check_family(board, cases(*flags), None)
+    binary = build.program("heap_new.cc", *flags)
+    env = {"MALLOC_CONF": "stats_print:true", "MALLOCSTATS": 1}
+    statistics = record(board, binary, preload=None, env=env).stderr
+    check_figures(binary, ("main", "make"), FORMS)
+    assert int(re.search(r"(?:^Allocated:|^MALLOC:) +(\d+)", statistics, re.M)[1]) > 4096
 
 
 def test_an_allocator_that_comes_first_is_explained(board):
@@ -516,6 +552,24 @@ def test_both_profilers_in_a_daemon(board, how):
     parent, child = stacks(binary), stacks(binary, dumps("h_*.0002.heap")[0])
     assert (parent.count("by_malloc"), parent.count("other_site")) == (1001, 0)
     assert (child.count("by_malloc"), child.count("other_site")) == (1001, 500)
+
+
+def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
+    """It blocks every signal, and with this many dumps it has work to do."""
+    env = {"CPUPROFILE": "cpu.prof", "HEAP_PROFILE_ALLOCATION_INTERVAL": "4K"}
+    record(board, cases(), "steps", preload=f"{LIBRARY}:{PRELOAD}", env=env)
+    assert len(dumps()) > 100 and "block signal" not in crossprof(cases(), "cpu.prof").stderr
+
+
+def test_the_host_finds_the_heap_agent_that_a_cpu_sample_was_in(board):
+    copy = Path(shutil.copy(LIBRARY, ".")).resolve()
+    env = {"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": 250}
+    record(board, cases(), "pairs", 40000, preload=f"{copy}:{PRELOAD}", env=env)
+    copy.unlink()
+    assert (
+        Stacks("--noinlines", cases(), "cpu.prof").count("pairs_at", "entry_hook", "hooks_call")
+        > 10
+    )
 
 
 def test_the_library_asks_little_of_the_board():

@@ -15,7 +15,7 @@ ON_KERNEL = [pytest.param(way, marks=pytest.mark.on_kernel) for way in ("preload
 WAYS = [*ON_KERNEL, "tcmalloc"]
 WAYS += [
     pytest.param(way, marks=heavy)
-    for way in ("jemalloc", "linked", "lld", "musl", "musl static", "aarch64")
+    for way in ("jemalloc", "static tcmalloc", "linked", "lld", "musl", "musl static", "aarch64")
 ]
 
 # The bytes that each function of leaks.c loses.
@@ -49,6 +49,8 @@ def check_in(way, board, source, *arguments):
     preload = agent / "board/libheapprofiler.so"
     if way in ALLOCATORS:
         preload, env = f"{preload}:{ALLOCATORS[way]}", {"LD_LIBRARY_PATH": GPERFTOOLS}
+    elif way == "static tcmalloc":
+        preload, flags = None, ["-static", *heap.linked_before("tcmalloc_minimal")]
     elif way in ("linked", "lld", "static", "musl static"):
         preload, flags = None, [*flags, *(["-static"] * (way != "linked")), *heap.linked(agent)]
     binary = build.program(source, *flags, cc=cc)
@@ -93,8 +95,9 @@ def test_leaks_are_found_in_every_way(board, way):
     assert (result.returncode, result.stdout) == (1, "destructed\n")
     found = stacks(binary, *dumps(), root=root)
     assert sum(found.count(name) for name in LOST) == found.total
-    # Any number that looks like a block's address hides it, and these two keep many addresses.
-    assert (70000 if way in ALLOCATORS else 98000) <= found.count("lose_plain") <= 100000
+    # Any number that looks like a block's address hides it, and tcmalloc's globals hold many.
+    assert (70000 if "tcmalloc" in way else 98000) <= found.count("lose_plain") <= 100000
+    assert ("can hide leaks" in result.stderr) == (way == "static tcmalloc")
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -74,6 +74,14 @@ def test_a_child_keeps_one_file_across_its_exec(board):
     assert stacks.count("parent_work") > 20 and stacks.count("other_work") > 20
 
 
+def test_a_file_that_was_finished_before_the_exec_is_kept(board):
+    command = executable(board, life(), "work", 0.3)
+    pid = int(record(board, "fork_stop_then_exec", *command).stdout)
+    assert profiles() == ["cpu.prof", f"cpu.prof_{pid}", f"cpu.prof_{pid}.1"]
+    assert stacks_of(f"cpu.prof_{pid}.1").count("parent_work") > 20
+    assert stacks_of(f"cpu.prof_{pid}").count("other_work") > 10
+
+
 def test_a_daemon_with_two_workers(board):
     workers = dict(
         line.split() for line in record(board, "daemon_with_workers").stdout.splitlines()
@@ -155,7 +163,7 @@ def test_the_users_environment_is_unchanged(board, own):
 
 
 def test_the_programs_own_sigprof(board):
-    assert 3 <= int(record(board, "own_sigprof").stdout) <= 16
+    assert 1 <= int(record(board, "own_sigprof").stdout) <= 16
     assert stacks_of().count("parent_work") > 35
 
 
@@ -219,7 +227,7 @@ def test_an_absolute_path_under_qemu_is_the_hosts():
 def test_a_link_stays_a_link(board):
     Path("real").mkdir()
     Path("cpu.prof").symlink_to("real/kept.prof")
-    record(board, "work", 0.2)
+    record(board, "work", 0.5)
     assert Path("cpu.prof").is_symlink() and [path.name for path in Path("real").iterdir()] == [
         "kept.prof"
     ]

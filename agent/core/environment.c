@@ -56,8 +56,8 @@ uint32_t environment_number(const char *name, uint32_t least, uint32_t most, uin
 		return fallback;
 	if (parse_number(text, &value) && value >= least && value <= most)
 		return (uint32_t)value;
-	log_problem("%s=%s is ignored: it takes a whole number from %u to %u", name, text, least,
-		    most);
+	log_problem("%s=%s is ignored: it takes a whole number from %u to %u%s", name, text, least,
+		    most, most >> 20 ? ", which may end in K, M or G" : "");
 	return fallback;
 }
 

@@ -7,7 +7,6 @@
 
 #include "core/text.h"
 
-#define FRAMING (1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
 #define CLOSING_ROOM 128
 
 void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size)
@@ -32,17 +31,24 @@ bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *
 	return wire_get_record(&reader->in, type, payload) == WIRE_RECORD_OK;
 }
 
-static bool was_written_by(int fd, const struct process_record *process)
+bool journal_is_of(const uint8_t *start, size_t size, const struct process_record *process)
 {
-	uint8_t buffer[PROCESS_RECORD_MAX + FRAMING], type;
+	struct wire_in in = { start + JOURNAL_HEADER_SIZE, start + size, false }, payload;
 	struct process_record earlier;
-	struct journal_reader reader;
-	struct wire_in payload;
+	uint8_t type;
 
-	journal_reader_init(&reader, fd, buffer, sizeof(buffer));
-	return journal_read(&reader, &type, &payload) && type == RECORD_PROCESS &&
+	return size > JOURNAL_HEADER_SIZE &&
+	       wire_get_record(&in, &type, &payload) == WIRE_RECORD_OK && type == RECORD_PROCESS &&
 	       process_record_get(&payload, &earlier) && earlier.pid == process->pid &&
 	       earlier.identity == process->identity;
+}
+
+static bool was_written_by(int fd, const struct process_record *process)
+{
+	uint8_t start[JOURNAL_START_SIZE];
+	long got = sys_pread(fd, start, sizeof(start), 0);
+
+	return got > 0 && journal_is_of(start, (size_t)got, process);
 }
 
 static int open_file(struct journal *journal, int create)
@@ -110,7 +116,7 @@ bool journal_append(struct journal *journal, enum record_type type, const uint8_
 	bool closing = type == RECORD_CLOCK || type == RECORD_END;
 
 	if (journal->max_size) {
-		uint64_t reach = journal->output.size + size + FRAMING;
+		uint64_t reach = journal->output.size + size + JOURNAL_FRAMING;
 
 		journal->full |= reach + CLOSING_ROOM > journal->max_size;
 		if (closing ? reach > journal->max_size : journal->full)

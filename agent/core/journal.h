@@ -5,6 +5,9 @@
 #include "core/output.h"
 #include "shared/records.h"
 
+#define JOURNAL_FRAMING (1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
+#define JOURNAL_START_SIZE (JOURNAL_HEADER_SIZE + PROCESS_RECORD_MAX + JOURNAL_FRAMING)
+
 struct journal {
 	struct output_place place;
 	struct output output;
@@ -18,6 +21,10 @@ struct journal {
  * journal still takes records, and drops them. */
 long journal_open(struct journal *journal, const struct process_record *process, bool resume);
 void journal_close(struct journal *journal);
+
+/* Whether `process` wrote the journal that starts with these bytes, of JOURNAL_START_SIZE at most.
+ */
+bool journal_is_of(const uint8_t *start, size_t size, const struct process_record *process);
 
 /* Goes on after a close. It fails if the name has since been given to another file. */
 void journal_reopen(struct journal *journal);

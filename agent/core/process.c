@@ -15,6 +15,7 @@
 #endif
 
 #define TASKS "/proc/self/task"
+#define STAT_STATE 3
 #define STAT_START_TIME 22
 #define STAT_START_STACK 28
 #define STATUS_SIZE 4096
@@ -44,7 +45,7 @@ static bool has_tasks(void)
 	return service_tid() && followed.tasks >= 0;
 }
 
-static uintptr_t stat_field(const char *stat, int field)
+static const char *stat_text(const char *stat, int field)
 {
 	const char *at = stat;
 
@@ -54,20 +55,31 @@ static uintptr_t stat_field(const char *stat, int field)
 			at = stat;
 	for (field -= 2; *at && field; at++)
 		field -= *at == ' ';
+	return at;
+}
+
+static uintptr_t stat_field(const char *stat, int field)
+{
+	const char *at = stat_text(stat, field);
+
 	return text_parse(&at, 10);
 }
 
 bool process_read_facts(struct process_facts *facts)
 {
+	static uintptr_t stack_top;
 	char text[1024];
 
-	if (!sys_read_text(SYS_CWD, "/proc/self/stat", text, sizeof(text)))
-		return false;
-	facts->stack_top = stat_field(text, STAT_START_STACK);
-	/* Under qemu, the file above has the time of the last exec. */
 	text_format(text, sizeof(text), "/proc/self/task/%d/stat", (int)sys(getpid));
-	sys_read_text(SYS_CWD, text, text, sizeof(text));
+	if (!sys_read_text(SYS_CWD, text, text, sizeof(text)))
+		return false;
 	facts->identity = (uint32_t)stat_field(text, STAT_START_TIME);
+	/* qemu makes this file up, with the program's stack but the time of the last exec. It
+	 * crashes over it once the first thread has ended. */
+	if (!stack_top && *stat_text(text, STAT_STATE) != 'Z' &&
+	    sys_read_text(SYS_CWD, "/proc/self/stat", text, sizeof(text)))
+		stack_top = stat_field(text, STAT_START_STACK);
+	facts->stack_top = stack_top;
 	/* A board can reach the same pid at the same tick of every boot. */
 	sys_read_text(SYS_CWD, "/proc/sys/kernel/random/boot_id", text, sizeof(text));
 	facts->identity = wire_crc(facts->identity, text, text_length(text));

@@ -17,6 +17,7 @@
 /* So that damage to the file costs no more than this many stacks of a thread. */
 #define FRESH_INTERVAL 256
 #define CONTEXTS 8
+#define KEPT_BEFORE_EXEC 9
 /* By now the kernel has put the journal on disk, so its replacement must be there too. */
 #define WRITEBACK_AGE SECONDS(30)
 
@@ -85,6 +86,13 @@ static void note_unload(const struct module *module)
 static long open_journal(bool resume)
 {
 	struct module_table *table = modules_current();
+
+	/* What this process finished before an exec cannot go on, and must not be lost. */
+	if (resume && wrapper_is_of(&recorder.journal.place, &recorder.options.process)) {
+		recorder.journal.regular = true;
+		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
+	}
+
 	long result = journal_open(&recorder.journal, &recorder.options.process, resume);
 
 	recorder.has_file = true;

@@ -260,14 +260,24 @@ uint64_t service_cpu_time(void)
 	return service.earlier_time + (service.threadless ? 0 : sys_clock(CLOCK_THREAD_CPUTIME_ID));
 }
 
-/* The other profiler's thread leaves for a fork just as this one's does. */
-static void count_thread(int tid, void *count)
+void service_add_cpu_time(uint32_t microseconds)
+{
+	service.earlier_time += microseconds;
+}
+
+bool service_is_thread(int tid)
 {
 	char text[48];
 
 	text_format(text, sizeof(text), "/proc/self/task/%d/comm", tid);
 	sys_read_text(SYS_CWD, text, text, sizeof(text));
-	*(int *)count += tid != service.tid && !text_equal(text, THREAD_NAME "\n");
+	return tid == service.tid || text_equal(text, THREAD_NAME "\n");
+}
+
+/* The other profiler's thread leaves for a fork just as this one's does. */
+static void count_thread(int tid, void *count)
+{
+	*(int *)count += !service_is_thread(tid);
 }
 
 /* Whether the process has threads beside this one and qemu's own. */

@@ -53,6 +53,10 @@ const void *service_stack(void);
 
 /* The CPU time that the service has used, in microseconds. For its steps. */
 uint64_t service_cpu_time(void);
+void service_add_cpu_time(uint32_t microseconds);
+
+/* Whether `tid` is this profiler's service thread, or the other one's. */
+bool service_is_thread(int tid);
 
 /* The three hooks of pthread_atfork. The child has no service until its first call. */
 void service_before_fork(void);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "core/announce.h"
 #include "core/replay.h"
@@ -183,4 +184,50 @@ long wrapper_replace(const struct journal *journal, const struct process_record 
 	*size = wrapper->output.size;
 	sys_release(wrapper, sizeof(*wrapper));
 	return result;
+}
+
+/* Undoes write_journal, for the start of its first line. Returns how many bytes it has stored. */
+static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
+{
+	static const char tag[] = "\n" WRAPPER_TAG;
+	uint8_t bytes[LINE_BYTES], flip = 0;
+	size_t matched = 0, size = 0;
+	long got;
+
+	while ((got = sys(read, fd, bytes, sizeof(bytes))) > 0) {
+		for (const uint8_t *at = bytes; at < bytes + got; at++) {
+			if (tag[matched]) {
+				matched = *at == tag[matched] ? matched + 1 : *at == *tag;
+			} else if (*at == WRAPPER_ESCAPE) {
+				flip = WRAPPER_ESCAPE_XOR;
+			} else if (size < JOURNAL_START_SIZE) {
+				start[size++] = *at ^ flip;
+				flip = 0;
+			} else {
+				return size;
+			}
+		}
+	}
+	return size;
+}
+
+bool wrapper_is_of(const struct output_place *place, const struct process_record *process)
+{
+	uint8_t start[JOURNAL_START_SIZE];
+	struct sys_file file;
+	uintptr_t first = 1;
+
+	if (sys_stat(place->directory, place->name, &file) || !S_ISREG(file.mode))
+		return false;
+
+	int fd = sys_open(place->directory, place->name, O_RDONLY);
+
+	if (fd < 0)
+		return false;
+	sys_pread(fd, &first, sizeof(first), 0);
+
+	size_t size = first ? 0 : read_start(fd, start);
+
+	sys(close, fd);
+	return journal_is_of(start, size, process);
 }

@@ -8,3 +8,6 @@
  * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap. */
 long wrapper_replace(const struct journal *journal, const struct process_record *process, bool sync,
 		     uint64_t *size);
+
+/* Whether the file in `place` is a finished one that `process` wrote. */
+bool wrapper_is_of(const struct output_place *place, const struct process_record *process);

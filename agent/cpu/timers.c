@@ -167,7 +167,9 @@ void timers_audit(void (*lost)(enum loss_reason reason, int tid, uint32_t period
 			at->silent = false;
 		} else if (ran > 2 * timers.period + SILENCE) {
 			at->audited_time = now - ran % timers.period;
-			if (at->timer == NO_TIMER) {
+			if (service_is_thread(at->tid)) {
+				service_add_cpu_time(ran - ran % timers.period);
+			} else if (at->timer == NO_TIMER) {
 				lost(LOSS_NO_TIMER, at->tid, ran / timers.period);
 				arm(at);
 			} else if (process_thread_blocks(at->tid, timers.signal)) {

@@ -8,8 +8,8 @@
 #endif
 
 /* clang-format off */
-#define C_CALLS(X) \
-	X(MALLOC, malloc) \
+#define C_CALLS(X) X(MALLOC, malloc) OTHER_C_CALLS(X)
+#define OTHER_C_CALLS(X) \
 	X(CALLOC, calloc) \
 	X(REALLOC, realloc) \
 	X(REALLOCARRAY, reallocarray) \
@@ -21,7 +21,7 @@
 	X(FREE, free)
 
 /* The four that throw come first, and then their nothrow forms in the same order. */
-#define CXX_CALLS(X) \
+#define NEW_CALLS(X) \
 	X(NEW, WITH_SIZE(_Znw, )) \
 	X(NEW_ARRAY, WITH_SIZE(_Zna, )) \
 	X(NEW_ALIGNED, WITH_SIZE(_Znw, St11align_val_t)) \
@@ -29,7 +29,9 @@
 	X(NEW_NOTHROW, WITH_SIZE(_Znw, RKSt9nothrow_t)) \
 	X(NEW_ARRAY_NOTHROW, WITH_SIZE(_Zna, RKSt9nothrow_t)) \
 	X(NEW_ALIGNED_NOTHROW, WITH_SIZE(_Znw, St11align_val_tRKSt9nothrow_t)) \
-	X(NEW_ARRAY_ALIGNED_NOTHROW, WITH_SIZE(_Zna, St11align_val_tRKSt9nothrow_t)) \
+	X(NEW_ARRAY_ALIGNED_NOTHROW, WITH_SIZE(_Zna, St11align_val_tRKSt9nothrow_t))
+
+#define DELETE_CALLS(X) \
 	X(DELETE, _ZdlPv) \
 	X(DELETE_ARRAY, _ZdaPv) \
 	X(DELETE_SIZED, WITH_SIZE(_ZdlPv, )) \
@@ -43,6 +45,8 @@
 	X(DELETE_ALIGNED_NOTHROW, _ZdlPvSt11align_val_tRKSt9nothrow_t) \
 	X(DELETE_ARRAY_ALIGNED_NOTHROW, _ZdaPvSt11align_val_tRKSt9nothrow_t)
 /* clang-format on */
+
+#define CXX_CALLS(X) NEW_CALLS(X) DELETE_CALLS(X)
 
 /* Where the processor has a thread register, an unsampled call never leaves assembly. */
 #if defined(__arm__) && __ARM_ARCH >= 7

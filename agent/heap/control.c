@@ -16,6 +16,7 @@
 #include "heap/libraries.h"
 #include "heap/next.h"
 #include "heap/pick.h"
+#include "heap/pools.h"
 #include "heap/roots.h"
 #include "heap/routes.h"
 #include "heap/series.h"
@@ -105,6 +106,8 @@ static void start_by_environment(void)
 	static char prefix[SYS_PATH_MAX];
 	bool add_pid, wanted = environment_output("HEAPPROFILE", prefix, sizeof(prefix), &add_pid);
 
+	if (settings.check_leaks)
+		pools_watch();
 	/* gperftools' tcmalloc, or a second copy of this agent, would act on them too. */
 	control.hiding = (wanted || settings.check_leaks) && next_has_profiler();
 	if (control.hiding)
@@ -168,7 +171,8 @@ void control_load(void)
 static void explain_bypass(void)
 {
 	log_problem("the heap is not recorded: another malloc comes before the agent's. Put "
-		    "libheapprofiler.so first in LD_PRELOAD, and keep the allocator in a library");
+		    "libheapprofiler.so first in LD_PRELOAD. For an allocator that is part of the "
+		    "program, see heapprofiler.objcopy");
 	worker_print();
 }
 

@@ -141,5 +141,9 @@ end crossprof_heap_\name
 #endif
 
 	.set .Lid, 0
+	.global entry_first, entry_end
+	.hidden entry_first, entry_end
+entry_first:
 	C_CALLS(C_ENTRY)
 	CXX_CALLS(CXX_ENTRY)
+entry_end:

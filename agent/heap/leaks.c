@@ -8,7 +8,9 @@
 #include "core/text.h"
 #include "heap/ledger.h"
 #include "heap/libraries.h"
+#include "heap/pools.h"
 #include "heap/reach.h"
+#include "heap/routes.h"
 #include "heap/series.h"
 #include "heap/sites.h"
 #include "heap/worker.h"
@@ -115,6 +117,9 @@ static void report(void)
 			   *indirect = tally_of(0, MARK_INDIRECT);
 	const struct tally *reached = tally_of(0, MARK_REACHED);
 
+	if (!routes_lead_to_libc() && !pools_are_watched())
+		log_problem("this allocator's own records can hide leaks. To find more, link it as "
+			    "a shared library, or use libc's");
 	leaks.found = direct->objects;
 	if (!leaks.found) {
 		log_line("No leaks found for check \"_main_\": %zu bytes in %zu objects are still "

@@ -62,6 +62,22 @@ static uintptr_t plain_pvalloc(uintptr_t size)
 	return plain_valloc(rounded < size ? size : rounded);
 }
 
+/* The program must not find our failures in dlerror. glibc frees the text at a second call. */
+static void *look_up(void *scope, const char *name)
+{
+	void *found = dlsym(scope, name);
+	char *(*error)(void) = found ? NULL : dlsym(RTLD_DEFAULT, "dlerror");
+
+	if (error && !dlsym(scope, name) && error())
+		error();
+	return found;
+}
+
+/* The preloaded agent offers this to a linked one, which would take it for the allocator. If
+ * `*found` is one of its functions, it becomes the next of that name. */
+__attribute__((weak, visibility("default"))) void crossprof_look_behind(const char *name,
+									void **found);
+
 #ifdef HEAP_SHARED
 
 static bool has_loader(void)
@@ -73,6 +89,30 @@ static void find_in_libc(void)
 {
 }
 
+static void find_in_program(void)
+{
+}
+
+static void *look_up_next(const char *name)
+{
+	return look_up(RTLD_NEXT, name);
+}
+
+/* In entry.S, around the public names. */
+extern const char entry_first[] __attribute__((visibility("hidden"))),
+	entry_end[] __attribute__((visibility("hidden")));
+
+void crossprof_look_behind(const char *name, void **found)
+{
+	if ((uintptr_t)*found >= (uintptr_t)entry_first && (uintptr_t)*found < (uintptr_t)entry_end)
+		*found = look_up_next(name);
+}
+
+bool next_is_in_program(void)
+{
+	return false;
+}
+
 #else
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
@@ -81,6 +121,39 @@ extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibi
 call_function libc_malloc __asm__("__libc_malloc"), libc_calloc __asm__("__libc_calloc"),
 	libc_realloc __asm__("__libc_realloc"), libc_free __asm__("__libc_free"),
 	libc_memalign __asm__("__libc_memalign");
+
+#define DECLARE_RENAMED(id, symbol) __attribute__((weak)) call_function crossprof_next_##symbol;
+#define TAKE_RENAMED(id, symbol) next_functions[CALL_##id] = crossprof_next_##symbol;
+
+/* A weak reference to malloc would take nothing from an archive, so the linker script stands in
+ * for a missing one. */
+call_function crossprof_next_malloc;
+OTHER_C_CALLS(DECLARE_RENAMED)
+
+/* Of jemalloc and of tcmalloc. */
+__attribute__((weak)) call_function mallctl, tc_malloc_size;
+
+bool next_is_in_program(void)
+{
+	return crossprof_next_free;
+}
+
+static void find_in_program(void)
+{
+	C_CALLS(TAKE_RENAMED)
+	/* With any other, this may be libc's, which would misread the blocks. */
+	if (mallctl || tc_malloc_size)
+		next_usable_size = malloc_usable_size;
+}
+
+static void *look_up_next(const char *name)
+{
+	void *found = look_up(RTLD_NEXT, name);
+
+	if (crossprof_look_behind)
+		crossprof_look_behind(name, &found);
+	return found;
+}
 
 static bool has_loader(void)
 {
@@ -110,24 +183,15 @@ static void offer(enum call_id id, call_function *function)
 		next_functions[id] = function;
 }
 
-/* The program must not find our failures in dlerror. glibc frees the text at a second call. */
-static void *look_up(void *scope, const char *name)
-{
-	void *found = dlsym(scope, name);
-	char *(*error)(void) = found ? NULL : dlsym(RTLD_DEFAULT, "dlerror");
-
-	if (error && !dlsym(scope, name) && error())
-		error();
-	return found;
-}
-
 void next_find_functions(void)
 {
-	if (has_loader()) {
+	if (next_is_in_program()) {
+		find_in_program();
+	} else if (has_loader()) {
 		/* Backward, so that free is known by the time that anything is allocated. */
 		for (unsigned id = CALL_FREE + 1; id--;)
-			next_functions[id] = look_up(RTLD_NEXT, name_of(id));
-		next_usable_size = look_up(RTLD_NEXT, "malloc_usable_size");
+			next_functions[id] = look_up_next(name_of(id));
+		next_usable_size = look_up_next("malloc_usable_size");
 	} else {
 		find_in_libc();
 	}
@@ -136,6 +200,11 @@ void next_find_functions(void)
 	offer(CALL_POSIX_MEMALIGN, plain_posix_memalign);
 	offer(CALL_VALLOC, AS_CALL(plain_valloc));
 	offer(CALL_PVALLOC, AS_CALL(plain_pvalloc));
+}
+
+void *next_global(const char *name)
+{
+	return has_loader() ? look_up(RTLD_DEFAULT, name) : NULL;
 }
 
 bool next_has_profiler(void)
@@ -153,12 +222,12 @@ bool next_gets_operators_directly(void)
 void next_find_operators(void)
 {
 	for (unsigned id = CALL_NEW; id < CALLS && has_loader(); id++) {
-		next_functions[id] = look_up(RTLD_NEXT, name_of(id));
+		next_functions[id] = look_up_next(name_of(id));
 		if (!next_functions[CALL_NEW])
 			return;
 	}
-	direct_operators = has_loader() &&
-			   look_up(RTLD_DEFAULT, name_of(CALL_NEW)) == next_functions[CALL_NEW];
+	direct_operators = has_loader() && look_up(RTLD_DEFAULT, name_of(CALL_NEW)) ==
+						   look_up(RTLD_NEXT, name_of(CALL_NEW));
 }
 
 /* By name, since a static program that merely refers to dlopen gets a warning. */

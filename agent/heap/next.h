@@ -19,6 +19,12 @@ extern size_t (*next_usable_size)(void *);
 /* Fills in the C functions. The loader may allocate meanwhile. */
 void next_find_functions(void);
 
+/* Whether the allocator is part of the program, with the names that heapprofiler.objcopy gives. */
+bool next_is_in_program(void);
+
+/* What the loader would bind a library's call of `name` to, or null. */
+void *next_global(const char *name);
+
 /* Both may allocate. The first says whether another heap profiler stands behind this one. */
 bool next_has_profiler(void);
 void next_find_operators(void);

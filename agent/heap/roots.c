@@ -6,6 +6,7 @@
 #include "core/service.h"
 #include "core/text.h"
 #include "heap/area.h"
+#include "heap/pools.h"
 #include "heap/routes.h"
 #include "heap/thread.h"
 
@@ -172,6 +173,8 @@ static void scan_range(const struct visit *visit, struct range range, bool anony
 			continue;
 		}
 		range.start = stop = stop < hole.start ? stop : hole.start;
+		if (anonymous && pools_hold(at) && !routes_miss_operators())
+			continue;
 		if (peek_read(&visit->peek, at, copy, stop - at))
 			visit->roots->scan(copy, (stop - at) / WORD);
 	}

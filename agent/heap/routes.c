@@ -47,7 +47,7 @@ static call_function *shortcut_for(enum call_id id)
 
 void routes_divert(bool sampling)
 {
-	routes.libc = is_beside_malloc((uintptr_t)getauxval);
+	routes.libc = !next_is_in_program() && is_beside_malloc((uintptr_t)getauxval);
 	/* libc's would misread another allocator's blocks. */
 	if (!is_beside_malloc((uintptr_t)next_usable_size))
 		next_usable_size = NULL;

@@ -531,6 +531,22 @@ static void both(char **arguments)
 	daemonize(arguments);
 }
 
+static void *outlive(void *arg)
+{
+	usleep(500000);
+	by_malloc();
+	KEEP_FRAME();
+	return arg;
+}
+
+static void main_leaves_first(char **arguments)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, outlive, NULL);
+	pthread_exit(NULL);
+}
+
 static void census(char **arguments)
 {
 	char line[256];
@@ -613,4 +629,4 @@ RUN_CASES(CASE(family), CASE(paths), CASE(stale), CASE(unreadable), CASE(odd_sta
 	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(idle), CASE(functions),
 	  CASE(threads), CASE(forks), CASE(restarts), CASE(fork_hooks), CASE(daemonize),
 	  CASE(exit_in_handler), CASE(plugins), CASE(both), CASE(census), CASE(footprint),
-	  CASE(pairs))
+	  CASE(pairs), CASE(main_leaves_first))

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gperftools/profiler.h>
 #include <grp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 #include "common.h"
+
+#pragma weak ProfilerStop
 
 SPINNER(parent_work)
 SPINNER(child_work)
@@ -79,6 +82,19 @@ static void fork_then_exec(char **arguments)
 
 	if (!child)
 		then_exec(arguments);
+	wait_for(child);
+}
+
+static void fork_stop_then_exec(char **arguments)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		parent_work(0.5);
+		ProfilerStop();
+		execv(*arguments, arguments);
+		CHECK(!"exec");
+	}
 	wait_for(child);
 }
 
@@ -314,7 +330,7 @@ static void phases(char **arguments)
 
 static void limit_file_size(char **arguments)
 {
-	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8000, 8000 }) == 0);
+	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 3000, 3000 }) == 0);
 	parent_work(2.5);
 	exit(5);
 }
@@ -328,7 +344,8 @@ static void break_stderr(char **arguments)
 }
 
 RUN_CASES(CASE(work), CASE(die), CASE(copy_live), CASE(then_exec), CASE(fork_then_exec),
-	  CASE(daemon_with_workers), CASE(fork_beside_thread), CASE(thread_in_child),
-	  CASE(many_children), CASE(close_everything), CASE(drop_privileges), CASE(look_around),
-	  CASE(print_environment), CASE(own_sigprof), CASE(own_sigurg), CASE(reset_signals),
-	  CASE(toggle), CASE(phases), CASE(limit_file_size), CASE(break_stderr))
+	  CASE(fork_stop_then_exec), CASE(daemon_with_workers), CASE(fork_beside_thread),
+	  CASE(thread_in_child), CASE(many_children), CASE(close_everything), CASE(drop_privileges),
+	  CASE(look_around), CASE(print_environment), CASE(own_sigprof), CASE(own_sigurg),
+	  CASE(reset_signals), CASE(toggle), CASE(phases), CASE(limit_file_size),
+	  CASE(break_stderr))

@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 from . import build, formats, report
-from .paths import AGENT, CACHE, ROOT, TRIPLET
+from .paths import AGENT, CACHE, ROOT, TRIPLET, run
 
 LIBRARY = AGENT / "board/libheapprofiler.so"
 GPERFTOOLS = CACHE / "gperftools/usr/lib" / TRIPLET
@@ -23,6 +23,14 @@ Facts = namedtuple("Facts", "number time peak interval dropped_objects dropped_b
 
 def linked(agent=AGENT):
     return (f"-L{agent}/lib", "-lheapprofiler")
+
+
+def linked_before(allocator):
+    """The words that link Debian's archive of the allocator behind the agent."""
+    options = AGENT / "lib/heapprofiler.objcopy"
+    renamed = Path(f"{allocator}.a").resolve()
+    run(f"{TRIPLET}-objcopy", f"@{options}", GPERFTOOLS / f"lib{allocator}.a", renamed)
+    return (*linked(), renamed, "-lstdc++", "-lm")
 
 
 def cases(*flags, **options):

@@ -1,0 +1,22 @@
+/* The slots through which a loaded library calls the functions of others. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct imports {
+	uintptr_t code, bias;
+	uintptr_t relocations, symbols, names;
+	size_t relocations_size;
+	uintptr_t protected_start, protected_end; /* What the loader has made read-only. */
+};
+
+/* Finds the shared library that holds `code`. It takes the loader's lock. */
+bool imports_open(struct imports *imports, uintptr_t code);
+
+/* Null if the library does not call `name` through a slot. */
+void **imports_find(const struct imports *imports, const char *name);
+
+/* False, with no change, if the kernel refuses. */
+bool imports_replace(const struct imports *imports, void **slot, void *function);
