@@ -24,8 +24,9 @@ endif()
 set(_crossprof_agent "${_crossprof_agents}/${_crossprof_machine}")
 if(NOT EXISTS "${_crossprof_agent}/lib/libprofiler.a")
   set(crossprof_FOUND FALSE)
-  set(crossprof_NOT_FOUND_MESSAGE "${_crossprof_agents} has no agent for ${_crossprof_machine}. "
-                                  "Install one with that toolchain, or set CROSSPROF_TRIPLET.")
+  string(CONCAT crossprof_NOT_FOUND_MESSAGE
+         "${_crossprof_agents} has no agent for ${_crossprof_machine}. "
+         "Install one with that toolchain, or set CROSSPROF_TRIPLET.")
   return()
 endif()
 

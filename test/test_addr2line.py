@@ -110,6 +110,12 @@ def test_a_log_never_gets_the_hosts_library():
     assert result.stdout == "??\n??:0\n" and "libc.so.6: not found" in result.stderr
 
 
+def test_a_library_is_found_by_its_soname_across_usr():
+    frame = f"/lib/{TRIPLET}/libstdc++.so.6(_ZSt9terminatev+0x1)[0x1]"
+    result = crossprof("-fC", "--sysroot", ROOT, name=NAME, input=f"Caught a signal\n{frame}\n")
+    assert result.stdout.splitlines()[::2] == ["??", "std::terminate()"] and not result.stderr
+
+
 def test_names_from_reports_and_sanitizers():
     start = functions(LIBC)["qsort"][0]
     asked = [f"libc.so.6+{start:#x}", f"    #3 0xb6f01234  (/lib/{TRIPLET}/libc.so.6+{start:#x})"]

@@ -9,6 +9,7 @@ import shutil
 import struct
 import subprocess
 import zlib
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -175,6 +176,14 @@ def test_profiles_as_people_bring_them():
         assert crossprof(*flags, "-", binary, input=data, text=False).stdout.decode() == expected
 
 
+def test_a_cut_copy_of_ours_is_not_blamed_on_gperftools():
+    *flags, profile = recorded.shares()
+    data = profile.read_bytes()
+    Path("p").write_bytes(data[: data.index(b"#[crossprof] ") + 40])
+    messages = Stacks(*flags, "p").messages
+    assert "has lost its part with the whole stacks" in messages and "own unwinder" not in messages
+
+
 def test_a_power_cut_is_named():
     *flags, profile = recorded.shares()
     journal = formats.journal_of(profile)
@@ -189,6 +198,7 @@ def test_a_power_cut_is_named():
         (bytes(4096), "it holds only zeros, as a file can after a power cut"),
         (lzma.compress(formats.MAGIC), "packed with xz"),
         ("heap profile: ".encode("utf-16"), "UTF-16"),
+        (tarfile.TarInfo("a.prof").tobuf(), "a tar archive"),
         (b"#!/bin/sh\n", "this is a script"),
     ],
 )

@@ -95,6 +95,30 @@ def test_base_and_drop_negative():
     assert crossprof("--base=absent", "new", status=1).stdout == ""
 
 
+def test_a_difference_is_ranked_and_shared_by_the_size_of_each_change():
+    named.of_text("old", "main;parse 40, main;gone 5")
+    named.of_text("new", "main;parse 15, main;run 20")
+    assert [line.split() for line in crossprof("--base=old", "new").stdout.splitlines()[1:4]] == [
+        "-25 -50.0% -50.0% -25 -50.0% parse".split(),
+        "20 40.0% -10.0% 20 40.0% run".split(),
+        "-5 -10.0% -20.0% -5 -10.0% gone".split(),
+    ]
+
+
+@pytest.mark.parametrize("export", ["a.pb.gz", "a.raw"])
+def test_a_profile_less_its_own_export_is_nothing(export):
+    profile = ["--debug-dir", DEBUG, *recorded.shares()]
+    crossprof(*profile, "-o", export)
+    assert crossprof("--base", export, *profile).stdout == "Total: 0 samples\n"
+
+
+def test_a_name_from_a_report_matches_itself_and_a_repeated_filter_is_explained():
+    named.of_text("p", "main;libc.so.6+0x12 3, main;digest(int) 2, main;other 1")
+    assert collapsed("--focus=libc.so.6+0x12", "p") == "main;libc.so.6+0x12 3"
+    assert collapsed("--focus=digest(int)", "p") == "main;digest(int) 2"
+    assert "only the last --ignore" in crossprof("--ignore=a", "--ignore=b", "p").stderr
+
+
 def test_a_profile_less_itself_is_nothing():
     profile = recorded.shares()
     assert crossprof("--addresses", "--base", profile[-1], *profile).stdout == "Total: 0 samples\n"
@@ -125,6 +149,7 @@ def test_the_base_may_be_another_build_under_another_name():
         binary = build.program("shares.c", *flags, name=name)
         profile_of(binary, [functions(binary)["stage"][0]] * count, binary, f"{name}.prof")
     assert collapsed("--base=old.prof", "new.prof") == "[incomplete];stage -3"
+    assert "not the program" not in crossprof("--base=old.prof", binary, "new.prof").stderr
 
 
 def test_one_instruction_is_one_row_wherever_it_was_loaded():

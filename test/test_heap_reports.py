@@ -147,6 +147,14 @@ def test_growth_ranks_what_keeps_growing(dumps):
     assert "two or more heap dumps" in crossprof("--growth", series[0], status=1).stderr
 
 
+def test_growth_is_not_hidden_by_what_is_freed_at_exit(dumps):
+    for number, size in enumerate([100, 200, 300, 8], 1):
+        dumps.write(f"h.000{number}.heap", heavy=(1, size, 1, 300))
+    result = crossprof("--growth", dumps.binary, *Path().glob("h.*.heap"))
+    assert re.search(r"^ *200 B steady +2/2 .* heavy ", result.stdout, re.M)
+    assert "h.0004.heap is left out" in result.stderr and "compare them" not in result.stderr
+
+
 def test_suppressions(dumps):
     dumps.write("h", heavy=(1, 1, 1, 1), medium=(1, 2, 1, 2), light=(1, 4, 1, 4))
     for text, left in (

@@ -146,6 +146,18 @@ def test_disasm_agrees_with_objdump(target, function):
         assert all(bare[at].split()[0] == ours[at].split()[0] for at in calls)
 
 
+def test_a_stack_that_passes_a_line_twice_counts_once(board):
+    Path("fib.c").write_text(
+        "int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+        "int main(void) { return !fib(35); }\n"
+    )
+    run(*build.GCC, "-O0", "-g", "fib.c", "-o", "fib")
+    board.profile(Path("fib").resolve(), env=recorded.RATE)
+    text = crossprof("--disasm=^fib$", "fib", "cpu.prof").stdout
+    ((own, cumulative),) = re.findall(r"^ +(\d+) +(\d+) +1: int fib", text, re.M)
+    assert int(own) == int(cumulative) > 0
+
+
 def test_disasm_says_what_it_lacks():
     profile = recorded.shares()
     crossprof(*profile, "-o", "p.raw")

@@ -9,7 +9,8 @@ import pytest
 from support import build, report
 from support.build import AARCH64, CLANG, CLANGXX, GCC, GXX, binutil
 from support.paths import DEBUG, LIBC, PRELOAD, PROGRAMS, ROOT, run
-from support.symbols import differences, functions, llvm_frames, names_at, our_frames
+from support.symbols import differences, functions, llvm_frames, names_at, original, our_frames
+from support.symbols import profile_of
 
 pytestmark = pytest.mark.reads_dwarf
 LUA = ROOT / "usr/bin/lua5.4"
@@ -94,7 +95,8 @@ def test_debians_lua_with_its_dwz_file():
         assert [frame[1:] for frame in ours[address]] == [frame[1:] for frame in lines[address]]
         *inlined, outer = (frame[0].split("@")[0] for frame in ours[address])
         assert inlined == [name.split()[0] for name in answer.split("\n")[:-3:2]]
-        assert 0 <= address - symbols[outer][0] < symbols[outer][1]
+        holders = [name for name, (start, size) in symbols.items() if 0 <= address - start < size]
+        assert original(outer) in map(original, holders)
 
 
 @pytest.mark.parametrize("how", ["zlib-gabi", "zlib-gnu", "zstd"])
@@ -234,6 +236,35 @@ def test_the_public_name_among_aliases(arguments):
     ]
     symbols = functions(LIBC)
     assert names_at(LIBC, [symbols[name][0] + 2 for name in public], *arguments, LIBC) == public
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -flto", "-O2 -gdwarf-4"])
+def test_inlined_functions_with_internal_linkage_keep_their_scopes(flags):
+    """The truth is in the symbols of a build that inlines nothing."""
+    listing = binutil("nm", "-C", build.program("internal.cc", "-O0"))
+    expected = {
+        re.sub(r"^void |<7>|\(\)( const)?$", "", name).replace("lambda()#", "lambda ")
+        for name in re.findall(r" t (.*::.*)", listing)
+    }
+    binary = build.program("internal.cc", *flags.split())
+    start, size = functions(binary)["main"]
+    profile_of(binary, range(start, start + size, 2), binary, "p")
+    rows = report.table(report.crossprof(binary, "p").stdout)
+    assert len(expected) == 6
+    assert {name.removesuffix(" (inline)") for name in rows if "(inline)" in name} == expected
+
+
+def test_the_compilers_copies_of_a_c_function_are_that_function():
+    names = ["parse", "parse.isra.0", "parse.part.0.cold", "lone.lto_priv.0", "odd.name"]
+    names += ["twin.lto_priv.0", "twin.lto_priv.1.cold"]
+    Path("a.s").write_text(
+        "".join(f".type {name}, %function\n{name}: nop\n.size {name}, 4\n" for name in names)
+    )
+    run(*GCC, "-shared", "-nostdlib", "a.s", "-o", "app")
+    addresses = [functions("app")[name][0] for name in names]
+    assert set(names_at("app", addresses, "./app")) == {
+        *"parse lone odd.name twin.lto_priv.0 twin.lto_priv.1".split()
+    }
 
 
 def test_overloads_templates_and_statics():

@@ -142,6 +142,8 @@ def test_prompt_settings_last_and_arguments_do_not(prompt):
     assert "medium" in prompt("text")
     assert "there is no command 'tpo'" in prompt("tpo") and "needs a pattern" in prompt("list")
     assert "start crossprof again" in prompt("noinlines")
+    assert prompt("lines") + prompt("functions") + prompt("nodecount=2") == ""
+    assert "lines" not in prompt("options") and len(prompt("top").splitlines()) == 3
 
 
 def test_prompt_writes_files_and_starts_the_browser(prompt):

@@ -1,18 +1,19 @@
 #include "addr2line/files.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "elf/stubs.h"
 #include "sysroot/candidates.h"
 
-static struct elf_file *open_first(string_list paths, const char *name)
+static struct elf_file *open_first(string_list paths)
 {
 	struct elf_file *file = NULL;
 	struct error err;
 
 	EACH (path, paths)
-		if (!file && (!name || strcmp(path_name(*path), name) == 0))
+		if (!file)
 			file = elf_file_open(*path, &err);
 	return file;
 }
@@ -28,17 +29,16 @@ static struct elf_file *find_file(struct files *files, const char *name, struct 
 		if (*name == '/')
 			*PUSH(paths) = root_resolve(root, name, &search->pool);
 
-	struct elf_file *file = open_first(paths, NULL);
+	struct elf_file *file = open_first(paths);
 
-	fail(err, "not found. Give it with -e, or its folder with --sysroot or --lib-prefix");
+	fail(err, "not found. Give a file of that name with -e, or its folder with --sysroot or "
+		  "--lib-prefix");
 	paths.count = 0;
 	if (!file && name == files->executable) {
 		file = elf_file_open(name, err);
 	} else if (!file) {
-		candidates_near(search, &(struct wanted){ .path = name }, &paths);
-		paths.count--; /* The host's own. */
-		candidates_deep(search, path_name(name), false, &paths);
-		file = open_first(paths, path_name(name));
+		candidates_exact(search, name, &paths);
+		file = open_first(paths);
 	}
 	RELEASE(paths);
 	return file;
@@ -62,10 +62,18 @@ static struct module *open_module(struct files *files, const char *name)
 	return module_open(located, files->search, files->notices);
 }
 
+static bool is_executable(const struct files *files, const char *name)
+{
+	const char *own = files->executable ? path_name(files->executable) : NULL;
+
+	return own && starts_with(own, name) &&
+	       (!own[strlen(name)] || strcmp(own + strlen(name), ".debug") == 0);
+}
+
 struct opened *files_open(struct files *files, const char *name)
 {
 	/* The program has another path on the board. */
-	if (files->executable && strcmp(path_name(name), path_name(files->executable)) == 0)
+	if (is_executable(files, path_name(name)))
 		name = files->executable;
 	EACH (opened, files->list)
 		if (strcmp((*opened)->name, name) == 0)
@@ -106,8 +114,7 @@ static bool find_symbol(struct opened *opened, const char *name, uint64_t *addre
 
 static bool has_file_name(const struct files *files, const char *name)
 {
-	return strchr(name, '/') || strstr(name, ".so") ||
-	       (files->executable && strcmp(name, path_name(files->executable)) == 0);
+	return strchr(name, '/') || strstr(name, ".so") || is_executable(files, name);
 }
 
 /* A backtrace has the crashing instruction too. Its addresses may or may not have a Thumb bit. */
@@ -126,10 +133,15 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 	const char *name = names_file      ? query->symbol
 			   : query->module ? query->module
 					   : files->executable;
-	struct opened *opened = files_open(files, name ? name : (files->executable = "a.out"));
 	uint64_t start = 0;
 
 	*vaddr = query->offset;
+	/* A log's other lines pass for symbols. */
+	if (!name && query->symbol && access("a.out", F_OK) != 0)
+		return NULL;
+
+	struct opened *opened = files_open(files, name ? name : (files->executable = "a.out"));
+
 	if (!opened->module)
 		return NULL;
 

@@ -1,11 +1,13 @@
 #include "base/pattern.h"
 
+#include <string.h>
+
 #ifdef HAVE_PCRE2
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 struct pattern {
-	const char *flag;
+	const char *flag, *text;
 	pcre2_code *code;
 	pcre2_match_data *match;
 	bool gave_up;
@@ -27,7 +29,7 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 
 	struct pattern *pattern = allocate(1, sizeof(*pattern));
 
-	*pattern = (struct pattern){ flag, code, pcre2_match_data_create(1, NULL), false };
+	*pattern = (struct pattern){ flag, text, code, pcre2_match_data_create(1, NULL), false };
 	return pattern;
 }
 
@@ -35,6 +37,8 @@ bool pattern_matches(struct pattern *pattern, const char *text)
 {
 	if (!pattern || !text || pattern->gave_up)
 		return false;
+	if (strcmp(text, pattern->text) == 0)
+		return true;
 
 	int result = pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
 				 pattern->match, NULL);

@@ -32,6 +32,8 @@ const struct foreign_flag foreign_flags[] = {
 	{ "comments", NULL, "profiles carry no comments here", false },
 	{ "add_comment", "TEXT", "profiles carry no comments here", false },
 	{ "eog", NULL, "--web shows the same SVG", false },
+	{ "sort", "ORDER", "rows are sorted by their own cost unless --cum is given", false },
+	{ "granularity", "KIND", "use --functions, --lines, --files or --addresses", false },
 	{ "call_tree", NULL, "--flamegraph and --html show the call tree", false },
 	{ "buildid", "ID", "a build id is never overridden; see --accept-mismatch", false },
 	{ "unit", "UNIT",

@@ -37,6 +37,8 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 	options->interactive |= !options->format && !options->output && !options->report.stacks &&
 				!options->separate_threads && isatty(STDIN_FILENO) &&
 				isatty(STDOUT_FILENO);
+	if (options->bases.count && options->format && options->format->write == growth_write)
+		return fail(err, "--growth compares the dumps themselves, and takes no --base");
 	return deliver_prepare(options, err);
 }
 
@@ -89,6 +91,8 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 				      !report_needs_lines(options->format, &options->report) });
 	/* Lone addresses make no stacks. */
 	inputs->resolver.has_no_stacks = inputs->reads_addresses;
+	inputs->resolver.compares_dumps =
+		options->format->write == growth_write || options->format->write == html_write;
 	advice_give(&inputs->resolver, options->verbose);
 	return true;
 }

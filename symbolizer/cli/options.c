@@ -192,15 +192,15 @@ static bool read_time(struct options *options, struct error *err)
 	if (from_end != comma || (to_end && *to_end) ||
 	    !(from >= 0 && from < to && to <= LARGEST_NUMBER))
 		return fail(err,
-			    "--time needs FROM,TO in seconds, such as 1.5,3 or 10, and not '%s'",
+			    "--time needs FROM,TO in seconds, such as '1.5,3' or '10,', not '%s'",
 			    options->time);
 	options->from_us = (uint64_t)llround(from * 1e6);
 	options->to_us = (uint64_t)llround(to * 1e6) + (to < 1e-6);
 	return true;
 }
 
-static bool apply(struct options *options, const struct given_flag *given, struct notices *notices,
-		  struct error *err)
+static bool apply(struct options *options, const struct given_flag *given, bool strict,
+		  struct notices *notices, struct error *err)
 {
 	const struct flag *flag = given->flag;
 	void *member = (char *)options + (flag->id >= FLAG_SWITCH ? flag->detail : 0);
@@ -222,6 +222,9 @@ static bool apply(struct options *options, const struct given_flag *given, struc
 		*(bool *)member = true;
 		return true;
 	case FLAG_TEXT:
+		if (strict && *(const char **)member && strcmp(flag->value, "REGEX") == 0)
+			notice(notices, "only the last --%s counts. For both, join them with |",
+			       flag->name);
 		*(const char **)member = *given->value ? given->value : NULL;
 		return true;
 	case FLAG_LIST:
@@ -235,7 +238,7 @@ static bool apply(struct options *options, const struct given_flag *given, struc
 	}
 }
 
-static bool excludes(const struct flag *a, const struct flag *b)
+bool options_exclude(const struct flag *a, const struct flag *b)
 {
 	if (a->id != b->id || a->id < 0 || a->id > FLAG_VALUE || a->detail == b->detail)
 		return false;
@@ -274,10 +277,10 @@ bool options_read(struct options *options, const struct command_line *line, bool
 	EACH (given, line->flags) {
 		for (const struct given_flag *other = line->flags.at; strict && other < given;
 		     other++)
-			if (excludes(other->flag, given->flag))
+			if (options_exclude(other->flag, given->flag))
 				return fail(err, "--%s and --%s exclude each other",
 					    other->flag->name, given->flag->name);
-		if (!apply(options, given, notices, err))
+		if (!apply(options, given, strict, notices, err))
 			return false;
 	}
 	options->seconds = options->seconds < 0 ? DEFAULT_SECONDS : options->seconds;

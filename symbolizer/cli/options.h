@@ -21,6 +21,9 @@ void options_know(struct command_line *line);
  * The caller calls options_deinit() also on failure. */
 bool options_read(struct options *options, const struct command_line *line, bool strict,
 		  struct notices *notices, struct error *err);
+/* Whether they are two choices for one thing. */
+bool options_exclude(const struct flag *a, const struct flag *b);
+
 void options_deinit(struct options *options);
 
 /* Whether the flag acts while profiles are read, so that the prompt cannot change it. */

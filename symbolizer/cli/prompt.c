@@ -115,6 +115,14 @@ static void add_arguments(struct prompt *prompt, struct command *command, string
 		add_flag(prompt, command, "ignore", command->ignore);
 }
 
+static bool is_set(const struct command_line *line, const char *name)
+{
+	EACH (given, line->flags)
+		if (strcmp(given->flag->name, name) == 0)
+			return true;
+	return false;
+}
+
 static bool translate(struct prompt *prompt, const char *text, struct command *command,
 		      struct error *err)
 {
@@ -139,7 +147,7 @@ static bool translate(struct prompt *prompt, const char *text, struct command *c
 	if (command->format->subject && !words.count)
 		return fail(err, "%s needs a pattern, as in: %s main", name, name);
 	add_flag(prompt, command, name, command->format->subject ? *words.at : NULL);
-	if (strcmp(name, "top") == 0)
+	if (count || (strcmp(name, "top") == 0 && !is_set(prompt->line, "nodecount")))
 		add_flag(prompt, command, "nodecount", count ? count : TOP_ROWS);
 	add_arguments(prompt, command, words, command->format->subject != NULL);
 	RELEASE(words);
@@ -211,7 +219,9 @@ static void print_settings(const struct command_line *line)
 
 		for (const struct given_flag *later = given + 1;
 		     later < line->flags.at + line->flags.count; later++)
-			replaced |= later->flag == given->flag && !options_is_fixed(given->flag);
+			replaced |=
+				(later->flag == given->flag && !options_is_fixed(given->flag)) ||
+				options_exclude(later->flag, given->flag);
 		if (replaced)
 			continue;
 		printf("%s%s", given->flag->name, given->value ? "=" : "");

@@ -202,7 +202,8 @@ static void take_frames(struct debug_info *info, struct child *child, struct byt
 					       sent.line,
 					       sent.discriminator,
 					       sent.declared_at,
-					       sent.start };
+					       sent.start,
+					       string_of(child, sent.qualified) };
 	}
 	if (child->next < child->end)
 		map_slot(&info->answers, *child->next++, 0)->pointer = answer;

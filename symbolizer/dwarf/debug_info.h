@@ -24,7 +24,8 @@ struct source_frame {
 	const char *file;
 	const char *declared_in;
 	unsigned line, discriminator, declared_at;
-	uint64_t start; /* Of the function, in the outermost frame. */
+	uint64_t start;        /* Of the function, in the outermost frame. */
+	const char *qualified; /* In C++, the full form of a name that is not mangled. */
 };
 
 struct debug_info;

@@ -1,11 +1,12 @@
 #include "dwarf/describe.h"
 
 #include "dwarf/lines.h"
+#include "dwarf/qualify.h"
 
 #define MAX_REFERENCES 8
 
 struct describer {
-	const struct scopes *scopes;
+	struct scopes *scopes;
 	struct file_numbering files;
 };
 
@@ -23,11 +24,29 @@ static const char *declared_in(const struct describer *describer, struct reader 
 	return lines_file_name(reader, unit, number);
 }
 
+static bool is_cxx(struct scopes *scopes)
+{
+	/* From C++98 to C++20, by their numbers, as older headers lack the later names. */
+	static const uint8_t languages[] = { 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b };
+	Dwarf_Die unit = scopes->language ? NULL : reader_die(scopes->reader, scopes->unit);
+
+	if (unit) {
+		reader_number(scopes->reader, unit, DW_AT_language, &scopes->language);
+		scopes->language++;
+	}
+	reader_release(unit);
+	for (size_t i = 0; i < COUNT_OF(languages); i++)
+		if (scopes->language == languages[i] + 1u)
+			return true;
+	return false;
+}
+
 /* Gathers a function's name from the chain of DIEs that describe it. */
 static void gather(const struct describer *describer, struct reader *reader, uint64_t offset,
 		   struct source_frame *frame)
 {
 	Dwarf_Die die = reader_die(reader, offset);
+	struct reader *first = reader;
 	const char *plain = NULL;
 	uint64_t line;
 
@@ -52,6 +71,8 @@ static void gather(const struct describer *describer, struct reader *reader, uin
 		die = next;
 	}
 	reader_release(die);
+	if (!frame->name && plain && is_cxx(describer->scopes))
+		frame->qualified = qualify_name(first, offset);
 	if (!frame->name)
 		frame->name = plain;
 }

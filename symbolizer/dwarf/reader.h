@@ -19,9 +19,10 @@ struct reader {
 	Dwarf_Debug debug;
 	Dwarf_Error error;
 	bool damaged;
-	struct reader *shared; /* The dwz file that it refers to, if that was found. */
-	struct map file_lists; /* From a unit's offset to the names of its source files. */
-	struct map described;  /* From a DIE's offset to its name and declaration. */
+	struct reader *shared;          /* The dwz file that it refers to, if that was found. */
+	struct map file_lists;          /* From a unit's offset to the names of its source files. */
+	struct map described;           /* From a DIE's offset to its name and declaration. */
+	struct map children, qualified; /* For qualify.h, by a DIE's offset. */
 	/* For skim.h and line_table.h. Left empty, they make libdwarf read everything. */
 	struct {
 		struct bytes info, abbrev, line, addr, ranges, rnglists;

@@ -32,6 +32,7 @@ struct scopes {
 	} state;
 	struct skim skim;
 	bool is_skimmed;
+	uint64_t language; /* Plus one, once it has been read. */
 	scope_list functions;
 	uint64_t listed_for; /* The function that `inlined` is of. */
 	scope_list inlined;

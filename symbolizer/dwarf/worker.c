@@ -138,6 +138,7 @@ static void look_up(struct worker *worker, struct units *units, const uint64_t *
 						       .discriminator = frames[j].discriminator,
 						       .declared_at = frames[j].declared_at };
 			sent[j].name = number_of(worker, frames[j].name);
+			sent[j].qualified = number_of(worker, frames[j].qualified);
 			sent[j].file = number_of(worker, frames[j].file);
 			sent[j].declared_in = number_of(worker, frames[j].declared_in);
 		}

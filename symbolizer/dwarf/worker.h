@@ -29,7 +29,7 @@ struct message_header {
 /* A source_frame, with its strings by number. 0 is none. */
 struct sent_frame {
 	uint64_t start;
-	uint32_t name, file, declared_in, line, discriminator, declared_at;
+	uint32_t name, qualified, file, declared_in, line, discriminator, declared_at;
 };
 
 void message_put(byte_buffer *out, enum message_kind kind, const void *data, size_t size);

@@ -142,13 +142,45 @@ struct readable_name demangle_text(const char *name, bool keep_templates, struct
 	return readable;
 }
 
+struct readable_name demangle_qualified(const char *name, bool keep_templates, struct pool *pool)
+{
+	char *text = string_copy(name);
+
+	if (!keep_templates)
+		strip_templates(text);
+	name = pool_intern(pool, text);
+	free(text);
+	return (struct readable_name){ name, name, false };
+}
+
+/* The number that link-time optimization gives a static function tells it from its namesakes. */
+static struct readable_name strip_suffixes(const char *name, struct pool *pool)
+{
+	static const char *const copies[] = { ".isra.", ".constprop.", ".part.", ".cold",
+					      ".localalias" };
+	const char *dot = strchr(name + 1, '.'), *end = dot;
+
+	if (dot && (starts_with(dot, ".lto_priv.") || starts_with(dot, ".llvm."))) {
+		end = strchr(dot + 1, '.') + 1;
+		end += strcspn(end, ".");
+	}
+	for (size_t i = 0; dot && i < COUNT_OF(copies); i++)
+		if (end != dot || starts_with(dot, copies[i]))
+			return (struct readable_name){
+				pool_intern_bytes(pool, name, (size_t)(dot - name)),
+				pool_intern_bytes(pool, name, (size_t)(end - name)), false
+			};
+	return (struct readable_name){ name, name, false };
+}
+
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
 {
 	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
-	if (!demangle_applies(name))
-		return (struct readable_name){ name, name, false };
-
 	/* The compiler's copies of one function, such as .isra.0 and .cold, are that function. */
+	if (!demangle_applies(name))
+		return *name ? strip_suffixes(name, pool)
+			     : (struct readable_name){ name, name, false };
+
 	const char *plain =
 		strchr(name, '$') ? name : pool_intern_bytes(pool, name, strcspn(name, "."));
 

@@ -17,6 +17,9 @@ struct readable_name demangle(const char *name, bool keep_templates, struct pool
 /* The same for a name that another tool has demangled in full. */
 struct readable_name demangle_text(const char *name, bool keep_templates, struct pool *pool);
 
+/* The same for a C++ name with no parameters. */
+struct readable_name demangle_qualified(const char *name, bool keep_templates, struct pool *pool);
+
 /* As c++filt prints it. The caller frees it. Null if it is not mangled. */
 char *demangle_in_full(const char *name);
 

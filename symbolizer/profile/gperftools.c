@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/journal_source.h"
 #include "profile/maps.h"
 
 #define HEADER_WORDS 3
@@ -119,6 +120,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
 					 .is_gperftools = true,
+					 .is_cut_copy = journal_is_wrapped_in(file->text),
 					 .word_size = file->word_size,
 					 .big_endian = file->records.big_endian,
 					 .period_us = file->period_us };

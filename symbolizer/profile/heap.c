@@ -221,6 +221,7 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
 					 .is_gperftools = true,
+					 .is_cut_copy = journal_is_wrapped_in(dump.maps),
 					 .word_size = 4,
 					 .heap.sample_interval = dump.sampling.interval };
 	recording->machine = maps_read(profile, dump.maps, reading->program, &dump.space);

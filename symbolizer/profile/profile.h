@@ -66,6 +66,7 @@ struct recording {
 	bool is_named;      /* It came with its stacks finished, as profile.proto or --raw. */
 	struct heap_facts heap;
 	bool is_gperftools; /* It has addresses only: no snapshots, threads or build ids. */
+	bool is_cut_copy;   /* Those of a file of ours, which has lost the rest. */
 	bool wall_clock;
 	uint16_t machine;  /* 0 if the file does not say. */
 	uint8_t word_size; /* Nor this. */
@@ -101,7 +102,8 @@ struct module_status {
 };
 
 struct function {
-	const char *name; /* Short, yet apart from every other function's. */
+	const char *name;  /* Short, yet apart from every other function's. */
+	const char *brief; /* Without what sets it apart. */
 	const char *system_name;
 	bool inlined;
 	const char *file; /* Where it is declared, or null. */

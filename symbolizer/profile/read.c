@@ -10,6 +10,7 @@
 #include "profile/raw.h"
 
 #define TELLING_ZEROS 32
+#define TAR_MAGIC_AT 257
 
 static bool has_prefix(struct bytes contents, const char *prefix)
 {
@@ -53,6 +54,10 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (has_prefix(contents, kinds[i].prefix))
 			return fail(err, "%s: this is %s", path, kinds[i].what);
+	if (contents.size > TAR_MAGIC_AT &&
+	    has_prefix((struct bytes){ contents.data + TAR_MAGIC_AT, contents.size - TAR_MAGIC_AT },
+		       "ustar"))
+		return fail(err, "%s: this is a tar archive; unpack it first", path);
 	return fail(
 		err,
 		"%s: not a profile: it is in none of crossprof's, gperftools' and pprof's formats",

@@ -45,7 +45,6 @@ static void print_edges(FILE *out, const struct report *report, const struct lin
 
 bool callers_write(FILE *out, const struct report *report, struct error *err)
 {
-	double total = (double)report->view.total;
 	struct links links;
 	struct tree tree;
 	int64_t running = 0;
@@ -55,13 +54,14 @@ bool callers_write(FILE *out, const struct report *report, struct error *err)
 	link_edges(&links, &tree);
 
 	row_list rows = report_rows(report, &tree);
+	double total = tree_whole(&tree);
 
 	EACH (each, rows) {
 		const struct row *row = *each;
 
 		running += row->own;
 		if (report->subject &&
-		    !pattern_matches(report->subject, tree_function(&tree, row)->name))
+		    !function_matches(report->subject, tree_function(&tree, row)))
 			continue;
 		if (!found) {
 			fprintf(out, "Total: %s", report_size(report, report->view.unfocused).text);

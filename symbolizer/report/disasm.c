@@ -9,7 +9,7 @@
 
 struct cost {
 	int64_t own, cumulative;
-	const struct entry *counted_for;
+	VECTOR(const struct entry *) entries;
 };
 
 struct hit {
@@ -34,7 +34,9 @@ struct writer {
 	struct map routine_index;
 	/* By location. */
 	struct cost *costs;
-	size_t *routine_of; /* Plus one. */
+	size_t *routine_of;     /* Plus one. */
+	size_t sums, *last_sum; /* By entry: the last that it was part of. */
+	double whole;
 	struct sources sources;
 	struct pool pool;
 };
@@ -99,7 +101,7 @@ static bool find_routines(struct writer *writer)
 				holder_name(profile, &profile->locations.at[frame->location]);
 
 			if (used[frame->location] && function->inlined == inlined &&
-			    pattern_matches(writer->report->subject, function->name))
+			    function_matches(writer->report->subject, function))
 				map_slot(&holders, (uintptr_t)holder, 0)->number = 1;
 		}
 	}
@@ -119,8 +121,10 @@ static bool find_routines(struct writer *writer)
 static void charge(struct cost *cost, const struct entry *entry, bool is_leaf)
 {
 	cost->own += is_leaf ? entry->count : 0;
-	cost->cumulative += cost->counted_for == entry ? 0 : entry->count;
-	cost->counted_for = entry;
+	if (cost->entries.count && cost->entries.at[cost->entries.count - 1] == entry)
+		return;
+	cost->cumulative += entry->count;
+	*PUSH(cost->entries) = entry;
 }
 
 static void add_up(struct writer *writer)
@@ -141,14 +145,21 @@ static void add_up(struct writer *writer)
 	}
 }
 
-static void print_cost(const struct writer *writer, const struct routine *routine, struct span span)
+/* With recursion, a stack can pass several of the instructions, and still counts once. */
+static void print_cost(struct writer *writer, const struct routine *routine, struct span span)
 {
 	struct cost sum = { 0 };
 
+	writer->sums++;
 	for (size_t i = RANK(routine->hits, span.end - 1);
 	     i-- && routine->hits.at[i].vaddr >= span.start;) {
 		sum.own += routine->hits.at[i].cost->own;
-		sum.cumulative += routine->hits.at[i].cost->cumulative;
+		EACH (entry, routine->hits.at[i].cost->entries) {
+			size_t *last = &writer->last_sum[*entry - writer->report->view.entries.at];
+
+			sum.cumulative += *last == writer->sums ? 0 : (*entry)->count;
+			*last = writer->sums;
+		}
 	}
 	fprintf(writer->out, "%6s %6s ", report_amount_or_dot(writer->report, sum.own).text,
 		report_amount_or_dot(writer->report, sum.cumulative).text);
@@ -234,7 +245,7 @@ static bool print_routine(struct writer *writer, struct routine *routine)
 		report_amount(report, routine->cost.cumulative).text);
 	text_print(writer->out, report_unit(report), "");
 	fprintf(writer->out, " (flat, cumulative) %.1f%% of total\n",
-		percent((double)routine->cost.cumulative, (double)report->view.total));
+		percent((double)routine->cost.cumulative, writer->whole));
 	SORT(routine->hits, compare_first_u64);
 	print_code(writer, routine, code);
 	RELEASE(code);
@@ -258,17 +269,26 @@ bool disasm_write(FILE *out, const struct report *report, struct error *err)
 				 .report = report,
 				 .costs = allocate(locations, sizeof(*writer.costs)),
 				 .routine_of = allocate(locations, sizeof(*writer.routine_of)),
+				 .last_sum = allocate(report->view.entries.count, sizeof(size_t)),
 				 .sources = { .search = &report->options->sources,
 					      .profile = report->profile,
 					      .notices = report->notices } };
 	bool matched = find_routines(&writer), printed = false;
+	struct tree tree;
 
+	report_tree(report, &tree, true);
+	writer.whole = tree_whole(&tree);
+	tree_deinit(&tree);
 	add_up(&writer);
 	SORT(writer.routines, by_cost);
 	EACH (routine, writer.routines) {
 		printed |= print_routine(&writer, routine);
 		RELEASE(routine->hits);
+		RELEASE(routine->cost.entries);
 	}
+	for (size_t i = 0; i < locations; i++)
+		RELEASE(writer.costs[i].entries);
+	free(writer.last_sum);
 	RELEASE(writer.routines);
 	map_deinit(&writer.routine_index);
 	free(writer.costs);

@@ -89,18 +89,16 @@ static void choose_rows(struct drawing *drawing, bool *shown)
 	row_list rows = tree_rank(&drawing->tree, false);
 	size_t chosen = 0;
 
-	EACH (row, rows) {
-		drawing->scale += fabs((double)(*row)->own);
+	EACH (row, rows)
 		drawing->largest_own = fmax(drawing->largest_own, fabs((double)(*row)->own));
-	}
-	drawing->scale = fmin(fmax(drawing->scale, 1), 0x1p62);
+	drawing->scale = fmin(fmax(tree_whole(&drawing->tree), 1), 0x1p62);
 	drawing->least_node =
 		(int64_t)(drawing->scale * or_default(options->nodefraction, NODEFRACTION));
 	drawing->least_edge =
 		(int64_t)(drawing->scale * or_default(options->edgefraction, EDGEFRACTION));
 	drawing->row_count = rows.count;
 	for (; chosen < rows.count && (double)chosen < most / 2 &&
-	       rows.at[chosen]->own > drawing->least_node;
+	       ABS(rows.at[chosen]->own) > drawing->least_node;
 	     chosen++)
 		shown[rows.at[chosen] - all] = true;
 	SORT(rows, by_size);
@@ -154,7 +152,7 @@ static void print_legend(struct drawing *drawing)
 static void print_node(struct drawing *drawing, const struct row *row)
 {
 	const struct report *report = drawing->report;
-	double total = report->view.has_base ? drawing->scale : (double)report->view.total;
+	double total = drawing->scale;
 	FILE *out = drawing->out;
 
 	fprintf(out, "N%zu [label=\"", drawing->numbers[row - drawing->tree.rows.at]);

@@ -123,6 +123,30 @@ static void print_run(FILE *out, const struct report *report, struct tree *tree,
 	RELEASE(sites);
 }
 
+static int64_t total_of(const struct view *view, const struct recording *dump)
+{
+	int64_t total = 0;
+
+	EACH (entry, view->entries)
+		if (&view->profile->recordings.at[entry->sample->recording] == dump)
+			total += entry->sample->values[view->type];
+	return total;
+}
+
+/* The last dump is mostly the one at exit, after the destructors have freed what grew. */
+static size_t count_before_teardown(const struct report *report, const struct recording **run,
+				    size_t dumps)
+{
+	if (dumps < 3 ||
+	    total_of(&report->view, run[dumps - 1]) >= total_of(&report->view, run[dumps - 2]) / 2)
+		return dumps;
+	notice(report->notices,
+	       "%s is left out: it holds less than half of the dump before it, as when a program "
+	       "frees its memory at exit",
+	       run[dumps - 1]->path);
+	return dumps - 1;
+}
+
 bool growth_write(FILE *out, const struct report *report, struct error *err)
 {
 	enum granularity granularity = report->options->granularity;
@@ -137,7 +161,8 @@ bool growth_write(FILE *out, const struct report *report, struct error *err)
 	for (size_t first = 0, length; first < dumps.count; first += length) {
 		length = series_run_length(dumps, first);
 		if (length > 1)
-			print_run(out, report, &tree, dumps.at + first, length);
+			print_run(out, report, &tree, dumps.at + first,
+				  count_before_teardown(report, dumps.at + first, length));
 		else
 			notice(report->notices,
 			       "%s: it is the only dump of its process, so it shows no growth",

@@ -93,10 +93,11 @@ static void print_dumps(struct page *page)
 
 			page->dump_places[dump - page->report->profile->recordings.at] = i + 1;
 			fprintf(page->out,
-				"%s{\"run\":%zu,\"is_last\":%d,\"time_us\":%" PRIu64
-				",\"peak_bytes\":%" PRIu64,
+				"%s{\"run\":%zu,\"is_last\":%d,\"is_leak_check\":%d,\"time_us\":"
+				"%" PRIu64 ",\"peak_bytes\":%" PRIu64,
 				json_comma((ptrdiff_t)i), first, i + 1 == first + length,
-				dump->heap.time_us, dump->heap.peak_bytes);
+				dump->heap.is_leak_check, dump->heap.time_us,
+				dump->heap.peak_bytes);
 			json_text(page->out, ",", "path", dump->path);
 			fputc('}', page->out);
 		}

@@ -80,7 +80,8 @@ bool list_write(FILE *out, const struct report *report, struct error *err)
 		if ((!listing->whole->own && !listing->whole->cumulative) ||
 		    report->profile->locations.at[listing->whole->frame->location].pc >=
 			    PC_FIRST_MARKER ||
-		    !pattern_matches(report->subject, listing->name))
+		    !function_matches(report->subject,
+				      tree_function(&listings.by_function, listing->whole)))
 			continue;
 		print_listing(out, report, listing, &sources);
 		found = true;

@@ -91,7 +91,7 @@ void report_tree(const struct report *report, struct tree *tree, bool mark_inlin
 row_list report_rows(const struct report *report, const struct tree *tree)
 {
 	const struct report_options *options = report->options;
-	double least = options->nodefraction * fabs((double)report->view.total);
+	double least = options->nodefraction * tree_whole(tree);
 	row_list rows = tree_rank(tree, options->by_cumulative);
 	size_t kept = 0;
 

@@ -23,7 +23,7 @@ static void print_total(FILE *out, const struct report *report)
 static void print_table(FILE *out, const struct report *report, const struct tree *tree)
 {
 	row_list rows = report_rows(report, tree);
-	double total = (double)report->view.total;
+	double total = tree_whole(tree);
 	int64_t running = 0;
 
 	EACH (each, rows) {
@@ -68,14 +68,16 @@ bool modules_write(FILE *out, const struct report *report, struct error *err UNU
 bool threads_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
 	thread_list threads = threads_rank(&report->view, NULL);
+	double total = 0;
 
+	EACH (each, threads)
+		total += (double)ABS(each->count);
 	print_total(out, report);
 	fprintf(out, "%8s %6s %8s %8s %s\n", "cost", "share", "pid", "tid", "name");
 	EACH (each, threads) {
 		fprintf(out, "%8s %5.1f%% %8" PRIu64 " %8" PRIu64 " ",
 			report_amount(report, each->count).text,
-			percent((double)each->count, (double)report->view.total), each->thread->pid,
-			each->thread->tid);
+			percent((double)each->count, total), each->thread->pid, each->thread->tid);
 		text_print(out, each->thread->name, "");
 		fputc('\n', out);
 		if (!each->thread->tid)

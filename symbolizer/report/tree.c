@@ -1,6 +1,7 @@
 #include "report/tree.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 struct builder {
@@ -168,15 +169,18 @@ static int by_own(const void *left, const void *right)
 {
 	const struct row *const *a = left, *const *b = right;
 
-	return (*a)->own != (*b)->own ? COMPARE((*b)->own, (*a)->own) : by_label(left, right);
+	int order = COMPARE(ABS((*b)->own), ABS((*a)->own));
+
+	return order ? order : by_label(left, right);
 }
 
 static int by_cumulative_cost(const void *left, const void *right)
 {
 	const struct row *const *a = left, *const *b = right;
 
-	return (*a)->cumulative != (*b)->cumulative ? COMPARE((*b)->cumulative, (*a)->cumulative)
-						    : by_label(left, right);
+	int order = COMPARE(ABS((*b)->cumulative), ABS((*a)->cumulative));
+
+	return order ? order : by_label(left, right);
 }
 
 row_list tree_rank(const struct tree *tree, bool by_cumulative)
@@ -188,6 +192,15 @@ row_list tree_rank(const struct tree *tree, bool by_cumulative)
 			*PUSH(rows) = row;
 	SORT(rows, by_cumulative ? by_cumulative_cost : by_own);
 	return rows;
+}
+
+double tree_whole(const struct tree *tree)
+{
+	double whole = 0;
+
+	EACH (row, tree->rows)
+		whole += fabs((double)row->own);
+	return whole;
 }
 
 void tree_step(const struct tree *tree, struct walk *walk)

@@ -50,6 +50,9 @@ typedef VECTOR(const struct row *) row_list;
 /* The rows that have any cost, the largest first. The caller frees the list. */
 row_list tree_rank(const struct tree *tree, bool by_cumulative);
 
+/* What percentages are of: the total, or in a difference all the rises and falls together. */
+double tree_whole(const struct tree *tree);
+
 static inline const struct function *tree_function(const struct tree *tree, const struct row *row)
 {
 	return &tree->view->profile->functions.at[row->frame->function];

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/pattern.h"
 #include "base/text.h"
 #include "report/allocators.h"
 #include "report/suppressions.h"
@@ -62,7 +61,7 @@ static bool frame_matches(const struct viewer *viewer, size_t which, const struc
 {
 	struct pattern *pattern = viewer->patterns[which];
 
-	if (pattern_matches(pattern, viewer->profile->functions.at[frame->function].name) ||
+	if (function_matches(pattern, &viewer->profile->functions.at[frame->function]) ||
 	    (viewer->names_library[which] && pattern_matches(pattern, module)))
 		return true;
 	if (!pattern || !frame->file)

@@ -2,6 +2,7 @@
  * read this, and the profile stays as it is, so that the prompt can filter it again. */
 #pragma once
 
+#include "base/pattern.h"
 #include "profile/profile.h"
 
 #define NO_STEP UINT32_MAX
@@ -58,6 +59,12 @@ static inline const struct location *view_location(const struct view *view, uint
 static inline const struct function *view_function(const struct view *view, uint32_t step)
 {
 	return &view->profile->functions.at[view_frame(view, step)->function];
+}
+
+static inline bool function_matches(struct pattern *pattern, const struct function *function)
+{
+	return pattern_matches(pattern, function->name) ||
+	       (function->brief != function->name && pattern_matches(pattern, function->brief));
 }
 
 /* Whether it is the outermost frame that is shown of its location. */

@@ -12,7 +12,7 @@ struct accounts {
 	double sampled, lost[LOSS_REASONS];
 	double used;    /* By the program, as of the last clock record. */
 	double clocked; /* Sampled or lost, as of then. */
-	double elapsed, agent, interrupts, period;
+	double elapsed, agent, interrupts, periods, period;
 	const struct recording *blocked;
 	bool has_cpu, has_wall;
 };
@@ -29,6 +29,7 @@ static struct accounts add_up(const struct profile *profile)
 		sums.has_wall |= recording->wall_clock;
 		sums.has_cpu |= !recording->wall_clock;
 		sums.sampled += (double)recording->periods * period;
+		sums.periods += (double)recording->periods;
 		sums.clocked += (double)recording->clocked_periods * period;
 		sums.interrupts += (double)recording->interrupts;
 		sums.elapsed += (double)recording->elapsed_us / 1e6;
@@ -103,16 +104,18 @@ static void account_for_time(const struct profile *profile, struct notices *noti
 		notice(notices,
 		       "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f "
 		       "Hz asked)",
-		       sums.sampled, sums.elapsed, sums.interrupts / sums.sampled, 1 / sums.period);
+		       sums.sampled, sums.elapsed, sums.interrupts / sums.sampled,
+		       sums.periods / sums.sampled);
 	else if (sums.sampled > 0)
 		notice(notices,
 		       "sampled %.2f s of %.2f s CPU time (%.1f%%), at %.0f Hz (%.0f Hz asked)",
 		       sums.sampled, used, percent(sums.sampled, used),
-		       sums.interrupts / sums.sampled, 1 / sums.period);
+		       sums.interrupts / sums.sampled, sums.periods / sums.sampled);
 	explain_losses(&sums, notices);
 }
 
-static void account_for_heap(const struct profile *profile, struct notices *notices)
+static void account_for_heap(const struct profile *profile, bool compares_dumps,
+			     struct notices *notices)
 {
 	size_t superseded = 0;
 
@@ -134,14 +137,14 @@ static void account_for_heap(const struct profile *profile, struct notices *noti
 			       recording->path, (unsigned long long)heap->dropped_objects,
 			       (unsigned long long)heap->dropped_bytes);
 	}
-	if (superseded)
+	if (superseded && !compares_dumps)
 		notice(notices,
 		       "%zu of %zu dumps are earlier ones of the same process, and are not added "
 		       "to its last. --growth and --html compare them",
 		       superseded, profile->recordings.count);
 }
 
-void accounts_give(const struct profile *profile, struct notices *notices)
+void accounts_give(const struct profile *profile, bool compares_dumps, struct notices *notices)
 {
 	EACH (recording, profile->recordings)
 		if (recording->mappings > MAX_MAPPINGS)
@@ -152,5 +155,5 @@ void accounts_give(const struct profile *profile, struct notices *notices)
 	if (profile->kind == KIND_CPU)
 		account_for_time(profile, notices);
 	else if (profile->kind == KIND_HEAP)
-		account_for_heap(profile, notices);
+		account_for_heap(profile, compares_dumps, notices);
 }

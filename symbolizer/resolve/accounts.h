@@ -4,4 +4,4 @@
 #include "profile/profile.h"
 
 /* Says at which rate the samples came, and what time went unsampled or was lost, and why. */
-void accounts_give(const struct profile *profile, struct notices *notices);
+void accounts_give(const struct profile *profile, bool compares_dumps, struct notices *notices);

@@ -49,13 +49,22 @@ const char *advice_next_step(const struct binding *binding)
 	return "Give the board's own copy with --sysroot DIR or --lib-prefix DIR";
 }
 
+/* With profiles of several builds, the program is right for only some. */
+static bool program_fits_some(const struct advisor *advisor)
+{
+	EACH (binding, advisor->resolver->bindings)
+		if ((*binding)->is_program && !(*binding)->code.module->files.program_refusal)
+			return true;
+	return false;
+}
+
 static void advise_on_module(struct advisor *advisor, const struct binding *binding)
 {
 	const struct located *files = &binding->code.module->files;
 	const char *program = advisor->resolver->search->program, *state;
 
 	if (files->program_refusal && module_file(binding->code.module) &&
-	    files->refused != program)
+	    files->refused != program && !program_fits_some(advisor))
 		notice(advisor->notices,
 		       "%s is not the program that ran: %s. %s is used in its place", program,
 		       files->program_refusal, module_file(binding->code.module)->path);
@@ -150,6 +159,8 @@ static void list_causes(struct advisor *advisor, bool verbose)
 		  "stacks");
 	add_cause(advisor, resolver->health.given_cut,
 		  "where they had stopped when the profile was converted");
+	add_cause(advisor, resolver->health.file_cut,
+		  "early, as the file has lost its part with the whole stacks");
 	add_cause(advisor, resolver->health.other_stack,
 		  "at the edge of a coroutine's stack or an alternate signal stack");
 	add_cause(advisor, resolver->health.unplaced,
@@ -282,7 +293,7 @@ void advice_give(struct resolver *resolver, bool verbose)
 	resolver->profile->whole_percent = -1;
 	note_modules(resolver);
 	if (!resolver->has_no_stacks)
-		accounts_give(resolver->profile, resolver->notices);
+		accounts_give(resolver->profile, resolver->compares_dumps, resolver->notices);
 	EACH (binding, resolver->bindings)
 		advise_on_module(&advisor, *binding);
 	list_unverified(&advisor);

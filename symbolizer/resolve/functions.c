@@ -37,6 +37,7 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 		*PUSH(functions->keys) = key;
 		*PUSH(profile->functions) =
 			(struct function){ .name = key.brief,
+					   .brief = key.brief,
 					   .system_name = pool_intern(&profile->pool, system_name),
 					   .inlined = key.inlined };
 		slot->number = profile->functions.count;
@@ -73,10 +74,16 @@ static struct map find_ambiguous(struct functions *functions, enum detail detail
 
 	EACH (key, functions->keys) {
 		const char *name = profile->functions.at[key - functions->keys.at].name;
-		const char *own = detail_of(&profile->pool, key, detail);
+		struct function_key full = *key;
 
-		/* A global function has no file, and that alone sets it apart from a static. */
-		if (!own && (detail != DETAIL_FILE || key->inlined))
+		/* A global function shows no file, but is no other than its inlined copies. */
+		full.file = key->file ? key->file : key->home;
+
+		const char *own = detail_of(&profile->pool, &full, detail);
+
+		/* Having none of these two sets a function apart from one that has. */
+		if (!own && (key->inlined || key->build == BUILD_GIVEN ||
+			     (detail != DETAIL_FILE && detail != DETAIL_SIGNATURE)))
 			continue;
 		own = own ? own : "";
 

@@ -3,10 +3,16 @@
 
 #include "profile/profile.h"
 
-/* Two functions are one if all of this is equal. Any string but the first two may be null. */
+/* The build of a function that came with its name, and so is told apart already. */
+#define BUILD_GIVEN INT32_MAX
+
+/* Two functions are one if all of this but `home` is equal. Any string but the first two may be
+ * null. */
 struct function_key {
 	const char *brief, *signature; /* Both from the profile's pool. */
 	const char *library, *file;
+	const char *
+		home; /* Where a function with no `file` is declared. It must outlast the finish. */
 	unsigned line;
 	bool inlined;
 	/* Functions of different builds need no names apart, so that profiles of those add up. */

@@ -32,10 +32,13 @@ static uint32_t plain_function(struct naming *naming, const char *name,
 /* `file` and `line` say where it is declared, if its name alone may not be unique. */
 static uint32_t named_function(struct naming *naming, const char *name,
 			       const struct binding *binding, const struct source_frame *declared,
-			       bool inlined)
+			       const char *home, bool inlined)
 {
 	struct readable_name readable =
-		demangle(name, naming->options.keep_templates, naming->pool);
+		declared->qualified
+			? demangle_qualified(declared->qualified, naming->options.keep_templates,
+					     naming->pool)
+			: demangle(name, naming->options.keep_templates, naming->pool);
 	/* A mangled name is unique unless it has internal linkage. */
 	bool local = !readable.mangled || strstr(name, "_GLOBAL__N") || starts_with(name, "_ZL") ||
 		     starts_with(name, "_ZZ");
@@ -48,12 +51,13 @@ static uint32_t named_function(struct naming *naming, const char *name,
 						     .signature = readable.signature,
 						     .library = inlined ? NULL : binding->path,
 						     .file = local ? declared->declared_in : NULL,
+						     .home = home,
 						     .line = readable.mangled || !inlined
 								     ? 0
 								     : declared->declared_at,
 						     .inlined = inlined,
 						     .build = binding->build },
-			     name);
+			     declared->qualified ? declared->qualified : name);
 }
 
 static uint32_t symbol_function(struct naming *naming, const struct binding *binding,
@@ -66,7 +70,8 @@ static uint32_t symbol_function(struct naming *naming, const struct binding *bin
 	if (symbol->file && source->declared_in)
 		declared.declared_in = source->declared_in;
 	if (!slot->number)
-		slot->number = 1 + named_function(naming, symbol->name, binding, &declared, false);
+		slot->number = 1 + named_function(naming, symbol->name, binding, &declared,
+						  source->declared_in, false);
 	return (uint32_t)slot->number - 1;
 }
 
@@ -82,7 +87,7 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 	if (symbol)
 		return symbol_function(naming, binding, symbol, source);
 	if (source->name)
-		return named_function(naming, source->name, binding, source, false);
+		return named_function(naming, source->name, binding, source, NULL, false);
 	if (module_plt_stub(module, vaddr, &start, &target) && target) {
 		struct readable_name readable =
 			demangle(target, naming->options.keep_templates, naming->pool);
@@ -121,6 +126,18 @@ static void add_frame(struct naming *naming, uint32_t function, const struct sou
 	}
 }
 
+/* A name that only repeats its mangled one is made anew, to be as short as its namesakes allow. */
+static struct readable_name read_given(const struct given_frame *given, bool keep_templates,
+				       struct pool *pool)
+{
+	struct readable_name made = demangle(given->system_name, keep_templates, pool);
+
+	if (given->name == given->system_name || given->name == made.brief ||
+	    given->name == made.signature)
+		return made;
+	return (struct readable_name){ given->name, given->name, false };
+}
+
 static void name_as_given(struct naming *naming, const struct location *location)
 {
 	bool keep_templates = naming->options.keep_templates;
@@ -134,13 +151,14 @@ static void name_as_given(struct naming *naming, const struct location *location
 			continue;
 		if (given->is_signature)
 			readable = demangle_text(given->name, keep_templates, naming->pool);
-		else if (given->name == given->system_name && demangle_applies(given->name))
-			readable = demangle(given->name, keep_templates, naming->pool);
+		else if (demangle_applies(given->system_name))
+			readable = read_given(given, keep_templates, naming->pool);
 		add_frame(naming,
 			  functions_add(&naming->functions,
 					&(struct function_key){ .brief = readable.brief,
 								.signature = readable.signature,
-								.inlined = given->inlined },
+								.inlined = given->inlined,
+								.build = BUILD_GIVEN },
 					given->system_name),
 			  &(struct source_frame){ .file = given->file,
 						  .line = given->line,
@@ -162,7 +180,7 @@ static void name_in_module(struct naming *naming, struct binding *binding,
 	for (size_t i = 0; i + 1 < count && !naming->options.fold_inlines; i++)
 		add_frame(naming,
 			  named_function(naming, frames[i].name ? frames[i].name : "[inlined]",
-					 binding, &frames[i], true),
+					 binding, &frames[i], NULL, true),
 			  &frames[i]);
 	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]),
 		  &frames[count - 1]);

@@ -281,6 +281,8 @@ static void count_health(struct resolver *resolver, const struct raw_sample *sam
 		health->whole += weight;
 	else if (sample->recording->is_named)
 		health->given_cut += weight;
+	else if (sample->recording->is_cut_copy && ending != ENDING_NO_CODE)
+		health->file_cut += weight;
 	else if (unwinder->frames.at->pc == PC_NO_STACK)
 		health->no_stack += weight;
 	else if (!last)

@@ -29,11 +29,11 @@ struct bound_mapping {
 /* In the same unit. */
 struct health {
 	uint64_t total, whole;
-	uint64_t cut_bytes, cut_words, other_stack, unplaced, no_stack, given_cut;
+	uint64_t cut_bytes, cut_words, other_stack, unplaced, no_stack, given_cut, file_cut;
 	uint64_t frames[METHODS];
 };
 
-/* Set the first three members, which must outlive it, and any of the next seven. Zero the rest. */
+/* Set the first three members, which must outlive it, and any of the next eight. Zero the rest. */
 struct resolver {
 	struct profile *profile;
 	struct search *search;
@@ -43,7 +43,7 @@ struct resolver {
 	const struct file_contents *file; /* The one that is being read. */
 	const char *value_name;  /* Of the value that weighs `health`, if not the default one. */
 	uint64_t from_us, to_us; /* If `to_us` is set, only samples between them are taken. */
-	bool reads_base, has_no_stacks;
+	bool reads_base, has_no_stacks, compares_dumps;
 
 	VECTOR(struct binding *) bindings;
 	struct health health;

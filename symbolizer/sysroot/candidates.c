@@ -49,6 +49,57 @@ void candidates_by_id(struct search *search, struct bytes build_id, const char *
 		*PUSH(*out) = pool_format(&search->pool, DEBUG_TREE "/.build-id/%s", name);
 }
 
+/* The agents are in the stacks of each other's profiles, but seldom in a sysroot. */
+static void add_own_agents(struct search *search, const char *name, string_list *out)
+{
+	/* crossprof-agent loads them from memory, or on old kernels from a temporary file. */
+	if (starts_with(name, "memfd:lib") || starts_with(name, "crossprof-") ||
+	    root_names_alike(name, "libprofiler.so") ||
+	    root_names_alike(name, "libheapprofiler.so"))
+		search_list_agents(search, out);
+}
+
+static void add_by_path(struct search *search, const char *path, struct bytes build_id,
+			string_list *out)
+{
+	const char *name = path_name(path);
+
+	EACH (root, search->roots) {
+		add_inside(search, root, "", path, out);
+		add_inside(search, root, "", across_usr(&search->pool, path), out);
+	}
+	EACH (root, search->roots) {
+		for (const char *tail = path; (tail = strchr(tail + 1, '/'));)
+			add_inside(search, root, "", tail, out);
+		add_inside(search, root, "lib", name, out);
+		add_inside(search, root, "usr/lib", name, out);
+		if (build_id.size)
+			add_inside(search, root, hex_of(&search->pool, build_id), name, out);
+	}
+}
+
+static void add_listed(struct search *search, const char *name, bool debug_only, bool exact,
+		       string_list *out)
+{
+	EACH (root, search->roots) {
+		if (debug_only && !root->for_debug)
+			continue;
+		for (const struct listed_file *file = root_files_like(root, name, &search->pool);
+		     file; file = file->next)
+			if ((strcmp(file->name, name) == 0) == exact)
+				add_inside(search, root, file->directory, file->name, out);
+	}
+}
+
+void candidates_exact(struct search *search, const char *path, string_list *out)
+{
+	EACH (file, search->files)
+		if (strcmp(path_name(*file), path_name(path)) == 0)
+			*PUSH(*out) = *file;
+	add_by_path(search, root_normalize(path, &search->pool), (struct bytes){ 0 }, out);
+	add_listed(search, path_name(path), false, true, out);
+}
+
 void candidates_near(struct search *search, const struct wanted *wanted, string_list *out)
 {
 	struct pool *pool = &search->pool;
@@ -58,35 +109,17 @@ void candidates_near(struct search *search, const struct wanted *wanted, string_
 	if (search->program && (wanted->is_program || provable))
 		*PUSH(*out) = search->program;
 	add_named_files(search, name, provable, out);
-	EACH (root, search->roots) {
-		add_inside(search, root, "", path, out);
-		add_inside(search, root, "", across_usr(pool, path), out);
-	}
-	EACH (root, search->roots) {
-		for (const char *tail = path; (tail = strchr(tail + 1, '/'));)
-			add_inside(search, root, "", tail, out);
-		add_inside(search, root, "lib", name, out);
-		add_inside(search, root, "usr/lib", name, out);
-		if (wanted->build_id.size)
-			add_inside(search, root, hex_of(pool, wanted->build_id), name, out);
-	}
+	add_by_path(search, path, wanted->build_id, out);
 	candidates_by_id(search, wanted->build_id, "", out);
+	if (wanted->build_id.size)
+		add_own_agents(search, name, out);
 	*PUSH(*out) = path;
 }
 
 void candidates_deep(struct search *search, const char *name, bool debug_only, string_list *out)
 {
-	for (int exact = 1; exact >= 0; exact--) {
-		EACH (root, search->roots) {
-			if (debug_only && !root->for_debug)
-				continue;
-			for (const struct listed_file *file =
-				     root_files_like(root, name, &search->pool);
-			     file; file = file->next)
-				if ((strcmp(file->name, name) == 0) == exact)
-					add_inside(search, root, file->directory, file->name, out);
-		}
-	}
+	add_listed(search, name, debug_only, true, out);
+	add_listed(search, name, debug_only, false, out);
 }
 
 void candidates_debug(struct search *search, const char *board_path, const char *host_path,

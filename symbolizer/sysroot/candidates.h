@@ -7,6 +7,9 @@
 
 void candidates_near(struct search *search, const struct wanted *wanted, string_list *out);
 
+/* Only what has the very name of `path`, or what such a link leads to. Never the host's own. */
+void candidates_exact(struct search *search, const char *path, string_list *out);
+
 /* Files named like `name`, at any depth: in every root, or in the debug folders alone. */
 void candidates_deep(struct search *search, const char *name, bool debug_only, string_list *out);
 

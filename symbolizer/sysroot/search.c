@@ -77,31 +77,55 @@ static const char *find_programs(struct search *search, const char *prefix)
 	return found;
 }
 
-/* Adds the folders below `bin` that match `pattern`. */
-static bool add_matches(struct search *search, const char *bin, const char *pattern)
+/* Lists the real paths below `folder` that match `pattern`. */
+static void list_matches(struct pool *pool, const char *folder, const char *pattern,
+			 string_list *out)
 {
 	byte_buffer quoted = { 0 };
-	bool found = false;
 	glob_t matches;
 
-	for (const char *at = bin; *at; at++) {
+	for (const char *at = folder; *at; at++) {
 		if (strchr("*?[\\", *at))
 			*PUSH(quoted) = '\\';
 		*PUSH(quoted) = (uint8_t)*at;
 	}
-	if (glob(pool_format(&search->pool, "%.*s/%s", (int)quoted.count, (char *)quoted.at,
-			     pattern),
-		 0, NULL, &matches) == 0) {
+	if (glob(pool_format(pool, "%.*s/%s", (int)quoted.count, (char *)quoted.at, pattern), 0,
+		 NULL, &matches) == 0) {
 		for (size_t i = 0; i < matches.gl_pathc; i++) {
 			char real[PATH_MAX];
 
-			found |= realpath(matches.gl_pathv[i], real) &&
-				 add_if_there(search, real, ROOT_SYSROOT);
+			if (realpath(matches.gl_pathv[i], real))
+				*PUSH(*out) = pool_intern(pool, real);
 		}
 		globfree(&matches);
 	}
 	RELEASE(quoted);
+}
+
+static bool add_matches(struct search *search, const char *bin, const char *pattern)
+{
+	string_list folders = { 0 };
+	bool found = false;
+
+	list_matches(&search->pool, bin, pattern, &folders);
+	EACH (folder, folders)
+		found |= add_if_there(search, *folder, ROOT_SYSROOT);
+	RELEASE(folders);
 	return found;
+}
+
+void search_list_agents(struct search *search, string_list *out)
+{
+	char own[PATH_MAX];
+
+	if (!realpath("/proc/self/exe", own))
+		return;
+
+	const char *bin = path_directory(&search->pool, own);
+
+	/* Where they are installed, and where they are built. */
+	list_matches(&search->pool, bin, "../lib/crossprof/*/debug/lib*profiler.so", out);
+	list_matches(&search->pool, bin, "../../*-linux-*/debug/lib*profiler.so", out);
 }
 
 void search_add_toolchain(struct search *search, const char *prefix, struct notices *notices)

@@ -19,6 +19,11 @@ def functions(binary):
     return {name: (int(value, 16) & ~1, int(size, 0)) for value, size, name in rows}
 
 
+def original(name):
+    """The function that the compiler made this copy of."""
+    return re.sub(r"\.(isra|constprop|part|cold|localalias|lto_priv|llvm)\b.*", "", name)
+
+
 def profile_of(binary, addresses, board_path="/usr/bin/app", to="points.prof"):
     """A profile with one sample at each link-time address."""
     wide = Path(binary).read_bytes()[4] == 2
@@ -75,9 +80,10 @@ def llvm_frames(binary, addresses):
 
 
 def differences(ours, theirs, aliases):
-    """Files and lines must be equal. A name may be an alias, or have more detail after it."""
+    """Files and lines must be equal. A name may be an alias, or have more detail after it. Where
+    DWARF has no mangled name, LLVM gives no scopes."""
     mangled = sorted({name for frames in theirs.values() for name, *_ in frames} | set(aliases))
-    plain = [name.split(".")[0] if name.startswith("_Z") else name for name in mangled]
+    plain = [name.split(".")[0] if name.startswith("_Z") else original(name) for name in mangled]
     readable = dict(
         zip(mangled, run("c++filt", "-p", "-i", input="\n".join(plain)).stdout.split("\n"))
     )
@@ -86,7 +92,10 @@ def differences(ours, theirs, aliases):
         names = [name for name in aliases if aliases[name][0] == aliases.get(their[0], [None])[0]]
         accepted = (readable[name].split("@")[0] for name in (their[0], *names))
         return our[1:] == their[1:] and any(
-            our[0] == name or our[0].startswith((f"{name}(", f"{name}@")) for name in accepted
+            our[0] == name
+            or our[0].startswith((f"{name}(", f"{name}@"))
+            or (name == their[0] and our[0].endswith(f"::{name}"))
+            for name in accepted
         )
 
     return [

@@ -54,6 +54,11 @@ class Terminal:
         return text
 
     def type(self, keys):
+        """A line editor shows its prompt first, and until it takes over, keys are echoed twice."""
+        deadline = time.time() + 60
+        while termios.tcgetattr(self.fd)[3] & termios.ECHO:
+            assert time.time() < deadline, self.unread
+            time.sleep(0.002)
         os.write(self.fd, keys.encode())
 
     def finish(self):

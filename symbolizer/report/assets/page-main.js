@@ -41,7 +41,7 @@ class Page {
 		const threads = /** @type {HTMLSelectElement} */ (byId("thread"));
 		const values = /** @type {HTMLSelectElement} */ (byId("value"));
 		const hasProcesses = data.threads.some((thread) => thread.pid !== data.threads[0].pid);
-		threads.add(new Option(`All ${data.threads.length}`));
+		threads.add(new Option(data.threads.length > 1 ? `All ${data.threads.length}` : "All"));
 		for (const { name, pid, tid, count } of data.threads) {
 			threads.add(
 				new Option(
@@ -145,6 +145,7 @@ class Page {
 		const isTime = data.kind === "cpu" && !model.choice.type;
 		byId("summary").textContent = [
 			model.amountWithUnit(model.total) +
+				(data.dumps.length && data.dumps.every((dump) => dump.is_leak_check) ? " leaked" : "") +
 				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
 			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
 			...(data.modules.some((module) => module.next_step)

@@ -7,7 +7,8 @@
  *   file: ?string, debug_file: ?string, next_step: ?string}} Module
  * @typedef {{name: string, path: string, file: number, is_found: number, is_stale: number,
  *   first: number, text: string[]}} Listing
- * @typedef {{run: number, is_last: number, time_us: number, peak_bytes: number, path: string}} Dump
+ * @typedef {{run: number, is_last: number, is_leak_check: number,
+ *   time_us: number, peak_bytes: number, path: string}} Dump
  *
  * @typedef {object} Data What html.c writes.
  * @property {string} program
