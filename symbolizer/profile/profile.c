@@ -124,12 +124,19 @@ uint32_t profile_given_location(struct profile *profile, struct location locatio
 
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location)
 {
+	uint32_t last = caller == NO_STACK ? 0 : profile->stacks.at[caller].last_callee;
+
+	if (last && profile->stacks.at[last].location == location)
+		return last;
+
 	union map_value *slot = map_slot(&profile->stack_index, caller, location);
 
 	if (!slot->number) {
-		*PUSH(profile->stacks) = (struct stack){ caller, location };
+		*PUSH(profile->stacks) = (struct stack){ .caller = caller, .location = location };
 		slot->number = profile->stacks.count;
 	}
+	if (caller != NO_STACK)
+		profile->stacks.at[caller].last_callee = (uint32_t)slot->number - 1;
 	return (uint32_t)slot->number - 1;
 }
 

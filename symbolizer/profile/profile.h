@@ -148,6 +148,7 @@ struct location {
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
 struct stack {
 	uint32_t caller, location;
+	uint32_t last_callee; /* profile_stack()'s last answer under this one, or 0. */
 };
 
 struct thread {

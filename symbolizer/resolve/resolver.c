@@ -269,6 +269,9 @@ static void count_health(struct resolver *resolver, const struct raw_sample *sam
 	for (size_t i = 0; i < METHODS; i++)
 		health->frames[i] += unwinder->steps[i] * weight;
 	EACH (frame, unwinder->frames) {
+		if (frame > unwinder->frames.at && frame->region == frame[-1].region)
+			continue;
+
 		struct binding *binding = binding_of(resolver, frame);
 
 		if (!binding || binding->last_sample == resolver->samples)

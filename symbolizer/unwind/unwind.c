@@ -49,7 +49,7 @@ static inline void add_frame(struct unwinder *unwinder, struct site *site, struc
 }
 
 /* Each frame lies just above the last, so going on from there is quicker than a search. */
-static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	const struct stack_word *words = walk->words.at;
 	size_t next = walk->next_word;
@@ -106,23 +106,34 @@ static inline bool recover(struct walk *walk, const struct frame_rule *rule, uin
 			     value);
 }
 
-/* The site that `address` returns to, if the call before it can lead here. */
-static struct site *find_caller(struct walk *walk, uint64_t address)
+/* The site that `address` returns to, if the call before it can lead to `callee`. */
+static struct site *find_caller(struct unwinder *unwinder, unsigned machine, struct site *callee,
+				uint64_t address)
 {
-	struct unwinder *unwinder = walk->unwinder;
-	struct site *callee = walk->site;
-
-	if (callee->last_caller.address == address &&
-	    callee->last_caller.layout == unwinder->layout)
-		return callee->last_caller.site;
-
-	struct site *site =
-		site_at(unwinder, walk->machine.id, key_of_return(walk->machine.id, address));
+	struct site *site = site_at(unwinder, machine, key_of_return(machine, address));
 
 	if (!site || !(site->sigreturn || site_calls(unwinder, site, callee)))
 		return NULL;
 	callee->last_caller = (struct known_caller){ address, unwinder->layout, site };
 	return site;
+}
+
+static inline bool move_to_caller(struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
+				  uint64_t address)
+{
+	const struct known_caller *last = &walk->site->last_caller;
+	struct site *site =
+		last->address == address && last->layout == walk->unwinder->layout
+			? last->site
+			: find_caller(walk->unwinder, walk->machine.id, walk->site, address);
+
+	if (!site)
+		return false;
+	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
+	walk->key = key_of_return(walk->machine.id, address);
+	walk->site = site;
+	walk->sp = cfa;
+	return true;
 }
 
 /* Moves to the caller that `rule` gives, if that passes every check. */
@@ -144,16 +155,7 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule, uint6
 	if (rule->registers[machine->sp].place == PLACE_STACK &&
 	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !interrupted)))
 		return ENDING_DOUBT;
-
-	struct site *site = find_caller(walk, address);
-
-	if (!site)
-		return ENDING_DOUBT;
-	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
-	walk->key = key_of_return(machine->id, address);
-	walk->site = site;
-	walk->sp = cfa;
-	return ENDING_WHOLE;
+	return move_to_caller(walk, rule, cfa, address) ? ENDING_WHOLE : ENDING_DOUBT;
 }
 
 static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
@@ -184,12 +186,45 @@ static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
 	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
 }
 
+/* Notes a rule that has just been applied at `site`, if step_plainly() can do the same. */
+static void note_plain(const struct machine *machine, struct site *site,
+		       const struct site_answer *answer)
+{
+	const struct frame_rule *rule = answer->rule;
+	struct register_rule how = rule->registers[rule->return_register];
+
+	if (!site->query.interrupted && rule->cfa_register == machine->sp && rule->cfa_offset > 0 &&
+	    !((uint32_t)rule->cfa_offset & (machine->word_size - 1)) && how.place == PLACE_STACK &&
+	    rule->registers[machine->sp].place != PLACE_STACK)
+		site->plain = (struct plain_frame){ rule, (uint32_t)rule->cfa_offset, how.value,
+						    answer->method };
+}
+
+/* A quicker way through plain frames. It stops at anything else, and leaves that to step(). */
+static void step_plainly(struct walk *walk)
+{
+	struct unwinder *unwinder = walk->unwinder;
+
+	while (walk->site->plain.rule && unwinder->frames.count < UNWIND_MAX_DEPTH - 1) {
+		const struct plain_frame *plain = &walk->site->plain;
+		uint64_t cfa = walk->sp + plain->size, address;
+
+		if (cfa < walk->sp ||
+		    !read_word(walk, cfa + (uint64_t)(int64_t)plain->return_offset, &address) ||
+		    !move_to_caller(walk, plain->rule, cfa, address))
+			return;
+		unwinder->steps[plain->method]++;
+		add_frame(unwinder, walk->site, walk->key);
+	}
+}
+
 /* Returns ENDING_WHOLE if it moved to the caller, or if there is none, which sets `*done`. */
 static enum ending step(struct walk *walk, bool *done)
 {
 	struct site *site = walk->site;
 	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
 	uint64_t sp = walk->sp;
+	bool is_first = true;
 
 	*done = site->is_entry;
 	if (*done)
@@ -209,8 +244,11 @@ static enum ending step(struct walk *walk, bool *done)
 		ending = apply(walk, site->answers[i].rule, sp);
 		if (ending == ENDING_WHOLE) {
 			walk->unwinder->steps[site->answers[i].method]++;
+			if (is_first)
+				note_plain(&walk->machine, site, &site->answers[i]);
 			break;
 		}
+		is_first = false;
 	}
 	return ending;
 }
@@ -251,6 +289,7 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 		if ((machine != EM_ARM && machine != EM_AARCH64) ||
 		    unwinder->frames.count == UNWIND_MAX_DEPTH)
 			return ENDING_NO_RULE;
+		step_plainly(&walk);
 
 		enum ending ending = step(&walk, &done);
 
