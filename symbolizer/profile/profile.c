@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 #define FIRST_SLOT_US 12500
 
 static const struct value_type cpu_types[] = { { "samples", "count" }, { "cpu", "microseconds" } };
@@ -73,6 +75,11 @@ int profile_address_digits(const struct profile *profile, const struct location 
 			       (location->pc > UINT32_MAX && location->pc < PC_FIRST_MARKER)
 		       ? 16
 		       : 8;
+}
+
+const char *profile_module_name(const char *path)
+{
+	return *path == '[' ? path : path_name(path);
 }
 
 const char *profile_marker_name(uint64_t pc)

@@ -214,6 +214,9 @@ uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, con
 /* How many hexadecimal digits its address is printed with. */
 int profile_address_digits(const struct profile *profile, const struct location *location);
 
+/* A mapping's path in short: its file's name, or all of a region's label. */
+const char *profile_module_name(const char *path);
+
 const char *profile_marker_name(uint64_t pc);
 
 /* The pc of the marker that is called `name`, or 0. */

@@ -9,7 +9,9 @@ static void print_location(FILE *out, const struct view *view, uint32_t step)
 	const struct location *location = view_location(view, step);
 
 	if (location->mapping != NO_MAPPING) {
-		text_print(out, path_name(view->profile->mappings.at[location->mapping].path), "");
+		const char *path = view->profile->mappings.at[location->mapping].path;
+
+		text_print(out, profile_module_name(path), "");
 		fprintf(out, "+0x%" PRIx64, location->vaddr);
 	} else {
 		text_print(out, view_function(view, step)->name, "");

@@ -114,7 +114,8 @@ static void add_cause(struct advisor *advisor, uint64_t weight, const char *text
 static void add_module_causes(struct advisor *advisor, const struct binding *binding)
 {
 	const struct located *files = &binding->code.module->files;
-	const char *name = path_name(binding->path), *help = "its debug file or an unstripped copy";
+	const char *name = profile_module_name(binding->path);
+	const char *help = "its debug file or an unstripped copy";
 	const uint64_t *endings = binding->endings;
 	uint64_t unsure =
 		endings[ENDING_NO_RULE] + endings[ENDING_NOT_SAVED] + endings[ENDING_DOUBT];

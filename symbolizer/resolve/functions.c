@@ -52,7 +52,7 @@ static const char *detail_of(struct pool *pool, const struct function_key *key, 
 	case DETAIL_SIGNATURE:
 		return key->signature == key->brief ? NULL : key->signature;
 	case DETAIL_LIBRARY:
-		return key->library ? pool_intern(pool, path_name(key->library)) : NULL;
+		return key->library ? pool_intern(pool, profile_module_name(key->library)) : NULL;
 	case DETAIL_FILE:
 		return key->file ? pool_intern(pool, path_name(key->file)) : NULL;
 	case DETAIL_FILE_PATH:

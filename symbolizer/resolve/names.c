@@ -107,7 +107,8 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 	if (symbol && !symbol->size)
 		return symbol_function(naming, binding, symbol, source);
 	return plain_function(naming,
-			      pool_format(naming->pool, "%s+0x%" PRIx64, path_name(binding->path),
+			      pool_format(naming->pool, "%s+0x%" PRIx64,
+					  profile_module_name(binding->path),
 					  start ? start : location->vaddr),
 			      binding);
 }
