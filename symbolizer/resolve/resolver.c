@@ -318,36 +318,26 @@ static uint32_t location_of(struct profile *profile, const struct unwound_frame 
 	return location;
 }
 
-/* The outer frames are mostly those of the sample before, which spares looking them up. */
-static uint32_t extend_stack(struct resolver *resolver, size_t depth, uint32_t location)
-{
-	const uint32_t *last = resolver->last_stack.at;
-
-	if (depth < resolver->last_stack.count &&
-	    resolver->profile->stacks.at[last[depth]].location == location)
-		return last[depth];
-
-	uint32_t stack =
-		profile_stack(resolver->profile, depth ? last[depth - 1] : NO_STACK, location);
-
-	resolver->last_stack.count = depth;
-	return *PUSH(resolver->last_stack) = stack;
-}
-
 static uint32_t store_stack(struct resolver *resolver, const struct raw_sample *sample,
 			    enum ending ending)
 {
 	struct profile *profile = resolver->profile;
 	const uint32_t *given = sample->depth ? sample->locations : NULL;
+	struct unwound_frame *frames = resolver->unwinder.frames.at;
 	uint32_t stack = NO_STACK;
-	size_t depth = 0;
+	size_t fresh = 0;
 
-	if (ending != ENDING_WHOLE && !given)
-		stack = extend_stack(resolver, depth++, profile_marker(profile, PC_INCOMPLETE));
-	for (size_t i = resolver->unwinder.frames.count; i--;)
-		stack = extend_stack(
-			resolver, depth++,
-			given ? given[i] : location_of(profile, &resolver->unwinder.frames.at[i]));
+	while (fresh < resolver->unwinder.frames.count && !frames[fresh].stack_note)
+		fresh++;
+	if (fresh < resolver->unwinder.frames.count)
+		stack = frames[fresh].stack_note - 1;
+	else if (ending != ENDING_WHOLE && !given)
+		stack = profile_stack(profile, stack, profile_marker(profile, PC_INCOMPLETE));
+	while (fresh--) {
+		stack = profile_stack(profile, stack,
+				      given ? given[fresh] : location_of(profile, &frames[fresh]));
+		frames[fresh].stack_note = stack + 1;
+	}
 	return stack;
 }
 
@@ -421,7 +411,6 @@ void resolver_deinit(struct resolver *resolver)
 		free(*bound);
 	RELEASE(resolver->bindings);
 	RELEASE(resolver->bound);
-	RELEASE(resolver->last_stack);
 	map_deinit(&resolver->firsts);
 	unwinder_deinit(&resolver->unwinder);
 }

@@ -50,7 +50,6 @@ struct resolver {
 	/* The rest is private. */
 	VECTOR(struct bound_mapping *) bound; /* By mapping. Null until it is needed. */
 	struct map firsts;
-	VECTOR(uint32_t) last_stack; /* From the root down. */
 	struct unwinder unwinder;
 	const struct space *space;
 	uint64_t samples;

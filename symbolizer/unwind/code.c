@@ -6,7 +6,7 @@
 #include "unwind/arm/survey.h"
 
 #define MAX_HOPS 256
-#define LONGEST_SIZELESS 512
+#define LONGEST_GAP 512
 
 void code_deinit(struct code *code)
 {
@@ -29,28 +29,56 @@ static bool is_entry(struct module *module, uint64_t start)
 	return symbol && !strstr(symbol->name, ".cold");
 }
 
-static const struct arm_chart *function_chart(struct code *code, struct span span, enum mode mode)
+static const struct arm_chart *function_chart(struct code *code, struct span span, uint64_t entry,
+					      enum mode mode)
 {
-	const struct symbol *symbol = symbols_starting_at(module_symbols(code->module), span.start);
+	const struct symbol *symbol = symbols_starting_at(module_symbols(code->module), entry);
 
 	if (symbol && symbol->is_function)
 		mode = symbol->thumb ? MODE_THUMB : MODE_ARM;
 	if (mode == MODE_UNKNOWN)
 		return NULL;
 
-	union map_value *slot = map_slot(&code->by_start, span.start, mode);
+	union map_value *slot = map_slot(&code->by_start, span.start, entry << 2 | mode);
 
 	if (!slot->number) {
 		*PUSH(code->charts) = survey_function(code->module->files.binary, span,
-						      (uint32_t)span.start | (mode == MODE_THUMB));
+						      (uint32_t)entry | (mode == MODE_THUMB));
 		slot->number = code->charts.count;
 	}
 	return code->charts.at[slot->number - 1];
 }
 
-/* _start and libgcc's divisions have no size. In a whole symbol table, a short one ends by the
- * next. */
-static const struct arm_chart *sizeless_chart(struct code *code, uint64_t vaddr, enum mode mode)
+/* _start and libgcc's divisions have no size. They end by the next symbol. */
+static const struct arm_chart *sizeless_chart(struct code *code, const struct symbol *symbol,
+					      uint64_t vaddr, enum mode mode)
+{
+	const struct arm_chart *chart =
+		symbol->is_function
+			? function_chart(code, (struct span){ symbol->start, symbol[1].start },
+					 symbol->start, mode)
+			: NULL;
+
+	return chart && chart_point_over(chart, (uint32_t)vaddr & ~1u) ? chart : NULL;
+}
+
+/* glibc's strcmp branches back to an early exit that lies before its symbol. */
+static const struct arm_chart *prelude_chart(struct code *code, uint64_t from,
+					     const struct symbol *symbol, uint64_t vaddr)
+{
+	const struct arm_chart *chart =
+		symbol->is_function && symbol->size && is_entry(code->module, symbol->start)
+			? function_chart(code, (struct span){ from, symbol->start + symbol->size },
+					 symbol->start, MODE_UNKNOWN)
+			: NULL;
+	const struct arm_point *point =
+		chart ? chart_point_over(chart, (uint32_t)vaddr & ~1u) : NULL;
+
+	return point && chart->functions.at[point->function].start == symbol->start ? chart : NULL;
+}
+
+/* In a whole symbol table, a short gap belongs to one of the functions beside it. */
+static const struct arm_chart *gap_chart(struct code *code, uint64_t vaddr, enum mode mode)
 {
 	const struct symbols *symbols = module_symbols(code->module);
 	size_t rank = RANK(symbols->list, vaddr);
@@ -58,15 +86,13 @@ static const struct arm_chart *sizeless_chart(struct code *code, uint64_t vaddr,
 	if (!symbols->has_statics || !rank || rank == symbols->list.count)
 		return NULL;
 
-	const struct symbol *symbol = &symbols->list.at[rank - 1];
-	const struct arm_chart *chart =
-		symbol->is_function && !symbol->size &&
-				symbol[1].start - symbol->start <= LONGEST_SIZELESS
-			? function_chart(code, (struct span){ symbol->start, symbol[1].start },
-					 mode)
-			: NULL;
+	const struct symbol *before = &symbols->list.at[rank - 1];
+	uint64_t from = before->start + before->size;
 
-	return chart && chart_point_over(chart, (uint32_t)vaddr & ~1u) ? chart : NULL;
+	if (before[1].start - from > LONGEST_GAP)
+		return NULL;
+	return before->size ? prelude_chart(code, from + from % 2, before + 1, vaddr)
+			    : sizeless_chart(code, before, vaddr, mode);
 }
 
 /* Charting one function is quicker than charting the file, and cannot mistake its extent. */
@@ -79,12 +105,13 @@ static const struct arm_chart *chart_for(struct code *code, uint64_t vaddr, enum
 	if (!binary || binary->machine != EM_ARM)
 		return NULL;
 	if (module_function_span(code->module, vaddr, &span))
-		chart = is_entry(code->module, span.start) ? function_chart(code, span, mode)
-							   : NULL;
+		chart = is_entry(code->module, span.start)
+				? function_chart(code, span, span.start, mode)
+				: NULL;
 	else if (elf_arm_plt_head_at(binary, vaddr, &span))
-		chart = function_chart(code, span, MODE_ARM);
+		chart = function_chart(code, span, span.start, MODE_ARM);
 	else
-		chart = sizeless_chart(code, vaddr, mode);
+		chart = gap_chart(code, vaddr, mode);
 	if (chart)
 		return chart;
 	if (!code->surveyed)

@@ -16,21 +16,11 @@ struct known_caller {
 	struct site *site;
 };
 
-/* The usual rule at a call: a frame of a fixed size, with the return address in it. */
-struct plain_frame {
-	const struct frame_rule *rule; /* Null if the site's first rule is of another kind. */
-	uint32_t size;
-	int32_t return_offset;
-	enum method method;
-};
-
 struct site {
-	/* What a plain step reads comes first, as long profiles spend their time fetching it. */
 	const struct region *region; /* The first of its kind. */
 	uint64_t pc;                 /* In that one. */
-	struct known_caller last_caller;
-	struct plain_frame plain;
 	uint32_t note;
+	struct known_caller last_caller;
 	struct query query;
 	enum sigreturn sigreturn; /* It is in the code that ends a signal handler. */
 	/* For a return address: what comes before it. With no code to look at, CALL_INDIRECT. */

@@ -40,24 +40,43 @@ static struct site_key key_of_return(unsigned machine, uint64_t address)
 				  FLAGS_UNKNOWN };
 }
 
-static inline void add_frame(struct unwinder *unwinder, struct site *site, struct site_key key)
+static struct unwound_frame *add_frame(struct unwinder *unwinder, struct site *site,
+				       struct site_key key)
 {
-	*PUSH(unwinder->frames) =
-		(struct unwound_frame){ site ? site->pc : key.pc, site ? site->region : NULL,
-					!key.interrupted && !(site && site->sigreturn),
-					key.mode == MODE_THUMB, site ? &site->note : NULL };
+	struct unwound_frame *frame = PUSH(unwinder->frames);
+
+	frame->pc = site ? site->pc : key.pc;
+	frame->region = site ? site->region : NULL;
+	frame->note = site ? &site->note : NULL;
+	frame->is_return = !key.interrupted && !(site && site->sigreturn);
+	frame->thumb = key.mode == MODE_THUMB;
+	return frame;
+}
+
+/* With `back` 0, it is the one whose caller is being sought. */
+static struct unwound_frame *recent_frame(const struct walk *walk, size_t back)
+{
+	return &walk->unwinder->frames.at[walk->unwinder->frames.count - 1 - back];
+}
+
+static bool find_word(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+	for (size_t back = 0;
+	     back < walk->unwinder->frames.count && address < recent_frame(walk, back)->sp; back++)
+		recent_frame(walk, back)->looks_inward = true;
+	return stack_words_find(walk->words, address, value);
 }
 
 /* Each frame lies just above the last, so going on from there is quicker than a search. */
-static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	const struct stack_word *words = walk->words.at;
 	size_t next = walk->next_word;
 
 	while (next < walk->words.count && words[next].address < address)
 		next++;
-	if (next == walk->words.count || words[next].address != address)
-		return stack_words_find(walk->words, address, value);
+	if (next == walk->words.count || words[next].address != address || address < walk->sp)
+		return find_word(walk, address, value);
 	*value = words[next].value;
 	walk->next_word = next + 1;
 	return true;
@@ -74,18 +93,18 @@ static bool is_in_slot(const struct walk *walk, size_t level, struct register_ru
 
 static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 {
-	for (size_t level = walk->unwinder->applied.count; level--;) {
+	for (size_t level = walk->unwinder->applied.count, back = 0; level--; back++) {
 		const struct applied_rule *applied = &walk->unwinder->applied.at[level];
 		struct register_rule how = applied->rule->registers[number];
 
+		recent_frame(walk, back)->looks_inward = true;
 		*value = applied->cfa;
 		if (number == walk->machine.sp)
 			return true;
 		if (!(walk->machine.preserved >> number & 1) || how.place == PLACE_LOST)
 			return false;
 		if (is_in_slot(walk, level, how, applied->cfa))
-			return stack_words_find(walk->words,
-						applied->cfa + (uint64_t)(int64_t)how.value, value);
+			return find_word(walk, applied->cfa + (uint64_t)(int64_t)how.value, value);
 		if (how.place == PLACE_REGISTER)
 			number = (unsigned)how.value;
 	}
@@ -106,34 +125,23 @@ static inline bool recover(struct walk *walk, const struct frame_rule *rule, uin
 			     value);
 }
 
-/* The site that `address` returns to, if the call before it can lead to `callee`. */
-static struct site *find_caller(struct unwinder *unwinder, unsigned machine, struct site *callee,
-				uint64_t address)
+/* The site that `address` returns to, if the call before it can lead here. */
+static struct site *find_caller(struct walk *walk, uint64_t address)
 {
-	struct site *site = site_at(unwinder, machine, key_of_return(machine, address));
+	struct unwinder *unwinder = walk->unwinder;
+	struct site *callee = walk->site;
+
+	if (callee->last_caller.address == address &&
+	    callee->last_caller.layout == unwinder->layout)
+		return callee->last_caller.site;
+
+	struct site *site =
+		site_at(unwinder, walk->machine.id, key_of_return(walk->machine.id, address));
 
 	if (!site || !(site->sigreturn || site_calls(unwinder, site, callee)))
 		return NULL;
 	callee->last_caller = (struct known_caller){ address, unwinder->layout, site };
 	return site;
-}
-
-static inline bool move_to_caller(struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
-				  uint64_t address)
-{
-	const struct known_caller *last = &walk->site->last_caller;
-	struct site *site =
-		last->address == address && last->layout == walk->unwinder->layout
-			? last->site
-			: find_caller(walk->unwinder, walk->machine.id, walk->site, address);
-
-	if (!site)
-		return false;
-	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
-	walk->key = key_of_return(walk->machine.id, address);
-	walk->site = site;
-	walk->sp = cfa;
-	return true;
 }
 
 /* Moves to the caller that `rule` gives, if that passes every check. */
@@ -155,7 +163,16 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule, uint6
 	if (rule->registers[machine->sp].place == PLACE_STACK &&
 	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !interrupted)))
 		return ENDING_DOUBT;
-	return move_to_caller(walk, rule, cfa, address) ? ENDING_WHOLE : ENDING_DOUBT;
+
+	struct site *site = find_caller(walk, address);
+
+	if (!site)
+		return ENDING_DOUBT;
+	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
+	walk->key = key_of_return(machine->id, address);
+	walk->site = site;
+	walk->sp = cfa;
+	return ENDING_WHOLE;
 }
 
 static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
@@ -182,40 +199,8 @@ static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
 	walk->interrupted = frame;
 	walk->sp = frame.values[machine->sp];
 	walk->unwinder->applied.count = 0;
-	walk->unwinder->steps[METHOD_KNOWN_CODE] += walk->site != NULL;
+	recent_frame(walk, 0)->method = METHOD_KNOWN_CODE;
 	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
-}
-
-/* Notes a rule that has just been applied at `site`, if step_plainly() can do the same. */
-static void note_plain(const struct machine *machine, struct site *site,
-		       const struct site_answer *answer)
-{
-	const struct frame_rule *rule = answer->rule;
-	struct register_rule how = rule->registers[rule->return_register];
-
-	if (!site->query.interrupted && rule->cfa_register == machine->sp && rule->cfa_offset > 0 &&
-	    !((uint32_t)rule->cfa_offset & (machine->word_size - 1)) && how.place == PLACE_STACK &&
-	    rule->registers[machine->sp].place != PLACE_STACK)
-		site->plain = (struct plain_frame){ rule, (uint32_t)rule->cfa_offset, how.value,
-						    answer->method };
-}
-
-/* A quicker way through plain frames. It stops at anything else, and leaves that to step(). */
-static void step_plainly(struct walk *walk)
-{
-	struct unwinder *unwinder = walk->unwinder;
-
-	while (walk->site->plain.rule && unwinder->frames.count < UNWIND_MAX_DEPTH - 1) {
-		const struct plain_frame *plain = &walk->site->plain;
-		uint64_t cfa = walk->sp + plain->size, address;
-
-		if (cfa < walk->sp ||
-		    !read_word(walk, cfa + (uint64_t)(int64_t)plain->return_offset, &address) ||
-		    !move_to_caller(walk, plain->rule, cfa, address))
-			return;
-		unwinder->steps[plain->method]++;
-		add_frame(unwinder, walk->site, walk->key);
-	}
 }
 
 /* Returns ENDING_WHOLE if it moved to the caller, or if there is none, which sets `*done`. */
@@ -224,7 +209,6 @@ static enum ending step(struct walk *walk, bool *done)
 	struct site *site = walk->site;
 	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
 	uint64_t sp = walk->sp;
-	bool is_first = true;
 
 	*done = site->is_entry;
 	if (*done)
@@ -243,18 +227,46 @@ static enum ending step(struct walk *walk, bool *done)
 			continue;
 		ending = apply(walk, site->answers[i].rule, sp);
 		if (ending == ENDING_WHOLE) {
-			walk->unwinder->steps[site->answers[i].method]++;
-			if (is_first)
-				note_plain(&walk->machine, site, &site->answers[i]);
+			recent_frame(walk, 0)->method = (uint8_t)site->answers[i].method;
 			break;
 		}
-		is_first = false;
 	}
 	return ending;
 }
 
+static enum ending walk_out(struct walk *walk, struct trail *trail)
+{
+	struct unwinder *unwinder = walk->unwinder;
+
+	for (;;) {
+		bool done;
+
+		add_frame(unwinder, walk->site, walk->key)->sp = walk->sp;
+		if (!walk->site)
+			return ENDING_NO_CODE;
+		if ((walk->machine.id != EM_ARM && walk->machine.id != EM_AARCH64) ||
+		    unwinder->frames.count == UNWIND_MAX_DEPTH)
+			return ENDING_NO_RULE;
+		/* An interrupted frame's caller may be in a register. */
+		if (!walk->key.interrupted && trail_join(trail, &unwinder->frames))
+			return trail->ending;
+
+		enum ending ending = step(walk, &done);
+
+		if (ending != ENDING_WHOLE || done)
+			return ending;
+	}
+}
+
 void unwind_nothing(struct unwinder *unwinder)
 {
+	if (unwinder->owner) {
+		frame_list spare = unwinder->owner->frames;
+
+		unwinder->owner->frames = unwinder->frames;
+		unwinder->frames = spare;
+		unwinder->owner = NULL;
+	}
 	unwinder->frames.count = unwinder->applied.count = 0;
 	memset(unwinder->steps, 0, sizeof(unwinder->steps));
 }
@@ -280,22 +292,14 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 	walk.interrupted.values[walk.machine.sp] = snapshot->sp;
 	walk.interrupted.known |= 1u << walk.machine.sp;
 	walk.site = site_at(unwinder, machine, walk.key);
-	for (;;) {
-		bool done;
 
-		add_frame(unwinder, walk.site, walk.key);
-		if (!walk.site)
-			return ENDING_NO_CODE;
-		if ((machine != EM_ARM && machine != EM_AARCH64) ||
-		    unwinder->frames.count == UNWIND_MAX_DEPTH)
-			return ENDING_NO_RULE;
-		step_plainly(&walk);
+	struct trail *trail = unwinder->owner = &unwinder->trails[snapshot->context];
 
-		enum ending ending = step(&walk, &done);
-
-		if (ending != ENDING_WHOLE || done)
-			return ending;
-	}
+	trail_begin(trail, unwinder->layout, words);
+	trail->ending = walk_out(&walk, trail);
+	for (size_t i = 0; i + 1 < unwinder->frames.count; i++)
+		unwinder->steps[unwinder->frames.at[i].method]++;
+	return trail->ending;
 }
 
 /* gperftools' ARM unwinders drop the Thumb bit, or do not, by which one was built in. */
@@ -360,6 +364,8 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
+	for (size_t i = 0; i < COUNT_OF(unwinder->trails); i++)
+		trail_deinit(&unwinder->trails[i]);
 	RELEASE(unwinder->frames);
 	RELEASE(unwinder->applied);
 	RELEASE(unwinder->codes);

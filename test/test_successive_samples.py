@@ -1,0 +1,61 @@
+"""A sample never inherits a caller from the one before it, however alike they are."""
+import itertools
+import re
+
+from support import build, formats
+from support.paths import run
+from support.report import samples
+
+SP = 0x800000
+ELASTIC = {4: "middle", 12: "elastic", 36: "third", 52: "fourth"}
+# r7, the return addresses on the stack, and the callers of `inner` that follow from those.
+CASES = [
+    (0, {4: "middle", 12: "first"}, ["middle", "first"]),
+    (0, {4: "middle", 12: "second"}, ["middle", "second"]),
+    (0, {4: "middle"}, ["middle"]),
+    (32, ELASTIC, ["middle", "elastic", "third"]),
+    (48, ELASTIC, ["middle", "elastic", "fourth"]),
+    (0, ELASTIC, ["middle", "elastic"]),
+]
+BIAS = 0x10000
+
+
+def chains():
+    binary = build.program("chains.s", "-shared", "-nostdlib")
+    listing = re.findall(r"^(\w+) t (\w+)$", run("nm", binary).stdout, re.M)
+    return binary, {name: BIAS + int(address, 16) for address, name in listing}
+
+
+def add_sample(journal, at, r7, stack):
+    words = {SP + offset: at[f"{name}_resumes"] for offset, name in stack.items()}
+    registers = {14: at["inner_resumes"], **({7: SP + r7} if r7 else {})}
+    journal.sample(at["leaf"], SP, registers, words)
+
+
+def expected(at, callers):
+    addresses = [at["leaf"], *(at[f"{name}_resumes"] for name in ("inner", *callers))]
+    return [f"chains+{address - BIAS:#x}" for address in addresses] + ["[incomplete]"]
+
+
+def test_each_after_each():
+    binary, at = chains()
+    journal = formats.Journal()
+    journal.module(binary, BIAS)
+    order = list(itertools.chain(*itertools.product(CASES, repeat=2)))
+    for r7, stack, _ in order:
+        add_sample(journal, at, r7, stack)
+    found = [sample.frames for sample in samples(journal.write("cpu.prof"))]
+    assert found == [expected(at, callers) for *_, callers in order]
+
+
+def test_code_that_is_mapped_between_two_samples():
+    binary, at = chains()
+    journal = formats.Journal()
+    journal.module(binary, BIAS)
+    at["later_resumes"] = 0x40010
+    for _ in range(2):
+        add_sample(journal, at, 0, {4: "middle", 12: "later"})
+        journal.mapping(0x40000, 0x41000, 0, "/memfd:jit (deleted)")
+    before, after = (sample.frames for sample in samples(journal.write("cpu.prof")))
+    assert before == expected(at, ["middle"])
+    assert after == [*before[:-1], "[/memfd:jit]+0x10", "[incomplete]"]
