@@ -394,8 +394,10 @@ def test_dumps_by_bytes(board, variable, value, measure, expected):
 
 @on_kernel
 def test_dumps_by_time_and_by_signal_while_the_program_is_idle(board):
-    record(board, cases(), "idle", 0, "h.0003.heap", env={"HEAP_PROFILE_TIME_INTERVAL": 0.1})
-    assert heap.facts("h.0003.heap").time >= 300000 and Text().total.live_bytes == 1001
+    record(board, cases(), "idle", 0, "h.0010.heap", env={"HEAP_PROFILE_TIME_INTERVAL": 0.1})
+    # On a slow board the first dumps come before main.
+    assert heap.facts("h.0010.heap").time >= 1000000
+    assert Text("h.0010.heap").total.live_bytes == 1001
     number = int(signal.SIGUSR2)
     record(
         board,

@@ -330,8 +330,15 @@ static void phases(char **arguments)
 
 static void limit_file_size(char **arguments)
 {
-	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 3000, 3000 }) == 0);
-	parent_work(2.5);
+	/* The first sample may bring the vdso's 3 KiB with it. */
+	const off_t limit = 6000;
+	struct stat file;
+
+	CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ limit, limit }) == 0);
+	while (stat("cpu.prof", &file) == 0 && file.st_size < limit &&
+	       seconds_on(CLOCK_PROCESS_CPUTIME_ID) < 20)
+		parent_work(0.2);
+	parent_work(0.3);
 	exit(5);
 }
 
