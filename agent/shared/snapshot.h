@@ -48,7 +48,7 @@ bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, siz
 			struct stack_words previous, struct stack_words *words, size_t capacity,
 			board_word *same_from);
 
-/* How many words at the end of both are equal. */
+/* How many words at the end of both are equal, rounded down to an even number. */
 size_t stack_words_same_tail(struct stack_words a, struct stack_words b);
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value);

@@ -2,25 +2,11 @@
 
 #include <string.h>
 
-#define BLOCK_WORDS 64
-
-static size_t count_same(struct stack_words a, struct stack_words b)
-{
-	size_t same = 0, most = MIN(a.count, b.count);
-
-	for (size_t step = BLOCK_WORDS; step; step /= 4)
-		while (same + step <= most &&
-		       !memcmp(a.at + a.count - same - step, b.at + b.count - same - step,
-			       step * sizeof(*a.at)))
-			same += step;
-	return same;
-}
-
-/* Returns the highest address at which they differ from the last ones, or 0. */
+/* Returns an address above which they are the same as the last ones. */
 static uint64_t take_words(struct trail *trail, struct stack_words words)
 {
 	struct stack_words *old = &trail->words;
-	size_t same = count_same(*old, words);
+	size_t same = old->count && words.count ? stack_words_same_tail(*old, words) : 0;
 	uint64_t changed = MAX(same < old->count ? old->at[old->count - 1 - same].address : 0,
 			       same < words.count ? words.at[words.count - 1 - same].address : 0);
 

@@ -13,7 +13,7 @@ struct trail {
 	struct stack_words words; /* At the end of `room`, so that the outer ones stay in place. */
 	struct stack_word *room;
 	size_t capacity;
-	uint64_t changed; /* No word above this address has. */
+	uint64_t changed; /* The words above this address are as they were. */
 	size_t next;      /* The frames before this one lie below the walk. */
 };
 
