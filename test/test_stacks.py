@@ -150,7 +150,7 @@ def test_plugins_that_swap_faster_than_they_are_sampled(board):
     """A plugin is named only if the agent looks while it is there. A slow board looks seldom."""
     loader, (alpha, omega) = build.program("loader.c"), plugins()
     first, second, named = "plugin_run@alpha.so", "plugin_run@omega.so", 0
-    for slowness in (1, 1, 1, 2, 2, 4, 4, 8, 15, 30, 60):
+    for slowness in [1] * 12 + [4, 15, 30, 60]:
         each = 0.004 * slowness
         board.profile(loader, 120 // slowness, alpha, each, omega, each, env=FAST)
         stacks = Stacks("--noinlines", loader, "cpu.prof")
