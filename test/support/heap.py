@@ -67,3 +67,7 @@ def stacks(binary, path="h.0001.heap", value="inuse_space", root=ROOT, more=(), 
     """The sanitized build of the host takes three times as long, so it runs only if asked."""
     with mock.patch.object(report, "BUILDS", report.BUILDS[: None if sanitized else 1]):
         return report.Stacks("--noinlines", f"--{value}", *more, binary, path, root=root)
+
+
+def with_allocator(name):
+    return {"LD_PRELOAD": f"{LIBRARY}:{ALLOCATORS[name]}", "LD_LIBRARY_PATH": GPERFTOOLS}
