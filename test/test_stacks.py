@@ -1,5 +1,6 @@
 """Whole stacks from real samples, and honest ends where they cannot be had."""
 import re
+import shutil
 from bisect import bisect
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from support import build, formats
 from support.board import Emulator
 from support.build import AARCH64
 from support.paths import BUILD, DEBUG, LIBC, ROOT, TOP, run
-from support.report import Stacks, near, samples
+from support.report import Stacks, near, samples, tool
 
 FAST = {"CPUPROFILE_FREQUENCY": 250}
 
@@ -198,8 +199,11 @@ def test_debians_sqlite_with_no_debug_file(board):
     board.profile(ROOT / "usr/bin/sqlite3", input=script, env=FAST)
     stacks = Stacks("--verbose", "cpu.prof")
     assert stacks.whole > 0.95 and stacks.share("sqlite3_step", "sqlite3VdbeExec") > 0.5
+    # A sample may land in the agent, whose debug file the tool finds only from its own folder.
+    apart = Path(shutil.copy(tool("crossprof"), ".")).resolve()
+    messages = run(apart, "--verbose", "--sysroot", ROOT, "cpu.prof").stderr
     assert re.search(
-        r"by method: 0 .debug_frame or .eh_frame, [1-9]\d* .ARM.exidx, [1-9]", stacks.messages
+        r"by method: 0 .debug_frame or .eh_frame, [1-9]\d* .ARM.exidx, [1-9]", messages
     )
 
 
