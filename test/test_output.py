@@ -156,16 +156,32 @@ def test_prompt_writes_files_and_starts_the_browser(prompt):
     assert Path("out").read_text() == crossprof("--collapsed", *recorded.shares()).stdout
 
 
-def test_prompt_history_completion_and_interrupt(prompt):
+def test_prompt_history_and_completion(prompt):
     expected = crossprof("--peek=pipeline", *recorded.shares()).stdout
     assert prompt("pee\t pipel\t") == expected
     prompt("threads")
     assert prompt("\x1b[A\x1b[A") == expected
-    prompt.terminal.type("half a line")
-    prompt.terminal.until("line")
-    prompt.terminal.type("\x03")
-    prompt.terminal.until(PROMPT)
-    assert prompt("peek pipeline") == expected
+
+
+def test_control_c_drops_the_line_however_soon_it_comes(prompt):
+    expected = prompt("threads")
+    for keys in ("", "half a line " * 12, "top\x1b[D\x1b[D", "\x1b[A", "\x12thr") * 4:
+        prompt.terminal.type(keys + "\x03")
+        prompt.terminal.until(r"\^C\n" + PROMPT)
+    assert prompt("\x1b[A") == expected
+
+
+def test_control_c_ends_a_command():
+    os.mkfifo("viewed")
+    Path("browser").write_text("#!/bin/sh\necho viewing\nread -r line <viewed\n")
+    Path("browser").chmod(0o755)
+    env = {"BROWSER": str(Path("browser").resolve()), "TMPDIR": str(Path.cwd())}
+    with Terminal(tool("crossprof"), named.of_text("p", PROFILE), env=env) as terminal:
+        terminal.until(PROMPT)
+        terminal.type("web\n")
+        terminal.until("viewing")
+        terminal.type("\x03")
+        assert terminal.finish()[0] == -signal.SIGINT
 
 
 def test_commands_from_a_pipe():

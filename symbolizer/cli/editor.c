@@ -22,6 +22,7 @@ struct editor {
 #ifdef HAVE_EDIT
 	EditLine *edit;
 	History *history;
+	bool dropped; /* Control-C ended the line. */
 #endif
 };
 
@@ -91,6 +92,13 @@ static unsigned char complete(EditLine *edit, int key UNUSED)
 	return result;
 }
 
+static unsigned char drop_line(EditLine *edit, int key UNUSED)
+{
+	editor_of(edit)->dropped = true;
+	fputs("^C\n", stdout);
+	return CC_NEWLINE;
+}
+
 static void start_editing(struct editor *editor)
 {
 	HistEvent event;
@@ -110,14 +118,24 @@ static void start_editing(struct editor *editor)
 	el_wset(editor->edit, EL_ADDFN, L"complete", L"Complete a name", complete);
 	el_set(editor->edit, EL_BIND, "^I", "complete", NULL);
 	el_set(editor->edit, EL_BIND, "^R", "em-inc-search-prev", NULL);
+	/* Control-C is read as a key: libedit misses a signal that comes between two reads. */
+	el_set(editor->edit, EL_SETTY, "-d", "-intr", "intr=", NULL);
+	el_wset(editor->edit, EL_ADDFN, L"drop-line", L"Drop the line", drop_line);
+	el_set(editor->edit, EL_BIND, "^C", "drop-line", NULL);
 }
 
 static const char *edit_line(struct editor *editor)
 {
 	HistEvent event;
 	int count;
-	const char *line = el_gets(editor->edit, &count);
+	const char *line;
 
+	do {
+		editor->dropped = false;
+		/* Or libedit would show the prompt before it has taken over the terminal. */
+		el_set(editor->edit, EL_PREP_TERM, 1);
+		line = el_gets(editor->edit, &count);
+	} while (editor->dropped);
 	if (line && line[strspn(line, " \t\n")])
 		history(editor->history, &event, H_ENTER, line);
 	if (!line)

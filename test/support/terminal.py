@@ -16,6 +16,7 @@ class Terminal:
     def __init__(self, *command, env=None, stdout=None):
         self.fd, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
+        self.first_settings = termios.tcgetattr(slave)
         self.process = subprocess.Popen(
             [str(word) for word in command],
             env={**ENVIRONMENT, "TERM": "xterm", **(env or {})},
@@ -54,16 +55,12 @@ class Terminal:
         return text
 
     def type(self, keys):
-        """A line editor shows its prompt first, and until it takes over, keys are echoed twice."""
-        deadline = time.time() + 60
-        while termios.tcgetattr(self.fd)[3] & termios.ECHO:
-            assert time.time() < deadline, self.unread
-            time.sleep(0.002)
         os.write(self.fd, keys.encode())
 
     def finish(self):
-        """Its exit status, and the rest of what it prints."""
+        """Its exit status, and the rest of what it prints. It must leave the terminal as it was."""
         deadline = time.time() + 60
         while self.receive(deadline):
             pass
+        assert termios.tcgetattr(self.fd) == self.first_settings
         return self.process.wait(), self.unread
