@@ -166,7 +166,7 @@ def test_prompt_history_and_completion(prompt):
 def test_control_c_drops_the_line_however_soon_it_comes(prompt):
     expected = prompt("threads")
     for keys in ("", "half a line " * 12, "top\x1b[D\x1b[D", "\x1b[A", "\x12thr") * 4:
-        prompt.terminal.type(keys + "\x03")
+        prompt.terminal.press(keys + "\x03")
         prompt.terminal.until(r"\^C\n" + PROMPT)
     assert prompt("\x1b[A") == expected
 
@@ -180,7 +180,7 @@ def test_control_c_ends_a_command():
         terminal.until(PROMPT)
         terminal.type("web\n")
         terminal.until("viewing")
-        terminal.type("\x03")
+        terminal.press("\x03")
         assert terminal.finish()[0] == -signal.SIGINT
 
 

@@ -212,6 +212,7 @@ static void last_thread_skips_libc(char **arguments)
 
 static int unknown_to_libc(void *unused)
 {
+	settle_signal_mask();
 	for (unsigned i = 0; !finished; i++)
 		sink = i;
 	return 0;
@@ -222,6 +223,7 @@ static void raw_clone(char **arguments)
 {
 	static _Alignas(16) char stack[65536];
 
+	settle_signal_mask(); /* Binds its calls: the loader must not run on a borrowed TLS. */
 	CHECK(clone(unknown_to_libc, stack + sizeof(stack),
 		    CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
 			    CLONE_SYSVSEM,

@@ -55,10 +55,18 @@ class Terminal:
         return text
 
     def type(self, keys):
+        """A line editor may show its prompt first. Until it takes over, keys are echoed twice."""
+        deadline = time.time() + 60
+        while termios.tcgetattr(self.fd)[3] & termios.ECHO:
+            assert time.time() < deadline, self.unread
+            time.sleep(0.002)
+        self.press(keys)
+
+    def press(self, keys):
         os.write(self.fd, keys.encode())
 
     def finish(self):
-        """Its exit status, and the rest of what it prints. It must leave the terminal as it was."""
+        """Its exit status, and the rest of what it prints. It must restore the terminal."""
         deadline = time.time() + 60
         while self.receive(deadline):
             pass
