@@ -33,6 +33,13 @@ def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def sanitized_once(request, monkeypatch):
+    """The sanitized host is slow, so a test that runs on both boards uses it on the kernel only."""
+    if request.node.get_closest_marker("on_kernel") and not request.config.getoption("--kernel"):
+        monkeypatch.setattr(report, "BUILDS", report.BUILDS[:1])
+
+
 @pytest.fixture
 def sources():
     """A user's project, which fails to build with gperftools' own header."""
