@@ -162,6 +162,7 @@ def test_a_depth_that_the_file_cannot_hold():
     assert capped("p").stdout.startswith("Total: 5 samples")
 
 
+@pytest.mark.heavy
 def test_profiles_as_people_bring_them():
     *flags, binary, profile = recorded.shares()
     expected, finished = crossprof(*flags, binary, profile).stdout, profile.read_bytes()

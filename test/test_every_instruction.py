@@ -4,6 +4,7 @@ import pytest
 from support import build
 from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG, GCC
+from support.cases import combinations
 from support.paths import DEBUG, ROOT
 from support.stepper import Trace
 
@@ -22,9 +23,15 @@ def check(trace, binary, root, *more, allowed=0):
         ), f"{arguments}: {len(incomplete)} incomplete: {incomplete[:4]}"
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
-@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
-@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    "compiler, mode, level",
+    combinations(
+        COMPILERS,
+        ["-marm", "-mthumb"],
+        ["-O0", "-O2", "-Os"],
+        quick=[("gcc", "-mthumb", "-O2"), ("gcc", "-marm", "-O0"), ("clang", "-mthumb", "-Os")],
+    ),
+)
 def test_compilers(compiler, mode, level):
     binary = build.program("shapes.c", mode, level, *NOW, cc=COMPILERS[compiler])
     check(Trace(Emulator(), binary), binary, ROOT, "--sysroot", DEBUG)
@@ -53,6 +60,7 @@ def test_cxx(cc):
     check(Trace(Emulator(), binary), binary, ROOT)
 
 
+@pytest.mark.heavy
 def test_lazy_binding_never_gives_a_wrong_caller():
     binary = build.program("shapes.c", "-lm", "-Wl,-z,lazy")
     trace = Trace(Emulator(), binary)
@@ -79,13 +87,16 @@ def test_musl():
     check(Trace(Emulator(musl), binary), binary, musl)
 
 
+@pytest.mark.heavy
 def test_armel():
     root = "/usr/arm-linux-gnueabi"
     binary = build.program("shapes.c", *NOW, cc=ARMEL)
     check(Trace(Emulator(root, ("qemu-arm", "-cpu", "arm926")), binary), binary, root)
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2 -mbranch-protection=standard"])
+@pytest.mark.parametrize(
+    "flags", [pytest.param("-O0", marks=pytest.mark.heavy), "-O2 -mbranch-protection=standard"]
+)
 def test_aarch64(flags):
     root = "/usr/aarch64-linux-gnu"
     binary = build.program("shapes.c", *flags.split(), *NOW, cc=AARCH64)

@@ -129,6 +129,7 @@ def test_a_finished_file_that_was_cut_keeps_every_leaf(recorded):
     assert "cut.prof: the file is cut short" in stacks.messages
 
 
+@pytest.mark.heavy
 def test_random_damage_never_crashes(recorded):
     """Checksums are made right again, so that the damage reaches the code behind them."""
     chance = random.Random(3)

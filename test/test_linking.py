@@ -93,6 +93,7 @@ def test_aarch64_with_pointer_authentication(static):
     check_shares(board, binary, None if static else agent / "board/libprofiler.so")
 
 
+@pytest.mark.heavy
 def test_armel_on_an_arm926():
     board = Emulator("/usr/arm-linux-gnueabi", ("qemu-arm", "-cpu", "arm926"))
     check_shares(

@@ -8,6 +8,7 @@ import pytest
 
 from support import build, report
 from support.build import AARCH64, CLANG, CLANGXX, GCC, GXX, binutil
+from support.cases import combinations
 from support.paths import DEBUG, LIBC, PRELOAD, PROGRAMS, ROOT, run
 from support.symbols import differences, functions, llvm_frames, names_at, original, our_frames
 from support.symbols import profile_of
@@ -39,8 +40,11 @@ def stress(*flags, cc=GXX):
     return build.program("stress.cc", *flags, PRELOAD, cc=cc)
 
 
-@pytest.mark.parametrize("version", [2, 3, 4, 5])
-@pytest.mark.parametrize("cc", [GXX, CLANGXX], ids=["gcc", "clang"])
+@pytest.mark.parametrize(
+    "cc, version",
+    combinations([GXX, CLANGXX], [2, 3, 4, 5], quick=[(GXX, 4), (GXX, 5), (CLANGXX, 5)]),
+    ids=lambda value: value[0] if isinstance(value, tuple) else None,
+)
 def test_dwarf_versions(cc, version):
     binary = stress(f"-gdwarf-{version}", cc=cc)
     theirs = check_against_llvm(binary, binary, binary)
@@ -64,6 +68,7 @@ def test_linkers_and_layouts(cc, flags):
     check_against_llvm(binary, binary, binary, least=700, step=4 if cc == AARCH64 else 2)
 
 
+@pytest.mark.heavy
 def test_debians_libc():
     debug = build.debug_file_of(LIBC, DEBUG)
     addresses = some_addresses(debug, 4000)
@@ -131,6 +136,7 @@ def test_dwz_with_and_without_its_shared_file():
     assert not any("DW_FORM" in name for frames in ours.values() for name, *_ in frames)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("package", [False, True], ids=["dwo", "dwp"])
 @pytest.mark.parametrize("cc, version", [(GXX, 4), (GXX, 5), (CLANGXX, 5)])
 def test_split_dwarf(cc, version, package):

@@ -163,7 +163,9 @@ def test_plugins_that_swap_faster_than_they_are_sampled(board):
     assert named > 15
 
 
-@pytest.mark.parametrize("cc", [build.GXX, build.CLANGXX], ids=["gcc", "clang"])
+@pytest.mark.parametrize(
+    "cc", [build.GXX, pytest.param(build.CLANGXX, marks=pytest.mark.heavy)], ids=["gcc", "clang"]
+)
 def test_cxx_with_streams_and_exceptions(board, cc):
     binary = build.program("stress.cc", *build.linked(), cc=cc)
     board.profile(binary, "ordinary", 1.5, preload=None, env=FAST)
@@ -207,7 +209,11 @@ def test_debians_sqlite_with_no_debug_file(board):
     )
 
 
-@pytest.mark.parametrize("binary", [LIBC, ROOT / "usr/bin/lua5.4"], ids=["libc", "lua"])
+@pytest.mark.parametrize(
+    "binary",
+    [pytest.param(LIBC, marks=pytest.mark.heavy), ROOT / "usr/bin/lua5.4"],
+    ids=["libc", "lua"],
+)
 def test_analysis_of_a_stripped_file_agrees_with_its_compiler(binary):
     """objdump finds the calls, and gcc's .debug_frame says what the frame is at each."""
     listing = build.binutil("objdump", "-d", "-Mforce-thumb", "-j.text", binary)
