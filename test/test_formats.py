@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import build, formats
-from support.board import Emulator
+from support import build, formats, gperftools
 from support.build import AARCH64
-from support.paths import CACHE, DATA, ROOT, run
+from support.paths import DATA, ROOT, run
 from support.report import Stacks, crossprof, near, table
 from support.symbols import functions
 
@@ -186,15 +185,14 @@ def check_real_gperftools(binary, root):
 
 
 def test_real_gperftools_on_arm():
-    root = CACHE / "gperftools"
     binary = build.program("shares.c", "-funwind-tables")
-    Emulator(root).profile(binary, 0.8, preload=next(root.rglob("libprofiler.so.0")))
-    check_real_gperftools(binary, root)
+    gperftools.record_on_arm(binary)
+    check_real_gperftools(binary, gperftools.ROOT)
 
 
 def test_real_gperftools_on_the_host():
     binary = build.program("shares.c", "-Wl,--no-as-needed", "-lprofiler", cc=("cc",))
-    run(binary, 0.8, env={"CPUPROFILE": "cpu.prof"})
+    gperftools.record_on_the_host(binary)
     check_real_gperftools(binary, None)
 
 

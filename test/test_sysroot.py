@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support import build, formats
-from support.board import Emulator
+from support import build, formats, gperftools
 from support.build import binutil
-from support.paths import CACHE, DEBUG, LIBC, ROOT, TRIPLET, run
+from support.paths import DEBUG, LIBC, ROOT, TRIPLET, run
 from support.report import Stacks, crossprof
 from support.symbols import BIAS, functions, profile_of
 
@@ -329,11 +328,9 @@ def test_a_debuglink_is_checked_by_its_crc(name):
 
 
 def test_a_stale_binary_for_a_gperftools_profile():
-    root = CACHE / "gperftools"
+    root = gperftools.ROOT
     binary = build.program("shares.c", "-funwind-tables")
-    Emulator(root).profile(
-        put(binary, "board/shares"), 0.5, preload=next(root.rglob("libprofiler.so.0"))
-    )
+    gperftools.record_on_arm(put(binary, "board/shares"))
     shutil.rmtree("board")
     stale = build.program("shares.c", "-funwind-tables", "-falign-functions=64")
     assert formats.code_mapping(stale, 0) == formats.code_mapping(binary, 0)
