@@ -152,7 +152,6 @@ def test_only_the_interface_is_global_and_libc_is_barely_used():
 
 def test_one_copied_file_is_enough(board):
     shutil.copy(PRELOAD, "agent.so")
-    board.profile(
-        ROOT / "usr/bin/lua5.4", "-e", "while os.clock() < 0.5 do end", preload="./agent.so"
-    )
+    script = "while os.clock() < 0.5 do for _ = 1, 1e6 do end end"
+    board.profile(ROOT / "usr/bin/lua5.4", "-e", script, preload="./agent.so")
     assert Stacks("cpu.prof").count("lua_pcallk") > 10

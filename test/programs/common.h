@@ -33,17 +33,39 @@ static inline double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Uses this much of the thread's CPU time, nearly all of it in the function that it is put in. */
+/* Uses this much of the thread's CPU time, nearly all of it in the function that it is put in.
+ * It seldom reads the CPU clock. Each reading lets a busy kernel switch threads between two ticks,
+ * and a thread that the ticks keep missing is not sampled. */
 static inline __attribute__((always_inline)) void spin(double seconds)
 {
 	double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
 	unsigned value = 1;
 
-	while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (unsigned i = 0; i < 40000; i++) {
-			value = value * 33 + i;
-			__asm__ volatile("" : "+r"(value));
-		}
+	while (seconds > 0) {
+		double soonest = seconds_on(CLOCK_MONOTONIC) + seconds;
+
+		do {
+			for (unsigned i = 0; i < 40000; i++) {
+				value = value * 33 + i;
+				__asm__ volatile("" : "+r"(value));
+			}
+		} while (seconds_on(CLOCK_MONOTONIC) < soonest);
+		seconds = end - seconds_on(CLOCK_THREAD_CPUTIME_ID);
+	}
+}
+
+/* True until the process has used this much CPU time since the first call. As spin, it seldom reads
+ * the CPU clock. */
+static inline int in_time(double seconds)
+{
+	static double end, soonest;
+	double now = seconds_on(CLOCK_MONOTONIC);
+
+	if (!end)
+		end = seconds_on(CLOCK_PROCESS_CPUTIME_ID) + seconds;
+	if (now >= soonest)
+		soonest = now + end - seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+	return now < soonest;
 }
 
 #define SPINNER(name)                                                                              \

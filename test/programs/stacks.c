@@ -10,15 +10,6 @@
 
 SPINNER(work)
 
-static int in_time(double seconds)
-{
-	static double end;
-
-	if (!end)
-		end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
-	return seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;
-}
-
 NOINLINE static void system_calls(char **arguments)
 {
 	while (in_time(0.4))

@@ -98,7 +98,7 @@ static void everything(char **arguments)
 
 static void ordinary(char **arguments)
 {
-	while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) < strtod(*arguments, nullptr)) {
+	while (in_time(strtod(*arguments, nullptr))) {
 		format_and_insert();
 		for (int i = 0; i < 10; i++)
 			throw_and_catch();
