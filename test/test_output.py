@@ -169,6 +169,9 @@ def test_control_c_drops_the_line_however_soon_it_comes(prompt):
         prompt.terminal.press(keys + "\x03")
         prompt.terminal.until(r"\^C\n" + PROMPT)
     assert prompt("\x1b[A") == expected
+    prompt.terminal.press("half a line\x03")
+    prompt.terminal.until(r"\^C\n" + PROMPT)
+    assert prompt("threads") == expected
 
 
 def test_control_c_ends_a_command():
