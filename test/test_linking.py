@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from support import build
+from support import build, gperftools
 from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG
-from support.paths import AGENT, CACHE, PRELOAD, ROOT, run
+from support.paths import AGENT, PRELOAD, ROOT, run
 from support.report import Stacks, near
 
 API = """ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilerFlush ProfilerEnable
@@ -54,8 +54,7 @@ def test_lld_by_the_full_path(board):
 
 
 def test_program_that_was_linked_with_gperftools(board):
-    theirs = next((CACHE / "gperftools").rglob("libprofiler.so.0"))
-    binary = build.program("api.c", theirs, "-Wl,--allow-shlib-undefined")
+    binary = build.program("api.c", gperftools.LIBRARY, "-Wl,--allow-shlib-undefined")
     board.run(binary, "start_and_stop", "cpu.prof", env={"LD_LIBRARY_PATH": AGENT / "board"})
     stacks = Stacks(binary, "cpu.prof")
     assert stacks.share("main", "start_and_stop", "during") > 0.8

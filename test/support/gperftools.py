@@ -2,9 +2,10 @@
 import re
 
 from .board import Emulator
-from .paths import CACHE, run
+from .paths import CACHE, TRIPLET, run
 
 ROOT = CACHE / "gperftools"
+LIBRARY = ROOT / "usr/lib" / TRIPLET / "libprofiler.so.0"
 
 
 def with_enough_samples(record):
@@ -16,8 +17,7 @@ def with_enough_samples(record):
 
 
 def record_on_arm(binary):
-    library = next(ROOT.rglob("libprofiler.so.0"))
-    with_enough_samples(lambda seconds: Emulator(ROOT).profile(binary, seconds, preload=library))
+    with_enough_samples(lambda seconds: Emulator(ROOT).profile(binary, seconds, preload=LIBRARY))
 
 
 def record_on_the_host(binary):
