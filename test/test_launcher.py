@@ -1,4 +1,5 @@
 """crossprof-agent. qemu-arm cannot exec an ARM program, so most of this needs the real kernel."""
+import shlex
 import signal
 from pathlib import Path
 
@@ -10,10 +11,24 @@ from support.report import Stacks
 
 LAUNCHER = AGENT / "board/crossprof-agent"
 kernel_only = pytest.mark.kernel_only
+# The board's init is slow to reap orphans, and a zombie has no executable.
+KEEPERS_END = f"while ls -l /proc/[0-9]*/exe 2>&1 | grep -q {LAUNCHER}; do usleep 100000; done"
 
 
 def life():
     return build.program("life.c")
+
+
+def launched(*cases):
+    """A command that runs these cases of launched.c, each of which execs the next."""
+    return [word for case in cases for word in (build.program("launched.c"), case)]
+
+
+def shell_script(text):
+    """The board's shell is static, so the launcher takes it only as a script's interpreter."""
+    Path("script").write_text(f"#!/bin/sh\n{text}\n")
+    Path("script").chmod(0o755)
+    return "./script"
 
 
 def test_it_is_one_static_file_with_the_libraries_inside():
@@ -90,6 +105,126 @@ def test_exit_status_and_signals(board):
 @kernel_only
 def test_the_program_inherits_no_descriptor(board):
     assert "descriptor" not in board.run(LAUNCHER, life(), "look_around").stdout
+
+
+@kernel_only
+@pytest.mark.parametrize("scene", [(), ("subreaper",), ("pid_one", "own_proc")], ids=str)
+def test_the_program_keeps_the_pid_and_the_parent(board, scene):
+    result = board.run(*launched(*scene, "identify"), LAUNCHER, *launched("identify"))
+    before, after = result.stdout.splitlines()
+    assert before == after
+
+
+@kernel_only
+def test_a_signal_to_the_group_arrives_once(board):
+    assert board.run(*launched("leader"), LAUNCHER, *launched("count_signals")).stdout == "1\n"
+
+
+@kernel_only
+@pytest.mark.parametrize(
+    "scene",
+    [
+        ("blocking",),
+        ("blocking", "pending"),
+        ("ignoring",),
+        ("blocking", "subreaper"),
+        ("pid_one", "own_proc", "blocking"),
+        ("no_quiet_clone", "blocking"),
+        ("no_quiet_clone", "blocking", "pending"),
+        ("no_quiet_clone", "ignoring"),
+    ],
+    ids="-".join,
+)
+def test_the_signal_state_is_untouched_and_there_is_no_child(board, scene):
+    # With no CPU profile the agent leaves signals alone, so any change is the launcher's.
+    alone = board.run(*launched(*scene, "signal_state")).stdout
+    result = board.run(*launched(*scene), LAUNCHER, "--heap", "h", *launched("signal_state"))
+    assert result.stdout == alone and len(alone.splitlines()) == 4
+
+
+@kernel_only
+@pytest.mark.parametrize(
+    "scene, place",
+    [
+        ((), "/proc/"),
+        (("subreaper",), "/proc/"),
+        (("pid_one", "own_proc"), "/proc/"),
+        (("no_quiet_clone",), "/proc/"),
+        (("no_memfd",), "/tmp/unpacked/"),
+        (("no_memfd", "pid_one", "own_proc"), "/proc/"),
+    ],
+    ids=str,
+)
+def test_a_later_exec_is_profiled_and_nothing_is_left(board, scene, place):
+    board.run("mkdir", "-p", "/tmp/unpacked")
+    command = [*launched(*scene), LAUNCHER, "-o", "cpu.prof", *launched("later", "work"), place]
+    board.run(*command, env={"TMPDIR": "/tmp/unpacked"})
+    (last,) = Path().glob("cpu.prof_*")
+    assert Stacks(build.program("launched.c"), last).count("launched_work") > 5
+    assert board.run("sh", "-c", f"{KEEPERS_END}; ls -A /tmp/unpacked").stdout == ""
+
+
+@kernel_only
+@pytest.mark.parametrize("scene", [("real_time", "confined"), ("pid_one",)], ids="-".join)
+def test_the_library_stays_under_a_deny_list_or_an_outer_proc(board, scene):
+    board.run(*launched(*scene), LAUNCHER, shell_script(f"sleep 1; cmp $LD_PRELOAD {PRELOAD}"))
+
+
+@kernel_only
+@pytest.mark.parametrize("scene", [(), ("no_memfd",)], ids=str)
+def test_closed_standard_streams(board, scene):
+    flags = ["--heap", "h", "--rate", 100]
+    board.run(
+        *launched(*scene, "no_streams"), LAUNCHER, *flags, *launched("no_descriptors"), "true"
+    )
+    board.run(*launched(*scene, "no_streams"), LAUNCHER, *flags, *launched("work"), "/")
+    assert Stacks(build.program("launched.c"), "launched.prof").count("launched_work") > 5
+    assert Path("h.0001.heap").exists()
+
+
+@kernel_only
+def test_the_keeper_holds_nothing_of_the_program(board):
+    script = """cd ${LD_PRELOAD%/fd/*}
+        until [ $(cut -d ' ' -f 41 stat) = 0 ]; do usleep 100000; done
+        cut -d ' ' -f 1,2,4,6 stat; echo $$; readlink cwd; grep SigBlk status
+        for fd in fd/*; do readlink $fd; done"""
+    command = shlex.join(map(str, [*launched("real_time"), LAUNCHER, shell_script(script)]))
+    lines = board.run("sh", "-c", f"exec {command} 9>held", timeout=60).stdout.splitlines()
+    (keeper, name, parent, session), program = lines[0].split(), lines[1]
+    assert name == "(crossprof-keep)" and session == keeper and parent != program
+    assert lines[2:4] == ["/", "SigBlk:\tfffffffffffbfeff"]
+    assert sorted(lines[4:]) == ["/memfd:libprofiler.so (deleted)", f"/proc/{program}/status"]
+
+
+@kernel_only
+def test_the_keeper_ends_though_the_program_is_not_reaped(board):
+    board.run(*launched("never_reap"), KEEPERS_END, LAUNCHER, shell_script(""), timeout=60)
+
+
+@kernel_only
+def test_a_program_that_cannot_be_run(board):
+    Path("data").write_text("")
+    Path("script").write_text("#!/no/such/shell\n")
+    Path("script").chmod(0o755)
+    board.run("mkdir", "-p", "/tmp/unpacked")
+    for name, status in (("./data", 126), ("./script", 127)):
+        env = {"TMPDIR": "/tmp/unpacked"}
+        result = board.run(*launched("no_memfd"), LAUNCHER, name, env=env, check=False)
+        assert result.returncode == status and f"cannot run {name}" in result.stderr
+    assert board.run("sh", "-c", f"{KEEPERS_END}; ls -A /tmp/unpacked").stdout == ""
+
+
+@pytest.mark.on_kernel
+def test_the_keeper_starts_on_either_board(board):
+    Path("data").write_text("")
+    assert board.run(LAUNCHER, "./data", check=False).returncode == 126
+
+
+@kernel_only
+def test_it_explains_a_missing_proc(board):
+    script = f"mkdir /bare; cp {LAUNCHER} {life()} /bare; chroot /bare /crossprof-agent /life"
+    result = board.run("sh", "-c", script, check=False)
+    assert result.returncode == 125 and "Mount /proc" in result.stderr
 
 
 @kernel_only

@@ -7,11 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "launcher/child.h"
+#include "launcher/keeper.h"
 #include "launcher/payload.h"
 #include "launcher/program.h"
 
 #define EXIT_USAGE 2
+#define EXIT_OWN_FAILURE 125
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define DIGITS "0123456789"
 
@@ -150,19 +153,12 @@ static void choose_output(const char *variable, const char *program, const char 
 
 /* The CPU profiler goes last, since sanitizers and allocators want to come first. The heap profiler
  * must come before any allocator. */
-static void preload(struct payload *payload, enum profiler profiler)
+static void preload(const struct payload *payload)
 {
 	const char *others = getenv("LD_PRELOAD"), *first = payload->path, *second = others;
 	char *list;
 
-	if (!payload_open(payload, profiler)) {
-		fprintf(stderr,
-			"crossprof-agent: cannot unpack the profiler: %s. Set TMPDIR to a writable "
-			"directory that is not mounted noexec.\n",
-			strerror(errno));
-		exit(EXIT_OWN_FAILURE);
-	}
-	if (others && *others && profiler == PROFILER_CPU) {
+	if (others && *others && payload->profiler == PROFILER_CPU) {
 		first = others;
 		second = payload->path;
 	}
@@ -173,11 +169,46 @@ static void preload(struct payload *payload, enum profiler profiler)
 	free(list);
 }
 
+static _Noreturn void abandon(const struct payload *payloads, size_t count, const char *problem,
+			      const char *advice)
+{
+	fprintf(stderr, "crossprof-agent: %s: %s. %s.\n", problem, strerror(errno), advice);
+	for (size_t i = 0; i < count; i++)
+		payload_remove(&payloads[i]);
+	exit(EXIT_OWN_FAILURE);
+}
+
+/* If standard error is closed, a payload may have its number. So until they are handed over, only
+ * a fatal message may be printed. */
+static void provide_libraries(const bool wanted[PROFILERS])
+{
+	struct payload payloads[PROFILERS];
+	size_t count = 0;
+
+	for (enum profiler profiler = 0; profiler < PROFILERS; profiler++) {
+		if (!wanted[profiler])
+			continue;
+		if (!payload_open(&payloads[count], profiler))
+			abandon(payloads, count, "cannot unpack the profiler",
+				"Set TMPDIR to a writable directory that is not mounted noexec");
+		count++;
+	}
+
+	pid_t keeper = keeper_start(payloads, count);
+
+	if (keeper < 0)
+		abandon(payloads, count, "cannot start the process that holds the profiler",
+			errno == ENOENT ? "Mount /proc" : "Preload the library itself instead");
+	for (size_t i = 0; i < count; i++) {
+		payload_hand_over(&payloads[i], keeper);
+		preload(&payloads[i]);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct plan plan = parse_flags(argc, argv);
 	const bool wanted[PROFILERS] = { plan.cpu, plan.heap || plan.leaks };
-	struct payload payloads[PROFILERS] = { 0 };
 	char path[PATH_MAX];
 
 	if (!program_find(argv[optind], path, sizeof(path))) {
@@ -191,17 +222,16 @@ int main(int argc, char **argv)
 		fprintf(stderr, "crossprof-agent: %s %s.\n", path, verdict.obstacle);
 		return EXIT_OWN_FAILURE;
 	}
-	for (enum profiler profiler = 0; profiler < PROFILERS; profiler++)
-		if (wanted[profiler] && !verdict.has_agent)
-			preload(&payloads[profiler], profiler);
+	if (!verdict.has_agent)
+		provide_libraries(wanted);
 	if (plan.cpu)
 		choose_output("CPUPROFILE", path, ".prof", "");
 	if (plan.heap)
 		choose_output("HEAPPROFILE", path, "", ".0001.heap and so on");
+	execvp(path, argv + optind);
 
-	int status = child_run(path, argv + optind);
+	int error = errno;
 
-	for (enum profiler profiler = 0; profiler < PROFILERS; profiler++)
-		payload_close(&payloads[profiler]);
-	child_exit_like(status);
+	fprintf(stderr, "crossprof-agent: cannot run %s: %s\n", path, strerror(error));
+	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }

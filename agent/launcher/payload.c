@@ -33,17 +33,14 @@ static bool fill(int fd, const struct library *library)
 	return mapped != MAP_FAILED && munmap(mapped, size) == 0;
 }
 
-/* The program opens it through our own descriptor, so it inherits none. */
 static bool open_in_memory(struct payload *payload, const struct library *library)
 {
-	int fd = (int)syscall(SYS_memfd_create, library->name, MEMORY_FILE_CLOEXEC);
-
-	if (fd < 0)
+	payload->fd = (int)syscall(SYS_memfd_create, library->name, MEMORY_FILE_CLOEXEC);
+	if (payload->fd < 0)
 		return false;
-	snprintf(payload->path, sizeof(payload->path), "/proc/%d/fd/%d", (int)getpid(), fd);
-	if (fill(fd, library))
+	if (fill(payload->fd, library))
 		return true;
-	close(fd);
+	close(payload->fd);
 	return false;
 }
 
@@ -59,18 +56,24 @@ static bool open_on_disk(struct payload *payload, const struct library *library,
 
 	if (fd < 0)
 		return false;
-	payload->on_disk = fill(fd, library) && fchmod(fd, 0555) == 0;
-	close(fd);
-	if (!payload->on_disk)
+
+	bool filled = fill(fd, library) && fchmod(fd, 0555) == 0;
+	/* When pid 1 ends, the kernel kills the keeper before it can remove anything. */
+	bool nameless = filled && getpid() == 1;
+
+	if (!filled || nameless)
 		unlink(payload->path);
-	return payload->on_disk;
+	if (!nameless)
+		close(fd);
+	payload->fd = nameless ? fd : -1;
+	return filled;
 }
 
 bool payload_open(struct payload *payload, enum profiler profiler)
 {
 	const char *directories[] = { getenv("TMPDIR"), "/dev/shm", "/tmp", "/run", "/var/tmp" };
 
-	payload->on_disk = false;
+	payload->profiler = profiler;
 	if (open_in_memory(payload, &libraries[profiler]))
 		return true;
 	/* Kernels before 3.17 have no memfd_create. */
@@ -80,8 +83,16 @@ bool payload_open(struct payload *payload, enum profiler profiler)
 	return false;
 }
 
-void payload_close(const struct payload *payload)
+void payload_hand_over(struct payload *payload, pid_t keeper)
 {
-	if (payload->on_disk)
+	if (payload->fd < 0)
+		return;
+	snprintf(payload->path, sizeof(payload->path), "/proc/%d/fd/%d", (int)keeper, payload->fd);
+	close(payload->fd);
+}
+
+void payload_remove(const struct payload *payload)
+{
+	if (payload->fd < 0)
 		unlink(payload->path);
 }
