@@ -10,6 +10,7 @@ from support.paths import AGENT, PRELOAD, run
 from support.report import Stacks
 
 LAUNCHER = AGENT / "board/crossprof-agent"
+SOFT, HARD = 0x200, 0x400
 kernel_only = pytest.mark.kernel_only
 # The board's init is slow to reap orphans, and a zombie has no executable.
 KEEPERS_END = f"while ls -l /proc/[0-9]*/exe 2>&1 | grep -q {LAUNCHER}; do usleep 100000; done"
@@ -60,6 +61,48 @@ def test_it_explains_what_it_cannot_profile(board):
     for message, binary in cases.items():
         result = board.run(LAUNCHER, "--", binary, check=False)
         assert (result.returncode, result.stdout) == (125, "") and message in result.stderr
+
+
+def with_loader(loader, float_flags):
+    """A program that names this loader, and has these float bits in its e_flags."""
+    data = bytearray(build.program("shares.c", f"-Wl,--dynamic-linker={loader}").read_bytes())
+    data[36:40] = (0x05000000 | float_flags).to_bytes(4, "little")
+    # It is not executable, so a launcher that accepts it ends with 126 on either board.
+    Path("program").write_bytes(data)
+    return "./program"
+
+
+@pytest.mark.on_kernel
+@pytest.mark.parametrize(
+    "agent, loader, float_flags, message",
+    [
+        ("armhf", "/lib/ld-uClibc.so.0", HARD, "uses uClibc"),
+        ("armhf", "/system/bin/linker", SOFT, "uses Android's libc"),
+        ("armhf", "/lib/ld-linux.so.3", SOFT, "is soft-float"),
+        ("armhf", "/lib/ld-linux.so.3", 0, "is soft-float"),
+        ("armhf", "/lib/ld-linux-armhf.so.3", SOFT, "is soft-float"),
+        ("armhf", "/lib/ld-linux.so.3", HARD, None),
+        ("armhf", "/lib/ld-linux-armhf.so.3", 0, None),
+        ("armhf", "/opt/linker/ld.so", 0, None),
+        ("armel", "/lib/ld-linux-armhf.so.3", HARD, "is hard-float"),
+        ("armel", "/lib/ld-linux-armhf.so.3", 0, "is hard-float"),
+        ("armel", "/lib/ld-linux.so.3", SOFT, None),
+        ("musl", "/lib/ld-linux-armhf.so.3", HARD, "uses glibc"),
+        ("musl", "/lib/ld-uClibc.so.0", HARD, "uses uClibc"),
+        ("musl", "/lib/ld-musl-arm.so.1", 0, "is soft-float"),
+        ("musl", "/lib/ld-musl-armhf.so.1", 0, None),
+    ],
+)
+def test_it_refuses_a_loader_that_cannot_take_the_library(
+    board, agent, loader, float_flags, message
+):
+    folder = {"armhf": lambda: AGENT, "armel": build.armel_agent, "musl": build.musl_agent}[agent]()
+    program = with_loader(loader, float_flags)
+    result = board.run(folder / "board/crossprof-agent", program, check=False)
+    if message:
+        assert result.returncode == 125 and message in result.stderr and "Build" in result.stderr
+    else:
+        assert result.returncode == 126
 
 
 @kernel_only

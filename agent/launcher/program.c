@@ -39,20 +39,104 @@ static bool raises_privileges(const char *path, const struct stat *file)
 	       (getuid() && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-static const char *judge_loader(const char *loader, size_t size)
-{
-	bool musl = memmem(loader, size, "ld-musl", 7);
+enum libc {
+	LIBC_GLIBC,
+	LIBC_MUSL,
+	LIBC_UCLIBC,
+	LIBC_BIONIC,
+};
 
-#ifdef __GLIBC__
-	return musl ? "uses musl, and this crossprof-agent was built for glibc. Build the agent "
-		      "with the board's own toolchain"
-		    : NULL;
+/* uClibc defines __GLIBC__ too, and musl defines nothing. */
+#if defined(__UCLIBC__)
+#define OWN_LIBC LIBC_UCLIBC
+#define OWN_LIBC_NAME "uClibc"
+#elif defined(__GLIBC__)
+#define OWN_LIBC LIBC_GLIBC
+#define OWN_LIBC_NAME "glibc"
 #else
-	return musl ? NULL
-		    : "does not use musl, which this crossprof-agent was built for. Build the "
-		      "agent "
-		      "with the board's own toolchain";
+#define OWN_LIBC LIBC_MUSL
+#define OWN_LIBC_NAME "musl"
 #endif
+
+static enum libc libc_of(const char *loader)
+{
+	const char *slash = strrchr(loader, '/'), *name = slash ? slash + 1 : loader;
+
+	if (strstr(name, "ld-musl"))
+		return LIBC_MUSL;
+	if (strstr(name, "-uClibc"))
+		return LIBC_UCLIBC;
+	/* Android has linker and linker64, and variants of them for its sanitizers. */
+	return strncmp(name, "linker", strlen("linker")) == 0 ? LIBC_BIONIC : LIBC_GLIBC;
+}
+
+static const char *judge_libc(const char *loader)
+{
+#define MISMATCH ", and this crossprof-agent was built for " OWN_LIBC_NAME ". "
+#define REBUILD "Build the agent with the board's own toolchain"
+#define RELINK                                                                                     \
+	"The agent supports only glibc and musl. Build the program with one of them, such as "     \
+	"with -static -lprofiler"
+	static const char *const obstacles[] = {
+		[LIBC_GLIBC] = "uses glibc" MISMATCH REBUILD,
+		[LIBC_MUSL] = "uses musl" MISMATCH REBUILD,
+		[LIBC_UCLIBC] = "uses uClibc" MISMATCH RELINK,
+		[LIBC_BIONIC] = "uses Android's libc" MISMATCH RELINK,
+	};
+	enum libc libc = libc_of(loader);
+
+	return libc == OWN_LIBC ? NULL : obstacles[libc];
+}
+
+/* Older C libraries' elf.h lacks these two bits of e_flags. */
+enum float_abi {
+	FLOAT_UNKNOWN = 0,
+	FLOAT_SOFT = 0x200,
+	FLOAT_HARD = 0x400,
+};
+
+static enum float_abi float_abi_of(const ElfW(Ehdr) * header, const char *loader)
+{
+	/* The bits have this meaning from version 5 of the EABI on, and old linkers set neither. */
+	unsigned bits = EF_ARM_EABI_VERSION(header->e_flags) >= EF_ARM_EABI_VER5
+				? header->e_flags & (FLOAT_SOFT | FLOAT_HARD)
+				: 0;
+
+	if (bits == FLOAT_SOFT || bits == FLOAT_HARD)
+		return (enum float_abi)bits;
+	if (strstr(loader, "hf.so."))
+		return FLOAT_HARD;
+	if (strstr(loader, "ld-linux.so.3") || strstr(loader, "ld-musl-arm"))
+		return FLOAT_SOFT;
+	return FLOAT_UNKNOWN;
+}
+
+static const char *judge_float_abi(const ElfW(Ehdr) * header, const char *loader)
+{
+	enum float_abi abi =
+		header->e_machine == EM_ARM ? float_abi_of(header, loader) : FLOAT_UNKNOWN;
+
+#ifdef __ARM_PCS_VFP
+	if (abi == FLOAT_SOFT)
+		return "is soft-float (armel), and this crossprof-agent is hard-float (armhf). "
+		       "Build the agent with the program's toolchain, such as arm-linux-gnueabi";
+#else
+	if (abi == FLOAT_HARD)
+		return "is hard-float (armhf), and this crossprof-agent is soft-float (armel). "
+		       "Build the agent with the program's toolchain, such as arm-linux-gnueabihf";
+#endif
+	return NULL;
+}
+
+static const char *judge_loader(const ElfW(Ehdr) * header, const char *loader, size_t size)
+{
+	/* The kernel refuses a name with no end, and exec then says so. */
+	if (!memchr(loader, '\0', size))
+		return NULL;
+
+	const char *obstacle = judge_libc(loader);
+
+	return obstacle ? obstacle : judge_float_abi(header, loader);
 }
 
 static struct program_verdict judge_static(const char *bytes, size_t size,
@@ -94,7 +178,8 @@ static struct program_verdict judge_elf(const char *bytes, size_t size,
 		if (segment.p_type == PT_INTERP && segment.p_offset < size &&
 		    segment.p_filesz <= size - segment.p_offset)
 			return (struct program_verdict){
-				judge_loader(bytes + segment.p_offset, segment.p_filesz), false
+				judge_loader(header, bytes + segment.p_offset, segment.p_filesz),
+				false
 			};
 	}
 	return judge_static(bytes, size, wanted);
