@@ -43,6 +43,10 @@ def test_it_is_one_static_file_with_the_libraries_inside():
     [
         ([], 2, "no program to run"),
         (["--rate", "fast", "--", "x"], 2, "--rate takes HZ, not 'fast'"),
+        (["--clock=wall", "x"], 2, "--clock takes cpu|user, not 'wall'"),
+        (["--clock=user", "--realtime", "x"], 2, "give only one"),
+        (["--realtime", "--clock=cpu", "x"], 2, "give only one"),
+        (["--max-size", "1000000000", "--heap-sample", "1G", "x"], 127, "no such program"),
         (["--", "no-such-program"], 127, "no such program"),
     ],
 )
@@ -121,6 +125,25 @@ def test_output_rate_and_duration(board):
     stacks = Stacks(life(), "out.prof")
     assert "(200 Hz asked)" in stacks.messages and stacks.count("parent_work") > 40
     assert "other_work" not in stacks.names
+
+
+@kernel_only
+def test_the_clock_reaches_the_program(board):
+    def variables(*flags, **env):
+        return board.run(LAUNCHER, *flags, life(), "print_environment", env=env).stdout
+
+    assert "CPUPROFILE_CLOCK=cpu\n" in variables("--clock=cpu")
+    found = variables("--clock=user", "--heap", "h", CPUPROFILE_REALTIME=1)
+    assert "CPUPROFILE_CLOCK=user\n" in found and "CPUPROFILE=" in found
+    assert "CPUPROFILE_REALTIME" not in found
+    assert "CPUPROFILE_CLOCK" not in variables("--realtime", CPUPROFILE_CLOCK="user")
+
+
+def test_the_help_states_what_each_clock_interrupts(board):
+    text = board.run(LAUNCHER, "--help").stdout
+    assert max(map(len, text.splitlines())) <= 100
+    for words in ("interrupt waits (EINTR)", "can shorten a long read or write", "--clock=user"):
+        assert words in " ".join(text.split())
 
 
 @kernel_only

@@ -16,6 +16,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define HELP_COLUMN 29
 #define DIGITS "0123456789"
 
 /* Each flag sets one of the agent's variables. */
@@ -32,8 +33,13 @@ static const struct flag {
 	  "stop recording after this long; the program runs on" },
 	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY",
 	  "start recording after this long" },
+	{ "clock", 'c', "cpu|user", NULL, "CPUPROFILE_CLOCK",
+	  "sample by all CPU time (the default), which can shorten a long read\n"
+	  "or write; or by user time only, which interrupts no system call\n"
+	  "and reports kernel time as one total" },
 	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME",
-	  "sample the wall clock, waits included" },
+	  "sample the wall clock, waits included; its signals interrupt waits\n"
+	  "(EINTR) and can shorten long reads and writes" },
 	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL",
 	  "start and stop at each such signal" },
 	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",
@@ -43,7 +49,7 @@ static const struct flag {
 	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC", "write to the disk this often" },
 	{ "heap", 'H', "PREFIX", NULL, "HEAPPROFILE",
 	  "profile the heap, into PREFIX.0001.heap and so on" },
-	{ "heap-sample", 'B', "BYTES", DIGITS "kKmM", "HEAP_PROFILE_SAMPLE_INTERVAL",
+	{ "heap-sample", 'B', "BYTES", DIGITS "kKmMgG", "HEAP_PROFILE_SAMPLE_INTERVAL",
 	  "record one allocation in this many bytes, such as 512K" },
 	{ "heap-every", 'T', "SECONDS", DIGITS ".", "HEAP_PROFILE_TIME_INTERVAL",
 	  "dump the heap this often" },
@@ -55,6 +61,19 @@ static const struct flag {
 	{ "version", 'V', NULL, NULL, NULL, "print the version" },
 };
 
+static void print_flag(const struct flag *flag)
+{
+	int column =
+		printf("  -%c, --%s %s", flag->letter, flag->name, flag->value ? flag->value : "");
+
+	for (const char *line = flag->help; *line; column = 0) {
+		int length = (int)strcspn(line, "\n");
+
+		printf("%*s%.*s\n", HELP_COLUMN - column, "", length, line);
+		line += length + (line[length] == '\n');
+	}
+}
+
 static void print_help(void)
 {
 	puts("Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n\n"
@@ -62,9 +81,9 @@ static void print_help(void)
 	     "With --leaks or a --heap flag, it does so only if a CPU flag is given too.\n"
 	     "Copy the profile to the host, and read it there with crossprof.\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
-		printf("  -%c, --%s %-*s %s\n", flag->letter, flag->name,
-		       19 - (int)strlen(flag->name), flag->value ? flag->value : "", flag->help);
-	puts("\nThe exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.");
+		print_flag(flag);
+	puts("\nIf PROGRAM does not retry a short read or write, use --clock=user.\n"
+	     "The exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.");
 }
 
 static _Noreturn void wrong_usage(void)
@@ -76,7 +95,15 @@ static _Noreturn void wrong_usage(void)
 /* What the flags ask for. */
 struct plan {
 	bool cpu, heap, leaks;
+	bool clock, realtime;
 };
+
+static bool is_allowed(const struct flag *flag, const char *value)
+{
+	if (flag->letter == 'c')
+		return strcmp(value, "cpu") == 0 || strcmp(value, "user") == 0;
+	return *value && !(flag->allowed && value[strspn(value, flag->allowed)]);
+}
 
 static void apply(const struct flag *flag, const char *value, struct plan *plan)
 {
@@ -86,7 +113,7 @@ static void apply(const struct flag *flag, const char *value, struct plan *plan)
 		puts("crossprof-agent " CROSSPROF_VERSION);
 	if (!flag->variable)
 		exit(EXIT_SUCCESS);
-	if (!*value || (flag->allowed && value[strspn(value, flag->allowed)])) {
+	if (!is_allowed(flag, value)) {
 		fprintf(stderr, "crossprof-agent: --%s takes %s, not '%s'\n", flag->name,
 			flag->value, value);
 		wrong_usage();
@@ -95,6 +122,23 @@ static void apply(const struct flag *flag, const char *value, struct plan *plan)
 	*(flag->letter == 'L'      ? &plan->leaks
 	  : *flag->variable == 'H' ? &plan->heap
 				   : &plan->cpu) = true;
+	plan->clock |= flag->letter == 'c';
+	plan->realtime |= flag->letter == 'w';
+}
+
+/* A flag also overrides an inherited variable that asks for the other clock. */
+static void settle_clock(const struct plan *plan)
+{
+	if (plan->clock && plan->realtime) {
+		fputs("crossprof-agent: --clock and --realtime each choose the clock, so give only "
+		      "one\n",
+		      stderr);
+		wrong_usage();
+	}
+	if (plan->clock)
+		unsetenv("CPUPROFILE_REALTIME");
+	if (plan->realtime)
+		unsetenv("CPUPROFILE_CLOCK");
 }
 
 static struct plan parse_flags(int argc, char **argv)
@@ -123,6 +167,7 @@ static struct plan parse_flags(int argc, char **argv)
 		fputs("crossprof-agent: no program to run\n", stderr);
 		wrong_usage();
 	}
+	settle_clock(&plan);
 	plan.cpu |= !plan.heap && !plan.leaks;
 	return plan;
 }
