@@ -19,13 +19,19 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="session")
-def board(request, tmp_path_factory):
+def board(request, work):
     """Where ARM programs run: qemu-arm, or with --kernel one boot of the virtual board."""
     if not request.config.getoption("--kernel"):
         yield boards.Emulator()
         return
-    with boards.VirtualBoard(tmp_path_factory.getbasetemp()) as machine:
+    with boards.VirtualBoard(work) as machine:
         yield machine
+
+
+@pytest.fixture(scope="session")
+def work(tmp_path_factory):
+    """The folder that a further virtual board must share, since each test's own is inside it."""
+    return tmp_path_factory.getbasetemp()
 
 
 @pytest.fixture(autouse=True)

@@ -49,13 +49,22 @@ class Emulator(Board):
 
 
 class VirtualBoard(Board):
-    """Debian's ARM kernel under qemu-system-arm, with no network. It runs one job at a time."""
+    """Debian's ARM kernel under qemu-system-arm, with no network. It runs one job at a time.
+
+    Boards that share `work` need names of their own. `kernel_options` join the kernel's command
+    line, `machine` joins qemu's -M, and each of `devices` is the argument of a -device.
+    """
 
     is_kernel = True
     MODULES = ("virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
 
-    def __init__(self, work):
-        self.folder = Path(work) / "virtual-board"
+    def __init__(
+        self, work, name="virtual-board", kernel_options="", cores=2, machine="", devices=()
+    ):
+        self.folder = Path(work) / name
+        self.options = ["-M", f"virt,{machine}" if machine else "virt", "-smp", str(cores)]
+        self.options += ["-append", f"console=ttyAMA0 quiet panic=-1 {kernel_options}"]
+        self.options += [word for device in devices for word in ("-device", device)]
         self.shared = [Path(work), BUILD, CACHE, TOP / "test"]
         self.numbers = itertools.count()
 
@@ -82,9 +91,8 @@ class VirtualBoard(Board):
     def __enter__(self):
         self.folder.mkdir()
         self.make_initramfs()
-        command = (
-            "qemu-system-arm -M virt -cpu cortex-a15 -smp 2 -m 512 -nic none -nodefaults".split()
-        )
+        command = ["qemu-system-arm", "-cpu", "cortex-a15", *self.options]
+        command += ["-m", "512", "-nic", "none", "-nodefaults"]
         command += ["-display", "none", "-no-reboot", "-serial", f"file:{self.folder}/console"]
         command += [
             "-kernel",
@@ -92,7 +100,6 @@ class VirtualBoard(Board):
             "-initrd",
             self.folder / "initramfs",
         ]
-        command += ["-append", "console=ttyAMA0 quiet panic=-1"]
         for number, path in enumerate(self.shared):
             quoted = str(path).replace(",", ",,")
             command += [

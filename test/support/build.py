@@ -53,6 +53,11 @@ def program(source, *flags, cc=None, name=None):
     return once(f"{path.stem}-{digest(cc, flags, name, stamps)}", make) / name
 
 
+def deny(cc=None):
+    """It is static, so that an agent which is preloaded starts only under the filter."""
+    return program("deny.c", "-static", cc=cc)
+
+
 def linked(agent=AGENT):
     return (f"-L{agent}/lib", "-lprofiler")
 
