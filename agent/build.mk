@@ -2,7 +2,10 @@ BOARD := $(BUILD)/$(TRIPLET)
 
 board_compile = $(BOARD_CC) -std=gnu11 -D_GNU_SOURCE -O2 -g $(BOARD_CFLAGS) $(WARNINGS) \
 	-Iagent -Iagent/include -DCROSSPROF_AGENT -DCROSSPROF_VERSION='"$(VERSION)"'
-board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS)
+# Segments are aligned for kernels with pages of up to 64 KiB. GNU ld would pad each file to such a
+# boundary for RELRO, and to the common page size to save a page, so neither is asked of it.
+board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS) \
+	-Wl,-z,max-page-size=65536,-z,common-page-size=16,-z,norelro
 # These come after an SDK's flags. The service thread has no libc state, so nothing may call into
 # libc behind our back, and unwind tables would tie the agent to libgcc_s.
 agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
