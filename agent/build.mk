@@ -6,10 +6,17 @@ board_compile = $(BOARD_CC) -std=gnu11 -D_GNU_SOURCE -O2 -g $(BOARD_CFLAGS) $(WA
 # boundary for RELRO, and to the common page size to save a page, so neither is asked of it.
 board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS) \
 	-Wl,-z,max-page-size=65536,-z,common-page-size=16,-z,norelro
+if_aarch64_takes = $(if $(filter __aarch64__,$(shell \
+	$(BOARD_CC) $(BOARD_CFLAGS) -Werror $(1) -dM -E -x c /dev/null 2>/dev/null)),$(1))
+# One object without the BTI and PAC marks takes them from the whole program. libgcc's atomic
+# helpers lack them in many toolchains, so atomics are inlined.
+branch_flags := $(call if_aarch64_takes,-mbranch-protection=standard) \
+	$(call if_aarch64_takes,-mno-outline-atomics)
 # These come after an SDK's flags. The service thread has no libc state, so nothing may call into
 # libc behind our back, and unwind tables would tie the agent to libgcc_s.
 agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
-	-fno-lto -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-exceptions -fno-common
+	-fno-lto -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-exceptions -fno-common \
+	$(branch_flags)
 
 objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,$(wildcard $(1:%=agent/%/*.[cS])))
 core_objects := $(call objects_of,shared core)
@@ -68,7 +75,8 @@ $(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* crossprof_loo
 $(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
 
 $(BOARD)/obj/aligned-alloc.o: agent/heap/copy-aligned-alloc $(BOARD)/obj/flags
-	$(call quiet,GEN)$< $@ $(call board_tool,ar) $(call board_tool,objcopy) $(board_link)
+	$(call quiet,GEN)$< $@ $(call board_tool,ar) $(call board_tool,objcopy) $(board_link) \
+		$(branch_flags)
 
 $(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	@mkdir -p $(@D) && rm -f $@

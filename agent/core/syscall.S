@@ -97,7 +97,7 @@ function machine_clone
 	svc	0
 end machine_clone
 
-function signals_return
+function signals_return, landing_pad=0
 	mov	x8, #__NR_rt_sigreturn
 	svc	0
 end signals_return
