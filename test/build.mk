@@ -1,4 +1,4 @@
-# Downloaded armhf packages, which are kept across checkouts.
+# Downloaded ARM packages, which are kept across checkouts.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/crossprof
 # Debian's own Python, which has the packages that toolchain/setup installs.
 PYTHON ?= /usr/bin/python3
@@ -35,7 +35,8 @@ test test-all:
 
 test-board:
 	@toolchain/setup test-board
-	@test/fetch $(CACHE) root debug musl kernel
+	@test/fetch $(CACHE) root debug musl kernel nginx \
+		trixie-root trixie-devel trixie-kernel-4k trixie-kernel-16k
 	@$(parallel_make) test-tools
 	$(pytest) --kernel -m 'on_kernel or kernel_only' $(TESTS)
 
