@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import board as boards
-from support import report
+from support import build, report
 from support.paths import PROGRAMS
 
 
@@ -32,6 +32,19 @@ def board(request, work):
 def work(tmp_path_factory):
     """The folder that a further virtual board must share, since each test's own is inside it."""
     return tmp_path_factory.getbasetemp()
+
+
+@pytest.fixture(scope="module", params=[4096, 16384], ids=["4k", "16k"])
+def arm64_board(request, work):
+    """It lasts for one module only, since even an idle board takes time from the other tests."""
+    with boards.Arm64Board(work, page_size=request.param) as machine:
+        yield machine
+
+
+@pytest.fixture(params=["aarch64", "armhf"])
+def toolchain(request):
+    """With a wider scope, pytest would group tests by it, and boot each board twice."""
+    return build.toolchain(request.param)
 
 
 @pytest.fixture(autouse=True)

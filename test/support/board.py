@@ -1,14 +1,15 @@
-"""The two places where ARM programs run. Both see the tests' folders at the host's paths."""
+"""The places where ARM programs run. All see the tests' folders at the host's paths."""
 import itertools
 import lzma
 import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from .paths import BUILD, CACHE, PRELOAD, ROOT, TOP, run
+from .paths import BUILD, CACHE, PRELOAD, ROOT, TOP, TRIXIE_ROOT, run
 
 
 class Board:
@@ -51,17 +52,20 @@ class Emulator(Board):
 class VirtualBoard(Board):
     """Debian's ARM kernel under qemu-system-arm, with no network. It runs one job at a time.
 
-    Boards that share `work` need names of their own. `kernel_options` join the kernel's command
-    line, `machine` joins qemu's -M, and each of `devices` is the argument of a -device.
+    It sees the folder `work`, and keeps its own files there, in one that starts with `name`.
+    `kernel_options` join the kernel's command line, `machine` joins qemu's -M, and each of
+    `devices` is the argument of a -device.
     """
 
     is_kernel = True
+    kernel = CACHE / "kernel"
+    QEMU = ("qemu-system-arm", "-cpu", "cortex-a15")
     MODULES = ("virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
 
     def __init__(
         self, work, name="virtual-board", kernel_options="", cores=2, machine="", devices=()
     ):
-        self.folder = Path(work) / name
+        self.folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=work))
         self.options = ["-M", f"virt,{machine}" if machine else "virt", "-smp", str(cores)]
         self.options += ["-append", f"console=ttyAMA0 quiet panic=-1 {kernel_options}"]
         self.options += [word for device in devices for word in ("-device", device)]
@@ -70,11 +74,13 @@ class VirtualBoard(Board):
 
     def make_initramfs(self):
         image = self.folder / "image"
-        shutil.copytree(ROOT, image, symlinks=True)
+        shutil.copytree(self.root, image, symlinks=True)
+        if not (image / "bin").exists():
+            (image / "bin").symlink_to("usr/bin")
         shutil.copy(TOP / "test/support/board-init", image / "init")
         (image / "modules").mkdir()
         for name in self.MODULES:
-            for module in (CACHE / "kernel").rglob(f"{name}.ko*"):
+            for module in self.kernel.rglob(f"{name}.ko*"):
                 data = module.read_bytes()
                 (image / f"modules/{name}.ko").write_bytes(
                     lzma.decompress(data) if module.suffix == ".xz" else data
@@ -89,14 +95,12 @@ class VirtualBoard(Board):
         (self.folder / "initramfs").write_bytes(archive.stdout)
 
     def __enter__(self):
-        self.folder.mkdir()
         self.make_initramfs()
-        command = ["qemu-system-arm", "-cpu", "cortex-a15", *self.options]
-        command += ["-m", "512", "-nic", "none", "-nodefaults"]
+        command = [*self.QEMU, *self.options, "-m", "512", "-nic", "none", "-nodefaults"]
         command += ["-display", "none", "-no-reboot", "-serial", f"file:{self.folder}/console"]
         command += [
             "-kernel",
-            next(CACHE.glob("kernel/boot/vmlinuz-*")),
+            next(self.kernel.glob("boot/vmlinuz-*")),
             "-initrd",
             self.folder / "initramfs",
         ]
@@ -134,3 +138,16 @@ class VirtualBoard(Board):
         status, out, err = (Path(f"{job}.{part}").read_text() for part in ("status", "out", "err"))
         assert not check or int(status) == 0, f"{command}: {status}\n{out}\n{err}"
         return subprocess.CompletedProcess(command, int(status), out, err)
+
+
+class Arm64Board(VirtualBoard):
+    """Debian 13's arm64 kernel, with that release's libc for both aarch64 and armhf."""
+
+    root = TRIXIE_ROOT
+    # The standard cipher for pointer authentication, and SVE, are very slow to emulate.
+    QEMU = ("qemu-system-aarch64", "-cpu", "max,pauth-impdef=on,sve=off")
+
+    def __init__(self, work, page_size=4096, name="arm64-board", **options):
+        super().__init__(work, name, **options)
+        self.page_size = page_size
+        self.kernel = CACHE / f"trixie-kernel-{page_size // 1024}k"

@@ -1,5 +1,6 @@
 """Builds test programs, other agents and the oracles, each once."""
 import fcntl
+import functools
 import hashlib
 import os
 import re
@@ -14,6 +15,7 @@ CLANG = ("clang", f"--target={TRIPLET}")
 CLANGXX = ("clang++", f"--target={TRIPLET}")
 AARCH64 = ("aarch64-linux-gnu-gcc",)
 ARMEL = ("arm-linux-gnueabi-gcc",)
+LARGE_PAGES = "-Wl,-z,max-page-size=65536"
 MADE = BUILD / "test"
 
 
@@ -55,7 +57,7 @@ def program(source, *flags, cc=None, name=None):
 
 def deny(cc=None):
     """It is static, so that an agent which is preloaded starts only under the filter."""
-    return program("deny.c", "-static", cc=cc)
+    return program("deny.c", "-static", LARGE_PAGES, cc=cc)
 
 
 def linked(agent=AGENT):
@@ -95,6 +97,20 @@ def aarch64_agent():
     return other_agent("aarch64", "CROSS_COMPILE=aarch64-linux-gnu-")
 
 
+def marked_runtime(static=False):
+    """The flag that links aarch64 programs with Debian 13's start files and archives.
+    Debian 12's have no BTI landing pads, and would take the marks away."""
+
+    def make(folder):
+        for pattern in ("*crt*.o", "libgcc*.a", "libc.a" if static else "libc_nonshared.a"):
+            for path in (CACHE / "trixie-devel").rglob(pattern):
+                shutil.copy(path, folder)
+        script = Path(run(*AARCH64, "-print-file-name=libc.so").stdout.strip()).read_text()
+        (folder / "libc.so").write_text(re.sub(r"\S*/(?=libc_nonshared)", f"{folder}/", script))
+
+    return f"-B{once('marked-static' if static else 'marked-dynamic', make)}"
+
+
 def armel_agent():
     return other_agent("armel", "CROSS_COMPILE=arm-linux-gnueabi-")
 
@@ -125,6 +141,30 @@ def musl():
 
 def musl_agent():
     return other_agent("musl", f"CC={musl()}/gcc")
+
+
+class Toolchain:
+    """How to build for one of the two processors that the arm64 boards run, and its agent."""
+
+    def __init__(self, name):
+        self.name = name
+        if name == "aarch64":
+            self.cc, self.agent = AARCH64, aarch64_agent()
+            self.flags = ("-mbranch-protection=standard",)
+        else:
+            self.cc, self.agent = GCC, AGENT
+            self.flags = (LARGE_PAGES,)
+        self.cpu_library = self.agent / "board/libprofiler.so"
+        self.heap_library = self.agent / "board/libheapprofiler.so"
+        self.launcher = self.agent / "board/crossprof-agent"
+
+    def program(self, source, *flags):
+        return program(source, *self.flags, *flags, cc=self.cc)
+
+
+@functools.cache
+def toolchain(name):
+    return Toolchain(name)
 
 
 def old_glibc():

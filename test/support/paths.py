@@ -14,6 +14,7 @@ TRIPLET = "arm-linux-gnueabihf"
 AGENT = BUILD / TRIPLET
 PRELOAD = AGENT / "board/libprofiler.so"
 ROOT = CACHE / "root"
+TRIXIE_ROOT = CACHE / "trixie-root"
 DEBUG = CACHE / "debug"
 LIBC = ROOT / "lib" / TRIPLET / "libc.so.6"
 
