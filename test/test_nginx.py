@@ -1,0 +1,130 @@
+"""Debian's stripped nginx, hardened as a service would be, under load and with no debug file."""
+import gzip
+import random
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import build, heap
+from support.paths import CACHE, PRELOAD, TRIPLET
+from support.report import Stacks
+
+pytestmark = pytest.mark.kernel_only
+
+PACKAGES = CACHE / "nginx"
+NGINX = PACKAGES / "usr/sbin/nginx"
+PORT = 8080
+PAGES = {"small.html": 600, "medium.html": 8000, "large.html": 60000}
+
+CONFIGURATION = f"""
+daemon off;
+worker_processes 2;
+pid nginx.pid;
+error_log error.log notice;
+events {{}}
+http {{
+    access_log access.log;
+    client_body_temp_path temporary;
+    fastcgi_temp_path temporary;
+    proxy_temp_path temporary;
+    scgi_temp_path temporary;
+    uwsgi_temp_path temporary;
+    sendfile on;
+    gzip on;
+    gzip_comp_level 6;
+    server {{
+        listen 127.0.0.1:{PORT} reuseport;
+        root pages;
+    }}
+}}
+"""
+
+# The tests' folders are closed to other users, so the server works in one of the board's own.
+SCRIPT = """
+deny=$1 nginx=$2 load=$3
+shift 3
+ip link set lo up
+home=$(mktemp -d)
+cp -r site/* "$home"
+chown -R nobody "$home"
+(
+    cd "$home"
+    exec start-stop-daemon -S -c nobody -x "$deny" -- \\
+        kill @privileged "$nginx" -p "$home" -c nginx.conf -e error.log
+) &
+master=$!
+while [ ! -s "$home/nginx.pid" ] && kill -0 $master; do usleep 100000; done
+env -i "$load" "$@"
+kill -QUIT $master
+wait $master
+status=$?
+cp -r "$home" served
+rm -r "$home"
+exit $status
+"""
+
+
+def make_site():
+    chance = random.Random(1)
+    words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 9))) for _ in range(900)]
+    Path("site/pages").mkdir(parents=True)
+    Path("site/nginx.conf").write_text(CONFIGURATION)
+    for name, size in PAGES.items():
+        Path("site/pages", name).write_text(" ".join(chance.choices(words, k=size))[:size])
+
+
+def serve(board, seconds, **env):
+    """Checks that nginx did its job, and returns the pids of its workers."""
+    make_site()
+    env["LD_LIBRARY_PATH"] = f"{PACKAGES}/lib/{TRIPLET}:{PACKAGES}/usr/lib/{TRIPLET}"
+    programs = (build.deny(), NGINX, build.program("load.c"))
+    result = board.run("sh", "-c", SCRIPT, "sh", *programs, PORT, seconds, *PAGES, env=env)
+
+    assert result.stdout, result.stderr
+    assert len(Path("served/access.log").read_text().splitlines()) == int(result.stdout) > 30
+    for name in PAGES:
+        page = Path("site/pages", name).read_bytes()
+        assert Path(f"{name}.identity").read_bytes() == page
+        assert gzip.decompress(Path(f"{name}.gzip").read_bytes()) == page
+
+    log = Path("served/error.log").read_text()
+    assert set(re.findall(r"^\S+ \S+ \[(\w+)\]", log, re.M)) == {"notice"}, log
+    workers = re.findall(r"start worker process (\d+)", log)
+    ended = re.findall(r"worker process (\d+) exited with code 0", log)
+    assert len(workers) == 2 and sorted(ended) == sorted(workers), log
+    return workers
+
+
+def check_whole(workers, least):
+    """Each worker must have a fair part of the load, and both together `least` of it."""
+    total = sum(each.total for each in workers)
+    assert total >= least and all(each.total > total / 10 for each in workers)
+    broken = sum((each.stacks for each in workers), Counter())
+    broken = Counter({stack: n for stack, n in broken.items() if "[incomplete]" in stack})
+    print(f"{total - sum(broken.values())} of {total} are whole")
+    assert sum(broken.values()) <= total / 100, broken.most_common(10)
+    assert sum(each.count("main", "ngx_master_process_cycle") for each in workers) >= 0.99 * total
+
+
+def test_cpu_profile(board):
+    pids = serve(board, 12, LD_PRELOAD=PRELOAD, CPUPROFILE="cpu", CPUPROFILE_FREQUENCY=250)
+    workers = [Stacks("--lib-prefix", PACKAGES, NGINX, f"served/cpu_{pid}") for pid in pids]
+    check_whole(workers, least=1000)
+    assert all(each.share("deflate") > 0.1 for each in workers)
+
+
+def test_heap_profile(board):
+    pids = serve(board, 5, LD_PRELOAD=heap.LIBRARY, HEAPPROFILE="heap")
+    workers = [
+        heap.stacks(
+            NGINX,
+            max(Path("served").glob(f"heap_{pid}.*.heap")),
+            "alloc_space",
+            more=("--lib-prefix", PACKAGES),
+        )
+        for pid in pids
+    ]
+    check_whole(workers, least=2 << 20)
+    assert all(each.share("ngx_http_output_filter") > 0.5 for each in workers)
