@@ -1,5 +1,7 @@
 #include "unwind/methods.h"
 
+#include <string.h>
+
 #include "elf/stubs.h"
 #include "unwind/arm/survey.h"
 
@@ -134,6 +136,35 @@ static bool in_aarch64_plt_head(const struct elf_file *binary, uint64_t vaddr,
 	return false;
 }
 
+static bool aarch64_calls_or_moves_sp(uint32_t word)
+{
+	const bool to_sp = (word & 31) == AARCH64_SP, from_sp = (word >> 5 & 31) == AARCH64_SP;
+
+	return (word & 0xfc000000) == 0x94000000 ||              /* bl */
+	       (word & 0xfe600000) == 0xd6200000 ||              /* blr */
+	       ((word & 0x3f800000) == 0x11000000 && to_sp) ||   /* add or sub, immediate */
+	       ((word & 0x3fe00000) == 0x0b200000 && to_sp) ||   /* add or sub, extended */
+	       ((word & 0x3a800000) == 0x28800000 && from_sp) || /* A pair, with writeback */
+	       ((word & 0x3b200400) == 0x38000400 && from_sp);   /* One, with writeback */
+}
+
+/* The arm64 vdso has no frame tables, but its clock functions have no frames either. */
+static bool in_aarch64_vdso_leaf(struct module *module, uint64_t vaddr)
+{
+	const struct elf_file *binary = module->files.binary;
+	struct span span;
+
+	if (strcmp(binary->path, "[vdso]") != 0 || !module_function_span(module, vaddr, &span))
+		return false;
+	for (uint64_t at = span.start; at < span.end; at += 4) {
+		const uint8_t *bytes = elf_bytes_at(binary, at, 4);
+
+		if (!bytes || aarch64_calls_or_moves_sp(little32(bytes)))
+			return false;
+	}
+	return true;
+}
+
 enum finding method_stub(struct code *code, const struct query *query, struct frame_rule *rule)
 {
 	const struct elf_file *binary = code->module->files.binary;
@@ -145,7 +176,8 @@ enum finding method_stub(struct code *code, const struct query *query, struct fr
 	*rule = rule_of_leaf(binary->machine);
 	return module_plt_stub(code->module, query->vaddr, &start, &name) ||
 			       (binary->machine == EM_AARCH64 &&
-				in_aarch64_plt_head(binary, query->vaddr, rule))
+				(in_aarch64_plt_head(binary, query->vaddr, rule) ||
+				 in_aarch64_vdso_leaf(code->module, query->vaddr)))
 		       ? FINDING_RULE
 		       : FINDING_NONE;
 }
