@@ -16,7 +16,7 @@ branch_flags := $(call if_aarch64_takes,-mbranch-protection=standard) \
 # libc behind our back, and unwind tables would tie the agent to libgcc_s.
 agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fno-lto -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-exceptions -fno-common \
-	$(branch_flags)
+	-ffunction-sections $(branch_flags)
 
 objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,$(wildcard $(1:%=agent/%/*.[cS])))
 core_objects := $(call objects_of,shared core)
@@ -40,7 +40,12 @@ $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
 	$(call remember,$(board_compile) $(agent_flags) $(board_link))
 
-$(agent_objects): object_flags := $(agent_flags)
+# Only what runs for each sample or allocation is built for speed. The rest is built for size.
+hot_sources := shared/snapshot shared/wire core/capture core/lanes core/memory core/recall \
+	core/replay core/wrapper cpu/sampler heap/blocks heap/guard heap/hooks heap/ledger \
+	heap/libraries heap/pick heap/places heap/sampling heap/sites heap/table
+$(agent_objects): object_flags := $(agent_flags) -Os
+$(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \
 	-DHEAP_LIBRARY='"$(BOARD)/board/libheapprofiler.so"'
 $(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so $(BOARD)/board/libheapprofiler.so
@@ -70,7 +75,7 @@ $(BOARD)/obj/crossprof-cpu.o: $(cpu_objects) $(BOARD)/obj/core.a
 $(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* \
 	!malloc !realloc !free
 $(BOARD)/obj/crossprof-heap.o: $(heap_objects) $(BOARD)/obj/aligned-alloc.o $(BOARD)/obj/core.a
-$(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* crossprof_look_behind \
+$(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* dlopen crossprof_look_behind \
 	!crossprof_heap_*
 $(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
 
@@ -98,7 +103,7 @@ $(BOARD)/lib/libprofiler.a: agent/libprofiler.ld $(BOARD)/lib/libcrossprof-cpu.a
 $(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
-		-Wl,-soname,libprofiler.so.0,--build-id,-z,now,-z,nodelete,-z,defs
+		-Wl,-soname,libprofiler.so.0,--build-id,--gc-sections,-z,now,-z,nodelete,-z,defs
 
 $(BOARD)/obj/libdl-stub.so: agent/libdl-stub.c $(BOARD)/obj/flags
 	$(call quiet,LD)$(board_link) -fno-lto -fPIC -shared -nostdlib -Wl,-soname,libdl.so.2 $< -o $@
@@ -106,7 +111,7 @@ $(BOARD)/obj/libdl-stub.so: agent/libdl-stub.c $(BOARD)/obj/flags
 $(BOARD)/debug/libheapprofiler.so: $(BOARD)/obj/crossprof-heap-shared.o $(BOARD)/obj/libdl-stub.so
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(board_link) -shared -static-libgcc -Wl,--as-needed $^ -o $@ \
-		-Wl,-soname,libheapprofiler.so,--build-id,-z,now,-z,nodelete,-z,defs
+		-Wl,-soname,libheapprofiler.so,--build-id,--gc-sections,-z,now,-z,nodelete,-z,defs
 
 $(BOARD)/debug/crossprof-agent: $(launcher_objects)
 	$(call quiet,LD)$(board_link) -static -Wl,--gc-sections $^ -o $@

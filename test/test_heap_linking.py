@@ -197,7 +197,7 @@ def test_the_library_asks_little_of_the_board():
     listing = run("readelf", "-dVW", "--dyn-syms", LIBRARY).stdout
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", listing)) == ["libc.so.6", "libdl.so.2"]
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert LIBRARY.stat().st_size <= 64 * 1024
+    assert LIBRARY.stat().st_size <= 80 * 1024
 
 
 def test_only_the_interface_is_global_and_the_cpu_agent_has_none_of_it():

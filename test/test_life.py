@@ -147,8 +147,8 @@ def test_off_means_no_handler_timer_or_thread(board):
         result = board.run(life(), "look_around", env=env)
         assert (result.stdout, result.stderr) == ("", "")
     seen = record(board, "look_around").stdout
-    assert "handler 23\n" in seen and "crossprof\n" in seen and "ID:" in seen
-    assert "descriptor" not in seen and "handler 27" not in seen
+    assert "crossprof\n" in seen and "ID:" in seen
+    assert "descriptor" not in seen and "handler" not in seen
 
 
 @pytest.mark.parametrize("own", [{}, {"CPUPROFILE_USE_PID": "0"}])
@@ -168,7 +168,7 @@ def test_the_programs_own_sigprof(board):
 
 
 def test_the_agent_moves_off_a_signal_that_the_program_takes(board):
-    assert record(board, "own_sigurg").stdout == "1\n"
+    assert record(board, "own_sigurg", env={"CPUPROFILE_TIMER_SIGNAL": 23}).stdout == "1\n"
     assert stacks_of().count("other_work") > 30
 
 

@@ -70,6 +70,7 @@ def test_short_threads_are_sampled_or_owned_up_to(board):
     assert stacks.count("brief", "second") == stacks.count("second")
     sampled, real = stacks.seconds
     gaps = re.findall(r"([\d.]+) s (?:\S+ of CPU time )?went unsampled", stacks.messages)
+    assert "in new threads before the agent found them" in stacks.messages
     assert real > 3 and sampled + sum(map(float, gaps)) == pytest.approx(real, rel=0.08)
     if board.is_kernel:
         early, late = map(int, result.stdout.split())
@@ -78,10 +79,15 @@ def test_short_threads_are_sampled_or_owned_up_to(board):
 
 @pytest.mark.parametrize("unblocks", [[], ["and then unblocks"]])
 def test_blocked_signals_are_reported_and_charged_to_nobody(board, unblocks):
-    _, stacks = record(board, "blocked", *unblocks)
+    _, stacks = record(board, "blocked", *unblocks, CPUPROFILE_TIMER_SIGNAL=23)
     assert 40 < stacks.count("first") < 60 and stacks.count("blocking") < 6
     lost = re.search(r"([\d.]+) s went unsampled in threads that block signal 23", stacks.messages)
     assert 0.4 < float(lost[1]) < 1.1
+
+
+def test_a_thread_that_blocks_every_signal_is_sampled(board):
+    _, stacks = record(board, "blocked")
+    assert stacks.count("blocking", "second") > 70 and "block signal" not in stacks.messages
 
 
 def test_the_smallest_stack(board):

@@ -6,10 +6,13 @@
 #include "core/recall.h"
 
 #define COPY_WORDS 32
+/* How far past its first page a stack with no known end is read. */
+#define OTHER_STACK_BYTES (4 * SYS_PAGE)
 
 static struct {
 	struct capture_limits limits;
 	struct first_stack first;
+	atomic_bool alone;
 } stacks;
 
 struct scan {
@@ -19,8 +22,11 @@ struct scan {
 	uintptr_t code_start, code_size; /* The last module found. */
 	uintptr_t code_mask;
 	bool outdated, keep_all;
+	bool is_exposed; /* Another thread may protect or unmap what follows sp's page. */
+	bool has_hole;
+	int copies_as;
 	const struct module *leaf;
-	uint32_t loaded[MODULES_MAX / 32]; /* Those that were found to be, for this sample. */
+	struct module_set loaded; /* Those that were found to be, for this sample. */
 };
 
 void capture_init(void)
@@ -32,6 +38,11 @@ void capture_configure(struct capture_limits limits, uintptr_t first_stack_top)
 {
 	stacks.limits = limits;
 	first_stack_refine(&stacks.first, first_stack_top);
+}
+
+void capture_set_alone(bool alone)
+{
+	stacks.alone = alone;
 }
 
 size_t capture_max_size(struct capture_limits limits)
@@ -49,15 +60,25 @@ uint32_t capture_hash_page(const void *page)
 	return hash;
 }
 
-static inline bool is_gone(struct scan *scan, const struct module *module)
+static bool is_full(const struct module_set *set)
 {
-	size_t index = (size_t)(module - scan->table->modules);
+	return set->count == sizeof(set->places) / sizeof(*set->places);
+}
 
-	if (scan->loaded[index / 32] >> index % 32 & 1)
+static bool is_gone(struct scan *scan, const struct module *module)
+{
+	const uint16_t place = (uint16_t)(module - scan->table->modules);
+	struct module_set *loaded = &scan->loaded;
+
+	if (!module->witness_count)
 		return false;
+	for (unsigned i = 0; i < loaded->count; i++)
+		if (loaded->places[i] == place)
+			return false;
 	if (!module_is_loaded(module))
 		return scan->outdated = true;
-	scan->loaded[index / 32] |= 1u << index % 32;
+	if (!is_full(loaded))
+		loaded->places[loaded->count++] = place;
 	return false;
 }
 
@@ -115,53 +136,76 @@ static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintpt
 	return true;
 }
 
-/* A coroutine's stack has no known end, and what follows it may be unmapped while we read. */
+/* The same for a part of one page, which the kernel copies. */
 static __attribute__((noinline)) bool sift_copies(struct scan *scan, uintptr_t at, uintptr_t end)
 {
 	uintptr_t copy[COPY_WORDS];
-	long tid = sys(gettid);
 
-	for (; at < end; at += sizeof(copy)) {
-		struct iovec to = { copy, sizeof(copy) }, from = { (void *)at, sizeof(copy) };
+	for (size_t size; at < end; at += size) {
+		size = end - at < sizeof(copy) ? end - at : sizeof(copy);
 
-		if (sys(process_vm_readv, tid, &to, 1, &from, 1) != sizeof(copy))
+		struct iovec to = { copy, size }, from = { (void *)at, size };
+
+		if (sys(process_vm_readv, scan->copies_as, &to, 1, &from, 1) != (long)size) {
+			scan->has_hole = true;
 			break;
-		if (!sift(scan, copy, COPY_WORDS, at))
+		}
+		if (!sift(scan, copy, size / sizeof(*copy), at))
 			return false;
 	}
 	return true;
 }
 
+/* Where the reading of a stack with no known top ends. */
+static uintptr_t other_stack_end(uintptr_t sp)
+{
+	uintptr_t least = page_of(sp) + SYS_PAGE, end = regions_end(sp);
+
+	return !end ? least : end - least > OTHER_STACK_BYTES ? least + OTHER_STACK_BYTES : end;
+}
+
 /* Returns the flag of the limit that it reached, if any. */
 static uint32_t sift_stack(struct scan *scan, uintptr_t top)
 {
-	uintptr_t at = scan->sp, bytes = stacks.limits.bytes;
-	bool cut = top && top - at > bytes;
-	uintptr_t end = top && !cut ? top : at + bytes;
+	uintptr_t at = scan->sp, end = top ? top : other_stack_end(at);
+	bool cut = end - at > stacks.limits.bytes;
 
 	if (at % sizeof(at))
 		return 0;
-	while (at < end) {
-		uintptr_t stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
+	if (cut)
+		end = at + stacks.limits.bytes;
+	/* Beyond a guard page in the thread's own stack, there can be frames again. */
+	for (uintptr_t stop; at < end && (top || !scan->has_hole); at = stop) {
+		bool fits = true;
 
-		if (at != scan->sp && !top) {
-			end = end - at > 4 * SYS_PAGE ? at + 4 * SYS_PAGE : end;
-			return sift_copies(scan, at, end) ? 0 : SAMPLE_CUT_WORDS;
-		}
-		if (!sys_readable(at))
-			return 0;
-		if (!sift(scan, (const uintptr_t *)at, (stop - at) / sizeof(at), at))
+		stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
+		if (scan->is_exposed && at != scan->sp && scan->copies_as)
+			fits = sift_copies(scan, at, stop);
+		else if ((scan->is_exposed && at != scan->sp) || !sys_readable(at))
+			scan->has_hole = true;
+		else
+			fits = sift(scan, (const uintptr_t *)at, (stop - at) / sizeof(at), at);
+		if (!fits)
 			return SAMPLE_CUT_WORDS;
-		at = stop;
 	}
-	return cut ? SAMPLE_CUT_BYTES : 0;
+	return cut && top ? SAMPLE_CUT_BYTES : 0;
+}
+
+static bool may_recall(const struct scan *scan, uintptr_t top)
+{
+	const size_t size = top - scan->sp, most = RECALL_WORDS * sizeof(top);
+	const uintptr_t low = top - (size < most ? size : most);
+
+	return size <= stacks.limits.bytes && (top | scan->sp) % sizeof(top) == 0 &&
+	       !scan->is_exposed && sys_readable(low) &&
+	       (page_of(low) == page_of(top - 1) || sys_readable(top - 1));
 }
 
 /* The same, for the thread's own stack, of which it sifts only what has changed. */
 static uint32_t sift_changes(struct scan *scan, uintptr_t top)
 {
-	bool whole = top - scan->sp <= stacks.limits.bytes && (top | scan->sp) % sizeof(top) == 0;
-	struct recall *recall = whole ? recall_claim(top, scan->table->generation) : NULL;
+	struct recall *recall =
+		may_recall(scan, top) ? recall_claim(top, scan->table->generation) : NULL;
 	struct stack_word *first = scan->out;
 
 	if (!recall)
@@ -177,12 +221,10 @@ static uint32_t sift_changes(struct scan *scan, uintptr_t top)
 	}
 	__builtin_memcpy(scan->out, kept.at, kept.count * sizeof(*kept.at));
 	scan->out += kept.count;
-	for (size_t i = 0; i < (scan->table->count + 31) / 32; i++) {
-		for (uint32_t left = recall->modules[i]; left; left &= left - 1)
-			is_gone(scan, &scan->table->modules[32 * i + (size_t)__builtin_ctz(left)]);
-		recall->modules[i] = scan->loaded[i];
-	}
-	if (limit || scan->outdated)
+	for (unsigned i = 0; i < recall->modules.count; i++)
+		is_gone(scan, &scan->table->modules[recall->modules.places[i]]);
+	recall->modules = scan->loaded;
+	if (limit || scan->outdated || scan->has_hole || is_full(&scan->loaded))
 		recall->top = 0;
 	else
 		recall_learn(recall, scan->sp, sifted);
@@ -228,7 +270,7 @@ static uint32_t take_unsifted(struct capture *capture, struct scan *scan, uintpt
 	return limit;
 }
 
-void capture_take(struct capture *capture, const void *context, struct stack_extent *extent)
+void capture_take(struct capture *capture, const void *context, struct capture_thread *thread)
 {
 	const stack_t *alternate = &((const ucontext_t *)context)->uc_stack;
 	struct snapshot *snapshot = &capture->snapshot;
@@ -237,18 +279,19 @@ void capture_take(struct capture *capture, const void *context, struct stack_ext
 
 	bool on_alternate = snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size;
 	uintptr_t top = on_alternate ? (uintptr_t)alternate->ss_sp + alternate->ss_size
-				     : extent_top(extent, &stacks.first, snapshot->sp);
+				     : extent_top(&thread->extent, &stacks.first, snapshot->sp);
 	struct scan scan = { .table = modules_current(),
 			     .out = capture->words,
 			     .out_end = capture->words + stacks.limits.words,
 			     .sp = snapshot->sp,
-			     .span = top ? top - snapshot->sp : 5 * SYS_PAGE,
-			     .code_mask = machine_code_mask() };
+			     .span = top ? top - snapshot->sp : SYS_PAGE + OTHER_STACK_BYTES,
+			     .code_mask = machine_code_mask(),
+			     .copies_as = thread->copies_as };
 
+	capture->is_exposed = !top || (thread->is_carved && !on_alternate);
+	scan.is_exposed = capture->is_exposed && !stacks.alone;
 	capture->generation = scan.table->generation;
 	capture->stack_top = scan.sp + scan.span;
-	if (on_alternate || !top)
-		snapshot->flags |= SAMPLE_OTHER_STACK;
 
 	bool placed = find_code(&scan, snapshot->pc);
 	uint32_t known = sift_registers(&scan, snapshot);
@@ -262,6 +305,8 @@ void capture_take(struct capture *capture, const void *context, struct stack_ext
 		limit = take_unsifted(capture, &scan, top);
 	else
 		snapshot->known = known;
-	snapshot->flags |= limit;
+	if (scan.has_hole && top)
+		thread->is_carved = capture->is_exposed = true;
+	snapshot->flags |= limit | (on_alternate || !top || scan.has_hole ? SAMPLE_OTHER_STACK : 0);
 	capture->word_count = (size_t)(scan.out - capture->words);
 }

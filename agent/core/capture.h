@@ -1,4 +1,8 @@
-/* Takes a sparse snapshot of the calling thread's stack. Signal-safe, and it never faults. */
+/* Takes a sparse snapshot of the calling thread's stack. Signal-safe.
+ *
+ * Each page is probed before it is read. That leaves a moment in which another thread could take
+ * the page away, so where that is to be expected, the kernel does the reading. It does not
+ * everywhere, since a sandbox may kill the program for that call. */
 #pragma once
 
 #include "core/extent.h"
@@ -7,6 +11,14 @@
 
 struct capture_limits {
 	uint32_t bytes, words;
+};
+
+/* What is known of one thread's stacks. Starts as zeros. */
+struct capture_thread {
+	struct stack_extent extent;
+	bool is_carved; /* A page within its own stack was once found protected. */
+	/* The service thread sets this to the thread's id, to allow it process_vm_readv. */
+	atomic_int copies_as;
 };
 
 /* A snapshot on its way to the service thread. */
@@ -19,7 +31,10 @@ struct capture {
 	bool unsifted, pc_in_doubt;
 	uint32_t page_hash;
 	uint32_t unblocked_periods; /* CPU time from while the signal was blocked. */
-	char thread_name[16];
+	uint16_t thread_slot;       /* The sampler's own. */
+	/* Its stack is one that other threads may change, so the thread needs `copies_as`, and
+	 * regions.h must know the stack. */
+	bool is_exposed;
 	size_t word_count;
 	struct stack_word words[];
 };
@@ -30,10 +45,13 @@ void capture_init(void);
 /* Before the first capture. */
 void capture_configure(struct capture_limits limits, uintptr_t first_stack_top);
 
+/* Whether the program has just one thread. */
+void capture_set_alone(bool alone);
+
 /* The most bytes that one capture takes. */
 size_t capture_max_size(struct capture_limits limits);
 
 /* Fills all of `capture` but its thread, time and weight, from a signal handler's context. */
-void capture_take(struct capture *capture, const void *context, struct stack_extent *extent);
+void capture_take(struct capture *capture, const void *context, struct capture_thread *thread);
 
 uint32_t capture_hash_page(const void *page);

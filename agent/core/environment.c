@@ -30,34 +30,40 @@ static const char *get_filled(const char *name)
 	return value && *value ? value : NULL;
 }
 
+/* Too large a number becomes UINT64_MAX. */
 static bool parse_number(const char *text, uint64_t *value)
 {
 	const char *hex = text_after(text, "0x"), *start = hex ? hex : text, *at = start;
 
-	*value = text_parse(&at, hex ? 16 : 10);
+	*value = text_parse_wide(&at, hex ? 16 : 10);
 	if (at == start)
 		return false;
-	if (at - start > (hex ? 8 : 9))
-		*value = UINT32_MAX;
+	if (at - start > (hex ? 16 : 19))
+		*value = UINT64_MAX;
 	for (unsigned i = 0; i < 3; i++)
 		if ((*at | 0x20) == "kmg"[i]) {
-			*value <<= 10 * (i + 1);
+			unsigned shift = 10 * (i + 1);
+
+			*value = *value >> (64 - shift) ? UINT64_MAX : *value << shift;
 			return !at[1];
 		}
 	return !*at;
 }
 
-uint32_t environment_number(const char *name, uint32_t least, uint32_t most, uint32_t fallback)
+uint64_t environment_size(const char *name, uint32_t least, uint64_t most, uint64_t fallback)
 {
 	const char *text = get_filled(name);
+	char upper[16] = "up";
 	uint64_t value;
 
 	if (!text)
 		return fallback;
 	if (parse_number(text, &value) && value >= least && value <= most)
-		return (uint32_t)value;
-	log_problem("%s=%s is ignored: it takes a whole number from %u to %u%s", name, text, least,
-		    most, most >> 20 ? ", which may end in K, M or G" : "");
+		return value;
+	if (most <= UINT32_MAX)
+		text_format(upper, sizeof(upper), "to %u", (uint32_t)most);
+	log_problem("%s=%s is ignored: it takes a whole number from %u %s%s", name, text, least,
+		    upper, most >> 20 && most != UINT64_MAX ? ", which may end in K, M or G" : "");
 	return fallback;
 }
 

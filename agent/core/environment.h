@@ -17,7 +17,16 @@ static inline bool environment_is_true(const char *value)
 }
 
 /* A whole number from `least` to `most`, in decimal or 0x hex, with an optional K, M or G. */
-uint32_t environment_number(const char *name, uint32_t least, uint32_t most, uint32_t fallback);
+uint64_t environment_size(const char *name, uint32_t least, uint64_t most, uint64_t fallback);
+
+static inline uint32_t environment_number(const char *name, uint32_t least, uint32_t most,
+					  uint32_t fallback)
+{
+	return (uint32_t)environment_size(name, least, most, fallback);
+}
+
+/* The `most` of a size that has no limit. */
+#define ENVIRONMENT_ANY_SIZE INT64_MAX
 
 /* Seconds, with an optional fraction, as microseconds. 0 if it is unset. */
 uint64_t environment_duration(const char *name);

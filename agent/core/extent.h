@@ -5,11 +5,15 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "core/regions.h"
 #include "core/sys.h"
 
 /* No stack is taken to be larger. */
 #define EXTENT_MAX_STACK (256u << 20)
-#define EXTENT_MAX_PROBES 2048
+/* The kernel maps nothing this close below the first stack, whatever its limit. */
+#define EXTENT_FIRST_STACK (8u << 20)
+/* Further than this, probes could stray into pages that the program has never touched. */
+#define EXTENT_MAX_PROBED (256u << 10)
 
 /* The stack of the process's first thread. */
 struct first_stack {
@@ -19,7 +23,9 @@ struct first_stack {
 
 /* What a thread has learned about its own stack. Starts as zeros. */
 struct stack_extent {
-	uintptr_t low, top; /* Everything between was found readable. */
+	/* No guard page lay between these when they were probed. One can be added at any time, so
+	 * this says whose stack it is, and not that it can be read. */
+	uintptr_t low, top;
 };
 
 static inline uintptr_t page_of(uintptr_t address)
@@ -32,12 +38,17 @@ static inline void first_stack_init(struct first_stack *first)
 {
 	/* The call also binds pthread_self, so that no handler enters the loader for it. */
 	uintptr_t self = (uintptr_t)pthread_self();
-	uint64_t limit[2] = { 8u << 20 };
+	unsigned long limit[2] = { EXTENT_FIRST_STACK };
 
 	first->self = sys(gettid) == sys(getpid) ? self : 0;
 	first->top = getauxval(AT_RANDOM);
-	sys(prlimit64, 0, RLIMIT_STACK, NULL, limit);
-	first->size = *limit < EXTENT_MAX_STACK ? (uintptr_t)*limit : EXTENT_MAX_STACK;
+	/* Not prlimit64, which can also set limits, and which some sandboxes forbid. */
+#ifdef __NR_ugetrlimit
+	sys(ugetrlimit, RLIMIT_STACK, limit);
+#else
+	sys(getrlimit, RLIMIT_STACK, limit);
+#endif
+	first->size = *limit < EXTENT_FIRST_STACK ? *limit : EXTENT_FIRST_STACK;
 }
 
 /* `top` is from /proc. AT_RANDOM lies a little higher, past the argument and environment pointers.
@@ -48,22 +59,25 @@ static inline void first_stack_refine(struct first_stack *first, uintptr_t top)
 		first->top = top;
 }
 
-/* The top of the thread's own stack, or 0 if `sp` is not on it. glibc and musl both keep a
- * thread's descriptor just above its stack, and a guard page below. */
+/* The top of the thread's own stack, or 0 if `sp` is not known to be on it. glibc and musl both
+ * keep a thread's descriptor just above its stack, and a guard page below. */
 static inline uintptr_t extent_top(struct stack_extent *extent, const struct first_stack *first,
 				   uintptr_t sp)
 {
-	uintptr_t top = first->top;
+	uintptr_t top = (uintptr_t)pthread_self();
 
-	if (top - sp > first->size) {
-		top = (uintptr_t)pthread_self();
-		if (top == first->self || top - sp > EXTENT_MAX_STACK)
-			return 0;
-	}
+	if (top == first->self || (!first->self && first->top - sp <= first->size))
+		top = first->top;
+	if (top == first->top && top - sp <= first->size)
+		return top;
+	if (top - sp > EXTENT_MAX_STACK)
+		return 0;
+	if (top == first->top || top - sp > EXTENT_MAX_PROBED)
+		return regions_end(sp) >= top ? top : 0;
 	if (extent->top != top)
 		*extent = (struct stack_extent){ .low = page_of(top - 1) + SYS_PAGE, .top = top };
-	for (unsigned probes = 0; extent->low > sp; extent->low -= SYS_PAGE)
-		if (++probes > EXTENT_MAX_PROBES || !sys_readable(extent->low - SYS_PAGE))
+	for (; extent->low > sp; extent->low -= SYS_PAGE)
+		if (!sys_readable(extent->low - SYS_PAGE))
 			return 0;
 	return top;
 }

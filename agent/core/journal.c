@@ -3,11 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "core/text.h"
 
 #define CLOSING_ROOM 128
+
+/* The one that libc uses, and that sandboxes therefore allow. */
+#ifdef __NR_fcntl64
+#define sys_fcntl(...) sys(fcntl64, __VA_ARGS__)
+#else
+#define sys_fcntl(...) sys(fcntl, __VA_ARGS__)
+#endif
 
 void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size)
 {
@@ -54,11 +60,9 @@ static bool was_written_by(int fd, const struct process_record *process)
 static int open_file(struct journal *journal, int create)
 {
 	const struct output_place *place = &journal->place;
-	struct sys_file file;
 
-	journal->regular = sys_stat(place->directory, place->name, &file) || S_ISREG(file.mode);
-	if (!journal->regular)
-		return sys_open(place->directory, place->name, O_WRONLY | O_NONBLOCK);
+	if (place->is_stream)
+		return sys_open(place->directory, place->name, O_WRONLY | O_APPEND | O_NONBLOCK);
 
 	int fd = sys_open(place->directory, place->name, O_RDWR | O_APPEND | create);
 
@@ -75,8 +79,8 @@ long journal_open(struct journal *journal, const struct process_record *process,
 	struct sys_file file = { 0 };
 	int fd = open_file(journal, O_CREAT);
 
-	if (fd >= 0 && !journal->regular)
-		sys(fcntl, fd, F_SETFL, 0);
+	if (fd >= 0 && journal->place.is_stream)
+		sys_fcntl(fd, F_SETFL, O_APPEND);
 	else if (fd >= 0 && resume && was_written_by(fd, process))
 		sys_fstat(fd, &file);
 	else if (fd >= 0)
@@ -98,7 +102,8 @@ void journal_reopen(struct journal *journal)
 	output->fd = open_file(journal, 0);
 	if (output->fd < 0)
 		output->error = output->fd;
-	else if (journal->regular && (sys_fstat(output->fd, &file) || file.size != output->size))
+	else if (!journal->place.is_stream &&
+		 (sys_fstat(output->fd, &file) || file.size != output->size))
 		output->error = -EBUSY;
 }
 
@@ -137,7 +142,7 @@ long journal_shift_files(const struct journal *journal, uint32_t files)
 	char from[OUTPUT_NAME_MAX + 16], to[sizeof(from)];
 	long result = 0;
 
-	for (uint32_t number = files - 1; number && journal->regular; number--) {
+	for (uint32_t number = files - 1; number && !place->is_stream; number--) {
 		text_format(to, sizeof(to), "%s.%u", place->name, number);
 		text_format(from, sizeof(from), "%s.%u", place->name, number - 1);
 		result = sys(renameat, place->directory, number > 1 ? from : place->name,

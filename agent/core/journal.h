@@ -11,8 +11,7 @@
 struct journal {
 	struct output_place place;
 	struct output output;
-	uint32_t max_size; /* 0 if there is no cap. */
-	bool regular;      /* Not a device or a pipe. */
+	uint64_t max_size; /* 0 if there is no cap. */
 	bool full;         /* A record was refused because of the cap. */
 };
 

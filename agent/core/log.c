@@ -1,17 +1,28 @@
 #include "core/log.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 
-#include "core/sys.h"
+#include "core/sandbox.h"
+#include "core/tasks.h"
 #include "core/text.h"
 
 #define STDERR 2
 
+enum verdict {
+	PRINTER_CHECKS,
+	STDERR_READY,
+	STDERR_UNUSABLE,
+};
+
 static struct {
 	struct sys_file file;
 	bool open;
+	atomic_bool needs_review, unreviewed;
+	_Atomic enum verdict verdict;
 	atomic_int busy;
 	atomic_size_t length;
 	char text[1024];
@@ -26,6 +37,7 @@ void log_after_fork(void)
 {
 	queue.busy = 0;
 	queue.length = 0;
+	queue.needs_review = false;
 }
 
 void log_line(const char *format, ...)
@@ -49,6 +61,7 @@ void log_line(const char *format, ...)
 			if ((unsigned char)queue.text[length] < ' ')
 				queue.text[length] = '?';
 		queue.text[length] = '\n';
+		queue.unreviewed = true;
 		queue.length = length + 1;
 	}
 	queue.busy = 0;
@@ -59,35 +72,90 @@ bool log_pending(void)
 	return atomic_load_explicit(&queue.length, memory_order_relaxed) != 0;
 }
 
-static bool stderr_is_ready(void)
+bool log_ready(void)
 {
-	struct pollfd ready = { .fd = STDERR, .events = POLLOUT };
-	struct sys_time no_wait = { 0 };
-	struct sys_file now;
-
-	return queue.open && sys_fstat(STDERR, &now) == 0 && now.device == queue.file.device &&
-	       now.inode == queue.file.inode && sys(ppoll, &ready, 1, &no_wait) == 1 &&
-	       ready.revents == POLLOUT;
+	return log_pending() && !(queue.needs_review && queue.unreviewed);
 }
 
-/* A failed write raises a signal that would end the program. Take it back. */
-static void discard_signal(int signal)
+void log_require_review(bool required)
 {
-	unsigned long set[SYS_SIGSET_SIZE / sizeof(long)] = { 1ul << (signal - 1) };
-	struct sys_time no_wait = { 0 };
+	queue.needs_review = required;
+}
 
-	sys(rt_sigtimedwait, set, NULL, &no_wait, SYS_SIGSET_SIZE);
+static bool is_stderr(const struct sys_file *file)
+{
+	return queue.open && file->device == queue.file.device && file->inode == queue.file.inode;
+}
+
+static bool takes_a_line(int fd)
+{
+	struct pollfd request = { .fd = fd, .events = POLLOUT };
+	long result = sys_poll(&request);
+
+	/* The call fails if the program has set its limit of descriptors to 0. */
+	return result < 0 || request.revents == POLLOUT;
+}
+
+static enum verdict check_from_outside(int tid)
+{
+	struct sys_file file;
+	char path[32];
+
+	text_format(path, sizeof(path), "%d/fd/%d", tid, STDERR);
+	if (sys_stat(tasks_folder(), path, &file) || !is_stderr(&file))
+		return STDERR_UNUSABLE;
+	if (!S_ISFIFO(file.mode))
+		return STDERR_READY;
+
+	int fd = sys_open(tasks_folder(), path, O_WRONLY | O_NONBLOCK);
+	bool ready = fd < 0 ? fd != -ENXIO : takes_a_line(fd);
+
+	sys(close, fd);
+	return ready ? STDERR_READY : STDERR_UNUSABLE;
+}
+
+static void find_filtered(int tid, void *filtered)
+{
+	if (!*(int *)filtered && sandbox_inspect(tid))
+		*(int *)filtered = tid;
+}
+
+void log_review(int printer)
+{
+	static int filtered;
+
+	/* With a filter of the program's own, a forked child can have no review of its own. */
+	if (!log_pending() && !(printer && sandbox_has_own_filter()))
+		return;
+	if (printer || queue.unreviewed)
+		filtered = 0;
+	if (printer)
+		find_filtered(printer, &filtered);
+	else if (queue.unreviewed)
+		tasks_list(find_filtered, &filtered);
+	queue.verdict = filtered ? check_from_outside(filtered) : PRINTER_CHECKS;
+	queue.unreviewed = false;
+}
+
+static bool may_print(void)
+{
+	struct sys_file file;
+
+	if (queue.unreviewed ? sandbox_has_own_filter() : queue.verdict != PRINTER_CHECKS)
+		return queue.verdict == STDERR_READY;
+	return !sys_fstat(STDERR, &file) && is_stderr(&file) && takes_a_line(STDERR);
 }
 
 void log_flush(void)
 {
-	if (!log_pending() || atomic_exchange(&queue.busy, 1))
+	if (!log_ready() || atomic_exchange(&queue.busy, 1))
 		return;
 
-	long result = stderr_is_ready() ? sys_write_all(STDERR, queue.text, queue.length) : 0;
+	long result = may_print() ? sys_write_all(STDERR, queue.text, queue.length) : 0;
 
+	/* A failed write raises a signal that would end the program. Take it back. */
 	if (result == -EPIPE || result == -EFBIG)
-		discard_signal(result == -EPIPE ? SIGPIPE : SIGXFSZ);
+		sys_take_signal(result == -EPIPE ? SIGPIPE : SIGXFSZ, NULL);
 	queue.length = 0;
 	queue.busy = 0;
 }

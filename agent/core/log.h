@@ -1,7 +1,7 @@
 /* The agent's lines on the program's standard error.
  *
  * The service thread has no standard error, so a line waits here for the next of the program's
- * own threads that enters the agent. Everything here is signal-safe. */
+ * own threads that enters the agent. Everything here but log_review is signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +17,17 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #define log_problem(...) log_line("crossprof: " __VA_ARGS__)
 
-bool log_pending(void);
+/* While this is on, a new line is not printed before the next review. */
+void log_require_review(bool required);
 
-/* Prints what is queued. For the program's threads, with every signal blocked. */
+/* Finds out whether the printing thread is under a seccomp filter. If so, it checks standard error
+ * in that thread's place, which then needs only `write`. `printer` is 0 if it may be any thread.
+ * For the service thread. */
+void log_review(int printer);
+
+/* Whether a line is queued, and whether one may be printed. */
+bool log_pending(void);
+bool log_ready(void);
+
+/* Prints what is ready. For the program's threads, with every signal blocked. */
 void log_flush(void);

@@ -1,23 +1,22 @@
 #include "core/maps.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "core/service.h"
 #include "core/sys.h"
 #include "core/text.h"
 
 struct walk {
-	void (*visit)(const struct maps_entry *, void *);
+	maps_visitor *visit;
 	void *arg;
+	bool only_code;
 	uintptr_t header, header_inode;
-};
-
-struct reading {
-	void (*take)(const char *line, void *arg);
-	void *arg;
 	size_t lines;
 };
 
-const char *maps_after_field(const char *at)
+static const char *after_field(const char *at)
 {
 	while (*at && *at != ' ')
 		at++;
@@ -26,37 +25,44 @@ const char *maps_after_field(const char *at)
 	return at;
 }
 
-static void parse_line(const char *line, void *arg)
+static bool parse_line(const char *line, struct walk *walk)
 {
-	struct walk *walk = arg;
-	const char *permissions = maps_after_field(line), *at = maps_after_field(permissions);
-	struct maps_entry entry;
+	const char *permissions = after_field(line), *at = after_field(permissions);
 
-	/* Only code matters, and a file's first page, which is never writable unless it is code. */
-	if (!*at || (permissions[2] != 'x' && (permissions[0] != 'r' || permissions[1] == 'w')))
-		return;
+	if (!*at)
+		return true;
+
+	struct maps_entry entry = { .readable = permissions[0] == 'r',
+				    .writable = permissions[1] == 'w',
+				    .executable = permissions[2] == 'x',
+				    .shared = permissions[3] == 's' };
+	bool wanted = entry.executable || !walk->only_code;
+	/* A file's first page is never writable unless it is code. */
+	bool may_be_header = entry.executable || (entry.readable && !entry.writable);
+
+	if (!wanted && !may_be_header)
+		return true;
 	entry.offset = text_parse(&at, 16);
-	if (entry.offset && permissions[2] != 'x')
-		return;
-	at = maps_after_field(maps_after_field(at));
+	if (!wanted && entry.offset)
+		return true;
+	at = after_field(after_field(at));
 	entry.inode = text_parse(&at, 10);
 	entry.start = text_parse(&line, 16);
 	/* lld maps a small file's first page once per segment. The lowest is the real header. */
-	if (!entry.offset && entry.inode && entry.inode != walk->header_inode) {
+	if (may_be_header && !entry.offset && entry.inode && entry.inode != walk->header_inode) {
 		walk->header = entry.start;
 		walk->header_inode = entry.inode;
 	}
-	if (permissions[2] != 'x')
-		return;
+	if (!wanted)
+		return true;
 	line++;
 	entry.end = text_parse(&line, 16);
 	entry.header = entry.inode && entry.inode == walk->header_inode ? walk->header : 0;
-	entry.writable = permissions[1] == 'w';
-	entry.path = maps_after_field(at);
-	walk->visit(&entry, walk->arg);
+	entry.path = after_field(at);
+	return walk->visit(&entry, walk->arg);
 }
 
-static void read_lines(int fd, char *buffer, size_t size, struct reading *reading)
+static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
 {
 	bool skipping = false;
 	size_t held = 0;
@@ -72,46 +78,76 @@ static void read_lines(int fd, char *buffer, size_t size, struct reading *readin
 			if (at == end)
 				break;
 			*at = '\0';
-			if (!skipping)
-				reading->take(line, reading->arg);
+			walk->lines++;
+			if (!skipping && !parse_line(line, walk))
+				return;
 			skipping = false;
-			reading->lines++;
 		}
 		held = (size_t)(end - line);
 		if (held == size - 1) {
 			*end = '\0';
-			if (!skipping)
-				reading->take(line, reading->arg);
+			walk->lines++;
+			if (!skipping && !parse_line(line, walk))
+				return;
 			skipping = true;
 			held = 0;
 		}
 		__builtin_memmove(buffer, line, held);
+		service_progress();
 	}
 }
 
-bool maps_visit_lines(char *buffer, size_t size, void (*take)(const char *line, void *), void *arg)
+static long read_list(char *buffer, size_t size, struct walk walk)
 {
-	struct reading reading = { take, arg, 0 };
-
 	/* The process's own list turns empty when its first thread ends. A thread's does not. */
-	for (int attempt = 0; attempt < 2 && !reading.lines; attempt++) {
+	for (int attempt = 0; attempt < 2 && !walk.lines; attempt++) {
 		if (attempt)
 			text_format(buffer, size, "/proc/self/task/%d/maps", (int)sys(gettid));
 
 		int fd = sys_open(SYS_CWD, attempt ? buffer : "/proc/self/maps", O_RDONLY);
 
 		if (fd < 0)
-			return false;
-		read_lines(fd, buffer, size, &reading);
+			return fd;
+		read_lines(fd, buffer, size, &walk);
 		sys(close, fd);
 	}
-	return reading.lines != 0;
+	return walk.lines ? 0 : -EIO;
 }
 
-bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_entry *, void *),
-		     void *arg)
+long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg)
 {
-	struct walk walk = { .visit = visit, .arg = arg };
+	return read_list(buffer, size, (struct walk){ .visit = visit, .arg = arg });
+}
 
-	return maps_visit_lines(buffer, size, parse_line, &walk);
+long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg)
+{
+	return read_list(buffer, size,
+			 (struct walk){ .visit = visit, .arg = arg, .only_code = true });
+}
+
+/* `prefixes` is a list of strings that ends with an empty one. */
+static bool starts_with_any(const char *path, const char *prefixes)
+{
+	for (; *prefixes; prefixes += text_length(prefixes) + 1)
+		if (text_after(path, prefixes))
+			return true;
+	return false;
+}
+
+bool maps_is_memory(const struct maps_entry *mapping)
+{
+	const char *path = mapping->path;
+	struct sys_file file;
+
+	if (starts_with_any(path, "/dev/zero\0/dev/shm/\0/SYSV\0/memfd:\0/anon_hugepage\0[anon\0"))
+		return true;
+	if (!mapping->inode)
+		return !mapping->shared && !text_after(path, "[v");
+	if (*path != '/' || starts_with_any(path, "/dev/\0/sys/\0/proc/\0"))
+		return false;
+	/* A library's file may be gone or out of reach. Drivers' mappings are shared. */
+	if (sys_stat(SYS_CWD, path, &file))
+		return !mapping->shared;
+	/* The files of sysfs and its like take up no blocks, wherever they are mounted. */
+	return S_ISREG(file.mode) && (file.blocks || !mapping->shared);
 }

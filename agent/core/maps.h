@@ -10,17 +10,20 @@ struct maps_entry {
 	uintptr_t inode; /* 0 if no file backs it. */
 	/* Where the file's first page is mapped. 0 if that is not just below. */
 	uintptr_t header;
-	bool writable;
+	bool readable, writable, executable, shared;
 	const char *path; /* Lasts until the visit ends. */
 };
 
-/* Visits the executable mappings, in rising order. A line too long for `buffer` loses the end of
- * its path. False if the list could not be read. */
-bool maps_visit_code(char *buffer, size_t size, void (*visit)(const struct maps_entry *, void *),
-		     void *arg);
+/* Returns whether to go on. */
+typedef bool maps_visitor(const struct maps_entry *mapping, void *arg);
 
-/* The same for every mapping, as text. */
-bool maps_visit_lines(char *buffer, size_t size, void (*take)(const char *line, void *), void *arg);
+/* Visits the mappings, in rising order. A line too long for `buffer` loses the end of its path.
+ * Returns 0 or a negative errno. */
+long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg);
 
-/* The next field of such a line, or its end. */
-const char *maps_after_field(const char *at);
+/* The same for the executable ones alone. */
+long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg);
+
+/* Whether it is known to be memory or an ordinary file. Anything else may be a device, which can
+ * act when it is read. */
+bool maps_is_memory(const struct maps_entry *mapping);

@@ -1,13 +1,23 @@
 #include "core/modules.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/personality.h>
 #include <sys/auxv.h>
 
 #include "core/text.h"
 
+#define FIRST_CAPACITY 64
+#define PATH_BYTES_EACH 96
+/* From this many modules on, a look for one address stops once it is past what is new. */
+#define LONG_LIST 256
+
+/* No table is ever freed, as a handler may still be reading it. */
 static struct {
-	struct module_table *tables; /* Two. Never freed, as a handler may still be reading. */
 	_Atomic(struct module_table *) current;
+	struct module_table *spare;
+	bool all_is_executable;
 	struct peek peek;
 	uintptr_t program_entry;
 } modules;
@@ -16,6 +26,7 @@ struct refresh {
 	struct module_table *old, *next;
 	uintptr_t wanted;
 	size_t unchanged;
+	size_t missing; /* How much more capacity would have held them all. */
 };
 
 void modules_init(void)
@@ -23,14 +34,41 @@ void modules_init(void)
 	modules.program_entry = getauxval(AT_ENTRY);
 }
 
+static size_t path_room(size_t capacity)
+{
+	return capacity * PATH_BYTES_EACH + SYS_PATH_MAX;
+}
+
+size_t modules_size(size_t capacity)
+{
+	return sizeof(struct module_table) + capacity * sizeof(struct module) + path_room(capacity);
+}
+
+static struct module_table *make_table(size_t capacity)
+{
+	struct module_table *table = sys_allocate(modules_size(capacity));
+
+	if (table)
+		table->capacity = capacity;
+	return table;
+}
+
+bool modules_all_is_executable(void)
+{
+	return modules.all_is_executable;
+}
+
 long modules_open(void)
 {
-	if (!modules.tables)
-		modules.tables = sys_allocate(2 * sizeof(*modules.tables));
-	if (!modules.tables)
-		return -ENOMEM;
+	char text[16];
+	const char *at = text;
+
+	if (sys_read_text(SYS_CWD, "/proc/self/personality", text, sizeof(text)))
+		modules.all_is_executable = text_parse(&at, 16) & READ_IMPLIES_EXEC;
 	if (!modules.current)
-		modules.current = modules.tables;
+		modules.current = make_table(FIRST_CAPACITY);
+	if (!modules.current)
+		return -ENOMEM;
 	modules.current->count = 0;
 	modules.current->holds_unnumbered = false;
 	return modules_reopen();
@@ -125,35 +163,95 @@ static bool describe(struct module *module, const struct maps_entry *mapping)
 	return module->witness_count != 0;
 }
 
-static void add_mapping(const struct maps_entry *mapping, void *arg)
+/* It reads the file, and not the mapping. One that is out of reach gets the benefit of the doubt.
+ */
+static bool is_elf_file(const char *path)
+{
+	char magic[SELFMAG + 1];
+
+	return !sys_read_text(SYS_CWD, path, magic, sizeof(magic)) || text_equal(magic, ELFMAG);
+}
+
+/* Whether it is worth a look, and safe to look at, before the program has been seen to run it. */
+static bool seems_code(const struct maps_entry *mapping, const struct module *old)
+{
+	if (mapping->shared)
+		return false;
+	if (mapping->inode)
+		return !modules.all_is_executable ||
+		       (maps_is_memory(mapping) && is_elf_file(mapping->path));
+	if (mapping->writable)
+		return old && !old->inode;
+	return !modules.all_is_executable || *mapping->path == '[';
+}
+
+/* The table's next place, which `commit` fills. Null if there is no room. */
+static struct module *vacancy(struct refresh *refresh, const char *path)
+{
+	struct module_table *next = refresh->next;
+	size_t path_size = text_length(path) + 1;
+
+	if (next->count < next->capacity &&
+	    path_size <= path_room(next->capacity) - next->paths_used)
+		return &next->modules[next->count];
+	refresh->missing += 1 + path_size / PATH_BYTES_EACH;
+	return NULL;
+}
+
+static void commit(struct module_table *table, const char *path)
+{
+	char *copy = (char *)(table->modules + table->capacity) + table->paths_used;
+	size_t path_size = text_length(path) + 1;
+
+	table->modules[table->count++].path = __builtin_memcpy(copy, path, path_size);
+	table->paths_used += path_size;
+}
+
+static void keep_rest(struct refresh *refresh, const struct module *from)
+{
+	for (; from < refresh->old->modules + refresh->old->count; from++) {
+		struct module *module = vacancy(refresh, from->path);
+
+		if (module) {
+			*module = *from;
+			commit(refresh->next, from->path);
+			refresh->unchanged++;
+		}
+	}
+}
+
+static bool add_mapping(const struct maps_entry *mapping, void *arg)
 {
 	struct refresh *refresh = arg;
 	struct module_table *next = refresh->next;
-	struct module *module = &next->modules[next->count];
 	const struct module *old = modules_search(refresh->old, mapping->start);
-	size_t path_size = text_length(mapping->path) + 1;
+	bool same = old && old->start == mapping->start && old->end == mapping->end &&
+		    old->offset == mapping->offset && old->inode == mapping->inode &&
+		    module_is_loaded(old);
 
 	/* A mapping that changes while the list is read can show twice. */
-	if (next->count == MODULES_MAX || path_size > sizeof(next->paths) - next->paths_used ||
-	    (next->count && mapping->start < module[-1].end))
-		return;
-	if (old && old->start == mapping->start && old->end == mapping->end &&
-	    old->offset == mapping->offset && old->inode == mapping->inode &&
-	    module_is_loaded(old)) {
+	if ((next->count && mapping->start < next->modules[next->count - 1].end) ||
+	    (!same && !holds(mapping, refresh->wanted) && !seems_code(mapping, old)))
+		return true;
+
+	struct module *module = vacancy(refresh, mapping->path);
+
+	if (!module || (!same && !describe(module, mapping)))
+		return true;
+	if (same) {
 		*module = *old;
 		refresh->unchanged++;
-	} else if ((mapping->writable && !mapping->inode && !old &&
-		    !holds(mapping, refresh->wanted)) ||
-		   !describe(module, mapping)) {
-		return;
 	} else {
 		module->since = next->generation;
 		next->holds_unnumbered |=
 			refresh->old->count && module->is_elf && !module->elf.build_id_size;
 	}
-	module->path = __builtin_memcpy(next->paths + next->paths_used, mapping->path, path_size);
-	next->paths_used += path_size;
-	next->count++;
+	commit(next, mapping->path);
+	if (!same || !refresh->wanted || mapping->start <= refresh->wanted ||
+	    refresh->old->count < LONG_LIST)
+		return true;
+	keep_rest(refresh, old + 1);
+	return false;
 }
 
 static void fill_filters(struct module_table *table)
@@ -175,21 +273,48 @@ static void fill_filters(struct module_table *table)
 	}
 }
 
-bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
+/* Fills the spare table, and makes it larger if need be. */
+static long read_table(struct refresh *refresh)
 {
-	struct module_table *old = modules.current;
-	struct module_table *next = old == modules.tables ? old + 1 : modules.tables;
-	struct refresh refresh = { old, next, wanted, 0 };
+	const struct module_table *old = refresh->old;
 	char buffer[SYS_PATH_MAX + 256];
 
-	next->count = next->paths_used = 0;
-	next->generation = old->generation + 1;
-	next->holds_unnumbered = old->holds_unnumbered;
-	if (!maps_visit_code(buffer, sizeof(buffer), add_mapping, &refresh) ||
-	    !modules_search(next, (uintptr_t)modules_refresh))
-		return false;
-	if (refresh.unchanged == old->count && next->count == old->count)
-		return true;
+	for (size_t capacity = old->capacity;;) {
+		struct module_table *next = modules.spare;
+
+		if (!next || next->capacity < capacity)
+			next = make_table(capacity);
+		if (!next)
+			return refresh->next ? 0 : -ENOMEM;
+		refresh->next = modules.spare = next;
+		refresh->unchanged = refresh->missing = next->count = next->paths_used = 0;
+		next->generation = old->generation + 1;
+		next->holds_unnumbered = old->holds_unnumbered;
+
+		long result = maps_visit_code(buffer, sizeof(buffer), add_mapping, refresh);
+
+		next->is_full = refresh->missing;
+		if (result || !refresh->missing || next->capacity == MODULES_MAX)
+			return result;
+		capacity = 2 * (next->capacity + refresh->missing);
+		capacity = capacity < MODULES_MAX ? capacity : MODULES_MAX;
+	}
+}
+
+long modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
+{
+	struct refresh refresh = { .old = modules.current, .wanted = wanted };
+	long result = read_table(&refresh);
+	struct module_table *old = refresh.old, *next = refresh.next;
+
+	if (result)
+		return result;
+	/* A list that lacks this very code was cut short. */
+	if (!next->is_full && !modules_search(next, (uintptr_t)modules_refresh))
+		return -EIO;
+	if (refresh.unchanged == old->count && next->count == old->count &&
+	    next->is_full == old->is_full)
+		return 0;
 	for (const struct module *at = old->modules; at < old->modules + old->count; at++) {
 		const struct module *now = modules_search(next, at->start);
 
@@ -198,5 +323,6 @@ bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
 	}
 	fill_filters(next);
 	modules.current = next;
-	return true;
+	modules.spare = old;
+	return 0;
 }

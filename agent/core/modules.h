@@ -9,7 +9,7 @@
 #include "core/loaded_elf.h"
 #include "core/sys.h"
 
-#define MODULES_MAX 512
+#define MODULES_MAX 32768
 #define MODULES_GRANULES 4096
 #define MODULES_PAGES 8192
 #define MODULES_SEVERAL UINT8_MAX
@@ -24,7 +24,8 @@ struct witness {
 struct module {
 	uintptr_t start, end, offset, inode;
 	const char *path;
-	uint32_t since; /* The generation in which it appeared. */
+	uint32_t since;  /* The generation in which it appeared. */
+	uint32_t number; /* The heap profiler's own. It starts as 0. */
 	bool is_elf, is_program;
 	bool announced; /* Whether the current file has its record. */
 	uint8_t witness_count;
@@ -35,12 +36,17 @@ struct module {
 
 struct module_table {
 	uint32_t generation;
-	size_t count, paths_used;
+	size_t count, capacity, paths_used;
+	bool is_full;          /* Mappings were left out, for want of memory. */
 	bool holds_unnumbered; /* A library with no build id came after the start. */
 	/* Two hashed filters, of megabytes and of pages. A page has its module's place plus one. */
 	uint8_t granules[MODULES_GRANULES], pages[MODULES_PAGES];
-	struct module modules[MODULES_MAX];
-	char paths[48 * 1024];
+	struct module modules[]; /* Their paths follow. */
+};
+
+/* Places in a table. One that is too full to take another merely costs time. */
+struct module_set {
+	uint16_t count, places[23];
 };
 
 /* Once, at load time. */
@@ -54,8 +60,15 @@ void modules_close(void);
 long modules_reopen(void);
 
 /* Reads the mappings again, and calls `unloaded` for each that is gone. Writable memory with no
- * file, such as a JIT's, is listed only once it holds `wanted`. False if /proc fails. */
-bool modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));
+ * file, such as a JIT's, and whatever may be data or a device, is listed only once it holds
+ * `wanted`. With that set, a long list is read only as far as needed. 0 or a negative errno. */
+long modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));
+
+/* Whether the kernel makes all readable memory executable, as it does on ARMv5. */
+bool modules_all_is_executable(void);
+
+/* The bytes that a table takes. */
+size_t modules_size(size_t capacity);
 
 /* All three are signal-safe. */
 struct module_table *modules_current(void);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "core/service.h"
+#include "core/tasks.h"
 #include "core/text.h"
 
 #define MAX_LINKS 8
@@ -47,12 +48,23 @@ static long move_to(struct output_place *place, char *path)
 	return directory < 0 ? directory : 0;
 }
 
+/* Whether the link in `place` is a descriptor's, of a file that is in use for something else. */
+static bool is_shared_descriptor(const struct output_place *place, const struct sys_file *file)
+{
+	struct sys_file folder, proc;
+
+	return !sys_stat(place->directory, ".", &folder) && !sys_fstat(tasks_folder(), &proc) &&
+	       folder.device == proc.device &&
+	       (file->size || text_equal(place->name, "1") || text_equal(place->name, "2"));
+}
+
 long output_place_open(struct output_place *place, const char *path)
 {
 	char target[SYS_PATH_MAX];
 	struct sys_file file;
 
 	place->directory = SYS_CWD;
+	place->is_stream = false;
 	if (text_format(target, sizeof(target), "%s", path) == sizeof(target))
 		return -ENAMETOOLONG;
 	for (int links = 0; links < MAX_LINKS; links++) {
@@ -60,8 +72,10 @@ long output_place_open(struct output_place *place, const char *path)
 
 		if (result)
 			return result;
-		/* Links such as /dev/stdout to a pipe have no target that is a path. */
-		if (sys_stat(place->directory, place->name, &file) == 0 && !S_ISREG(file.mode))
+		place->is_stream = !sys_stat(place->directory, place->name, &file) &&
+				   (S_ISREG(file.mode) ? is_shared_descriptor(place, &file)
+						       : !S_ISDIR(file.mode));
+		if (place->is_stream)
 			return 0;
 		result = sys(readlinkat, place->directory, place->name, target, sizeof(target) - 1);
 		if (result <= 0)
@@ -76,6 +90,15 @@ void output_place_close(struct output_place *place)
 	if (place->directory >= 0)
 		sys(close, place->directory);
 	place->directory = SYS_CWD;
+}
+
+bool output_is_stream(const char *path)
+{
+	struct output_place place;
+
+	output_place_open(&place, path);
+	output_place_close(&place);
+	return place.is_stream;
 }
 
 void output_init(struct output *output, int fd, uint64_t size)

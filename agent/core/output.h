@@ -8,12 +8,17 @@
 /* Held by its directory, so that it survives chdir and chroot. */
 struct output_place {
 	int directory;
+	/* It is a device, a pipe, or a file that others write to through a descriptor, as with
+	 * /dev/stdout. It can be appended to, but not emptied, replaced or named after. */
+	bool is_stream;
 	char name[OUTPUT_NAME_MAX];
 };
 
 /* Follows symbolic links, so that replacing the file later keeps them. 0 or a negative errno. */
 long output_place_open(struct output_place *place, const char *path);
 void output_place_close(struct output_place *place);
+
+bool output_is_stream(const char *path);
 
 /* After the first failure, which `error` keeps, nothing more is written. */
 struct output {

@@ -1,7 +1,5 @@
 #include "core/placement.h"
 
-#include <errno.h>
-
 #include "core/process.h"
 
 /* Handlers notice most changes themselves. A routine look finds libraries that so far are only
@@ -10,6 +8,9 @@
 #define UNNUMBERED_INTERVAL MS(20)
 /* Routine looks take at most about this share of the time. */
 #define COST_RATIO 100
+/* They take a larger one where they would otherwise be further apart than this. */
+#define LONG_INTERVAL SECONDS(2)
+#define LONG_COST_RATIO 10
 
 static struct {
 	void (*unloaded)(const struct module *);
@@ -18,23 +19,28 @@ static struct {
 	uintptr_t missing_page; /* Holds code, yet the last look did not list it. */
 } placement;
 
-static bool look(uintptr_t wanted)
+static long look(uintptr_t wanted)
 {
-	int clock = sys_thread_clock(0);
+	int clock = sys_thread_clock(0, CPU_CLOCK_EXACT);
 	uint64_t before = sys_clock(clock);
 
+	placement.missing_page = 0;
+	/* A look for one address may be partial, and so stands in for no routine one. */
+	if (wanted)
+		return modules_refresh(wanted, placement.unloaded);
 	placement.memory_sign = process_memory_sign();
+	regions_keep_fresh();
 
-	bool done = modules_refresh(wanted, placement.unloaded);
-	uint64_t pause = (sys_clock(clock) - before) * COST_RATIO;
+	long result = modules_refresh(0, placement.unloaded);
+	uint64_t cost = sys_clock(clock) - before, pause = cost * COST_RATIO;
 	uint64_t least =
 		modules_current()->holds_unnumbered ? UNNUMBERED_INTERVAL : ROUTINE_INTERVAL;
 
-	placement.next_look = sys_now() + (pause < least        ? least
-					   : pause > SECONDS(2) ? SECONDS(2)
-								: pause);
-	placement.missing_page = 0;
-	return done;
+	if (pause > LONG_INTERVAL)
+		pause = cost * LONG_COST_RATIO > LONG_INTERVAL ? cost * LONG_COST_RATIO
+							       : LONG_INTERVAL;
+	placement.next_look = sys_now() + (pause < least ? least : pause);
+	return result;
 }
 
 long placement_open(void (*unloaded)(const struct module *))
@@ -42,7 +48,7 @@ long placement_open(void (*unloaded)(const struct module *))
 	long result = modules_open();
 
 	placement.unloaded = unloaded;
-	return result ? result : look(0) ? 0 : -ENOENT;
+	return result ? result : look(0);
 }
 
 void placement_look(void)
@@ -61,21 +67,32 @@ void placement_tick(uint64_t now)
 		placement.next_look = now + ROUTINE_INTERVAL;
 }
 
+/* Whether an earlier capture's look has served this one too. */
+static bool is_looked_for(const struct capture *capture, uintptr_t pc)
+{
+	const struct module *module = modules_find(modules_current(), pc);
+
+	if (capture->generation == modules_current()->generation)
+		return page_of(pc) == placement.missing_page;
+	return module && module_is_loaded(module);
+}
+
 /* Brings the table up to date. If the pc was in doubt, returns the module that it proves to be in.
  */
 static const struct module *find_leaf(const struct capture *capture)
 {
-	uintptr_t pc = capture->snapshot.pc, page = pc & ~(uintptr_t)(SYS_PAGE - 1);
+	uintptr_t pc = capture->snapshot.pc, page = page_of(pc);
 	uint32_t copy[SYS_PAGE / sizeof(uint32_t)];
 
-	if (capture->generation != modules_current()->generation || page != placement.missing_page)
-		look(pc);
+	/* If the pc is not in doubt, it is a caller's library that has gone. */
+	if (!is_looked_for(capture, pc))
+		look(capture->pc_in_doubt ? pc : 0);
 
 	const struct module *module = modules_find(modules_current(), pc);
 
 	if (!module) {
 		/* A full table would otherwise be read again for each sample. */
-		if (modules_current()->count == MODULES_MAX)
+		if (modules_current()->is_full)
 			placement.missing_page = page;
 		return NULL;
 	}

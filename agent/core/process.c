@@ -1,100 +1,56 @@
 #include "core/process.h"
 
-#include <fcntl.h>
-#include <linux/capability.h>
-#include <sys/prctl.h>
+#include <errno.h>
+#include <signal.h>
 
+#include "core/credentials.h"
+#include "core/sandbox.h"
 #include "core/service.h"
-#include "core/sys.h"
+#include "core/signals.h"
+#include "core/tasks.h"
 #include "core/text.h"
 
-#ifdef __arm__
-#define sys_id(name, ...) sys(name##32, __VA_ARGS__)
-#else
-#define sys_id(name, ...) sys(name, __VA_ARGS__)
-#endif
-
-#define TASKS "/proc/self/task"
-#define STAT_STATE 3
-#define STAT_START_TIME 22
-#define STAT_START_STACK 28
-#define STATUS_SIZE 4096
-#define MAX_GROUPS 64
-
-struct credentials {
-	uint32_t uids[3], gids[3], groups[MAX_GROUPS];
-	size_t group_count;
-};
+#define LOOK_INTERVAL MS(250)
+#define CREDENTIALS_INTERVAL SECONDS(1)
+#define WAIT_SIGNAL_MASK 0x7f
 
 static struct {
-	uint64_t next_look;
+	int follower; /* The service thread that the rest belongs to. */
+	uint64_t next_look, next_credentials;
 	uint32_t uid, gid;
-	struct credentials adopted;
-	int adopted_by;
-	/* The service thread keeps it open for life, since daemons leave /proc behind by chroot
-	 * just before they drop their privileges. */
-	int tasks, opened_by;
-} followed;
+	bool has_ended;
+	uint32_t status; /* As wait gives it. */
+} process;
 
-static bool has_tasks(void)
-{
-	if (service_tid() && followed.opened_by != service_tid()) {
-		followed.tasks = sys_open(SYS_CWD, TASKS, O_RDONLY);
-		followed.opened_by = service_tid();
-	}
-	return service_tid() && followed.tasks >= 0;
-}
+/* The threads that are neither ended nor this one. */
+struct census {
+	unsigned program_threads;
+	int first, other_agent;
+};
 
-static const char *stat_text(const char *stat, int field)
-{
-	const char *at = stat;
-
-	/* The second field is the name, in brackets, and may hold anything. */
-	for (; *stat; stat++)
-		if (*stat == ')')
-			at = stat;
-	for (field -= 2; *at && field; at++)
-		field -= *at == ' ';
-	return at;
-}
-
-static uintptr_t stat_field(const char *stat, int field)
-{
-	const char *at = stat_text(stat, field);
-
-	return text_parse(&at, 10);
-}
-
-bool process_read_facts(struct process_facts *facts)
+long process_read_facts(struct process_facts *facts)
 {
 	static uintptr_t stack_top;
-	char text[1024];
+	char text[TASKS_STAT_SIZE];
 
-	text_format(text, sizeof(text), "/proc/self/task/%d/stat", (int)sys(getpid));
-	if (!sys_read_text(SYS_CWD, text, text, sizeof(text)))
-		return false;
-	facts->identity = (uint32_t)stat_field(text, STAT_START_TIME);
+	if (!tasks_read_first_stat(text))
+		return tasks_folder() < 0 ? tasks_folder() : -EIO;
+	facts->identity = (uint32_t)tasks_stat_number(text, STAT_START_TIME);
 	/* qemu makes this file up, with the program's stack but the time of the last exec. It
 	 * crashes over it once the first thread has ended. */
-	if (!stack_top && *stat_text(text, STAT_STATE) != 'Z' &&
+	if (!stack_top && *tasks_stat_value(text, STAT_STATE) != 'Z' &&
 	    sys_read_text(SYS_CWD, "/proc/self/stat", text, sizeof(text)))
-		stack_top = stat_field(text, STAT_START_STACK);
+		stack_top = tasks_stat_number(text, STAT_START_STACK);
 	facts->stack_top = stack_top;
 	/* A board can reach the same pid at the same tick of every boot. */
 	sys_read_text(SYS_CWD, "/proc/sys/kernel/random/boot_id", text, sizeof(text));
 	facts->identity = wire_crc(facts->identity, text, text_length(text));
-	return true;
+	return 0;
 }
 
-static size_t parse_list(const char *at, uint32_t *numbers, size_t most)
+const char *process_explain(long result)
 {
-	size_t count = 0;
-
-	while (count < most && text_is_digit(*at)) {
-		numbers[count++] = (uint32_t)text_parse(&at, 10);
-		at += *at == ' ' || *at == '\t';
-	}
-	return count;
+	return result == -ENOENT ? "/proc is not mounted" : text_error(result);
 }
 
 uintptr_t process_memory_sign(void)
@@ -103,132 +59,112 @@ uintptr_t process_memory_sign(void)
 	uint32_t pages[6] = { 0 };
 
 	sys_read_text(SYS_CWD, "/proc/self/statm", text, sizeof(text));
-	parse_list(text, pages, 6);
+	text_parse_list(text, pages, 6);
 	/* The sizes of all mappings and of the writable ones. Under qemu only the second moves. */
 	return pages[0] * 0x9e3779b1u + pages[5];
 }
 
-static bool read_status(int tid, char status[STATUS_SIZE])
+static void count_thread(int tid, void *arg)
 {
-	char path[48];
+	struct census *census = arg;
+	struct task task;
 
-	text_format(path, sizeof(path), "%s%d/status", has_tasks() ? "" : TASKS "/", tid);
-	return sys_read_text(has_tasks() ? followed.tasks : SYS_CWD, path, status, STATUS_SIZE);
+	if (tid == service_tid() || tid == sys(getpid) || census->program_threads > 1)
+		return;
+	tasks_describe(tid, &task);
+	if (task.is_agent)
+		census->other_agent = tid;
+	else if (!task.has_ended && !census->program_threads++)
+		census->first = tid;
 }
 
-/* `key` starts with a newline. Returns an empty string if the line is absent. */
-static const char *status_line(const char *status, const char *key)
+/* For a process whose first thread has ended. It counts no further than 2. */
+static struct census take_census(void)
 {
-	for (; *status; status++) {
-		const char *value = *status == '\n' ? text_after(status, key) : NULL;
+	struct census census = { 0 };
 
-		if (value)
-			return value;
+	if (!tasks_list(count_thread, &census))
+		census.program_threads = 2;
+	return census;
+}
+
+static bool is_called(int signal, uint64_t pending)
+{
+	struct task self;
+	siginfo_t info;
+
+	/* One that is pending for the whole process is the program's, and must stay. */
+	return pending & SYS_SIGNAL_BIT(signal) && tasks_describe(service_tid(), &self) &&
+	       self.pending & SYS_SIGNAL_BIT(signal) && sys_take_signal(signal, &info) == signal &&
+	       info.si_code == SI_TKILL;
+}
+
+static enum process_state look(uint64_t now)
+{
+	struct census census = { .first = (int)sys(getpid) };
+	char stat[TASKS_STAT_SIZE];
+	uint64_t pending = 0;
+
+	tasks_read_first_stat(stat);
+	if (*tasks_stat_value(stat, STAT_STATE) == 'Z') {
+		census = take_census();
+		process.status = (uint32_t)tasks_stat_number(stat, STAT_EXIT_CODE);
+		process.has_ended = !census.program_threads;
+		if (process.has_ended)
+			return PROCESS_HAS_ENDED;
+		if (census.program_threads == 1 && sandbox_inspect(census.first) &&
+		    sandbox_has_own_filter())
+			return PROCESS_NEEDS_LAST_THREAD;
 	}
-	return status;
-}
-
-static void adopt_ids(const char *status)
-{
-	struct credentials now = { 0 };
-
-	now.group_count = parse_list(status_line(status, "\nGroups:\t"), now.groups, MAX_GROUPS);
-	if (parse_list(status_line(status, "\nUid:\t"), now.uids, 3) != 3 ||
-	    parse_list(status_line(status, "\nGid:\t"), now.gids, 3) != 3)
-		return;
-	if (followed.adopted_by == service_tid() &&
-	    __builtin_memcmp(&now, &followed.adopted, sizeof(now)) == 0)
-		return;
-	followed.adopted = now;
-	followed.adopted_by = service_tid();
-
-	/* Changing ids turns off the whole process's core dumps, which is not ours to decide. */
-	long dumpable = sys(prctl, PR_GET_DUMPABLE);
-
-	if (sys_id(geteuid, 0) != (long)now.uids[1])
-		sys_id(setresuid, -1, 0, -1);
-	sys_id(setgroups, now.group_count, now.groups);
-	sys_id(setresgid, now.gids[0], now.gids[1], now.gids[2]);
-	sys_id(setresuid, now.uids[0], now.uids[1], now.uids[2]);
-	if (dumpable == 1)
-		sys(prctl, PR_SET_DUMPABLE, 1);
-}
-
-static void adopt_capabilities(int tid)
-{
-	struct __user_cap_header_struct theirs = { _LINUX_CAPABILITY_VERSION_3, tid };
-	struct __user_cap_header_struct ours = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct limit[2] = { 0 }, held[2] = { 0 };
-	bool excess = false;
-
-	if (sys(capget, &theirs, limit) || sys(capget, &ours, held))
-		return;
-	for (int i = 0; i < 2; i++) {
-		excess |= (held[i].permitted & ~limit[i].permitted) != 0;
-		held[i].permitted &= limit[i].permitted;
-		held[i].effective &= limit[i].permitted;
+	if (now >= process.next_credentials) {
+		process.next_credentials = now + CREDENTIALS_INTERVAL;
+		sandbox_inspect(census.first);
+		credentials_follow(census.first);
 	}
-	if (excess)
-		sys(capset, &ours, held);
+	sys(rt_sigpending, &pending, SYS_SIGSET_SIZE);
+	/* libpsx has used both of the first two. */
+	return is_called(SIGSYS, pending) || is_called(SIGNALS_LIBC, pending) ||
+			       is_called(SIGNALS_BROADCAST, pending)
+		       ? PROCESS_CALLS_ALL_THREADS
+		       : PROCESS_RUNS;
 }
 
-static void follow_if_first(int tid, void *found)
-{
-	char status[STATUS_SIZE];
-
-	if (*(bool *)found || tid == service_tid() || !read_status(tid, status) ||
-	    *status_line(status, "\nState:\t") == 'Z')
-		return;
-	*(bool *)found = true;
-	adopt_ids(status);
-	adopt_capabilities(tid);
-}
-
-static bool others_exist(void)
-{
-	char status[STATUS_SIZE];
-
-	if (!read_status(service_tid(), status))
-		return true;
-
-	const char *count = status_line(status, "\nThreads:\t");
-
-	/* The first thread is counted even after its end. */
-	return text_parse(&count, 10) > 2;
-}
-
-bool process_follow(uint64_t now)
+enum process_state process_follow(uint64_t now)
 {
 	struct sys_file owner;
-	bool found = false;
 
-	if (!has_tasks() || sys_fstat(followed.tasks, &owner))
-		return true;
-	if (followed.adopted_by == service_tid() && owner.uid == followed.uid &&
-	    owner.gid == followed.gid && now < followed.next_look)
-		return true;
-	followed.uid = owner.uid;
-	followed.gid = owner.gid;
-	followed.next_look = now + SECONDS(1);
-	if (!sys_list_numbers(followed.tasks, follow_if_first, &found))
-		return true;
-	return found || others_exist();
+	if (!service_tid() || sys_fstat(tasks_folder(), &owner))
+		return PROCESS_RUNS;
+	if (process.follower != service_tid() || owner.uid != process.uid ||
+	    owner.gid != process.gid)
+		process.next_look = process.next_credentials = 0;
+	if (now < process.next_look)
+		return PROCESS_RUNS;
+	process.follower = service_tid();
+	process.uid = owner.uid;
+	process.gid = owner.gid;
+	process.next_look = now + LOOK_INTERVAL;
+	return look(now);
 }
 
-bool process_thread_blocks(int tid, int signal)
+void process_end_like_program(void)
 {
-	char status[STATUS_SIZE];
+	const int signal = (int)(process.status & WAIT_SIGNAL_MASK);
+	const long pid = sys(getpid);
 
-	if (!read_status(tid, status))
-		return false;
-
-	const char *mask = status_line(status, "\nSigBlk:\t");
-
-	if (text_length(mask) < 16)
-		return false;
-
-	char digit[2] = { mask[15 - (signal - 1) / 4] };
-	const char *at = digit;
-
-	return text_parse(&at, 16) >> (signal - 1) % 4 & 1;
+	if (!process.has_ended)
+		return;
+	/* Of two profilers, the later thread waits for the earlier one to finish its file. */
+	for (int other; (other = take_census().other_agent);) {
+		if (other > service_tid())
+			return;
+		sys_sleep(MS(10));
+	}
+	if (signal) {
+		sys(rt_sigaction, signal, &(struct kernel_sigaction){ 0 }, NULL, SYS_SIGSET_SIZE);
+		sys(tgkill, pid, service_tid(), signal);
+		sys_restore_signals(~SYS_SIGNAL_BIT(signal));
+	}
+	/* The first process of a namespace survives its own signal. */
+	sys(exit_group, signal ? 128 + signal : (int)(process.status >> 8));
 }

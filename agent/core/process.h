@@ -1,4 +1,4 @@
-/* Facts about this process, from /proc. For the service thread. */
+/* Facts about this process, and how the service thread keeps in step with it. For that thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,16 +9,37 @@ struct process_facts {
 	uintptr_t stack_top; /* Where the first thread's frames begin. */
 };
 
-bool process_read_facts(struct process_facts *facts);
+/* Returns 0 or a negative errno. */
+long process_read_facts(struct process_facts *facts);
+
+/* What to tell the user when /proc fails with this negative errno. */
+const char *process_explain(long result);
 
 /* A number that changes when memory is mapped or unmapped, and is much cheaper to get than the
  * list of mappings. 0 if it is not known. */
 uintptr_t process_memory_sign(void);
 
-/* Keeps the service thread in step with the program: it gives up the privileges that the program
- * has given up, which libc does only for its own threads. Cheap enough to call at every step.
- * False once the program's last thread has ended. */
-bool process_follow(uint64_t now);
+/* In all but the first, the service thread must finish its work and end. */
+enum process_state {
+	PROCESS_RUNS,
+	/* The program's last thread has ended, by the system call or by a seccomp filter. */
+	PROCESS_HAS_ENDED,
+	/* Its last thread is not its first, and has a filter. If that killed it, nobody could learn
+	 * so, unless it was the only thread. */
+	PROCESS_NEEDS_LAST_THREAD,
+	/* It waits for every thread to answer a signal, as libpsx and musl before 1.1.22 do to
+	 * change ids. The service thread cannot run their handlers. */
+	PROCESS_CALLS_ALL_THREADS,
+};
 
-/* Whether thread `tid` blocks `signal` at this moment. */
-bool process_thread_blocks(int tid, int signal);
+#define PROCESS_BROADCAST_REASON                                                                   \
+	"the program waits for every thread to answer a signal, as libpsx and musl before 1.1.22 " \
+	"do to change ids"
+
+/* Follows the program's privileges, and notices what the states above describe. Cheap enough to
+ * call at every step. */
+enum process_state process_follow(uint64_t now);
+
+/* After PROCESS_HAS_ENDED, ends the process with its first thread's status, in place of the service
+ * thread's own. It returns in any other case. */
+void process_end_like_program(void);

@@ -14,7 +14,7 @@ struct recall *recall_claim(uintptr_t top, uint32_t generation)
 		recall->top = top;
 		recall->generation = generation;
 		recall->raw_count = recall->kept_count = 0;
-		__builtin_memset(recall->modules, 0, sizeof(recall->modules));
+		recall->modules.count = 0;
 	}
 	return recall;
 }

@@ -12,7 +12,7 @@ struct recall {
 	atomic_int busy;
 	uintptr_t top;
 	uint32_t generation;
-	uint32_t modules[MODULES_MAX / 32]; /* Which ones the kept words may point into. */
+	struct module_set modules; /* Which ones the kept words may point into. */
 	size_t raw_count, kept_count;
 	uintptr_t raw[RECALL_WORDS];
 	struct stack_word kept[RECALL_WORDS];

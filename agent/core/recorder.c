@@ -37,6 +37,7 @@ static struct {
 	struct recorder_options options;
 	struct journal journal;
 	bool has_file, unsynced, unclocked;
+	uint32_t notes, written_notes; /* Bits, by enum note_kind. */
 	struct clocks start;
 	uint64_t next_flush, next_clock, next_sync;
 	struct context contexts[CONTEXTS];
@@ -88,14 +89,13 @@ static long open_journal(bool resume)
 	struct module_table *table = modules_current();
 
 	/* What this process finished before an exec cannot go on, and must not be lost. */
-	if (resume && wrapper_is_of(&recorder.journal.place, &recorder.options.process)) {
-		recorder.journal.regular = true;
+	if (resume && wrapper_is_of(&recorder.journal.place, &recorder.options.process))
 		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
-	}
 
 	long result = journal_open(&recorder.journal, &recorder.options.process, resume);
 
 	recorder.has_file = true;
+	recorder.written_notes = 0;
 	forget_contexts();
 	for (struct module *at = table->modules; at < table->modules + table->count; at++) {
 		at->announced = false;
@@ -111,9 +111,10 @@ long recorder_open(const struct recorder_options *options)
 	struct process_record *process = &recorder.options.process;
 	size_t words = (size_t)options->process.stack_words;
 	struct process_facts facts;
+	long result = process_read_facts(&facts);
 
-	if (!process_read_facts(&facts))
-		return -ENOENT;
+	if (result)
+		return result;
 	capture_configure(
 		(struct capture_limits){ (uint32_t)options->process.stack_bytes, (uint32_t)words },
 		facts.stack_top);
@@ -123,6 +124,7 @@ long recorder_open(const struct recorder_options *options)
 	process->pid = (uint64_t)sys(getpid);
 	process->identity = facts.identity;
 	recorder.has_file = false;
+	recorder.notes = 0;
 	recorder.journal.max_size = options->max_size;
 	recorder.journal.place.directory = SYS_CWD;
 	output_init(&recorder.journal.output, -1, 0);
@@ -139,8 +141,7 @@ long recorder_open(const struct recorder_options *options)
 		recorder.contexts[i].end = (struct stack_word *)recorder.memory + (i + 1) * words;
 	recorder.payload = (uint8_t *)((struct stack_word *)recorder.memory + CONTEXTS * words);
 
-	long result = placement_open(note_unload);
-
+	result = placement_open(note_unload);
 	if (result)
 		modules_close();
 	restart_clocks();
@@ -160,13 +161,30 @@ long recorder_create_file(void)
 	return journal->output.error;
 }
 
+void recorder_note(enum note_kind kind)
+{
+	recorder.notes |= 1u << kind;
+}
+
+static void add_notes(void)
+{
+	if (modules_current()->is_full)
+		recorder_note(NOTE_TOO_MANY_MODULES);
+	for (uint8_t kind = 0; recorder.notes != recorder.written_notes && kind < NOTE_KINDS;
+	     kind++)
+		if ((recorder.notes & ~recorder.written_notes) >> kind & 1)
+			journal_append(&recorder.journal, RECORD_NOTE, &kind, &kind + 1);
+	recorder.written_notes = recorder.notes;
+}
+
 static void end_journal(bool sync)
 {
+	add_notes();
 	add_clock();
 	journal_append(&recorder.journal, RECORD_END, recorder.payload, recorder.payload);
 	output_flush(&recorder.journal.output);
 	if (sync)
-		sys(fdatasync, recorder.journal.output.fd);
+		service_sync(recorder.journal.output.fd);
 }
 
 static void rotate(void)
@@ -218,15 +236,15 @@ static void add_thread(uint32_t tid, const char *name)
 }
 
 /* `taken` is the steady clock's time of the capture. */
-static bool add_sample(struct capture *capture, uint64_t taken)
+static bool add_sample(struct capture *capture, const char *thread_name, uint64_t taken)
 {
 	struct snapshot *snapshot = &capture->snapshot;
 	struct context *context = context_for(snapshot->tid);
 	struct stack_words words = { capture->words, capture->word_count };
 
-	if (!context->tid || !text_equal(context->name, capture->thread_name)) {
-		add_thread(snapshot->tid, capture->thread_name);
-		__builtin_memcpy(context->name, capture->thread_name, sizeof(context->name));
+	if (!context->tid || !text_equal(context->name, thread_name)) {
+		add_thread(snapshot->tid, thread_name);
+		__builtin_memcpy(context->name, thread_name, sizeof(context->name));
 	}
 	if (!context->tid || ++context->age == FRESH_INTERVAL) {
 		snapshot->flags |= SAMPLE_FRESH;
@@ -261,7 +279,7 @@ static bool prepare(void)
 	return !recorder_error();
 }
 
-void recorder_add(struct capture *capture)
+void recorder_add(struct capture *capture, const char thread_name[16])
 {
 	uint64_t taken = capture->snapshot.time_us;
 
@@ -271,7 +289,7 @@ void recorder_add(struct capture *capture)
 				  capture->unblocked_periods);
 	/* The second try is in a new file. */
 	for (int tries = 0; tries < 2; tries++)
-		if (!prepare() || add_sample(capture, taken))
+		if (!prepare() || add_sample(capture, thread_name, taken))
 			return;
 	recorder_add_loss(LOSS_BUFFER_FULL, 0, capture->snapshot.weight);
 }
@@ -292,6 +310,7 @@ void recorder_tick(uint64_t now, bool force)
 
 	if (!recorder.has_file)
 		return;
+	add_notes();
 	if (recorder.unclocked && (force || now >= recorder.next_clock) && !recorder.journal.full)
 		add_clock();
 	if (output->held && (force || now >= recorder.next_flush)) {
@@ -301,7 +320,7 @@ void recorder_tick(uint64_t now, bool force)
 	if (recorder.options.sync_interval && recorder.unsynced &&
 	    (force || now >= recorder.next_sync)) {
 		output_flush(output);
-		sys(fdatasync, output->fd);
+		service_sync(output->fd);
 		recorder.unsynced = false;
 		recorder.next_sync = now + recorder.options.sync_interval;
 	}
@@ -340,16 +359,27 @@ static uint64_t finish_file(void)
 	end_journal(recorder.options.sync_interval);
 	if (recorder_error())
 		return 0;
-	if (!journal->regular)
+	if (journal->place.is_stream)
 		return journal->output.size;
 
+	const char *path = recorder.options.path;
+	struct sys_file file;
 	uint64_t size;
-	long result = wrapper_replace(journal, &recorder.options.process, sync, &size);
+	long result = wrapper_replace(journal, &recorder.options.process, sync,
+				      recorder.options.exit_patience, &size);
 
+	if (result == -ESTALE && !sys_fstat(journal->output.fd, &file) && !file.links) {
+		log_problem("%s is lost: it was deleted while it was being written", path);
+		return 0;
+	}
 	/* With a cap, the user has chosen size over pprof. */
 	if (result && !(result == -EFBIG && journal->max_size))
-		log_problem("%s is whole, but opens in crossprof only: cannot replace it: %s",
-			    recorder.options.path, text_error(result));
+		log_problem("%s is whole, but opens in crossprof only: %s%s", path,
+			    result == -ETIME    ? "finishing it would hold up the exit. Raise "
+						  "CPUPROFILE_EXIT_WAIT"
+			    : result == -ESTALE ? "it was moved, or its folder is out of reach"
+						: "cannot replace it: ",
+			    result == -ETIME || result == -ESTALE ? "" : text_error(result));
 	return result ? journal->output.size : size;
 }
 

@@ -7,7 +7,9 @@
 
 struct recorder_options {
 	struct process_record process; /* The recorder adds the machine, pid and time. */
-	uint32_t max_size, max_files;
+	uint64_t max_size;
+	uint32_t max_files;
+	uint64_t exit_patience; /* How long finishing the file may hold up the exit. */
 	uint64_t sync_interval; /* 0 leaves it to the kernel. */
 	const char *path;       /* Must last until the close. */
 	bool resume;            /* See journal_open. */
@@ -21,10 +23,13 @@ long recorder_open(const struct recorder_options *options);
  * be tried again, with other text in the path. */
 long recorder_create_file(void);
 
-void recorder_add(struct capture *capture);
+void recorder_add(struct capture *capture, const char thread_name[16]);
 
 /* `tid` is 0 where no one thread is meant. */
 void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
+
+/* Makes sure that the file says so, once, if there is or will be a file. Later ones do too. */
+void recorder_note(enum note_kind kind);
 
 /* Writes out what has waited long enough, or with `force` everything. */
 void recorder_tick(uint64_t now, bool force);

@@ -118,14 +118,14 @@ static void unwind(struct replay *replay, const struct snapshot *snapshot, uintp
 			 depth * sizeof(*pcs));
 }
 
-static void replay_sample(struct replay *replay, struct wire_in *payload, replay_sink *sink,
+static bool replay_sample(struct replay *replay, struct wire_in *payload, replay_sink *sink,
 			  void *arg)
 {
 	struct snapshot snapshot;
 	uintptr_t same_from;
 
 	if (!snapshot_get(payload, &snapshot))
-		return;
+		return true;
 
 	struct context *context = &replay->contexts[snapshot.context];
 	struct stack_words previous = context->words;
@@ -138,8 +138,8 @@ static void replay_sample(struct replay *replay, struct wire_in *payload, replay
 	unwind(replay, &snapshot, same_from, context);
 	context->words = replay->words;
 	replay->words = previous;
-	sink(snapshot.weight, context->pcs + REPLAY_MAX_DEPTH - context->depth, context->depth,
-	     arg);
+	return sink(snapshot.weight, context->pcs + REPLAY_MAX_DEPTH - context->depth,
+		    context->depth, arg);
 }
 
 long replay_journal(int fd, size_t max_words, replay_sink *sink, void *arg)
@@ -162,9 +162,11 @@ long replay_journal(int fd, size_t max_words, replay_sink *sink, void *arg)
 		replay->contexts[i].words.at = replay->words.at + (i + 1) * max_words;
 	journal_reader_init(&reader, fd, (uint8_t *)(replay + 1) + words_size, buffer_size);
 	for (; journal_read(&reader, &type, &payload); last = type) {
-		if (type == RECORD_SAMPLE)
-			replay_sample(replay, &payload, sink, arg);
-		else if (type == RECORD_MODULE)
+		if (type == RECORD_SAMPLE && !replay_sample(replay, &payload, sink, arg)) {
+			sys_release(replay, size);
+			return -ETIME;
+		}
+		if (type == RECORD_MODULE)
 			note_module(replay, &payload);
 		service_progress();
 	}

@@ -6,8 +6,9 @@
 
 #define REPLAY_MAX_DEPTH 254 /* gperftools' own limit. */
 
-/* Gets the leaf's pc and then return addresses, with no Thumb bits. */
-typedef void replay_sink(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg);
+/* Gets the leaf's pc and then return addresses, with no Thumb bits. Returns whether to go on. */
+typedef bool replay_sink(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg);
 
-/* `max_words` is the most that a sample holds. Returns 0 or a negative errno. */
+/* `max_words` is the most that a sample holds. Returns 0 or a negative errno: -ETIME if the sink
+ * has stopped it. */
 long replay_journal(int fd, size_t max_words, replay_sink *sink, void *arg);

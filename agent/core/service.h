@@ -22,14 +22,38 @@ typedef uint32_t service_step(int request);
 /* The request to close every descriptor and return SERVICE_DONE. The next step opens them anew. */
 #define SERVICE_SUSPEND INT32_MAX
 
+/* Once, at load time. */
+void service_init(void);
+
 /* Brackets each entry from the program: blocks signals and excludes other callers. Leaving
  * prints the log. Signal-safe. */
 uint64_t service_enter(void);
 void service_leave(uint64_t entered);
 
 /* Hands the positive `request` to `step`, starting the thread if need be, and waits until it is
- * served. False if the thread cannot start, or makes no progress for ten seconds. */
+ * served. Meanwhile the thread has the caller's priority, if that is higher. False if the thread
+ * cannot start, or makes no progress for ten seconds. */
 bool service_call(service_step *step, int request);
+
+/* These bracket the calls at exit. Those give up after less than a second with no progress, and
+ * keep a real-time caller from losing its processor to a peer that never yields. */
+void service_begin_exit(void);
+void service_end_exit(void);
+
+/* How long the exit has been waiting, in microseconds, or 0. For the steps. */
+uint64_t service_exit_delay(void);
+
+/* Writes a file's data to the disk. A process cannot end during that, so nobody gives up on it. */
+long service_sync(int fd);
+
+/* Whether real-time threads kept the thread from taking this step on time. For the steps. */
+bool service_was_starved(void);
+
+/* Whether it has a real-time policy that it could not give up. For the steps. */
+bool service_is_real_time(void);
+
+/* Whether the program runs under qemu-user. Known once the thread has started. */
+bool service_is_emulated(void);
 
 /* Whether this process has the thread. A child made by vfork or a raw clone does not. */
 bool service_alive(void);
@@ -55,8 +79,8 @@ const void *service_stack(void);
 uint64_t service_cpu_time(void);
 void service_add_cpu_time(uint32_t microseconds);
 
-/* Whether `tid` is this profiler's service thread, or the other one's. */
-bool service_is_thread(int tid);
+/* Whether a fork is under way during which no call can be served. */
+bool service_is_forking(void);
 
 /* The three hooks of pthread_atfork. The child has no service until its first call. */
 void service_before_fork(void);

@@ -5,6 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* glibc and musl keep this signal for themselves. Through them a program can neither handle,
+ * reset, block nor wait for it, and Go's runtime leaves it alone too. Their own handler ignores
+ * what a timer sends, so the agent can share the signal with them. */
+#define SIGNALS_LIBC 33
+
+/* The one with which libc reaches every thread. */
+#ifdef __GLIBC__
+#define SIGNALS_BROADCAST 33
+#else
+#define SIGNALS_BROADCAST 34
+#endif
+
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
 struct kernel_sigaction {
@@ -14,24 +26,25 @@ struct kernel_sigaction {
 	uint32_t mask[2];
 };
 
-void signals_return(void);
-
-static inline struct kernel_sigaction signals_action(signal_handler *handler)
-{
-	const unsigned long has_restorer = 0x04000000;
-
-	return (struct kernel_sigaction){ handler,
-					  SA_SIGINFO | SA_RESTART | has_restorer,
-					  signals_return,
-					  { UINT32_MAX, UINT32_MAX } };
-}
+/* The action that runs `handler` with every signal blocked. */
+struct kernel_sigaction signals_action(signal_handler *handler);
 
 /* Installs `handler`, unless the program handles `signal` or the signal means something else.
- * True if it is installed, now or from before. It runs with every signal blocked. */
+ * True if it is installed, now or from before. */
 bool signals_claim(int signal, signal_handler *handler);
 
-bool signals_is_ours(int signal, signal_handler *handler);
+enum signals_hold {
+	SIGNALS_HELD,
+	SIGNALS_REGAINED, /* It had been reset or ignored, so timers may have stopped. */
+	SIGNALS_LOST,
+};
 
-/* Claims `preferred`, or if that is 0 or taken, the first free signal of our own list.
+/* Claims a signal of signals_choose again if need be. `handler` must call signals_pass_on. */
+enum signals_hold signals_keep(int signal, signal_handler *handler);
+
+/* Takes `preferred`, or if that is 0 or taken, the first free signal of our own list.
  * Returns it, or 0 if none is free. */
 int signals_choose(int preferred, signal_handler *handler);
+
+/* Hands a signal that is not the agent's to libc, if libc has asked for it. */
+void signals_pass_on(int signal, siginfo_t *info, void *context);

@@ -14,17 +14,13 @@
 #define NR_FSTATAT __NR_fstatat64
 #define NR_FSTAT __NR_fstat64
 #define NR_MMAP __NR_mmap2
-#define NR_CLOCK_GETTIME64 403
 #else
 #define kernel_stat stat
 #define NR_FSTATAT __NR_newfstatat
 #define NR_FSTAT __NR_fstat
 #define NR_MMAP __NR_mmap
-#define NR_CLOCK_GETTIME64 __NR_clock_gettime
 #endif
 
-#define CLOCK_UNIX 0
-#define CLOCK_STEADY 1
 #define SET_MASK 2
 #define LAST_ERRNO 4095
 
@@ -37,13 +33,19 @@ struct kernel_dirent {
 
 int sys_open(int directory, const char *path, int flags)
 {
-	return (int)sys(openat, directory, path, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE, 0666);
+	return (int)sys(openat, directory, path, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE, 0644);
 }
 
 static long convert_stat(long result, const struct kernel_stat *raw, struct sys_file *file)
 {
-	*file = (struct sys_file){ raw->st_dev,  raw->st_ino, (uint64_t)raw->st_size,
-				   raw->st_mode, raw->st_uid, raw->st_gid };
+	*file = (struct sys_file){ raw->st_dev,
+				   raw->st_ino,
+				   (uint64_t)raw->st_size,
+				   (uint64_t)raw->st_blocks,
+				   raw->st_mode,
+				   raw->st_nlink,
+				   raw->st_uid,
+				   raw->st_gid };
 	return result;
 }
 
@@ -129,52 +131,6 @@ void sys_release(void *memory, size_t size)
 	sys(munmap, memory, size);
 }
 
-uint64_t sys_clock(int clock)
-{
-	struct sys_time time = { 0 };
-
-	sys(clock_gettime, clock, &time);
-	return SECONDS((unsigned long)time.seconds) + (uint32_t)time.nanoseconds / 1000;
-}
-
-uint64_t sys_now(void)
-{
-	return sys_clock(CLOCK_STEADY);
-}
-
-uint64_t sys_unix_time(void)
-{
-	uint64_t time[2] = { 0 };
-
-	if (SYS_ARGS(NR_CLOCK_GETTIME64, CLOCK_UNIX, time, 0, 0, 0, 0))
-		return sys_clock(CLOCK_UNIX);
-	return SECONDS(time[0]) + (uint32_t)time[1] / 1000;
-}
-
-int sys_thread_clock(int tid)
-{
-	return (int)(~(unsigned)tid << 3 | 6);
-}
-
-struct sys_time sys_time_of(uint32_t microseconds)
-{
-	return (struct sys_time){ (long)(microseconds / 1000000),
-				  (long)(microseconds % 1000000 * 1000) };
-}
-
-/* Not FUTEX_PRIVATE_FLAG: the kernel's own wake at a thread's end is a shared one. */
-void sys_wait(const atomic_int *word, int seen, uint32_t microseconds)
-{
-	struct sys_time time = sys_time_of(microseconds);
-
-	sys(futex, word, FUTEX_WAIT, seen, &time);
-}
-
-void sys_wake(atomic_int *word)
-{
-	sys(futex, word, FUTEX_WAKE, INT32_MAX);
-}
-
 uint64_t sys_block_signals(void)
 {
 	uint64_t all = UINT64_MAX, before = 0;
@@ -198,5 +154,5 @@ bool sys_readable(uintptr_t address)
 bool sys_word_equals(uintptr_t address, uint32_t value)
 {
 	/* This requeues no waiter, but first the kernel compares the word for us. */
-	return sys(futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value) >= 0;
+	return sys_futex(address, FUTEX_CMP_REQUEUE_PRIVATE, 0, value) >= 0;
 }

@@ -22,19 +22,18 @@
 #define SYS_PATH_MAX 4096
 #define SYS_CWD (-100)
 #define SYS_SIGSET_SIZE 8
+#define SYS_SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
 
 #define MS(count) ((uint64_t)(count)*1000)
 #define SECONDS(count) MS((uint64_t)(count)*1000)
 
 struct sys_file {
-	uint64_t device, inode, size;
-	uint32_t mode, uid, gid;
+	uint64_t device, inode, size, blocks;
+	uint32_t mode, links, uid, gid;
 };
 
-/* The kernel's timespec, whatever time_t is. */
-struct sys_time {
-	long seconds, nanoseconds;
-};
+/* Once, at load time. From then on, clocks are read with no system call where the kernel allows. */
+void sys_init(void);
 
 int sys_open(int directory, const char *path, int flags);
 long sys_stat(int directory, const char *path, struct sys_file *file);
@@ -56,17 +55,50 @@ void sys_release(void *memory, size_t size);
 uint64_t sys_clock(int clock);
 uint64_t sys_now(void);
 uint64_t sys_unix_time(void);
-int sys_thread_clock(int tid);
-struct sys_time sys_time_of(uint32_t microseconds);
+
+/* The last two advance by whole ticks, each charged to what the tick has interrupted. */
+enum cpu_clock {
+	CPU_CLOCK_EXACT = 2,
+	CPU_CLOCK_TICKS = 0,
+	CPU_CLOCK_USER_TICKS = 1,
+};
+
+/* 0 stands for the calling thread. */
+static inline int sys_thread_clock(int tid, enum cpu_clock kind)
+{
+	return (int)(~(unsigned)tid << 3 | 4 | kind);
+}
+
+static inline int sys_process_clock(enum cpu_clock kind)
+{
+	return (int)(~0u << 3 | kind);
+}
+
+long sys_set_timer(int timer, uint32_t first, uint32_t interval);
+
+/* Neither waits. They take one struct pollfd, and a siginfo_t or null. */
+long sys_poll(void *request);
+long sys_take_signal(int signal, void *info);
 
 /* Sleeps while `*word` is `seen`, for at most `microseconds`. It may return early. */
 void sys_wait(const atomic_int *word, int seen, uint32_t microseconds);
 void sys_wake(atomic_int *word);
 
+static inline void sys_sleep(uint32_t microseconds)
+{
+	sys_wait(&(atomic_int){ 0 }, 0, microseconds);
+}
+
+/* FUTEX_LOCK_PI, for less than a second. */
+long sys_lock_with_priority(atomic_int *word, uint32_t microseconds);
+
+/* The operations that take no time. */
+long sys_futex(uintptr_t word, int operation, int count, uint32_t expected);
+
 /* Blocks every signal, libc's own included, and returns the mask to restore. */
 uint64_t sys_block_signals(void);
 void sys_restore_signals(uint64_t mask);
 
-/* Neither faults, whatever the address. */
+/* Neither faults, whatever the address. Both read from it, so it must not be a device's. */
 bool sys_readable(uintptr_t address);
 bool sys_word_equals(uintptr_t address, uint32_t value);

@@ -93,10 +93,10 @@ bool text_equal(const char *a, const char *b)
 	return rest && !*rest;
 }
 
-uintptr_t text_parse(const char **text, unsigned base)
+uint64_t text_parse_wide(const char **text, unsigned base)
 {
 	const char *at = *text;
-	uintptr_t value = 0;
+	uint64_t value = 0;
 
 	for (;; at++) {
 		unsigned digit = (unsigned)(*at - '0');
@@ -111,6 +111,22 @@ uintptr_t text_parse(const char **text, unsigned base)
 	}
 	*text = at;
 	return value;
+}
+
+uintptr_t text_parse(const char **text, unsigned base)
+{
+	return (uintptr_t)text_parse_wide(text, base);
+}
+
+size_t text_parse_list(const char *text, uint32_t *numbers, size_t most)
+{
+	size_t count = 0;
+
+	while (count < most && text_is_digit(*text)) {
+		numbers[count++] = (uint32_t)text_parse(&text, 10);
+		text += *text == ' ' || *text == '\t';
+	}
+	return count;
 }
 
 const char *text_error(long result)
@@ -130,12 +146,14 @@ const char *text_error(long result)
 		{ ENOTDIR, "Not a directory" },
 		{ EISDIR, "Is a directory" },
 		{ EINVAL, "Invalid argument" },
-		{ EMFILE, "Too many open files" },
+		{ EMFILE, "Too many open files: ulimit -n" },
+		{ ENFILE, "Too many open files in system" },
 		{ EFBIG, "File too large" },
 		{ ENOSPC, "No space left on device" },
 		{ EROFS, "Read-only file system" },
 		{ EPIPE, "Broken pipe" },
 		{ ENAMETOOLONG, "File name too long" },
+		{ ENOSYS, "The kernel lacks a system call" },
 		{ ELOOP, "Too many symbolic links" },
 		{ EDQUOT, "Disk quota exceeded" },
 	};

@@ -20,6 +20,10 @@ const char *text_after(const char *text, const char *prefix);
 
 /* Reads digits in base 10 or 16 and moves past them. Too large a number wraps. */
 uintptr_t text_parse(const char **text, unsigned base);
+uint64_t text_parse_wide(const char **text, unsigned base);
+
+/* Reads at most `most` decimal numbers with a space or tab between them, and returns how many. */
+size_t text_parse_list(const char *text, uint32_t *numbers, size_t most);
 
 /* The message for a negative errno. */
 const char *text_error(long result);

@@ -6,21 +6,31 @@
 
 #include "core/announce.h"
 #include "core/replay.h"
+#include "core/service.h"
 #include "core/text.h"
 
 #define BUCKETS 1024
 #define POOL_WORDS 8192
 /* With every byte escaped, a line is still far below the 65,535 bytes that Go pprof takes. */
 #define LINE_BYTES 4096
+/* In samples and lines. A profile of fewer takes no time to speak of, and is always finished. */
+#define CLOCK_CHECK_INTERVAL 2048
 
 /* Equal stacks are summed in `pool`, which holds records as the file does: count, depth, pcs. */
 struct wrapper {
 	struct output output;
-	size_t used, records;
+	size_t used, records, steps;
+	uint64_t patience;
 	uintptr_t some_leaf;
 	uint16_t buckets[BUCKETS]; /* A record's place in the pool, plus one. */
 	uintptr_t pool[POOL_WORDS];
 };
+
+static bool has_time(struct wrapper *wrapper)
+{
+	return ++wrapper->steps < CLOCK_CHECK_INTERVAL || wrapper->steps % 64 ||
+	       service_exit_delay() < wrapper->patience;
+}
 
 static void write_pool(struct wrapper *wrapper)
 {
@@ -38,7 +48,7 @@ static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t dep
 	return true;
 }
 
-static void add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
+static bool add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
 {
 	struct wrapper *wrapper = arg;
 	uint32_t hash = (uint32_t)depth;
@@ -50,7 +60,7 @@ static void add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void 
 
 	if (*bucket && same_stack(wrapper->pool + *bucket - 1, pcs, depth)) {
 		wrapper->pool[*bucket - 1] += weight;
-		return;
+		return has_time(wrapper);
 	}
 	if (wrapper->used + 2 + depth > POOL_WORDS) {
 		write_pool(wrapper);
@@ -63,6 +73,7 @@ static void add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void 
 	wrapper->used += depth;
 	wrapper->records++;
 	wrapper->some_leaf = *pcs;
+	return has_time(wrapper);
 }
 
 static long write_records(struct wrapper *wrapper, int journal_fd,
@@ -87,7 +98,7 @@ static long write_records(struct wrapper *wrapper, int journal_fd,
 	return result;
 }
 
-static long write_journal(struct output *output, int journal_fd)
+static long write_journal(struct wrapper *wrapper, int journal_fd)
 {
 	/* To Go pprof, a line with `=` defines a variable. */
 	static const bool escaped[256] = {
@@ -110,8 +121,10 @@ static long write_journal(struct output *output, int journal_fd)
 			*out++ = byte;
 		}
 		*out++ = '\n';
-		output_write(output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);
-		output_write(output, line, (size_t)(out - line));
+		output_write(&wrapper->output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);
+		output_write(&wrapper->output, line, (size_t)(out - line));
+		if (!has_time(wrapper))
+			return -ETIME;
 	}
 	return got;
 }
@@ -126,7 +139,7 @@ static long write_file(struct wrapper *wrapper, const struct journal *journal,
 	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)
 		result = -EFBIG;
 	if (!result)
-		result = write_journal(output, journal->output.fd);
+		result = write_journal(wrapper, journal->output.fd);
 	output_flush(output);
 	if (!result && journal->max_size && output->size > journal->max_size)
 		result = -EFBIG;
@@ -144,7 +157,7 @@ static bool still_named(const struct journal *journal, struct sys_file *file)
 }
 
 long wrapper_replace(const struct journal *journal, const struct process_record *process, bool sync,
-		     uint64_t *size)
+		     uint64_t patience, uint64_t *size)
 {
 	const struct output_place *place = &journal->place;
 	struct sys_file file;
@@ -153,12 +166,13 @@ long wrapper_replace(const struct journal *journal, const struct process_record 
 	if (journal->max_size && journal->output.size > journal->max_size - journal->max_size / 8)
 		return -EFBIG;
 	if (!still_named(journal, &file))
-		return -ENOENT;
+		return -ESTALE;
 
 	struct wrapper *wrapper = sys_allocate(sizeof(*wrapper));
 
 	if (!wrapper)
 		return -ENOMEM;
+	wrapper->patience = patience;
 	text_format(temporary, sizeof(temporary), ".crossprof-%d.tmp", (int)sys(gettid));
 	sys(unlinkat, place->directory, temporary, 0);
 
@@ -171,7 +185,7 @@ long wrapper_replace(const struct journal *journal, const struct process_record 
 	long result = fd < 0 ? fd : write_file(wrapper, journal, process);
 
 	if (!result && sync)
-		result = sys(fdatasync, fd);
+		result = service_sync(fd);
 	if (fd >= 0) {
 		long closed = sys(close, fd);
 

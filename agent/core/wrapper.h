@@ -5,9 +5,10 @@
 #include "core/journal.h"
 
 /* Writes the new file beside the journal and renames it over. Returns 0 and stores its size, or
- * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap. */
+ * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap,
+ * -ESTALE if the journal has lost its name, -ETIME once an exit has waited for `patience`. */
 long wrapper_replace(const struct journal *journal, const struct process_record *process, bool sync,
-		     uint64_t *size);
+		     uint64_t patience, uint64_t *size);
 
 /* Whether the file in `place` is a finished one that `process` wrote. */
 bool wrapper_is_of(const struct output_place *place, const struct process_record *process);

@@ -18,7 +18,7 @@ struct live_walk {
 int backtrace_take(void **result, int max_depth, int skip_count, const void *context,
 		   const struct backtrace_caller *caller);
 
-static void consider(const struct maps_entry *mapping, void *arg)
+static bool consider(const struct maps_entry *mapping, void *arg)
 {
 	struct live_walk *live = arg;
 
@@ -27,6 +27,7 @@ static void consider(const struct maps_entry *mapping, void *arg)
 		live->start = mapping->start;
 		live->end = mapping->end;
 	}
+	return mapping->end <= live->wanted;
 }
 
 static const struct loaded_elf *find_code(struct walk *walk, uintptr_t pc)

@@ -2,7 +2,9 @@
 
 #include "core/environment.h"
 #include "core/log.h"
+#include "core/output.h"
 #include "core/process.h"
+#include "core/recorder.h"
 #include "core/service.h"
 #include "core/target.h"
 #include "core/text.h"
@@ -42,11 +44,15 @@ static void start(bool by_call, bool inherited)
 {
 	const struct target *target = by_call ? &control.called : &control.automatic;
 	const bool numbered = !by_call && control.toggling;
+	const bool is_stream = (target->add_pid || numbered) && output_is_stream(target->path);
 	char pid[16] = "", number[16] = "";
 
+	/* Such as /dev/null or a pipe. It has no siblings, and one process's records fill it. */
+	if (is_stream && target->add_pid)
+		return;
 	if (target->add_pid)
 		text_format(pid, sizeof(pid), "_%d", (int)sys(getpid));
-	if (numbered)
+	if (numbered && !is_stream)
 		text_format(number, sizeof(number), ".%u", control.file_number++);
 	text_format(control.path, sizeof(control.path), "%s%s%s", target->path, pid, number);
 	control.name_at = target->name_at;
@@ -108,13 +114,28 @@ static void serve(enum request request)
 	}
 }
 
+static void follow_process(uint64_t now)
+{
+	static const uint8_t notes[] = { [PROCESS_HAS_ENDED] = NOTE_NO_EXIT,
+					 [PROCESS_NEEDS_LAST_THREAD] = NOTE_LEFT_LAST_THREAD,
+					 [PROCESS_CALLS_ALL_THREADS] = NOTE_LEFT_FOR_BROADCAST };
+	enum process_state state = process_follow(now);
+
+	if (state == PROCESS_RUNS)
+		return;
+	if (state == PROCESS_CALLS_ALL_THREADS)
+		log_problem("the CPU profile ends here: " PROCESS_BROADCAST_REASON);
+	recorder_note(notes[state]);
+	serve(REQUEST_EXIT);
+}
+
 static uint32_t step(int request)
 {
 	if (control.suspended)
-		session_resume();
+		recorder_resume();
 	control.suspended = request == SERVICE_SUSPEND && control.running;
 	if (control.suspended)
-		session_suspend();
+		recorder_suspend();
 	if (request == SERVICE_SUSPEND)
 		return SERVICE_DONE;
 	for (; control.toggling && control.toggles_done != control.toggles;
@@ -131,14 +152,14 @@ static uint32_t step(int request)
 	uint64_t now = sys_now();
 	uint32_t pause = PAUSE_WAITING;
 
-	if (!process_follow(now))
-		serve(REQUEST_EXIT);
+	if (request != REQUEST_EXIT)
+		follow_process(now);
 	if (control.start_at && now >= control.start_at) {
 		control.start_at = 0;
 		start(false, false);
 	}
 	if (control.running)
-		pause = session_tick(now);
+		pause = session_tick(now, request == REQUEST_SCAN);
 	if (control.running &&
 	    (pause == SERVICE_DONE || (control.stop_at && now >= control.stop_at)))
 		stop();
@@ -186,7 +207,7 @@ void control_load(void)
 
 	uint64_t entered = service_enter();
 
-	log_init();
+	service_init();
 	modules_init();
 	capture_init();
 	sampler_init();
@@ -207,9 +228,18 @@ void control_load(void)
 	service_leave(entered);
 }
 
+static bool is_active(void)
+{
+	return control.running || control.toggling || control.start_at;
+}
+
 void control_exit(void)
 {
+	if (!is_active() && !log_pending())
+		return;
+	service_begin_exit();
 	call_if_alive(REQUEST_EXIT);
+	service_end_exit();
 }
 
 void control_after_fork(void)
@@ -217,17 +247,21 @@ void control_after_fork(void)
 	sampler_after_fork();
 	log_after_fork();
 	service_after_fork_in_child();
+	control.automatic.add_pid = control.called.add_pid = true;
+	control.suspended = false;
+	if (!is_active())
+		return;
 
 	uint64_t entered = service_enter();
 
-	control.suspended = false;
 	control.forked = control.running;
 	control.running = false;
-	control.automatic.add_pid = control.called.add_pid = true;
 	control.file_number = 0;
 	control.toggles_done = control.toggles;
-	if (control.forked || control.toggling || control.start_at)
-		service_call(step, REQUEST_FORKED);
+	if (!service_call(step, REQUEST_FORKED)) {
+		control.toggling = false;
+		control.start_at = 0;
+	}
 	service_leave(entered);
 }
 

@@ -1,7 +1,6 @@
 #include "cpu/sampler.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
 
 #include "core/lanes.h"
 #include "core/log.h"
@@ -16,8 +15,8 @@
 static struct {
 	atomic_bool enabled;
 	struct ProfilerOptions options;
-	uint32_t tick_weight;
-	uint32_t wall_period; /* 0 for CPU time, which signals at most once a tick. */
+	uint32_t period;
+	bool wall_clock;
 	atomic_uint gathered, overflowed, filtered;
 } sampler;
 
@@ -33,56 +32,62 @@ static bool passes_filter(void)
 	return passes;
 }
 
-static void fill(struct capture *capture, struct timed_thread *thread, uint32_t weight,
+static void fill(struct capture *capture, struct sampled_thread *thread, uint32_t weight,
 		 const void *context)
 {
 	/* The time that passed with the signal blocked was not spent where it is unblocked. */
-	bool held = weight > sampler.tick_weight && machine_just_unblocked(context);
+	bool held = (uint64_t)weight * sampler.period > TICK + thread->interval &&
+		    machine_just_unblocked(context);
+	struct snapshot *snapshot = &capture->snapshot;
 
-	capture_take(capture, context, &thread->stack);
-	capture->unblocked_periods = held && !thread->silent ? weight - 1 : 0;
-	capture->snapshot.weight = held ? 1 : weight;
-	capture->snapshot.tid = (uint32_t)thread->tid;
-	capture->snapshot.time_us = sys_now();
-	if (sys(prctl, PR_GET_NAME, capture->thread_name))
-		*capture->thread_name = '\0';
-	sampler.gathered += capture->snapshot.weight;
+	capture_take(capture, context, &thread->stacks);
+	capture->unblocked_periods = held && !thread->is_silent ? weight - 1 : 0;
+	capture->thread_slot = thread->slot;
+	snapshot->weight = held ? 1 : weight;
+	snapshot->tid = (uint32_t)thread->tid;
+	snapshot->time_us = sys_now();
+	sampler.gathered += snapshot->weight;
+	if (thread->place && thread->place != (snapshot->pc ^ snapshot->sp))
+		atomic_store_explicit(&thread->has_moved, true, memory_order_relaxed);
+	thread->place = snapshot->pc ^ snapshot->sp;
 }
 
-/* A wall-clock timer can fire faster than a slow board takes samples, which would stop the program
- * for good. So after a slow one the timer is put off, and the next stands for all the time since.
- */
-static void rest_if_slow(struct timed_thread *thread, uint32_t began, uint32_t unweighed)
+/* By the clock, since a kernel with no high-resolution timers counts overruns in ticks.
+ *
+ * The timer can fire faster than a slow board takes samples, which would stop the program for good.
+ * So signals that follow a slow sample are let pass, and the next stands for all the time since. */
+static uint32_t weigh_by_wall_clock(struct sampled_thread *thread, uint32_t now)
 {
-	uint32_t pause = REST_RATIO * ((uint32_t)sys_now() - began);
+	uint32_t since = now - thread->counted_until;
 
-	thread->resting_since = pause > sampler.wall_period ? (began - unweighed) | 1 : 0;
-	if (thread->resting_since)
-		timers_postpone(thread, pause < TICK ? pause : (uint32_t)TICK);
+	if (since > INT32_MAX || now - thread->rest_start < thread->rest)
+		return 0;
+	thread->counted_until += since - since % sampler.period;
+	return since / sampler.period;
 }
 
 void sampler_handle(int signal, siginfo_t *info, void *context)
 {
 	struct capture *capture;
 
-	(void)signal;
-	if (info->si_code != SI_TIMER || !sampler.enabled)
+	if (info->si_code != SI_TIMER) {
+		signals_pass_on(signal, info, context);
 		return;
-
-	struct timed_thread *thread = timers_thread(info->si_value.sival_int, (int)sys(gettid));
-	/* The kernel checks CPU timers once a tick, and counts the periods that it merged. */
-	uint32_t weight = 1 + (uint32_t)info->si_overrun;
-	uint32_t began = sampler.wall_period ? (uint32_t)sys_now() : 0, unweighed = 0;
-
-	if (!thread)
-		return;
-	if (sampler.wall_period && thread->resting_since) {
-		weight = (began - thread->resting_since) / sampler.wall_period;
-		unweighed = (began - thread->resting_since) % sampler.wall_period;
 	}
+
+	struct sampled_thread *thread = timers_thread(info->si_value.sival_int);
+
+	if (!thread || !sampler.enabled)
+		return;
+
+	uint32_t began = sampler.wall_clock ? (uint32_t)sys_now() : 0;
+	/* The kernel checks CPU timers once a tick, and counts the periods that it merged. */
+	uint32_t weight = sampler.wall_clock ? weigh_by_wall_clock(thread, began)
+					     : 1 + (uint32_t)info->si_overrun;
+
 	if (!weight)
 		return;
-	atomic_store_explicit(&thread->signalled, true, memory_order_relaxed);
+	atomic_fetch_add_explicit(&thread->periods, weight, memory_order_relaxed);
 	log_flush();
 
 	struct lane *lane = lanes_claim(&capture);
@@ -107,8 +112,12 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		service_wake();
 	else
 		service_poll();
-	if (sampler.wall_period)
-		rest_if_slow(thread, began, unweighed);
+	if (sampler.wall_clock) {
+		thread->rest_start = (uint32_t)sys_now();
+		thread->rest = REST_RATIO * (thread->rest_start - began);
+		if (thread->rest > TICK)
+			thread->rest = TICK;
+	}
 }
 
 void sampler_init(void)
@@ -119,9 +128,9 @@ void sampler_init(void)
 
 void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool wall_clock)
 {
-	sampler.wall_period = wall_clock ? period : 0;
+	sampler.period = period;
+	sampler.wall_clock = wall_clock;
 	sampler.options = *options;
-	sampler.tick_weight = (uint32_t)TICK / period + 1;
 	sampler.gathered = sampler.overflowed = sampler.filtered = 0;
 	sampler.enabled = true;
 }
@@ -145,6 +154,7 @@ uint32_t sampler_gathered(void)
 
 void sampler_report_losses(void (*lost)(enum loss_reason reason, int tid, uint32_t periods))
 {
-	lost(LOSS_BUFFER_FULL, 0, atomic_exchange(&sampler.overflowed, 0));
+	lost(service_was_starved() ? LOSS_STARVED : LOSS_BUFFER_FULL, 0,
+	     atomic_exchange(&sampler.overflowed, 0));
 	lost(LOSS_FILTERED, 0, atomic_exchange(&sampler.filtered, 0));
 }

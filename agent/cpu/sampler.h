@@ -1,5 +1,5 @@
 /* The timers' signal handler. It takes a snapshot, puts it in a lane and returns: it does not
- * unwind, allocate, write the file or wait. */
+ * unwind, allocate, write the file or wait. docs/safety.md lists its system calls. */
 #pragma once
 
 #include <gperftools/profiler.h>

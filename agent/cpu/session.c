@@ -6,9 +6,12 @@
 #include "core/lanes.h"
 #include "core/log.h"
 #include "core/placement.h"
+#include "core/process.h"
 #include "core/recorder.h"
+#include "core/sandbox.h"
 #include "core/service.h"
 #include "core/text.h"
+#include "cpu/audit.h"
 #include "cpu/sampler.h"
 #include "cpu/timers.h"
 
@@ -23,13 +26,15 @@
 #define COST_RATIO_CHURNING 20
 #define PAUSE_LONGEST MS(200)
 #define AUDIT_INTERVAL MS(250)
+/* With thousands of threads, scans and audits each take at most about this share. */
+#define COST_RATIO_CROWDED 20
 
 static struct {
 	const struct settings *settings;
 	char path[SYS_PATH_MAX];
 	int signal;
-	bool error_logged;
-	uint64_t churning_until, next_audit;
+	bool error_logged, has_scanned, signal_was_taken;
+	uint64_t churning_until, next_scan, next_audit;
 	uint64_t process_time, own_time;
 	uint32_t cost; /* Of a tick, smoothed. */
 } session;
@@ -57,7 +62,7 @@ static bool has_failed(void)
 static long open_parts(const struct settings *settings, const struct session_plan *plan)
 {
 	const struct recorder_options options = {
-		.process = { .clock = settings->wall_clock ? SAMPLING_WALL : SAMPLING_CPU,
+		.process = { .clock = settings->clock,
 			     .period_us = settings->period,
 			     .stack_bytes = settings->limits.bytes,
 			     .stack_words = settings->limits.words,
@@ -65,20 +70,57 @@ static long open_parts(const struct settings *settings, const struct session_pla
 		.max_size = settings->max_size,
 		.max_files = settings->max_files,
 		.sync_interval = settings->sync_interval,
+		/* The rest is for closing the file, and for the kernel to end the process. */
+		.exit_patience = settings->exit_wait - settings->exit_wait / 4,
 		.path = session.path,
 		.resume = plan->resume,
 		.deferred = plan->deferred,
 	};
-	long result = lanes_open(settings->limits)
-			      ? timers_open(settings->period, settings->wall_clock)
-			      : -ENOMEM;
 
-	if (result)
-		return result;
-	result = recorder_open(&options);
-	if (result)
-		timers_close();
-	return result;
+	return lanes_open(settings->limits) ? recorder_open(&options) : -ENOMEM;
+}
+
+static void thread_found(struct sampled_thread *thread)
+{
+	audit_found(thread, !session.has_scanned);
+}
+
+static void thread_ended(struct sampled_thread *thread)
+{
+	audit_ended(thread);
+	timers_delete(thread);
+}
+
+static void update_timers(void)
+{
+	if (timers_update())
+		recorder_note(NOTE_CROWDED);
+}
+
+static bool scan_threads(void)
+{
+	static const struct thread_events events = { thread_found, thread_ended };
+	bool found = threads_scan(&events);
+
+	session.has_scanned = true;
+	if (found)
+		session.churning_until = sys_now() + CHURN_MEMORY;
+	return found;
+}
+
+/* libc or the program may have reset our handler, or installed its own in its place. */
+static bool keep_signal(void)
+{
+	enum signals_hold hold = signals_keep(session.signal, sampler_handle);
+
+	if (hold == SIGNALS_HELD)
+		return true;
+	/* A timer whose signal was discarded may never fire again, so all start anew. */
+	timers_restart(0);
+	session.signal = signals_choose(session.signal, sampler_handle);
+	session.signal_was_taken = true;
+	timers_restart(session.signal);
+	return false;
 }
 
 bool session_start(const struct settings *settings, const struct session_plan *plan)
@@ -98,39 +140,88 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	long result = open_parts(settings, plan);
 
 	if (result) {
-		log_problem("cannot start: %s",
-			    result == -ENOENT ? "/proc is not mounted" : text_error(result));
+		log_problem("cannot start: %s", process_explain(result));
 		return false;
 	}
 	create_file(plan);
 	if (has_failed() && !plan->automatic) {
-		timers_close();
 		recorder_close();
 		return false;
 	}
-	sampler_enable(&plan->options, settings->period, settings->wall_clock);
-	timers_scan(session.signal);
+	sampler_enable(&plan->options, settings->period, settings->clock == SAMPLING_WALL);
+	/* After a fork, the list describes the parent's threads. */
+	threads_clear();
+	timers_open(settings);
+	timers_restart(session.signal);
+	audit_open(settings);
+	session.has_scanned = session.signal_was_taken = false;
+	scan_threads();
+	update_timers();
 	session.own_time = service_cpu_time();
-	session.churning_until = sys_now() + CHURN_MEMORY;
+	session.next_audit = sys_now() + AUDIT_INTERVAL;
 	return true;
 }
 
-static void scan_threads(void)
+static void take_capture(struct capture *capture)
 {
-	/* The program may have reset our handler, or installed its own in its place. A timer whose
-	 * signal was discarded may never fire again, so all start anew. */
-	if (!signals_is_ours(session.signal, sampler_handle)) {
-		timers_scan(0);
-		session.signal = signals_choose(session.signal, sampler_handle);
+	struct sampled_thread *thread = threads_at(capture->thread_slot);
+	const int tid = (int)capture->snapshot.tid;
+
+	if (thread && thread->tid == tid) {
+		threads_update_name(thread);
+		if (capture->is_exposed)
+			thread->stacks.copies_as = sandbox_inspect(tid) ? 0 : tid;
 	}
-	if (timers_scan(session.signal))
-		session.churning_until = sys_now() + CHURN_MEMORY;
+	if (capture->is_exposed && !regions_end(capture->snapshot.sp))
+		regions_refresh();
+	/* The name of a thread that has ended stays in its slot until another takes that. */
+	recorder_add(capture, thread && (thread->tid == tid || !thread->tid) ? thread->name
+									     : (char[16]){ 0 });
+}
+
+static void drain(void)
+{
+	lanes_drain(take_capture);
+	sampler_report_losses(recorder_add_loss);
 }
 
 static void audit(void)
 {
-	timers_audit(recorder_add_loss);
-	sampler_report_losses(recorder_add_loss);
+	audit_run(session.signal, session.signal_was_taken);
+	session.signal_was_taken = false;
+	if (sandbox_has_own_filter())
+		recorder_note(NOTE_OWN_FILTER);
+	if (service_is_real_time())
+		recorder_note(NOTE_REAL_TIME);
+}
+
+/* When to repeat what began at `*since` by the service's own clock, which it moves on. */
+static uint64_t affordable_after(uint64_t now, uint64_t *since, uint32_t least)
+{
+	uint64_t before = *since, pause;
+
+	*since = service_cpu_time();
+	pause = (*since - before) * COST_RATIO_CROWDED;
+	return now + (pause > PAUSE_LONGEST + least ? pause : least);
+}
+
+static void follow_threads(uint64_t now, bool urgent)
+{
+	uint64_t since = service_cpu_time();
+	bool changed = !keep_signal();
+
+	/* An audit would take the time of a thread that it has not heard of for an ended one's. */
+	if (urgent || now >= session.next_scan || now >= session.next_audit) {
+		changed |= scan_threads();
+		if (changed)
+			update_timers();
+		session.next_scan = affordable_after(now, &since, 0);
+	}
+	if (now >= session.next_audit) {
+		audit();
+		update_timers();
+		session.next_audit = affordable_after(now, &since, AUDIT_INTERVAL);
+	}
 }
 
 /* Whether the program has run since the last tick. Also keeps count of what the ticks cost. */
@@ -159,18 +250,15 @@ static uint32_t next_pause(bool churning, bool ran)
 					    : PAUSE_LONGEST;
 }
 
-uint32_t session_tick(uint64_t now)
+uint32_t session_tick(uint64_t now, bool urgent)
 {
 	bool ran = program_ran();
 
-	scan_threads();
-	lanes_drain(recorder_add);
+	/* First, while the threads that have just ended still have their slots. */
+	drain();
+	follow_threads(now, urgent);
 	if (ran)
 		placement_tick(now);
-	if (now >= session.next_audit) {
-		audit();
-		session.next_audit = now + AUDIT_INTERVAL;
-	}
 	recorder_tick(now, false);
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
@@ -179,30 +267,18 @@ uint32_t session_tick(uint64_t now)
 
 void session_flush(void)
 {
-	lanes_drain(recorder_add);
-	sampler_report_losses(recorder_add_loss);
+	drain();
 	recorder_tick(sys_now(), true);
 	has_failed();
-}
-
-void session_suspend(void)
-{
-	recorder_suspend();
-	timers_suspend();
-}
-
-void session_resume(void)
-{
-	timers_resume();
-	recorder_resume();
 }
 
 void session_stop(void)
 {
 	sampler_disable();
-	lanes_drain(recorder_add);
+	drain();
+	scan_threads();
 	audit();
-	timers_close();
+	timers_restart(0);
 	placement_look();
 
 	uint64_t size = recorder_close();

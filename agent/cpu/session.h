@@ -19,13 +19,10 @@ struct session_plan {
 bool session_start(const struct settings *settings, const struct session_plan *plan);
 
 /* Does the routine work, and returns the microseconds until it is due again. SERVICE_DONE means
- * that the session has failed, and wants to be stopped. */
-uint32_t session_tick(uint64_t now);
+ * that the session has failed, and wants to be stopped. With `urgent`, it looks for new threads
+ * whatever that costs. */
+uint32_t session_tick(uint64_t now, bool urgent);
 
 void session_flush(void);
-
-/* Between these two, sampling goes on, but no descriptor is open. */
-void session_suspend(void);
-void session_resume(void);
 
 void session_stop(void);

@@ -1,19 +1,29 @@
 #include "cpu/timers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <time.h>
 
-#include "core/process.h"
 #include "core/service.h"
+#include "core/tasks.h"
 
-#define MAX_THREADS 2048
 /* Sets our signal values apart from those of the program's own timers. */
-#define VALUE_BASE 0x78700000
+#define VALUE_MARK 0x78
 #define NOTIFY_THREAD 4
-#define NO_TIMER (-1)
-/* A thread that ran for this long beyond two periods has missed its signal. */
-#define SILENCE MS(30)
+
+/* Timers count against the user's `ulimit -i`. For each that the agent holds, it leaves this many
+ * free, or just one if the timer is for a thread that is running. */
+#define SPARE_RATIO 8
+#define ROOM_LIFETIME MS(250)
+#define IDLE_AUDITS 8
+/* qemu-user has 32 timers in all. */
+#define EMULATED_MOST 28
+#define EMULATED_MOST_IDLE 20
+
+/* By the wall clock, the least mean time between the signals of all threads that move, and between
+ * those of all that are dormant. A few threads get the full rate, however high. */
+#define ACTIVE_GAP 1000u
+#define DORMANT_GAP 5000u
+#define FULL_RATE_THREADS 4
 
 struct kernel_sigevent {
 	union {
@@ -25,164 +35,148 @@ struct kernel_sigevent {
 };
 
 static struct {
-	struct timed_thread *threads; /* Never freed, as a late signal may still look. */
-	size_t used, hint;
-	uint32_t period, scan, random;
-	unsigned added;
-	bool wall_clock;
-	int tasks, signal;
+	const struct settings *settings;
+	uint32_t random, count;
+	int signal;
+	uintptr_t room; /* With our own timers counted as free. */
+	uint64_t room_expiry;
 } timers;
 
-long timers_resume(void)
+void timers_open(const struct settings *settings)
 {
-	timers.tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
-	return timers.tasks < 0 ? timers.tasks : 0;
-}
-
-void timers_suspend(void)
-{
-	sys(close, timers.tasks);
-}
-
-long timers_open(uint32_t period, bool wall_clock)
-{
-	if (!timers.threads)
-		timers.threads = sys_allocate(MAX_THREADS * sizeof(*timers.threads));
-	if (!timers.threads)
-		return -ENOMEM;
-	/* After a fork, the slots describe the parent's threads. */
-	__builtin_memset(timers.threads, 0, timers.used * sizeof(*timers.threads));
-	timers.used = 0;
-	timers.period = period;
-	timers.wall_clock = wall_clock;
+	timers.settings = settings;
 	timers.random = (uint32_t)sys_now();
-	return timers_resume();
+	timers.count = 0;
+	timers.room_expiry = 0;
 }
 
-static void drop(struct timed_thread *thread)
+static int value_of(const struct sampled_thread *thread)
 {
-	if (thread->tid && thread->timer != NO_TIMER)
-		sys(timer_delete, thread->timer);
-	thread->tid = 0;
+	return VALUE_MARK << 24 | thread->serial << 16 | thread->slot;
 }
 
-static void drop_all(void)
+struct sampled_thread *timers_thread(int value)
 {
-	for (size_t i = 0; i < timers.used; i++)
-		drop(&timers.threads[i]);
+	struct sampled_thread *thread = threads_at((uint16_t)value);
+
+	return thread && value_of(thread) == value ? thread : NULL;
 }
 
-void timers_close(void)
+void timers_delete(struct sampled_thread *thread)
 {
-	drop_all();
-	timers_suspend();
+	if (thread->timer == THREAD_NO_TIMER)
+		return;
+	sys(timer_delete, thread->timer);
+	thread->timer = THREAD_NO_TIMER;
+	thread->serial++;
+	timers.count--;
+	service_progress();
 }
 
-void timers_postpone(const struct timed_thread *thread, uint32_t pause)
+void timers_restart(int signal)
 {
-	struct sys_time times[] = { sys_time_of(timers.period), sys_time_of(pause) };
-
-	sys(timer_settime, thread->timer, 0, times, NULL);
+	EACH_THREAD (thread)
+		timers_delete(thread);
+	timers.signal = signal;
 }
 
-static void arm(struct timed_thread *thread)
+static bool may_hold(uint32_t count, bool running)
 {
-	struct kernel_sigevent event = { .value.number =
-						 VALUE_BASE + (int)(thread - timers.threads),
+	struct task task;
+
+	if (service_is_emulated())
+		return count <= (running ? EMULATED_MOST : (uint32_t)EMULATED_MOST_IDLE);
+	if (!timers.room_expiry) {
+		if (tasks_describe(service_tid(), &task))
+			timers.room = task.signal_room + timers.count < timers.count
+					      ? UINTPTR_MAX
+					      : task.signal_room + timers.count;
+		timers.room_expiry = sys_now() + ROOM_LIFETIME;
+	}
+	return count * (running ? 2 : 1u + SPARE_RATIO) <= timers.room;
+}
+
+/* With a random first expiry, a thread shorter than the interval has its fair chance. */
+static void start(struct sampled_thread *thread, uint32_t interval)
+{
+	timers.random = timers.random * 1664525 + 1013904223;
+
+	uint32_t first = 1 + (uint32_t)((uint64_t)timers.random * interval >> 32);
+
+	thread->interval = interval;
+	thread->counted_until = (uint32_t)sys_now() + first - interval;
+	sys_set_timer(thread->timer, first, interval);
+	service_progress();
+}
+
+static long create(struct sampled_thread *thread)
+{
+	struct kernel_sigevent event = { .value.number = value_of(thread),
 					 .signal = timers.signal,
 					 .notify = NOTIFY_THREAD,
 					 .tid = thread->tid };
-	int clock = timers.wall_clock ? CLOCK_MONOTONIC : sys_thread_clock(thread->tid);
+	int clock = timers.settings->clock == SAMPLING_WALL
+			    ? CLOCK_MONOTONIC
+			    : sys_thread_clock(thread->tid, settings_cpu_clock(timers.settings));
 
-	if (sys(timer_create, clock, &event, &thread->timer)) {
-		thread->timer = NO_TIMER;
-		return;
+	long result = sys(timer_create, clock, &event, &thread->timer);
+
+	if (result) {
+		thread->timer = THREAD_NO_TIMER;
+		return result;
 	}
-	/* With a random first expiry, a thread shorter than a period has its fair chance. */
-	timers.random = timers.random * 1664525 + 1013904223;
-	timers_postpone(thread, 1 + (uint32_t)((uint64_t)timers.random * timers.period >> 32));
+	thread->interval = 0;
+	thread->idle_audits = 0;
+	timers.count++;
+	return 0;
 }
 
-static struct timed_thread *find(int tid)
+/* Doubling keeps it from changing with every thread that comes or goes. */
+static uint32_t interval_of_at_least(uint32_t least)
 {
-	/* /proc lists threads in the same order each time. */
-	for (size_t i = 0; i < timers.used; i++) {
-		if (++timers.hint >= timers.used)
-			timers.hint = 0;
-		if (timers.threads[timers.hint].tid == tid)
-			return &timers.threads[timers.hint];
+	uint32_t interval = timers.settings->period;
+
+	while (interval < least)
+		interval *= 2;
+	return interval;
+}
+
+static bool set_intervals(void)
+{
+	const uint32_t period = timers.settings->period;
+	const uint32_t gap =
+		period / FULL_RATE_THREADS < ACTIVE_GAP ? period / FULL_RATE_THREADS : ACTIVE_GAP;
+	const bool crowded = timers.settings->clock == SAMPLING_WALL && timers.count * gap > period;
+	uint32_t dormant = 0;
+
+	EACH_THREAD (thread)
+		dormant += thread->timer != THREAD_NO_TIMER && thread->is_dormant;
+	EACH_THREAD (thread) {
+		uint32_t interval =
+			interval_of_at_least(!crowded             ? 0
+					     : thread->is_dormant ? timers.count * DORMANT_GAP
+								  : (timers.count - dormant) * gap);
+
+		if (thread->timer != THREAD_NO_TIMER && thread->interval != interval)
+			start(thread, interval);
 	}
-	return NULL;
+	return crowded;
 }
 
-static void see_thread(int tid, void *own_tid)
+bool timers_update(void)
 {
-	if (tid == *(int *)own_tid)
-		return;
+	bool refused = false;
 
-	struct timed_thread *thread = find(tid);
-
-	if (!thread) {
-		thread = find(0);
-		if (!thread && timers.used == MAX_THREADS)
-			return;
-		thread = thread ? thread : &timers.threads[timers.used++];
-		*thread = (struct timed_thread){ .tid = tid,
-						 .audited_time = sys_clock(sys_thread_clock(tid)) };
-		arm(thread);
-		timers.added++;
+	if (sys_now() >= timers.room_expiry)
+		timers.room_expiry = 0;
+	EACH_THREAD (thread) {
+		if (thread->is_agent ||
+		    (thread->timer != THREAD_NO_TIMER && thread->idle_audits >= IDLE_AUDITS &&
+		     !may_hold(timers.count, false)))
+			timers_delete(thread);
+		else if (thread->timer == THREAD_NO_TIMER && timers.signal && !refused &&
+			 may_hold(timers.count + 1, thread->wants_timer))
+			refused = create(thread) == -EAGAIN;
 	}
-	thread->scan = timers.scan;
-}
-
-unsigned timers_scan(int signal)
-{
-	int own_tid = service_tid();
-
-	if (signal != timers.signal)
-		drop_all();
-	timers.signal = signal;
-	timers.added = 0;
-	timers.scan++;
-	if (!signal || !sys_list_numbers(timers.tasks, see_thread, &own_tid))
-		return 0;
-	for (size_t i = 0; i < timers.used; i++)
-		if (timers.threads[i].scan != timers.scan)
-			drop(&timers.threads[i]);
-	return timers.added;
-}
-
-void timers_audit(void (*lost)(enum loss_reason reason, int tid, uint32_t periods))
-{
-	for (struct timed_thread *at = timers.threads; at < timers.threads + timers.used; at++) {
-		uint64_t now = at->tid ? sys_clock(sys_thread_clock(at->tid)) : 0;
-
-		if (now <= at->audited_time)
-			continue;
-
-		uint32_t ran = (uint32_t)(now - at->audited_time);
-
-		if (atomic_exchange(&at->signalled, false)) {
-			at->audited_time = now;
-			at->silent = false;
-		} else if (ran > 2 * timers.period + SILENCE) {
-			at->audited_time = now - ran % timers.period;
-			if (service_is_thread(at->tid)) {
-				service_add_cpu_time(ran - ran % timers.period);
-			} else if (at->timer == NO_TIMER) {
-				lost(LOSS_NO_TIMER, at->tid, ran / timers.period);
-				arm(at);
-			} else if (process_thread_blocks(at->tid, timers.signal)) {
-				lost(LOSS_SIGNAL_BLOCKED, at->tid, ran / timers.period);
-				at->silent = true;
-			}
-		}
-	}
-}
-
-struct timed_thread *timers_thread(int value, int tid)
-{
-	unsigned slot = (unsigned)value - VALUE_BASE;
-
-	return slot < MAX_THREADS && timers.threads[slot].tid == tid ? &timers.threads[slot] : NULL;
+	return set_intervals();
 }

@@ -1,8 +1,9 @@
 #include "heap/area.h"
 
-#include <linux/mman.h>
-
 #include "core/extent.h"
+
+/* An area moves in parts, so that it never takes twice its memory. Whole pages of any size. */
+#define MOVE_BYTES (256 << 10)
 
 static struct {
 	size_t cap, used;
@@ -29,20 +30,26 @@ static bool resize(struct area *area, size_t size)
 	if (areas.used > areas.cap || size - area->size > areas.cap - areas.used)
 		return false;
 
+	/* Not mremap, which a sandbox may forbid. */
+	void *at = sys_allocate(size);
+
+	if (!at)
+		return false;
+
 	/* A handler that calls exit must not find the area half moved. */
 	uint64_t mask = sys_block_signals();
-	void *at = area->at ? (void *)sys(mremap, area->at, area->size, size, MREMAP_MAYMOVE)
-			    : sys_allocate(size);
-	bool done = at && (uintptr_t)at % SYS_PAGE == 0;
 
-	if (done) {
-		enlist(area);
-		areas.used += size - area->size;
-		area->at = at;
-		area->size = size;
+	for (size_t done = 0, part; done < area->size; done += part) {
+		part = area->size - done < MOVE_BYTES ? area->size - done : MOVE_BYTES;
+		__builtin_memcpy((char *)at + done, (char *)area->at + done, part);
+		sys_release((char *)area->at + done, part);
 	}
+	enlist(area);
+	areas.used += size - area->size;
+	area->at = at;
+	area->size = size;
 	sys_restore_signals(mask);
-	return done;
+	return true;
 }
 
 bool area_reserve(struct area *area, size_t size)

@@ -62,7 +62,8 @@
 
 #define CALL_ID(id, symbol) CALL_##id,
 enum call_id {
-	C_CALLS(CALL_ID) CXX_CALLS(CALL_ID) CALLS
+	C_CALLS(CALL_ID) CXX_CALLS(CALL_ID) CALLS,
+	CALL_DLOPEN = CALLS /* It is in no table. */
 };
 
 /* Any of them. Each takes at most three words, and returns at most one. */

@@ -10,6 +10,7 @@
 #include "core/service.h"
 #include "core/signals.h"
 #include "heap/area.h"
+#include "heap/bypass.h"
 #include "heap/guard.h"
 #include "heap/leaks.h"
 #include "heap/ledger.h"
@@ -22,6 +23,8 @@
 #include "heap/series.h"
 #include "heap/settings.h"
 #include "heap/worker.h"
+
+#define FORK_WAITS 500
 
 static struct {
 	atomic_bool found_allocator, loaded;
@@ -43,12 +46,15 @@ static uint32_t tick(uint64_t now)
 static void open_tables(void)
 {
 	struct process_facts facts;
+	long result = process_read_facts(&facts);
 
-	control.opened = process_read_facts(&facts) &&
-			 pick_open(settings.stack_words, facts.stack_top) &&
-			 libraries_open(control.at_load);
-	if (!control.opened)
-		log_problem("cannot record the heap: /proc is not mounted, or memory is short");
+	if (!result)
+		result = pick_open(settings.stack_words, facts.stack_top)
+				 ? libraries_open(control.at_load)
+				 : -ENOMEM;
+	control.opened = !result;
+	if (result)
+		log_problem("cannot record the heap: %s", process_explain(result));
 }
 
 static void start_recording(void)
@@ -130,11 +136,11 @@ static void start_by_environment(void)
 static void init_parts(void)
 {
 	control.pid = sys(getpid);
-	log_init();
+	service_init();
 	guard_init();
 	modules_init();
 	pick_init();
-	worker_init(tick);
+	worker_init(tick, series_commit);
 	settings_read();
 	area_set_cap(settings.max_memory);
 }
@@ -244,9 +250,12 @@ bool control_enter(void)
 
 void control_leave(bool may_dump)
 {
-	if (may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed))
-		series_dump_if_due();
+	bool dumped = may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed) &&
+		      series_dump_if_due();
+
 	guard_release();
+	if (dumped)
+		series_finish_dump();
 	worker_print();
 }
 
@@ -278,14 +287,36 @@ void control_stop(void)
 	control_leave(false);
 }
 
-void control_dump(const char *reason)
+static bool try_dump(const char *reason)
 {
 	enum guard guard = control.profiling ? guard_take() : GUARD_LOST;
+	bool done = guard == GUARD_LOST || !control.profiling ||
+		    series_dump(reason, guard == GUARD_TAKEN);
 
-	if (guard != GUARD_LOST && control.profiling)
-		series_dump(reason ? reason : "", guard == GUARD_TAKEN);
 	if (guard == GUARD_TAKEN)
-		control_leave(false);
+		guard_release();
+	return done;
+}
+
+void control_dump(const char *reason)
+{
+	bool done = try_dump(reason ? reason : "");
+
+	/* Under qemu, the service thread is away during a fork. */
+	for (int waits = 0; !done && waits < FORK_WAITS && !this_thread.forking; waits++) {
+		bool forking = service_is_forking();
+
+		if (forking)
+			sys_sleep(MS(10));
+		done = try_dump(reason ? reason : "");
+		if (!forking)
+			break;
+	}
+	if (!done)
+		log_problem("a heap dump was not written%s",
+			    guard_fork_under_way() ? ": a fork was under way" : "");
+	series_finish_dump();
+	worker_print();
 }
 
 char *control_text(size_t *size)
@@ -306,6 +337,8 @@ bool control_exit(void)
 	/* A child of vfork, or of a raw clone, has only its parent's figures. */
 	if (!control.recording || control.pid != sys(getpid))
 		return false;
+	bypass_search();
+	service_begin_exit();
 	control_dump("Exiting");
 	control.profiling = false;
 	if (control.checking)
@@ -325,6 +358,7 @@ bool control_exit(void)
 			"leaks were not checked: exit was called from a signal handler that had "
 			"interrupted the allocator");
 	}
+	service_end_exit();
 	worker_print();
 	return found;
 }
@@ -359,8 +393,11 @@ void control_after_fork_in_child(void)
 			ledger_clear();
 	}
 	series_after_fork();
-	/* Most children exec at once, so the thread starts only when it is needed. */
-	if (control.profiling && (settings.time_interval || settings.signal))
-		worker_run(NULL);
+	/* The child may sandbox itself, and could then start no thread. qemu has no sandboxes, and
+	 * most children exec at once, so there the thread starts only when it is needed. */
+	if (control.profiling &&
+	    (!service_is_emulated() || settings.time_interval || settings.signal) &&
+	    !worker_run(NULL))
+		stop_recording();
 	worker_print();
 }

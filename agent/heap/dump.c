@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "core/announce.h"
+#include "core/service.h"
 #include "core/text.h"
 #include "heap/libraries.h"
 #include "heap/places.h"
@@ -224,6 +225,9 @@ static void write_journal(struct writer *writer)
 	write_record(writer, RECORD_PROCESS, payload,
 		     process_record_put(payload, &writer->dump->process));
 	write_record(writer, RECORD_HEAP, payload, heap_record_put(payload, &writer->dump->heap));
+	for (*payload = 0; *payload < NOTE_KINDS; ++*payload)
+		if (writer->dump->notes >> *payload & 1)
+			write_record(writer, RECORD_NOTE, payload, payload + 1);
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		libraries_get(number)->module.announced = false;
 	for (uint32_t number = 1; number <= libraries_count(); number++)
@@ -261,24 +265,40 @@ static long write_dump(const struct dump *dump, int fd)
 	return result;
 }
 
-static int create_temporary(int directory, char name[32])
+static void name_temporary(char name[32])
 {
 	text_format(name, 32, ".crossprof-%d.tmp", (int)sys(gettid));
+}
+
+static int create_temporary(int directory, char name[32])
+{
+	name_temporary(name);
 	sys(unlinkat, directory, name, 0);
 	return sys_open(directory, name, O_RDWR | O_CREAT | O_EXCL);
 }
 
-long dump_to_file(const struct dump *dump, int directory, const char *name)
+int dump_begin_file(const struct dump *dump, int directory)
 {
 	char temporary[32];
 	int fd = create_temporary(directory, temporary);
+	long result = fd < 0 ? fd : write_dump(dump, fd);
 
-	if (fd < 0)
-		return fd;
+	if (fd >= 0 && result) {
+		sys(close, fd);
+		sys(unlinkat, directory, temporary, 0);
+	}
+	return result ? (int)result : fd;
+}
 
-	long result = write_dump(dump, fd), closed = sys(close, fd);
+long dump_commit_file(int fd, int directory, const char *name)
+{
+	char temporary[32];
+	/* Without this, a power cut can leave the new name on an empty file. Some file systems have
+	 * no such call. */
+	long result = service_sync(fd), closed = sys(close, fd);
 
-	if (!result)
+	name_temporary(temporary);
+	if (!result || result == -EINVAL || result == -ENOSYS)
 		result = closed ? closed : sys(renameat, directory, temporary, directory, name);
 	if (result)
 		sys(unlinkat, directory, temporary, 0);

@@ -8,12 +8,16 @@
 struct dump {
 	struct process_record process;
 	struct heap_record heap;
+	uint32_t notes; /* Bits, by enum note_kind. */
 	/* Gives one kind of row of a site. It is left out if it has no objects. */
 	void (*row)(uint32_t site, struct row_record *row);
 };
 
-/* Both return 0 or a negative errno. The file appears whole or not at all. */
-long dump_to_file(const struct dump *dump, int directory, const char *name);
+/* A file appears whole or not at all, even after a power cut. The first step returns a descriptor
+ * for the second, which is the slow one and needs no guard. No other dump may come in between.
+ * All three return a negative errno on failure. */
+int dump_begin_file(const struct dump *dump, int directory);
+long dump_commit_file(int fd, int directory, const char *name);
 
 /* The caller gives `*text`, of `*size` bytes, to sys_release. It ends with a NUL. */
 long dump_to_memory(const struct dump *dump, int directory, char **text, size_t *size);

@@ -147,3 +147,16 @@ entry_first:
 	C_CALLS(C_ENTRY)
 	CXX_CALLS(CXX_ENTRY)
 entry_end:
+
+#ifdef HEAP_SHARED
+/* It only shows the flags to the agent. The call goes on with its return address as it was, by
+ * which the loader chooses the RUNPATH and the namespace. */
+function dlopen
+#ifdef __arm__
+	mov	r3, #.Lid
+#else
+	mov	x3, #.Lid
+#endif
+	b	entry_hook
+end dlopen
+#endif

@@ -1,17 +1,18 @@
 #include "heap/guard.h"
 
-#include <linux/futex.h>
-
+#include "core/lock.h"
+#include "core/service.h"
 #include "heap/thread.h"
 
-#define SERVICE 1
 #define FORK_PATIENCE MS(200)
+/* The kernel hands a lock with priority inheritance to a sleeper, for whom all others must then
+ * wait. A holder on another processor is usually done sooner. */
+#define SPINS 2000
 
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 static struct {
-	atomic_uintptr_t holder;
-	atomic_int contended, forks;
+	atomic_int lock, forks;
 	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
 	long pid;
 } guard;
@@ -21,29 +22,25 @@ void guard_init(void)
 	guard.pid = sys(getpid);
 }
 
-static bool claim(uintptr_t holder)
-{
-	uintptr_t nobody = 0;
-
-	return atomic_compare_exchange_strong(&guard.holder, &nobody, holder);
-}
-
 static enum guard wait_for_turn(void)
 {
-	uintptr_t self = (uintptr_t)&this_thread;
+	if (!this_thread.tid)
+		this_thread.tid = (int)sys(gettid);
 
-	if (claim(self))
+	const int self = this_thread.tid;
+
+	if (lock_try(&guard.lock, self))
 		return GUARD_TAKEN;
-	if (guard.holder == self)
+	if (lock_holder(&guard.lock) == self)
 		return GUARD_INTERRUPTED;
-	for (;;) {
-		guard.contended = 1;
-		if (claim(self))
+	for (int spins = 0; spins < SPINS; spins++)
+		if (!atomic_load_explicit(&guard.lock, memory_order_relaxed) &&
+		    lock_try(&guard.lock, self))
 			return GUARD_TAKEN;
-		if (guard.pid != sys(getpid))
-			return GUARD_LOST;
-		sys_wait(&guard.contended, 1, MS(100));
-	}
+	while (guard.pid == sys(getpid))
+		if (lock_wait(&guard.lock, self, MS(100)))
+			return GUARD_TAKEN;
+	return GUARD_LOST;
 }
 
 static void wait_for_forks(void)
@@ -71,19 +68,28 @@ enum guard guard_take(void)
 
 void guard_release(void)
 {
-	guard.holder = 0;
-	if (guard.contended && atomic_exchange(&guard.contended, 0))
-		sys(futex, &guard.contended, FUTEX_WAKE, 1);
+	lock_release(&guard.lock, this_thread.tid);
 }
 
-bool guard_try(void)
+/* Under qemu, the steps may be taken by one of the program's threads. */
+static int service_id(void)
 {
-	if (!claim(SERVICE))
+	return service_tid() ? service_tid() : (int)sys(gettid);
+}
+
+bool guard_try_for_service(void)
+{
+	if (!lock_try(&guard.lock, service_id()))
 		return false;
 	if (!guard.forks)
 		return true;
-	guard_release();
+	guard_release_for_service();
 	return false;
+}
+
+void guard_release_for_service(void)
+{
+	lock_release(&guard.lock, service_id());
 }
 
 bool guard_fork_under_way(void)
@@ -110,13 +116,14 @@ void guard_after_fork_in_parent(void)
 bool guard_after_fork_in_child(void)
 {
 	/* A thread that has only looked in, and is about to leave for the fork, changes nothing. */
-	bool foreign = guard.holder != (uintptr_t)&this_thread;
-	bool intact = !foreign || !guard.holder || !guard.overdue;
+	const int holder = lock_holder(&guard.lock);
+	const bool foreign = holder != this_thread.tid;
+	bool intact = !foreign || !holder || !guard.overdue;
 
-	if (foreign)
-		guard.holder = 0;
+	this_thread.tid = (int)sys(gettid);
 	this_thread.forking = false;
-	guard.forks = guard.contended = 0;
+	guard.lock = foreign ? 0 : this_thread.tid;
+	guard.forks = 0;
 	guard_init();
 	return intact;
 }

@@ -1,4 +1,5 @@
-/* The one lock, which guards all of the heap profiler's tables.
+/* The one lock, which guards all of the heap profiler's tables. Its holder runs at the priority of
+ * its most urgent waiter.
  *
  * It is never held during a call to the allocator, nor across a fork: another library's fork hook
  * may be waiting for a thread that is allocating. A fork only asks the other threads to stay out
@@ -19,7 +20,8 @@ enum guard guard_take(void);
 void guard_release(void);
 
 /* For the service thread, which the holder may be waiting for. */
-bool guard_try(void);
+bool guard_try_for_service(void);
+void guard_release_for_service(void);
 
 bool guard_fork_under_way(void);
 void guard_before_fork(void);

@@ -1,6 +1,7 @@
 /* Makes each call to the allocator for the program, and enters it in the books. */
 #include <errno.h>
 
+#include "heap/bypass.h"
 #include "heap/control.h"
 #include "heap/leaks.h"
 #include "heap/ledger.h"
@@ -213,6 +214,8 @@ call_function *hooks_call(struct call *call)
 	struct departure departure;
 
 	control_load();
+	if (id == CALL_DLOPEN)
+		return bypass_note_dlopen(call->arguments[1]);
 	if (settings.check_leaks)
 		call->scrub = SCRUB_BYTES;
 	/* The loader copes with a failure while it finds the allocator for us. */

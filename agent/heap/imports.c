@@ -36,19 +36,27 @@ static void read_dynamic(struct imports *imports, const ElfW(Dyn) * entry)
 	}
 }
 
+struct search {
+	struct imports *imports;
+	uintptr_t code;
+	bool (*test)(
+		const struct imports *imports); /* Null to find the library that holds `code`. */
+};
+
 static int take_library(struct dl_phdr_info *library, size_t size, void *arg)
 {
 	const ElfW(Phdr) *segments = library->dlpi_phdr, *end = segments + library->dlpi_phnum;
 	const uintptr_t page = getauxval(AT_PAGESZ);
-	struct imports *imports = arg;
+	const struct search *search = arg;
+	struct imports *imports = search->imports;
 	bool holds = false;
 
 	(void)size;
-	imports->bias = library->dlpi_addr;
+	*imports = (struct imports){ .code = search->code, .bias = library->dlpi_addr };
 	for (const ElfW(Phdr) *at = segments; at < end; at++)
 		holds |= at->p_type == PT_LOAD &&
 			 imports->code - imports->bias - at->p_vaddr < at->p_memsz;
-	if (!holds || (uintptr_t)segments == getauxval(AT_PHDR))
+	if (holds != !search->test || (uintptr_t)segments == getauxval(AT_PHDR))
 		return 0;
 	for (const ElfW(Phdr) *at = segments; at < end; at++) {
 		uintptr_t start = imports->bias + at->p_vaddr;
@@ -60,13 +68,19 @@ static int take_library(struct dl_phdr_info *library, size_t size, void *arg)
 			imports->protected_end = (start + at->p_memsz) & -page;
 		}
 	}
-	return 1;
+	return imports->code && imports->relocations && (!search->test || search->test(imports));
 }
 
 bool imports_open(struct imports *imports, uintptr_t code)
 {
-	*imports = (struct imports){ .code = code };
-	return dl_iterate_phdr(take_library, imports) && imports->code && imports->relocations;
+	return dl_iterate_phdr(take_library, &(struct search){ imports, code, NULL });
+}
+
+bool imports_any_other(uintptr_t code, bool (*test)(const struct imports *imports))
+{
+	struct imports imports;
+
+	return dl_iterate_phdr(take_library, &(struct search){ &imports, code, test });
 }
 
 void **imports_find(const struct imports *imports, const char *name)

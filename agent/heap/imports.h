@@ -15,6 +15,10 @@ struct imports {
 /* Finds the shared library that holds `code`. It takes the loader's lock. */
 bool imports_open(struct imports *imports, uintptr_t code);
 
+/* Whether `test` holds for any shared library but the one that holds `code`. It takes the loader's
+ * lock too. */
+bool imports_any_other(uintptr_t code, bool (*test)(const struct imports *imports));
+
 /* Null if the library does not call `name` through a slot. */
 void **imports_find(const struct imports *imports, const char *name);
 

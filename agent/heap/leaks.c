@@ -4,8 +4,11 @@
 
 #include "core/environment.h"
 #include "core/log.h"
+#include "core/process.h"
 #include "core/target.h"
 #include "core/text.h"
+#include "heap/bypass.h"
+#include "heap/doubt.h"
 #include "heap/ledger.h"
 #include "heap/libraries.h"
 #include "heap/pools.h"
@@ -16,6 +19,7 @@
 #include "heap/worker.h"
 
 #define MOVE_PATIENCE SECONDS(5)
+#define EXIT_PATIENCE MS(700)
 
 struct tally {
 	size_t objects, bytes;
@@ -50,7 +54,7 @@ void leaks_wait_if_checking(void)
 void leaks_prepare(void)
 {
 	leaks.checking = 1;
-	for (uint64_t start = sys_now(); leaks.moves && sys_now() - start < MOVE_PATIENCE;)
+	for (uint64_t start = sys_now(); leaks.moves && sys_now() - start < EXIT_PATIENCE;)
 		sys_wait(&leaks.checking, 1, MS(1));
 }
 
@@ -93,14 +97,17 @@ static void write_file(void)
 	char name[OUTPUT_NAME_MAX], path[SYS_PATH_MAX];
 	struct dump dump = series_describe();
 
+	series_commit();
 	dump.heap.is_leak_check = true;
+	dump.notes |= doubt_reason() ? 1 << NOTE_NO_VERDICT : 0;
 	dump.row = read_row;
 	libraries_refresh(0);
 	text_format(name, sizeof(name), "%s.%d._main_-end.heap", program_name(), (int)sys(getpid));
 	text_format(path, sizeof(path), "%s/.", leaks.folder.path);
 
 	int folder = worker_folder(path, true);
-	long result = folder < 0 ? folder : dump_to_file(&dump, folder, name);
+	int fd = folder < 0 ? folder : dump_begin_file(&dump, folder);
+	long result = fd < 0 ? fd : dump_commit_file(fd, folder, name);
 
 	if (result)
 		log_problem("cannot write %s/%s: %s. Set HEAP_CHECK_DUMP_DIRECTORY",
@@ -120,13 +127,25 @@ static void report(void)
 	if (!routes_lead_to_libc() && !pools_are_watched())
 		log_problem("this allocator's own records can hide leaks. To find more, link it as "
 			    "a shared library, or use libc's");
-	leaks.found = direct->objects;
-	if (!leaks.found) {
+	if (!direct->objects) {
 		log_line("No leaks found for check \"_main_\": %zu bytes in %zu objects are still "
 			 "reachable",
 			 reached->bytes, reached->objects);
 		return;
 	}
+	if (bypass_has_deep_binding())
+		doubt_note("a library calls the allocator past the agent, as with RTLD_DEEPBIND");
+	if (ledger.missed_a_free)
+		doubt_note("the program has freed blocks in a way that the agent does not see");
+	if (doubt_reason()) {
+		log_problem("leaks were not checked: %zu bytes in %zu objects were not reached, "
+			    "but %s",
+			    direct->bytes + indirect->bytes, direct->objects + indirect->objects,
+			    doubt_reason());
+		write_file();
+		return;
+	}
+	leaks.found = true;
 	log_line("Leak check _main_ detected leaks of %zu bytes in %zu objects",
 		 direct->bytes + indirect->bytes, direct->objects + indirect->objects);
 	log_line("Direct: %zu bytes in %zu objects. Indirect: %zu bytes in %zu objects.",
@@ -140,16 +159,19 @@ static void check(void)
 	struct block *blocks = blocks_sort(&count);
 
 	area_set_cap(SIZE_MAX);
-	if (area_reserve(&leaks.tallies,
-			 (sites_count() + 1) * (MARK_REACHED + 1) * sizeof(struct tally)) &&
-	    reach_mark(blocks, count, &leaks.exiting)) {
+
+	size_t size = (sites_count() + 1) * (MARK_REACHED + 1) * sizeof(struct tally);
+	long result = area_reserve(&leaks.tallies, size) ? reach_mark(blocks, count, &leaks.exiting)
+							 : -ENOMEM;
+
+	if (!result) {
 		for (const struct block *block = blocks; block < blocks + count; block++) {
 			add_to(tally_of(0, block->mark), block);
 			add_to(tally_of(block->site, block->mark), block);
 		}
 		report();
 	} else {
-		log_problem("leaks were not checked: memory is short, or /proc is not mounted");
+		log_problem("leaks were not checked: %s", process_explain(result));
 	}
 	pause_end();
 }

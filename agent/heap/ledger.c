@@ -40,7 +40,7 @@ void ledger_add(const struct call *call, struct block block)
 	struct departure stale;
 
 	/* It may have been freed in a way that the agent does not see. */
-	ledger_remove(block.address, &stale);
+	ledger.missed_a_free |= ledger_remove(block.address, &stale);
 	block.site = number & BLOCK_MAX_SITE;
 	block.counted = true;
 	if (!number || number > BLOCK_MAX_SITE || !blocks_add(block)) {
@@ -91,7 +91,8 @@ void ledger_restart(void)
 	blocks_discount();
 	for (uint32_t number = 1; number <= sites_count(); number++)
 		*sites_get(number) = (struct site){ .key = sites_get(number)->key };
-	ledger = (struct ledger){ .incomplete = ledger.incomplete };
+	ledger = (struct ledger){ .incomplete = ledger.incomplete,
+				  .missed_a_free = ledger.missed_a_free };
 }
 
 void ledger_clear(void)

@@ -8,6 +8,7 @@ struct ledger {
 	uint64_t allocated, freed, peak;
 	uint64_t dropped_objects, dropped_bytes; /* For want of room. */
 	bool incomplete;                         /* A block was dropped, before a restart too. */
+	bool missed_a_free;                      /* A live block was handed out again. */
 };
 
 extern struct ledger ledger __attribute__((visibility("hidden")));

@@ -3,12 +3,13 @@
 #include <sys/auxv.h>
 
 #include "core/announce.h"
+#include "core/regions.h"
+#include "core/service.h"
 #include "heap/area.h"
 
 static struct {
 	struct area list, records;
 	uint32_t count, records_size, walk;
-	uint32_t numbers[MODULES_MAX]; /* Of the current table's modules. */
 } libraries;
 
 uint32_t libraries_count(void)
@@ -43,6 +44,7 @@ static bool holds(const struct module *module, uintptr_t address)
 /* One that is loaded again at the same address keeps its number, and so its stacks. */
 static uint32_t number_of(const struct module *module, bool permanent)
 {
+	service_progress();
 	for (uint32_t number = libraries.count; number; number--)
 		if (is_same(&libraries_get(number)->module, module))
 			return number;
@@ -72,28 +74,35 @@ static void ignore(const struct module *module)
 	(void)module;
 }
 
-static bool refresh(uintptr_t wanted, bool permanent)
+static long refresh(uintptr_t wanted, bool permanent)
 {
-	bool done = !modules_reopen() && modules_refresh(wanted, ignore);
-	const struct module_table *table = modules_current();
+	long result = modules_reopen();
 
-	for (size_t i = 0; done && i < table->count; i++)
-		libraries.numbers[i] = number_of(&table->modules[i], permanent);
+	if (!result)
+		result = modules_refresh(wanted, ignore);
+
+	struct module_table *table = modules_current();
+
+	for (struct module *at = table->modules; at < table->modules + table->count; at++)
+		if (!at->number && !result)
+			at->number = number_of(at, permanent);
 	modules_close();
-	return done;
+	return result;
 }
 
-bool libraries_refresh(uintptr_t wanted)
+void libraries_refresh(uintptr_t wanted)
 {
-	return refresh(wanted, false);
+	if (!wanted)
+		regions_keep_fresh();
+	refresh(wanted, false);
 }
 
-bool libraries_open(bool all_permanent)
+long libraries_open(bool all_permanent)
 {
 	long result = modules_open();
 
 	modules_close();
-	return !result && refresh(0, all_permanent);
+	return result ? result : refresh(0, all_permanent);
 }
 
 void libraries_clear(void)
@@ -110,9 +119,8 @@ void libraries_begin_walk(void)
 
 uint32_t libraries_find(uintptr_t address)
 {
-	struct module_table *table = modules_current();
-	const struct module *module = modules_find(table, address);
-	uint32_t number = module ? libraries.numbers[module - table->modules] : 0;
+	const struct module *module = modules_find(modules_current(), address);
+	uint32_t number = module ? module->number : 0;
 
 	if (!number)
 		return 0;
@@ -129,8 +137,8 @@ uint32_t libraries_find(uintptr_t address)
 
 bool libraries_is_current(uint32_t number)
 {
-	struct module_table *table = modules_current();
-	const struct module *module = modules_find(table, libraries_get(number)->module.start);
+	const struct module *module =
+		modules_find(modules_current(), libraries_get(number)->module.start);
 
-	return module && libraries.numbers[module - table->modules] == number;
+	return module && module->number == number;
 }

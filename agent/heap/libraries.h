@@ -11,9 +11,9 @@ struct library {
 };
 
 /* Both are for the service thread. With `all_permanent`, no dlopen has happened yet. `wanted` is
- * as for modules_refresh. False if /proc fails. */
-bool libraries_open(bool all_permanent);
-bool libraries_refresh(uintptr_t wanted);
+ * as for modules_refresh. The first returns 0 or a negative errno. */
+long libraries_open(bool all_permanent);
+void libraries_refresh(uintptr_t wanted);
 
 void libraries_clear(void);
 

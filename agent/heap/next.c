@@ -207,6 +207,15 @@ void *next_global(const char *name)
 	return has_loader() ? look_up(RTLD_DEFAULT, name) : NULL;
 }
 
+call_function *next_dlopen(void)
+{
+	static _Atomic(call_function *) found;
+
+	if (!found)
+		found = look_up(RTLD_NEXT, "dlopen");
+	return found;
+}
+
 bool next_has_profiler(void)
 {
 	return has_loader() && look_up(RTLD_NEXT, "HeapProfilerStart");

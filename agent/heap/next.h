@@ -25,6 +25,9 @@ bool next_is_in_program(void);
 /* What the loader would bind a library's call of `name` to, or null. */
 void *next_global(const char *name);
 
+/* The loader's dlopen. For the shared library, which stands in front of it. */
+call_function *next_dlopen(void);
+
 /* Both may allocate. The first says whether another heap profiler stands behind this one. */
 bool next_has_profiler(void);
 void next_find_operators(void);

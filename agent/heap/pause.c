@@ -1,95 +1,139 @@
 #include "heap/pause.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
-#include "core/process.h"
 #include "core/service.h"
 #include "core/signals.h"
-#include "core/sys.h"
+#include "core/tasks.h"
+#include "heap/area.h"
+#include "heap/doubt.h"
 
-/* libc's own signal for reaching every thread, which a program can neither block nor wait for. */
-#ifdef __GLIBC__
-#define PAUSE_SIGNAL 33
-#else
-#define PAUSE_SIGNAL 34
-#endif
 #define LAST_SIGNAL 64
-#define MOST_THREADS 2048
-#define PATIENCE SECONDS(1)
+/* For threads that start while the others are being stopped. */
+#define SPARE_THREADS 256
+/* Both are times in which no further thread has stopped. */
+#define PATIENCE MS(700)
 /* A thread that blocks everything may be unknown to libc, and then never answers. */
 #define PATIENCE_IF_DEAF MS(100)
 /* The process is usually gone by then, so that no interrupted call is seen to fail. */
 #define LINGER MS(250)
 
 static struct {
-	struct paused_thread threads[MOST_THREADS];
+	struct area memory; /* It never moves, as the handlers write to it. */
+	struct paused_thread *threads;
 	atomic_size_t count;
-	atomic_int held;
+	size_t capacity, hint;
+	atomic_int held, stopped;
+	long pid;
 	uint64_t waited;
-	bool waiting;
+	bool waiting, last_round;
 } pausing;
 
-static struct paused_thread *find(int tid)
+/* The search starts at `*hint`, and leaves it at what it finds. */
+static struct paused_thread *find(int tid, size_t *hint)
 {
-	for (size_t i = 0; i < pausing.count; i++)
-		if (pausing.threads[i].tid == tid)
-			return &pausing.threads[i];
+	for (size_t left = pausing.count; left--;) {
+		if (++*hint >= pausing.count)
+			*hint = 0;
+		if (pausing.threads[*hint].tid == tid)
+			return &pausing.threads[*hint];
+	}
 	return NULL;
 }
 
 static void hold(int signal, siginfo_t *info, void *context)
 {
-	struct paused_thread *thread = find((int)sys(gettid));
+	/* The CPU profiler's timers can send this signal too. */
+	struct paused_thread *thread =
+		info->si_code == SI_TKILL ? find((int)sys(gettid), &(size_t){ 0 }) : NULL;
 
-	(void)signal, (void)info;
+	(void)signal;
 	if (!thread)
 		return;
 	thread->descriptor = (uintptr_t)pthread_self();
 	thread->sp = (uintptr_t)context;
+	pausing.stopped++;
 	while (pausing.held)
 		sys_wait(&pausing.held, 1, SECONDS(1));
 	sys_wait(&pausing.held, 0, LINGER);
 }
 
+static void await(const struct paused_thread *thread)
+{
+	struct task task = { 0 };
+
+	if (pausing.waited >= PATIENCE_IF_DEAF)
+		tasks_describe(thread->tid, &task);
+	if (task.has_ended || task.is_agent || task.is_kernels)
+		return;
+	if (!pausing.last_round)
+		pausing.waiting |= !(task.blocked & SYS_SIGNAL_BIT(LAST_SIGNAL));
+	/* qemu has a thread of its own, which never answers. */
+	else if (!service_is_emulated())
+		doubt_note("thread %d did not stop, and its registers may point to them",
+			   thread->tid);
+}
+
 static void call_on(int tid, void *arg)
 {
-	struct paused_thread *thread = find(tid);
-	long pid = sys(getpid);
+	const struct paused_thread *thread = find(tid, &pausing.hint);
 
 	(void)arg;
-	if (tid == service_tid() || (!thread && pausing.count == MOST_THREADS))
+	service_progress();
+	if (tid == service_tid() || (thread && thread->sp))
 		return;
-	if (!thread) {
+	if (thread) {
+		await(thread);
+	} else if (pausing.count == pausing.capacity || pausing.last_round) {
+		doubt_note("the program kept starting threads");
+	} else {
 		pausing.threads[pausing.count].tid = tid;
 		pausing.count++;
-		sys(tgkill, pid, tid, PAUSE_SIGNAL);
+		sys(tgkill, pausing.pid, tid, SIGNALS_BROADCAST);
 		pausing.waiting = true;
-	} else if (!thread->sp) {
-		pausing.waiting |= pausing.waited < PATIENCE_IF_DEAF ||
-				   !process_thread_blocks(tid, LAST_SIGNAL);
 	}
+}
+
+static void count_thread(int tid, void *count)
+{
+	(void)tid;
+	++*(size_t *)count;
+}
+
+static void stop_all(void)
+{
+	uint64_t since = sys_now();
+
+	for (int seen = 0; pausing.waiting && pausing.waited < PATIENCE;) {
+		pausing.waiting = false;
+		tasks_list(call_on, NULL);
+		if (pausing.waiting)
+			sys_wait(&pausing.held, 1, MS(2));
+		if (seen != pausing.stopped)
+			since = sys_now();
+		seen = pausing.stopped;
+		pausing.waited = sys_now() - since;
+	}
+	pausing.waited = PATIENCE;
+	pausing.last_round = true;
+	tasks_list(call_on, NULL);
 }
 
 const struct paused_thread *pause_threads(const struct paused_thread *exiting, size_t *count)
 {
 	const struct kernel_sigaction action = signals_action(hold);
-	int tasks = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
-	uint64_t start = sys_now();
 
+	pausing.capacity = SPARE_THREADS;
+	if (!tasks_list(count_thread, &pausing.capacity) ||
+	    !area_reserve(&pausing.memory, pausing.capacity * sizeof(*pausing.threads)))
+		return NULL;
+	pausing.threads = pausing.memory.at;
 	*pausing.threads = *exiting;
+	pausing.pid = sys(getpid);
 	pausing.count = 1;
 	pausing.held = 1;
-	pausing.waiting =
-		tasks >= 0 && !sys(rt_sigaction, PAUSE_SIGNAL, &action, NULL, SYS_SIGSET_SIZE);
-	for (; pausing.waiting && pausing.waited < PATIENCE; pausing.waited = sys_now() - start) {
-		pausing.waiting = false;
-		sys_list_numbers(tasks, call_on, NULL);
-		if (pausing.waiting)
-			sys_wait(&pausing.held, 1, MS(2));
-	}
-	if (tasks >= 0)
-		sys(close, tasks);
+	pausing.waiting = !sys(rt_sigaction, SIGNALS_BROADCAST, &action, NULL, SYS_SIGSET_SIZE);
+	stop_all();
 	*count = pausing.count;
 	return pausing.threads;
 }

@@ -2,6 +2,7 @@
 
 #include "heap/libraries.h"
 #include "heap/places.h"
+#include "heap/worker.h"
 
 #define WORD sizeof(uintptr_t)
 /* Stands for all that alloca took, so that its size makes no new stack. A host that does not go by
@@ -26,6 +27,7 @@ struct pointer {
 struct hop {
 	struct picked *picked;
 	uintptr_t sp, top; /* `top` is 0 on a stack that is not the thread's own. */
+	uintptr_t end;     /* Of such a stack's mapping, plus one, once it has been looked up. */
 	uintptr_t shift;   /* From a true address to a picked one. */
 	uintptr_t readable_page, code_mask;
 	struct pointer fp[2];
@@ -62,15 +64,34 @@ static void add_pointer(struct hop *hop, struct pointer *pointer)
 	pointer->picked = true;
 }
 
+/* Any page of any stack may have been protected since the last call. */
+static bool is_readable(struct hop *hop, uintptr_t address)
+{
+	if (page_of(address) != hop->readable_page && !sys_readable(address))
+		return false;
+	hop->readable_page = page_of(address);
+	return true;
+}
+
+/* A wrong hop can lead past the end of a coroutine's stack, where a device may be mapped. */
+static bool is_in_other_stack(struct hop *hop, uintptr_t address)
+{
+	if (page_of(address) == hop->readable_page)
+		return true;
+	if (!hop->end && !regions_end(hop->sp))
+		worker_run(regions_refresh);
+	if (!hop->end)
+		hop->end = regions_end(hop->sp) | 1;
+	return address - hop->sp <= PICK_SCAN_BYTES && address < hop->end - 1;
+}
+
 static bool read_slot(struct hop *hop, uintptr_t address, uintptr_t *value)
 {
 	if (address < hop->sp || address % WORD)
 		return false;
-	if (hop->top ? address >= hop->top
-		     : page_of(address) != hop->readable_page &&
-			       (address - hop->sp > PICK_SCAN_BYTES || !sys_readable(address)))
+	if ((hop->top ? address >= hop->top : !is_in_other_stack(hop, address)) ||
+	    !is_readable(hop, address))
 		return false;
-	hop->readable_page = page_of(address);
 	*value = *(const uintptr_t *)address;
 	return true;
 }
@@ -150,6 +171,11 @@ static void scan(struct hop *hop)
 	uint32_t (*find)(uintptr_t) = pick_is_spent(picked) ? places_find : places_intern;
 
 	for (uintptr_t at = hop->sp; at < end && !is_full(picked); at += WORD) {
+		if (!is_readable(hop, at)) {
+			picked->flags |= SAMPLE_OTHER_STACK;
+			return;
+		}
+
 		uintptr_t value = *(const uintptr_t *)at;
 		uint32_t place;
 
@@ -164,6 +190,7 @@ bool pick(const struct call *call, struct picked *picked)
 {
 	struct hop hop = { .picked = picked,
 			   .sp = (uintptr_t)(call + 1),
+			   .readable_page = page_of((uintptr_t)&call->lr),
 			   .code_mask = machine_code_mask(),
 			   .fp = { { call->fp[0], (uintptr_t)&call->fp[0], false },
 				   { call->fp[1], (uintptr_t)&call->fp[1], false } } };

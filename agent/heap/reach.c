@@ -1,8 +1,11 @@
 #include "heap/reach.h"
 
+#include <errno.h>
+
 #include "core/extent.h"
 #include "core/service.h"
 #include "heap/area.h"
+#include "heap/pages.h"
 
 #define WORD sizeof(uintptr_t)
 /* `new T[0]` returns the end of a block that holds only the count. */
@@ -54,7 +57,7 @@ static void scan_words(const uintptr_t *words, size_t count)
 	}
 }
 
-/* It cannot be freed meanwhile, but the program may have protected a part of it. */
+/* It cannot be freed meanwhile. The program may never have touched a part of it. */
 static void scan_block(const struct block *block)
 {
 	uintptr_t at = block->address, end = at + (block->size / WORD + block->slack) * WORD;
@@ -62,7 +65,9 @@ static void scan_block(const struct block *block)
 	while (at < end && at % WORD == 0) {
 		uintptr_t stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
 
-		if (page_of(at) == reach.readable_page || sys_readable(at)) {
+		if (page_of(at) == reach.readable_page ||
+		    ((stop - at < SYS_PAGE || pages_state(at) != PAGE_UNTOUCHED) &&
+		     sys_readable(at))) {
 			reach.readable_page = page_of(at);
 			scan_words((const uintptr_t *)at, (stop - at) / WORD);
 		}
@@ -77,14 +82,14 @@ static void drain(void)
 		scan_block(&reach.blocks[((uint32_t *)reach.queue.at)[--reach.waiting]]);
 }
 
-bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting)
+long reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting)
 {
 	struct roots roots = { .blocks = blocks, .block_count = count, .scan = scan_words };
 
 	if (!count)
-		return true;
+		return 0;
 	if (!area_reserve(&reach.queue, count * sizeof(uint32_t)))
-		return false;
+		return -ENOMEM;
 	reach.blocks = blocks;
 	reach.count = count;
 	reach.mark = MARK_REACHED;
@@ -92,12 +97,15 @@ bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *
 		if (blocks[i].mark == MARK_REACHED)
 			((uint32_t *)reach.queue.at)[reach.waiting++] = i;
 	roots.threads = pause_threads(exiting, &roots.thread_count);
+	if (!roots.threads)
+		return -ENOMEM;
+	pages_open();
 
-	bool done = roots_visit(&roots);
+	long result = roots_visit(&roots);
 
 	drain();
 	reach.mark = MARK_INDIRECT;
-	for (struct block *block = blocks; done && block < blocks + count; block++) {
+	for (struct block *block = blocks; !result && block < blocks + count; block++) {
 		if (block->mark != MARK_NONE)
 			continue;
 		block->mark = MARK_DIRECT;
@@ -105,5 +113,6 @@ bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *
 		scan_block(block);
 		drain();
 	}
-	return done;
+	pages_close();
+	return result;
 }

@@ -11,5 +11,5 @@ enum mark {
 };
 
 /* Gives each of the blocks, which are in rising order, one of the last three marks. Those that are
- * already marked as reached count as roots. False if memory is short or /proc fails. */
-bool reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting);
+ * already marked as reached count as roots. Returns 0 or a negative errno. */
+long reach_mark(struct block *blocks, size_t count, const struct paused_thread *exiting);

@@ -4,8 +4,9 @@
 
 #include "core/modules.h"
 #include "core/service.h"
-#include "core/text.h"
 #include "heap/area.h"
+#include "heap/doubt.h"
+#include "heap/pages.h"
 #include "heap/pools.h"
 #include "heap/routes.h"
 #include "heap/thread.h"
@@ -22,10 +23,9 @@ struct range {
 struct visit {
 	const struct roots *roots;
 	struct peek peek;
-	struct range heap;      /* What the break has grown by. */
-	uintptr_t guard_end;    /* Of the last mapping with no access. */
-	struct range constants; /* The last one with any, if that is read-only. */
-	uintptr_t constants_inode;
+	struct range heap;              /* What the break has grown by. */
+	uintptr_t guard_end;            /* Of the last mapping with no access. */
+	struct maps_entry last;         /* The last one with any. Its path is gone. */
 	uintptr_t ended[KNOWN_THREADS]; /* The descriptors of threads that are gone. */
 };
 
@@ -47,7 +47,6 @@ void roots_note_thread(void)
 		return;
 	this_thread.self = &this_thread;
 	this_thread.descriptor = (uintptr_t)pthread_self();
-	this_thread.tid = (int)sys(gettid);
 	for (size_t i = 0; i < KNOWN_THREADS; i++)
 		if (known.threads[i] == &this_thread)
 			return;
@@ -77,6 +76,8 @@ static uintptr_t live_start(const struct visit *visit, struct range mapping, boo
 	const struct roots *roots = visit->roots;
 	uintptr_t start = mapping.end;
 
+	if (!guarded && !holds(mapping, known.first_stack))
+		return mapping.start;
 	for (size_t i = 0; i < roots->thread_count; i++) {
 		uintptr_t sp = roots->threads[i].sp;
 		struct range above = { sp, mapping.end };
@@ -134,7 +135,8 @@ static struct range next_hole(const struct visit *visit, struct range within, bo
 	consider(&first, within.start, visit->heap.start, visit->heap.end - visit->heap.start);
 	consider(&first, within.start, (uintptr_t)service_stack(), SERVICE_STACK_SIZE);
 	consider(&first, within.start, (uintptr_t)blocks_filter, sizeof(blocks_filter));
-	consider(&first, within.start, (uintptr_t)modules_current(), sizeof(struct module_table));
+	consider(&first, within.start, (uintptr_t)modules_current(),
+		 modules_size(modules_current()->capacity));
 	for (const struct area *area = area_list(); area; area = area->next)
 		consider(&first, within.start, (uintptr_t)area->at, area->size);
 	return first;
@@ -157,15 +159,40 @@ static size_t thread_heap_at(const struct visit *visit, uintptr_t address)
 	return fits ? header[3] : 0;
 }
 
-static void scan_range(const struct visit *visit, struct range range, bool anonymous)
+static bool is_worth_reading(const struct maps_entry *mapping, uintptr_t address)
 {
+	enum page_state state = pages_state(address);
+
+	if (state == PAGE_UNKNOWN && mapping->shared)
+		doubt_note("the kernel does not say which pages of %s are in use, so none was read",
+			   mapping->path);
+	if (mapping->shared)
+		return state >= PAGE_PRESENT;
+	/* What a private mapping has not copied is still the file's. */
+	return pages_know_written() && mapping->inode ? state == PAGE_WRITTEN
+						      : state != PAGE_UNTOUCHED;
+}
+
+/* The first address from `at` on that is worth reading, or the mapping's end. */
+static uintptr_t skip_untouched(const struct maps_entry *mapping, uintptr_t at)
+{
+	for (; at < mapping->end && !is_worth_reading(mapping, at); at = page_of(at) + SYS_PAGE)
+		service_progress();
+	return at;
+}
+
+static void scan_mapping(const struct visit *visit, const struct maps_entry *mapping,
+			 uintptr_t from)
+{
+	const bool anonymous = !mapping->inode;
+	struct range range = { from, mapping->end };
 	uintptr_t copy[SYS_PAGE / WORD];
 
-	while (range.start < range.end) {
+	while ((range.start = skip_untouched(mapping, range.start)) < range.end) {
 		uintptr_t at = (range.start + WORD - 1) & ~(WORD - 1),
 			  stop = page_of(at) + SYS_PAGE;
 		struct range hole = next_hole(visit, range, anonymous);
-		size_t heap = anonymous ? thread_heap_at(visit, at) : 0;
+		size_t heap = anonymous && at == range.start ? thread_heap_at(visit, at) : 0;
 
 		service_progress();
 		if (heap || hole.start <= at) {
@@ -180,41 +207,66 @@ static void scan_range(const struct visit *visit, struct range range, bool anony
 	}
 }
 
-static void take_mapping(const char *line, void *arg)
+/* Whether the program can have written to it, if only before it was protected. */
+static bool may_hold_pointers(const struct visit *visit, const struct maps_entry *mapping)
 {
-	struct visit *visit = arg;
-	const char *permissions = maps_after_field(line);
-	const char *at = maps_after_field(maps_after_field(maps_after_field(permissions)));
-	const char *path = maps_after_field(at);
-	uintptr_t inode = text_parse(&at, 10);
-	struct range mapping = { .start = text_parse(&line, 16) };
-
-	if (*line++ != '-' || text_length(permissions) < 4)
-		return;
-	mapping.end = text_parse(&line, 16);
-
-	if (text_after(permissions, "---")) {
-		visit->guard_end = mapping.end;
-		return;
-	}
-
-	bool writable = permissions[1] == 'w';
-	/* Reading a device's memory can make it act. */
-	bool plain = *permissions == 'r' && !text_after(path, "[v") &&
-		     (!text_after(path, "/dev/") || text_after(path, "/dev/zero") ||
-		      text_after(path, "/dev/shm/"));
-
-	/* Before a file's data lies what was written at start-up and then protected. */
-	if (plain && writable && inode && inode == visit->constants_inode)
-		scan_range(visit, visit->constants, false);
-	visit->constants = mapping;
-	visit->constants_inode = text_after(permissions, "r--p") ? inode : 0;
-	mapping.start = live_start(visit, mapping, mapping.start == visit->guard_end);
-	if (plain && (writable || (!inode && permissions[2] != 'x')))
-		scan_range(visit, mapping, !inode);
+	if (mapping->writable || mapping->shared)
+		return mapping->writable;
+	if (!mapping->inode)
+		return true;
+	if (pages_know_written())
+		return skip_untouched(mapping, mapping->start) < mapping->end;
+	return visit->last.writable && visit->last.inode == mapping->inode &&
+	       visit->last.end == mapping->start;
 }
 
-bool roots_visit(const struct roots *roots)
+/* Whether the mapping before a file's data holds what the loader wrote and then protected. */
+static bool follows_constants(const struct visit *visit, const struct maps_entry *mapping)
+{
+	const struct maps_entry *last = &visit->last;
+
+	return mapping->writable && mapping->inode && mapping->inode == last->inode &&
+	       last->readable && !last->writable && !last->shared &&
+	       (!last->executable || modules_all_is_executable());
+}
+
+static void read_mapping(const struct visit *visit, const struct maps_entry *mapping)
+{
+	if (!maps_is_memory(mapping)) {
+		if (mapping->writable)
+			doubt_note(
+				"%s is mapped and may point to them, but was not read, as it may "
+				"be a device",
+				mapping->path);
+		return;
+	}
+	/* Most such mappings are guard pages and reserves, which were never touched. */
+	if (!mapping->readable && pages_know_written() &&
+	    skip_untouched(mapping, mapping->start) == mapping->end)
+		return;
+	if (!mapping->readable && !pages_unlock(mapping))
+		doubt_note("protected memory at 0x%zx could not be read", mapping->start);
+	if (!pages_know_written() && follows_constants(visit, mapping))
+		scan_mapping(visit, &visit->last, visit->last.start);
+	scan_mapping(visit, mapping,
+		     live_start(visit, (struct range){ mapping->start, mapping->end },
+				mapping->start == visit->guard_end));
+}
+
+static bool take_mapping(const struct maps_entry *mapping, void *arg)
+{
+	struct visit *visit = arg;
+
+	if (may_hold_pointers(visit, mapping))
+		read_mapping(visit, mapping);
+	if (mapping->readable || mapping->writable || mapping->executable)
+		visit->last = *mapping;
+	else
+		visit->guard_end = mapping->end;
+	return true;
+}
+
+long roots_visit(const struct roots *roots)
 {
 	struct visit visit = { .roots = roots,
 			       .heap = { known.first_break, (uintptr_t)sys(brk, 0) } };
@@ -223,12 +275,13 @@ bool roots_visit(const struct roots *roots)
 	/* Blocks that were not recorded may point to those that were. */
 	if (visit.heap.end < visit.heap.start || routes_miss_operators())
 		visit.heap.end = visit.heap.start;
-	if (peek_open(&visit.peek))
-		return false;
+
+	long result = peek_open(&visit.peek);
+
+	if (result)
+		return result;
 	find_ended_threads(&visit);
-
-	bool done = maps_visit_lines(buffer, sizeof(buffer), take_mapping, &visit);
-
+	result = maps_visit(buffer, sizeof(buffer), take_mapping, &visit);
 	peek_close(&visit.peek);
-	return done;
+	return result;
 }

@@ -1,6 +1,6 @@
 /* The memory from which the leak check starts: all that the program can have written, less the
  * heap, the dead parts of stacks and the agent's tables. What is in doubt is included, since that
- * can hide a leak but never make one up. */
+ * can hide a leak but never make one up. What must not be read is noted in doubt.h. */
 #pragma once
 
 #include "heap/blocks.h"
@@ -21,5 +21,5 @@ struct roots {
 	void (*scan)(const uintptr_t *words, size_t count); /* Gets copies. */
 };
 
-/* For the service thread. False if the mappings cannot be read. */
-bool roots_visit(const struct roots *roots);
+/* For the service thread. Between pages_open and pages_close. Returns 0 or a negative errno. */
+long roots_visit(const struct roots *roots);

@@ -6,6 +6,7 @@
 #include "core/process.h"
 #include "core/target.h"
 #include "core/text.h"
+#include "heap/bypass.h"
 #include "heap/guard.h"
 #include "heap/ledger.h"
 #include "heap/libraries.h"
@@ -25,6 +26,14 @@ static struct {
 	uint64_t allocated, freed, high_water; /* At the last dump that they called for. */
 	_Atomic(const char *) wanted;          /* The reason for a dump that is waiting. */
 	bool failing;
+	bool is_discarded; /* The prefix is a device, such as /dev/null. */
+	/* A dump that has been written, but has no name yet. */
+	struct {
+		atomic_bool waits;
+		int fd, folder;
+		size_t name_at, shown_at;
+		char reason[128];
+	} begun;
 	/* Of the job in hand. */
 	const char *reason;
 	bool settled;
@@ -53,6 +62,7 @@ void series_after_fork(void)
 {
 	series.target.add_pid = true;
 	series.number = 0;
+	series.begun.waits = false;
 	restart_clock();
 }
 
@@ -81,6 +91,9 @@ static int open_folder(bool anew)
 
 void series_open(bool clean)
 {
+	series_commit();
+	series.is_discarded = output_is_stream(series.target.path);
+
 	int folder = open_folder(true);
 
 	for (uint32_t number = 1, gap = 0; clean && folder >= 0 && gap < LONGEST_GAP; number++)
@@ -103,7 +116,7 @@ struct dump series_describe(void)
 {
 	struct process_facts facts;
 
-	if (process_read_facts(&facts))
+	if (!process_read_facts(&facts))
 		series.identity = facts.identity;
 	return (struct dump){ .process = { .machine = MACHINE_ELF,
 					   .word_size = sizeof(board_word),
@@ -120,45 +133,75 @@ struct dump series_describe(void)
 					.sample_interval = settings.sample_interval,
 					.dropped_objects = ledger.dropped_objects,
 					.dropped_bytes = ledger.dropped_bytes },
+			      .notes = bypass_has_deep_binding() ? 1 << NOTE_DEEP_BINDING : 0,
 			      .row = read_row };
 }
 
-static long write_in_folder(const struct dump *dump, bool anew)
+static void report(long result)
 {
-	int folder = open_folder(anew);
-	const char *name = name_dump(series.number + 1);
+	const char *shown = series.path + series.begun.shown_at;
 
-	return folder < 0 ? folder : dump_to_file(dump, folder, name);
-}
-
-static void write_next(void)
-{
-	if (series.settled)
-		libraries_refresh(0);
-
-	struct dump dump = series_describe();
-	long result = write_in_folder(&dump, false);
-	const char *shown = series.path + series.target.name_at;
-
-	if (result == -ENOENT)
-		result = write_in_folder(&dump, true);
 	if (!result)
-		log_line("Dumping heap profile to %s (%s)", shown, series.reason);
+		log_line("Dumping heap profile to %s (%s)", shown, series.begun.reason);
 	else if (!series.failing)
 		log_problem("cannot write %s: %s", shown, text_error(result));
 	series.failing = result;
 	series.number += !result;
 }
 
-void series_dump(const char *reason, bool settled)
+void series_commit(void)
+{
+	if (series.begun.waits)
+		report(dump_commit_file(series.begun.fd, series.begun.folder,
+					series.path + series.begun.name_at));
+	series.begun.waits = false;
+}
+
+void series_finish_dump(void)
+{
+	if (series.begun.waits)
+		worker_run(series_commit);
+}
+
+static int begin_in_folder(const struct dump *dump, bool anew)
+{
+	series.begun.folder = open_folder(anew);
+	series.begun.name_at = (size_t)(name_dump(series.number + 1) - series.path);
+	return series.begun.folder < 0 ? series.begun.folder
+				       : dump_begin_file(dump, series.begun.folder);
+}
+
+static void write_next(void)
+{
+	series_commit();
+	if (series.is_discarded)
+		return;
+	if (series.settled)
+		libraries_refresh(0);
+
+	struct dump dump = series_describe();
+
+	series.begun.shown_at = series.target.name_at;
+	text_format(series.begun.reason, sizeof(series.begun.reason), "%s", series.reason);
+	series.begun.fd = begin_in_folder(&dump, false);
+	if (series.begun.fd == -ENOENT)
+		series.begun.fd = begin_in_folder(&dump, true);
+	if (series.begun.fd < 0)
+		report(series.begun.fd);
+	else
+		series.begun.waits = true;
+}
+
+bool series_dump(const char *reason, bool settled)
 {
 	series.reason = reason;
 	series.settled = settled;
-	worker_run(write_next);
+	return worker_run(write_next);
 }
 
 static void write_text(void)
 {
+	series_commit();
 	libraries_refresh(0);
 
 	struct dump dump = series_describe();
@@ -194,19 +237,19 @@ static const char *reason_by_bytes(void)
 	return NULL;
 }
 
-void series_dump_if_due(void)
+bool series_dump_if_due(void)
 {
 	const char *reason = reason_by_bytes();
 
 	if ((!reason && !series.wanted) || guard_fork_under_way())
-		return;
+		return false;
 	if (reason) {
 		series.allocated = ledger.allocated;
 		series.freed = ledger.freed;
 		if (ledger.allocated - ledger.freed > series.high_water)
 			series.high_water = ledger.allocated - ledger.freed;
 	}
-	series_dump(reason ? reason : atomic_exchange(&series.wanted, NULL), true);
+	return series_dump(reason ? reason : atomic_exchange(&series.wanted, NULL), true);
 }
 
 uint32_t series_tick(uint64_t now)
@@ -216,12 +259,12 @@ uint32_t series_tick(uint64_t now)
 		series.next_timed = now + settings.time_interval;
 	}
 	/* If the guard is taken, its holder sees the request as it leaves. */
-	if (series.wanted && guard_try()) {
+	if (series.wanted && guard_try_for_service()) {
 		series.reason = atomic_exchange(&series.wanted, NULL);
 		series.settled = true;
 		if (series.reason)
 			write_next();
-		guard_release();
+		guard_release_for_service();
 	}
 	if (series.wanted)
 		return RETRY_PAUSE;

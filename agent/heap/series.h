@@ -16,10 +16,17 @@ void series_after_fork(void);
 /* Asks for a dump at the next chance. Signal-safe, with no guard. */
 void series_request(void);
 
-void series_dump_if_due(void);
+/* Returns whether it has begun one. */
+bool series_dump_if_due(void);
 
-/* Without `settled`, the guard's holder was interrupted, and no table is changed. */
-void series_dump(const char *reason, bool settled);
+/* Without `settled`, the guard's holder was interrupted, and no table is changed. False if the
+ * service thread could not be asked. */
+bool series_dump(const char *reason, bool settled);
+
+/* A dump gets its name only in this last step, which waits for the disk and so is taken with no
+ * guard. The first is for the program's threads, and the second for the service thread. */
+void series_finish_dump(void);
+void series_commit(void);
 
 /* The text of a dump, as from dump_to_memory, or null. */
 char *series_text(size_t *size);

@@ -6,29 +6,14 @@
 #include "shared/format.h"
 
 #define LAST_SIGNAL 64
-#define MOST_DIGITS 18
 
 extern char **environ;
 
 struct settings settings;
 
-/* Unlike the other numbers, these may need more than 32 bits. */
 static uint64_t read_bytes(const char *name, uint64_t fallback)
 {
-	const char *text = environment_get(name), *at = text;
-	uint64_t value = 0;
-
-	if (!text || !*text)
-		return fallback;
-	for (; text_is_digit(*at) && at - text < MOST_DIGITS; at++)
-		value = value * 10 + (uint64_t)(*at - '0');
-	for (unsigned i = 0; i < 3 && at > text && at - text <= 9; i++)
-		if ((*at | 0x20) == "kmg"[i] && !at[1])
-			return value << 10 * (i + 1);
-	if (!*at)
-		return value;
-	log_problem("%s=%s is ignored: it takes bytes, such as 1048576 or 1M", name, text);
-	return fallback;
+	return environment_size(name, 0, ENVIRONMENT_ANY_SIZE, fallback);
 }
 
 static bool read_check(void)
@@ -57,8 +42,8 @@ void settings_read(void)
 		.time_interval = environment_duration("HEAP_PROFILE_TIME_INTERVAL"),
 		.sample_interval =
 			environment_number("HEAP_PROFILE_SAMPLE_INTERVAL", 0, 256 << 20, 0),
-		.max_memory = environment_number("HEAP_PROFILE_MAX_MEMORY", 256 << 10, 1 << 30,
-						 128 << 20),
+		.max_memory = (size_t)environment_size("HEAP_PROFILE_MAX_MEMORY", 256 << 10,
+						       SIZE_MAX, 128 << 20),
 		.stack_words =
 			environment_number("HEAP_PROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
 		.signal = (int)environment_number("HEAPPROFILESIGNAL", 1, LAST_SIGNAL, 0),

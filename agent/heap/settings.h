@@ -2,13 +2,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct settings {
 	uint64_t allocation_interval, deallocation_interval, inuse_interval; /* 0 is never. */
 	uint64_t time_interval;
 	uint32_t sample_interval; /* 0 records every allocation. */
-	uint32_t max_memory, stack_words;
+	size_t max_memory;
+	uint32_t stack_words;
 	int signal;
 	bool cleanup, check_leaks;
 };

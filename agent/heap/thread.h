@@ -9,10 +9,10 @@ struct thread {
 	bool inside;  /* Of the allocator, whose calls to itself are not the program's. */
 	bool forking; /* Between the hooks of a fork. */
 	struct stack_extent extent;
+	int tid; /* Set when it first takes the guard. */
 	/* Set for the leak check, at the first allocation. */
 	const struct thread *self;
 	uintptr_t descriptor;
-	int tid;
 };
 
 /* Any other model may allocate at the first use. */

@@ -3,20 +3,23 @@
 #include "core/log.h"
 #include "core/process.h"
 #include "core/service.h"
-#include "heap/guard.h"
+#include "heap/settings.h"
+#include "heap/thread.h"
 
 #define REQUEST_JOB 1
 
 static struct {
 	worker_tick *tick;
+	void (*commit)(void);
 	_Atomic(void (*)(void)) job;
 	atomic_bool in_job;
 	bool stuck, placed;
 	struct output_place place;
 } worker;
 
-void worker_init(worker_tick *tick)
+void worker_init(worker_tick *tick, void (*commit)(void))
 {
+	worker.commit = commit;
 	worker.tick = tick;
 }
 
@@ -47,7 +50,7 @@ static uint32_t step(int request)
 
 	if (request != SERVICE_SUSPEND) {
 		/* First, so that no file is made with privileges that the program has given up. */
-		bool alive = process_follow(sys_now());
+		enum process_state state = process_follow(sys_now());
 
 		worker.in_job = true;
 
@@ -56,9 +59,16 @@ static uint32_t step(int request)
 		if (job)
 			job();
 		worker.in_job = false;
-		if (alive)
+		if (state == PROCESS_RUNS)
 			pause = worker.tick(sys_now());
+		if (state == PROCESS_CALLS_ALL_THREADS &&
+		    (settings.time_interval || settings.signal))
+			log_problem("dumps by time or by signal may stop "
+				    "here: " PROCESS_BROADCAST_REASON);
 	}
+	/* A job's caller commits its dump, once it has let go of the guard. */
+	if (pause == SERVICE_DONE || request != REQUEST_JOB)
+		worker.commit();
 	if (pause == SERVICE_DONE)
 		leave_place();
 	return pause;
@@ -66,8 +76,9 @@ static uint32_t step(int request)
 
 bool worker_run(void (*job)(void))
 {
-	/* Under qemu, the forking thread holds the service's lock. */
-	if (worker.stuck || guard_fork_under_way())
+	/* A fork's hooks may run in the child before ours, with the service's lock taken for good.
+	 * Under qemu, the forking thread holds that lock. */
+	if (worker.stuck || this_thread.forking || service_is_forking())
 		return false;
 
 	uint64_t entered = service_enter();
@@ -89,7 +100,7 @@ bool worker_is_stuck(void)
 
 void worker_print(void)
 {
-	if (!log_pending())
+	if (!log_ready())
 		return;
 
 	uint64_t mask = sys_block_signals();

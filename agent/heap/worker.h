@@ -10,10 +10,11 @@
  * SERVICE_DONE when the thread is no longer needed. */
 typedef uint32_t worker_tick(uint64_t now);
 
-void worker_init(worker_tick *tick);
+/* `commit` runs there too, after each turn that has no job, and before descriptors are closed. */
+void worker_init(worker_tick *tick, void (*commit)(void));
 
-/* Runs `job`, if there is one, and waits for it. For the guard's holder. False if it did not run.
- */
+/* Runs `job`, if there is one, and waits for it. For the guard's holder, unless the job leaves the
+ * tables alone. False if it did not run. */
 bool worker_run(void (*job)(void));
 
 /* A job was left running, so the tables must never change again. */

@@ -36,12 +36,14 @@ enum record_type {
 	RECORD_END,
 	RECORD_HEAP,
 	RECORD_HEAP_ROW,
+	RECORD_NOTE,
 };
 
 enum sampling_clock {
 	SAMPLING_CPU = 1,
 	SAMPLING_WALL,
 	SAMPLING_HEAP,
+	SAMPLING_USER,
 };
 
 /* What a row of a heap dump counts. */
@@ -72,7 +74,26 @@ enum loss_reason {
 	LOSS_SIGNAL_BLOCKED,
 	LOSS_NO_TIMER,
 	LOSS_FILTERED,
+	LOSS_KERNEL,       /* The clock of user time does not count it. */
+	LOSS_NEW_THREAD,   /* Before the thread was found. */
+	LOSS_ENDED_THREAD, /* The thread ended before it was found, or since its last sample. */
+	LOSS_STARVED,      /* Real-time threads kept the service thread from running. */
+	LOSS_SIGNAL_TAKEN,
 	LOSS_REASONS,
+};
+
+/* What else the reader should know of a recording. */
+enum note_kind {
+	NOTE_NO_EXIT,
+	NOTE_LEFT_LAST_THREAD,
+	NOTE_LEFT_FOR_BROADCAST,
+	NOTE_OWN_FILTER,
+	NOTE_REAL_TIME,
+	NOTE_CROWDED,
+	NOTE_TOO_MANY_MODULES,
+	NOTE_DEEP_BINDING,
+	NOTE_NO_VERDICT,
+	NOTE_KINDS,
 };
 
 #define JOURNAL_CONTEXTS 16

@@ -220,6 +220,15 @@ static bool read_loss(struct recording *recording, struct wire_in *in)
 	return !in->bad;
 }
 
+static bool read_note(struct recording *recording, struct wire_in *in)
+{
+	uint64_t kind = wire_get(in);
+
+	if (kind < NOTE_KINDS && !in->bad)
+		recording->notes |= 1u << kind;
+	return !in->bad;
+}
+
 static bool read_clock(struct recording *recording, struct wire_in *in)
 {
 	recording->elapsed_us = wire_get(in);
@@ -259,6 +268,8 @@ static bool read_record(struct journal *journal, uint8_t type, struct wire_in *i
 		return is_heap && read_heap_row(journal, in);
 	case RECORD_LOSS:
 		return read_loss(journal->recording, in);
+	case RECORD_NOTE:
+		return read_note(journal->recording, in);
 	case RECORD_CLOCK:
 		return read_clock(journal->recording, in);
 	default:

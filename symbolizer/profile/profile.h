@@ -78,6 +78,7 @@ struct recording {
 	size_t mappings;             /* Also those past the limit. */
 	uint64_t lost[LOSS_REASONS]; /* In periods. */
 	uint64_t blocking_tid;       /* One of the threads that blocked the signal. */
+	uint32_t notes;              /* Bits, by enum note_kind. */
 };
 
 /* One executable mapping of a process. */

@@ -45,36 +45,65 @@ static struct accounts add_up(const struct profile *profile)
 	return sums;
 }
 
-static void explain_losses(const struct accounts *sums, struct notices *notices)
+/* Every profile has a little of these, so they are given only above the noise. */
+static void explain_gaps(const struct accounts *sums, struct notices *notices)
 {
+	double noise = MAX(NOISE_SECONDS, NOISE_PERIODS * sums->period) + NOISE_SHARE * sums->used;
+	double brief = sums->lost[LOSS_NEW_THREAD] + sums->lost[LOSS_ENDED_THREAD];
 	double gap = sums->used - sums->clocked;
 
-	if (sums->lost[LOSS_BUFFER_FULL] > 0)
+	if (brief > noise)
 		notice(notices,
-		       "%.2f s of samples were lost because the agent could not write them fast "
-		       "enough; lower CPUPROFILE_FREQUENCY, or write to a faster disk",
-		       sums->lost[LOSS_BUFFER_FULL]);
+		       "%.2f s (%.0f%%) of CPU time went unsampled: %.2f s in new threads before "
+		       "the "
+		       "agent found them, and %.2f s in threads that ended before it could sample "
+		       "them; a short thread can call ProfilerRegisterThread()",
+		       brief, percent(brief, sums->used), sums->lost[LOSS_NEW_THREAD],
+		       sums->lost[LOSS_ENDED_THREAD]);
+	if (gap > noise)
+		notice(notices,
+		       "%.2f s (%.0f%%) of CPU time went unsampled, and the profile does not say "
+		       "why; the limits in the agent's manual list the known causes",
+		       gap, percent(gap, sums->used));
+}
+
+static void explain_losses(const struct accounts *sums, struct notices *notices)
+{
+	static const char *const causes[LOSS_REASONS] = {
+		[LOSS_BUFFER_FULL] =
+			"of samples were lost because the agent could not write them fast enough; "
+			"lower CPUPROFILE_FREQUENCY, or write to a faster disk",
+		[LOSS_NO_TIMER] =
+			"went unsampled in threads that had no timer; raise `ulimit -i`, most of "
+			"which the agent leaves to the program (qemu-user has 32 timers in all)",
+		[LOSS_FILTERED] = "of samples were discarded by the program's own filter",
+		[LOSS_STARVED] =
+			"went unsampled while real-time threads kept the agent's thread from "
+			"running; leave it a processor, or have each new thread call "
+			"ProfilerRegisterThread()",
+		[LOSS_SIGNAL_TAKEN] =
+			"went unsampled while the program had replaced the agent's signal handler; "
+			"unset CPUPROFILE_TIMER_SIGNAL, or name a signal that the program leaves "
+			"alone",
+	};
+
+	if (sums->lost[LOSS_KERNEL] > 0)
+		notice(notices,
+		       "%.2f s (%.0f%%) of CPU time was in the kernel, and is in no stack; "
+		       "CPUPROFILE_CLOCK=user samples only the rest, so that it interrupts no "
+		       "system call",
+		       sums->lost[LOSS_KERNEL], percent(sums->lost[LOSS_KERNEL], sums->used));
 	if (sums->blocked)
 		notice(notices,
 		       "%.2f s went unsampled in threads that block signal %llu, such as thread "
 		       "%llu; unblock it, or name one that they allow in CPUPROFILE_TIMER_SIGNAL",
 		       sums->lost[LOSS_SIGNAL_BLOCKED], (unsigned long long)sums->blocked->signal,
 		       (unsigned long long)sums->blocked->blocking_tid);
-	if (sums->lost[LOSS_NO_TIMER] > 0)
-		notice(notices,
-		       "%.2f s went unsampled in threads that the system gave no timer; raise "
-		       "`ulimit -i` (qemu-user has 32 timers in all)",
-		       sums->lost[LOSS_NO_TIMER]);
-	if (sums->lost[LOSS_FILTERED] > 0)
-		notice(notices, "%.2f s of samples were discarded by the program's own filter",
-		       sums->lost[LOSS_FILTERED]);
-	if (!sums->has_wall &&
-	    gap > MAX(NOISE_SECONDS, NOISE_PERIODS * sums->period) + NOISE_SHARE * sums->used)
-		notice(notices,
-		       "%.2f s (%.0f%%) of CPU time went unsampled, in threads that ended within "
-		       "milliseconds or that blocked signals; a short thread can call "
-		       "ProfilerRegisterThread()",
-		       gap, percent(gap, sums->used));
+	for (size_t i = 0; i < LOSS_REASONS; i++)
+		if (causes[i] && sums->lost[i] > 0)
+			notice(notices, "%.2f s %s", sums->lost[i], causes[i]);
+	if (!sums->has_wall)
+		explain_gaps(sums, notices);
 }
 
 static void account_for_time(const struct profile *profile, struct notices *notices)
@@ -144,6 +173,54 @@ static void account_for_heap(const struct profile *profile, bool compares_dumps,
 		       superseded, profile->recordings.count);
 }
 
+static void give_notes(const struct profile *profile, struct notices *notices)
+{
+	static const char *const texts[NOTE_KINDS] = {
+		[NOTE_NO_EXIT] =
+			"the program's last thread ended without calling exit, by a bare system "
+			"call "
+			"or a seccomp filter. The process was given its first thread's status",
+		[NOTE_LEFT_LAST_THREAD] =
+			"it ends early. The program's first thread had ended and its last had a "
+			"seccomp filter, so the agent left, to keep the exit status true",
+		[NOTE_LEFT_FOR_BROADCAST] =
+			"it ends early. The program waited for every thread to answer a signal, as "
+			"libpsx and musl before 1.1.22 do to change ids, so the agent left. Start "
+			"the profile after that, with ProfilerStart()",
+		[NOTE_OWN_FILTER] =
+			"the program added a seccomp filter, so children that it forked after that "
+			"are not profiled. If it died of SIGSYS, allow the calls that the manual's "
+			"page on safety lists",
+		[NOTE_REAL_TIME] =
+			"the agent's thread kept the program's real-time policy, and may have "
+			"delayed it. If the seccomp filter allows sched_setscheduler, set "
+			"CROSSPROF_TRUST_SECCOMP=1",
+		[NOTE_CROWDED] = "the program had so many threads that some were sampled less "
+				 "often than was "
+				 "asked, to bound the cost. Their samples count for more, so times "
+				 "stay true "
+				 "on average",
+		[NOTE_TOO_MANY_MODULES] = "the agent had no room to list all of the program's "
+					  "libraries, so some code "
+					  "is [unknown]",
+		[NOTE_DEEP_BINDING] =
+			"a library calls the allocator past the agent, as with RTLD_DEEPBIND. What "
+			"it allocates is missing, and what it frees still counts as in use",
+		[NOTE_NO_VERDICT] =
+			"the leak check gave no verdict, and said why on the board. These blocks "
+			"were not reached, but may be no leaks",
+	};
+
+	for (unsigned kind = 0; kind < NOTE_KINDS; kind++) {
+		EACH (recording, profile->recordings) {
+			if (recording->notes >> kind & 1 && !recording->is_base) {
+				notice(notices, "%s: %s", recording->path, texts[kind]);
+				break;
+			}
+		}
+	}
+}
+
 void accounts_give(const struct profile *profile, bool compares_dumps, struct notices *notices)
 {
 	EACH (recording, profile->recordings)
@@ -152,6 +229,7 @@ void accounts_give(const struct profile *profile, bool compares_dumps, struct no
 			       "%s: it has more than %d mappings of code, which is the limit, so "
 			       "the later ones have no names",
 			       recording->path, MAX_MAPPINGS);
+	give_notes(profile, notices);
 	if (profile->kind == KIND_CPU)
 		account_for_time(profile, notices);
 	else if (profile->kind == KIND_HEAP)

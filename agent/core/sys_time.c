@@ -1,0 +1,157 @@
+/* The system calls of sys.h that take or give a time. On a 32-bit processor each has two forms:
+ * kernels before 5.1 lack the one with 64-bit times, and later ones may be built without the other.
+ */
+#include <asm/errno.h>
+#include <linux/futex.h>
+
+#include "core/sys.h"
+#include "core/vdso.h"
+
+#ifdef __LP64__
+#define WIDE(name, number) __NR_##name
+#define VDSO_CLOCK_WIDE "__kernel_clock_gettime"
+#else
+#define WIDE(name, number) number
+#define VDSO_CLOCK_WIDE "__vdso_clock_gettime64"
+#endif
+#define FORMS(name, wide_number) __NR_##name, WIDE(name, wide_number)
+
+#define CLOCK_UNIX 0
+#define CLOCK_STEADY 1
+#define BILLION 1000000000
+
+struct wide_time {
+	int64_t seconds, nanoseconds;
+};
+
+struct narrow_time {
+	long seconds, nanoseconds;
+};
+
+static struct {
+	int (*read_wide)(int clock, struct wide_time *time);
+	int (*read_narrow)(int clock, struct narrow_time *time);
+	bool only_narrow;
+} clocks;
+
+void sys_init(void)
+{
+	clocks.read_wide = vdso_find(VDSO_CLOCK_WIDE);
+	clocks.read_narrow = vdso_find("__vdso_clock_gettime");
+}
+
+/* It goes as libc does, since a seccomp filter is likeliest to allow that. Zeros on failure. */
+static struct wide_time read_clock(int clock)
+{
+	struct wide_time wide = { 0 };
+	struct narrow_time narrow = { 0 };
+
+	if (!clocks.only_narrow) {
+		long result = clocks.read_wide ? clocks.read_wide(clock, &wide)
+					       : SYS_ARGS(WIDE(clock_gettime, 403), clock, &wide, 0,
+							  0, 0, 0);
+
+		if (result != -ENOSYS && result != -EPERM)
+			return wide;
+		clocks.only_narrow = true;
+	}
+	if (clocks.read_narrow)
+		clocks.read_narrow(clock, &narrow);
+	else
+		sys(clock_gettime, clock, &narrow);
+	return (struct wide_time){ (int64_t)(unsigned long)narrow.seconds, narrow.nanoseconds };
+}
+
+uint64_t sys_clock(int clock)
+{
+	struct wide_time time = read_clock(clock);
+
+	return SECONDS(time.seconds) + (uint32_t)time.nanoseconds / 1000;
+}
+
+uint64_t sys_now(void)
+{
+	return sys_clock(CLOCK_STEADY);
+}
+
+uint64_t sys_unix_time(void)
+{
+	return sys_clock(CLOCK_UNIX);
+}
+
+static struct wide_time time_of(uint32_t microseconds)
+{
+	return (struct wide_time){ microseconds / 1000000,
+				   (int64_t)(microseconds % 1000000 * 1000) };
+}
+
+/* The argument at `place` becomes the address of both `times`. Most calls read only the first. */
+static long call_timed(long narrow_number, long wide_number, long arguments[5], int place,
+		       const struct wide_time times[2])
+{
+	const struct narrow_time narrow[] = {
+		{ (long)times[0].seconds, (long)times[0].nanoseconds },
+		{ (long)times[1].seconds, (long)times[1].nanoseconds }
+	};
+	long result = -ENOSYS;
+
+	for (int wide = times->seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
+		arguments[place] = wide ? (long)times : (long)narrow;
+		result = SYS_ARGS(wide ? wide_number : narrow_number, arguments[0], arguments[1],
+				  arguments[2], arguments[3], arguments[4], 0);
+	}
+	return result;
+}
+
+long sys_futex(uintptr_t word, int operation, int count, uint32_t expected)
+{
+	long result = sys(futex, word, operation, count, 0, word, expected);
+
+	if (result == -ENOSYS)
+		result = SYS_ARGS(WIDE(futex, 422), word, operation, count, 0, word, expected);
+	return result;
+}
+
+/* Not FUTEX_PRIVATE_FLAG: the kernel's own wake at a thread's end is a shared one. */
+void sys_wait(const atomic_int *word, int seen, uint32_t microseconds)
+{
+	call_timed(FORMS(futex, 422), (long[5]){ (long)word, FUTEX_WAIT, seen }, 3,
+		   (struct wide_time[2]){ time_of(microseconds) });
+}
+
+void sys_wake(atomic_int *word)
+{
+	sys_futex((uintptr_t)word, FUTEX_WAKE, INT32_MAX, 0);
+}
+
+long sys_lock_with_priority(atomic_int *word, uint32_t microseconds)
+{
+	struct wide_time end[2] = { read_clock(CLOCK_UNIX) };
+
+	end->nanoseconds += (int64_t)(microseconds * 1000);
+	if (end->nanoseconds >= BILLION)
+		*end = (struct wide_time){ end->seconds + 1, end->nanoseconds - BILLION };
+	return call_timed(FORMS(futex, 422), (long[5]){ (long)word, FUTEX_LOCK_PI_PRIVATE }, 3,
+			  end);
+}
+
+long sys_set_timer(int timer, uint32_t first, uint32_t interval)
+{
+	return call_timed(FORMS(timer_settime, 409), (long[5]){ timer }, 2,
+			  (struct wide_time[2]){ time_of(interval), time_of(first) });
+}
+
+long sys_poll(void *request)
+{
+	return call_timed(FORMS(ppoll, 414), (long[5]){ (long)request, 1 }, 2,
+			  (struct wide_time[2]){ 0 });
+}
+
+long sys_take_signal(int signal, void *info)
+{
+	const uint64_t set = SYS_SIGNAL_BIT(signal);
+
+	return call_timed(FORMS(rt_sigtimedwait, 421),
+			  (long[5]){ (long)&set, (long)info, 0, SYS_SIGSET_SIZE }, 2,
+			  (struct wide_time[2]){ 0 });
+}

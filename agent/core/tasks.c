@@ -1,0 +1,125 @@
+#include "core/tasks.h"
+
+#include <fcntl.h>
+
+#include "core/text.h"
+
+#define PATH_SIZE 32
+/* libc lets no thread of the program block these. */
+#define LIBC_SIGNALS (SYS_SIGNAL_BIT(32) | SYS_SIGNAL_BIT(33))
+
+static struct {
+	int folder, first_stat, pid;
+} tasks;
+
+void tasks_open(void)
+{
+	char path[PATH_SIZE];
+
+	tasks.pid = (int)sys(getpid);
+	tasks.folder = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
+	text_format(path, sizeof(path), "%d/stat", tasks.pid);
+	tasks.first_stat = tasks.folder < 0 ? tasks.folder : sys_open(tasks.folder, path, O_RDONLY);
+}
+
+void tasks_close(void)
+{
+	sys(close, tasks.first_stat);
+	sys(close, tasks.folder);
+}
+
+int tasks_folder(void)
+{
+	return tasks.first_stat < 0 ? tasks.first_stat : tasks.folder;
+}
+
+bool tasks_list(void (*visit)(int tid, void *arg), void *arg)
+{
+	return sys_list_numbers(tasks.folder, visit, arg);
+}
+
+bool tasks_read(int tid, const char *file, char *text, size_t size)
+{
+	char path[PATH_SIZE];
+
+	text_format(path, sizeof(path), "%d/%s", tid, file);
+	return sys_read_text(tasks.folder, path, text, size);
+}
+
+bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE])
+{
+	long got = sys_pread(tasks.first_stat, stat, TASKS_STAT_SIZE - 1, 0);
+
+	stat[got > 0 ? got : 0] = '\0';
+	return got > 0;
+}
+
+const char *tasks_status_value(const char *status, const char *key)
+{
+	while (*status) {
+		const char *rest = *status == *key ? text_after(status, key) : NULL;
+
+		if (rest && (rest = text_after(rest, ":\t")))
+			return rest;
+		while (*status && *status++ != '\n')
+			continue;
+	}
+	return status;
+}
+
+uint64_t tasks_status_set(const char *status, const char *key)
+{
+	const char *at = tasks_status_value(status, key);
+
+	return text_parse_wide(&at, 16);
+}
+
+static uintptr_t status_number(const char *status, const char *key)
+{
+	const char *at = tasks_status_value(status, key);
+
+	return text_parse(&at, 10);
+}
+
+bool tasks_describe(int tid, struct task *task)
+{
+	char status[TASKS_STATUS_SIZE];
+	bool read = tasks_read(tid, "status", status, sizeof(status));
+	const char *name = tasks_status_value(status, "Name");
+	const char *queued = tasks_status_value(status, "SigQ");
+	uintptr_t used = text_parse(&queued, 10), limit = *queued++ ? text_parse(&queued, 10) : 0;
+
+	*task = (struct task){ .has_ended = *tasks_status_value(status, "State") == 'Z',
+			       .filters = (uint32_t)status_number(status, "Seccomp_filters"),
+			       .blocked = tasks_status_set(status, "SigBlk"),
+			       .pending = tasks_status_set(status, "SigPnd"),
+			       .signal_room = limit > used ? limit - used : 0 };
+	if (!task->filters)
+		task->filters = status_number(status, "Seccomp") != 0;
+	/* qemu shifts the real-time signals, so there the last one has to tell. */
+	if (tid != tasks.pid && task->blocked & (LIBC_SIGNALS | SYS_SIGNAL_BIT(64))) {
+		task->is_agent = text_after(name, TASKS_AGENT_NAME "\n");
+		task->is_kernels = text_after(name, "iou-");
+	}
+	return read;
+}
+
+const char *tasks_stat_value(const char *stat, enum tasks_field field)
+{
+	const char *at = stat;
+
+	/* The second field is the name, in brackets, and may hold anything. */
+	for (; *stat; stat++)
+		if (*stat == ')')
+			at = stat;
+	for (unsigned left = field - 2; *at && left; at++)
+		left -= *at == ' ';
+	return at;
+}
+
+uintptr_t tasks_stat_number(const char *stat, enum tasks_field field)
+{
+	const char *at = tasks_stat_value(stat, field);
+
+	return text_parse(&at, 10);
+}

@@ -1,0 +1,17 @@
+/* Compares what each thread's clock has counted with what was sampled, and records why the rest
+ * was not. It gives a reason only where it has seen one. For the service thread. */
+#pragma once
+
+#include "cpu/settings.h"
+#include "cpu/threads.h"
+
+/* Before the first scan. `settings` must last until the last audit. */
+void audit_open(const struct settings *settings);
+
+/* A thread that the first scan finds is older than the profile. */
+void audit_found(struct sampled_thread *thread, bool in_first_scan);
+void audit_ended(struct sampled_thread *thread);
+
+/* `signal` is that of the timers. `was_taken` is set if the program has held it since the last
+ * audit. This also judges which threads want a timer, are idle or are dormant. */
+void audit_run(int signal, bool was_taken);

@@ -1,0 +1,58 @@
+/* The process's threads, found by polling /proc. All but threads_at is for the service thread. */
+#pragma once
+
+#include "core/capture.h"
+
+#define THREADS_MAX 65535
+#define THREAD_NO_TIMER (-1)
+
+struct sampled_thread {
+	int tid; /* 0 in a free slot. */
+	uint16_t slot;
+	uint8_t serial; /* Tells its timer's signals from those of the slot's earlier timers. */
+	bool is_agent;
+	uint32_t scan, named_in; /* The last scan that saw it, and the last that read its name. */
+	char name[16];
+
+	int timer;
+	atomic_uint interval; /* Of the timer. A multiple of the period. */
+	bool wants_timer;     /* It has been running with none. */
+	bool is_dormant;      /* By the wall clock, it is found in the same place every time. */
+	uint32_t idle_audits;
+
+	uint64_t audited_time, audited_kernel_time;
+	uint32_t silent_time; /* What it has used since its last signal. */
+	bool is_silent;       /* That time is being counted as lost. */
+
+	/* The thread's own handler writes these. Times are the low bits of the steady clock. */
+	atomic_uint periods; /* Since the last audit. */
+	atomic_bool has_moved;
+	uintptr_t place;
+	atomic_uint counted_until;
+	uint32_t rest_start, rest;
+	struct capture_thread stacks;
+};
+
+/* Both hear of a thread as it is found, and before it is forgotten. */
+struct thread_events {
+	void (*found)(struct sampled_thread *thread), (*ended)(struct sampled_thread *thread);
+};
+
+/* Forgets all threads, with no event. */
+void threads_clear(void);
+
+/* Returns how many it found. */
+unsigned threads_scan(const struct thread_events *events);
+
+/* The first thread after `thread`, or for null the first of all. Null at the end. */
+struct sampled_thread *threads_next(const struct sampled_thread *thread);
+
+#define EACH_THREAD(thread)                                                                        \
+	for (struct sampled_thread *thread = threads_next(NULL); thread;                           \
+	     thread = threads_next(thread))
+
+/* Reads its name again, at most once between two scans. */
+void threads_update_name(struct sampled_thread *thread);
+
+/* Null if no thread has ever had this slot. A slot never moves. Signal-safe. */
+struct sampled_thread *threads_at(unsigned slot);
