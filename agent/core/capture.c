@@ -5,7 +5,6 @@
 
 #include "core/recall.h"
 
-#define COPY_WORDS 32
 /* How far past its first page a stack with no known end is read. */
 #define OTHER_STACK_BYTES (4 * SYS_PAGE)
 
@@ -47,7 +46,8 @@ void capture_set_alone(bool alone)
 
 size_t capture_max_size(struct capture_limits limits)
 {
-	return sizeof(struct capture) + limits.words * sizeof(struct stack_word);
+	/* After the words comes room for the kernel's copy of a page. */
+	return sizeof(struct capture) + limits.words * sizeof(struct stack_word) + SYS_PAGE;
 }
 
 uint32_t capture_hash_page(const void *page)
@@ -139,20 +139,12 @@ static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintpt
 /* The same for a part of one page, which the kernel copies. */
 static __attribute__((noinline)) bool sift_copies(struct scan *scan, uintptr_t at, uintptr_t end)
 {
-	uintptr_t copy[COPY_WORDS];
+	const size_t size = end - at;
+	struct iovec to = { scan->out_end, size }, from = { (void *)at, size };
 
-	for (size_t size; at < end; at += size) {
-		size = end - at < sizeof(copy) ? end - at : sizeof(copy);
-
-		struct iovec to = { copy, size }, from = { (void *)at, size };
-
-		if (sys(process_vm_readv, scan->copies_as, &to, 1, &from, 1) != (long)size) {
-			scan->has_hole = true;
-			break;
-		}
-		if (!sift(scan, copy, size / sizeof(*copy), at))
-			return false;
-	}
+	if (sys(process_vm_readv, scan->copies_as, &to, 1, &from, 1) == (long)size)
+		return sift(scan, to.iov_base, size / sizeof(at), at);
+	scan->has_hole = true;
 	return true;
 }
 

@@ -114,26 +114,34 @@ static enum verdict check_from_outside(int tid)
 	return ready ? STDERR_READY : STDERR_UNUSABLE;
 }
 
-static void find_filtered(int tid, void *filtered)
+struct review {
+	enum verdict verdict;
+	int witness; /* The thread through which standard error was last looked at. */
+};
+
+/* One that is ending has no descriptors, so the next may know better. */
+static void review_thread(int tid, void *arg)
 {
-	if (!*(int *)filtered && sandbox_inspect(tid))
-		*(int *)filtered = tid;
+	struct review *review = arg;
+
+	if (review->verdict != STDERR_READY && sandbox_inspect(tid))
+		*review = (struct review){ check_from_outside(tid), tid };
 }
 
 void log_review(int printer)
 {
-	static int filtered;
+	static int witness;
+	struct review review = { PRINTER_CHECKS, 0 };
 
 	/* With a filter of the program's own, a forked child can have no review of its own. */
 	if (!log_pending() && !(printer && sandbox_has_own_filter()))
 		return;
-	if (printer || queue.unreviewed)
-		filtered = 0;
-	if (printer)
-		find_filtered(printer, &filtered);
-	else if (queue.unreviewed)
-		tasks_list(find_filtered, &filtered);
-	queue.verdict = filtered ? check_from_outside(filtered) : PRINTER_CHECKS;
+	if (!printer && queue.unreviewed)
+		tasks_list(review_thread, &review);
+	else if (printer || witness)
+		review_thread(printer ? printer : witness, &review);
+	witness = review.witness;
+	queue.verdict = review.verdict;
 	queue.unreviewed = false;
 }
 

@@ -5,6 +5,7 @@
 #include "core/sandbox.h"
 #include "core/tasks.h"
 
+#define COST_RATIO 20
 #define MASK_WORDS (1024 / 8 / sizeof(long))
 
 bool priority_is_real_time(int tid)
@@ -50,9 +51,16 @@ static void find_real_time(int tid, void *found)
 
 bool priority_evade(void)
 {
+	static uint64_t next_search;
+	const uint64_t start = sys_now();
 	bool found = false;
 
+	if (start < next_search)
+		return false;
 	tasks_list(find_real_time, &found);
+	/* On a busy board the thread is often late, and a search of many threads is slow. */
+	if (!found)
+		next_search = start + COST_RATIO * (sys_now() - start);
 	if (found)
 		use_all_processors();
 	return found;

@@ -50,7 +50,7 @@ static struct {
 static struct clocks read_clocks(void)
 {
 	return (struct clocks){ sys_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID),
-				service_cpu_time() };
+				service_cpu_time() + service_exit_spin() };
 }
 
 static void restart_clocks(void)

@@ -39,7 +39,8 @@ static struct {
 	int caller; /* The lock's holder. */
 	long pid, failure;
 	bool emulated, threadless, starved, real_time;
-	atomic_bool syncing;
+	atomic_int insisting;
+	atomic_uint spun;      /* The microseconds for which the exit has kept a processor busy. */
 	uint64_t earlier_time; /* Used by threads that have ended. */
 	uint64_t due;          /* Of the next step, while threadless. */
 	/* Of the exit. */
@@ -151,10 +152,13 @@ static uint32_t serve(int request)
 	return pause;
 }
 
-static void rest(int wakes, uint32_t pause)
+static void rest(int wakes, uint32_t pause, bool answers)
 {
+	/* First, since the answer takes away the caller's priority. */
 	uint64_t due = sys_now() + pause;
 
+	if (answers)
+		answer(MAILBOX_EMPTY);
 	sys_wait(&service.wakes, wakes, pause);
 	service.starved = sys_now() > due + STARVATION && priority_evade();
 }
@@ -176,9 +180,7 @@ static void run(void)
 		uint32_t pause = serve(request);
 
 		if (pause != SERVICE_DONE) {
-			if (request > 0)
-				answer(MAILBOX_EMPTY);
-			rest(wakes, pause);
+			rest(wakes, pause, request > 0);
 			continue;
 		}
 		process_end_like_program();
@@ -218,7 +220,7 @@ static void lend_priority(const atomic_int *word, int value, uint32_t microsecon
  * each `slice`, and when the thread answers. */
 static bool outlast(const atomic_int *word, int value, uint32_t slice)
 {
-	uint64_t since = sys_now();
+	uint64_t since = sys_now(), now = since;
 
 	for (int seen = service.progress; *word == value && service.tid && !service.abandoned;) {
 		bool spins = service.exiting && !service.caller_may_sleep && !service.stalled;
@@ -226,8 +228,11 @@ static bool outlast(const atomic_int *word, int value, uint32_t slice)
 		if (!spins)
 			lend_priority(word, value, slice);
 
-		uint64_t now = sys_now();
+		uint64_t before = now;
 
+		now = sys_now();
+		if (spins)
+			service.spun += (uint32_t)(now - before);
 		if (seen != service.progress) {
 			seen = service.progress;
 			since = now;
@@ -235,7 +240,7 @@ static bool outlast(const atomic_int *word, int value, uint32_t slice)
 			service.stalled = true;
 			service.priority_to_restore = priority_raise();
 		} else if (now - since >
-			   (service.exiting && !service.syncing ? PATIENCE_AT_EXIT : PATIENCE)) {
+			   (service.exiting && !service.insisting ? PATIENCE_AT_EXIT : PATIENCE)) {
 			service.abandoned = service.exiting;
 			break;
 		}
@@ -331,15 +336,30 @@ uint64_t service_exit_delay(void)
 	return service.exiting ? sys_now() - service.exit_start : 0;
 }
 
+void service_insist(bool insist)
+{
+	service_progress();
+	service.insisting += insist ? 1 : -1;
+}
+
 long service_sync(int fd)
 {
-	service.syncing = true;
+	service_insist(true);
 
 	long result = sys(fdatasync, fd);
 
-	service_progress();
-	service.syncing = false;
+	service_insist(false);
 	return result;
+}
+
+int service_caller(void)
+{
+	return lock_holder(&service.lock);
+}
+
+uint32_t service_exit_spin(void)
+{
+	return service.spun;
 }
 
 bool service_was_starved(void)
@@ -472,7 +492,8 @@ void service_after_fork_in_child(void)
 	service.lock = 0;
 	service.tid = 0;
 	service.mailbox = MAILBOX_NO_THREAD;
-	service.exiting = service.abandoned = service.syncing = false;
+	service.exiting = service.abandoned = false;
+	service.insisting = 0;
 	service.earlier_time = 0;
 	service.threadless = service.emulated && service.crowded;
 	if (service.forking)

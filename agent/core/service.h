@@ -43,8 +43,17 @@ void service_end_exit(void);
 /* How long the exit has been waiting, in microseconds, or 0. For the steps. */
 uint64_t service_exit_delay(void);
 
-/* Writes a file's data to the disk. A process cannot end during that, so nobody gives up on it. */
+/* The part of that in which it has kept its processor busy. */
+uint32_t service_exit_spin(void);
+
+/* Brackets work that an exit waits for as patiently as any other caller. For the steps. */
+void service_insist(bool insist);
+
+/* Writes a file's data to the disk, and insists on that, since no process can end meanwhile. */
 long service_sync(int fd);
+
+/* The thread that is between service_enter and service_leave, or 0. */
+int service_caller(void);
 
 /* Whether real-time threads kept the thread from taking this step on time. For the steps. */
 bool service_was_starved(void);

@@ -8,10 +8,20 @@
 #define AGENT_MARK SA_NOCLDSTOP
 #define SHARERS 2
 
+/* glibc takes SIGNALS_LIBC at the first pthread_create, and no sample is taken until the service
+ * thread has noticed, which real-time threads can prevent. This one it takes only at the first
+ * pthread_cancel, and its handler, which unwinds, cannot be shared. musl has another use for it. */
+#ifdef __GLIBC__
+#define SIGNAL_CANCEL 32
+#else
+#define SIGNAL_CANCEL 0
+#endif
+
 void signals_return(void);
 
 /* The handlers of SIGNALS_LIBC that ours has replaced, latest first: libc's, and libpsx's. */
 static _Atomic(signal_handler *) sharers[SHARERS];
+static struct kernel_sigaction displaced; /* The action of the first. */
 
 static bool is_reserved(int signal)
 {
@@ -82,6 +92,7 @@ static bool share_with_libc(signal_handler *handler)
 			if (sharers[0] != old.handler)
 				sharers[1] = sharers[0];
 			sharers[0] = old.handler;
+			displaced = old;
 		}
 		if (replace(SIGNALS_LIBC, old.handler, handler))
 			return true;
@@ -91,6 +102,11 @@ static bool share_with_libc(signal_handler *handler)
 
 static bool take(int signal, signal_handler *handler)
 {
+	if (signal == SIGNAL_CANCEL) {
+		signal_handler *old = action_of(signal).handler;
+
+		return (old == handler || !is_function(old)) && replace(signal, old, handler);
+	}
 	return signal == SIGNALS_LIBC ? share_with_libc(handler) : signals_claim(signal, handler);
 }
 
@@ -108,12 +124,18 @@ enum signals_hold signals_keep(int signal, signal_handler *handler)
 int signals_choose(int preferred, signal_handler *handler)
 {
 	/* The last two are ignored by default, so a program that resets them survives. */
-	const int choices[] = { preferred, SIGNALS_LIBC, SIGURG, SIGWINCH };
+	const int choices[] = { preferred, SIGNAL_CANCEL, SIGNALS_LIBC, SIGURG, SIGWINCH };
 
 	for (size_t i = 0; i < sizeof(choices) / sizeof(*choices); i++)
 		if (choices[i] && take(choices[i], handler))
 			return choices[i];
 	return 0;
+}
+
+void signals_give_back(signal_handler *handler)
+{
+	if (displaced.handler && action_of(SIGNALS_LIBC).handler == handler)
+		sys(rt_sigaction, SIGNALS_LIBC, &displaced, NULL, SYS_SIGSET_SIZE);
 }
 
 void signals_pass_on(int signal, siginfo_t *info, void *context)

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* glibc and musl keep this signal for themselves. Through them a program can neither handle,
- * reset, block nor wait for it, and Go's runtime leaves it alone too. Their own handler ignores
- * what a timer sends, so the agent can share the signal with them. */
+/* glibc and musl keep signals 32 and 33 for themselves. Through them a program can neither handle,
+ * reset, block nor wait for these, and Go's runtime leaves them alone too. Their own handlers
+ * ignore what a timer sends. The agent can share this one with them. */
 #define SIGNALS_LIBC 33
 
 /* The one with which libc reaches every thread. */
@@ -45,6 +45,10 @@ enum signals_hold signals_keep(int signal, signal_handler *handler);
 /* Takes `preferred`, or if that is 0 or taken, the first free signal of our own list.
  * Returns it, or 0 if none is free. */
 int signals_choose(int preferred, signal_handler *handler);
+
+/* Puts libc's handler back, if `handler` stands in front of it. The agent may be part of a library
+ * that is about to be unloaded. */
+void signals_give_back(signal_handler *handler);
 
 /* Hands a signal that is not the agent's to libc, if libc has asked for it. */
 void signals_pass_on(int signal, siginfo_t *info, void *context);

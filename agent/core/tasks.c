@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "core/service.h"
 #include "core/text.h"
 
 #define PATH_SIZE 32
@@ -42,6 +43,7 @@ bool tasks_read(int tid, const char *file, char *text, size_t size)
 {
 	char path[PATH_SIZE];
 
+	service_progress();
 	text_format(path, sizeof(path), "%d/%s", tid, file);
 	return sys_read_text(tasks.folder, path, text, size);
 }

@@ -98,7 +98,8 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 	tasks_describe(thread->tid, &task);
 	/* The other profiler's thread may have been found before it had its name. */
 	thread->is_agent = task.is_agent;
-	thread->is_silent = task.blocked & SYS_SIGNAL_BIT(signal);
+	thread->is_silent =
+		task.blocked & SYS_SIGNAL_BIT(signal) && thread->tid != service_caller();
 	if (task.is_agent)
 		service_add_cpu_time(thread->silent_time);
 	else if (thread->is_silent)
@@ -158,6 +159,10 @@ static void record_losses(void)
 {
 	const uint32_t period = audit.settings->period;
 
+	if (service_was_starved() && audit.lost[LOSS_ENDED_THREAD] > 0) {
+		lose(LOSS_STARVED, 0, audit.lost[LOSS_ENDED_THREAD]);
+		audit.lost[LOSS_ENDED_THREAD] = 0;
+	}
 	/* These are amounts of CPU time, which a profile of the wall clock does not count. */
 	if (audit.settings->clock == SAMPLING_WALL)
 		audit.lost[LOSS_NEW_THREAD] = audit.lost[LOSS_ENDED_THREAD] = 0;

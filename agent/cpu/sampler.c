@@ -9,8 +9,10 @@
 
 /* The longest tick of any kernel, within which timers expire together. */
 #define TICK MS(10)
-/* By the wall clock, the program runs for at least this many times as long as a sample took. */
+/* The program runs for this many times as long as a sample took, but no more is waited for than
+ * the longest rest, since a sample also seems slow if the thread is preempted in it. */
 #define REST_RATIO 3
+#define LONGEST_REST MS(30)
 
 static struct {
 	atomic_bool enabled;
@@ -45,22 +47,32 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 	capture->thread_slot = thread->slot;
 	snapshot->weight = held ? 1 : weight;
 	snapshot->tid = (uint32_t)thread->tid;
-	snapshot->time_us = sys_now();
 	sampler.gathered += snapshot->weight;
 	if (thread->place && thread->place != (snapshot->pc ^ snapshot->sp))
 		atomic_store_explicit(&thread->has_moved, true, memory_order_relaxed);
 	thread->place = snapshot->pc ^ snapshot->sp;
 }
 
-/* By the clock, since a kernel with no high-resolution timers counts overruns in ticks.
+/* How many periods a signal stands for.
  *
- * The timer can fire faster than a slow board takes samples, which would stop the program for good.
- * So signals that follow a slow sample are let pass, and the next stands for all the time since. */
-static uint32_t weigh_by_wall_clock(struct sampled_thread *thread, uint32_t now)
+ * A timer can fire faster than a slow board takes samples, which would stop the program for good.
+ * So signals that follow a slow sample are let pass, and the next stands for them too. */
+static uint32_t weigh(struct sampled_thread *thread, const siginfo_t *info, uint32_t now)
 {
+	const bool rests = now - thread->rest_start < thread->rest;
+
+	/* The kernel checks CPU timers once a tick, and counts the periods that it merged. */
+	if (!sampler.wall_clock) {
+		uint32_t weight = thread->passed + 1 + (uint32_t)info->si_overrun;
+
+		thread->passed = rests ? weight : 0;
+		return rests ? 0 : weight;
+	}
+
+	/* A kernel with no high-resolution timers would count those in ticks. */
 	uint32_t since = now - thread->counted_until;
 
-	if (since > INT32_MAX || now - thread->rest_start < thread->rest)
+	if (rests || since > INT32_MAX)
 		return 0;
 	thread->counted_until += since - since % sampler.period;
 	return since / sampler.period;
@@ -80,10 +92,8 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 	if (!thread || !sampler.enabled)
 		return;
 
-	uint32_t began = sampler.wall_clock ? (uint32_t)sys_now() : 0;
-	/* The kernel checks CPU timers once a tick, and counts the periods that it merged. */
-	uint32_t weight = sampler.wall_clock ? weigh_by_wall_clock(thread, began)
-					     : 1 + (uint32_t)info->si_overrun;
+	uint64_t began = sys_now();
+	uint32_t weight = weigh(thread, info, (uint32_t)began);
 
 	if (!weight)
 		return;
@@ -104,6 +114,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		capture = NULL;
 	} else {
 		fill(capture, thread, weight, context);
+		capture->snapshot.time_us = began;
 	}
 
 	bool urgent = capture && capture->unsifted;
@@ -112,12 +123,10 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		service_wake();
 	else
 		service_poll();
-	if (sampler.wall_clock) {
-		thread->rest_start = (uint32_t)sys_now();
-		thread->rest = REST_RATIO * (thread->rest_start - began);
-		if (thread->rest > TICK)
-			thread->rest = TICK;
-	}
+	thread->rest_start = (uint32_t)sys_now();
+	thread->rest = REST_RATIO * (thread->rest_start - (uint32_t)began);
+	if (thread->rest > LONGEST_REST)
+		thread->rest = LONGEST_REST;
 }
 
 void sampler_init(void)

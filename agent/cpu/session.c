@@ -279,6 +279,7 @@ void session_stop(void)
 	scan_threads();
 	audit();
 	timers_restart(0);
+	signals_give_back(sampler_handle);
 	placement_look();
 
 	uint64_t size = recorder_close();

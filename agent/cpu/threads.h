@@ -29,7 +29,7 @@ struct sampled_thread {
 	atomic_bool has_moved;
 	uintptr_t place;
 	atomic_uint counted_until;
-	uint32_t rest_start, rest;
+	uint32_t rest_start, rest, passed;
 	struct capture_thread stacks;
 };
 

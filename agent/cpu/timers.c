@@ -6,8 +6,9 @@
 #include "core/service.h"
 #include "core/tasks.h"
 
-/* Sets our signal values apart from those of the program's own timers. */
-#define VALUE_MARK 0x78
+/* Sets our signal values apart from those of the program's own timers, and from the addresses that
+ * glibc's carry. */
+#define VALUE_MARK 0xfeu
 #define NOTIFY_THREAD 4
 
 /* Timers count against the user's `ulimit -i`. For each that the agent holds, it leaves this many
@@ -52,7 +53,7 @@ void timers_open(const struct settings *settings)
 
 static int value_of(const struct sampled_thread *thread)
 {
-	return VALUE_MARK << 24 | thread->serial << 16 | thread->slot;
+	return (int)(VALUE_MARK << 24 | (unsigned)thread->serial << 16 | thread->slot);
 }
 
 struct sampled_thread *timers_thread(int value)

@@ -337,7 +337,9 @@ bool control_exit(void)
 	/* A child of vfork, or of a raw clone, has only its parent's figures. */
 	if (!control.recording || control.pid != sys(getpid))
 		return false;
-	bypass_search();
+	/* Never in a forked child, in which the loader's lock may be taken for good. */
+	if (control.checking)
+		bypass_search();
 	service_begin_exit();
 	control_dump("Exiting");
 	control.profiling = false;

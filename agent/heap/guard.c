@@ -1,25 +1,60 @@
 #include "heap/guard.h"
 
+#include <linux/futex.h>
+
 #include "core/lock.h"
+#include "core/priority.h"
 #include "core/service.h"
 #include "heap/thread.h"
+#include "heap/worker.h"
 
 #define FORK_PATIENCE MS(200)
 /* The kernel hands a lock with priority inheritance to a sleeper, for whom all others must then
- * wait. A holder on another processor is usually done sooner. */
-#define SPINS 2000
+ * wait, and that makes busy threads several times slower. So a thread that is known not to be
+ * real-time lends its priority only to a holder that has kept the lock for this long. */
+#define HOLDER_STALL MS(10)
 
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 static struct {
-	atomic_int lock, forks;
+	atomic_int lock, contended, forks;
+	atomic_uint turns;
 	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
+	bool holder_is_real_time;
 	long pid;
 } guard;
 
 void guard_init(void)
 {
 	guard.pid = sys(getpid);
+}
+
+static void look_at_holder(void)
+{
+	guard.holder_is_real_time = priority_is_real_time(lock_holder(&guard.lock));
+}
+
+/* The service thread looks, since a sandbox may kill this thread for asking the kernel. */
+static void learn_policy(void)
+{
+	if (this_thread.policy == POLICY_UNKNOWN && service_alive() && worker_run(look_at_holder))
+		this_thread.policy = guard.holder_is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
+}
+
+/* False if the holder has stalled. */
+static bool wait_plainly(int self)
+{
+	for (;;) {
+		const unsigned turn = guard.turns;
+		const uint64_t since = sys_now();
+
+		guard.contended = 1;
+		if (lock_try(&guard.lock, self))
+			return true;
+		sys_wait(&guard.contended, 1, HOLDER_STALL);
+		if (turn == guard.turns && sys_now() - since >= HOLDER_STALL)
+			return false;
+	}
 }
 
 static enum guard wait_for_turn(void)
@@ -33,13 +68,18 @@ static enum guard wait_for_turn(void)
 		return GUARD_TAKEN;
 	if (lock_holder(&guard.lock) == self)
 		return GUARD_INTERRUPTED;
-	for (int spins = 0; spins < SPINS; spins++)
-		if (!atomic_load_explicit(&guard.lock, memory_order_relaxed) &&
-		    lock_try(&guard.lock, self))
+	if (this_thread.policy == POLICY_ORDINARY) {
+		if (wait_plainly(self))
 			return GUARD_TAKEN;
-	while (guard.pid == sys(getpid))
-		if (lock_wait(&guard.lock, self, MS(100)))
+		/* It may have become real-time since. */
+		this_thread.policy = POLICY_UNKNOWN;
+	}
+	while (guard.pid == sys(getpid)) {
+		if (lock_wait(&guard.lock, self, MS(100))) {
+			learn_policy();
 			return GUARD_TAKEN;
+		}
+	}
 	return GUARD_LOST;
 }
 
@@ -66,9 +106,19 @@ enum guard guard_take(void)
 	}
 }
 
+static void release_as(int holder)
+{
+	const unsigned turn = atomic_load_explicit(&guard.turns, memory_order_relaxed);
+
+	atomic_store_explicit(&guard.turns, turn + 1, memory_order_relaxed);
+	lock_release(&guard.lock, holder);
+	if (guard.contended && atomic_exchange(&guard.contended, 0))
+		sys_futex((uintptr_t)&guard.contended, FUTEX_WAKE, 1, 0);
+}
+
 void guard_release(void)
 {
-	lock_release(&guard.lock, this_thread.tid);
+	release_as(this_thread.tid);
 }
 
 /* Under qemu, the steps may be taken by one of the program's threads. */
@@ -89,7 +139,7 @@ bool guard_try_for_service(void)
 
 void guard_release_for_service(void)
 {
-	lock_release(&guard.lock, service_id());
+	release_as(service_id());
 }
 
 bool guard_fork_under_way(void)
@@ -123,7 +173,7 @@ bool guard_after_fork_in_child(void)
 	this_thread.tid = (int)sys(gettid);
 	this_thread.forking = false;
 	guard.lock = foreign ? 0 : this_thread.tid;
-	guard.forks = 0;
+	guard.forks = guard.contended = 0;
 	guard_init();
 	return intact;
 }

@@ -56,8 +56,11 @@ static uint32_t step(int request)
 
 		void (*job)(void) = request ? atomic_exchange(&worker.job, NULL) : NULL;
 
+		/* A slow disk must not cost the last dump. */
+		service_insist(true);
 		if (job)
 			job();
+		service_insist(false);
 		worker.in_job = false;
 		if (state == PROCESS_RUNS)
 			pause = worker.tick(sys_now());
