@@ -214,6 +214,7 @@ def test_the_signal_state_is_untouched_and_there_is_no_child(board, scene):
     [
         ((), "/proc/"),
         (("subreaper",), "/proc/"),
+        (("real_time", "confined"), "/proc/"),
         (("pid_one", "own_proc"), "/proc/"),
         (("no_quiet_clone",), "/proc/"),
         (("no_memfd",), "/tmp/unpacked/"),

@@ -41,7 +41,7 @@ http {{
 }}
 """
 
-# The tests' folders are closed to other users, so the server works in one of the board's own.
+# The tests' folders may be closed to other users, so the server works in one of the board's own.
 SCRIPT = """
 deny=$1 nginx=$2 load=$3
 shift 3

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import build, formats
-from support.paths import run
+from support.paths import TOP, run
 from support.report import Stacks
 
 pytestmark = pytest.mark.on_kernel
@@ -131,3 +131,15 @@ def test_what_the_agent_asks_of_the_kernel():
     plain = calls()
     assert "timer_create(" in plain and "socket(" not in plain and "fdatasync(" not in plain
     assert calls(CPUPROFILE_SYNC=0.1).count("fdatasync(") >= 4
+
+
+def test_the_manual_lists_every_system_call():
+    text = "".join(
+        path.read_text()
+        for part in ("core", "cpu", "heap")
+        for path in (TOP / "agent" / part).iterdir()
+    )
+    made = set(re.findall(r"(?:\b(?:sys|sys_id|FORMS)\(|__NR_)([a-z_0-9]+)", text))
+    section = (TOP / "docs/safety.md").read_text().split("## System calls")[1].split("\n## ")[0]
+    # A macro's parameter, aarch64's name for fstatat, and a call that the agent only recognizes.
+    assert made - set(re.findall(r"`(\w+)`", section)) == {"name", "newfstatat", "sigreturn"}

@@ -13,6 +13,7 @@ PARTS = {
     "untuned": stacks.untuned_programs,
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
+    "real-time": agent.real_time,
     "stress": agent.stress,
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,

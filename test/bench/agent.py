@@ -5,6 +5,7 @@ from pathlib import Path
 
 from support import build, formats
 from support.board import Emulator, VirtualBoard
+from support.modes import CPU, HEAP, LEAK, MODES, exit_delay, with_mode
 from support.paths import CACHE, PRELOAD, ROOT, run
 from support.report import tool
 
@@ -98,6 +99,45 @@ def on_the_real_kernel():
                 counted = int(run(tool("crossprof"), "cpu.prof").stdout.split()[1])
                 shares.append(f"{100 * counted / rate / used:.1f}%")
             row(f"CPU time accounted for, 8 threads, {rate} Hz", *shares)
+
+
+def real_time():
+    """on Debian's armhf kernel under qemu-system-arm, with one core at 4 ns an instruction"""
+    binary = build.program("real_time.c", "-fno-builtin")
+    row("", "crossprof", "no agent")
+    with VirtualBoard(Path.cwd(), cores=1, timing="shift=2,sleep=off") as board:
+
+        def on_ram_disk(env):
+            names = ("CPUPROFILE", "HEAPPROFILE", "HEAP_CHECK_DUMP_DIRECTORY")
+            return {key: f"/tmp/{value}" if key in names else value for key, value in env.items()}
+
+        def both(env, *command, before=()):
+            runs = (with_mode(on_ram_disk(each), binary, *command) for each in (env, {}))
+            return [board.run(*before, *words, timeout=600).stdout.split() for words in runs]
+
+        loops = both(CPU, "control_loop", before=(binary, "pinned", 50))
+        row("a 1 kHz loop's worst wake-up, in us", *(each[1] for each in loops))
+        row("an urgent malloc and free, p99, in us", *(each[1] for each in both(HEAP, "inversion")))
+        board.run("sh", "-c", "echo -1 >/proc/sys/kernel/sched_rt_runtime_us")
+        for name, env in {"CPU": CPU, "heap": HEAP, "leaks": LEAK}.items():
+            runs = (
+                with_mode(on_ram_disk(each), binary, "exit_beside_spinner", 50)
+                for each in (env, {})
+            )
+            delays = (exit_delay(board, *words, timeout=600)[0] for words in runs)
+            row(f"exit beside a spinning peer, {name}, in s", *(f"{each:.2f}" for each in delays))
+
+        crowds = build.program("crowds.c")
+        costs = (
+            board.run(crowds, "sleeping_crowd", 200, 10, env=on_ram_disk(each), timeout=600).stdout
+            for each in (MODES["wall"], {})
+        )
+        row(
+            "200 sleepers by the wall clock, % of the core",
+            *(f"{100 * float(each.split()[1]):.1f}" for each in costs),
+        )
+        size = int(board.run("stat", "-c", "%s", "/tmp/cpu.prof").stdout)
+        row("the same, MB an hour", f"{size / 11 * 3600 / 1e6:.0f}")
 
 
 def stress():

@@ -152,7 +152,13 @@ def gperftools_to_text():
 
 
 def record_python(to, script, *arguments, **settings):
-    env = {**OURS, "CPUPROFILE": to, "PYTHONHOME": PROGRAMS / "usr", **settings}
+    env = {
+        **OURS,
+        "CPUPROFILE": to,
+        "CPUPROFILE_EXIT_WAIT": 600,
+        "PYTHONHOME": PROGRAMS / "usr",
+        **settings,
+    }
     Emulator(PROGRAMS).run(
         PROGRAMS / "usr/bin/python3.11", WORK / script, *arguments, env=env, timeout=1800
     )

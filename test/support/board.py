@@ -54,7 +54,8 @@ class VirtualBoard(Board):
 
     It sees the folder `work`, and keeps its own files there, in one that starts with `name`.
     `kernel_options` join the kernel's command line, `machine` joins qemu's -M, and each of
-    `devices` is the argument of a -device.
+    `devices` is the argument of a -device. `timing` is that of -icount, with which the board's
+    clock counts instructions and not the host's time.
     """
 
     is_kernel = True
@@ -63,12 +64,20 @@ class VirtualBoard(Board):
     MODULES = ("virtio_mmio", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
 
     def __init__(
-        self, work, name="virtual-board", kernel_options="", cores=2, machine="", devices=()
+        self,
+        work,
+        name="virtual-board",
+        kernel_options="",
+        cores=2,
+        machine="",
+        devices=(),
+        timing=None,
     ):
         self.folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=work))
         self.options = ["-M", f"virt,{machine}" if machine else "virt", "-smp", str(cores)]
         self.options += ["-append", f"console=ttyAMA0 quiet panic=-1 {kernel_options}"]
         self.options += [word for device in devices for word in ("-device", device)]
+        self.options += ["-icount", timing] if timing else []
         self.shared = [Path(work), BUILD, CACHE, TOP / "test"]
         self.numbers = itertools.count()
 
