@@ -100,6 +100,11 @@ def test_a_pointer_in_protected_memory(board, place, access):
     assert "No leaks found" in result.stderr
 
 
+@on_kernel
+def test_signal_stacks_and_a_pointer_past_the_end(board):
+    assert "No leaks found" in board.run(mappings(), "unusual_pointers", env=LEAK).stderr
+
+
 @kernel_only
 def test_a_static_program_where_everything_is_executable(board):
     binary = build.program("leaks.c", "-static", *heap.linked())

@@ -28,16 +28,20 @@ static struct {
 
 static bool read_credentials(int tid, struct credentials *credentials)
 {
-	char status[TASKS_STATUS_SIZE];
+	char text[TASKS_STATUS_SIZE];
+	const char *status = text;
 
-	tasks_read(tid, "status", status, sizeof(status));
-	*credentials = (struct credentials){ .permitted = tasks_status_set(status, "CapPrm"),
-					     .effective = tasks_status_set(status, "CapEff"),
-					     .inheritable = tasks_status_set(status, "CapInh") };
-	credentials->group_count = text_parse_list(tasks_status_value(status, "Groups"),
+	tasks_read(tid, "status", text, sizeof(text));
+	*credentials = (struct credentials){ 0 };
+	if (text_parse_list(tasks_status_value(&status, "Uid"), credentials->uids, 3) != 3 ||
+	    text_parse_list(tasks_status_value(&status, "Gid"), credentials->gids, 3) != 3)
+		return false;
+	credentials->group_count = text_parse_list(tasks_status_value(&status, "Groups"),
 						   credentials->groups, MAX_GROUPS);
-	return text_parse_list(tasks_status_value(status, "Uid"), credentials->uids, 3) == 3 &&
-	       text_parse_list(tasks_status_value(status, "Gid"), credentials->gids, 3) == 3;
+	credentials->inheritable = tasks_status_number(&status, "CapInh", 16);
+	credentials->permitted = tasks_status_number(&status, "CapPrm", 16);
+	credentials->effective = tasks_status_number(&status, "CapEff", 16);
+	return true;
 }
 
 static void set_ids(const struct credentials *own, const struct credentials *wanted)

@@ -51,6 +51,8 @@ LOCAL void *memset(void *to, int byte, size_t size)
 
 			words[0] = words[1] = words[2] = words[3] = 0;
 		}
+		for (; size >= sizeof(chunk); size -= sizeof(chunk), out += sizeof(chunk))
+			*(chunk *)out = 0;
 	}
 	while (size--)
 		*out++ = (char)byte;

@@ -56,48 +56,46 @@ bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE])
 	return got > 0;
 }
 
-const char *tasks_status_value(const char *status, const char *key)
+const char *tasks_status_value(const char **status, const char *key)
 {
-	while (*status) {
-		const char *rest = *status == *key ? text_after(status, key) : NULL;
+	for (const char *at = *status; *at;) {
+		const char *rest = *at == *key ? text_after(at, key) : NULL;
 
 		if (rest && (rest = text_after(rest, ":\t")))
-			return rest;
-		while (*status && *status++ != '\n')
+			return *status = rest;
+		while (*at && *at++ != '\n')
 			continue;
 	}
-	return status;
+	return "";
 }
 
-uint64_t tasks_status_set(const char *status, const char *key)
+uint64_t tasks_status_number(const char **status, const char *key, unsigned base)
 {
 	const char *at = tasks_status_value(status, key);
 
-	return text_parse_wide(&at, 16);
-}
-
-static uintptr_t status_number(const char *status, const char *key)
-{
-	const char *at = tasks_status_value(status, key);
-
-	return text_parse(&at, 10);
+	while (*at == ' ')
+		at++;
+	return text_parse_wide(&at, base);
 }
 
 bool tasks_describe(int tid, struct task *task)
 {
-	char status[TASKS_STATUS_SIZE];
-	bool read = tasks_read(tid, "status", status, sizeof(status));
-	const char *name = tasks_status_value(status, "Name");
-	const char *queued = tasks_status_value(status, "SigQ");
+	char text[TASKS_STATUS_SIZE];
+	const bool read = tasks_read(tid, "status", text, sizeof(text));
+	const char *status = text, *name = tasks_status_value(&status, "Name");
+
+	*task = (struct task){ .has_ended = *tasks_status_value(&status, "State") == 'Z' };
+
+	const char *queued = tasks_status_value(&status, "SigQ");
 	uintptr_t used = text_parse(&queued, 10), limit = *queued++ ? text_parse(&queued, 10) : 0;
 
-	*task = (struct task){ .has_ended = *tasks_status_value(status, "State") == 'Z',
-			       .filters = (uint32_t)status_number(status, "Seccomp_filters"),
-			       .blocked = tasks_status_set(status, "SigBlk"),
-			       .pending = tasks_status_set(status, "SigPnd"),
-			       .signal_room = limit > used ? limit - used : 0 };
-	if (!task->filters)
-		task->filters = status_number(status, "Seccomp") != 0;
+	task->signal_room = limit > used ? limit - used : 0;
+	task->pending = tasks_status_number(&status, "SigPnd", 16);
+	task->blocked = tasks_status_number(&status, "SigBlk", 16);
+	if (tasks_status_number(&status, "Seccomp", 10)) {
+		task->filters = (uint32_t)tasks_status_number(&status, "Seccomp_filters", 10);
+		task->filters += !task->filters;
+	}
 	/* qemu shifts the real-time signals, so there the last one has to tell. */
 	if (tid != tasks.pid && task->blocked & (LIBC_SIGNALS | SYS_SIGNAL_BIT(64))) {
 		task->is_agent = text_after(name, TASKS_AGENT_NAME "\n");

@@ -45,11 +45,10 @@ bool tasks_describe(int tid, struct task *task);
 /* The first thread's `stat`. It needs no new descriptor, which a sandbox may forbid. */
 bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE]);
 
-/* Both return the text of a value, which is empty if it is absent. `key` is like "Uid". */
-const char *tasks_status_value(const char *status, const char *key);
+/* Both give the value of a key such as "Uid", which is empty or 0 if it is absent. The search
+ * starts at `*status` and moves that on, so keys must be asked for in the file's order. */
+const char *tasks_status_value(const char **status, const char *key);
+uint64_t tasks_status_number(const char **status, const char *key, unsigned base);
+
 const char *tasks_stat_value(const char *stat, enum tasks_field field);
-
 uintptr_t tasks_stat_number(const char *stat, enum tasks_field field);
-
-/* A value of `status` that is a set in hexadecimal. */
-uint64_t tasks_status_set(const char *status, const char *key);

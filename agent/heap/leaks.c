@@ -1,10 +1,12 @@
 #include "heap/leaks.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "core/environment.h"
 #include "core/log.h"
 #include "core/process.h"
+#include "core/sandbox.h"
 #include "core/target.h"
 #include "core/text.h"
 #include "heap/bypass.h"
@@ -30,7 +32,7 @@ static struct {
 	atomic_int moves, checking;
 	struct paused_thread exiting;
 	struct area tallies; /* For each site, by enum mark. */
-	bool found;
+	bool found, exiting_is_filtered;
 } leaks;
 
 void leaks_init(void)
@@ -176,11 +178,26 @@ static void check(void)
 	pause_end();
 }
 
+static void inspect_exiting(void)
+{
+	leaks.exiting_is_filtered = sandbox_inspect(leaks.exiting.tid);
+}
+
+static uintptr_t own_signal_stack(void)
+{
+	stack_t stack = { 0 };
+
+	if (worker_run(inspect_exiting) && !leaks.exiting_is_filtered)
+		sys(sigaltstack, NULL, &stack);
+	return (uintptr_t)stack.ss_sp;
+}
+
 /* Its frame lies below the registers that its caller has saved. */
 static __attribute__((noinline)) void run_check(void)
 {
 	leaks.exiting.tid = (int)sys(gettid);
 	leaks.exiting.descriptor = (uintptr_t)pthread_self();
+	leaks.exiting.signal_stack = own_signal_stack();
 	leaks.exiting.sp = (uintptr_t)__builtin_frame_address(0);
 	if (ledger.incomplete)
 		log_problem("leaks were not checked: blocks were dropped. Raise "

@@ -41,12 +41,8 @@ void pages_open(void)
 	/* That file is optional, and closed to a program that has changed its ids. mincore tells
 	 * nearly the same, but misses pages in swap, and sandboxes seldom allow it. */
 	tasks_read((int)sys(gettid), "status", text, sizeof(text));
-
-	const char *swap = tasks_status_value(text, "VmSwap");
-
-	while (*swap == ' ')
-		swap++;
-	pages.may_ask_cache = !sandbox_has_filter() && !text_parse(&swap, 10);
+	pages.may_ask_cache = !sandbox_has_filter() &&
+			      !tasks_status_number(&(const char *){ text }, "VmSwap", 10);
 }
 
 void pages_close(void)

@@ -51,6 +51,7 @@ static void hold(int signal, siginfo_t *info, void *context)
 	if (!thread)
 		return;
 	thread->descriptor = (uintptr_t)pthread_self();
+	thread->signal_stack = (uintptr_t)((const ucontext_t *)context)->uc_stack.ss_sp;
 	thread->sp = (uintptr_t)context;
 	pausing.stopped++;
 	while (pausing.held)

@@ -8,8 +8,9 @@
 
 struct paused_thread {
 	int tid;
-	uintptr_t descriptor; /* Its pthread_self(). */
-	atomic_uintptr_t sp;  /* 0 if it has not stopped. */
+	uintptr_t descriptor;   /* Its pthread_self(). */
+	uintptr_t signal_stack; /* Only the kernel may hold its address. */
+	atomic_uintptr_t sp;    /* 0 if it has not stopped. */
 };
 
 /* `exiting` is the thread that is already waiting. Returns it and all the others, or null if

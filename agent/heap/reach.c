@@ -8,8 +8,6 @@
 #include "heap/pages.h"
 
 #define WORD sizeof(uintptr_t)
-/* `new T[0]` returns the end of a block that holds only the count. */
-#define ARRAY_COOKIE 8
 
 static struct {
 	struct block *blocks;
@@ -36,10 +34,9 @@ static struct block *block_at(uintptr_t address)
 	}
 
 	struct block *block = &reach.blocks[low];
-	size_t offset = address - block->address;
 
-	return offset < block->size || (offset == block->size && offset <= ARRAY_COOKIE) ? block
-											 : NULL;
+	/* C allows a pointer just past the end, and `new T[0]` returns one. */
+	return address - block->address <= block->size ? block : NULL;
 }
 
 static void scan_words(const uintptr_t *words, size_t count)
@@ -102,6 +99,9 @@ long reach_mark(struct block *blocks, size_t count, const struct paused_thread *
 	pages_open();
 
 	long result = roots_visit(&roots);
+
+	for (size_t i = 0; i < roots.thread_count; i++)
+		scan_words(&roots.threads[i].signal_stack, 1);
 
 	drain();
 	reach.mark = MARK_INDIRECT;

@@ -102,10 +102,10 @@ def on_the_real_kernel():
 
 
 def real_time():
-    """on Debian's armhf kernel under qemu-system-arm, with one core at 4 ns an instruction"""
+    """on Debian's armhf kernel under qemu-system-arm, with one core at 1 ns an instruction"""
     binary = build.program("real_time.c", "-fno-builtin")
     row("", "crossprof", "no agent")
-    with VirtualBoard(Path.cwd(), cores=1, timing="shift=2,sleep=off") as board:
+    with VirtualBoard(Path.cwd(), cores=1, timing="shift=0,sleep=off") as board:
 
         def on_ram_disk(env):
             names = ("CPUPROFILE", "HEAPPROFILE", "HEAP_CHECK_DUMP_DIRECTORY")
@@ -125,7 +125,7 @@ def real_time():
                 for each in (env, {})
             )
             delays = (exit_delay(board, *words, timeout=600)[0] for words in runs)
-            row(f"exit beside a spinning peer, {name}, in s", *(f"{each:.2f}" for each in delays))
+            row(f"exit beside a spinning peer, {name}, in s", *(f"{abs(each):.2f}" for each in delays))
 
         crowds = build.program("crowds.c")
         costs = (

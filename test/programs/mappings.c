@@ -195,6 +195,30 @@ static void pointer_under_protection(char **arguments)
 	scrub();
 }
 
+NOINLINE static void *give_kernel_a_stack(void *idles)
+{
+	CHECK(sigaltstack(&(stack_t){ .ss_sp = malloc(STACK), .ss_size = STACK }, NULL) == 0);
+	scrub();
+	kept = NULL;
+	while (idles && pause())
+		continue;
+	return NULL;
+}
+
+static void unusual_pointers(char **arguments)
+{
+	pthread_t thread;
+
+	kept = &thread;
+	CHECK(pthread_create(&thread, NULL, give_kernel_a_stack, &thread) == 0);
+	while (kept)
+		usleep(1000);
+	give_kernel_a_stack(NULL);
+	hide_block_in(&kept);
+	kept = (char *)kept + 777;
+	scrub();
+}
+
 static void *go_deaf(void *unused)
 {
 	const unsigned long long all = ~0ull;
@@ -249,5 +273,5 @@ static void all_executable(char **arguments)
 
 RUN_CASES(CASE(carved_stack), CASE(carved_in_thread), CASE(restless_neighbour), CASE(sparse),
 	  CASE(data_file), CASE(pointer_in_device), CASE(pointer_in_shared_file),
-	  CASE(pointer_under_protection), CASE(deaf_thread), CASE(deep_binding),
-	  CASE(all_executable))
+	  CASE(pointer_under_protection), CASE(unusual_pointers), CASE(deaf_thread),
+	  CASE(deep_binding), CASE(all_executable))
