@@ -40,7 +40,9 @@ def test_guard_pages_inside_a_threads_stack(board, case, mode):
             20,
         )
         if case == "carved_stack":
-            assert stacks.count("main", case, "carve", "allocate_and_work") > 130
+            # Getting past the guards takes process_vm_readv, which qemu-user lacks.
+            least = 130 if isinstance(board, VirtualBoard) else 65
+            assert stacks.count("main", case, "carve", "allocate_and_work") > least
 
 
 @on_kernel

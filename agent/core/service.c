@@ -327,7 +327,9 @@ void service_end_exit(void)
 {
 	priority_restore(service.priority_to_restore);
 	service.priority_to_restore = 0;
-	service.exiting = service.stalled = service.caller_may_sleep = false;
+	service.exiting = false;
+	service.stalled = false;
+	service.caller_may_sleep = false;
 	log_require_review(false);
 }
 

@@ -86,7 +86,9 @@ void sys_wake(atomic_int *word);
 
 static inline void sys_sleep(uint32_t microseconds)
 {
-	sys_wait(&(atomic_int){ 0 }, 0, microseconds);
+	atomic_int unchanging = 0;
+
+	sys_wait(&unchanging, 0, microseconds);
 }
 
 /* FUTEX_LOCK_PI, for less than a second. */

@@ -125,7 +125,10 @@ def real_time():
                 for each in (env, {})
             )
             delays = (exit_delay(board, *words, timeout=600)[0] for words in runs)
-            row(f"exit beside a spinning peer, {name}, in s", *(f"{abs(each):.2f}" for each in delays))
+            row(
+                f"exit beside a spinning peer, {name}, in s",
+                *(f"{abs(each):.2f}" for each in delays),
+            )
 
         crowds = build.program("crowds.c")
         costs = (
