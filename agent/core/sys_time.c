@@ -85,21 +85,21 @@ static struct wide_time time_of(uint32_t microseconds)
 				   (int64_t)(microseconds % 1000000 * 1000) };
 }
 
-/* The argument at `place` becomes the address of both `times`. Most calls read only the first. */
+/* The argument at `place` is the address of both times. Most calls read only the first. */
 static long call_timed(long narrow_number, long wide_number, long arguments[5], int place,
-		       const struct wide_time times[2])
+		       struct wide_time first, struct wide_time second)
 {
-	const struct narrow_time narrow[] = {
-		{ (long)times[0].seconds, (long)times[0].nanoseconds },
-		{ (long)times[1].seconds, (long)times[1].nanoseconds }
-	};
+	const struct wide_time times[] = { first, second };
+	const struct narrow_time narrow[] = { { (long)first.seconds, (long)first.nanoseconds },
+					      { (long)second.seconds, (long)second.nanoseconds } };
 	long result = -ENOSYS;
 
-	for (int wide = times->seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
+	for (int wide = first.seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
 		arguments[place] = wide ? (long)times : (long)narrow;
 		result = SYS_ARGS(wide ? wide_number : narrow_number, arguments[0], arguments[1],
 				  arguments[2], arguments[3], arguments[4], 0);
 	}
+	arguments[place] = 0; /* The times end with this frame. */
 	return result;
 }
 
@@ -115,8 +115,9 @@ long sys_futex(uintptr_t word, int operation, int count, uint32_t expected)
 /* Not FUTEX_PRIVATE_FLAG: the kernel's own wake at a thread's end is a shared one. */
 void sys_wait(const atomic_int *word, int seen, uint32_t microseconds)
 {
-	call_timed(FORMS(futex, 422), (long[5]){ (long)word, FUTEX_WAIT, seen }, 3,
-		   (struct wide_time[2]){ time_of(microseconds) });
+	long arguments[5] = { (long)word, FUTEX_WAIT, seen };
+
+	call_timed(FORMS(futex, 422), arguments, 3, time_of(microseconds), time_of(0));
 }
 
 void sys_wake(atomic_int *word)
@@ -126,32 +127,34 @@ void sys_wake(atomic_int *word)
 
 long sys_lock_with_priority(atomic_int *word, uint32_t microseconds)
 {
-	struct wide_time end[2] = { read_clock(CLOCK_UNIX) };
+	long arguments[5] = { (long)word, FUTEX_LOCK_PI_PRIVATE };
+	struct wide_time end = read_clock(CLOCK_UNIX);
 
-	end->nanoseconds += (int64_t)(microseconds * 1000);
-	if (end->nanoseconds >= BILLION)
-		*end = (struct wide_time){ end->seconds + 1, end->nanoseconds - BILLION };
-	return call_timed(FORMS(futex, 422), (long[5]){ (long)word, FUTEX_LOCK_PI_PRIVATE }, 3,
-			  end);
+	end.nanoseconds += (int64_t)(microseconds * 1000);
+	if (end.nanoseconds >= BILLION)
+		end = (struct wide_time){ end.seconds + 1, end.nanoseconds - BILLION };
+	return call_timed(FORMS(futex, 422), arguments, 3, end, time_of(0));
 }
 
 long sys_set_timer(int timer, uint32_t first, uint32_t interval)
 {
-	return call_timed(FORMS(timer_settime, 409), (long[5]){ timer }, 2,
-			  (struct wide_time[2]){ time_of(interval), time_of(first) });
+	long arguments[5] = { timer };
+
+	return call_timed(FORMS(timer_settime, 409), arguments, 2, time_of(interval),
+			  time_of(first));
 }
 
 long sys_poll(void *request)
 {
-	return call_timed(FORMS(ppoll, 414), (long[5]){ (long)request, 1 }, 2,
-			  (struct wide_time[2]){ 0 });
+	long arguments[5] = { (long)request, 1 };
+
+	return call_timed(FORMS(ppoll, 414), arguments, 2, time_of(0), time_of(0));
 }
 
 long sys_take_signal(int signal, void *info)
 {
 	const uint64_t set = SYS_SIGNAL_BIT(signal);
+	long arguments[5] = { (long)&set, (long)info, 0, SYS_SIGSET_SIZE };
 
-	return call_timed(FORMS(rt_sigtimedwait, 421),
-			  (long[5]){ (long)&set, (long)info, 0, SYS_SIGSET_SIZE }, 2,
-			  (struct wide_time[2]){ 0 });
+	return call_timed(FORMS(rt_sigtimedwait, 421), arguments, 2, time_of(0), time_of(0));
 }
