@@ -1,24 +1,27 @@
 BOARD := $(BUILD)/$(TRIPLET)
 
-board_compile = $(BOARD_CC) -std=gnu11 -D_GNU_SOURCE -O2 -g $(BOARD_CFLAGS) $(WARNINGS) \
-	-Iagent -Iagent/include -DCROSSPROF_AGENT -DCROSSPROF_VERSION='"$(VERSION)"'
+# The folder of arch/ whose name, between double underscores, the compiler defines as a macro.
+architectures := $(notdir $(wildcard agent/arch/*))
+board_macros = $(shell $(BOARD_CC) $(BOARD_CFLAGS) $(1) -dM -E -x c /dev/null 2>/dev/null)
+board_arch := $(patsubst __%__,%,$(filter $(architectures:%=__%__),$(call board_macros)))
+if_board_takes = $(if $(call board_macros,-Werror $(1)),$(1))
 # Segments are aligned for kernels with pages of up to 64 KiB. GNU ld would pad each file to such a
 # boundary for RELRO, and to the common page size to save a page, so neither is asked of it.
-board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS) \
-	-Wl,-z,max-page-size=65536,-z,common-page-size=16,-z,norelro
-if_aarch64_takes = $(if $(filter __aarch64__,$(shell \
-	$(BOARD_CC) $(BOARD_CFLAGS) -Werror $(1) -dM -E -x c /dev/null 2>/dev/null)),$(1))
-# One object without the BTI and PAC marks takes them from the whole program. libgcc's atomic
-# helpers lack them in many toolchains, so atomics are inlined.
-branch_flags := $(call if_aarch64_takes,-mbranch-protection=standard) \
-	$(call if_aarch64_takes,-mno-outline-atomics)
+page_flags := -Wl,-z,max-page-size=65536,-z,common-page-size=16,-z,norelro
+# It may change page_flags, and set arch_flags for all that is linked into the program.
+-include agent/arch/$(board_arch)/build.mk
+
+board_compile = $(BOARD_CC) -std=gnu11 -D_GNU_SOURCE -O2 -g $(BOARD_CFLAGS) $(WARNINGS) -Iagent \
+	-Iagent/arch/$(board_arch) -Iagent/include -DCROSSPROF_AGENT -DCROSSPROF_VERSION='"$(VERSION)"'
+board_link = $(BOARD_CC) $(BOARD_CFLAGS) $(BOARD_LDFLAGS) $(page_flags)
 # These come after an SDK's flags. The service thread has no libc state, so nothing may call into
 # libc behind our back, and unwind tables would tie the agent to libgcc_s.
 agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fno-lto -fno-unwind-tables -fno-asynchronous-unwind-tables -fno-exceptions -fno-common \
-	-ffunction-sections $(branch_flags)
+	-ffunction-sections $(arch_flags)
 
-objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,$(wildcard $(1:%=agent/%/*.[cS])))
+objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,\
+	$(wildcard $(1:%=agent/%/*.[cS]) $(1:%=agent/arch/$(board_arch)/%/*.[cS])))
 core_objects := $(call objects_of,shared core)
 cpu_objects := $(call objects_of,cpu)
 heap_objects := $(call objects_of,heap)
@@ -38,6 +41,8 @@ agent: $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
 
 $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
+	@test -n '$(board_arch)' || { echo 'crossprof: the agent does not support the processor' \
+		'of $(firstword $(BOARD_CC)). It supports these: $(architectures)' >&2; exit 1; }
 	$(call remember,$(board_compile) $(agent_flags) $(board_link))
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
@@ -81,7 +86,7 @@ $(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
 
 $(BOARD)/obj/aligned-alloc.o: agent/heap/copy-aligned-alloc $(BOARD)/obj/flags
 	$(call quiet,GEN)$< $@ $(call board_tool,ar) $(call board_tool,objcopy) $(board_link) \
-		$(branch_flags)
+		$(arch_flags)
 
 $(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	@mkdir -p $(@D) && rm -f $@

@@ -19,7 +19,8 @@ host_link = $(HOST_CC) $(HOST_CFLAGS) $(HOST_LDFLAGS)
 # Each tool takes from the archive, and loads, only what it uses.
 host_libraries = -Wl,--as-needed $(host_libdwarf) -lelf -lz -lm -ldl -pthread $(filter -l%,$(host_optional))
 
-symbolizer_sources := $(wildcard symbolizer/*/*.c symbolizer/*/*/*.c agent/shared/*.c)
+symbolizer_sources := $(wildcard symbolizer/*/*.c symbolizer/*/*/*.c agent/shared/*.c \
+	agent/arch/*/shared/*.c)
 symbolizer_archive := $(HOST)/obj/libsymbolizer.a
 
 .PHONY: host

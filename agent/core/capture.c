@@ -105,7 +105,7 @@ static bool is_beyond_checking(struct scan *scan, uintptr_t value)
 /* Also strips a pointer authentication code. */
 static inline bool is_code(struct scan *scan, const struct module_table *table, uintptr_t *value)
 {
-#ifdef __aarch64__
+#ifdef MACHINE_SIGNS_RETURNS
 	*value &= scan->code_mask;
 #endif
 	return modules_may_hold(table, *value) &&

@@ -6,7 +6,7 @@
 #include "core/tasks.h"
 #include "core/text.h"
 
-#ifdef __arm__
+#ifdef __NR_setresuid32
 #define sys_id(name, ...) sys(name##32, __VA_ARGS__)
 #else
 #define sys_id(name, ...) sys(name, __VA_ARGS__)

@@ -2,6 +2,8 @@
 
 #include <link.h>
 
+#include "core/processor.h"
+
 #define MAX_SEGMENTS 64
 #define MAX_NOTES 16
 
@@ -89,7 +91,7 @@ enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_
 			return LOADED_ELF_NONE;
 		if (segment.p_type == PT_NOTE && !elf->build_id)
 			find_build_id(peek, bias + segment.p_vaddr, &segment, elf);
-		if (segment.p_type == PT_ARM_EXIDX) {
+		if (segment.p_type == MACHINE_UNWIND_SEGMENT) {
 			elf->unwind_index = bias + segment.p_vaddr;
 			elf->index_size = segment.p_memsz;
 		}

@@ -8,7 +8,7 @@
 struct loaded_elf {
 	uintptr_t vaddr;                    /* The link-time address of the mapping's start. */
 	uintptr_t code_offset, code_size;   /* Of its segment, in the file. */
-	uintptr_t unwind_index, index_size; /* .ARM.exidx, in memory. */
+	uintptr_t unwind_index, index_size; /* .ARM.exidx or .eh_frame_hdr, in memory. */
 	uintptr_t build_id;                 /* In memory. 0 if there is none. */
 	uintptr_t section_table_field;      /* e_shoff, in memory. */
 	uintptr_t program_headers;          /* In memory. */

@@ -1,24 +1,23 @@
-/* What differs between the boards' processors. */
+/* What differs between the boards' processors. The Makefile chooses one folder of arch/, which
+ * defines these functions, and in its core/processor.h these constants:
+ *
+ *   MACHINE_ELF             e_machine
+ *   MACHINE_REGISTERS       How many registers a snapshot has. They go by their DWARF numbers.
+ *   MACHINE_SP, MACHINE_LR  The DWARF numbers of sp and of the return address
+ *   MACHINE_FRAME_POINTERS  Two registers that may be the frame pointer, or the same one twice
+ *   MACHINE_THUMB_BIT       The bit of a return address that marks Thumb code, or 0
+ *   MACHINE_UNWIND_SEGMENT  The type of the segment that indexes a file's unwind tables
+ *   MACHINE_VDSO_CLOCK      The vdso's clock_gettime with 64-bit times
+ *   MACHINE_WIDE_ARGUMENT   How pread64 takes its offset
+ *   MACHINE_SIGNS_RETURNS   Defined if return addresses can carry an authentication code
+ *   MACHINE_HAS_SHORTCUTS   Defined if heap/entry.inc has entry_count_down and entry_filter */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/processor.h"
 #include "shared/snapshot.h"
-
-#if defined(__arm__)
-#define MACHINE_ELF 40
-#define MACHINE_REGISTERS 15
-#define MACHINE_SP 13
-#define MACHINE_LR 14
-#elif defined(__aarch64__)
-#define MACHINE_ELF 183
-#define MACHINE_REGISTERS 31
-#define MACHINE_FP 29
-#define MACHINE_LR 30
-#else
-#error "The agent runs on 32-bit ARM and aarch64. Set CROSS_COMPILE to such a toolchain."
-#endif
 
 /* Fills pc, sp, flags, condition and every register from a signal handler's context. */
 void machine_read_context(const void *context, struct snapshot *snapshot);
@@ -27,17 +26,11 @@ void machine_read_context(const void *context, struct snapshot *snapshot);
 bool machine_just_unblocked(const void *context);
 
 /* The bits of a return address that are not a pointer authentication code. */
-static inline uintptr_t machine_code_mask(void)
-{
-#ifdef __aarch64__
-	register uintptr_t lr __asm__("x30") = ((uintptr_t)1 << 55) - 1;
-
-	__asm__("hint #7" : "+r"(lr)); /* xpaclri, which does nothing before ARMv8.3. */
-	return lr == ((uintptr_t)1 << 55) - 1 ? UINTPTR_MAX : lr;
+#ifdef MACHINE_SIGNS_RETURNS
+uintptr_t machine_code_mask(void);
 #else
-	return UINTPTR_MAX;
+#define machine_code_mask() UINTPTR_MAX
 #endif
-}
 
 /* Whether code that begins with `instruction` returns from a signal handler. */
 bool machine_starts_sigreturn(uint32_t instruction);

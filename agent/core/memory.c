@@ -68,26 +68,3 @@ LOCAL int memcmp(const void *left, const void *right, size_t size)
 			return *a - *b;
 	return 0;
 }
-
-#if defined(__arm__) && defined(__clang__)
-/* clang calls them by the names of ARM's run-time ABI. */
-#define ALIASES(name, result, target)                                                              \
-	LOCAL result __aeabi_##name() __attribute__((alias(target)));                              \
-	LOCAL result __aeabi_##name##4() __attribute__((alias(target)));                           \
-	LOCAL result __aeabi_##name##8() __attribute__((alias(target)))
-
-LOCAL void memory_clear(void *to, size_t size)
-{
-	memset(to, 0, size);
-}
-
-LOCAL void memory_fill(void *to, size_t size, int byte)
-{
-	memset(to, byte, size);
-}
-
-ALIASES(memcpy, void *, "memmove");
-ALIASES(memmove, void *, "memmove");
-ALIASES(memclr, void, "memory_clear");
-ALIASES(memset, void, "memory_fill");
-#endif

@@ -98,7 +98,7 @@ static void unwind(struct replay *replay, const struct snapshot *snapshot, uintp
 	pcs[0] = placed ? snapshot->pc : WRAPPER_UNPLACED_PC;
 	while (placed && depth < REPLAY_MAX_DEPTH && walk_step(&replay->walk, &frame) &&
 	       !is_gone(replay, frame.pc)) {
-		uintptr_t pc = frame.pc & ~(uintptr_t)1;
+		uintptr_t pc = frame.pc & ~MACHINE_THUMB_BIT;
 
 		while (old < REPLAY_MAX_DEPTH && context->sps[old] < frame.sp)
 			old++;

@@ -9,7 +9,7 @@
 
 #include "core/text.h"
 
-#ifdef __arm__
+#ifdef __NR_mmap2
 #define kernel_stat stat64
 #define NR_FSTATAT __NR_fstatat64
 #define NR_FSTAT __NR_fstat64
@@ -43,7 +43,7 @@ static long convert_stat(long result, const struct kernel_stat *raw, struct sys_
 				   (uint64_t)raw->st_size,
 				   (uint64_t)raw->st_blocks,
 				   raw->st_mode,
-				   raw->st_nlink,
+				   (uint32_t)raw->st_nlink,
 				   raw->st_uid,
 				   raw->st_gid };
 	return result;
@@ -65,13 +65,7 @@ long sys_fstat(int fd, struct sys_file *file)
 
 long sys_pread(int fd, void *buffer, size_t size, uint64_t offset)
 {
-#if defined(__ARMEB__)
-	return sys(pread64, fd, buffer, size, 0, offset >> 32, offset);
-#elif defined(__arm__)
-	return sys(pread64, fd, buffer, size, 0, offset, offset >> 32);
-#else
-	return sys(pread64, fd, buffer, size, offset);
-#endif
+	return sys(pread64, fd, buffer, size, MACHINE_WIDE_ARGUMENT(offset));
 }
 
 long sys_write_all(int fd, const void *data, size_t size)

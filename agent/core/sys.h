@@ -15,8 +15,9 @@
 
 #define SYS_ARGS(number, a, b, c, d, e, f, ...)                                                    \
 	machine_syscall((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
+#define SYS_EXPANDED(...) SYS_ARGS(__VA_ARGS__)
 /* sys(close, fd) makes the system call of that name. */
-#define sys(name, ...) SYS_ARGS(__NR_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define sys(name, ...) SYS_EXPANDED(__NR_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
 #define SYS_PAGE 4096u /* The smallest page of any board. */
 #define SYS_PATH_MAX 4096

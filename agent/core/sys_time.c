@@ -9,10 +9,8 @@
 
 #ifdef __LP64__
 #define WIDE(name, number) __NR_##name
-#define VDSO_CLOCK_WIDE "__kernel_clock_gettime"
 #else
 #define WIDE(name, number) number
-#define VDSO_CLOCK_WIDE "__vdso_clock_gettime64"
 #endif
 #define FORMS(name, wide_number) __NR_##name, WIDE(name, wide_number)
 
@@ -36,7 +34,7 @@ static struct {
 
 void sys_init(void)
 {
-	clocks.read_wide = vdso_find(VDSO_CLOCK_WIDE);
+	clocks.read_wide = vdso_find(MACHINE_VDSO_CLOCK);
 	clocks.read_narrow = vdso_find("__vdso_clock_gettime");
 }
 

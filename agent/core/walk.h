@@ -1,11 +1,11 @@
 /* The little unwinding that the board does itself, for pprof's view of a finished file and for
- * ProfilerGetStackTrace: by .ARM.exidx on ARM, and by frame records on aarch64. Signal-safe. */
+ * ProfilerGetStackTrace. Signal-safe. */
 #pragma once
 
 #include "core/loaded_elf.h"
 #include "core/machine.h"
 
-/* A frame. `fp` holds r7 and r11, or x29. 0 stands for unknown. */
+/* A frame. `fp` holds MACHINE_FRAME_POINTERS. 0 stands for unknown. */
 struct walk_frame {
 	uintptr_t pc; /* With bit 0 set for Thumb. */
 	uintptr_t sp, lr, fp[2];
@@ -24,6 +24,7 @@ struct walk_rule {
 };
 
 #define WALK_NOT_SAVED INT32_MIN
+#define WALK_BASE_SP 2 /* Any other base is an index into `fp`. */
 
 struct walk {
 	const struct peek *peek;
@@ -39,3 +40,16 @@ struct walk_frame walk_start(const struct snapshot *snapshot);
 
 /* Moves `frame` to its caller. False where that is unknown or in doubt. */
 bool walk_step(struct walk *walk, struct walk_frame *frame);
+
+/* Each processor's walk_rules.c defines the next two, and may use the third. */
+
+/* Fills in what it can of a zeroed rule for the frame's pc, which lies in `elf`. */
+void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struct walk_frame *frame,
+		    struct walk_rule *rule);
+
+/* Checks or corrects the caller that `rule` gave an interrupted frame. False if it is in doubt. */
+bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
+			      const struct walk_rule *rule, struct walk_frame *caller);
+
+/* The rule at a return address, or zeros. */
+struct walk_rule walk_call_before(struct walk *walk, uintptr_t lr);

@@ -74,7 +74,7 @@ int backtrace_take(void **result, int max_depth, int skip_count, const void *con
 		if (skip_count > 0)
 			skip_count--;
 		else
-			result[depth++] = (void *)(frame.pc & ~(uintptr_t)1);
+			result[depth++] = (void *)(frame.pc & ~MACHINE_THUMB_BIT);
 		if (!walk_step(&live.walk, &frame))
 			break;
 	}

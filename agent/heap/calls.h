@@ -1,6 +1,8 @@
 /* The allocator's functions that the agent stands in for. For C and for assembly. */
 #pragma once
 
+#include "core/processor.h"
+
 #ifdef __LP64__
 #define WITH_SIZE(before, after) before##m##after
 #else
@@ -48,11 +50,6 @@
 
 #define CXX_CALLS(X) NEW_CALLS(X) DELETE_CALLS(X)
 
-/* Where the processor has a thread register, an unsampled call never leaves assembly. */
-#if defined(__arm__) && __ARM_ARCH >= 7
-#define CALLS_HAVE_SHORTCUTS 1
-#endif
-
 /* Of the filter in blocks.h. */
 #define BLOCKS_FILTER_BITS 14
 
@@ -73,7 +70,7 @@ typedef uintptr_t call_function(uintptr_t, uintptr_t, uintptr_t);
 struct call {
 	uintptr_t arguments[3]; /* The first is also the result. */
 	uintptr_t id;
-	uintptr_t fp[2]; /* r7 and r11, or x29 twice. */
+	uintptr_t fp[2]; /* MACHINE_FRAME_POINTERS */
 	uintptr_t scrub; /* How many bytes of used stack to overwrite on the way out. */
 	uintptr_t lr;
 };

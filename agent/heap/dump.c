@@ -100,7 +100,8 @@ static void write_text_row(struct writer *writer, uint32_t site, const struct ro
 			continue;
 		if (!libraries_is_current(places_get(word->what)->key.a))
 			break;
-		text_format(text, sizeof(text), " 0x%08zx", places_pc(word->what) & ~(uintptr_t)1);
+		text_format(text, sizeof(text), " 0x%08zx",
+			    places_pc(word->what) & ~MACHINE_THUMB_BIT);
 		write_text(writer, text);
 		depth++;
 	}
@@ -169,15 +170,15 @@ static void set_register(struct snapshot *snapshot, const struct picked_word *wo
 	size_t offset = word->address - (snapshot->sp - sizeof(struct call));
 
 	if (offset == offsetof(struct call, lr)) {
-		snapshot->pc = (value & ~(uintptr_t)1) - places_get(word->what)->frame.call_size;
-		snapshot->flags |= value & 1 ? SAMPLE_THUMB : 0;
+		snapshot->pc =
+			(value & ~MACHINE_THUMB_BIT) - places_get(word->what)->frame.call_size;
+		snapshot->flags |= value & MACHINE_THUMB_BIT ? SAMPLE_THUMB : 0;
 		return;
 	}
-#ifdef __arm__
-	unsigned number = offset == offsetof(struct call, fp) ? 7 : 11;
-#else
-	unsigned number = MACHINE_FP;
-#endif
+
+	const uint8_t pointers[] = { MACHINE_FRAME_POINTERS };
+	unsigned number = pointers[offset != offsetof(struct call, fp)];
+
 	snapshot->registers[number] = value;
 	snapshot->known |= 1u << number;
 }

@@ -1,79 +1,33 @@
 #include "heap/frame.h"
 
-#include "heap/prologue.h"
-#include "shared/arm_call.h"
-#include "shared/ehabi.h"
+#include "core/eh_frame.h"
 
-#ifdef __arm__
-
-static bool read_word(void *source, uint32_t address, uint32_t *word)
+static bool read_loaded(const void *source, uintptr_t address, void *out, size_t size)
 {
 	(void)source;
-	if (address % sizeof(*word) || !sys_readable(address))
+	if (!sys_readable(address))
 		return false;
-	*word = *(const uint32_t *)address;
+	__builtin_memcpy(out, (const void *)address, size);
 	return true;
 }
 
-static uint16_t slot(const struct ehabi_rule *rule, unsigned number)
+bool frame_from_eh_frame(const struct module *module, uintptr_t pc, struct frame *frame)
 {
-	return rule->saved >> number & 1 ? (uint16_t)(rule->caller_sp - rule->slots[number]) : 0;
-}
+	const struct eh_tables tables = { read_loaded, NULL, module->elf.unwind_index };
+	struct eh_rule rule;
 
-static bool from_tables(const struct loaded_elf *elf, uintptr_t address, struct frame *frame)
-{
-	struct ehabi_tables tables = { read_word, NULL, elf->unwind_index, elf->index_size };
-	struct ehabi_rule rule;
-
-	if (!ehabi_find(&tables, address, &rule) || !slot(&rule, MACHINE_LR))
+	if (!eh_frame_find(&tables, pc - 1, &rule))
 		return false;
-	if (rule.base == MACHINE_SP)
-		frame->size = (uint32_t)rule.caller_sp;
-	else if (rule.base == 7 || rule.base == 11)
-		frame->base = rule.base == 11;
-	else
-		return false;
-	frame->grows = rule.base != MACHINE_SP;
+	frame->is_outermost = rule.lr == EH_UNDEFINED;
+	if (rule.base == EH_OTHER_BASE || rule.caller_sp <= 0 || !eh_is_slot(rule.lr))
+		return true;
+	/* sp is never above the frame pointer, so this is the least size of such a frame. */
+	frame->size = (uint32_t)rule.caller_sp;
 	frame->above_fp = rule.caller_sp;
-	frame->lr = slot(&rule, MACHINE_LR);
-	frame->fp[0] = slot(&rule, 7);
-	frame->fp[1] = slot(&rule, 11);
+	frame->lr = (uint32_t)-rule.lr;
+	frame->fp[0] = eh_is_slot(rule.fp) ? (uint32_t)-rule.fp : 0;
+	frame->base = rule.base == EH_FRAME_POINTER ? 0 : FRAME_NO_BASE;
+	frame->grows = rule.base == EH_FRAME_POINTER;
+	frame->is_measured = true;
 	return true;
 }
-
-struct frame frame_at(const struct module *module, uintptr_t pc)
-{
-	struct frame frame = { .base = FRAME_NO_BASE };
-	uintptr_t address = pc & ~1u;
-	uint32_t target;
-
-	if (!module->is_elf || address - module->start < ARM_CALL_WINDOW)
-		return frame;
-
-	enum call_kind call =
-		arm_call_before((const uint8_t *)address - ARM_CALL_WINDOW, pc, &target);
-
-	if (call == CALL_NONE)
-		return frame;
-	frame.call_size = pc & 1 && call == CALL_INDIRECT ? 2 : 4;
-	if (!from_tables(&module->elf, address - 1, &frame))
-		prologue_find(module, address - frame.call_size, pc & 1, &frame);
-	return frame;
-}
-
-#else
-
-/* x29 points to a record of the caller's x29 and the return address. */
-struct frame frame_at(const struct module *module, uintptr_t pc)
-{
-	bool readable = module->is_elf && pc % 4 == 0 && pc > module->start;
-	uint32_t call = readable ? ((const uint32_t *)pc)[-1] : 0;
-
-	if (call >> 26 != 0x25 && (call & 0xfefff000) != 0xd63f0000)
-		return (struct frame){ .base = FRAME_NO_BASE };
-	return (struct frame){
-		.above_fp = 16, .lr = 8, .fp = { 16 }, .base = 0, .grows = true, .call_size = 4
-	};
-}
-
-#endif

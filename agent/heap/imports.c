@@ -7,7 +7,7 @@
 #include "core/sys.h"
 #include "core/text.h"
 
-#ifdef __arm__
+#ifndef __LP64__
 typedef Elf32_Rel relocation;
 #define SYMBOL_OF ELF32_R_SYM
 #else

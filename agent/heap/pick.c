@@ -18,7 +18,7 @@ static struct {
 	size_t most_words;
 } picking;
 
-/* What r7 or r11 holds in the frame at hand, and where that was read. */
+/* What a frame pointer's register holds in the frame at hand, and where that was read. */
 struct pointer {
 	uintptr_t value, slot;
 	bool picked;
@@ -122,9 +122,8 @@ static bool hop_once(struct hop *hop)
 	uint32_t caller = frame.grows && by_base > top ? caller_at(hop, &frame, by_base) : 0;
 
 	if (caller) {
-#ifdef __arm__
-		hop->shift += ALLOCA_GAP - (by_base - top);
-#endif
+		if (frame.is_measured)
+			hop->shift += ALLOCA_GAP - (by_base - top);
 		top = by_base;
 	} else if (!(caller = caller_at(hop, &frame, top))) {
 		return false;
@@ -207,7 +206,7 @@ bool pick(const struct call *call, struct picked *picked)
 	while (!is_full(picked) && hop_once(&hop))
 		;
 	picked->hopped = picked->count;
-	if (hop.top > hop.sp && !is_full(picked))
+	if (hop.top > hop.sp && !is_full(picked) && !places_get(hop.place)->frame.is_outermost)
 		scan(&hop);
 	return true;
 }

@@ -35,7 +35,7 @@ static bool is_beside_malloc(uintptr_t function)
 
 static call_function *shortcut_for(enum call_id id)
 {
-#ifdef CALLS_HAVE_SHORTCUTS
+#ifdef MACHINE_HAS_SHORTCUTS
 	if (id == CALL_MALLOC || id == CALL_NEW || id == CALL_NEW_ARRAY)
 		return entry_count_down;
 	if (id == CALL_FREE || (id >= CALL_DELETE && id < CALL_DELETE_SIZED_ALIGNED))

@@ -74,7 +74,7 @@ static size_t find_frames(struct module *module, uint64_t vaddr,
 
 	if (!symbol)
 		symbol = symbols_starting_at(module_symbols(module),
-					     code_address(module_file(module)->machine, vaddr));
+					     code_address(module_file(module)->arch, vaddr));
 	if (symbol && !count)
 		frames[count++] = (struct source_frame){ .file = symbol->file };
 	if (symbol && (!name || demangle_applies(symbol->name)))

@@ -120,10 +120,7 @@ static bool has_file_name(const struct files *files, const char *name)
 /* A backtrace has the crashing instruction too. Its addresses may or may not have a Thumb bit. */
 static bool follows_call(const struct elf_file *file, uint64_t vaddr)
 {
-	uint64_t target;
-
-	return !file->has_code || elf_call_before(file, vaddr, &target) != CALL_NONE ||
-	       (file->machine == EM_ARM && elf_call_before(file, vaddr | 1, &target) != CALL_NONE);
+	return !file->has_code || elf_follows_call(file, vaddr);
 }
 
 struct opened *files_place(struct files *files, const struct query *query, uint64_t *vaddr)
@@ -152,9 +149,9 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 		return NULL;
 	}
 	/* glibc counts from a symbol's value, with its Thumb bit. */
-	*vaddr += query->is_from_backtrace ? start : code_address(file->machine, start);
+	*vaddr += query->is_from_backtrace ? start : code_address(file->arch, start);
 	if (query->is_from_backtrace && follows_call(file, *vaddr))
-		*vaddr = code_address(file->machine, *vaddr) - 1;
+		*vaddr = code_address(file->arch, *vaddr) - 1;
 	return opened;
 }
 

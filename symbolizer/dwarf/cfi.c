@@ -116,11 +116,12 @@ static bool read_entry(const struct cfi *cfi, const struct table *table, struct 
 
 	if (!read_common(cfi, table, common, entry, &encoding, &augmented))
 		return false;
-	entry->start = code_address(cfi->file->machine, read_pointer(cfi, table, &in, encoding));
+	entry->start = code_address(cfi->file->arch, read_pointer(cfi, table, &in, encoding));
 	entry->end = entry->start + read_pointer(cfi, table, &in, encoding & 0x0f);
 	if (augmented)
 		cursor_bytes(&in, cursor_uleb(&in));
 	entry->program = in;
+	entry->pc_register = cfi->file->arch->pc;
 	return !in.bad;
 }
 

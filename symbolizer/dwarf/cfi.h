@@ -17,5 +17,5 @@ bool cfi_has_debug_frame(const struct cfi *cfi);
 /* The extent of the function, or of the part of one, that holds `vaddr`. `cfi` may be null. */
 bool cfi_function(const struct cfi *cfi, uint64_t vaddr, struct span *span);
 
-/* False if no entry covers `vaddr`, or if its CFA is an expression. `cfi` may be null. */
+/* False if no entry covers `vaddr`, or if expression.h cannot reduce its CFA. `cfi` may be null. */
 bool cfi_rule(const struct cfi *cfi, uint64_t vaddr, struct frame_rule *rule);

@@ -10,6 +10,7 @@ struct cfi_entry {
 	uint64_t code_unit;
 	int64_t data_unit;
 	uint32_t return_register;
+	uint32_t pc_register; /* Which stands for the pc in expressions. */
 	struct cursor initial, program;
 };
 

@@ -2,15 +2,16 @@
 #include <dwarf.h>
 
 #include "dwarf/cfi_entry.h"
+#include "dwarf/expression.h"
 
 #define MAX_REMEMBERED 16
-#define CFA_EXPRESSION RULE_REGISTERS
+#define CFA_UNKNOWN RULE_REGISTERS
 /* The agent strips every return address, so whether one is signed does not matter. */
 #define CFA_NEGATE_RA_STATE 0x2d
 
 struct machine {
 	const struct cfi_entry *entry;
-	uint64_t location;
+	uint64_t location, wanted;
 	struct frame_rule rule, initial, remembered[MAX_REMEMBERED];
 	size_t depth;
 };
@@ -30,6 +31,40 @@ static void restore(struct machine *machine, uint64_t number)
 static int32_t scaled(const struct machine *machine, uint64_t factor)
 {
 	return (int32_t)(factor * (uint64_t)machine->entry->data_unit);
+}
+
+static bool reduce(const struct machine *machine, struct cursor *in, struct reduced *result)
+{
+	const struct cursor block = { .bytes = cursor_bytes(in, cursor_uleb(in)),
+				      .big_endian = in->big_endian };
+
+	return expression_reduce(block, machine->entry->pc_register, machine->wanted, result);
+}
+
+/* All such slots of one rule must count from the same register. */
+static bool set_by_expression(struct machine *machine, struct cursor *in, uint64_t number)
+{
+	struct frame_rule *rule = &machine->rule;
+	struct reduced slot;
+
+	if (!reduce(machine, in, &slot) || slot.is_loaded ||
+	    (rule->has_slot_register && rule->slot_register != slot.number))
+		return false;
+	rule->has_slot_register = true;
+	rule->slot_register = (uint16_t)slot.number;
+	set(machine, number, PLACE_SLOT, (int32_t)slot.offset);
+	return true;
+}
+
+static void define_by_expression(struct machine *machine, struct cursor *in)
+{
+	struct frame_rule *rule = &machine->rule;
+	struct reduced cfa = { 0 };
+
+	rule->cfa_register = reduce(machine, in, &cfa) ? cfa.number : CFA_UNKNOWN;
+	rule->cfa_is_loaded = cfa.is_loaded;
+	rule->cfa_slot = (int32_t)cfa.slot;
+	rule->cfa_offset = (int32_t)cfa.offset;
 }
 
 static bool run_register_op(struct machine *machine, struct cursor *in, uint64_t op)
@@ -58,6 +93,9 @@ static bool run_register_op(struct machine *machine, struct cursor *in, uint64_t
 		set(machine, number, PLACE_LOST, 0);
 		return true;
 	case DW_CFA_expression:
+		if (set_by_expression(machine, in, number))
+			return true;
+		break;
 	case DW_CFA_val_expression:
 		cursor_bytes(in, cursor_uleb(in));
 		break;
@@ -101,13 +139,13 @@ static bool run_extended_op(struct machine *machine, struct cursor *in, uint64_t
 	case DW_CFA_def_cfa_sf:
 	case DW_CFA_def_cfa_register:
 		rule->cfa_register = (uint32_t)cursor_uleb(in);
+		rule->cfa_is_loaded = false;
 		break;
 	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
 		break;
 	case DW_CFA_def_cfa_expression:
-		cursor_bytes(in, cursor_uleb(in));
-		rule->cfa_register = CFA_EXPRESSION;
+		define_by_expression(machine, in);
 		return true;
 	case DW_CFA_GNU_args_size:
 		cursor_uleb(in);
@@ -143,7 +181,8 @@ bool cfi_entry_run(const struct cfi_entry *entry, uint64_t vaddr, struct frame_r
 {
 	struct machine machine = { .entry = entry,
 				   .location = entry->start,
-				   .rule = { .cfa_register = CFA_EXPRESSION,
+				   .wanted = vaddr,
+				   .rule = { .cfa_register = CFA_UNKNOWN,
 					     .return_register = entry->return_register } };
 
 	if (!run(&machine, entry->initial, vaddr))

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* By DWARF number: r0 to r15, or x0 to x30 and sp. */
+/* By DWARF number. Higher ones hold no address. */
 #define RULE_REGISTERS 32
 
 enum register_place {
@@ -12,6 +12,7 @@ enum register_place {
 	PLACE_LOST,
 	PLACE_STACK,    /* At the CFA plus `value`. */
 	PLACE_REGISTER, /* In register number `value`. */
+	PLACE_SLOT,     /* At the rule's `slot_register` plus `value`. */
 };
 
 struct register_rule {
@@ -23,5 +24,10 @@ struct frame_rule {
 	uint32_t cfa_register;
 	int32_t cfa_offset;
 	uint32_t return_register;
+	/* A function that realigns the stack keeps the CFA in a slot of its frame, at
+	 * `cfa_register` plus `cfa_slot`. `cfa_offset` is added to that word. */
+	int32_t cfa_slot;
+	uint16_t slot_register;
+	bool cfa_is_loaded, has_slot_register;
 	struct register_rule registers[RULE_REGISTERS];
 };

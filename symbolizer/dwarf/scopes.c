@@ -8,7 +8,7 @@ static void add_scopes(const struct scopes *scopes, struct scope scope, span_lis
 		       scope_list *list)
 {
 	/* Assemblers give a Thumb function's address with its low bit set. */
-	uint64_t mask = code_address(scopes->file->machine, UINT64_MAX);
+	uint64_t mask = code_address(scopes->file->arch, UINT64_MAX);
 	size_t before = list->count;
 
 	EACH (span, *spans) {

@@ -106,13 +106,6 @@ bool elf_symbol_at(const struct elf_file *file, const struct symbol_source *sour
 	return !in.bad;
 }
 
-static bool is_ifunc_relocation(const struct elf_file *file, uint64_t type)
-{
-	return type == (file->machine == EM_ARM       ? R_ARM_IRELATIVE
-			: file->machine == EM_AARCH64 ? R_AARCH64_IRELATIVE
-						      : R_X86_64_IRELATIVE);
-}
-
 static void add_imports(const struct elf_file *file, struct cursor in, bool has_addends,
 			import_list *imports)
 {
@@ -128,7 +121,7 @@ static void add_imports(const struct elf_file *file, struct cursor in, bool has_
 		if (info >> type_bits &&
 		    elf_symbol_at(file, &symbols, info >> type_bits, &symbol)) {
 			*PUSH(*imports) = (struct import){ slot, symbol.name, 0 };
-		} else if (is_ifunc_relocation(file, info)) {
+		} else if (info == file->arch->ifunc_relocation) {
 			struct cursor held = elf_cursor_at(file, slot);
 
 			*PUSH(*imports) = (struct import){

@@ -13,22 +13,6 @@ bool elf_has_magic(struct bytes contents)
 	return contents.size >= SELFMAG && memcmp(contents.data, ELFMAG, SELFMAG) == 0;
 }
 
-const char *elf_machine_name(unsigned machine)
-{
-	switch (machine) {
-	case EM_ARM:
-		return "32-bit ARM";
-	case EM_AARCH64:
-		return "aarch64";
-	case EM_X86_64:
-		return "x86-64";
-	case EM_386:
-		return "32-bit x86";
-	default:
-		return "another machine";
-	}
-}
-
 static struct cursor cursor_over(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	struct cursor in = { .big_endian = file->big_endian };
@@ -135,6 +119,7 @@ static bool load(struct elf_file *file, struct error *err)
 		return fail(err, "%s", elf_errmsg(-1));
 	file->inode = fstat(file->fd, &status) == 0 ? status.st_ino : 0;
 	file->machine = header.e_machine;
+	file->arch = arch_of(file->machine);
 	file->type = header.e_type;
 	file->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	file->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
@@ -244,4 +229,11 @@ const struct span *elf_code_span(const struct elf_file *file, uint64_t vaddr)
 	size_t rank = RANK(file->code, vaddr);
 
 	return rank && vaddr < file->code.at[rank - 1].end ? &file->code.at[rank - 1] : NULL;
+}
+
+uint32_t elf_instruction_at(const struct elf_file *file, uint64_t vaddr)
+{
+	const uint8_t *bytes = elf_bytes_at(file, vaddr, 4);
+
+	return bytes ? little32(bytes) : 0;
 }

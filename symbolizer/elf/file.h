@@ -4,6 +4,7 @@
 
 #include <elf.h>
 
+#include "base/arch.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -30,6 +31,7 @@ struct elf_file {
 	struct bytes bytes;
 	uint64_t inode;
 	uint16_t machine, type;
+	const struct arch *arch;
 	uint8_t word_size;
 	bool big_endian;
 	bool has_code; /* A separate debug file has none. */
@@ -46,7 +48,6 @@ struct elf_file *elf_file_open_bytes(const char *name, struct bytes contents, st
 void elf_file_close(struct elf_file *file);
 
 bool elf_has_magic(struct bytes contents);
-const char *elf_machine_name(unsigned machine);
 
 const struct segment *elf_segment(const struct elf_file *file, uint32_t type);
 
@@ -78,11 +79,8 @@ struct cursor elf_cursor_at(const struct elf_file *file, uint64_t vaddr);
 /* The `size` loaded bytes at `vaddr`, or null. */
 const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t vaddr, uint64_t size);
 
+/* The four bytes at `vaddr`, little-endian as instructions always are. 0 outside the file. */
+uint32_t elf_instruction_at(const struct elf_file *file, uint64_t vaddr);
+
 /* The stretch of code that holds `vaddr`, or null. */
 const struct span *elf_code_span(const struct elf_file *file, uint64_t vaddr);
-
-/* An address without the bit that marks Thumb code. */
-static inline uint64_t code_address(unsigned machine, uint64_t address)
-{
-	return machine == EM_ARM ? address & ~(uint64_t)1 : address;
-}

@@ -28,7 +28,7 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 
 	for (uint64_t index = 1; elf_symbol_at(file, &source, index, &symbol); index++) {
 		bool typed = symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC;
-		bool thumb = typed && file->machine == EM_ARM && symbol.value & 1;
+		bool thumb = typed && symbol.value & file->arch->thumb_bit;
 
 		if (symbol.type == STT_FILE)
 			source_file = *symbol.name ? symbol.name : NULL;

@@ -160,7 +160,7 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
 	if (!import || import->slot != stub.slot)
 		return false;
 
-	uint64_t resolver = code_address(binary->machine, import->resolver);
+	uint64_t resolver = code_address(binary->arch, import->resolver);
 	const struct symbol *ifunc = symbols_starting_at(module_symbols(module), resolver);
 
 	*start = stub.start;
@@ -277,6 +277,6 @@ struct module_contents module_survey(struct module *module)
 		.lines = module->dwarf && debug_info_is_readable(module->dwarf),
 		.debug_frame = debug_frame,
 		.eh_frame = module->cfi && binary && elf_segment(binary, PT_GNU_EH_FRAME),
-		.exidx = binary && binary->machine == EM_ARM && elf_segment(binary, PT_ARM_EXIDX),
+		.exidx = binary && binary->arch->thumb_bit && elf_segment(binary, PT_ARM_EXIDX),
 	};
 }

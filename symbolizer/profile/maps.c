@@ -1,10 +1,10 @@
 #include "profile/maps.h"
 
 #include <ctype.h>
-#include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/arch.h"
 #include "base/text.h"
 
 #define MAX_LINE 8192
@@ -98,27 +98,11 @@ static void mark_program(struct maps *maps, const char *program)
 
 static uint16_t guess_machine(const struct maps *maps)
 {
-	static const struct {
-		const char *sign;
-		uint16_t machine;
-	} signs[] = {
-		{ "/ld-linux-armhf.", EM_ARM },
-		{ "/ld-linux.so.3", EM_ARM },
-		{ "/ld-musl-arm", EM_ARM },
-		{ "[vectors]", EM_ARM },
-		{ "/ld-linux-aarch64.", EM_AARCH64 },
-		{ "/ld-musl-aarch64.", EM_AARCH64 },
-		{ "/aarch64-linux-gnu/", EM_AARCH64 },
-		{ "/ld-linux-x86-64.", EM_X86_64 },
-		{ "/ld-musl-x86_64.", EM_X86_64 },
-		{ "[vsyscall]", EM_X86_64 },
-	};
+	uint16_t machine = 0;
 
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		EACH (mapping, maps->list)
-			if (strstr(mapping->path, signs[i].sign))
-				return signs[i].machine;
-	return 0;
+	EACH (mapping, maps->list)
+		machine = machine ? machine : arch_machine_by_path(mapping->path);
+	return machine;
 }
 
 uint16_t maps_read(struct profile *profile, struct bytes text, const char *program,

@@ -1,6 +1,7 @@
 #include "report/disassembler.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "module/demangle.h"
@@ -10,7 +11,7 @@
 bool disassembler_find_function(struct code *code, uint64_t vaddr, struct span *span)
 {
 	const struct symbol *symbol = symbols_find(module_symbols(code->module), vaddr);
-	const struct arm_function *function;
+	struct analysed found;
 	const char *name;
 	uint64_t start;
 
@@ -28,14 +29,26 @@ bool disassembler_find_function(struct code *code, uint64_t vaddr, struct span *
 	}
 	if (module_function_span(code->module, vaddr, span))
 		return true;
-	if (!code_point(code, vaddr, MODE_UNKNOWN, &function))
+	if (!code_analyse(code, vaddr, MODE_UNKNOWN, &found))
 		return false;
-	*span = (struct span){ function->start, function->limit };
+	*span = (struct span){ found.function, found.limit };
 	return span->start <= vaddr && vaddr < span->end;
 }
 
 #ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
+
+static const struct dialect {
+	uint16_t machine;
+	cs_arch arch;
+	cs_mode mode;
+	cs_opt_value syntax;
+} dialects[] = {
+	{ EM_ARM, CS_ARCH_ARM, CS_MODE_ARM, CS_OPT_SYNTAX_DEFAULT },
+	{ EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM, CS_OPT_SYNTAX_DEFAULT },
+	{ EM_X86_64, CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT },
+	{ 0 },
+};
 
 struct disassembler {
 	struct code *code;
@@ -52,7 +65,7 @@ struct disassembler {
 static bool is_data(struct disassembler *d, uint64_t vaddr)
 {
 	size_t rank = RANK(d->marks, vaddr);
-	const struct arm_function *function;
+	struct analysed found;
 
 	if (rank) {
 		d->thumb = d->marks.at[rank - 1].kind == 't';
@@ -60,11 +73,10 @@ static bool is_data(struct disassembler *d, uint64_t vaddr)
 	}
 	if (!d->is_charted)
 		return false;
-
-	const struct arm_point *point = code_point(d->code, vaddr, MODE_UNKNOWN, &function);
-
-	d->thumb = point ? point->thumb : d->thumb;
-	return !point;
+	if (!code_analyse(d->code, vaddr, MODE_UNKNOWN, &found))
+		return true;
+	d->thumb = found.thumb;
+	return false;
 }
 
 static const char *name_of(struct disassembler *d, uint64_t target)
@@ -85,33 +97,27 @@ static const char *name_of(struct disassembler *d, uint64_t target)
 	return NULL;
 }
 
-/* A direct branch has its target as its last operand. */
+/* A direct branch has its target as its last operand, which is then a bare number. */
 static bool find_target(const struct disassembler *d, uint64_t *target)
 {
-	const cs_detail *detail = d->instruction->detail;
+	const char *operands = d->instruction->op_str, *comma = strrchr(operands, ',');
+	const char *last = comma ? comma + 1 : operands;
+	char *end;
 
 	if (!cs_insn_group(d->handle, d->instruction, CS_GRP_JUMP) &&
 	    !cs_insn_group(d->handle, d->instruction, CS_GRP_CALL) &&
 	    !cs_insn_group(d->handle, d->instruction, CS_GRP_BRANCH_RELATIVE))
 		return false;
-	if (d->file->machine == EM_ARM && detail->arm.op_count) {
-		*target = (uint32_t)detail->arm.operands[detail->arm.op_count - 1].imm;
-		return detail->arm.operands[detail->arm.op_count - 1].type == ARM_OP_IMM;
-	}
-	if (d->file->machine == EM_AARCH64 && detail->arm64.op_count) {
-		*target = (uint64_t)detail->arm64.operands[detail->arm64.op_count - 1].imm;
-		return detail->arm64.operands[detail->arm64.op_count - 1].type == ARM64_OP_IMM;
-	}
-	*target = (uint64_t)detail->x86.operands[0].imm;
-	return d->file->machine == EM_X86_64 && detail->x86.op_count == 1 &&
-	       detail->x86.operands[0].type == X86_OP_IMM;
+	last += strspn(last, " #");
+	*target = strtoull(last, &end, 0);
+	return end != last && !*end;
 }
 
 static struct disassembled data_at(struct disassembler *d, uint64_t vaddr)
 {
 	static const char *const directives[] = { NULL, ".byte", ".short", NULL, ".word" };
 	struct cursor in = elf_cursor_at(d->file, vaddr);
-	unsigned size = d->file->machine == EM_X86_64 ? 1 : 4;
+	unsigned size = d->file->arch->data_unit;
 
 	while (size > 1 && (vaddr % size || d->span.end - vaddr < size ||
 			    (is_data(d, vaddr) && !is_data(d, vaddr + size / 2))))
@@ -129,7 +135,7 @@ static struct disassembled decode(struct disassembler *d, uint64_t vaddr)
 
 	if (is_data(d, vaddr))
 		return data_at(d, vaddr);
-	if (d->file->machine == EM_ARM)
+	if (d->file->arch->thumb_bit)
 		cs_option(d->handle, CS_OPT_MODE, d->thumb ? CS_MODE_THUMB : CS_MODE_ARM);
 	if (!cs_disasm_iter(d->handle, &bytes, &left, &next, d->instruction))
 		return data_at(d, vaddr);
@@ -151,24 +157,21 @@ bool disassemble(struct code *code, struct span span, bool thumb, struct pool *p
 	struct disassembler d = {
 		.code = code, .file = file, .span = span, .pool = pool, .thumb = thumb
 	};
-	unsigned machine = file->machine;
-	const struct arm_function *function;
+	const struct dialect *dialect = dialects;
+	struct analysed found;
 
 	if (!elf_bytes_at(file, span.start, span.end - span.start))
 		return fail(err, "its code is not all in %s", file->path);
-	if ((machine != EM_ARM && machine != EM_AARCH64 && machine != EM_X86_64) ||
-	    cs_open(machine == EM_ARM       ? CS_ARCH_ARM
-		    : machine == EM_AARCH64 ? CS_ARCH_ARM64
-					    : CS_ARCH_X86,
-		    machine == EM_X86_64 ? CS_MODE_64 : CS_MODE_ARM, &d.handle) != CS_ERR_OK)
-		return fail(err, "crossprof cannot disassemble code for %s",
-			    elf_machine_name(machine));
+	while (dialect->machine && dialect->machine != file->machine)
+		dialect++;
+	if (!dialect->machine || cs_open(dialect->arch, dialect->mode, &d.handle) != CS_ERR_OK)
+		return fail(err, "crossprof cannot disassemble code for %s", file->arch->name);
 	cs_option(d.handle, CS_OPT_DETAIL, CS_OPT_ON);
-	if (machine == EM_X86_64)
-		cs_option(d.handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	if (dialect->syntax)
+		cs_option(d.handle, CS_OPT_SYNTAX, dialect->syntax);
 	d.instruction = cs_malloc(d.handle);
 	module_code_marks(code->module, span, &d.marks);
-	d.is_charted = machine == EM_ARM && code_point(code, span.start, MODE_UNKNOWN, &function);
+	d.is_charted = code_analyse(code, span.start, MODE_UNKNOWN, &found);
 	for (uint64_t vaddr = span.start; vaddr < span.end; vaddr += out->at[out->count - 1].size) {
 		struct disassembled line = decode(&d, vaddr);
 

@@ -226,9 +226,13 @@ static void explain(struct advisor *advisor)
 		frames[i] = resolver->health.frames[i] / resolver->profile->period_us;
 	notice(advisor->notices,
 	       "frames by method: %llu .debug_frame or .eh_frame, %llu .ARM.exidx, %llu code "
-	       "analysis, %llu stubs and signal frames",
+	       "analysis, %llu stubs and signal frames%s",
 	       frames[METHOD_CFI], frames[METHOD_EXIDX], frames[METHOD_ANALYSIS],
-	       frames[METHOD_KNOWN_CODE]);
+	       frames[METHOD_KNOWN_CODE],
+	       frames[METHOD_FRAME_POINTER]
+		       ? pool_format(&resolver->profile->pool, ", %llu frame pointers",
+				     frames[METHOD_FRAME_POINTER])
+		       : "");
 	EACH (binding, resolver->bindings) {
 		const struct module *module = (*binding)->code.module;
 		const struct located *files = &module->files;

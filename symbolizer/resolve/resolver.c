@@ -95,8 +95,8 @@ static struct binding *find_binding(struct resolver *resolver, const struct mapp
 				     .recording = mapping->recording,
 				     .build = count_builds(resolver, mapping),
 				     .wanted = wanted,
-				     .code.module = module_open(files, resolver->search,
-								resolver->notices) };
+				     .code = code_of(module_open(files, resolver->search,
+								 resolver->notices)) };
 	*PUSH(resolver->bindings) = binding;
 	return binding;
 }
@@ -241,15 +241,15 @@ static enum ending finish_stack(struct resolver *resolver, const struct raw_samp
 	struct unwinder *unwinder = &resolver->unwinder;
 
 	if (sample->snapshot && !(sample->snapshot->flags & SAMPLE_UNPLACED))
-		return unwind_snapshot(unwinder, sample->recording->machine, sample->snapshot,
-				       sample->words);
+		return unwind_snapshot(unwinder, arch_of(sample->recording->machine),
+				       sample->snapshot, sample->words);
 	if (sample->snapshot || !sample->depth)
 		return mark_stack(unwinder, sample->snapshot ? PC_UNKNOWN : PC_NO_STACK);
 	if (sample->locations)
 		return adopt_stack(resolver, sample);
 
 	enum ending ending =
-		unwind_recorded(unwinder, settle_machine(resolver, sample), sample->pcs,
+		unwind_recorded(unwinder, arch_of(settle_machine(resolver, sample)), sample->pcs,
 				sample->depth, resolver->profile->kind != KIND_HEAP);
 
 	return passes_thread_start(resolver) ? ENDING_WHOLE : ending;

@@ -67,14 +67,8 @@ static bool fits_pages(const struct elf_file *file, const struct segment *code,
 
 static bool follows_call(const struct elf_file *file, uint64_t vaddr)
 {
-	uint64_t target;
-
-	/* gperftools drops the Thumb bit. */
-	return elf_call_before(file, vaddr, &target) != CALL_NONE ||
-	       (file->machine == EM_ARM &&
-		elf_call_before(file, vaddr | 1, &target) != CALL_NONE) ||
-	       sigreturn_at(file->machine,
-			    elf_cursor_at(file, code_address(file->machine, vaddr)).bytes);
+	return elf_follows_call(file, vaddr) ||
+	       sigreturn_at(file->arch, elf_cursor_at(file, code_address(file->arch, vaddr)).bytes);
 }
 
 static struct verdict judge_addresses(const struct elf_file *file, const struct wanted *wanted,
@@ -128,8 +122,8 @@ struct verdict identity_judge(const struct elf_file *file, const struct wanted *
 		return (struct verdict){ IDENTITY_MISSING,
 					 pool_format(
 						 pool, "it is for %s, and the profile is from %s",
-						 elf_machine_name(file->machine),
-						 wanted->machine ? elf_machine_name(wanted->machine)
+						 file->arch->name,
+						 wanted->machine ? arch_of(wanted->machine)->name
 						 : wanted->word_size == 4 ? "a 32-bit machine"
 									  : "a 64-bit machine") };
 	if (wanted->build_id.size && bytes_equal(file->build_id, wanted->build_id))

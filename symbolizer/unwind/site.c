@@ -4,8 +4,6 @@
 
 /* Start-up code is this short. The loader's has several names, and old glibc's has no size. */
 #define START_UP_SIZE 96
-/* The helpers from here on are leaves that leave the stack alone. */
-#define VECTORS_LEAVES 0xffff0fa0
 
 static struct bytes code_from(const struct region *region, uint64_t pc)
 {
@@ -19,21 +17,27 @@ static struct bytes code_from(const struct region *region, uint64_t pc)
 	return elf_cursor_at(region->code->module->files.binary, pc - region->bias).bytes;
 }
 
-static enum sigreturn find_sigreturn(const struct region *region, unsigned machine,
-				     struct site_key key)
+static const struct sigreturn *sigreturn_from(const struct region *region, const struct arch *arch,
+					      uint64_t pc)
 {
-	enum sigreturn found = SIGRETURN_NONE;
+	struct bytes code = code_from(region, pc);
+	uint8_t padded[16] = { 0 }; /* An image's last zeros are left out. */
 
-	/* An interrupted pc may be at the sequence's second instruction. */
-	for (uint64_t back = 0; back <= (key.interrupted ? 4 : 0) && !found; back += 2) {
-		struct bytes code = code_from(region, key.pc - back);
-		uint8_t padded[16] = { 0 }; /* An image's last zeros are left out. */
+	if (code.size)
+		memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
+	return sigreturn_at(arch, (struct bytes){ padded, sizeof(padded) });
+}
 
-		if (code.size)
-			memcpy(padded, code.data, MIN(code.size, sizeof(padded)));
-		if (back < 4 || padded[3] != 0xdf)
-			found = sigreturn_at(machine, (struct bytes){ padded, sizeof(padded) });
-	}
+static const struct sigreturn *find_sigreturn(const struct region *region, const struct arch *arch,
+					      struct site_key key)
+{
+	const struct sigreturn *found = sigreturn_from(region, arch, key.pc);
+
+	/* An interrupted pc may be at the second instruction. */
+	for (const struct sigreturn *each = arch->sigreturns;
+	     !found && key.interrupted && each && each->size; each++)
+		if (sigreturn_from(region, arch, key.pc - each->first_size) == each)
+			found = each;
 	return found;
 }
 
@@ -49,7 +53,7 @@ static uint64_t function_of(struct site *site)
 static bool is_entry(struct site *site)
 {
 	const struct elf_file *file = module_file(site->region->code->module);
-	uint64_t entry = code_address(file->machine, file->entry);
+	uint64_t entry = code_address(file->arch, file->entry);
 
 	if (!site->region->has_entry || !entry || site->query.vaddr - entry >= START_UP_SIZE)
 		return false;
@@ -58,7 +62,7 @@ static bool is_entry(struct site *site)
 	return site->function == entry;
 }
 
-static void describe(struct site *site, unsigned machine, struct site_key key)
+static void describe(struct site *site, const struct arch *arch, struct site_key key)
 {
 	const struct region *region = site->region;
 	const struct elf_file *binary = region->code ? region->code->module->files.binary : NULL;
@@ -66,7 +70,7 @@ static void describe(struct site *site, unsigned machine, struct site_key key)
 
 	site->query = (struct query){ lookup_address(vaddr, !key.interrupted), key.mode,
 				      key.interrupted, key.flags };
-	site->sigreturn = find_sigreturn(region, machine, key);
+	site->sigreturn = find_sigreturn(region, arch, key);
 	site->call = CALL_INDIRECT;
 	if (binary && !key.interrupted)
 		site->call = elf_call_before(binary, vaddr | (key.mode == MODE_THUMB),
@@ -74,7 +78,7 @@ static void describe(struct site *site, unsigned machine, struct site_key key)
 	site->is_entry = region->code && is_entry(site);
 }
 
-struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_key key)
+struct site *site_at(struct unwinder *unwinder, const struct arch *arch, struct site_key key)
 {
 	const struct region *region = unwinder->region_at(unwinder->arg, key.pc - !key.interrupted);
 
@@ -96,7 +100,7 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 		slot->pointer = site;
 		site->region = region;
 		site->pc = key.pc;
-		describe(site, machine, key);
+		describe(site, arch, key);
 		if (region->code && !region->code->met)
 			*PUSH(unwinder->codes) = region->code;
 		if (region->code)
@@ -105,63 +109,63 @@ struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_ke
 	return slot->pointer;
 }
 
-static void add_answer(struct unwinder *unwinder, struct site *site, unsigned number,
-		       enum method method, unwind_method *ask)
+static void add_answer(struct unwinder *unwinder, struct site *site, enum method method,
+		       enum finding finding, const struct frame_rule *rule)
 {
-	struct frame_rule rule = { 0 };
-
-	site->answers[number].finding = ask(site->region->code, &site->query, &rule);
-	site->answers[number].method = method;
-	site->answers[number].rule = pool_intern_bytes(&unwinder->pool, &rule, sizeof(rule));
+	site->answers[site->asked++] =
+		(struct site_answer){ finding, method,
+				      pool_intern_bytes(&unwinder->pool, rule, sizeof(*rule)) };
 }
 
 static bool rules_agree(const struct frame_rule *a, const struct frame_rule *b)
 {
-	const struct register_rule *x = &a->registers[ARM_LR], *y = &b->registers[ARM_LR];
+	const struct register_rule *x = &a->registers[a->return_register],
+				   *y = &b->registers[a->return_register];
 
 	/* One may go by sp and the other by a frame pointer, and both be right. */
 	return x->place == y->place && x->value == y->value &&
 	       (a->cfa_register != b->cfa_register || a->cfa_offset == b->cfa_offset);
 }
 
-/* Tables are exact at calls, but not at every instruction: clang leaves ARM epilogues out, and
- * hand-written code often has only a sketch. So at an interrupted pc the code itself comes first.
- */
-static void ask_interrupted(struct unwinder *unwinder, struct site *site)
+/* Where analysis only confirms a table, the table gets the credit. */
+static enum method credit(struct site *site, enum method method, const struct frame_rule *rule)
 {
-	add_answer(unwinder, site, 0, METHOD_KNOWN_CODE, method_stub);
-	if (site->answers[0].finding)
-		return;
-	add_answer(unwinder, site, 1, METHOD_ANALYSIS, method_analysis);
-	add_answer(unwinder, site, 2, METHOD_CFI, method_cfi);
-	if (site->answers[1].finding && site->answers[2].finding &&
-	    rules_agree(site->answers[1].rule, site->answers[2].rule))
-		site->answers[1].method = METHOD_CFI;
+	struct frame_rule by_table = { 0 };
+
+	return method == METHOD_ANALYSIS && site->query.interrupted &&
+			       method_cfi(site->region->code, &site->query, &by_table) &&
+			       rules_agree(rule, &by_table)
+		       ? METHOD_CFI
+		       : method;
 }
 
-bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number)
+bool site_ask(struct unwinder *unwinder, const struct arch *arch, struct site *site,
+	      unsigned number)
 {
-	static unwind_method *const at_calls[] = { [METHOD_CFI] = method_cfi,
-						   [METHOD_EXIDX] = method_exidx,
-						   [METHOD_ANALYSIS] = method_analysis };
+	const struct region *region = site->region;
 
-	if (number >= COUNT_OF(site->answers))
-		return false;
 	if (number < site->asked)
 		return true;
-	site->asked = COUNT_OF(site->answers);
-	if (site->region->is_vectors && site->query.vaddr + site->region->bias >= VECTORS_LEAVES) {
-		struct frame_rule leaf = rule_of_leaf(machine);
+	if (number >= ARCH_METHODS ||
+	    (number && site->answers[number - 1].method == METHOD_KNOWN_CODE &&
+	     site->answers[number - 1].finding))
+		return false;
 
-		site->answers[0].finding = FINDING_RULE;
-		site->answers[0].method = METHOD_KNOWN_CODE;
-		site->answers[0].rule = pool_intern_bytes(&unwinder->pool, &leaf, sizeof(leaf));
-	} else if (site->region->code && site->query.interrupted) {
-		ask_interrupted(unwinder, site);
-	} else if (site->region->code) {
-		add_answer(unwinder, site, number, (enum method)number, at_calls[number]);
-		site->asked = (uint8_t)(number + 1);
+	const struct listed_method *listed =
+		&(site->query.interrupted ? arch->when_interrupted : arch->at_calls)[number];
+	struct frame_rule rule = { 0 };
+
+	if (region->is_vectors && arch->vectors_rule &&
+	    arch->vectors_rule(site->query.vaddr + region->bias, &rule)) {
+		add_answer(unwinder, site, METHOD_KNOWN_CODE, FINDING_RULE, &rule);
+		return true;
 	}
+	if (!region->code || !listed->ask)
+		return false;
+
+	enum finding finding = listed->ask(region->code, &site->query, &rule);
+
+	add_answer(unwinder, site, credit(site, listed->method, &rule), finding, &rule);
 	return true;
 }
 
@@ -208,7 +212,10 @@ bool site_calls(struct unwinder *unwinder, const struct site *caller, struct sit
 	 */
 	bool by_import =
 		code != callee->region->code && !callee->region->is_loader &&
-		module_plt_stub(code->module, caller->call_target & ~1ull, &start, &name) && name;
+		module_plt_stub(code->module,
+				code_address(code->module->files.binary->arch, caller->call_target),
+				&start, &name) &&
+		name;
 	bool calls = by_import ? import_reaches(unwinder, name, callee)
 			       : reaches(code, caller->call_target, callee);
 

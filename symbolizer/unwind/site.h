@@ -22,7 +22,8 @@ struct site {
 	uint32_t note;
 	struct known_caller last_caller;
 	struct query query;
-	enum sigreturn sigreturn; /* It is in the code that ends a signal handler. */
+	const struct sigreturn
+		*sigreturn; /* Set if it is in the code that ends a signal handler. */
 	/* For a return address: what comes before it. With no code to look at, CALL_INDIRECT. */
 	enum call_kind call;
 	uint64_t call_target;
@@ -31,7 +32,7 @@ struct site {
 	uint64_t function;
 	/* Filled in as they are asked for. */
 	uint8_t asked;
-	struct site_answer answers[3];
+	struct site_answer answers[ARCH_METHODS];
 };
 
 struct site_key {
@@ -42,11 +43,12 @@ struct site_key {
 };
 
 /* Null if the pc lies in no region. */
-struct site *site_at(struct unwinder *unwinder, unsigned machine, struct site_key key);
+struct site *site_at(struct unwinder *unwinder, const struct arch *arch, struct site_key key);
 
-/* Makes sure of `site->answers[number]`. They come in the order in which they deserve trust.
+/* Makes sure of `site->answers[number]`. Numbers must be asked for in order.
  * False if there are not so many. */
-bool site_ask(struct unwinder *unwinder, unsigned machine, struct site *site, unsigned number);
+bool site_ask(struct unwinder *unwinder, const struct arch *arch, struct site *site,
+	      unsigned number);
 
 /* Whether the call before `caller` can lead to `callee`. */
 bool site_calls(struct unwinder *unwinder, const struct site *caller, struct site *callee);

@@ -4,16 +4,6 @@
 
 #include "unwind/site.h"
 
-/* Where the interrupted registers lie in the kernel's signal frame, from sp at the trampoline. */
-#define SIGINFO_SIZE 128
-#define ARM_CONTEXT_REGISTERS 32
-#define AARCH64_CONTEXT_REGISTERS 184
-
-struct machine {
-	unsigned id, word_size, sp;
-	uint32_t preserved; /* The registers that a call leaves alone. */
-};
-
 struct registers {
 	uint32_t known;
 	uint64_t values[RULE_REGISTERS];
@@ -23,7 +13,7 @@ struct registers {
  * worked out from those of the last interrupted frame, and the rules that were applied since. */
 struct walk {
 	struct unwinder *unwinder;
-	struct machine machine;
+	const struct arch *arch;
 	struct stack_words words;
 	struct registers interrupted;
 	struct site_key key;
@@ -32,11 +22,9 @@ struct walk {
 	size_t next_word; /* The one after the last return address. */
 };
 
-static struct site_key key_of_return(unsigned machine, uint64_t address)
+static struct site_key key_of_return(const struct arch *arch, uint64_t address)
 {
-	bool thumb = machine == EM_ARM && address & 1;
-
-	return (struct site_key){ address - thumb, thumb ? MODE_THUMB : MODE_ARM, false,
+	return (struct site_key){ code_address(arch, address), mode_of(arch, address), false,
 				  FLAGS_UNKNOWN };
 }
 
@@ -82,13 +70,19 @@ static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 	return true;
 }
 
-/* Tables may still name a slot that an interrupted epilogue has already popped. */
-static bool is_in_slot(const struct walk *walk, size_t level, struct register_rule how,
-		       uint64_t cfa)
+/* False unless the rule has the register on the stack. `level` counts the rules before this one. */
+static inline bool find_slot(const struct walk *walk, size_t level,
+			     const struct applied_rule *applied, unsigned number, uint64_t *address)
 {
-	return how.place == PLACE_STACK &&
-	       (level ||
-		cfa + (uint64_t)(int64_t)how.value >= walk->interrupted.values[walk->machine.sp]);
+	const struct register_rule how = applied->rule->registers[number];
+
+	*address = (how.place == PLACE_STACK ? applied->cfa : applied->slots) +
+		   (uint64_t)(int64_t)how.value;
+	if (how.place != PLACE_STACK && how.place != PLACE_SLOT)
+		return false;
+	/* Tables may still name a slot that an interrupted epilogue has already popped. */
+	return level || *address >= walk->interrupted.values[walk->arch->sp] ||
+	       (how.place == PLACE_SLOT && !applied->slots);
 }
 
 static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
@@ -96,15 +90,16 @@ static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 	for (size_t level = walk->unwinder->applied.count, back = 0; level--; back++) {
 		const struct applied_rule *applied = &walk->unwinder->applied.at[level];
 		struct register_rule how = applied->rule->registers[number];
+		uint64_t slot;
 
 		recent_frame(walk, back)->looks_inward = true;
 		*value = applied->cfa;
-		if (number == walk->machine.sp)
+		if (number == walk->arch->sp)
 			return true;
-		if (!(walk->machine.preserved >> number & 1) || how.place == PLACE_LOST)
+		if (!(walk->arch->preserved >> number & 1) || how.place == PLACE_LOST)
 			return false;
-		if (is_in_slot(walk, level, how, applied->cfa))
-			return find_word(walk, applied->cfa + (uint64_t)(int64_t)how.value, value);
+		if (find_slot(walk, level, applied, number, &slot))
+			return find_word(walk, slot, value);
 		if (how.place == PLACE_REGISTER)
 			number = (unsigned)how.value;
 	}
@@ -113,16 +108,38 @@ static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 }
 
 /* The value that a register has in the caller. */
-static inline bool recover(struct walk *walk, const struct frame_rule *rule, uint64_t cfa,
-			   unsigned number, uint64_t *value)
+static inline bool recover(struct walk *walk, const struct applied_rule *applied, unsigned number,
+			   uint64_t *value)
 {
-	struct register_rule how = rule->registers[number];
+	struct register_rule how = applied->rule->registers[number];
+	uint64_t slot;
 
-	if (is_in_slot(walk, walk->unwinder->applied.count, how, cfa))
-		return read_word(walk, cfa + (uint64_t)(int64_t)how.value, value);
+	if (find_slot(walk, walk->unwinder->applied.count, applied, number, &slot))
+		return read_word(walk, slot, value);
 	return how.place != PLACE_LOST &&
 	       read_register(walk, how.place == PLACE_REGISTER ? (unsigned)how.value : number,
 			     value);
+}
+
+static inline bool read_base(struct walk *walk, unsigned number, uint64_t *value)
+{
+	*value = walk->sp;
+	return number == walk->arch->sp || read_register(walk, number, value);
+}
+
+/* Fills in the addresses that `applied->rule` counts from. */
+static inline bool locate_frame(struct walk *walk, struct applied_rule *applied)
+{
+	const struct frame_rule *rule = applied->rule;
+
+	if (!read_base(walk, rule->cfa_register, &applied->cfa) ||
+	    (rule->cfa_is_loaded &&
+	     !find_word(walk, applied->cfa + (uint64_t)(int64_t)rule->cfa_slot, &applied->cfa)))
+		return false;
+	applied->cfa += (uint64_t)(int64_t)rule->cfa_offset;
+	if (rule->has_slot_register && !read_base(walk, rule->slot_register, &applied->slots))
+		applied->slots = 0;
+	return true;
 }
 
 /* The site that `address` returns to, if the call before it can lead here. */
@@ -135,8 +152,7 @@ static struct site *find_caller(struct walk *walk, uint64_t address)
 	    callee->last_caller.layout == unwinder->layout)
 		return callee->last_caller.site;
 
-	struct site *site =
-		site_at(unwinder, walk->machine.id, key_of_return(walk->machine.id, address));
+	struct site *site = site_at(unwinder, walk->arch, key_of_return(walk->arch, address));
 
 	if (!site || !(site->sigreturn || site_calls(unwinder, site, callee)))
 		return NULL;
@@ -145,59 +161,58 @@ static struct site *find_caller(struct walk *walk, uint64_t address)
 }
 
 /* Moves to the caller that `rule` gives, if that passes every check. */
-static enum ending apply(struct walk *walk, const struct frame_rule *rule, uint64_t sp)
+static enum ending apply(struct walk *walk, const struct frame_rule *rule)
 {
-	const struct machine *machine = &walk->machine;
-	bool interrupted = walk->key.interrupted;
-	uint64_t cfa = sp, address;
+	const struct arch *arch = walk->arch;
+	const bool interrupted = walk->key.interrupted;
+	struct applied_rule applied = { .rule = rule };
+	uint64_t address, sp;
 
-	if (rule->cfa_register != machine->sp && !read_register(walk, rule->cfa_register, &cfa))
-		return ENDING_NOT_SAVED;
-	cfa += (uint64_t)(int64_t)rule->cfa_offset;
-	if (!recover(walk, rule, cfa, rule->return_register, &address))
+	if (!locate_frame(walk, &applied) ||
+	    !recover(walk, &applied, rule->return_register, &address))
 		return ENDING_NOT_SAVED;
 	/* Only a function that has made no call can have no frame. */
-	if (cfa < sp + !interrupted || cfa & (machine->word_size - 1))
+	if (applied.cfa < walk->sp + !interrupted || applied.cfa & (arch->word_size - 1))
 		return ENDING_DOUBT;
 	/* While an exception unwinds, the runtime rewrites the registers that it saved. */
-	if (rule->registers[machine->sp].place == PLACE_STACK &&
-	    (!recover(walk, rule, cfa, machine->sp, &sp) || (sp != cfa && !interrupted)))
+	if (rule->registers[arch->sp].place == PLACE_STACK &&
+	    (!recover(walk, &applied, arch->sp, &sp) || (sp != applied.cfa && !interrupted)))
 		return ENDING_DOUBT;
 
 	struct site *site = find_caller(walk, address);
 
 	if (!site)
 		return ENDING_DOUBT;
-	*PUSH(walk->unwinder->applied) = (struct applied_rule){ rule, cfa };
-	walk->key = key_of_return(machine->id, address);
+	*PUSH(walk->unwinder->applied) = applied;
+	walk->key = key_of_return(arch, address);
 	walk->site = site;
-	walk->sp = cfa;
+	walk->sp = applied.cfa;
 	return ENDING_WHOLE;
 }
 
-static enum ending cross_signal_frame(struct walk *walk, uint64_t sp)
+static enum ending cross_signal_frame(struct walk *walk)
 {
-	const struct machine *machine = &walk->machine;
-	bool arm = machine->id == EM_ARM;
-	unsigned count = arm ? ARM_PC : RULE_REGISTERS;
-	uint64_t saved = sp + (walk->site->sigreturn == SIGRETURN_WITH_INFO ? SIGINFO_SIZE : 0) +
-			 (arm ? ARM_CONTEXT_REGISTERS : AARCH64_CONTEXT_REGISTERS);
+	const struct arch *arch = walk->arch;
+	uint64_t saved = walk->sp + walk->site->sigreturn->registers_at;
 	/* The saved status register is no address, so the snapshot does not have it. */
-	struct site_key key = { 0, arm ? MODE_UNKNOWN : MODE_ARM, true, FLAGS_UNKNOWN };
+	struct site_key key = { 0, arch->thumb_bit ? MODE_UNKNOWN : MODE_PLAIN, true,
+				FLAGS_UNKNOWN };
 	struct registers frame = { 0 };
 
-	for (unsigned i = 0; i < count; i++)
-		if (stack_words_find(walk->words, saved + (uint64_t)i * machine->word_size,
-				     &frame.values[i]))
-			frame.known |= 1u << i;
-	if (!stack_words_find(walk->words, saved + (uint64_t)count * machine->word_size, &key.pc))
+	for (unsigned i = 0; i < arch->signal_register_count; i++, saved += arch->word_size) {
+		const unsigned number = arch->signal_registers[i];
+
+		if (stack_words_find(walk->words, saved, &frame.values[number]))
+			frame.known |= 1u << number;
+	}
+	if (!stack_words_find(walk->words, saved, &key.pc))
 		return ENDING_NOT_SAVED;
-	if (frame.known >> machine->sp & 1 && frame.values[machine->sp] <= sp)
+	if (frame.known >> arch->sp & 1 && frame.values[arch->sp] <= walk->sp)
 		return ENDING_DOUBT;
-	walk->site = site_at(walk->unwinder, machine->id, key);
+	walk->site = site_at(walk->unwinder, arch, key);
 	walk->key = key;
 	walk->interrupted = frame;
-	walk->sp = frame.values[machine->sp];
+	walk->sp = frame.values[arch->sp];
 	walk->unwinder->applied.count = 0;
 	recent_frame(walk, 0)->method = METHOD_KNOWN_CODE;
 	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
@@ -208,24 +223,23 @@ static enum ending step(struct walk *walk, bool *done)
 {
 	struct site *site = walk->site;
 	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
-	uint64_t sp = walk->sp;
 
 	*done = site->is_entry;
 	if (*done)
 		return ENDING_WHOLE;
 	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
-	if (!(walk->interrupted.known >> walk->machine.sp & 1))
+	if (!(walk->interrupted.known >> walk->arch->sp & 1))
 		return ENDING_NOT_SAVED;
 	if (site->sigreturn)
-		return cross_signal_frame(walk, sp);
-	for (unsigned i = 0; i < site->asked || site_ask(walk->unwinder, walk->machine.id, site, i);
+		return cross_signal_frame(walk);
+	for (unsigned i = 0; i < site->asked || site_ask(walk->unwinder, walk->arch, site, i);
 	     i++) {
 		*done = site->answers[i].finding == FINDING_OUTERMOST;
 		if (*done)
 			return ENDING_WHOLE;
 		if (site->answers[i].finding == FINDING_NONE)
 			continue;
-		ending = apply(walk, site->answers[i].rule, sp);
+		ending = apply(walk, site->answers[i].rule);
 		if (ending == ENDING_WHOLE) {
 			recent_frame(walk, 0)->method = (uint8_t)site->answers[i].method;
 			break;
@@ -244,8 +258,7 @@ static enum ending walk_out(struct walk *walk, struct trail *trail)
 		add_frame(unwinder, walk->site, walk->key)->sp = walk->sp;
 		if (!walk->site)
 			return ENDING_NO_CODE;
-		if ((walk->machine.id != EM_ARM && walk->machine.id != EM_AARCH64) ||
-		    unwinder->frames.count == UNWIND_MAX_DEPTH)
+		if (!walk->arch->at_calls->ask || unwinder->frames.count == UNWIND_MAX_DEPTH)
 			return ENDING_NO_RULE;
 		/* An interrupted frame's caller may be in a register. */
 		if (!walk->key.interrupted && trail_join(trail, &unwinder->frames))
@@ -271,27 +284,26 @@ void unwind_nothing(struct unwinder *unwinder)
 	memset(unwinder->steps, 0, sizeof(unwinder->steps));
 }
 
-enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
+enum ending unwind_snapshot(struct unwinder *unwinder, const struct arch *arch,
 			    const struct snapshot *snapshot, struct stack_words words)
 {
 	struct walk walk = {
 		.unwinder = unwinder,
-		.machine = machine == EM_ARM ? (struct machine){ EM_ARM, 4, ARM_SP, 0x0ff0 }
-					     : (struct machine){ machine, 8, 31, 0x3ff80000 },
+		.arch = arch,
 		.words = words,
 		.sp = snapshot->sp,
 		.interrupted.known = snapshot->known,
-		.key = { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_ARM, true,
-			 machine == EM_ARM ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
+		.key = { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_PLAIN,
+			 true, arch->thumb_bit ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
 	};
 
 	unwind_nothing(unwinder);
 	for (uint32_t left = snapshot->known; left; left &= left - 1)
 		walk.interrupted.values[__builtin_ctz(left)] =
 			snapshot->registers[__builtin_ctz(left)];
-	walk.interrupted.values[walk.machine.sp] = snapshot->sp;
-	walk.interrupted.known |= 1u << walk.machine.sp;
-	walk.site = site_at(unwinder, machine, walk.key);
+	walk.interrupted.values[arch->sp] = snapshot->sp;
+	walk.interrupted.known |= 1u << arch->sp;
+	walk.site = site_at(unwinder, arch, walk.key);
 
 	struct trail *trail = unwinder->owner = &unwinder->trails[snapshot->context];
 
@@ -303,39 +315,38 @@ enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
 }
 
 /* gperftools' ARM unwinders drop the Thumb bit, or do not, by which one was built in. */
-static struct site *recorded_return(struct unwinder *unwinder, unsigned machine, uint64_t address,
-				    struct site_key *key)
+static struct site *recorded_return(struct unwinder *unwinder, const struct arch *arch,
+				    uint64_t address, struct site_key *key)
 {
 	struct site *site = NULL;
 
-	for (int thumb = machine == EM_ARM; thumb >= 0; thumb--) {
-		*key = key_of_return(machine, address | (uint64_t)thumb);
-		site = site_at(unwinder, machine, *key);
+	for (int thumb = arch->thumb_bit; thumb >= 0; thumb--) {
+		*key = key_of_return(arch, address | (uint64_t)thumb);
+		site = site_at(unwinder, arch, *key);
 		if (site && (site->call != CALL_NONE || site->sigreturn))
 			return site;
 	}
 	return NULL;
 }
 
-static bool is_outermost(struct unwinder *unwinder, unsigned machine, struct site *site)
+static bool is_outermost(struct unwinder *unwinder, const struct arch *arch, struct site *site)
 {
-	for (unsigned i = 0; !site->query.interrupted && site_ask(unwinder, machine, site, i); i++)
+	for (unsigned i = 0; !site->query.interrupted && site_ask(unwinder, arch, site, i); i++)
 		if (site->answers[i].finding)
 			return site->is_entry || site->answers[i].finding == FINDING_OUTERMOST;
 	return site->is_entry;
 }
 
-enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const uint64_t *pcs,
+enum ending unwind_recorded(struct unwinder *unwinder, const struct arch *arch, const uint64_t *pcs,
 			    size_t depth, bool starts_interrupted)
 {
 	struct site_key key;
-	struct site *site =
-		starts_interrupted ? NULL : recorded_return(unwinder, machine, *pcs, &key);
+	struct site *site = starts_interrupted ? NULL : recorded_return(unwinder, arch, *pcs, &key);
 
 	if (!site) {
-		key = (struct site_key){ code_address(machine, *pcs), MODE_UNKNOWN,
-					 starts_interrupted, FLAGS_UNKNOWN };
-		site = site_at(unwinder, machine, key);
+		key = (struct site_key){ code_address(arch, *pcs), MODE_UNKNOWN, starts_interrupted,
+					 FLAGS_UNKNOWN };
+		site = site_at(unwinder, arch, key);
 	}
 	unwind_nothing(unwinder);
 	add_frame(unwinder, site, key);
@@ -345,13 +356,13 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 
 		if (interrupted) {
 			key = (struct site_key){ pcs[i], MODE_UNKNOWN, true, FLAGS_UNKNOWN };
-			site = site_at(unwinder, machine, key);
+			site = site_at(unwinder, arch, key);
 		} else {
-			site = recorded_return(unwinder, machine, pcs[i], &key);
+			site = recorded_return(unwinder, arch, pcs[i], &key);
 		}
 		/* With no list of mappings nothing can be checked, and nothing is named either. */
 		if (!site && !unwinder->frames.at->region && !callee)
-			key = key_of_return(machine, pcs[i]);
+			key = key_of_return(arch, pcs[i]);
 		else if (!site || (callee && !interrupted && !site->sigreturn &&
 				   !site_calls(unwinder, site, callee)))
 			return ENDING_DOUBT;
@@ -359,7 +370,7 @@ enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const u
 	}
 	if (site && !site->region->code && depth > 1)
 		return ENDING_NO_CODE;
-	return site && is_outermost(unwinder, machine, site) ? ENDING_WHOLE : ENDING_RECORDED;
+	return site && is_outermost(unwinder, arch, site) ? ENDING_WHOLE : ENDING_RECORDED;
 }
 
 void unwinder_deinit(struct unwinder *unwinder)

@@ -7,6 +7,7 @@
 struct applied_rule {
 	const struct frame_rule *rule;
 	uint64_t cfa;
+	uint64_t slots; /* The value of its `slot_register`, or 0. */
 };
 
 /* Set the first two members and zero the rest. */
@@ -26,12 +27,12 @@ struct unwinder {
 	struct pool pool;
 };
 
-enum ending unwind_snapshot(struct unwinder *unwinder, unsigned machine,
+enum ending unwind_snapshot(struct unwinder *unwinder, const struct arch *arch,
 			    const struct snapshot *snapshot, struct stack_words words);
 
 /* `pcs` holds return addresses, with or without Thumb bits. With `starts_interrupted`, the first is
  * the interrupted pc instead. */
-enum ending unwind_recorded(struct unwinder *unwinder, unsigned machine, const uint64_t *pcs,
+enum ending unwind_recorded(struct unwinder *unwinder, const struct arch *arch, const uint64_t *pcs,
 			    size_t depth, bool starts_interrupted);
 
 /* Empties the last stack, for a caller that fills in its own frames. */

@@ -1,12 +1,12 @@
 /* The readers of binaries: ELF, unwinding tables, and the analysis of code. */
 #include <string.h>
 
+#include "arch/arm/methods.h"
+#include "arch/arm/shared/ehabi.h"
 #include "dwarf/line_table.h"
 #include "dwarf/object.h"
 #include "dwarf/skim.h"
-#include "shared/ehabi.h"
 #include "targets.h"
-#include "unwind/methods.h"
 
 #define MOST_ADDRESSES 2048
 
@@ -69,7 +69,7 @@ static void ask_tables(struct code *code, uint64_t vaddr)
 	struct span span;
 
 	method_cfi(code, &query, &rule);
-	method_exidx(code, &query, &rule);
+	arm_by_exidx(code, &query, &rule);
 	module_function_span(code->module, vaddr, &span);
 }
 
@@ -85,8 +85,14 @@ static void ask_analysis(struct code *code, uint64_t vaddr)
 	address_list exports = { 0 };
 	struct frame_rule rule;
 
-	method_analysis(code, &query, &rule);
-	method_stub(code, &query, &rule);
+	for (size_t i = 0; i < ARCH_METHODS; i++) {
+		const struct arch *arch = module_file(code->module)->arch;
+		unwind_method *ask =
+			(query.interrupted ? arch->when_interrupted : arch->at_calls)[i].ask;
+
+		if (ask)
+			ask(code, &query, &rule);
+	}
 	code_reaches(code, vaddr | (vaddr >> 2 & 1),
 		     code_function_start(code, vaddr + 64, query.mode));
 	module_exports(code->module, "main", &exports);

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "elf/stubs.h"
-#include "unwind/methods.h"
+#include "arch/arm/instruction.h"
+#include "arch/arm/methods.h"
 
 static bool same_caller(const struct frame_rule *a, const struct frame_rule *b)
 {
@@ -36,7 +36,7 @@ int main(int argc, char **argv)
 
 	while (fgets(line, sizeof(line), stdin)) {
 		uint64_t address = strtoull(line, NULL, 16);
-		struct query query = { (address & ~1ull) - 1, address & 1 ? MODE_THUMB : MODE_ARM,
+		struct query query = { (address & ~1ull) - 1, address & 1 ? MODE_THUMB : MODE_PLAIN,
 				       false, FLAGS_UNKNOWN };
 		struct frame_rule truth, found;
 		struct span span;
@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 		if (!cfi_rule(cfi, query.vaddr, &truth) ||
 		    truth.registers[ARM_LR].place != PLACE_STACK)
 			continue;
-		if (method_analysis(&code, &query, &found) != FINDING_RULE ||
+		if (arm_by_analysis(&code, &query, &found) != FINDING_RULE ||
 		    found.registers[ARM_LR].place != PLACE_STACK) {
 			printf("unknown %" PRIx64 "\n", address);
 			unknown++;

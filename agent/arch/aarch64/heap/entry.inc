@@ -1,0 +1,41 @@
+/* This processor's part of heap/entry.S, which states what each piece must do. */
+
+	.macro load_id
+	mov	x3, #.Lid
+	.endm
+
+	.macro go_to_hook
+	b	entry_hook
+	.endm
+
+	.macro dispatch
+	load_id
+	adrp	x16, routes_table + 8 * .Lid
+	ldr	x16, [x16, :lo12:routes_table + 8 * .Lid]
+	br	x16
+	.endm
+
+function entry_hook
+	stp	x0, x1, [sp, #-64]!
+	.cfi_def_cfa_offset 64
+	stp	x2, x3, [sp, #16]
+	stp	x29, x29, [sp, #32]
+	stp	xzr, x30, [sp, #48]
+	.cfi_offset x30, -8
+	mov	x0, sp
+	bl	hooks_call
+	mov	x16, x0
+	ldp	x3, x30, [sp, #48]
+	.cfi_restore x30
+	ldr	x2, [sp, #16]
+	ldp	x0, x1, [sp], #64
+	.cfi_def_cfa_offset 0
+	neg	x3, x3
+	b	1f
+0:	str	xzr, [sp, x3]
+	add	x3, x3, #8
+1:	cbnz	x3, 0b
+	cbz	x16, 2f
+	br	x16
+2:	ret
+end entry_hook

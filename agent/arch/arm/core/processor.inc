@@ -1,0 +1,6 @@
+/* What every assembly file begins with. */
+	.syntax unified
+	.arm
+
+	.macro landing_pad
+	.endm

@@ -1,0 +1,63 @@
+/* 32-bit ARM, with Thumb. */
+#include "arch/arm/analysis.h"
+#include "arch/arm/methods.h"
+#include "arch/arm/plt.h"
+
+/* From sp to r0 in the kernel's signal frame, which starts with a siginfo_t for rt_sigreturn. */
+#define PLAIN_FRAME 32
+#define FRAME_WITH_INFO (128 + PLAIN_FRAME)
+
+static enum call_kind call_before(const uint8_t *code, uint64_t return_address, uint64_t *target)
+{
+	uint32_t narrow = 0;
+	enum call_kind kind = arm_call_before(code, (uint32_t)return_address, &narrow);
+
+	*target = narrow;
+	return kind;
+}
+
+/* Each moves the number of sigreturn or rt_sigreturn to r7, and makes the system call. */
+static const struct sigreturn sigreturns[] = {
+	{ 8, 4, "\x77\x70\xa0\xe3\x00\x00\x00\xef", PLAIN_FRAME },
+	{ 8, 4, "\x77\x70\xa0\xe3\x77\x00\x90\xef", PLAIN_FRAME },
+	{ 6, 4, "\x4f\xf0\x77\x07\x00\xdf", PLAIN_FRAME },
+	{ 4, 2, "\x77\x27\x00\xdf", PLAIN_FRAME },
+	{ 8, 4, "\xad\x70\xa0\xe3\x00\x00\x00\xef", FRAME_WITH_INFO },
+	{ 8, 4, "\xad\x70\xa0\xe3\xad\x00\x90\xef", FRAME_WITH_INFO },
+	{ 6, 4, "\x4f\xf0\xad\x07\x00\xdf", FRAME_WITH_INFO },
+	{ 4, 2, "\xad\x27\x00\xdf", FRAME_WITH_INFO },
+	{ 0 },
+};
+
+static const uint8_t signal_registers[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14 };
+
+const struct arch arch_arm = {
+	.name = "32-bit ARM",
+	.machine = EM_ARM,
+	.word_size = 4,
+	.thumb_bit = 1,
+	.data_unit = 4,
+	.ifunc_relocation = R_ARM_IRELATIVE,
+	.map_signs = (const char *const[]){ "/ld-linux-armhf.", "/ld-linux.so.3", "/ld-musl-arm",
+					    "[vectors]", NULL },
+	.plt_stub = arm_plt_stub,
+	.call_before = call_before,
+	.sp = ARM_SP,
+	.pc = ARM_PC,
+	.preserved = REGISTER_RANGE(4, 11),
+	.sigreturns = sigreturns,
+	.signal_registers = signal_registers,
+	.signal_register_count = COUNT_OF(signal_registers),
+	/* Tables are exact at calls, but not at every instruction: clang leaves epilogues out, and
+	 * hand-written code often has only a sketch. So there the code itself comes first. */
+	.when_interrupted = { { METHOD_KNOWN_CODE, arm_by_known_code },
+			      { METHOD_ANALYSIS, arm_by_analysis },
+			      { METHOD_CFI, method_cfi } },
+	.at_calls = { { METHOD_CFI, method_cfi },
+		      { METHOD_EXIDX, arm_by_exidx },
+		      { METHOD_ANALYSIS, arm_by_analysis } },
+	.vectors_rule = arm_vectors_rule,
+	.analyse = arm_analyse,
+	.end_analysis = arm_end_analysis,
+	.add_exits = arm_add_exits,
+};

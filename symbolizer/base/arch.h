@@ -1,0 +1,113 @@
+/* What differs between processors. Each folder of arch/ fills in one struct arch, and the rest of
+ * the host knows a processor by that alone. */
+#pragma once
+
+#include "base/memory.h"
+#include "shared/instructions.h"
+
+struct code;
+struct elf_file;
+struct frame_rule;
+struct query;
+struct span;
+
+/* Whether an address is Thumb code. All other processors' code is plain. */
+enum mode {
+	MODE_PLAIN,
+	MODE_THUMB,
+	MODE_UNKNOWN,
+};
+
+enum finding {
+	FINDING_NONE,
+	FINDING_RULE,
+	FINDING_OUTERMOST, /* This is where the thread began. */
+};
+
+/* A way of finding a frame's rule. */
+typedef enum finding unwind_method(struct code *code, const struct query *query,
+				   struct frame_rule *rule);
+
+enum method {
+	METHOD_CFI,
+	METHOD_EXIDX,
+	METHOD_ANALYSIS,
+	METHOD_KNOWN_CODE,
+	METHOD_FRAME_POINTER,
+	METHODS,
+};
+
+#define ARCH_METHODS 3
+#define REGISTER_RANGE(first, last) ((2u << (last)) - (1u << (first)))
+
+struct listed_method {
+	enum method method;
+	unwind_method *ask;
+};
+
+/* The two instructions that end a signal handler. */
+struct sigreturn {
+	uint8_t size, first_size;
+	char code[10];
+	uint16_t registers_at; /* From sp to the interrupted registers, in the kernel's frame. */
+};
+
+/* What analysis knows of one instruction. */
+struct analysed {
+	uint64_t function, limit; /* Where its function starts, and where the next one does. */
+	bool thumb;
+};
+
+/* Any function may be null, and any list empty. Registers go by their DWARF numbers. */
+struct arch {
+	const char *name;
+	uint16_t machine; /* e_machine */
+	uint8_t word_size;
+	uint8_t thumb_bit;         /* The bit of a code address that marks Thumb code, or 0. */
+	uint8_t data_unit;         /* In which a disassembly shows data. */
+	uint32_t ifunc_relocation; /* The type of R_*_IRELATIVE. */
+	const char *const
+		*map_signs; /* Parts of paths that give the processor away. Null ends it. */
+
+	/* The length of the PLT stub that starts at `start`, or 0. Stores the address of the word
+	 * that it jumps through. */
+	uint64_t (*plt_stub)(const struct elf_file *file, uint64_t start, uint64_t *slot);
+	/* `code` holds CALL_WINDOW bytes. Both addresses have their Thumb bits. */
+	enum call_kind (*call_before)(const uint8_t *code, uint64_t return_address,
+				      uint64_t *target);
+
+	uint8_t sp, pc;
+	uint32_t preserved;                 /* A bit for each register that a call leaves alone. */
+	const struct sigreturn *sigreturns; /* A size of 0 ends it. */
+	/* The registers in a signal frame, in their order there. The pc follows them. */
+	const uint8_t *signal_registers;
+	uint8_t signal_register_count;
+	/* In the order in which they deserve trust. With none, snapshots cannot be unwound. */
+	struct listed_method when_interrupted[ARCH_METHODS], at_calls[ARCH_METHODS];
+	/* The rule at `pc` in the kernel's page of helpers, which has no file. */
+	bool (*vectors_rule)(uint64_t pc, struct frame_rule *rule);
+
+	/* For code that no symbol or table describes. `code->analysis` is theirs. */
+	bool (*analyse)(struct code *code, uint64_t vaddr, enum mode mode, struct analysed *found);
+	void (*end_analysis)(struct code *code);
+	/* Adds where the function at `target` can go on to without a call. It may add too many.
+	 * False if that may be anywhere. */
+	bool (*add_exits)(struct code *code, uint64_t target, address_list *exits);
+};
+
+/* Never null. A machine that is not known gets one that can do nothing. */
+const struct arch *arch_of(unsigned machine);
+
+/* The machine that has such a path in its processes' maps, or 0. */
+uint16_t arch_machine_by_path(const char *path);
+
+/* An address without the bit that marks Thumb code. */
+static inline uint64_t code_address(const struct arch *arch, uint64_t address)
+{
+	return address & ~(uint64_t)arch->thumb_bit;
+}
+
+static inline enum mode mode_of(const struct arch *arch, uint64_t address)
+{
+	return address & arch->thumb_bit ? MODE_THUMB : MODE_PLAIN;
+}
