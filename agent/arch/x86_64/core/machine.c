@@ -1,0 +1,38 @@
+#include "core/machine.h"
+
+#include <signal.h>
+
+void machine_read_context(const void *context, struct snapshot *snapshot)
+{
+	static const uint8_t by_dwarf_number[MACHINE_REGISTERS] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+		REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+	};
+	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
+
+	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
+		snapshot->registers[i] = (board_word)saved[by_dwarf_number[i]];
+	snapshot->known = ((1u << MACHINE_REGISTERS) - 1) & ~(1u << MACHINE_SP);
+	snapshot->pc = (board_word)saved[REG_RIP];
+	snapshot->sp = (board_word)saved[REG_RSP];
+	snapshot->flags = 0;
+	snapshot->condition = 0;
+}
+
+/* The result has replaced the call's number, so this goes by its arguments. The syscall instruction
+ * leaves its own return address in rcx. */
+bool machine_just_unblocked(const void *context)
+{
+	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
+	const int how = (int)saved[REG_RDI];
+
+	return saved[REG_RCX] == saved[REG_RIP] && saved[REG_RAX] == 0 &&
+	       (how == SIG_UNBLOCK || how == SIG_SETMASK) && saved[REG_R10] == sizeof(uint64_t);
+}
+
+/* A handler returns through libc's code, never the kernel's. */
+bool machine_starts_sigreturn(uint32_t instruction)
+{
+	(void)instruction;
+	return false;
+}
