@@ -10,8 +10,8 @@ from support.board import VirtualBoard
 from support.heap_figures import check_family
 from support.paths import AGENT, run
 from support.report import Stacks, near
-from test_leaks import LOST, check as check_leaks
-from test_linking import check_shares
+from heap.test_leaks import LOST, check as check_leaks
+from agent.test_linking import check_shares
 
 kernel_only = pytest.mark.kernel_only
 MARKS = "AArch64 feature: BTI, PAC"

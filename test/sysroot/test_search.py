@@ -8,7 +8,7 @@ import pytest
 
 from support import build, formats, gperftools
 from support.build import binutil
-from support.paths import DEBUG, LIBC, ROOT, TRIPLET, run
+from support.paths import DEBUG, LIBC, ROOT, TOP, TRIPLET, run
 from support.report import Stacks, crossprof
 from support.symbols import BIAS, functions, profile_of
 
@@ -367,7 +367,7 @@ def test_debuginfod():
     record()
     build.stripped(library(), "served/libdsp.so")
     debug_only(library(), "served/libdsp.debug")
-    script = Path(__file__).parent / "support/with-debuginfod"
+    script = TOP / "test/support/with-debuginfod"
     command = [
         build.BUILD / "host/bin/crossprof",
         "--debuginfod",
