@@ -43,7 +43,7 @@ static struct row make_row(const struct binding *binding, struct pool *pool)
 			    has.eh_frame ? ",eh_frame" : "", has.exidx ? ",exidx" : "");
 
 	row.has = *list ? list + 1 : "-";
-	if (!row.next_step && !module->files.binary)
+	if (!row.next_step && !module_binary(module))
 		row.next_step = "Give the binary too, so that callers can be checked";
 	else if (!row.next_step && !has.lines)
 		row.next_step =

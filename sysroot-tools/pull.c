@@ -127,7 +127,7 @@ int pull_run(struct job *job)
 	EACH (binding, job->inputs.resolver.bindings) {
 		const char *path = (*binding)->path;
 
-		if (!is_needed(*binding) || (*binding)->code.module->files.binary)
+		if (!is_needed(*binding) || module_binary((*binding)->code.module))
 			continue;
 		if (*path != '/' || strchr(path, '\n')) {
 			notice(&job->inputs.notices, "%s: not a path that can be asked for", path);

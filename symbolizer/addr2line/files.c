@@ -142,7 +142,7 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 	if (!opened->module)
 		return NULL;
 
-	const struct elf_file *file = opened->module->files.binary;
+	const struct elf_file *file = module_binary(opened->module);
 
 	if (query->symbol && !names_file && !find_symbol(opened, query->symbol, &start)) {
 		*vaddr = 0;

@@ -34,6 +34,16 @@ void module_close(struct module *module)
 	free(module);
 }
 
+const struct located *module_files(const struct module *module)
+{
+	return &module->files;
+}
+
+const struct elf_file *module_binary(const struct module *module)
+{
+	return module->files.binary;
+}
+
 const struct elf_file *module_file(const struct module *module)
 {
 	return module->files.binary ? module->files.binary : module->files.debug;

@@ -33,6 +33,12 @@ struct module {
 struct module *module_open(struct located files, struct search *search, struct notices *notices);
 void module_close(struct module *module);
 
+/* The files that were found for it, and why. */
+const struct located *module_files(const struct module *module);
+
+/* Null if only a debug file was found, or nothing. */
+const struct elf_file *module_binary(const struct module *module);
+
 /* The binary, else the debug file, else null. */
 const struct elf_file *module_file(const struct module *module);
 

@@ -60,10 +60,10 @@ static void place_location(struct writer *writer, uint32_t index)
 		region ? lookup_address(location->pc - region->bias, location->is_return) : 0;
 	struct span span;
 
-	if (!region || !region->code || !region->code->module->files.binary ||
+	if (!region || !region->code || !module_binary(region->code->module) ||
 	    !disassembler_find_function(region->code, vaddr, &span)) {
 		notice(report->notices, "%s cannot be disassembled: %s", name,
-		       region && region->code && region->code->module->files.binary
+		       region && region->code && module_binary(region->code->module)
 			       ? "it is not known where it starts and ends"
 			       : "its binary is missing. Give it as PROGRAM, or with --sysroot");
 		return;

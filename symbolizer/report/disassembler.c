@@ -153,7 +153,7 @@ static struct disassembled decode(struct disassembler *d, uint64_t vaddr)
 bool disassemble(struct code *code, struct span span, bool thumb, struct pool *pool,
 		 disassembly *out, struct error *err)
 {
-	const struct elf_file *file = code->module->files.binary;
+	const struct elf_file *file = module_binary(code->module);
 	struct disassembler d = {
 		.code = code, .file = file, .span = span, .pool = pool, .thumb = thumb
 	};

@@ -5,7 +5,7 @@
 /* A module with no binary has no code to read. */
 static const struct arch *arch_for(const struct code *code)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 
 	return binary ? binary->arch : arch_of(EM_NONE);
 }

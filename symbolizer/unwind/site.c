@@ -12,9 +12,9 @@ static struct bytes code_from(const struct region *region, uint64_t pc)
 	if (offset < region->image.size)
 		return (struct bytes){ region->image.data + offset,
 				       region->image.size - (size_t)offset };
-	if (!region->code || !region->code->module->files.binary)
+	if (!region->code || !module_binary(region->code->module))
 		return (struct bytes){ 0 };
-	return elf_cursor_at(region->code->module->files.binary, pc - region->bias).bytes;
+	return elf_cursor_at(module_binary(region->code->module), pc - region->bias).bytes;
 }
 
 static const struct sigreturn *sigreturn_from(const struct region *region, const struct arch *arch,
@@ -65,7 +65,7 @@ static bool is_entry(struct site *site)
 static void describe(struct site *site, const struct arch *arch, struct site_key key)
 {
 	const struct region *region = site->region;
-	const struct elf_file *binary = region->code ? region->code->module->files.binary : NULL;
+	const struct elf_file *binary = region->code ? module_binary(region->code->module) : NULL;
 	uint64_t vaddr = key.pc - region->bias;
 
 	site->query = (struct query){ lookup_address(vaddr, !key.interrupted), key.mode,
@@ -180,7 +180,7 @@ static bool reaches(struct code *code, uint64_t target, struct site *callee)
 static bool import_reaches(struct unwinder *unwinder, const char *name, struct site *callee)
 {
 	address_list targets = { 0 };
-	bool found = !callee->region->code || !callee->region->code->module->files.binary,
+	bool found = !callee->region->code || !module_binary(callee->region->code->module),
 	     seen = false;
 
 	EACH (code, unwinder->codes) {
@@ -210,12 +210,12 @@ bool site_calls(struct unwinder *unwinder, const struct site *caller, struct sit
 
 	/* On its way to the import, the call passes through the PLT and the loader's lazy binder.
 	 */
-	bool by_import =
-		code != callee->region->code && !callee->region->is_loader &&
-		module_plt_stub(code->module,
-				code_address(code->module->files.binary->arch, caller->call_target),
-				&start, &name) &&
-		name;
+	bool by_import = code != callee->region->code && !callee->region->is_loader &&
+			 module_plt_stub(code->module,
+					 code_address(module_binary(code->module)->arch,
+						      caller->call_target),
+					 &start, &name) &&
+			 name;
 	bool calls = by_import ? import_reaches(unwinder, name, callee)
 			       : reaches(code, caller->call_target, callee);
 

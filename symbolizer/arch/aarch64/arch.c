@@ -35,7 +35,7 @@ static bool add_exits(struct code *code, uint64_t target, address_list *exits)
 {
 	struct span span;
 	const uint8_t *at = module_function_span(code->module, target, &span)
-				    ? elf_bytes_at(code->module->files.binary, span.start,
+				    ? elf_bytes_at(module_binary(code->module), span.start,
 						   span.end - span.start)
 				    : NULL;
 
@@ -93,7 +93,7 @@ static bool calls_or_moves_sp(uint32_t word)
 /* The arm64 vdso has no frame tables, but its clock functions have no frames either. */
 static bool in_vdso_leaf(struct module *module, uint64_t vaddr)
 {
-	const struct elf_file *binary = module->files.binary;
+	const struct elf_file *binary = module_binary(module);
 	struct span span;
 
 	if (strcmp(binary->path, "[vdso]") != 0 || !module_function_span(module, vaddr, &span))
@@ -110,7 +110,7 @@ static bool in_vdso_leaf(struct module *module, uint64_t vaddr)
 static enum finding by_known_code(struct code *code, const struct query *query,
 				  struct frame_rule *rule)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 
 	*rule = (struct frame_rule){ .cfa_register = AARCH64_SP, .return_register = AARCH64_LR };
 	return binary && (is_in_plt_stub(code, query) || in_plt_head(binary, query->vaddr, rule) ||

@@ -58,7 +58,7 @@ static const struct arm_chart *function_chart(struct code *code, struct span spa
 	union map_value *slot = map_slot(&analysis->by_start, span.start, entry << 2 | mode);
 
 	if (!slot->number) {
-		*PUSH(analysis->charts) = survey_function(code->module->files.binary, span,
+		*PUSH(analysis->charts) = survey_function(module_binary(code->module), span,
 							  (uint32_t)entry | (mode == MODE_THUMB));
 		slot->number = analysis->charts.count;
 	}
@@ -114,7 +114,7 @@ static const struct arm_chart *gap_chart(struct code *code, uint64_t vaddr, enum
 /* Charting one function is quicker than charting the file, and cannot mistake its extent. */
 static const struct arm_chart *chart_for(struct code *code, uint64_t vaddr, enum mode mode)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 	const struct arm_chart *chart;
 	struct span span;
 

@@ -24,7 +24,7 @@ enum finding arm_by_known_code(struct code *code, const struct query *query,
 
 enum finding arm_by_exidx(struct code *code, const struct query *query, struct frame_rule *rule)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 	struct ehabi_rule found;
 
 	/* The table says nothing of prologues and epilogues, where an interrupted pc may be. */

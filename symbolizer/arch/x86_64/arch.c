@@ -39,7 +39,7 @@ static bool ends_for_good(const uint8_t *end, size_t size)
 /* Every byte is taken for the start of an instruction, which finds all exits and some more. */
 static bool add_exits(struct code *code, uint64_t target, address_list *exits)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 	struct span span, next;
 
 	if (!module_function_span(code->module, target, &span))

@@ -106,7 +106,7 @@ static enum finding find_frame(struct bytes function, size_t at, bool interrupte
 enum finding x86_by_frame_pointer(struct code *code, const struct query *query,
 				  struct frame_rule *rule)
 {
-	const struct elf_file *binary = code->module->files.binary;
+	const struct elf_file *binary = module_binary(code->module);
 	struct span span;
 
 	if (!binary || module_frame_rule(code->module, query->vaddr, rule) ||
