@@ -26,7 +26,7 @@ core_objects := $(call objects_of,shared core)
 cpu_objects := $(call objects_of,cpu)
 heap_objects := $(call objects_of,heap)
 # These two differ between the archive and the shared library.
-heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S next.c)
+heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S allocator.c)
 heap_shared_objects := $(filter-out $(heap_varied:=.o),$(heap_objects)) $(heap_varied:=.shared.o)
 agent_objects := $(sort $(core_objects) $(cpu_objects) $(heap_objects) $(heap_shared_objects))
 launcher_objects := $(call objects_of,launcher)
@@ -46,9 +46,9 @@ $(BOARD)/obj/flags: FORCE
 	$(call remember,$(board_compile) $(agent_flags) $(board_link))
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
-hot_sources := shared/snapshot shared/wire core/capture core/lanes core/memory core/recall \
-	core/replay core/wrapper cpu/sampler heap/blocks heap/guard heap/hooks heap/ledger \
-	heap/libraries heap/pick heap/places heap/sampling heap/sites heap/table
+hot_sources := shared/snapshot shared/wire core/capture core/rings core/memory core/stack_cache \
+	core/pprof_stacks core/pprof_export cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
+	heap/libraries heap/stack_capture heap/code_addresses heap/sampling heap/sites heap/table
 $(agent_objects): object_flags := $(agent_flags) -Os
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \

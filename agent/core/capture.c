@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/uio.h>
 
-#include "core/recall.h"
+#include "core/stack_cache.h"
 
 /* How far past its first page a stack with no known end is read. */
 #define OTHER_STACK_BYTES (4 * SYS_PAGE)
@@ -185,7 +185,7 @@ static uint32_t sift_stack(struct scan *scan, uintptr_t top)
 
 static bool may_recall(const struct scan *scan, uintptr_t top)
 {
-	const size_t size = top - scan->sp, most = RECALL_WORDS * sizeof(top);
+	const size_t size = top - scan->sp, most = STACK_CACHE_WORDS * sizeof(top);
 	const uintptr_t low = top - (size < most ? size : most);
 
 	return size <= stacks.limits.bytes && (top | scan->sp) % sizeof(top) == 0 &&
@@ -196,15 +196,15 @@ static bool may_recall(const struct scan *scan, uintptr_t top)
 /* The same, for the thread's own stack, of which it sifts only what has changed. */
 static uint32_t sift_changes(struct scan *scan, uintptr_t top)
 {
-	struct recall *recall =
-		may_recall(scan, top) ? recall_claim(top, scan->table->generation) : NULL;
+	struct stack_cache *recall =
+		may_recall(scan, top) ? stack_cache_claim(top, scan->table->generation) : NULL;
 	struct stack_word *first = scan->out;
 
 	if (!recall)
 		return sift_stack(scan, top);
 
-	uint32_t limit = sift_stack(scan, recall_compare(recall, scan->sp));
-	struct stack_words kept = recall_kept(recall),
+	uint32_t limit = sift_stack(scan, stack_cache_compare(recall, scan->sp));
+	struct stack_words kept = stack_cache_kept(recall),
 			   sifted = { first, (size_t)(scan->out - first) };
 
 	if (kept.count > (size_t)(scan->out_end - scan->out)) {
@@ -219,8 +219,8 @@ static uint32_t sift_changes(struct scan *scan, uintptr_t top)
 	if (limit || scan->outdated || scan->has_hole || is_full(&scan->loaded))
 		recall->top = 0;
 	else
-		recall_learn(recall, scan->sp, sifted);
-	recall_release(recall);
+		stack_cache_learn(recall, scan->sp, sifted);
+	stack_cache_release(recall);
 	return limit;
 }
 

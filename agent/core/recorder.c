@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <time.h>
 
-#include "core/announce.h"
+#include "core/capture_check.h"
 #include "core/log.h"
-#include "core/placement.h"
+#include "core/module_records.h"
+#include "core/pprof_export.h"
 #include "core/process.h"
 #include "core/service.h"
 #include "core/text.h"
-#include "core/wrapper.h"
 
 /* What SIGKILL or exec can take with it. */
 #define FLUSH_INTERVAL MS(40)
@@ -81,7 +81,7 @@ static void forget_contexts(void)
 static void note_unload(const struct module *module)
 {
 	if (recorder.has_file)
-		announce_unload(&recorder.journal, module);
+		module_records_unload(&recorder.journal, module);
 }
 
 static long open_journal(bool resume)
@@ -89,7 +89,7 @@ static long open_journal(bool resume)
 	struct module_table *table = modules_current();
 
 	/* What this process finished before an exec cannot go on, and must not be lost. */
-	if (resume && wrapper_is_of(&recorder.journal.place, &recorder.options.process))
+	if (resume && pprof_export_is_of(&recorder.journal.place, &recorder.options.process))
 		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
 
 	long result = journal_open(&recorder.journal, &recorder.options.process, resume);
@@ -100,7 +100,7 @@ static long open_journal(bool resume)
 	for (struct module *at = table->modules; at < table->modules + table->count; at++) {
 		at->announced = false;
 		if (at->is_program)
-			announce_module(&recorder.journal, at);
+			module_records_write(&recorder.journal, at);
 	}
 	output_flush(&recorder.journal.output);
 	return result;
@@ -141,7 +141,7 @@ long recorder_open(const struct recorder_options *options)
 		recorder.contexts[i].end = (struct stack_word *)recorder.memory + (i + 1) * words;
 	recorder.payload = (uint8_t *)((struct stack_word *)recorder.memory + CONTEXTS * words);
 
-	result = placement_open(note_unload);
+	result = capture_check_open(note_unload);
 	if (result)
 		modules_close();
 	restart_clocks();
@@ -206,7 +206,7 @@ static void note_code(board_word address)
 	struct module *module = modules_find(modules_current(), address);
 
 	if (module && !module->announced)
-		announce_module(&recorder.journal, module);
+		module_records_write(&recorder.journal, module);
 }
 
 static struct context *context_for(uint32_t tid)
@@ -283,7 +283,7 @@ void recorder_add(struct capture *capture, const char thread_name[16])
 {
 	uint64_t taken = capture->snapshot.time_us;
 
-	placement_check(capture);
+	capture_check_check(capture);
 	if (capture->unblocked_periods)
 		recorder_add_loss(LOSS_SIGNAL_BLOCKED, (int)capture->snapshot.tid,
 				  capture->unblocked_periods);
@@ -365,8 +365,8 @@ static uint64_t finish_file(void)
 	const char *path = recorder.options.path;
 	struct sys_file file;
 	uint64_t size;
-	long result = wrapper_replace(journal, &recorder.options.process, sync,
-				      recorder.options.exit_patience, &size);
+	long result = pprof_export_replace(journal, &recorder.options.process, sync,
+					   recorder.options.exit_patience, &size);
 
 	if (result == -ESTALE && !sys_fstat(journal->output.fd, &file) && !file.links) {
 		log_problem("%s is lost: it was deleted while it was being written", path);

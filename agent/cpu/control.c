@@ -3,10 +3,10 @@
 #include "core/environment.h"
 #include "core/log.h"
 #include "core/output.h"
+#include "core/output_name.h"
 #include "core/process.h"
 #include "core/recorder.h"
 #include "core/service.h"
-#include "core/target.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
@@ -28,7 +28,7 @@ enum request {
  * belongs to the service thread. */
 static struct {
 	struct settings settings;
-	struct target automatic, called;
+	struct output_name automatic, called;
 	struct ProfilerOptions options;
 	atomic_bool loaded, running;
 	bool by_call, started, forked, toggling, suspended;
@@ -42,7 +42,7 @@ static struct {
 
 static void start(bool by_call, bool inherited)
 {
-	const struct target *target = by_call ? &control.called : &control.automatic;
+	const struct output_name *target = by_call ? &control.called : &control.automatic;
 	const bool numbered = !by_call && control.toggling;
 	const bool is_stream = (target->add_pid || numbered) && output_is_stream(target->path);
 	char pid[16] = "", number[16] = "";
@@ -196,7 +196,7 @@ static bool read_automatic_target(void)
 	if (!environment_output("CPUPROFILE", control.path, sizeof(control.path),
 				&control.automatic.add_pid))
 		return false;
-	target_set(&control.automatic, control.path);
+	output_name_set(&control.automatic, control.path);
 	return true;
 }
 
@@ -273,7 +273,7 @@ bool control_start(const char *name, const struct ProfilerOptions *options)
 	bool started = name && !control.running;
 
 	if (started) {
-		target_set(&control.called, name);
+		output_name_set(&control.called, name);
 		control.called.add_pid = false;
 		control.options = options ? *options : (struct ProfilerOptions){ 0 };
 		started = service_call(step, REQUEST_START) && control.started;

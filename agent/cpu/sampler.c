@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "core/lanes.h"
 #include "core/log.h"
+#include "core/rings.h"
 #include "core/service.h"
 #include "cpu/timers.h"
 
@@ -100,13 +100,13 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 	atomic_fetch_add_explicit(&thread->periods, weight, memory_order_relaxed);
 	log_flush();
 
-	struct lane *lane = lanes_claim(&capture);
+	struct ring *ring = rings_claim(&capture);
 
-	if (!lane) {
+	if (!ring) {
 		sampler.overflowed += weight;
 		return;
 	}
-	/* Checked again with a lane held, since the lanes are what sampler_disable waits for. */
+	/* Checked again with a ring held, since the rings are what sampler_disable waits for. */
 	if (!sampler.enabled) {
 		capture = NULL;
 	} else if (!passes_filter()) {
@@ -119,7 +119,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 
 	bool urgent = capture && capture->unsifted;
 
-	if (lanes_release(lane, capture) || urgent)
+	if (rings_release(ring, capture) || urgent)
 		service_wake();
 	else
 		service_poll();
@@ -147,13 +147,13 @@ void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool
 void sampler_disable(void)
 {
 	sampler.enabled = false;
-	lanes_settle();
+	rings_settle();
 }
 
 void sampler_after_fork(void)
 {
 	sampler.enabled = false;
-	lanes_after_fork();
+	rings_after_fork();
 }
 
 uint32_t sampler_gathered(void)

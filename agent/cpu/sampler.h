@@ -1,4 +1,4 @@
-/* The timers' signal handler. It takes a snapshot, puts it in a lane and returns: it does not
+/* The timers' signal handler. It takes a snapshot, puts it in a ring and returns: it does not
  * unwind, allocate, write the file or wait. docs/safety.md lists its system calls. */
 #pragma once
 

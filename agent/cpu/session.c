@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <time.h>
 
-#include "core/lanes.h"
+#include "core/capture_check.h"
 #include "core/log.h"
-#include "core/placement.h"
 #include "core/process.h"
 #include "core/recorder.h"
+#include "core/rings.h"
 #include "core/sandbox.h"
 #include "core/service.h"
 #include "core/text.h"
@@ -77,7 +77,7 @@ static long open_parts(const struct settings *settings, const struct session_pla
 		.deferred = plan->deferred,
 	};
 
-	return lanes_open(settings->limits) ? recorder_open(&options) : -ENOMEM;
+	return rings_open(settings->limits) ? recorder_open(&options) : -ENOMEM;
 }
 
 static void thread_found(struct sampled_thread *thread)
@@ -181,7 +181,7 @@ static void take_capture(struct capture *capture)
 
 static void drain(void)
 {
-	lanes_drain(take_capture);
+	rings_drain(take_capture);
 	sampler_report_losses(recorder_add_loss);
 }
 
@@ -258,7 +258,7 @@ uint32_t session_tick(uint64_t now, bool urgent)
 	drain();
 	follow_threads(now, urgent);
 	if (ran)
-		placement_tick(now);
+		capture_check_tick(now);
 	recorder_tick(now, false);
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
@@ -280,7 +280,7 @@ void session_stop(void)
 	audit();
 	timers_restart(0);
 	signals_give_back(sampler_handle);
-	placement_look();
+	capture_check_look();
 
 	uint64_t size = recorder_close();
 

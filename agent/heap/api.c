@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "core/sys.h"
+#include "heap/allocator.h"
 #include "heap/control.h"
-#include "heap/next.h"
 #include "heap/settings.h"
 
 #pragma GCC visibility push(default)
@@ -111,7 +111,7 @@ char *GetHeapProfile(void)
 		return control_is_profiling() ? NULL : calloc(1, 1);
 
 	/* Past the hooks, so that one profile does not show in the next. */
-	char *copy = (char *)next_functions[CALL_MALLOC](size, 0, 0);
+	char *copy = (char *)allocator_functions[CALL_MALLOC](size, 0, 0);
 
 	if (copy)
 		__builtin_memcpy(copy, text, size);

@@ -1,4 +1,4 @@
-/* The tables' memory: mappings apart from the program's heap, under one cap. Under the guard. */
+/* The tables' memory: mappings apart from the program's heap, under one cap. Under the lock. */
 #pragma once
 
 #include <stdbool.h>

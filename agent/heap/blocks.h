@@ -1,4 +1,4 @@
-/* The live blocks, by address. The table grows and shrinks with them. Under the guard. */
+/* The live blocks, by address. The table grows and shrinks with them. Under the lock. */
 #pragma once
 
 #include <stdbool.h>

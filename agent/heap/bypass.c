@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 
+#include "heap/allocator.h"
 #include "heap/imports.h"
-#include "heap/next.h"
 
 static atomic_bool deep_binding;
 
@@ -15,14 +15,14 @@ call_function *bypass_note_dlopen(uintptr_t flags)
 		deep_binding = true;
 #endif
 	(void)flags;
-	return next_dlopen();
+	return allocator_dlopen();
 }
 
 static bool binds_directly(const struct imports *imports, const char *name, enum call_id id)
 {
 	void *const *slot = imports_find(imports, name);
 
-	return slot && *slot == (void *)next_functions[id];
+	return slot && *slot == (void *)allocator_functions[id];
 }
 
 static bool passes_us_by(const struct imports *imports)
@@ -35,7 +35,7 @@ static bool passes_us_by(const struct imports *imports)
 
 void bypass_search(void)
 {
-	if (imports_any_other((uintptr_t)next_functions[CALL_MALLOC], passes_us_by))
+	if (imports_any_other((uintptr_t)allocator_functions[CALL_MALLOC], passes_us_by))
 		deep_binding = true;
 }
 

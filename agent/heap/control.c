@@ -9,19 +9,19 @@
 #include "core/process.h"
 #include "core/service.h"
 #include "core/signals.h"
+#include "heap/accounting.h"
+#include "heap/allocator.h"
+#include "heap/allocator_mappings.h"
 #include "heap/area.h"
 #include "heap/bypass.h"
-#include "heap/guard.h"
+#include "heap/dispatch.h"
+#include "heap/dump_schedule.h"
+#include "heap/heap_lock.h"
 #include "heap/leaks.h"
-#include "heap/ledger.h"
 #include "heap/libraries.h"
-#include "heap/next.h"
-#include "heap/pick.h"
-#include "heap/pools.h"
 #include "heap/roots.h"
-#include "heap/routes.h"
-#include "heap/series.h"
 #include "heap/settings.h"
+#include "heap/stack_capture.h"
 #include "heap/worker.h"
 
 #define FORK_WAITS 500
@@ -39,7 +39,7 @@ static struct {
 static uint32_t tick(uint64_t now)
 {
 	if (control.profiling)
-		return series_tick(now);
+		return dump_schedule_tick(now);
 	return control.recording || control.opened ? WORKER_PAUSE : SERVICE_DONE;
 }
 
@@ -49,7 +49,7 @@ static void open_tables(void)
 	long result = process_read_facts(&facts);
 
 	if (!result)
-		result = pick_open(settings.stack_words, facts.stack_top)
+		result = stack_capture_open(settings.stack_words, facts.stack_top)
 				 ? libraries_open(control.at_load)
 				 : -ENOMEM;
 	control.opened = !result;
@@ -63,8 +63,8 @@ static void start_recording(void)
 		return;
 	control.recording = true;
 	control.opened = false;
-	routes_divert(settings.sample_interval);
-	if (routes_miss_operators())
+	dispatch_divert(settings.sample_interval);
+	if (dispatch_miss_operators())
 		log_problem("the allocator has its own operator new, which is not recorded. If the "
 			    "program uses C++, link it with -lheapprofiler_new");
 }
@@ -72,12 +72,12 @@ static void start_recording(void)
 static void stop_recording(void)
 {
 	control.profiling = control.recording = false;
-	routes_open();
+	dispatch_open();
 }
 
 static void open_series(void)
 {
-	series_open(control.clean);
+	dump_schedule_open(control.clean);
 	control.profiling = true;
 }
 
@@ -86,8 +86,8 @@ static void start_profile(const char *prefix, bool add_pid, bool clean)
 	start_recording();
 	if (!control.recording)
 		return;
-	ledger_restart();
-	series_begin(prefix, add_pid);
+	accounting_restart();
+	dump_schedule_begin(prefix, add_pid);
 	control.clean = clean;
 	worker_run(open_series);
 }
@@ -95,7 +95,7 @@ static void start_profile(const char *prefix, bool add_pid, bool clean)
 static void request_dump(int signal, siginfo_t *info, void *context)
 {
 	(void)signal, (void)info, (void)context;
-	series_request();
+	dump_schedule_request();
 	service_wake();
 	log_flush();
 }
@@ -113,17 +113,17 @@ static void start_by_environment(void)
 	bool add_pid, wanted = environment_output("HEAPPROFILE", prefix, sizeof(prefix), &add_pid);
 
 	if (settings.check_leaks)
-		pools_watch();
+		allocator_mappings_watch();
 	/* gperftools' tcmalloc, or a second copy of this agent, would act on them too. */
-	control.hiding = (wanted || settings.check_leaks) && next_has_profiler();
+	control.hiding = (wanted || settings.check_leaks) && allocator_has_profiler();
 	if (control.hiding)
 		settings_hide(true);
-	next_find_operators();
-	routes_open();
+	allocator_find_operators();
+	dispatch_open();
 	control.at_load = true;
 	if (settings.check_leaks) {
 		leaks_init();
-		series_begin("", false);
+		dump_schedule_begin("", false);
 		start_recording();
 		control.checking = control.recording;
 	}
@@ -137,10 +137,10 @@ static void init_parts(void)
 {
 	control.pid = sys(getpid);
 	service_init();
-	guard_init();
+	heap_lock_init();
 	modules_init();
-	pick_init();
-	worker_init(tick, series_commit);
+	stack_capture_init();
+	worker_init(tick, dump_schedule_commit);
 	settings_read();
 	area_set_cap(settings.max_memory);
 }
@@ -152,15 +152,15 @@ static __attribute__((noinline)) void load(void)
 	this_thread.inside = true;
 	if (!control.found_allocator) {
 		roots_init();
-		next_find_functions();
+		allocator_find_functions();
 		control.found_allocator = true;
 	}
 	/* The loader can allocate before libc has been given the environment. */
 	if ((environ || control.constructing) && !atomic_exchange(&control.loaded, true)) {
 		init_parts();
-		if (guard_take() == GUARD_TAKEN) {
+		if (heap_lock_take() == HEAP_LOCK_TAKEN) {
 			start_by_environment();
-			guard_release();
+			heap_lock_release();
 		}
 		worker_print();
 	}
@@ -193,9 +193,9 @@ static void probe(void)
 	if (control.loaded)
 		return;
 	this_thread.inside = true;
-	next_find_functions();
-	next_find_operators();
-	routes_open();
+	allocator_find_functions();
+	allocator_find_operators();
+	dispatch_open();
 	this_thread.inside = false;
 	control.loaded = control.bypassed = true;
 	log_init();
@@ -227,14 +227,14 @@ bool control_is_profiling(void)
 
 static bool take_tables(void)
 {
-	if (guard_take() != GUARD_TAKEN)
+	if (heap_lock_take() != HEAP_LOCK_TAKEN)
 		return false;
 	if (worker_is_stuck() && !control.ended) {
 		control.ended = true;
 		stop_recording();
 	}
 	if (control.ended)
-		guard_release();
+		heap_lock_release();
 	return !control.ended;
 }
 
@@ -244,18 +244,18 @@ bool control_enter(void)
 		return false;
 	if (control_is_recording())
 		return true;
-	guard_release();
+	heap_lock_release();
 	return false;
 }
 
 void control_leave(bool may_dump)
 {
 	bool dumped = may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed) &&
-		      series_dump_if_due();
+		      dump_schedule_dump_if_due();
 
-	guard_release();
+	heap_lock_release();
 	if (dumped)
-		series_finish_dump();
+		dump_schedule_finish_dump();
 	worker_print();
 }
 
@@ -282,19 +282,19 @@ void control_stop(void)
 		stop_recording();
 		/* The thread ends, and takes no further turn with the tables. */
 		worker_run(NULL);
-		ledger_clear();
+		accounting_clear();
 	}
 	control_leave(false);
 }
 
 static bool try_dump(const char *reason)
 {
-	enum guard guard = control.profiling ? guard_take() : GUARD_LOST;
-	bool done = guard == GUARD_LOST || !control.profiling ||
-		    series_dump(reason, guard == GUARD_TAKEN);
+	enum guard guard = control.profiling ? heap_lock_take() : HEAP_LOCK_LOST;
+	bool done = guard == HEAP_LOCK_LOST || !control.profiling ||
+		    dump_schedule_dump(reason, guard == HEAP_LOCK_TAKEN);
 
-	if (guard == GUARD_TAKEN)
-		guard_release();
+	if (guard == HEAP_LOCK_TAKEN)
+		heap_lock_release();
 	return done;
 }
 
@@ -314,8 +314,8 @@ void control_dump(const char *reason)
 	}
 	if (!done)
 		log_problem("a heap dump was not written%s",
-			    guard_fork_under_way() ? ": a fork was under way" : "");
-	series_finish_dump();
+			    heap_lock_fork_under_way() ? ": a fork was under way" : "");
+	dump_schedule_finish_dump();
 	worker_print();
 }
 
@@ -324,7 +324,7 @@ char *control_text(size_t *size)
 	if (!control_enter())
 		return NULL;
 
-	char *text = control.profiling ? series_text(size) : NULL;
+	char *text = control.profiling ? dump_schedule_text(size) : NULL;
 
 	control_leave(false);
 	return text;
@@ -346,15 +346,16 @@ bool control_exit(void)
 	if (control.checking)
 		leaks_prepare();
 
-	enum guard guard = guard_take();
+	enum guard guard = heap_lock_take();
 
 	/* A holder that exit has interrupted never goes on, so its turn is ours. */
-	if (guard == GUARD_TAKEN || (guard == GUARD_INTERRUPTED && !blocks_are_changing())) {
+	if (guard == HEAP_LOCK_TAKEN ||
+	    (guard == HEAP_LOCK_INTERRUPTED && !blocks_are_changing())) {
 		found = control.checking && !control.ended && leaks_check();
 		control.ended = true;
 		stop_recording();
 		worker_run(NULL);
-		guard_release();
+		heap_lock_release();
 	} else if (control.checking) {
 		log_problem(
 			"leaks were not checked: exit was called from a signal handler that had "
@@ -367,19 +368,19 @@ bool control_exit(void)
 
 void control_before_fork(void)
 {
-	guard_before_fork();
+	heap_lock_before_fork();
 	service_before_fork();
 }
 
 void control_after_fork_in_parent(void)
 {
 	service_after_fork_in_parent();
-	guard_after_fork_in_parent();
+	heap_lock_after_fork_in_parent();
 }
 
 void control_after_fork_in_child(void)
 {
-	bool intact = guard_after_fork_in_child();
+	bool intact = heap_lock_after_fork_in_child();
 
 	worker_after_fork();
 	control.pid = sys(getpid);
@@ -392,9 +393,9 @@ void control_after_fork_in_child(void)
 	if (control.recording && (!intact || !control.profiling)) {
 		stop_recording();
 		if (intact)
-			ledger_clear();
+			accounting_clear();
 	}
-	series_after_fork();
+	dump_schedule_after_fork();
 	/* The child may sandbox itself, and could then start no thread. qemu has no sandboxes, and
 	 * most children exec at once, so there the thread starts only when it is needed. */
 	if (control.profiling &&

@@ -23,7 +23,7 @@ void control_stop(void);
 bool control_is_profiling(void);
 void control_dump(const char *reason);
 
-/* As series_text. */
+/* As dump_schedule_text. */
 char *control_text(size_t *size);
 
 /* Writes the last dump, and checks for leaks. True if there are any. */

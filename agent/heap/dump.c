@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "core/announce.h"
+#include "core/module_records.h"
 #include "core/service.h"
 #include "core/text.h"
+#include "heap/code_addresses.h"
 #include "heap/libraries.h"
-#include "heap/places.h"
 #include "heap/sites.h"
 
 #define LINE_BYTES 4096
@@ -98,10 +98,10 @@ static void write_text_row(struct writer *writer, uint32_t site, const struct ro
 
 		if (word->kind != WORD_RETURN)
 			continue;
-		if (!libraries_is_current(places_get(word->what)->key.a))
+		if (!libraries_is_current(code_addresses_get(word->what)->key.a))
 			break;
 		text_format(text, sizeof(text), " 0x%08zx",
-			    places_pc(word->what) & ~MACHINE_THUMB_BIT);
+			    code_addresses_pc(word->what) & ~MACHINE_THUMB_BIT);
 		write_text(writer, text);
 		depth++;
 	}
@@ -120,7 +120,7 @@ static void write_for_pprof(struct writer *writer)
 		write_number(writer, interval, 0, "\n");
 	visit_rows(writer, write_text_row);
 	write_text(writer, "\nMAPPED_LIBRARIES:\n");
-	announce_mappings(&writer->output);
+	module_records_mappings(&writer->output);
 }
 
 /* The text must also pass for a C string. */
@@ -170,8 +170,8 @@ static void set_register(struct snapshot *snapshot, const struct picked_word *wo
 	size_t offset = word->address - (snapshot->sp - sizeof(struct call));
 
 	if (offset == offsetof(struct call, lr)) {
-		snapshot->pc =
-			(value & ~MACHINE_THUMB_BIT) - places_get(word->what)->frame.call_size;
+		snapshot->pc = (value & ~MACHINE_THUMB_BIT) -
+			       code_addresses_get(word->what)->frame.call_size;
 		snapshot->flags |= value & MACHINE_THUMB_BIT ? SAMPLE_THUMB : 0;
 		return;
 	}
@@ -203,8 +203,8 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 		uintptr_t value = at->address + (uintptr_t)(int32_t)at->what;
 
 		if (at->kind != WORD_POINTER) {
-			announce(writer, libraries_get(places_get(at->what)->key.a));
-			value = places_pc(at->what);
+			announce(writer, libraries_get(code_addresses_get(at->what)->key.a));
+			value = code_addresses_pc(at->what);
 		}
 		if (at->address < snapshot.sp)
 			set_register(&snapshot, at, value);

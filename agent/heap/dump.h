@@ -1,5 +1,5 @@
 /* Writes a heap dump: gperftools' text, which carries a journal. For the service thread, under the
- * guard. docs/file-format.md describes it. */
+ * lock. docs/file-format.md describes it. */
 #pragma once
 
 #include "core/output.h"

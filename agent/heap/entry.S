@@ -1,13 +1,13 @@
-/* The allocator's public names. Each jumps through routes_table, with its number in the fourth
+/* The allocator's public names. Each jumps through dispatch_table, with its number in the fourth
  * argument's register. C could not promise to leave the caller's registers and stack as they are. */
 #include "core/asm.inc"
 #include "heap/calls.h"
 
-	.hidden routes_table, hooks_call, entry_hook
+	.hidden dispatch_table, hooks_call, entry_hook
 
 /* The processor's file defines:
  *   load_id     a macro that puts .Lid in the fourth argument's register.
- *   dispatch    a macro that does so, and jumps through that slot of routes_table.
+ *   dispatch    a macro that does so, and jumps through that slot of dispatch_table.
  *   go_to_hook  a macro that jumps to entry_hook.
  *   entry_hook  a function that hands a struct call to hooks_call. If that returns a function, the
  *               call goes on there, with no frame of ours in the way of an exception. */

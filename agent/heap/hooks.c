@@ -1,13 +1,13 @@
 /* Makes each call to the allocator for the program, and enters it in the books. */
 #include <errno.h>
 
+#include "heap/accounting.h"
+#include "heap/allocator.h"
 #include "heap/bypass.h"
 #include "heap/control.h"
+#include "heap/dispatch.h"
 #include "heap/leaks.h"
-#include "heap/ledger.h"
-#include "heap/next.h"
-#include "heap/reach.h"
-#include "heap/routes.h"
+#include "heap/mark.h"
 #include "heap/sampling.h"
 #include "heap/settings.h"
 #include "heap/thread.h"
@@ -45,7 +45,7 @@ static uintptr_t *size_argument(struct request *request)
 static size_t padding(void)
 {
 #ifdef __GLIBC__
-	if (settings.check_leaks && routes_lead_to_libc())
+	if (settings.check_leaks && dispatch_lead_to_libc())
 		return 2 * sizeof(void *);
 #endif
 	return 0;
@@ -77,7 +77,7 @@ static uintptr_t invoke(const struct request *request, uintptr_t *result)
 
 	this_thread.inside = true;
 	this_thread.budget = 0;
-	*result = next_functions[request->id](arguments[0], arguments[1], arguments[2]);
+	*result = allocator_functions[request->id](arguments[0], arguments[1], arguments[2]);
 	this_thread.budget = budget;
 	this_thread.inside = false;
 	if (request->id == CALL_POSIX_MEMALIGN)
@@ -87,15 +87,15 @@ static uintptr_t invoke(const struct request *request, uintptr_t *result)
 
 static bool allocator_is_starting(void)
 {
-	return !routes_lead_to_libc() && !control_is_constructed();
+	return !dispatch_lead_to_libc() && !control_is_constructed();
 }
 
 static size_t usable_size(uintptr_t address, size_t size)
 {
 	/* Before its constructor has run, tcmalloc allocates to answer this. */
-	if (!next_usable_size || allocator_is_starting())
+	if (!allocator_usable_size || allocator_is_starting())
 		return size;
-	return next_usable_size((void *)address);
+	return allocator_usable_size((void *)address);
 }
 
 /* Clears what a block's earlier owners left past its first `kept` bytes, which could hide leaks.
@@ -123,7 +123,7 @@ static bool forget(uintptr_t address, bool moving, struct departure *departure)
 	if (!control_enter())
 		return false;
 
-	bool found = ledger_remove(address, departure);
+	bool found = accounting_remove(address, departure);
 
 	if (found && moving)
 		leaks_note_move(1);
@@ -150,9 +150,9 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 		if (settings.check_leaks)
 			roots_note_thread();
 		if (taken)
-			ledger_add(call, block);
+			accounting_add(call, block);
 		else if (!address && request->size)
-			ledger_restore(&departure);
+			accounting_restore(&departure);
 		control_leave(true);
 	}
 	if (moving)
@@ -181,9 +181,9 @@ static call_function *call_new(struct call *call)
 	const uintptr_t size = call->arguments[0];
 	struct request request = request_of(call);
 
-	if (next_functions[id] && !(routes_is_own(id) && is_watched()))
-		return next_functions[id];
-	if (next_functions[id])
+	if (allocator_functions[id] && !(dispatch_is_own(id) && is_watched()))
+		return allocator_functions[id];
+	if (allocator_functions[id])
 		request.id = id < CALL_NEW_NOTHROW ? id + NOTHROW : id;
 	else if ((id - CALL_NEW) % NOTHROW >= CALL_NEW_ALIGNED - CALL_NEW)
 		request = (struct request){ .id = CALL_MEMALIGN,
@@ -191,15 +191,15 @@ static call_function *call_new(struct call *call)
 	else
 		request.id = CALL_MALLOC;
 	if (!is_watched())
-		call->arguments[0] =
-			next_functions[request.id](request.arguments[0], request.arguments[1], 0);
+		call->arguments[0] = allocator_functions[request.id](request.arguments[0],
+								     request.arguments[1], 0);
 	else if (measure(&request))
 		allocate(call, &request);
-	if (call->arguments[0] || (next_functions[id] && id >= CALL_NEW_NOTHROW))
+	if (call->arguments[0] || (allocator_functions[id] && id >= CALL_NEW_NOTHROW))
 		return NULL;
 
-	call_function *own =
-		next_functions[id] ? next_functions[id] : next_local_operator(id, call->lr);
+	call_function *own = allocator_functions[id] ? allocator_functions[id]
+						     : allocator_local_operator(id, call->lr);
 
 	/* Only a program that is built without exceptions has none, and it would end here too. */
 	if (!own && id < CALL_NEW_NOTHROW)
@@ -219,13 +219,13 @@ call_function *hooks_call(struct call *call)
 	if (settings.check_leaks)
 		call->scrub = SCRUB_BYTES;
 	/* The loader copes with a failure while it finds the allocator for us. */
-	if (!next_functions[id < CALL_NEW ? id : CALL_MALLOC]) {
+	if (!allocator_functions[id < CALL_NEW ? id : CALL_MALLOC]) {
 		call->arguments[0] = id == CALL_POSIX_MEMALIGN ? ENOMEM : 0;
 		return NULL;
 	}
 	if (id == CALL_FREE || id >= CALL_DELETE) {
 		forget(call->arguments[0], false, &departure);
-		return next_functions[next_functions[id] ? id : CALL_FREE];
+		return allocator_functions[allocator_functions[id] ? id : CALL_FREE];
 	}
 	if (id >= CALL_NEW)
 		return call_new(call);
@@ -233,7 +233,7 @@ call_function *hooks_call(struct call *call)
 	struct request request = request_of(call);
 
 	if (!is_watched() || !measure(&request))
-		return next_functions[id];
+		return allocator_functions[id];
 	allocate(call, &request);
 	return NULL;
 }

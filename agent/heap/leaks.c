@@ -5,18 +5,18 @@
 
 #include "core/environment.h"
 #include "core/log.h"
+#include "core/output_name.h"
 #include "core/process.h"
 #include "core/sandbox.h"
-#include "core/target.h"
 #include "core/text.h"
+#include "heap/accounting.h"
+#include "heap/allocator_mappings.h"
 #include "heap/bypass.h"
+#include "heap/dispatch.h"
 #include "heap/doubt.h"
-#include "heap/ledger.h"
+#include "heap/dump_schedule.h"
 #include "heap/libraries.h"
-#include "heap/pools.h"
-#include "heap/reach.h"
-#include "heap/routes.h"
-#include "heap/series.h"
+#include "heap/mark.h"
 #include "heap/sites.h"
 #include "heap/worker.h"
 
@@ -28,7 +28,7 @@ struct tally {
 };
 
 static struct {
-	struct target folder;
+	struct output_name folder;
 	atomic_int moves, checking;
 	struct paused_thread exiting;
 	struct area tallies; /* For each site, by enum mark. */
@@ -39,7 +39,7 @@ void leaks_init(void)
 {
 	const char *folder = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
 
-	target_set(&leaks.folder, folder && *folder ? folder : "/tmp");
+	output_name_set(&leaks.folder, folder && *folder ? folder : "/tmp");
 }
 
 void leaks_note_move(int change)
@@ -97,9 +97,9 @@ static const char *program_name(void)
 static void write_file(void)
 {
 	char name[OUTPUT_NAME_MAX], path[SYS_PATH_MAX];
-	struct dump dump = series_describe();
+	struct dump dump = dump_schedule_describe();
 
-	series_commit();
+	dump_schedule_commit();
 	dump.heap.is_leak_check = true;
 	dump.notes |= doubt_reason() ? 1 << NOTE_NO_VERDICT : 0;
 	dump.row = read_row;
@@ -126,7 +126,7 @@ static void report(void)
 			   *indirect = tally_of(0, MARK_INDIRECT);
 	const struct tally *reached = tally_of(0, MARK_REACHED);
 
-	if (!routes_lead_to_libc() && !pools_are_watched())
+	if (!dispatch_lead_to_libc() && !allocator_mappings_are_watched())
 		log_problem("this allocator's own records can hide leaks. To find more, link it as "
 			    "a shared library, or use libc's");
 	if (!direct->objects) {
@@ -163,8 +163,9 @@ static void check(void)
 	area_set_cap(SIZE_MAX);
 
 	size_t size = (sites_count() + 1) * (MARK_REACHED + 1) * sizeof(struct tally);
-	long result = area_reserve(&leaks.tallies, size) ? reach_mark(blocks, count, &leaks.exiting)
-							 : -ENOMEM;
+	long result = area_reserve(&leaks.tallies, size)
+			      ? mark_reachable(blocks, count, &leaks.exiting)
+			      : -ENOMEM;
 
 	if (!result) {
 		for (const struct block *block = blocks; block < blocks + count; block++) {

@@ -2,7 +2,7 @@
 
 #include <sys/auxv.h>
 
-#include "core/announce.h"
+#include "core/module_records.h"
 #include "core/regions.h"
 #include "core/service.h"
 #include "heap/area.h"
@@ -49,8 +49,8 @@ static uint32_t number_of(const struct module *module, bool permanent)
 		if (is_same(&libraries_get(number)->module, module))
 			return number;
 
-	uint8_t record[ANNOUNCE_MAX];
-	uint32_t size = (uint32_t)(announce_describe(record, module) - record);
+	uint8_t record[MODULE_RECORDS_MAX];
+	uint32_t size = (uint32_t)(module_records_describe(record, module) - record);
 
 	if (!area_reserve(&libraries.list, (libraries.count + 1) * sizeof(struct library)) ||
 	    !area_reserve(&libraries.records, libraries.records_size + size))

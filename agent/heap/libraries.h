@@ -1,4 +1,4 @@
-/* Every module that the process has had, since a stack can outlive its library. Under the guard. */
+/* Every module that the process has had, since a stack can outlive its library. Under the lock. */
 #pragma once
 
 #include "core/modules.h"

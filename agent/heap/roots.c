@@ -4,11 +4,11 @@
 
 #include "core/modules.h"
 #include "core/service.h"
+#include "heap/allocator_mappings.h"
 #include "heap/area.h"
+#include "heap/dispatch.h"
 #include "heap/doubt.h"
 #include "heap/pages.h"
-#include "heap/pools.h"
-#include "heap/routes.h"
 #include "heap/thread.h"
 
 #define WORD sizeof(uintptr_t)
@@ -108,7 +108,7 @@ static struct range hole_of(const struct visit *visit, const struct block *block
 			      block->address + (block->size / WORD + block->slack) * WORD };
 
 #ifdef __GLIBC__
-	if (anonymous && !routes_miss_operators() && !holds(visit->heap, block->address))
+	if (anonymous && !dispatch_miss_operators() && !holds(visit->heap, block->address))
 		return (struct range){ page_of(hole.start), page_of(hole.end + SYS_PAGE - 1) };
 #endif
 	(void)visit, (void)anonymous;
@@ -200,7 +200,7 @@ static void scan_mapping(const struct visit *visit, const struct maps_entry *map
 			continue;
 		}
 		range.start = stop = stop < hole.start ? stop : hole.start;
-		if (anonymous && pools_hold(at) && !routes_miss_operators())
+		if (anonymous && allocator_mappings_hold(at) && !dispatch_miss_operators())
 			continue;
 		if (peek_read(&visit->peek, at, copy, stop - at))
 			visit->roots->scan(copy, (stop - at) / WORD);
@@ -273,7 +273,7 @@ long roots_visit(const struct roots *roots)
 	char buffer[512];
 
 	/* Blocks that were not recorded may point to those that were. */
-	if (visit.heap.end < visit.heap.start || routes_miss_operators())
+	if (visit.heap.end < visit.heap.start || dispatch_miss_operators())
 		visit.heap.end = visit.heap.start;
 
 	long result = peek_open(&visit.peek);

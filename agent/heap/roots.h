@@ -9,7 +9,7 @@
 /* Before the allocator's first call. */
 void roots_init(void);
 
-/* Remembers the calling thread's stack, to leave it out once the thread has ended. Under the guard.
+/* Remembers the calling thread's stack, to leave it out once the thread has ended. Under the lock.
  */
 void roots_note_thread(void);
 

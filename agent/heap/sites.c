@@ -1,6 +1,6 @@
 #include "heap/sites.h"
 
-#include "heap/places.h"
+#include "heap/code_addresses.h"
 
 #define KIND_BITS 2
 #define FLAG_BITS 8
@@ -44,9 +44,10 @@ uint32_t sites_intern(const struct call *call, uint32_t group)
 		return 0;
 	/* Scans take in stale words. Past a bound, the stacks of new ones end where the scan began.
 	 */
-	if (descend(&picked, picked.hopped, picked.count, !pick_is_spent(&picked), &word) &&
+	if (descend(&picked, picked.hopped, picked.count, !stack_capture_is_spent(&picked),
+		    &word) &&
 	    words.count != known)
-		places_get(picked.stuck)->scans++;
+		code_addresses_get(picked.stuck)->scans++;
 	if (!descend(&picked, 0, picked.hopped, true, &word))
 		return 0;
 

@@ -1,8 +1,8 @@
-/* The distinct stacks that have allocated, with their figures. Under the guard.
+/* The distinct stacks that have allocated, with their figures. Under the lock.
  * Stacks share their outer words, as a tree. */
 #pragma once
 
-#include "heap/pick.h"
+#include "heap/stack_capture.h"
 #include "heap/table.h"
 
 struct site {

@@ -1,4 +1,4 @@
-/* A set of items that are numbered from 1 in the order of their arrival. Under the guard.
+/* A set of items that are numbered from 1 in the order of their arrival. Under the lock.
  * A signal handler that interrupts a change can still read every item by its number. */
 #pragma once
 

@@ -10,8 +10,8 @@
 
 	.macro dispatch
 	load_id
-	adrp	x16, routes_table + 8 * .Lid
-	ldr	x16, [x16, :lo12:routes_table + 8 * .Lid]
+	adrp	x16, dispatch_table + 8 * .Lid
+	ldr	x16, [x16, :lo12:dispatch_table + 8 * .Lid]
 	br	x16
 	.endm
 

@@ -12,7 +12,7 @@
 	load_id
 	ldr	ip, 1f
 0:	ldr	pc, [pc, ip]
-1:	.word	routes_table + 4 * .Lid - (0b + 8)
+1:	.word	dispatch_table + 4 * .Lid - (0b + 8)
 	.endm
 
 function entry_hook
@@ -41,13 +41,13 @@ end entry_hook
 
 #ifdef MACHINE_HAS_SHORTCUTS
 
-	.hidden next_functions, blocks_filter, this_thread, entry_count_down, entry_filter
+	.hidden allocator_functions, blocks_filter, this_thread, entry_count_down, entry_filter
 
 	.macro pass_on
 	ldr	ip, 9f
 8:	add	ip, pc, ip
 	ldr	pc, [ip, r3, lsl #2]
-9:	.word	next_functions - (8b + 8)
+9:	.word	allocator_functions - (8b + 8)
 	.endm
 
 /* For calls whose one argument is a size. this_thread starts with its budget. */

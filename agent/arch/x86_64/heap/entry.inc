@@ -10,7 +10,7 @@
 
 	.macro dispatch
 	load_id
-	jmp	*routes_table + 8 * .Lid(%rip)
+	jmp	*dispatch_table + 8 * .Lid(%rip)
 	.endm
 
 /* The return address, which the call has pushed, is the struct's last member. */

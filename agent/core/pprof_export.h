@@ -1,0 +1,14 @@
+/* Turns a finished journal into a gperftools profile that carries the journal inside it.
+ * For the service thread, while the module table is open. */
+#pragma once
+
+#include "core/journal.h"
+
+/* Writes the new file beside the journal and renames it over. Returns 0 and stores its size, or
+ * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap,
+ * -ESTALE if the journal has lost its name, -ETIME once an exit has waited for `patience`. */
+long pprof_export_replace(const struct journal *journal, const struct process_record *process,
+			  bool sync, uint64_t patience, uint64_t *size);
+
+/* Whether the file in `place` is a finished one that `process` wrote. */
+bool pprof_export_is_of(const struct output_place *place, const struct process_record *process);

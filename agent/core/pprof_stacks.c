@@ -1,0 +1,175 @@
+#include "core/pprof_stacks.h"
+
+#include <errno.h>
+
+#include "core/modules.h"
+#include "core/service.h"
+#include "core/walk.h"
+
+#define RULES 1024
+#define MAX_GONE 64
+
+struct range {
+	uintptr_t start, end;
+};
+
+/* A context's last sample. Its frames end at the end of the arrays, outermost last. */
+struct context {
+	struct stack_words words;
+	size_t depth;
+	uintptr_t sps[PPROF_STACKS_MAX_DEPTH], pcs[PPROF_STACKS_MAX_DEPTH];
+};
+
+struct replay {
+	struct walk walk;
+	struct stack_words words; /* Of the sample in hand. Swapped with its context's. */
+	size_t max_words, gone_count;
+	struct range gone[MAX_GONE]; /* Code that the journal lists, but is no longer loaded. */
+	struct walk_rule rules[RULES];
+	struct context contexts[JOURNAL_CONTEXTS];
+};
+
+static bool is_gone(const struct replay *replay, uintptr_t pc)
+{
+	for (size_t i = 0; i < replay->gone_count; i++)
+		if (pc >= replay->gone[i].start && pc < replay->gone[i].end)
+			return true;
+	return false;
+}
+
+static const struct loaded_elf *find_code(struct walk *walk, uintptr_t pc)
+{
+	const struct module *module = modules_find(modules_current(), pc);
+
+	(void)walk;
+	return module && module->is_elf ? &module->elf : NULL;
+}
+
+static bool read_stack(struct walk *walk, uintptr_t address, uintptr_t *value)
+{
+	return stack_words_find(((struct replay *)walk)->words, address, value);
+}
+
+static bool is_live(const struct module_record *record)
+{
+	const struct module *live = modules_find(modules_current(), (uintptr_t)record->start);
+
+	if (!live || live->start != record->start || live->offset != record->offset)
+		return false;
+	if (record->build_id.size)
+		return live->elf.build_id_size == record->build_id.size &&
+		       !__builtin_memcmp(live->build_id, record->build_id.data,
+					 record->build_id.size);
+	return !__builtin_memcmp(live->path, record->path.data, record->path.size);
+}
+
+static void note_module(struct replay *replay, struct wire_in *payload)
+{
+	struct module_record record;
+	size_t kept = 0;
+
+	if (!module_record_get(payload, &record))
+		return;
+
+	struct range range = { (uintptr_t)record.start, (uintptr_t)(record.start + record.size) };
+
+	for (size_t i = 0; i < replay->gone_count; i++)
+		if (replay->gone[i].start < range.start || replay->gone[i].end > range.end)
+			replay->gone[kept++] = replay->gone[i];
+	replay->gone_count = kept;
+	if (is_live(&record))
+		return;
+	if (kept == MAX_GONE)
+		replay->gone[kept - 1] = (struct range){ 0, UINTPTR_MAX };
+	else
+		replay->gone[replay->gone_count++] = range;
+}
+
+/* Unwinds only until it meets a frame of the last sample above which no word has changed. */
+static void unwind(struct replay *replay, const struct snapshot *snapshot, uintptr_t same_from,
+		   struct context *context)
+{
+	uintptr_t sps[PPROF_STACKS_MAX_DEPTH], pcs[PPROF_STACKS_MAX_DEPTH];
+	struct walk_frame frame = walk_start(snapshot);
+	size_t depth = 1, old = PPROF_STACKS_MAX_DEPTH - context->depth + 1, shared = 0;
+	bool placed = !(snapshot->flags & SAMPLE_UNPLACED) && !is_gone(replay, frame.pc);
+
+	sps[0] = frame.sp;
+	pcs[0] = placed ? snapshot->pc : WRAPPER_UNPLACED_PC;
+	while (placed && depth < PPROF_STACKS_MAX_DEPTH && walk_step(&replay->walk, &frame) &&
+	       !is_gone(replay, frame.pc)) {
+		uintptr_t pc = frame.pc & ~MACHINE_THUMB_BIT;
+
+		while (old < PPROF_STACKS_MAX_DEPTH && context->sps[old] < frame.sp)
+			old++;
+		if (old < PPROF_STACKS_MAX_DEPTH && old >= depth && frame.sp >= same_from &&
+		    context->sps[old] == frame.sp && context->pcs[old] == pc &&
+		    context->depth < PPROF_STACKS_MAX_DEPTH) {
+			shared = PPROF_STACKS_MAX_DEPTH - old;
+			break;
+		}
+		sps[depth] = frame.sp;
+		pcs[depth++] = pc;
+	}
+	context->depth = depth + shared;
+	__builtin_memcpy(context->sps + PPROF_STACKS_MAX_DEPTH - context->depth, sps,
+			 depth * sizeof(*sps));
+	__builtin_memcpy(context->pcs + PPROF_STACKS_MAX_DEPTH - context->depth, pcs,
+			 depth * sizeof(*pcs));
+}
+
+static bool pprof_stacks_sample(struct replay *replay, struct wire_in *payload,
+				pprof_stacks_sink *sink, void *arg)
+{
+	struct snapshot snapshot;
+	uintptr_t same_from;
+
+	if (!snapshot_get(payload, &snapshot))
+		return true;
+
+	struct context *context = &replay->contexts[snapshot.context];
+	struct stack_words previous = context->words;
+
+	if (snapshot.flags & SAMPLE_FRESH)
+		previous.count = context->depth = 0;
+	if (!snapshot_get_words(payload, &snapshot, sizeof(uintptr_t), previous, &replay->words,
+				replay->max_words, &same_from))
+		same_from = UINTPTR_MAX;
+	unwind(replay, &snapshot, same_from, context);
+	context->words = replay->words;
+	replay->words = previous;
+	return sink(snapshot.weight, context->pcs + PPROF_STACKS_MAX_DEPTH - context->depth,
+		    context->depth, arg);
+}
+
+long pprof_stacks_journal(int fd, size_t max_words, pprof_stacks_sink *sink, void *arg)
+{
+	size_t buffer_size = SNAPSHOT_MAX_SIZE(max_words) + 2 * JOURNAL_MAX_IMAGE;
+	size_t words_size = (JOURNAL_CONTEXTS + 1) * max_words * sizeof(struct stack_word);
+	size_t size = sizeof(struct replay) + words_size + buffer_size;
+	struct replay *replay = sys_allocate(size);
+	struct journal_reader reader;
+	struct wire_in payload;
+	uint8_t type = 0, last = 0;
+
+	if (!replay)
+		return -ENOMEM;
+	replay->walk =
+		(struct walk){ modules_peek(), find_code, read_stack, replay->rules, RULES - 1 };
+	replay->max_words = max_words;
+	replay->words.at = (struct stack_word *)(replay + 1);
+	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
+		replay->contexts[i].words.at = replay->words.at + (i + 1) * max_words;
+	journal_reader_init(&reader, fd, (uint8_t *)(replay + 1) + words_size, buffer_size);
+	for (; journal_read(&reader, &type, &payload); last = type) {
+		if (type == RECORD_SAMPLE && !pprof_stacks_sample(replay, &payload, sink, arg)) {
+			sys_release(replay, size);
+			return -ETIME;
+		}
+		if (type == RECORD_MODULE)
+			note_module(replay, &payload);
+		service_progress();
+	}
+	sys_release(replay, size);
+	return last == RECORD_END ? 0 : -EIO;
+}

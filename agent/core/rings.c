@@ -1,0 +1,91 @@
+#include "core/rings.h"
+
+#define RINGS 8
+
+/* A capture starts below `ring_size` and may run on past it, so that it is never split. */
+struct ring {
+	atomic_int busy;
+	atomic_size_t head, tail;
+	char *ring;
+};
+
+static struct ring rings[RINGS];
+static size_t ring_size, capture_room;
+
+bool rings_open(struct capture_limits limits)
+{
+	if (!ring_size) {
+		size_t room = capture_max_size(limits), size = 2 * room + 16384;
+		char *memory = sys_allocate(RINGS * (size + room));
+
+		if (!memory)
+			return false;
+		for (size_t i = 0; i < RINGS; i++)
+			rings[i].ring = memory + i * (size + room);
+		capture_room = room;
+		ring_size = size;
+	}
+	for (struct ring *ring = rings; ring < rings + RINGS; ring++)
+		ring->tail = ring->head;
+	return true;
+}
+
+static size_t after(size_t offset, const struct capture *capture)
+{
+	offset += sizeof(*capture) + capture->word_count * sizeof(*capture->words);
+	return offset < ring_size ? offset : 0;
+}
+
+struct ring *rings_claim(struct capture **capture)
+{
+	for (struct ring *ring = rings; ring < rings + RINGS; ring++) {
+		if (atomic_exchange(&ring->busy, 1))
+			continue;
+
+		size_t head = ring->head, tail = ring->tail, reach = head + capture_room;
+
+		if (head < tail ? reach < tail : tail || reach < ring_size) {
+			*capture = (void *)(ring->ring + head);
+			return ring;
+		}
+		ring->busy = 0;
+	}
+	return NULL;
+}
+
+bool rings_release(struct ring *ring, const struct capture *capture)
+{
+	size_t head = ring->head, tail = ring->tail;
+
+	if (capture)
+		ring->head = head = after(head, capture);
+	ring->busy = 0;
+	return (head < tail ? head + ring_size : head) - tail > ring_size / 4;
+}
+
+void rings_drain(void (*take)(struct capture *))
+{
+	for (struct ring *ring = rings; ring < rings + RINGS; ring++) {
+		for (size_t head = ring->head, tail = ring->tail; tail != head; ring->tail = tail) {
+			struct capture *capture = (void *)(ring->ring + tail);
+
+			tail = after(tail, capture);
+			take(capture);
+		}
+	}
+}
+
+void rings_settle(void)
+{
+	int waits = 0;
+
+	for (struct ring *ring = rings; ring < rings + RINGS; ring++)
+		while (ring->busy && waits++ < 1000)
+			sys_wait(&ring->busy, 1, MS(1));
+}
+
+void rings_after_fork(void)
+{
+	for (struct ring *ring = rings; ring < rings + RINGS; ring++)
+		ring->busy = 0;
+}

@@ -1,0 +1,253 @@
+#include "heap/allocator.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <malloc.h>
+#include <sys/auxv.h>
+
+#include "core/text.h"
+
+#define TEXT(symbol) #symbol
+#define NAME(id, symbol) TEXT(symbol) "\0"
+/* All of the allocator's functions pass words in the same registers. */
+#define AS_CALL(function) ((call_function *)(void (*)(void))(function))
+
+#ifndef HEAP_SHARED
+/* Before glibc 2.34 it takes -ldl, without which libc's allocator is the next. */
+#pragma weak dlsym
+#endif
+
+call_function *allocator_functions[CALLS];
+size_t (*allocator_usable_size)(void *);
+
+static const char *name_of(enum call_id id)
+{
+	const char *name = C_CALLS(NAME) CXX_CALLS(NAME);
+
+	for (unsigned left = id; left; left--)
+		name += text_length(name) + 1;
+	return name;
+}
+
+static uintptr_t plain_reallocarray(uintptr_t block, uintptr_t count, uintptr_t size)
+{
+	if (!__builtin_mul_overflow(count, size, &size))
+		return allocator_functions[CALL_REALLOC](block, size, 0);
+	errno = ENOMEM;
+	return 0;
+}
+
+static uintptr_t plain_posix_memalign(uintptr_t result, uintptr_t alignment, uintptr_t size)
+{
+	if (alignment < sizeof(void *) || alignment & (alignment - 1))
+		return EINVAL;
+
+	uintptr_t block = allocator_functions[CALL_MEMALIGN](alignment, size, 0);
+
+	if (block)
+		*(uintptr_t *)result = block;
+	return block ? 0 : ENOMEM;
+}
+
+static uintptr_t plain_valloc(uintptr_t size)
+{
+	return allocator_functions[CALL_MEMALIGN](getauxval(AT_PAGESZ), size, 0);
+}
+
+static uintptr_t plain_pvalloc(uintptr_t size)
+{
+	uintptr_t rounded = size + -size % getauxval(AT_PAGESZ);
+
+	return plain_valloc(rounded < size ? size : rounded);
+}
+
+/* The program must not find our failures in dlerror. glibc frees the text at a second call. */
+static void *look_up(void *scope, const char *name)
+{
+	void *found = dlsym(scope, name);
+	char *(*error)(void) = found ? NULL : dlsym(RTLD_DEFAULT, "dlerror");
+
+	if (error && !dlsym(scope, name) && error())
+		error();
+	return found;
+}
+
+/* The preloaded agent offers this to a linked one, which would take it for the allocator. If
+ * `*found` is one of its functions, it becomes the next of that name. */
+__attribute__((weak, visibility("default"))) void crossprof_look_behind(const char *name,
+									void **found);
+
+#ifdef HEAP_SHARED
+
+static bool has_loader(void)
+{
+	return true;
+}
+
+static void find_in_libc(void)
+{
+}
+
+static void find_in_program(void)
+{
+}
+
+static void *look_up_next(const char *name)
+{
+	return look_up(RTLD_NEXT, name);
+}
+
+/* In entry.S, around the public names. */
+extern const char entry_first[] __attribute__((visibility("hidden"))),
+	entry_end[] __attribute__((visibility("hidden")));
+
+void crossprof_look_behind(const char *name, void **found)
+{
+	if ((uintptr_t)*found >= (uintptr_t)entry_first && (uintptr_t)*found < (uintptr_t)entry_end)
+		*found = look_up_next(name);
+}
+
+bool allocator_is_in_program(void)
+{
+	return false;
+}
+
+#else
+
+extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+
+/* The second names of libc's allocator. For musl, the build gives aligned_alloc one. */
+call_function libc_malloc __asm__("__libc_malloc"), libc_calloc __asm__("__libc_calloc"),
+	libc_realloc __asm__("__libc_realloc"), libc_free __asm__("__libc_free"),
+	libc_memalign __asm__("__libc_memalign");
+
+#define DECLARE_RENAMED(id, symbol) __attribute__((weak)) call_function crossprof_next_##symbol;
+#define TAKE_RENAMED(id, symbol) allocator_functions[CALL_##id] = crossprof_next_##symbol;
+
+/* A weak reference to malloc would take nothing from an archive, so the linker script stands in
+ * for a missing one. */
+call_function crossprof_next_malloc;
+OTHER_C_CALLS(DECLARE_RENAMED)
+
+/* Of jemalloc and of tcmalloc. */
+__attribute__((weak)) call_function mallctl, tc_malloc_size;
+
+bool allocator_is_in_program(void)
+{
+	return crossprof_next_free;
+}
+
+static void find_in_program(void)
+{
+	C_CALLS(TAKE_RENAMED)
+	/* With any other, this may be libc's, which would misread the blocks. */
+	if (mallctl || tc_malloc_size)
+		allocator_usable_size = malloc_usable_size;
+}
+
+static void *look_up_next(const char *name)
+{
+	void *found = look_up(RTLD_NEXT, name);
+
+	if (crossprof_look_behind)
+		crossprof_look_behind(name, &found);
+	return found;
+}
+
+static bool has_loader(void)
+{
+	const ElfW(Phdr) *segments = (const void *)((const char *)&own_header + own_header.e_phoff);
+	bool found = getauxval(AT_BASE);
+
+	for (size_t i = 0; i < own_header.e_phnum; i++)
+		found |= segments[i].p_type == PT_INTERP;
+	return found && dlsym;
+}
+
+static void find_in_libc(void)
+{
+	allocator_functions[CALL_MALLOC] = libc_malloc;
+	allocator_functions[CALL_CALLOC] = libc_calloc;
+	allocator_functions[CALL_REALLOC] = libc_realloc;
+	allocator_functions[CALL_MEMALIGN] = libc_memalign;
+	allocator_functions[CALL_FREE] = libc_free;
+	allocator_usable_size = malloc_usable_size;
+}
+
+#endif
+
+static void offer(enum call_id id, call_function *function)
+{
+	if (!allocator_functions[id])
+		allocator_functions[id] = function;
+}
+
+void allocator_find_functions(void)
+{
+	if (allocator_is_in_program()) {
+		find_in_program();
+	} else if (has_loader()) {
+		/* Backward, so that free is known by the time that anything is allocated. */
+		for (unsigned id = CALL_FREE + 1; id--;)
+			allocator_functions[id] = look_up_next(name_of(id));
+		allocator_usable_size = look_up_next("malloc_usable_size");
+	} else {
+		find_in_libc();
+	}
+	offer(CALL_REALLOCARRAY, plain_reallocarray);
+	offer(CALL_ALIGNED_ALLOC, allocator_functions[CALL_MEMALIGN]);
+	offer(CALL_POSIX_MEMALIGN, plain_posix_memalign);
+	offer(CALL_VALLOC, AS_CALL(plain_valloc));
+	offer(CALL_PVALLOC, AS_CALL(plain_pvalloc));
+}
+
+void *allocator_global(const char *name)
+{
+	return has_loader() ? look_up(RTLD_DEFAULT, name) : NULL;
+}
+
+call_function *allocator_dlopen(void)
+{
+	static _Atomic(call_function *) found;
+
+	if (!found)
+		found = look_up(RTLD_NEXT, "dlopen");
+	return found;
+}
+
+bool allocator_has_profiler(void)
+{
+	return has_loader() && look_up(RTLD_NEXT, "HeapProfilerStart");
+}
+
+static bool direct_operators;
+
+bool allocator_gets_operators_directly(void)
+{
+	return direct_operators;
+}
+
+void allocator_find_operators(void)
+{
+	for (unsigned id = CALL_NEW; id < CALLS && has_loader(); id++) {
+		allocator_functions[id] = look_up_next(name_of(id));
+		if (!allocator_functions[CALL_NEW])
+			return;
+	}
+	direct_operators = has_loader() && look_up(RTLD_DEFAULT, name_of(CALL_NEW)) ==
+						   look_up(RTLD_NEXT, name_of(CALL_NEW));
+}
+
+/* By name, since a static program that merely refers to dlopen gets a warning. */
+call_function *allocator_local_operator(enum call_id id, uintptr_t caller)
+{
+	int (*describe)(uintptr_t, Dl_info *) = has_loader() ? dlsym(RTLD_DEFAULT, "dladdr") : NULL;
+	void *(*open)(const char *, int) = describe ? dlsym(RTLD_DEFAULT, "dlopen") : NULL;
+	Dl_info info;
+	void *scope = open && describe(caller, &info)
+			      ? open(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+			      : NULL;
+
+	return scope ? look_up(scope, name_of(id)) : NULL;
+}

@@ -1,0 +1,104 @@
+#include "heap/allocator_mappings.h"
+
+#include <sys/mman.h>
+
+#include "heap/allocator.h"
+#include "heap/area.h"
+#include "heap/imports.h"
+#include "heap/thread.h"
+
+/* A bit for each page of a window of 4 GiB. It needs no lock, which a fork could leave held. */
+#define WINDOW_PAGES (1u << 20)
+#define WINDOWS (sizeof(uintptr_t) == 4 ? 1 : 8)
+
+/* Enough words for mmap's arguments, with an offset of either size. */
+typedef void *map_function(void *, size_t, long, long, long, long, long, long);
+typedef int unmap_function(void *, size_t);
+
+static struct {
+	struct area bits;
+	atomic_uintptr_t windows[WINDOWS]; /* Each one's number, plus one. */
+	map_function *map;
+	unmap_function *unmap;
+	bool watched;
+} pools;
+
+/* Null if the page's window has no place. */
+static atomic_uint *word_of(uintptr_t page, bool add)
+{
+	const uintptr_t window = page / WINDOW_PAGES + 1;
+
+	for (size_t i = 0; i < WINDOWS; i++) {
+		uintptr_t vacant = 0;
+
+		if (add)
+			atomic_compare_exchange_strong(&pools.windows[i], &vacant, window);
+		if (pools.windows[i] == window)
+			return (atomic_uint *)pools.bits.at +
+			       (i * WINDOW_PAGES + page % WINDOW_PAGES) / 32;
+	}
+	return NULL;
+}
+
+static void mark(const void *start, size_t size, bool held)
+{
+	uintptr_t page = (uintptr_t)start / SYS_PAGE;
+
+	for (size_t left = size / SYS_PAGE + (size % SYS_PAGE != 0); left; left--, page++) {
+		atomic_uint *word = word_of(page, held);
+
+		if (word && held)
+			*word |= 1u << page % 32;
+		else if (word)
+			*word &= ~(1u << page % 32);
+	}
+}
+
+/* What the library maps outside a call to its allocator may serve another end. */
+static void *map(void *wish, size_t size, long access, long flags, long fd, long a, long b, long c)
+{
+	void *start = pools.map(wish, size, access, flags, fd, a, b, c);
+
+	if (start != MAP_FAILED && this_thread.inside)
+		mark(start, size, true);
+	return start;
+}
+
+static int unmap(void *start, size_t size)
+{
+	mark(start, size, false);
+	return pools.unmap(start, size);
+}
+
+void allocator_mappings_watch(void)
+{
+	struct imports imports;
+
+	if (!imports_open(&imports, (uintptr_t)allocator_functions[CALL_MALLOC]))
+		return;
+
+	const char *name = imports_find(&imports, "mmap64") ? "mmap64" : "mmap";
+	void **maps = imports_find(&imports, name), **unmaps = imports_find(&imports, "munmap");
+
+	if (!maps || !unmaps || imports_find(&imports, "mremap"))
+		return;
+	/* A slot may still lead to the loader, which would overwrite it. */
+	pools.map = allocator_global(name);
+	pools.unmap = allocator_global("munmap");
+	pools.watched =
+		pools.map && pools.unmap && area_reserve(&pools.bits, WINDOWS * WINDOW_PAGES / 8) &&
+		imports_replace(&imports, unmaps, unmap) && imports_replace(&imports, maps, map);
+}
+
+bool allocator_mappings_are_watched(void)
+{
+	return pools.watched;
+}
+
+bool allocator_mappings_hold(uintptr_t address)
+{
+	const uintptr_t page = address / SYS_PAGE;
+	const atomic_uint *word = word_of(page, false);
+
+	return word && *word >> page % 32 & 1;
+}

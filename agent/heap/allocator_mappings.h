@@ -1,0 +1,13 @@
+/* The pages that an allocator in a library of its own has mapped for itself. They are full of
+ * addresses of blocks, in its records and caches, so the leak check must not start from them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* From now on, the allocator's calls of mmap and munmap are noted on their way. It does nothing
+ * unless it can see all of them. Under the lock, and as early as possible. */
+void allocator_mappings_watch(void);
+
+bool allocator_mappings_are_watched(void);
+bool allocator_mappings_hold(uintptr_t address);

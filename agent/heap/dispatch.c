@@ -1,0 +1,77 @@
+#include "heap/dispatch.h"
+
+#include <sys/auxv.h>
+
+#include "core/modules.h"
+#include "heap/allocator.h"
+
+#define TO_HOOK(id, symbol) entry_hook,
+
+/* In entry.S. */
+__attribute__((visibility("hidden"))) call_function entry_hook, entry_count_down, entry_filter;
+
+call_function *dispatch_table[CALLS] = { C_CALLS(TO_HOOK) CXX_CALLS(TO_HOOK) };
+
+static struct {
+	uint32_t own;
+	bool libc;
+} routes;
+
+_Static_assert(CALLS <= 32, "each has a bit");
+
+void dispatch_open(void)
+{
+	for (unsigned id = 0; id < CALLS; id++)
+		dispatch_table[id] = allocator_functions[id] ? allocator_functions[id] : entry_hook;
+}
+
+static bool is_beside_malloc(uintptr_t function)
+{
+	struct module_table *table = modules_current();
+
+	return modules_search(table, function) ==
+	       modules_search(table, (uintptr_t)allocator_functions[CALL_MALLOC]);
+}
+
+static call_function *shortcut_for(enum call_id id)
+{
+#ifdef MACHINE_HAS_SHORTCUTS
+	if (id == CALL_MALLOC || id == CALL_NEW || id == CALL_NEW_ARRAY)
+		return entry_count_down;
+	if (id == CALL_FREE || (id >= CALL_DELETE && id < CALL_DELETE_SIZED_ALIGNED))
+		return entry_filter;
+#endif
+	(void)id;
+	return entry_hook;
+}
+
+void dispatch_divert(bool sampling)
+{
+	routes.libc = !allocator_is_in_program() && is_beside_malloc((uintptr_t)getauxval);
+	/* libc's would misread another allocator's blocks. */
+	if (!is_beside_malloc((uintptr_t)allocator_usable_size))
+		allocator_usable_size = NULL;
+	/* Backward, so that no block is recorded before its release can be. */
+	for (unsigned id = CALLS; id--;) {
+		if (id >= CALL_NEW && (!allocator_functions[id] ||
+				       !is_beside_malloc((uintptr_t)allocator_functions[id])))
+			continue;
+		routes.own |= 1u << id;
+		dispatch_table[id] = sampling ? shortcut_for(id) : entry_hook;
+	}
+}
+
+bool dispatch_is_own(enum call_id id)
+{
+	return routes.own >> id & 1;
+}
+
+bool dispatch_miss_operators(void)
+{
+	return dispatch_is_own(CALL_NEW) && allocator_gets_operators_directly();
+}
+
+bool dispatch_lead_to_libc(void)
+{
+	return routes.libc;
+}

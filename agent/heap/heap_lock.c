@@ -1,0 +1,180 @@
+#include "heap/heap_lock.h"
+
+#include <linux/futex.h>
+
+#include "core/lock.h"
+#include "core/priority.h"
+#include "core/service.h"
+#include "heap/thread.h"
+#include "heap/worker.h"
+
+#define FORK_PATIENCE MS(200)
+/* The kernel hands a lock with priority inheritance to a sleeper, for whom all others must then
+ * wait, and that makes busy threads several times slower. So a thread that is known not to be
+ * real-time lends its priority only to a holder that has kept the lock for this long. */
+#define HOLDER_STALL MS(10)
+
+__thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+static struct {
+	atomic_int lock, contended, forks;
+	atomic_uint turns;
+	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
+	bool holder_is_real_time;
+	long pid;
+} guard;
+
+void heap_lock_init(void)
+{
+	guard.pid = sys(getpid);
+}
+
+static void look_at_holder(void)
+{
+	guard.holder_is_real_time = priority_is_real_time(lock_holder(&guard.lock));
+}
+
+/* The service thread looks, since a sandbox may kill this thread for asking the kernel. */
+static void learn_policy(void)
+{
+	if (this_thread.policy == POLICY_UNKNOWN && service_alive() && worker_run(look_at_holder))
+		this_thread.policy = guard.holder_is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
+}
+
+/* False if the holder has stalled. */
+static bool wait_plainly(int self)
+{
+	for (;;) {
+		const unsigned turn = guard.turns;
+		const uint64_t since = sys_now();
+
+		guard.contended = 1;
+		if (lock_try(&guard.lock, self))
+			return true;
+		sys_wait(&guard.contended, 1, HOLDER_STALL);
+		if (turn == guard.turns && sys_now() - since >= HOLDER_STALL)
+			return false;
+	}
+}
+
+static enum guard wait_for_turn(void)
+{
+	if (!this_thread.tid)
+		this_thread.tid = (int)sys(gettid);
+
+	const int self = this_thread.tid;
+
+	if (lock_try(&guard.lock, self))
+		return HEAP_LOCK_TAKEN;
+	if (lock_holder(&guard.lock) == self)
+		return HEAP_LOCK_INTERRUPTED;
+	if (this_thread.policy == POLICY_ORDINARY) {
+		if (wait_plainly(self))
+			return HEAP_LOCK_TAKEN;
+		/* It may have become real-time since. */
+		this_thread.policy = POLICY_UNKNOWN;
+	}
+	while (guard.pid == sys(getpid)) {
+		if (lock_wait(&guard.lock, self, MS(100))) {
+			learn_policy();
+			return HEAP_LOCK_TAKEN;
+		}
+	}
+	return HEAP_LOCK_LOST;
+}
+
+static void wait_for_forks(void)
+{
+	uint64_t since = sys_now();
+
+	for (int forks; (forks = guard.forks) && !guard.overdue;) {
+		sys_wait(&guard.forks, forks, MS(20));
+		if (guard.forks && sys_now() - since > FORK_PATIENCE)
+			guard.overdue = true;
+	}
+}
+
+enum guard heap_lock_take(void)
+{
+	for (;;) {
+		enum guard result = wait_for_turn();
+
+		if (result != HEAP_LOCK_TAKEN || !guard.forks || guard.overdue ||
+		    this_thread.forking)
+			return result;
+		heap_lock_release();
+		wait_for_forks();
+	}
+}
+
+static void release_as(int holder)
+{
+	const unsigned turn = atomic_load_explicit(&guard.turns, memory_order_relaxed);
+
+	atomic_store_explicit(&guard.turns, turn + 1, memory_order_relaxed);
+	lock_release(&guard.lock, holder);
+	if (guard.contended && atomic_exchange(&guard.contended, 0))
+		sys_futex((uintptr_t)&guard.contended, FUTEX_WAKE, 1, 0);
+}
+
+void heap_lock_release(void)
+{
+	release_as(this_thread.tid);
+}
+
+/* Under qemu, the steps may be taken by one of the program's threads. */
+static int service_id(void)
+{
+	return service_tid() ? service_tid() : (int)sys(gettid);
+}
+
+bool heap_lock_try_for_service(void)
+{
+	if (!lock_try(&guard.lock, service_id()))
+		return false;
+	if (!guard.forks)
+		return true;
+	heap_lock_release_for_service();
+	return false;
+}
+
+void heap_lock_release_for_service(void)
+{
+	release_as(service_id());
+}
+
+bool heap_lock_fork_under_way(void)
+{
+	return guard.forks;
+}
+
+void heap_lock_before_fork(void)
+{
+	this_thread.forking = true;
+	guard.overdue = false;
+	guard.forks++;
+	if (wait_for_turn() == HEAP_LOCK_TAKEN)
+		heap_lock_release();
+}
+
+void heap_lock_after_fork_in_parent(void)
+{
+	this_thread.forking = false;
+	guard.forks--;
+	sys_wake(&guard.forks);
+}
+
+bool heap_lock_after_fork_in_child(void)
+{
+	/* A thread that has only looked in, and is about to leave for the fork, changes nothing. */
+	const int holder = lock_holder(&guard.lock);
+	const bool foreign = holder != this_thread.tid;
+	bool intact = !foreign || !holder || !guard.overdue;
+
+	this_thread.tid = (int)sys(gettid);
+	this_thread.forking = false;
+	guard.lock = foreign ? 0 : this_thread.tid;
+	guard.forks = guard.contended = 0;
+	heap_lock_init();
+	return intact;
+}

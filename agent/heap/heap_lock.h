@@ -1,0 +1,34 @@
+/* The one lock, which guards all of the heap profiler's tables. Its holder runs at the priority of
+ * its most urgent waiter.
+ *
+ * It is never held during a call to the allocator, nor across a fork: another library's fork hook
+ * may be waiting for a thread that is allocating. A fork only asks the other threads to stay out
+ * for a moment. */
+#pragma once
+
+#include <stdbool.h>
+
+enum guard {
+	HEAP_LOCK_TAKEN,
+	/* A signal handler has interrupted the holder. It may read the stacks and their counts. */
+	HEAP_LOCK_INTERRUPTED,
+	HEAP_LOCK_LOST, /* The holder is a thread of the parent, from before a fork. */
+};
+
+/* Only HEAP_LOCK_TAKEN needs a release. */
+enum guard heap_lock_take(void);
+void heap_lock_release(void);
+
+/* For the service thread, which the holder may be waiting for. */
+bool heap_lock_try_for_service(void);
+void heap_lock_release_for_service(void);
+
+bool heap_lock_fork_under_way(void);
+void heap_lock_before_fork(void);
+void heap_lock_after_fork_in_parent(void);
+
+/* False if the fork caught a thread inside, so that the tables cannot be trusted. */
+bool heap_lock_after_fork_in_child(void);
+
+/* Once, at load time. */
+void heap_lock_init(void);
