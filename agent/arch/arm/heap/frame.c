@@ -40,7 +40,7 @@ static bool from_tables(const struct loaded_elf *elf, uintptr_t address, struct 
 
 struct frame frame_at(const struct module *module, uintptr_t pc)
 {
-	struct frame frame = { .base = FRAME_NO_BASE, .is_measured = true };
+	struct frame frame = { .base = FRAME_NO_BASE };
 	uintptr_t address = pc & ~1u;
 	uint32_t target;
 
@@ -54,5 +54,6 @@ struct frame frame_at(const struct module *module, uintptr_t pc)
 	frame.call_size = pc & 1 && call == CALL_INDIRECT ? 2 : 4;
 	if (!from_tables(&module->elf, address - 1, &frame))
 		prologue_find(module, address - frame.call_size, pc & 1, &frame);
+	frame.is_measured = true;
 	return frame;
 }
