@@ -50,7 +50,7 @@ static bool read_process(struct journal *journal, struct wire_in *in)
 				    .signal = record.signal,
 				    .pid = record.pid };
 	journal->process = record;
-	journal->space.list.count = 0;
+	journal->space.list.count = journal->space.id = 0;
 	map_deinit(&journal->threads);
 	forget_stacks(journal);
 	return true;

@@ -191,6 +191,7 @@ struct profile {
 	VECTOR(struct stack) stacks;
 	VECTOR(struct thread) threads;
 	VECTOR(struct sample) samples;
+	uint32_t spaces;          /* How many address spaces have an id. */
 	uint32_t hidden_location; /* That of PC_HIDDEN, once the profile is named. */
 	double whole_percent;     /* Of the stacks. Negative if it is not known. */
 	string_list remarks;      /* All that the user was told about it. */

@@ -49,6 +49,8 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 	struct pool *pool = &profile->pool;
 	size_t index = profile->mappings.count;
 
+	if (!space->id)
+		space->id = ++profile->spaces;
 	name_mapping(pool, &mapping);
 	mapping.recording = (uint32_t)profile->recordings.count - 1;
 	for (size_t i = index; i-- && profile->mappings.at[i].recording == mapping.recording;)

@@ -11,6 +11,7 @@ struct placed_mapping {
 struct space {
 	VECTOR(struct placed_mapping) list;
 	uint32_t changes;
+	uint32_t id; /* Unique in the profile, once it has a mapping. */
 };
 
 /* Adds `mapping` to the profile, unless it is there from an earlier load. It takes the place of
