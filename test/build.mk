@@ -17,6 +17,8 @@ parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: test test-all test-board test-versions test-tools fuzz bench lint run-linters
 
+-include test/unit/build.mk
+
 $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
@@ -31,6 +33,7 @@ test test-all:
 	@toolchain/setup $@
 	@test/fetch $(CACHE) root debug musl gperftools
 	@$(parallel_make) test-tools
+	$(if $(wildcard test/unit/build.mk),@$(parallel_make) test-unit)
 	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)
 
 test-board:
