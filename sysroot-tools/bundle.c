@@ -21,22 +21,22 @@ static bool add_profile(struct bundle_writer *writer, const char *path, struct e
 }
 
 /* Files go by their board's names, which is how a profile with no build ids finds them. */
-static bool add_module(struct bundle_writer *writer, const struct binding *binding,
+static bool add_module(struct bundle_writer *writer, const struct bound_module *bound,
 		       struct pool *pool)
 {
-	const struct located *files = &binding->code.module->files;
+	const struct located *files = bound->files;
 
-	module_survey(binding->code.module);
+	module_survey(bound->module);
 
 	bool added = (!files->binary ||
-		      bundle_add(writer, BUNDLE_FILE, binding->path, files->binary->bytes)) &&
+		      bundle_add(writer, BUNDLE_FILE, bound->path, files->binary->bytes)) &&
 		     (!files->debug ||
-		      bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", binding->path),
+		      bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", bound->path),
 				 files->debug->bytes));
 
 	EACH (file, files->companions) {
 		const char *name = ends_with((*file)->path, ".dwp")
-					   ? pool_format(pool, "%s.dwp", binding->path)
+					   ? pool_format(pool, "%s.dwp", bound->path)
 					   : (*file)->path;
 
 		added = added && bundle_add(writer, BUNDLE_FILE, name, (*file)->bytes);
@@ -52,10 +52,9 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 	*err->text = '\0';
 	EACH (profile, job->inputs.profiles)
 		written = written && add_profile(&writer, *profile, err);
-	EACH (binding, job->inputs.resolver.bindings)
-		if (!(*binding)->is_region)
-			written =
-				written && add_module(&writer, *binding, &job->inputs.search.pool);
+	EACH (bound, job->inputs.resolver.binder.modules)
+		if (!(*bound)->is_region)
+			written = written && add_module(&writer, *bound, &job->inputs.search.pool);
 	written = writer.out && bundle_finish(&writer) && written && rename(path, job->output) == 0;
 	if (!written && !*err->text)
 		fail(err, "%s: %s", job->output, strerror(errno));

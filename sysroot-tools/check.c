@@ -3,37 +3,37 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "resolve/advice.h"
+#include "resolve/summary.h"
 #include "verbs.h"
 
 struct row {
-	const struct binding *binding;
-	const struct located *files;
+	const struct bound_module *bound;
+	uint64_t own, involved;
 	const char *file, *has, *next_step;
 	struct module_contents contents;
 };
 
 static int by_share(const void *left, const void *right)
 {
-	const struct binding *a = ((const struct row *)left)->binding;
-	const struct binding *b = ((const struct row *)right)->binding;
+	const struct row *a = left, *b = right;
 
 	if (a->own != b->own)
 		return COMPARE(b->own, a->own);
 	return a->involved != b->involved ? COMPARE(b->involved, a->involved)
-					  : strcmp(a->path, b->path);
+					  : strcmp(a->bound->path, b->bound->path);
 }
 
-static struct row make_row(const struct binding *binding, struct pool *pool)
+static struct row make_row(struct job *job, const struct bound_module *bound)
 {
-	struct module *module = binding->code.module;
+	struct pool *pool = &job->inputs.search.pool;
+	struct module *module = bound->module;
 	struct module_contents has = module_survey(module);
-	struct row row = { binding,
-			   &module->files,
-			   module_file(module) ? module_file(module)->path : NULL,
-			   NULL,
-			   advice_next_step(binding),
-			   has };
+	struct row row = { .bound = bound,
+			   .own = figures(job, bound)->own,
+			   .involved = figures(job, bound)->involved,
+			   .file = module_file(module) ? module_file(module)->path : NULL,
+			   .next_step = summary_next_step(bound),
+			   .contents = has };
 	const char *list =
 		pool_format(pool, "%s%s%s%s%s",
 			    has.symbols   ? ",symbols"
@@ -64,11 +64,11 @@ static void print_field(const char *separator, const char *text)
 
 static void print_row(const struct job *job, const struct row *row)
 {
-	const struct located *files = row->files;
+	const struct located *files = row->bound->files;
 
-	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->binding->own),
-	       share(job, row->binding->involved), identity_name(files->verdict.identity));
-	print_field("  ", row->binding->path);
+	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->own), share(job, row->involved),
+	       identity_name(files->verdict.identity));
+	print_field("  ", row->bound->path);
 	print_field("  ", row->file);
 	print_field("  ", row->has);
 	if (files->refused && !row->file)
@@ -99,16 +99,16 @@ static void print_member(const char *before, const char *name, const char *text)
 static void print_json_row(struct job *job, const struct row *row)
 {
 	static const char *const truth[] = { "false", "true" };
-	const struct binding *binding = row->binding;
+	const struct bound_module *bound = row->bound;
 	const struct module_contents *has = &row->contents;
-	const struct located *files = row->files;
-	struct bytes id = binding->wanted.build_id;
+	const struct located *files = row->bound->files;
+	struct bytes id = bound->evidence.build_id;
 
-	print_member("  {", "path", binding->path);
+	print_member("  {", "path", bound->path);
 	print_member(", ", "build_id", id.size ? hex_of(&job->inputs.search.pool, id) : NULL);
 	printf(", \"samples\": %" PRIu64 ", \"percent\": %.1f, \"percent_of_stacks\": %.1f",
-	       binding->own / job->inputs.profile.period_us, share(job, binding->own),
-	       share(job, binding->involved));
+	       row->own / job->inputs.profile.period_us, share(job, row->own),
+	       share(job, row->involved));
 	print_member(", ", "status", identity_name(files->verdict.identity));
 	print_member(", ", "reason", files->verdict.reason);
 	print_member(", ", "file", row->file);
@@ -138,11 +138,11 @@ int check_run(struct job *job)
 	VECTOR(struct row) rows = { 0 };
 	int status = EXIT_SUCCESS;
 
-	EACH (binding, job->inputs.resolver.bindings) {
-		if (!is_needed(*binding))
+	EACH (bound, job->inputs.resolver.binder.modules) {
+		if (!is_needed(job, *bound))
 			continue;
-		*PUSH(rows) = make_row(*binding, &job->inputs.search.pool);
-		if ((*binding)->code.module->files.verdict.identity > worst)
+		*PUSH(rows) = make_row(job, *bound);
+		if ((*bound)->files->verdict.identity > worst)
 			status = EXIT_INCOMPLETE;
 	}
 	SORT(rows, by_share);

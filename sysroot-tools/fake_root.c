@@ -23,7 +23,7 @@ static bool add_link(struct job *job, const char *path, const struct elf_file *f
 }
 
 /* Where the search looks for it: by its build id, or else by its name beside the module. */
-static bool add_debug_link(struct job *job, const struct binding *binding,
+static bool add_debug_link(struct job *job, const struct bound_module *bound,
 			   const struct elf_file *file)
 {
 	struct pool *pool = &job->inputs.search.pool;
@@ -34,32 +34,32 @@ static bool add_debug_link(struct job *job, const struct binding *binding,
 				pool_format(pool, "/usr/lib/debug/%s",
 					    tree_build_id_path(pool, file->build_id, ".debug")),
 				file);
-	if (file != binding->code.module->files.debug)
+	if (file != bound->files->debug)
 		return add_link(job, name, file);
-	return add_link(
-		job, pool_format(pool, "%s/.debug/%s", path_directory(pool, binding->path), name),
-		file);
+	return add_link(job,
+			pool_format(pool, "%s/.debug/%s", path_directory(pool, bound->path), name),
+			file);
 }
 
-static bool add_module(struct job *job, const struct binding *binding)
+static bool add_module(struct job *job, const struct bound_module *bound)
 {
-	const struct located *files = &binding->code.module->files;
+	const struct located *files = bound->files;
 	/* pprof reads one file, so an unstripped twin serves it best. */
 	const struct elf_file *binary =
 		files->debug && files->debug->has_code ? files->debug : files->binary;
-	bool done = !binary || add_link(job, binding->path, binary);
+	bool done = !binary || add_link(job, bound->path, binary);
 
-	module_survey(binding->code.module);
+	module_survey(bound->module);
 	if (files->debug && files->debug != binary)
-		done &= add_debug_link(job, binding, files->debug);
+		done &= add_debug_link(job, bound, files->debug);
 	EACH (companion, files->companions)
-		done &= add_debug_link(job, binding, *companion);
+		done &= add_debug_link(job, bound, *companion);
 	return done;
 }
 
 int fake_root_run(struct job *job)
 {
-	struct resolver *resolver = &job->inputs.resolver;
+	struct binder *binder = &job->inputs.resolver.binder;
 	bool done = true;
 
 	if (job->inputs.bundles.count) {
@@ -69,10 +69,10 @@ int fake_root_run(struct job *job)
 	}
 	/* pprof looks for the libraries that have no samples, too. */
 	for (uint32_t i = 0; i < job->inputs.profile.mappings.count; i++)
-		resolver_bind(resolver, i);
-	EACH (binding, resolver->bindings)
-		if (!(*binding)->is_region)
-			done &= add_module(job, *binding);
+		binder_bind(binder, i);
+	EACH (bound, binder->modules)
+		if (!(*bound)->is_region)
+			done &= add_module(job, *bound);
 
 	int status = report_absent(job, "it has no link");
 

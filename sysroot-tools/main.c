@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "resolve/advice.h"
+#include "resolve/summary.h"
 #include "verbs.h"
 
 #define PROGRAM "crossprof-sysroot"
@@ -49,14 +49,14 @@ int report_absent(struct job *job, const char *consequence)
 {
 	int status = EXIT_SUCCESS;
 
-	EACH (binding, job->inputs.resolver.bindings) {
-		const struct module *module = (*binding)->code.module;
+	EACH (bound, job->inputs.resolver.binder.modules) {
+		const struct module *module = (*bound)->module;
 
-		if (!is_needed(*binding) || module_file(module))
+		if (!is_needed(job, *bound) || module_file(module))
 			continue;
-		notice(&job->inputs.notices, "%s: %s, so %s. %s", (*binding)->path,
-		       identity_name(module->files.verdict.identity), consequence,
-		       advice_next_step(*binding));
+		notice(&job->inputs.notices, "%s: %s, so %s. %s", (*bound)->path,
+		       identity_name((*bound)->files->verdict.identity), consequence,
+		       summary_next_step(*bound));
 		status = EXIT_INCOMPLETE;
 	}
 	return status;
@@ -108,7 +108,9 @@ static int run_verb(struct job *job, const struct verb *verb)
 	if (verb->run == pull_run && is_directory(job->output))
 		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT,
 				&job->inputs.notices);
-	return inputs_load(&job->inputs, job->line, profiles) ? verb->run(job) : EXIT_FAILURE;
+	if (!inputs_load(&job->inputs, job->line, profiles, &(struct input_options){ 0 }))
+		return EXIT_FAILURE;
+	return verb->run(job);
 }
 
 /* False if a flag has already done all that was asked. */

@@ -18,7 +18,7 @@ static const char remote_command[] =
 	"sh -c 'while IFS= read -r path; do echo; if [ -f \"$path\" ] && [ -r \"$path\" ]; then "
 	"echo " MARK "$(wc -c <\"$path\"); cat <\"$path\"; else echo " MARK "none; fi; done'";
 
-typedef VECTOR(const struct binding *) binding_list;
+typedef VECTOR(const struct bound_module *) module_list;
 
 /* Skips what a login script prints. False at the end of the stream. */
 static bool receive(FILE *in, byte_buffer *contents, bool *exists)
@@ -42,42 +42,40 @@ static bool receive(FILE *in, byte_buffer *contents, bool *exists)
 }
 
 /* Only the file that ran is kept, whatever else a profile may name. */
-static bool keep(struct job *job, const struct binding *binding, struct bytes contents,
+static bool keep(struct job *job, const struct bound_module *bound, struct bytes contents,
 		 struct error *err)
 {
 	struct error why;
-	struct elf_file *file = elf_file_open_bytes(binding->path, contents, &why);
+	struct elf_file *file = elf_file_open_bytes(bound->path, contents, &why);
 	struct verdict verdict =
-		file ? identity_judge(file, &binding->wanted, &job->inputs.search.pool)
+		file ? identity_judge(file, &bound->evidence, &job->inputs.search.pool)
 		     : (struct verdict){ IDENTITY_MISSING, why.text };
 
 	elf_file_close(file);
 	if (verdict.identity >= IDENTITY_MISMATCHED)
-		return fail(err, "%s: the board's file is not the one that ran: %s", binding->path,
+		return fail(err, "%s: the board's file is not the one that ran: %s", bound->path,
 			    verdict.reason);
-	if (!tree_put_file(job->output, binding->path, contents, err))
+	if (!tree_put_file(job->output, bound->path, contents, err))
 		return false;
-	text_print(stdout, binding->path, "");
+	text_print(stdout, bound->path, "");
 	printf(": %zu bytes, %s\n", contents.size, identity_name(verdict.identity));
 	return true;
 }
 
-static int receive_all(struct job *job, FILE *in, binding_list wanted)
+static int receive_all(struct job *job, FILE *in, module_list wanted)
 {
 	byte_buffer contents = { 0 };
 	int status = EXIT_SUCCESS;
 	struct error err;
 	bool exists;
 
-	EACH (binding, wanted) {
+	EACH (bound, wanted) {
 		if (!receive(in, &contents, &exists)) {
 			status = EXIT_FAILURE;
 			break;
 		}
-		if (exists ? keep(job, *binding, (struct bytes){ contents.at, contents.count },
-				  &err)
-			   : fail(&err, "%s: the board has no such readable file",
-				  (*binding)->path))
+		if (exists ? keep(job, *bound, (struct bytes){ contents.at, contents.count }, &err)
+			   : fail(&err, "%s: the board has no such readable file", (*bound)->path))
 			continue;
 		notice(&job->inputs.notices, "%s", err.text);
 		status = EXIT_INCOMPLETE;
@@ -86,7 +84,7 @@ static int receive_all(struct job *job, FILE *in, binding_list wanted)
 	return status;
 }
 
-static int fetch(struct job *job, const char *board, binding_list wanted, const char *paths)
+static int fetch(struct job *job, const char *board, module_list wanted, const char *paths)
 {
 	int input = file_open_temporary((struct bytes){ (const uint8_t *)paths, strlen(paths) });
 	string_list words = { 0 };
@@ -117,24 +115,24 @@ static int fetch(struct job *job, const char *board, binding_list wanted, const 
 int pull_run(struct job *job)
 {
 	const char *board = job->operands.at[job->operands.count - 1], *paths = "";
-	binding_list wanted = { 0 };
+	module_list wanted = { 0 };
 	int status = EXIT_SUCCESS;
 
 	if (*board == '-') {
 		notice(&job->inputs.notices, "%s: not the name of a board", board);
 		return EXIT_USAGE;
 	}
-	EACH (binding, job->inputs.resolver.bindings) {
-		const char *path = (*binding)->path;
+	EACH (bound, job->inputs.resolver.binder.modules) {
+		const char *path = (*bound)->path;
 
-		if (!is_needed(*binding) || module_binary((*binding)->code.module))
+		if (!is_needed(job, *bound) || module_binary((*bound)->module))
 			continue;
 		if (*path != '/' || strchr(path, '\n')) {
 			notice(&job->inputs.notices, "%s: not a path that can be asked for", path);
 			status = EXIT_INCOMPLETE;
 			continue;
 		}
-		*PUSH(wanted) = *binding;
+		*PUSH(wanted) = *bound;
 		paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths, path);
 	}
 	if (wanted.count) {

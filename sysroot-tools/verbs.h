@@ -21,10 +21,16 @@ int pull_run(struct job *job);
 int index_run(struct job *job);
 int bundle_run(struct job *job);
 
-/* Whether it is a file that the samples need. */
-static inline bool is_needed(const struct binding *binding)
+static inline const struct module_health *figures(const struct job *job,
+						  const struct bound_module *bound)
 {
-	return !binding->is_region && binding->involved;
+	return health_of_module(&job->inputs.resolver.health, bound);
+}
+
+/* Whether the module is a file that some stack passes through. */
+static inline bool is_needed(const struct job *job, const struct bound_module *bound)
+{
+	return !bound->is_region && figures(job, bound)->involved;
 }
 
 /* Names each needed module that has no file. Returns success if there is none. */

@@ -7,6 +7,8 @@
 #include "elf/stubs.h"
 #include "sysroot/candidates.h"
 
+#define AMBIGUOUS UINT64_MAX
+
 static struct elf_file *open_first(string_list paths)
 {
 	struct elf_file *file = NULL;
@@ -87,29 +89,32 @@ struct opened *files_open(struct files *files, const char *name)
 	return opened;
 }
 
-/* A name that stands for two places stands for none. */
+/* A name that stands for two addresses is ambiguous, and finds neither. */
 static void add_name(struct opened *opened, const char *name, uint64_t address)
 {
-	union map_value *slot = map_slot(&opened->by_name, hash_bytes(name, strcspn(name, "@")), 0);
+	bool is_new;
+	union map_value *slot =
+		map_insert(&opened->by_name, hash_bytes(name, strcspn(name, "@")), 0, &is_new);
 
-	slot->number = !slot->number || slot->number == address + 1 ? address + 1 : UINT64_MAX;
+	slot->number = is_new || slot->number == address ? address : AMBIGUOUS;
 }
 
 static bool find_symbol(struct opened *opened, const char *name, uint64_t *address)
 {
-	const struct located *located = &opened->module->files;
-	struct symbols all = { 0 };
-
 	if (!opened->by_name.count) {
-		symbols_add(&all, located->binary);
-		if (located->debug && !opened->module->debug_shift)
-			symbols_add(&all, located->debug);
+		struct symbols all = { 0 };
+
+		module_list_aliases(opened->module, &all);
 		EACH (symbol, all.list)
 			add_name(opened, symbol->name, symbol->start | symbol->thumb);
 		symbols_deinit(&all);
 	}
-	*address = map_get(&opened->by_name, hash_bytes(name, strlen(name)), 0).number - 1;
-	return *address < UINT64_MAX - 1;
+
+	const union map_value *found =
+		map_find(&opened->by_name, hash_bytes(name, strlen(name)), 0);
+
+	*address = found ? found->number : AMBIGUOUS;
+	return *address != AMBIGUOUS;
 }
 
 static bool has_file_name(const struct files *files, const char *name)

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/fetch.h"
-#include "profile/addresses.h"
 #include "profile/finish.h"
 
 static bool is_elf(const char *path)
@@ -35,32 +34,34 @@ static void add_binary(struct inputs *inputs, const char *path)
 	search_add_root(search, path_directory(&search->pool, path), ROOT_NEARBY, &inputs->notices);
 }
 
-static bool read_contents(struct inputs *inputs, const char *path, struct bytes contents,
-			  struct error *err)
+static bool read_contents(struct inputs *inputs, struct ingest_input input, struct error *err)
 {
-	if (!bundle_has_magic(contents))
-		return resolver_read(&inputs->resolver, path, contents, err);
+	if (!bundle_has_magic(input.contents))
+		return ingest_profile(inputs->resolver.ingest, input, err);
 
 	struct bundle *bundle = PUSH(inputs->bundles);
 	bool read = false;
 
-	if (!bundle_open(bundle, path, contents, &inputs->search, &inputs->notices, err))
+	if (!bundle_open(bundle, input.path, input.contents, &inputs->search, &inputs->notices,
+			 err))
 		return false;
-	fail(err, "%s: the bundle holds no whole profile", path);
-	EACH (profile, bundle->profiles)
-		read |= resolver_read(&inputs->resolver, path, *profile, err);
+	fail(err, "%s: the bundle holds no whole profile", input.path);
+	EACH (profile, bundle->profiles) {
+		input.contents = *profile;
+		read |= ingest_profile(inputs->resolver.ingest, input, err);
+	}
 	return read;
 }
 
-static bool obtain(struct inputs *inputs, const char *path, struct file_contents *contents,
-		   struct error *err)
+static bool obtain(struct inputs *inputs, const struct input_options *options, const char *path,
+		   struct file_contents *contents, struct error *err)
 {
-	if (inputs->timeout && fetch_applies(path)) {
+	if (options->timeout && fetch_applies(path)) {
 		byte_buffer fetched;
 
 		progress_stage(&inputs->progress, "waiting for the remote profile", NULL);
 
-		bool whole = fetch_profile(path, inputs->seconds, inputs->timeout, &fetched,
+		bool whole = fetch_profile(path, options->seconds, options->timeout, &fetched,
 					   &inputs->notices, err);
 
 		*contents = (struct file_contents){ { fetched.at, fetched.count }, false };
@@ -73,16 +74,16 @@ static bool obtain(struct inputs *inputs, const char *path, struct file_contents
 	return file_load(path, contents, err);
 }
 
-static bool read_profile(struct inputs *inputs, const char *path)
+static bool read_profile(struct inputs *inputs, const struct input_options *options,
+			 const char *path, bool is_base)
 {
-	struct file_contents contents;
+	struct file_contents contents = { 0 };
 	struct error err;
-	bool read = obtain(inputs, path, &contents, &err);
+	bool read = obtain(inputs, options, path, &contents, &err);
+	const struct ingest_input input = { path, contents.bytes, &contents, is_base };
 
 	progress_stage(&inputs->progress, "unwinding", "samples");
-	inputs->resolver.file = &contents;
-	read = read && read_contents(inputs, path, contents.bytes, &err);
-	inputs->resolver.file = NULL;
+	read = read && read_contents(inputs, input, &err);
 	if (read)
 		*PUSH(inputs->profiles) = path;
 	else
@@ -91,7 +92,7 @@ static bool read_profile(struct inputs *inputs, const char *path)
 	return read;
 }
 
-/* The program's code where it was linked, and known by its own fingerprint. */
+/* A mapping of the program's code at its link-time address, with the fingerprint of that file. */
 static struct mapping mapping_of_program(const char *path)
 {
 	struct error err;
@@ -113,7 +114,6 @@ static struct mapping mapping_of_program(const char *path)
 
 static bool read_addresses(struct inputs *inputs, const char *path)
 {
-	const struct reading reading = resolver_reading(&inputs->resolver);
 	byte_buffer text;
 	struct error err;
 
@@ -121,26 +121,27 @@ static bool read_addresses(struct inputs *inputs, const char *path)
 		notice(&inputs->notices, "%s", err.text);
 		return false;
 	}
-	addresses_read(&reading, (struct bytes){ text.at, text.count },
-		       mapping_of_program(inputs->search.program));
+	ingest_addresses(inputs->resolver.ingest, (struct bytes){ text.at, text.count },
+			 mapping_of_program(inputs->search.program));
 	RELEASE(text);
 	return true;
 }
 
-static bool read_profiles(struct inputs *inputs, string_list profiles)
+static bool read_profiles(struct inputs *inputs, const struct input_options *options,
+			  string_list profiles)
 {
 	bool read = false;
 
 	EACH (path, profiles)
-		read |= read_profile(inputs, *path);
-	inputs->resolver.reads_base = true;
+		read |= read_profile(inputs, options, *path, false);
 	/* With a base missing, every figure would be wrong. */
-	EACH (path, inputs->bases)
-		read = read && read_profile(inputs, *path);
+	EACH (path, options->bases)
+		read = read && read_profile(inputs, options, *path, true);
 	return read;
 }
 
-bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands)
+bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands,
+		 const struct input_options *options)
 {
 	string_list profiles = { 0 };
 	struct rlimit open_files;
@@ -149,10 +150,9 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 	if (getrlimit(RLIMIT_NOFILE, &open_files) == 0)
 		setrlimit(RLIMIT_NOFILE,
 			  &(struct rlimit){ open_files.rlim_max, open_files.rlim_max });
-	inputs->resolver.profile = &inputs->profile;
-	inputs->resolver.search = &inputs->search;
-	inputs->resolver.notices = &inputs->notices;
-	inputs->resolver.progress = &inputs->progress;
+	inputs->profile.keeping = options->keeping;
+	resolver_init(&inputs->resolver, &inputs->profile, &inputs->search, &inputs->notices,
+		      &inputs->progress, options->ingest);
 	search_set_up(&inputs->search, line, &inputs->notices);
 	EACH (operand, operands) {
 		if (is_elf(*operand))
@@ -160,14 +160,14 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 		else
 			*PUSH(profiles) = *operand;
 	}
-	if (!profiles.count && !inputs->reads_addresses)
+	if (!profiles.count && !options->reads_addresses)
 		notice(&inputs->notices,
 		       "%s: this is an ELF file, not a profile. Name the profile after it",
 		       operands.at[operands.count - 1]);
 
-	bool read = inputs->reads_addresses
+	bool read = options->reads_addresses
 			    ? read_addresses(inputs, profiles.count ? *profiles.at : "-")
-			    : read_profiles(inputs, profiles);
+			    : read_profiles(inputs, options, profiles);
 
 	RELEASE(profiles);
 	if (read)

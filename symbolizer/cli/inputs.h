@@ -1,18 +1,22 @@
-/* What crossprof and crossprof-sysroot do alike: sort the operands into program and profiles, and
- * read those. */
+/* What crossprof and crossprof-sysroot have in common: sorting the operands into the program and
+ * the profiles, and reading those. */
 #pragma once
 
 #include "cli/search_flags.h"
 #include "resolve/resolver.h"
 #include "sysroot/bundle.h"
 
-/* Starts as zeros, and must not be moved. The first group, and what `profile` and `resolver` let
- * their owner choose, may be set before it is loaded. */
-struct inputs {
-	string_list bases;         /* Borrowed. The profiles to subtract. */
-	unsigned seconds, timeout; /* Of remote profiles. With no timeout, nothing is fetched. */
-	bool reads_addresses;      /* From standard input, in place of a profile. */
+struct input_options {
+	string_list bases;         /* The profiles to subtract. */
+	unsigned seconds, timeout; /* For remote profiles. With no timeout, nothing is fetched. */
+	bool reads_addresses;      /* The input is a list of addresses, not a profile. */
+	enum keeping keeping;
+	struct ingest_options ingest;
+};
 
+/* A zeroed one is empty, and its notices and search are ready for use. Once loaded, it must not be
+ * moved. */
+struct inputs {
 	struct progress progress;
 	struct notices notices;
 	struct search search;
@@ -22,8 +26,10 @@ struct inputs {
 	string_list profiles; /* The paths of those that were read. */
 };
 
-/* False if no profile, or not every base, could be read. Every failure becomes a notice. */
-bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands);
+/* Returns false if no profile could be read, or if a base could not. Every failure becomes a
+ * notice. */
+bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands,
+		 const struct input_options *options);
 
-/* Also removes what was unpacked. */
+/* Also removes the files that were extracted from bundles. */
 void inputs_deinit(struct inputs *inputs);

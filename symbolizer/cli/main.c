@@ -6,6 +6,7 @@
 #include "cli/prompt.h"
 #include "resolve/advice.h"
 #include "resolve/names.h"
+#include "resolve/summary.h"
 
 #define PROGRAM "crossprof"
 #define USAGE "Usage: " PROGRAM " [options] [PROGRAM] PROFILE..."
@@ -71,29 +72,37 @@ static bool check_times(struct inputs *inputs)
 static bool load(struct inputs *inputs, const struct command_line *line,
 		 const struct options *options)
 {
-	inputs->profile.keeping = keeping_for(options);
-	inputs->resolver = (struct resolver){ .value_name = options->report.filter.value,
-					      .from_us = options->from_us,
-					      .to_us = options->to_us };
-	inputs->bases = options->bases;
-	inputs->seconds = (unsigned)options->seconds;
-	inputs->timeout = (unsigned)options->timeout;
-	inputs->reads_addresses = options->format->write == symbols_write;
-	if (!inputs_load(inputs, line, line->operands) || (options->time && !check_times(inputs)))
+	const struct input_options input = {
+		.bases = options->bases,
+		.seconds = (unsigned)options->seconds,
+		.timeout = (unsigned)options->timeout,
+		.reads_addresses = options->format->write == symbols_write,
+		.keeping = keeping_for(options),
+		.ingest = { options->report.filter.value, options->from_us, options->to_us },
+	};
+	const struct naming_options naming = {
+		.fold_inlines = options->no_inlines,
+		.keep_templates = options->keep_templates,
+		.skip_lines = !options->interactive &&
+			      !report_needs_lines(options->format, &options->report),
+	};
+	const struct advice_options advice = {
+		.verbose = options->verbose,
+		.has_stacks = !input.reads_addresses,
+		.compares_dumps = options->format->write == growth_write ||
+				  options->format->write == html_write,
+		.value_name = input.ingest.value_name,
+	};
+	struct resolver *resolver = &inputs->resolver;
+
+	if (!inputs_load(inputs, line, line->operands, &input) ||
+	    (options->time && !check_times(inputs)))
 		return false;
 	progress_stage(&inputs->progress, "naming", "addresses");
-	names_resolve(
-		&inputs->resolver,
-		(struct naming_options){
-			.fold_inlines = options->no_inlines,
-			.keep_templates = options->keep_templates,
-			.skip_lines = !options->interactive &&
-				      !report_needs_lines(options->format, &options->report) });
-	/* Lone addresses make no stacks. */
-	inputs->resolver.has_no_stacks = inputs->reads_addresses;
-	inputs->resolver.compares_dumps =
-		options->format->write == growth_write || options->format->write == html_write;
-	advice_give(&inputs->resolver, options->verbose);
+	names_resolve(&resolver->binder, &inputs->progress, naming);
+	summary_fill(&resolver->binder, &resolver->health, advice.has_stacks);
+	advice_give(&resolver->binder, &resolver->health, advice);
+	summary_keep_notices(&inputs->profile, &inputs->notices);
 	return true;
 }
 
@@ -113,8 +122,8 @@ static bool report(struct inputs *inputs, struct command_line *line, const struc
 	return done;
 }
 
-/* A write to a closed pipe then fails, and what was unpacked is still removed. Unlike SIG_IGN,
- * this is not passed on to dot or a viewer. */
+/* With this handler a write to a closed pipe fails, so that temporary files are still removed.
+ * SIG_IGN would do the same, but dot and the viewers would inherit it. */
 static void on_closed_pipe(int number UNUSED)
 {
 }

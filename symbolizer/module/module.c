@@ -9,6 +9,25 @@
 #define LARGEST_PAGE 0x10000ull
 #define SMALLEST_PAGE 0x1000ull
 
+struct exported {
+	uint64_t name_hash, address;
+	bool is_ifunc;
+};
+
+struct module {
+	struct located files;
+	struct search *search;
+	struct notices *notices;
+	struct elf_file *mini_debug;
+	uint64_t debug_shift; /* Prelinking moves a binary, but not its debug file. */
+	struct symbols symbols;
+	import_list imports;
+	VECTOR(struct exported) exports;
+	struct cfi *cfi, *debug_cfi;
+	struct debug_info *dwarf;
+	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf;
+};
+
 struct module *module_open(struct located files, struct search *search, struct notices *notices)
 {
 	struct module *module = allocate(1, sizeof(*module));
@@ -108,6 +127,13 @@ const struct symbols *module_symbols(struct module *module)
 		symbols_add(&module->symbols, module->mini_debug);
 	symbols_finish(&module->symbols);
 	return &module->symbols;
+}
+
+void module_list_aliases(const struct module *module, struct symbols *all)
+{
+	symbols_add(all, module->files.binary);
+	if (module->files.debug && !module->debug_shift)
+		symbols_add(all, module->files.debug);
 }
 
 static void load_cfi(struct module *module)

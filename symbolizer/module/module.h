@@ -9,25 +9,7 @@
 
 #define MODULE_MAX_INLINED DEBUG_INFO_MAX_INLINED
 
-struct exported {
-	uint64_t name_hash, address;
-	bool is_ifunc;
-};
-
-struct module {
-	struct located files;
-	/* The rest is private. */
-	struct search *search;
-	struct notices *notices;
-	struct elf_file *mini_debug;
-	uint64_t debug_shift; /* Prelinking moves a binary, but not its debug file. */
-	struct symbols symbols;
-	import_list imports;
-	VECTOR(struct exported) exports;
-	struct cfi *cfi, *debug_cfi;
-	struct debug_info *dwarf;
-	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf;
-};
+struct module;
 
 /* Takes over `files`, which may hold none. `search` and `notices` must outlive the module. */
 struct module *module_open(struct located files, struct search *search, struct notices *notices);
@@ -48,6 +30,9 @@ uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint
 			      const uint64_t *recorded);
 
 const struct symbols *module_symbols(struct module *module);
+
+/* Adds every function symbol to `all`, aliases included. The module must have a binary. */
+void module_list_aliases(const struct module *module, struct symbols *all);
 
 /* The extent of the function, or of the part of one, that a frame table or a symbol gives. */
 bool module_function_span(struct module *module, uint64_t vaddr, struct span *span);

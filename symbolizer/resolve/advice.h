@@ -2,11 +2,15 @@
  * docs/troubleshooting.md explains each message. */
 #pragma once
 
-#include "resolve/resolver.h"
+#include "resolve/health.h"
 
-/* Adds its lines to the resolver's notices, and leaves those and each module's status in the
- * profile. Call once the profile is finished. */
-void advice_give(struct resolver *resolver, bool verbose);
+struct advice_options {
+	bool verbose;
+	bool has_stacks;        /* False for a list of lone addresses. */
+	bool compares_dumps;    /* The report shows each heap dump, not only the last. */
+	const char *value_name; /* As in the ingest options. */
+};
 
-/* What the user can do about a module that is not verified. Null if it is. */
-const char *advice_next_step(const struct binding *binding);
+/* Adds its lines to the binder's notices, and changes nothing else. Call summary_fill() first. */
+void advice_give(const struct binder *binder, const struct health *health,
+		 struct advice_options options);

@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 
-/* What a name gains, step by step, for as long as another function shares it. */
+/* These are added to a name, in this order, until no other function has the same name. */
 enum detail {
 	DETAIL_SIGNATURE,
-	DETAIL_LIBRARY,
+	DETAIL_MODULE,
 	DETAIL_FILE,
 	DETAIL_FILE_PATH,
 	DETAIL_LINE,
-	DETAIL_LIBRARY_PATH,
+	DETAIL_MODULE_PATH,
 	DETAILS,
 };
 
@@ -18,41 +18,47 @@ static const char *intern_optional(struct pool *pool, const char *text)
 	return text ? pool_intern(pool, text) : NULL;
 }
 
+void functions_init(struct functions *functions, struct profile *profile)
+{
+	*functions = (struct functions){ .profile = profile };
+}
+
 uint32_t functions_add(struct functions *functions, const struct function_key *wanted,
 		       const char *system_name)
 {
 	struct profile *profile = functions->profile;
 	struct function_key key = *wanted;
 
-	key.library = intern_optional(&profile->pool, key.library);
+	key.module = intern_optional(&profile->pool, key.module);
 	key.file = intern_optional(&profile->pool, key.file);
 
-	const void *parts[] = { key.signature, key.library, key.file };
-	union map_value *slot =
-		map_slot(&functions->index,
-			 (uintptr_t)pool_intern_bytes(&profile->pool, parts, sizeof(parts)),
-			 (uint64_t)key.build << 33 | (uint64_t)key.line << 1 | key.inlined);
+	const void *parts[] = { key.signature, key.module, key.file };
+	bool is_new;
+	union map_value *slot = map_insert(
+		&functions->index,
+		(uintptr_t)pool_intern_bytes(&profile->pool, parts, sizeof(parts)),
+		(uint64_t)key.build << 33 | (uint64_t)key.line << 1 | key.inlined, &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
+		slot->number = profile->functions.count;
 		*PUSH(functions->keys) = key;
 		*PUSH(profile->functions) =
 			(struct function){ .name = key.brief,
 					   .brief = key.brief,
 					   .system_name = pool_intern(&profile->pool, system_name),
 					   .inlined = key.inlined };
-		slot->number = profile->functions.count;
 	}
-	return (uint32_t)slot->number - 1;
+	return (uint32_t)slot->number;
 }
 
-/* From the pool, or null. */
+/* Returns a string from the pool, or null if the function has no such detail. */
 static const char *detail_of(struct pool *pool, const struct function_key *key, enum detail detail)
 {
 	switch (detail) {
 	case DETAIL_SIGNATURE:
 		return key->signature == key->brief ? NULL : key->signature;
-	case DETAIL_LIBRARY:
-		return key->library ? pool_intern(pool, profile_module_name(key->library)) : NULL;
+	case DETAIL_MODULE:
+		return key->module ? pool_intern(pool, profile_module_name(key->module)) : NULL;
 	case DETAIL_FILE:
 		return key->file ? pool_intern(pool, path_name(key->file)) : NULL;
 	case DETAIL_FILE_PATH:
@@ -62,11 +68,11 @@ static const char *detail_of(struct pool *pool, const struct function_key *key, 
 	case DETAIL_LINE:
 		return key->line ? pool_format(pool, "%u", key->line) : NULL;
 	default:
-		return key->library;
+		return key->module;
 	}
 }
 
-/* Returns the names that stand for functions which differ in the detail. */
+/* Returns the set of names that are shared by functions which differ in this detail. */
 static struct map find_ambiguous(struct functions *functions, enum detail detail)
 {
 	struct profile *profile = functions->profile;
@@ -76,12 +82,12 @@ static struct map find_ambiguous(struct functions *functions, enum detail detail
 		const char *name = profile->functions.at[key - functions->keys.at].name;
 		struct function_key full = *key;
 
-		/* A global function shows no file, but is no other than its inlined copies. */
+		/* A global function has no `file`, but must match its inlined copies, which do. */
 		full.file = key->file ? key->file : key->home;
 
 		const char *own = detail_of(&profile->pool, &full, detail);
 
-		/* Having none of these two sets a function apart from one that has. */
+		/* To lack a file or a signature is a difference too. Other gaps say nothing. */
 		if (!own && (key->inlined || key->build == BUILD_GIVEN ||
 			     (detail != DETAIL_FILE && detail != DETAIL_SIGNATURE)))
 			continue;
@@ -93,7 +99,7 @@ static struct map find_ambiguous(struct functions *functions, enum detail detail
 		if (!seen->pointer)
 			seen->pointer = (void *)own;
 		else if (seen->pointer != own)
-			map_slot(&ambiguous, (uintptr_t)name, 0)->number = 1;
+			map_add(&ambiguous, (uintptr_t)name, 0);
 	}
 	map_deinit(&first);
 	return ambiguous;
@@ -106,7 +112,7 @@ static void add_detail(struct functions *functions, enum detail detail)
 
 	EACH (key, functions->keys) {
 		const char **name = &profile->functions.at[key - functions->keys.at].name;
-		const char *own = map_get(&ambiguous, (uintptr_t)*name, 0).number
+		const char *own = map_find(&ambiguous, (uintptr_t)*name, 0)
 					  ? detail_of(&profile->pool, key, detail)
 					  : NULL;
 

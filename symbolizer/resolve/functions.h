@@ -3,31 +3,32 @@
 
 #include "profile/profile.h"
 
-/* The build of a function that came with its name, and so is told apart already. */
+/* The `build` of a function whose name came with the profile, and so is distinct already. */
 #define BUILD_GIVEN INT32_MAX
 
-/* Two functions are one if all of this but `home` is equal. Any string but the first two may be
- * null. */
+/* Two functions are the same if all their members except `home` are equal. */
 struct function_key {
 	const char *brief, *signature; /* Both from the profile's pool. */
-	const char *library, *file;
-	const char *
-		home; /* Where a function with no `file` is declared. It must outlast the finish. */
+	const char *module, *file;     /* Either may be null. */
+	/* Where a function with no `file` is declared, or null. It must last until the finish. */
+	const char *home;
 	unsigned line;
 	bool inlined;
-	/* Functions of different builds need no names apart, so that profiles of those add up. */
+	/* Functions of different builds may share a name, so that their profiles add up. */
 	unsigned build;
 };
 
-/* Set `profile` and zero the rest. */
 struct functions {
 	struct profile *profile;
-	VECTOR(struct function_key) keys; /* By function. */
+	VECTOR(struct function_key) keys; /* By the function's index. */
 	struct map index;
 };
 
+void functions_init(struct functions *functions, struct profile *profile);
+
+/* Returns the index of the function in the profile, and adds it if it is new. */
 uint32_t functions_add(struct functions *functions, const struct function_key *key,
 		       const char *system_name);
 
-/* Names them, and frees what the collection holds. */
+/* Gives each function its final name, and frees the collection. */
 void functions_finish(struct functions *functions);

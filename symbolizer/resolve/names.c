@@ -6,33 +6,34 @@
 #include "base/text.h"
 #include "module/demangle.h"
 #include "resolve/functions.h"
+#include "unwind/frames.h"
 
 #define MODULES_AT_ONCE 4
 
 struct naming {
-	struct resolver *resolver;
+	struct binder *binder;
 	struct naming_options options;
 	struct functions functions;
 	struct pool *pool;
 	uint32_t location;   /* The one that is being named. */
-	struct map by_start; /* From a binding and a function's start to the function, plus one. */
+	struct map by_start; /* From a module and a function's start to the function's index. */
 };
 
 static uint32_t plain_function(struct naming *naming, const char *name,
-			       const struct binding *binding)
+			       const struct bound_module *bound)
 {
 	return functions_add(&naming->functions,
 			     &(struct function_key){ .brief = name,
 						     .signature = name,
-						     .library = binding ? binding->path : NULL,
-						     .build = binding ? binding->build : 0 },
+						     .module = bound ? bound->path : NULL,
+						     .build = bound ? bound->build : 0 },
 			     name);
 }
 
-/* `file` and `line` say where it is declared, if its name alone may not be unique. */
+/* `declared` tells the function apart from others, if its name alone may not be unique. */
 static uint32_t named_function(struct naming *naming, const char *name,
-			       const struct binding *binding, const struct source_frame *declared,
-			       const char *home, bool inlined)
+			       const struct bound_module *bound,
+			       const struct source_frame *declared, const char *home, bool inlined)
 {
 	struct readable_name readable =
 		declared->qualified
@@ -44,50 +45,51 @@ static uint32_t named_function(struct naming *naming, const char *name,
 		     starts_with(name, "_ZZ");
 
 	if (readable.mangled && !demangle_available())
-		notice(naming->resolver->notices,
+		notice(naming->binder->notices,
 		       "C++ names stay mangled: install libiberty-dev and build crossprof again");
 	return functions_add(&naming->functions,
 			     &(struct function_key){ .brief = readable.brief,
 						     .signature = readable.signature,
-						     .library = inlined ? NULL : binding->path,
+						     .module = inlined ? NULL : bound->path,
 						     .file = local ? declared->declared_in : NULL,
 						     .home = home,
 						     .line = readable.mangled || !inlined
 								     ? 0
 								     : declared->declared_at,
 						     .inlined = inlined,
-						     .build = binding->build },
+						     .build = bound->build },
 			     declared->qualified ? declared->qualified : name);
 }
 
-static uint32_t symbol_function(struct naming *naming, const struct binding *binding,
+static uint32_t symbol_function(struct naming *naming, const struct bound_module *bound,
 				const struct symbol *symbol, const struct source_frame *source)
 {
-	union map_value *slot = map_slot(&naming->by_start, (uintptr_t)binding, symbol->start);
+	bool is_new;
+	union map_value *slot = map_insert(&naming->by_start, bound->index, symbol->start, &is_new);
 	struct source_frame declared = { .declared_in = symbol->file };
 
 	/* A symbol table has only the last part of a file's path. */
 	if (symbol->file && source->declared_in)
 		declared.declared_in = source->declared_in;
-	if (!slot->number)
-		slot->number = 1 + named_function(naming, symbol->name, binding, &declared,
-						  source->declared_in, false);
-	return (uint32_t)slot->number - 1;
+	if (is_new)
+		slot->number = named_function(naming, symbol->name, bound, &declared,
+					      source->declared_in, false);
+	return (uint32_t)slot->number;
 }
 
 /* The function that holds the code: by its symbol, by DWARF, as a PLT stub, or by its address. */
-static uint32_t outer_function(struct naming *naming, struct binding *binding,
+static uint32_t outer_function(struct naming *naming, struct bound_module *bound,
 			       const struct location *location, const struct source_frame *source)
 {
-	struct module *module = binding->code.module;
+	struct module *module = bound->module;
 	uint64_t vaddr = lookup_address(location->vaddr, location->is_return), start = 0;
 	const struct symbol *symbol = symbols_find(module_symbols(module), vaddr);
 	const char *target = NULL;
 
 	if (symbol)
-		return symbol_function(naming, binding, symbol, source);
+		return symbol_function(naming, bound, symbol, source);
 	if (source->name)
-		return named_function(naming, source->name, binding, source, NULL, false);
+		return named_function(naming, source->name, bound, source, NULL, false);
 	if (module_plt_stub(module, vaddr, &start, &target) && target) {
 		struct readable_name readable =
 			demangle(target, naming->options.keep_templates, naming->pool);
@@ -101,21 +103,21 @@ static uint32_t outer_function(struct naming *naming, struct binding *binding,
 			pool_format(naming->pool, "%s@plt", target));
 	}
 	if (module_file(module))
-		start = code_function_start(&binding->code, vaddr, MODE_UNKNOWN);
-	/* A symbol with no size names the function that is found to start at it, and no more. */
+		start = code_function_start(&bound->code, vaddr, MODE_UNKNOWN);
+	/* A symbol with no size names a function only if that is found to start exactly there. */
 	symbol = start ? symbols_starting_at(module_symbols(module), start) : NULL;
 	if (symbol && !symbol->size)
-		return symbol_function(naming, binding, symbol, source);
+		return symbol_function(naming, bound, symbol, source);
 	return plain_function(naming,
 			      pool_format(naming->pool, "%s+0x%" PRIx64,
-					  profile_module_name(binding->path),
+					  profile_module_name(bound->path),
 					  start ? start : location->vaddr),
-			      binding);
+			      bound);
 }
 
 static void add_frame(struct naming *naming, uint32_t function, const struct source_frame *source)
 {
-	struct profile *profile = naming->resolver->profile;
+	struct profile *profile = naming->binder->profile;
 	struct function *declared = &profile->functions.at[function];
 
 	*PUSH(profile->frames) =
@@ -127,7 +129,8 @@ static void add_frame(struct naming *naming, uint32_t function, const struct sou
 	}
 }
 
-/* A name that only repeats its mangled one is made anew, to be as short as its namesakes allow. */
+/* A given name that adds nothing to the mangled one is demangled again, so that it can be shortened
+ * like any other. */
 static struct readable_name read_given(const struct given_frame *given, bool keep_templates,
 				       struct pool *pool)
 {
@@ -145,7 +148,7 @@ static void name_as_given(struct naming *naming, const struct location *location
 
 	for (uint32_t i = 0; i < location->frame_count; i++) {
 		const struct given_frame *given =
-			&naming->resolver->profile->given.at[location->first_frame + i];
+			&naming->binder->profile->given.at[location->first_frame + i];
 		struct readable_name readable = { given->name, given->name, false };
 
 		if (naming->options.fold_inlines && i + 1 < location->frame_count)
@@ -169,21 +172,21 @@ static void name_as_given(struct naming *naming, const struct location *location
 	}
 }
 
-static void name_in_module(struct naming *naming, struct binding *binding,
+static void name_in_module(struct naming *naming, struct bound_module *bound,
 			   const struct location *location)
 {
 	struct source_frame frames[MODULE_MAX_INLINED];
 	size_t count = module_source_frames(
-		binding->code.module, lookup_address(location->vaddr, location->is_return), frames);
+		bound->module, lookup_address(location->vaddr, location->is_return), frames);
 
 	if (!count)
 		frames[count++] = (struct source_frame){ 0 };
 	for (size_t i = 0; i + 1 < count && !naming->options.fold_inlines; i++)
 		add_frame(naming,
 			  named_function(naming, frames[i].name ? frames[i].name : "[inlined]",
-					 binding, &frames[i], NULL, true),
+					 bound, &frames[i], NULL, true),
 			  &frames[i]);
-	add_frame(naming, outer_function(naming, binding, location, &frames[count - 1]),
+	add_frame(naming, outer_function(naming, bound, location, &frames[count - 1]),
 		  &frames[count - 1]);
 }
 
@@ -197,14 +200,13 @@ static void name_location(struct naming *naming, const struct location *location
 		return;
 	}
 	if (location->mapping != NO_MAPPING) {
-		struct binding *binding =
-			resolver_bind(naming->resolver, location->mapping)->binding;
+		struct bound_module *bound = binder_bind(naming->binder, location->mapping)->module;
 
-		if (!binding->is_region) {
-			name_in_module(naming, binding, location);
+		if (!bound->is_region) {
+			name_in_module(naming, bound, location);
 			return;
 		}
-		name = binding->path;
+		name = bound->path;
 	} else if (location->pc >= PC_FIRST_MARKER || location->pc <= WRAPPER_UNPLACED_PC) {
 		name = profile_marker_name(location->pc);
 	} else {
@@ -213,55 +215,43 @@ static void name_location(struct naming *naming, const struct location *location
 	add_frame(naming, plain_function(naming, pool_intern(naming->pool, name), NULL), &nowhere);
 }
 
-static void prefetch(struct resolver *resolver, bool with_lines)
+/* Has the DWARF of every location looked up, for a few modules at a time. */
+static void prefetch(const struct binder *binder, bool with_lines)
 {
-	size_t count = resolver->bindings.count;
+	size_t count = binder->modules.count;
 	address_list *lists = allocate(count, sizeof(*lists));
-	struct map places = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		map_slot(&places, (uintptr_t)resolver->bindings.at[i], 0)->number = i + 1;
-	EACH (location, resolver->profile->locations) {
-		const struct bound_mapping *bound =
-			location->is_given || location->mapping >= resolver->bound.count
-				? NULL
-				: resolver->bound.at[location->mapping];
+	EACH (location, binder->profile->locations) {
+		const struct bound_module *bound =
+			location->is_given ? NULL : binder_module_of(binder, location->mapping);
 
-		if (!bound || bound->binding->is_region)
-			continue;
-
-		address_list *list =
-			&lists[map_get(&places, (uintptr_t)bound->binding, 0).number - 1];
-
-		*PUSH(*list) = lookup_address(location->vaddr, location->is_return);
+		if (bound && !bound->is_region)
+			*PUSH(lists[bound->index]) =
+				lookup_address(location->vaddr, location->is_return);
 	}
 	for (size_t i = 0; i < count + MODULES_AT_ONCE; i++) {
 		if (i >= MODULES_AT_ONCE) {
-			struct module *module =
-				resolver->bindings.at[i - MODULES_AT_ONCE]->code.module;
+			struct module *module = binder->modules.at[i - MODULES_AT_ONCE]->module;
 
-			/* This is work for the time that its child processes take. */
+			/* The symbols are loaded now, while the DWARF workers are busy. */
 			module_symbols(module);
 			module_rest(module);
 		}
 		if (i >= count || !lists[i].count)
 			continue;
-		module_prefetch(resolver->bindings.at[i]->code.module, lists[i], with_lines);
+		module_prefetch(binder->modules.at[i]->module, lists[i], with_lines);
 		RELEASE(lists[i]);
 	}
-	map_deinit(&places);
 	free(lists);
 }
 
-void names_resolve(struct resolver *resolver, struct naming_options options)
+void names_resolve(struct binder *binder, struct progress *progress, struct naming_options options)
 {
-	struct profile *profile = resolver->profile;
-	struct naming naming = { .resolver = resolver,
-				 .options = options,
-				 .functions.profile = profile,
-				 .pool = &profile->pool };
+	struct profile *profile = binder->profile;
+	struct naming naming = { .binder = binder, .options = options, .pool = &profile->pool };
 
-	prefetch(resolver, !options.skip_lines);
+	functions_init(&naming.functions, profile);
+	prefetch(binder, !options.skip_lines);
 	profile->hidden_location = profile_marker(profile, PC_HIDDEN);
 	EACH (location, profile->locations) {
 		uint32_t first = (uint32_t)profile->frames.count;
@@ -270,7 +260,7 @@ void names_resolve(struct resolver *resolver, struct naming_options options)
 		name_location(&naming, location);
 		location->first_frame = first;
 		location->frame_count = (uint32_t)profile->frames.count - first;
-		progress_count(resolver->progress, naming.location);
+		progress_count(progress, naming.location);
 	}
 	functions_finish(&naming.functions);
 	map_deinit(&naming.by_start);

@@ -100,18 +100,18 @@ void candidates_exact(struct search *search, const char *path, string_list *out)
 	add_listed(search, path_name(path), false, true, out);
 }
 
-void candidates_near(struct search *search, const struct wanted *wanted, string_list *out)
+void candidates_near(struct search *search, const struct evidence *evidence, string_list *out)
 {
 	struct pool *pool = &search->pool;
-	const char *path = root_normalize(wanted->path, pool), *name = path_name(path);
-	bool provable = wanted->build_id.size || wanted->has_fingerprint;
+	const char *path = root_normalize(evidence->path, pool), *name = path_name(path);
+	bool provable = evidence->build_id.size || evidence->has_fingerprint;
 
-	if (search->program && (wanted->is_program || provable))
+	if (search->program && (evidence->is_program || provable))
 		*PUSH(*out) = search->program;
 	add_named_files(search, name, provable, out);
-	add_by_path(search, path, wanted->build_id, out);
-	candidates_by_id(search, wanted->build_id, "", out);
-	if (wanted->build_id.size)
+	add_by_path(search, path, evidence->build_id, out);
+	candidates_by_id(search, evidence->build_id, "", out);
+	if (evidence->build_id.size)
 		add_own_agents(search, name, out);
 	*PUSH(*out) = path;
 }

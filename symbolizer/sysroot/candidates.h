@@ -5,7 +5,7 @@
 #include "sysroot/identity.h"
 #include "sysroot/search.h"
 
-void candidates_near(struct search *search, const struct wanted *wanted, string_list *out);
+void candidates_near(struct search *search, const struct evidence *evidence, string_list *out);
 
 /* Only what has the very name of `path`, or what such a link leads to. Never the host's own. */
 void candidates_exact(struct search *search, const char *path, string_list *out);

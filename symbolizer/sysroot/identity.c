@@ -48,21 +48,21 @@ static uint64_t round_up(uint64_t value, uint64_t page)
 
 /* Whether a loader with pages of this size would have mapped the file as the profile shows it. */
 static bool fits_pages(const struct elf_file *file, const struct segment *code,
-		       const struct wanted *wanted, uint64_t page)
+		       const struct evidence *evidence, uint64_t page)
 {
-	uint64_t first = code->vaddr & ~(page - 1), size = wanted->size, data_end = 0;
+	uint64_t first = code->vaddr & ~(page - 1), size = evidence->size, data_end = 0;
 
 	EACH (segment, file->segments)
 		if (segment->type == PT_LOAD && segment->file_size)
 			data_end = round_up(segment->vaddr + segment->file_size, page);
-	if (wanted->offset != (code->offset & ~(page - 1)) ||
-	    (file->type == ET_EXEC && wanted->start != first))
+	if (evidence->offset != (code->offset & ~(page - 1)) ||
+	    (file->type == ET_EXEC && evidence->start != first))
 		return false;
 	/* Old kernels make all that is readable executable, which can join the data on. */
 	return (first + size == round_up(code->vaddr + code->file_size, page) ||
 		(first + size <= data_end && first + size > code->vaddr + code->file_size &&
-		 !wanted->file_end)) &&
-	       (!wanted->file_end || wanted->file_end - wanted->start + first == data_end);
+		 !evidence->file_end)) &&
+	       (!evidence->file_end || evidence->file_end - evidence->start + first == data_end);
 }
 
 static bool follows_call(const struct elf_file *file, uint64_t vaddr)
@@ -71,16 +71,16 @@ static bool follows_call(const struct elf_file *file, uint64_t vaddr)
 	       sigreturn_at(file->arch, elf_cursor_at(file, code_address(file->arch, vaddr)).bytes);
 }
 
-static struct verdict judge_addresses(const struct elf_file *file, const struct wanted *wanted,
+static struct verdict judge_addresses(const struct elf_file *file, const struct evidence *evidence,
 				      uint64_t base, struct pool *pool)
 {
-	size_t calls = 0, total = wanted->returns.count;
+	size_t calls = 0, total = evidence->returns.count;
 
-	EACH (leaf, wanted->leaves)
+	EACH (leaf, evidence->leaves)
 		if (!elf_code_span(file, base + *leaf))
 			return (struct verdict){ IDENTITY_MISMATCHED,
 						 "a sampled address is outside its code" };
-	EACH (address, wanted->returns)
+	EACH (address, evidence->returns)
 		calls += follows_call(file, base + *address);
 
 	const char *count =
@@ -98,53 +98,54 @@ static struct verdict judge_addresses(const struct elf_file *file, const struct 
 				       : "no build id; only its layout could be checked" };
 }
 
-static struct verdict judge_layout(const struct elf_file *file, const struct wanted *wanted,
+static struct verdict judge_layout(const struct elf_file *file, const struct evidence *evidence,
 				   struct pool *pool)
 {
-	const struct segment *code = identity_segment(file, wanted->offset, wanted->size);
+	const struct segment *code = identity_segment(file, evidence->offset, evidence->size);
 	bool fits = false;
 
 	for (uint64_t page = 4096; code && page <= 65536; page *= 4)
-		fits |= fits_pages(file, code, wanted, page);
+		fits |= fits_pages(file, code, evidence, page);
 	if (!fits)
 		return (struct verdict){ IDENTITY_MISMATCHED,
 					 "its segments do not fit the profile's mappings" };
-	return judge_addresses(file, wanted, code->vaddr - code->offset + wanted->offset, pool);
+	return judge_addresses(file, evidence, code->vaddr - code->offset + evidence->offset, pool);
 }
 
-struct verdict identity_judge(const struct elf_file *file, const struct wanted *wanted,
+struct verdict identity_judge(const struct elf_file *file, const struct evidence *evidence,
 			      struct pool *pool)
 {
 	uint32_t fingerprint;
 
-	if ((wanted->word_size && file->word_size != wanted->word_size) ||
-	    (wanted->machine && file->machine != wanted->machine))
-		return (struct verdict){ IDENTITY_MISSING,
-					 pool_format(
-						 pool, "it is for %s, and the profile is from %s",
-						 file->arch->name,
-						 wanted->machine ? arch_of(wanted->machine)->name
-						 : wanted->word_size == 4 ? "a 32-bit machine"
-									  : "a 64-bit machine") };
-	if (wanted->build_id.size && bytes_equal(file->build_id, wanted->build_id))
+	if ((evidence->word_size && file->word_size != evidence->word_size) ||
+	    (evidence->machine && file->machine != evidence->machine))
+		return (struct verdict){
+			IDENTITY_MISSING,
+			pool_format(pool, "it is for %s, and the profile is from %s",
+				    file->arch->name,
+				    evidence->machine          ? arch_of(evidence->machine)->name
+				    : evidence->word_size == 4 ? "a 32-bit machine"
+							       : "a 64-bit machine")
+		};
+	if (evidence->build_id.size && bytes_equal(file->build_id, evidence->build_id))
 		return (struct verdict){ IDENTITY_VERIFIED, "same build id" };
-	if (wanted->build_id.size)
+	if (evidence->build_id.size)
 		return (struct verdict){
 			IDENTITY_MISMATCHED,
 			pool_format(pool, "its build id is %s, and the profile's is %s",
 				    file->build_id.size ? hex_of(pool, file->build_id) : "absent",
-				    hex_of(pool, wanted->build_id))
+				    hex_of(pool, evidence->build_id))
 		};
 	if (!file->has_code)
 		return (struct verdict){
 			IDENTITY_MISSING,
 			"it is a debug file, and the profile has no build id for it"
 		};
-	if (!wanted->has_fingerprint)
-		return judge_layout(file, wanted, pool);
-	if (identity_fingerprint(file, identity_segment(file, wanted->offset, wanted->size),
+	if (!evidence->has_fingerprint)
+		return judge_layout(file, evidence, pool);
+	if (identity_fingerprint(file, identity_segment(file, evidence->offset, evidence->size),
 				 &fingerprint) &&
-	    fingerprint == wanted->fingerprint)
+	    fingerprint == evidence->fingerprint)
 		return (struct verdict){ IDENTITY_VERIFIED, "same fingerprint of the code" };
 	return (struct verdict){ IDENTITY_MISMATCHED, "its code differs from the code that ran" };
 }

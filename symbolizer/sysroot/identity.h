@@ -5,7 +5,7 @@
 #include "elf/file.h"
 
 /* What a profile knows of one executable mapping. */
-struct wanted {
+struct evidence {
 	const char *path;
 	uint16_t machine; /* 0 if it is not known. */
 	uint8_t word_size;
@@ -32,7 +32,7 @@ struct verdict {
 	const char *reason;
 };
 
-struct verdict identity_judge(const struct elf_file *file, const struct wanted *wanted,
+struct verdict identity_judge(const struct elf_file *file, const struct evidence *evidence,
 			      struct pool *pool);
 
 /* The executable segment that a mapping of `size` bytes from `offset` shows, or null. */

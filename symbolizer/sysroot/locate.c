@@ -9,7 +9,7 @@
 
 struct hunt {
 	struct search *search;
-	const struct wanted *wanted;
+	const struct evidence *evidence;
 	struct located *located;
 	struct notices *notices;
 	string_list paths; /* Waiting to be tried. */
@@ -45,8 +45,8 @@ static struct elf_file *open_once(struct hunt *hunt, const char *path, unsigned 
 /* A file that was tried on the off chance is not worth a word if it fails. */
 static bool was_meant(const struct hunt *hunt, const char *path)
 {
-	return root_names_alike(path_name(path), path_name(hunt->wanted->path)) ||
-	       (hunt->wanted->is_program && path == hunt->search->program);
+	return root_names_alike(path_name(path), path_name(hunt->evidence->path)) ||
+	       (hunt->evidence->is_program && path == hunt->search->program);
 }
 
 static void refuse(struct hunt *hunt, const char *path, struct elf_file *file,
@@ -57,7 +57,7 @@ static void refuse(struct hunt *hunt, const char *path, struct elf_file *file,
 
 	note(hunt, path, pool_format(&hunt->search->pool, "refused: %s", verdict.reason));
 	/* The user must hear that the program they named is not the one used. */
-	if (hunt->wanted->is_program && path == hunt->search->program)
+	if (hunt->evidence->is_program && path == hunt->search->program)
 		located->program_refusal = verdict.reason;
 	if (!located->binary && better && was_meant(hunt, path)) {
 		located->verdict = verdict;
@@ -79,7 +79,7 @@ static void try_binary(struct hunt *hunt, const char *path)
 	if (!file)
 		return;
 
-	struct verdict verdict = identity_judge(file, hunt->wanted, &hunt->search->pool);
+	struct verdict verdict = identity_judge(file, hunt->evidence, &hunt->search->pool);
 
 	if (verdict.identity >= IDENTITY_MISMATCHED) {
 		refuse(hunt, path, file, verdict);
@@ -117,13 +117,13 @@ static void find_binary(struct hunt *hunt)
 {
 	struct located *located = hunt->located;
 
-	candidates_near(hunt->search, hunt->wanted, &hunt->paths);
+	candidates_near(hunt->search, hunt->evidence, &hunt->paths);
 	try_binaries(hunt);
 	if (!located->binary)
-		candidates_deep(hunt->search, path_name(hunt->wanted->path), false, &hunt->paths);
+		candidates_deep(hunt->search, path_name(hunt->evidence->path), false, &hunt->paths);
 	try_binaries(hunt);
 	if (!located->binary)
-		add_download(hunt, hunt->wanted->build_id, false);
+		add_download(hunt, hunt->evidence->build_id, false);
 	try_binaries(hunt);
 	if (!located->binary && hunt->mismatch && hunt->search->accept_mismatch) {
 		located->binary = hunt->mismatch;
@@ -147,8 +147,8 @@ static const char *debug_proof(const struct hunt *hunt, const struct elf_file *f
 
 	if (build_id.size && file->build_id.size)
 		return bytes_equal(file->build_id, build_id) &&
-				       (!hunt->wanted->word_size ||
-					file->word_size == hunt->wanted->word_size)
+				       (!hunt->evidence->word_size ||
+					file->word_size == hunt->evidence->word_size)
 			       ? "same build id"
 			       : NULL;
 	if (!binary || file->machine != binary->machine)
@@ -204,8 +204,8 @@ static void find_debug(struct hunt *hunt)
 {
 	struct search *search = hunt->search;
 	const struct elf_file *binary = hunt->located->binary;
-	struct bytes build_id = binary ? binary->build_id : hunt->wanted->build_id;
-	const char *name = path_name(hunt->wanted->path);
+	struct bytes build_id = binary ? binary->build_id : hunt->evidence->build_id;
+	const char *name = path_name(hunt->evidence->path);
 
 	if (elf_richness(binary) == RICH_IN_DWARF || (!binary && !build_id.size))
 		return;
@@ -219,8 +219,8 @@ static void find_debug(struct hunt *hunt)
 	hunt->paths = (string_list){ 0 };
 	candidates_by_id(search, build_id, ".debug", &hunt->paths);
 	for (size_t i = !hunt->link_name; i < COUNT_OF(names); i++)
-		candidates_debug(search, hunt->wanted->path, binary ? binary->path : NULL, names[i],
-				 &hunt->paths);
+		candidates_debug(search, hunt->evidence->path, binary ? binary->path : NULL,
+				 names[i], &hunt->paths);
 	EACH (twin, twins)
 		*PUSH(hunt->paths) = *twin;
 	RELEASE(twins);
@@ -241,11 +241,11 @@ static void hunt_deinit(struct hunt *hunt)
 	map_deinit(&hunt->tried);
 }
 
-void locate_module(struct search *search, const struct wanted *wanted, struct located *located,
+void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
 		   struct notices *notices)
 {
 	struct hunt hunt = {
-		.search = search, .wanted = wanted, .located = located, .notices = notices
+		.search = search, .evidence = evidence, .located = located, .notices = notices
 	};
 
 	*located = (struct located){ .verdict = { IDENTITY_MISSING, "not found" } };
@@ -262,12 +262,12 @@ void locate_module(struct search *search, const struct wanted *wanted, struct lo
 void locate_debug_file(struct search *search, const char *path, struct located *located,
 		       struct notices *notices)
 {
-	const struct wanted wanted = { .path = path, .word_size = located->binary->word_size };
+	const struct evidence evidence = { .path = path, .word_size = located->binary->word_size };
 	struct hunt hunt = {
-		.search = search, .wanted = &wanted, .located = located, .notices = notices
+		.search = search, .evidence = &evidence, .located = located, .notices = notices
 	};
 
-	candidates_near(search, &wanted, &hunt.paths);
+	candidates_near(search, &evidence, &hunt.paths);
 	find_debug(&hunt);
 	hunt_deinit(&hunt);
 }

@@ -21,7 +21,7 @@ struct located {
 	VECTOR(struct attempt) attempts;
 };
 
-void locate_module(struct search *search, const struct wanted *wanted, struct located *located,
+void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
 		   struct notices *notices);
 
 /* For a binary that the caller has put in `located`. `path` is its path on the board. */

@@ -36,7 +36,8 @@ uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode)
 	return code_analyse(code, vaddr, mode, &found) ? found.function : 0;
 }
 
-/* Adds where the function at `target` goes on to. False if that may be anywhere. */
+/* Adds the targets of the tail calls in the function at `target`. Returns false if it may jump
+ * anywhere. */
 static bool add_exits(struct code *code, uint64_t target, address_list *exits)
 {
 	const struct arch *arch = arch_for(code);
@@ -58,12 +59,8 @@ static bool search_exits(struct code *code, uint64_t target, uint64_t callee)
 	*PUSH(waiting) = target;
 	while (waiting.count && !found) {
 		target = waiting.at[--waiting.count];
-
-		union map_value *slot = map_slot(&seen, target, 0);
-
-		if (slot->number)
+		if (!map_add(&seen, target, 0))
 			continue;
-		slot->number = 1;
 		found = seen.count > MAX_HOPS ||
 			(callee != CODE_ELSEWHERE &&
 			 code_function_start(code, code_address(arch, target),
@@ -80,9 +77,10 @@ bool code_reaches(struct code *code, uint64_t target, uint64_t callee)
 	if (code_address(arch_for(code), target) == callee)
 		return true;
 
-	union map_value *slot = map_slot(&code->reached, target, callee);
+	bool is_new;
+	union map_value *reaches = map_insert(&code->reached, target, callee, &is_new);
 
-	if (!slot->number)
-		slot->number = 1 + (uint64_t)search_exits(code, target, callee);
-	return slot->number == 2;
+	if (is_new)
+		reaches->number = search_exits(code, target, callee);
+	return reaches->number;
 }

@@ -2,47 +2,49 @@
 #pragma once
 
 #include "shared/format.h"
-#include "unwind/methods.h"
+#include "unwind/address_space.h"
 
 #define UNWIND_MAX_DEPTH JOURNAL_MAX_WORDS
-
-/* The code at a range of run-time addresses. */
-struct region {
-	uint64_t start;
-	uint64_t bias;      /* A run-time address less its link-time address. */
-	struct code *code;  /* Null if no file has been found for it. */
-	struct bytes image; /* Its first bytes, where the profile carries them. */
-	bool has_entry;     /* A process begins at its file's entry point. */
-	bool is_loader;
-	bool is_vectors; /* ARM's page of kernel helpers. */
-	uint32_t id;     /* The caller's own. */
-	/* The first region with the same code, perhaps itself. Frames are moved to that one, so
-	 * that runs with different load addresses share their stacks, and what is known of each
-	 * address. */
-	const struct region *first;
-};
+#define NO_ADDRESS_ID UINT32_MAX
 
 struct unwound_frame {
 	uint64_t pc;                 /* With no Thumb bit. */
-	const struct region *region; /* Null if it lies in none. */
-	uint32_t *note; /* The caller's own, kept with this address and at first 0. May be null. */
-	/* The same, but kept while this frame and all beyond it last from snapshot to snapshot. */
-	uint32_t stack_note;
+	const struct region *region; /* Null if the pc lies in none. */
+	/* Frames with the same id agree in all their public members. Ids count up from 0, so they
+	 * can index an array. A frame with no region has NO_ADDRESS_ID. */
+	uint32_t address_id;
 	bool is_return, thumb;
 	/* The rest is private. */
-	bool looks_inward; /* The walk beyond it has used a register, or a word below `sp`. */
-	uint8_t method;    /* That found its caller. */
+	bool needs_callees; /* Unwinding beyond it used a register, or a word below its `sp`. */
+	uint8_t method;     /* The one that found its caller. */
 	uint64_t sp;
 };
 
 typedef VECTOR(struct unwound_frame) frame_list;
 
+/* Why a stack ends where it does. */
 enum ending {
 	ENDING_WHOLE,
 	ENDING_NO_CODE,   /* The last frame's file is missing. */
 	ENDING_NO_RULE,   /* No method knows the last frame. */
-	ENDING_NOT_SAVED, /* What a rule needs is not in the snapshot. */
+	ENDING_NOT_SAVED, /* A register or a word that the rule needs was not recorded. */
 	ENDING_DOUBT,     /* The caller that a rule gave failed a check. */
-	ENDING_RECORDED,  /* gperftools recorded no more. */
+	ENDING_RECORDED,  /* The recorded list of addresses ends here. */
 	ENDINGS,
 };
+
+struct unwound_stack {
+	const struct unwound_frame *frames; /* Innermost first. There is at least one. */
+	size_t count;
+	/* This many outermost frames, and then the ending too, are those of the previous stack. */
+	size_t reused;
+	enum ending ending;
+	uint32_t callers_by_method[METHODS];
+};
+
+/* The address to look up for a frame. A return address may already belong to the next line or the
+ * next function, so a caller is looked up one byte earlier. */
+static inline uint64_t lookup_address(uint64_t vaddr, bool is_return)
+{
+	return vaddr - is_return;
+}

@@ -1,76 +1,87 @@
 #include "unwind/unwind.h"
 
-#include <string.h>
+#include "unwind/address_info.h"
 
-#include "unwind/site.h"
+struct applied_rule {
+	const struct frame_rule *rule;
+	uint64_t cfa;
+	uint64_t slots; /* The value of the rule's `slot_register`, or 0. */
+};
 
-struct registers {
-	uint32_t known;
-	uint64_t values[RULE_REGISTERS];
+struct unwinder {
+	struct address_cache cache;
+	frame_list frames;                   /* Of the stack that is being unwound. */
+	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
 };
 
 /* Few of a caller's registers are ever needed, so they are not restored at each step. They are
- * worked out from those of the last interrupted frame, and the rules that were applied since. */
+ * worked out on demand, from the last interrupted frame's registers and the rules applied since. */
 struct walk {
 	struct unwinder *unwinder;
+	const struct address_space *space;
 	const struct arch *arch;
-	struct stack_words words;
-	struct registers interrupted;
-	struct site_key key;
-	struct site *site;
+	struct stack_memory *memory;
+	const struct registers *interrupted;
+	struct registers *from_signal; /* Room for those that a signal frame holds. */
+	/* The frame whose caller is being sought. */
+	struct address_key key;
+	struct address_info *info;
 	uint64_t sp;
-	size_t next_word; /* The one after the last return address. */
 };
 
-static struct site_key key_of_return(const struct arch *arch, uint64_t address)
+struct unwinder *unwinder_open(void)
 {
-	return (struct site_key){ code_address(arch, address), mode_of(arch, address), false,
-				  FLAGS_UNKNOWN };
+	return allocate(1, sizeof(struct unwinder));
 }
 
-static struct unwound_frame *add_frame(struct unwinder *unwinder, struct site *site,
-				       struct site_key key)
+void unwinder_close(struct unwinder *unwinder)
+{
+	address_cache_deinit(&unwinder->cache);
+	RELEASE(unwinder->frames);
+	RELEASE(unwinder->applied);
+	free(unwinder);
+}
+
+static struct address_info *info_at(const struct walk *walk, struct address_key key)
+{
+	return address_info_at(&walk->unwinder->cache, walk->space, walk->arch, key);
+}
+
+static struct address_key key_of_return(const struct arch *arch, uint64_t address)
+{
+	return (struct address_key){ code_address(arch, address), mode_of(arch, address), false,
+				     FLAGS_UNKNOWN };
+}
+
+static struct unwound_frame *add_frame(struct unwinder *unwinder, struct address_info *info,
+				       struct address_key key)
 {
 	struct unwound_frame *frame = PUSH(unwinder->frames);
 
-	frame->pc = site ? site->pc : key.pc;
-	frame->region = site ? site->region : NULL;
-	frame->note = site ? &site->note : NULL;
-	frame->is_return = !key.interrupted && !(site && site->sigreturn);
+	frame->pc = info ? info->pc : key.pc;
+	frame->region = info ? info->region : NULL;
+	frame->address_id = info ? info->id : NO_ADDRESS_ID;
+	frame->is_return = !key.interrupted && !(info && info->sigreturn);
 	frame->thumb = key.mode == MODE_THUMB;
 	return frame;
 }
 
-/* With `back` 0, it is the one whose caller is being sought. */
+/* Counts back from the frame whose caller is being sought, which is 0. */
 static struct unwound_frame *recent_frame(const struct walk *walk, size_t back)
 {
 	return &walk->unwinder->frames.at[walk->unwinder->frames.count - 1 - back];
 }
 
-static bool find_word(const struct walk *walk, uint64_t address, uint64_t *value)
+static inline bool read_word(const struct walk *walk, uint64_t address, uint64_t *value)
 {
 	for (size_t back = 0;
 	     back < walk->unwinder->frames.count && address < recent_frame(walk, back)->sp; back++)
-		recent_frame(walk, back)->looks_inward = true;
-	return stack_words_find(walk->words, address, value);
+		recent_frame(walk, back)->needs_callees = true;
+	return walk->memory->read_word(walk->memory, address, value);
 }
 
-/* Each frame lies just above the last, so going on from there is quicker than a search. */
-static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
-{
-	const struct stack_word *words = walk->words.at;
-	size_t next = walk->next_word;
-
-	while (next < walk->words.count && words[next].address < address)
-		next++;
-	if (next == walk->words.count || words[next].address != address || address < walk->sp)
-		return find_word(walk, address, value);
-	*value = words[next].value;
-	walk->next_word = next + 1;
-	return true;
-}
-
-/* False unless the rule has the register on the stack. `level` counts the rules before this one. */
+/* Stores the address at which the rule has saved a register. Returns false if the register is not
+ * on the stack. `level` counts the rules that were applied before this one. */
 static inline bool find_slot(const struct walk *walk, size_t level,
 			     const struct applied_rule *applied, unsigned number, uint64_t *address)
 {
@@ -81,7 +92,7 @@ static inline bool find_slot(const struct walk *walk, size_t level,
 	if (how.place != PLACE_STACK && how.place != PLACE_SLOT)
 		return false;
 	/* Tables may still name a slot that an interrupted epilogue has already popped. */
-	return level || *address >= walk->interrupted.values[walk->arch->sp] ||
+	return level || *address >= walk->interrupted->values[walk->arch->sp] ||
 	       (how.place == PLACE_SLOT && !applied->slots);
 }
 
@@ -92,19 +103,19 @@ static bool read_register(struct walk *walk, unsigned number, uint64_t *value)
 		struct register_rule how = applied->rule->registers[number];
 		uint64_t slot;
 
-		recent_frame(walk, back)->looks_inward = true;
+		recent_frame(walk, back)->needs_callees = true;
 		*value = applied->cfa;
 		if (number == walk->arch->sp)
 			return true;
 		if (!(walk->arch->preserved >> number & 1) || how.place == PLACE_LOST)
 			return false;
 		if (find_slot(walk, level, applied, number, &slot))
-			return find_word(walk, slot, value);
+			return read_word(walk, slot, value);
 		if (how.place == PLACE_REGISTER)
 			number = (unsigned)how.value;
 	}
-	*value = walk->interrupted.values[number];
-	return walk->interrupted.known >> number & 1;
+	*value = walk->interrupted->values[number];
+	return walk->interrupted->known >> number & 1;
 }
 
 /* The value that a register has in the caller. */
@@ -127,14 +138,14 @@ static inline bool read_base(struct walk *walk, unsigned number, uint64_t *value
 	return number == walk->arch->sp || read_register(walk, number, value);
 }
 
-/* Fills in the addresses that `applied->rule` counts from. */
+/* Fills in the base addresses that the rule's offsets count from. */
 static inline bool locate_frame(struct walk *walk, struct applied_rule *applied)
 {
 	const struct frame_rule *rule = applied->rule;
 
 	if (!read_base(walk, rule->cfa_register, &applied->cfa) ||
 	    (rule->cfa_is_loaded &&
-	     !find_word(walk, applied->cfa + (uint64_t)(int64_t)rule->cfa_slot, &applied->cfa)))
+	     !read_word(walk, applied->cfa + (uint64_t)(int64_t)rule->cfa_slot, &applied->cfa)))
 		return false;
 	applied->cfa += (uint64_t)(int64_t)rule->cfa_offset;
 	if (rule->has_slot_register && !read_base(walk, rule->slot_register, &applied->slots))
@@ -142,22 +153,21 @@ static inline bool locate_frame(struct walk *walk, struct applied_rule *applied)
 	return true;
 }
 
-/* The site that `address` returns to, if the call before it can lead here. */
-static struct site *find_caller(struct walk *walk, uint64_t address)
+/* Returns null unless the call before the return address can lead to the present frame. */
+static struct address_info *find_caller(struct walk *walk, uint64_t address)
 {
-	struct unwinder *unwinder = walk->unwinder;
-	struct site *callee = walk->site;
+	struct address_info *callee = walk->info;
 
 	if (callee->last_caller.address == address &&
-	    callee->last_caller.layout == unwinder->layout)
-		return callee->last_caller.site;
+	    callee->last_caller.space_version == walk->space->version)
+		return callee->last_caller.info;
 
-	struct site *site = site_at(unwinder, walk->arch, key_of_return(walk->arch, address));
+	struct address_info *info = info_at(walk, key_of_return(walk->arch, address));
 
-	if (!site || !(site->sigreturn || site_calls(unwinder, site, callee)))
+	if (!info || !(info->sigreturn || address_calls(&walk->unwinder->cache, info, callee)))
 		return NULL;
-	callee->last_caller = (struct known_caller){ address, unwinder->layout, site };
-	return site;
+	callee->last_caller = (struct known_caller){ address, walk->space->version, info };
+	return info;
 }
 
 /* Moves to the caller that `rule` gives, if that passes every check. */
@@ -179,13 +189,13 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule)
 	    (!recover(walk, &applied, arch->sp, &sp) || (sp != applied.cfa && !interrupted)))
 		return ENDING_DOUBT;
 
-	struct site *site = find_caller(walk, address);
+	struct address_info *info = find_caller(walk, address);
 
-	if (!site)
+	if (!info)
 		return ENDING_DOUBT;
 	*PUSH(walk->unwinder->applied) = applied;
 	walk->key = key_of_return(arch, address);
-	walk->site = site;
+	walk->info = info;
 	walk->sp = applied.cfa;
 	return ENDING_WHOLE;
 }
@@ -193,76 +203,82 @@ static enum ending apply(struct walk *walk, const struct frame_rule *rule)
 static enum ending cross_signal_frame(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
-	uint64_t saved = walk->sp + walk->site->sigreturn->registers_at;
-	/* The saved status register is no address, so the snapshot does not have it. */
-	struct site_key key = { 0, arch->thumb_bit ? MODE_UNKNOWN : MODE_PLAIN, true,
-				FLAGS_UNKNOWN };
+	uint64_t saved = walk->sp + walk->info->sigreturn->registers_at;
+	/* The saved status register gives the mode, but a sparse snapshot holds only addresses. */
+	struct address_key key = { 0, arch->thumb_bit ? MODE_UNKNOWN : MODE_PLAIN, true,
+				   FLAGS_UNKNOWN };
 	struct registers frame = { 0 };
+	struct stack_memory *memory = walk->memory;
 
 	for (unsigned i = 0; i < arch->signal_register_count; i++, saved += arch->word_size) {
 		const unsigned number = arch->signal_registers[i];
 
-		if (stack_words_find(walk->words, saved, &frame.values[number]))
+		if (memory->read_word(memory, saved, &frame.values[number]))
 			frame.known |= 1u << number;
 	}
-	if (!stack_words_find(walk->words, saved, &key.pc))
+	if (!memory->read_word(memory, saved, &key.pc))
 		return ENDING_NOT_SAVED;
 	if (frame.known >> arch->sp & 1 && frame.values[arch->sp] <= walk->sp)
 		return ENDING_DOUBT;
-	walk->site = site_at(walk->unwinder, arch, key);
+	walk->info = info_at(walk, key);
 	walk->key = key;
-	walk->interrupted = frame;
+	*walk->from_signal = frame;
+	walk->interrupted = walk->from_signal;
 	walk->sp = frame.values[arch->sp];
 	walk->unwinder->applied.count = 0;
 	recent_frame(walk, 0)->method = METHOD_KNOWN_CODE;
-	return walk->site ? ENDING_WHOLE : ENDING_DOUBT;
+	return walk->info ? ENDING_WHOLE : ENDING_DOUBT;
 }
 
-/* Returns ENDING_WHOLE if it moved to the caller, or if there is none, which sets `*done`. */
+/* Moves to the caller and returns ENDING_WHOLE, or else says why it cannot. At the outermost frame
+ * it sets `*done` and returns ENDING_WHOLE too. */
 static enum ending step(struct walk *walk, bool *done)
 {
-	struct site *site = walk->site;
-	enum ending ending = site->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
+	struct address_info *info = walk->info;
+	enum ending ending = info->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
 
-	*done = site->is_entry;
+	*done = info->is_entry;
 	if (*done)
 		return ENDING_WHOLE;
 	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
-	if (!(walk->interrupted.known >> walk->arch->sp & 1))
+	if (!(walk->interrupted->known >> walk->arch->sp & 1))
 		return ENDING_NOT_SAVED;
-	if (site->sigreturn)
+	if (info->sigreturn)
 		return cross_signal_frame(walk);
-	for (unsigned i = 0; i < site->asked || site_ask(walk->unwinder, walk->arch, site, i);
+	for (unsigned i = 0;
+	     i < info->answer_count || address_ask(&walk->unwinder->cache, walk->arch, info, i);
 	     i++) {
-		*done = site->answers[i].finding == FINDING_OUTERMOST;
+		*done = info->answers[i].finding == FINDING_OUTERMOST;
 		if (*done)
 			return ENDING_WHOLE;
-		if (site->answers[i].finding == FINDING_NONE)
+		if (info->answers[i].finding == FINDING_NONE)
 			continue;
-		ending = apply(walk, site->answers[i].rule);
+		ending = apply(walk, info->answers[i].rule);
 		if (ending == ENDING_WHOLE) {
-			recent_frame(walk, 0)->method = (uint8_t)site->answers[i].method;
+			recent_frame(walk, 0)->method = (uint8_t)info->answers[i].method;
 			break;
 		}
 	}
 	return ending;
 }
 
-static enum ending walk_out(struct walk *walk, struct trail *trail)
+/* Sets `*reused` if the outer frames could be taken from `previous`. */
+static enum ending walk_out(struct walk *walk, struct previous_stack *previous, size_t *reused)
 {
 	struct unwinder *unwinder = walk->unwinder;
 
 	for (;;) {
 		bool done;
 
-		add_frame(unwinder, walk->site, walk->key)->sp = walk->sp;
-		if (!walk->site)
+		add_frame(unwinder, walk->info, walk->key)->sp = walk->sp;
+		if (!walk->info)
 			return ENDING_NO_CODE;
 		if (!walk->arch->at_calls->ask || unwinder->frames.count == UNWIND_MAX_DEPTH)
 			return ENDING_NO_RULE;
-		/* An interrupted frame's caller may be in a register. */
-		if (!walk->key.interrupted && trail_join(trail, &unwinder->frames))
-			return trail->ending;
+		/* An interrupted frame is never reused, as its caller may be in a register. */
+		if (!walk->key.interrupted &&
+		    (*reused = previous_stack_join(previous, &unwinder->frames)))
+			return previous->ending;
 
 		enum ending ending = step(walk, &done);
 
@@ -271,116 +287,110 @@ static enum ending walk_out(struct walk *walk, struct trail *trail)
 	}
 }
 
-void unwind_nothing(struct unwinder *unwinder)
+void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
+		   const struct arch *arch, const struct thread_state *thread,
+		   struct previous_stack *previous, struct unwound_stack *stack)
 {
-	if (unwinder->owner) {
-		frame_list spare = unwinder->owner->frames;
+	struct registers from_signal;
+	struct walk walk = { .unwinder = unwinder,
+			     .space = space,
+			     .arch = arch,
+			     .memory = thread->memory,
+			     .interrupted = &thread->registers,
+			     .from_signal = &from_signal,
+			     .key = { thread->pc, thread->mode, true, thread->flags },
+			     .sp = thread->registers.values[arch->sp] };
+	size_t reused = 0;
 
-		unwinder->owner->frames = unwinder->frames;
-		unwinder->frames = spare;
-		unwinder->owner = NULL;
-	}
 	unwinder->frames.count = unwinder->applied.count = 0;
-	memset(unwinder->steps, 0, sizeof(unwinder->steps));
-}
+	walk.info = info_at(&walk, walk.key);
+	previous_stack_begin(previous, space->version, thread->memory->unchanged_above);
 
-enum ending unwind_snapshot(struct unwinder *unwinder, const struct arch *arch,
-			    const struct snapshot *snapshot, struct stack_words words)
-{
-	struct walk walk = {
-		.unwinder = unwinder,
-		.arch = arch,
-		.words = words,
-		.sp = snapshot->sp,
-		.interrupted.known = snapshot->known,
-		.key = { snapshot->pc, snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_PLAIN,
-			 true, arch->thumb_bit ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN },
+	enum ending ending = walk_out(&walk, previous, &reused);
+	const frame_list frames = unwinder->frames;
+
+	*stack = (struct unwound_stack){
+		.frames = frames.at, .count = frames.count, .reused = reused, .ending = ending
 	};
-
-	unwind_nothing(unwinder);
-	for (uint32_t left = snapshot->known; left; left &= left - 1)
-		walk.interrupted.values[__builtin_ctz(left)] =
-			snapshot->registers[__builtin_ctz(left)];
-	walk.interrupted.values[arch->sp] = snapshot->sp;
-	walk.interrupted.known |= 1u << arch->sp;
-	walk.site = site_at(unwinder, arch, walk.key);
-
-	struct trail *trail = unwinder->owner = &unwinder->trails[snapshot->context];
-
-	trail_begin(trail, unwinder->layout, words);
-	trail->ending = walk_out(&walk, trail);
-	for (size_t i = 0; i + 1 < unwinder->frames.count; i++)
-		unwinder->steps[unwinder->frames.at[i].method]++;
-	return trail->ending;
+	for (size_t i = 0; i + 1 < frames.count; i++)
+		stack->callers_by_method[frames.at[i].method]++;
+	previous_stack_replace(previous, &unwinder->frames, ending);
 }
 
-/* gperftools' ARM unwinders drop the Thumb bit, or do not, by which one was built in. */
-static struct site *recorded_return(struct unwinder *unwinder, const struct arch *arch,
-				    uint64_t address, struct site_key *key)
+/* Some of gperftools' ARM unwinders drop the Thumb bit, so both modes are tried. */
+static struct address_info *recorded_return(const struct walk *walk, uint64_t address,
+					    struct address_key *key)
 {
-	struct site *site = NULL;
+	for (int thumb = walk->arch->thumb_bit; thumb >= 0; thumb--) {
+		*key = key_of_return(walk->arch, address | (uint64_t)thumb);
 
-	for (int thumb = arch->thumb_bit; thumb >= 0; thumb--) {
-		*key = key_of_return(arch, address | (uint64_t)thumb);
-		site = site_at(unwinder, arch, *key);
-		if (site && (site->call != CALL_NONE || site->sigreturn))
-			return site;
+		struct address_info *info = info_at(walk, *key);
+
+		if (info && (info->call != CALL_NONE || info->sigreturn))
+			return info;
 	}
 	return NULL;
 }
 
-static bool is_outermost(struct unwinder *unwinder, const struct arch *arch, struct site *site)
+static bool is_outermost(const struct walk *walk, struct address_info *info)
 {
-	for (unsigned i = 0; !site->query.interrupted && site_ask(unwinder, arch, site, i); i++)
-		if (site->answers[i].finding)
-			return site->is_entry || site->answers[i].finding == FINDING_OUTERMOST;
-	return site->is_entry;
+	for (unsigned i = 0;
+	     !info->query.interrupted && address_ask(&walk->unwinder->cache, walk->arch, info, i);
+	     i++)
+		if (info->answers[i].finding)
+			return info->is_entry || info->answers[i].finding == FINDING_OUTERMOST;
+	return info->is_entry;
 }
 
-enum ending unwind_recorded(struct unwinder *unwinder, const struct arch *arch, const uint64_t *pcs,
-			    size_t depth, bool starts_interrupted)
+/* Adds the recorded frames, up to the first that fails a check. */
+static enum ending check_recorded(const struct walk *walk, struct recorded_stack recorded)
 {
-	struct site_key key;
-	struct site *site = starts_interrupted ? NULL : recorded_return(unwinder, arch, *pcs, &key);
+	struct unwinder *unwinder = walk->unwinder;
+	const uint64_t *pcs = recorded.pcs;
+	struct address_key key;
+	struct address_info *info =
+		recorded.starts_interrupted ? NULL : recorded_return(walk, *pcs, &key);
 
-	if (!site) {
-		key = (struct site_key){ code_address(arch, *pcs), MODE_UNKNOWN, starts_interrupted,
-					 FLAGS_UNKNOWN };
-		site = site_at(unwinder, arch, key);
+	if (!info) {
+		key = (struct address_key){ code_address(walk->arch, *pcs), MODE_UNKNOWN,
+					    recorded.starts_interrupted, FLAGS_UNKNOWN };
+		info = info_at(walk, key);
 	}
-	unwind_nothing(unwinder);
-	add_frame(unwinder, site, key);
-	for (size_t i = 1; i < MIN(depth, UNWIND_MAX_DEPTH); i++) {
-		struct site *callee = site;
+	add_frame(unwinder, info, key);
+	for (size_t i = 1; i < MIN(recorded.depth, UNWIND_MAX_DEPTH); i++) {
+		struct address_info *callee = info;
 		bool interrupted = callee && callee->sigreturn;
 
 		if (interrupted) {
-			key = (struct site_key){ pcs[i], MODE_UNKNOWN, true, FLAGS_UNKNOWN };
-			site = site_at(unwinder, arch, key);
+			key = (struct address_key){ pcs[i], MODE_UNKNOWN, true, FLAGS_UNKNOWN };
+			info = info_at(walk, key);
 		} else {
-			site = recorded_return(unwinder, arch, pcs[i], &key);
+			info = recorded_return(walk, pcs[i], &key);
 		}
 		/* With no list of mappings nothing can be checked, and nothing is named either. */
-		if (!site && !unwinder->frames.at->region && !callee)
-			key = key_of_return(arch, pcs[i]);
-		else if (!site || (callee && !interrupted && !site->sigreturn &&
-				   !site_calls(unwinder, site, callee)))
+		if (!info && !unwinder->frames.at->region && !callee)
+			key = key_of_return(walk->arch, pcs[i]);
+		else if (!info || (callee && !interrupted && !info->sigreturn &&
+				   !address_calls(&unwinder->cache, info, callee)))
 			return ENDING_DOUBT;
-		add_frame(unwinder, site, key);
+		add_frame(unwinder, info, key);
 	}
-	if (site && !site->region->code && depth > 1)
+	if (info && !info->region->code && recorded.depth > 1)
 		return ENDING_NO_CODE;
-	return site && is_outermost(unwinder, arch, site) ? ENDING_WHOLE : ENDING_RECORDED;
+	return info && is_outermost(walk, info) ? ENDING_WHOLE : ENDING_RECORDED;
 }
 
-void unwinder_deinit(struct unwinder *unwinder)
+void unwind_recorded(struct unwinder *unwinder, const struct address_space *space,
+		     const struct arch *arch, struct recorded_stack recorded,
+		     struct unwound_stack *stack)
 {
-	for (size_t i = 0; i < COUNT_OF(unwinder->trails); i++)
-		trail_deinit(&unwinder->trails[i]);
-	RELEASE(unwinder->frames);
-	RELEASE(unwinder->applied);
-	RELEASE(unwinder->codes);
-	map_deinit(&unwinder->calls);
-	map_deinit(&unwinder->sites);
-	pool_deinit(&unwinder->pool);
+	const struct walk walk = { .unwinder = unwinder, .space = space, .arch = arch };
+
+	unwinder->frames.count = 0;
+
+	enum ending ending = check_recorded(&walk, recorded);
+
+	*stack = (struct unwound_stack){ .frames = unwinder->frames.at,
+					 .count = unwinder->frames.count,
+					 .ending = ending };
 }

@@ -1,48 +1,46 @@
-/* Finishes stacks: follows a snapshot to its thread's start, or checks a recorded list of
- * addresses. It stops rather than name a caller that it has no good grounds for. */
+/* Finishes stacks: follows a thread's registers and memory back to its start, or checks a recorded
+ * list of addresses. It stops rather than name a caller that it has no good grounds for. */
 #pragma once
 
-#include "unwind/trail.h"
+#include "unwind/memory.h"
+#include "unwind/methods.h"
+#include "unwind/previous_stack.h"
 
-struct applied_rule {
-	const struct frame_rule *rule;
-	uint64_t cfa;
-	uint64_t slots; /* The value of its `slot_register`, or 0. */
+struct registers {
+	uint32_t known;                  /* A bit for each of `values` that was recorded. */
+	uint64_t values[RULE_REGISTERS]; /* By DWARF number. */
 };
 
-/* Set the first two members and zero the rest. */
-struct unwinder {
-	/* Null if `pc` is in no region. Regions must last as long as the unwinder. */
-	const struct region *(*region_at)(void *arg, uint64_t pc);
-	void *arg;
-	uint64_t layout; /* The caller changes it whenever region_at() may answer otherwise. */
-
-	frame_list frames;                   /* Of the last stack, innermost first. */
-	uint64_t steps[METHODS];             /* How many callers each method found in it. */
-	VECTOR(struct code *) codes;         /* Of every region that was met. */
-	VECTOR(struct applied_rule) applied; /* Since the last interrupted frame. */
-	struct trail trails[JOURNAL_CONTEXTS];
-	struct trail *owner; /* Takes `frames` over when the next stack is begun. */
-	struct map sites, calls;
-	struct pool pool;
+/* A thread at the moment when it was interrupted. */
+struct thread_state {
+	uint64_t pc; /* With no Thumb bit. */
+	enum mode mode;
+	uint8_t flags; /* N, Z, C and V, or FLAGS_UNKNOWN. */
+	struct registers registers;
+	struct stack_memory *memory;
 };
 
-enum ending unwind_snapshot(struct unwinder *unwinder, const struct arch *arch,
-			    const struct snapshot *snapshot, struct stack_words words);
+/* Holds what has been learnt about code addresses. One serves any number of processes. */
+struct unwinder;
 
-/* `pcs` holds return addresses, with or without Thumb bits. With `starts_interrupted`, the first is
- * the interrupted pc instead. */
-enum ending unwind_recorded(struct unwinder *unwinder, const struct arch *arch, const uint64_t *pcs,
-			    size_t depth, bool starts_interrupted);
+struct unwinder *unwinder_open(void);
+void unwinder_close(struct unwinder *unwinder);
 
-/* Empties the last stack, for a caller that fills in its own frames. */
-void unwind_nothing(struct unwinder *unwinder);
+/* Each of these fills in `stack`, whose frames last until the next call. */
 
-void unwinder_deinit(struct unwinder *unwinder);
+/* `previous` is the stack that the memory's `unchanged_above` refers to, and is replaced by the new
+ * one. It may come from another thread or process. */
+void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
+		   const struct arch *arch, const struct thread_state *thread,
+		   struct previous_stack *previous, struct unwound_stack *stack);
 
-/* The link-time address to ask about. A return address may already be the next line's, or the
- * next function's, so for a caller it is one less. */
-static inline uint64_t lookup_address(uint64_t vaddr, bool is_return)
-{
-	return vaddr - is_return;
-}
+/* A stack that another unwinder has recorded. */
+struct recorded_stack {
+	const uint64_t *pcs; /* Return addresses, innermost first, with or without Thumb bits. */
+	size_t depth;        /* At least 1. */
+	bool starts_interrupted; /* The first is the interrupted pc instead. */
+};
+
+void unwind_recorded(struct unwinder *unwinder, const struct address_space *space,
+		     const struct arch *arch, struct recorded_stack recorded,
+		     struct unwound_stack *stack);

@@ -3,7 +3,6 @@
 
 #include "base/cursor.h"
 #include "base/unpack.h"
-#include "profile/addresses.h"
 #include "profile/finish.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
@@ -12,6 +11,8 @@
 #include "report/formats.h"
 #include "resolve/advice.h"
 #include "resolve/names.h"
+#include "resolve/resolver.h"
+#include "resolve/summary.h"
 #include "sysroot/bundle.h"
 #include "targets.h"
 
@@ -27,11 +28,12 @@ struct run {
 static void begin(struct run *run, struct bytes input)
 {
 	*run = (struct run){ .search.program = getenv("FUZZ_PROGRAM"),
-			     .resolver = { &run->profile, &run->search, &run->notices },
 			     .format = &report_formats[input.size % report_format_count] };
 	if (run->format->graphviz)
 		run->format = format_called("dot");
 	run->profile.keeping = run->format->keeping;
+	resolver_init(&run->resolver, &run->profile, &run->search, &run->notices, NULL,
+		      (struct ingest_options){ 0 });
 }
 
 static const struct region *region_of(void *resolver, uint32_t mapping)
@@ -53,11 +55,15 @@ static void finish(struct run *run, bool was_read)
 	struct error err;
 
 	if (was_read) {
+		struct resolver *resolver = &run->resolver;
 		FILE *nowhere = fopen("/dev/null", "w");
 
 		profile_finish(&run->profile);
-		names_resolve(&run->resolver, (struct naming_options){ 0 });
-		advice_give(&run->resolver, true);
+		names_resolve(&resolver->binder, NULL, (struct naming_options){ 0 });
+		summary_fill(&resolver->binder, &resolver->health, true);
+		advice_give(&resolver->binder, &resolver->health,
+			    (struct advice_options){ .verbose = true, .has_stacks = true });
+		summary_keep_notices(&run->profile, &run->notices);
 		report_write(nowhere, &report, &err);
 		fclose(nowhere);
 	}
@@ -67,13 +73,20 @@ static void finish(struct run *run, bool was_read)
 	notices_drop(&run->notices);
 }
 
+static bool read_profile(struct run *run, const char *path, struct bytes contents)
+{
+	const struct ingest_input input = { .path = path, .contents = contents };
+	struct error err;
+
+	return ingest_profile(run->resolver.ingest, input, &err);
+}
+
 static void read_and_report(struct bytes input)
 {
-	struct error err;
 	struct run run;
 
 	begin(&run, input);
-	finish(&run, resolver_read(&run.resolver, "app.0001.heap", input, &err));
+	finish(&run, read_profile(&run, "app.0001.heap", input));
 }
 
 /* Mends each record's checksum, which a mutation would otherwise never get past. Every other size
@@ -161,10 +174,7 @@ void fuzz_maps(struct bytes input)
 	struct run run;
 
 	begin(&run, input);
-
-	const struct reading reading = resolver_reading(&run.resolver);
-
-	addresses_read(&reading, input, (struct mapping){ 0 });
+	ingest_addresses(run.resolver.ingest, input, (struct mapping){ 0 });
 	finish(&run, true);
 }
 
@@ -185,7 +195,7 @@ void fuzz_bundle(struct bytes input)
 	if (bundle_has_magic(contents) &&
 	    bundle_open(&bundle, "bundle", contents, &run.search, &run.notices, &err))
 		EACH (profile, bundle.profiles)
-			read |= resolver_read(&run.resolver, "bundle", *profile, &err);
+			read |= read_profile(&run, "bundle", *profile);
 	finish(&run, read);
 	bundle_close(&bundle);
 	free(packed.text);

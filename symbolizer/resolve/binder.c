@@ -1,0 +1,174 @@
+#include "resolve/binder.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+void binder_init(struct binder *binder, struct profile *profile, struct search *search,
+		 struct notices *notices)
+{
+	*binder = (struct binder){ .profile = profile, .search = search, .notices = notices };
+}
+
+void binder_deinit(struct binder *binder)
+{
+	EACH (bound, binder->modules) {
+		code_deinit(&(*bound)->code);
+		module_close((*bound)->module);
+		free(*bound);
+	}
+	EACH (bound, binder->mappings)
+		free(*bound);
+	RELEASE(binder->modules);
+	RELEASE(binder->mappings);
+	map_deinit(&binder->first_regions);
+}
+
+static struct evidence evidence_of(const struct binder *binder, const struct mapping *mapping)
+{
+	const struct recording *recording = &binder->profile->recordings.at[mapping->recording];
+
+	return (struct evidence){ .path = mapping->path,
+				  .machine = recording->machine,
+				  .word_size = recording->word_size,
+				  .is_program = mapping->is_program,
+				  .build_id = mapping->build_id,
+				  .has_fingerprint = mapping->has_fingerprint,
+				  .fingerprint = mapping->fingerprint,
+				  .start = mapping->start,
+				  .size = mapping->end - mapping->start,
+				  .offset = mapping->offset,
+				  .file_end = mapping->file_end,
+				  .returns = mapping->returns,
+				  .leaves = mapping->leaves };
+}
+
+/* The kernel's vdso has no file, so the profile carries it. */
+static struct located open_image(const struct mapping *mapping)
+{
+	struct located files = { .verdict = { IDENTITY_VERIFIED, "in the profile" } };
+	uint8_t image[JOURNAL_MAX_IMAGE] = { 0 };
+	struct error err;
+
+	if (elf_has_magic(mapping->image) && mapping->image.size <= sizeof(image)) {
+		memcpy(image, mapping->image.data, mapping->image.size);
+		files.binary = elf_file_open_bytes(mapping->path,
+						   (struct bytes){ image, sizeof(image) }, &err);
+	}
+	return files;
+}
+
+static bool same_identity(const struct evidence *a, const struct evidence *b)
+{
+	if (a->build_id.size || b->build_id.size)
+		return bytes_equal(a->build_id, b->build_id);
+	return a->has_fingerprint && b->has_fingerprint && a->fingerprint == b->fingerprint;
+}
+
+static bool same_outcome(const struct located *a, const struct located *b)
+{
+	return a->verdict.identity == b->verdict.identity && a->refused == b->refused &&
+	       (a->binary && b->binary ? bytes_equal(a->binary->bytes, b->binary->bytes)
+				       : a->binary == b->binary && !a->debug && !b->debug);
+}
+
+/* Counts the other builds of this module in earlier recordings. In a base profile, the program
+ * counts as another build of the program whatever its name. */
+static unsigned count_builds(const struct binder *binder, const struct mapping *mapping)
+{
+	bool is_base = binder->profile->recordings.at[mapping->recording].is_base;
+	unsigned count = 0;
+
+	EACH (each, binder->modules)
+		if ((*each)->recording != mapping->recording &&
+		    (root_names_alike(path_name((*each)->path), path_name(mapping->path)) ||
+		     (is_base && mapping->is_program && (*each)->is_program)))
+			count = MAX(count, (*each)->build + 1);
+	return count;
+}
+
+static struct bound_module *find_module(struct binder *binder, const struct mapping *mapping)
+{
+	struct evidence evidence = evidence_of(binder, mapping);
+	struct located files;
+
+	EACH (bound, binder->modules)
+		if ((*bound)->path == mapping->path &&
+		    same_identity(&(*bound)->evidence, &evidence))
+			return *bound;
+	if (mapping->is_region)
+		files = open_image(mapping);
+	else
+		locate_module(binder->search, &evidence, &files, binder->notices);
+	/* With no build id or fingerprint, it is the same module if the search finds the same file.
+	 */
+	EACH (bound, binder->modules) {
+		if ((*bound)->path == mapping->path && same_outcome((*bound)->files, &files)) {
+			located_deinit(&files);
+			return *bound;
+		}
+	}
+
+	struct module *module = module_open(files, binder->search, binder->notices);
+	struct bound_module *bound = allocate(1, sizeof(*bound));
+
+	*bound = (struct bound_module){ .index = (uint32_t)binder->modules.count,
+					.path = mapping->path,
+					.is_program = mapping->is_program,
+					.is_region = mapping->is_region,
+					.recording = mapping->recording,
+					.build = count_builds(binder, mapping),
+					.evidence = evidence,
+					.module = module,
+					.files = module_files(module),
+					.code = code_of(module) };
+	*PUSH(binder->modules) = bound;
+	return bound;
+}
+
+static const struct region *first_region_like(struct binder *binder, const struct mapping *mapping,
+					      struct bound_mapping *bound)
+{
+	const uint64_t key[] = { mapping->start - bound->region.bias, mapping->end - mapping->start,
+				 (uintptr_t)mapping->image.data, bound->region.has_entry };
+
+	/* Regions with no file and no image have only their name in common. */
+	if (mapping->is_region && !mapping->image.size)
+		return &bound->region;
+
+	union map_value *slot =
+		map_slot(&binder->first_regions, (uintptr_t)bound->module,
+			 (uintptr_t)pool_intern_bytes(&binder->profile->pool, key, sizeof(key)));
+
+	return slot->pointer = slot->pointer ? slot->pointer : &bound->region;
+}
+
+struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
+{
+	while (binder->mappings.count <= index)
+		(void)PUSH(binder->mappings);
+	if (binder->mappings.at[index])
+		return binder->mappings.at[index];
+
+	const struct mapping *mapping = &binder->profile->mappings.at[index];
+	struct bound_mapping *bound = allocate(1, sizeof(*bound));
+	struct bound_module *owner = find_module(binder, mapping);
+	const struct module *module = owner->module;
+	const char *name = path_name(mapping->path);
+	bool is_loader = starts_with(name, "ld-") || starts_with(name, "ld.so");
+	uint64_t vaddr =
+		module_mapping_vaddr(module, mapping->offset, mapping->end - mapping->start,
+				     mapping->has_vaddr ? &mapping->vaddr : NULL);
+
+	bound->module = owner;
+	bound->region = (struct region){ .start = mapping->start,
+					 .bias = mapping->start - vaddr,
+					 .code = module_file(module) ? &owner->code : NULL,
+					 .image = mapping->image,
+					 .has_entry = mapping->is_program || is_loader,
+					 .is_loader = is_loader,
+					 .is_vectors = strcmp(mapping->path, "[vectors]") == 0,
+					 .id = index };
+	bound->region.first = first_region_like(binder, mapping, bound);
+	return binder->mappings.at[index] = bound;
+}

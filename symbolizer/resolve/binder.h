@@ -1,0 +1,50 @@
+/* Binds each of a profile's mappings to its module. A module's files are searched for only when
+ * the first of its mappings is needed. */
+#pragma once
+
+#include "profile/profile.h"
+#include "unwind/address_space.h"
+
+/* One build of one program or library, however often it was mapped. */
+struct bound_module {
+	uint32_t index;   /* In the binder's `modules`. */
+	const char *path; /* On the board. */
+	bool is_program;
+	bool is_region;     /* It is code with no file, such as the vdso. */
+	uint32_t recording; /* The first that has it. */
+	unsigned build;     /* How many other builds of it the earlier recordings have. */
+	struct evidence evidence;
+	struct module *module;
+	const struct located *files; /* The module's. */
+	struct code code;
+};
+
+struct bound_mapping {
+	struct region region; /* Its id is the mapping's index. */
+	struct bound_module *module;
+};
+
+struct binder {
+	struct profile *profile;
+	struct search *search;
+	struct notices *notices;
+	VECTOR(struct bound_module *) modules;
+	VECTOR(struct bound_mapping *) mappings; /* By index. Null if not bound yet. */
+	struct map first_regions;
+};
+
+/* All three must outlive the binder. */
+void binder_init(struct binder *binder, struct profile *profile, struct search *search,
+		 struct notices *notices);
+void binder_deinit(struct binder *binder);
+
+/* The result lasts as long as the binder. */
+struct bound_mapping *binder_bind(struct binder *binder, uint32_t mapping);
+
+/* Returns null if the mapping has not been bound, as for NO_MAPPING. */
+static inline struct bound_module *binder_module_of(const struct binder *binder, uint32_t mapping)
+{
+	return mapping < binder->mappings.count && binder->mappings.at[mapping]
+		       ? binder->mappings.at[mapping]->module
+		       : NULL;
+}

@@ -1,0 +1,31 @@
+/* Reads profiles into the model: takes each raw sample from a reader, has its stack unwound, and
+ * stores it. Locations get their names later. */
+#pragma once
+
+#include "base/progress.h"
+#include "resolve/health.h"
+
+struct ingest_options {
+	const char *value_name;  /* The value that weighs the health figures, or null. */
+	uint64_t from_us, to_us; /* Unless `to_us` is 0, samples outside these times are dropped. */
+};
+
+struct ingest_input {
+	const char *path;
+	struct bytes contents;
+	const struct file_contents *file; /* The file that holds `contents`, or null. */
+	bool is_base;                     /* The profile is to be subtracted. */
+};
+
+struct ingest;
+
+/* `binder` and `health` must outlive it, and so must `progress`, which may be null. */
+struct ingest *ingest_open(struct binder *binder, struct health *health, struct progress *progress,
+			   struct ingest_options options);
+void ingest_close(struct ingest *ingest);
+
+/* Reads one profile, as profile_read() does. */
+bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct error *err);
+
+/* Reads a list of addresses, as addresses_read() does. */
+void ingest_addresses(struct ingest *ingest, struct bytes text, struct mapping program);

@@ -1,0 +1,68 @@
+/* All that unwinding needs to know about a code address, worked out once. For this folder alone. */
+#pragma once
+
+#include "elf/stubs.h"
+#include "unwind/address_space.h"
+#include "unwind/methods.h"
+
+struct method_answer {
+	enum finding finding;
+	enum method method;
+	const struct frame_rule *rule;
+};
+
+/* A return address that has passed the checks, in one version of one address space. */
+struct known_caller {
+	uint64_t address, space_version;
+	struct address_info *info;
+};
+
+struct address_info {
+	const struct region *region; /* Always a region's `first`. */
+	uint64_t pc;                 /* Translated to that region. */
+	uint32_t id;
+	struct known_caller last_caller;
+	struct query query;
+	/* Set if the address is in the code that ends a signal handler. */
+	const struct sigreturn *sigreturn;
+	/* The call before a return address. CALL_INDIRECT if there is no code to look at. */
+	enum call_kind call;
+	uint64_t call_target;
+	bool is_entry; /* It is in the code at which a process begins. */
+	bool has_function;
+	uint64_t function;
+	uint8_t answer_count; /* Methods are asked only when the earlier ones have failed. */
+	struct method_answer answers[ARCH_METHODS];
+};
+
+struct address_key {
+	uint64_t pc; /* With no Thumb bit. */
+	enum mode mode;
+	bool interrupted;
+	uint8_t flags;
+};
+
+/* A zeroed one is empty. It serves all processes, as its entries do not depend on load addresses.
+ */
+struct address_cache {
+	struct map infos;
+	struct map calls;            /* From a caller and a callee to address_calls()'s answer. */
+	VECTOR(struct code *) codes; /* Of every module that an address has been in. */
+	struct map code_set;
+	struct pool pool;
+};
+
+void address_cache_deinit(struct address_cache *cache);
+
+/* Returns null if the pc lies in no region. The result lasts as long as the cache. */
+struct address_info *address_info_at(struct address_cache *cache, const struct address_space *space,
+				     const struct arch *arch, struct address_key key);
+
+/* Fills in `info->answers[index]`, unless that is done. Indices must be asked for in order. Returns
+ * false if there are not so many methods. */
+bool address_ask(struct address_cache *cache, const struct arch *arch, struct address_info *info,
+		 unsigned index);
+
+/* Whether the call before `caller` can lead to `callee`. */
+bool address_calls(struct address_cache *cache, const struct address_info *caller,
+		   struct address_info *callee);
