@@ -1,11 +1,12 @@
 /* Usage: compare_rules BINARY DEBUG-FILE
- * Analyses a stripped ARM binary, and holds the frame that is found at each call against the
- * compiler's own .debug_frame. Prints a line per call that is not right, and then the counts. */
+ * Analyses a stripped ARM binary, and compares the frame that is found at each call with the
+ * compiler's own .debug_frame. Prints a line for each call that differs. The last line counts the
+ * frames that are right, wrong and unknown, and the right ones whose function is right too. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "arch/arm/instruction.h"
 #include "arch/arm/methods.h"
+#include "arch/arm/registers.h"
 
 static bool same_caller(const struct frame_rule *a, const struct frame_rule *b)
 {
@@ -30,8 +31,8 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 
-	struct code code = { .module = module_open((struct located){ .binary = binary }, &search,
-						   &notices) };
+	struct code code =
+		code_of(module_open((struct located){ .binary = binary }, &search, &notices));
 	struct cfi *cfi = cfi_open(debug, &notices);
 
 	while (fgets(line, sizeof(line), stdin)) {

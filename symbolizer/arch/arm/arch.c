@@ -1,9 +1,10 @@
 /* 32-bit ARM, with Thumb. */
-#include "arch/arm/analysis.h"
 #include "arch/arm/methods.h"
 #include "arch/arm/plt.h"
+#include "arch/arm/registers.h"
+#include "arch/arm/shared/arm_call.h"
 
-/* From sp to r0 in the kernel's signal frame, which starts with a siginfo_t for rt_sigreturn. */
+/* The offset of r0 in the kernel's signal frame. rt_sigreturn's frame starts with a siginfo_t. */
 #define PLAIN_FRAME 32
 #define FRAME_WITH_INFO (128 + PLAIN_FRAME)
 
@@ -16,16 +17,16 @@ static enum call_kind call_before(const uint8_t *code, uint64_t return_address, 
 	return kind;
 }
 
-/* Each moves the number of sigreturn or rt_sigreturn to r7, and makes the system call. */
+/* sigreturn is system call 119, and rt_sigreturn is 173. */
 static const struct sigreturn sigreturns[] = {
-	{ 8, 4, "\x77\x70\xa0\xe3\x00\x00\x00\xef", PLAIN_FRAME },
-	{ 8, 4, "\x77\x70\xa0\xe3\x77\x00\x90\xef", PLAIN_FRAME },
-	{ 6, 4, "\x4f\xf0\x77\x07\x00\xdf", PLAIN_FRAME },
-	{ 4, 2, "\x77\x27\x00\xdf", PLAIN_FRAME },
-	{ 8, 4, "\xad\x70\xa0\xe3\x00\x00\x00\xef", FRAME_WITH_INFO },
-	{ 8, 4, "\xad\x70\xa0\xe3\xad\x00\x90\xef", FRAME_WITH_INFO },
-	{ 6, 4, "\x4f\xf0\xad\x07\x00\xdf", FRAME_WITH_INFO },
-	{ 4, 2, "\xad\x27\x00\xdf", FRAME_WITH_INFO },
+	{ 8, 4, "\x77\x70\xa0\xe3\x00\x00\x00\xef", PLAIN_FRAME },     /* mov r7, #119; svc 0 */
+	{ 8, 4, "\x77\x70\xa0\xe3\x77\x00\x90\xef", PLAIN_FRAME },     /* With the old ABI's svc */
+	{ 6, 4, "\x4f\xf0\x77\x07\x00\xdf", PLAIN_FRAME },             /* mov.w r7, #119; svc 0 */
+	{ 4, 2, "\x77\x27\x00\xdf", PLAIN_FRAME },                     /* movs r7, #119; svc 0 */
+	{ 8, 4, "\xad\x70\xa0\xe3\x00\x00\x00\xef", FRAME_WITH_INFO }, /* mov r7, #173; svc 0 */
+	{ 8, 4, "\xad\x70\xa0\xe3\xad\x00\x90\xef", FRAME_WITH_INFO }, /* With the old ABI's svc */
+	{ 6, 4, "\x4f\xf0\xad\x07\x00\xdf", FRAME_WITH_INFO },         /* mov.w r7, #173; svc 0 */
+	{ 4, 2, "\xad\x27\x00\xdf", FRAME_WITH_INFO },                 /* movs r7, #173; svc 0 */
 	{ 0 },
 };
 
@@ -48,8 +49,9 @@ const struct arch arch_arm = {
 	.sigreturns = sigreturns,
 	.signal_registers = signal_registers,
 	.signal_register_count = COUNT_OF(signal_registers),
-	/* Tables are exact at calls, but not at every instruction: clang leaves epilogues out, and
-	 * hand-written code often has only a sketch. So there the code itself comes first. */
+	/* Frame tables are exact at calls, but not at every instruction: clang omits epilogues,
+	 * and hand-written code often has incomplete tables. So at an interrupted instruction,
+	 * analysis comes first. */
 	.when_interrupted = { { METHOD_KNOWN_CODE, arm_by_known_code },
 			      { METHOD_ANALYSIS, arm_by_analysis },
 			      { METHOD_CFI, method_cfi } },

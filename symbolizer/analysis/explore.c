@@ -1,0 +1,420 @@
+#include "analysis/explore.h"
+
+/* Code with no frame seldom jumps this far forward within its own function. */
+#define FAR 4096
+
+struct explorer {
+	struct speculation *speculation;
+	const struct frame_map *map;
+	const struct instruction_set *isa;
+	uint64_t address; /* With its mode bit. */
+	bool after_call;  /* Only padding has come since a call, which may not return. */
+	uint8_t if_then;  /* See apply_if_then in struct instruction_set. */
+	/* A conditional instruction forks the state, and the next unconditional one merges it. In
+	 * between, the first state applies if `condition` holds, and the second if not. */
+	bool forked;
+	uint8_t condition;
+	struct abstract_state states[2];
+};
+
+/* Reports a contradiction that the path cannot go on from, however lenient the attempt is. */
+static bool dead_end(struct speculation *speculation)
+{
+	speculation_contradict(speculation);
+	return false;
+}
+
+static void add_exit(struct speculation *speculation, uint64_t target)
+{
+	*PUSH(speculation_function(speculation)->exits) = target;
+}
+
+static bool is_in_code(const struct frame_map *map, uint64_t target)
+{
+	return elf_code_span(map->code.file, without_mode(map->code.isa, target));
+}
+
+static uint16_t current_mode(const struct explorer *explorer)
+{
+	return (uint16_t)(explorer->address & explorer->isa->mode_bit);
+}
+
+/* Gives the function a frame pointer, if it has none, from those whose offsets are known. */
+static void choose_frame_pointer(struct explorer *explorer, const int32_t offsets[FRAME_POINTERS])
+{
+	struct mapped_function *function = speculation_function(explorer->speculation);
+	unsigned usual = current_mode(explorer);
+	unsigned chosen = offsets[usual] != LAYOUT_UNKNOWN ? usual : !usual;
+
+	if (!function->frame_pointer && offsets[chosen] != LAYOUT_UNKNOWN)
+		function->frame_pointer = (uint8_t)(chosen + 1);
+}
+
+/* Whether two paths can meet. Their sp may differ only if they agree on a frame pointer, which the
+ * function is then unwound by. */
+static bool layouts_agree(struct explorer *explorer, const struct frame_layout *a,
+			  const struct frame_layout *b)
+{
+	int32_t common[FRAME_POINTERS];
+
+	if (a->return_address != b->return_address)
+		return false;
+	if (a->sp == b->sp)
+		return true;
+	for (unsigned i = 0; i < FRAME_POINTERS; i++)
+		common[i] = a->frame_pointers[i] == b->frame_pointers[i] ? a->frame_pointers[i]
+									 : LAYOUT_UNKNOWN;
+	if (common[0] == LAYOUT_UNKNOWN && common[1] == LAYOUT_UNKNOWN)
+		return a->sp == LAYOUT_UNKNOWN || b->sp == LAYOUT_UNKNOWN;
+	choose_frame_pointer(explorer, common);
+	return true;
+}
+
+/* Checks the path against `there`, the known instruction that it has reached. */
+static void join(struct explorer *explorer, const struct frame_point *there,
+		 const struct frame_layout *layout, bool by_branch)
+{
+	struct speculation *speculation = explorer->speculation;
+	const struct frame_map *map = explorer->map;
+	const struct frame_layout *known = frame_map_layout(map, there);
+	bool same_function = there->function == speculation->function;
+
+	if (there->mode != current_mode(explorer) || (!same_function && explorer->after_call)) {
+		speculation_contradict(speculation);
+		return;
+	}
+	if (same_function) {
+		if (!layouts_agree(explorer, layout, known) &&
+		    !layouts_agree(explorer, layout, &map->layouts.at[there->layouts[1]]))
+			speculation_contradict(speculation);
+	} else if (layout->sp == known->sp && layout->return_address == known->return_address) {
+		add_exit(speculation, explorer->address);
+		if (layout_is_empty(layout, explorer->isa))
+			*PUSH(speculation->callees) = explorer->address;
+	} else if (by_branch && speculation->strictness != STRICTNESS_GUESS) {
+		/* This is a cold block of the current function. The other function ran into it from
+		 * a call that never returns, and the barrier stops that in the second pass. */
+		*frame_map_marks(map, explorer->address) |= MARK_BARRIER;
+	} else {
+		speculation_contradict(speculation);
+	}
+}
+
+/* Whether the current address is unexplored code that can belong to the current function. */
+static bool may_enter(struct explorer *explorer, bool by_branch)
+{
+	struct speculation *speculation = explorer->speculation;
+	const struct frame_map *map = explorer->map;
+	uint64_t address = explorer->address;
+
+	if (!frame_map_holds(map, address)) {
+		if (!map->single_function || explorer->after_call)
+			return dead_end(speculation);
+		add_exit(speculation, address);
+		return false;
+	}
+
+	uint8_t marks = *frame_map_marks(map, address);
+	const struct frame_point *there = frame_map_point(map, address);
+
+	if (!marks && !there)
+		return true;
+	if (marks & (MARK_DATA | MARK_INSIDE) ||
+	    (explorer->after_call && marks & (MARK_BARRIER | MARK_WAS_DATA | MARK_START)))
+		return dead_end(speculation);
+
+	struct frame_layout layout = state_layout(explorer->states, explorer->isa);
+	uint64_t own_start = function_start(map, speculation_function(speculation));
+
+	if (marks & MARK_START && without_mode(explorer->isa, address) != own_start) {
+		if (!layout_is_empty(&layout, explorer->isa) ||
+		    (speculation->strictness == STRICTNESS_GUESS && !by_branch))
+			speculation_contradict(speculation);
+		add_exit(speculation, address);
+		return false;
+	}
+	if (there)
+		join(explorer, there, &layout, by_branch);
+	return !there;
+}
+
+static bool has_no_frame(const struct abstract_state *state, const struct instruction_set *isa)
+{
+	struct frame_layout layout = state_layout(state, isa);
+
+	return layout_is_empty(&layout, isa);
+}
+
+/* A branch with no frame is a tail call if it follows an epilogue or seems to leave. */
+static bool is_tail_call(const struct speculation *speculation, uint64_t target,
+			 const struct abstract_state *state, bool far)
+{
+	const struct frame_map *map = speculation->map;
+	const struct mapped_function *function = speculation_function(speculation);
+	const struct frame_point *there = frame_map_point(map, target);
+	bool leaves = far || target < function_start(map, function) ||
+		      target >= function_limit(map, function);
+
+	return !map->single_function && (leaves || state->popped) &&
+	       !(there && there->function == speculation->function) &&
+	       has_no_frame(state, map->code.isa);
+}
+
+static void branch(struct speculation *speculation, uint64_t target,
+		   const struct abstract_state *state, bool far)
+{
+	const struct frame_map *map = speculation->map;
+
+	if (!is_in_code(map, target)) {
+		speculation_contradict(speculation);
+	} else if (is_tail_call(speculation, target, state, far)) {
+		const struct frame_point *there = frame_map_point(map, target);
+
+		/* No tail call leads to code that expects a frame. */
+		if (speculation->strictness == STRICTNESS_GUESS && there &&
+		    !layout_is_empty(frame_map_layout(map, there), map->code.isa))
+			speculation_contradict(speculation);
+		add_exit(speculation, target);
+		*PUSH(speculation->callees) = target;
+	} else {
+		speculation_queue(speculation, target, state);
+	}
+}
+
+void explore_branch(struct speculation *speculation, uint64_t target,
+		    const struct abstract_state *state)
+{
+	branch(speculation, target, state, false);
+}
+
+static void call(struct explorer *explorer, const struct instruction *instruction,
+		 struct abstract_state *state)
+{
+	struct speculation *speculation = explorer->speculation;
+
+	/* Only a new thread has no return address to save first. */
+	if (!(state->saved & BIT(explorer->isa->link_register)) && !state->cloned)
+		speculation_contradict(speculation);
+	if (instruction->operation == OP_CALL) {
+		if (!is_in_code(explorer->map, instruction->imm))
+			speculation_contradict(speculation);
+		*PUSH(speculation->callees) = instruction->imm;
+	}
+	state_apply_call(state, explorer->isa);
+	/* The call may never return, so what follows it gets an attempt of its own. */
+	if (instruction->condition == CONDITION_ALWAYS)
+		code_paths_add(&speculation->returns, explorer->address + instruction->size, true,
+			       state);
+}
+
+/* Whether the link register has been pointed at `next`, which makes a call out of a jump. */
+static bool links_to(const struct explorer *explorer, const struct abstract_state *state,
+		     uint64_t next)
+{
+	const struct instruction_set *isa = explorer->isa;
+	struct value link = state->registers[isa->link_register];
+
+	return link.kind == VALUE_ADDRESS &&
+	       without_mode(isa, value_address(link, &explorer->map->code, 0)) ==
+		       without_mode(isa, next);
+}
+
+/* An indirect jump is a return, a call, a switch, a tail call or a computed goto. */
+static void jump(struct explorer *explorer, const struct instruction *instruction,
+		 struct abstract_state *state)
+{
+	struct speculation *speculation = explorer->speculation;
+	const struct instruction_set *isa = explorer->isa;
+	uint64_t next = explorer->address + instruction->size;
+	unsigned source = instruction->operation == OP_JUMP_REGISTER ? instruction->rm : isa->pc;
+	struct value target = state->registers[source], sp = state->registers[isa->sp];
+	bool pops = instruction->operation == OP_LOAD && instruction->rn == isa->sp;
+
+	if (value_is_return_address(target, isa)) {
+		if (sp.kind == VALUE_STACK && sp.number)
+			speculation_contradict(speculation);
+	} else if (links_to(explorer, state, next)) {
+		call(explorer, instruction, state);
+	} else if (pops || target.kind == VALUE_STALE_LINK) {
+		/* It has the form of a return, but does not go to the return address. */
+		if (sp.kind == VALUE_STACK)
+			speculation_contradict(speculation);
+	} else if (!isa->explore_jump_table ||
+		   !isa->explore_jump_table(speculation, explorer->address, instruction, state)) {
+		bool frameless = has_no_frame(state, isa);
+
+		speculation_function(speculation)->jumps_anywhere |=
+			frameless || sp.kind != VALUE_STACK;
+		if (!frameless || instruction->operation == OP_JUMP_COMPUTED)
+			code_paths_add(&speculation->jumps, next, false, state);
+	}
+}
+
+/* The system call number's register is exempt, since hand-written stubs keep its value in another
+ * register. */
+static bool overwrites_callee_saved(const struct abstract_state *state,
+				    const struct instruction_set *isa)
+{
+	uint32_t unsaved = isa->callee_saved & ~state->saved & ~BIT(isa->syscall_number_register);
+
+	for (; unsaved; unsaved &= unsaved - 1)
+		if (state->registers[__builtin_ctz(unsaved)].kind != VALUE_ENTRY)
+			return true;
+	return false;
+}
+
+static bool is_plausible(const struct explorer *explorer, const struct instruction *instruction,
+			 const struct abstract_state *state)
+{
+	const struct instruction_set *isa = explorer->isa;
+	struct value sp = state->registers[isa->sp];
+
+	/* A second push of the link register means that the path has run into the next function. */
+	if (instruction->operation == OP_STORE && instruction->rn == isa->sp &&
+	    instruction->writeback && transfers(instruction, isa->link_register) &&
+	    !value_is_return_address(state->registers[isa->link_register], isa))
+		return false;
+	if (sp.kind == VALUE_STACK && (sp.number > 0 || sp.number & (isa->word_size - 1)))
+		return false;
+	return explorer->speculation->strictness != STRICTNESS_GUESS || state->popped ||
+	       state->saved & BIT(isa->link_register) || !overwrites_callee_saved(state, isa);
+}
+
+/* What a load reads from a pc-relative address is data, such as a literal pool. */
+static void mark_loaded_data(struct explorer *explorer, const struct instruction *load,
+			     const struct abstract_state *state)
+{
+	struct value base = state->registers[load->rn];
+
+	if (load->rn == explorer->isa->pc)
+		speculation_mark_data(explorer->speculation, load->imm, load->width);
+	else if (base.kind == VALUE_ADDRESS)
+		speculation_mark_data(explorer->speculation,
+				      value_address(base, &explorer->map->code, load->imm),
+				      load->width);
+}
+
+/* Executes `instruction` as if its condition held. Returns whether the next instruction follows. */
+static bool execute(struct explorer *explorer, const struct instruction *instruction,
+		    struct abstract_state *state)
+{
+	if (!is_plausible(explorer, instruction, state))
+		speculation_contradict(explorer->speculation);
+	if (instruction->operation == OP_LOAD)
+		mark_loaded_data(explorer, instruction, state);
+	state_apply(state, &explorer->map->code, instruction);
+	switch (instruction->operation) {
+	case OP_TRAP:
+		return false;
+	case OP_BRANCH:
+		branch(explorer->speculation, instruction->imm, state,
+		       instruction->condition == CONDITION_ALWAYS &&
+			       instruction->imm > explorer->address + FAR);
+		return false;
+	case OP_CALL:
+	case OP_CALL_REGISTER:
+		call(explorer, instruction, state);
+		return instruction->condition != CONDITION_ALWAYS;
+	case OP_LOAD:
+		if (!transfers(instruction, explorer->isa->pc))
+			return true;
+		break;
+	default:
+		if (!is_indirect_jump(instruction))
+			return true;
+	}
+	jump(explorer, instruction, state);
+	return false;
+}
+
+static void merge_states(struct explorer *explorer)
+{
+	if (explorer->forked)
+		state_merge(&explorer->states[0], explorer->isa, &explorer->states[1]);
+	explorer->forked = false;
+}
+
+/* Makes the first state the one in which `condition` holds. */
+static void fork_states(struct explorer *explorer, uint8_t condition)
+{
+	if (explorer->forked && explorer->condition == (condition ^ 1)) {
+		struct abstract_state other = explorer->states[1];
+
+		explorer->states[1] = explorer->states[0];
+		explorer->states[0] = other;
+	} else if (!explorer->forked || explorer->condition != condition) {
+		merge_states(explorer);
+		explorer->states[1] = explorer->states[0];
+	}
+	explorer->forked = true;
+	explorer->condition = condition;
+}
+
+/* Adds the current instruction to the map, with the layouts that hold before it. */
+static void record(struct explorer *explorer, const struct instruction *instruction)
+{
+	struct speculation *speculation = explorer->speculation;
+	struct frame_layout layout = state_layout(&explorer->states[0], explorer->isa);
+	uint32_t index = speculation_add_layout(speculation, &layout);
+	struct frame_point point = { .layouts = { index, index },
+				     .function = speculation->function,
+				     .condition = CONDITION_ALWAYS,
+				     .mode = current_mode(explorer) };
+
+	if (explorer->states[0].dynamic_sp)
+		choose_frame_pointer(explorer, layout.frame_pointers);
+	if (explorer->forked) {
+		struct frame_layout other = state_layout(&explorer->states[1], explorer->isa);
+
+		point.layouts[1] = speculation_add_layout(speculation, &other);
+		if (point.layouts[1] != index)
+			point.condition = explorer->condition;
+	}
+	speculation_add_instruction(speculation, explorer->address, instruction->size, &point);
+}
+
+/* Explores one instruction. Returns whether the path goes on. */
+static bool step(struct explorer *explorer, bool by_branch)
+{
+	const struct instruction_set *isa = explorer->isa;
+
+	if (!may_enter(explorer, by_branch))
+		return false;
+
+	struct instruction instruction = frame_map_decode(explorer->map, explorer->address);
+
+	if (explorer->if_then || instruction.operation == OP_IF_THEN)
+		isa->apply_if_then(&explorer->if_then, &instruction);
+	if (instruction.operation == OP_INVALID ||
+	    (instruction.size > isa->alignment &&
+	     frame_map_point(explorer->map, explorer->address + isa->alignment)))
+		return dead_end(explorer->speculation);
+	if (is_conditional(&instruction))
+		fork_states(explorer, instruction.condition);
+	record(explorer, &instruction);
+	/* OP_IF_THEN leaves the flags alone, so the states stay apart across it. */
+	if (!is_conditional(&instruction) && instruction.operation != OP_IF_THEN)
+		merge_states(explorer);
+	if (!execute(explorer, &instruction, &explorer->states[0])) {
+		if (!is_conditional(&instruction))
+			return false;
+		explorer->states[0] = explorer->states[1];
+		explorer->forked = false;
+	}
+	explorer->after_call &= instruction.operation == OP_NOP;
+	explorer->address += instruction.size;
+	return !explorer->speculation->failed;
+}
+
+void explore_path(struct speculation *speculation, const struct code_path *path)
+{
+	struct explorer explorer = { .speculation = speculation,
+				     .map = speculation->map,
+				     .isa = speculation->map->code.isa,
+				     .address = path->address,
+				     .after_call = path->after_call,
+				     .states[0] = path->state };
+
+	for (bool by_branch = !path->after_call; step(&explorer, by_branch);)
+		by_branch = false;
+}

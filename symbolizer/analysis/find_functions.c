@@ -1,0 +1,361 @@
+#include "analysis/find_functions.h"
+
+#include <string.h>
+
+#include "analysis/speculation.h"
+
+/* After this many failed guesses in a row, another is made only at a prologue. */
+#define MAX_FAILED_GUESSES 4
+/* Guessing stops once this many instructions per unit have been explored. That bounds the time. */
+#define STEPS_PER_UNIT 16
+
+/* One pass over the code. */
+struct finder {
+	struct frame_map *map;
+	const struct instruction_set *isa;
+	struct speculation speculation;
+	address_list starts;   /* Of the functions that the previous pass found, in order. */
+	address_list rejected; /* Entries that failed a strict attempt, and await a lenient one. */
+	/* For each jump whose target is not known: the address after it, and the state to assume
+	 * there. `jump_numbers` leads from that address to its index in `jumps`, plus one. */
+	code_path_list jumps;
+	struct map jump_numbers;
+	bool guessing; /* What a guess calls may not be code, so it gets no lenient attempt. */
+};
+
+static void set_body_state(const struct finder *finder, struct mapped_function *function,
+			   const struct code_path *path, bool from_jump)
+{
+	if (function->body_state_is_from_jump && !from_jump)
+		return;
+	if (!function->body_state)
+		function->body_state = allocate(1, sizeof(*function->body_state));
+	*function->body_state = path->state;
+	state_generalize(function->body_state, finder->isa);
+	function->body_state_is_from_jump = from_jump;
+}
+
+/* Tries `path` as a part of function `index`, and then the code after each call that it makes. */
+static bool extend_function(struct finder *finder, uint32_t index, const struct code_path *path,
+			    enum strictness strictness)
+{
+	struct speculation *speculation = &finder->speculation;
+	struct mapped_function *function = &finder->map->functions.at[index];
+
+	if (!speculation_try(speculation, index, path, strictness))
+		return false;
+	/* Taking them in order reaches each block through the fewest calls that may not return. */
+	for (size_t i = 0; i < speculation->returns.count; i++) {
+		set_body_state(finder, function, &speculation->returns.at[i], false);
+		speculation_try(speculation, index, &speculation->returns.at[i], STRICTNESS_STRICT);
+	}
+	EACH (jump, speculation->jumps) {
+		set_body_state(finder, function, jump, true);
+		code_paths_add(&finder->jumps, jump->address, false, function->body_state);
+		map_slot(&finder->jump_numbers, without_mode(finder->isa, jump->address), 0)
+			->number = finder->jumps.count;
+	}
+	speculation->returns.count = speculation->jumps.count = 0;
+	return true;
+}
+
+static void mark_start(struct frame_map *map, uint64_t entry)
+{
+	if (frame_map_holds(map, entry))
+		*frame_map_marks(map, entry) |=
+			MARK_START | (entry & map->code.isa->mode_bit ? MARK_START_MODE : 0);
+}
+
+static bool add_function(struct finder *finder, uint64_t entry, enum strictness strictness)
+{
+	struct frame_map *map = finder->map;
+	uint64_t start = without_mode(finder->isa, entry);
+	size_t next = RANK(finder->starts, start);
+	struct code_path path = { .address = entry };
+
+	state_init(&path.state, finder->isa);
+	if (finder->isa->adjust_entry_state)
+		finder->isa->adjust_entry_state(&map->code, entry, &path.state);
+	*PUSH(map->functions) = (struct mapped_function){
+		.start = (uint32_t)(start - map->code.start),
+		.limit = next < finder->starts.count
+				 ? (uint32_t)(finder->starts.at[next] - map->code.start)
+				 : NO_LIMIT,
+	};
+	if (extend_function(finder, (uint32_t)map->functions.count - 1, &path, strictness))
+		return true;
+	free(map->functions.at[--map->functions.count].exits.at);
+	return false;
+}
+
+static void add_callee(struct finder *finder, uint64_t entry, enum strictness strictness)
+{
+	struct frame_map *map = finder->map;
+	const struct frame_point *point = frame_map_point(map, entry);
+
+	if (!frame_map_holds(map, entry) ||
+	    *frame_map_marks(map, entry) & (MARK_DATA | MARK_INSIDE))
+		return;
+	/* A frame at an entry means that another function ran past a call that never returns. */
+	if (point && !layout_is_empty(frame_map_layout(map, point), finder->isa))
+		*frame_map_marks(map, entry) |= MARK_BARRIER;
+	else if (point || add_function(finder, entry, strictness))
+		mark_start(map, entry);
+	else if (!finder->guessing)
+		*PUSH(finder->rejected) = entry;
+}
+
+/* Adds the functions that are called, and those that they call. Lenient attempts come last, so
+ * that they cannot take code away from the sound functions. */
+static void add_callees(struct finder *finder)
+{
+	address_list *callees = &finder->speculation.callees, *rejected = &finder->rejected;
+
+	while (callees->count || rejected->count) {
+		if (callees->count)
+			add_callee(finder, callees->at[--callees->count], STRICTNESS_STRICT);
+		else
+			add_callee(finder, rejected->at[--rejected->count], STRICTNESS_LENIENT);
+	}
+}
+
+/* A stretch of code that nothing is known to lead to. */
+struct gap {
+	uint64_t address, end;
+	/* The function and the mode bit of the last instruction before the gap. */
+	bool has_owner;
+	uint32_t owner, mode;
+	bool enclosed;      /* The same function goes on after the gap. */
+	size_t jump_number; /* If the gap follows one of the finder's `jumps`: its index plus one.
+			     */
+	unsigned failed_guesses;
+};
+
+/* Tries the gap as a block of the function before it. */
+static bool guess_block(struct finder *finder, const struct gap *gap)
+{
+	if (!gap->has_owner || *frame_map_marks(finder->map, gap->address) & MARK_BARRIER)
+		return false;
+
+	const struct mapped_function *owner = &finder->map->functions.at[gap->owner];
+	struct code_path path = { .address = gap->address | gap->mode };
+
+	if (gap->jump_number)
+		path.state = finder->jumps.at[gap->jump_number - 1].state;
+	else if (owner->body_state)
+		path.state = *owner->body_state;
+	else if (gap->enclosed)
+		state_init(&path.state, finder->isa);
+	else
+		return false;
+	return extend_function(finder, gap->owner, &path, STRICTNESS_GUESS);
+}
+
+/* A gap is either a function that is called through a pointer, or a block of the function before
+ * it, such as a computed goto's target or an exception's landing pad. The likelier goes first. */
+static bool guess_gap(struct finder *finder, const struct gap *gap)
+{
+	const struct frame_map *map = finder->map;
+	uint64_t entry = gap->address | gap->mode, mode_bit = finder->isa->mode_bit;
+	bool block_first =
+		gap->enclosed || gap->jump_number || map->single_function ||
+		(gap->has_owner && map->functions.at[gap->owner].body_state_is_from_jump);
+
+	return (block_first && guess_block(finder, gap)) ||
+	       add_function(finder, entry, STRICTNESS_GUESS) ||
+	       (!block_first && guess_block(finder, gap)) ||
+	       (mode_bit && add_function(finder, entry ^ mode_bit, STRICTNESS_GUESS));
+}
+
+static void find_gap_end(const struct frame_map *map, struct gap *gap)
+{
+	if (gap->end <= gap->address)
+		for (gap->end = gap->address;
+		     frame_map_holds(map, gap->end) && !frame_map_point(map, gap->end);)
+			gap->end += map->code.isa->alignment;
+
+	const struct frame_point *next = frame_map_point(map, gap->end);
+
+	gap->enclosed = gap->has_owner && next && next->function == gap->owner;
+}
+
+static bool has_prologue_in_any_mode(const struct finder *finder, uint64_t address)
+{
+	for (unsigned mode = 0; finder->isa->is_prologue && mode <= finder->isa->mode_bit; mode++) {
+		struct instruction first = frame_map_decode(finder->map, address | mode);
+
+		if (finder->isa->is_prologue(&first))
+			return true;
+	}
+	return false;
+}
+
+/* Guesses are limited because, without section headers, a gap can be all the read-only data. */
+static bool is_worth_a_guess(const struct finder *finder, struct gap *gap)
+{
+	uint64_t max_steps = STEPS_PER_UNIT * (uint64_t)(frame_map_unit_count(finder->map) + 64);
+
+	return finder->speculation.steps < max_steps &&
+	       (gap->failed_guesses++ < MAX_FAILED_GUESSES ||
+		has_prologue_in_any_mode(finder, gap->address));
+}
+
+static void fill_gaps(struct finder *finder)
+{
+	struct frame_map *map = finder->map;
+	struct gap gap = { .address = map->code.start, .mode = finder->isa->mode_bit };
+
+	while (frame_map_holds(map, gap.address)) {
+		const struct frame_point *point = frame_map_point(map, gap.address);
+
+		if (point) {
+			gap = (struct gap){ .address = gap.address,
+					    .end = gap.end,
+					    .has_owner = true,
+					    .owner = point->function,
+					    .mode = point->mode };
+		} else if (*frame_map_marks(map, gap.address) &
+			   (MARK_DATA | MARK_WAS_DATA | MARK_INSIDE)) {
+			gap.failed_guesses = 0;
+		} else {
+			struct instruction first = frame_map_decode(map, gap.address | gap.mode);
+
+			if (!gap.jump_number)
+				gap.jump_number =
+					map_get(&finder->jump_numbers, gap.address, 0).number;
+			if (first.operation == OP_NOP && !gap.jump_number) {
+				gap.address += first.size;
+				continue;
+			}
+			find_gap_end(map, &gap);
+			if (is_worth_a_guess(finder, &gap) && guess_gap(finder, &gap) &&
+			    frame_map_point(map, gap.address)) {
+				add_callees(finder);
+				continue;
+			}
+		}
+		gap.address += finder->isa->alignment;
+	}
+}
+
+/* Marks as data whatever lies between the file's executable sections. */
+static void mark_outside_code(struct frame_map *map)
+{
+	uint64_t at = map->code.start;
+
+	EACH (span, map->code.file->code) {
+		for (; at < span->start && frame_map_holds(map, at); at += map->code.isa->alignment)
+			*frame_map_marks(map, at) = MARK_DATA;
+		at = MAX(at, span->end);
+	}
+}
+
+/* Explores from the marked starts, and then guesses at what is left. */
+static void run_pass(struct frame_map *map, address_list starts)
+{
+	struct finder finder = { .map = map, .isa = map->code.isa, .starts = starts };
+
+	mark_outside_code(map);
+	speculation_init(&finder.speculation, map);
+	for (uint32_t unit = frame_map_unit_count(map); unit--;)
+		if (map->marks[unit] & MARK_START)
+			*PUSH(finder.speculation.callees) =
+				map->code.start + (unit << map->unit_shift) +
+				(map->marks[unit] & MARK_START_MODE ? 1 : 0);
+	add_callees(&finder);
+	finder.guessing = true;
+	fill_gaps(&finder);
+
+	EACH (function, map->functions) {
+		free(function->body_state);
+		function->body_state = NULL;
+	}
+	speculation_deinit(&finder.speculation);
+	map_deinit(&finder.jump_numbers);
+	RELEASE(finder.jumps);
+	RELEASE(finder.rejected);
+}
+
+/* The first pass learns where functions start and where data lies. The second knows both from the
+ * outset, so it does not run past the calls that never return. */
+static void run_both_passes(struct frame_map *map)
+{
+	const uint8_t kept = MARK_START | MARK_START_MODE | MARK_BARRIER;
+	address_list starts = { 0 };
+
+	run_pass(map, starts);
+	EACH (function, map->functions)
+		*PUSH(starts) = function_start(map, function);
+	SORT(starts, compare_first_u64);
+	frame_map_clear(map);
+	for (uint8_t *marks = map->marks, *end = marks + frame_map_unit_count(map); marks < end;
+	     marks++)
+		*marks = (*marks & kept) | (*marks & MARK_DATA ? MARK_WAS_DATA : 0);
+	run_pass(map, starts);
+	RELEASE(starts);
+}
+
+struct frame_map *find_functions_in_span(const struct instruction_set *isa,
+					 const struct elf_file *file, struct span span,
+					 uint64_t entry)
+{
+	struct frame_map *map = frame_map_create(isa, file, span, true);
+
+	if (map) {
+		mark_start(map, entry);
+		run_both_passes(map);
+	}
+	return map;
+}
+
+bool is_cold_part(const struct symbol *symbol)
+{
+	return strstr(symbol->name, ".cold");
+}
+
+/* In an ELF file's tables, an address of 0 means that there is none. */
+static void mark_listed_start(struct frame_map *map, uint64_t entry)
+{
+	if (entry)
+		mark_start(map, entry);
+}
+
+static void mark_what_the_file_lists(struct frame_map *map, const struct symbols *symbols)
+{
+	const struct instruction_set *isa = map->code.isa;
+	const struct elf_file *file = map->code.file;
+	address_list boundaries = { 0 };
+
+	EACH (symbol, symbols->list)
+		if (symbol->is_function && !is_cold_part(symbol))
+			mark_listed_start(map, symbol->start | symbol->thumb);
+	/* A library's entry point may be just the start of its code, which has no mode bit. */
+	if (elf_segment(file, PT_INTERP) || file->type == ET_EXEC || file->entry & isa->mode_bit)
+		mark_listed_start(map, file->entry);
+	mark_listed_start(map, elf_dynamic_value(file, DT_INIT));
+	mark_listed_start(map, elf_dynamic_value(file, DT_FINI));
+	if (isa->list_boundaries)
+		isa->list_boundaries(file, &boundaries);
+	EACH (boundary, boundaries)
+		if (frame_map_holds(map, *boundary))
+			*frame_map_marks(map, *boundary) |= MARK_BARRIER;
+	RELEASE(boundaries);
+}
+
+struct frame_map *find_functions_in_file(const struct instruction_set *isa,
+					 const struct elf_file *file, const struct symbols *symbols)
+{
+	struct span all = file->code.count ? *file->code.at : (struct span){ 0 };
+
+	EACH (span, file->code)
+		if (elf_bytes_at(file, all.start, span->end - all.start))
+			all.end = span->end;
+
+	struct frame_map *map = frame_map_create(isa, file, all, false);
+
+	if (map) {
+		mark_what_the_file_lists(map, symbols);
+		run_both_passes(map);
+	}
+	return map;
+}

@@ -1,0 +1,136 @@
+/* The result of analysing a range of code: the function and the frame layout at each instruction.
+ * A map may cover a very large library, so it keeps offsets and indexes, of 32 bits.
+ *
+ * The range is divided into units, each as long as the instruction set's alignment. The functions
+ * here take any address inside a unit, so the mode bit does not matter to them. */
+#pragma once
+
+#include "analysis/state.h"
+
+/* What is known of a unit. */
+enum unit_mark {
+	MARK_DATA = 1,
+	MARK_INSIDE = 2,     /* It is the second unit of an instruction. */
+	MARK_START = 4,      /* A function starts here. */
+	MARK_START_MODE = 8, /* That function's address has the mode bit set. */
+	MARK_BARRIER = 16,   /* A call just before this does not return. */
+	MARK_WAS_DATA = 32,  /* The first pass took it for data. */
+};
+
+#define NO_LIMIT UINT32_MAX
+
+struct mapped_function {
+	uint32_t start; /* An offset into the range. */
+	uint32_t limit; /* The offset of the next function, or NO_LIMIT. */
+	/* If sp is not enough to find the frame: an index into `frame_pointers`, plus one. */
+	uint8_t frame_pointer;
+	bool jumps_anywhere; /* It may leave by a jump whose target is not known. */
+	address_list exits;  /* The addresses in other functions that it branches to. */
+
+	/* While the map is built: the state to assume in blocks that no known branch leads to, or
+	 * null. It comes from an indirect jump if there is one, and otherwise from a call. */
+	struct abstract_state *body_state;
+	bool body_state_is_from_jump;
+};
+
+/* What holds before an instruction. Instructions for which it is the same share one point. */
+struct frame_point {
+	/* Indexes into the map's `layouts`. After a conditional instruction the layout can depend
+	 * on the flags: the first applies if `condition` holds, and the second if not. A
+	 * conditional call is made with the first. */
+	uint32_t layouts[2];
+	uint32_t function; /* An index into the map's `functions`. */
+	uint16_t condition;
+	uint16_t mode; /* The mode bit of the instruction's address. */
+};
+
+struct frame_map {
+	struct code_range code;
+	bool single_function; /* It covers only one function, so branches may lead out of it. */
+	unsigned unit_shift;
+	uint8_t *marks;          /* For each unit. */
+	uint32_t *point_numbers; /* For each unit: an index into `points` plus one, or 0. */
+	VECTOR(struct frame_point) points;
+	VECTOR(struct frame_layout) layouts;
+	VECTOR(struct mapped_function) functions;
+};
+
+/* Returns an empty map, or null if `span` is too large or not all in the file. */
+struct frame_map *frame_map_create(const struct instruction_set *isa, const struct elf_file *file,
+				   struct span span, bool single_function);
+
+/* Forgets everything but the marks. */
+void frame_map_clear(struct frame_map *map);
+
+/* `map` may be null. */
+void frame_map_destroy(struct frame_map *map);
+
+static inline bool frame_map_holds(const struct frame_map *map, uint64_t address)
+{
+	return address - map->code.start < map->code.size;
+}
+
+static inline uint32_t frame_map_unit_count(const struct frame_map *map)
+{
+	return map->code.size >> map->unit_shift;
+}
+
+/* The map must hold `address`. */
+static inline uint32_t frame_map_unit(const struct frame_map *map, uint64_t address)
+{
+	return (uint32_t)(address - map->code.start) >> map->unit_shift;
+}
+
+/* The map must hold `address`. */
+static inline uint8_t *frame_map_marks(const struct frame_map *map, uint64_t address)
+{
+	return &map->marks[frame_map_unit(map, address)];
+}
+
+/* The point of the instruction that starts at `address`, or null. */
+static inline const struct frame_point *frame_map_point(const struct frame_map *map,
+							uint64_t address)
+{
+	uint32_t number = frame_map_holds(map, address)
+				  ? map->point_numbers[frame_map_unit(map, address)]
+				  : 0;
+
+	return number ? &map->points.at[number - 1] : NULL;
+}
+
+/* The point of the instruction that `address` is a part of, or null. */
+static inline const struct frame_point *frame_map_point_over(const struct frame_map *map,
+							     uint64_t address)
+{
+	bool inside = frame_map_holds(map, address) && *frame_map_marks(map, address) & MARK_INSIDE;
+
+	return frame_map_point(map, inside ? address - map->code.isa->alignment : address);
+}
+
+/* The first of a point's layouts. */
+static inline const struct frame_layout *frame_map_layout(const struct frame_map *map,
+							  const struct frame_point *point)
+{
+	return &map->layouts.at[point->layouts[0]];
+}
+
+static inline uint64_t function_start(const struct frame_map *map,
+				      const struct mapped_function *function)
+{
+	return map->code.start + function->start;
+}
+
+static inline uint64_t function_limit(const struct frame_map *map,
+				      const struct mapped_function *function)
+{
+	return function->limit == NO_LIMIT ? UINT64_MAX : map->code.start + function->limit;
+}
+
+/* The map must hold `address`, whose mode bit selects the encoding. */
+static inline struct instruction frame_map_decode(const struct frame_map *map, uint64_t address)
+{
+	const struct code_range *code = &map->code;
+	size_t offset = (size_t)(align_down(code->isa, address) - code->start);
+
+	return code->isa->decode(code->bytes + offset, code->size - offset, address);
+}
