@@ -20,7 +20,8 @@ static bool add_profile(struct bundle_writer *writer, const char *path, struct e
 	return added;
 }
 
-/* Files go by their board's names, which is how a profile with no build ids finds them. */
+/* Files are stored under their names on the board, since a profile with no build ids finds them by
+ * name. */
 static bool add_module(struct bundle_writer *writer, const struct bound_module *bound,
 		       struct pool *pool)
 {
@@ -46,8 +47,9 @@ static bool add_module(struct bundle_writer *writer, const struct bound_module *
 
 static bool write_bundle(struct job *job, const char *path, struct error *err)
 {
-	struct bundle_writer writer = { .out = gzopen(path, "wbxe") };
-	bool written = writer.out;
+	struct bundle_writer writer;
+	const bool created = bundle_create(&writer, path);
+	bool written = created;
 
 	*err->text = '\0';
 	EACH (profile, job->inputs.profiles)
@@ -55,7 +57,7 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 	EACH (bound, job->inputs.resolver.binder.modules)
 		if (!(*bound)->is_region)
 			written = written && add_module(&writer, *bound, &job->inputs.search.pool);
-	written = writer.out && bundle_finish(&writer) && written && rename(path, job->output) == 0;
+	written = created && bundle_finish(&writer) && written && rename(path, job->output) == 0;
 	if (!written && !*err->text)
 		fail(err, "%s: %s", job->output, strerror(errno));
 	return written;

@@ -22,7 +22,7 @@ static bool add_link(struct job *job, const char *path, const struct elf_file *f
 	return false;
 }
 
-/* Where the search looks for it: by its build id, or else by its name beside the module. */
+/* Links a debug file where the search will look: under its build id, or else beside the module. */
 static bool add_debug_link(struct job *job, const struct bound_module *bound,
 			   const struct elf_file *file)
 {
@@ -44,7 +44,7 @@ static bool add_debug_link(struct job *job, const struct bound_module *bound,
 static bool add_module(struct job *job, const struct bound_module *bound)
 {
 	const struct located *files = bound->files;
-	/* pprof reads one file, so an unstripped twin serves it best. */
+	/* pprof reads only one file, so an unstripped copy serves it best. */
 	const struct elf_file *binary =
 		files->debug && files->debug->has_code ? files->debug : files->binary;
 	bool done = !binary || add_link(job, bound->path, binary);

@@ -56,7 +56,7 @@ static void index_file(struct indexer *indexer, const char *path)
 	struct error err;
 	struct elf_file *file = elf_file_open(path, &err);
 
-	/* Of relocatable files, only those of debug data alone matter: dwz's, .dwo and .dwp. */
+	/* Relocatable files matter only if they hold just debug data: dwz, .dwo and .dwp files. */
 	if (file && (file->type != ET_REL || !file->has_code) && file->type != ET_CORE &&
 	    !store(indexer, file, &err)) {
 		notice(&indexer->job->inputs.notices, "%s", err.text);
@@ -71,7 +71,7 @@ static void visit(void *arg, const char *directory, const char *name)
 	char *path = string_format("%s%s/%s", indexer->top, directory, name);
 	struct stat status;
 
-	/* A root's links lead to files that are in it anyway, or to the host's own. */
+	/* Links are skipped: they lead to files that are indexed anyway, or to the host's own. */
 	if (!indexer->failed && lstat(path, &status) == 0 && S_ISREG(status.st_mode))
 		index_file(indexer, path);
 	free(path);

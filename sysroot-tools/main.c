@@ -32,7 +32,7 @@ static const struct flag own_flags[] = {
 static const struct verb {
 	const char *name, *usage, *help;
 	int (*run)(struct job *job);
-	size_t other_operands; /* How many at the end are no profiles. SIZE_MAX if none is one. */
+	size_t other_operands; /* Trailing operands that are not profiles. SIZE_MAX means all. */
 } verbs[] = {
 	{ "check", "[PROGRAM] PROFILE", "says which file serves each module", check_run, 0 },
 	{ "fake-root", "[PROGRAM] PROFILE -o DIR", "links those files at their board paths",

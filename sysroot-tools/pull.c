@@ -12,8 +12,8 @@
 #define MARK "crossprof-file "
 #define MAX_FILE ((size_t)1 << 31)
 
-/* It is fixed text, and needs only what busybox has. The paths come on its standard input, where
- * no shell takes them for syntax. */
+/* The command is fixed text, and needs only busybox. The paths come on its standard input, so that
+ * no shell interprets them. */
 static const char remote_command[] =
 	"sh -c 'while IFS= read -r path; do echo; if [ -f \"$path\" ] && [ -r \"$path\" ]; then "
 	"echo " MARK "$(wc -c <\"$path\"); cat <\"$path\"; else echo " MARK "none; fi; done'";
@@ -41,7 +41,7 @@ static bool receive(FILE *in, byte_buffer *contents, bool *exists)
 	return false;
 }
 
-/* Only the file that ran is kept, whatever else a profile may name. */
+/* A file is kept only if it is the one that ran, so a profile cannot fetch arbitrary files. */
 static bool keep(struct job *job, const struct bound_module *bound, struct bytes contents,
 		 struct error *err)
 {

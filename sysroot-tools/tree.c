@@ -10,7 +10,8 @@
 #include "base/text.h"
 #include "sysroot/root.h"
 
-/* Takes over `folder`, and returns the one at `path` below it, or -1. */
+/* Opens the folder at `path` below `folder`, creating it if need be. Closes `folder`. Returns -1 on
+ * failure. */
 static int descend(int folder, const char *path, int flags, struct pool *pool)
 {
 	string_list parts = { 0 };
@@ -32,7 +33,7 @@ static int descend(int folder, const char *path, int flags, struct pool *pool)
 	return folder;
 }
 
-static bool place(int folder, const char *name, const char *target, struct bytes contents)
+static bool put_entry(int folder, const char *name, const char *target, struct bytes contents)
 {
 	char temporary[32];
 	struct stat status;
@@ -69,7 +70,7 @@ static bool put(const char *top, const char *path, const char *target, struct by
 	path = root_normalize(path, &pool);
 	folder = descend(folder, path_directory(&pool, path), O_NOFOLLOW, &pool);
 
-	bool done = folder >= 0 && place(folder, path_name(path), target, contents);
+	bool done = folder >= 0 && put_entry(folder, path_name(path), target, contents);
 
 	if (!done)
 		fail(err, "%s%s: %s", top, path,

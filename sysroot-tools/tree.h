@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/pool.h"
 
-/* Each makes the folders on the way, `top` too, and replaces what is at `path`. */
+/* Creates any missing folders, `top` included, and replaces what is at `path`. */
 bool tree_put_file(const char *top, const char *path, struct bytes contents, struct error *err);
 
-/* This one leaves a real file in peace. */
+/* Does nothing if a regular file is already at `path`. */
 bool tree_put_link(const char *top, const char *path, const char *target, struct error *err);
 
 /* .build-id/ab/cdef and then `suffix`. The id has at least two bytes. */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "module/demangle.h"
 
-/* Many addresses share each name and file, so each is made ready once. */
+/* Returns the printed form of a name or a path. It is cached, as many addresses share it. */
 static const char *shown(struct answering *answering, const char *text, bool is_name)
 {
 	if (!text)
@@ -19,13 +19,14 @@ static const char *shown(struct answering *answering, const char *text, bool is_
 
 	char *plain =
 		string_format("%.*s", (int)(is_name ? strcspn(text, "@") : strlen(text)), text);
-	char *readable = is_name && answering->demangle ? demangle_in_full(plain) : NULL;
+	char *readable = is_name && answering->style.demangle ? demangle_in_full(plain) : NULL;
 
-	slot->pointer = (void *)text_visible(&answering->pool,
-					     readable                           ? readable
-					     : !is_name && answering->basenames ? path_name(plain)
-										: plain,
-					     "");
+	slot->pointer =
+		(void *)text_visible(&answering->pool,
+				     readable                                 ? readable
+				     : !is_name && answering->style.basenames ? path_name(plain)
+									      : plain,
+				     "");
 	free(readable);
 	free(plain);
 	return slot->pointer;
@@ -44,9 +45,9 @@ static void print_number(unsigned number)
 
 static void print_frame(struct answering *answering, const struct source_frame *frame)
 {
-	if (answering->functions) {
+	if (answering->style.functions) {
 		fputs_unlocked(shown(answering, frame->name, true), stdout);
-		fputs_unlocked(answering->pretty ? " at " : "\n", stdout);
+		fputs_unlocked(answering->style.pretty ? " at " : "\n", stdout);
 	}
 	fputs_unlocked(shown(answering, frame->file, false), stdout);
 	putchar_unlocked(':');
@@ -59,7 +60,7 @@ static void print_frame(struct answering *answering, const struct source_frame *
 	putchar_unlocked('\n');
 }
 
-/* GNU addr2line takes the nearest symbol before any address. Here one must reach it. */
+/* GNU addr2line takes the nearest symbol before the address. Here the symbol must cover it. */
 static size_t find_frames(struct module *module, uint64_t vaddr,
 			  struct source_frame frames[MODULE_MAX_INLINED])
 {
@@ -87,16 +88,23 @@ void answer_print(struct answering *answering, struct module *module, uint64_t v
 	struct source_frame frames[MODULE_MAX_INLINED];
 	size_t count = module ? find_frames(module, vaddr, frames) : 0;
 
-	if (answering->addresses)
+	if (answering->style.addresses)
 		printf("0x%0*" PRIx64 "%s", module ? 2 * module_file(module)->word_size : 8,
-		       vaddr - base, answering->pretty ? ": " : "\n");
+		       vaddr - base, answering->style.pretty ? ": " : "\n");
 	if (!count)
-		printf("%s??:0\n", !answering->functions ? "" : answering->pretty ? "?? " : "??\n");
-	for (size_t i = 0; i < count && (answering->inlines || !i); i++) {
-		if (i && answering->pretty)
+		printf("%s??:0\n", !answering->style.functions ? ""
+				   : answering->style.pretty   ? "?? "
+							       : "??\n");
+	for (size_t i = 0; i < count && (answering->style.inlines || !i); i++) {
+		if (i && answering->style.pretty)
 			fputs_unlocked(" (inlined by) ", stdout);
 		print_frame(answering, &frames[i]);
 	}
+}
+
+void answering_init(struct answering *answering, struct answer_style style)
+{
+	*answering = (struct answering){ .style = style };
 }
 
 void answering_deinit(struct answering *answering)

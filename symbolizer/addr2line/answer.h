@@ -3,14 +3,20 @@
 
 #include "module/module.h"
 
-/* Set the flags, and zero the rest. */
-struct answering {
+struct answer_style {
 	bool addresses, functions, inlines, demangle, basenames, pretty;
-	struct map shown; /* From a string of a module's to how it is printed. */
+};
+
+struct answering {
+	struct answer_style style;
+	struct map shown; /* From a module's string to the form in which it is printed. */
 	struct pool pool;
 };
 
-/* `module` is null if the address is in no known file. The address is printed less `base`. */
+void answering_init(struct answering *answering, struct answer_style style);
+
+/* `module` is null if the address is in no known file. `base` is subtracted from the printed
+ * address. */
 void answer_print(struct answering *answering, struct module *module, uint64_t vaddr,
 		  uint64_t base);
 

@@ -20,8 +20,8 @@ static struct elf_file *open_first(string_list paths)
 	return file;
 }
 
-/* Nothing in a log can prove a file. So it must have the very name, and a path from the board never
- * means the host's own file. */
+/* A log has no build ids to verify a file with. So the name must match exactly, and a path from the
+ * board never means the host's own file. */
 static struct elf_file *find_file(struct files *files, const char *name, struct error *err)
 {
 	struct search *search = files->search;
@@ -72,7 +72,7 @@ static bool is_executable(const struct files *files, const char *name)
 	       (!own[strlen(name)] || strcmp(own + strlen(name), ".debug") == 0);
 }
 
-struct opened *files_open(struct files *files, const char *name)
+struct opened_file *files_open(struct files *files, const char *name)
 {
 	/* The program has another path on the board. */
 	if (is_executable(files, path_name(name)))
@@ -81,16 +81,16 @@ struct opened *files_open(struct files *files, const char *name)
 		if (strcmp((*opened)->name, name) == 0)
 			return *opened;
 
-	struct opened *opened = allocate(1, sizeof(*opened));
+	struct opened_file *opened = allocate(1, sizeof(*opened));
 
-	*opened = (struct opened){ .name = pool_intern(&files->search->pool, name),
-				   .module = open_module(files, name) };
+	*opened = (struct opened_file){ .name = pool_intern(&files->search->pool, name),
+					.module = open_module(files, name) };
 	*PUSH(files->list) = opened;
 	return opened;
 }
 
 /* A name that stands for two addresses is ambiguous, and finds neither. */
-static void add_name(struct opened *opened, const char *name, uint64_t address)
+static void add_name(struct opened_file *opened, const char *name, uint64_t address)
 {
 	bool is_new;
 	union map_value *slot =
@@ -99,7 +99,7 @@ static void add_name(struct opened *opened, const char *name, uint64_t address)
 	slot->number = is_new || slot->number == address ? address : AMBIGUOUS;
 }
 
-static bool find_symbol(struct opened *opened, const char *name, uint64_t *address)
+static bool find_symbol(struct opened_file *opened, const char *name, uint64_t *address)
 {
 	if (!opened->by_name.count) {
 		struct symbols all = { 0 };
@@ -122,13 +122,14 @@ static bool has_file_name(const struct files *files, const char *name)
 	return strchr(name, '/') || strstr(name, ".so") || is_executable(files, name);
 }
 
-/* A backtrace has the crashing instruction too. Its addresses may or may not have a Thumb bit. */
+/* Tells a return address from the crashing instruction, which a backtrace also holds. */
 static bool follows_call(const struct elf_file *file, uint64_t vaddr)
 {
 	return !file->has_code || elf_follows_call(file, vaddr);
 }
 
-struct opened *files_place(struct files *files, const struct query *query, uint64_t *vaddr)
+struct opened_file *files_resolve(struct files *files, const struct address_query *query,
+				  uint64_t *vaddr)
 {
 	/* Our own reports name code as libfoo.so+0x1234. */
 	bool names_file = !query->module && query->symbol && has_file_name(files, query->symbol);
@@ -138,11 +139,11 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 	uint64_t start = 0;
 
 	*vaddr = query->offset;
-	/* A log's other lines pass for symbols. */
+	/* A log's other lines look like symbols, and must not cause a complaint about a.out. */
 	if (!name && query->symbol && access("a.out", F_OK) != 0)
 		return NULL;
 
-	struct opened *opened = files_open(files, name ? name : (files->executable = "a.out"));
+	struct opened_file *opened = files_open(files, name ? name : (files->executable = "a.out"));
 
 	if (!opened->module)
 		return NULL;
@@ -158,6 +159,11 @@ struct opened *files_place(struct files *files, const struct query *query, uint6
 	if (query->is_from_backtrace && follows_call(file, *vaddr))
 		*vaddr = code_address(file->arch, *vaddr) - 1;
 	return opened;
+}
+
+void files_init(struct files *files, struct search *search, struct notices *notices)
+{
+	*files = (struct files){ .search = search, .notices = notices };
 }
 
 void files_deinit(struct files *files)

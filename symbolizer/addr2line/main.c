@@ -20,6 +20,7 @@ struct job {
 	struct search search;
 	struct notices notices;
 	struct files files;
+	struct answer_style style;
 	struct answering answering;
 	const char *section;
 	uint64_t base; /* The section's address. */
@@ -46,7 +47,7 @@ static const struct {
 	  "addresses count from this section" },
 	{ { "help", no_argument, NULL, 'h' }, "", "print this" },
 	{ { "version", no_argument, NULL, 'V' }, "", "print the version" },
-	/* These three change nothing. */
+	/* These three are accepted for compatibility, and have no effect. */
 	{ { "target", required_argument, NULL, 'b' }, NULL, NULL },
 	{ { "recurse-limit", no_argument, NULL, 'R' }, NULL, NULL },
 	{ { "no-recurse-limit", no_argument, NULL, 'r' }, NULL, NULL },
@@ -69,14 +70,14 @@ static void print_help(void)
 
 static void apply(struct job *job, int key)
 {
-	struct answering *answering = &job->answering;
+	struct answer_style *style = &job->style;
 
-	answering->addresses |= key == 'a';
-	answering->functions |= key == 'f';
-	answering->inlines |= key == 'i';
-	answering->demangle |= key == 'C' && (!optarg || strcmp(optarg, "none") != 0);
-	answering->basenames |= key == 's';
-	answering->pretty |= key == 'p';
+	style->addresses |= key == 'a';
+	style->functions |= key == 'f';
+	style->inlines |= key == 'i';
+	style->demangle |= key == 'C' && (!optarg || strcmp(optarg, "none") != 0);
+	style->basenames |= key == 's';
+	style->pretty |= key == 'p';
 	job->help |= key == 'h' || key == 'H';
 	job->version |= key == 'V' || key == 'v';
 	job->files.executable = key == 'e' ? optarg : job->files.executable;
@@ -111,18 +112,18 @@ static bool parse(struct job *job, int argc, char **argv)
 /* All of a batch is looked up at once, and then printed in order. */
 static void answer_all(struct job *job, string_list texts)
 {
-	struct place {
-		struct opened *opened;
+	struct target {
+		struct opened_file *opened;
 		uint64_t vaddr;
-	} *places = allocate(texts.count, sizeof(*places));
+	} *targets = allocate(texts.count, sizeof(*targets));
 
 	for (size_t i = 0; i < texts.count; i++) {
-		struct query query = query_parse(texts.at[i], &job->search.pool);
+		struct address_query query = query_parse(texts.at[i], &job->search.pool);
 
 		query.offset += query.module || query.symbol ? 0 : job->base;
-		places[i].opened = files_place(&job->files, &query, &places[i].vaddr);
-		if (places[i].opened)
-			*PUSH(places[i].opened->pending) = places[i].vaddr;
+		targets[i].opened = files_resolve(&job->files, &query, &targets[i].vaddr);
+		if (targets[i].opened)
+			*PUSH(targets[i].opened->pending) = targets[i].vaddr;
 	}
 	EACH (opened, job->files.list) {
 		if ((*opened)->pending.count)
@@ -130,11 +131,11 @@ static void answer_all(struct job *job, string_list texts)
 		(*opened)->pending.count = 0;
 	}
 	for (size_t i = 0; i < texts.count; i++)
-		answer_print(&job->answering, places[i].opened ? places[i].opened->module : NULL,
-			     places[i].vaddr, job->base);
+		answer_print(&job->answering, targets[i].opened ? targets[i].opened->module : NULL,
+			     targets[i].vaddr, job->base);
 	notices_flush(&job->notices, PROGRAM);
 	fflush(stdout);
-	free(places);
+	free(targets);
 }
 
 /* Waits for some input, and then takes all that is there without waiting, so that a coprocess gets
@@ -163,23 +164,24 @@ static void answer_input(struct job *job)
 		size_t whole = !more || (!last && input.count >= LARGEST_BATCH) ? input.count
 			       : last ? (size_t)(last + 1 - input.at)
 				      : 0;
-		struct line_reader lines = { .rest = { input.at, whole } };
+		struct line_reader lines;
 		string_list texts = { 0 };
 		struct pool pool = { 0 };
 
+		line_reader_init(&lines, (struct bytes){ input.at, whole });
 		for (const char *line; (line = line_next(&lines));)
 			*PUSH(texts) =
 				memcpy(pool_allocate(&pool, strlen(line) + 1), line, strlen(line));
 		answer_all(job, texts);
 		memmove(input.at, input.at + whole, input.count -= whole);
 		RELEASE(texts);
-		RELEASE(lines.buffer);
+		line_reader_deinit(&lines);
 		pool_deinit(&pool);
 	}
 	RELEASE(input);
 }
 
-/* With no -e, a log may name all its files, so a.out is missed only if it is needed. */
+/* Without -e, a log may name all its files, so a.out is opened only when a query needs it. */
 static bool open_executable(struct job *job)
 {
 	struct files *files = &job->files;
@@ -188,7 +190,7 @@ static bool open_executable(struct job *job)
 		return true;
 	files->executable = files->executable ? files->executable : "a.out";
 
-	const struct opened *opened = files_open(files, files->executable);
+	const struct opened_file *opened = files_open(files, files->executable);
 
 	if (!opened->module || !job->section)
 		return opened->module;
@@ -205,6 +207,7 @@ static int run(struct job *job)
 {
 	bool found = false;
 
+	answering_init(&job->answering, job->style);
 	search_set_up(&job->search, &job->line, &job->notices);
 	if (!open_executable(job))
 		return EXIT_FAILURE;
@@ -219,9 +222,10 @@ static int run(struct job *job)
 
 int main(int argc, char **argv)
 {
-	struct job job = { .files = { .search = &job.search, .notices = &job.notices } };
+	struct job job = { 0 };
 	int status = EXIT_SUCCESS;
 
+	files_init(&job.files, &job.search, &job.notices);
 	if (!parse(&job, argc, argv)) {
 		notice(&job.notices, "Try '" PROGRAM " --help'");
 		status = EXIT_USAGE;

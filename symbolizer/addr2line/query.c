@@ -24,7 +24,7 @@ static const char *word_before(struct pool *pool, const char *text, const char *
 }
 
 /* PATH(SYMBOL+0xOFFSET)[0xADDRESS], where the symbol or all in the parentheses may be missing. */
-static bool parse_glibc(const char *text, struct pool *pool, struct query *query)
+static bool parse_glibc(const char *text, struct pool *pool, struct address_query *query)
 {
 	const char *bracket = strrchr(text, '[');
 
@@ -34,15 +34,16 @@ static bool parse_glibc(const char *text, struct pool *pool, struct query *query
 	const char *open = memrchr(text, '(', (size_t)(bracket - text));
 	const char *plus = open ? memrchr(open, '+', (size_t)(bracket - open)) : NULL;
 
-	*query = (struct query){ .module = word_before(pool, text, open ? open : bracket),
-				 .symbol = plus ? between(pool, open + 1, plus) : NULL,
-				 .offset = strtoull(plus ? plus + 1 : bracket + 1, NULL, 16),
-				 .is_from_backtrace = true };
+	*query =
+		(struct address_query){ .module = word_before(pool, text, open ? open : bracket),
+					.symbol = plus ? between(pool, open + 1, plus) : NULL,
+					.offset = strtoull(plus ? plus + 1 : bracket + 1, NULL, 16),
+					.is_from_backtrace = true };
 	return true;
 }
 
-/* (PATH+0xOFFSET), which they have already moved into the call. */
-static bool parse_sanitizer(const char *text, struct pool *pool, struct query *query)
+/* (PATH+0xOFFSET). The sanitizers have already moved the offset back into the call. */
+static bool parse_sanitizer(const char *text, struct pool *pool, struct address_query *query)
 {
 	const char *plus = strstr(text, "+0x");
 	const char *open = plus ? memrchr(text, '(', (size_t)(plus - text)) : NULL;
@@ -50,14 +51,14 @@ static bool parse_sanitizer(const char *text, struct pool *pool, struct query *q
 
 	if (!open)
 		return false;
-	*query = (struct query){ .module = between(pool, open + 1, plus),
-				 .offset = strtoull(plus + 1, &end, 16) };
+	*query = (struct address_query){ .module = between(pool, open + 1, plus),
+					 .offset = strtoull(plus + 1, &end, 16) };
 	return *end == ')';
 }
 
-struct query query_parse(const char *text, struct pool *pool)
+struct address_query query_parse(const char *text, struct pool *pool)
 {
-	struct query query = { 0 };
+	struct address_query query = { 0 };
 	char *end;
 
 	text += strspn(text, BLANKS);
@@ -71,7 +72,8 @@ struct query query_parse(const char *text, struct pool *pool)
 	if (plus && !isdigit((unsigned char)plus[1 + strspn(plus + 1, BLANKS)]))
 		plus = NULL;
 	if (isdigit((unsigned char)*text) && !plus)
-		return (struct query){ .offset = strtoull(text, NULL, 16) };
-	return (struct query){ .symbol = word_before(pool, text, plus ? plus : text + strlen(text)),
-			       .offset = plus ? strtoull(plus + 1, NULL, 0) : 0 };
+		return (struct address_query){ .offset = strtoull(text, NULL, 16) };
+	return (struct address_query){ .symbol = word_before(pool, text,
+							     plus ? plus : text + strlen(text)),
+				       .offset = plus ? strtoull(plus + 1, NULL, 0) : 0 };
 }

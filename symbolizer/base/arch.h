@@ -1,5 +1,5 @@
-/* What differs between processors. Each folder of arch/ fills in one struct arch, and the rest of
- * the host knows a processor by that alone. */
+/* What differs between processors. Each folder in arch/ fills in one struct arch, and the rest of
+ * the host knows a processor only through that. */
 #pragma once
 
 #include "base/memory.h"
@@ -58,16 +58,17 @@ struct analysed {
 	bool thumb;
 };
 
-/* Any function may be null, and any list empty. Registers go by their DWARF numbers. */
+/* Any function may be null, and any list may be empty. Registers are given by their DWARF
+ * numbers. */
 struct arch {
 	const char *name;
 	uint16_t machine; /* e_machine */
 	uint8_t word_size;
 	uint8_t thumb_bit;         /* The bit of a code address that marks Thumb code, or 0. */
-	uint8_t data_unit;         /* In which a disassembly shows data. */
+	uint8_t data_unit;         /* The size of a data item in a disassembly. */
 	uint32_t ifunc_relocation; /* The type of R_*_IRELATIVE. */
-	const char *const
-		*map_signs; /* Parts of paths that give the processor away. Null ends it. */
+	/* Parts of library paths that give the processor away. The list ends with a null. */
+	const char *const *map_signs;
 
 	/* The length of the PLT stub that starts at `start`, or 0. Stores the address of the word
 	 * that it jumps through. */
@@ -78,27 +79,27 @@ struct arch {
 
 	uint8_t sp, pc;
 	uint32_t preserved;                 /* A bit for each register that a call leaves alone. */
-	const struct sigreturn *sigreturns; /* A size of 0 ends it. */
+	const struct sigreturn *sigreturns; /* Ends with an entry of size 0. */
 	/* The registers in a signal frame, in their order there. The pc follows them. */
 	const uint8_t *signal_registers;
 	uint8_t signal_register_count;
-	/* In the order in which they deserve trust. With none, snapshots cannot be unwound. */
+	/* The most trusted method comes first. With no methods, snapshots cannot be unwound. */
 	struct listed_method when_interrupted[ARCH_METHODS], at_calls[ARCH_METHODS];
 	/* The rule at `pc` in the kernel's page of helpers, which has no file. */
 	bool (*vectors_rule)(uint64_t pc, struct frame_rule *rule);
 
-	/* For code that no symbol or table describes. `code->analysis` is theirs. */
+	/* These analyse code that no symbol or table describes. They own `code->analysis`. */
 	bool (*analyse)(struct code *code, uint64_t vaddr, enum mode mode, struct analysed *found);
 	void (*end_analysis)(struct code *code);
-	/* Adds where the function at `target` can go on to without a call. It may add too many.
-	 * False if that may be anywhere. */
+	/* Adds the targets of the tail calls in the function at `target`, and perhaps some other
+	 * addresses. Returns false if the function may jump anywhere. */
 	bool (*add_exits)(struct code *code, uint64_t target, address_list *exits);
 };
 
-/* Never null. A machine that is not known gets one that can do nothing. */
+/* Never returns null. An unknown machine gets an arch with no functions. */
 const struct arch *arch_of(unsigned machine);
 
-/* The machine that has such a path in its processes' maps, or 0. */
+/* The ELF machine that this path in a memory map gives away, or 0. */
 uint16_t arch_machine_by_path(const char *path);
 
 /* An address without the bit that marks Thumb code. */

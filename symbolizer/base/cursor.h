@@ -17,7 +17,7 @@ static inline size_t cursor_remaining(const struct cursor *in)
 	return in->bytes.size - in->offset;
 }
 
-/* Takes the next `size` bytes, or none. */
+/* Takes the next `size` bytes. Returns none if there are not so many. */
 static inline struct bytes cursor_bytes(struct cursor *in, uint64_t size)
 {
 	if (size > cursor_remaining(in) || !in->bytes.data) {
@@ -57,11 +57,11 @@ static inline uint64_t cursor_uleb(struct cursor *in)
 
 int64_t cursor_sleb(struct cursor *in);
 
-/* Reads the length that starts a unit of DWARF, and ends the cursor where the unit does. Returns
- * the size of the offsets in it. */
+/* Reads the length at the start of a DWARF unit, and limits the cursor to that unit. Returns the
+ * size of the unit's offsets: 4 or 8. */
 unsigned cursor_enter_unit(struct cursor *in);
 
-/* Text that ends with a NUL. Empty if it does not. */
+/* Reads a NUL-terminated string. Returns "" if the NUL is missing. */
 const char *cursor_string(struct cursor *in);
 
 bool bytes_equal(struct bytes a, struct bytes b);

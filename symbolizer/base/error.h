@@ -12,7 +12,7 @@ struct error {
 /* Sets the message and returns false, so that a caller can `return fail(...)`. */
 bool fail(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Lines for standard error, in order. Starts as zeros. */
+/* Lines for standard error, in order. A zeroed one is empty. */
 struct notices {
 	VECTOR(char *) lines;
 };
@@ -22,5 +22,5 @@ void notice(struct notices *notices, const char *format, ...) __attribute__((for
 
 void notices_drop(struct notices *notices);
 
-/* Prints each line after `program`, and forgets them all. */
+/* Prints each line with `program` as its prefix, and empties the list. */
 void notices_flush(struct notices *notices, const char *program);

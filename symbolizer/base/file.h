@@ -17,12 +17,13 @@ struct file_contents {
 bool file_load(const char *path, struct file_contents *contents, struct error *err);
 void file_unload(struct file_contents *contents);
 
-/* Gives back the memory of a part that has been read, if that is in a mapped file. It can still be
- * read again. `contents` may be null. */
+/* Releases the memory behind a part that has been read, if that part is in a mapped file. It can
+ * still be read again. `contents` may be null. */
 void file_forget(const struct file_contents *contents, const uint8_t *from, const uint8_t *to);
 
-/* Opens `path` for reading only if it is a regular file, as opening a FIFO or a device can block
- * or act. Returns the descriptor, or -1 with errno set: EISDIR or ENODEV for other kinds. */
+/* Opens `path` for reading only if it is a regular file, since opening a FIFO or a device can block
+ * or have side effects. Returns the descriptor, or -1 with errno set. Other kinds of file give
+ * EISDIR or ENODEV. */
 int file_open_regular(const char *path);
 
 /* An unnamed file that holds `contents`. Returns its descriptor, or -1 with errno set. */

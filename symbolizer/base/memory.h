@@ -21,7 +21,7 @@ char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *string_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
-/* A growing array, empty as zeros. Growing moves the elements. */
+/* A growing array. A zeroed one is empty. Growing moves the elements. */
 #define VECTOR(type)                                                                               \
 	struct {                                                                                   \
 		type *at;                                                                          \
@@ -46,7 +46,8 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
 #define RELEASE(vector)                                                                            \
 	(free((vector).at), (vector).at = NULL, (vector).count = (vector).capacity = 0)
 
-/* For a vector sorted by a first member of type uint64_t: how many have it at most `key`. */
+/* Counts the elements whose first member is at most `key`. That member must be a uint64_t, and the
+ * vector must be sorted by it. */
 #define RANK(vector, key) sorted_rank((vector).at, (vector).count, sizeof(*(vector).at), key)
 
 static inline void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)

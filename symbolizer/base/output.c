@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-/* With no name until it is finished, not even a kill leaves anything behind. */
+/* The file has no name until it is finished, so that not even a kill leaves it behind. */
 static int open_temporary(struct output *output)
 {
 	struct pool pool = { 0 };

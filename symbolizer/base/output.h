@@ -11,8 +11,9 @@ struct output {
 	bool is_unnamed;
 };
 
-/* A null `path` or "-" is standard output. A device or a pipe is written as it is. */
+/* A null `path` or "-" means standard output. A device or a pipe is written to directly. */
 bool output_open(struct output *output, const char *path, struct error *err);
 
-/* With `keep`, puts the file in place. A reader that has closed its pipe is no failure. */
+/* With `keep`, gives the file its final name, and otherwise discards it. A pipe that its reader has
+ * closed does not count as a failure. */
 bool output_close(struct output *output, bool keep, struct error *err);

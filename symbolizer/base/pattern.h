@@ -5,12 +5,12 @@
 
 struct pattern;
 
-/* Null on failure, as in a build without PCRE2. `flag` is the option to blame. Both strings must
- * outlast it. */
+/* Returns null on failure, and always in a build without PCRE2. `flag` is the option that messages
+ * name. Both strings must outlive the pattern. */
 struct pattern *pattern_compile(const char *text, const char *flag, struct error *err);
 
-/* Whether it matches anywhere in `text`, or is that very text. A null pattern or text matches
- * nothing. */
+/* Whether the pattern matches anywhere in `text`, or is literally equal to it. A null pattern or
+ * text matches nothing. */
 bool pattern_matches(struct pattern *pattern, const char *text);
 
 /* False if some match was too costly to finish, so that an answer may have been wrong. */

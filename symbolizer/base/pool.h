@@ -1,5 +1,5 @@
-/* An arena, whose contents are freed together, and which can keep one copy of equal contents.
- * Starts as zeros. */
+/* An arena: all that is in it is freed together. It can also intern data, keeping one copy of equal
+ * contents. A zeroed one is empty. */
 #pragma once
 
 #include "base/map.h"

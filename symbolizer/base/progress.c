@@ -8,10 +8,10 @@
 
 #include "base/file.h"
 
-#define TICKS_A_SECOND 4
+#define TICKS_PER_SECOND 4
 #define WIPE "\r\033[K"
 
-/* Not through stdio, whose lock a forked child must not inherit held. */
+/* This avoids stdio, since a child that is forked meanwhile would inherit a held lock. */
 static void show(const char *text)
 {
 	file_write_all(STDERR_FILENO, (struct bytes){ (const uint8_t *)text, strlen(text) });
@@ -38,15 +38,15 @@ static void *tick(void *arg)
 	clock_gettime(CLOCK_REALTIME, &next);
 	pthread_mutex_lock(&progress->lock);
 	while (!progress->stopping) {
-		next.tv_nsec += 1000000000 / TICKS_A_SECOND;
+		next.tv_nsec += 1000000000 / TICKS_PER_SECOND;
 		next.tv_sec += next.tv_nsec / 1000000000;
 		next.tv_nsec %= 1000000000;
 		if (pthread_cond_timedwait(&progress->wake, &progress->lock, &next) &&
-		    ++ticks >= TICKS_A_SECOND)
-			draw(progress, ticks / TICKS_A_SECOND);
+		    ++ticks >= TICKS_PER_SECOND)
+			draw(progress, ticks / TICKS_PER_SECOND);
 	}
 	pthread_mutex_unlock(&progress->lock);
-	if (ticks >= TICKS_A_SECOND)
+	if (ticks >= TICKS_PER_SECOND)
 		show(WIPE);
 	return NULL;
 }

@@ -1,5 +1,5 @@
-/* A line on the terminal that says what is going on, once the work has taken a second. Each
- * function takes null, and does nothing unless standard error is a terminal. */
+/* A status line on the terminal, shown once the work has taken a second. Every function accepts a
+ * null `progress`, and does nothing unless standard error is a terminal. */
 #pragma once
 
 #include <pthread.h>
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts as zeros. */
+/* A zeroed one is stopped. */
 struct progress {
 	pthread_t thread;
 	pthread_mutex_t lock;
@@ -18,7 +18,8 @@ struct progress {
 	_Atomic uint64_t count;
 };
 
-/* Starts it, if need be. `unit` names what progress_count() counts, or is null. */
+/* Names the present stage, and starts the display if need be. `unit` says what progress_count()
+ * counts, or is null. */
 void progress_stage(struct progress *progress, const char *stage, const char *unit);
 
 static inline void progress_count(struct progress *progress, uint64_t count)

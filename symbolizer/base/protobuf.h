@@ -10,7 +10,7 @@ struct field {
 	struct bytes bytes;
 };
 
-/* False at the end, and if the field is not whole, which sets `bad`. */
+/* Returns false at the end of the message, and for a truncated field, which also sets `in->bad`. */
 bool protobuf_next(struct cursor *in, struct field *field);
 
 /* Stores the last value of each numeric field whose id is below `count`, and 0 for the others. */
@@ -21,7 +21,7 @@ void protobuf_get_list(const struct field *field, address_list *list);
 
 void protobuf_put_varint(byte_buffer *out, uint64_t value);
 
-/* Leaves out a zero, as is usual. */
+/* Writes nothing for zero, which is the default of a field. */
 void protobuf_put_number(byte_buffer *out, unsigned id, uint64_t value);
 void protobuf_put_bytes(byte_buffer *out, unsigned id, struct bytes bytes);
 

@@ -10,7 +10,7 @@ struct subprocess {
 	FILE *output;
 };
 
-/* `arguments` ends with a null, and `input` becomes its standard input. False sets errno. */
+/* `arguments` ends with a null, and `input` becomes the standard input. On failure, sets errno. */
 bool subprocess_start(struct subprocess *child, const char *const *arguments, int input);
 
 /* Closes its output and waits for it. True if it succeeded. */

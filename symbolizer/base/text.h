@@ -17,15 +17,15 @@ const char *path_directory(struct pool *pool, const char *path);
 
 const char *hex_of(struct pool *pool, struct bytes bytes);
 
-/* The reverse. Returns how many bytes it stored: 0 unless all of `hex` is pairs of digits that fit.
- */
+/* The reverse of hex_of(). Returns how many bytes it stored, which is 0 if `hex` is not all pairs
+ * of digits or needs more than `most` bytes. */
 size_t hex_parse(const char *hex, uint8_t *bytes, size_t most);
 
 /* Adds the parts of `text` between `separator`s to `list`, leaving out empty ones. */
 void split_into(struct pool *pool, const char *text, char separator, string_list *list);
 
-/* Prints text from a profile or a binary so that it stays text: control characters, invalid UTF-8
- * and the characters in `also` become \xNN. */
+/* Prints untrusted text safely: control characters, invalid UTF-8 and the characters in `also`
+ * become \xNN. */
 void text_print(FILE *out, const char *text, const char *also);
 
 /* The same, as a string in `pool`. */

@@ -15,10 +15,10 @@
 #include "dwarf/object.h"
 #include "dwarf/worker.h"
 
-#define MOST_WORKERS 8
-/* Each worker lists the units for itself, which fewer addresses do not repay. */
-#define ADDRESSES_A_WORKER 100
-#define SHARES_A_WORKER 12
+#define MAX_WORKERS 8
+/* Each worker must list the units for itself, which is not worth it for fewer addresses. */
+#define ADDRESSES_PER_WORKER 100
+#define SHARES_PER_WORKER 12
 #define SMALLEST_SHARE 500
 #define CHUNK (1 << 16)
 
@@ -41,7 +41,7 @@ struct debug_info {
 	companion_finder *find;
 	void *arg;
 	struct notices *notices;
-	struct child children[MOST_WORKERS];
+	struct child children[MAX_WORKERS];
 	size_t child_count;
 	address_list asked;
 	size_t handed_out;
@@ -64,7 +64,8 @@ struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find
 	return info;
 }
 
-/* Returns its status. Other workers have a copy of the socket, so closing it would not end it. */
+/* Kills the worker and returns its wait status. Closing the socket would not end it, as other
+ * workers have inherited a copy. */
 static int end_child(struct child *child)
 {
 	int status = 0;
@@ -130,8 +131,8 @@ static bool start_child(struct debug_info *info)
 	return pid > 0;
 }
 
-/* Several children share sections that are unpacked first. One alone does that for itself, and
- * the next module need not wait. */
+/* For several workers, the sections are decompressed here and then shared. A single worker does
+ * that itself, so that the parent can go on to the next module. */
 static bool start_children(struct debug_info *info, size_t wanted)
 {
 	struct error err;
@@ -139,11 +140,11 @@ static bool start_children(struct debug_info *info, size_t wanted)
 
 	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
 		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
-	if (!info->unreadable && wanted > 1 && !object_unpack(info->file, &err))
+	if (!info->unreadable && wanted > 1 && !object_decompress(info->file, &err))
 		give_up(info, err.text);
 	if (info->unreadable)
 		return false;
-	while (info->child_count < MIN(wanted, MOST_WORKERS) && start_child(info))
+	while (info->child_count < MIN(wanted, MAX_WORKERS) && start_child(info))
 		continue;
 	if (!info->child_count)
 		give_up(info, pool_format(&info->pool, "no process could be started: %s",
@@ -151,8 +152,8 @@ static bool start_children(struct debug_info *info, size_t wanted)
 	return info->child_count;
 }
 
-/* If it has died, its socket says so. */
-static void tell(struct child *child, enum message_kind kind, const void *data, size_t size)
+/* A failure is ignored, since the next read shows that the worker has died. */
+static void send_request(struct child *child, enum message_kind kind, const void *data, size_t size)
 {
 	byte_buffer out = { 0 };
 
@@ -162,7 +163,7 @@ static void tell(struct child *child, enum message_kind kind, const void *data, 
 	child->busy = true;
 }
 
-static void find_for(struct debug_info *info, struct child *child, struct bytes question)
+static void answer_find(struct debug_info *info, struct child *child, struct bytes question)
 {
 	struct cursor in = { .bytes = {
 				     pool_intern_bytes(&info->pool, question.data, question.size),
@@ -179,7 +180,7 @@ static void find_for(struct debug_info *info, struct child *child, struct bytes 
 
 		slot->pointer = file ? file->path : "";
 	}
-	tell(child, MESSAGE_PATH, slot->pointer, strlen(slot->pointer));
+	send_request(child, MESSAGE_PATH, slot->pointer, strlen(slot->pointer));
 }
 
 static const char *string_of(const struct child *child, uint32_t number)
@@ -189,7 +190,7 @@ static const char *string_of(const struct child *child, uint32_t number)
 
 static void take_frames(struct debug_info *info, struct child *child, struct bytes payload)
 {
-	size_t count = MIN(payload.size / sizeof(struct sent_frame), DEBUG_INFO_MAX_INLINED);
+	size_t count = MIN(payload.size / sizeof(struct sent_frame), MAX_SOURCE_FRAMES);
 	struct answer *answer =
 		pool_allocate(&info->pool, sizeof(*answer) + count * sizeof(*answer->frames));
 
@@ -221,14 +222,14 @@ static void take_message(struct debug_info *info, struct child *child, uint32_t 
 	} else if (kind == MESSAGE_NOTICE) {
 		notice(info->notices, "%.*s", (int)payload.size, (const char *)payload.data);
 	} else if (kind == MESSAGE_FIND) {
-		find_for(info, child, payload);
+		answer_find(info, child, payload);
 	} else {
 		info->unreadable |= kind != MESSAGE_DONE;
 		child->busy &= kind != MESSAGE_DONE;
 	}
 }
 
-static void mourn(struct debug_info *info, struct child *child)
+static void reap_worker(struct debug_info *info, struct child *child)
 {
 	int status = end_child(child);
 
@@ -238,7 +239,7 @@ static void mourn(struct debug_info *info, struct child *child)
 				"ran out");
 }
 
-static void listen_to(struct debug_info *info, struct child *child)
+static void receive_from(struct debug_info *info, struct child *child)
 {
 	ssize_t got = read(child->socket, buffer_reserve(&child->in, CHUNK), CHUNK);
 	struct message_header header;
@@ -246,7 +247,7 @@ static void listen_to(struct debug_info *info, struct child *child)
 
 	if (got <= 0) {
 		if (!got || errno != EINTR)
-			mourn(info, child);
+			reap_worker(info, child);
 		return;
 	}
 	child->in.count += (size_t)got;
@@ -260,10 +261,10 @@ static void listen_to(struct debug_info *info, struct child *child)
 	memmove(child->in.at, child->in.at + used, child->in.count -= used);
 }
 
-/* Waits until one has something to say. False if none is busy. */
-static bool listen_to_all(struct debug_info *info)
+/* Waits for a message from any worker. Returns false if none is busy. */
+static bool receive_from_any(struct debug_info *info)
 {
-	struct pollfd waiting[MOST_WORKERS];
+	struct pollfd waiting[MAX_WORKERS];
 	bool any = false;
 
 	for (size_t i = 0; i < info->child_count; i++) {
@@ -275,15 +276,15 @@ static bool listen_to_all(struct debug_info *info)
 	if (any && poll(waiting, info->child_count, -1) > 0)
 		for (size_t i = 0; i < info->child_count; i++)
 			if (waiting[i].revents)
-				listen_to(info, &info->children[i]);
+				receive_from(info, &info->children[i]);
 	return any;
 }
 
-/* Neighbours are mostly in one unit, so each worker gets runs of them. */
+/* Neighbouring addresses are mostly in one unit, so each worker gets consecutive ones. */
 static void hand_out(struct debug_info *info)
 {
 	const address_list *asked = &info->asked;
-	size_t share = MAX(asked->count / (info->child_count * SHARES_A_WORKER),
+	size_t share = MAX(asked->count / (info->child_count * SHARES_PER_WORKER),
 			   MIN(asked->count / info->child_count + 1, SMALLEST_SHARE));
 
 	for (size_t i = 0; i < info->child_count && !info->unreadable; i++) {
@@ -295,13 +296,13 @@ static void hand_out(struct debug_info *info)
 		child->next = asked->at + info->handed_out;
 		child->end = child->next + count;
 		info->handed_out += count;
-		tell(child, info->question, child->next, count * sizeof(*child->next));
+		send_request(child, info->question, child->next, count * sizeof(*child->next));
 	}
 }
 
 static void wait_for_answers(struct debug_info *info)
 {
-	while (listen_to_all(info))
+	while (receive_from_any(info))
 		hand_out(info);
 	info->asked.count = info->handed_out = 0;
 	if (info->unreadable)
@@ -320,18 +321,18 @@ void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with
 		    elf_code_span(info->file, *vaddr) &&
 		    !map_get(&info->answers, *vaddr, 0).pointer)
 			*PUSH(*asked) = *vaddr;
-	if (asked->count && start_children(info, 1 + asked->count / ADDRESSES_A_WORKER))
+	if (asked->count && start_children(info, 1 + asked->count / ADDRESSES_PER_WORKER))
 		hand_out(info);
 }
 
-void debug_info_rest(struct debug_info *info)
+void debug_info_stop_workers(struct debug_info *info)
 {
 	wait_for_answers(info);
 	end_children(info);
 }
 
 size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
-			 struct source_frame frames[DEBUG_INFO_MAX_INLINED])
+			 struct source_frame frames[MAX_SOURCE_FRAMES])
 {
 	if (info->asked.count)
 		wait_for_answers(info);
@@ -354,11 +355,16 @@ void debug_info_find_companions(struct debug_info *info)
 {
 	wait_for_answers(info);
 	if (start_children(info, 1))
-		tell(info->children, MESSAGE_FIND_ALL, NULL, 0);
-	debug_info_rest(info);
+		send_request(info->children, MESSAGE_FIND_ALL, NULL, 0);
+	debug_info_stop_workers(info);
 }
 
 bool debug_info_is_readable(const struct debug_info *info)
 {
 	return !info->unreadable;
+}
+
+const char *debug_info_library_version(void)
+{
+	return dwarf_package_version();
 }

@@ -26,24 +26,24 @@ static const char *declared_in(const struct describer *describer, struct reader 
 
 static bool is_cxx(struct scopes *scopes)
 {
-	/* From C++98 to C++20, by their numbers, as older headers lack the later names. */
+	/* DW_LANG values for C++98 to C++20, as numbers since older headers lack some names. */
 	static const uint8_t languages[] = { 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b };
-	Dwarf_Die unit = scopes->language ? NULL : reader_die(scopes->reader, scopes->unit);
+	Dwarf_Die unit = scopes->has_language ? NULL : reader_die(scopes->reader, scopes->unit);
 
 	if (unit) {
 		reader_number(scopes->reader, unit, DW_AT_language, &scopes->language);
-		scopes->language++;
+		scopes->has_language = true;
 	}
 	reader_release(unit);
 	for (size_t i = 0; i < COUNT_OF(languages); i++)
-		if (scopes->language == languages[i] + 1u)
+		if (scopes->language == languages[i])
 			return true;
 	return false;
 }
 
 /* Gathers a function's name from the chain of DIEs that describe it. */
-static void gather(const struct describer *describer, struct reader *reader, uint64_t offset,
-		   struct source_frame *frame)
+static void read_description(const struct describer *describer, struct reader *reader,
+			     uint64_t offset, struct source_frame *frame)
 {
 	Dwarf_Die die = reader_die(reader, offset);
 	struct reader *first = reader;
@@ -77,19 +77,19 @@ static void gather(const struct describer *describer, struct reader *reader, uin
 		frame->name = plain;
 }
 
-static struct source_frame described(const struct describer *describer, struct die_place place)
+static struct source_frame described(const struct describer *describer, struct die_ref die)
 {
 	struct reader *reader =
-		place.is_shared ? describer->scopes->reader->shared : describer->scopes->reader;
+		die.is_shared ? describer->scopes->reader->shared : describer->scopes->reader;
 
 	if (!reader)
 		return (struct source_frame){ 0 };
 
-	union map_value *slot = map_slot(&reader->described, place.offset, 0);
+	union map_value *slot = map_slot(&reader->described, die.offset, 0);
 
 	if (!slot->pointer) {
 		slot->pointer = pool_allocate(&reader->pool, sizeof(struct source_frame));
-		gather(describer, reader, place.offset, slot->pointer);
+		read_description(describer, reader, die.offset, slot->pointer);
 	}
 	return *(const struct source_frame *)slot->pointer;
 }
@@ -98,11 +98,11 @@ size_t describe_frames(struct scopes *scopes, struct file_numbering files, uint6
 		       struct source_frame *frames, size_t max)
 {
 	const struct describer describer = { scopes, files };
-	const struct scope *chain[DEBUG_INFO_MAX_INLINED];
+	const struct scope *chain[MAX_SOURCE_FRAMES];
 	size_t depth = scopes_at(scopes, vaddr, chain, MIN(max, COUNT_OF(chain)));
 
 	for (size_t i = 0; i < depth; i++) {
-		/* An inlined call holds the place in its caller where it was made. */
+		/* A caller's file and line are recorded in the call that was inlined into it. */
 		const struct scope *call = i ? chain[depth - i] : NULL;
 
 		frames[i] = described(&describer, chain[depth - 1 - i]->named);

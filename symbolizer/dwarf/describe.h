@@ -1,10 +1,10 @@
 /* Turns scopes into frames, with their names and files. For this folder alone. */
 #pragma once
 
-#include "dwarf/debug_info.h"
 #include "dwarf/scopes.h"
+#include "dwarf/source_frame.h"
 
-/* Whose line table numbers a unit's files: its own, or a split unit's skeleton's. */
+/* The unit whose line table gives the file numbers. For a split unit, that is its skeleton. */
 struct file_numbering {
 	struct reader *reader;
 	uint64_t unit;

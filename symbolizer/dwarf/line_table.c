@@ -2,6 +2,11 @@
 
 #include <dwarf.h>
 
+void line_table_init(struct line_table *table, const struct elf_file *file)
+{
+	*table = (struct line_table){ .file = file };
+}
+
 static void keep_last(struct line_table *table, uint64_t end)
 {
 	struct line_run *run = table->runs.count ? &table->runs.at[table->runs.count - 1] : NULL;
@@ -51,7 +56,7 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
 }
 
 /* DWARF 5, section 6.2. */
-struct machine {
+struct line_program {
 	struct cursor in;
 	struct line_table *table;
 	struct line_row row;
@@ -73,106 +78,106 @@ unsigned line_table_version(struct bytes section, bool big_endian, uint64_t offs
 	return enter(&(struct cursor){ section, 0, big_endian, false }, offset, &offset_size);
 }
 
-static bool read_header(struct machine *machine, uint64_t offset)
+static bool read_header(struct line_program *program, uint64_t offset)
 {
-	struct cursor *in = &machine->in;
+	struct cursor *in = &program->in;
 	unsigned offset_size, version = enter(in, offset, &offset_size);
 
 	cursor_bytes(in, version >= 5 ? 2 : 0);
 
 	struct cursor header = { .bytes = cursor_bytes(in, cursor_unsigned(in, offset_size)) };
 
-	machine->step = cursor_unsigned(&header, 1);
+	program->step = cursor_unsigned(&header, 1);
 
 	/* More than one operation to an instruction is for VLIW machines. */
 	uint64_t operations = version >= 4 ? cursor_unsigned(&header, 1) : 1;
 
 	cursor_bytes(&header, 1);
-	machine->line_base = (uint64_t)cursor_signed(&header, 1);
-	machine->line_range = cursor_unsigned(&header, 1);
-	machine->opcode_base = cursor_unsigned(&header, 1);
-	machine->operand_counts = cursor_bytes(&header, machine->opcode_base - 1);
+	program->line_base = (uint64_t)cursor_signed(&header, 1);
+	program->line_range = cursor_unsigned(&header, 1);
+	program->opcode_base = cursor_unsigned(&header, 1);
+	program->operand_counts = cursor_bytes(&header, program->opcode_base - 1);
 	return !header.bad && version >= 2 && version <= 5 && operations == 1 &&
-	       machine->line_range && machine->opcode_base > DW_LNS_fixed_advance_pc;
+	       program->line_range && program->opcode_base > DW_LNS_fixed_advance_pc;
 }
 
-static void emit(struct machine *machine, bool ends_sequence)
+static void emit(struct line_program *program, bool ends_sequence)
 {
-	line_table_add(machine->table, machine->row, ends_sequence);
-	machine->row.discriminator = 0;
+	line_table_add(program->table, program->row, ends_sequence);
+	program->row.discriminator = 0;
 	if (ends_sequence)
-		machine->row = (struct line_row){ .file = 1, .line = 1 };
+		program->row = (struct line_row){ .file = 1, .line = 1 };
 }
 
-static void run_extended(struct machine *machine)
+static void run_extended(struct line_program *program)
 {
-	struct cursor in = { cursor_bytes(&machine->in, cursor_uleb(&machine->in)), 0,
-			     machine->in.big_endian, false };
+	struct cursor in = { cursor_bytes(&program->in, cursor_uleb(&program->in)), 0,
+			     program->in.big_endian, false };
 	uint64_t opcode = cursor_unsigned(&in, 1);
 
 	if (opcode == DW_LNE_end_sequence)
-		emit(machine, true);
+		emit(program, true);
 	else if (opcode == DW_LNE_set_address &&
 		 (cursor_remaining(&in) == 4 || cursor_remaining(&in) == 8))
-		machine->row.start = cursor_unsigned(&in, cursor_remaining(&in));
+		program->row.start = cursor_unsigned(&in, cursor_remaining(&in));
 	else if (opcode == DW_LNE_set_discriminator)
-		machine->row.discriminator = (uint32_t)cursor_uleb(&in);
+		program->row.discriminator = (uint32_t)cursor_uleb(&in);
 	else
-		machine->in.bad = true;
+		program->in.bad = true;
 }
 
-static void run_standard(struct machine *machine, uint64_t opcode)
+static void run_standard(struct line_program *program, uint64_t opcode)
 {
-	struct cursor *in = &machine->in;
+	struct cursor *in = &program->in;
 
 	switch (opcode) {
 	case DW_LNS_copy:
-		emit(machine, false);
+		emit(program, false);
 		break;
 	case DW_LNS_advance_pc:
-		machine->row.start += machine->step * cursor_uleb(in);
+		program->row.start += program->step * cursor_uleb(in);
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += (uint32_t)cursor_sleb(in);
+		program->row.line += (uint32_t)cursor_sleb(in);
 		break;
 	case DW_LNS_set_file:
-		machine->row.file = (uint32_t)cursor_uleb(in);
+		program->row.file = (uint32_t)cursor_uleb(in);
 		break;
 	case DW_LNS_const_add_pc:
-		machine->row.start +=
-			machine->step * ((255 - machine->opcode_base) / machine->line_range);
+		program->row.start +=
+			program->step * ((255 - program->opcode_base) / program->line_range);
 		break;
 	case DW_LNS_fixed_advance_pc:
-		machine->row.start += cursor_unsigned(in, 2);
+		program->row.start += cursor_unsigned(in, 2);
 		break;
 	default:
-		for (unsigned i = machine->operand_counts.data[opcode - 1]; i; i--)
+		for (unsigned i = program->operand_counts.data[opcode - 1]; i; i--)
 			cursor_uleb(in);
 	}
 }
 
 bool line_table_decode(struct line_table *table, struct bytes section, uint64_t offset)
 {
-	struct machine machine = { .in = { section, 0, table->file->big_endian, false },
-				   .table = table,
-				   .row = { .file = 1, .line = 1 } };
+	struct line_program program = { .in = { section, 0, table->file->big_endian, false },
+					.table = table,
+					.row = { .file = 1, .line = 1 } };
 
-	if (!read_header(&machine, offset))
+	if (!read_header(&program, offset))
 		return false;
-	while (!machine.in.bad && cursor_remaining(&machine.in)) {
-		uint32_t opcode = machine.in.bytes.data[machine.in.offset++];
-		uint32_t special = opcode - (uint32_t)machine.opcode_base,
-			 range = (uint32_t)machine.line_range;
+	while (!program.in.bad && cursor_remaining(&program.in)) {
+		uint32_t opcode = program.in.bytes.data[program.in.offset++];
+		uint32_t special = opcode - (uint32_t)program.opcode_base,
+			 range = (uint32_t)program.line_range;
 
-		if (opcode >= machine.opcode_base) {
-			machine.row.start += machine.step * (special / range);
-			machine.row.line += (uint32_t)machine.line_base + special % range;
-			emit(&machine, false);
+		if (opcode >= program.opcode_base) {
+			program.row.start += program.step * (special / range);
+			program.row.line += (uint32_t)program.line_base + special % range;
+			emit(&program, false);
 		} else if (opcode) {
-			run_standard(&machine, opcode);
+			run_standard(&program, opcode);
 		} else {
-			run_extended(&machine);
+			run_extended(&program);
 		}
 	}
-	return !machine.in.bad;
+	return !program.in.bad;
 }

@@ -14,7 +14,6 @@ struct line_run {
 	size_t first, count;
 };
 
-/* Set `file` and zero the rest. */
 struct line_table {
 	const struct elf_file *file;
 	VECTOR(struct line_row) rows;
@@ -23,16 +22,20 @@ struct line_table {
 	bool is_open, is_live;
 };
 
-/* Takes the rows in the order of the program. Leaves out what the linker discarded: sequences that
- * start outside the code of the file. */
+/* `file` must outlive the table. */
+void line_table_init(struct line_table *table, const struct elf_file *file);
+
+/* Adds the line program's next row. A sequence that starts outside the file's code was discarded by
+ * the linker, and is left out. */
 void line_table_add(struct line_table *table, struct line_row row, bool ends_sequence);
 void line_table_finish(struct line_table *table);
 void line_table_clear(struct line_table *table);
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t vaddr);
 
-/* Runs the line program at `offset` in .debug_line, some ten times as fast as libdwarf, which
- * allocates each row. False if it is damaged or unusual, and so for libdwarf to read. */
+/* Runs the line program at `offset` in .debug_line. This is about ten times as fast as libdwarf,
+ * which allocates each row. Returns false if the program is damaged or unusual, and should be left
+ * to libdwarf. */
 bool line_table_decode(struct line_table *table, struct bytes section, uint64_t offset);
 
 /* 0 if there is no table at `offset`. */

@@ -8,7 +8,7 @@ struct file_list {
 	const char *tidied[];
 };
 
-/* Drops each "./", as compilers leave many. ".." stays, since a link may be behind it. */
+/* Drops each "./", as compilers leave many. ".." stays, since it may follow a symbolic link. */
 static const char *tidy(struct pool *pool, char *path)
 {
 	char *out = path;
@@ -62,7 +62,8 @@ static struct file_list *read_file_list(struct reader *reader, uint64_t unit_off
 	struct file_list *list =
 		pool_allocate(&reader->pool, sizeof(*list) + (size_t)count * sizeof(*list->tidied));
 
-	/* It is the table's version that counts: gcc gives version 5 units version 3 tables. */
+	/* Before version 5, files count from 1. The table's version decides, not the unit's: gcc
+	 * can give a version 5 unit a version 3 table. */
 	*list = (struct file_list){ count && version_of_table(reader, unit) < 5, (uint64_t)count,
 				    paths };
 	reader_release(unit);
@@ -110,6 +111,7 @@ static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct lin
 
 	if (!context)
 		return;
+	reader->read_lines = true;
 	if (reader_ok(reader,
 		      dwarf_srclines_from_linecontext(context, &lines, &count, &reader->error)))
 		for (Dwarf_Signed i = 0; i < count; i++)

@@ -11,7 +11,7 @@ static const char *const needed[] = {
 	".debug_tu_index",
 };
 
-bool object_unpack(struct elf_file *file, struct error *err)
+bool object_decompress(struct elf_file *file, struct error *err)
 {
 	const struct section *sections[COUNT_OF(needed)];
 	size_t count = 0;
@@ -21,7 +21,7 @@ bool object_unpack(struct elf_file *file, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(needed); i++)
 		if ((sections[count] = elf_section(file, needed[i])))
 			count++;
-	elf_unpack_ahead(file, sections, count);
+	elf_decompress_ahead(file, sections, count);
 	for (size_t i = 0; i < count; i++)
 		if (!elf_section_bytes(file, sections[i], &bytes, &cause))
 			return fail(err, "%.40s: %.900s", sections[i]->name, cause.text);
@@ -38,7 +38,7 @@ struct bytes object_section(struct elf_file *file, const char *name)
 									 : (struct bytes){ 0 };
 }
 
-/* The two versions differ in their names and in a few types. */
+/* libdwarf's old and new interfaces differ in their names and in a few types. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 typedef Dwarf_Unsigned section_index;
 typedef Dwarf_Small byte_order;
@@ -99,7 +99,7 @@ static Dwarf_Unsigned get_section_count(void *file UNUSED)
 }
 
 #ifdef DW_LIBDWARF_VERSION_MAJOR
-/* It checks sizes against this, so it is that of the file unpacked. */
+/* libdwarf checks section sizes against this, so it must include the decompressed sizes. */
 static Dwarf_Unsigned get_filesize(void *file)
 {
 	Dwarf_Unsigned size = ((const struct elf_file *)file)->bytes.size;

@@ -30,7 +30,8 @@ static const child_list *children_of(struct reader *reader, uint64_t parent)
 	return children;
 }
 
-/* DWARF links only downward. Blocks are passed over, and the unit has the tag 0. */
+/* Finds the enclosing DIE by descending from the unit, as DWARF has no links to parents. Lexical
+ * blocks are skipped. If the owner is the unit, its tag is 0. */
 static struct child owner_of(struct reader *reader, Dwarf_Die die)
 {
 	const uint64_t offset = reader_offset(reader, die);
@@ -68,7 +69,7 @@ static bool has_name(struct reader *reader, uint64_t offset, const char *start)
 	return name && strncmp(name, start, strlen(start)) == 0;
 }
 
-/* How many classes with no name `parent` and its blocks have, up to the one at `offset`. */
+/* Counts the unnamed classes in `parent` and in its blocks, up to the one at `offset`. */
 static unsigned count_unnamed(struct reader *reader, uint64_t parent, uint64_t offset, int depth)
 {
 	unsigned count = 0;
@@ -84,7 +85,8 @@ static unsigned count_unnamed(struct reader *reader, uint64_t parent, uint64_t o
 	return count;
 }
 
-/* A lambda has no line and no number here, so its place among its kind sets it apart. */
+/* A lambda has no line or number in DWARF, so it is numbered among the unnamed classes beside
+ * it. */
 static const char *invent_name(struct reader *reader, Dwarf_Die die, struct child owner)
 {
 	const uint64_t offset = reader_offset(reader, die);
@@ -102,7 +104,8 @@ static const char *invent_name(struct reader *reader, Dwarf_Die die, struct chil
 
 static const char *qualify(struct reader *reader, uint64_t offset, int depth);
 
-/* Frees `die`. What it completes, or is a copy of, stands in the right scope. */
+/* Frees `die`. Its origin or specification is followed first, as only that lies in the right
+ * scope. */
 static const char *name_in_full(struct reader *reader, Dwarf_Die die, int depth)
 {
 	const char *name = NULL;

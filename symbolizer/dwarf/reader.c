@@ -23,7 +23,7 @@ void reader_find_sections(struct reader *reader, struct elf_file *file)
 
 struct reader *reader_open(struct elf_file *file, struct error *err)
 {
-	if (!object_unpack(file, err))
+	if (!object_decompress(file, err))
 		return NULL;
 
 	struct reader *reader = allocate(1, sizeof(*reader));

@@ -1,5 +1,6 @@
-/* One file opened in libdwarf, behind the calls that are the same in its versions 20210528 and
- * 2.x. Errors count as absence, and mark the reader as damaged. For this folder alone. */
+/* One file opened in libdwarf. These functions hide the differences between its versions 20210528
+ * and 2.x. An error is treated as absent data, and marks the reader as damaged. For this folder
+ * alone. */
 #pragma once
 
 #include <dwarf.h>
@@ -19,6 +20,7 @@ struct reader {
 	Dwarf_Debug debug;
 	Dwarf_Error error;
 	bool damaged;
+	bool read_dies, read_lines;     /* Set when libdwarf does the work of a quick pass. */
 	struct reader *shared;          /* The dwz file that it refers to, if that was found. */
 	struct map file_lists;          /* From a unit's offset to the names of its source files. */
 	struct map described;           /* From a DIE's offset to its name and declaration. */
@@ -31,7 +33,7 @@ struct reader {
 	struct pool pool;
 };
 
-struct die_place {
+struct die_ref {
 	uint64_t offset;
 	bool is_shared; /* It is in the dwz file. */
 };
@@ -44,7 +46,7 @@ static inline void span_add(span_list *spans, uint64_t start, uint64_t end)
 		*PUSH(*spans) = (struct span){ start, end };
 }
 
-/* Null on failure. The message names no file. It lasts until the process ends. */
+/* Returns null on failure, with a message that names no file. A reader is never freed. */
 struct reader *reader_open(struct elf_file *file, struct error *err);
 
 /* Fills `sections`, as reader_open() does. */

@@ -2,8 +2,28 @@
 
 #include <string.h>
 
-/* Adds a scope for each stretch in `spans`, and empties that. An inlined call with no code still
- * gets one, as the calls inside it need their caller. */
+void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
+		 const struct elf_file *file)
+{
+	Dwarf_Off header = 0, length;
+
+	reader_ok(reader, dwarf_die_CU_offset_range(root, &header, &length, &reader->error));
+	*scopes = (struct scopes){ .reader = reader,
+				   .unit = reader_offset(reader, root),
+				   .header = header,
+				   .base = reader_low_pc(reader, root),
+				   .file = file };
+}
+
+void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root)
+{
+	scopes->reader = reader;
+	scopes->unit = reader_offset(reader, root);
+	scopes->header = UINT64_MAX; /* The quick pass does not read split units. */
+}
+
+/* Adds a scope for each range in `spans`, and empties that list. An inlined call with no code still
+ * gets a scope, as the calls inside it need their caller. */
 static void add_scopes(const struct scopes *scopes, struct scope scope, span_list *spans,
 		       scope_list *list)
 {
@@ -27,34 +47,34 @@ static void add_scopes(const struct scopes *scopes, struct scope scope, span_lis
 	spans->count = 0;
 }
 
-/* What a walk is after: the unit's functions, or the calls that were inlined into one. */
-struct hunt {
+/* A search for a unit's functions, or for the calls that were inlined into one function. */
+struct scope_search {
 	struct scopes *scopes;
 	bool for_calls;
 	scope_list *list;
 	span_list spans;
 };
 
-static bool is_wanted(const struct hunt *hunt, unsigned tag)
+static bool is_wanted(const struct scope_search *search, unsigned tag)
 {
-	return tag == (hunt->for_calls ? DW_TAG_inlined_subroutine : DW_TAG_subprogram);
+	return tag == (search->for_calls ? DW_TAG_inlined_subroutine : DW_TAG_subprogram);
 }
 
-static bool may_hold_wanted(const struct hunt *hunt, unsigned tag)
+static bool may_hold_wanted(const struct scope_search *search, unsigned tag)
 {
 	bool is_block = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
 
-	if (hunt->for_calls)
+	if (search->for_calls)
 		return is_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 	return tag == DW_TAG_namespace || tag == DW_TAG_module ||
-	       (hunt->scopes->state == SCOPES_ALL &&
+	       (search->scopes->state == SCOPES_ALL &&
 		(is_block || tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
 		 tag == DW_TAG_structure_type || tag == DW_TAG_union_type));
 }
 
-static void add_die(struct hunt *hunt, Dwarf_Die die, unsigned depth)
+static void add_die(struct scope_search *search, Dwarf_Die die, unsigned depth)
 {
-	struct reader *reader = hunt->scopes->reader;
+	struct reader *reader = search->scopes->reader;
 	struct scope scope = { .die = reader_offset(reader, die), .depth = (uint16_t)depth };
 	uint64_t file = 0, line = 0;
 
@@ -65,50 +85,50 @@ static void add_die(struct hunt *hunt, Dwarf_Die die, unsigned depth)
 	}
 	scope.call_file = (uint32_t)file;
 	scope.call_line = (uint32_t)line;
-	reader_ranges(reader, die, hunt->scopes->base, &hunt->spans);
-	add_scopes(hunt->scopes, scope, &hunt->spans, hunt->list);
+	reader_ranges(reader, die, search->scopes->base, &search->spans);
+	add_scopes(search->scopes, scope, &search->spans, search->list);
 }
 
-static void walk(struct hunt *hunt, Dwarf_Die parent, unsigned depth, unsigned nesting)
+static void walk(struct scope_search *search, Dwarf_Die parent, unsigned depth, unsigned nesting)
 {
-	struct reader *reader = hunt->scopes->reader;
+	struct reader *reader = search->scopes->reader;
 
 	for (Dwarf_Die die = reader_child(reader, parent); die; die = reader_sibling(reader, die)) {
 		Dwarf_Half tag = reader_tag(reader, die);
 
-		if (is_wanted(hunt, tag))
-			add_die(hunt, die, depth);
-		if (nesting < SCOPES_MAX_NESTING && may_hold_wanted(hunt, tag))
-			walk(hunt, die, depth + (depth && is_wanted(hunt, tag)), nesting + 1);
+		if (is_wanted(search, tag))
+			add_die(search, die, depth);
+		if (nesting < SCOPES_MAX_NESTING && may_hold_wanted(search, tag))
+			walk(search, die, depth + (depth && is_wanted(search, tag)), nesting + 1);
 	}
 }
 
-static void add_skimmed(struct hunt *hunt, const struct skim_die *die, unsigned depth)
+static void add_skimmed(struct scope_search *search, const struct skim_die *die, unsigned depth)
 {
-	struct skim *skim = &hunt->scopes->skim;
+	struct skim *skim = &search->scopes->skim;
 	struct scope scope = { .die = die->offset, .depth = (uint16_t)depth };
 
-	skim_ranges(skim, die, &hunt->spans);
-	if (!depth && !hunt->spans.count)
+	skim_ranges(skim, die, &search->spans);
+	if (!depth && !search->spans.count)
 		return;
 	scope.named = skim_origin(skim, die);
 	scope.has_call_file = die->forms[SKIM_CALL_FILE];
 	scope.call_file = scope.has_call_file ? (uint32_t)die->values[SKIM_CALL_FILE] : 0;
 	scope.call_line = die->forms[SKIM_CALL_LINE] ? (uint32_t)die->values[SKIM_CALL_LINE] : 0;
-	add_scopes(hunt->scopes, scope, &hunt->spans, hunt->list);
+	add_scopes(search->scopes, scope, &search->spans, search->list);
 }
 
 /* The same as walk(), over the children that come next. */
-static void walk_skimming(struct hunt *hunt, unsigned depth, unsigned nesting)
+static void walk_skimming(struct scope_search *search, unsigned depth, unsigned nesting)
 {
-	struct skim *skim = &hunt->scopes->skim;
+	struct skim *skim = &search->scopes->skim;
 
 	for (struct skim_die die; skim_next(skim, &die) && die.tag;) {
-		if (is_wanted(hunt, die.tag))
-			add_skimmed(hunt, &die, depth);
+		if (is_wanted(search, die.tag))
+			add_skimmed(search, &die, depth);
 		if (die.has_children && nesting < SCOPES_MAX_NESTING &&
-		    may_hold_wanted(hunt, die.tag))
-			walk_skimming(hunt, depth + (depth && is_wanted(hunt, die.tag)),
+		    may_hold_wanted(search, die.tag))
+			walk_skimming(search, depth + (depth && is_wanted(search, die.tag)),
 				      nesting + 1);
 		else
 			skim_skip_children(skim, &die);
@@ -118,29 +138,30 @@ static void walk_skimming(struct hunt *hunt, unsigned depth, unsigned nesting)
 /* Fills the list from below the DIE at `offset`, in the order of the tree. */
 static void fill(struct scopes *scopes, uint64_t offset, bool for_calls, scope_list *list)
 {
-	struct hunt hunt = { scopes, for_calls, list, { 0 } };
+	struct scope_search search = { scopes, for_calls, list, { 0 } };
 	struct skim_die top;
 
 	list->count = 0;
 	if (scopes->is_skimmed) {
 		scopes->skim.in.offset = (size_t)MIN(offset, scopes->skim.in.bytes.size);
 		if (skim_next(&scopes->skim, &top) && top.has_children)
-			walk_skimming(&hunt, for_calls, 0);
+			walk_skimming(&search, for_calls, 0);
 		scopes->is_skimmed = !scopes->skim.in.bad;
 	}
 	if (!scopes->is_skimmed) {
 		Dwarf_Die die = reader_die(scopes->reader, offset);
 
-		list->count = hunt.spans.count = 0;
+		scopes->reader->read_dies = true;
+		list->count = search.spans.count = 0;
 		if (die)
-			walk(&hunt, die, for_calls, 0);
+			walk(&search, die, for_calls, 0);
 		reader_release(die);
 	}
-	RELEASE(hunt.spans);
+	RELEASE(search.spans);
 }
 
-/* Lambdas, local classes and nested functions lie deep in the tree, so that is walked only for
- * an address that the quick walk did not cover. */
+/* Lambdas, local classes and nested functions lie deep in the tree. The whole tree is walked only
+ * if no top-level function covers the address. */
 static const struct scope *function_at(struct scopes *scopes, uint64_t vaddr)
 {
 	if (scopes->state == SCOPES_UNREAD)
@@ -170,7 +191,8 @@ size_t scopes_at(struct scopes *scopes, uint64_t vaddr, const struct scope **cha
 	if (scopes->listed_for != function->die)
 		fill(scopes, function->die, true, &scopes->inlined);
 	scopes->listed_for = function->die;
-	/* The deepest call decides. DWARF 2 has no ranges, so those around it may not cover it. */
+	/* The deepest call that covers the address decides. DWARF 2 has no range lists, so the
+	 * calls around it may not seem to cover it. */
 	EACH (scope, scopes->inlined) {
 		path[scope->depth] = scope;
 		if (vaddr < scope->start || vaddr >= scope->end || scope->depth < depth ||

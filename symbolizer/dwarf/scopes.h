@@ -5,12 +5,12 @@
 
 #define SCOPES_MAX_NESTING 256
 
-/* A stretch of code that belongs to one DIE. */
+/* A range of code that belongs to one DIE. */
 struct scope {
 	uint64_t start, end;
 	uint64_t die;
-	uint64_t entry;         /* Where the DIE's first stretch starts. */
-	struct die_place named; /* The DIE to start from, for its name. */
+	uint64_t entry;       /* Where the DIE's first range starts. */
+	struct die_ref named; /* Where the search for its name starts. */
 	uint32_t call_file, call_line;
 	uint16_t depth; /* Of inlining. */
 	bool has_call_file;
@@ -18,11 +18,10 @@ struct scope {
 
 typedef VECTOR(struct scope) scope_list;
 
-/* The caller fills the first five members, and zeroes the rest. */
 struct scopes {
 	struct reader *reader;
-	uint64_t unit, header;
-	uint64_t base;
+	uint64_t unit, header; /* The offsets of the root DIE and of the header. */
+	uint64_t base;         /* The root's low pc. */
 	const struct elf_file *file;
 
 	enum {
@@ -31,12 +30,19 @@ struct scopes {
 		SCOPES_ALL
 	} state;
 	struct skim skim;
-	bool is_skimmed;
-	uint64_t language; /* Plus one, once it has been read. */
+	bool is_skimmed, has_language;
+	uint64_t language;
 	scope_list functions;
-	uint64_t listed_for; /* The function that `inlined` is of. */
+	uint64_t listed_for; /* The function whose calls `inlined` holds. */
 	scope_list inlined;
 };
+
+/* `root` is the unit's DIE, which stays the caller's. `file` says where code can be. */
+void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
+		 const struct elf_file *file);
+
+/* Switches from a skeleton unit to its split unit, before the first look-up. */
+void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root);
 
 /* Stores the function at `vaddr` and then the calls that were inlined there, and returns how many.
  * They last until the next call. */

@@ -9,7 +9,7 @@ struct skim_attribute {
 	uint16_t form;
 	uint8_t kept_as;
 	int8_t size;
-	uint32_t skip; /* The bytes before it, of attributes that are of no interest. */
+	uint32_t skip; /* The size of the unwanted attributes before it. */
 	uint64_t constant;
 };
 
@@ -224,13 +224,13 @@ void skim_skip_children(struct skim *skim, const struct skim_die *die)
 	}
 }
 
-struct die_place skim_origin(const struct skim *skim, const struct skim_die *die)
+struct die_ref skim_origin(const struct skim *skim, const struct skim_die *die)
 {
 	unsigned form = die->forms[SKIM_ORIGIN];
 
 	if (!form || form == DW_FORM_ref_sig8 || die->describes_itself)
-		return (struct die_place){ die->offset, false };
-	return (struct die_place){ reference(skim, die, SKIM_ORIGIN), form == DW_FORM_GNU_ref_alt };
+		return (struct die_ref){ die->offset, false };
+	return (struct die_ref){ reference(skim, die, SKIM_ORIGIN), form == DW_FORM_GNU_ref_alt };
 }
 
 static struct cursor cursor_in(const struct skim *skim, struct bytes section, uint64_t offset)
@@ -345,11 +345,9 @@ bool skim_open(struct skim *skim, struct reader *reader, uint64_t header)
 	struct cursor *in = &skim->in;
 	struct skim_die root = { 0 };
 
+	*skim = (struct skim){ .start = header, .reader = reader, .pool = &reader->pool };
 	*in = (struct cursor){ reader->sections.info, 0, reader->sections.big_endian, false };
 	cursor_bytes(in, header);
-	skim->start = header;
-	skim->reader = reader;
-	skim->pool = &reader->pool;
 	skim->offset_size = cursor_enter_unit(in);
 	skim->version = (unsigned)cursor_unsigned(in, 2);
 	if (skim->version == 5 && cursor_unsigned(in, 1) != DW_UT_compile)

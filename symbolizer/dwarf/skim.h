@@ -1,7 +1,6 @@
 /* A quick pass over a unit's DIEs that finds only which code each function and inlined call covers.
- * libdwarf allocates for every DIE and attribute, which made this most of the time. Names are left
- * to libdwarf, and so is a unit with anything in it that this does not know. For this folder alone.
- */
+ * libdwarf is slow at this, as it allocates for every DIE and attribute. It still reads the names,
+ * and any unit that holds something unknown to this pass. For this folder alone. */
 #pragma once
 
 #include "dwarf/reader.h"
@@ -41,7 +40,8 @@ struct skim_die {
 	uint64_t values[SKIM_VALUES];
 };
 
-/* Starts at the unit whose header is at `header`, and moves past its root. `skim` is zeros. */
+/* Initializes `skim` for the unit whose header is at `header`, and moves past its root DIE. Returns
+ * false if the unit must be left to libdwarf. */
 bool skim_open(struct skim *skim, struct reader *reader, uint64_t header);
 
 /* Reads the DIE at the cursor. False at the unit's end, and on failure, which sets `in.bad`. */
@@ -54,4 +54,4 @@ void skim_skip_children(struct skim *skim, const struct skim_die *die);
 void skim_ranges(struct skim *skim, const struct skim_die *die, span_list *spans);
 
 /* The DIE that has its name: its origin, or else itself. */
-struct die_place skim_origin(const struct skim *skim, const struct skim_die *die);
+struct die_ref skim_origin(const struct skim *skim, const struct skim_die *die);

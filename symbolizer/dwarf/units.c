@@ -1,5 +1,6 @@
 #include "dwarf/units.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "dwarf/describe.h"
@@ -10,8 +11,8 @@ struct unit {
 	bool loaded, has_lines;
 	struct line_table lines;
 	struct scopes scopes;
-	/* A split unit's file, and a second handle on ours to tie it to: one whose units have been
-	 * listed gives it wrong addresses. */
+	/* A split unit's file, and a second reader of the main file to tie it to. The first reader
+	 * cannot serve: once its units have been listed, libdwarf gives wrong addresses. */
 	struct reader *split, *anchor;
 };
 
@@ -31,12 +32,8 @@ struct units {
 	VECTOR(struct unit_span) spans;
 	struct reader *package, *package_anchor;
 	bool package_sought, all_listed;
+	bool traces; /* CROSSPROF_TRACE_LIBDWARF is set. */
 };
-
-const char *debug_info_library_version(void)
-{
-	return dwarf_package_version();
-}
 
 static bool read_shared_link(const struct elf_file *file, struct companion *wanted)
 {
@@ -76,16 +73,10 @@ static void add_unit(struct units *info, Dwarf_Die die)
 	struct reader *reader = info->reader;
 	struct unit *unit = PUSH(info->units);
 	span_list spans = { 0 };
-	Dwarf_Off header = 0, length;
 
 	unit->offset = reader_offset(reader, die);
-	unit->lines.file = info->file;
-	reader_ok(reader, dwarf_die_CU_offset_range(die, &header, &length, &reader->error));
-	unit->scopes = (struct scopes){ .reader = reader,
-					.unit = unit->offset,
-					.header = header,
-					.base = reader_low_pc(reader, die),
-					.file = info->file };
+	line_table_init(&unit->lines, info->file);
+	scopes_init(&unit->scopes, reader, die, info->file);
 	reader_ranges(reader, die, unit->scopes.base, &spans);
 	/* DWARF 2 has no ranges, so a unit in several sections says nothing of its extent. */
 	Dwarf_Half version = 0, offset_size;
@@ -119,6 +110,7 @@ struct units *units_open(struct elf_file *file, companion_finder *find, void *ar
 	struct units *info = allocate(1, sizeof(*info));
 
 	*info = (struct units){ file, reader, find, arg, .notices = notices };
+	info->traces = getenv("CROSSPROF_TRACE_LIBDWARF");
 	open_shared(info);
 	return info;
 }
@@ -144,7 +136,7 @@ static void sort_spans(struct units *info)
 		span->reach = reach = MAX(reach, span->end);
 }
 
-/* Where the linker kept one copy of a function that many units have, it is the first's. */
+/* If several units claim an address, the linker kept the copy from the first of them. */
 static struct unit *unit_at(const struct units *info, uint64_t vaddr)
 {
 	size_t best = SIZE_MAX;
@@ -233,9 +225,7 @@ static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton
 	Dwarf_Die die = find_split(info, unit, &wanted, &id, &reader);
 
 	if (die) {
-		unit->scopes.reader = reader;
-		unit->scopes.header = UINT64_MAX; /* It is not skimmed. */
-		unit->scopes.unit = reader_offset(reader, die);
+		scopes_use_split(&unit->scopes, reader, die);
 		reader_release(die);
 	} else if (READER_READS_SPLIT_DWARF) {
 		notice(info->notices,
@@ -298,6 +288,18 @@ static size_t frames_in(struct units *info, struct unit *unit, uint64_t vaddr,
 	return count;
 }
 
+/* The quick passes give way to libdwarf silently, so this is the only way to see that they ran. */
+static void trace(struct units *info, struct unit *unit)
+{
+	if (unit->scopes.reader->read_dies)
+		notice(info->notices, "%s: libdwarf read the DIEs of unit %#" PRIx64,
+		       info->file->path, unit->offset);
+	if (info->reader->read_lines)
+		notice(info->notices, "%s: libdwarf read the line table of unit %#" PRIx64,
+		       info->file->path, unit->offset);
+	unit->scopes.reader->read_dies = info->reader->read_lines = false;
+}
+
 size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
 		    struct source_frame *frames, size_t max)
 {
@@ -307,6 +309,8 @@ size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
 	if (unit) {
 		load_unit(info, unit, with_lines);
 		count = frames_in(info, unit, vaddr, frames, max);
+		if (info->traces)
+			trace(info, unit);
 	}
 	if (info->reader->damaged)
 		notice(info->notices,

@@ -1,8 +1,9 @@
-/* What debug_info.h offers, done in this process. Nothing is freed, as the process then ends. For
- * this folder alone. */
+/* The DWARF look-ups themselves, as a worker process runs them. Nothing is freed, since the process
+ * ends when they are done. For this folder alone. */
 #pragma once
 
-#include "dwarf/debug_info.h"
+#include "dwarf/companion.h"
+#include "dwarf/source_frame.h"
 
 struct units;
 
@@ -10,8 +11,8 @@ struct units;
 struct units *units_open(struct elf_file *file, companion_finder *find, void *arg,
 			 struct notices *notices);
 
-/* Reads the units' extents, as far as it takes to place these addresses, which are in order. Only
- * such an address may be looked up. */
+/* Reads the units' address ranges until all of `vaddrs`, which are sorted, have been found. Only
+ * addresses that were passed to this may be looked up. */
 void units_list(struct units *info, const uint64_t *vaddrs, size_t count);
 
 size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,

@@ -13,7 +13,7 @@
 #include "base/map.h"
 #include "dwarf/units.h"
 
-#define ADDRESSES_A_STEP 64
+#define ADDRESSES_PER_STEP 64
 
 struct worker {
 	int socket;
@@ -56,7 +56,7 @@ static void receive_bytes(const struct worker *worker, void *data, size_t size)
 	}
 }
 
-/* Sends what is waiting first. The caller frees the result, which a NUL follows. */
+/* Sends the queued messages, then receives one. The caller frees the NUL-terminated result. */
 static void *receive(struct worker *worker, struct message_header *header)
 {
 	if (!message_send(worker->socket, &worker->out))
@@ -111,7 +111,7 @@ static uint32_t number_of(struct worker *worker, const char *text)
 	return (uint32_t)slot->number;
 }
 
-/* The timer's signal ends the process. */
+/* Restarts the watchdog timer, whose signal ends the process. */
 static void begin_step(void)
 {
 	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = WORKER_STEP_SECONDS },
@@ -121,13 +121,13 @@ static void begin_step(void)
 static void look_up(struct worker *worker, struct units *units, const uint64_t *vaddrs,
 		    size_t count, bool with_lines)
 {
-	struct source_frame frames[DEBUG_INFO_MAX_INLINED];
-	struct sent_frame sent[DEBUG_INFO_MAX_INLINED];
+	struct source_frame frames[MAX_SOURCE_FRAMES];
+	struct sent_frame sent[MAX_SOURCE_FRAMES];
 
 	begin_step();
 	units_list(units, vaddrs, count);
 	for (size_t i = 0; i < count; i++) {
-		if (i % ADDRESSES_A_STEP == 0)
+		if (i % ADDRESSES_PER_STEP == 0)
 			begin_step();
 
 		size_t depth = units_frames(units, vaddrs[i], with_lines, frames, COUNT_OF(frames));
@@ -146,7 +146,8 @@ static void look_up(struct worker *worker, struct units *units, const uint64_t *
 	}
 }
 
-/* libdwarf prints stray lines, and libc its own on a corrupt heap. A crash leaves no core. */
+/* Silences the worker, as libdwarf prints stray lines and so does libc on a corrupt heap. Also
+ * turns off core dumps. */
 static void detach(void)
 {
 	int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -169,8 +170,7 @@ void worker_serve(int socket, struct elf_file *file)
 	begin_step();
 
 	struct message_header header;
-	/* The first request comes before any question of ours, so that it is not taken for a reply.
-	 */
+	/* The first request is read before we ask anything, or it would be taken for the reply. */
 	void *request = receive(&worker, &header);
 	struct units *units = units_open(file, find_companion, &worker, &worker.notices);
 

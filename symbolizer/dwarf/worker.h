@@ -2,7 +2,7 @@
  * folder alone. */
 #pragma once
 
-#include "dwarf/debug_info.h"
+#include "elf/file.h"
 
 /* CPU seconds for one step, such as reading a unit. Real ones take less than one. */
 #define WORKER_STEP_SECONDS 20
@@ -14,8 +14,8 @@ enum message_kind {
 	MESSAGE_FIND_ALL,
 	MESSAGE_PATH, /* The reply to MESSAGE_FIND. Empty if there is none. */
 	/* From the child. */
-	MESSAGE_STRING, /* It gets the next number, from 1. */
-	MESSAGE_FRAMES, /* Those of the next address. */
+	MESSAGE_STRING, /* Defines the next string number, counting from 1. */
+	MESSAGE_FRAMES, /* The frames at the next address. */
 	MESSAGE_NOTICE,
 	MESSAGE_FIND, /* A byte of kind, the name and the directory with NULs, and the id. */
 	MESSAGE_UNREADABLE,

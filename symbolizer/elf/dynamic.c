@@ -20,7 +20,7 @@ static struct cursor limited(struct cursor in, uint64_t size)
 	return in;
 }
 
-/* Over the table at the address that `tag` gives. */
+/* A cursor over the table at the address that `tag` gives. */
 static struct cursor dynamic_table(const struct elf_file *file, uint64_t tag)
 {
 	uint64_t vaddr = elf_dynamic_value(file, tag);

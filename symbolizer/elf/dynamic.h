@@ -1,4 +1,5 @@
-/* The tables that the loader uses, found through PT_DYNAMIC, so with no need of section headers. */
+/* The tables that the loader uses. They are found through PT_DYNAMIC, so no section headers are
+ * needed. */
 #pragma once
 
 #include "elf/file.h"
@@ -28,11 +29,11 @@ bool elf_symbol_at(const struct elf_file *file, const struct symbol_source *sour
 /* A word that the loader fills with a function's address. */
 struct import {
 	uint64_t slot;
-	const char *name;  /* Null for an ifunc of the file's own. */
-	uint64_t resolver; /* Of that ifunc. */
+	const char *name;  /* Null for an ifunc in the same file. */
+	uint64_t resolver; /* That ifunc's resolver function. */
 };
 
 typedef VECTOR(struct import) import_list;
 
-/* In order of slot. */
+/* Adds the imports, sorted by slot. */
 void elf_list_imports(const struct elf_file *file, import_list *imports);

@@ -67,7 +67,7 @@ static void read_sections(struct elf_file *file)
 	}
 }
 
-static void survey(struct elf_file *file)
+static void find_code_and_build_id(struct elf_file *file)
 {
 	EACH (section, file->sections) {
 		if (section->type == SHT_NOTE)
@@ -93,7 +93,7 @@ static void survey(struct elf_file *file)
 	SORT(file->code, compare_first_u64);
 }
 
-static bool is_cut(const struct elf_file *file)
+static bool is_truncated(const struct elf_file *file)
 {
 	EACH (segment, file->segments)
 		if (file->has_code && segment->type == PT_LOAD && segment->file_size &&
@@ -127,11 +127,11 @@ static bool load(struct elf_file *file, struct error *err)
 	file->headers_end = header.e_phoff + (uint64_t)header.e_phnum * header.e_phentsize;
 	read_segments(file);
 	read_sections(file);
-	survey(file);
-	return !is_cut(file) || fail(err, "the file is cut short");
+	find_code_and_build_id(file);
+	return !is_truncated(file) || fail(err, "the file is cut short");
 }
 
-static struct elf_file *adopt(const char *path, int fd, struct error *err)
+static struct elf_file *open_descriptor(const char *path, int fd, struct error *err)
 {
 	if (fd < 0) {
 		fail(err, "%s", errno == ENODEV ? "not a regular file" : strerror(errno));
@@ -150,12 +150,12 @@ static struct elf_file *adopt(const char *path, int fd, struct error *err)
 
 struct elf_file *elf_file_open(const char *path, struct error *err)
 {
-	return adopt(path, file_open_regular(path), err);
+	return open_descriptor(path, file_open_regular(path), err);
 }
 
 struct elf_file *elf_file_open_bytes(const char *name, struct bytes contents, struct error *err)
 {
-	return adopt(name, file_open_temporary(contents), err);
+	return open_descriptor(name, file_open_temporary(contents), err);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -163,7 +163,7 @@ void elf_file_close(struct elf_file *file)
 	if (!file)
 		return;
 	EACH (section, file->sections)
-		RELEASE(section->unpacked);
+		RELEASE(section->decompressed);
 	RELEASE(file->segments);
 	RELEASE(file->sections);
 	RELEASE(file->code);

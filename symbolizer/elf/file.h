@@ -17,7 +17,7 @@ struct section {
 	const char *name;
 	uint32_t type, link;
 	uint64_t flags, vaddr, offset, size;
-	byte_buffer unpacked; /* Private. */
+	byte_buffer decompressed; /* Private. */
 };
 
 struct span {
@@ -63,17 +63,18 @@ enum richness {
 /* How much `file`, which may be null, has to offer for names. */
 enum richness elf_richness(const struct elf_file *file);
 
-/* A section's contents, unpacked. The message names no file. */
+/* A section's contents, decompressed. The message names no file. */
 bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
 		       struct error *err);
 
-/* Unpacks several sections side by side, so that elf_section_bytes() then has them at hand. */
-void elf_unpack_ahead(struct elf_file *file, const struct section *const *sections, size_t count);
+/* Decompresses several sections in parallel, and keeps them for elf_section_bytes(). */
+void elf_decompress_ahead(struct elf_file *file, const struct section *const *sections,
+			  size_t count);
 
-/* Over the bytes of the section called `name`, as stored. Empty if there is none. */
+/* A cursor over the section called `name`, not decompressed. Empty if there is none. */
 struct cursor elf_section_cursor(const struct elf_file *file, const char *name);
 
-/* Over the loaded bytes from `vaddr` to the end of their segment. Empty if there are none. */
+/* A cursor over the loaded bytes from `vaddr` to the end of their segment. It may be empty. */
 struct cursor elf_cursor_at(const struct elf_file *file, uint64_t vaddr);
 
 /* The `size` loaded bytes at `vaddr`, or null. */
@@ -82,5 +83,5 @@ const uint8_t *elf_bytes_at(const struct elf_file *file, uint64_t vaddr, uint64_
 /* The four bytes at `vaddr`, little-endian as instructions always are. 0 outside the file. */
 uint32_t elf_instruction_at(const struct elf_file *file, uint64_t vaddr);
 
-/* The stretch of code that holds `vaddr`, or null. */
+/* The range of code that holds `vaddr`, or null. */
 const struct span *elf_code_span(const struct elf_file *file, uint64_t vaddr);

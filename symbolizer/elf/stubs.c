@@ -4,7 +4,8 @@
 
 bool elf_plt_stub_at(const struct elf_file *file, uint64_t vaddr, struct plt_stub *stub)
 {
-	/* From the farthest start, so that a stub's optional first instruction is a part of it. */
+	/* The farthest start is tried first, so that a stub's optional first instruction is
+	 * included. */
 	for (int back = 20; file->arch->plt_stub && back >= 0; back -= 4) {
 		stub->start = vaddr - vaddr % 4 - (uint64_t)back;
 		if (file->arch->plt_stub(file, stub->start, &stub->slot) > vaddr - stub->start)

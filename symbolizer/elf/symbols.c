@@ -5,13 +5,14 @@
 /* How far back to look for a function that encloses smaller ones. */
 #define MAX_NESTED 8
 
-/* `free` is shown, not `__libc_free` or `cfree`. Length settles what this leaves equal. */
-static uint8_t privacy_of(const struct elf_symbol *symbol)
+/* Ranks the names of one function, so that `free` is shown and not `__libc_free` or `cfree`.
+ * Between equal ranks, the shorter name wins. */
+static uint8_t rank_of_alias(const struct elf_symbol *symbol)
 {
 	const char *version = strchr(symbol->name, '@');
 	bool mangled = strncmp(symbol->name, "_Z", 2) == 0;
 	size_t underscores = mangled ? 0 : strspn(symbol->name, "_");
-	/* Each of these is an old name that glibc keeps for a function of a longer one. */
+	/* These are old aliases in glibc, which would win as they are shorter. */
 	bool obsolete = !strcmp(symbol->name, "index") || !strcmp(symbol->name, "rindex") ||
 			!strcmp(symbol->name, "bcmp") || !strcmp(symbol->name, "gsignal") ||
 			(version && version[1] != '@');
@@ -32,8 +33,7 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 
 		if (symbol.type == STT_FILE)
 			source_file = *symbol.name ? symbol.name : NULL;
-		/* Assembly often leaves out the type. `$a`, `$t` and `$d` only mark code and data.
-		 */
+		/* Assembly often gives no type. `$a`, `$t` and `$d` only mark code and data. */
 		if (!(typed || (symbol.type == STT_NOTYPE &&
 				(symbol.size || symbol.binding != STB_LOCAL))) ||
 		    symbol.section == SHN_UNDEF || !*symbol.name || *symbol.name == '$' ||
@@ -47,7 +47,7 @@ static void add_table(struct symbols *symbols, const struct elf_file *file,
 			.thumb = thumb,
 			.is_function = typed,
 			.is_ifunc = symbol.type == STT_GNU_IFUNC,
-			.privacy = (uint8_t)(privacy_of(&symbol) | (typed ? 0 : 16)),
+			.alias_rank = (uint8_t)(rank_of_alias(&symbol) | (typed ? 0 : 16)),
 		};
 	}
 }
@@ -67,8 +67,8 @@ static int compare_symbols(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return COMPARE(a->start, b->start);
-	if (a->privacy != b->privacy)
-		return COMPARE(a->privacy, b->privacy);
+	if (a->alias_rank != b->alias_rank)
+		return COMPARE(a->alias_rank, b->alias_rank);
 
 	size_t length_a = strcspn(a->name, "@"), length_b = strcspn(b->name, "@");
 
@@ -118,16 +118,16 @@ const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t
 
 void symbols_list_marks(const struct elf_file *file, struct span span, code_mark_list *marks)
 {
-	const struct span *stretch = elf_code_span(file, span.start);
+	const struct span *code = elf_code_span(file, span.start);
 	struct symbol_source source = elf_static_symbols(file);
 	struct code_mark before = { 0 };
 	struct elf_symbol symbol;
 
-	for (uint64_t index = 1; stretch && elf_symbol_at(file, &source, index, &symbol); index++) {
+	for (uint64_t index = 1; code && elf_symbol_at(file, &source, index, &symbol); index++) {
 		const char *name = symbol.name;
 
 		if (*name != '$' || !name[1] || !strchr("atxd", name[1]) || !strchr(".", name[2]) ||
-		    symbol.value < stretch->start || symbol.value >= span.end ||
+		    symbol.value < code->start || symbol.value >= span.end ||
 		    symbol.section >= file->sections.count ||
 		    !(file->sections.at[symbol.section].flags & SHF_EXECINSTR))
 			continue;

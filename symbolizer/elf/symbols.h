@@ -1,4 +1,4 @@
-/* The functions that symbol tables list, by address. Starts as zeros. */
+/* The functions that symbol tables list, by address. A zeroed `struct symbols` is empty. */
 #pragma once
 
 #include "elf/dynamic.h"
@@ -9,8 +9,8 @@ struct symbol {
 	const char *name; /* May end in a version, after an @. */
 	const char *file; /* The source file of a static function, or null. */
 	bool thumb, is_ifunc;
-	bool is_function; /* And not a mere label, whose `thumb` means nothing. */
-	uint8_t privacy;  /* Among aliases, the lowest is shown. */
+	bool is_function;   /* False for a plain label, whose `thumb` means nothing. */
+	uint8_t alias_rank; /* Among aliases, the lowest is shown. */
 };
 
 struct symbols {
@@ -25,7 +25,7 @@ void symbols_add(struct symbols *symbols, const struct elf_file *file);
 void symbols_finish(struct symbols *symbols);
 void symbols_deinit(struct symbols *symbols);
 
-/* The function whose size reaches `vaddr`, or null. */
+/* The function that covers `vaddr` according to its size, or null. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t vaddr);
 
 /* The function that starts at `vaddr`, whatever its size, or null. */
@@ -39,5 +39,5 @@ struct code_mark {
 
 typedef VECTOR(struct code_mark) code_mark_list;
 
-/* Adds, in order, the mapping symbols that bear on `span`. A stripped file has none. */
+/* Adds the mapping symbols that apply to `span`, in order. A stripped file has none. */
 void symbols_list_marks(const struct elf_file *file, struct span span, code_mark_list *marks);

@@ -21,7 +21,7 @@ bool demangle_available(void)
 	return DMGL_PARAMS != 0;
 }
 
-/* The length of `operator<<` and its like at `at`, whose brackets enclose nothing. */
+/* The length of a name such as `operator<<` at `at`, or 0. Its angle brackets are no template. */
 static size_t operator_length(const char *text, const char *at)
 {
 	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
@@ -87,7 +87,7 @@ char *demangle_in_full(const char *name)
 	return demangle_applies(name) ? cplus_demangle(name, DMGL_ANSI | DMGL_PARAMS) : NULL;
 }
 
-/* Where the last pair of parentheses opens, if it holds parameters. Otherwise the end. */
+/* The index at which the parameter list opens, or the length of the text if it has none. */
 static size_t parameters_start(const char *text)
 {
 	const char *close = strrchr(text, ')');
@@ -101,7 +101,7 @@ static size_t parameters_start(const char *text)
 	return strlen(text);
 }
 
-/* A return type ends at the last space outside brackets, short of any operator's name. */
+/* A return type ends at the last space that is outside brackets and before any `operator`. */
 static size_t return_type_length(const char *text, size_t end)
 {
 	size_t length = 0;
@@ -153,7 +153,8 @@ struct readable_name demangle_qualified(const char *name, bool keep_templates, s
 	return (struct readable_name){ name, name, false };
 }
 
-/* The number that link-time optimization gives a static function tells it from its namesakes. */
+/* Drops the suffixes that the compiler adds. The number from link-time optimization stays in the
+ * signature, as it tells static functions of one name apart. */
 static struct readable_name strip_suffixes(const char *name, struct pool *pool)
 {
 	static const char *const copies[] = { ".isra.", ".constprop.", ".part.", ".cold",
@@ -176,7 +177,7 @@ static struct readable_name strip_suffixes(const char *name, struct pool *pool)
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
 {
 	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
-	/* The compiler's copies of one function, such as .isra.0 and .cold, are that function. */
+	/* Clones of a function, such as .isra.0 and .cold, count as that function. */
 	if (!demangle_applies(name))
 		return *name ? strip_suffixes(name, pool)
 			     : (struct readable_name){ name, name, false };

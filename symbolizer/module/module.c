@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/compression.h"
 #include "base/text.h"
-#include "base/unpack.h"
 #include "elf/stubs.h"
 
 #define LARGEST_PAGE 0x10000ull
@@ -90,17 +90,17 @@ uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint
 	return code ? code->vaddr & -SMALLEST_PAGE : offset;
 }
 
-/* MiniDebugInfo: a small ELF file of symbols, packed with xz into a section. */
+/* MiniDebugInfo: a small ELF file of symbols, compressed with xz into a section. */
 static void open_mini_debug(struct module *module)
 {
 	const struct elf_file *binary = module->files.binary;
-	struct bytes packed = elf_section_cursor(binary, ".gnu_debugdata").bytes;
+	struct bytes compressed = elf_section_cursor(binary, ".gnu_debugdata").bytes;
 	byte_buffer plain = { 0 };
 	struct error err;
 
-	if (!packed.size)
+	if (!compressed.size)
 		return;
-	if (unpack(PACKING_XZ, packed, &plain, &err))
+	if (decompress(COMPRESSION_XZ, compressed, &plain, &err))
 		module->mini_debug = elf_file_open_bytes(
 			binary->path, (struct bytes){ plain.at, plain.count }, &err);
 	if (!module->mini_debug)
@@ -274,10 +274,10 @@ void module_prefetch(struct module *module, address_list vaddrs, bool with_lines
 		debug_info_prefetch(module->dwarf, vaddrs, with_lines);
 }
 
-void module_rest(struct module *module)
+void module_stop_workers(struct module *module)
 {
 	if (module->dwarf)
-		debug_info_rest(module->dwarf);
+		debug_info_stop_workers(module->dwarf);
 }
 
 size_t module_source_frames(struct module *module, uint64_t vaddr,

@@ -7,7 +7,7 @@
 #include "elf/symbols.h"
 #include "sysroot/locate.h"
 
-#define MODULE_MAX_INLINED DEBUG_INFO_MAX_INLINED
+#define MODULE_MAX_INLINED MAX_SOURCE_FRAMES
 
 struct module;
 
@@ -24,8 +24,8 @@ const struct elf_file *module_binary(const struct module *module);
 /* The binary, else the debug file, else null. */
 const struct elf_file *module_file(const struct module *module);
 
-/* The link-time address of a mapping's start. `recorded` is what the agent saw, or null. This is
- * the one place where the load bias is found. */
+/* The link-time address of the start of a mapping, from which its load bias follows. `recorded` is
+ * the address that the agent saw, or null. */
 uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint64_t size,
 			      const uint64_t *recorded);
 
@@ -34,7 +34,8 @@ const struct symbols *module_symbols(struct module *module);
 /* Adds every function symbol to `all`, aliases included. The module must have a binary. */
 void module_list_aliases(const struct module *module, struct symbols *all);
 
-/* The extent of the function, or of the part of one, that a frame table or a symbol gives. */
+/* Finds the extent of the function, or the part of a function, that holds `vaddr`. It comes from a
+ * frame table or a symbol. */
 bool module_function_span(struct module *module, uint64_t vaddr, struct span *span);
 
 /* See symbols_list_marks. */
@@ -45,13 +46,14 @@ bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule 
 /* Whether `vaddr` is in a PLT stub. `*name` is what it leads to, or null if that is not known. */
 bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name);
 
-/* Adds the address of each version of the function that it exports as `name`, with its Thumb bit.
- * False if the name is an ifunc's, which may stand for any function. */
+/* Adds the address, with its Thumb bit, of each version of the exported function `name`. Returns
+ * false if the name is an ifunc, which may resolve to any function. */
 bool module_exports(struct module *module, const char *name, address_list *addresses);
 
-/* See debug_info_prefetch, debug_info_rest and debug_info_frames. The list is changed. */
+/* These wrap debug_info_prefetch(), debug_info_stop_workers() and debug_info_frames(). The prefetch
+ * overwrites the list. */
 void module_prefetch(struct module *module, address_list vaddrs, bool with_lines);
-void module_rest(struct module *module);
+void module_stop_workers(struct module *module);
 size_t module_source_frames(struct module *module, uint64_t vaddr,
 			    struct source_frame frames[MODULE_MAX_INLINED]);
 
@@ -59,5 +61,5 @@ struct module_contents {
 	bool exports, symbols, lines, debug_frame, eh_frame, exidx;
 };
 
-/* Reads all that it can, so that `files` then holds every file that the module needs. */
+/* Reads every table. Afterwards, module_files() lists every file that the module needs. */
 struct module_contents module_survey(struct module *module);

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "report/disassembler.h"
 #include "report/formats.h"
-#include "unwind/unwind.h"
+#include "unwind/frames.h"
+
+#define NO_ROUTINE SIZE_MAX
 
 struct cost {
 	int64_t own, cumulative;
@@ -17,7 +19,7 @@ struct hit {
 	const struct cost *cost;
 };
 
-/* One stretch of machine code. Copies of a template have one name and a routine each. */
+/* One range of machine code. Instances of a template share a name, but each is a routine. */
 struct routine {
 	const char *name;
 	struct code *code;
@@ -34,25 +36,25 @@ struct writer {
 	struct map routine_index;
 	/* By location. */
 	struct cost *costs;
-	size_t *routine_of;     /* Plus one. */
-	size_t sums, *last_sum; /* By entry: the last that it was part of. */
+	size_t *routine_of;     /* An index in `routines`, or NO_ROUTINE. */
+	size_t sums, *last_sum; /* By entry: the last sum that it was added to. */
 	double whole;
 	struct sources sources;
 	struct pool pool;
 };
 
-static const char *holder_name(const struct profile *profile, const struct location *location)
+static const char *outer_name(const struct profile *profile, const struct location *location)
 {
 	uint32_t outermost = location->first_frame + location->frame_count - 1;
 
 	return profile->functions.at[profile->frames.at[outermost].function].name;
 }
 
-static void place_location(struct writer *writer, uint32_t index)
+static void add_to_routine(struct writer *writer, uint32_t index)
 {
 	const struct report *report = writer->report;
 	const struct location *location = &report->profile->locations.at[index];
-	const char *name = holder_name(report->profile, location);
+	const char *name = outer_name(report->profile, location);
 	const struct region *region = location->mapping == NO_MAPPING
 					      ? NULL
 					      : report->region_of(report->arg, location->mapping);
@@ -69,17 +71,18 @@ static void place_location(struct writer *writer, uint32_t index)
 		return;
 	}
 
+	bool is_new;
 	union map_value *slot =
-		map_slot(&writer->routine_index, (uintptr_t)region->code, span.start);
+		map_insert(&writer->routine_index, (uintptr_t)region->code, span.start, &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
+		slot->number = writer->routines.count;
 		*PUSH(writer->routines) = (struct routine){
 			.name = name, .code = region->code, .span = span, .thumb = location->thumb
 		};
-		slot->number = writer->routines.count;
 	}
 	writer->routine_of[index] = (size_t)slot->number;
-	*PUSH(writer->routines.at[slot->number - 1].hits) =
+	*PUSH(writer->routines.at[slot->number].hits) =
 		(struct hit){ vaddr, &writer->costs[index] };
 }
 
@@ -89,31 +92,33 @@ static bool find_routines(struct writer *writer)
 	const struct view *view = &writer->report->view;
 	const struct profile *profile = view->profile;
 	bool *used = allocate(profile->locations.count, sizeof(*used));
-	struct map holders = { 0 };
+	struct map outer_names = { 0 };
 
 	for (uint32_t step = 0; step < view->steps.count; step++)
 		used[view_frame(view, step)->location] =
 			view_location(view, step)->pc < PC_FIRST_MARKER;
-	for (int inlined = 0; inlined < 2 && !holders.count; inlined++) {
+	for (int inlined = 0; inlined < 2 && !outer_names.count; inlined++) {
 		EACH (frame, profile->frames) {
 			const struct function *function = &profile->functions.at[frame->function];
-			const char *holder =
-				holder_name(profile, &profile->locations.at[frame->location]);
+			const char *outer =
+				outer_name(profile, &profile->locations.at[frame->location]);
 
 			if (used[frame->location] && function->inlined == inlined &&
 			    function_matches(writer->report->subject, function))
-				map_slot(&holders, (uintptr_t)holder, 0)->number = 1;
+				map_add(&outer_names, (uintptr_t)outer, 0);
 		}
 	}
-	for (uint32_t i = 0; i < profile->locations.count; i++)
+	for (uint32_t i = 0; i < profile->locations.count; i++) {
+		writer->routine_of[i] = NO_ROUTINE;
 		if (used[i] &&
-		    map_get(&holders, (uintptr_t)holder_name(profile, &profile->locations.at[i]), 0)
-			    .number)
-			place_location(writer, i);
+		    map_find(&outer_names,
+			     (uintptr_t)outer_name(profile, &profile->locations.at[i]), 0))
+			add_to_routine(writer, i);
+	}
 
-	bool matched = holders.count;
+	bool matched = outer_names.count;
 
-	map_deinit(&holders);
+	map_deinit(&outer_names);
 	free(used);
 	return matched;
 }
@@ -136,10 +141,10 @@ static void add_up(struct writer *writer)
 		     step = view->steps.at[step].caller) {
 			uint32_t location = view_frame(view, step)->location;
 
-			if (!writer->routine_of[location])
+			if (writer->routine_of[location] == NO_ROUTINE)
 				continue;
 			charge(&writer->costs[location], entry, step == entry->step);
-			charge(&writer->routines.at[writer->routine_of[location] - 1].cost, entry,
+			charge(&writer->routines.at[writer->routine_of[location]].cost, entry,
 			       step == entry->step);
 		}
 	}
@@ -165,25 +170,25 @@ static void print_cost(struct writer *writer, const struct routine *routine, str
 		report_amount_or_dot(writer->report, sum.cumulative).text);
 }
 
-static struct frame place_of(struct writer *writer, const struct routine *routine, uint64_t vaddr)
+static struct frame source_of(struct writer *writer, const struct routine *routine, uint64_t vaddr)
 {
 	struct source_frame frames[MODULE_MAX_INLINED];
-	struct frame place = { .location = (uint32_t)(routine->hits.at->cost - writer->costs) };
+	struct frame source = { .location = (uint32_t)(routine->hits.at->cost - writer->costs) };
 
 	if (module_source_frames(routine->code->module, vaddr, frames) && frames->file) {
-		place.file = pool_intern(&writer->pool, frames->file);
-		place.line = frames->line;
+		source.file = pool_intern(&writer->pool, frames->file);
+		source.line = frames->line;
 	}
-	return place;
+	return source;
 }
 
 static void print_source_line(struct writer *writer, const struct routine *routine,
-			      const struct frame *place, struct span span)
+			      const struct frame *source, struct span span)
 {
-	const char *text = source_line(sources_open(&writer->sources, place), place->line);
+	const char *text = source_line(sources_open(&writer->sources, source), source->line);
 
 	print_cost(writer, routine, span);
-	fprintf(writer->out, "%5u: ", place->line);
+	fprintf(writer->out, "%5u: ", source->line);
 	text_print_source(writer->out, text ? text + strspn(text, " \t") : "(no source)");
 	fputc('\n', writer->out);
 }
@@ -198,23 +203,23 @@ static void print_code(struct writer *writer, const struct routine *routine, dis
 	module_prefetch(routine->code->module, vaddrs, true);
 	RELEASE(vaddrs);
 	for (size_t first = 0, end; first < code.count; first = end) {
-		struct frame place = place_of(writer, routine, code.at[first].vaddr);
+		struct frame source = source_of(writer, routine, code.at[first].vaddr);
 
 		for (end = first + 1; end < code.count; end++) {
-			struct frame next = place_of(writer, routine, code.at[end].vaddr);
+			struct frame next = source_of(writer, routine, code.at[end].vaddr);
 
-			if (next.file != place.file || next.line != place.line)
+			if (next.file != source.file || next.line != source.line)
 				break;
 		}
-		if (place.file != file) {
+		if (source.file != file) {
 			fputs("-------------------- ", writer->out);
-			text_print(writer->out, place.file ? place.file : "??", "");
+			text_print(writer->out, source.file ? source.file : "??", "");
 			fputc('\n', writer->out);
-			file = place.file;
+			file = source.file;
 		}
-		if (place.line)
+		if (source.line)
 			print_source_line(
-				writer, routine, &place,
+				writer, routine, &source,
 				(struct span){ code.at[first].vaddr,
 					       code.at[end - 1].vaddr + code.at[end - 1].size });
 		for (const struct disassembled *line = &code.at[first]; line < code.at + end;

@@ -58,10 +58,10 @@ struct disassembler {
 	code_mark_list marks;
 	csh handle;
 	cs_insn *instruction;
-	bool thumb, is_charted;
+	bool thumb, is_analysed;
 };
 
-/* By the mapping symbols, or in a stripped file by where analysis found instructions. */
+/* Mapping symbols decide. In a stripped file, data is whatever analysis did not reach. */
 static bool is_data(struct disassembler *d, uint64_t vaddr)
 {
 	size_t rank = RANK(d->marks, vaddr);
@@ -71,7 +71,7 @@ static bool is_data(struct disassembler *d, uint64_t vaddr)
 		d->thumb = d->marks.at[rank - 1].kind == 't';
 		return d->marks.at[rank - 1].kind == 'd';
 	}
-	if (!d->is_charted)
+	if (!d->is_analysed)
 		return false;
 	if (!code_analyse(d->code, vaddr, MODE_UNKNOWN, &found))
 		return true;
@@ -171,7 +171,7 @@ bool disassemble(struct code *code, struct span span, bool thumb, struct pool *p
 		cs_option(d.handle, CS_OPT_SYNTAX, dialect->syntax);
 	d.instruction = cs_malloc(d.handle);
 	module_code_marks(code->module, span, &d.marks);
-	d.is_charted = code_analyse(code, span.start, MODE_UNKNOWN, &found);
+	d.is_analysed = code_analyse(code, span.start, MODE_UNKNOWN, &found);
 	for (uint64_t vaddr = span.start; vaddr < span.end; vaddr += out->at[out->count - 1].size) {
 		struct disassembled line = decode(&d, vaddr);
 

@@ -1,4 +1,4 @@
-/* What every writer is given, and how they all spell an amount. */
+/* What every report writer is given, and how they all format an amount. */
 #pragma once
 
 #include "base/pattern.h"
@@ -19,20 +19,37 @@ struct report_options {
 
 struct region;
 
-/* The caller sets the members down to `arg`, and report_write() the rest. */
+/* Returns the code of a mapping, for a report that disassembles it. */
+typedef const struct region *mapping_resolver(void *arg, uint32_t mapping);
+
 struct report {
 	const struct profile *profile;
 	const struct report_options *options;
 	const struct report_format *format;
 	const char *title; /* The program's name. */
 	struct notices *notices;
-	/* Finds a mapping's code. */
-	const struct region *(*region_of)(void *arg, uint32_t mapping);
+	mapping_resolver *region_of;
 	void *arg;
 
+	/* These exist only during report_write(). */
 	struct view view;
 	struct pattern *subject;
 };
+
+/* The report borrows all that it is given. */
+static inline void report_init(struct report *report, const struct profile *profile,
+			       const struct report_options *options,
+			       const struct report_format *format, const char *title,
+			       struct notices *notices, mapping_resolver *region_of, void *arg)
+{
+	*report = (struct report){ .profile = profile,
+				   .options = options,
+				   .format = format,
+				   .title = title,
+				   .notices = notices,
+				   .region_of = region_of,
+				   .arg = arg };
+}
 
 typedef bool report_writer(FILE *out, const struct report *report, struct error *err);
 

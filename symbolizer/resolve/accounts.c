@@ -10,8 +10,8 @@
 /* In seconds, over all recordings. */
 struct accounts {
 	double sampled, lost[LOSS_REASONS];
-	double used;    /* By the program, as of the last clock record. */
-	double clocked; /* Sampled or lost, as of then. */
+	double used;    /* The program's CPU time, as of the last clock record. */
+	double clocked; /* The time that was sampled or lost by then. */
 	double elapsed, agent, interrupts, periods, period;
 	const struct recording *blocked;
 	bool has_cpu, has_wall;
@@ -45,7 +45,7 @@ static struct accounts add_up(const struct profile *profile)
 	return sums;
 }
 
-/* Every profile has a little of these, so they are given only above the noise. */
+/* Every profile has small gaps, so these are reported only above the noise. */
 static void explain_gaps(const struct accounts *sums, struct notices *notices)
 {
 	double noise = MAX(NOISE_SECONDS, NOISE_PERIODS * sums->period) + NOISE_SHARE * sums->used;

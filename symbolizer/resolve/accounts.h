@@ -1,4 +1,4 @@
-/* Sets the samples beside the time that the program really used. */
+/* Compares the sampled time with the time that the program really used. */
 #pragma once
 
 #include "profile/profile.h"

@@ -235,7 +235,7 @@ static void prefetch(const struct binder *binder, bool with_lines)
 
 			/* The symbols are loaded now, while the DWARF workers are busy. */
 			module_symbols(module);
-			module_rest(module);
+			module_stop_workers(module);
 		}
 		if (i >= count || !lists[i].count)
 			continue;

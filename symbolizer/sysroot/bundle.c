@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/compression.h"
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/unpack.h"
 
 #define BLOCK 512
 #define TOP "crossprof-bundle/"
@@ -52,6 +52,12 @@ static bool write_member(struct bundle_writer *writer, const char *prefix, const
 	       gzfwrite(zeros, 1, -contents.size % BLOCK, writer->out) == -contents.size % BLOCK;
 }
 
+bool bundle_create(struct bundle_writer *writer, const char *path)
+{
+	*writer = (struct bundle_writer){ .out = gzopen(path, "wbxe") };
+	return writer->out;
+}
+
 bool bundle_add(struct bundle_writer *writer, enum bundle_member kind, const char *name,
 		struct bytes contents)
 {
@@ -61,7 +67,7 @@ bool bundle_add(struct bundle_writer *writer, enum bundle_member kind, const cha
 	    !write_member(writer, "", VERSION_NAME,
 			  (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
 		return false;
-	/* A folder each, since files of one name may be of different builds. */
+	/* Each member has its own folder, since two builds of a file have the same name. */
 	snprintf(prefix, sizeof(prefix), "%s%u", folders[kind], writer->members);
 	return write_member(writer, prefix, path_name(name), contents);
 }
@@ -89,7 +95,7 @@ bool bundle_has_magic(struct bytes contents)
 	return memcmp(start, VERSION_NAME, sizeof(start)) == 0;
 }
 
-/* Only the last part of the member's name is used, inside a folder of our own making. */
+/* Only the last part of the member's name is used, so that it cannot escape our folder. */
 static bool extract(struct bundle *bundle, const char *name, struct bytes contents,
 		    struct search *search)
 {
@@ -147,7 +153,8 @@ bool bundle_open(struct bundle *bundle, const char *path, struct bytes contents,
 {
 	const char *temporary = getenv("TMPDIR");
 
-	if (!unpack(PACKING_ZLIB, contents, &bundle->archive, err))
+	*bundle = (struct bundle){ 0 };
+	if (!decompress(COMPRESSION_ZLIB, contents, &bundle->archive, err))
 		notice(notices, "%s: %s. What is whole in it is used", path, err->text);
 	bundle->directory =
 		string_format("%s/crossprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");

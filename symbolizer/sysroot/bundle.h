@@ -15,8 +15,7 @@ struct bundle {
 
 bool bundle_has_magic(struct bytes contents);
 
-/* Unpacks the bundle into zeroed `bundle`, and makes its files the search's. It must be closed
- * even if this fails. */
+/* Extracts the bundle, and adds its files to the search. It must be closed even if this fails. */
 bool bundle_open(struct bundle *bundle, const char *path, struct bytes contents,
 		 struct search *search, struct notices *notices, struct error *err);
 void bundle_close(struct bundle *bundle);
@@ -26,12 +25,15 @@ enum bundle_member {
 	BUNDLE_FILE,
 };
 
-/* Set `out` and zero the rest. Each returns false if the write fails. */
 struct bundle_writer {
 	gzFile out;
 	unsigned members;
 };
 
+/* Creates the file, which must not exist. Returns false, with errno set, on failure. */
+bool bundle_create(struct bundle_writer *writer, const char *path);
+
+/* Both return false if a write fails. bundle_finish() closes the file even then. */
 bool bundle_add(struct bundle_writer *writer, enum bundle_member kind, const char *name,
 		struct bytes contents);
 bool bundle_finish(struct bundle_writer *writer);

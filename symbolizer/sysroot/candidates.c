@@ -13,7 +13,8 @@ static void add_inside(struct search *search, const struct root *root, const cha
 				   &search->pool);
 }
 
-/* The same path on a system that has merged /usr, if this one has not, and the other way round. */
+/* Adds or removes a leading /usr, since only one of the board and the sysroot may have merged
+ * it. */
 static const char *across_usr(struct pool *pool, const char *path)
 {
 	return starts_with(path, "/usr/") ? path + strlen("/usr")
@@ -49,7 +50,7 @@ void candidates_by_id(struct search *search, struct bytes build_id, const char *
 		*PUSH(*out) = pool_format(&search->pool, DEBUG_TREE "/.build-id/%s", name);
 }
 
-/* The agents are in the stacks of each other's profiles, but seldom in a sysroot. */
+/* The agent's own libraries appear in stacks, but are seldom in a sysroot. */
 static void add_own_agents(struct search *search, const char *name, string_list *out)
 {
 	/* crossprof-agent loads them from memory, or on old kernels from a temporary file. */
@@ -130,7 +131,7 @@ void candidates_debug(struct search *search, const char *board_path, const char 
 	const char *folders[] = { path_directory(pool, path),
 				  path_directory(pool, across_usr(pool, path)) };
 
-	/* The name comes from a binary, and must not lead anywhere. */
+	/* The name comes from a binary, so any folders in it are not trusted. */
 	name = path_name(name);
 	if (host_path) {
 		*PUSH(*out) = pool_format(pool, "%s/%s", path_directory(pool, host_path), name);

@@ -7,7 +7,7 @@
 
 void candidates_near(struct search *search, const struct evidence *evidence, string_list *out);
 
-/* Only what has the very name of `path`, or what such a link leads to. Never the host's own. */
+/* Only files and links with exactly the name of `path`. Never the host's own file at that path. */
 void candidates_exact(struct search *search, const char *path, string_list *out);
 
 /* Files named like `name`, at any depth: in every root, or in the debug folders alone. */

@@ -4,7 +4,7 @@
 #include "elf/stubs.h"
 #include "shared/records.h"
 
-/* At a random address, a call comes before about one time in ten. */
+/* About one random address in ten follows a call, so a few matches prove nothing. */
 #define ENOUGH_CALLS 4
 
 const char *identity_name(enum identity identity)
@@ -58,7 +58,7 @@ static bool fits_pages(const struct elf_file *file, const struct segment *code,
 	if (evidence->offset != (code->offset & ~(page - 1)) ||
 	    (file->type == ET_EXEC && evidence->start != first))
 		return false;
-	/* Old kernels make all that is readable executable, which can join the data on. */
+	/* Old kernels make every readable page executable, so the mapping may include the data. */
 	return (first + size == round_up(code->vaddr + code->file_size, page) ||
 		(first + size <= data_end && first + size > code->vaddr + code->file_size &&
 		 !evidence->file_end)) &&
@@ -86,7 +86,7 @@ static struct verdict judge_addresses(const struct elf_file *file, const struct 
 	const char *count =
 		pool_format(pool, "%zu of %zu return addresses follow a call", calls, total);
 
-	/* gperftools' own unwinders record a few addresses that are no callers. */
+	/* gperftools' own unwinders record a few addresses that are not return addresses. */
 	if (4 * calls < 3 * total && total > 1)
 		return (struct verdict){ IDENTITY_MISMATCHED, pool_format(pool, "only %s", count) };
 	if (calls >= ENOUGH_CALLS && 10 * calls >= 9 * total)

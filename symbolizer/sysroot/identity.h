@@ -4,7 +4,7 @@
 #include "base/pool.h"
 #include "elf/file.h"
 
-/* What a profile knows of one executable mapping. */
+/* What a profile knows about the file behind one executable mapping. */
 struct evidence {
 	const char *path;
 	uint16_t machine; /* 0 if it is not known. */
@@ -22,9 +22,9 @@ struct evidence {
 /* From best to worst. */
 enum identity {
 	IDENTITY_VERIFIED,
-	IDENTITY_UNVERIFIED, /* Nothing speaks against it, and too little for it. */
+	IDENTITY_UNVERIFIED, /* It fits, but the evidence is too weak for proof. */
 	IDENTITY_MISMATCHED,
-	IDENTITY_MISSING, /* For one file: it is of no use at all. */
+	IDENTITY_MISSING, /* Of a candidate file: it is of no use at all. */
 };
 
 struct verdict {
@@ -35,7 +35,7 @@ struct verdict {
 struct verdict identity_judge(const struct elf_file *file, const struct evidence *evidence,
 			      struct pool *pool);
 
-/* The executable segment that a mapping of `size` bytes from `offset` shows, or null. */
+/* The executable segment that overlaps the `size` bytes at file offset `offset`, or null. */
 const struct segment *identity_segment(const struct elf_file *file, uint64_t offset, uint64_t size);
 
 /* The fingerprint that the agent would take of `segment`, which may be null. */

@@ -7,7 +7,7 @@
 #include "sysroot/candidates.h"
 #include "sysroot/debuginfod.h"
 
-struct hunt {
+struct lookup {
 	struct search *search;
 	const struct evidence *evidence;
 	struct located *located;
@@ -19,75 +19,80 @@ struct hunt {
 	uint32_t link_crc;
 };
 
-static void note(struct hunt *hunt, const char *path, const char *outcome)
+enum role {
+	ROLE_BINARY,
+	ROLE_DEBUG_FILE,
+	ROLE_COMPANION,
+};
+
+static void log_attempt(struct lookup *lookup, const char *path, const char *outcome)
 {
-	*PUSH(hunt->located->attempts) = (struct attempt){ path, outcome };
+	*PUSH(lookup->located->attempts) = (struct attempt){ path, outcome };
 }
 
 /* Null if it cannot be opened, or was tried before in this `role`. */
-static struct elf_file *open_once(struct hunt *hunt, const char *path, unsigned role)
+static struct elf_file *open_once(struct lookup *lookup, const char *path, enum role role)
 {
-	union map_value *slot =
-		map_slot(&hunt->tried, (uintptr_t)pool_intern(&hunt->search->pool, path), role);
 	struct error err;
 
-	if (slot->number)
+	if (!map_add(&lookup->tried, (uintptr_t)pool_intern(&lookup->search->pool, path), role))
 		return NULL;
-	slot->number = 1;
 
 	struct elf_file *file = elf_file_open(path, &err);
 
 	if (!file)
-		note(hunt, path, pool_intern(&hunt->search->pool, err.text));
+		log_attempt(lookup, path, pool_intern(&lookup->search->pool, err.text));
 	return file;
 }
 
-/* A file that was tried on the off chance is not worth a word if it fails. */
-static bool was_meant(const struct hunt *hunt, const char *path)
+/* Whether the user probably meant this file to be the module. Only then is a refusal reported. */
+static bool was_meant(const struct lookup *lookup, const char *path)
 {
-	return root_names_alike(path_name(path), path_name(hunt->evidence->path)) ||
-	       (hunt->evidence->is_program && path == hunt->search->program);
+	return root_names_alike(path_name(path), path_name(lookup->evidence->path)) ||
+	       (lookup->evidence->is_program && path == lookup->search->program);
 }
 
-static void refuse(struct hunt *hunt, const char *path, struct elf_file *file,
+static void refuse(struct lookup *lookup, const char *path, struct elf_file *file,
 		   struct verdict verdict)
 {
-	struct located *located = hunt->located;
+	struct located *located = lookup->located;
 	bool better = !located->refused || verdict.identity < located->verdict.identity;
 
-	note(hunt, path, pool_format(&hunt->search->pool, "refused: %s", verdict.reason));
+	log_attempt(lookup, path,
+		    pool_format(&lookup->search->pool, "refused: %s", verdict.reason));
 	/* The user must hear that the program they named is not the one used. */
-	if (hunt->evidence->is_program && path == hunt->search->program)
+	if (lookup->evidence->is_program && path == lookup->search->program)
 		located->program_refusal = verdict.reason;
-	if (!located->binary && better && was_meant(hunt, path)) {
+	if (!located->binary && better && was_meant(lookup, path)) {
 		located->verdict = verdict;
 		located->refused = path;
 		if (verdict.identity == IDENTITY_MISMATCHED && file->has_code) {
-			elf_file_close(hunt->mismatch);
-			hunt->mismatch = file;
+			elf_file_close(lookup->mismatch);
+			lookup->mismatch = file;
 			return;
 		}
 	}
 	elf_file_close(file);
 }
 
-static void try_binary(struct hunt *hunt, const char *path)
+static void try_binary(struct lookup *lookup, const char *path)
 {
-	struct located *located = hunt->located;
-	struct elf_file *file = open_once(hunt, path, 0);
+	struct located *located = lookup->located;
+	struct elf_file *file = open_once(lookup, path, ROLE_BINARY);
 
 	if (!file)
 		return;
 
-	struct verdict verdict = identity_judge(file, hunt->evidence, &hunt->search->pool);
+	struct verdict verdict = identity_judge(file, lookup->evidence, &lookup->search->pool);
 
 	if (verdict.identity >= IDENTITY_MISMATCHED) {
-		refuse(hunt, path, file, verdict);
+		refuse(lookup, path, file, verdict);
 	} else if (!file->has_code ||
 		   (located->binary && verdict.identity >= located->verdict.identity)) {
 		elf_file_close(file);
 	} else {
-		note(hunt, path, pool_format(&hunt->search->pool, "chosen: %s", verdict.reason));
+		log_attempt(lookup, path,
+			    pool_format(&lookup->search->pool, "chosen: %s", verdict.reason));
 		elf_file_close(located->binary);
 		located->binary = file;
 		located->verdict = verdict;
@@ -95,39 +100,40 @@ static void try_binary(struct hunt *hunt, const char *path)
 	}
 }
 
-static void try_binaries(struct hunt *hunt)
+static void try_binaries(struct lookup *lookup)
 {
-	EACH (path, hunt->paths)
-		if (hunt->located->verdict.identity != IDENTITY_VERIFIED)
-			try_binary(hunt, *path);
+	EACH (path, lookup->paths)
+		if (lookup->located->verdict.identity != IDENTITY_VERIFIED)
+			try_binary(lookup, *path);
 }
 
-static void add_download(struct hunt *hunt, struct bytes build_id, bool debug_file)
+static void add_download(struct lookup *lookup, struct bytes build_id, bool debug_file)
 {
-	const char *path =
-		hunt->search->debuginfod && build_id.size
-			? debuginfod_fetch(build_id, debug_file, &hunt->search->pool, hunt->notices)
-			: NULL;
+	const char *path = lookup->search->debuginfod && build_id.size
+				   ? debuginfod_fetch(build_id, debug_file, &lookup->search->pool,
+						      lookup->notices)
+				   : NULL;
 
 	if (path)
-		*PUSH(hunt->paths) = path;
+		*PUSH(lookup->paths) = path;
 }
 
-static void find_binary(struct hunt *hunt)
+static void find_binary(struct lookup *lookup)
 {
-	struct located *located = hunt->located;
+	struct located *located = lookup->located;
 
-	candidates_near(hunt->search, hunt->evidence, &hunt->paths);
-	try_binaries(hunt);
+	candidates_near(lookup->search, lookup->evidence, &lookup->paths);
+	try_binaries(lookup);
 	if (!located->binary)
-		candidates_deep(hunt->search, path_name(hunt->evidence->path), false, &hunt->paths);
-	try_binaries(hunt);
+		candidates_deep(lookup->search, path_name(lookup->evidence->path), false,
+				&lookup->paths);
+	try_binaries(lookup);
 	if (!located->binary)
-		add_download(hunt, hunt->evidence->build_id, false);
-	try_binaries(hunt);
-	if (!located->binary && hunt->mismatch && hunt->search->accept_mismatch) {
-		located->binary = hunt->mismatch;
-		hunt->mismatch = NULL;
+		add_download(lookup, lookup->evidence->build_id, false);
+	try_binaries(lookup);
+	if (!located->binary && lookup->mismatch && lookup->search->accept_mismatch) {
+		located->binary = lookup->mismatch;
+		lookup->mismatch = NULL;
 	}
 }
 
@@ -139,23 +145,24 @@ static bool same_code(const struct elf_file *a, const struct elf_file *b)
 	       identity_fingerprint(b, identity_segment(b, 0, UINT64_MAX), &right) && left == right;
 }
 
-/* Why `file` belongs to the binary, or null. */
-static const char *debug_proof(const struct hunt *hunt, const struct elf_file *file,
+/* Returns the proof that `file` is the binary's debug file, or null. */
+static const char *debug_proof(const struct lookup *lookup, const struct elf_file *file,
 			       struct bytes build_id)
 {
-	const struct elf_file *binary = hunt->located->binary;
+	const struct elf_file *binary = lookup->located->binary;
 
 	if (build_id.size && file->build_id.size)
 		return bytes_equal(file->build_id, build_id) &&
-				       (!hunt->evidence->word_size ||
-					file->word_size == hunt->evidence->word_size)
+				       (!lookup->evidence->word_size ||
+					file->word_size == lookup->evidence->word_size)
 			       ? "same build id"
 			       : NULL;
 	if (!binary || file->machine != binary->machine)
 		return NULL;
 	if (same_code(file, binary))
 		return "same code";
-	return hunt->link_name && crc32_z(0, file->bytes.data, file->bytes.size) == hunt->link_crc
+	return lookup->link_name &&
+			       crc32_z(0, file->bytes.data, file->bytes.size) == lookup->link_crc
 		       ? "same CRC as the debuglink"
 		       : NULL;
 }
@@ -165,125 +172,127 @@ static enum richness richness_found(const struct located *located)
 	return MAX(elf_richness(located->binary), elf_richness(located->debug));
 }
 
-static void try_debug_files(struct hunt *hunt, struct bytes build_id)
+static void try_debug_files(struct lookup *lookup, struct bytes build_id)
 {
-	struct located *located = hunt->located;
+	struct located *located = lookup->located;
 
-	EACH (path, hunt->paths) {
-		struct elf_file *file =
-			richness_found(located) < RICH_IN_DWARF ? open_once(hunt, *path, 1) : NULL;
+	EACH (path, lookup->paths) {
+		struct elf_file *file = richness_found(located) < RICH_IN_DWARF
+						? open_once(lookup, *path, ROLE_DEBUG_FILE)
+						: NULL;
 		bool adds = elf_richness(file) > richness_found(located);
-		const char *proof = file && adds ? debug_proof(hunt, file, build_id) : NULL;
+		const char *proof = file && adds ? debug_proof(lookup, file, build_id) : NULL;
 
 		if (proof) {
-			note(hunt, *path,
-			     pool_format(&hunt->search->pool, "chosen as debug file: %s", proof));
+			log_attempt(lookup, *path,
+				    pool_format(&lookup->search->pool, "chosen as debug file: %s",
+						proof));
 			elf_file_close(located->debug);
 			located->debug = file;
 			continue;
 		}
 		if (adds)
-			note(hunt, *path, "refused as debug file: it is of another build");
+			log_attempt(lookup, *path, "refused as debug file: it is of another build");
 		elf_file_close(file);
 	}
-	hunt->paths.count = 0;
+	lookup->paths.count = 0;
 }
 
-static void read_debug_link(struct hunt *hunt, const struct elf_file *binary)
+static void read_debug_link(struct lookup *lookup, const struct elf_file *binary)
 {
 	struct cursor in = elf_section_cursor(binary, ".gnu_debuglink");
 	const char *name = cursor_string(&in);
 
 	cursor_bytes(&in, -in.offset & 3);
-	hunt->link_crc = (uint32_t)cursor_unsigned(&in, 4);
-	hunt->link_name = in.bad || !*name ? NULL : name;
+	lookup->link_crc = (uint32_t)cursor_unsigned(&in, 4);
+	lookup->link_name = in.bad || !*name ? NULL : name;
 }
 
-/* The paths that were listed for the binary are still waiting: one may be its unstripped twin. */
-static void find_debug(struct hunt *hunt)
+/* The candidates for the binary are tried again here, as one may be an unstripped copy of it. */
+static void find_debug(struct lookup *lookup)
 {
-	struct search *search = hunt->search;
-	const struct elf_file *binary = hunt->located->binary;
-	struct bytes build_id = binary ? binary->build_id : hunt->evidence->build_id;
-	const char *name = path_name(hunt->evidence->path);
+	struct search *search = lookup->search;
+	const struct elf_file *binary = lookup->located->binary;
+	struct bytes build_id = binary ? binary->build_id : lookup->evidence->build_id;
+	const char *name = path_name(lookup->evidence->path);
 
 	if (elf_richness(binary) == RICH_IN_DWARF || (!binary && !build_id.size))
 		return;
 	if (binary)
-		read_debug_link(hunt, binary);
+		read_debug_link(lookup, binary);
 
-	const char *names[] = { hunt->link_name, pool_format(&search->pool, "%s.debug", name),
+	const char *names[] = { lookup->link_name, pool_format(&search->pool, "%s.debug", name),
 				name };
-	string_list twins = hunt->paths;
+	string_list copies = lookup->paths;
 
-	hunt->paths = (string_list){ 0 };
-	candidates_by_id(search, build_id, ".debug", &hunt->paths);
-	for (size_t i = !hunt->link_name; i < COUNT_OF(names); i++)
-		candidates_debug(search, hunt->evidence->path, binary ? binary->path : NULL,
-				 names[i], &hunt->paths);
-	EACH (twin, twins)
-		*PUSH(hunt->paths) = *twin;
-	RELEASE(twins);
-	try_debug_files(hunt, build_id);
-	for (size_t i = !hunt->link_name;
-	     i + 1 < COUNT_OF(names) && richness_found(hunt->located) < RICH_IN_DWARF; i++)
-		candidates_deep(search, path_name(names[i]), true, &hunt->paths);
-	try_debug_files(hunt, build_id);
-	if (richness_found(hunt->located) < RICH_IN_DWARF)
-		add_download(hunt, build_id, true);
-	try_debug_files(hunt, build_id);
+	lookup->paths = (string_list){ 0 };
+	candidates_by_id(search, build_id, ".debug", &lookup->paths);
+	for (size_t i = !lookup->link_name; i < COUNT_OF(names); i++)
+		candidates_debug(search, lookup->evidence->path, binary ? binary->path : NULL,
+				 names[i], &lookup->paths);
+	EACH (copy, copies)
+		*PUSH(lookup->paths) = *copy;
+	RELEASE(copies);
+	try_debug_files(lookup, build_id);
+	for (size_t i = !lookup->link_name;
+	     i + 1 < COUNT_OF(names) && richness_found(lookup->located) < RICH_IN_DWARF; i++)
+		candidates_deep(search, path_name(names[i]), true, &lookup->paths);
+	try_debug_files(lookup, build_id);
+	if (richness_found(lookup->located) < RICH_IN_DWARF)
+		add_download(lookup, build_id, true);
+	try_debug_files(lookup, build_id);
 }
 
-static void hunt_deinit(struct hunt *hunt)
+static void lookup_deinit(struct lookup *lookup)
 {
-	elf_file_close(hunt->mismatch);
-	RELEASE(hunt->paths);
-	map_deinit(&hunt->tried);
+	elf_file_close(lookup->mismatch);
+	RELEASE(lookup->paths);
+	map_deinit(&lookup->tried);
 }
 
 void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
 		   struct notices *notices)
 {
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.search = search, .evidence = evidence, .located = located, .notices = notices
 	};
 
 	*located = (struct located){ .verdict = { IDENTITY_MISSING, "not found" } };
-	find_binary(&hunt);
-	find_debug(&hunt);
+	find_binary(&lookup);
+	find_debug(&lookup);
 	if (!located->binary && located->debug) {
 		located->verdict =
 			(struct verdict){ IDENTITY_VERIFIED, "same build id; debug file only" };
 		located->refused = NULL;
 	}
-	hunt_deinit(&hunt);
+	lookup_deinit(&lookup);
 }
 
 void locate_debug_file(struct search *search, const char *path, struct located *located,
 		       struct notices *notices)
 {
 	const struct evidence evidence = { .path = path, .word_size = located->binary->word_size };
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.search = search, .evidence = &evidence, .located = located, .notices = notices
 	};
 
-	candidates_near(search, &evidence, &hunt.paths);
-	find_debug(&hunt);
-	hunt_deinit(&hunt);
+	candidates_near(search, &evidence, &lookup.paths);
+	find_debug(&lookup);
+	lookup_deinit(&lookup);
 }
 
-static struct elf_file *try_companions(struct hunt *hunt, struct bytes build_id)
+static struct elf_file *try_companions(struct lookup *lookup, struct bytes build_id)
 {
-	EACH (path, hunt->paths) {
-		struct elf_file *file = open_once(hunt, *path, 0);
+	EACH (path, lookup->paths) {
+		struct elf_file *file = open_once(lookup, *path, ROLE_COMPANION);
 
 		if (file && (!build_id.size || bytes_equal(file->build_id, build_id))) {
-			note(hunt, *path, "chosen: the debug data refers to it");
-			*PUSH(hunt->located->companions) = file;
+			log_attempt(lookup, *path, "chosen: the debug data refers to it");
+			*PUSH(lookup->located->companions) = file;
 			return file;
 		}
 		if (file)
-			note(hunt, *path, "refused: it is of another build");
+			log_attempt(lookup, *path, "refused: it is of another build");
 		elf_file_close(file);
 	}
 	return NULL;
@@ -293,21 +302,21 @@ struct elf_file *locate_companion(struct search *search, struct located *located
 				  const struct elf_file *owner, const char *path,
 				  struct bytes build_id, struct notices *notices)
 {
-	struct hunt hunt = { .search = search, .located = located, .notices = notices };
+	struct lookup lookup = { .search = search, .located = located, .notices = notices };
 	struct elf_file *file = NULL;
 
 	for (int stage = 0; stage < 3 && !file; stage++) {
 		if (stage == 0) {
-			candidates_companion(search, owner->path, path, &hunt.paths);
-			candidates_by_id(search, build_id, ".debug", &hunt.paths);
+			candidates_companion(search, owner->path, path, &lookup.paths);
+			candidates_by_id(search, build_id, ".debug", &lookup.paths);
 		} else if (stage == 1) {
-			candidates_deep(search, path_name(path), !build_id.size, &hunt.paths);
+			candidates_deep(search, path_name(path), !build_id.size, &lookup.paths);
 		} else {
-			add_download(&hunt, build_id, true);
+			add_download(&lookup, build_id, true);
 		}
-		file = try_companions(&hunt, build_id);
+		file = try_companions(&lookup, build_id);
 	}
-	hunt_deinit(&hunt);
+	lookup_deinit(&lookup);
 	return file;
 }
 

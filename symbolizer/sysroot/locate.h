@@ -9,13 +9,13 @@ struct attempt {
 	const char *path, *outcome;
 };
 
+/* The files that were found for one module. */
 struct located {
 	struct verdict verdict;
-	const char
-		*refused; /* The path that a verdict of mismatched or missing is about, or null. */
+	/* The path that a verdict of mismatched or missing is about, or null. */
+	const char *refused;
 	const char *program_refusal; /* Why the PROGRAM that the user named is not this one. */
-	/* Either may be null. With a verdict of mismatched, both are, unless the user accepts it.
-	 */
+	/* Either may be null. After a mismatch both are null, unless the user accepts it. */
 	struct elf_file *binary, *debug;
 	VECTOR(struct elf_file *) companions;
 	VECTOR(struct attempt) attempts;
@@ -24,7 +24,8 @@ struct located {
 void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
 		   struct notices *notices);
 
-/* For a binary that the caller has put in `located`. `path` is its path on the board. */
+/* Finds the debug file of the binary that the caller has put in `located`. `path` is the path of
+ * that binary on the board. */
 void locate_debug_file(struct search *search, const char *path, struct located *located,
 		       struct notices *notices);
 

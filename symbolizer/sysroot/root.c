@@ -106,7 +106,7 @@ static uint64_t stem_hash(const char *name)
 	return hash_bytes(stem.data, stem.size);
 }
 
-struct walk {
+struct directory_walk {
 	const char *top;
 	struct pool *pool;
 	void (*visit)(void *arg, const char *directory, const char *name);
@@ -126,7 +126,7 @@ static bool is_skipped(const char *directory, const char *name)
 		(!strcmp(name, "proc") || !strcmp(name, "sys") || !strcmp(name, "dev")));
 }
 
-static void walk_directory(struct walk *walk, const char *directory, int depth)
+static void walk_directory(struct directory_walk *walk, const char *directory, int depth)
 {
 	char *path = string_format("%s%s", walk->top, directory);
 	struct dirent **entries = NULL;
@@ -156,7 +156,7 @@ static void walk_directory(struct walk *walk, const char *directory, int depth)
 void root_walk(const char *top, struct pool *pool,
 	       void (*visit)(void *arg, const char *directory, const char *name), void *arg)
 {
-	walk_directory(&(struct walk){ top, pool, visit, arg, 0 }, "", 0);
+	walk_directory(&(struct directory_walk){ top, pool, visit, arg, 0 }, "", 0);
 }
 
 struct listing {

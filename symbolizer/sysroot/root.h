@@ -11,15 +11,15 @@ struct listed_file {
 
 struct root {
 	const char *path;
-	bool for_debug; /* The user named it as a place of debug files. */
+	bool for_debug; /* The user named it as a folder of debug files. */
 	bool shallow;   /* It was not named as a root, so its subfolders are not searched. */
 	bool listed;
-	struct map files; /* From the hash of a stem to a list. */
+	struct map files; /* From the hash of a name without its version to a list. */
 };
 
-/* The host's path for `path` inside the root. Absolute links and ".." stay inside it. Where that
- * finds nothing, a link that leads to elsewhere on the host is followed, as people make such links
- * on purpose. If there is no such file, the result is where it would be. */
+/* Returns the host's path for `path` inside the root. Absolute links and ".." are resolved inside
+ * the root. If that finds nothing, links are followed as the host would, since people link to files
+ * elsewhere on purpose. If there is no such file, the result is where it would be. */
 const char *root_resolve(const struct root *root, const char *path, struct pool *pool);
 
 /* `path` with no "." or "..", starting with a slash. ".." at the top stays there. */

@@ -1,4 +1,4 @@
-/* Where the user says that the board's files are. Starts as zeros. */
+/* Where to look for the board's files. A zeroed `struct search` is empty. */
 #pragma once
 
 #include "base/error.h"
@@ -19,7 +19,7 @@ enum root_kind {
 	ROOT_SYSROOT,
 	ROOT_PREFIX, /* May also be a folder inside an earlier root. */
 	ROOT_DEBUG,
-	ROOT_NEARBY, /* A guess of ours: shallow, and no notice if it does not exist. */
+	ROOT_NEARBY, /* Our own guess. It is shallow, and need not exist. */
 };
 
 void search_add_root(struct search *search, const char *path, enum root_kind kind,

@@ -1,8 +1,8 @@
 /* The readers of profiles, and all that follows them. */
 #include <string.h>
 
+#include "base/compression.h"
 #include "base/cursor.h"
-#include "base/unpack.h"
 #include "profile/finish.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
@@ -50,8 +50,7 @@ static void finish(struct run *run, bool was_read)
 					  .stacks = true,
 					  .subject = "^[hm]",
 					  .sources.roots = &run->search };
-	struct report report = { &run->profile, &options,  run->format,   "title",
-				 &run->notices, region_of, &run->resolver };
+	struct report report;
 	struct error err;
 
 	if (was_read) {
@@ -64,6 +63,8 @@ static void finish(struct run *run, bool was_read)
 		advice_give(&resolver->binder, &resolver->health,
 			    (struct advice_options){ .verbose = true, .has_stacks = true });
 		summary_keep_notices(&run->profile, &run->notices);
+		report_init(&report, &run->profile, &options, run->format, "title", &run->notices,
+			    region_of, resolver);
 		report_write(nowhere, &report, &err);
 		fclose(nowhere);
 	}
@@ -89,8 +90,8 @@ static void read_and_report(struct bytes input)
 	finish(&run, read_profile(&run, "app.0001.heap", input));
 }
 
-/* Mends each record's checksum, which a mutation would otherwise never get past. Every other size
- * is left as it is, for the code that skips damage. */
+/* Fixes each record's checksum, or no mutation would get past it. Inputs of even size are left as
+ * they are, to exercise the code that skips damage. */
 static void seal(byte_buffer *journal)
 {
 	struct cursor in = { .bytes = { journal->at, journal->count } };
@@ -126,8 +127,8 @@ void fuzz_gperftools(struct bytes input)
 		read_and_report(input);
 }
 
-/* After a dump's text may come a NUL and a journal. That is sealed, and wrapped as the agent does.
- */
+/* A NUL and a journal may follow the dump's text. The journal is sealed, and then wrapped as the
+ * agent does. */
 void fuzz_heap(struct bytes input)
 {
 	const uint8_t *nul = heap_has_magic(input) ? memchr(input.data, 0, input.size) : NULL;
@@ -178,19 +179,19 @@ void fuzz_maps(struct bytes input)
 	finish(&run, true);
 }
 
-/* The input is the archive before it is packed. */
+/* The input is the archive before compression. */
 void fuzz_bundle(struct bytes input)
 {
-	struct memory_stream packed;
+	struct memory_stream compressed;
 	struct bundle bundle = { 0 };
 	struct error err;
 	struct run run;
 	bool read = false;
 
 	begin(&run, input);
-	pack_gzip(memory_stream_open(&packed), input);
+	compress_gzip(memory_stream_open(&compressed), input);
 
-	struct bytes contents = memory_stream_end(&packed);
+	struct bytes contents = memory_stream_end(&compressed);
 
 	if (bundle_has_magic(contents) &&
 	    bundle_open(&bundle, "bundle", contents, &run.search, &run.notices, &err))
@@ -198,5 +199,5 @@ void fuzz_bundle(struct bytes input)
 			read |= read_profile(&run, "bundle", *profile);
 	finish(&run, read);
 	bundle_close(&bundle);
-	free(packed.text);
+	free(compressed.text);
 }

@@ -36,8 +36,12 @@ def inside(binary, pattern, step=2):
     return [f"{start + at:x}" for start, size in sorted(spans) for at in range(0, size, step)]
 
 
-@pytest.mark.parametrize("flags", ["", "-f", "-a -s", "-fi", "-afiCp", "-ip", "--functions -C"])
-def test_the_output_is_that_of_gnu_addr2line(flags):
+@pytest.mark.parametrize(
+    "flags, shows_inlines",
+    [(flags, False) for flags in ("", "-f", "-a -s", "--functions -C")]
+    + [(flags, True) for flags in ("-fi", "-afiCp", "-ip")],
+)
+def test_the_output_is_that_of_gnu_addr2line(flags, shows_inlines):
     binary = build.program("shapes.c", "-lm")
     addresses = [*inside(binary, "^[a-z]"), "0", "0xfffffff0", "nonsense!"]
     arguments = [*flags.split(), "-e", binary]
@@ -45,7 +49,7 @@ def test_the_output_is_that_of_gnu_addr2line(flags):
     printed = ours(*arguments, *addresses)
     assert len(addresses) > 200 and printed == ours(*arguments, input="\n".join(addresses))
     assert plain(printed) == plain(expected)
-    assert "i" in flags or printed == expected
+    assert shows_inlines or printed == expected
 
 
 def test_cxx_names():
@@ -132,9 +136,12 @@ def test_errors():
 def check_against_libdwarf(binary, *arguments, step=2):
     addresses = inside(binary, ".", step)
     arguments = [tool(NAME), "-afi", "-e", binary, *arguments]
-    quick = run(*arguments, input="\n".join(addresses))
-    slow = run(*arguments, input="\n".join(addresses), env={"CROSSPROF_LIBDWARF_ONLY": 1})
-    assert quick.stdout.splitlines() == slow.stdout.splitlines() and quick.stderr == ""
+    traced = {"CROSSPROF_TRACE_LIBDWARF": 1}
+    quick = run(*arguments, input="\n".join(addresses), env=traced)
+    slow = run(*arguments, input="\n".join(addresses), env={**traced, "CROSSPROF_LIBDWARF_ONLY": 1})
+    assert quick.stdout.splitlines() == slow.stdout.splitlines()
+    assert "libdwarf read the DIEs" in slow.stderr and "libdwarf read the line table" in slow.stderr
+    assert quick.stderr == "", "the quick passes read every unit themselves"
     assert len(re.findall(r":[1-9]", quick.stdout)) > len(addresses) > 500
 
 

@@ -1,4 +1,4 @@
-#include "base/unpack.h"
+#include "base/compression.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -16,7 +16,7 @@
 #define XZ_MEMORY (256 << 20)
 #define EITHER_HEADER 32
 
-static bool unpack_zlib(struct bytes in, byte_buffer *out, size_t limit)
+static bool decompress_zlib(struct bytes in, byte_buffer *out, size_t limit)
 {
 	z_stream stream = { .next_in = in.data };
 	int status = inflateInit2(&stream, MAX_WBITS + EITHER_HEADER);
@@ -33,7 +33,7 @@ static bool unpack_zlib(struct bytes in, byte_buffer *out, size_t limit)
 }
 
 #ifdef HAVE_ZSTD
-static bool unpack_zstd(struct bytes in, byte_buffer *out, size_t limit)
+static bool decompress_zstd(struct bytes in, byte_buffer *out, size_t limit)
 {
 	ZSTD_DStream *stream = ZSTD_createDStream();
 	ZSTD_inBuffer from = { in.data, in.size, 0 };
@@ -52,7 +52,7 @@ static bool unpack_zstd(struct bytes in, byte_buffer *out, size_t limit)
 #endif
 
 #ifdef HAVE_LZMA
-static bool unpack_xz(struct bytes in, byte_buffer *out, size_t limit)
+static bool decompress_xz(struct bytes in, byte_buffer *out, size_t limit)
 {
 	lzma_stream stream = { .next_in = in.data, .avail_in = in.size };
 	lzma_ret status = lzma_stream_decoder(&stream, XZ_MEMORY, 0);
@@ -68,40 +68,40 @@ static bool unpack_xz(struct bytes in, byte_buffer *out, size_t limit)
 }
 #endif
 
-bool unpack(enum packing packing, struct bytes in, byte_buffer *out, struct error *err)
+bool decompress(enum compression compression, struct bytes in, byte_buffer *out, struct error *err)
 {
 	static const struct {
 		const char *name, *package;
 		bool (*run)(struct bytes in, byte_buffer *out, size_t limit);
-	} packings[] = {
-		[PACKING_ZLIB] = { "zlib", "zlib1g-dev", unpack_zlib },
+	} methods[] = {
+		[COMPRESSION_ZLIB] = { "zlib", "zlib1g-dev", decompress_zlib },
 #ifdef HAVE_ZSTD
-		[PACKING_ZSTD] = { "zstd", "libzstd-dev", unpack_zstd },
+		[COMPRESSION_ZSTD] = { "zstd", "libzstd-dev", decompress_zstd },
 #else
-		[PACKING_ZSTD] = { "zstd", "libzstd-dev", NULL },
+		[COMPRESSION_ZSTD] = { "zstd", "libzstd-dev", NULL },
 #endif
 #ifdef HAVE_LZMA
-		[PACKING_XZ] = { "xz", "liblzma-dev", unpack_xz },
+		[COMPRESSION_XZ] = { "xz", "liblzma-dev", decompress_xz },
 #else
-		[PACKING_XZ] = { "xz", "liblzma-dev", NULL },
+		[COMPRESSION_XZ] = { "xz", "liblzma-dev", NULL },
 #endif
 	};
 
-	size_t limit = out->count + unpack_limit(in.size);
+	size_t limit = out->count + decompress_limit(in.size);
 
-	if (!packings[packing].run)
+	if (!methods[compression].run)
 		return fail(err, "it is packed with %s; install %s and build crossprof again",
-			    packings[packing].name, packings[packing].package);
-	if (in.size && packings[packing].run(in, out, limit))
+			    methods[compression].name, methods[compression].package);
+	if (in.size && methods[compression].run(in, out, limit))
 		return true;
 	if (out->count > limit)
 		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
-			    unpack_limit(in.size) >> 20);
-	return fail(err, "its %s data is cut short or damaged", packings[packing].name);
+			    decompress_limit(in.size) >> 20);
+	return fail(err, "its %s data is cut short or damaged", methods[compression].name);
 }
 
-/* libdeflate is some three times as quick as zlib, but does not say how far it came. */
-static bool unpack_at_once(struct bytes in UNUSED, size_t size UNUSED, byte_buffer *out UNUSED)
+/* libdeflate is about three times as fast as zlib, but yields nothing from damaged data. */
+static bool decompress_at_once(struct bytes in UNUSED, size_t size UNUSED, byte_buffer *out UNUSED)
 {
 #ifdef HAVE_DEFLATE
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
@@ -116,21 +116,21 @@ static bool unpack_at_once(struct bytes in UNUSED, size_t size UNUSED, byte_buff
 #endif
 }
 
-bool unpack_sized(enum packing packing, struct bytes in, uint64_t size, byte_buffer *out,
-		  struct error *err)
+bool decompress_sized(enum compression compression, struct bytes in, uint64_t size,
+		      byte_buffer *out, struct error *err)
 {
-	if (size > unpack_limit(in.size))
+	if (size > decompress_limit(in.size))
 		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
-			    unpack_limit(in.size) >> 20);
+			    decompress_limit(in.size) >> 20);
 	buffer_reserve(out, (size_t)size + CHUNK);
-	return (packing == PACKING_ZLIB && unpack_at_once(in, (size_t)size, out)) ||
-	       unpack(packing, in, out, err);
+	return (compression == COMPRESSION_ZLIB && decompress_at_once(in, (size_t)size, out)) ||
+	       decompress(compression, in, out, err);
 }
 
-void pack_gzip(FILE *out, struct bytes plain)
+void compress_gzip(FILE *out, struct bytes plain)
 {
 	z_stream stream = { .next_in = (Bytef *)plain.data };
-	uint8_t packed[1 << 14];
+	uint8_t compressed[1 << 14];
 
 	/* 16 more window bits ask for gzip's header. Only a lack of memory makes this fail. */
 	if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + 16, MAX_MEM_LEVEL,
@@ -140,10 +140,10 @@ void pack_gzip(FILE *out, struct bytes plain)
 		size_t left = plain.size - (size_t)(stream.next_in - plain.data);
 
 		stream.avail_in = (uInt)MIN(left, UINT32_MAX);
-		stream.next_out = packed;
-		stream.avail_out = sizeof(packed);
+		stream.next_out = compressed;
+		stream.avail_out = sizeof(compressed);
 		status = deflate(&stream, left == stream.avail_in ? Z_FINISH : Z_NO_FLUSH);
-		fwrite(packed, 1, sizeof(packed) - stream.avail_out, out);
+		fwrite(compressed, 1, sizeof(compressed) - stream.avail_out, out);
 	}
 	deflateEnd(&stream);
 }
