@@ -23,9 +23,9 @@ struct scan {
 	bool outdated, keep_all;
 	bool is_exposed; /* Another thread may protect or unmap what follows sp's page. */
 	bool has_hole;
-	int copies_as;
+	int copy_tid;
 	const struct module *leaf;
-	struct module_set loaded; /* Those that were found to be, for this sample. */
+	struct module_set loaded; /* The modules that this sample has found to be loaded. */
 };
 
 void capture_init(void)
@@ -62,23 +62,23 @@ uint32_t capture_hash_page(const void *page)
 
 static bool is_full(const struct module_set *set)
 {
-	return set->count == sizeof(set->places) / sizeof(*set->places);
+	return set->count == sizeof(set->indices) / sizeof(*set->indices);
 }
 
 static bool is_gone(struct scan *scan, const struct module *module)
 {
-	const uint16_t place = (uint16_t)(module - scan->table->modules);
+	const uint16_t index = (uint16_t)(module - scan->table->modules);
 	struct module_set *loaded = &scan->loaded;
 
 	if (!module->witness_count)
 		return false;
 	for (unsigned i = 0; i < loaded->count; i++)
-		if (loaded->places[i] == place)
+		if (loaded->indices[i] == index)
 			return false;
 	if (!module_is_loaded(module))
 		return scan->outdated = true;
 	if (!is_full(loaded))
-		loaded->places[loaded->count++] = place;
+		loaded->indices[loaded->count++] = index;
 	return false;
 }
 
@@ -93,9 +93,10 @@ static __attribute__((noinline)) bool find_code(struct scan *scan, uintptr_t add
 	return true;
 }
 
-/* A library that is gone could be back before the service thread looks, and would then be taken
- * for what had its place. Only the pc's own code can be checked afterwards. */
-static bool is_beyond_checking(struct scan *scan, uintptr_t value)
+/* Whether `value` points into an unloaded library other than the pc's. Such a value is dropped at
+ * once: the library could be loaded again before the service thread checks, and the value would
+ * then get that library's name. Only the pc's own code can be checked later, by its page's hash. */
+static bool is_in_unloaded_caller(struct scan *scan, uintptr_t value)
 {
 	const struct module *module = modules_find(scan->table, value & scan->code_mask);
 
@@ -112,8 +113,9 @@ static inline bool is_code(struct scan *scan, const struct module_table *table, 
 	       (*value - scan->code_start < scan->code_size || find_code(scan, *value));
 }
 
-/* Sifts `count` words, which stand at `address` on the stack. False once no more fit. */
-static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintptr_t address)
+/* Keeps the code and stack addresses among `count` words, which came from `address` on the stack.
+ * Returns false once the capture is full. */
+static bool scan_words(struct scan *scan, const uintptr_t *words, size_t count, uintptr_t address)
 {
 	const struct module_table *table = scan->table;
 	const uintptr_t shift = address - (uintptr_t)words, *at = words, *end = words + count;
@@ -136,14 +138,14 @@ static bool sift(struct scan *scan, const uintptr_t *words, size_t count, uintpt
 	return true;
 }
 
-/* The same for a part of one page, which the kernel copies. */
-static __attribute__((noinline)) bool sift_copies(struct scan *scan, uintptr_t at, uintptr_t end)
+/* Scans a part of one page, which the kernel copies first so that the read cannot fault. */
+static __attribute__((noinline)) bool scan_copy(struct scan *scan, uintptr_t at, uintptr_t end)
 {
 	const size_t size = end - at;
 	struct iovec to = { scan->out_end, size }, from = { (void *)at, size };
 
-	if (sys(process_vm_readv, scan->copies_as, &to, 1, &from, 1) == (long)size)
-		return sift(scan, to.iov_base, size / sizeof(at), at);
+	if (sys(process_vm_readv, scan->copy_tid, &to, 1, &from, 1) == (long)size)
+		return scan_words(scan, to.iov_base, size / sizeof(at), at);
 	scan->has_hole = true;
 	return true;
 }
@@ -156,8 +158,9 @@ static uintptr_t other_stack_end(uintptr_t sp)
 	return !end ? least : end - least > OTHER_STACK_BYTES ? least + OTHER_STACK_BYTES : end;
 }
 
-/* Returns the flag of the limit that it reached, if any. */
-static uint32_t sift_stack(struct scan *scan, uintptr_t top)
+/* Scans from sp up to `top`, which is 0 if unknown. Returns the flag of the limit that it reached,
+ * if any. */
+static uint32_t scan_stack(struct scan *scan, uintptr_t top)
 {
 	uintptr_t at = scan->sp, end = top ? top : other_stack_end(at);
 	bool cut = end - at > stacks.limits.bytes;
@@ -171,19 +174,20 @@ static uint32_t sift_stack(struct scan *scan, uintptr_t top)
 		bool fits = true;
 
 		stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
-		if (scan->is_exposed && at != scan->sp && scan->copies_as)
-			fits = sift_copies(scan, at, stop);
+		if (scan->is_exposed && at != scan->sp && scan->copy_tid)
+			fits = scan_copy(scan, at, stop);
 		else if ((scan->is_exposed && at != scan->sp) || !sys_readable(at))
 			scan->has_hole = true;
 		else
-			fits = sift(scan, (const uintptr_t *)at, (stop - at) / sizeof(at), at);
+			fits = scan_words(scan, (const uintptr_t *)at, (stop - at) / sizeof(at),
+					  at);
 		if (!fits)
 			return SAMPLE_CUT_WORDS;
 	}
 	return cut && top ? SAMPLE_CUT_BYTES : 0;
 }
 
-static bool may_recall(const struct scan *scan, uintptr_t top)
+static bool may_use_cache(const struct scan *scan, uintptr_t top)
 {
 	const size_t size = top - scan->sp, most = STACK_CACHE_WORDS * sizeof(top);
 	const uintptr_t low = top - (size < most ? size : most);
@@ -193,19 +197,19 @@ static bool may_recall(const struct scan *scan, uintptr_t top)
 	       (page_of(low) == page_of(top - 1) || sys_readable(top - 1));
 }
 
-/* The same, for the thread's own stack, of which it sifts only what has changed. */
-static uint32_t sift_changes(struct scan *scan, uintptr_t top)
+/* Like scan_stack, for the thread's own stack. It takes the unchanged outer part from the cache. */
+static uint32_t scan_changes(struct scan *scan, uintptr_t top)
 {
-	struct stack_cache *recall =
-		may_recall(scan, top) ? stack_cache_claim(top, scan->table->generation) : NULL;
+	struct stack_cache *cache =
+		may_use_cache(scan, top) ? stack_cache_claim(top, scan->table->generation) : NULL;
 	struct stack_word *first = scan->out;
 
-	if (!recall)
-		return sift_stack(scan, top);
+	if (!cache)
+		return scan_stack(scan, top);
 
-	uint32_t limit = sift_stack(scan, stack_cache_compare(recall, scan->sp));
-	struct stack_words kept = stack_cache_kept(recall),
-			   sifted = { first, (size_t)(scan->out - first) };
+	uint32_t limit = scan_stack(scan, stack_cache_compare(cache, scan->sp));
+	struct stack_words kept = stack_cache_kept(cache),
+			   scanned = { first, (size_t)(scan->out - first) };
 
 	if (kept.count > (size_t)(scan->out_end - scan->out)) {
 		kept.count = (size_t)(scan->out_end - scan->out);
@@ -213,18 +217,18 @@ static uint32_t sift_changes(struct scan *scan, uintptr_t top)
 	}
 	__builtin_memcpy(scan->out, kept.at, kept.count * sizeof(*kept.at));
 	scan->out += kept.count;
-	for (unsigned i = 0; i < recall->modules.count; i++)
-		is_gone(scan, &scan->table->modules[recall->modules.places[i]]);
-	recall->modules = scan->loaded;
+	for (unsigned i = 0; i < cache->modules.count; i++)
+		is_gone(scan, &scan->table->modules[cache->modules.indices[i]]);
+	cache->modules = scan->loaded;
 	if (limit || scan->outdated || scan->has_hole || is_full(&scan->loaded))
-		recall->top = 0;
+		cache->top = 0;
 	else
-		stack_cache_learn(recall, scan->sp, sifted);
-	stack_cache_release(recall);
+		stack_cache_learn(cache, scan->sp, scanned);
+	stack_cache_release(cache);
 	return limit;
 }
 
-static uint32_t sift_registers(struct scan *scan, struct snapshot *snapshot)
+static uint32_t scan_registers(struct scan *scan, struct snapshot *snapshot)
 {
 	uint32_t known = snapshot->known;
 
@@ -241,7 +245,7 @@ static uint32_t sift_registers(struct scan *scan, struct snapshot *snapshot)
 	return known;
 }
 
-static uint32_t take_unsifted(struct capture *capture, struct scan *scan, uintptr_t top)
+static uint32_t take_unfiltered(struct capture *capture, struct scan *scan, uintptr_t top)
 {
 	struct snapshot *snapshot = &capture->snapshot;
 	const uintptr_t page = page_of(snapshot->pc);
@@ -250,13 +254,13 @@ static uint32_t take_unsifted(struct capture *capture, struct scan *scan, uintpt
 	scan->out = capture->words;
 	scan->leaf = modules_find(scan->table, snapshot->pc);
 
-	uint32_t limit = sift_stack(scan, top);
+	uint32_t limit = scan_stack(scan, top);
 
 	for (struct stack_word *word = capture->words; word < scan->out; word++)
-		if (is_beyond_checking(scan, word->value))
+		if (is_in_unloaded_caller(scan, word->value))
 			word->value = 0;
 	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
-		if (is_beyond_checking(scan, snapshot->registers[i]))
+		if (is_in_unloaded_caller(scan, snapshot->registers[i]))
 			snapshot->registers[i] = 0;
 	capture->page_hash = sys_readable(page) ? capture_hash_page((const void *)page) : 0;
 	return limit;
@@ -278,27 +282,27 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 			     .sp = snapshot->sp,
 			     .span = top ? top - snapshot->sp : SYS_PAGE + OTHER_STACK_BYTES,
 			     .code_mask = machine_code_mask(),
-			     .copies_as = thread->copies_as };
+			     .copy_tid = thread->copy_tid };
 
-	capture->is_exposed = !top || (thread->is_carved && !on_alternate);
+	capture->is_exposed = !top || (thread->has_protected_page && !on_alternate);
 	scan.is_exposed = capture->is_exposed && !stacks.alone;
 	capture->generation = scan.table->generation;
 	capture->stack_top = scan.sp + scan.span;
 
-	bool placed = find_code(&scan, snapshot->pc);
-	uint32_t known = sift_registers(&scan, snapshot);
+	bool pc_is_known = find_code(&scan, snapshot->pc);
+	uint32_t known = scan_registers(&scan, snapshot);
 	uint32_t limit = 0;
 
-	if (placed && !scan.outdated)
-		limit = on_alternate || !top ? sift_stack(&scan, top) : sift_changes(&scan, top);
-	capture->unsifted = !placed || scan.outdated;
-	capture->pc_in_doubt = !placed;
-	if (capture->unsifted)
-		limit = take_unsifted(capture, &scan, top);
+	if (pc_is_known && !scan.outdated)
+		limit = on_alternate || !top ? scan_stack(&scan, top) : scan_changes(&scan, top);
+	capture->unfiltered = !pc_is_known || scan.outdated;
+	capture->pc_is_unknown = !pc_is_known;
+	if (capture->unfiltered)
+		limit = take_unfiltered(capture, &scan, top);
 	else
 		snapshot->known = known;
 	if (scan.has_hole && top)
-		thread->is_carved = capture->is_exposed = true;
+		thread->has_protected_page = capture->is_exposed = true;
 	snapshot->flags |= limit | (on_alternate || !top || scan.has_hole ? SAMPLE_OTHER_STACK : 0);
 	capture->word_count = (size_t)(scan.out - capture->words);
 }

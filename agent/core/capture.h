@@ -1,8 +1,8 @@
 /* Takes a sparse snapshot of the calling thread's stack. Signal-safe.
  *
- * Each page is probed before it is read. That leaves a moment in which another thread could take
- * the page away, so where that is to be expected, the kernel does the reading. It does not
- * everywhere, since a sandbox may kill the program for that call. */
+ * Each page is probed before it is read. Another thread could still unmap the page in between, so
+ * on stacks where that is likely, the kernel does the reading, with process_vm_readv. Other stacks
+ * are read directly, since a sandbox may kill the program for that call. */
 #pragma once
 
 #include "core/extent.h"
@@ -16,9 +16,9 @@ struct capture_limits {
 /* What is known of one thread's stacks. Starts as zeros. */
 struct capture_thread {
 	struct stack_extent extent;
-	bool is_carved; /* A page within its own stack was once found protected. */
+	bool has_protected_page; /* A page within its own stack was once found protected. */
 	/* The service thread sets this to the thread's id, to allow it process_vm_readv. */
-	atomic_int copies_as;
+	atomic_int copy_tid;
 };
 
 /* A snapshot on its way to the service thread. */
@@ -26,13 +26,14 @@ struct capture {
 	struct snapshot snapshot;
 	uintptr_t stack_top;
 	uint32_t generation; /* Of the module table that chose the words. */
-	/* The table proved out of date, so every word was kept, for the service thread to sift.
-	 * The hash of the pc's page then tells whether the same code is still there. */
-	bool unsifted, pc_in_doubt;
+	/* `unfiltered` means that the table was out of date, so every word was kept for the service
+	 * thread to filter. With `pc_is_unknown`, the pc was in no loaded module of the table, and
+	 * `page_hash` tells later whether the same code is still there. */
+	bool unfiltered, pc_is_unknown;
 	uint32_t page_hash;
 	uint32_t unblocked_periods; /* CPU time from while the signal was blocked. */
-	uint16_t thread_slot;       /* The sampler's own. */
-	/* Its stack is one that other threads may change, so the thread needs `copies_as`, and
+	uint16_t thread_slot;       /* The thread's index in the sampler's table. */
+	/* Its stack is one that other threads may change, so the thread needs `copy_tid`, and
 	 * regions.h must know the stack. */
 	bool is_exposed;
 	size_t word_count;

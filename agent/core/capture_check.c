@@ -2,44 +2,44 @@
 
 #include "core/process.h"
 
-/* Handlers notice most changes themselves. A routine look finds libraries that so far are only
- * callers, and swaps of libraries that no build id tells apart. */
+/* Handlers notice most changes themselves. A routine refresh finds the rest: libraries that so far
+ * appear only as callers, and a library with no build id that has replaced another. */
 #define ROUTINE_INTERVAL MS(500)
-#define UNNUMBERED_INTERVAL MS(20)
-/* Routine looks take at most about this share of the time. */
+#define NO_BUILD_ID_INTERVAL MS(20)
+/* Routine refreshes take about a hundredth of the time at most. */
 #define COST_RATIO 100
-/* They take a larger one where they would otherwise be further apart than this. */
+/* If that would put them further apart than this, they may take a tenth. */
 #define LONG_INTERVAL SECONDS(2)
 #define LONG_COST_RATIO 10
 
 static struct {
 	void (*unloaded)(const struct module *);
-	uint64_t next_look;
-	uintptr_t memory_sign;  /* From before the last look. */
-	uintptr_t missing_page; /* Holds code, yet the last look did not list it. */
-} placement;
+	uint64_t next_refresh;
+	uintptr_t memory_hash;  /* From before the last refresh. */
+	uintptr_t missing_page; /* It holds code, but the last refresh did not list it. */
+} checker;
 
-static long look(uintptr_t wanted)
+static long refresh(uintptr_t wanted)
 {
 	int clock = sys_thread_clock(0, CPU_CLOCK_EXACT);
 	uint64_t before = sys_clock(clock);
 
-	placement.missing_page = 0;
-	/* A look for one address may be partial, and so stands in for no routine one. */
+	checker.missing_page = 0;
+	/* A refresh for one address may be partial, so it does not postpone the routine one. */
 	if (wanted)
-		return modules_refresh(wanted, placement.unloaded);
-	placement.memory_sign = process_memory_sign();
+		return modules_refresh(wanted, checker.unloaded);
+	checker.memory_hash = process_memory_hash();
 	regions_keep_fresh();
 
-	long result = modules_refresh(0, placement.unloaded);
+	long result = modules_refresh(0, checker.unloaded);
 	uint64_t cost = sys_clock(clock) - before, pause = cost * COST_RATIO;
 	uint64_t least =
-		modules_current()->holds_unnumbered ? UNNUMBERED_INTERVAL : ROUTINE_INTERVAL;
+		modules_current()->lacks_build_id ? NO_BUILD_ID_INTERVAL : ROUTINE_INTERVAL;
 
 	if (pause > LONG_INTERVAL)
 		pause = cost * LONG_COST_RATIO > LONG_INTERVAL ? cost * LONG_COST_RATIO
 							       : LONG_INTERVAL;
-	placement.next_look = sys_now() + (pause < least ? least : pause);
+	checker.next_refresh = sys_now() + (pause < least ? least : pause);
 	return result;
 }
 
@@ -47,56 +47,56 @@ long capture_check_open(void (*unloaded)(const struct module *))
 {
 	long result = modules_open();
 
-	placement.unloaded = unloaded;
-	return result ? result : look(0);
+	checker.unloaded = unloaded;
+	return result ? result : refresh(0);
 }
 
-void capture_check_look(void)
+void capture_check_refresh(void)
 {
-	look(0);
+	refresh(0);
 }
 
 void capture_check_tick(uint64_t now)
 {
-	if (now < placement.next_look)
+	if (now < checker.next_refresh)
 		return;
-	if (modules_current()->holds_unnumbered || !placement.memory_sign ||
-	    placement.memory_sign != process_memory_sign())
-		look(0);
+	if (modules_current()->lacks_build_id || !checker.memory_hash ||
+	    checker.memory_hash != process_memory_hash())
+		refresh(0);
 	else
-		placement.next_look = now + ROUTINE_INTERVAL;
+		checker.next_refresh = now + ROUTINE_INTERVAL;
 }
 
-/* Whether an earlier capture's look has served this one too. */
-static bool is_looked_for(const struct capture *capture, uintptr_t pc)
+/* Whether a refresh for an earlier capture already covers this one. */
+static bool is_refreshed_for(const struct capture *capture, uintptr_t pc)
 {
 	const struct module *module = modules_find(modules_current(), pc);
 
 	if (capture->generation == modules_current()->generation)
-		return page_of(pc) == placement.missing_page;
+		return page_of(pc) == checker.missing_page;
 	return module && module_is_loaded(module);
 }
 
-/* Brings the table up to date. If the pc was in doubt, returns the module that it proves to be in.
- */
+/* Brings the table up to date. If the pc was unknown, returns the module that it proves to be in,
+ * or null. */
 static const struct module *find_leaf(const struct capture *capture)
 {
 	uintptr_t pc = capture->snapshot.pc, page = page_of(pc);
 	uint32_t copy[SYS_PAGE / sizeof(uint32_t)];
 
-	/* If the pc is not in doubt, it is a caller's library that has gone. */
-	if (!is_looked_for(capture, pc))
-		look(capture->pc_in_doubt ? pc : 0);
+	/* If the pc is known, a caller's library has gone, so the whole list is read. */
+	if (!is_refreshed_for(capture, pc))
+		refresh(capture->pc_is_unknown ? pc : 0);
 
 	const struct module *module = modules_find(modules_current(), pc);
 
 	if (!module) {
 		/* A full table would otherwise be read again for each sample. */
 		if (modules_current()->is_full)
-			placement.missing_page = page;
+			checker.missing_page = page;
 		return NULL;
 	}
-	if (!capture->pc_in_doubt)
+	if (!capture->pc_is_unknown)
 		return NULL;
 	if (!module->is_elf)
 		return module;
@@ -108,7 +108,7 @@ static const struct module *find_leaf(const struct capture *capture)
 		       : NULL;
 }
 
-static bool admit(const struct capture *capture, const struct module *leaf, uintptr_t *value)
+static bool is_valid(const struct capture *capture, const struct module *leaf, uintptr_t *value)
 {
 	if (*value >= capture->snapshot.sp && *value <= capture->stack_top)
 		return true;
@@ -124,19 +124,19 @@ void capture_check_check(struct capture *capture)
 	struct snapshot *snapshot = &capture->snapshot;
 	size_t kept = 0;
 
-	if (!capture->unsifted && capture->generation == modules_current()->generation)
+	if (!capture->unfiltered && capture->generation == modules_current()->generation)
 		return;
 
-	const struct module *leaf = capture->unsifted ? find_leaf(capture) : NULL;
+	const struct module *leaf = capture->unfiltered ? find_leaf(capture) : NULL;
 	uintptr_t pc = snapshot->pc;
 
-	if (capture->pc_in_doubt ? !leaf : !admit(capture, NULL, &pc))
+	if (capture->pc_is_unknown ? !leaf : !is_valid(capture, NULL, &pc))
 		snapshot->flags |= SAMPLE_UNPLACED;
 	for (unsigned i = 0; i < MACHINE_REGISTERS; i++)
-		if (!admit(capture, leaf, &snapshot->registers[i]))
+		if (!is_valid(capture, leaf, &snapshot->registers[i]))
 			snapshot->known &= ~(1u << i);
 	for (size_t i = 0; i < capture->word_count; i++)
-		if (admit(capture, leaf, &capture->words[i].value))
+		if (is_valid(capture, leaf, &capture->words[i].value))
 			capture->words[kept++] = capture->words[i];
 	capture->word_count = kept;
 }

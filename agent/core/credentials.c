@@ -20,7 +20,7 @@ struct credentials {
 	uint64_t group_count, permitted, effective, inheritable;
 };
 
-/* What was last followed, and by which thread. */
+/* The credentials that were last copied, and the service thread that took them on. */
 static struct {
 	struct credentials credentials;
 	int tid;

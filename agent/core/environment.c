@@ -9,7 +9,8 @@
 /* Used directly: bash and others replace getenv and setenv with versions that do not work yet. */
 extern char **environ;
 
-/* Marks descendants when the user has set VARIABLE_USE_PID to false, which must stay so. */
+/* The prefix of our own VARIABLE_USE_PID. It tells child programs to add their pid when the user
+ * has set the usual variable to false, since that value must not be changed. */
 #define OWN_PREFIX "CROSSPROF_"
 
 const char *environment_get(const char *name)
@@ -106,7 +107,8 @@ static void set_to_one(const char *name)
 	environ = grown;
 }
 
-/* Returns whether the launcher calls for the pid, having no rank to offer. */
+/* Finds the MPI or Slurm rank. Returns true if a job launcher is present but gives no rank, so that
+ * the pid must tell the files apart. */
 static bool find_rank(const char **kind, const char **rank)
 {
 	*kind = ".rank-";

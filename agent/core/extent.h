@@ -8,7 +8,7 @@
 #include "core/regions.h"
 #include "core/sys.h"
 
-/* No stack is taken to be larger. */
+/* No stack is assumed to be larger than this. */
 #define EXTENT_MAX_STACK (256u << 20)
 /* The kernel maps nothing this close below the first stack, whatever its limit. */
 #define EXTENT_FIRST_STACK (8u << 20)
@@ -23,8 +23,8 @@ struct first_stack {
 
 /* What a thread has learned about its own stack. Starts as zeros. */
 struct stack_extent {
-	/* No guard page lay between these when they were probed. One can be added at any time, so
-	 * this says whose stack it is, and not that it can be read. */
+	/* Probing found no guard page between these. That shows that the range is this thread's
+	 * stack, but not that it is readable, since a page can be protected at any time. */
 	uintptr_t low, top;
 };
 
@@ -51,8 +51,8 @@ static inline void first_stack_init(struct first_stack *first)
 	first->size = *limit < EXTENT_FIRST_STACK ? *limit : EXTENT_FIRST_STACK;
 }
 
-/* `top` is from /proc. AT_RANDOM lies a little higher, past the argument and environment pointers.
- */
+/* Replaces the first estimate, AT_RANDOM, with the exact `top` from /proc. The argument and
+ * environment pointers lie between the two. */
 static inline void first_stack_refine(struct first_stack *first, uintptr_t top)
 {
 	if (first->top - top < first->size)

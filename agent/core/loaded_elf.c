@@ -39,9 +39,9 @@ static bool read_segment(const struct peek *peek, const struct loaded_elf *elf, 
 			 sizeof(*segment));
 }
 
-/* Finds the segment that the mapping shows, from where the file's first page lies. */
-static enum loaded_elf_kind place(const struct peek *peek, const struct maps_entry *mapping,
-				  unsigned segments, struct loaded_elf *elf)
+/* Finds the segment that the mapping holds, by its distance from the file's first page. */
+static enum loaded_elf_kind find_segment(const struct peek *peek, const struct maps_entry *mapping,
+					 unsigned segments, struct loaded_elf *elf)
 {
 	enum loaded_elf_kind kind = LOADED_ELF_NONE;
 	ElfW(Phdr) segment;
@@ -83,7 +83,7 @@ enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_
 	elf->section_table_field = mapping->header + offsetof(ElfW(Ehdr), e_shoff);
 	elf->headers_end = (uint32_t)(header.e_phoff + header.e_phnum * sizeof(segment));
 
-	enum loaded_elf_kind kind = place(peek, mapping, header.e_phnum, elf);
+	enum loaded_elf_kind kind = find_segment(peek, mapping, header.e_phnum, elf);
 	uintptr_t bias = mapping->start - elf->vaddr;
 
 	for (unsigned i = 0; kind == LOADED_ELF_CODE && i < header.e_phnum; i++) {

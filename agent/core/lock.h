@@ -11,7 +11,8 @@ static inline bool lock_try(atomic_int *lock, int self)
 	return atomic_compare_exchange_strong(lock, &nobody, self);
 }
 
-/* False if it is still taken after less than a second's `microseconds`. It may give up early. */
+/* Waits for at most `microseconds`, which must be less than a second, and may give up early.
+ * Returns whether it took the lock. */
 bool lock_wait(atomic_int *lock, int self, uint32_t microseconds);
 
 void lock_release(atomic_int *lock, int self);

@@ -116,10 +116,10 @@ static enum verdict check_from_outside(int tid)
 
 struct review {
 	enum verdict verdict;
-	int witness; /* The thread through which standard error was last looked at. */
+	int last_tid; /* The last thread whose standard error was checked. */
 };
 
-/* One that is ending has no descriptors, so the next may know better. */
+/* A thread that is ending has no descriptors, so the search goes on until one is ready. */
 static void review_thread(int tid, void *arg)
 {
 	struct review *review = arg;
@@ -130,17 +130,18 @@ static void review_thread(int tid, void *arg)
 
 void log_review(int printer)
 {
-	static int witness;
+	static int last_tid;
 	struct review review = { PRINTER_CHECKS, 0 };
 
-	/* With a filter of the program's own, a forked child can have no review of its own. */
+	/* Under a filter that the program has added, a forked child gets no service thread. So it
+	 * needs a review from before the fork, even if no line is queued yet. */
 	if (!log_pending() && !(printer && sandbox_has_own_filter()))
 		return;
 	if (!printer && queue.unreviewed)
 		tasks_list(review_thread, &review);
-	else if (printer || witness)
-		review_thread(printer ? printer : witness, &review);
-	witness = review.witness;
+	else if (printer || last_tid)
+		review_thread(printer ? printer : last_tid, &review);
+	last_tid = review.last_tid;
 	queue.verdict = review.verdict;
 	queue.unreviewed = false;
 }

@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-/* Notes which file standard error is. Nothing is ever written to another file in its place. */
+/* Notes which file standard error is. If the program later opens another file as descriptor 2,
+ * nothing is written to that one. */
 void log_init(void);
 
 /* Drops what the parent had not printed yet. */
@@ -20,9 +21,9 @@ void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* While this is on, a new line is not printed before the next review. */
 void log_require_review(bool required);
 
-/* Finds out whether the printing thread is under a seccomp filter. If so, it checks standard error
- * in that thread's place, which then needs only `write`. `printer` is 0 if it may be any thread.
- * For the service thread. */
+/* A review finds out whether the printing thread is under a seccomp filter. If so, the service
+ * thread checks standard error for it, so that the printer needs no call but `write`. `printer` is
+ * a thread id, or 0 for any thread. For the service thread. */
 void log_review(int printer);
 
 /* Whether a line is queued, and whether one may be printed. */

@@ -8,7 +8,7 @@
 #include "core/sys.h"
 #include "core/text.h"
 
-struct walk {
+struct reader {
 	maps_visitor *visit;
 	void *arg;
 	bool only_code;
@@ -25,7 +25,7 @@ static const char *after_field(const char *at)
 	return at;
 }
 
-static bool parse_line(const char *line, struct walk *walk)
+static bool parse_line(const char *line, struct reader *reader)
 {
 	const char *permissions = after_field(line), *at = after_field(permissions);
 
@@ -36,7 +36,7 @@ static bool parse_line(const char *line, struct walk *walk)
 				    .writable = permissions[1] == 'w',
 				    .executable = permissions[2] == 'x',
 				    .shared = permissions[3] == 's' };
-	bool wanted = entry.executable || !walk->only_code;
+	bool wanted = entry.executable || !reader->only_code;
 	/* A file's first page is never writable unless it is code. */
 	bool may_be_header = entry.executable || (entry.readable && !entry.writable);
 
@@ -49,20 +49,20 @@ static bool parse_line(const char *line, struct walk *walk)
 	entry.inode = text_parse(&at, 10);
 	entry.start = text_parse(&line, 16);
 	/* lld maps a small file's first page once per segment. The lowest is the real header. */
-	if (may_be_header && !entry.offset && entry.inode && entry.inode != walk->header_inode) {
-		walk->header = entry.start;
-		walk->header_inode = entry.inode;
+	if (may_be_header && !entry.offset && entry.inode && entry.inode != reader->header_inode) {
+		reader->header = entry.start;
+		reader->header_inode = entry.inode;
 	}
 	if (!wanted)
 		return true;
 	line++;
 	entry.end = text_parse(&line, 16);
-	entry.header = entry.inode && entry.inode == walk->header_inode ? walk->header : 0;
+	entry.header = entry.inode && entry.inode == reader->header_inode ? reader->header : 0;
 	entry.path = after_field(at);
-	return walk->visit(&entry, walk->arg);
+	return reader->visit(&entry, reader->arg);
 }
 
-static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
+static void read_lines(int fd, char *buffer, size_t size, struct reader *reader)
 {
 	bool skipping = false;
 	size_t held = 0;
@@ -78,16 +78,16 @@ static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
 			if (at == end)
 				break;
 			*at = '\0';
-			walk->lines++;
-			if (!skipping && !parse_line(line, walk))
+			reader->lines++;
+			if (!skipping && !parse_line(line, reader))
 				return;
 			skipping = false;
 		}
 		held = (size_t)(end - line);
 		if (held == size - 1) {
 			*end = '\0';
-			walk->lines++;
-			if (!skipping && !parse_line(line, walk))
+			reader->lines++;
+			if (!skipping && !parse_line(line, reader))
 				return;
 			skipping = true;
 			held = 0;
@@ -97,10 +97,10 @@ static void read_lines(int fd, char *buffer, size_t size, struct walk *walk)
 	}
 }
 
-static long read_list(char *buffer, size_t size, struct walk walk)
+static long read_list(char *buffer, size_t size, struct reader reader)
 {
 	/* The process's own list turns empty when its first thread ends. A thread's does not. */
-	for (int attempt = 0; attempt < 2 && !walk.lines; attempt++) {
+	for (int attempt = 0; attempt < 2 && !reader.lines; attempt++) {
 		if (attempt)
 			text_format(buffer, size, "/proc/self/task/%d/maps", (int)sys(gettid));
 
@@ -108,21 +108,21 @@ static long read_list(char *buffer, size_t size, struct walk walk)
 
 		if (fd < 0)
 			return fd;
-		read_lines(fd, buffer, size, &walk);
+		read_lines(fd, buffer, size, &reader);
 		sys(close, fd);
 	}
-	return walk.lines ? 0 : -EIO;
+	return reader.lines ? 0 : -EIO;
 }
 
 long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg)
 {
-	return read_list(buffer, size, (struct walk){ .visit = visit, .arg = arg });
+	return read_list(buffer, size, (struct reader){ .visit = visit, .arg = arg });
 }
 
 long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg)
 {
 	return read_list(buffer, size,
-			 (struct walk){ .visit = visit, .arg = arg, .only_code = true });
+			 (struct reader){ .visit = visit, .arg = arg, .only_code = true });
 }
 
 /* `prefixes` is a list of strings that ends with an empty one. */

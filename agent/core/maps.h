@@ -21,7 +21,7 @@ typedef bool maps_visitor(const struct maps_entry *mapping, void *arg);
  * Returns 0 or a negative errno. */
 long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg);
 
-/* The same for the executable ones alone. */
+/* Visits only the executable mappings. */
 long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg);
 
 /* Whether it is known to be memory or an ordinary file. Anything else may be a device, which can

@@ -10,7 +10,8 @@
 
 #define FIRST_CAPACITY 64
 #define PATH_BYTES_EACH 96
-/* From this many modules on, a look for one address stops once it is past what is new. */
+/* With this many modules or more, a refresh for one address stops reading at the first unchanged
+ * module above that address. */
 #define LONG_LIST 256
 
 /* No table is ever freed, as a handler may still be reading it. */
@@ -70,7 +71,7 @@ long modules_open(void)
 	if (!modules.current)
 		return -ENOMEM;
 	modules.current->count = 0;
-	modules.current->holds_unnumbered = false;
+	modules.current->lacks_build_id = false;
 	return modules_reopen();
 }
 
@@ -163,8 +164,8 @@ static bool describe(struct module *module, const struct maps_entry *mapping)
 	return module->witness_count != 0;
 }
 
-/* It reads the file, and not the mapping. One that is out of reach gets the benefit of the doubt.
- */
+/* This reads the file, since the mapping may be a device. A file that cannot be read counts as
+ * ELF. */
 static bool is_elf_file(const char *path)
 {
 	char magic[SELFMAG + 1];
@@ -172,7 +173,7 @@ static bool is_elf_file(const char *path)
 	return !sys_read_text(SYS_CWD, path, magic, sizeof(magic)) || text_equal(magic, ELFMAG);
 }
 
-/* Whether it is worth a look, and safe to look at, before the program has been seen to run it. */
+/* Whether a mapping is likely to be code, and safe to read, though no sample has been in it yet. */
 static bool seems_code(const struct maps_entry *mapping, const struct module *old)
 {
 	if (mapping->shared)
@@ -185,8 +186,8 @@ static bool seems_code(const struct maps_entry *mapping, const struct module *ol
 	return !modules.all_is_executable || *mapping->path == '[';
 }
 
-/* The table's next place, which `commit` fills. Null if there is no room. */
-static struct module *vacancy(struct refresh *refresh, const char *path)
+/* The new table's next entry, which `commit` then adds. Null if there is no room. */
+static struct module *next_entry(struct refresh *refresh, const char *path)
 {
 	struct module_table *next = refresh->next;
 	size_t path_size = text_length(path) + 1;
@@ -210,7 +211,7 @@ static void commit(struct module_table *table, const char *path)
 static void keep_rest(struct refresh *refresh, const struct module *from)
 {
 	for (; from < refresh->old->modules + refresh->old->count; from++) {
-		struct module *module = vacancy(refresh, from->path);
+		struct module *module = next_entry(refresh, from->path);
 
 		if (module) {
 			*module = *from;
@@ -234,7 +235,7 @@ static bool add_mapping(const struct maps_entry *mapping, void *arg)
 	    (!same && !holds(mapping, refresh->wanted) && !seems_code(mapping, old)))
 		return true;
 
-	struct module *module = vacancy(refresh, mapping->path);
+	struct module *module = next_entry(refresh, mapping->path);
 
 	if (!module || (!same && !describe(module, mapping)))
 		return true;
@@ -243,7 +244,7 @@ static bool add_mapping(const struct maps_entry *mapping, void *arg)
 		refresh->unchanged++;
 	} else {
 		module->since = next->generation;
-		next->holds_unnumbered |=
+		next->lacks_build_id |=
 			refresh->old->count && module->is_elf && !module->elf.build_id_size;
 	}
 	commit(next, mapping->path);
@@ -265,9 +266,9 @@ static void fill_filters(struct module_table *table)
 			table->granules[granule % MODULES_GRANULES] = 1;
 		for (uintptr_t page = 0; page <= (last - first) / SYS_PAGE && page < MODULES_PAGES;
 		     page++) {
-			uint8_t *place = &table->pages[(first / SYS_PAGE + page) % MODULES_PAGES];
+			uint8_t *entry = &table->pages[(first / SYS_PAGE + page) % MODULES_PAGES];
 
-			*place = *place || i + 1 >= MODULES_SEVERAL ? MODULES_SEVERAL
+			*entry = *entry || i + 1 >= MODULES_SEVERAL ? MODULES_SEVERAL
 								    : (uint8_t)(i + 1);
 		}
 	}
@@ -289,7 +290,7 @@ static long read_table(struct refresh *refresh)
 		refresh->next = modules.spare = next;
 		refresh->unchanged = refresh->missing = next->count = next->paths_used = 0;
 		next->generation = old->generation + 1;
-		next->holds_unnumbered = old->holds_unnumbered;
+		next->lacks_build_id = old->lacks_build_id;
 
 		long result = maps_visit_code(buffer, sizeof(buffer), add_mapping, refresh);
 
@@ -309,7 +310,7 @@ long modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *))
 
 	if (result)
 		return result;
-	/* A list that lacks this very code was cut short. */
+	/* If the agent's own code is missing, the list was cut short. */
 	if (!next->is_full && !modules_search(next, (uintptr_t)modules_refresh))
 		return -EIO;
 	if (refresh.unchanged == old->count && next->count == old->count &&

@@ -1,9 +1,9 @@
 /* The table of the process's executable mappings.
  *
  * The service thread builds it from /proc, and never asks the loader, whose locks the program may
- * hold. Signal handlers read it with no lock. One that is overtaken by two changes reads a mix of
- * tables, which is harmless: it stays in bounds, and the service thread checks each sample that
- * was taken under an older generation. */
+ * hold. Signal handlers read it with no lock. If the table is replaced twice while a handler runs,
+ * that handler reads a mix of tables. This is harmless: it stays in bounds, and the service thread
+ * checks each sample that was taken under an older generation. */
 #pragma once
 
 #include "core/loaded_elf.h"
@@ -25,7 +25,7 @@ struct module {
 	uintptr_t start, end, offset, inode;
 	const char *path;
 	uint32_t since;  /* The generation in which it appeared. */
-	uint32_t number; /* The heap profiler's own. It starts as 0. */
+	uint32_t number; /* Its number in heap/libraries.h, or 0. */
 	bool is_elf, is_program;
 	bool announced; /* Whether the current file has its record. */
 	uint8_t witness_count;
@@ -37,16 +37,18 @@ struct module {
 struct module_table {
 	uint32_t generation;
 	size_t count, capacity, paths_used;
-	bool is_full;          /* Mappings were left out, for want of memory. */
-	bool holds_unnumbered; /* A library with no build id came after the start. */
-	/* Two hashed filters, of megabytes and of pages. A page has its module's place plus one. */
+	bool is_full;        /* Mappings were left out, for want of memory. */
+	bool lacks_build_id; /* A library with no build id was loaded after the start. */
+	/* Two hash tables for quick look-ups. `granules` is nonzero for each megabyte that holds
+	 * code. `pages` has 0 for a page with no module, MODULES_SEVERAL where a search must
+	 * decide, and otherwise the module's index plus one. */
 	uint8_t granules[MODULES_GRANULES], pages[MODULES_PAGES];
 	struct module modules[]; /* Their paths follow. */
 };
 
-/* Places in a table. One that is too full to take another merely costs time. */
+/* Indices into a module table. If a set overflows, its modules are only checked more often. */
 struct module_set {
-	uint16_t count, places[23];
+	uint16_t count, indices[23];
 };
 
 /* Once, at load time. */
@@ -59,9 +61,12 @@ void modules_close(void);
 /* Goes on after a close, with the table as it was. */
 long modules_reopen(void);
 
-/* Reads the mappings again, and calls `unloaded` for each that is gone. Writable memory with no
- * file, such as a JIT's, and whatever may be data or a device, is listed only once it holds
- * `wanted`. With that set, a long list is read only as far as needed. 0 or a negative errno. */
+/* Reads the mappings again, and calls `unloaded` for each module that is gone. Returns 0 or a
+ * negative errno.
+ *
+ * `wanted` is an address that the program has run, or 0. A mapping that may be data or a device, or
+ * is writable and has no file, like a JIT's, is listed only once it holds `wanted`. With `wanted`
+ * set, a long list is read only as far as needed. */
 long modules_refresh(uintptr_t wanted, void (*unloaded)(const struct module *));
 
 /* Whether the kernel makes all readable memory executable, as it does on ARMv5. */
@@ -70,19 +75,19 @@ bool modules_all_is_executable(void);
 /* The bytes that a table takes. */
 size_t modules_size(size_t capacity);
 
-/* All three are signal-safe. */
+/* These two and modules_find are signal-safe. */
 struct module_table *modules_current(void);
 struct module *modules_search(struct module_table *table, uintptr_t address);
 
-/* The same as the search, but quick. For tables that are or were current. */
+/* A faster modules_search, for a table that is or was current. */
 static inline struct module *modules_find(struct module_table *table, uintptr_t address)
 {
-	unsigned place = table->pages[address / SYS_PAGE % MODULES_PAGES];
+	unsigned entry = table->pages[address / SYS_PAGE % MODULES_PAGES];
 
-	if (!place || place == MODULES_SEVERAL)
-		return place ? modules_search(table, address) : NULL;
+	if (!entry || entry == MODULES_SEVERAL)
+		return entry ? modules_search(table, address) : NULL;
 
-	struct module *module = &table->modules[place - 1];
+	struct module *module = &table->modules[entry - 1];
 
 	return address >= module->start && address < module->end ? module : NULL;
 }

@@ -1,16 +1,16 @@
 /* Keeps the service thread and the program's real-time threads out of each other's way.
  *
- * Nothing is changed in a program that has no such thread. Nothing is under a seccomp filter
- * either, since systemd's ~@resources kills for it. */
+ * It changes nothing in a program that has no such thread. It also changes nothing under a seccomp
+ * filter, since systemd's ~@resources filter kills for these calls. */
 #pragma once
 
 #include <stdbool.h>
 
-/* These three are for the service thread. */
+/* This function and the next two are for the service thread. */
 bool priority_is_real_time(int tid);
 
-/* Gives up a real-time policy that came from the thread's maker, and its choice of processors.
- * False if it still has that policy. */
+/* Gives up the real-time policy and the processor affinity that the thread inherited. False if it
+ * still has that policy. */
 bool priority_leave_real_time(void);
 
 /* For a thread that woke up late. If real-time threads are the likely cause, it moves to other

@@ -10,19 +10,19 @@
 #include "core/tasks.h"
 #include "core/text.h"
 
-#define LOOK_INTERVAL MS(250)
+#define INSPECTION_INTERVAL MS(250)
 #define CREDENTIALS_INTERVAL SECONDS(1)
 #define WAIT_SIGNAL_MASK 0x7f
 
 static struct {
-	int follower; /* The service thread that the rest belongs to. */
-	uint64_t next_look, next_credentials;
+	int follower; /* The service thread that the other members describe. */
+	uint64_t next_inspection, next_credentials;
 	uint32_t uid, gid;
 	bool has_ended;
 	uint32_t status; /* As wait gives it. */
 } process;
 
-/* The threads that are neither ended nor this one. */
+/* A count of the live threads, without this service thread. */
 struct census {
 	unsigned program_threads;
 	int first, other_agent;
@@ -36,8 +36,8 @@ long process_read_facts(struct process_facts *facts)
 	if (!tasks_read_first_stat(text))
 		return tasks_folder() < 0 ? tasks_folder() : -EIO;
 	facts->identity = (uint32_t)tasks_stat_number(text, STAT_START_TIME);
-	/* qemu makes this file up, with the program's stack but the time of the last exec. It
-	 * crashes over it once the first thread has ended. */
+	/* qemu fakes /proc/self/stat. Its version has the right stack address but the wrong start
+	 * time, and reading it crashes qemu once the first thread has ended. */
 	if (!stack_top && *tasks_stat_value(text, STAT_STATE) != 'Z' &&
 	    sys_read_text(SYS_CWD, "/proc/self/stat", text, sizeof(text)))
 		stack_top = tasks_stat_number(text, STAT_START_STACK);
@@ -53,7 +53,7 @@ const char *process_explain(long result)
 	return result == -ENOENT ? "/proc is not mounted" : text_error(result);
 }
 
-uintptr_t process_memory_sign(void)
+uintptr_t process_memory_hash(void)
 {
 	char text[128];
 	uint32_t pages[6] = { 0 };
@@ -99,7 +99,7 @@ static bool is_called(int signal, uint64_t pending)
 	       info.si_code == SI_TKILL;
 }
 
-static enum process_state look(uint64_t now)
+static enum process_state inspect(uint64_t now)
 {
 	struct census census = { .first = (int)sys(getpid) };
 	char stat[TASKS_STAT_SIZE];
@@ -122,7 +122,7 @@ static enum process_state look(uint64_t now)
 		credentials_follow(census.first);
 	}
 	sys(rt_sigpending, &pending, SYS_SIGSET_SIZE);
-	/* libpsx has used both of the first two. */
+	/* Different versions of libpsx use SIGSYS and SIGNALS_LIBC. */
 	return is_called(SIGSYS, pending) || is_called(SIGNALS_LIBC, pending) ||
 			       is_called(SIGNALS_BROADCAST, pending)
 		       ? PROCESS_CALLS_ALL_THREADS
@@ -137,14 +137,14 @@ enum process_state process_follow(uint64_t now)
 		return PROCESS_RUNS;
 	if (process.follower != service_tid() || owner.uid != process.uid ||
 	    owner.gid != process.gid)
-		process.next_look = process.next_credentials = 0;
-	if (now < process.next_look)
+		process.next_inspection = process.next_credentials = 0;
+	if (now < process.next_inspection)
 		return PROCESS_RUNS;
 	process.follower = service_tid();
 	process.uid = owner.uid;
 	process.gid = owner.gid;
-	process.next_look = now + LOOK_INTERVAL;
-	return look(now);
+	process.next_inspection = now + INSPECTION_INTERVAL;
+	return inspect(now);
 }
 
 void process_end_like_program(void)

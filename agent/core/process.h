@@ -17,15 +17,15 @@ const char *process_explain(long result);
 
 /* A number that changes when memory is mapped or unmapped, and is much cheaper to get than the
  * list of mappings. 0 if it is not known. */
-uintptr_t process_memory_sign(void);
+uintptr_t process_memory_hash(void);
 
-/* In all but the first, the service thread must finish its work and end. */
+/* In every state but PROCESS_RUNS, the service thread must finish its work and end. */
 enum process_state {
 	PROCESS_RUNS,
 	/* The program's last thread has ended, by the system call or by a seccomp filter. */
 	PROCESS_HAS_ENDED,
-	/* Its last thread is not its first, and has a filter. If that killed it, nobody could learn
-	 * so, unless it was the only thread. */
+	/* The program's last thread is not its first, and has a seccomp filter. If the filter kills
+	 * it, the process dies of that signal only if no other thread is left. */
 	PROCESS_NEEDS_LAST_THREAD,
 	/* It waits for every thread to answer a signal, as libpsx and musl before 1.1.22 do to
 	 * change ids. The service thread cannot run their handlers. */
@@ -40,6 +40,6 @@ enum process_state {
  * call at every step. */
 enum process_state process_follow(uint64_t now);
 
-/* After PROCESS_HAS_ENDED, ends the process with its first thread's status, in place of the service
- * thread's own. It returns in any other case. */
+/* After PROCESS_HAS_ENDED, ends the process with the status of its first thread, since it would
+ * otherwise get the service thread's. In any other state it returns. */
 void process_end_like_program(void);

@@ -4,7 +4,7 @@
 #include "core/sys.h"
 
 #define FIRST_CAPACITY 256
-/* Reading a list that has outgrown that takes at most about this share of the time. */
+/* A longer list is read less often, so that reading takes about a tenth of the time at most. */
 #define COST_RATIO 10
 
 struct list {

@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 
-/* The end of the one that held `address` at the last refresh, or 0. Signal-safe. */
+/* The end of the mapping that held `address` at the last refresh, or 0. Signal-safe. */
 uintptr_t regions_end(uintptr_t address);
 
 /* Reads the list, unless it is long and was read lately. For the service thread. */
 void regions_refresh(void);
 
-/* The same, if the list is in use. */
+/* Calls regions_refresh if the list has ever been read. */
 void regions_keep_fresh(void);

@@ -6,7 +6,7 @@
 struct ring {
 	atomic_int busy;
 	atomic_size_t head, tail;
-	char *ring;
+	char *memory;
 };
 
 static struct ring rings[RINGS];
@@ -21,7 +21,7 @@ bool rings_open(struct capture_limits limits)
 		if (!memory)
 			return false;
 		for (size_t i = 0; i < RINGS; i++)
-			rings[i].ring = memory + i * (size + room);
+			rings[i].memory = memory + i * (size + room);
 		capture_room = room;
 		ring_size = size;
 	}
@@ -42,10 +42,10 @@ struct ring *rings_claim(struct capture **capture)
 		if (atomic_exchange(&ring->busy, 1))
 			continue;
 
-		size_t head = ring->head, tail = ring->tail, reach = head + capture_room;
+		size_t head = ring->head, tail = ring->tail, end = head + capture_room;
 
-		if (head < tail ? reach < tail : tail || reach < ring_size) {
-			*capture = (void *)(ring->ring + head);
+		if (head < tail ? end < tail : tail || end < ring_size) {
+			*capture = (void *)(ring->memory + head);
 			return ring;
 		}
 		ring->busy = 0;
@@ -67,7 +67,7 @@ void rings_drain(void (*take)(struct capture *))
 {
 	for (struct ring *ring = rings; ring < rings + RINGS; ring++) {
 		for (size_t head = ring->head, tail = ring->tail; tail != head; ring->tail = tail) {
-			struct capture *capture = (void *)(ring->ring + tail);
+			struct capture *capture = (void *)(ring->memory + tail);
 
 			tail = after(tail, capture);
 			take(capture);

@@ -4,7 +4,7 @@
 #include "core/tasks.h"
 
 static struct {
-	bool trusted, looked;
+	bool trusted, inspected;
 	uint32_t inherited;
 	atomic_uint most;
 } sandbox;
@@ -23,9 +23,9 @@ bool sandbox_inspect(int tid)
 	/* A program that forbids new descriptors is sandboxing itself. */
 	if (!tasks_describe(tid, &task))
 		return true;
-	if (!sandbox.looked)
+	if (!sandbox.inspected)
 		sandbox.inherited = task.filters;
-	sandbox.looked = true;
+	sandbox.inspected = true;
 	if (task.filters > sandbox.most)
 		sandbox.most = task.filters;
 	return task.filters;

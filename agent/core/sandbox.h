@@ -10,13 +10,14 @@
 /* Once, at load time. */
 void sandbox_init(void);
 
-/* Looks at a thread, and says whether a filter binds it. The first must be the service thread
- * itself, which has the filters that the program was started with. For the service thread. */
+/* Returns whether a filter binds a thread. The first call must be about the service thread itself,
+ * which has the filters that the program was started with. For the service thread. */
 bool sandbox_inspect(int tid);
 
-/* Whether any look has found a filter. Signal-safe. */
+/* Whether any inspection has found a filter. Signal-safe. */
 bool sandbox_has_filter(void);
 
-/* Whether any has found one that the program added while it ran. The agent could start under the
- * others, so they allow its usual calls. This one may not. Signal-safe. */
+/* Whether any inspection has found a filter that the program added while it ran. The inherited
+ * filters must allow the agent's usual calls, since it has started under them, but a later filter
+ * may not. Signal-safe. */
 bool sandbox_has_own_filter(void);

@@ -4,13 +4,14 @@
 
 #define FIRST_REALTIME 32
 #define HAS_RESTORER 0x04000000
-/* It means something only for SIGCHLD, so it can tell the actions of any copy of the agent. */
+/* This flag has an effect only for SIGCHLD, so it can mark the actions of any copy of the agent. */
 #define AGENT_MARK SA_NOCLDSTOP
 #define SHARERS 2
 
-/* glibc takes SIGNALS_LIBC at the first pthread_create, and no sample is taken until the service
- * thread has noticed, which real-time threads can prevent. This one it takes only at the first
- * pthread_cancel, and its handler, which unwinds, cannot be shared. musl has another use for it. */
+/* With glibc, this signal is a better choice than SIGNALS_LIBC. glibc installs its handler for
+ * SIGNALS_LIBC at the first pthread_create, and sampling then stops until the service thread
+ * notices, which real-time threads can prevent. It takes this one only at the first pthread_cancel.
+ * That handler unwinds, so it cannot be shared. musl uses the signal for something else. */
 #ifdef __GLIBC__
 #define SIGNAL_CANCEL 32
 #else
@@ -21,7 +22,7 @@ void signals_return(void);
 
 /* The handlers of SIGNALS_LIBC that ours has replaced, latest first: libc's, and libpsx's. */
 static _Atomic(signal_handler *) sharers[SHARERS];
-static struct kernel_sigaction displaced; /* The action of the first. */
+static struct kernel_sigaction displaced; /* The whole action of sharers[0]. */
 
 static bool is_reserved(int signal)
 {
@@ -50,11 +51,12 @@ struct kernel_sigaction signals_action(signal_handler *handler)
 	 * freed. */
 	unsigned long stack = (action_of(SIGURG).flags | action_of(SIGPIPE).flags) & SA_ONSTACK;
 
-	return (struct kernel_sigaction){ handler,
-					  SA_SIGINFO | SA_RESTART | HAS_RESTORER | AGENT_MARK |
-						  stack,
-					  signals_return,
-					  { UINT32_MAX, UINT32_MAX } };
+	return (struct kernel_sigaction){
+		.handler = handler,
+		.flags = SA_SIGINFO | SA_RESTART | HAS_RESTORER | AGENT_MARK | stack,
+		.restorer = signals_return,
+		.mask = { UINT32_MAX, UINT32_MAX },
+	};
 }
 
 /* False, with no change, unless the handler is still `seen`. */

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* glibc and musl keep signals 32 and 33 for themselves. Through them a program can neither handle,
- * reset, block nor wait for these, and Go's runtime leaves them alone too. Their own handlers
- * ignore what a timer sends. The agent can share this one with them. */
+/* glibc and musl keep signals 32 and 33 for themselves. A program that goes through libc can
+ * neither handle, reset, block nor wait for them, and Go's runtime leaves them alone too. libc's
+ * handlers ignore what a timer sends, so the agent can share this signal with libc. */
 #define SIGNALS_LIBC 33
 
-/* The one with which libc reaches every thread. */
+/* The signal with which libc reaches every thread. */
 #ifdef __GLIBC__
 #define SIGNALS_BROADCAST 33
 #else
@@ -39,7 +39,8 @@ enum signals_hold {
 	SIGNALS_LOST,
 };
 
-/* Claims a signal of signals_choose again if need be. `handler` must call signals_pass_on. */
+/* Checks that `handler` still has a signal that signals_choose gave, and claims it again if not.
+ * `handler` must call signals_pass_on. */
 enum signals_hold signals_keep(int signal, signal_handler *handler);
 
 /* Takes `preferred`, or if that is 0 or taken, the first free signal of our own list.

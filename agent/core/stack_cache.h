@@ -1,5 +1,5 @@
 /* Remembers the outer end of a few threads' stacks. It seldom changes between two samples, and
- * comparing it costs a fraction of sifting it again. Signal-safe. */
+ * comparing it costs a fraction of scanning it again. Signal-safe. */
 #pragma once
 
 #include "core/modules.h"
@@ -7,27 +7,31 @@
 
 #define STACK_CACHE_WORDS 512
 
-/* Both arrays are filled from their ends, as the stack is. */
+/* `raw` is a copy of the stack's outer words, and `kept` holds those that the scan kept. Both
+ * arrays are filled from their ends, as the stack is. */
 struct stack_cache {
 	atomic_int busy;
 	uintptr_t top;
 	uint32_t generation;
-	struct module_set modules; /* Which ones the kept words may point into. */
+	struct module_set modules; /* The modules that the kept words may point into. */
 	size_t raw_count, kept_count;
 	uintptr_t raw[STACK_CACHE_WORDS];
 	struct stack_word kept[STACK_CACHE_WORDS];
 };
 
-/* For the stack that ends at `top`, under that generation of the module table. Null if another
- * thread is using the slot. Each claim needs a release. */
+/* Claims the cache of the stack that ends at `top`. It is empty unless it was filled for that
+ * stack, under that generation of the module table. Null if another thread is using it. Each claim
+ * needs a release. */
 struct stack_cache *stack_cache_claim(uintptr_t top, uint32_t generation);
-void stack_cache_release(struct stack_cache *recall);
+void stack_cache_release(struct stack_cache *cache);
 
-/* Forgets all below the last word that has changed, and returns the address after that word. */
-uintptr_t stack_cache_compare(struct stack_cache *recall, uintptr_t sp);
+/* Compares the cache with the live stack, from the top down to the first change, and forgets the
+ * rest. Returns the address at which the unchanged part begins. */
+uintptr_t stack_cache_compare(struct stack_cache *cache, uintptr_t sp);
 
-/* What was kept of the part that is still remembered. */
-struct stack_words stack_cache_kept(struct stack_cache *recall);
+/* The kept words of the unchanged part. */
+struct stack_words stack_cache_kept(struct stack_cache *cache);
 
-/* Learns the stack from `sp` up to the remembered part. `sifted` is what was kept of that. */
-void stack_cache_learn(struct stack_cache *recall, uintptr_t sp, struct stack_words sifted);
+/* Adds the stack from `sp` up to the unchanged part. `scanned` holds the kept words of that
+ * range. */
+void stack_cache_learn(struct stack_cache *cache, uintptr_t sp, struct stack_words scanned);

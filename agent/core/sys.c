@@ -38,14 +38,14 @@ int sys_open(int directory, const char *path, int flags)
 
 static long convert_stat(long result, const struct kernel_stat *raw, struct sys_file *file)
 {
-	*file = (struct sys_file){ raw->st_dev,
-				   raw->st_ino,
-				   (uint64_t)raw->st_size,
-				   (uint64_t)raw->st_blocks,
-				   raw->st_mode,
-				   (uint32_t)raw->st_nlink,
-				   raw->st_uid,
-				   raw->st_gid };
+	*file = (struct sys_file){ .device = raw->st_dev,
+				   .inode = raw->st_ino,
+				   .size = (uint64_t)raw->st_size,
+				   .blocks = (uint64_t)raw->st_blocks,
+				   .mode = raw->st_mode,
+				   .links = (uint32_t)raw->st_nlink,
+				   .uid = raw->st_uid,
+				   .gid = raw->st_gid };
 	return result;
 }
 

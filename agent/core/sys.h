@@ -57,7 +57,7 @@ uint64_t sys_clock(int clock);
 uint64_t sys_now(void);
 uint64_t sys_unix_time(void);
 
-/* The last two advance by whole ticks, each charged to what the tick has interrupted. */
+/* The tick clocks advance by whole ticks, each charged to what the tick has interrupted. */
 enum cpu_clock {
 	CPU_CLOCK_EXACT = 2,
 	CPU_CLOCK_TICKS = 0,
@@ -77,7 +77,7 @@ static inline int sys_process_clock(enum cpu_clock kind)
 
 long sys_set_timer(int timer, uint32_t first, uint32_t interval);
 
-/* Neither waits. They take one struct pollfd, and a siginfo_t or null. */
+/* Polls one struct pollfd, and takes a pending signal into a siginfo_t or null. Neither waits. */
 long sys_poll(void *request);
 long sys_take_signal(int signal, void *info);
 
@@ -95,7 +95,7 @@ static inline void sys_sleep(uint32_t microseconds)
 /* FUTEX_LOCK_PI, for less than a second. */
 long sys_lock_with_priority(atomic_int *word, uint32_t microseconds);
 
-/* The operations that take no time. */
+/* For the futex operations that have no timeout. */
 long sys_futex(uintptr_t word, int operation, int count, uint32_t expected);
 
 /* Blocks every signal, libc's own included, and returns the mask to restore. */

@@ -38,7 +38,8 @@ void sys_init(void)
 	clocks.read_narrow = vdso_find("__vdso_clock_gettime");
 }
 
-/* It goes as libc does, since a seccomp filter is likeliest to allow that. Zeros on failure. */
+/* This makes the same calls as libc, which a seccomp filter is likeliest to allow. Returns zeros on
+ * failure. */
 static struct wide_time read_clock(int clock)
 {
 	struct wide_time wide = { 0 };
@@ -83,8 +84,9 @@ static struct wide_time time_of(uint32_t microseconds)
 				   (int64_t)(microseconds % 1000000 * 1000) };
 }
 
-/* The argument at `place` is the address of both times. Most calls read only the first. */
-static long call_timed(long narrow_number, long wide_number, long arguments[5], int place,
+/* Makes a call in its 32-bit form, its 64-bit form or both. arguments[index] becomes the address of
+ * the two times, of which most calls read only the first. */
+static long call_timed(long narrow_number, long wide_number, long arguments[5], int index,
 		       struct wide_time first, struct wide_time second)
 {
 	const struct wide_time times[] = { first, second };
@@ -93,11 +95,11 @@ static long call_timed(long narrow_number, long wide_number, long arguments[5], 
 	long result = -ENOSYS;
 
 	for (int wide = first.seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
-		arguments[place] = wide ? (long)times : (long)narrow;
+		arguments[index] = wide ? (long)times : (long)narrow;
 		result = SYS_ARGS(wide ? wide_number : narrow_number, arguments[0], arguments[1],
 				  arguments[2], arguments[3], arguments[4], 0);
 	}
-	arguments[place] = 0; /* The times end with this frame. */
+	arguments[index] = 0; /* The times end with this frame. */
 	return result;
 }
 

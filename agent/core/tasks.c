@@ -96,7 +96,8 @@ bool tasks_describe(int tid, struct task *task)
 		task->filters = (uint32_t)tasks_status_number(&status, "Seccomp_filters", 10);
 		task->filters += !task->filters;
 	}
-	/* qemu shifts the real-time signals, so there the last one has to tell. */
+	/* qemu renumbers the real-time signals, so there only signal 64 shows that all are
+	 * blocked. */
 	if (tid != tasks.pid && task->blocked & (LIBC_SIGNALS | SYS_SIGNAL_BIT(64))) {
 		task->is_agent = text_after(name, TASKS_AGENT_NAME "\n");
 		task->is_kernels = text_after(name, "iou-");

@@ -38,7 +38,7 @@ int tasks_folder(void);
 /* `visit` must not list them again. False if they cannot be listed. */
 bool tasks_list(void (*visit)(int tid, void *arg), void *arg);
 
-/* Each is false, with an empty result, if the file cannot be read. */
+/* Both return false, with an empty result, if the file cannot be read. */
 bool tasks_read(int tid, const char *file, char *text, size_t size);
 bool tasks_describe(int tid, struct task *task);
 

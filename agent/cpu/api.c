@@ -21,8 +21,8 @@
 		int samples_gathered;                                                              \
 	}
 
-/* The plain name serves programs built with gperftools' header too. With glibc their time_t may
- * be of either size, and the smaller layout overruns neither. */
+/* Programs built with gperftools' header call the plain name too. With glibc their time_t may have
+ * either size, and writing the smaller layout is safe for both. */
 #ifdef __GLIBC__
 typedef STATE(long) state_plain;
 #else

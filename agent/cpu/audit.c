@@ -6,7 +6,7 @@
 
 /* A thread that ran for this long beyond two periods has missed its signal. */
 #define SILENCE MS(30)
-/* A thread that ran for more than this share of the time is not dormant. */
+/* A thread that ran for more than an eighth of the time is not dormant. */
 #define BUSY_RATIO 8
 /* qemu-user gives the program's real-time signals to the host under higher numbers. */
 #define FIRST_REALTIME 32
@@ -26,7 +26,8 @@ static uint64_t time_of(const struct sampled_thread *thread)
 	return sys_clock(sys_thread_clock(thread->tid, audit.clock));
 }
 
-/* Of the process, for 0. Only the clock of user time leaves it out. */
+/* The kernel time that sampling leaves out, which is 0 unless only user time is sampled. A `tid` of
+ * 0 means the whole process. */
 static uint64_t kernel_time_of(int tid)
 {
 	if (audit.settings->clock != SAMPLING_USER)
@@ -54,7 +55,8 @@ static void lose(enum loss_reason reason, int tid, int64_t microseconds)
 	audit.lost_by[reason] = tid;
 }
 
-/* Whatever of the process's time is not traced to a thread in this way was used by ended ones. */
+/* Accounts for time that a live thread has used. Whatever remains of the process's time was used by
+ * threads that have ended. */
 static void trace(int64_t microseconds)
 {
 	audit.lost[LOSS_ENDED_THREAD] -= microseconds;

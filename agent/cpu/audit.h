@@ -12,6 +12,7 @@ void audit_open(const struct settings *settings);
 void audit_found(struct sampled_thread *thread, bool in_first_scan);
 void audit_ended(struct sampled_thread *thread);
 
-/* `signal` is that of the timers. `was_taken` is set if the program has held it since the last
- * audit. This also judges which threads want a timer, are idle or are dormant. */
+/* `signal` is the timers' signal. `was_taken` says that the program has taken it from the agent
+ * since the last audit. The audit also decides which threads want a timer, are idle or are
+ * dormant. */
 void audit_run(int signal, bool was_taken);

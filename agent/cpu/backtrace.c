@@ -66,7 +66,11 @@ int backtrace_take(void **result, int max_depth, int skip_count, const void *con
 	struct walk_frame frame = first_frame(context, caller);
 	struct walk_rule rules[RULES] = { 0 };
 	struct peek peek;
-	struct live_walk live = { .walk = { &peek, find_code, read_stack, rules, RULES - 1 } };
+	struct live_walk live = { .walk = { .peek = &peek,
+					    .find_code = find_code,
+					    .read_stack = read_stack,
+					    .rules = rules,
+					    .rule_mask = RULES - 1 } };
 	int depth = 0;
 
 	peek_open(&peek);

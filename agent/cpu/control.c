@@ -42,20 +42,20 @@ static struct {
 
 static void start(bool by_call, bool inherited)
 {
-	const struct output_name *target = by_call ? &control.called : &control.automatic;
+	const struct output_name *name = by_call ? &control.called : &control.automatic;
 	const bool numbered = !by_call && control.toggling;
-	const bool is_stream = (target->add_pid || numbered) && output_is_stream(target->path);
+	const bool is_stream = (name->add_pid || numbered) && output_is_stream(name->path);
 	char pid[16] = "", number[16] = "";
 
-	/* Such as /dev/null or a pipe. It has no siblings, and one process's records fill it. */
-	if (is_stream && target->add_pid)
+	/* A stream, such as /dev/null or a pipe, cannot take a suffix or hold a second process. */
+	if (is_stream && name->add_pid)
 		return;
-	if (target->add_pid)
+	if (name->add_pid)
 		text_format(pid, sizeof(pid), "_%d", (int)sys(getpid));
 	if (numbered && !is_stream)
 		text_format(number, sizeof(number), ".%u", control.file_number++);
-	text_format(control.path, sizeof(control.path), "%s%s%s", target->path, pid, number);
-	control.name_at = target->name_at;
+	text_format(control.path, sizeof(control.path), "%s%s%s", name->path, pid, number);
+	control.name_at = name->name_at;
 	control.by_call = by_call;
 	control.unix_start = sys_unix_time();
 
@@ -191,7 +191,7 @@ static void toggle(int signal, siginfo_t *info, void *context)
 	log_flush();
 }
 
-static bool read_automatic_target(void)
+static bool read_automatic_name(void)
 {
 	if (!environment_output("CPUPROFILE", control.path, sizeof(control.path),
 				&control.automatic.add_pid))
@@ -215,8 +215,8 @@ void control_load(void)
 
 	int signal = control.settings.toggle_signal;
 
-	if (read_automatic_target()) {
-		/* With a toggle that is no signal, the user still did not ask to start now. */
+	if (read_automatic_name()) {
+		/* Even if the value names no signal, the user did not ask to start now. */
 		const char *asked = environment_get("CPUPROFILESIGNAL");
 
 		control.toggling = signal && signals_claim(signal, toggle);

@@ -9,8 +9,8 @@
 
 /* The longest tick of any kernel, within which timers expire together. */
 #define TICK MS(10)
-/* The program runs for this many times as long as a sample took, but no more is waited for than
- * the longest rest, since a sample also seems slow if the thread is preempted in it. */
+/* After a sample, the program runs undisturbed for this many times as long as the sample took. The
+ * rest is capped, since a sample also seems slow if the thread is preempted in it. */
 #define REST_RATIO 3
 #define LONGEST_REST MS(30)
 
@@ -48,15 +48,16 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 	snapshot->weight = held ? 1 : weight;
 	snapshot->tid = (uint32_t)thread->tid;
 	sampler.gathered += snapshot->weight;
-	if (thread->place && thread->place != (snapshot->pc ^ snapshot->sp))
+	if (thread->position && thread->position != (snapshot->pc ^ snapshot->sp))
 		atomic_store_explicit(&thread->has_moved, true, memory_order_relaxed);
-	thread->place = snapshot->pc ^ snapshot->sp;
+	thread->position = snapshot->pc ^ snapshot->sp;
 }
 
-/* How many periods a signal stands for.
+/* Returns how many periods a signal stands for, or 0 to skip it.
  *
  * A timer can fire faster than a slow board takes samples, which would stop the program for good.
- * So signals that follow a slow sample are let pass, and the next stands for them too. */
+ * So the signals that follow a slow sample are skipped, and the next sample counts their
+ * periods. */
 static uint32_t weigh(struct sampled_thread *thread, const siginfo_t *info, uint32_t now)
 {
 	const bool rests = now - thread->rest_start < thread->rest;
@@ -69,7 +70,8 @@ static uint32_t weigh(struct sampled_thread *thread, const siginfo_t *info, uint
 		return rests ? 0 : weight;
 	}
 
-	/* A kernel with no high-resolution timers would count those in ticks. */
+	/* Periods are counted by the clock, since a kernel with no high-resolution timers counts
+	 * its overruns in ticks. */
 	uint32_t since = now - thread->counted_until;
 
 	if (rests || since > INT32_MAX)
@@ -117,7 +119,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		capture->snapshot.time_us = began;
 	}
 
-	bool urgent = capture && capture->unsifted;
+	bool urgent = capture && capture->unfiltered;
 
 	if (rings_release(ring, capture) || urgent)
 		service_wake();

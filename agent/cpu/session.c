@@ -15,18 +15,18 @@
 #include "cpu/sampler.h"
 #include "cpu/timers.h"
 
-/* A new thread runs unsampled until the next look for it. Looks come faster while threads come
+/* A new thread runs unsampled until the next scan finds it. Scans come faster while threads come
  * and go, and slower while the program sleeps or has very many. */
 #define PAUSE_CHURNING MS(2)
 #define PAUSE_BUSY MS(10)
 #define PAUSE_IDLE MS(40)
 #define CHURN_MEMORY MS(50)
-/* On a slow board, they are spaced so as to take about this share of one core. */
+/* On a slow board, ticks are spaced so that they take about one part in this many of a core. */
 #define COST_RATIO 100
 #define COST_RATIO_CHURNING 20
 #define PAUSE_LONGEST MS(200)
 #define AUDIT_INTERVAL MS(250)
-/* With thousands of threads, scans and audits each take at most about this share. */
+/* With thousands of threads, scans and audits each take about one part in this many at most. */
 #define COST_RATIO_CROWDED 20
 
 static struct {
@@ -170,7 +170,7 @@ static void take_capture(struct capture *capture)
 	if (thread && thread->tid == tid) {
 		threads_update_name(thread);
 		if (capture->is_exposed)
-			thread->stacks.copies_as = sandbox_inspect(tid) ? 0 : tid;
+			thread->stacks.copy_tid = sandbox_inspect(tid) ? 0 : tid;
 	}
 	if (capture->is_exposed && !regions_end(capture->snapshot.sp))
 		regions_refresh();
@@ -195,7 +195,8 @@ static void audit(void)
 		recorder_note(NOTE_REAL_TIME);
 }
 
-/* When to repeat what began at `*since` by the service's own clock, which it moves on. */
+/* Returns when to repeat a task so that it stays cheap. `*since` is the service's CPU time at the
+ * task's start, and is set to the present one. */
 static uint64_t affordable_after(uint64_t now, uint64_t *since, uint32_t least)
 {
 	uint64_t before = *since, pause;
@@ -210,7 +211,7 @@ static void follow_threads(uint64_t now, bool urgent)
 	uint64_t since = service_cpu_time();
 	bool changed = !keep_signal();
 
-	/* An audit would take the time of a thread that it has not heard of for an ended one's. */
+	/* Scan before each audit, which would count an unknown thread's time as an ended one's. */
 	if (urgent || now >= session.next_scan || now >= session.next_audit) {
 		changed |= scan_threads();
 		if (changed)
@@ -280,7 +281,7 @@ void session_stop(void)
 	audit();
 	timers_restart(0);
 	signals_give_back(sampler_handle);
-	capture_check_look();
+	capture_check_refresh();
 
 	uint64_t size = recorder_close();
 

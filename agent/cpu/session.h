@@ -9,8 +9,8 @@ struct session_plan {
 	const char *path; /* Copied. */
 	struct ProfilerOptions options;
 	/* The name came from the environment. If another process is writing that file, the pid is
-	 * added. If the file cannot be made, sampling still starts, so that one of the program's
-	 * threads passes by and prints why. */
+	 * added. If the file cannot be made, sampling still starts, so that the signal handler can
+	 * print the reason. */
 	bool automatic;
 	bool resume, deferred; /* See struct recorder_options. */
 };

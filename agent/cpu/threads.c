@@ -7,7 +7,8 @@
 #define CHUNK 256
 
 static struct {
-	struct sampled_thread *chunks[THREADS_MAX / CHUNK + 1]; /* A late signal may still look. */
+	/* Never freed, since a late signal may still read them. */
+	struct sampled_thread *chunks[THREADS_MAX / CHUNK + 1];
 	atomic_uint used;
 	unsigned hint, first_free, found;
 	uint32_t scan;

@@ -1,4 +1,5 @@
-/* The process's threads, found by polling /proc. All but threads_at is for the service thread. */
+/* The process's threads, found by polling /proc. Every function but threads_at is for the service
+ * thread. */
 #pragma once
 
 #include "core/capture.h"
@@ -16,8 +17,8 @@ struct sampled_thread {
 
 	int timer;
 	atomic_uint interval; /* Of the timer. A multiple of the period. */
-	bool wants_timer;     /* It has been running with none. */
-	bool is_dormant;      /* By the wall clock, it is found in the same place every time. */
+	bool wants_timer;     /* It ran between the last two audits. */
+	bool is_dormant;      /* Every wall-clock sample finds it at the same position. */
 	uint32_t idle_audits;
 
 	uint64_t audited_time, audited_kernel_time;
@@ -27,13 +28,13 @@ struct sampled_thread {
 	/* The thread's own handler writes these. Times are the low bits of the steady clock. */
 	atomic_uint periods; /* Since the last audit. */
 	atomic_bool has_moved;
-	uintptr_t place;
+	uintptr_t position;
 	atomic_uint counted_until;
 	uint32_t rest_start, rest, passed;
 	struct capture_thread stacks;
 };
 
-/* Both hear of a thread as it is found, and before it is forgotten. */
+/* `found` is called for each new thread, and `ended` just before a thread is forgotten. */
 struct thread_events {
 	void (*found)(struct sampled_thread *thread), (*ended)(struct sampled_thread *thread);
 };
@@ -41,7 +42,7 @@ struct thread_events {
 /* Forgets all threads, with no event. */
 void threads_clear(void);
 
-/* Returns how many it found. */
+/* Returns how many new threads it found. */
 unsigned threads_scan(const struct thread_events *events);
 
 /* The first thread after `thread`, or for null the first of all. Null at the end. */

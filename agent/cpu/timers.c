@@ -11,8 +11,8 @@
 #define VALUE_MARK 0xfeu
 #define NOTIFY_THREAD 4
 
-/* Timers count against the user's `ulimit -i`. For each that the agent holds, it leaves this many
- * free, or just one if the timer is for a thread that is running. */
+/* Timers count against the user's `ulimit -i`. For each timer of an idle thread, the agent leaves
+ * this many free. For a running thread's timer, it leaves one. */
 #define SPARE_RATIO 8
 #define ROOM_LIFETIME MS(250)
 #define IDLE_AUDITS 8
@@ -20,8 +20,9 @@
 #define EMULATED_MOST 28
 #define EMULATED_MOST_IDLE 20
 
-/* By the wall clock, the least mean time between the signals of all threads that move, and between
- * those of all that are dormant. A few threads get the full rate, however high. */
+/* With the wall clock, these limit the total rate of signals. Each is the least mean time between
+ * two signals, over all active threads and over all dormant ones. Up to FULL_RATE_THREADS threads
+ * always get the rate that was asked for. */
 #define ACTIVE_GAP 1000u
 #define DORMANT_GAP 5000u
 #define FULL_RATE_THREADS 4
@@ -132,7 +133,8 @@ static long create(struct sampled_thread *thread)
 	return 0;
 }
 
-/* Doubling keeps it from changing with every thread that comes or goes. */
+/* The interval grows by doubling, so that it does not change with every thread that comes or
+ * goes. */
 static uint32_t interval_of_at_least(uint32_t least)
 {
 	uint32_t interval = timers.settings->period;

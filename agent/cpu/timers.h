@@ -1,7 +1,8 @@
-/* Keeps a timer on each thread that needs one. All but timers_thread is for the service thread.
+/* Keeps a timer on each thread that needs one. Every function but timers_thread is for the service
+ * thread.
  *
- * A timer on a thread's own CPU clock signals that thread alone, counts what it missed, and ends
- * at exec. ITIMER_PROF does none of these. */
+ * A timer on a thread's own CPU clock signals that thread alone, counts the periods that it missed,
+ * and ends at exec. ITIMER_PROF does none of these. */
 #pragma once
 
 #include "cpu/settings.h"
@@ -10,11 +11,11 @@
 /* `settings` must last while there are timers. */
 void timers_open(const struct settings *settings);
 
-/* Deletes them all. Later ones send `signal`, and with 0 there are none. */
+/* Deletes every timer. Later timers send `signal`. If that is 0, no more are made. */
 void timers_restart(int signal);
 
-/* Gives out timers, and takes them back, as the threads and the user's limit call for. Returns
- * whether there are so many threads that the wall clock samples some less often than was asked. */
+/* Creates and deletes timers to suit the threads and the user's limit. Returns whether there are so
+ * many threads that the wall clock samples some less often than was asked. */
 bool timers_update(void);
 
 void timers_delete(struct sampled_thread *thread);

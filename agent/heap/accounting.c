@@ -7,9 +7,9 @@
 #include "heap/settings.h"
 #include "heap/sites.h"
 
-struct ledger ledger;
+struct accounting accounting;
 
-static uint32_t last_clear, edition;
+static uint32_t last_clear, epoch;
 
 static uint64_t weight_of(const struct block *block)
 {
@@ -18,12 +18,12 @@ static uint64_t weight_of(const struct block *block)
 
 static void drop(const struct block *block)
 {
-	if (!ledger.incomplete)
+	if (!accounting.incomplete)
 		log_problem("the heap profiler's tables are full, so it is dropping allocations. "
 			    "Raise HEAP_PROFILE_MAX_MEMORY, or set HEAP_PROFILE_SAMPLE_INTERVAL");
-	ledger.incomplete = true;
-	ledger.dropped_objects++;
-	ledger.dropped_bytes += weight_of(block);
+	accounting.incomplete = true;
+	accounting.dropped_objects++;
+	accounting.dropped_bytes += weight_of(block);
 }
 
 static void count_as_live(const struct block *block)
@@ -37,10 +37,10 @@ static void count_as_live(const struct block *block)
 void accounting_add(const struct call *call, struct block block)
 {
 	uint32_t number = sites_intern(call, sampling_group(settings.sample_interval, block.size));
-	struct departure stale;
+	struct removal stale;
 
-	/* It may have been freed in a way that the agent does not see. */
-	ledger.missed_a_free |= accounting_remove(block.address, &stale);
+	/* A block at this address may have been freed in a way that the agent does not see. */
+	accounting.missed_a_free |= accounting_remove(block.address, &stale);
 	block.site = number & BLOCK_MAX_SITE;
 	block.counted = true;
 	if (!number || number > BLOCK_MAX_SITE || !blocks_add(block)) {
@@ -50,57 +50,57 @@ void accounting_add(const struct call *call, struct block block)
 	sites_get(number)->objects++;
 	sites_get(number)->bytes += block.size;
 	count_as_live(&block);
-	ledger.allocated += weight_of(&block);
-	if (ledger.allocated - ledger.freed > ledger.peak)
-		ledger.peak = ledger.allocated - ledger.freed;
+	accounting.allocated += weight_of(&block);
+	if (accounting.allocated - accounting.freed > accounting.peak)
+		accounting.peak = accounting.allocated - accounting.freed;
 }
 
-bool accounting_remove(uintptr_t address, struct departure *departure)
+bool accounting_remove(uintptr_t address, struct removal *removal)
 {
-	struct block *block = &departure->block;
+	struct block *block = &removal->block;
 
-	departure->edition = edition;
+	removal->epoch = epoch;
 	if (!blocks_remove(address, block))
 		return false;
 	if (block->counted) {
 		sites_get(block->site)->live_bytes -= block->size;
 		sites_get(block->site)->live_objects--;
-		ledger.freed += weight_of(block);
+		accounting.freed += weight_of(block);
 	}
 	return true;
 }
 
-void accounting_restore(const struct departure *departure)
+void accounting_restore(const struct removal *removal)
 {
-	struct block block = departure->block;
+	struct block block = removal->block;
 
-	if (departure->edition < last_clear)
+	if (removal->epoch < last_clear)
 		return;
-	block.counted &= departure->edition == edition;
+	block.counted &= removal->epoch == epoch;
 	if (!blocks_add(block)) {
 		drop(&block);
 	} else if (block.counted) {
 		count_as_live(&block);
-		ledger.freed -= weight_of(&block);
+		accounting.freed -= weight_of(&block);
 	}
 }
 
 void accounting_restart(void)
 {
-	edition++;
+	epoch++;
 	blocks_discount();
 	for (uint32_t number = 1; number <= sites_count(); number++)
 		*sites_get(number) = (struct site){ .key = sites_get(number)->key };
-	ledger = (struct ledger){ .incomplete = ledger.incomplete,
-				  .missed_a_free = ledger.missed_a_free };
+	accounting = (struct accounting){ .incomplete = accounting.incomplete,
+					  .missed_a_free = accounting.missed_a_free };
 }
 
 void accounting_clear(void)
 {
-	last_clear = ++edition;
+	last_clear = ++epoch;
 	blocks_clear();
 	sites_clear();
 	code_addresses_clear();
 	libraries_clear();
-	ledger = (struct ledger){ 0 };
+	accounting = (struct accounting){ 0 };
 }

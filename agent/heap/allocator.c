@@ -14,7 +14,7 @@
 #define AS_CALL(function) ((call_function *)(void (*)(void))(function))
 
 #ifndef HEAP_SHARED
-/* Before glibc 2.34 it takes -ldl, without which libc's allocator is the next. */
+/* Before glibc 2.34, dlsym needs -ldl. A program linked without that gets libc's allocator. */
 #pragma weak dlsym
 #endif
 
@@ -73,8 +73,9 @@ static void *look_up(void *scope, const char *name)
 	return found;
 }
 
-/* The preloaded agent offers this to a linked one, which would take it for the allocator. If
- * `*found` is one of its functions, it becomes the next of that name. */
+/* A program can have both a linked and a preloaded agent, and the linked one must not take the
+ * other for the allocator. The preloaded one defines this function. If `*found` is one of its
+ * wrappers, it is replaced by the next function of that name. */
 __attribute__((weak, visibility("default"))) void crossprof_look_behind(const char *name,
 									void **found);
 
@@ -117,7 +118,7 @@ bool allocator_is_in_program(void)
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
-/* The second names of libc's allocator. For musl, the build gives aligned_alloc one. */
+/* libc's internal names for its allocator. For musl, the build gives aligned_alloc such a name. */
 call_function libc_malloc __asm__("__libc_malloc"), libc_calloc __asm__("__libc_calloc"),
 	libc_realloc __asm__("__libc_realloc"), libc_free __asm__("__libc_free"),
 	libc_memalign __asm__("__libc_memalign");
@@ -130,7 +131,7 @@ call_function libc_malloc __asm__("__libc_malloc"), libc_calloc __asm__("__libc_
 call_function crossprof_next_malloc;
 OTHER_C_CALLS(DECLARE_RENAMED)
 
-/* Of jemalloc and of tcmalloc. */
+/* These show that the allocator is jemalloc or tcmalloc. */
 __attribute__((weak)) call_function mallctl, tc_malloc_size;
 
 bool allocator_is_in_program(void)
@@ -141,7 +142,7 @@ bool allocator_is_in_program(void)
 static void find_in_program(void)
 {
 	C_CALLS(TAKE_RENAMED)
-	/* With any other, this may be libc's, which would misread the blocks. */
+	/* With another allocator, this function may be libc's, which would misread the blocks. */
 	if (mallctl || tc_malloc_size)
 		allocator_usable_size = malloc_usable_size;
 }
@@ -239,7 +240,7 @@ void allocator_find_operators(void)
 						   look_up(RTLD_NEXT, name_of(CALL_NEW));
 }
 
-/* By name, since a static program that merely refers to dlopen gets a warning. */
+/* dlopen is looked up by name, since a static program that refers to it gets a link warning. */
 call_function *allocator_local_operator(enum call_id id, uintptr_t caller)
 {
 	int (*describe)(uintptr_t, Dl_info *) = has_loader() ? dlsym(RTLD_DEFAULT, "dladdr") : NULL;

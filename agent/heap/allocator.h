@@ -32,7 +32,7 @@ call_function *allocator_dlopen(void);
 bool allocator_has_profiler(void);
 void allocator_find_operators(void);
 
-/* Whether the program's calls of operator new go straight to the next one. */
+/* Whether the program's calls of operator new go straight to the allocator, past the agent. */
 bool allocator_gets_operators_directly(void);
 
 /* The operator that the code at `caller` has in its own scope, or null. */

@@ -17,13 +17,13 @@ typedef int unmap_function(void *, size_t);
 
 static struct {
 	struct area bits;
-	atomic_uintptr_t windows[WINDOWS]; /* Each one's number, plus one. */
+	atomic_uintptr_t windows[WINDOWS]; /* Each window's number plus one. 0 is a free entry. */
 	map_function *map;
 	unmap_function *unmap;
 	bool watched;
-} pools;
+} mappings;
 
-/* Null if the page's window has no place. */
+/* The word that holds a page's bit. Null if its window is not in the table and is not added. */
 static atomic_uint *word_of(uintptr_t page, bool add)
 {
 	const uintptr_t window = page / WINDOW_PAGES + 1;
@@ -32,9 +32,9 @@ static atomic_uint *word_of(uintptr_t page, bool add)
 		uintptr_t vacant = 0;
 
 		if (add)
-			atomic_compare_exchange_strong(&pools.windows[i], &vacant, window);
-		if (pools.windows[i] == window)
-			return (atomic_uint *)pools.bits.at +
+			atomic_compare_exchange_strong(&mappings.windows[i], &vacant, window);
+		if (mappings.windows[i] == window)
+			return (atomic_uint *)mappings.bits.at +
 			       (i * WINDOW_PAGES + page % WINDOW_PAGES) / 32;
 	}
 	return NULL;
@@ -54,10 +54,10 @@ static void mark(const void *start, size_t size, bool held)
 	}
 }
 
-/* What the library maps outside a call to its allocator may serve another end. */
+/* What the library maps outside a call to its allocator may be for another purpose. */
 static void *map(void *wish, size_t size, long access, long flags, long fd, long a, long b, long c)
 {
-	void *start = pools.map(wish, size, access, flags, fd, a, b, c);
+	void *start = mappings.map(wish, size, access, flags, fd, a, b, c);
 
 	if (start != MAP_FAILED && this_thread.inside)
 		mark(start, size, true);
@@ -67,7 +67,7 @@ static void *map(void *wish, size_t size, long access, long flags, long fd, long
 static int unmap(void *start, size_t size)
 {
 	mark(start, size, false);
-	return pools.unmap(start, size);
+	return mappings.unmap(start, size);
 }
 
 void allocator_mappings_watch(void)
@@ -83,16 +83,17 @@ void allocator_mappings_watch(void)
 	if (!maps || !unmaps || imports_find(&imports, "mremap"))
 		return;
 	/* A slot may still lead to the loader, which would overwrite it. */
-	pools.map = allocator_global(name);
-	pools.unmap = allocator_global("munmap");
-	pools.watched =
-		pools.map && pools.unmap && area_reserve(&pools.bits, WINDOWS * WINDOW_PAGES / 8) &&
-		imports_replace(&imports, unmaps, unmap) && imports_replace(&imports, maps, map);
+	mappings.map = allocator_global(name);
+	mappings.unmap = allocator_global("munmap");
+	mappings.watched = mappings.map && mappings.unmap &&
+			   area_reserve(&mappings.bits, WINDOWS * WINDOW_PAGES / 8) &&
+			   imports_replace(&imports, unmaps, unmap) &&
+			   imports_replace(&imports, maps, map);
 }
 
 bool allocator_mappings_are_watched(void)
 {
-	return pools.watched;
+	return mappings.watched;
 }
 
 bool allocator_mappings_hold(uintptr_t address)

@@ -1,5 +1,5 @@
-/* The pages that an allocator in a library of its own has mapped for itself. They are full of
- * addresses of blocks, in its records and caches, so the leak check must not start from them. */
+/* The pages that a shared-library allocator has mapped for itself. Its records and caches there are
+ * full of addresses of blocks, so the leak check must not use those pages as roots. */
 #pragma once
 
 #include <stdbool.h>

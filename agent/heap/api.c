@@ -44,8 +44,8 @@ static void prepare_exit(void)
 #else
 
 /* After the destructors, musl only flushes the streams: the oldest last, and then the standard
- * ones. So a stream of our own, with a byte waiting, can set the exit status and cut nothing off.
- */
+ * ones. So the agent opens a stream early, and leaves a byte in it if there are leaks. Flushing
+ * that byte sets the exit status, after all of the program's output has been written. */
 static FILE *last_stream;
 
 static ssize_t exit_with_leaks(void *cookie, const char *bytes, size_t size)

@@ -2,7 +2,8 @@
 
 #include "core/extent.h"
 
-/* An area moves in parts, so that it never takes twice its memory. Whole pages of any size. */
+/* An area moves in parts, so that it never takes twice its memory. A part is a multiple of every
+ * page size. */
 #define MOVE_BYTES (256 << 10)
 
 static struct {

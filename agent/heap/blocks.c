@@ -64,7 +64,7 @@ static bool resize(unsigned bits)
 	return true;
 }
 
-/* A count that has reached its top stays there. */
+/* A count that has reached UINT8_MAX stays there, since its true value is lost. */
 static void count_in_filter(uintptr_t address, int change)
 {
 	uint8_t *slot = blocks_filter_slot(address);

@@ -13,12 +13,13 @@ struct block {
 	uintptr_t address;
 	size_t size; /* As asked for. */
 	unsigned site : 21;
-	unsigned slack : 8;   /* Whole words after that which the program may use too. */
+	unsigned slack : 8;   /* How many words past `size` the program may also use. */
 	unsigned counted : 1; /* It is in its site's figures. */
-	unsigned mark : 2;    /* The leak check's own. */
+	unsigned mark : 2;    /* enum mark */
 };
 
-/* Zero where no block of the table can be. It may be read without the guard. */
+/* A count of the blocks for each hash of an address, so that most unrecorded blocks are freed with
+ * no look-up. It may be read without the lock. */
 extern uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] __attribute__((visibility("hidden")));
 
 static inline uint8_t *blocks_filter_slot(uintptr_t address)
@@ -27,13 +28,13 @@ static inline uint8_t *blocks_filter_slot(uintptr_t address)
 			      sizeof(blocks_filter)];
 }
 
-/* No block may be at its address. False if there is no room. */
+/* The table must not hold a block at that address already. False if there is no room. */
 bool blocks_add(struct block block);
 
 /* Stores what it removes. False if no block starts at `address`. */
 bool blocks_remove(uintptr_t address, struct block *block);
 
-/* For a signal handler that has interrupted the guard's holder. */
+/* Whether a change is half done. For a signal handler that has interrupted the lock's holder. */
 bool blocks_are_changing(void);
 
 /* Marks every block as not counted. */

@@ -1,5 +1,5 @@
 /* Notices libraries whose calls to the allocator do not come to the agent. The blocks that they
- * free stay in the books, and those that they allocate never enter them. */
+ * free stay in the tables, and those that they allocate are never recorded. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,9 +9,9 @@
 /* Returns the function that the call goes on to. */
 call_function *bypass_note_dlopen(uintptr_t flags);
 
-/* Finds such a library by its bindings, for a linked agent, which does not see dlopen. It takes the
- * loader's lock, so the guard must not be held. */
+/* Looks for such a library by its bindings, since a linked agent does not see dlopen. It takes the
+ * loader's lock, so the heap lock must not be held. */
 void bypass_search(void);
 
-/* Whether either has met one. */
+/* Whether either of those functions has found such a library. */
 bool bypass_has_deep_binding(void);

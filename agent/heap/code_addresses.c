@@ -3,11 +3,12 @@
 #include "heap/libraries.h"
 #include "heap/worker.h"
 
-/* A frame that was read wrongly yields junk every time, and a look is slow. */
-#define MOST_VAIN_LOOKS 2
+/* A misread frame yields a false return address every time, and a search for its library is
+ * slow. */
+#define MOST_FAILED_SEARCHES 2
 #define RETRY_INTERVAL MS(500)
 
-static struct table places = { .item_size = sizeof(struct code_address) };
+static struct table addresses = { .item_size = sizeof(struct code_address) };
 
 static struct {
 	uintptr_t wanted;
@@ -16,7 +17,7 @@ static struct {
 
 struct code_address *code_addresses_get(uint32_t number)
 {
-	return table_item(&places, number);
+	return table_item(&addresses, number);
 }
 
 uintptr_t code_addresses_pc(uint32_t number)
@@ -35,14 +36,14 @@ uint32_t code_addresses_find(uintptr_t pc)
 {
 	uint32_t library = libraries_find(pc);
 
-	return library ? table_find(&places, key_of(library, pc)) : 0;
+	return library ? table_find(&addresses, key_of(library, pc)) : 0;
 }
 
 uint32_t code_addresses_intern(uintptr_t pc)
 {
 	uint32_t library = libraries_find(pc);
 
-	return library ? table_intern(&places, key_of(library, pc)) : 0;
+	return library ? table_intern(&addresses, key_of(library, pc)) : 0;
 }
 
 static void refresh(void)
@@ -50,10 +51,11 @@ static void refresh(void)
 	libraries_refresh(look.wanted);
 }
 
-static uint32_t look_for(uintptr_t pc, uint32_t callee)
+static uint32_t search_library(uintptr_t pc, uint32_t callee)
 {
-	if (pc < SYS_PAGE || (callee ? code_addresses_get(callee)->vain_looks == MOST_VAIN_LOOKS
-				     : sys_now() < look.retry_at))
+	if (pc < SYS_PAGE ||
+	    (callee ? code_addresses_get(callee)->failed_searches == MOST_FAILED_SEARCHES
+		    : sys_now() < look.retry_at))
 		return 0;
 	look.wanted = pc;
 	if (!worker_run(refresh))
@@ -62,7 +64,7 @@ static uint32_t look_for(uintptr_t pc, uint32_t callee)
 	uint32_t library = libraries_find(pc);
 
 	if (!library && callee)
-		code_addresses_get(callee)->vain_looks++;
+		code_addresses_get(callee)->failed_searches++;
 	else if (!library)
 		look.retry_at = sys_now() + RETRY_INTERVAL;
 	return library;
@@ -73,9 +75,9 @@ uint32_t code_addresses_intern_return(uintptr_t pc, uint32_t callee)
 	uint32_t library = libraries_find(pc);
 
 	if (!library)
-		library = look_for(pc, callee);
+		library = search_library(pc, callee);
 
-	uint32_t number = library ? table_intern(&places, key_of(library, pc)) : 0;
+	uint32_t number = library ? table_intern(&addresses, key_of(library, pc)) : 0;
 
 	if (number && !code_addresses_get(number)->has_frame) {
 		code_addresses_get(number)->frame = frame_at(&libraries_get(library)->module, pc);
@@ -86,5 +88,5 @@ uint32_t code_addresses_intern_return(uintptr_t pc, uint32_t callee)
 
 void code_addresses_clear(void)
 {
-	table_clear(&places);
+	table_clear(&addresses);
 }

@@ -28,7 +28,8 @@
 
 static struct {
 	atomic_bool found_allocator, loaded;
-	atomic_bool recording, profiling; /* The first is for a profile, the leak check or both. */
+	/* `recording` serves a profile, the leak check or both. */
+	atomic_bool recording, profiling;
 	bool constructing, hiding, checking;
 	bool bypassed;               /* The program's calls do not come to us. */
 	bool ended;                  /* The tables must not be touched again. */
@@ -75,7 +76,7 @@ static void stop_recording(void)
 	dispatch_open();
 }
 
-static void open_series(void)
+static void open_schedule(void)
 {
 	dump_schedule_open(control.clean);
 	control.profiling = true;
@@ -89,7 +90,7 @@ static void start_profile(const char *prefix, bool add_pid, bool clean)
 	accounting_restart();
 	dump_schedule_begin(prefix, add_pid);
 	control.clean = clean;
-	worker_run(open_series);
+	worker_run(open_schedule);
 }
 
 static void request_dump(int signal, siginfo_t *info, void *context)
@@ -114,7 +115,7 @@ static void start_by_environment(void)
 
 	if (settings.check_leaks)
 		allocator_mappings_watch();
-	/* gperftools' tcmalloc, or a second copy of this agent, would act on them too. */
+	/* gperftools' tcmalloc, or a second copy of this agent, would act on the variables too. */
 	control.hiding = (wanted || settings.check_leaks) && allocator_has_profiler();
 	if (control.hiding)
 		settings_hide(true);
@@ -182,7 +183,7 @@ static void explain_bypass(void)
 	worker_print();
 }
 
-/* Makes a call that reaches the hooks, if the program's do. */
+/* Finds out whether the program's calls come to the agent, by making one. */
 static void probe(void)
 {
 	void (*volatile release)(void *) = free;
@@ -280,7 +281,7 @@ void control_stop(void)
 	control.profiling = false;
 	if (!control.checking) {
 		stop_recording();
-		/* The thread ends, and takes no further turn with the tables. */
+		/* The service thread ends here, before the tables are cleared. */
 		worker_run(NULL);
 		accounting_clear();
 	}
@@ -289,11 +290,11 @@ void control_stop(void)
 
 static bool try_dump(const char *reason)
 {
-	enum guard guard = control.profiling ? heap_lock_take() : HEAP_LOCK_LOST;
-	bool done = guard == HEAP_LOCK_LOST || !control.profiling ||
-		    dump_schedule_dump(reason, guard == HEAP_LOCK_TAKEN);
+	enum heap_lock_result lock = control.profiling ? heap_lock_take() : HEAP_LOCK_LOST;
+	bool done = lock == HEAP_LOCK_LOST || !control.profiling ||
+		    dump_schedule_dump(reason, lock == HEAP_LOCK_TAKEN);
 
-	if (guard == HEAP_LOCK_TAKEN)
+	if (lock == HEAP_LOCK_TAKEN)
 		heap_lock_release();
 	return done;
 }
@@ -346,11 +347,11 @@ bool control_exit(void)
 	if (control.checking)
 		leaks_prepare();
 
-	enum guard guard = heap_lock_take();
+	enum heap_lock_result lock = heap_lock_take();
 
-	/* A holder that exit has interrupted never goes on, so its turn is ours. */
-	if (guard == HEAP_LOCK_TAKEN ||
-	    (guard == HEAP_LOCK_INTERRUPTED && !blocks_are_changing())) {
+	/* If exit has interrupted the lock's holder, that holder never resumes, so the tables are
+	 * ours. */
+	if (lock == HEAP_LOCK_TAKEN || (lock == HEAP_LOCK_INTERRUPTED && !blocks_are_changing())) {
 		found = control.checking && !control.ended && leaks_check();
 		control.ended = true;
 		stop_recording();

@@ -8,13 +8,13 @@
  * libraries allocate before our constructor runs. */
 void control_load(void);
 
-/* For that constructor. */
+/* For the agent's constructor. */
 void control_construct(void);
 bool control_is_constructed(void);
 
 bool control_is_recording(void);
 
-/* Takes the guard, if blocks are being recorded. Each success needs a leave. */
+/* Takes the heap lock, if blocks are being recorded. Each success needs a control_leave. */
 bool control_enter(void);
 void control_leave(bool may_dump);
 

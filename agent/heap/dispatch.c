@@ -15,7 +15,7 @@ call_function *dispatch_table[CALLS] = { C_CALLS(TO_HOOK) CXX_CALLS(TO_HOOK) };
 static struct {
 	uint32_t own;
 	bool libc;
-} routes;
+} dispatch;
 
 _Static_assert(CALLS <= 32, "each has a bit");
 
@@ -47,8 +47,8 @@ static call_function *shortcut_for(enum call_id id)
 
 void dispatch_divert(bool sampling)
 {
-	routes.libc = !allocator_is_in_program() && is_beside_malloc((uintptr_t)getauxval);
-	/* libc's would misread another allocator's blocks. */
+	dispatch.libc = !allocator_is_in_program() && is_beside_malloc((uintptr_t)getauxval);
+	/* libc's malloc_usable_size would misread another allocator's blocks. */
 	if (!is_beside_malloc((uintptr_t)allocator_usable_size))
 		allocator_usable_size = NULL;
 	/* Backward, so that no block is recorded before its release can be. */
@@ -56,14 +56,14 @@ void dispatch_divert(bool sampling)
 		if (id >= CALL_NEW && (!allocator_functions[id] ||
 				       !is_beside_malloc((uintptr_t)allocator_functions[id])))
 			continue;
-		routes.own |= 1u << id;
+		dispatch.own |= 1u << id;
 		dispatch_table[id] = sampling ? shortcut_for(id) : entry_hook;
 	}
 }
 
 bool dispatch_is_own(enum call_id id)
 {
-	return routes.own >> id & 1;
+	return dispatch.own >> id & 1;
 }
 
 bool dispatch_miss_operators(void)
@@ -73,5 +73,5 @@ bool dispatch_miss_operators(void)
 
 bool dispatch_lead_to_libc(void)
 {
-	return routes.libc;
+	return dispatch.libc;
 }

@@ -1,5 +1,5 @@
-/* Where each of the allocator's public names leads. While nothing is recorded, that is straight to
- * the next allocator. */
+/* Where each of the allocator's public names leads. While nothing is recorded, calls go straight to
+ * the real allocator. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@ void dispatch_divert(bool sampling);
 /* Whether the allocator has this operator itself, so that it does not come through malloc. */
 bool dispatch_is_own(enum call_id id);
 
-/* Whether it has, and the program's calls of them do not come to the agent. */
+/* Whether the allocator has its own operators, and the program's calls of them bypass the agent. */
 bool dispatch_miss_operators(void);
 
 /* Whether the allocator is libc's. */

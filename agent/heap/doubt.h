@@ -1,4 +1,5 @@
-/* Why blocks that the leak check could not reach may still be no leaks. For the service thread. */
+/* A reason why the blocks that the leak check could not reach might not be leaks. For the service
+ * thread. */
 #pragma once
 
 /* Takes a clause in text_format's syntax. Only the first is kept. */

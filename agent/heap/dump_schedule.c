@@ -19,12 +19,13 @@
 #define LONGEST_GAP 100
 
 static struct {
-	struct output_name target;
+	struct output_name prefix;
 	char path[SYS_PATH_MAX];
 	uint32_t number, identity;
 	uint64_t start, unix_start, next_timed;
-	uint64_t allocated, freed, high_water; /* At the last dump that they called for. */
-	_Atomic(const char *) wanted;          /* The reason for a dump that is waiting. */
+	/* At the last dump that a byte interval triggered. */
+	uint64_t allocated, freed, high_water;
+	_Atomic(const char *) wanted; /* The reason for a dump that is waiting. */
 	bool failing;
 	bool is_discarded; /* The prefix is a device, such as /dev/null. */
 	/* A dump that has been written, but has no name yet. */
@@ -36,63 +37,63 @@ static struct {
 	} begun;
 	/* Of the job in hand. */
 	const char *reason;
-	bool settled;
+	bool holds_lock;
 	char *text;
 	size_t text_size;
-} series;
+} schedule;
 
 static void restart_clock(void)
 {
-	series.start = sys_now();
-	series.unix_start = sys_unix_time();
-	series.next_timed = series.start + settings.time_interval;
-	series.wanted = NULL;
+	schedule.start = sys_now();
+	schedule.unix_start = sys_unix_time();
+	schedule.next_timed = schedule.start + settings.time_interval;
+	schedule.wanted = NULL;
 }
 
 void dump_schedule_begin(const char *prefix, bool add_pid)
 {
-	output_name_set(&series.target, prefix);
-	series.target.add_pid = add_pid;
-	series.allocated = series.freed = series.high_water = 0;
-	series.failing = false;
+	output_name_set(&schedule.prefix, prefix);
+	schedule.prefix.add_pid = add_pid;
+	schedule.allocated = schedule.freed = schedule.high_water = 0;
+	schedule.failing = false;
 	restart_clock();
 }
 
 void dump_schedule_after_fork(void)
 {
-	series.target.add_pid = true;
-	series.number = 0;
-	series.begun.waits = false;
+	schedule.prefix.add_pid = true;
+	schedule.number = 0;
+	schedule.begun.waits = false;
 	restart_clock();
 }
 
 /* Sets the path to that of a dump, and returns its last part. */
 static const char *name_dump(uint32_t number)
 {
-	const char *name = series.path;
+	const char *name = schedule.path;
 	char pid[16] = "";
 
-	if (series.target.add_pid)
+	if (schedule.prefix.add_pid)
 		text_format(pid, sizeof(pid), "_%d", (int)sys(getpid));
-	text_format(series.path, sizeof(series.path), "%s%s.%04u.heap", series.target.path, pid,
-		    number);
-	for (const char *at = series.path; *at; at++)
+	text_format(schedule.path, sizeof(schedule.path), "%s%s.%04u.heap", schedule.prefix.path,
+		    pid, number);
+	for (const char *at = schedule.path; *at; at++)
 		if (*at == '/')
 			name = at + 1;
 	return name;
 }
 
-/* No dump has the number 0, so no link of that name leads away from the folder. */
+/* The path of dump 0 is used, since no such file exists that could be a link to another folder. */
 static int open_folder(bool anew)
 {
 	name_dump(0);
-	return worker_folder(series.path, anew);
+	return worker_folder(schedule.path, anew);
 }
 
 void dump_schedule_open(bool clean)
 {
 	dump_schedule_commit();
-	series.is_discarded = output_is_stream(series.target.path);
+	schedule.is_discarded = output_is_stream(schedule.prefix.path);
 
 	int folder = open_folder(true);
 
@@ -104,8 +105,8 @@ static void read_row(uint32_t number, struct row_record *row)
 {
 	const struct site *site = sites_get(number);
 
-	/* A handler may have interrupted a change to the figures. pprof refuses bytes in no object.
-	 */
+	/* A handler may have interrupted a change to the figures, and pprof refuses a row that has
+	 * bytes but no objects. */
 	row->live_objects = site->live_objects;
 	row->live_bytes = site->live_objects ? site->live_bytes : 0;
 	row->objects = site->objects;
@@ -117,85 +118,85 @@ struct dump dump_schedule_describe(void)
 	struct process_facts facts;
 
 	if (!process_read_facts(&facts))
-		series.identity = facts.identity;
+		schedule.identity = facts.identity;
 	return (struct dump){ .process = { .machine = MACHINE_ELF,
 					   .word_size = sizeof(board_word),
 					   .clock = SAMPLING_HEAP,
 					   .period_us = 1,
 					   .pid = (uint64_t)sys(getpid),
-					   .identity = series.identity,
-					   .unix_time_us = series.unix_start,
+					   .identity = schedule.identity,
+					   .unix_time_us = schedule.unix_start,
 					   .stack_bytes = STACK_CAPTURE_SCAN_BYTES,
 					   .stack_words = settings.stack_words },
-			      .heap = { .number = series.number + 1,
-					.time_us = sys_now() - series.start,
-					.peak_bytes = ledger.peak,
+			      .heap = { .number = schedule.number + 1,
+					.time_us = sys_now() - schedule.start,
+					.peak_bytes = accounting.peak,
 					.sample_interval = settings.sample_interval,
-					.dropped_objects = ledger.dropped_objects,
-					.dropped_bytes = ledger.dropped_bytes },
+					.dropped_objects = accounting.dropped_objects,
+					.dropped_bytes = accounting.dropped_bytes },
 			      .notes = bypass_has_deep_binding() ? 1 << NOTE_DEEP_BINDING : 0,
 			      .row = read_row };
 }
 
 static void report(long result)
 {
-	const char *shown = series.path + series.begun.shown_at;
+	const char *shown = schedule.path + schedule.begun.shown_at;
 
 	if (!result)
-		log_line("Dumping heap profile to %s (%s)", shown, series.begun.reason);
-	else if (!series.failing)
+		log_line("Dumping heap profile to %s (%s)", shown, schedule.begun.reason);
+	else if (!schedule.failing)
 		log_problem("cannot write %s: %s", shown, text_error(result));
-	series.failing = result;
-	series.number += !result;
+	schedule.failing = result;
+	schedule.number += !result;
 }
 
 void dump_schedule_commit(void)
 {
-	if (series.begun.waits)
-		report(dump_commit_file(series.begun.fd, series.begun.folder,
-					series.path + series.begun.name_at));
-	series.begun.waits = false;
+	if (schedule.begun.waits)
+		report(dump_commit_file(schedule.begun.fd, schedule.begun.folder,
+					schedule.path + schedule.begun.name_at));
+	schedule.begun.waits = false;
 }
 
 void dump_schedule_finish_dump(void)
 {
-	if (series.begun.waits)
+	if (schedule.begun.waits)
 		worker_run(dump_schedule_commit);
 }
 
 static int begin_in_folder(const struct dump *dump, bool anew)
 {
-	series.begun.folder = open_folder(anew);
-	series.begun.name_at = (size_t)(name_dump(series.number + 1) - series.path);
-	return series.begun.folder < 0 ? series.begun.folder
-				       : dump_begin_file(dump, series.begun.folder);
+	schedule.begun.folder = open_folder(anew);
+	schedule.begun.name_at = (size_t)(name_dump(schedule.number + 1) - schedule.path);
+	return schedule.begun.folder < 0 ? schedule.begun.folder
+					 : dump_begin_file(dump, schedule.begun.folder);
 }
 
 static void write_next(void)
 {
 	dump_schedule_commit();
-	if (series.is_discarded)
+	if (schedule.is_discarded)
 		return;
-	if (series.settled)
+	if (schedule.holds_lock)
 		libraries_refresh(0);
 
 	struct dump dump = dump_schedule_describe();
 
-	series.begun.shown_at = series.target.name_at;
-	text_format(series.begun.reason, sizeof(series.begun.reason), "%s", series.reason);
-	series.begun.fd = begin_in_folder(&dump, false);
-	if (series.begun.fd == -ENOENT)
-		series.begun.fd = begin_in_folder(&dump, true);
-	if (series.begun.fd < 0)
-		report(series.begun.fd);
+	schedule.begun.shown_at = schedule.prefix.name_at;
+	text_format(schedule.begun.reason, sizeof(schedule.begun.reason), "%s", schedule.reason);
+	schedule.begun.fd = begin_in_folder(&dump, false);
+	if (schedule.begun.fd == -ENOENT)
+		schedule.begun.fd = begin_in_folder(&dump, true);
+	if (schedule.begun.fd < 0)
+		report(schedule.begun.fd);
 	else
-		series.begun.waits = true;
+		schedule.begun.waits = true;
 }
 
-bool dump_schedule_dump(const char *reason, bool settled)
+bool dump_schedule_dump(const char *reason, bool holds_lock)
 {
-	series.reason = reason;
-	series.settled = settled;
+	schedule.reason = reason;
+	schedule.holds_lock = holds_lock;
 	return worker_run(write_next);
 }
 
@@ -206,33 +207,33 @@ static void write_text(void)
 
 	struct dump dump = dump_schedule_describe();
 
-	if (dump_to_memory(&dump, open_folder(false), &series.text, &series.text_size))
-		series.text = NULL;
+	if (dump_to_memory(&dump, open_folder(false), &schedule.text, &schedule.text_size))
+		schedule.text = NULL;
 }
 
 char *dump_schedule_text(size_t *size)
 {
 	if (!worker_run(write_text))
 		return NULL;
-	*size = series.text_size;
-	return series.text;
+	*size = schedule.text_size;
+	return schedule.text;
 }
 
 void dump_schedule_request(void)
 {
-	series.wanted = "signal";
+	schedule.wanted = "signal";
 }
 
 static const char *reason_by_bytes(void)
 {
 	if (settings.allocation_interval &&
-	    ledger.allocated - series.allocated >= settings.allocation_interval)
+	    accounting.allocated - schedule.allocated >= settings.allocation_interval)
 		return "HEAP_PROFILE_ALLOCATION_INTERVAL";
 	if (settings.deallocation_interval &&
-	    ledger.freed - series.freed >= settings.deallocation_interval)
+	    accounting.freed - schedule.freed >= settings.deallocation_interval)
 		return "HEAP_PROFILE_DEALLOCATION_INTERVAL";
 	if (settings.inuse_interval &&
-	    ledger.allocated - ledger.freed > series.high_water + settings.inuse_interval)
+	    accounting.allocated - accounting.freed > schedule.high_water + settings.inuse_interval)
 		return "HEAP_PROFILE_INUSE_INTERVAL";
 	return NULL;
 }
@@ -241,34 +242,34 @@ bool dump_schedule_dump_if_due(void)
 {
 	const char *reason = reason_by_bytes();
 
-	if ((!reason && !series.wanted) || heap_lock_fork_under_way())
+	if ((!reason && !schedule.wanted) || heap_lock_fork_under_way())
 		return false;
 	if (reason) {
-		series.allocated = ledger.allocated;
-		series.freed = ledger.freed;
-		if (ledger.allocated - ledger.freed > series.high_water)
-			series.high_water = ledger.allocated - ledger.freed;
+		schedule.allocated = accounting.allocated;
+		schedule.freed = accounting.freed;
+		if (accounting.allocated - accounting.freed > schedule.high_water)
+			schedule.high_water = accounting.allocated - accounting.freed;
 	}
-	return dump_schedule_dump(reason ? reason : atomic_exchange(&series.wanted, NULL), true);
+	return dump_schedule_dump(reason ? reason : atomic_exchange(&schedule.wanted, NULL), true);
 }
 
 uint32_t dump_schedule_tick(uint64_t now)
 {
-	if (settings.time_interval && now >= series.next_timed) {
-		series.wanted = "HEAP_PROFILE_TIME_INTERVAL";
-		series.next_timed = now + settings.time_interval;
+	if (settings.time_interval && now >= schedule.next_timed) {
+		schedule.wanted = "HEAP_PROFILE_TIME_INTERVAL";
+		schedule.next_timed = now + settings.time_interval;
 	}
-	/* If the guard is taken, its holder sees the request as it leaves. */
-	if (series.wanted && heap_lock_try_for_service()) {
-		series.reason = atomic_exchange(&series.wanted, NULL);
-		series.settled = true;
-		if (series.reason)
+	/* If the lock is taken, its holder sees the request as it leaves. */
+	if (schedule.wanted && heap_lock_try_for_service()) {
+		schedule.reason = atomic_exchange(&schedule.wanted, NULL);
+		schedule.holds_lock = true;
+		if (schedule.reason)
 			write_next();
 		heap_lock_release_for_service();
 	}
-	if (series.wanted)
+	if (schedule.wanted)
 		return RETRY_PAUSE;
-	return settings.time_interval && series.next_timed - now < WORKER_PAUSE
-		       ? (uint32_t)(series.next_timed - now)
+	return settings.time_interval && schedule.next_timed - now < WORKER_PAUSE
+		       ? (uint32_t)(schedule.next_timed - now)
 		       : WORKER_PAUSE;
 }

@@ -4,34 +4,35 @@
 
 #include "heap/dump.h"
 
-/* `prefix` is taken from the working directory of the moment. */
+/* A relative `prefix` is resolved against the present working directory. */
 void dump_schedule_begin(const char *prefix, bool add_pid);
 
-/* For the service thread, once after that. With `clean`, it deletes an earlier run's dumps. */
+/* For the service thread, once after dump_schedule_begin. With `clean`, it deletes an earlier run's
+ * dumps. */
 void dump_schedule_open(bool clean);
 
 /* The child's dumps are a run of their own. */
 void dump_schedule_after_fork(void);
 
-/* Asks for a dump at the next chance. Signal-safe, with no guard. */
+/* Asks for a dump at the next chance. Signal-safe, and needs no lock. */
 void dump_schedule_request(void);
 
-/* Returns whether it has begun one. */
+/* Returns whether it wrote a dump, which dump_schedule_finish_dump must then finish. */
 bool dump_schedule_dump_if_due(void);
 
-/* Without `settled`, the guard's holder was interrupted, and no table is changed. False if the
- * service thread could not be asked. */
-bool dump_schedule_dump(const char *reason, bool settled);
+/* Writes a dump. `holds_lock` is false in a signal handler that has interrupted the lock's holder,
+ * and then no table is changed. Returns false if the service thread did not do the work. */
+bool dump_schedule_dump(const char *reason, bool holds_lock);
 
-/* A dump gets its name only in this last step, which waits for the disk and so is taken with no
- * guard. The first is for the program's threads, and the second for the service thread. */
+/* A dump gets its name only in this last step, which waits for the disk and so runs without the
+ * lock. The first function is for the program's threads, and the second for the service thread. */
 void dump_schedule_finish_dump(void);
 void dump_schedule_commit(void);
 
 /* The text of a dump, as from dump_to_memory, or null. */
 char *dump_schedule_text(size_t *size);
 
-/* For the service thread, with no guard. Returns the microseconds until its next turn. */
+/* For the service thread, without the lock. Returns the microseconds until its next turn. */
 uint32_t dump_schedule_tick(uint64_t now);
 
 /* The facts that every dump of this process has. For the service thread. */

@@ -17,56 +17,57 @@
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
 static struct {
-	atomic_int lock, contended, forks;
+	atomic_int word, contended, forks;
 	atomic_uint turns;
 	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
 	bool holder_is_real_time;
 	long pid;
-} guard;
+} heap_lock;
 
 void heap_lock_init(void)
 {
-	guard.pid = sys(getpid);
+	heap_lock.pid = sys(getpid);
 }
 
-static void look_at_holder(void)
+static void read_policy(void)
 {
-	guard.holder_is_real_time = priority_is_real_time(lock_holder(&guard.lock));
+	heap_lock.holder_is_real_time = priority_is_real_time(lock_holder(&heap_lock.word));
 }
 
-/* The service thread looks, since a sandbox may kill this thread for asking the kernel. */
+/* The service thread reads the policy, since a sandbox may kill this thread for asking. */
 static void learn_policy(void)
 {
-	if (this_thread.policy == POLICY_UNKNOWN && service_alive() && worker_run(look_at_holder))
-		this_thread.policy = guard.holder_is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
+	if (this_thread.policy == POLICY_UNKNOWN && service_alive() && worker_run(read_policy))
+		this_thread.policy =
+			heap_lock.holder_is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
 }
 
 /* False if the holder has stalled. */
 static bool wait_plainly(int self)
 {
 	for (;;) {
-		const unsigned turn = guard.turns;
+		const unsigned turn = heap_lock.turns;
 		const uint64_t since = sys_now();
 
-		guard.contended = 1;
-		if (lock_try(&guard.lock, self))
+		heap_lock.contended = 1;
+		if (lock_try(&heap_lock.word, self))
 			return true;
-		sys_wait(&guard.contended, 1, HOLDER_STALL);
-		if (turn == guard.turns && sys_now() - since >= HOLDER_STALL)
+		sys_wait(&heap_lock.contended, 1, HOLDER_STALL);
+		if (turn == heap_lock.turns && sys_now() - since >= HOLDER_STALL)
 			return false;
 	}
 }
 
-static enum guard wait_for_turn(void)
+static enum heap_lock_result wait_for_turn(void)
 {
 	if (!this_thread.tid)
 		this_thread.tid = (int)sys(gettid);
 
 	const int self = this_thread.tid;
 
-	if (lock_try(&guard.lock, self))
+	if (lock_try(&heap_lock.word, self))
 		return HEAP_LOCK_TAKEN;
-	if (lock_holder(&guard.lock) == self)
+	if (lock_holder(&heap_lock.word) == self)
 		return HEAP_LOCK_INTERRUPTED;
 	if (this_thread.policy == POLICY_ORDINARY) {
 		if (wait_plainly(self))
@@ -74,8 +75,8 @@ static enum guard wait_for_turn(void)
 		/* It may have become real-time since. */
 		this_thread.policy = POLICY_UNKNOWN;
 	}
-	while (guard.pid == sys(getpid)) {
-		if (lock_wait(&guard.lock, self, MS(100))) {
+	while (heap_lock.pid == sys(getpid)) {
+		if (lock_wait(&heap_lock.word, self, MS(100))) {
 			learn_policy();
 			return HEAP_LOCK_TAKEN;
 		}
@@ -87,19 +88,19 @@ static void wait_for_forks(void)
 {
 	uint64_t since = sys_now();
 
-	for (int forks; (forks = guard.forks) && !guard.overdue;) {
-		sys_wait(&guard.forks, forks, MS(20));
-		if (guard.forks && sys_now() - since > FORK_PATIENCE)
-			guard.overdue = true;
+	for (int forks; (forks = heap_lock.forks) && !heap_lock.overdue;) {
+		sys_wait(&heap_lock.forks, forks, MS(20));
+		if (heap_lock.forks && sys_now() - since > FORK_PATIENCE)
+			heap_lock.overdue = true;
 	}
 }
 
-enum guard heap_lock_take(void)
+enum heap_lock_result heap_lock_take(void)
 {
 	for (;;) {
-		enum guard result = wait_for_turn();
+		enum heap_lock_result result = wait_for_turn();
 
-		if (result != HEAP_LOCK_TAKEN || !guard.forks || guard.overdue ||
+		if (result != HEAP_LOCK_TAKEN || !heap_lock.forks || heap_lock.overdue ||
 		    this_thread.forking)
 			return result;
 		heap_lock_release();
@@ -109,12 +110,12 @@ enum guard heap_lock_take(void)
 
 static void release_as(int holder)
 {
-	const unsigned turn = atomic_load_explicit(&guard.turns, memory_order_relaxed);
+	const unsigned turn = atomic_load_explicit(&heap_lock.turns, memory_order_relaxed);
 
-	atomic_store_explicit(&guard.turns, turn + 1, memory_order_relaxed);
-	lock_release(&guard.lock, holder);
-	if (guard.contended && atomic_exchange(&guard.contended, 0))
-		sys_futex((uintptr_t)&guard.contended, FUTEX_WAKE, 1, 0);
+	atomic_store_explicit(&heap_lock.turns, turn + 1, memory_order_relaxed);
+	lock_release(&heap_lock.word, holder);
+	if (heap_lock.contended && atomic_exchange(&heap_lock.contended, 0))
+		sys_futex((uintptr_t)&heap_lock.contended, FUTEX_WAKE, 1, 0);
 }
 
 void heap_lock_release(void)
@@ -130,9 +131,9 @@ static int service_id(void)
 
 bool heap_lock_try_for_service(void)
 {
-	if (!lock_try(&guard.lock, service_id()))
+	if (!lock_try(&heap_lock.word, service_id()))
 		return false;
-	if (!guard.forks)
+	if (!heap_lock.forks)
 		return true;
 	heap_lock_release_for_service();
 	return false;
@@ -145,14 +146,14 @@ void heap_lock_release_for_service(void)
 
 bool heap_lock_fork_under_way(void)
 {
-	return guard.forks;
+	return heap_lock.forks;
 }
 
 void heap_lock_before_fork(void)
 {
 	this_thread.forking = true;
-	guard.overdue = false;
-	guard.forks++;
+	heap_lock.overdue = false;
+	heap_lock.forks++;
 	if (wait_for_turn() == HEAP_LOCK_TAKEN)
 		heap_lock_release();
 }
@@ -160,21 +161,22 @@ void heap_lock_before_fork(void)
 void heap_lock_after_fork_in_parent(void)
 {
 	this_thread.forking = false;
-	guard.forks--;
-	sys_wake(&guard.forks);
+	heap_lock.forks--;
+	sys_wake(&heap_lock.forks);
 }
 
 bool heap_lock_after_fork_in_child(void)
 {
-	/* A thread that has only looked in, and is about to leave for the fork, changes nothing. */
-	const int holder = lock_holder(&guard.lock);
+	/* Unless the fork was overdue, another thread that holds the lock was only about to release
+	 * it and wait, so it has changed nothing. */
+	const int holder = lock_holder(&heap_lock.word);
 	const bool foreign = holder != this_thread.tid;
-	bool intact = !foreign || !holder || !guard.overdue;
+	bool intact = !foreign || !holder || !heap_lock.overdue;
 
 	this_thread.tid = (int)sys(gettid);
 	this_thread.forking = false;
-	guard.lock = foreign ? 0 : this_thread.tid;
-	guard.forks = guard.contended = 0;
+	heap_lock.word = foreign ? 0 : this_thread.tid;
+	heap_lock.forks = heap_lock.contended = 0;
 	heap_lock_init();
 	return intact;
 }

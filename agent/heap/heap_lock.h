@@ -1,5 +1,5 @@
-/* The one lock, which guards all of the heap profiler's tables. Its holder runs at the priority of
- * its most urgent waiter.
+/* The one lock over all of the heap profiler's tables. "Under the lock" in other headers means this
+ * one. Its holder runs at the priority of its most urgent waiter.
  *
  * It is never held during a call to the allocator, nor across a fork: another library's fork hook
  * may be waiting for a thread that is allocating. A fork only asks the other threads to stay out
@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-enum guard {
+enum heap_lock_result {
 	HEAP_LOCK_TAKEN,
 	/* A signal handler has interrupted the holder. It may read the stacks and their counts. */
 	HEAP_LOCK_INTERRUPTED,
@@ -16,10 +16,10 @@ enum guard {
 };
 
 /* Only HEAP_LOCK_TAKEN needs a release. */
-enum guard heap_lock_take(void);
+enum heap_lock_result heap_lock_take(void);
 void heap_lock_release(void);
 
-/* For the service thread, which the holder may be waiting for. */
+/* The service thread must never wait for the lock, since the holder may be waiting for it. */
 bool heap_lock_try_for_service(void);
 void heap_lock_release_for_service(void);
 

@@ -1,4 +1,4 @@
-/* Makes each call to the allocator for the program, and enters it in the books. */
+/* Makes each call to the allocator for the program, and records it. */
 #include <errno.h>
 
 #include "heap/accounting.h"
@@ -12,9 +12,9 @@
 #include "heap/settings.h"
 #include "heap/thread.h"
 
-/* More than the hooks and an allocator's usual path take together. */
+/* How much used stack to clear: more than the hooks and an allocator's usual path take together. */
 #define SCRUB_BYTES 640
-/* Larger blocks seldom come from memory that was used before. */
+/* How much of a new block to clear. Larger blocks seldom come from memory that was used before. */
 #define WIPE_BYTES (128 << 10)
 #define NOTHROW (CALL_NEW_NOTHROW - CALL_NEW)
 
@@ -32,16 +32,16 @@ call_function *hooks_call(struct call *call);
 /* The argument that holds the size. calloc and reallocarray have a count before it. */
 static uintptr_t *size_argument(struct request *request)
 {
-	static const uint8_t places[CALLS] = {
+	static const uint8_t indices[CALLS] = {
 		[CALL_CALLOC] = 1,   [CALL_REALLOC] = 1,       [CALL_REALLOCARRAY] = 2,
 		[CALL_MEMALIGN] = 1, [CALL_ALIGNED_ALLOC] = 1, [CALL_POSIX_MEMALIGN] = 2,
 	};
 
-	return &request->arguments[places[request->id]];
+	return &request->arguments[indices[request->id]];
 }
 
-/* Where a block ends, glibc's next chunk begins, and glibc's pointer to that would keep a leaked
- * block alive. Room after each block parts the two. */
+/* glibc's next chunk begins inside the end of a block, and glibc's pointer to that chunk would keep
+ * a leaked block alive. Padding after each block keeps the two apart. */
 static size_t padding(void)
 {
 #ifdef __GLIBC__
@@ -113,8 +113,9 @@ static unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
 	return slack < BLOCK_MAX_SLACK ? (unsigned)slack : BLOCK_MAX_SLACK;
 }
 
-/* A block leaves the books before the allocator has it back, and can give it to another thread. */
-static bool forget(uintptr_t address, bool moving, struct departure *departure)
+/* A block is removed before the allocator has it back, since another thread could then be given
+ * it. */
+static bool forget(uintptr_t address, bool moving, struct removal *removal)
 {
 	if (!address || !*blocks_filter_slot(address))
 		return false;
@@ -123,7 +124,7 @@ static bool forget(uintptr_t address, bool moving, struct departure *departure)
 	if (!control_enter())
 		return false;
 
-	bool found = accounting_remove(address, departure);
+	bool found = accounting_remove(address, removal);
 
 	if (found && moving)
 		leaks_note_move(1);
@@ -133,8 +134,8 @@ static bool forget(uintptr_t address, bool moving, struct departure *departure)
 
 static uintptr_t allocate(struct call *call, const struct request *request)
 {
-	struct departure departure;
-	bool moving = forget(request->old, true, &departure);
+	struct removal removal;
+	bool moving = forget(request->old, true, &removal);
 	size_t kept =
 		request->old && settings.check_leaks ? usable_size(request->old, SIZE_MAX) : 0;
 	uintptr_t address = invoke(request, call->arguments);
@@ -152,7 +153,7 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 		if (taken)
 			accounting_add(call, block);
 		else if (!address && request->size)
-			accounting_restore(&departure);
+			accounting_restore(&removal);
 		control_leave(true);
 	}
 	if (moving)
@@ -211,7 +212,7 @@ static call_function *call_new(struct call *call)
 call_function *hooks_call(struct call *call)
 {
 	const enum call_id id = (enum call_id)call->id;
-	struct departure departure;
+	struct removal removal;
 
 	control_load();
 	if (id == CALL_DLOPEN)
@@ -224,7 +225,7 @@ call_function *hooks_call(struct call *call)
 		return NULL;
 	}
 	if (id == CALL_FREE || id >= CALL_DELETE) {
-		forget(call->arguments[0], false, &departure);
+		forget(call->arguments[0], false, &removal);
 		return allocator_functions[allocator_functions[id] ? id : CALL_FREE];
 	}
 	if (id >= CALL_NEW)

@@ -137,7 +137,7 @@ static void report(void)
 	}
 	if (bypass_has_deep_binding())
 		doubt_note("a library calls the allocator past the agent, as with RTLD_DEEPBIND");
-	if (ledger.missed_a_free)
+	if (accounting.missed_a_free)
 		doubt_note("the program has freed blocks in a way that the agent does not see");
 	if (doubt_reason()) {
 		log_problem("leaks were not checked: %zu bytes in %zu objects were not reached, "
@@ -193,14 +193,14 @@ static uintptr_t own_signal_stack(void)
 	return (uintptr_t)stack.ss_sp;
 }
 
-/* Its frame lies below the registers that its caller has saved. */
+/* Not inlined, so that its frame lies below the registers that its caller has saved. */
 static __attribute__((noinline)) void run_check(void)
 {
 	leaks.exiting.tid = (int)sys(gettid);
 	leaks.exiting.descriptor = (uintptr_t)pthread_self();
 	leaks.exiting.signal_stack = own_signal_stack();
 	leaks.exiting.sp = (uintptr_t)__builtin_frame_address(0);
-	if (ledger.incomplete)
+	if (accounting.incomplete)
 		log_problem("leaks were not checked: blocks were dropped. Raise "
 			    "HEAP_PROFILE_MAX_MEMORY");
 	else if (leaks.moves)

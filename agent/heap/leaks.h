@@ -6,12 +6,13 @@
 /* Once, at load time. */
 void leaks_init(void);
 
-/* While realloc moves a block, it is in no table, and what only it points to would seem lost. So
- * moves are counted, with 1 under the lock and then -1, and none begins during the check. */
+/* While realloc moves a block, it is in no table, and the blocks that only it points to would seem
+ * lost. So a move is noted with 1, under the lock, and with -1 at its end. The check waits for the
+ * moves, and no move begins during the check. */
 void leaks_note_move(int change);
 void leaks_wait_if_checking(void);
 
-/* Waits until no block is moving. Without the guard. */
+/* Waits until no block is moving. Call it without the lock. */
 void leaks_prepare(void);
 
 /* Under the lock, once. It leaves the blocks' table fit only for clearing. True if there are

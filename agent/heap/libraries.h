@@ -4,14 +4,14 @@
 #include "core/modules.h"
 
 struct library {
-	struct module module; /* With no path. `announced` is the dump's to use. */
+	struct module module; /* Its `path` is null. heap/dump.c owns `announced`. */
 	bool permanent;       /* It cannot be unloaded. */
 	uint32_t checked;     /* The last walk that found it loaded. */
 	uint32_t record_at, record_size;
 };
 
-/* Both are for the service thread. With `all_permanent`, no dlopen has happened yet. `wanted` is
- * as for modules_refresh. The first returns 0 or a negative errno. */
+/* Both are for the service thread. `all_permanent` says that no dlopen has happened yet. `wanted`
+ * is as for modules_refresh. libraries_open returns 0 or a negative errno. */
 long libraries_open(bool all_permanent);
 void libraries_refresh(uintptr_t wanted);
 

@@ -13,27 +13,27 @@ static struct {
 	struct block *blocks;
 	size_t count, waiting;
 	struct area queue; /* Of the blocks that are marked but not yet scanned. */
-	enum mark mark;    /* To give. */
+	enum mark mark;    /* The mark that reached blocks get in this phase. */
 	const struct block *leader;
 	uintptr_t readable_page;
-} reach;
+} marking;
 
 static struct block *block_at(uintptr_t address)
 {
 	size_t low = 0;
 
-	if (address < reach.blocks->address)
+	if (address < marking.blocks->address)
 		return NULL;
-	for (size_t high = reach.count; high - low > 1;) {
+	for (size_t high = marking.count; high - low > 1;) {
 		size_t middle = (low + high) / 2;
 
-		if (reach.blocks[middle].address <= address)
+		if (marking.blocks[middle].address <= address)
 			low = middle;
 		else
 			high = middle;
 	}
 
-	struct block *block = &reach.blocks[low];
+	struct block *block = &marking.blocks[low];
 
 	/* C allows a pointer just past the end, and `new T[0]` returns one. */
 	return address - block->address <= block->size ? block : NULL;
@@ -44,17 +44,17 @@ static void scan_words(const uintptr_t *words, size_t count)
 	for (const uintptr_t *at = words; at < words + count; at++) {
 		struct block *block = block_at(*at);
 
-		if (!block || block->mark >= reach.mark || block == reach.leader)
+		if (!block || block->mark >= marking.mark || block == marking.leader)
 			continue;
-		/* An earlier leader's own blocks are marked already. */
+		/* A direct leak that turns out to be indirect has been scanned already. */
 		if (block->mark == MARK_NONE)
-			((uint32_t *)reach.queue.at)[reach.waiting++] =
-				(uint32_t)(block - reach.blocks);
-		block->mark = reach.mark & MARK_REACHED;
+			((uint32_t *)marking.queue.at)[marking.waiting++] =
+				(uint32_t)(block - marking.blocks);
+		block->mark = marking.mark & MARK_REACHED;
 	}
 }
 
-/* It cannot be freed meanwhile. The program may never have touched a part of it. */
+/* The block cannot be freed meanwhile. Its untouched and protected pages are skipped. */
 static void scan_block(const struct block *block)
 {
 	uintptr_t at = block->address, end = at + (block->size / WORD + block->slack) * WORD;
@@ -62,10 +62,10 @@ static void scan_block(const struct block *block)
 	while (at < end && at % WORD == 0) {
 		uintptr_t stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
 
-		if (page_of(at) == reach.readable_page ||
+		if (page_of(at) == marking.readable_page ||
 		    ((stop - at < SYS_PAGE || pages_state(at) != PAGE_UNTOUCHED) &&
 		     sys_readable(at))) {
-			reach.readable_page = page_of(at);
+			marking.readable_page = page_of(at);
 			scan_words((const uintptr_t *)at, (stop - at) / WORD);
 		}
 		at = stop;
@@ -75,8 +75,8 @@ static void scan_block(const struct block *block)
 
 static void drain(void)
 {
-	while (reach.waiting)
-		scan_block(&reach.blocks[((uint32_t *)reach.queue.at)[--reach.waiting]]);
+	while (marking.waiting)
+		scan_block(&marking.blocks[((uint32_t *)marking.queue.at)[--marking.waiting]]);
 }
 
 long mark_reachable(struct block *blocks, size_t count, const struct paused_thread *exiting)
@@ -85,14 +85,14 @@ long mark_reachable(struct block *blocks, size_t count, const struct paused_thre
 
 	if (!count)
 		return 0;
-	if (!area_reserve(&reach.queue, count * sizeof(uint32_t)))
+	if (!area_reserve(&marking.queue, count * sizeof(uint32_t)))
 		return -ENOMEM;
-	reach.blocks = blocks;
-	reach.count = count;
-	reach.mark = MARK_REACHED;
+	marking.blocks = blocks;
+	marking.count = count;
+	marking.mark = MARK_REACHED;
 	for (uint32_t i = 0; i < count; i++)
 		if (blocks[i].mark == MARK_REACHED)
-			((uint32_t *)reach.queue.at)[reach.waiting++] = i;
+			((uint32_t *)marking.queue.at)[marking.waiting++] = i;
 	roots.threads = pause_threads(exiting, &roots.thread_count);
 	if (!roots.threads)
 		return -ENOMEM;
@@ -104,12 +104,12 @@ long mark_reachable(struct block *blocks, size_t count, const struct paused_thre
 		scan_words(&roots.threads[i].signal_stack, 1);
 
 	drain();
-	reach.mark = MARK_INDIRECT;
+	marking.mark = MARK_INDIRECT;
 	for (struct block *block = blocks; !result && block < blocks + count; block++) {
 		if (block->mark != MARK_NONE)
 			continue;
 		block->mark = MARK_DIRECT;
-		reach.leader = block;
+		marking.leader = block;
 		scan_block(block);
 		drain();
 	}

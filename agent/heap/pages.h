@@ -13,7 +13,7 @@ enum page_state {
 
 void pages_open(void);
 
-/* Also takes back what pages_unlock has given. */
+/* Also restores the protection that pages_unlock has changed. */
 void pages_close(void);
 
 /* Whether PAGE_WRITTEN is ever given. If so, PAGE_PRESENT is a file's or a shared page. */

@@ -11,11 +11,12 @@
 #define LAST_SIGNAL 64
 /* For threads that start while the others are being stopped. */
 #define SPARE_THREADS 256
-/* Both are times in which no further thread has stopped. */
+/* How long to go on waiting after the last thread that stopped. */
 #define PATIENCE MS(700)
 /* A thread that blocks everything may be unknown to libc, and then never answers. */
 #define PATIENCE_IF_DEAF MS(100)
-/* The process is usually gone by then, so that no interrupted call is seen to fail. */
+/* A released thread waits this long again. The process is usually gone by then, so the program
+ * never sees that its interrupted call has failed. */
 #define LINGER MS(250)
 
 static struct {

@@ -13,8 +13,8 @@ struct paused_thread {
 	atomic_uintptr_t sp;    /* 0 if it has not stopped. */
 };
 
-/* `exiting` is the thread that is already waiting. Returns it and all the others, or null if
- * memory is short or /proc fails. */
+/* `exiting` is the thread that called exit, and is already waiting. Returns it and all the others,
+ * or null if memory is short or /proc fails. */
 const struct paused_thread *pause_threads(const struct paused_thread *exiting, size_t *count);
 
 void pause_end(void);

@@ -23,9 +23,9 @@ struct range {
 struct visit {
 	const struct roots *roots;
 	struct peek peek;
-	struct range heap;              /* What the break has grown by. */
-	uintptr_t guard_end;            /* Of the last mapping with no access. */
-	struct maps_entry last;         /* The last one with any. Its path is gone. */
+	struct range heap;      /* What the break has grown by. */
+	uintptr_t guard_end;    /* Of the last mapping with no access. */
+	struct maps_entry last; /* The last mapping with any access. Its path is no longer valid. */
 	uintptr_t ended[KNOWN_THREADS]; /* The descriptors of threads that are gone. */
 };
 
@@ -53,7 +53,8 @@ void roots_note_thread(void)
 	known.threads[known.next_thread++ % KNOWN_THREADS] = &this_thread;
 }
 
-/* glibc keeps such stacks for later threads. One that is used again has its TLS cleared. */
+/* glibc keeps the stacks of ended threads for later ones. A stack that is used again has its TLS
+ * cleared, so that `self` no longer matches. */
 static void find_ended_threads(struct visit *visit)
 {
 	long pid = sys(getpid);
@@ -100,8 +101,9 @@ static void consider(struct range *first, uintptr_t from, uintptr_t start, size_
 		*first = (struct range){ start, start + size };
 }
 
-/* The rest of a block's pages is the allocator's too, and full of what freed blocks held. But musl
- * makes blocks of the spare ends of libraries' data, and keeps its own among the program's. */
+/* The range around a block that is not a root. With glibc that is the block's whole pages, whose
+ * other bytes are the allocator's and hold stale pointers. With musl it is only the block, since
+ * musl also makes blocks from the spare ends of libraries' data. */
 static struct range hole_of(const struct visit *visit, const struct block *block, bool anonymous)
 {
 	struct range hole = { block->address,

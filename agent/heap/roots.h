@@ -1,6 +1,6 @@
-/* The memory from which the leak check starts: all that the program can have written, less the
- * heap, the dead parts of stacks and the agent's tables. What is in doubt is included, since that
- * can hide a leak but never make one up. What must not be read is noted in doubt.h. */
+/* The memory from which the leak check starts: all that the program can have written, except the
+ * heap, the dead parts of stacks and the agent's tables. Doubtful memory is included, since that
+ * can hide a leak but never invent one. Memory that is unsafe to read is reported to doubt_note. */
 #pragma once
 
 #include "heap/blocks.h"

@@ -1,6 +1,6 @@
-/* Picks allocations so that every byte has the same chance: one of `size` bytes is taken with the
- * probability 1 - exp(-size / interval). It uses no floating point, whose flags are the program's.
- */
+/* Samples allocations so that every byte has the same chance: one of `size` bytes is taken with the
+ * probability 1 - exp(-size / interval). It uses no floating point, which would change the
+ * program's exception flags. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,6 @@ bool sampling_takes(uint32_t interval, size_t size);
 /* How many bytes an allocation that was taken stands for, to within 1%. */
 uint64_t sampling_weight(uint32_t interval, size_t size);
 
-/* Readers undo the sampling by a row's mean size, which is fair only among similar sizes. This
- * gives the same number to those. */
+/* Returns the same number for similar sizes, so that each group gets its own row. Readers scale a
+ * row up by its mean size, which is accurate only if its sizes are similar. */
 uint32_t sampling_group(uint32_t interval, size_t size);

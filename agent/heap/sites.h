@@ -1,5 +1,5 @@
-/* The distinct stacks that have allocated, with their figures. Under the lock.
- * Stacks share their outer words, as a tree. */
+/* The distinct stacks that have allocated, called sites, with their figures. Stacks share their
+ * outer words, as a tree. Under the lock. */
 #pragma once
 
 #include "heap/stack_capture.h"
@@ -19,7 +19,8 @@ uint32_t sites_intern(const struct call *call, uint32_t group);
 uint32_t sites_count(void);
 struct site *sites_get(uint32_t number);
 
-/* Gives back what was picked, into `picked->words`, with the outermost word at `top`. */
-void sites_expand(uint32_t number, uintptr_t top, struct picked *picked);
+/* Rebuilds a site's stack, with its outermost word at the address `top`. `stack->words` must have
+ * room for the longest stack. */
+void sites_expand(uint32_t number, uintptr_t top, struct picked *stack);
 
 void sites_clear(void);

@@ -5,211 +5,215 @@
 #include "heap/worker.h"
 
 #define WORD sizeof(uintptr_t)
-/* Stands for all that alloca took, so that its size makes no new stack. A host that does not go by
- * the frame pointer there finds no word in it. */
+/* Replaces whatever alloca took, so that different sizes share one stack. If the host does not
+ * unwind that frame by its frame pointer, it lands in this gap and finds no word, so it names no
+ * caller. */
 #define ALLOCA_GAP 0x10000
 #define MOST_SCANS 1024
-/* One hop picks a return address and a frame pointer, and a scan begins with two of those. */
+/* Unwinding a frame adds up to two words, and so does the start of a scan. */
 #define HEADROOM 4
 
 static struct {
 	struct first_stack first;
 	struct area words;
 	size_t most_words;
-} picking;
+} capturing;
 
 /* What a frame pointer's register holds in the frame at hand, and where that was read. */
 struct pointer {
 	uintptr_t value, slot;
-	bool picked;
+	bool is_kept;
 };
 
-struct hop {
-	struct picked *picked;
+struct unwind {
+	struct picked *stack;
 	uintptr_t sp, top; /* `top` is 0 on a stack that is not the thread's own. */
-	uintptr_t end;     /* Of such a stack's mapping, plus one, once it has been looked up. */
-	uintptr_t shift;   /* From a true address to a picked one. */
+	uintptr_t end; /* The end of another stack's mapping, plus one. 0 until it is looked up. */
+	uintptr_t shift; /* Added to a true address to give the recorded one. */
 	uintptr_t readable_page, code_mask;
 	struct pointer fp[2];
-	uint32_t place;
+	uint32_t code;
 };
 
 void stack_capture_init(void)
 {
-	first_stack_init(&picking.first);
+	first_stack_init(&capturing.first);
 }
 
 bool stack_capture_open(size_t most_words, uintptr_t first_stack_top)
 {
-	first_stack_refine(&picking.first, first_stack_top);
-	picking.most_words = most_words;
-	return area_reserve(&picking.words, most_words * sizeof(struct picked_word));
+	first_stack_refine(&capturing.first, first_stack_top);
+	capturing.most_words = most_words;
+	return area_reserve(&capturing.words, most_words * sizeof(struct picked_word));
 }
 
-static void add(struct picked *picked, uintptr_t address, enum word_kind kind, uintptr_t what)
+static void add(struct picked *stack, uintptr_t address, enum word_kind kind, uintptr_t what)
 {
-	struct picked_word *at = picked->words + picked->count++;
+	struct picked_word *at = stack->words + stack->count++;
 
-	/* That a saved register is a frame pointer turns out only further up. */
-	for (; at > picked->words && (intptr_t)(at[-1].address - address) > 0; at--)
+	/* Insert in order, since a saved register is seen to be a frame pointer only in a later
+	 * frame. */
+	for (; at > stack->words && (intptr_t)(at[-1].address - address) > 0; at--)
 		*at = at[-1];
 	*at = (struct picked_word){ address, kind, (uint32_t)what };
 }
 
-static void add_pointer(struct hop *hop, struct pointer *pointer)
+static void add_pointer(struct unwind *unwind, struct pointer *pointer)
 {
-	if (!pointer->picked)
-		add(hop->picked, pointer->slot, WORD_POINTER,
-		    pointer->value + hop->shift - pointer->slot);
-	pointer->picked = true;
+	if (!pointer->is_kept)
+		add(unwind->stack, pointer->slot, WORD_POINTER,
+		    pointer->value + unwind->shift - pointer->slot);
+	pointer->is_kept = true;
 }
 
 /* Any page of any stack may have been protected since the last call. */
-static bool is_readable(struct hop *hop, uintptr_t address)
+static bool is_readable(struct unwind *unwind, uintptr_t address)
 {
-	if (page_of(address) != hop->readable_page && !sys_readable(address))
+	if (page_of(address) != unwind->readable_page && !sys_readable(address))
 		return false;
-	hop->readable_page = page_of(address);
+	unwind->readable_page = page_of(address);
 	return true;
 }
 
-/* A wrong hop can lead past the end of a coroutine's stack, where a device may be mapped. */
-static bool is_in_other_stack(struct hop *hop, uintptr_t address)
+/* A misread frame can lead past the end of a coroutine's stack, where a device may be mapped. */
+static bool is_in_other_stack(struct unwind *unwind, uintptr_t address)
 {
-	if (page_of(address) == hop->readable_page)
+	if (page_of(address) == unwind->readable_page)
 		return true;
-	if (!hop->end && !regions_end(hop->sp))
+	if (!unwind->end && !regions_end(unwind->sp))
 		worker_run(regions_refresh);
-	if (!hop->end)
-		hop->end = regions_end(hop->sp) | 1;
-	return address - hop->sp <= STACK_CAPTURE_SCAN_BYTES && address < hop->end - 1;
+	if (!unwind->end)
+		unwind->end = regions_end(unwind->sp) | 1;
+	return address - unwind->sp <= STACK_CAPTURE_SCAN_BYTES && address < unwind->end - 1;
 }
 
-static bool read_slot(struct hop *hop, uintptr_t address, uintptr_t *value)
+static bool read_slot(struct unwind *unwind, uintptr_t address, uintptr_t *value)
 {
-	if (address < hop->sp || address % WORD)
+	if (address < unwind->sp || address % WORD)
 		return false;
-	if ((hop->top ? address >= hop->top : !is_in_other_stack(hop, address)) ||
-	    !is_readable(hop, address))
+	if ((unwind->top ? address >= unwind->top : !is_in_other_stack(unwind, address)) ||
+	    !is_readable(unwind, address))
 		return false;
 	*value = *(const uintptr_t *)address;
 	return true;
 }
 
-/* The place that a frame with this top returns to, or 0 if it holds no return address. */
-static uint32_t caller_at(struct hop *hop, const struct frame *frame, uintptr_t top)
+/* The number of the code address that a frame with this top returns to, or 0 if it holds no return
+ * address. */
+static uint32_t caller_at(struct unwind *unwind, const struct frame *frame, uintptr_t top)
 {
 	uintptr_t pc;
 
-	if (!read_slot(hop, top - frame->lr, &pc))
+	if (!read_slot(unwind, top - frame->lr, &pc))
 		return 0;
 
-	uint32_t place = code_addresses_intern_return(pc & hop->code_mask, hop->place);
+	uint32_t code = code_addresses_intern_return(pc & unwind->code_mask, unwind->code);
 
-	return place && code_addresses_get(place)->frame.call_size ? place : 0;
+	return code && code_addresses_get(code)->frame.call_size ? code : 0;
 }
 
-static bool hop_once(struct hop *hop)
+static bool unwind_frame(struct unwind *unwind)
 {
-	const struct frame frame = code_addresses_get(hop->place)->frame;
-	struct pointer *base = frame.base == FRAME_NO_BASE ? NULL : &hop->fp[frame.base];
-	uintptr_t top = hop->sp + frame.size,
+	const struct frame frame = code_addresses_get(unwind->code)->frame;
+	struct pointer *base = frame.base == FRAME_NO_BASE ? NULL : &unwind->fp[frame.base];
+	uintptr_t top = unwind->sp + frame.size,
 		  by_base = base ? base->value + (uintptr_t)frame.above_fp : 0;
 
 	if (!frame.lr)
 		return false;
 
-	uint32_t caller = frame.grows && by_base > top ? caller_at(hop, &frame, by_base) : 0;
+	uint32_t caller = frame.grows && by_base > top ? caller_at(unwind, &frame, by_base) : 0;
 
 	if (caller) {
 		if (frame.is_measured)
-			hop->shift += ALLOCA_GAP - (by_base - top);
+			unwind->shift += ALLOCA_GAP - (by_base - top);
 		top = by_base;
-	} else if (!(caller = caller_at(hop, &frame, top))) {
+	} else if (!(caller = caller_at(unwind, &frame, top))) {
 		return false;
 	}
 	if (base && top == by_base)
-		add_pointer(hop, base);
-	add(hop->picked, top - frame.lr + hop->shift, WORD_RETURN, caller);
+		add_pointer(unwind, base);
+	add(unwind->stack, top - frame.lr + unwind->shift, WORD_RETURN, caller);
 	for (int i = 0; i < 2; i++) {
-		struct pointer saved = { .slot = top - frame.fp[i] + hop->shift };
+		struct pointer saved = { .slot = top - frame.fp[i] + unwind->shift };
 
-		if (frame.fp[i] && read_slot(hop, top - frame.fp[i], &saved.value))
-			hop->fp[i] = saved;
+		if (frame.fp[i] && read_slot(unwind, top - frame.fp[i], &saved.value))
+			unwind->fp[i] = saved;
 	}
-	hop->sp = top;
-	hop->place = caller;
+	unwind->sp = top;
+	unwind->code = caller;
 	return true;
 }
 
-bool stack_capture_is_spent(const struct picked *picked)
+bool stack_capture_is_over_scan_limit(const struct picked *stack)
 {
-	return picked->stuck && code_addresses_get(picked->stuck)->scans >= MOST_SCANS;
+	return stack->scan_start && code_addresses_get(stack->scan_start)->scans >= MOST_SCANS;
 }
 
-static bool is_full(struct picked *picked)
+static bool is_full(struct picked *stack)
 {
-	if (picked->count + HEADROOM > picking.most_words)
-		picked->flags |= SAMPLE_CUT_WORDS;
-	return picked->flags & SAMPLE_CUT_WORDS;
+	if (stack->count + HEADROOM > capturing.most_words)
+		stack->flags |= SAMPLE_CUT_WORDS;
+	return stack->flags & SAMPLE_CUT_WORDS;
 }
 
-/* Keeps what a CPU sample would. */
-static void scan(struct hop *hop)
+/* Keeps every code and stack address in the rest of the stack, as a CPU sample does. */
+static void scan(struct unwind *unwind)
 {
-	struct picked *picked = hop->picked;
-	uintptr_t span = hop->top - hop->sp;
+	struct picked *stack = unwind->stack;
+	uintptr_t span = unwind->top - unwind->sp;
 	uintptr_t end =
-		hop->sp + (span < STACK_CAPTURE_SCAN_BYTES ? span : STACK_CAPTURE_SCAN_BYTES);
+		unwind->sp + (span < STACK_CAPTURE_SCAN_BYTES ? span : STACK_CAPTURE_SCAN_BYTES);
 
-	picked->stuck = hop->place;
+	stack->scan_start = unwind->code;
 	for (int i = 0; i < 2; i++)
-		if (hop->fp[i].value - hop->sp < span)
-			add_pointer(hop, &hop->fp[i]);
-	picked->hopped = picked->count;
+		if (unwind->fp[i].value - unwind->sp < span)
+			add_pointer(unwind, &unwind->fp[i]);
+	stack->unwound = stack->count;
 
-	uint32_t (*find)(uintptr_t) =
-		stack_capture_is_spent(picked) ? code_addresses_find : code_addresses_intern;
+	uint32_t (*find)(uintptr_t) = stack_capture_is_over_scan_limit(stack)
+					      ? code_addresses_find
+					      : code_addresses_intern;
 
-	for (uintptr_t at = hop->sp; at < end && !is_full(picked); at += WORD) {
-		if (!is_readable(hop, at)) {
-			picked->flags |= SAMPLE_OTHER_STACK;
+	for (uintptr_t at = unwind->sp; at < end && !is_full(stack); at += WORD) {
+		if (!is_readable(unwind, at)) {
+			stack->flags |= SAMPLE_OTHER_STACK;
 			return;
 		}
 
 		uintptr_t value = *(const uintptr_t *)at;
-		uint32_t place;
+		uint32_t code;
 
-		if (value - hop->sp <= span)
-			add(picked, at + hop->shift, WORD_POINTER, value - at);
-		else if ((place = find(value & hop->code_mask)))
-			add(picked, at + hop->shift, WORD_CODE, place);
+		if (value - unwind->sp <= span)
+			add(stack, at + unwind->shift, WORD_POINTER, value - at);
+		else if ((code = find(value & unwind->code_mask)))
+			add(stack, at + unwind->shift, WORD_CODE, code);
 	}
 }
 
-bool pick(const struct call *call, struct picked *picked)
+bool stack_capture_take(const struct call *call, struct picked *stack)
 {
-	struct hop hop = { .picked = picked,
-			   .sp = (uintptr_t)(call + 1),
-			   .readable_page = page_of((uintptr_t)&call->lr),
-			   .code_mask = machine_code_mask(),
-			   .fp = { { call->fp[0], (uintptr_t)&call->fp[0], false },
-				   { call->fp[1], (uintptr_t)&call->fp[1], false } } };
+	struct unwind unwind = { .stack = stack,
+				 .sp = (uintptr_t)(call + 1),
+				 .readable_page = page_of((uintptr_t)&call->lr),
+				 .code_mask = machine_code_mask(),
+				 .fp = { { call->fp[0], (uintptr_t)&call->fp[0], false },
+					 { call->fp[1], (uintptr_t)&call->fp[1], false } } };
 
 	libraries_begin_walk();
-	hop.top = extent_top(&this_thread.extent, &picking.first, hop.sp);
-	hop.place = code_addresses_intern_return(call->lr, 0);
-	*picked = (struct picked){ .words = picking.words.at,
-				   .sp = hop.sp,
-				   .flags = hop.top ? 0 : SAMPLE_OTHER_STACK };
-	if (!hop.place)
+	unwind.top = extent_top(&this_thread.extent, &capturing.first, unwind.sp);
+	unwind.code = code_addresses_intern_return(call->lr, 0);
+	*stack = (struct picked){ .words = capturing.words.at,
+				  .sp = unwind.sp,
+				  .flags = unwind.top ? 0 : SAMPLE_OTHER_STACK };
+	if (!unwind.code)
 		return !libraries_find(call->lr);
-	add(picked, (uintptr_t)&call->lr, WORD_RETURN, hop.place);
-	while (!is_full(picked) && hop_once(&hop))
+	add(stack, (uintptr_t)&call->lr, WORD_RETURN, unwind.code);
+	while (!is_full(stack) && unwind_frame(&unwind))
 		;
-	picked->hopped = picked->count;
-	if (hop.top > hop.sp && !is_full(picked) &&
-	    !code_addresses_get(hop.place)->frame.is_outermost)
-		scan(&hop);
+	stack->unwound = stack->count;
+	if (unwind.top > unwind.sp && !is_full(stack) &&
+	    !code_addresses_get(unwind.code)->frame.is_outermost)
+		scan(&unwind);
 	return true;
 }

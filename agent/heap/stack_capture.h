@@ -1,19 +1,19 @@
-/* Picks the words of the calling thread's stack that tell who called the allocator. Under the
+/* Captures the words of the calling thread's stack that tell who called the allocator. Under the
  * lock.
  *
  * A stack is full of stale return addresses, which differ from one call to the next. If they were
- * kept, one chain of callers would make ever more stacks. So this hops from frame to frame, and
- * scans only what lies above a frame that it cannot read. Allocations share a stack only if all
- * their picked words are equal, and the host sees no other word. So a wrong hop can cost callers,
- * but cannot bring in another allocation's. */
+ * kept, one chain of callers would make ever more stacks. So this unwinds from frame to frame, and
+ * scans only what lies above a frame that it cannot unwind. Allocations share a stack only if all
+ * their captured words are equal, and the host sees no other word. So a misread frame can cost
+ * callers, but cannot bring in another allocation's. */
 #pragma once
 
 #include "heap/calls.h"
 #include "heap/thread.h"
 
 enum word_kind {
-	WORD_RETURN,  /* A place that a hop has led to. */
-	WORD_CODE,    /* A place that the scan has found. */
+	WORD_RETURN,  /* The number of a code address that unwinding has led to. */
+	WORD_CODE,    /* The number of a code address that the scan has found. */
 	WORD_POINTER, /* A stack address, as its distance from the word. */
 };
 
@@ -24,10 +24,10 @@ struct picked_word {
 
 /* The first words are from the struct call, and so lie below `sp`. */
 struct picked {
-	struct picked_word *words; /* In rising order. They last until the next pick. */
+	struct picked_word *words; /* In rising order. They last until the next capture. */
 	size_t count;
-	size_t hopped;  /* How many come before those of the scan. */
-	uint32_t stuck; /* The place from whose frame the scan began, or 0. */
+	size_t unwound;      /* How many words came from unwinding. The scanned ones follow. */
+	uint32_t scan_start; /* The code address at whose frame the scan began, or 0. */
 	uintptr_t sp;
 	uint32_t flags; /* enum sample_flag */
 };
@@ -40,8 +40,8 @@ void stack_capture_init(void);
 /* `first_stack_top` is from /proc. False if memory is short. */
 bool stack_capture_open(size_t most_words, uintptr_t first_stack_top);
 
-/* It has no words if the caller is in no known code. False if the tables are full. */
-bool pick(const struct call *call, struct picked *picked);
+/* The stack has no words if the caller is in no known code. False if the tables are full. */
+bool stack_capture_take(const struct call *call, struct picked *stack);
 
 /* Whether enough distinct stacks have been scanned from where this one was. */
-bool stack_capture_is_spent(const struct picked *picked);
+bool stack_capture_is_over_scan_limit(const struct picked *stack);

@@ -13,8 +13,8 @@ static struct {
 	void (*commit)(void);
 	_Atomic(void (*)(void)) job;
 	atomic_bool in_job;
-	bool stuck, placed;
-	struct output_place place;
+	bool stuck, has_folder;
+	struct output_place folder;
 } worker;
 
 void worker_init(worker_tick *tick, void (*commit)(void))
@@ -23,25 +23,25 @@ void worker_init(worker_tick *tick, void (*commit)(void))
 	worker.tick = tick;
 }
 
-static void leave_place(void)
+static void close_folder(void)
 {
-	if (worker.placed)
-		output_place_close(&worker.place);
-	worker.placed = false;
+	if (worker.has_folder)
+		output_place_close(&worker.folder);
+	worker.has_folder = false;
 }
 
 int worker_folder(const char *path, bool anew)
 {
-	if (worker.placed && !anew)
-		return worker.place.directory;
-	leave_place();
+	if (worker.has_folder && !anew)
+		return worker.folder.directory;
+	close_folder();
 
-	long result = output_place_open(&worker.place, path);
+	long result = output_place_open(&worker.folder, path);
 
-	worker.placed = true;
+	worker.has_folder = true;
 	if (result)
-		leave_place();
-	return result ? (int)result : worker.place.directory;
+		close_folder();
+	return result ? (int)result : worker.folder.directory;
 }
 
 static uint32_t step(int request)
@@ -69,11 +69,11 @@ static uint32_t step(int request)
 			log_problem("dumps by time or by signal may stop "
 				    "here: " PROCESS_BROADCAST_REASON);
 	}
-	/* A job's caller commits its dump, once it has let go of the guard. */
+	/* After a job, its caller has the dump committed, once it has released the lock. */
 	if (pause == SERVICE_DONE || request != REQUEST_JOB)
 		worker.commit();
 	if (pause == SERVICE_DONE)
-		leave_place();
+		close_folder();
 	return pause;
 }
 
@@ -116,6 +116,6 @@ void worker_after_fork(void)
 {
 	log_after_fork();
 	service_after_fork_in_child();
-	worker.placed = false;
+	worker.has_folder = false;
 	worker.in_job = false;
 }

@@ -6,7 +6,7 @@
 /* How soon an idle service thread follows a drop of privileges. */
 #define WORKER_PAUSE MS(100)
 
-/* Runs on the service thread, without the guard. Returns the microseconds until its next turn, or
+/* Runs on the service thread, without the lock. Returns the microseconds until its next turn, or
  * SERVICE_DONE when the thread is no longer needed. */
 typedef uint32_t worker_tick(uint64_t now);
 
