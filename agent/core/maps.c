@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "core/sys.h"
 #include "core/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "core/text.h"
 
 #define PATH_SIZE 32

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stddef.h>
 
-#include "core/service.h"
+#include "core/service_fork.h"
 #include "core/text.h"
 #include "cpu/control.h"
 #include "cpu/sampler.h"

@@ -1,5 +1,6 @@
 #include "cpu/audit.h"
 
+#include "core/emulation.h"
 #include "core/recorder.h"
 #include "core/service.h"
 #include "core/tasks.h"
@@ -95,7 +96,7 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 {
 	struct task task;
 
-	if (service_is_emulated() && signal >= FIRST_REALTIME)
+	if (emulation_is_active() && signal >= FIRST_REALTIME)
 		signal += EMULATED_SHIFT;
 	tasks_describe(thread->tid, &task);
 	/* The other profiler's thread may have been found before it had its name. */

@@ -7,6 +7,7 @@
 #include "core/process.h"
 #include "core/recorder.h"
 #include "core/service.h"
+#include "core/service_fork.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"

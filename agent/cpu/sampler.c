@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/emulation.h"
 #include "core/log.h"
 #include "core/rings.h"
 #include "core/service.h"
@@ -124,7 +125,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 	if (rings_release(ring, capture) || urgent)
 		service_wake();
 	else
-		service_poll();
+		emulation_poll();
 	thread->rest_start = (uint32_t)sys_now();
 	thread->rest = REST_RATIO * (thread->rest_start - (uint32_t)began);
 	if (thread->rest > LONGEST_REST)

@@ -1,6 +1,6 @@
 #include "cpu/threads.h"
 
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "core/tasks.h"
 #include "core/text.h"
 

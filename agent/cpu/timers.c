@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "core/emulation.h"
 #include "core/service.h"
 #include "core/tasks.h"
 
@@ -86,7 +87,7 @@ static bool may_hold(uint32_t count, bool running)
 {
 	struct task task;
 
-	if (service_is_emulated())
+	if (emulation_is_active())
 		return count <= (running ? EMULATED_MOST : (uint32_t)EMULATED_MOST_IDLE);
 	if (!timers.room_expiry) {
 		if (tasks_describe(service_tid(), &task))

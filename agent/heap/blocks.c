@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "heap/area.h"
 
 #define LEAST_BITS 10

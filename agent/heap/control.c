@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/emulation.h"
 #include "core/environment.h"
 #include "core/log.h"
 #include "core/process.h"
 #include "core/service.h"
+#include "core/service_fork.h"
 #include "core/signals.h"
 #include "heap/accounting.h"
 #include "heap/allocator.h"
@@ -400,7 +402,7 @@ void control_after_fork_in_child(void)
 	/* The child may sandbox itself, and could then start no thread. qemu has no sandboxes, and
 	 * most children exec at once, so there the thread starts only when it is needed. */
 	if (control.profiling &&
-	    (!service_is_emulated() || settings.time_interval || settings.signal) &&
+	    (!emulation_is_active() || settings.time_interval || settings.signal) &&
 	    !worker_run(NULL))
 		stop_recording();
 	worker_print();

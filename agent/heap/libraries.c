@@ -4,7 +4,7 @@
 
 #include "core/module_records.h"
 #include "core/regions.h"
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "heap/area.h"
 
 static struct {

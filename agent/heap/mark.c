@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "core/extent.h"
-#include "core/service.h"
+#include "core/service_wait.h"
 #include "heap/area.h"
 #include "heap/pages.h"
 

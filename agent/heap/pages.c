@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "core/emulation.h"
 #include "core/sandbox.h"
 #include "core/service.h"
 #include "core/tasks.h"
@@ -36,7 +37,7 @@ void pages_open(void)
 	pages.shift = (unsigned)__builtin_ctzl(getauxval(AT_PAGESZ));
 	/* Under qemu, the file is about qemu's own addresses. */
 	text_format(text, sizeof(text), "%d/pagemap", service_tid());
-	pages.map = service_is_emulated() ? -1 : sys_open(tasks_folder(), text, O_RDONLY);
+	pages.map = emulation_is_active() ? -1 : sys_open(tasks_folder(), text, O_RDONLY);
 
 	/* That file is optional, and closed to a program that has changed its ids. mincore tells
 	 * nearly the same, but misses pages in swap, and sandboxes seldom allow it. */

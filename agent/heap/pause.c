@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "core/emulation.h"
 #include "core/service.h"
 #include "core/signals.h"
 #include "core/tasks.h"
@@ -71,7 +72,7 @@ static void await(const struct paused_thread *thread)
 	if (!pausing.last_round)
 		pausing.waiting |= !(task.blocked & SYS_SIGNAL_BIT(LAST_SIGNAL));
 	/* qemu has a thread of its own, which never answers. */
-	else if (!service_is_emulated())
+	else if (!emulation_is_active())
 		doubt_note("thread %d did not stop, and its registers may point to them",
 			   thread->tid);
 }

@@ -3,6 +3,7 @@
 #include "core/log.h"
 #include "core/process.h"
 #include "core/service.h"
+#include "core/service_fork.h"
 #include "heap/settings.h"
 #include "heap/thread.h"
 
