@@ -2,15 +2,15 @@
 
 #include "core/text.h"
 
-void output_name_set(struct output_name *target, const char *name)
+void output_name_init(struct output_name *name, const char *given, bool add_pid)
 {
-	long size = *name == '/' ? 0 : sys(getcwd, target->path, sizeof(target->path));
+	long size = *given == '/' ? 0 : sys(getcwd, name->path, sizeof(name->path));
 
-	target->name_at = size > 0 && *target->path == '/' ? (size_t)size : 0;
-	if (target->name_at + text_length(name) >= sizeof(target->path))
-		target->name_at = 0;
-	if (target->name_at)
-		target->path[target->name_at - 1] = '/';
-	text_format(target->path + target->name_at, sizeof(target->path) - target->name_at, "%s",
-		    name);
+	name->add_pid = add_pid;
+	name->name_at = size > 0 && *name->path == '/' ? (size_t)size : 0;
+	if (name->name_at + text_length(given) >= sizeof(name->path))
+		name->name_at = 0;
+	if (name->name_at)
+		name->path[name->name_at - 1] = '/';
+	text_format(name->path + name->name_at, sizeof(name->path) - name->name_at, "%s", given);
 }

@@ -5,10 +5,9 @@
 
 /* A file name, and the working directory from when it was given. */
 struct output_name {
-	size_t name_at;
+	size_t name_at; /* Where the name as given begins in `path`. */
 	bool add_pid;
 	char path[SYS_PATH_MAX];
 };
 
-/* Leaves `add_pid` alone. */
-void output_name_set(struct output_name *target, const char *name);
+void output_name_init(struct output_name *name, const char *given, bool add_pid);

@@ -194,10 +194,11 @@ static void toggle(int signal, siginfo_t *info, void *context)
 
 static bool read_automatic_name(void)
 {
-	if (!environment_output("CPUPROFILE", control.path, sizeof(control.path),
-				&control.automatic.add_pid))
+	bool add_pid;
+
+	if (!environment_output("CPUPROFILE", control.path, sizeof(control.path), &add_pid))
 		return false;
-	output_name_set(&control.automatic, control.path);
+	output_name_init(&control.automatic, control.path, add_pid);
 	return true;
 }
 
@@ -274,8 +275,7 @@ bool control_start(const char *name, const struct ProfilerOptions *options)
 	bool started = name && !control.running;
 
 	if (started) {
-		output_name_set(&control.called, name);
-		control.called.add_pid = false;
+		output_name_init(&control.called, name, false);
 		control.options = options ? *options : (struct ProfilerOptions){ 0 };
 		started = service_call(step, REQUEST_START) && control.started;
 	}

@@ -8,12 +8,10 @@
 #define MOST_FAILED_SEARCHES 2
 #define RETRY_INTERVAL MS(500)
 
-static struct table addresses = { .item_size = sizeof(struct code_address) };
+static struct table addresses = TABLE_OF(struct code_address);
 
-static struct {
-	uintptr_t wanted;
-	uint64_t retry_at; /* After a look that did not find code that is certain to be there. */
-} look;
+/* Set after a search has missed code that is certain to be there. */
+static uint64_t retry_at;
 
 struct code_address *code_addresses_get(uint32_t number)
 {
@@ -22,14 +20,21 @@ struct code_address *code_addresses_get(uint32_t number)
 
 uintptr_t code_addresses_pc(uint32_t number)
 {
-	const struct key *key = &code_addresses_get(number)->key;
+	const union code_key *key = &code_addresses_get(number)->key;
 
-	return libraries_get(key->a)->module.start + key->b;
+	return libraries_get(key->library)->module.start + key->offset;
 }
 
-static struct key key_of(uint32_t library, uintptr_t pc)
+uint32_t code_addresses_library(uint32_t number)
 {
-	return (struct key){ library, (uint32_t)(pc - libraries_get(library)->module.start), 0 };
+	return code_addresses_get(number)->key.library;
+}
+
+static struct table_key key_of(uint32_t library, uintptr_t pc)
+{
+	const uint32_t offset = (uint32_t)(pc - libraries_get(library)->module.start);
+
+	return (union code_key){ .library = library, .offset = offset, .unused = 0 }.raw;
 }
 
 uint32_t code_addresses_find(uintptr_t pc)
@@ -46,19 +51,18 @@ uint32_t code_addresses_intern(uintptr_t pc)
 	return library ? table_intern(&addresses, key_of(library, pc)) : 0;
 }
 
-static void refresh(void)
+static void refresh(void *pc)
 {
-	libraries_refresh(look.wanted);
+	libraries_refresh(*(uintptr_t *)pc);
 }
 
 static uint32_t search_library(uintptr_t pc, uint32_t callee)
 {
 	if (pc < SYS_PAGE ||
 	    (callee ? code_addresses_get(callee)->failed_searches == MOST_FAILED_SEARCHES
-		    : sys_now() < look.retry_at))
+		    : sys_now() < retry_at))
 		return 0;
-	look.wanted = pc;
-	if (!worker_run(refresh))
+	if (!worker_run(refresh, &pc))
 		return 0;
 
 	uint32_t library = libraries_find(pc);
@@ -66,7 +70,7 @@ static uint32_t search_library(uintptr_t pc, uint32_t callee)
 	if (!library && callee)
 		code_addresses_get(callee)->failed_searches++;
 	else if (!library)
-		look.retry_at = sys_now() + RETRY_INTERVAL;
+		retry_at = sys_now() + RETRY_INTERVAL;
 	return library;
 }
 

@@ -4,8 +4,18 @@
 #include "heap/frame.h"
 #include "heap/table.h"
 
+union code_key {
+	struct table_key raw;
+	struct {
+		uint32_t library; /* Its number in libraries.h. */
+		uint32_t offset;  /* In the library's mapping. */
+		uint32_t unused;
+	};
+	uint32_t a; /* heap/dump.c's name for `library`. */
+};
+
 struct code_address {
-	struct key key; /* The library's number, and the offset in its mapping. */
+	union code_key key;
 	struct frame frame;
 	bool has_frame;
 	uint8_t failed_searches; /* Searches for its caller's library that found none. */
@@ -24,5 +34,6 @@ uint32_t code_addresses_intern_return(uintptr_t pc, uint32_t callee);
 /* The result lasts until an entry is added. */
 struct code_address *code_addresses_get(uint32_t number);
 uintptr_t code_addresses_pc(uint32_t number);
+uint32_t code_addresses_library(uint32_t number);
 
 void code_addresses_clear(void);

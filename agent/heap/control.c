@@ -33,9 +33,9 @@ static struct {
 	/* `recording` serves a profile, the leak check or both. */
 	atomic_bool recording, profiling;
 	bool constructing, hiding, checking;
-	bool bypassed;               /* The program's calls do not come to us. */
-	bool ended;                  /* The tables must not be touched again. */
-	bool at_load, clean, opened; /* Of the start that is under way. */
+	bool bypassed; /* The program's calls do not come to us. */
+	bool ended;    /* The tables must not be touched again. */
+	bool opened;   /* The tables are open, and recording is about to begin. */
 	long pid;
 } control;
 
@@ -46,23 +46,24 @@ static uint32_t tick(uint64_t now)
 	return control.recording || control.opened ? WORKER_PAUSE : SERVICE_DONE;
 }
 
-static void open_tables(void)
+static void open_tables(void *at_load)
 {
 	struct process_facts facts;
 	long result = process_read_facts(&facts);
 
 	if (!result)
 		result = stack_capture_open(settings.stack_words, facts.stack_top)
-				 ? libraries_open(control.at_load)
+				 ? libraries_open(*(bool *)at_load)
 				 : -ENOMEM;
 	control.opened = !result;
 	if (result)
 		log_problem("cannot record the heap: %s", process_explain(result));
 }
 
-static void start_recording(void)
+/* `at_load` says that the program has not begun to run. */
+static void start_recording(bool at_load)
 {
-	if (control.recording || !worker_run(open_tables) || !control.opened)
+	if (control.recording || !worker_run(open_tables, &at_load) || !control.opened)
 		return;
 	control.recording = true;
 	control.opened = false;
@@ -78,21 +79,23 @@ static void stop_recording(void)
 	dispatch_open();
 }
 
-static void open_schedule(void)
+static void open_schedule(void *clean)
 {
-	dump_schedule_open(control.clean);
+	dump_schedule_open(*(bool *)clean);
 	control.profiling = true;
 }
 
-static void start_profile(const char *prefix, bool add_pid, bool clean)
+static void start_profile(const char *prefix, bool add_pid, bool at_load)
 {
-	start_recording();
+	/* Only a profile that the environment asks for deletes an earlier run's dumps. */
+	bool clean = at_load && settings.cleanup;
+
+	start_recording(at_load);
 	if (!control.recording)
 		return;
 	accounting_restart();
 	dump_schedule_begin(prefix, add_pid);
-	control.clean = clean;
-	worker_run(open_schedule);
+	worker_run(open_schedule, &clean);
 }
 
 static void request_dump(int signal, siginfo_t *info, void *context)
@@ -123,16 +126,14 @@ static void start_by_environment(void)
 		settings_hide(true);
 	allocator_find_operators();
 	dispatch_open();
-	control.at_load = true;
 	if (settings.check_leaks) {
 		leaks_init();
 		dump_schedule_begin("", false);
-		start_recording();
+		start_recording(true);
 		control.checking = control.recording;
 	}
 	if (wanted)
-		start_profile(prefix, add_pid, settings.cleanup);
-	control.at_load = false;
+		start_profile(prefix, add_pid, true);
 	claim_signal();
 }
 
@@ -284,7 +285,7 @@ void control_stop(void)
 	if (!control.checking) {
 		stop_recording();
 		/* The service thread ends here, before the tables are cleared. */
-		worker_run(NULL);
+		worker_take_turn();
 		accounting_clear();
 	}
 	control_leave(false);
@@ -357,7 +358,7 @@ bool control_exit(void)
 		found = control.checking && !control.ended && leaks_check();
 		control.ended = true;
 		stop_recording();
-		worker_run(NULL);
+		worker_take_turn();
 		heap_lock_release();
 	} else if (control.checking) {
 		log_problem(
@@ -403,7 +404,7 @@ void control_after_fork_in_child(void)
 	 * most children exec at once, so there the thread starts only when it is needed. */
 	if (control.profiling &&
 	    (!emulation_is_active() || settings.time_interval || settings.signal) &&
-	    !worker_run(NULL))
+	    !worker_take_turn())
 		stop_recording();
 	worker_print();
 }

@@ -17,6 +17,7 @@
 #define RETRY_PAUSE MS(2)
 /* The dumps to delete are found by their numbers, across gaps of up to this many. */
 #define LONGEST_GAP 100
+#define REASON_SIZE 128
 
 static struct {
 	struct output_name prefix;
@@ -33,14 +34,20 @@ static struct {
 		atomic_bool waits;
 		int fd, folder;
 		size_t name_at, shown_at;
-		char reason[128];
+		char reason[REASON_SIZE];
 	} begun;
-	/* Of the job in hand. */
-	const char *reason;
-	bool holds_lock;
-	char *text;
-	size_t text_size;
 } schedule;
+
+/* The reason is a copy, since the program's own string may be gone before the dump is written. */
+struct dump_request {
+	char reason[REASON_SIZE];
+	bool holds_lock;
+};
+
+struct dump_text {
+	char *text;
+	size_t size;
+};
 
 static void restart_clock(void)
 {
@@ -52,8 +59,7 @@ static void restart_clock(void)
 
 void dump_schedule_begin(const char *prefix, bool add_pid)
 {
-	output_name_set(&schedule.prefix, prefix);
-	schedule.prefix.add_pid = add_pid;
+	output_name_init(&schedule.prefix, prefix, add_pid);
 	schedule.allocated = schedule.freed = schedule.high_water = 0;
 	schedule.failing = false;
 	restart_clock();
@@ -158,10 +164,17 @@ void dump_schedule_commit(void)
 	schedule.begun.waits = false;
 }
 
+static void commit_job(void *argument)
+{
+	(void)argument;
+	dump_schedule_commit();
+}
+
+/* If the job cannot run, the service thread commits the dump in a later turn. */
 void dump_schedule_finish_dump(void)
 {
 	if (schedule.begun.waits)
-		worker_run(dump_schedule_commit);
+		worker_run_plain(commit_job);
 }
 
 static int begin_in_folder(const struct dump *dump, bool anew)
@@ -172,18 +185,18 @@ static int begin_in_folder(const struct dump *dump, bool anew)
 					 : dump_begin_file(dump, schedule.begun.folder);
 }
 
-static void write_next(void)
+static void write_next(const char *reason, bool holds_lock)
 {
 	dump_schedule_commit();
 	if (schedule.is_discarded)
 		return;
-	if (schedule.holds_lock)
+	if (holds_lock)
 		libraries_refresh(0);
 
 	struct dump dump = dump_schedule_describe();
 
 	schedule.begun.shown_at = schedule.prefix.name_at;
-	text_format(schedule.begun.reason, sizeof(schedule.begun.reason), "%s", schedule.reason);
+	text_format(schedule.begun.reason, sizeof(schedule.begun.reason), "%s", reason);
 	schedule.begun.fd = begin_in_folder(&dump, false);
 	if (schedule.begun.fd == -ENOENT)
 		schedule.begun.fd = begin_in_folder(&dump, true);
@@ -193,30 +206,43 @@ static void write_next(void)
 		schedule.begun.waits = true;
 }
 
-bool dump_schedule_dump(const char *reason, bool holds_lock)
+static void dump_job(void *argument)
 {
-	schedule.reason = reason;
-	schedule.holds_lock = holds_lock;
-	return worker_run(write_next);
+	const struct dump_request *request = argument;
+
+	write_next(request->reason, request->holds_lock);
 }
 
-static void write_text(void)
+/* Not inlined, so that only an allocation that dumps needs stack for the request. */
+__attribute__((noinline)) bool dump_schedule_dump(const char *reason, bool holds_lock)
 {
+	struct dump_request request = { .holds_lock = holds_lock };
+
+	text_format(request.reason, sizeof(request.reason), "%s", reason);
+	return worker_run(dump_job, &request);
+}
+
+static void text_job(void *argument)
+{
+	struct dump_text *result = argument;
+
 	dump_schedule_commit();
 	libraries_refresh(0);
 
 	struct dump dump = dump_schedule_describe();
 
-	if (dump_to_memory(&dump, open_folder(false), &schedule.text, &schedule.text_size))
-		schedule.text = NULL;
+	if (dump_to_memory(&dump, open_folder(false), &result->text, &result->size))
+		result->text = NULL;
 }
 
 char *dump_schedule_text(size_t *size)
 {
-	if (!worker_run(write_text))
+	struct dump_text result = { 0 };
+
+	if (!worker_run(text_job, &result))
 		return NULL;
-	*size = schedule.text_size;
-	return schedule.text;
+	*size = result.size;
+	return result.text;
 }
 
 void dump_schedule_request(void)
@@ -261,10 +287,10 @@ uint32_t dump_schedule_tick(uint64_t now)
 	}
 	/* If the lock is taken, its holder sees the request as it leaves. */
 	if (schedule.wanted && heap_lock_try_for_service()) {
-		schedule.reason = atomic_exchange(&schedule.wanted, NULL);
-		schedule.holds_lock = true;
-		if (schedule.reason)
-			write_next();
+		const char *reason = atomic_exchange(&schedule.wanted, NULL);
+
+		if (reason)
+			write_next(reason, true);
 		heap_lock_release_for_service();
 	}
 	if (schedule.wanted)

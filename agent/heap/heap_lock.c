@@ -20,7 +20,6 @@ static struct {
 	atomic_int word, contended, forks;
 	atomic_uint turns;
 	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
-	bool holder_is_real_time;
 	long pid;
 } heap_lock;
 
@@ -29,17 +28,26 @@ void heap_lock_init(void)
 	heap_lock.pid = sys(getpid);
 }
 
-static void read_policy(void)
+struct policy_query {
+	int tid;
+	bool is_real_time;
+};
+
+static void read_policy(void *argument)
 {
-	heap_lock.holder_is_real_time = priority_is_real_time(lock_holder(&heap_lock.word));
+	struct policy_query *query = argument;
+
+	query->is_real_time = priority_is_real_time(query->tid);
 }
 
 /* The service thread reads the policy, since a sandbox may kill this thread for asking. */
 static void learn_policy(void)
 {
-	if (this_thread.policy == POLICY_UNKNOWN && service_alive() && worker_run(read_policy))
-		this_thread.policy =
-			heap_lock.holder_is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
+	struct policy_query query = { .tid = this_thread.tid };
+
+	if (this_thread.policy == POLICY_UNKNOWN && service_alive() &&
+	    worker_run(read_policy, &query))
+		this_thread.policy = query.is_real_time ? POLICY_REAL_TIME : POLICY_ORDINARY;
 }
 
 /* False if the holder has stalled. */

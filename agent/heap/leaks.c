@@ -30,16 +30,20 @@ struct tally {
 static struct {
 	struct output_name folder;
 	atomic_int moves, checking;
-	struct paused_thread exiting;
 	struct area tallies; /* For each site, by enum mark. */
-	bool found, exiting_is_filtered;
+	bool found; /* This verdict holds even if the exit gives up waiting for its file. */
 } leaks;
+
+struct filter_query {
+	int tid;
+	bool is_filtered;
+};
 
 void leaks_init(void)
 {
 	const char *folder = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
 
-	output_name_set(&leaks.folder, folder && *folder ? folder : "/tmp");
+	output_name_init(&leaks.folder, folder && *folder ? folder : "/tmp", false);
 }
 
 void leaks_note_move(int change)
@@ -155,7 +159,7 @@ static void report(void)
 	write_file();
 }
 
-static void check(void)
+static void check(void *exiting)
 {
 	size_t count;
 	struct block *blocks = blocks_sort(&count);
@@ -163,9 +167,8 @@ static void check(void)
 	area_set_cap(SIZE_MAX);
 
 	size_t size = (sites_count() + 1) * (MARK_REACHED + 1) * sizeof(struct tally);
-	long result = area_reserve(&leaks.tallies, size)
-			      ? mark_reachable(blocks, count, &leaks.exiting)
-			      : -ENOMEM;
+	long result = area_reserve(&leaks.tallies, size) ? mark_reachable(blocks, count, exiting)
+							 : -ENOMEM;
 
 	if (!result) {
 		for (const struct block *block = blocks; block < blocks + count; block++) {
@@ -179,16 +182,19 @@ static void check(void)
 	pause_end();
 }
 
-static void inspect_exiting(void)
+static void inspect_thread(void *argument)
 {
-	leaks.exiting_is_filtered = sandbox_inspect(leaks.exiting.tid);
+	struct filter_query *query = argument;
+
+	query->is_filtered = sandbox_inspect(query->tid);
 }
 
-static uintptr_t own_signal_stack(void)
+static uintptr_t own_signal_stack(int tid)
 {
+	struct filter_query query = { .tid = tid };
 	stack_t stack = { 0 };
 
-	if (worker_run(inspect_exiting) && !leaks.exiting_is_filtered)
+	if (worker_run(inspect_thread, &query) && !query.is_filtered)
 		sys(sigaltstack, NULL, &stack);
 	return (uintptr_t)stack.ss_sp;
 }
@@ -196,16 +202,19 @@ static uintptr_t own_signal_stack(void)
 /* Not inlined, so that its frame lies below the registers that its caller has saved. */
 static __attribute__((noinline)) void run_check(void)
 {
-	leaks.exiting.tid = (int)sys(gettid);
-	leaks.exiting.descriptor = (uintptr_t)pthread_self();
-	leaks.exiting.signal_stack = own_signal_stack();
-	leaks.exiting.sp = (uintptr_t)__builtin_frame_address(0);
+	const int tid = (int)sys(gettid);
+	/* The check reads the stack through the kernel, so a stale `sp` cannot make it fault. */
+	struct paused_thread exiting = { .tid = tid,
+					 .descriptor = (uintptr_t)pthread_self(),
+					 .signal_stack = own_signal_stack(tid),
+					 .sp = (uintptr_t)__builtin_frame_address(0) };
+
 	if (accounting.incomplete)
 		log_problem("leaks were not checked: blocks were dropped. Raise "
 			    "HEAP_PROFILE_MAX_MEMORY");
 	else if (leaks.moves)
 		log_problem("leaks were not checked: a thread is stuck in realloc");
-	else if (!worker_run(check))
+	else if (!worker_run(check, &exiting))
 		log_problem("leaks were not checked");
 }
 

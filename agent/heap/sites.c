@@ -2,13 +2,19 @@
 
 #include "heap/code_addresses.h"
 
-#define KIND_BITS 2
-#define FLAG_BITS 8
+/* A stack word, as a node of the tree. */
+union word_key {
+	struct table_key raw;
+	struct {
+		uint32_t parent;        /* The number of the next word outward, or 0. */
+		uint32_t kind : 2;      /* enum word_kind */
+		uint32_t distance : 30; /* To the parent, in bytes. */
+		uint32_t value;
+	};
+};
 
-/* A word's key is the next word outward, the distance to that with the kind, and the contents.
- * A site's is its innermost word, the distance from there to sp with the flags, and its group. */
-static struct table words = { .item_size = sizeof(struct key) };
-static struct table sites = { .item_size = sizeof(struct site) };
+static struct table words = TABLE_OF(union word_key);
+static struct table sites = TABLE_OF(struct site);
 
 uint32_t sites_count(void)
 {
@@ -26,9 +32,12 @@ static bool descend(const struct picked *stack, size_t first, size_t end, bool g
 {
 	for (const struct picked_word *at = stack->words + end; at-- > stack->words + first;) {
 		uint32_t distance = *word ? (uint32_t)(at[1].address - at->address) : 0;
-		struct key key = { *word, distance << KIND_BITS | at->kind, at->what };
+		union word_key key = { .parent = *word,
+				       .kind = at->kind & 3,
+				       .distance = distance & 0x3fffffff,
+				       .value = at->what };
 
-		*word = grow ? table_intern(&words, key) : table_find(&words, key);
+		*word = grow ? table_intern(&words, key.raw) : table_find(&words, key.raw);
 		if (!*word)
 			return false;
 	}
@@ -53,29 +62,32 @@ uint32_t sites_intern(const struct call *call, uint32_t group)
 		return 0;
 
 	uint32_t below_sp = word ? (uint32_t)(stack.sp - stack.words->address) : 0;
+	union site_key key = { .innermost = word,
+			       .flags = stack.flags & 0xff,
+			       .below_sp = below_sp & 0xffffff,
+			       .group = group };
 
-	return table_intern(&sites,
-			    (struct key){ word, below_sp << FLAG_BITS | stack.flags, group });
+	return table_intern(&sites, key.raw);
 }
 
 void sites_expand(uint32_t number, uintptr_t top, struct picked *stack)
 {
-	const struct key *site = &sites_get(number)->key;
+	const union site_key *site = &sites_get(number)->key;
 	uintptr_t address = 0;
 
 	stack->count = 0;
-	for (uint32_t word = site->a; word;) {
-		const struct key *key = table_item(&words, word);
+	for (uint32_t word = site->innermost; word;) {
+		const union word_key *key = table_item(&words, word);
 
 		stack->words[stack->count++] =
-			(struct picked_word){ address, key->b % (1 << KIND_BITS), key->c };
-		address += key->b >> KIND_BITS;
-		word = key->a;
+			(struct picked_word){ address, key->kind, key->value };
+		address += key->distance;
+		word = key->parent;
 	}
 	for (size_t i = 0; i < stack->count; i++)
 		stack->words[i].address += top - address;
-	stack->sp = top - address + (site->b >> FLAG_BITS);
-	stack->flags = site->b % (1 << FLAG_BITS);
+	stack->sp = top - address + site->below_sp;
+	stack->flags = site->flags;
 }
 
 void sites_clear(void)

@@ -5,8 +5,18 @@
 #include "heap/stack_capture.h"
 #include "heap/table.h"
 
+union site_key {
+	struct table_key raw;
+	struct {
+		uint32_t innermost;     /* The number of its innermost word, or 0 if it has none. */
+		uint32_t flags : 8;     /* enum sample_flag */
+		uint32_t below_sp : 24; /* How far below sp that word lies. */
+		uint32_t group;
+	};
+};
+
 struct site {
-	struct key key;
+	union site_key key;
 	size_t live_objects, live_bytes;
 	uint64_t objects, bytes;
 };

@@ -75,13 +75,19 @@ static bool is_readable(struct unwind *unwind, uintptr_t address)
 	return true;
 }
 
+static void refresh_regions(void *argument)
+{
+	(void)argument;
+	regions_refresh();
+}
+
 /* A misread frame can lead past the end of a coroutine's stack, where a device may be mapped. */
 static bool is_in_other_stack(struct unwind *unwind, uintptr_t address)
 {
 	if (page_of(address) == unwind->readable_page)
 		return true;
 	if (!unwind->end && !regions_end(unwind->sp))
-		worker_run(regions_refresh);
+		worker_run_plain(refresh_regions);
 	if (!unwind->end)
 		unwind->end = regions_end(unwind->sp) | 1;
 	return address - unwind->sp <= STACK_CAPTURE_SCAN_BYTES && address < unwind->end - 1;

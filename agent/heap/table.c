@@ -5,10 +5,10 @@
 #define FIRST_SLOTS 1024
 
 /* The slot that holds `key`, or else the empty one that would. */
-static inline uint32_t *slot_of(const struct table *table, struct key key)
+static inline uint32_t *slot_of(const struct table *table, struct table_key key)
 {
 	const uint32_t spread = 0x9e3779b1u;
-	uint32_t hash = (((key.a * spread) ^ key.b) * spread + key.c) * spread;
+	uint32_t hash = (((key.words[0] * spread) ^ key.words[1]) * spread + key.words[2]) * spread;
 	uint32_t *slots = table->index.at;
 
 	for (hash ^= hash >> 15;; hash++) {
@@ -17,14 +17,15 @@ static inline uint32_t *slot_of(const struct table *table, struct key key)
 		if (!*slot)
 			return slot;
 
-		const struct key *held = table_item(table, *slot);
+		const struct table_key *held = table_item(table, *slot);
 
-		if (held->a == key.a && held->b == key.b && held->c == key.c)
+		if (held->words[0] == key.words[0] && held->words[1] == key.words[1] &&
+		    held->words[2] == key.words[2])
 			return slot;
 	}
 }
 
-uint32_t table_find(const struct table *table, struct key key)
+uint32_t table_find(const struct table *table, struct table_key key)
 {
 	return table->count ? *slot_of(table, key) : 0;
 }
@@ -38,11 +39,11 @@ static bool grow_index(struct table *table)
 	__builtin_memset(table->index.at, 0, slots * sizeof(uint32_t));
 	table->mask = (uint32_t)slots - 1;
 	for (uint32_t number = 1; number <= table->count; number++)
-		*slot_of(table, *(struct key *)table_item(table, number)) = number;
+		*slot_of(table, *(struct table_key *)table_item(table, number)) = number;
 	return true;
 }
 
-uint32_t table_intern(struct table *table, struct key key)
+uint32_t table_intern(struct table *table, struct table_key key)
 {
 	uint32_t number = table_find(table, key);
 
@@ -52,7 +53,7 @@ uint32_t table_intern(struct table *table, struct key key)
 	if ((number > table->mask / 2 && !grow_index(table)) ||
 	    !area_reserve(&table->items, number * table->item_size))
 		return 0;
-	*(struct key *)table_item(table, number) = key;
+	*(struct table_key *)table_item(table, number) = key;
 	*slot_of(table, key) = number;
 	atomic_signal_fence(memory_order_release);
 	return table->count = number;

@@ -6,21 +6,27 @@
 
 #include "heap/area.h"
 
-/* Each item starts with one. All of it is compared, so that no two items are ever confused. */
-struct key {
-	uint32_t a, b, c;
+/* Each item starts with its key. All of the key is compared, so no two items are ever confused.
+ * A table's owner names the fields through a union with this struct. */
+struct table_key {
+	uint32_t words[3];
 };
 
-/* Set `item_size` and zero the rest. */
 struct table {
 	size_t item_size;
 	uint32_t count, mask;
 	struct area items, index;
 };
 
+/* The initializer of an empty table. Like any owner of areas, a table must be static. */
+#define TABLE_OF(item_type)                                                                        \
+	{                                                                                          \
+		.item_size = sizeof(item_type)                                                     \
+	}
+
 /* Both return the item's number, or 0. A new item is zeros after its key, and may move the rest. */
-uint32_t table_find(const struct table *table, struct key key);
-uint32_t table_intern(struct table *table, struct key key);
+uint32_t table_find(const struct table *table, struct table_key key);
+uint32_t table_intern(struct table *table, struct table_key key);
 
 void table_clear(struct table *table);
 

@@ -12,7 +12,9 @@
 static struct {
 	worker_tick *tick;
 	void (*commit)(void);
-	_Atomic(void (*)(void)) job;
+	_Atomic(worker_job *) job;
+	_Alignas(uint64_t) char argument[WORKER_MAX_ARGUMENT];
+	bool argument_is_taken; /* A job that was left running may still use it. */
 	atomic_bool in_job;
 	bool stuck, has_folder;
 	struct output_place folder;
@@ -55,12 +57,12 @@ static uint32_t step(int request)
 
 		worker.in_job = true;
 
-		void (*job)(void) = request ? atomic_exchange(&worker.job, NULL) : NULL;
+		worker_job *job = request ? atomic_exchange(&worker.job, NULL) : NULL;
 
 		/* A slow disk must not cost the last dump. */
 		service_insist(true);
 		if (job)
-			job();
+			job(worker.argument);
 		service_insist(false);
 		worker.in_job = false;
 		if (state == PROCESS_RUNS)
@@ -78,7 +80,25 @@ static uint32_t step(int request)
 	return pause;
 }
 
-bool worker_run(void (*job)(void))
+static bool hand_over(worker_job *job, void *argument, size_t size)
+{
+	if (size)
+		__builtin_memcpy(worker.argument, argument, size);
+	worker.job = job;
+
+	bool done = service_call(step, REQUEST_JOB);
+
+	/* This takes back a job that has not begun. */
+	if (!atomic_exchange(&worker.job, NULL) && !done) {
+		worker.stuck = worker.in_job;
+		worker.argument_is_taken |= worker.stuck && size;
+	}
+	if (done && size)
+		__builtin_memcpy(argument, worker.argument, size);
+	return done;
+}
+
+bool worker_run_sized(worker_job *job, void *argument, size_t size)
 {
 	/* A fork's hooks may run in the child before ours, with the service's lock taken for good.
 	 * Under qemu, the forking thread holds that lock. */
@@ -86,13 +106,9 @@ bool worker_run(void (*job)(void))
 		return false;
 
 	uint64_t entered = service_enter();
+	/* Another caller may have left a job running since the test above. */
+	bool done = !(size && worker.argument_is_taken) && hand_over(job, argument, size);
 
-	worker.job = job;
-
-	bool done = service_call(step, REQUEST_JOB);
-
-	if (!atomic_exchange(&worker.job, NULL) && !done)
-		worker.stuck = worker.in_job;
 	service_leave(entered);
 	return done;
 }
