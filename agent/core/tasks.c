@@ -61,10 +61,13 @@ const char *tasks_status_value(const char **status, const char *key)
 	for (const char *at = *status; *at;) {
 		const char *rest = *at == *key ? text_after(at, key) : NULL;
 
-		if (rest && (rest = text_after(rest, ":\t")))
-			return *status = rest;
 		while (*at && *at++ != '\n')
 			continue;
+		/* The next search starts on the next line, since a name can look like a key. */
+		if (rest && (rest = text_after(rest, ":\t"))) {
+			*status = at;
+			return rest;
+		}
 	}
 	return "";
 }
