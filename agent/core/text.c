@@ -30,7 +30,7 @@ static const char *convert(const char **format, va_list *args, char buffer[DIGIT
 		return digits(buffer, va_arg(*args, size_t), *++*format == 'x' ? 16 : 10, width);
 
 	int value = va_arg(*args, int);
-	char *text = digits(buffer, value < 0 ? -(unsigned)value : (unsigned)value, 10, width);
+	char *text = digits(buffer, value < 0 ? 0u - (unsigned)value : (unsigned)value, 10, width);
 
 	if (value < 0)
 		*--text = '-';
