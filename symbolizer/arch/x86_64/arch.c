@@ -1,13 +1,16 @@
 /* x86-64, and as much of 32-bit x86 as names the addresses in a gperftools profile. */
-#include "arch/x86_64/frames.h"
+#include "arch/x86_64/analysis.h"
+#include "arch/x86_64/decode.h"
 #include "arch/x86_64/registers.h"
 #include "arch/x86_64/shared/x86_call.h"
 
+#define ENDBR64 0xfa1e0ff3
 #define LONGEST_PADDING 64
+#define LONGEST_EPILOGUE 64
 
 static uint64_t plt_stub(const struct elf_file *file, uint64_t start, uint64_t *slot)
 {
-	uint64_t at = start + (elf_instruction_at(file, start) == X86_ENDBR64 ? 4 : 0);
+	uint64_t at = start + (elf_instruction_at(file, start) == ENDBR64 ? 4 : 0);
 
 	at += (elf_instruction_at(file, at) & 0xff) == 0xf2;
 	if (start % 8 || (elf_instruction_at(file, at) & 0xffff) != 0x25ff)
@@ -17,56 +20,89 @@ static uint64_t plt_stub(const struct elf_file *file, uint64_t start, uint64_t *
 	return (elf_instruction_at(file, at + 6) & 0xff) == 0x68 ? 16 : at + 6 - start;
 }
 
-/* Where a jump that started at `at` would lead, or 0 if those bytes are none. */
-static uint64_t jump_target(const uint8_t *at, size_t left, uint64_t vaddr)
+/* Assembly can run on, through padding, into the next function. */
+static bool add_next_function(struct code *code, uint64_t end, address_list *exits)
 {
-	if (left >= 2 && (at[0] == 0xeb || at[0] >> 4 == 7)) /* jmp or jcc, short */
-		return vaddr + 2 + (uint64_t)(int8_t)at[1];
-	if (left >= 5 && at[0] == 0xe9) /* jmp */
-		return vaddr + 5 + (uint64_t)(int32_t)little32(at + 1);
-	if (left >= 6 && at[0] == 0x0f && at[1] >> 4 == 8) /* jcc */
-		return vaddr + 6 + (uint64_t)(int32_t)little32(at + 2);
-	return 0;
-}
+	struct span next;
 
-/* By ret, jmp, or a call that does not return. Assembly can run on into the next function. */
-static bool ends_for_good(const uint8_t *end, size_t size)
-{
-	return end[-1] == 0xc3 || (size >= 2 && end[-2] == 0xeb) ||
-	       (size >= 5 && (end[-5] == 0xe9 || end[-5] == 0xe8));
-}
-
-/* Every byte is taken for the start of an instruction, which finds all exits and some more. */
-static bool add_exits(struct code *code, uint64_t target, address_list *exits)
-{
-	const struct elf_file *binary = module_binary(code->module);
-	struct span span, next;
-
-	if (!module_function_span(code->module, target, &span))
-		return false;
-
-	const size_t size = (size_t)(span.end - span.start);
-	const uint8_t *bytes = elf_bytes_at(binary, span.start, size);
-
-	if (!bytes || !size)
-		return false;
-	for (size_t i = 0; i < size; i++) {
-		const uint64_t exit = jump_target(bytes + i, size - i, span.start + i);
-
-		if (i + 1 < size && bytes[i] == 0xff && (bytes[i + 1] >> 3 & 7) == 4) /* jmp * */
-			return false;
-		if (exit && exit - span.start >= size && elf_code_span(binary, exit))
-			*PUSH(*exits) = exit;
-	}
-	if (ends_for_good(bytes + size, size))
-		return true;
-	for (uint64_t at = span.end; at < span.end + LONGEST_PADDING; at++) {
+	for (uint64_t at = end; at < end + LONGEST_PADDING; at++) {
 		if (module_function_span(code->module, at, &next)) {
 			*PUSH(*exits) = at;
 			return true;
 		}
 	}
 	return false;
+}
+
+static bool add_exits(struct code *code, uint64_t target, address_list *exits)
+{
+	struct x86_instruction instruction;
+	bool runs_on = true;
+	struct span span;
+
+	if (!module_function_span(code->module, target, &span))
+		return false;
+	for (uint64_t at = span.start; at < span.end; at = instruction.next) {
+		if (!x86_decode(module_binary(code->module), at, &instruction))
+			return false;
+
+		const enum x86_flow flow = instruction.flow;
+
+		if (flow == X86_JUMP && !instruction.target)
+			return false;
+		if ((flow == X86_JUMP || flow == X86_BRANCH) &&
+		    instruction.target - span.start >= span.end - span.start)
+			*PUSH(*exits) = instruction.target;
+		if (!instruction.is_padding)
+			runs_on = flow == X86_ONWARD || flow == X86_BRANCH;
+	}
+	return !runs_on || add_next_function(code, span.end, exits);
+}
+
+/* Whether gcc's epilogue for a realigned stack has popped rbp. Only the lea that restores rsp, some
+ * pops and the return are then left. */
+static bool has_popped_bp(const struct elf_file *binary, uint64_t vaddr)
+{
+	struct x86_instruction instruction;
+
+	for (uint64_t at = vaddr; at < vaddr + LONGEST_EPILOGUE; at = instruction.next) {
+		if (!x86_decode(binary, at, &instruction) || instruction.effect == X86_POP_BP ||
+		    instruction.effect == X86_LEAVE ||
+		    (instruction.effect == X86_ADJUST && instruction.amount < 0))
+			return false;
+		if (instruction.flow != X86_ONWARD)
+			return instruction.flow == X86_LEAVE_FUNCTION ||
+			       instruction.flow == X86_JUMP;
+	}
+	return false;
+}
+
+static enum finding by_table(struct code *code, const struct query *query, struct frame_rule *rule)
+{
+	const enum finding finding = method_cfi(code, query, rule);
+	const struct elf_file *binary = module_binary(code->module);
+	struct register_rule *bp = &rule->registers[X86_RBP];
+
+	if (finding != FINDING_RULE)
+		return finding;
+	/* The CFA of longjmp and setcontext is their buffer, and not the caller's sp. */
+	if (rule->registers[X86_RSP].place != PLACE_UNCHANGED)
+		return FINDING_NONE;
+	/* gcc's table goes on saying that rbp is saved where rbp points, which would skip a frame.
+	 */
+	if (bp->place == PLACE_SLOT && !rule->cfa_is_loaded && binary &&
+	    has_popped_bp(binary, query->vaddr))
+		bp->place = PLACE_UNCHANGED;
+	return finding;
+}
+
+/* A table is exact at every call. Between calls, that of hand-written code can be wrong. */
+static enum finding by_analysis(struct code *code, const struct query *query,
+				struct frame_rule *rule)
+{
+	if (!query->interrupted && module_frame_rule(code->module, query->vaddr, rule))
+		return FINDING_NONE;
+	return x86_analyse_frame(code, query, rule);
 }
 
 /* mov $__NR_rt_sigreturn, %rax; syscall. By then, sp points to a ucontext_t. */
@@ -92,14 +128,13 @@ const struct arch arch_x86_64 = {
 	.call_before = x86_call_before,
 	.sp = X86_RSP,
 	.pc = X86_RETURN,
-	.preserved = 1u << X86_RBX | 1u << X86_RBP | REGISTER_RANGE(12, 15),
+	.preserved = X86_PRESERVED,
 	.sigreturns = sigreturns,
 	.signal_registers = signal_registers,
 	.signal_register_count = COUNT_OF(signal_registers),
-	.when_interrupted = { { METHOD_CFI, method_cfi },
-			      { METHOD_KNOWN_CODE, x86_by_known_code },
-			      { METHOD_FRAME_POINTER, x86_by_frame_pointer } },
-	.at_calls = { { METHOD_CFI, method_cfi }, { METHOD_FRAME_POINTER, x86_by_frame_pointer } },
+	.when_interrupted = { { METHOD_CFI, by_table }, { METHOD_ANALYSIS, by_analysis } },
+	.at_calls = { { METHOD_CFI, by_table }, { METHOD_ANALYSIS, by_analysis } },
+	.end_analysis = x86_end_analysis,
 	.add_exits = add_exits,
 };
 

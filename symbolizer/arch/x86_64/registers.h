@@ -12,3 +12,6 @@ enum x86_register {
 	X86_RSP,
 	X86_RETURN = 16, /* r8 to r15 have their own numbers. */
 };
+
+/* A bit for each register that a call leaves alone: these two, and r12 to r15. */
+#define X86_PRESERVED (1u << X86_RBX | 1u << X86_RBP | 0xf000)
