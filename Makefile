@@ -9,7 +9,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .PHONY: all help clean FORCE
 
-all: agent host
+all: agent host desktop
 
 # V=1 shows each command in full.
 quiet = $(if $(filter 1,$(V)),,@printf '  %-4s %s\n' '$(1)' '$@';)
@@ -26,9 +26,10 @@ include packaging/build.mk
 include test/build.mk
 
 help:
-	@echo 'make             the agent and the host tools; installs nothing'
+	@echo 'make             the agents and the host tools; installs nothing'
 	@echo 'make agent       the board side alone, in $(BUILD)/$(TRIPLET)'
 	@echo 'make host        the host side alone, in $(BUILD)/host'
+	@echo 'make desktop     the agent for an x86-64 host itself, in $(BUILD)/x86_64-linux-gnu'
 	@echo 'make install     puts both sides in PREFIX ($(PREFIX)); make uninstall removes them'
 	@echo 'make dist        a source archive, in $(BUILD)'
 	@echo 'make deb         a Debian package, in $(BUILD)'
@@ -36,6 +37,7 @@ help:
 	@echo 'make test        the test suite'
 	@echo 'make test-all    the same, and the slow tests, such as those in a browser'
 	@echo 'make test-board  the agent on a real ARM kernel, under qemu-system-arm'
+	@echo 'make test-desktop  the x86-64 agent, on this machine'
 	@echo 'make fuzz        each parser under libFuzzer, for FUZZ_SECONDS (600)'
 	@echo 'make bench       the measured figures, beside gperftools'
 	@echo 'make lint        the formatters and linters'

@@ -33,10 +33,17 @@ launcher_objects := $(call objects_of,launcher)
 
 .PHONY: agent
 
-agent: $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
+# gperftools' link names have a folder of their own, so that a real tcmalloc is never shadowed. The
+# links let a build line that names only that folder find all the rest.
+compat_links := $(addprefix $(BOARD)/lib/compat/,libprofiler.a libheapprofiler.a \
+	libheapprofiler_new.a libcrossprof-cpu.a libcrossprof-heap.a)
+
+agent: $(compat_links) $(addprefix $(BOARD)/,include/gperftools/profiler.h lib/libprofiler.a \
 	lib/pkgconfig/libprofiler.pc board/libprofiler.so board/libprofiler.so.0 \
 	include/gperftools/heap-profiler.h lib/libheapprofiler.a lib/pkgconfig/libheapprofiler.pc \
 	lib/libheapprofiler_new.a lib/heapprofiler.objcopy \
+	lib/compat/libtcmalloc.a lib/compat/libtcmalloc_and_profiler.a \
+	include/google/profiler.h include/google/heap-profiler.h \
 	board/libheapprofiler.so board/crossprof-agent)
 
 $(BOARD)/obj/flags: FORCE
@@ -93,7 +100,7 @@ $(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	$(call quiet,AR)$(call board_tool,ar) rcs $@ $<
 
 $(BOARD)/lib/libheapprofiler.a $(BOARD)/lib/libheapprofiler_new.a: agent/libheapprofiler.ld.in \
-		$(BOARD)/lib/libcrossprof-heap.a
+		agent/eh_frame.ld.in $(BOARD)/lib/libcrossprof-heap.a
 	$(call quiet,GEN)$(board_compile) $(if $(filter %_new.a,$@),-DOPERATORS) \
 		-E -P -x assembler-with-cpp $< -o $@
 
@@ -101,7 +108,17 @@ $(BOARD)/lib/heapprofiler.objcopy: agent/heapprofiler.objcopy.in agent/heap/call
 	@mkdir -p $(@D)
 	$(call quiet,GEN)$(board_compile) -E -P -x assembler-with-cpp $< -o $@
 
-$(BOARD)/lib/libprofiler.a: agent/libprofiler.ld $(BOARD)/lib/libcrossprof-cpu.a
+$(BOARD)/lib/libprofiler.a: agent/libprofiler.ld.in agent/eh_frame.ld.in $(BOARD)/lib/libcrossprof-cpu.a
+	$(call quiet,GEN)$(board_compile) -E -P -x assembler-with-cpp $< -o $@
+
+$(compat_links): $(BOARD)/lib/compat/%: | $(BOARD)/lib/%
+	@mkdir -p $(@D)
+	$(call quiet,LN)ln -sf ../$* $@
+
+$(BOARD)/lib/compat/libtcmalloc.a: | $(compat_links)
+	$(call quiet,LN)ln -sf libheapprofiler.a $@
+
+$(BOARD)/lib/compat/libtcmalloc_and_profiler.a: agent/libtcmalloc_and_profiler.ld | $(compat_links)
 	$(call quiet,CP)cp $< $@
 
 # It is never unloaded, because its handler and its thread outlive any dlclose.

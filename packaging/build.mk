@@ -2,7 +2,8 @@ PREFIX ?= /usr/local
 DESTDIR ?=
 
 manual_pages := $(patsubst packaging/man/%.in,$(BUILD)/man/%,$(wildcard packaging/man/*.in))
-install_into = packaging/install $(call shell_quote,$(1)) $(VERSION) $(BUILD) $(HOST) $(TRIPLET)
+install_into = packaging/install $(call shell_quote,$(1)) $(VERSION) $(BUILD) $(HOST) $(TRIPLET) \
+	$(DESKTOP)
 
 .PHONY: install uninstall dist deb
 

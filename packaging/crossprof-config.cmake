@@ -19,6 +19,11 @@ else()
   if(NOT EXISTS "${_crossprof_agents}/${_crossprof_machine}")
     string(REGEX REPLACE "-(none|unknown)-" "-" _crossprof_machine "${_crossprof_machine}")
   endif()
+  # Each distribution has its own name for an x86-64 desktop.
+  if(NOT EXISTS "${_crossprof_agents}/${_crossprof_machine}")
+    string(REGEX REPLACE "^x86_64-[a-z]+-linux(-gnu)?$" "x86_64-linux-gnu"
+           _crossprof_machine "${_crossprof_machine}")
+  endif()
 endif()
 
 set(_crossprof_agent "${_crossprof_agents}/${_crossprof_machine}")

@@ -18,8 +18,10 @@ ifeq ($(cc_role),board)
 BOARD_CC := $(CC)
 TRIPLET ?= $(or $(cc_machine),arm-linux-gnueabihf)
 else ifneq ($(CROSS_COMPILE),)
-BOARD_CC := $(CROSS_COMPILE)gcc
 TRIPLET ?= $(patsubst %-,%,$(notdir $(CROSS_COMPILE)))
+# Where the board has this machine's processor, a CC on the command line serves both sides.
+BOARD_CC := $(if $(and $(filter command,$(origin CC)),\
+	$(filter $(call processor_of,$(cc_machine))-%,$(TRIPLET))),$(CC),$(CROSS_COMPILE)gcc)
 else
 BOARD_CC := $(firstword $(foreach cc,arm-linux-gnueabihf-gcc arm-none-linux-gnueabihf-gcc, \
 	$(if $(shell command -v $(cc)),$(cc))) arm-linux-gnueabihf-gcc)
@@ -39,7 +41,23 @@ HOST_CC ?= $(HOST_CC_DEFAULT)
 
 board_tool = $(shell toolchain/find-tool $(1) $(BOARD_CC))
 
-.PHONY: demo
+# An x86-64 Linux host gets an agent of its own, unless the command line has DESKTOP=.
+host_machine := $(call machine_of,$(HOST_CC))
+DESKTOP := $(if $(findstring -linux,$(filter x86_64-%,$(host_machine))),x86_64-linux-gnu)
+desktop_cc = $(if $(shell command -v $(DESKTOP)-gcc),$(DESKTOP)-gcc,$(HOST_CC))
+
+.PHONY: demo desktop
+
+# The link puts the launcher beside the host tools.
+desktop: $(if $(filter $(DESKTOP),$(TRIPLET)),agent)
+ifneq ($(DESKTOP),)
+ifneq ($(DESKTOP),$(TRIPLET))
+	@if toolchain/can-build-desktop $(desktop_cc); then $(MAKE) -s agent TRIPLET=$(DESKTOP) \
+		BOARD_CC=$(call shell_quote,$(desktop_cc)) BOARD_CFLAGS= BOARD_LDFLAGS=; fi
+endif
+	@launcher=$(BUILD)/$(DESKTOP)/board/crossprof-agent; [ ! -e $$launcher ] || \
+		{ mkdir -p $(HOST)/bin && ln -sfr $$launcher $(HOST)/bin; }
+endif
 
 demo:
 	@toolchain/setup demo

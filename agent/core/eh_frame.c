@@ -138,6 +138,24 @@ static uintptr_t search_index(struct reader *in, uintptr_t pc)
 	return found;
 }
 
+/* The entry that covers `pc`, or 0. */
+static uintptr_t search_section(struct reader *in, uintptr_t pc)
+{
+	for (uintptr_t entry = in->tables->start; entry < in->tables->end; entry = in->end) {
+		enter_entry(in, entry);
+
+		/* A common entry has 0 here. The section ends with an empty one, which fails. */
+		const uint32_t common = read_fixed(in, 4);
+		const uintptr_t start = read_relative(in, in->at), size = read_fixed(in, 4);
+
+		if (in->bad)
+			return 0;
+		if (common && pc - start < size)
+			return entry;
+	}
+	return 0;
+}
+
 static void set(struct program *program, uint32_t number, int32_t place)
 {
 	const uint8_t pointers[] = { MACHINE_FRAME_POINTERS };
@@ -276,6 +294,7 @@ static bool run_common_entry(struct program *program, struct reader *in, uintptr
 	/* "R" is the last letter that has data. */
 	uint32_t data_size = read_number(in, false);
 
+	in->bad |= data_size - 1 > LONGEST_ENTRY;
 	in->at += (uintptr_t)data_size - 1;
 	if (read_byte(in) != PE_PCREL_SDATA4 || !run(program, in, UINTPTR_MAX))
 		return false;
@@ -285,15 +304,17 @@ static bool run_common_entry(struct program *program, struct reader *in, uintptr
 
 bool eh_frame_find(const struct eh_tables *tables, uintptr_t pc, struct eh_rule *rule)
 {
-	struct reader in = { .tables = tables, .at = tables->index, .end = UINTPTR_MAX };
+	/* No window starts at 1, so the first read fills it. */
+	struct reader in = { tables, tables->index, UINTPTR_MAX, 1, false, { 0 } };
 	struct program program = { 0 };
-	const uintptr_t entry = tables->index ? search_index(&in, pc) : 0;
+	const uintptr_t entry = tables->index ? search_index(&in, pc) : search_section(&in, pc);
 
 	if (!entry)
 		return false;
 	enter_entry(&in, entry);
 
-	const uintptr_t common = entry + 4 - read_fixed(&in, 4), start = read_relative(&in, in.at);
+	const uintptr_t common = entry + 4 - read_fixed(&in, 4);
+	const uintptr_t start = read_relative(&in, in.at);
 
 	if (pc - start >= read_fixed(&in, 4))
 		return false;

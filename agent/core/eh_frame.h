@@ -1,5 +1,5 @@
 /* As much of .eh_frame as leads from one frame to the next: the caller's sp, the return address and
- * the frame pointer. It goes by the sorted index in .eh_frame_hdr. Signal-safe.
+ * the frame pointer. Signal-safe.
  *
  * Limits: entries of up to 1 MiB, four remembered states, and no DWARF expressions. */
 #pragma once
@@ -8,11 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* No read crosses a page. */
+typedef bool eh_read(const void *source, uintptr_t address, void *out, size_t size);
+
 struct eh_tables {
-	/* No read crosses a page. */
-	bool (*read)(const void *source, uintptr_t address, void *out, size_t size);
+	eh_read *read;
 	const void *source;
-	uintptr_t index; /* Of .eh_frame_hdr, or 0. */
+	uintptr_t index;      /* Of .eh_frame_hdr, or 0. */
+	uintptr_t start, end; /* Of an .eh_frame that is searched in whole if there is no index. */
 };
 
 enum eh_base {

@@ -1,19 +1,24 @@
 #include "heap/frame.h"
 
-#include "core/eh_frame.h"
+#include "core/eh_frame_own.h"
+#include "core/extent.h"
 
+/* `source` points to the last page that was found readable. */
 static bool read_loaded(const void *source, uintptr_t address, void *out, size_t size)
 {
-	(void)source;
-	if (!sys_readable(address))
+	uintptr_t *page = (uintptr_t *)source;
+
+	if (page_of(address) != *page && !sys_readable(address))
 		return false;
+	*page = page_of(address);
 	__builtin_memcpy(out, (const void *)address, size);
 	return true;
 }
 
 bool frame_from_eh_frame(const struct module *module, uintptr_t pc, struct frame *frame)
 {
-	const struct eh_tables tables = { read_loaded, NULL, module->elf.unwind_index };
+	uintptr_t page = UINTPTR_MAX;
+	const struct eh_tables tables = eh_tables_of(module->elf.unwind_index, read_loaded, &page);
 	struct eh_rule rule;
 
 	if (!eh_frame_find(&tables, pc - 1, &rule))

@@ -13,5 +13,6 @@
 #define MACHINE_FRAME_POINTERS MACHINE_FP, MACHINE_FP
 #define MACHINE_THUMB_BIT ((uintptr_t)0)
 #define MACHINE_UNWIND_SEGMENT PT_GNU_EH_FRAME
+#define MACHINE_HAS_EH_FRAME
 #define MACHINE_VDSO_CLOCK "__vdso_clock_gettime"
 #define MACHINE_WIDE_ARGUMENT(value) (value)

@@ -1,6 +1,6 @@
 /* The walk goes by .eh_frame. */
 #include "arch/x86_64/shared/x86_call.h"
-#include "core/eh_frame.h"
+#include "core/eh_frame_own.h"
 #include "core/walk.h"
 
 static bool read_tables(const void *peek, uintptr_t address, void *out, size_t size)
@@ -11,7 +11,7 @@ static bool read_tables(const void *peek, uintptr_t address, void *out, size_t s
 void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struct walk_frame *frame,
 		    struct walk_rule *rule)
 {
-	const struct eh_tables tables = { read_tables, walk->peek, elf->unwind_index };
+	const struct eh_tables tables = eh_tables_of(elf->unwind_index, read_tables, walk->peek);
 	uint8_t code[CALL_WINDOW];
 	struct eh_rule found;
 

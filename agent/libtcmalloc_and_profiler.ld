@@ -1,0 +1,2 @@
+/* Both profilers, under gperftools' name for them. The allocator stays libc's. */
+INPUT(libheapprofiler.a libprofiler.a)
