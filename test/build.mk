@@ -12,10 +12,11 @@ FUZZ_SECONDS ?= 600
 sanitizers := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 test_environment = DEBUGINFOD_URLS= PYTHONDONTWRITEBYTECODE=1 CROSSPROF_BUILD=$(abspath $(BUILD)) \
 	CROSSPROF_CACHE=$(abspath $(CACHE))
-pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini test
+bare_pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini
+pytest = $(bare_pytest) test
 parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: test test-all test-board test-versions test-tools fuzz bench lint run-linters
+.PHONY: test test-all test-desktop test-board test-versions test-tools fuzz bench lint run-linters
 
 -include test/unit/build.mk
 
@@ -23,10 +24,19 @@ $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
 
-.SECONDARY: $(HOST)/obj/test/tools/compare_rules.o
--include $(HOST)/obj/test/tools/compare_rules.d
+# The x86-64 agent's reader of .eh_frame, built for this machine.
+eh_frame_object := $(HOST)/obj/test/eh_frame.o
+$(eh_frame_object): agent/core/eh_frame.c agent/core/eh_frame.h
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(host_compile) -Iagent/arch/x86_64 -c $< -o $@
 
-test-tools: all $(HOST)/test/compare_rules
+$(HOST)/test/print_eh_rules: $(eh_frame_object)
+
+test_tools := compare_rules compare_x86_rules print_eh_rules
+.SECONDARY: $(test_tools:%=$(HOST)/obj/test/tools/%.o)
+-include $(test_tools:%=$(HOST)/obj/test/tools/%.d)
+
+test-tools: all $(test_tools:%=$(HOST)/test/%)
 	@$(MAKE) host HOST=$(BUILD)/host-sanitized HOST_CFLAGS='$(sanitizers)'
 
 test test-all:
@@ -35,6 +45,14 @@ test test-all:
 	@$(parallel_make) test-tools
 	$(if $(wildcard test/unit/build.mk),@$(parallel_make) test-unit)
 	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)
+
+# The tests of the agents once more, with this machine as the board.
+test-desktop:
+	@toolchain/setup test-desktop
+	@test -n '$(DESKTOP)' || { echo 'crossprof: test-desktop needs an x86-64 host' >&2; exit 1; }
+	@$(parallel_make) test-tools
+	CROSSPROF_TARGET=$(DESKTOP) $(bare_pytest) -n $(JOBS) test/agent test/heap test/unwind/test_stacks.py \
+		$(TESTS)
 
 test-board:
 	@toolchain/setup test-board
@@ -51,7 +69,7 @@ test-versions:
 	@$(parallel_make) host HOST=$(BUILD)/host-libdwarf2 LIBDWARF_PREFIX=$(CACHE)-versions/libdwarf
 	$(pytest) -n $(JOBS) --libdwarf2 -m 'versions or reads_dwarf' $(TESTS)
 
-fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c))
+fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c)) $(eh_frame_object)
 -include $(fuzz_objects:.o=.d)
 
 $(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_archive)

@@ -5,7 +5,7 @@ import pytest
 
 from support import board as boards
 from support import build, report
-from support.paths import PROGRAMS
+from support.paths import IS_DESKTOP, PROGRAMS
 
 
 def pytest_addoption(parser):
@@ -18,11 +18,24 @@ def pytest_configure(config):
         report.use_build("host-libdwarf2")
 
 
+def suits_the_desktop(test):
+    """What needs a real kernel may also need root, so it runs here only if it asks to."""
+    marks = {mark.name for mark in test.iter_markers()}
+    usual = "board" in test.fixturenames and not marks & {"kernel_only", "versions"}
+    return "arm_only" not in marks and (usual or "on_desktop" in marks)
+
+
+def pytest_collection_modifyitems(config, items):
+    if IS_DESKTOP:
+        config.hook.pytest_deselected(items=[each for each in items if not suits_the_desktop(each)])
+        items[:] = filter(suits_the_desktop, items)
+
+
 @pytest.fixture(scope="session")
 def board(request, work):
-    """Where ARM programs run: qemu-arm, or with --kernel one boot of the virtual board."""
+    """Where programs run: qemu-arm or this machine, or with --kernel the virtual board."""
     if not request.config.getoption("--kernel"):
-        yield boards.Emulator()
+        yield boards.Desktop() if IS_DESKTOP else boards.Emulator()
         return
     with boards.VirtualBoard(work) as machine:
         yield machine
@@ -54,8 +67,14 @@ def in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def sanitized_once(request, monkeypatch):
-    """The sanitized host is slow, so a test that runs on both boards uses it on the kernel only."""
-    if request.node.get_closest_marker("on_kernel") and not request.config.getoption("--kernel"):
+    """The sanitized host is slow, so a test that runs on both boards uses it on the kernel only.
+    On the desktop, only the tests of unwinding reach code that the ARM tests do not."""
+    if IS_DESKTOP:
+        spared = request.node.path.parent.name != "unwind"
+    else:
+        on_both = request.node.get_closest_marker("on_kernel")
+        spared = on_both and not request.config.getoption("--kernel")
+    if spared:
         monkeypatch.setattr(report, "BUILDS", report.BUILDS[:1])
 
 

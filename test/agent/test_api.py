@@ -6,7 +6,7 @@ import pytest
 from support import build, formats
 from support.board import Emulator
 from support.build import AARCH64, GCC, GXX
-from support.paths import run
+from support.paths import IS_DESKTOP, run
 from support.report import Stacks
 
 pytestmark = pytest.mark.on_kernel
@@ -29,11 +29,12 @@ def test_only_what_lies_between_start_and_stop(board, cc):
     assert not Path("second.prof").exists()
 
 
-@pytest.mark.parametrize("flags, size", [((), 1036), (TIME64, 1048)])
+@pytest.mark.parametrize("flags, size", [((), 1048 if IS_DESKTOP else 1036), (TIME64, 1048)])
 def test_state_for_each_size_of_time(board, flags, size):
     assert board.run(api(*flags), "state", "cpu.prof").stdout == f"{size}\n"
 
 
+@pytest.mark.arm_only
 def test_state_on_musl(board):
     binary = build.program(
         "api.c", "-static", *build.linked(build.musl_agent()), cc=(build.musl() / "gcc",)
@@ -81,7 +82,7 @@ def traces(board, binary):
 CHAIN = ["inner", "outer", "stack_trace"]
 
 
-@pytest.mark.parametrize("mode", ["-marm", "-mthumb"])
+@pytest.mark.parametrize("mode", ["-O0", "-static"] if IS_DESKTOP else ["-marm", "-mthumb"])
 def test_stack_trace(board, mode):
     assert traces(board, api(mode, "-no-pie", "-funwind-tables")) == [CHAIN, CHAIN[1:], CHAIN]
 

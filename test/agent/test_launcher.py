@@ -1,11 +1,13 @@
 """crossprof-agent. qemu-arm cannot exec an ARM program, so most of this needs the real kernel."""
 import shlex
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
 from support import build, heap
+from support.board import VirtualBoard
 from support.paths import AGENT, PRELOAD, run
 from support.report import Stacks
 
@@ -13,7 +15,22 @@ LAUNCHER = AGENT / "board/crossprof-agent"
 SOFT, HARD = 0x200, 0x400
 kernel_only = pytest.mark.kernel_only
 # The board's init is slow to reap orphans, and a zombie has no executable.
-KEEPERS_END = f"while ls -l /proc/[0-9]*/exe 2>&1 | grep -q {LAUNCHER}; do usleep 100000; done"
+KEEPERS_END = "while ls -l /proc/[0-9]*/exe 2>&1 | grep -q {}; do busybox usleep 100000; done"
+
+
+def own_launcher(board):
+    """Where tests run side by side it is a copy, so that its keepers can be told from theirs."""
+    return (
+        LAUNCHER if isinstance(board, VirtualBoard) else Path(shutil.copy(LAUNCHER, ".")).resolve()
+    )
+
+
+def scene(*cases):
+    """Cases of launched.c. Those that need no privilege run on the desktop too."""
+    privileged = {"pid_one", "real_time"} & set(cases)
+    return pytest.param(
+        cases, marks=() if privileged else pytest.mark.on_desktop, id="-".join(cases)
+    )
 
 
 def life():
@@ -32,6 +49,7 @@ def shell_script(text):
     return "./script"
 
 
+@pytest.mark.on_desktop
 def test_it_is_one_static_file_with_the_libraries_inside():
     assert "INTERP" not in run("readelf", "-l", LAUNCHER).stdout
     assert all(each.read_bytes() in LAUNCHER.read_bytes() for each in (PRELOAD, heap.LIBRARY))
@@ -59,7 +77,7 @@ def test_wrong_usage(board, words, status, message):
 def test_it_explains_what_it_cannot_profile(board):
     cases = {
         "is statically linked": build.program("shares.c", "-static"),
-        "uses musl": build.program("shares.c", cc=(build.musl() / "gcc",)),
+        "uses musl": build.program("shares.c", "-Wl,--dynamic-linker=/lib/ld-musl-armhf.so.1"),
         "is built for another processor": build.program("shares.c", cc=build.AARCH64),
     }
     for message, binary in cases.items():
@@ -97,6 +115,7 @@ def with_loader(loader, float_flags):
         ("musl", "/lib/ld-musl-armhf.so.1", 0, None),
     ],
 )
+@pytest.mark.arm_only
 def test_it_refuses_a_loader_that_cannot_take_the_library(
     board, agent, loader, float_flags, message
 ):
@@ -118,6 +137,7 @@ def test_it_explains_setuid(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_output_rate_and_duration(board):
     board.run(
         LAUNCHER, "-o", "out.prof", "--frequency=200", "--duration", "1.5", "--", life(), "phases"
@@ -128,6 +148,7 @@ def test_output_rate_and_duration(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_clock_reaches_the_program(board):
     def variables(*flags, **env):
         return board.run(LAUNCHER, *flags, life(), "print_environment", env=env).stdout
@@ -147,6 +168,7 @@ def test_the_help_states_what_each_clock_interrupts(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_a_static_program_that_has_the_agent(board):
     binary = build.program("shares.c", "-static", *build.linked())
     assert "writing" in board.run(LAUNCHER, binary).stderr
@@ -154,6 +176,7 @@ def test_a_static_program_that_has_the_agent(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_exit_status_and_signals(board):
     assert board.run(LAUNCHER, life(), "die", 0, check=False).returncode == 7
     assert (
@@ -169,12 +192,13 @@ def test_exit_status_and_signals(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_program_inherits_no_descriptor(board):
     assert "descriptor" not in board.run(LAUNCHER, life(), "look_around").stdout
 
 
 @kernel_only
-@pytest.mark.parametrize("scene", [(), ("subreaper",), ("pid_one", "own_proc")], ids=str)
+@pytest.mark.parametrize("scene", [scene(), scene("subreaper"), scene("pid_one", "own_proc")])
 def test_the_program_keeps_the_pid_and_the_parent(board, scene):
     result = board.run(*launched(*scene, "identify"), LAUNCHER, *launched("identify"))
     before, after = result.stdout.splitlines()
@@ -182,6 +206,7 @@ def test_the_program_keeps_the_pid_and_the_parent(board, scene):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_a_signal_to_the_group_arrives_once(board):
     assert board.run(*launched("leader"), LAUNCHER, *launched("count_signals")).stdout == "1\n"
 
@@ -190,16 +215,15 @@ def test_a_signal_to_the_group_arrives_once(board):
 @pytest.mark.parametrize(
     "scene",
     [
-        ("blocking",),
-        ("blocking", "pending"),
-        ("ignoring",),
-        ("blocking", "subreaper"),
-        ("pid_one", "own_proc", "blocking"),
-        ("no_quiet_clone", "blocking"),
-        ("no_quiet_clone", "blocking", "pending"),
-        ("no_quiet_clone", "ignoring"),
+        scene("blocking"),
+        scene("blocking", "pending"),
+        scene("ignoring"),
+        scene("blocking", "subreaper"),
+        scene("pid_one", "own_proc", "blocking"),
+        scene("no_quiet_clone", "blocking"),
+        scene("no_quiet_clone", "blocking", "pending"),
+        scene("no_quiet_clone", "ignoring"),
     ],
-    ids="-".join,
 )
 def test_the_signal_state_is_untouched_and_there_is_no_child(board, scene):
     # With no CPU profile the agent leaves signals alone, so any change is the launcher's.
@@ -210,25 +234,26 @@ def test_the_signal_state_is_untouched_and_there_is_no_child(board, scene):
 
 @kernel_only
 @pytest.mark.parametrize(
-    "scene, place",
+    "scene",
     [
-        ((), "/proc/"),
-        (("subreaper",), "/proc/"),
-        (("real_time", "confined"), "/proc/"),
-        (("pid_one", "own_proc"), "/proc/"),
-        (("no_quiet_clone",), "/proc/"),
-        (("no_memfd",), "/tmp/unpacked/"),
-        (("no_memfd", "pid_one", "own_proc"), "/proc/"),
+        scene(),
+        scene("subreaper"),
+        scene("real_time", "confined"),
+        scene("pid_one", "own_proc"),
+        scene("no_quiet_clone"),
+        scene("no_memfd"),
+        scene("no_memfd", "pid_one", "own_proc"),
     ],
-    ids=str,
 )
-def test_a_later_exec_is_profiled_and_nothing_is_left(board, scene, place):
-    board.run("mkdir", "-p", "/tmp/unpacked")
-    command = [*launched(*scene), LAUNCHER, "-o", "cpu.prof", *launched("later", "work"), place]
-    board.run(*command, env={"TMPDIR": "/tmp/unpacked"})
+def test_a_later_exec_is_profiled_and_nothing_is_left(board, scene):
+    launcher, unpacked = own_launcher(board), board.scratch / "unpacked"
+    place = f"{unpacked}/" if scene == ("no_memfd",) else "/proc/"
+    board.run("mkdir", "-p", unpacked)
+    command = [*launched(*scene), launcher, "-o", "cpu.prof", *launched("later", "work"), place]
+    board.run(*command, env={"TMPDIR": unpacked})
     (last,) = Path().glob("cpu.prof_*")
     assert Stacks(build.program("launched.c"), last).count("launched_work") > 5
-    assert board.run("sh", "-c", f"{KEEPERS_END}; ls -A /tmp/unpacked").stdout == ""
+    assert board.run("sh", "-c", f"{KEEPERS_END.format(launcher)}; ls -A {unpacked}").stdout == ""
 
 
 @kernel_only
@@ -239,6 +264,7 @@ def test_the_library_stays_under_a_deny_list_or_an_outer_proc(board, scene):
 
 @kernel_only
 @pytest.mark.parametrize("scene", [(), ("no_memfd",)], ids=str)
+@pytest.mark.on_desktop
 def test_closed_standard_streams(board, scene):
     flags = ["--heap", "h", "--rate", 100]
     board.run(
@@ -264,21 +290,26 @@ def test_the_keeper_holds_nothing_of_the_program(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_keeper_ends_though_the_program_is_not_reaped(board):
-    board.run(*launched("never_reap"), KEEPERS_END, LAUNCHER, shell_script(""), timeout=60)
+    launcher = own_launcher(board)
+    wait = KEEPERS_END.format(launcher)
+    board.run(*launched("never_reap"), wait, launcher, shell_script(""), timeout=60)
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_a_program_that_cannot_be_run(board):
     Path("data").write_text("")
     Path("script").write_text("#!/no/such/shell\n")
     Path("script").chmod(0o755)
-    board.run("mkdir", "-p", "/tmp/unpacked")
+    launcher, unpacked = own_launcher(board), board.scratch / "unpacked"
+    board.run("mkdir", "-p", unpacked)
     for name, status in (("./data", 126), ("./script", 127)):
-        env = {"TMPDIR": "/tmp/unpacked"}
-        result = board.run(*launched("no_memfd"), LAUNCHER, name, env=env, check=False)
+        env = {"TMPDIR": unpacked}
+        result = board.run(*launched("no_memfd"), launcher, name, env=env, check=False)
         assert result.returncode == status and f"cannot run {name}" in result.stderr
-    assert board.run("sh", "-c", f"{KEEPERS_END}; ls -A /tmp/unpacked").stdout == ""
+    assert board.run("sh", "-c", f"{KEEPERS_END.format(launcher)}; ls -A {unpacked}").stdout == ""
 
 
 @pytest.mark.on_kernel
@@ -314,6 +345,7 @@ def test_a_static_program_needs_the_profiler_that_is_asked_for(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_heap_flags(board):
     board.run(
         LAUNCHER, "--heap-sample=4K", "--heap-every", 0.1, heap.cases(), "idle", 0, "heap.0002.heap"
@@ -330,6 +362,7 @@ def test_the_heap_flags(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_leak_flag(board):
     env = {"HEAP_CHECK_DUMP_DIRECTORY": "."}
     result = board.run(LAUNCHER, "--leaks", build.program("leaks.c"), "leaky", env=env, check=False)

@@ -7,7 +7,7 @@ import pytest
 from support import build, gperftools
 from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG
-from support.paths import AGENT, PRELOAD, ROOT, run
+from support.paths import AGENT, IS_DESKTOP, PRELOAD, ROOT, run
 from support.report import Stacks, near
 
 API = """ProfilerStart ProfilerStartWithOptions ProfilerStop ProfilerFlush ProfilerEnable
@@ -68,6 +68,7 @@ def test_linked_and_preloaded_at_once(board):
 
 @pytest.mark.on_kernel
 @pytest.mark.parametrize("how", ["preloaded", "linked", "static"])
+@pytest.mark.arm_only
 def test_musl(board, how):
     musl, agent = build.musl(), build.musl_agent()
     flags = {
@@ -101,15 +102,10 @@ def test_armel_on_an_arm926():
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(
-    "name, variables",
-    [
-        ("clang", [f"CC={' '.join(CLANG)}"]),
-        ("time64", ["CFLAGS=-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 -Os -marm"]),
-    ],
-)
-def test_agent_built_otherwise(board, name, variables):
-    agent = build.other_agent(name, *variables)
+@pytest.mark.parametrize("how", ["clang", pytest.param("time64", marks=pytest.mark.arm_only)])
+def test_agent_built_otherwise(board, how):
+    time64 = "CFLAGS=-D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64 -Os -marm"
+    agent = build.clang_agent() if how == "clang" else build.other_agent(how, time64)
     check_shares(board, build.program("shares.c"), agent / "board/libprofiler.so")
 
 
@@ -125,12 +121,13 @@ def test_glibc_2_17_with_a_separate_libpthread():
     assert all(stacks.count("worker", name) > 20 for name in ("first", "second", "third", "fourth"))
 
 
+@pytest.mark.on_desktop
 def test_preload_library_asks_little_of_the_board():
     listing = run("readelf", "-dVW", "--dyn-syms", PRELOAD).stdout
     assert re.findall(r"NEEDED.*\[(.*)\]", listing) == ["libc.so.6"]
     assert "Library soname: [libprofiler.so.0]" in listing
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert PRELOAD.stat().st_size <= 56 * 1024
+    assert PRELOAD.stat().st_size <= (72 if IS_DESKTOP else 56) * 1024
     assert not list((AGENT / "lib").glob("*.so*"))
 
 

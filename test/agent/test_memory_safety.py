@@ -41,7 +41,7 @@ def test_guard_pages_inside_a_threads_stack(board, case, mode):
         )
         if case == "carved_stack":
             # Getting past the guards takes process_vm_readv, which qemu-user lacks.
-            least = 130 if isinstance(board, VirtualBoard) else 65
+            least = 130 if board.is_kernel else 65
             assert stacks.count("main", case, "carve", "allocate_and_work") > least
 
 
@@ -53,6 +53,7 @@ def test_memory_that_comes_and_goes_above_a_coroutines_stack(board):
 
 @kernel_only
 @pytest.mark.parametrize("kind", ["shared", "private", "block"])
+@pytest.mark.on_desktop
 def test_the_leak_check_reads_only_pages_that_were_touched(board, kind):
     touched = board.run(mappings(), "sparse", kind).stdout
     result = board.run(mappings(), "sparse", kind, env=LEAK)
@@ -118,6 +119,7 @@ def test_a_static_program_where_everything_is_executable(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_a_thread_that_cannot_be_stopped(board):
     assert no_verdict(board.run(mappings(), "deaf_thread", env=LEAK), r"thread \d+ did not stop")
 

@@ -29,35 +29,43 @@ def test_dev_null_gets_no_siblings(board):
 
 @kernel_only
 @pytest.mark.parametrize("before", ["", "earlier\n"])
+@pytest.mark.on_desktop
 def test_a_log_behind_dev_stdout_is_kept(board, before):
-    script = f"printf '{before}' >/tmp/log; \"$@\" >>/tmp/log; cp /tmp/log log"
+    kept = board.scratch / "log"
+    script = f"printf '{before}' >{kept}; \"$@\" >>{kept}; cp {kept} log"
     in_shell(board, script, {**CPU, "CPUPROFILE": "/proc/self/fd/1"}, "with_child")
     log = Path("log").read_bytes()
     assert log.startswith(before.encode() + formats.MAGIC) and log.count(b"worked\n") == 2
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_a_descriptor_of_its_own_gets_a_finished_file(board):
     env = {**CPU, "CPUPROFILE": "/proc/self/fd/7"}
-    in_shell(board, '"$@" 7>/tmp/own; cp /tmp/own cpu.prof', env, "timed_exit", 0.3)
+    own = board.scratch / "own"
+    in_shell(board, f'"$@" 7>{own}; cp {own} cpu.prof', env, "timed_exit", 0.3)
     assert Path("cpu.prof").read_bytes()[0] == 0 and Stacks(files(), "cpu.prof").count("work") > 15
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_nobody_else_may_write_the_files(board):
-    env = {**MODES["both"], "CPUPROFILE": "/tmp/modes/p", "HEAPPROFILE": "/tmp/modes/h"}
-    script = 'mkdir /tmp/modes; umask 0; "$@" >/dev/null; stat -c %a /tmp/modes/*'
+    folder = board.scratch / "modes"
+    env = {**MODES["both"], "CPUPROFILE": folder / "p", "HEAPPROFILE": folder / "h"}
+    script = f'mkdir {folder}; umask 0; "$@" >/dev/null; stat -c %a {folder}/*'
     assert in_shell(board, script, env, "with_child").stdout.split() == ["644"] * 4
 
 
 @kernel_only
 @pytest.mark.parametrize("mode", ["cpu", "heap"])
+@pytest.mark.on_desktop
 def test_too_few_descriptors(board, mode):
     result = in_shell(board, 'ulimit -n 4; exec "$@"', MODES[mode], "timed_exit", 0)
     assert "Too many open files" in result.stderr and "/proc" not in result.stderr
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_no_descriptors_at_the_last_dump(board):
     result = board.run(files(), "forbid_descriptors", env=HEAP)
     assert re.fullmatch(
@@ -104,9 +112,11 @@ def test_sizes_are_taken_as_given(board, name, value):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_exit_with_a_pipe_that_nobody_reads(board):
-    env = {**MODES["wall"], "CPUPROFILE": "/tmp/stalled", "CPUPROFILE_FREQUENCY": 2000}
-    script = 'mkfifo /tmp/stalled; exec 7<>/tmp/stalled; exec "$@"'
+    pipe = board.scratch / "stalled"
+    env = {**MODES["wall"], "CPUPROFILE": pipe, "CPUPROFILE_FREQUENCY": 2000}
+    script = f'mkfifo {pipe}; exec 7<>{pipe}; exec "$@"'
     delay, result = exit_delay(
         board, "sh", "-c", script, "sh", *with_mode(env, files(), "timed_exit", 4)
     )

@@ -8,7 +8,7 @@ from support import build, heap
 from support.modes import CPU, MODES, with_mode
 from support.report import Stacks
 
-pytestmark = pytest.mark.kernel_only
+pytestmark = [pytest.mark.kernel_only, pytest.mark.on_desktop]
 KILLED = 128 + signal.SIGSYS
 # futex, clock_gettime, timer_settime, ppoll and rt_sigtimedwait; and their 64-bit forms.
 NARROW_TIME_CALLS = "240,263,258,336,177"
@@ -90,6 +90,7 @@ def test_systemds_deny_lists(board, mode):
 
 
 @pytest.mark.parametrize("calls", [NARROW_TIME_CALLS, WIDE_TIME_CALLS])
+@pytest.mark.arm_only
 def test_a_kernel_with_one_form_of_the_time_calls(board, calls):
     binary = build.program("files.c")
     env = {**MODES["both"], "HEAP_PROFILE_TIME_INTERVAL": 0.3}

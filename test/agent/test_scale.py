@@ -26,7 +26,7 @@ def in_plugins(stacks):
 def test_many_libraries(board, count):
     """Each copy is deleted once it is loaded, so the host gets its own."""
     plugin = build.program("working_plugin.c", "-shared", "-fPIC", "-s")
-    folder = "/tmp" if board.is_kernel else Path.cwd()
+    folder = board.scratch
     board.run(crowds(), "many_libraries", plugin, count, folder, env=MODES["both"], timeout=280)
     Path("found").mkdir()
     for number in range(99, count, 100):
@@ -56,6 +56,7 @@ def test_the_program_keeps_most_of_its_timers(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_wall_clock_wakes_a_sleeping_crowd_seldom_and_keeps_its_time(board):
     result = board.run(crowds(), "sleeping_crowd", 200, 4, env=MODES["wall"])
     assert float(result.stdout.split()[0]) < 1000

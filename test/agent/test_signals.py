@@ -7,7 +7,7 @@ import pytest
 from support import build
 from support.board import VirtualBoard
 from support.modes import CPU, MODES
-from support.paths import PROGRAMS, run
+from support.paths import IS_DESKTOP, PROGRAMS, run
 from support.report import Stacks
 
 on_kernel, kernel_only = pytest.mark.on_kernel, pytest.mark.kernel_only
@@ -60,13 +60,18 @@ def test_a_signal_that_is_blocked_past_libc_is_given_as_the_reason(board):
 
 def cgo():
     def make(folder):
-        env = {"GOARCH": "arm", "GOARM": 7, "CGO_ENABLED": 1, "CC": build.GCC[0], "GOFLAGS": ""}
+        env = {"GOARCH": "amd64" if IS_DESKTOP else "arm", "GOARM": 7}
+        env |= {"CGO_ENABLED": 1, "CC": build.GCC[0], "GOFLAGS": ""}
         run("go", "build", "-o", folder / "cgo", "cgo.go", env=env, cwd=PROGRAMS)
 
-    return build.once(f"cgo-{build.digest((PROGRAMS / 'cgo.go').read_text())}", make) / "cgo"
+    return (
+        build.once(f"cgo-{build.digest(build.GCC, (PROGRAMS / 'cgo.go').read_text())}", make)
+        / "cgo"
+    )
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_go_with_cgo(board):
     assert board.run(cgo(), env={**CPU, "CPUPROFILE_FREQUENCY": 250}).stdout == "done\n"
     stacks = Stacks(cgo(), "cpu.prof")
@@ -74,8 +79,10 @@ def test_go_with_cgo(board):
 
 
 @kernel_only
+@pytest.mark.on_desktop
 def test_the_clock_of_user_time_shortens_no_call(board):
-    assert int(board.run(signals(), "long_calls", env=CPU).stdout.split()[0]) > 0
+    # An x86-64 kernel runs CPU timers only on its way out of a call, so it shortens none.
+    assert IS_DESKTOP or int(board.run(signals(), "long_calls", env=CPU).stdout.split()[0]) > 0
     cut, user, kernel = map(
         float, board.run(signals(), "long_calls", env=MODES["user"]).stdout.split()
     )

@@ -265,6 +265,7 @@ def test_many_starts_and_stops(board, by):
 
 
 @pytest.mark.kernel_only
+@pytest.mark.on_desktop
 def test_a_shell_script_leaves_the_plain_name_to_its_first_process(board):
     script = f"{life()} work 0.2; {life()} work 0.2; true"
     pids = board.profile(

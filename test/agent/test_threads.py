@@ -20,7 +20,9 @@ def record(board, case, *arguments, **env):
     return result, Stacks("--noinlines", threads(), "cpu.prof")
 
 
-@pytest.mark.parametrize("how", ["linked", "static", "shared", "musl"])
+@pytest.mark.parametrize(
+    "how", ["linked", "static", "shared", pytest.param("musl", marks=pytest.mark.arm_only)]
+)
 def test_equal_threads_from_before_and_after_the_start(board, how):
     if how == "musl":
         flags = ("-static", *build.linked(build.musl_agent()))
@@ -108,11 +110,13 @@ def test_samples_that_take_longer_than_the_period_do_not_stop_the_program(board)
 
 
 def test_a_program_that_only_sleeps(board):
-    _, stacks = record(board, "only_sleep", CPUPROFILE_FREQUENCY=1)
     # Its start-up has one chance in some hundreds of being sampled.
-    assert stacks.total == 1 or re.search(
-        r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages
-    )
+    for _ in range(4):
+        _, stacks = record(board, "only_sleep", CPUPROFILE_FREQUENCY=1)
+        if not stacks.total:
+            break
+    assert stacks.total == 0
+    assert re.search(r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages)
 
 
 def test_a_thread_that_libc_does_not_know(board):
@@ -125,6 +129,7 @@ def test_the_process_ends_when_main_has_left_first(board):
 
 
 @pytest.mark.kernel_only
+@pytest.mark.on_desktop
 def test_the_agents_thread_does_not_outlive_the_program(board):
     assert record(board, "last_thread_skips_libc")[1].count("first") > 10
 

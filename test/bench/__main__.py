@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from . import agent, heap, search, speed, stacks
+from . import agent, desktop, heap, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -18,6 +18,7 @@ PARTS = {
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,
     "heap-memory": heap.memory,
+    "desktop": desktop.cost,
     "search": search.large_root,
     "addresses": speed.addresses,
     "pprof": speed.gperftools_to_text,

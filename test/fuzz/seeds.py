@@ -7,7 +7,7 @@ from pathlib import Path
 
 from support import build, formats, named
 from support.board import Emulator
-from support.paths import DATA, LIBC, PRELOAD, run
+from support.paths import DATA, DESKTOP, LIBC, PRELOAD, run
 from support.report import tool
 
 # Small, and with nothing of the toolchain's in them.
@@ -73,7 +73,30 @@ def exidx(binary):
     return struct.pack("<II", start, size) + Path(binary).read_bytes()[8 : start + size]
 
 
+def eh_frame(binary):
+    """One input that has the index, and one that does without."""
+    sections = run("readelf", "-SW", binary).stdout
+    (index, _), (start, size), (code, code_size) = (
+        [int(word, 16) for word in re.search(rf"{name} +\S+ +(\w+) \w+ (\w+)", sections).groups()]
+        for name in (".eh_frame_hdr", ".eh_frame", ".text")
+    )
+    memory = Path(binary).read_bytes()[16 : start + size]
+    return [struct.pack("<4I", at, start, code, code_size // 256) + memory for at in (index, 0)]
+
+
+def x86_binaries():
+    """With a lazy PLT and realigned stacks, whose tables have expressions, and with no tables."""
+    flags = (*BARE, "-g0", "-Wl,-z,lazy,-z,noseparate-code")
+    return [
+        build.program("x86_shapes.cc", *flags, cc=build.X86_GXX),
+        build.program("shapes.c", *flags, "-fno-asynchronous-unwind-tables", cc=build.X86_GCC),
+    ]
+
+
 def binaries():
+    with_tables, bare = x86_binaries()
+    x86 = [with_tables.read_bytes(), bare.read_bytes()]
+    x86.append(without(bare, "--strip-all", triplet=DESKTOP))
     arm = [
         build.program("shapes.c", *BARE, *flags, cc=cc)
         for cc, flags in (
@@ -92,7 +115,9 @@ def binaries():
     return {
         "dwarf": [without(binary, "--only-keep-debug") for binary in versions],
         "ehabi": [exidx(binary) for binary in arm],
+        "eh-frame": eh_frame(with_tables),
         "frame-rules": [without(b, "--strip-all", "--keep-section=.debug_frame") for b in arm]
-        + [wide],
-        "code": [without(b, how) for b in arm for how in ("--strip-all", "--strip-debug")] + [wide],
+        + [wide, x86[0]],
+        "code": [without(b, how) for b in arm for how in ("--strip-all", "--strip-debug")]
+        + [wide, *x86],
     }

@@ -9,7 +9,7 @@ from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG
 from support.heap import ALLOCATORS, LIBRARY, cases, dumps, record, stacks, with_allocator
 from support.heap_figures import FAMILY, FORMS, check_family, check_figures
-from support.paths import AGENT, run
+from support.paths import AGENT, IS_DESKTOP, run
 
 on_kernel, heavy = pytest.mark.on_kernel, pytest.mark.heavy
 API = "HeapProfilerStart HeapProfilerStop HeapProfilerDump IsHeapProfilerRunning GetHeapProfile"
@@ -30,7 +30,9 @@ def test_linked_with_no_call(board, flags):
 
 @heavy
 @pytest.mark.parametrize("static", [(), ("-static",)])
-@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-flto", "-no-pie"])
+@pytest.mark.parametrize(
+    "flags", ["-fuse-ld=lld", "-flto", "-no-pie"] + ["-fuse-ld=gold"] * IS_DESKTOP
+)
 def test_other_links(board, flags, static):
     cc = CLANG if "lld" in flags else None
     check_family(board, cases(flags, *static, *heap.linked(), cc=cc), None)
@@ -91,7 +93,7 @@ def test_armel_on_an_arm926():
 
 @heavy
 def test_agent_built_by_clang(board):
-    agent = build.other_agent("clang", f"CC={' '.join(CLANG)}")
+    agent = build.clang_agent()
     check_family(board, cases(), agent / "board/libheapprofiler.so")
 
 
@@ -187,19 +189,22 @@ def test_a_cxx_plugin_of_a_c_program(board):
     check_figures(cases(), ("plugins", "make"), FORMS, more=("--lib_prefix", plugin.parent))
 
 
+@pytest.mark.on_desktop
 def test_a_program_with_its_own_malloc_does_not_link_silently():
     Path("own.c").write_text("void *calloc(unsigned a, unsigned b) { return 0; } int main(void) {}")
     result = run(*build.GCC, "own.c", *heap.linked(), check=False)
     assert "multiple definition of `calloc'" in result.stderr
 
 
+@pytest.mark.on_desktop
 def test_the_library_asks_little_of_the_board():
     listing = run("readelf", "-dVW", "--dyn-syms", LIBRARY).stdout
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", listing)) == ["libc.so.6", "libdl.so.2"]
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert LIBRARY.stat().st_size <= 80 * 1024
+    assert LIBRARY.stat().st_size <= (104 if IS_DESKTOP else 80) * 1024
 
 
+@pytest.mark.on_desktop
 def test_only_the_interface_is_global_and_the_cpu_agent_has_none_of_it():
     listing = build.binutil("nm", "-g", AGENT / "lib/libcrossprof-heap.a")
     names = {

@@ -7,22 +7,24 @@ from support import build, formats, heap
 from support.board import Emulator
 from support.build import AARCH64
 from support.heap import ALLOCATORS, GPERFTOOLS, LIBRARY, Text, dumps, stacks
-from support.paths import ROOT, run
+from support.paths import ROOT, WORD, run
 from support.report import tool
 
 heavy = pytest.mark.heavy
 ON_KERNEL = [pytest.param(way, marks=pytest.mark.on_kernel) for way in ("preloaded", "static")]
 WAYS = [*ON_KERNEL, "tcmalloc"]
+WAYS += [pytest.param(way, marks=heavy) for way in ("jemalloc", "static tcmalloc", "linked", "lld")]
 WAYS += [
-    pytest.param(way, marks=heavy)
-    for way in ("jemalloc", "static tcmalloc", "linked", "lld", "musl", "musl static", "aarch64")
+    pytest.param(way, marks=[heavy, pytest.mark.arm_only])
+    for way in ("musl", "musl static", "aarch64")
 ]
+NODE = 48 if WORD == 8 else 40
 
 # The bytes that each function of leaks.c loses.
 LOST = {
     "lose_plain": 100000,
-    "lose_list": 24 + 5 * 40,
-    "lose_ring": 3 * 40,
+    "lose_list": 24 + 5 * NODE,
+    "lose_ring": 3 * NODE,
     "lose_elements": 16 * 11,
     "lose_large": 140000,
     "lose_in_thread": 333,
@@ -71,7 +73,7 @@ def bytes_by_kind(path):
 
 @pytest.mark.on_kernel
 def test_every_leak_is_found_and_named(board):
-    total, indirect = sum(LOST.values()), 7 * 40
+    total, indirect = sum(LOST.values()), 7 * NODE
     # Now and then, one of libc's random words happens to point into a lost block.
     for _ in range(3):
         result, binary, _ = check_in("preloaded", board, "leaks.c", "leaky")
@@ -126,7 +128,7 @@ def test_the_host_command_that_it_prints(board):
 def test_a_lost_vector_of_strings(board):
     result, binary, _ = check_in("preloaded", board, "leaks_streams.cc", "leak")
     assert (result.returncode, result.stdout) == (1, "5\n")
-    assert bytes_by_kind(*dumps()) == (12, 3 * 24 + 3 * 100)
+    assert bytes_by_kind(*dumps()) == (3 * WORD, 3 * (2 * WORD + 16) + 3 * 100)
     assert stacks(binary, *dumps()).share("main", "lose_vector") == 1
 
 

@@ -8,27 +8,24 @@ from support import build, heap
 from support.board import Emulator
 from support.build import CLANG
 from support.heap import LIBRARY, Text, cases, dumps, record, stacks, with_allocator
-from support.paths import DATA, DEBUG, ROOT, run
+from support.paths import DATA, DEBUG, IS_DESKTOP, ROOT, TRIPLET, WORD, run
 from support.report import Stacks, crossprof
 
 on_kernel, heavy = pytest.mark.on_kernel, pytest.mark.heavy
 
 
+OTHER_FLAGS = ["-O2 -fno-omit-frame-pointer"] + (
+    ["-O0 -fcf-protection", "-O3", "-Os", "-O2 -fstack-clash-protection"]
+    if IS_DESKTOP
+    else ["-O0 -marm", "-O2 -marm", "-Os -mthumb", "-O2 -mcpu=cortex-a15", "-O2 -funwind-tables"]
+)
+
+
 @pytest.mark.parametrize(
     "cc, flags",
-    [(None, "-O2"), (None, "-O0"), pytest.param(CLANG, "-O2 -mthumb", marks=heavy)]
-    + [
-        pytest.param(cc, flags, marks=heavy)
-        for cc in (None, CLANG)
-        for flags in (
-            "-O0 -marm",
-            "-O2 -marm",
-            "-Os -mthumb",
-            "-O2 -mcpu=cortex-a15",
-            "-O2 -funwind-tables",
-            "-O2 -fno-omit-frame-pointer",
-        )
-    ],
+    [(None, "-O2"), (None, "-O0")]
+    + [pytest.param(CLANG, "-O2 -mthumb", marks=[heavy, pytest.mark.arm_only])]
+    + [pytest.param(cc, flags, marks=heavy) for cc in (None, CLANG) for flags in OTHER_FLAGS],
 )
 def test_stale_words_and_alloca_make_no_new_stacks(board, cc, flags):
     binary = cases(*flags.split(), cc=cc)
@@ -96,7 +93,8 @@ def test_debian_lua_has_whole_stacks(board):
     )
     record(board, ROOT / "usr/bin/lua5.4", "-e", script)
     found = Stacks("--alloc_space", "--sysroot", DEBUG, "h.0001.heap")
-    assert found.whole >= 0.99 and found.share("luaV_execute") > 0.8
+    assert found.whole >= 0.99 and found.share("lua_pcallk") > 0.8
+    assert IS_DESKTOP or found.share("luaV_execute") > 0.8
 
 
 @pytest.mark.parametrize("interval", [0, 4096])
@@ -110,7 +108,7 @@ def test_both_pprofs_agree_with_crossprof(board, interval):
         "--text",
         "--show_bytes",
         "--alloc_space",
-        "--tools=/usr/bin/arm-linux-gnueabihf-",
+        f"--tools=/usr/bin/{TRIPLET}-",
     )
     go = (build.go_pprof(), "-top", "-noinlines", "-unit=B", "-sample_index=alloc_space")
     for command in (perl, go):
@@ -262,7 +260,7 @@ def test_its_memory_follows_the_live_blocks_and_not_the_length_of_the_run(board)
 
     short, long, (full, emptied) = added(10, 0), added(10000, 0), added(10, 50000)
     assert long == short
-    assert 12 * 50000 < full - short[0] < 40 * 50000 and emptied - short[0] < 65536
+    assert 3 * WORD < (full - short[0]) / 50000 < 10 * WORD and emptied - short[0] < 65536
 
 
 def test_a_dump_whose_journal_is_cut_or_damaged_falls_back_to_its_rows(board):

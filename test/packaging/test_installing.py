@@ -5,13 +5,19 @@ from pathlib import Path
 
 import pytest
 
-from support import build
-from support.board import Emulator
-from support.paths import AGENT, BUILD, ROOT, TOP, TRIPLET, run
+from support import build, heap
+from support.board import Desktop, Emulator
+from support.paths import AGENT, BUILD, DESKTOP, ROOT, TOP, TRIPLET, run
 from support.report import table
 from support.terminal import Terminal
 
 TOOLS = ("crossprof", "crossprof-addr2line", "crossprof-sysroot")
+CMAKE_PROJECT = (
+    "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
+    "find_package(crossprof 0.1 REQUIRED)\n"
+    "add_executable(app shares.c header.c)\n"
+    "target_link_libraries(app crossprof::profiler crossprof::heapprofiler)\n"
+)
 
 
 def make(folder, *words):
@@ -37,6 +43,9 @@ def check_that_it_records_and_reports(prefix):
     assert run(prefix / "bin/crossprof-addr2line", "-fe", binary, "stage").stdout.startswith(
         "stage"
     )
+    native = build.program("shares.c", cc=build.X86_GCC)
+    Desktop().run(prefix / "bin/crossprof-agent", "-o", "native.prof", native, 0.4)
+    assert table(run(prefix / "bin/crossprof", native, "native.prof").stdout)["pipeline"][1] > 20
 
 
 def unpack_dist(folder):
@@ -109,7 +118,7 @@ def test_it_shadows_nothing_and_uninstalls_whole(tmp_path):
         (tmp_path / "usr" / name).write_text("gperftools")
     prefix = install(tmp_path)
     assert all("crossprof" in name for name in files_in(prefix) - theirs)
-    assert {f"bin/{name}" for name in TOOLS} < files_in(prefix)
+    assert {f"bin/{name}" for name in (*TOOLS, "crossprof-agent")} < files_in(prefix)
     install(tmp_path, "uninstall")
     assert {name: (prefix / name).read_text() for name in files_in(prefix)} == dict.fromkeys(
         theirs, "gperftools"
@@ -125,22 +134,40 @@ def check_project(prefix):
 
 @pytest.mark.parametrize("toolchain", ["ours", "its own"])
 def test_a_cmake_project(prefix, sources, toolchain):
-    Path("CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
-        "find_package(crossprof 0.1 REQUIRED)\n"
-        "add_executable(app shares.c header.c)\n"
-        "target_link_libraries(app crossprof::profiler crossprof::heapprofiler)\n"
-    )
+    Path("CMakeLists.txt").write_text(CMAKE_PROJECT)
     flags = ["--toolchain", prefix / f"share/crossprof/{TRIPLET}.cmake"]
     if toolchain == "its own":
         flags = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_SYSTEM_NAME=Linux"]
-        assert "has no agent for" in " ".join(
-            run("cmake", "-B", "native", *flags, check=False).stderr.split()
+        other = run(
+            "cmake", "-B", "other", *flags, f"-DCMAKE_C_COMPILER={build.ARMEL[0]}", check=False
         )
+        assert "has no agent for" in " ".join(other.stderr.split())
         flags.append(f"-DCMAKE_C_COMPILER={TRIPLET}-gcc")
     run("cmake", "-B", "out", *flags)
     run("cmake", "--build", "out")
     check_project(prefix)
+
+
+@pytest.mark.parametrize(
+    "how", ["compat", "pkg-config", pytest.param("cmake", marks=pytest.mark.heavy)]
+)
+def test_a_desktop_project(prefix, sources, how):
+    agent = prefix / "lib/crossprof" / DESKTOP
+    if how == "cmake":
+        Path("CMakeLists.txt").write_text(CMAKE_PROJECT)
+        run("cmake", "-B", ".", f"-DCMAKE_PREFIX_PATH={prefix}")
+        run("cmake", "--build", ".")
+    else:
+        flags = [f"-I{agent}/include", f"-L{agent}/lib/compat", "-ltcmalloc_and_profiler"]
+        if how == "pkg-config":
+            words, env = ("libprofiler", "libheapprofiler"), {
+                "PKG_CONFIG_PATH": agent / "lib/pkgconfig"
+            }
+            flags = run("pkg-config", "--cflags", "--libs", *words, env=env).stdout.split()
+        run("cc", "shares.c", "header.c", "-include", "google/profiler.h", *flags, "-o", "app")
+    Desktop().profile("./app", 0.3, preload=None, env={"HEAPPROFILE": "app"})
+    assert table(run(prefix / "bin/crossprof", "./app", "cpu.prof").stdout)["pipeline"][1] > 15
+    assert heap.facts("app.0001.heap").number == 1
 
 
 def test_a_meson_project(prefix, sources):

@@ -14,6 +14,8 @@
 
 #ifdef __arm__
 #define OWN_ARCH AUDIT_ARCH_ARM
+#elif defined(__x86_64__)
+#define OWN_ARCH AUDIT_ARCH_X86_64
 #else
 #define OWN_ARCH AUDIT_ARCH_AARCH64
 #endif

@@ -180,9 +180,13 @@ NOINLINE static void litter(unsigned pattern)
 	*room = 0;
 }
 
+#ifndef ROOM
+#define ROOM 100
+#endif
+
 NOINLINE static void roomy(void)
 {
-	volatile unsigned untouched[100];
+	volatile unsigned untouched[ROOM];
 
 	untouched[0] = 0;
 	churn(16 + untouched[0]);
@@ -221,6 +225,17 @@ __asm__(".pushsection .text\n.syntax unified\n.arm\n.balign 4\n.type odd_frame, 
 	".thumb\n"
 #endif
 	".popsection");
+#elif defined(__x86_64__)
+/* The agent reads no DWARF expression, so it has to scan from here. */
+void odd_frame(void (*run)(void));
+__asm__(".pushsection .text\n.type odd_frame, @function\nodd_frame: .cfi_startproc\n"
+	"push %rbx\n.cfi_def_cfa_offset 16\n.cfi_offset %rbx, -16\nsub $512, %rsp\n"
+	".cfi_escape 0x0f, 3, 0x77, 0x90, 0x04\n" /* The caller's sp is rsp + 528. */
+	"call *%rdi\nadd $512, %rsp\n.cfi_def_cfa %rsp, 16\npop %rbx\n.cfi_def_cfa_offset 8\nret\n"
+	".cfi_endproc\n.size odd_frame, . - odd_frame\n.popsection");
+#else
+#define odd_frame(run) run()
+#endif
 
 static void unreadable(char **arguments)
 {
@@ -229,11 +244,6 @@ static void unreadable(char **arguments)
 		odd_frame(roomy);
 	}
 }
-#else
-static void unreadable(char **arguments)
-{
-}
-#endif
 
 static void stale(char **arguments)
 {

@@ -129,7 +129,6 @@ static void no_quiet_clone(char **arguments)
 static void confined(char **arguments)
 {
 	static const unsigned calls[] = {
-		SYS_nice,
 		SYS_setpriority,
 		SYS_setrlimit,
 		SYS_ioprio_set,
@@ -139,12 +138,15 @@ static void confined(char **arguments)
 		SYS_sched_setaffinity,
 		SYS_capset,
 		SYS_chroot,
+		SYS_vhangup,
+#ifdef __arm__
+		SYS_nice,
 		SYS_fchown32,
 		SYS_setgroups32,
 		SYS_setuid32,
 		SYS_setreuid32,
 		SYS_setresuid32,
-		SYS_vhangup,
+#endif
 	};
 
 	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)

@@ -21,9 +21,13 @@ SPINNER(confined_work)
 
 /* What this program needs itself, and what the manual says that the agents need. */
 static const int allowed[] = {
-	SYS_write,          SYS_exit,   SYS_exit_group, SYS_brk,          SYS_clock_gettime64,
-	SYS_mmap2,          SYS_munmap, SYS_futex,      SYS_rt_sigreturn, SYS_getrandom,
-	SYS_rt_sigprocmask, SYS_getpid, SYS_gettid,
+	SYS_write,           SYS_exit,      SYS_exit_group,     SYS_brk,    SYS_munmap, SYS_futex,
+	SYS_rt_sigreturn,    SYS_getrandom, SYS_rt_sigprocmask, SYS_getpid, SYS_gettid,
+#ifdef __arm__
+	SYS_clock_gettime64, SYS_mmap2,
+#else
+	SYS_clock_gettime, SYS_mmap,
+#endif
 };
 
 static void *volatile kept;

@@ -47,10 +47,17 @@ NOINLINE static void outer_handler(int number)
 	KEEP_FRAME();
 }
 
-/* With an argument, on an alternate stack of 8 KiB. */
+/* A signal frame holds the vector registers, which on x86-64 can take 3.5 KiB. */
+#ifdef __x86_64__
+#define ALTERNATE_SIZE 16384
+#else
+#define ALTERNATE_SIZE 8192
+#endif
+
+/* With an argument, on a small alternate stack. */
 NOINLINE static void nested_signals(char **arguments)
 {
-	static char alternate[8192];
+	static char alternate[ALTERNATE_SIZE];
 	int flags = *arguments ? SA_ONSTACK : 0;
 
 	work(0.001);
@@ -149,6 +156,8 @@ NOINLINE static void generated_code(char **arguments)
 {
 #ifdef __arm__
 	static const unsigned count_down[] = { 0xe2500001, 0x1afffffd, 0xe12fff1e };
+#elif defined(__x86_64__)
+	static const unsigned char count_down[] = { 0xff, 0xcf, 0x75, 0xfc, 0xc3 };
 #else
 	static const unsigned count_down[] = { 0x71000400, 0x54ffffe1, 0xd65f03c0 };
 #endif

@@ -157,9 +157,16 @@ static void blocked(char **arguments)
 	pthread_join(thread, NULL);
 }
 
+/* The kernel's signal frame holds the vector registers, which on x86-64 can take 3.5 KiB. */
+#ifdef __x86_64__
+#define FILLER 6000
+#else
+#define FILLER 9000
+#endif
+
 NOINLINE static void *nearly_full(void *unused)
 {
-	volatile char filler[9000];
+	volatile char filler[FILLER];
 
 	filler[0] = 1;
 	first(0.3);

@@ -1,4 +1,4 @@
-"""The places where ARM programs run. All see the tests' folders at the host's paths."""
+"""The places where the programs under test run. All see the tests' folders at the host's paths."""
 import itertools
 import lzma
 import os
@@ -14,6 +14,7 @@ from .paths import BUILD, CACHE, PRELOAD, ROOT, TOP, TRIXIE_ROOT, run
 
 class Board:
     root = ROOT
+    scratch = Path("/tmp")  # A folder on a file system of the board's own.
 
     def profile(self, *command, to="cpu.prof", preload=PRELOAD, env=None, **options):
         """Runs the command with the agent on. `preload` is None where it is linked in."""
@@ -21,7 +22,41 @@ class Board:
         return self.run(*command, env=env, **options)
 
 
-class Emulator(Board):
+def finish(result, check):
+    """A death by signal N gives the status 128 + N, as in a shell."""
+    if result.returncode < 0:
+        result.returncode = 128 - result.returncode
+    assert not check or result.returncode == 0, f"{result.args}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+class HostBoard(Board):
+    @property
+    def scratch(self):
+        folder = Path(f"{Path.cwd()}-scratch")
+        folder.mkdir(exist_ok=True)
+        return folder
+
+
+class Desktop(HostBoard):
+    """This machine, for x86-64 programs."""
+
+    is_kernel = True
+    root = Path("/")
+
+    def command(self, *command, env=None):
+        settings = (f"{name}={value}" for name, value in (env or {}).items())
+        # The caller may ignore some signals, and a crash must leave no core file.
+        plain = ("prlimit", "--core=0", "env", "-i", "--default-signal", "PATH=/usr/bin:/bin")
+        return [*plain, *settings, *command]
+
+    def run(self, *command, env=None, timeout=120, check=True, **options):
+        words = self.command(*command, env=env)
+        options.update(timeout=timeout, check=False, start_new_session=True)
+        return finish(run(*words, **options), check)
+
+
+class Emulator(HostBoard):
     is_kernel = False
 
     def __init__(self, root=ROOT, qemu=("qemu-arm",)):
@@ -36,17 +71,13 @@ class Emulator(Board):
         return [*self.qemu, "-L", self.root, *settings, *command]
 
     def run(self, *command, env=None, timeout=120, **options):
-        """A death by signal N gives the status 128 + N, as in a shell."""
         check = options.pop("check", True)
         # With glib's own allocator, qemu's forked children can hang on a lock.
         host = {"G_SLICE": "always-malloc"}
         result = run(
             *self.command(*command, env=env), env=host, timeout=timeout, check=False, **options
         )
-        if result.returncode < 0:
-            result.returncode = 128 - result.returncode
-        assert not check or result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
-        return result
+        return finish(result, check)
 
 
 class VirtualBoard(Board):

@@ -7,7 +7,7 @@ import re
 import shutil
 from pathlib import Path
 
-from .paths import AGENT, BUILD, CACHE, PROGRAMS, TOP, TRIPLET, VERSIONS, run
+from .paths import AGENT, BUILD, CACHE, DESKTOP, PROGRAMS, TOP, TRIPLET, VERSIONS, run
 
 GCC = (f"{TRIPLET}-gcc",)
 GXX = (f"{TRIPLET}-g++",)
@@ -15,6 +15,9 @@ CLANG = ("clang", f"--target={TRIPLET}")
 CLANGXX = ("clang++", f"--target={TRIPLET}")
 AARCH64 = ("aarch64-linux-gnu-gcc",)
 ARMEL = ("arm-linux-gnueabi-gcc",)
+X86_GCC, X86_GXX = (f"{DESKTOP}-gcc",), (f"{DESKTOP}-g++",)
+X86_CLANG, X86_CLANGXX = ("clang", f"--target={DESKTOP}"), ("clang++", f"--target={DESKTOP}")
+X86_AGENT = BUILD / DESKTOP
 LARGE_PAGES = "-Wl,-z,max-page-size=65536"
 MADE = BUILD / "test"
 
@@ -70,8 +73,9 @@ def binutil(name, *arguments, triplet=TRIPLET):
 
 def stripped(binary, to):
     Path(to).parent.mkdir(parents=True, exist_ok=True)
-    wide = Path(binary).read_bytes()[4] == 2
-    binutil("strip", binary, "-o", to, triplet="aarch64-linux-gnu" if wide else TRIPLET)
+    machine = Path(binary).read_bytes()[18]
+    triplet = {62: DESKTOP, 183: "aarch64-linux-gnu"}.get(machine, TRIPLET)
+    binutil("strip", binary, "-o", to, triplet=triplet)
     return Path(to).resolve()
 
 
@@ -95,6 +99,11 @@ def other_agent(name, *variables):
 
 def aarch64_agent():
     return other_agent("aarch64", "CROSS_COMPILE=aarch64-linux-gnu-")
+
+
+def clang_agent():
+    variables = (f"CC={' '.join(CLANG)}", f"CROSS_COMPILE={TRIPLET}-")
+    return other_agent(f"clang-{TRIPLET}", *variables)
 
 
 def marked_runtime(static=False):

@@ -2,9 +2,9 @@
 import re
 
 from .board import Emulator
-from .paths import CACHE, TRIPLET, run
+from .paths import GPERFTOOLS_ROOT, TRIPLET, run
 
-ROOT = CACHE / "gperftools"
+ROOT = GPERFTOOLS_ROOT
 LIBRARY = ROOT / "usr/lib" / TRIPLET / "libprofiler.so.0"
 
 

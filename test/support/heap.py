@@ -5,10 +5,10 @@ from pathlib import Path
 from unittest import mock
 
 from . import build, formats, report
-from .paths import AGENT, CACHE, ROOT, TRIPLET, run
+from .paths import AGENT, GPERFTOOLS_ROOT, ROOT, TRIPLET, run
 
 LIBRARY = AGENT / "board/libheapprofiler.so"
-GPERFTOOLS = CACHE / "gperftools/usr/lib" / TRIPLET
+GPERFTOOLS = GPERFTOOLS_ROOT / "usr/lib" / TRIPLET
 ALLOCATORS = {
     "tcmalloc": GPERFTOOLS / "libtcmalloc.so.4",
     "tcmalloc_minimal": GPERFTOOLS / "libtcmalloc_minimal.so.4",

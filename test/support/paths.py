@@ -10,13 +10,18 @@ BUILD = Path(os.environ["CROSSPROF_BUILD"])
 CACHE = Path(os.environ["CROSSPROF_CACHE"])
 VERSIONS = Path(f"{CACHE}-versions")
 
-TRIPLET = "arm-linux-gnueabihf"
+DESKTOP = "x86_64-linux-gnu"
+# What the programs under test are built for. `make test-desktop` makes this machine the board.
+TRIPLET = os.environ.get("CROSSPROF_TARGET", "arm-linux-gnueabihf")
+IS_DESKTOP = TRIPLET == DESKTOP
+WORD = 8 if IS_DESKTOP else 4
 AGENT = BUILD / TRIPLET
 PRELOAD = AGENT / "board/libprofiler.so"
-ROOT = CACHE / "root"
+ROOT = Path("/") if IS_DESKTOP else CACHE / "root"
 TRIXIE_ROOT = CACHE / "trixie-root"
-DEBUG = CACHE / "debug"
+DEBUG = ROOT if IS_DESKTOP else CACHE / "debug"
 LIBC = ROOT / "lib" / TRIPLET / "libc.so.6"
+GPERFTOOLS_ROOT = ROOT if IS_DESKTOP else CACHE / "gperftools"
 
 # The settings of whoever runs the tests must not reach the programs under test.
 ENVIRONMENT = {

@@ -61,6 +61,8 @@ class Trace:
 
     The program must print its /proc/self/maps before that call."""
 
+    frames_beyond = 1  # The least that a whole stack has beyond the shadow stack.
+
     def __init__(self, emulator, binary, wide=False):
         self.wide = wide
         self.word = "Q" if wide else "I"
@@ -191,7 +193,7 @@ class Trace:
         for frames, truth in zip(found, self.truth):
             named = [frame for frame in frames if frame != "[incomplete]"]
             if named[: len(truth)] != truth[: len(named)] or (
-                named == frames and len(named) <= len(truth)
+                named == frames and len(named) < len(truth) + self.frames_beyond
             ):
                 wrong.append((frames, truth))
             elif named != frames:

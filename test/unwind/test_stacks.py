@@ -9,7 +9,7 @@ import pytest
 from support import build, formats
 from support.board import Emulator
 from support.build import AARCH64
-from support.paths import BUILD, DEBUG, LIBC, ROOT, TOP, run
+from support.paths import BUILD, DEBUG, IS_DESKTOP, LIBC, ROOT, TOP, run
 from support.report import Stacks, near, samples, tool
 
 FAST = {"CPUPROFILE_FREQUENCY": 250}
@@ -21,18 +21,23 @@ def record(board, case, *arguments, **env):
     return Stacks("--noinlines", binary, "cpu.prof")
 
 
+def is_99_percent_whole(stacks):
+    """In so short a run, one sample is too coarse a step to count."""
+    return stacks.count("[incomplete]") <= 1 + 0.01 * stacks.total
+
+
 @pytest.mark.on_kernel
 @pytest.mark.parametrize("case", ["system_calls", "copies", "assembly"])
 def test_the_caller_of_hand_written_code(board, case):
     stacks = record(board, case)
-    assert stacks.count("main", case) > 80 and stacks.whole > 0.95
+    assert stacks.count("main", case) > 80 and is_99_percent_whole(stacks)
     assert stacks.leaves[case] < 0.7 * stacks.total
 
 
 @pytest.mark.on_kernel
 def test_clock_loop(board):
     stacks = record(board, "clock_loop")
-    assert stacks.count("main", "clock_loop") > 120 and stacks.whole > 0.95
+    assert stacks.count("main", "clock_loop") > 120 and is_99_percent_whole(stacks)
     assert "not found" not in stacks.messages
     assert (
         not board.is_kernel
@@ -63,7 +68,7 @@ def test_nested_signal_handlers_on_aarch64():
 
 
 @pytest.mark.on_kernel
-def test_an_alternate_stack_of_8_kib(board):
+def test_a_small_alternate_stack(board):
     stacks = record(board, "nested_signals", "alternate")
     assert stacks.count("inner_handler", "work") > 80
     assert all(
@@ -117,7 +122,7 @@ def test_a_secret_on_the_stack_stays_there(board):
     assert record(board, "secret", secret).count("secret", "work") > 50
     pieces = {secret[i : i + 4].encode() for i in range(len(secret) - 3)}
     kept = {
-        value.to_bytes(4, "little")
+        (value & 0xFFFFFFFF).to_bytes(4, "little")
         for value in formats.saved_values(formats.journal_of("cpu.prof"))
     }
     assert len(kept) > 10 and not kept & pieces
@@ -148,8 +153,10 @@ def test_a_plugin_that_takes_anothers_address(board, flags):
 
 @pytest.mark.on_kernel
 def test_plugins_that_swap_faster_than_they_are_sampled(board):
-    """A plugin is named only if the agent looks while it is there. A slow board looks seldom."""
-    loader, (alpha, omega) = build.program("loader.c"), plugins()
+    """A plugin is named only if the agent looks while it is there. A slow board looks seldom.
+
+    The agent goes by the page of the pc, which must differ. Here it holds the names too."""
+    loader, (alpha, omega) = build.program("loader.c"), plugins("-Wl,-z,noseparate-code")
     first, second, named = "plugin_run@alpha.so", "plugin_run@omega.so", 0
     for slowness in [1] * 12 + [4, 15, 30, 60]:
         each = 0.004 * slowness
@@ -178,11 +185,13 @@ def test_cxx_with_streams_and_exceptions(board, cc):
     assert stacks.whole > 0.7 and stacks.count("thrower", "_Unwind_RaiseException") == 0
 
 
+@pytest.mark.arm_only
 def test_debians_lua_with_and_without_its_debug_files(board):
     board.profile(ROOT / "usr/bin/lua5.4", TOP / "test/bench/work/lua.lua", env=FAST)
     bare, full = samples("cpu.prof"), samples("--sysroot", DEBUG, "cpu.prof")
-    for found, least in ((bare, 0.97), (full, 0.99)):
-        assert sum(each.frames[-1] != "[incomplete]" for each in found) > least * len(found) > 100
+    for found in (bare, full):
+        assert len(found) > 100
+        assert sum(each.frames[-1] == "[incomplete]" for each in found) <= 1 + 0.01 * len(found)
     for one, other in zip(bare, full):
         shared = min(len(one.frames), len(other.frames)) - 1
         assert one.frames[:shared] == other.frames[:shared]
@@ -196,11 +205,12 @@ def test_debians_lua_with_and_without_its_debug_files(board):
     assert int(methods[1]) > 20 * int(methods[3])
 
 
+@pytest.mark.arm_only
 def test_debians_sqlite_with_no_debug_file(board):
     script = (TOP / "test/bench/work/sqlite.sql").read_text().replace("60000", "20000")
     board.profile(ROOT / "usr/bin/sqlite3", input=script, env=FAST)
     stacks = Stacks("--verbose", "cpu.prof")
-    assert stacks.whole > 0.95 and stacks.share("sqlite3_step", "sqlite3VdbeExec") > 0.5
+    assert is_99_percent_whole(stacks) and stacks.share("sqlite3_step", "sqlite3VdbeExec") > 0.5
     # A sample may land in the agent, whose debug file the tool finds only from its own folder.
     apart = Path(shutil.copy(tool("crossprof"), ".")).resolve()
     messages = run(apart, "--verbose", "--sysroot", ROOT, "cpu.prof").stderr
@@ -232,8 +242,9 @@ def test_analysis_of_a_stripped_file_agrees_with_its_compiler(binary):
 def test_a_stripped_function_is_one_row_and_not_the_export_before_it(board):
     binary = build.program("shares.c", "-rdynamic", "-fno-toplevel-reorder", "-O0")
     board.profile(build.stripped(binary, "board/app"), env=FAST)
+    thumb_bit = 0 if IS_DESKTOP else 1
     starts = {
-        name: int(address, 16) & ~1
+        name: int(address, 16) & ~thumb_bit
         for address, name in re.findall(r"(\w+) t (\w+)", build.binutil("nm", binary))
     }
     stacks = Stacks("cpu.prof")
