@@ -5,6 +5,8 @@
 /* Handlers notice most changes themselves. A routine refresh finds the rest: libraries that so far
  * appear only as callers, and a library with no build id that has replaced another. */
 #define ROUTINE_INTERVAL MS(500)
+/* Programs load most libraries early, so the interval starts at this share of the profile's age. */
+#define AGE_RATIO 8
 #define NO_BUILD_ID_INTERVAL MS(20)
 /* Routine refreshes take about a hundredth of the time at most. */
 #define COST_RATIO 100
@@ -14,10 +16,17 @@
 
 static struct {
 	void (*unloaded)(const struct module *);
-	uint64_t next_refresh;
+	uint64_t opened, next_refresh;
 	uintptr_t memory_hash;  /* From before the last refresh. */
 	uintptr_t missing_page; /* It holds code, but the last refresh did not list it. */
 } checker;
+
+static uint64_t routine_interval(void)
+{
+	uint64_t early = (sys_now() - checker.opened) / AGE_RATIO;
+
+	return early < ROUTINE_INTERVAL ? early : ROUTINE_INTERVAL;
+}
 
 static long refresh(uintptr_t wanted)
 {
@@ -34,7 +43,7 @@ static long refresh(uintptr_t wanted)
 	long result = modules_refresh(0, checker.unloaded);
 	uint64_t cost = sys_clock(clock) - before, pause = cost * COST_RATIO;
 	uint64_t least =
-		modules_current()->lacks_build_id ? NO_BUILD_ID_INTERVAL : ROUTINE_INTERVAL;
+		modules_current()->lacks_build_id ? NO_BUILD_ID_INTERVAL : routine_interval();
 
 	if (pause > LONG_INTERVAL)
 		pause = cost * LONG_COST_RATIO > LONG_INTERVAL ? cost * LONG_COST_RATIO
@@ -48,6 +57,7 @@ long capture_check_open(void (*unloaded)(const struct module *))
 	long result = modules_open();
 
 	checker.unloaded = unloaded;
+	checker.opened = sys_now();
 	return result ? result : refresh(0);
 }
 
@@ -64,7 +74,7 @@ void capture_check_tick(uint64_t now)
 	    checker.memory_hash != process_memory_hash())
 		refresh(0);
 	else
-		checker.next_refresh = now + ROUTINE_INTERVAL;
+		checker.next_refresh = now + routine_interval();
 }
 
 /* Whether a refresh for an earlier capture already covers this one. */
