@@ -37,7 +37,7 @@ def test_the_leak_check():
 def test_debians_stripped_programs_get_99_percent_whole_stacks(name):
     if name == "python3":
         script = re.sub(
-            r"process_time\(\) < \d+", "process_time() < 2", (WORK / "python.py").read_text()
+            r"process_time\(\) < \d+", "process_time() < 4", (WORK / "python.py").read_text()
         )
         arguments, inner = ("-c", script), "_PyEval_EvalFrameDefault"
     else:

@@ -81,7 +81,6 @@ static enum finding by_table(struct code *code, const struct query *query, struc
 {
 	const enum finding finding = method_cfi(code, query, rule);
 	const struct elf_file *binary = module_binary(code->module);
-	struct register_rule *bp = &rule->registers[X86_RBP];
 
 	if (finding != FINDING_RULE)
 		return finding;
@@ -90,9 +89,11 @@ static enum finding by_table(struct code *code, const struct query *query, struc
 		return FINDING_NONE;
 	/* gcc's table goes on saying that rbp is saved where rbp points, which would skip a frame.
 	 */
-	if (bp->place == PLACE_SLOT && !rule->cfa_is_loaded && binary &&
+	if (rule->registers[X86_RBP].place == PLACE_SLOT && !rule->cfa_is_loaded && binary &&
 	    has_popped_bp(binary, query->vaddr))
-		bp->place = PLACE_UNCHANGED;
+		for (unsigned number = 0; number < X86_RETURN; number++)
+			if (rule->registers[number].place == PLACE_SLOT)
+				rule->registers[number].place = PLACE_UNCHANGED;
 	return finding;
 }
 

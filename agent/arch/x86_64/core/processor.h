@@ -14,5 +14,6 @@
 #define MACHINE_THUMB_BIT ((uintptr_t)0)
 #define MACHINE_UNWIND_SEGMENT PT_GNU_EH_FRAME
 #define MACHINE_HAS_EH_FRAME
+#define MACHINE_HAS_SHORTCUTS 1
 #define MACHINE_VDSO_CLOCK "__vdso_clock_gettime"
 #define MACHINE_WIDE_ARGUMENT(value) (value)

@@ -42,3 +42,33 @@ function entry_hook
 	jmp	*%r11
 2:	ret
 end entry_hook
+
+	.hidden allocator_functions, blocks_filter, this_thread, entry_count_down, entry_filter
+
+	.macro pass_on
+	lea	allocator_functions(%rip), %rax
+	jmp	*(%rax, %rcx, 8)
+	.endm
+
+/* For calls whose one argument is a size. this_thread starts with its budget. */
+function entry_count_down
+	movq	this_thread@gottpoff(%rip), %rax
+	mov	%fs:(%rax), %r11
+	sub	%rdi, %r11
+	jbe	entry_hook
+	mov	%r11, %fs:(%rax)
+	pass_on
+end entry_count_down
+
+/* For calls that free their first argument. See blocks_filter_slot. */
+function entry_filter
+	mov	%rdi, %rax
+	shr	$(BLOCKS_FILTER_BITS), %rax
+	xor	%edi, %eax
+	shr	$3, %eax
+	and	$((1 << BLOCKS_FILTER_BITS) - 1), %eax
+	lea	blocks_filter(%rip), %r11
+	cmpb	$0, (%r11, %rax)
+	jne	entry_hook
+	pass_on
+end entry_filter
