@@ -4,6 +4,7 @@ import pytest
 from support import build, heap
 from support.board import Desktop, Emulator
 from support.cases import combinations
+from support.report import crossprof, parse_samples
 
 LINKS = {"preloaded": [], "static": ["-static"], "static by lld": ["-static", "-fuse-ld=lld"]}
 
@@ -55,3 +56,22 @@ def test_a_static_link_by_lld(processor):
 @pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
 def test_frames_of_a_megabyte(processor):
     check_stale_words_and_alloca(processor, "gcc", "preloaded", "-DROOM=262144")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("pointers", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+@pytest.mark.parametrize("stripped", [False, True])
+def test_x86_64_code_with_no_tables(pointers, stripped):
+    """The agent scans such a stack. The same code with tables gives the true callers."""
+
+    def callers(*flags):
+        binary = heap.cases("-g0", pointers, *flags, cc=build.X86_GCC)
+        binary = build.stripped(binary, "heap") if stripped else binary
+        heap.record(
+            Desktop(), binary, "family", preload=build.X86_AGENT / "board/libheapprofiler.so"
+        )
+        lines = crossprof("--samples", "--alloc_space", binary, "h.0001.heap").stdout
+        return {(each.count, *each.frames) for each in parse_samples(lines)}
+
+    truth = callers()
+    assert len(truth) > 10 and callers("-fno-asynchronous-unwind-tables") == truth

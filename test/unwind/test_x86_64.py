@@ -36,9 +36,7 @@ def check_shapes(compiler, flags, **options):
     return trace
 
 
-@pytest.mark.parametrize(
-    "compiler, level", combinations(C, ["-O0", "-O2", "-Os"], quick=[("gcc", "-O2")])
-)
+@pytest.mark.parametrize("compiler, level", combinations(C, ["-O0", "-O2", "-Os"], quick=[]))
 def test_compilers(compiler, level):
     check_shapes(compiler, f"{level} -Wl,-z,now")
 
@@ -107,17 +105,20 @@ def test_exceptions(compiler):
     check(trace, special(compiler), allowed=100, ending_in="libgcc_s")
 
 
+@heavy
 def test_longjmp():
     """Its table is of no use while it loads the registers."""
     check(X86Trace(special(), "long_jump"), special(), allowed=12, ending_in="libc")
 
 
+@heavy
 def test_the_vdso():
     trace = X86Trace(special(), "clocks")
     assert sum("[vdso]" in frames[0] for frames in trace.truth) > 30
     check(trace, special())
 
 
+@heavy
 def test_a_thread_from_its_first_instruction_to_its_last():
     trace = X86Trace(special(), thread=True)
     assert len(trace.truth) > 200

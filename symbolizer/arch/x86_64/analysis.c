@@ -93,6 +93,7 @@ static void reach(struct paths *paths, uint64_t vaddr, const struct x86_state *s
 
 static void take_step(struct paths *paths, uint64_t index)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only steps that exist can wait. */
 	const struct x86_instruction instruction = paths->steps.at[index].instruction;
 	struct x86_state state = paths->steps.at[index].before;
 
@@ -114,7 +115,6 @@ static bool ends_its_function(struct module *module, const struct step *call)
 	return symbol && call->instruction.next - symbol->start >= symbol->size;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): MOST_DEPTH bounds it. */
 static void pass_call(struct paths *paths, struct step call)
 {
 	struct analysis *analysis = paths->analysis;
@@ -131,7 +131,6 @@ static void pass_call(struct paths *paths, struct step call)
 }
 
 /* False if there is nothing more to follow. */
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool next_round(struct paths *paths)
 {
 	EACH (index, paths->calls)
@@ -179,7 +178,6 @@ static bool rule_of_ending(const struct analysis *analysis, const struct step *e
 	return x86_rule_from_return(&state, rule);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static enum returning find_return(struct paths *paths)
 {
 	enum returning best = RETURNS_NEVER;
@@ -206,7 +204,6 @@ static enum returning find_return(struct paths *paths)
 	return best == RETURNS_PERHAPS && is_leaf ? RETURNS_AS_A_LEAF : best;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static enum returning function_returns(struct analysis *analysis, uint64_t target)
 {
 	const uint64_t known = map_get(&analysis->returning, target, 0).number;
@@ -229,11 +226,14 @@ static enum returning function_returns(struct analysis *analysis, uint64_t targe
 	return returning;
 }
 
+/* A heap profile's first address lies in a call too, but not always at its first byte. */
 static bool is_at(const struct step *step, const struct query *query)
 {
-	return query->interrupted ? step->vaddr == query->vaddr
-				  : step->instruction.flow == X86_CALL &&
-					    step->instruction.next == query->vaddr + 1;
+	if (step->instruction.flow != X86_CALL)
+		return query->interrupted && step->vaddr == query->vaddr;
+	return query->interrupted
+		       ? query->vaddr >= step->vaddr && query->vaddr < step->instruction.next
+		       : step->instruction.next == query->vaddr + 1;
 }
 
 /* A part that the compiler has moved out of its function begins with that function's frame. */

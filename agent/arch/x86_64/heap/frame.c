@@ -5,13 +5,10 @@
 struct frame frame_at(const struct module *module, uintptr_t pc)
 {
 	struct frame frame = { .base = FRAME_NO_BASE };
-	uint64_t target;
 
-	if (!module->is_elf || pc - module->start < CALL_WINDOW ||
-	    x86_call_before((const uint8_t *)pc - CALL_WINDOW, pc, &target) == CALL_NONE)
-		return frame;
-	frame_from_eh_frame(module, pc, &frame);
-	/* Where a call begins is uncertain, but any byte of it serves. */
-	frame.call_size = 1;
+	if (module->is_elf && pc - module->start >= CALL_WINDOW)
+		frame.call_size = x86_call_size((const uint8_t *)pc - CALL_WINDOW);
+	if (frame.call_size)
+		frame_from_eh_frame(module, pc, &frame);
 	return frame;
 }
