@@ -22,7 +22,7 @@ static double chance_of(uint32_t interval, size_t size)
 TEST(sampling_takes_each_size_as_often_as_readers_assume)
 {
 	const double ratios[] = { 0.01, 0.1, 0.5, 1, 2, 5 };
-	const unsigned tries = 20000;
+	const unsigned tries = 60000;
 
 	for (size_t i = 0; i < COUNT(intervals) * COUNT(ratios); i++) {
 		const uint32_t interval = intervals[i / COUNT(ratios)];
@@ -33,7 +33,7 @@ TEST(sampling_takes_each_size_as_often_as_readers_assume)
 		seed(interval);
 		for (unsigned try = 0; try < tries; try++)
 			taken += sampling_takes(interval, size);
-		if (fabs(taken - mean) > 5 * sqrt(mean * (1 - chance)))
+		if (fabs(taken - mean) > 4 * sqrt(mean * (1 - chance)))
 			FAIL("%zu bytes at %u: %u taken, not %.0f", size, interval, taken, mean);
 	}
 }
