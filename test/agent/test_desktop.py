@@ -42,7 +42,7 @@ def test_debians_stripped_programs_get_99_percent_whole_stacks(name):
         arguments, inner = ("-c", script), "_PyEval_EvalFrameDefault"
     else:
         script = f".read {WORK / 'sqlite.sql'}"
-        arguments, inner = (":memory:", *[".open :memory:", script] * 4), "sqlite3_step"
+        arguments, inner = (":memory:", *[".open :memory:", script] * 8), "sqlite3_step"
     launch("-o", "cpu.prof", "--rate", 1000, f"/usr/bin/{name}", *arguments)
     stacks = Stacks("--noinlines", "cpu.prof", root=None)
     assert stacks.total > 300 and stacks.whole >= 0.99 and stacks.share(inner) > 0.8

@@ -354,7 +354,7 @@ def test_the_heap_flags(board):
     board.run(LAUNCHER, "--heap", "h", "-o", "cpu.prof", "--", heap.cases(), "both")
     assert heap.stacks(heap.cases()).count("daemonize", "by_malloc") == 1001
     assert Stacks(heap.cases(), "cpu.prof").count("compute") > 20
-    board.run(LAUNCHER, "--heap", "h", "-o", "in.prof", "--", heap.cases(), "pairs", 40000)
+    board.run(LAUNCHER, "--heap", "h", "-o", "in.prof", "--", heap.cases(), "pairs", heap.PAIRS)
     assert (
         Stacks("--noinlines", heap.cases(), "in.prof").count("pairs_at", "entry_hook", "hooks_call")
         > 5

@@ -88,7 +88,7 @@ def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
 def test_the_host_finds_the_heap_agent_that_a_cpu_sample_was_in(board):
     copy = Path(shutil.copy(LIBRARY, ".")).resolve()
     env = {"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": 250}
-    record(board, cases(), "pairs", 40000, preload=f"{copy}:{PRELOAD}", env=env)
+    record(board, cases(), "pairs", heap.PAIRS, preload=f"{copy}:{PRELOAD}", env=env)
     copy.unlink()
     assert (
         Stacks("--noinlines", cases(), "cpu.prof").count("pairs_at", "entry_hook", "hooks_call")

@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 from . import build, formats, report
-from .paths import AGENT, GPERFTOOLS_ROOT, ROOT, TRIPLET, run
+from .paths import AGENT, GPERFTOOLS_ROOT, IS_DESKTOP, ROOT, TRIPLET, run
 
 LIBRARY = AGENT / "board/libheapprofiler.so"
 GPERFTOOLS = GPERFTOOLS_ROOT / "usr/lib" / TRIPLET
@@ -16,6 +16,8 @@ ALLOCATORS = {
 }
 FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (.*)")
 HEAP = 9
+# So many calls of malloc and free take long enough to be sampled.
+PAIRS = 1000000 if IS_DESKTOP else 40000
 
 Figures = namedtuple("Figures", "live_objects live_bytes objects bytes")
 Facts = namedtuple("Facts", "number time peak interval dropped_objects dropped_bytes is_leak_check")
