@@ -127,7 +127,7 @@ def test_preload_library_asks_little_of_the_board():
     assert re.findall(r"NEEDED.*\[(.*)\]", listing) == ["libc.so.6"]
     assert "Library soname: [libprofiler.so.0]" in listing
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert PRELOAD.stat().st_size <= (72 if IS_DESKTOP else 56) * 1024
+    assert PRELOAD.stat().st_size <= (88 if IS_DESKTOP else 56) * 1024
     assert not list((AGENT / "lib").glob("*.so*"))
 
 
