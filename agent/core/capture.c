@@ -150,10 +150,11 @@ static __attribute__((noinline)) bool scan_copy(struct scan *scan, uintptr_t at,
 	return true;
 }
 
-/* Where the reading of a stack with no known top ends. */
+/* Where the reading of a stack with no known top ends. While a coroutine has no frame, sp points
+ * past its stack, perhaps into a device. Only the byte below sp is sure to be the stack's. */
 static uintptr_t other_stack_end(uintptr_t sp)
 {
-	uintptr_t least = page_of(sp) + SYS_PAGE, end = regions_end(sp);
+	uintptr_t least = page_of(sp - 1) + SYS_PAGE, end = regions_end(sp - 1);
 
 	return !end ? least : end - least > OTHER_STACK_BYTES ? least + OTHER_STACK_BYTES : end;
 }

@@ -81,15 +81,16 @@ static void refresh_regions(void *argument)
 	regions_refresh();
 }
 
-/* A misread frame can lead past the end of a coroutine's stack, where a device may be mapped. */
+/* A misread frame can lead past the end of a coroutine's stack, where a device may be mapped.
+ * sp itself may already point there. */
 static bool is_in_other_stack(struct unwind *unwind, uintptr_t address)
 {
 	if (page_of(address) == unwind->readable_page)
 		return true;
-	if (!unwind->end && !regions_end(unwind->sp))
+	if (!unwind->end && !regions_end(unwind->sp - 1))
 		worker_run_plain(refresh_regions);
 	if (!unwind->end)
-		unwind->end = regions_end(unwind->sp) | 1;
+		unwind->end = regions_end(unwind->sp - 1) | 1;
 	return address - unwind->sp <= STACK_CAPTURE_SCAN_BYTES && address < unwind->end - 1;
 }
 

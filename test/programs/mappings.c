@@ -43,15 +43,29 @@ NOINLINE static void allocate_and_work(void)
 	}
 }
 
-static void run_on(char *stack)
+/* It has no frame, so on ARM its sp points just past the end of its stack. */
+static void spin_with_no_frame(void)
+{
+	static volatile int count;
+
+	while (count < 30000000)
+		count++;
+}
+
+static void call_on(char *stack, void (*function)(void))
 {
 	static ucontext_t home, away;
 
 	getcontext(&away);
 	away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = STACK };
 	away.uc_link = &home;
-	makecontext(&away, allocate_and_work, 0);
+	makecontext(&away, function, 0);
 	swapcontext(&home, &away);
+}
+
+static void run_on(char *stack)
+{
+	call_on(stack, allocate_and_work);
 }
 
 /* The agent has seen the whole stack readable before the guards come. */
@@ -161,6 +175,7 @@ static void data_file(char **arguments)
 	watch(map(stack + STACK, PAGE, flags, open(*arguments, O_RDWR)), PAGE);
 	allocate_and_work();
 	run_on(stack);
+	call_on(stack, spin_with_no_frame);
 	work(0.6);
 }
 
