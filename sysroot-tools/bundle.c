@@ -25,7 +25,7 @@ static bool add_profile(struct bundle_writer *writer, const char *path, struct e
 static bool add_module(struct bundle_writer *writer, const struct bound_module *bound,
 		       struct pool *pool)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 
 	module_survey(bound->module);
 

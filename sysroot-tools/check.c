@@ -64,7 +64,7 @@ static void print_field(const char *separator, const char *text)
 
 static void print_row(const struct job *job, const struct row *row)
 {
-	const struct located *files = row->bound->files;
+	const struct module_files *files = row->bound->files;
 
 	printf("%5.1f%% %6.1f%%  %-10s", share(job, row->own), share(job, row->involved),
 	       identity_name(files->verdict.identity));
@@ -101,7 +101,7 @@ static void print_json_row(struct job *job, const struct row *row)
 	static const char *const truth[] = { "false", "true" };
 	const struct bound_module *bound = row->bound;
 	const struct module_contents *has = &row->contents;
-	const struct located *files = row->bound->files;
+	const struct module_files *files = row->bound->files;
 	struct bytes id = bound->evidence.build_id;
 
 	print_member("  {", "path", bound->path);

@@ -43,7 +43,7 @@ static bool add_debug_link(struct job *job, const struct bound_module *bound,
 
 static bool add_module(struct job *job, const struct bound_module *bound)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 	/* pprof reads only one file, so an unstripped copy serves it best. */
 	const struct elf_file *binary =
 		files->debug && files->debug->has_code ? files->debug : files->binary;

@@ -18,7 +18,7 @@ parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: test test-all test-desktop test-board test-versions test-tools fuzz bench lint run-linters
 
--include test/unit/build.mk
+include test/unit/build.mk
 
 $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_archive)
 	@mkdir -p $(@D)
@@ -32,7 +32,7 @@ $(eh_frame_object): agent/core/eh_frame.c agent/core/eh_frame.h
 
 $(HOST)/test/print_eh_rules: $(eh_frame_object)
 
-test_tools := compare_rules compare_x86_rules print_eh_rules
+test_tools := analyse_aarch64 compare_rules compare_x86_rules print_eh_rules
 .SECONDARY: $(test_tools:%=$(HOST)/obj/test/tools/%.o)
 -include $(test_tools:%=$(HOST)/obj/test/tools/%.d)
 
@@ -43,7 +43,7 @@ test test-all:
 	@toolchain/setup $@
 	@test/fetch $(CACHE) root debug musl gperftools
 	@$(parallel_make) test-tools
-	$(if $(wildcard test/unit/build.mk),@$(parallel_make) test-unit)
+	@$(parallel_make) test-unit
 	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)
 
 # The tests of the agents once more, with this machine as the board.

@@ -6,8 +6,6 @@
 
 #include "core/text.h"
 
-#define CLOSING_ROOM 128
-
 /* The one that libc uses, and that sandboxes therefore allow. */
 #ifdef __NR_fcntl64
 #define sys_fcntl(...) sys(fcntl64, __VA_ARGS__)
@@ -43,10 +41,13 @@ bool journal_is_of(const uint8_t *start, size_t size, const struct process_recor
 	struct process_record earlier;
 	uint8_t type;
 
+	/* The event comes first. */
 	return size > JOURNAL_HEADER_SIZE &&
+	       !__builtin_memcmp(start, JOURNAL_HEADER, JOURNAL_HEADER_SIZE) &&
+	       wire_get_record(&in, &type, &payload) == WIRE_RECORD_OK &&
 	       wire_get_record(&in, &type, &payload) == WIRE_RECORD_OK && type == RECORD_PROCESS &&
-	       process_record_get(&payload, &earlier) && earlier.pid == process->pid &&
-	       earlier.identity == process->identity;
+	       wire_get(&payload) == OWN_PROCESS && process_record_get(&payload, &earlier) &&
+	       earlier.pid == process->pid && earlier.identity == process->identity;
 }
 
 static bool was_written_by(int fd, const struct process_record *process)
@@ -73,9 +74,9 @@ static int open_file(struct journal *journal, int create)
 	return fd;
 }
 
-long journal_open(struct journal *journal, const struct process_record *process, bool resume)
+long journal_open(struct journal *journal, const struct event_record *event,
+		  const struct process_record *process, bool resume)
 {
-	uint8_t payload[PROCESS_RECORD_MAX];
 	struct sys_file file = { 0 };
 	int fd = open_file(journal, O_CREAT);
 
@@ -85,11 +86,10 @@ long journal_open(struct journal *journal, const struct process_record *process,
 		sys_fstat(fd, &file);
 	else if (fd >= 0)
 		sys(ftruncate, fd, 0);
-	journal->full = false;
 	output_init(&journal->output, fd, file.size);
-	if (!file.size)
-		output_write(&journal->output, JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
-	journal_append(journal, RECORD_PROCESS, payload, process_record_put(payload, process));
+	journal_writer_begin(&journal->writer, file.size, journal->max_size);
+	journal_write_event(&journal->writer, event);
+	journal_write_process(&journal->writer, OWN_PROCESS, process);
 	output_flush(&journal->output);
 	return journal->output.error;
 }
@@ -112,28 +112,6 @@ void journal_close(struct journal *journal)
 	if (journal->output.fd >= 0)
 		sys(close, journal->output.fd);
 	journal->output.fd = -1;
-}
-
-bool journal_append(struct journal *journal, enum record_type type, const uint8_t *payload,
-		    const uint8_t *end)
-{
-	size_t size = (size_t)(end - payload);
-	bool closing = type == RECORD_CLOCK || type == RECORD_END;
-
-	if (journal->max_size) {
-		uint64_t reach = journal->output.size + size + JOURNAL_FRAMING;
-
-		journal->full |= reach + CLOSING_ROOM > journal->max_size;
-		if (closing ? reach > journal->max_size : journal->full)
-			return false;
-	}
-
-	struct wire_frame frame = wire_frame((uint8_t)type, payload, size);
-
-	output_write(&journal->output, frame.head, frame.head_size);
-	output_write(&journal->output, payload, size);
-	output_write(&journal->output, frame.check, sizeof(frame.check));
-	return true;
 }
 
 long journal_shift_files(const struct journal *journal, uint32_t files)

@@ -3,22 +3,29 @@
 #pragma once
 
 #include "core/output.h"
-#include "shared/records.h"
+#include "shared/journal_writer.h"
 
-#define JOURNAL_FRAMING (1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
-#define JOURNAL_START_SIZE (JOURNAL_HEADER_SIZE + PROCESS_RECORD_MAX + JOURNAL_FRAMING)
+/* An agent's journal has one process and one event at a time, and keeps the stacks of this many
+ * threads. */
+#define OWN_PROCESS 0
+#define OWN_EVENT 0
+#define OWN_CONTEXTS 8
+/* Up to the end of the first process record. */
+#define JOURNAL_START_SIZE                                                                         \
+	(JOURNAL_HEADER_SIZE + EVENT_RECORD_MAX + PROCESS_RECORD_MAX + 2 * JOURNAL_FRAMING)
 
 struct journal {
 	struct output_place place;
 	struct output output;
-	uint64_t max_size; /* 0 if there is no cap. */
-	bool full;         /* A record was refused because of the cap. */
+	uint64_t max_size;            /* 0 if there is no cap. */
+	struct journal_writer writer; /* Its sink is output_sink, with `output`. */
 };
 
 /* Opens the file in `journal->place`. It is emptied, unless `resume` is set and it holds what
  * `process` wrote before an exec. -EBUSY if another process is writing it. On any failure the
  * journal still takes records, and drops them. */
-long journal_open(struct journal *journal, const struct process_record *process, bool resume);
+long journal_open(struct journal *journal, const struct event_record *event,
+		  const struct process_record *process, bool resume);
 void journal_close(struct journal *journal);
 
 /* Whether `process` wrote the journal that starts with these bytes, of JOURNAL_START_SIZE at most.
@@ -27,11 +34,6 @@ bool journal_is_of(const uint8_t *start, size_t size, const struct process_recor
 
 /* Goes on after a close. It fails if the name has since been given to another file. */
 void journal_reopen(struct journal *journal);
-
-/* False if the record would pass the cap, and from then on. The records that end a file have
- * room set aside. */
-bool journal_append(struct journal *journal, enum record_type type, const uint8_t *payload,
-		    const uint8_t *end);
 
 /* Renames NAME to NAME.1, NAME.1 to NAME.2 and so on, so that with a new NAME there are at most
  * `files`. Returns 0 or a negative errno. */

@@ -1,4 +1,4 @@
-/* What differs between the boards' processors. The Makefile chooses one folder of arch/, which
+/* What differs between the boards' processors. The Makefile chooses one directory of arch/, which
  * defines these functions, and in its core/processor.h these constants:
  *
  *   MACHINE_ELF             e_machine
@@ -7,6 +7,7 @@
  *   MACHINE_FRAME_POINTERS  Two registers that may be the frame pointer, or the same one twice
  *   MACHINE_THUMB_BIT       The bit of a return address that marks Thumb code, or 0
  *   MACHINE_UNWIND_SEGMENT  The type of the segment that indexes a file's unwind tables
+ *   MACHINE_HAS_EH_FRAME    Defined if the agent reads .eh_frame
  *   MACHINE_VDSO_CLOCK      The vdso's clock_gettime with 64-bit times
  *   MACHINE_WIDE_ARGUMENT   How pread64 takes its offset
  *   MACHINE_SIGNS_RETURNS   Defined if return addresses can carry an authentication code

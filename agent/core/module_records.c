@@ -82,16 +82,16 @@ void module_records_write(struct journal *journal, struct module *module)
 {
 	uint8_t payload[MODULE_RECORDS_MAX];
 
-	module->announced = journal_append(journal, RECORD_MODULE, payload,
-					   module_records_describe(payload, module));
+	module->announced = journal_write(&journal->writer, RECORD_MODULE, OWN_PROCESS, payload,
+					  module_records_describe(payload, module));
 }
 
 void module_records_unload(struct journal *journal, const struct module *module)
 {
-	uint8_t payload[WIRE_MAX_VARINT];
+	const uint64_t start = module->start;
 
 	if (module->announced)
-		journal_append(journal, RECORD_UNLOAD, payload, wire_put(payload, module->start));
+		journal_write_numbers(&journal->writer, RECORD_UNLOAD, OWN_PROCESS, &start, 1);
 }
 
 static void write_mapping(struct output *output, const struct module *module)

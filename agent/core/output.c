@@ -135,3 +135,20 @@ void output_write(struct output *output, const void *data, size_t size)
 	__builtin_memcpy(output->buffer + output->held, data, size);
 	output->held += size;
 }
+
+void output_sink(void *output, const void *data, size_t size)
+{
+	output_write(output, data, size);
+}
+
+void output_name_temporary(char name[OUTPUT_TEMPORARY_MAX])
+{
+	text_format(name, OUTPUT_TEMPORARY_MAX, ".crossprof-%d.tmp", (int)sys(gettid));
+}
+
+int output_create_temporary(int directory, char name[OUTPUT_TEMPORARY_MAX])
+{
+	output_name_temporary(name);
+	sys(unlinkat, directory, name, 0);
+	return sys_open(directory, name, O_RDWR | O_CREAT | O_EXCL);
+}

@@ -32,3 +32,13 @@ struct output {
 void output_init(struct output *output, int fd, uint64_t size);
 void output_write(struct output *output, const void *data, size_t size);
 void output_flush(struct output *output);
+
+/* output_write, as a journal_sink. */
+void output_sink(void *output, const void *data, size_t size);
+
+/* A file that is renamed once it is whole. Each thread has one name for it. */
+#define OUTPUT_TEMPORARY_MAX 32
+void output_name_temporary(char name[OUTPUT_TEMPORARY_MAX]);
+
+/* Stores its name. Returns a descriptor or a negative errno. */
+int output_create_temporary(int directory, char name[OUTPUT_TEMPORARY_MAX]);

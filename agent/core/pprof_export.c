@@ -4,38 +4,36 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "core/journal_lines.h"
 #include "core/module_records.h"
 #include "core/pprof_stacks.h"
 #include "core/service.h"
-#include "core/text.h"
 
 #define BUCKETS 1024
 #define POOL_WORDS 8192
-/* With every byte escaped, a line is still far below the 65,535 bytes that Go pprof takes. */
-#define LINE_BYTES 4096
 /* In samples and lines. A profile of fewer takes no time to speak of, and is always finished. */
 #define CLOCK_CHECK_INTERVAL 2048
 
 /* Equal stacks are summed in `pool`, which holds records as the file does: count, depth, pcs. */
-struct wrapper {
+struct exporter {
 	struct output output;
 	size_t used, records, steps;
 	uint64_t patience;
 	uintptr_t some_leaf;
-	uint16_t buckets[BUCKETS]; /* A record's place in the pool, plus one. */
+	uint16_t buckets[BUCKETS]; /* A record's index in the pool, plus one. */
 	uintptr_t pool[POOL_WORDS];
 };
 
-static bool has_time(struct wrapper *wrapper)
+static bool has_time(struct exporter *exporter)
 {
-	return ++wrapper->steps < CLOCK_CHECK_INTERVAL || wrapper->steps % 64 ||
-	       service_exit_delay() < wrapper->patience;
+	return ++exporter->steps < CLOCK_CHECK_INTERVAL || exporter->steps % 64 ||
+	       service_exit_delay() < exporter->patience;
 }
 
-static void write_pool(struct wrapper *wrapper)
+static void write_pool(struct exporter *exporter)
 {
-	output_write(&wrapper->output, wrapper->pool, wrapper->used * sizeof(*wrapper->pool));
-	wrapper->used = 0;
+	output_write(&exporter->output, exporter->pool, exporter->used * sizeof(*exporter->pool));
+	exporter->used = 0;
 }
 
 static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t depth)
@@ -50,97 +48,80 @@ static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t dep
 
 static bool add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
 {
-	struct wrapper *wrapper = arg;
+	struct exporter *exporter = arg;
 	uint32_t hash = (uint32_t)depth;
 
 	for (const uintptr_t *at = pcs, *end = pcs + (depth < 8 ? depth : 8); at < end; at++)
 		hash = (hash + (uint32_t)*at) * 0x9e3779b1u;
 
-	uint16_t *bucket = &wrapper->buckets[(hash >> 16) % BUCKETS];
+	uint16_t *bucket = &exporter->buckets[(hash >> 16) % BUCKETS];
 
-	if (*bucket && same_stack(wrapper->pool + *bucket - 1, pcs, depth)) {
-		wrapper->pool[*bucket - 1] += weight;
-		return has_time(wrapper);
+	if (*bucket && same_stack(exporter->pool + *bucket - 1, pcs, depth)) {
+		exporter->pool[*bucket - 1] += weight;
+		return has_time(exporter);
 	}
-	if (wrapper->used + 2 + depth > POOL_WORDS) {
-		write_pool(wrapper);
-		__builtin_memset(wrapper->buckets, 0, sizeof(wrapper->buckets));
+	if (exporter->used + 2 + depth > POOL_WORDS) {
+		write_pool(exporter);
+		__builtin_memset(exporter->buckets, 0, sizeof(exporter->buckets));
 	}
-	*bucket = (uint16_t)(wrapper->used + 1);
-	wrapper->pool[wrapper->used++] = weight;
-	wrapper->pool[wrapper->used++] = depth;
-	__builtin_memcpy(wrapper->pool + wrapper->used, pcs, depth * sizeof(*pcs));
-	wrapper->used += depth;
-	wrapper->records++;
-	wrapper->some_leaf = *pcs;
-	return has_time(wrapper);
+	*bucket = (uint16_t)(exporter->used + 1);
+	exporter->pool[exporter->used++] = weight;
+	exporter->pool[exporter->used++] = depth;
+	__builtin_memcpy(exporter->pool + exporter->used, pcs, depth * sizeof(*pcs));
+	exporter->used += depth;
+	exporter->records++;
+	exporter->some_leaf = *pcs;
+	return has_time(exporter);
 }
 
-static long write_records(struct wrapper *wrapper, int journal_fd,
-			  const struct process_record *process)
+static long write_records(struct exporter *exporter, int journal_fd, const struct pprof_export *how)
 {
-	const uintptr_t header[] = { 0, 3, 0, (uintptr_t)process->period_us, 0 };
+	const uintptr_t header[] = { 0, 3, 0, how->period_us, 0 };
 	const uintptr_t end[] = { 0, 1, 0 };
 
-	output_write(&wrapper->output, header, sizeof(header));
+	output_write(&exporter->output, header, sizeof(header));
 
-	long result =
-		pprof_stacks_journal(journal_fd, (size_t)process->stack_words, add_stack, wrapper);
+	long result = pprof_stacks_visit(journal_fd, how->stack_words, add_stack, exporter);
 
-	write_pool(wrapper);
+	write_pool(exporter);
 
 	/* Both pprofs delete a caller that 31 of 32 records share, taking it for a signal frame.
 	 * Enough records with no caller and no weight keep them from it. */
-	const uintptr_t decoy[] = { 0, 1, wrapper->some_leaf };
+	const uintptr_t decoy[] = { 0, 1, exporter->some_leaf };
 
-	for (size_t i = 0; wrapper->records && i <= wrapper->records / 30; i++)
-		output_write(&wrapper->output, decoy, sizeof(decoy));
-	output_write(&wrapper->output, end, sizeof(end));
+	for (size_t i = 0; exporter->records && i <= exporter->records / 30; i++)
+		output_write(&exporter->output, decoy, sizeof(decoy));
+	output_write(&exporter->output, end, sizeof(end));
 	return result;
 }
 
-static long write_journal(struct wrapper *wrapper, int journal_fd)
+static long write_journal(struct exporter *exporter, int journal_fd)
 {
-	/* To Go pprof, a line with `=` defines a variable. */
-	static const bool escaped[256] = {
-		['\n'] = true, ['\r'] = true, ['='] = true, [WRAPPER_ESCAPE] = true
-	};
-	uint8_t bytes[LINE_BYTES], line[2 * LINE_BYTES + 1];
+	struct journal_lines lines = journal_lines_begin(&exporter->output, false);
+	uint8_t bytes[JOURNAL_LINE_BYTES];
 	long got;
 
-	for (uint64_t offset = 0; (got = sys_pread(journal_fd, bytes, LINE_BYTES, offset)) > 0;
+	for (uint64_t offset = 0; (got = sys_pread(journal_fd, bytes, sizeof(bytes), offset)) > 0;
 	     offset += (uint64_t)got) {
-		uint8_t *out = line;
-
-		for (const uint8_t *at = bytes; at < bytes + got; at++) {
-			uint8_t byte = *at;
-
-			if (escaped[byte]) {
-				*out++ = WRAPPER_ESCAPE;
-				byte ^= WRAPPER_ESCAPE_XOR;
-			}
-			*out++ = byte;
-		}
-		*out++ = '\n';
-		output_write(&wrapper->output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);
-		output_write(&wrapper->output, line, (size_t)(out - line));
-		if (!has_time(wrapper))
+		journal_lines_write(&lines, bytes, (size_t)got);
+		if (!has_time(exporter))
 			return -ETIME;
 	}
+	journal_lines_end(&lines);
 	return got;
 }
 
-static long write_file(struct wrapper *wrapper, const struct journal *journal,
-		       const struct process_record *process)
+static long write_file(struct exporter *exporter, const struct journal *journal,
+		       const struct pprof_export *how)
 {
-	struct output *output = &wrapper->output;
-	long result = write_records(wrapper, journal->output.fd, process);
+	struct output *output = &exporter->output;
+	long result = write_records(exporter, journal->output.fd, how);
 
 	module_records_mappings(output);
 	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)
 		result = -EFBIG;
 	if (!result)
-		result = write_journal(wrapper, journal->output.fd);
+		result = write_journal(exporter, journal->output.fd);
 	output_flush(output);
 	if (!result && journal->max_size && output->size > journal->max_size)
 		result = -EFBIG;
@@ -157,35 +138,33 @@ static bool still_named(const struct journal *journal, struct sys_file *file)
 	       named.inode == file->inode && named.device == file->device;
 }
 
-long pprof_export_replace(const struct journal *journal, const struct process_record *process,
-			  bool sync, uint64_t patience, uint64_t *size)
+long pprof_export_replace(const struct journal *journal, const struct pprof_export *how,
+			  uint64_t *size)
 {
 	const struct output_place *place = &journal->place;
 	struct sys_file file;
-	char temporary[32];
+	char temporary[OUTPUT_TEMPORARY_MAX];
 
 	if (journal->max_size && journal->output.size > journal->max_size - journal->max_size / 8)
 		return -EFBIG;
 	if (!still_named(journal, &file))
 		return -ESTALE;
 
-	struct wrapper *wrapper = sys_allocate(sizeof(*wrapper));
+	struct exporter *exporter = sys_allocate(sizeof(*exporter));
 
-	if (!wrapper)
+	if (!exporter)
 		return -ENOMEM;
-	wrapper->patience = patience;
-	text_format(temporary, sizeof(temporary), ".crossprof-%d.tmp", (int)sys(gettid));
-	sys(unlinkat, place->directory, temporary, 0);
+	exporter->patience = how->patience;
 
-	int fd = sys_open(place->directory, temporary, O_WRONLY | O_CREAT | O_EXCL);
+	int fd = output_create_temporary(place->directory, temporary);
 
-	output_init(&wrapper->output, fd, 0);
+	output_init(&exporter->output, fd, 0);
 	if (fd >= 0)
 		sys(fchmod, fd, file.mode & 0777);
 
-	long result = fd < 0 ? fd : write_file(wrapper, journal, process);
+	long result = fd < 0 ? fd : write_file(exporter, journal, how);
 
-	if (!result && sync)
+	if (!result && how->sync)
 		result = service_sync(fd);
 	if (fd >= 0) {
 		long closed = sys(close, fd);
@@ -196,8 +175,8 @@ long pprof_export_replace(const struct journal *journal, const struct process_re
 		result = sys(renameat, place->directory, temporary, place->directory, place->name);
 	if (result)
 		sys(unlinkat, place->directory, temporary, 0);
-	*size = wrapper->output.size;
-	sys_release(wrapper, sizeof(*wrapper));
+	*size = exporter->output.size;
+	sys_release(exporter, sizeof(*exporter));
 	return result;
 }
 
@@ -205,7 +184,7 @@ long pprof_export_replace(const struct journal *journal, const struct process_re
 static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
 {
 	static const char tag[] = "\n" WRAPPER_TAG;
-	uint8_t bytes[LINE_BYTES], flip = 0;
+	uint8_t bytes[JOURNAL_LINE_BYTES], flip = 0;
 	size_t matched = 0, size = 0;
 	long got;
 

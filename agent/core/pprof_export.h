@@ -4,11 +4,18 @@
 
 #include "core/journal.h"
 
+struct pprof_export {
+	uint32_t period_us;
+	size_t stack_words; /* The most that a sample has. */
+	bool sync;
+	uint64_t patience; /* How long it may hold up an exit. */
+};
+
 /* Writes the new file beside the journal and renames it over. Returns 0 and stores its size, or
  * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap,
  * -ESTALE if the journal has lost its name, -ETIME once an exit has waited for `patience`. */
-long pprof_export_replace(const struct journal *journal, const struct process_record *process,
-			  bool sync, uint64_t patience, uint64_t *size);
+long pprof_export_replace(const struct journal *journal, const struct pprof_export *how,
+			  uint64_t *size);
 
 /* Whether the file in `place` is a finished one that `process` wrote. */
 bool pprof_export_is_of(const struct output_place *place, const struct process_record *process);

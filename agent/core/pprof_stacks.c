@@ -5,6 +5,7 @@
 #include "core/modules.h"
 #include "core/service.h"
 #include "core/walk.h"
+#include "shared/sample_record.h"
 
 #define RULES 1024
 #define MAX_GONE 64
@@ -26,7 +27,7 @@ struct replay {
 	size_t max_words, gone_count;
 	struct range gone[MAX_GONE]; /* Code that the journal lists, but is no longer loaded. */
 	struct walk_rule rules[RULES];
-	struct context contexts[JOURNAL_CONTEXTS];
+	struct context contexts[OWN_CONTEXTS];
 };
 
 static bool is_gone(const struct replay *replay, uintptr_t pc)
@@ -118,34 +119,36 @@ static void unwind(struct replay *replay, const struct snapshot *snapshot, uintp
 			 depth * sizeof(*pcs));
 }
 
-static bool pprof_stacks_sample(struct replay *replay, struct wire_in *payload,
-				pprof_stacks_sink *sink, void *arg)
+static bool take_sample(struct replay *replay, struct wire_in *payload, pprof_stacks_sink *sink,
+			void *arg)
 {
-	struct snapshot snapshot;
+	struct sample_record sample;
+	const struct snapshot *snapshot = &sample.snapshot;
 	uintptr_t same_from;
 
-	if (!snapshot_get(payload, &snapshot))
+	if (!sample_record_get(payload, &sample) || !sample.has_snapshot ||
+	    snapshot->context >= OWN_CONTEXTS)
 		return true;
 
-	struct context *context = &replay->contexts[snapshot.context];
+	struct context *context = &replay->contexts[snapshot->context];
 	struct stack_words previous = context->words;
 
-	if (snapshot.flags & SAMPLE_FRESH)
+	if (snapshot->flags & SAMPLE_FRESH)
 		previous.count = context->depth = 0;
-	if (!snapshot_get_words(payload, &snapshot, sizeof(uintptr_t), previous, &replay->words,
+	if (!snapshot_get_words(payload, snapshot, sizeof(uintptr_t), previous, &replay->words,
 				replay->max_words, &same_from))
 		same_from = UINTPTR_MAX;
-	unwind(replay, &snapshot, same_from, context);
+	unwind(replay, snapshot, same_from, context);
 	context->words = replay->words;
 	replay->words = previous;
-	return sink(snapshot.weight, context->pcs + PPROF_STACKS_MAX_DEPTH - context->depth,
+	return sink((uint32_t)sample.weight, context->pcs + PPROF_STACKS_MAX_DEPTH - context->depth,
 		    context->depth, arg);
 }
 
-long pprof_stacks_journal(int fd, size_t max_words, pprof_stacks_sink *sink, void *arg)
+long pprof_stacks_visit(int fd, size_t max_words, pprof_stacks_sink *sink, void *arg)
 {
 	size_t buffer_size = SNAPSHOT_MAX_SIZE(max_words) + 2 * JOURNAL_MAX_IMAGE;
-	size_t words_size = (JOURNAL_CONTEXTS + 1) * max_words * sizeof(struct stack_word);
+	size_t words_size = (OWN_CONTEXTS + 1) * max_words * sizeof(struct stack_word);
 	size_t size = sizeof(struct replay) + words_size + buffer_size;
 	struct replay *replay = sys_allocate(size);
 	struct journal_reader reader;
@@ -158,11 +161,12 @@ long pprof_stacks_journal(int fd, size_t max_words, pprof_stacks_sink *sink, voi
 		(struct walk){ modules_peek(), find_code, read_stack, replay->rules, RULES - 1 };
 	replay->max_words = max_words;
 	replay->words.at = (struct stack_word *)(replay + 1);
-	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
+	for (size_t i = 0; i < OWN_CONTEXTS; i++)
 		replay->contexts[i].words.at = replay->words.at + (i + 1) * max_words;
 	journal_reader_init(&reader, fd, (uint8_t *)(replay + 1) + words_size, buffer_size);
 	for (; journal_read(&reader, &type, &payload); last = type) {
-		if (type == RECORD_SAMPLE && !pprof_stacks_sample(replay, &payload, sink, arg)) {
+		wire_get(&payload); /* The process number. */
+		if (type == RECORD_SAMPLE && !take_sample(replay, &payload, sink, arg)) {
 			sys_release(replay, size);
 			return -ETIME;
 		}

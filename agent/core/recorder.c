@@ -14,20 +14,9 @@
 /* What SIGKILL or exec can take with it. */
 #define FLUSH_INTERVAL MS(40)
 #define CLOCK_INTERVAL MS(250)
-/* So that damage to the file costs no more than this many stacks of a thread. */
-#define FRESH_INTERVAL 256
-#define CONTEXTS 8
 #define KEPT_BEFORE_EXEC 9
 /* By now the kernel has put the journal on disk, so its replacement must be there too. */
 #define WRITEBACK_AGE SECONDS(30)
-
-/* The last snapshot of one thread, which its next is coded against. */
-struct context {
-	uint32_t tid, age, last_used;
-	char name[16];
-	struct stack_word *end; /* Its words end here, so that the outer ones stay in place. */
-	size_t count;
-};
 
 struct clocks {
 	uint64_t wall, process, agent;
@@ -40,11 +29,9 @@ static struct {
 	uint32_t notes, written_notes; /* Bits, by enum note_kind. */
 	struct clocks start;
 	uint64_t next_flush, next_clock, next_sync;
-	struct context contexts[CONTEXTS];
-	uint32_t samples, generation;
-	void *memory;
-	size_t memory_size;
-	uint8_t *payload;
+	uint32_t generation;
+	uintptr_t known_start, known_size; /* Of a module that the file has. */
+	void *writer_room;
 } recorder;
 
 static struct clocks read_clocks(void)
@@ -62,20 +49,13 @@ static void restart_clocks(void)
 static void add_clock(void)
 {
 	struct clocks now = read_clocks();
-	uint8_t payload[3 * WIRE_MAX_VARINT], *end = payload;
+	const uint64_t spans[] = { now.wall - recorder.start.wall,
+				   now.process - recorder.start.process,
+				   now.agent - recorder.start.agent };
 
-	end = wire_put(end, now.wall - recorder.start.wall);
-	end = wire_put(end, now.process - recorder.start.process);
-	end = wire_put(end, now.agent - recorder.start.agent);
-	journal_append(&recorder.journal, RECORD_CLOCK, payload, end);
+	journal_write_numbers(&recorder.journal.writer, RECORD_CLOCK, OWN_PROCESS, spans, 3);
 	recorder.next_clock = now.wall + CLOCK_INTERVAL;
 	recorder.unclocked = false;
-}
-
-static void forget_contexts(void)
-{
-	for (size_t i = 0; i < CONTEXTS; i++)
-		recorder.contexts[i].tid = 0;
 }
 
 static void note_unload(const struct module *module)
@@ -86,17 +66,19 @@ static void note_unload(const struct module *module)
 
 static long open_journal(bool resume)
 {
+	const struct event_record event =
+		event_of_clock(recorder.options.clock, recorder.options.period_us);
 	struct module_table *table = modules_current();
 
 	/* What this process finished before an exec cannot go on, and must not be lost. */
 	if (resume && pprof_export_is_of(&recorder.journal.place, &recorder.options.process))
 		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
 
-	long result = journal_open(&recorder.journal, &recorder.options.process, resume);
+	long result = journal_open(&recorder.journal, &event, &recorder.options.process, resume);
 
 	recorder.has_file = true;
 	recorder.written_notes = 0;
-	forget_contexts();
+	recorder.known_size = 0;
 	for (struct module *at = table->modules; at < table->modules + table->count; at++) {
 		at->announced = false;
 		if (at->is_program)
@@ -130,16 +112,12 @@ long recorder_open(const struct recorder_options *options)
 	output_init(&recorder.journal.output, -1, 0);
 	recorder.journal.output.error = 0;
 
-	if (!recorder.memory) {
-		recorder.memory_size =
-			CONTEXTS * words * sizeof(struct stack_word) + SNAPSHOT_MAX_SIZE(words);
-		recorder.memory = sys_allocate(recorder.memory_size);
-	}
-	if (!recorder.memory)
+	if (!recorder.writer_room)
+		recorder.writer_room = sys_allocate(journal_writer_room(OWN_CONTEXTS, words));
+	if (!recorder.writer_room)
 		return -ENOMEM;
-	for (size_t i = 0; i < CONTEXTS; i++)
-		recorder.contexts[i].end = (struct stack_word *)recorder.memory + (i + 1) * words;
-	recorder.payload = (uint8_t *)((struct stack_word *)recorder.memory + CONTEXTS * words);
+	journal_writer_init(&recorder.journal.writer, output_sink, &recorder.journal.output,
+			    recorder.writer_room, OWN_CONTEXTS, words);
 
 	result = capture_check_open(note_unload);
 	if (result)
@@ -170,10 +148,11 @@ static void add_notes(void)
 {
 	if (modules_current()->is_full)
 		recorder_note(NOTE_TOO_MANY_MODULES);
-	for (uint8_t kind = 0; recorder.notes != recorder.written_notes && kind < NOTE_KINDS;
+	for (unsigned kind = 0; recorder.notes != recorder.written_notes && kind < NOTE_KINDS;
 	     kind++)
 		if ((recorder.notes & ~recorder.written_notes) >> kind & 1)
-			journal_append(&recorder.journal, RECORD_NOTE, &kind, &kind + 1);
+			journal_write_numbers(&recorder.journal.writer, RECORD_NOTE, OWN_PROCESS,
+					      &(uint64_t){ kind }, 1);
 	recorder.written_notes = recorder.notes;
 }
 
@@ -181,7 +160,7 @@ static void end_journal(bool sync)
 {
 	add_notes();
 	add_clock();
-	journal_append(&recorder.journal, RECORD_END, recorder.payload, recorder.payload);
+	journal_write_end(&recorder.journal.writer);
 	output_flush(&recorder.journal.output);
 	if (sync)
 		service_sync(recorder.journal.output.fd);
@@ -201,71 +180,60 @@ static void rotate(void)
 	open_journal(false);
 }
 
-static void note_code(board_word address)
+static void write_module_at(uintptr_t address)
 {
 	struct module *module = modules_find(modules_current(), address);
 
-	if (module && !module->announced)
+	if (!module)
+		return;
+	if (!module->announced)
 		module_records_write(&recorder.journal, module);
+	recorder.known_start = module->start;
+	recorder.known_size = module->end - module->start;
 }
 
-static struct context *context_for(uint32_t tid)
+static inline void note_address(const struct journal_sample *sample, uintptr_t address)
 {
-	struct context *oldest = recorder.contexts;
-
-	/* A shared word may now lie in a library that the file has not heard of. */
-	if (recorder.generation != modules_current()->generation)
-		forget_contexts();
-	recorder.generation = modules_current()->generation;
-	for (struct context *at = recorder.contexts; at < recorder.contexts + CONTEXTS; at++) {
-		if (at->tid == tid)
-			return at;
-		if (oldest->tid && (!at->tid || at->last_used < oldest->last_used))
-			oldest = at;
-	}
-	oldest->tid = 0;
-	return oldest;
+	if (address - recorder.known_start >= recorder.known_size &&
+	    (address < sample->snapshot->sp || address > sample->stack_top))
+		write_module_at(address);
 }
 
-static void add_thread(uint32_t tid, const char *name)
+/* The file must have every module that a sample points into before that sample. */
+static void write_modules(const struct journal_sample *sample, struct stack_words changed)
 {
-	uint8_t payload[2 * WIRE_MAX_VARINT + 16];
+	const struct snapshot *snapshot = sample->snapshot;
 
-	journal_append(&recorder.journal, RECORD_THREAD, payload,
-		       wire_put_bytes(wire_put(payload, tid), name, text_length(name)));
+	write_module_at(snapshot->pc);
+	for (uint32_t left = snapshot->known; left; left &= left - 1)
+		note_address(sample, snapshot->registers[__builtin_ctz(left)]);
+	for (size_t i = 0; i < changed.count; i++)
+		note_address(sample, changed.at[i].value);
 }
 
 /* `taken` is the steady clock's time of the capture. */
 static bool add_sample(struct capture *capture, const char *thread_name, uint64_t taken)
 {
-	struct snapshot *snapshot = &capture->snapshot;
-	struct context *context = context_for(snapshot->tid);
-	struct stack_words words = { capture->words, capture->word_count };
+	const struct journal_sample sample = {
+		.process = OWN_PROCESS,
+		.tid = capture->snapshot.tid,
+		.thread_name = thread_name,
+		.time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0,
+		.weight = capture->snapshot.weight,
+		.snapshot = &capture->snapshot,
+		.words = { capture->words, capture->word_count },
+		.stack_top = capture->stack_top,
+		.word_size = sizeof(uintptr_t),
+		.introduce = write_modules,
+	};
 
-	if (!context->tid || !text_equal(context->name, thread_name)) {
-		add_thread(snapshot->tid, thread_name);
-		__builtin_memcpy(context->name, thread_name, sizeof(context->name));
+	/* A word that is shared with an earlier sample may now lie in a library that is new. */
+	if (recorder.generation != modules_current()->generation) {
+		journal_writer_forget_stacks(&recorder.journal.writer);
+		recorder.known_size = 0;
 	}
-	if (!context->tid || ++context->age == FRESH_INTERVAL) {
-		snapshot->flags |= SAMPLE_FRESH;
-		context->count = context->age = 0;
-	}
-	snapshot->context = (uint32_t)(context - recorder.contexts);
-	snapshot->time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0;
-
-	struct stack_words previous = { context->end - context->count, context->count };
-	size_t same_tail = stack_words_same_tail(words, previous);
-	uint8_t *end = snapshot_put(recorder.payload, snapshot, words, previous, same_tail,
-				    capture->stack_top, note_code);
-
-	if (!journal_append(&recorder.journal, RECORD_SAMPLE, recorder.payload, end))
-		return false;
-	context->tid = snapshot->tid;
-	context->last_used = ++recorder.samples;
-	context->count = words.count;
-	__builtin_memcpy(context->end - words.count, words.at,
-			 (words.count - same_tail) * sizeof(*words.at));
-	return true;
+	recorder.generation = modules_current()->generation;
+	return journal_write_sample(&recorder.journal.writer, &sample);
 }
 
 /* False if nothing more can be written. */
@@ -273,7 +241,7 @@ static bool prepare(void)
 {
 	if (!recorder.has_file && !recorder_error())
 		open_journal(recorder.options.resume);
-	if (recorder.journal.full && !recorder_error())
+	if (recorder.journal.writer.full && !recorder_error())
 		rotate();
 	recorder.unsynced = recorder.unclocked = true;
 	return !recorder_error();
@@ -296,11 +264,11 @@ void recorder_add(struct capture *capture, const char thread_name[16])
 
 void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods)
 {
-	uint8_t payload[3 * WIRE_MAX_VARINT];
-	uint8_t *end = wire_put(wire_put(wire_put(payload, reason), (uint64_t)tid), periods);
+	const uint64_t numbers[] = { reason, (uint64_t)tid, periods, OWN_EVENT };
 
 	for (int tries = 0; tries < 2 && periods && prepare(); tries++)
-		if (journal_append(&recorder.journal, RECORD_LOSS, payload, end))
+		if (journal_write_numbers(&recorder.journal.writer, RECORD_LOSS, OWN_PROCESS,
+					  numbers, 4))
 			return;
 }
 
@@ -311,7 +279,8 @@ void recorder_tick(uint64_t now, bool force)
 	if (!recorder.has_file)
 		return;
 	add_notes();
-	if (recorder.unclocked && (force || now >= recorder.next_clock) && !recorder.journal.full)
+	if (recorder.unclocked && (force || now >= recorder.next_clock) &&
+	    !recorder.journal.writer.full)
 		add_clock();
 	if (output->held && (force || now >= recorder.next_flush)) {
 		output_flush(output);
@@ -353,8 +322,13 @@ long recorder_error(void)
 static uint64_t finish_file(void)
 {
 	struct journal *journal = &recorder.journal;
-	bool sync =
-		recorder.options.sync_interval || sys_now() - recorder.start.wall > WRITEBACK_AGE;
+	const struct pprof_export how = {
+		.period_us = recorder.options.period_us,
+		.stack_words = (size_t)recorder.options.process.stack_words,
+		.sync = recorder.options.sync_interval ||
+			sys_now() - recorder.start.wall > WRITEBACK_AGE,
+		.patience = recorder.options.exit_patience,
+	};
 
 	end_journal(recorder.options.sync_interval);
 	if (recorder_error())
@@ -365,8 +339,7 @@ static uint64_t finish_file(void)
 	const char *path = recorder.options.path;
 	struct sys_file file;
 	uint64_t size;
-	long result = pprof_export_replace(journal, &recorder.options.process, sync,
-					   recorder.options.exit_patience, &size);
+	long result = pprof_export_replace(journal, &how, &size);
 
 	if (result == -ESTALE && !sys_fstat(journal->output.fd, &file) && !file.links) {
 		log_problem("%s is lost: it was deleted while it was being written", path);

@@ -6,6 +6,8 @@
 #include "shared/records.h"
 
 struct recorder_options {
+	enum sampling_clock clock;
+	uint32_t period_us;
 	struct process_record process; /* The recorder adds the machine, pid and time. */
 	uint64_t max_size;
 	uint32_t max_files;

@@ -62,9 +62,9 @@ static bool has_failed(void)
 static long open_parts(const struct settings *settings, const struct session_plan *plan)
 {
 	const struct recorder_options options = {
-		.process = { .clock = settings->clock,
-			     .period_us = settings->period,
-			     .stack_bytes = settings->limits.bytes,
+		.clock = settings->clock,
+		.period_us = settings->period,
+		.process = { .stack_bytes = settings->limits.bytes,
 			     .stack_words = settings->limits.words,
 			     .signal = (uint64_t)session.signal },
 		.max_size = settings->max_size,
@@ -172,7 +172,7 @@ static void take_capture(struct capture *capture)
 		if (capture->is_exposed)
 			thread->stacks.copy_tid = sandbox_inspect(tid) ? 0 : tid;
 	}
-	if (capture->is_exposed && !regions_end(capture->snapshot.sp))
+	if (capture->is_exposed && !regions_end(capture->snapshot.sp - 1))
 		regions_refresh();
 	/* The name of a thread that has ended stays in its slot until another takes that. */
 	recorder_add(capture, thread && (thread->tid == tid || !thread->tid) ? thread->name

@@ -11,7 +11,6 @@ union code_key {
 		uint32_t offset;  /* In the library's mapping. */
 		uint32_t unused;
 	};
-	uint32_t a; /* heap/dump.c's name for `library`. */
 };
 
 struct code_address {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "core/journal_lines.h"
 #include "core/module_records.h"
 #include "core/service.h"
 #include "core/text.h"
@@ -10,20 +11,21 @@
 #include "heap/libraries.h"
 #include "heap/sites.h"
 
-#define LINE_BYTES 4096
 #define PPROF_MAX_DEPTH 254
 /* Where the outermost word of every stack is put, so that rows can share their outer words. */
 #define STACK_TOP 0xff000000u
 #define MEMORY_FILE_CLOEXEC 1
 
+/* The numbers of the journal's texts. Those of the label's values are their enum row_kind. */
+#define TEXT_LEAK 0
+
 struct writer {
 	const struct dump *dump;
 	struct output output;
-	size_t column; /* Bytes of the journal in the current line. */
+	struct journal_writer journal;
 	struct row_record total;
 	struct picked picked;
-	struct stack_words words, previous;
-	uint8_t *payload;
+	struct stack_word *words;
 };
 
 typedef void row_visitor(struct writer *writer, uint32_t site, const struct row_record *row);
@@ -33,7 +35,8 @@ static void visit_rows(struct writer *writer, row_visitor *visit)
 	bool leaks = writer->dump->heap.is_leak_check;
 
 	for (uint32_t site = 1; site <= sites_count(); site++) {
-		for (uint64_t kind = leaks; kind < (leaks ? ROW_KINDS : ROW_ALL + 1); kind++) {
+		for (enum row_kind kind = leaks ? ROW_DIRECT_LEAKS : ROW_ALL;
+		     kind < (leaks ? ROW_KINDS : ROW_ALL + 1); kind++) {
 			struct row_record row = { .kind = kind };
 
 			writer->dump->row(site, &row);
@@ -98,7 +101,7 @@ static void write_text_row(struct writer *writer, uint32_t site, const struct ro
 
 		if (word->kind != WORD_RETURN)
 			continue;
-		if (!libraries_is_current(code_addresses_get(word->what)->key.a))
+		if (!libraries_is_current(code_addresses_library(word->what)))
 			break;
 		text_format(text, sizeof(text), " 0x%08zx",
 			    code_addresses_pc(word->what) & ~MACHINE_THUMB_BIT);
@@ -123,31 +126,6 @@ static void write_for_pprof(struct writer *writer)
 	module_records_mappings(&writer->output);
 }
 
-/* The text must also pass for a C string. */
-static void write_escaped(struct writer *writer, const uint8_t *bytes, size_t size)
-{
-	for (const uint8_t *at = bytes; at < bytes + size; at++) {
-		const uint8_t escaped[] = { WRAPPER_ESCAPE, *at ^ WRAPPER_ESCAPE_XOR };
-
-		if (writer->column++ % LINE_BYTES == 0)
-			write_text(writer, &("\n" WRAPPER_TAG)[writer->column == 1]);
-		if (!*at || *at == '\n' || *at == '\r' || *at == '=' || *at == WRAPPER_ESCAPE)
-			output_write(&writer->output, escaped, sizeof(escaped));
-		else
-			output_write(&writer->output, at, 1);
-	}
-}
-
-static void write_record(struct writer *writer, enum record_type type, const uint8_t *payload,
-			 const uint8_t *end)
-{
-	struct wire_frame frame = wire_frame((uint8_t)type, payload, (size_t)(end - payload));
-
-	write_escaped(writer, frame.head, frame.head_size);
-	write_escaped(writer, payload, (size_t)(end - payload));
-	write_escaped(writer, frame.check, sizeof(frame.check));
-}
-
 /* To the reader, a module takes the place of those that it overlaps. */
 static void announce(struct writer *writer, struct library *library)
 {
@@ -160,8 +138,8 @@ static void announce(struct writer *writer, struct library *library)
 			other->announced = false;
 	}
 	library->module.announced = true;
-	write_record(writer, RECORD_MODULE, libraries_record(library),
-		     libraries_record(library) + library->record_size);
+	journal_write(&writer->journal, RECORD_MODULE, OWN_PROCESS, libraries_record(library),
+		      libraries_record(library) + library->record_size);
 }
 
 /* The words below sp are the caller's registers. The snapshot is as if taken at its call. */
@@ -183,15 +161,10 @@ static void set_register(struct snapshot *snapshot, const struct picked_word *wo
 	snapshot->known |= 1u << number;
 }
 
-static void ignore(board_word address)
-{
-	(void)address;
-}
-
 static void write_journal_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
 	const struct picked *picked = &writer->picked;
-	struct stack_words words = { writer->words.at, 0 };
+	struct stack_words words = { writer->words, 0 };
 
 	sites_expand(site, STACK_TOP, &writer->picked);
 
@@ -203,7 +176,7 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 		uintptr_t value = at->address + (uintptr_t)(int32_t)at->what;
 
 		if (at->kind != WORD_POINTER) {
-			announce(writer, libraries_get(code_addresses_get(at->what)->key.a));
+			announce(writer, libraries_get(code_addresses_library(at->what)));
 			value = code_addresses_pc(at->what);
 		}
 		if (at->address < snapshot.sp)
@@ -211,32 +184,52 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 		else
 			words.at[words.count++] = (struct stack_word){ at->address, value };
 	}
-	write_record(writer, RECORD_HEAP_ROW, writer->payload,
-		     snapshot_put(row_record_put(writer->payload, row), &snapshot, words,
-				  writer->previous, 0, UINT32_MAX, ignore));
-	writer->words = writer->previous;
-	writer->previous = words;
+
+	const uint64_t values[] = { row->bytes, row->live_objects, row->live_bytes };
+	const struct journal_label leak = { TEXT_LEAK, true, row->kind };
+	const struct journal_sample sample = { .process = OWN_PROCESS,
+					       .time_us = writer->dump->heap.time_us,
+					       .weight = row->objects,
+					       .values = values,
+					       .value_count = sizeof(values) / sizeof(*values),
+					       .labels = &leak,
+					       .label_count = row->kind != ROW_ALL,
+					       .snapshot = &snapshot,
+					       .words = words,
+					       .stack_top = UINT32_MAX,
+					       .word_size = sizeof(uintptr_t) };
+
+	journal_write_sample(&writer->journal, &sample);
 }
 
 static void write_journal(struct writer *writer)
 {
-	uint8_t *payload = writer->payload;
+	const struct event_record event = event_of_clock(SAMPLING_HEAP, 1);
+	const struct dump *dump = writer->dump;
+	struct journal_writer *journal = &writer->journal;
+	uint8_t payload[HEAP_RECORD_MAX];
 
-	write_escaped(writer, (const uint8_t *)JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
-	write_record(writer, RECORD_PROCESS, payload,
-		     process_record_put(payload, &writer->dump->process));
-	write_record(writer, RECORD_HEAP, payload, heap_record_put(payload, &writer->dump->heap));
-	for (*payload = 0; *payload < NOTE_KINDS; ++*payload)
-		if (writer->dump->notes >> *payload & 1)
-			write_record(writer, RECORD_NOTE, payload, payload + 1);
+	journal_writer_begin(journal, 0, 0);
+	journal_write_event(journal, &event);
+	journal_write_process(journal, OWN_PROCESS, &dump->process);
+	journal_write(journal, RECORD_HEAP, OWN_PROCESS, payload,
+		      heap_record_put(payload, &dump->heap));
+	for (unsigned kind = 0; kind < NOTE_KINDS; kind++)
+		if (dump->notes >> kind & 1)
+			journal_write_numbers(journal, RECORD_NOTE, OWN_PROCESS,
+					      &(uint64_t){ kind }, 1);
+	if (dump->heap.is_leak_check) {
+		journal_write_text(journal, TEXT_LEAK, LABEL_LEAK);
+		journal_write_text(journal, ROW_DIRECT_LEAKS, LABEL_LEAK_DIRECT);
+		journal_write_text(journal, ROW_INDIRECT_LEAKS, LABEL_LEAK_INDIRECT);
+	}
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		libraries_get(number)->module.announced = false;
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		if (libraries_get(number)->module.is_program)
 			announce(writer, libraries_get(number));
 	visit_rows(writer, write_journal_row);
-	write_record(writer, RECORD_END, payload, payload);
-	write_text(writer, "\n");
+	journal_write_end(journal);
 }
 
 /* Its buffers are outside the cap, so that full tables can still be written. */
@@ -244,20 +237,24 @@ static long write_dump(const struct dump *dump, int fd)
 {
 	size_t most = (size_t)dump->process.stack_words;
 	size_t size = sizeof(struct writer) +
-		      most * (sizeof(struct picked_word) + 2 * sizeof(struct stack_word)) +
-		      SNAPSHOT_MAX_SIZE(most) + ROW_RECORD_MAX;
+		      most * (sizeof(struct picked_word) + sizeof(struct stack_word)) +
+		      journal_writer_room(1, most);
 	struct writer *writer = sys_allocate(size);
 
 	if (!writer)
 		return -ENOMEM;
+
+	struct journal_lines lines = journal_lines_begin(&writer->output, true);
+
 	writer->dump = dump;
-	writer->words.at = (struct stack_word *)(writer + 1);
-	writer->previous.at = writer->words.at + most;
-	writer->picked.words = (struct picked_word *)(writer->previous.at + most);
-	writer->payload = (uint8_t *)(writer->picked.words + most);
+	writer->words = (struct stack_word *)(writer + 1);
+	writer->picked.words = (struct picked_word *)(writer->words + most);
+	journal_writer_init(&writer->journal, journal_lines_write, &lines,
+			    writer->picked.words + most, 1, most);
 	output_init(&writer->output, fd, 0);
 	write_for_pprof(writer);
 	write_journal(writer);
+	journal_lines_end(&lines);
 	output_flush(&writer->output);
 
 	long result = writer->output.error;
@@ -266,22 +263,10 @@ static long write_dump(const struct dump *dump, int fd)
 	return result;
 }
 
-static void name_temporary(char name[32])
-{
-	text_format(name, 32, ".crossprof-%d.tmp", (int)sys(gettid));
-}
-
-static int create_temporary(int directory, char name[32])
-{
-	name_temporary(name);
-	sys(unlinkat, directory, name, 0);
-	return sys_open(directory, name, O_RDWR | O_CREAT | O_EXCL);
-}
-
 int dump_begin_file(const struct dump *dump, int directory)
 {
-	char temporary[32];
-	int fd = create_temporary(directory, temporary);
+	char temporary[OUTPUT_TEMPORARY_MAX];
+	int fd = output_create_temporary(directory, temporary);
 	long result = fd < 0 ? fd : write_dump(dump, fd);
 
 	if (fd >= 0 && result) {
@@ -293,12 +278,12 @@ int dump_begin_file(const struct dump *dump, int directory)
 
 long dump_commit_file(int fd, int directory, const char *name)
 {
-	char temporary[32];
+	char temporary[OUTPUT_TEMPORARY_MAX];
 	/* Without this, a power cut can leave the new name on an empty file. Some file systems have
 	 * no such call. */
 	long result = service_sync(fd), closed = sys(close, fd);
 
-	name_temporary(temporary);
+	output_name_temporary(temporary);
 	if (!result || result == -EINVAL || result == -ENOSYS)
 		result = closed ? closed : sys(renameat, directory, temporary, directory, name);
 	if (result)
@@ -310,10 +295,10 @@ long dump_to_memory(const struct dump *dump, int directory, char **text, size_t 
 {
 	int fd = (int)sys(memfd_create, "crossprof", MEMORY_FILE_CLOEXEC);
 	struct sys_file file;
-	char temporary[32];
+	char temporary[OUTPUT_TEMPORARY_MAX];
 
 	/* Kernels before 3.17 have no memfd_create. */
-	if (fd < 0 && (fd = create_temporary(directory, temporary)) >= 0)
+	if (fd < 0 && (fd = output_create_temporary(directory, temporary)) >= 0)
 		sys(unlinkat, directory, temporary, 0);
 	if (fd < 0)
 		return fd;

@@ -5,6 +5,12 @@
 #include "core/output.h"
 #include "shared/heap_records.h"
 
+/* A row's figures, before sampling is undone. */
+struct row_record {
+	enum row_kind kind;
+	uint64_t live_objects, live_bytes, objects, bytes;
+};
+
 struct dump {
 	struct process_record process;
 	struct heap_record heap;
@@ -14,7 +20,7 @@ struct dump {
 };
 
 /* A file appears whole or not at all, even after a power cut. The first step returns a descriptor
- * for the second, which is the slow one and needs no guard. No other dump may come in between.
+ * for the second, which is the slow one and needs no lock. No other dump may come in between.
  * All three return a negative errno on failure. */
 int dump_begin_file(const struct dump *dump, int directory);
 long dump_commit_file(int fd, int directory, const char *name);

@@ -127,8 +127,6 @@ struct dump dump_schedule_describe(void)
 		schedule.identity = facts.identity;
 	return (struct dump){ .process = { .machine = MACHINE_ELF,
 					   .word_size = sizeof(board_word),
-					   .clock = SAMPLING_HEAP,
-					   .period_us = 1,
 					   .pid = (uint64_t)sys(getpid),
 					   .identity = schedule.identity,
 					   .unix_time_us = schedule.unix_start,

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An address on the board. The host holds every board's in 64 bits. */
+/* An address in the profiled process. An agent inside that process needs no more than its own word.
+ * Any other recorder, and the host, holds every address in 64 bits. */
 #ifdef CROSSPROF_AGENT
 typedef uintptr_t board_word;
 #else
@@ -14,8 +15,8 @@ typedef uint64_t board_word;
 
 #define JOURNAL_MAGIC "\x89XPROF\r\n"
 #define JOURNAL_MAGIC_SIZE 8
-#define JOURNAL_VERSION 1
-#define JOURNAL_HEADER JOURNAL_MAGIC "\1" /* With the version. */
+#define JOURNAL_VERSION 2
+#define JOURNAL_HEADER JOURNAL_MAGIC "\2" /* With the version. */
 #define JOURNAL_HEADER_SIZE (JOURNAL_MAGIC_SIZE + 1)
 
 /* A finished file is a gperftools profile that carries the journal in lines with this tag. */
@@ -35,16 +36,31 @@ enum record_type {
 	RECORD_CLOCK,
 	RECORD_END,
 	RECORD_HEAP,
-	RECORD_HEAP_ROW,
+	RECORD_HEAP_ROW, /* Version 1 only. */
 	RECORD_NOTE,
+	RECORD_EVENT,
+	RECORD_TEXT,
 };
 
+/* The optional parts of a sample. */
+enum sample_part {
+	PART_END, /* The snapshot, if there is one, fills the rest of the record. */
+	PART_VALUES,
+	PART_LABELS,
+	PART_KERNEL_CHAIN,
+};
+
+/* The events of the two agents. Version 1 has these numbers where version 2 has names. */
 enum sampling_clock {
 	SAMPLING_CPU = 1,
 	SAMPLING_WALL,
 	SAMPLING_HEAP,
 	SAMPLING_USER,
 };
+
+#define LABEL_LEAK "leak"
+#define LABEL_LEAK_DIRECT "direct"
+#define LABEL_LEAK_INDIRECT "indirect"
 
 /* What a row of a heap dump counts. */
 enum row_kind {
@@ -96,7 +112,11 @@ enum note_kind {
 	NOTE_KINDS,
 };
 
-#define JOURNAL_CONTEXTS 16
+#define JOURNAL_CONTEXTS 256
+#define JOURNAL_MAX_PROCESSES (1u << 20)
+#define JOURNAL_MAX_LABELS 16
+#define JOURNAL_MAX_KERNEL_DEPTH 512
+#define JOURNAL_MAX_NAME 64 /* Of an event or a thread, or the text of a label. */
 #define JOURNAL_MAX_WORDS 65536
 #define JOURNAL_MAX_PAYLOAD (2u << 20)
 #define JOURNAL_MAX_IMAGE 16384

@@ -22,22 +22,3 @@ bool heap_record_get(struct wire_in *in, struct heap_record *record)
 	record->is_leak_check = wire_get(in);
 	return !in->bad;
 }
-
-uint8_t *row_record_put(uint8_t *out, const struct row_record *record)
-{
-	out = wire_put(out, record->kind);
-	out = wire_put(out, record->live_objects);
-	out = wire_put(out, record->live_bytes);
-	out = wire_put(out, record->objects);
-	return wire_put(out, record->bytes);
-}
-
-bool row_record_get(struct wire_in *in, struct row_record *record)
-{
-	record->kind = wire_get(in);
-	record->live_objects = wire_get(in);
-	record->live_bytes = wire_get(in);
-	record->objects = wire_get(in);
-	record->bytes = wire_get(in);
-	return !in->bad && record->kind < ROW_KINDS;
-}

@@ -1,11 +1,39 @@
 #include "shared/records.h"
 
+uint8_t *event_record_put(uint8_t *out, const struct event_record *record)
+{
+	out = wire_put(out, record->number);
+	out = wire_put(out, record->period);
+	return wire_put_bytes(out, record->name.data, record->name.size);
+}
+
+bool event_record_get(struct wire_in *in, struct event_record *record)
+{
+	record->number = wire_get(in);
+	record->period = wire_get(in);
+	record->name = wire_get_bytes(in);
+	return !in->bad && record->period && record->period <= UINT32_MAX &&
+	       record->name.size <= JOURNAL_MAX_NAME;
+}
+
+struct event_record event_of_clock(uint64_t clock, uint64_t period)
+{
+	static const char names[][11] = { [SAMPLING_CPU] = "cpu-clock",
+					  [SAMPLING_WALL] = "wall-clock",
+					  [SAMPLING_HEAP] = "heap",
+					  [SAMPLING_USER] = "user-clock" };
+	const char *name = names[clock <= SAMPLING_USER ? clock : 0];
+	struct event_record event = { .period = period, .name.data = (const uint8_t *)name };
+
+	while (name[event.name.size])
+		event.name.size++;
+	return event;
+}
+
 uint8_t *process_record_put(uint8_t *out, const struct process_record *record)
 {
 	out = wire_put(out, record->machine);
 	out = wire_put(out, record->word_size);
-	out = wire_put(out, record->clock);
-	out = wire_put(out, record->period_us);
 	out = wire_put(out, record->pid);
 	out = wire_put(out, record->identity);
 	out = wire_put(out, record->unix_time_us);
@@ -18,16 +46,13 @@ bool process_record_get(struct wire_in *in, struct process_record *record)
 {
 	record->machine = wire_get(in);
 	record->word_size = wire_get(in);
-	record->clock = wire_get(in);
-	record->period_us = wire_get(in);
 	record->pid = wire_get(in);
 	record->identity = wire_get(in);
 	record->unix_time_us = wire_get(in);
 	record->stack_bytes = wire_get(in);
 	record->stack_words = wire_get(in);
 	record->signal = wire_get(in);
-	return !in->bad && (record->word_size == 4 || record->word_size == 8) &&
-	       record->period_us && record->period_us <= UINT32_MAX;
+	return !in->bad && (record->word_size == 4 || record->word_size == 8);
 }
 
 uint8_t *module_record_put(uint8_t *out, const struct module_record *record)

@@ -1,13 +1,28 @@
-/* The journal's process and module records, written and read in one place. Freestanding. */
+/* The journal's events, processes and modules, written and read in one place. Freestanding.
+ *
+ * These are payloads less the process number, which comes first in all records about a process. */
 #pragma once
 
 #include "shared/wire.h"
 
+/* What samples count. After a read, the name points into the input. */
+struct event_record {
+	uint64_t number; /* By which samples refer to it. */
+	uint64_t period; /* How much of the event a sample of weight 1 stands for. */
+	struct wire_bytes name;
+};
+
+#define EVENT_RECORD_MAX (3 * WIRE_MAX_VARINT + JOURNAL_MAX_NAME)
+
+uint8_t *event_record_put(uint8_t *out, const struct event_record *record);
+bool event_record_get(struct wire_in *in, struct event_record *record);
+
+/* Event 0, for one of the agents' clocks. Its name is empty for a number that is none of them. */
+struct event_record event_of_clock(uint64_t clock, uint64_t period);
+
 struct process_record {
 	uint64_t machine; /* ELF's e_machine. */
 	uint64_t word_size;
-	uint64_t clock; /* enum sampling_clock */
-	uint64_t period_us;
 	uint64_t pid;
 	uint64_t identity; /* Survives exec, and differs when a pid is used again. */
 	uint64_t unix_time_us;
@@ -16,7 +31,7 @@ struct process_record {
 	uint64_t signal;
 };
 
-#define PROCESS_RECORD_MAX (10 * WIRE_MAX_VARINT)
+#define PROCESS_RECORD_MAX (8 * WIRE_MAX_VARINT)
 
 uint8_t *process_record_put(uint8_t *out, const struct process_record *record);
 bool process_record_get(struct wire_in *in, struct process_record *record);

@@ -8,27 +8,18 @@ enum token {
 	TOKEN_STACK,
 };
 
-static uint64_t zigzag(board_word value, board_word base)
-{
-	return value >= base ? (uint64_t)(value - base) << 1 : ((uint64_t)(base - value) << 1) - 1;
-}
-
-static board_word unzigzag(uint64_t coded, board_word base)
-{
-	return coded & 1 ? base - (board_word)(coded >> 1) - 1 : base + (board_word)(coded >> 1);
-}
-
 static uint8_t *put_token(uint8_t *out, enum token token, size_t number)
 {
 	return wire_put(out, (uint64_t)number << 2 | token);
 }
 
 static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-			  struct stack_words previous, size_t same_tail, board_word stack_top,
-			  void (*note_code)(board_word))
+			  const struct snapshot_basis *basis)
 {
 	const struct stack_word *word = words.at, *end = word + words.count;
-	const struct stack_word *old = previous.at, *old_end = old + previous.count;
+	const struct stack_word *old = basis->previous.at, *old_end = old + basis->previous.count;
+	const size_t same_tail = basis->same_tail;
+	const unsigned word_bits = basis->word_size == 8 ? 3 : 2;
 	board_word next = snapshot->sp, last_code = snapshot->pc;
 
 	while (word < end) {
@@ -48,70 +39,91 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 				out = put_token(out, TOKEN_DROP, dropped);
 			out = put_token(out, TOKEN_KEEP, kept);
 		} else {
-			size_t gap = (size_t)(word->address - next) / sizeof(board_word);
+			size_t gap = (size_t)((word->address - next) >> word_bits);
 
-			if (word->value >= snapshot->sp && word->value <= stack_top) {
+			if (word->value >= snapshot->sp && word->value <= basis->stack_top) {
 				out = put_token(out, TOKEN_STACK, gap);
-				out = wire_put(out, zigzag(word->value, word->address));
+				out = wire_put(out, wire_difference(word->value, word->address));
 			} else {
-				note_code(word->value);
 				out = put_token(out, TOKEN_CODE, gap);
-				out = wire_put(out, zigzag(word->value, last_code));
+				out = wire_put(out, wire_difference(word->value, last_code));
 				last_code = word->value;
 			}
 			word++;
 		}
-		next = word[-1].address + sizeof(board_word);
+		next = word[-1].address + basis->word_size;
 	}
 	return out;
 }
 
 uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-		      struct stack_words previous, size_t same_tail, board_word stack_top,
-		      void (*note_code)(board_word))
+		      const struct snapshot_basis *basis)
 {
 	out = wire_put(out, snapshot->flags);
 	out = wire_put(out, snapshot->context << 4 | snapshot->condition);
-	out = wire_put(out, snapshot->tid);
-	out = wire_put(out, snapshot->time_us);
-	out = wire_put(out, snapshot->weight);
 	out = wire_put(out, snapshot->pc);
 	out = wire_put(out, snapshot->sp);
 	out = wire_put(out, snapshot->known);
-	note_code(snapshot->pc);
 	for (uint32_t left = snapshot->known; left; left &= left - 1) {
-		board_word value = snapshot->registers[__builtin_ctz(left)];
+		const board_word value = snapshot->registers[__builtin_ctz(left)];
+		const bool in_stack = value >= snapshot->sp && value <= basis->stack_top;
 
-		if (value >= snapshot->sp && value <= stack_top) {
-			out = wire_put(out, zigzag(value, snapshot->sp) << 1 | 1);
-		} else {
-			note_code(value);
-			out = wire_put(out, zigzag(value, snapshot->pc) << 1);
-		}
+		out = wire_put_flagged(
+			out, wire_difference(value, in_stack ? snapshot->sp : snapshot->pc),
+			in_stack);
 	}
-	return put_words(out, snapshot, words, previous, same_tail, stack_top, note_code);
+	return put_words(out, snapshot, words, basis);
 }
 
-bool snapshot_get(struct wire_in *in, struct snapshot *snapshot)
+bool snapshot_get_flags(struct wire_in *in, struct snapshot *snapshot)
 {
 	snapshot->flags = (uint32_t)wire_get(in);
-	snapshot->context = (uint32_t)wire_get(in);
-	snapshot->condition = snapshot->context & 15;
-	snapshot->context >>= 4;
-	snapshot->tid = (uint32_t)wire_get(in);
-	snapshot->time_us = wire_get(in);
-	snapshot->weight = (uint32_t)wire_get(in);
+
+	const uint64_t both = wire_get(in);
+
+	snapshot->condition = both & 15;
+	snapshot->context = (uint32_t)(both >> 4);
+	return !in->bad && both >> 4 < JOURNAL_CONTEXTS;
+}
+
+/* The mask can have any length. Returns how many registers it has beyond those of `*known`. */
+static size_t get_mask(struct wire_in *in, uint32_t *known)
+{
+	size_t beyond = 0, number = 0;
+	unsigned byte = 0x80;
+
+	for (*known = 0; byte & 0x80 && in->at < in->end; number += 7) {
+		byte = *in->at++;
+		for (unsigned left = byte & 0x7f; left; left &= left - 1) {
+			const size_t bit = number + (size_t)__builtin_ctz(left);
+
+			if (bit < SNAPSHOT_REGISTERS)
+				*known |= 1u << bit;
+			else
+				beyond++;
+		}
+	}
+	in->bad |= byte >> 7;
+	return beyond;
+}
+
+bool snapshot_get_registers(struct wire_in *in, struct snapshot *snapshot)
+{
+	bool in_stack;
+
 	snapshot->pc = (board_word)wire_get(in);
 	snapshot->sp = (board_word)wire_get(in);
-	snapshot->known = (uint32_t)wire_get(in);
-	if (snapshot->known >> SNAPSHOT_REGISTERS || snapshot->context >= JOURNAL_CONTEXTS)
-		return false;
+
+	size_t beyond = get_mask(in, &snapshot->known);
+
 	for (uint32_t left = snapshot->known; left; left &= left - 1) {
-		uint64_t coded = wire_get(in);
+		const uint64_t coded = wire_get_flagged(in, &in_stack);
 
 		snapshot->registers[__builtin_ctz(left)] =
-			unzigzag(coded >> 1, coded & 1 ? snapshot->sp : snapshot->pc);
+			wire_add_difference(in_stack ? snapshot->sp : snapshot->pc, coded);
 	}
+	for (; beyond && !in->bad; beyond--)
+		wire_get_flagged(in, &in_stack);
 	return !in->bad;
 }
 
@@ -133,7 +145,8 @@ bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, siz
 		if ((token & 3) >= TOKEN_CODE) {
 			board_word address = next + (board_word)number * word_size;
 			bool code = (token & 3) == TOKEN_CODE;
-			board_word value = unzigzag(wire_get(in), code ? last_code : address);
+			board_word value =
+				wire_add_difference(code ? last_code : address, wire_get(in));
 
 			if (in->bad || address < next || words->count == capacity)
 				return false;

@@ -6,7 +6,8 @@
 
 #include "shared/wire.h"
 
-#define SNAPSHOT_REGISTERS 31
+/* The format takes any number of registers. No unwinder has a use for higher ones than these. */
+#define SNAPSHOT_REGISTERS 32
 
 struct stack_word {
 	board_word address, value;
@@ -33,14 +34,21 @@ struct stack_words {
 /* The most bytes that a snapshot with `words` stack words is coded in. */
 #define SNAPSHOT_MAX_SIZE(words) (512 + (words) * (2 * sizeof(board_word) + 4))
 
-/* Calls `note_code` with each code address that it writes. Values from the snapshot's sp up to
- * `stack_top` are coded as stack addresses. `same_tail` is what stack_words_same_tail gives. */
-uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
-		      struct stack_words previous, size_t same_tail, board_word stack_top,
-		      void (*note_code)(board_word));
+/* What a snapshot is coded against. */
+struct snapshot_basis {
+	struct stack_words previous;
+	size_t same_tail;     /* What stack_words_same_tail gives. */
+	board_word stack_top; /* Values from sp up to here are coded as stack addresses. */
+	unsigned word_size;   /* Of the process: 4 or 8. */
+};
 
-/* Reads all but the stack words, which follow in `in`. */
-bool snapshot_get(struct wire_in *in, struct snapshot *snapshot);
+/* Leaves out the thread, time and weight, which are the sample's. */
+uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
+		      const struct snapshot_basis *basis);
+
+/* These read a snapshot's three parts in turn. Version 1 has other fields after the first. */
+bool snapshot_get_flags(struct wire_in *in, struct snapshot *snapshot);
+bool snapshot_get_registers(struct wire_in *in, struct snapshot *snapshot);
 
 /* Reads the stack words into `words`, which has room for `capacity`. On failure, the words read
  * so far are still right. Words from `*same_from` upward are exactly those of `previous`. */

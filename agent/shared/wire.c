@@ -21,6 +21,29 @@ uint8_t *wire_put_bytes(uint8_t *out, const void *data, size_t size)
 	return out + size;
 }
 
+uint8_t *wire_put_numbers(uint8_t *out, const uint64_t *numbers, size_t count)
+{
+	while (count--)
+		out = wire_put(out, *numbers++);
+	return out;
+}
+
+uint8_t *wire_put_flagged(uint8_t *out, uint64_t value, bool flag)
+{
+	const bool has_more = value >> 6;
+
+	*out++ = (uint8_t)((unsigned)has_more << 7 | ((unsigned)value & 0x3f) << 1 | flag);
+	return has_more ? wire_put(out, value >> 6) : out;
+}
+
+uint64_t wire_get_flagged(struct wire_in *in, bool *flag)
+{
+	const unsigned first = in->at < in->end ? *in->at++ : (in->bad = true, 0u);
+
+	*flag = first & 1;
+	return (first >> 1 & 0x3f) | (first >> 7 ? wire_get(in) << 6 : 0);
+}
+
 uint64_t wire_get(struct wire_in *in)
 {
 	const uint8_t *first = in->at, *last = first;

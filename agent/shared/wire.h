@@ -21,33 +21,35 @@ struct wire_bytes {
 uint8_t *wire_put(uint8_t *out, uint64_t value);
 uint8_t *wire_put_bytes(uint8_t *out, const void *data, size_t size);
 
+uint8_t *wire_put_numbers(uint8_t *out, const uint64_t *numbers, size_t count);
+
+/* The number 2 * value + flag, which can need 65 bits. */
+uint8_t *wire_put_flagged(uint8_t *out, uint64_t value, bool flag);
+uint64_t wire_get_flagged(struct wire_in *in, bool *flag);
+
 uint64_t wire_get(struct wire_in *in);
 struct wire_bytes wire_get_bytes(struct wire_in *in);
 
+static inline struct wire_in wire_over(struct wire_bytes bytes)
+{
+	return (struct wire_in){ bytes.data, bytes.data + bytes.size, false };
+}
+
+/* A difference as a number: 2d if it is not negative, and else -2d - 1. It wraps at 64 bits. */
+static inline uint64_t wire_difference(board_word value, board_word base)
+{
+	const uint64_t difference = (uint64_t)value - base;
+
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static inline board_word wire_add_difference(board_word base, uint64_t coded)
+{
+	return base + (board_word)(coded >> 1 ^ -(coded & 1));
+}
+
 /* zlib's CRC-32. Start with 0, and pass the result back in to continue. */
 uint32_t wire_crc(uint32_t crc, const void *data, size_t size);
-
-/* What goes before and after a payload to make a record. */
-struct wire_frame {
-	uint8_t head[1 + WIRE_MAX_VARINT], check[WIRE_CHECK_SIZE];
-	size_t head_size;
-};
-
-static inline struct wire_frame wire_frame(uint8_t type, const uint8_t *payload, size_t size)
-{
-	struct wire_frame frame;
-
-	*frame.head = type;
-	frame.head_size = (size_t)(wire_put(frame.head + 1, size) - frame.head);
-
-	uint32_t crc = wire_crc(wire_crc(0, frame.head, frame.head_size), payload, size);
-
-	frame.check[0] = (uint8_t)crc;
-	frame.check[1] = (uint8_t)(crc >> 8);
-	frame.check[2] = (uint8_t)(crc >> 16);
-	frame.check[3] = (uint8_t)(crc >> 24);
-	return frame;
-}
 
 enum wire_record {
 	WIRE_RECORD_OK,

@@ -49,11 +49,11 @@ static struct elf_file *find_file(struct files *files, const char *name, struct 
 static struct module *open_module(struct files *files, const char *name)
 {
 	struct error err;
-	struct located located = { .binary = find_file(files, name, &err) };
+	struct module_files located = { .binary = find_file(files, name, &err) };
 
 	if (located.binary && located.binary->type == ET_REL) {
 		fail(&err, "it is an object file that has not been linked");
-		located_deinit(&located);
+		module_files_deinit(&located);
 		located.binary = NULL;
 	}
 	if (!located.binary) {

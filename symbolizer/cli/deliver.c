@@ -22,17 +22,17 @@ bool deliver_prepare(struct options *options, struct error *err)
 	if (!options->format && path && strchr(path_name(path), '.')) {
 		options->format = format_for_file(path);
 		if (!options->format)
-			return fail(err,
-				    "-o %s: its ending names no format. Add one, such as --text or "
-				    "--html",
-				    path);
+			return fail(
+				err,
+				"-o %s: its extension names no format. Add one, such as --text or "
+				"--html",
+				path);
 	}
 	options->format = options->format ? options->format : format_called("text");
 
 	const struct report_format *format = options->format;
 
-	if (options->separate_threads &&
-	    (format->viewer || (!path && format->write != callgrind_write)))
+	if (options->separate_threads && (format->viewer || (!path && !format->is_for_files)))
 		return fail(err,
 			    "--separate-threads writes files: use it with --callgrind or -o FILE");
 	return path || !format->binary || !isatty(STDOUT_FILENO) ||
@@ -187,14 +187,10 @@ static bool show(struct inputs *inputs, struct report *report, const struct opti
 bool deliver(struct inputs *inputs, const struct options *options, struct error *err)
 {
 	struct report_options chosen = options->report;
-	struct report report = { .profile = &inputs->profile,
-				 .options = &chosen,
-				 .format = options->format,
-				 .title = title_of(inputs),
-				 .notices = &inputs->notices,
-				 .region_of = region_of,
-				 .arg = &inputs->resolver };
+	struct report report;
 
+	report_init(&report, &inputs->profile, &chosen, options->format, title_of(inputs),
+		    &inputs->notices, region_of, &inputs->resolver);
 	chosen.sources.roots = &inputs->search;
 	if (options->format->viewer)
 		return show(inputs, &report, options, err);

@@ -88,11 +88,12 @@ static bool parse_flag(struct command_line *line, const char *word, const char *
 	}
 	if (!flag)
 		return false;
-	if (!flag->value && value && strcmp(value, "=false") == 0) {
+	/* valgrind spells them yes and no. */
+	if (!flag->value && value && (strcmp(value, "=false") == 0 || strcmp(value, "=no") == 0)) {
 		take_back(line, flag);
 		return true;
 	}
-	if (!flag->value && value && strcmp(value, "=true") != 0)
+	if (!flag->value && value && strcmp(value, "=true") != 0 && strcmp(value, "=yes") != 0)
 		return fail(err, "--%s takes no value", flag->name);
 	*took_next = flag->value && !value;
 	if (*took_next && !next)

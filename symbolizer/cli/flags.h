@@ -1,6 +1,6 @@
 /* Command lines in pprof's manner: flags may stand anywhere, with one dash or two, with `-` or
  * `_` inside their names, and with a value after `=` or as the next word. One that takes no value
- * is taken back by --noNAME or --NAME=false. */
+ * is taken back by --noNAME, --NAME=false or --NAME=no. */
 #pragma once
 
 #include <stdio.h>

@@ -31,14 +31,14 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 		return false;
 	if (options->help || options->version)
 		return true;
-	if (!line->operands.count && !(options->format && options->format->write == symbols_write))
+	if (!line->operands.count && !(options->format && options->format->reads_addresses))
 		return fail(err, "no profile was given. " USAGE);
 	if (options->interactive && (options->format || options->output))
 		return fail(err, "--interactive takes its reports as commands, not as flags");
 	options->interactive |= !options->format && !options->output && !options->report.stacks &&
 				!options->separate_threads && isatty(STDIN_FILENO) &&
 				isatty(STDOUT_FILENO);
-	if (options->bases.count && options->format && options->format->write == growth_write)
+	if (options->bases.count && options->format && options->format->refuses_base)
 		return fail(err, "--growth compares the dumps themselves, and takes no --base");
 	return deliver_prepare(options, err);
 }
@@ -55,8 +55,7 @@ static enum keeping keeping_for(const struct options *options)
 static bool check_times(struct inputs *inputs)
 {
 	EACH (recording, inputs->profile.recordings) {
-		if (!recording->is_gperftools && !recording->is_named &&
-		    inputs->profile.kind == KIND_CPU)
+		if (recording->has_times)
 			continue;
 		notice(&inputs->notices,
 		       "%s: its samples have no times, so --time cannot choose among them. Only "
@@ -76,7 +75,7 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.bases = options->bases,
 		.seconds = (unsigned)options->seconds,
 		.timeout = (unsigned)options->timeout,
-		.reads_addresses = options->format->write == symbols_write,
+		.reads_addresses = options->format->reads_addresses,
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us },
 	};
@@ -89,8 +88,8 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 	const struct advice_options advice = {
 		.verbose = options->verbose,
 		.has_stacks = !input.reads_addresses,
-		.compares_dumps = options->format->write == growth_write ||
-				  options->format->write == html_write,
+		.compares_dumps =
+			options->format->refuses_base || options->format->write == html_write,
 		.value_name = input.ingest.value_name,
 	};
 	struct resolver *resolver = &inputs->resolver;

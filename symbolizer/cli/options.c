@@ -5,6 +5,7 @@
 
 #include "cli/foreign_flags.h"
 #include "cli/search_flags.h"
+#include "report/units.h"
 
 #define DEFAULT_SECONDS 30
 #define DEFAULT_TIMEOUT 30
@@ -34,12 +35,13 @@ static const struct flag row_flags[] = {
 	{ "addresses", NULL, "a row per address", FLAG_GRANULARITY, BY_ADDRESS },
 	{ "show_addresses", NULL, "keep each address apart, and show it",
 	  SETS(SWITCH, report.show_addresses) },
-	{ "cum", NULL, "sort by the cost with all that is called",
-	  SETS(SWITCH, report.by_cumulative) },
+	{ "cum", NULL, "sort by cumulative cost", SETS(SWITCH, report.by_cumulative) },
 	{ "stacks", NULL, "with --text, list each stack first", SETS(SWITCH, report.stacks) },
 	{ "noinlines", NULL, "count inlined code as the function that holds it",
 	  SETS(SWITCH, no_inlines) },
 	{ "no_strip_temp", NULL, "keep template arguments in names", SETS(SWITCH, keep_templates) },
+	{ "unit", "UNIT", "show time in s, ms, us or ns, or bytes in B, kB, MB or GB",
+	  SETS(TEXT, report.unit) },
 	{ "nodecount", "N", "show at most N rows; 0 is all (graphs: 80)",
 	  SETS(COUNT, report.nodecount) },
 	{ "nodefraction", "F", "hide rows below this share (graphs: 0.005)",
@@ -76,12 +78,12 @@ static const struct flag heap_flags[] = {
 	{ "show_bytes", NULL, "bytes, not megabytes", SETS(SWITCH, report.show_bytes) },
 	{ "suppressions", "FILE", "leave out the stacks that its leak:PATTERN lines match",
 	  SETS(TEXT, report.filter.suppressions) },
-	{ "heapcheck", NULL, "in graphs, frame the nodes that allocate",
+	{ "heapcheck", NULL, "in graphs, draw a border around the nodes that allocate",
 	  SETS(SWITCH, report.heapcheck) },
 };
 
 static const struct flag source_flags[] = {
-	{ "source-path", "DIR:...", "folders that hold the source (repeatable)",
+	{ "source-path", "DIR:...", "directories that hold the source (repeatable)",
 	  SETS(LIST, report.sources.folders) },
 	{ "source-map", "FROM=TO", "source built in FROM is now in TO (repeatable)",
 	  SETS(LIST, report.sources.maps) },
@@ -89,11 +91,11 @@ static const struct flag source_flags[] = {
 };
 
 static const struct flag other_flags[] = {
-	{ "o", "FILE", "write to FILE; its ending can choose the format", SETS(TEXT, output) },
+	{ "o", "FILE", "write to FILE; its extension can choose the format", SETS(TEXT, output) },
 	{ "output", "FILE", "the same", SETS(TEXT, output) },
 	{ "separate-threads", NULL, "write a file for each thread",
 	  SETS(SWITCH, separate_threads) },
-	{ "interactive", NULL, "take commands (the default on a terminal)",
+	{ "interactive", NULL, "open the prompt (the default on a terminal)",
 	  SETS(SWITCH, interactive) },
 	{ "seconds", "N", "how long a remote profile runs (30)", SETS(COUNT, seconds) },
 	{ "timeout", "N", "how many seconds more to wait for it (30)", SETS(COUNT, timeout) },
@@ -214,7 +216,7 @@ static bool apply(struct options *options, const struct given_flag *given, bool 
 		options->report.granularity = (enum granularity)flag->detail;
 		return true;
 	case FLAG_VALUE:
-		options->report.filter.value = profile_heap_types[flag->detail].name;
+		options->report.filter.value = kind_heap.types[flag->detail].name;
 		return true;
 	case FLAG_FOREIGN:
 		return foreign_flag_explain(&foreign_flags[flag->detail], notices, err);
@@ -242,8 +244,8 @@ bool options_exclude(const struct flag *a, const struct flag *b)
 {
 	if (a->id != b->id || a->id < 0 || a->id > FLAG_VALUE || a->detail == b->detail)
 		return false;
-	return a->id != FLAG_FORMAT || report_formats[a->detail].write != text_write ||
-	       report_formats[b->detail].write != text_write;
+	return a->id != FLAG_FORMAT ||
+	       !format_is_same(&report_formats[a->detail], &report_formats[b->detail]);
 }
 
 static bool check_patterns(const struct options *options, struct error *err)
@@ -288,6 +290,11 @@ bool options_read(struct options *options, const struct command_line *line, bool
 	EACH (map, options->report.sources.maps)
 		if (!strchr(*map, '='))
 			return fail(err, "--source-map needs FROM=TO, not '%s'", *map);
+	if (options->report.unit && !unit_is_known(options->report.unit))
+		return fail(
+			err,
+			"--unit needs one of s, ms, us, ns, B, kB, MB and GB, or auto, not '%s'",
+			options->report.unit);
 	return (!options->time || read_time(options, err)) && check_patterns(options, err);
 }
 

@@ -104,7 +104,7 @@ static void add_arguments(struct prompt *prompt, struct command *command, string
 			*PUSH(command->words) = word;
 		else if (*word == '-' && word[1])
 			command->ignore = either(prompt, command->ignore, word + 1);
-		else if (command->format->write == callgrind_write && !command->format->viewer)
+		else if (command->format->is_for_files)
 			add_flag(prompt, command, "o", word);
 		else
 			command->focus = either(prompt, command->focus, word);
@@ -154,18 +154,18 @@ static bool translate(struct prompt *prompt, const char *text, struct command *c
 	return true;
 }
 
-/* A page or a picture is of no use on the terminal, so it goes to a file of a new name. */
+/* An HTML report or a picture is of no use on the terminal, so it goes to a file of a new name. */
 static void choose_file(struct prompt *prompt, struct options *options)
 {
-	const char *endings = options->format->endings;
+	const char *extensions = options->format->extensions;
 
-	if (options->output || !endings || options->format->write == text_write ||
+	if (options->output || !extensions || options->format->is_for_terminal ||
 	    !isatty(STDOUT_FILENO))
 		return;
 	for (unsigned number = 1; !options->output || access(options->output, F_OK) == 0; number++)
 		options->output = pool_format(&prompt->pool, "profile%03u%s%.*s", number,
-					      *endings == '.' ? "" : ".",
-					      (int)strcspn(endings, " "), endings);
+					      *extensions == '.' ? "" : ".",
+					      (int)strcspn(extensions, " "), extensions);
 }
 
 static bool run_report(struct prompt *prompt, struct options *options, struct error *err)

@@ -9,8 +9,6 @@
 /* Decompresses those sections. The message names no file. */
 bool object_decompress(struct elf_file *file, struct error *err);
 
-#define object_unpack object_decompress
-
 /* As dwarf_init_b, after object_decompress. */
 int object_init(struct elf_file *file, Dwarf_Debug *debug, Dwarf_Error *error);
 

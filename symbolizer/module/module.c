@@ -15,7 +15,7 @@ struct exported {
 };
 
 struct module {
-	struct located files;
+	struct module_files files;
 	struct search *search;
 	struct notices *notices;
 	struct elf_file *mini_debug;
@@ -28,7 +28,8 @@ struct module {
 	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf;
 };
 
-struct module *module_open(struct located files, struct search *search, struct notices *notices)
+struct module *module_open(struct module_files files, struct search *search,
+			   struct notices *notices)
 {
 	struct module *module = allocate(1, sizeof(*module));
 	const struct segment *loaded = files.binary ? elf_segment(files.binary, PT_LOAD) : NULL;
@@ -49,11 +50,11 @@ void module_close(struct module *module)
 	RELEASE(module->imports);
 	RELEASE(module->exports);
 	elf_file_close(module->mini_debug);
-	located_deinit(&module->files);
+	module_files_deinit(&module->files);
 	free(module);
 }
 
-const struct located *module_files(const struct module *module)
+const struct module_files *module_files(const struct module *module)
 {
 	return &module->files;
 }

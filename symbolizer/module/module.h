@@ -12,11 +12,12 @@
 struct module;
 
 /* Takes over `files`, which may hold none. `search` and `notices` must outlive the module. */
-struct module *module_open(struct located files, struct search *search, struct notices *notices);
+struct module *module_open(struct module_files files, struct search *search,
+			   struct notices *notices);
 void module_close(struct module *module);
 
 /* The files that were found for it, and why. */
-const struct located *module_files(const struct module *module);
+const struct module_files *module_files(const struct module *module);
 
 /* Null if only a debug file was found, or nothing. */
 const struct elf_file *module_binary(const struct module *module);

@@ -19,14 +19,14 @@ void addresses_read(const struct reading *reading, struct bytes text, struct map
 {
 	struct profile *profile = reading->profile;
 	struct line_reader lines = { .rest = text };
-	struct space space = { 0 };
 	struct error unused;
 
-	profile_accept(profile, KIND_CPU, NULL, 0, "-", &unused);
+	profile_accept(profile, &kind_cpu, "-", &unused);
 
 	struct recording *recording = PUSH(profile->recordings);
+	struct space space = space_of(profile, recording);
 
-	*recording = (struct recording){ .path = "-", .is_gperftools = true, .period_us = 1 };
+	*recording = (struct recording){ .path = "-", .period_us = 1 };
 	recording->machine =
 		maps_read(profile, without_byte_order_mark(text), reading->program, &space);
 	if (!space.list.count && program.path)
@@ -45,5 +45,5 @@ void addresses_read(const struct reading *reading, struct bytes text, struct map
 					      .depth = 1 });
 	}
 	RELEASE(lines.buffer);
-	RELEASE(space.list);
+	space_deinit(&space);
 }

@@ -35,12 +35,12 @@ static void count_periods(struct profile *profile, bool base)
 	uint64_t *hashes = NULL;
 
 	EACH (sample, profile->samples) {
-		int64_t time = sample->values[CPU_MICROSECONDS];
+		int64_t time = sample->values[TIME_MICROSECONDS];
 		int64_t over = (time % period + period) % period;
 
 		if (profile->recordings.at[sample->recording].is_base != base)
 			continue;
-		sample->values[CPU_PERIODS] = (time - over) / period;
+		sample->values[TIME_PERIODS] = (time - over) / period;
 		if (!over)
 			continue;
 		hashes = hashes ? hashes : hash_stacks(profile);
@@ -49,7 +49,7 @@ static void count_periods(struct profile *profile, bool base)
 	SORT(remainders, compare_first_u64);
 	EACH (remainder, remainders) {
 		carried += remainder->microseconds;
-		remainder->sample->values[CPU_PERIODS] += carried / period;
+		remainder->sample->values[TIME_PERIODS] += carried / period;
 		carried %= period;
 	}
 	free(hashes);
@@ -82,8 +82,8 @@ static void supersede_dumps(struct profile *profile)
 
 void profile_finish(struct profile *profile)
 {
-	profile->period_us = profile->kind == KIND_CPU ? UINT32_MAX : 1;
-	if (profile->kind == KIND_CPU) {
+	profile->period_us = profile->kind.is_time ? UINT32_MAX : 1;
+	if (profile->kind.is_time) {
 		EACH (recording, profile->recordings)
 			profile->period_us = MIN(profile->period_us, recording->period_us);
 		count_periods(profile, false);
@@ -95,7 +95,7 @@ void profile_finish(struct profile *profile)
 		const struct recording *recording = &profile->recordings.at[sample->recording];
 
 		if (!recording->is_base && !recording->is_superseded)
-			profile->total += (uint64_t)sample->values[profile->default_type];
+			profile->total += (uint64_t)sample->values[profile->kind.default_type];
 	}
 	map_deinit(&profile->sample_index);
 	map_deinit(&profile->stack_index);

@@ -32,6 +32,7 @@ static void find_end(struct gperftools_file *file, const struct file_contents *m
 
 	while (gperftools_next(&in, file->word_size, &record)) {
 		end = in.offset;
+		file->is_ours |= !record.count && record.pcs.count == 1;
 		if (end - forgotten < WORTH_FORGETTING)
 			continue;
 		file_forget(mapped, in.bytes.data + forgotten, in.bytes.data + end);
@@ -41,11 +42,11 @@ static void find_end(struct gperftools_file *file, const struct file_contents *m
 	file->ended = !in.bad;
 	if (file->ended)
 		file->text = cursor_bytes(&in, cursor_remaining(&in));
+	file->is_ours |= journal_is_wrapped_in(file->text);
 	file->records.bytes.size = end;
 }
 
-enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
-				       struct gperftools_file *file)
+static enum gperftools_status read_header(struct bytes contents, struct gperftools_file *file)
 {
 	/* Read as 64 bits, no 32-bit header starts with 0; read as 32, no 64-bit one has a size. */
 	for (unsigned layout = 0; layout < 4; layout++) {
@@ -67,10 +68,26 @@ enum gperftools_status gperftools_open(struct bytes contents, const struct file_
 								       ? period
 								       : DEFAULT_PERIOD,
 						  .records = in };
-		find_end(file, mapped);
 		return GPERFTOOLS_OK;
 	}
 	return contents.size < 16 && !*contents.data ? GPERFTOOLS_CUT : GPERFTOOLS_FOREIGN;
+}
+
+bool gperftools_matches(struct bytes contents)
+{
+	struct gperftools_file file;
+
+	return read_header(contents, &file) != GPERFTOOLS_FOREIGN;
+}
+
+enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
+				       struct gperftools_file *file)
+{
+	const enum gperftools_status status = read_header(contents, file);
+
+	if (status == GPERFTOOLS_OK)
+		find_end(file, mapped);
+	return status;
 }
 
 /* With some unwinders, gperftools records the interrupted pc twice. */
@@ -99,12 +116,12 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 static void subtract_known(struct gperftools_record *record, struct map *known)
 {
 	union map_value *slot = map_slot(known, *record->pcs.at, 0);
-	uint64_t taken = MIN(record->count, slot->number ? slot->number - 1 : 0);
+	uint64_t taken = MIN(record->count, slot->number);
 
-	slot->number = MAX(slot->number - taken, 1);
+	slot->number -= taken;
 	record->count -= taken;
 	record->pcs.count = 1;
-	/* No pc of the journal answers to this one, so it cannot be told what is new. */
+	/* This stands for many pcs, so there is no telling which of its samples the journal had. */
 	if (*record->pcs.at == WRAPPER_UNPLACED_PC)
 		record->count = 0;
 }
@@ -116,11 +133,10 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 	struct recording *recording = PUSH(profile->recordings);
 	uint32_t thread = profile_thread(profile, 0, 0, "");
 	struct gperftools_record record = { 0 };
-	struct space space = { 0 };
+	struct space space = space_of(profile, recording);
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
-					 .is_gperftools = true,
-					 .is_cut_copy = journal_is_wrapped_in(file->text),
+					 .is_cut_copy = file->is_ours,
 					 .word_size = file->word_size,
 					 .big_endian = file->records.big_endian,
 					 .period_us = file->period_us };
@@ -152,7 +168,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 							    .depth = record.pcs.count });
 	}
 	RELEASE(record.pcs);
-	RELEASE(space.list);
+	space_deinit(&space);
 }
 
 void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,

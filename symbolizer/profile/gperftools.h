@@ -9,6 +9,7 @@ struct gperftools_file {
 	uint64_t period_us;
 	struct cursor records; /* Whole ones only. */
 	bool ended;
+	bool is_ours;      /* It has our decoy records or our journal. */
 	struct bytes text; /* What follows the end marker. */
 };
 
@@ -18,11 +19,14 @@ enum gperftools_status {
 	GPERFTOOLS_FOREIGN,
 };
 
+/* Whether it starts as such a profile does, even if it is cut short there. */
+bool gperftools_matches(struct bytes contents);
+
 /* `mapped` is for file_forget(). */
 enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
 				       struct gperftools_file *file);
 
-/* Starts as zeros. The caller frees `pcs`. */
+/* Zeros are an empty one. The caller frees `pcs`. */
 struct gperftools_record {
 	uint64_t count;
 	address_list pcs;
@@ -31,7 +35,7 @@ struct gperftools_record {
 /* False at the end marker, and if the record is not whole, which sets `bad`. */
 bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record);
 
-/* `known` may give, by pc, periods plus one that were read from the file's journal. Only the rest
+/* `known` may give, by pc, the periods that were read from the file's journal. Only the rest
  * is then passed on, without callers. */
 void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,
 		     struct map *known);

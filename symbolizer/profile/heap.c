@@ -179,22 +179,29 @@ static void take_rows(struct dump *dump, const struct recording *recording)
 	RELEASE(lines.buffer);
 }
 
+/* One that is cut before its journal still has our lines with build ids among its maps. */
+static bool is_ours(const struct dump *dump)
+{
+	static const char sign[] = " (@";
+
+	return journal_is_wrapped_in(dump->maps) ||
+	       (dump->maps.size && memmem(dump->maps.data, dump->maps.size, sign, strlen(sign)));
+}
+
 /* Our dumps hold each row twice. Only the journal, which comes last, has the whole stacks. */
 static bool read_journal(const struct dump *dump)
 {
 	struct journal_summary summary = { 0 };
-	const struct journal_source source = { .rest = dump->maps,
-					       .is_wrapped = true,
-					       .file = dump->reading->file };
+	const struct journal_source source =
+		journal_source_in_lines(dump->maps, dump->reading->file);
 	struct error err = { "" };
-	bool wrapped = journal_is_wrapped_in(dump->maps);
 	bool read = journal_is_whole(source) &&
-		    journal_read(dump->reading, dump->path, source, &summary, &err);
+		    journal_read(dump->reading, dump->path, source, &kind_heap, &summary, &err);
 
-	if (summary.too_new)
+	if (summary.is_refused)
 		notice(dump->reading->notices, "%s. Only its rows for pprof are reported",
 		       err.text);
-	else if (wrapped && !read)
+	else if (is_ours(dump) && !read)
 		notice(dump->reading->notices,
 		       "%s: the file is cut short or damaged, so only its rows for pprof are "
 		       "reported. Copy it again",
@@ -212,18 +219,16 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 	if (!split(&dump, contents))
 		return fail(err, "%s: the heap dump is cut short or damaged inside its first line",
 			    path);
-	if (!profile_accept(profile, KIND_HEAP, NULL, 0, path, err))
-		return false;
 	if (read_journal(&dump))
 		return true;
 
 	struct recording *recording = PUSH(profile->recordings);
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
-					 .is_gperftools = true,
-					 .is_cut_copy = journal_is_wrapped_in(dump.maps),
+					 .is_cut_copy = is_ours(&dump),
 					 .word_size = 4,
 					 .heap.sample_interval = dump.sampling.interval };
+	dump.space = space_of(profile, recording);
 	recording->machine = maps_read(profile, dump.maps, reading->program, &dump.space);
 	if (!dump.space.list.count)
 		notice(reading->notices,
@@ -233,6 +238,6 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 	identify_run(&dump, recording);
 	collect_evidence(&dump, recording);
 	take_rows(&dump, recording);
-	RELEASE(dump.space.list);
+	space_deinit(&dump.space);
 	return true;
 }

@@ -4,15 +4,18 @@
 #include "profile/journal_source.h"
 #include "profile/read.h"
 
-/* Starts as zeros. The caller frees `leaves`. */
+/* Zeros are an empty one. The caller frees `leaves`. */
 struct journal_summary {
-	bool ended, damaged, too_new;
+	bool ended, damaged;
+	bool is_refused;   /* Its version or its event is not one that can be reported. */
 	size_t cut_at;     /* Where an unfinished record starts, or 0. */
-	struct map leaves; /* From a pc to its periods, plus one. */
+	struct map leaves; /* From a pc to its periods. */
 };
 
+/* With `kind`, events of any other kind are refused. */
 bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
-		  struct journal_summary *summary, struct error *err);
+		  const struct profile_kind *kind, struct journal_summary *summary,
+		  struct error *err);
 
 /* Whether every record is sound, and the last is the end. */
 bool journal_is_whole(struct journal_source source);

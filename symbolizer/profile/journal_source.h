@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "shared/wire.h"
 
-/* Set the first three members and zero the rest. A copy made before its first use starts anew. */
+/* A copy that is made before its first use starts from the beginning. */
 struct journal_source {
 	struct bytes rest;
 	bool is_wrapped;                  /* It is in the text at the end of a gperftools file. */
@@ -13,6 +13,20 @@ struct journal_source {
 	size_t used;     /* Of the window. */
 	size_t position; /* In the journal. */
 };
+
+/* `file` is the one that holds the bytes, or null. */
+static inline struct journal_source journal_source_of(struct bytes journal,
+						      const struct file_contents *file)
+{
+	return (struct journal_source){ .rest = journal, .file = file };
+}
+
+/* For the journal in the lines at the end of a file in one of pprof's formats. */
+static inline struct journal_source journal_source_in_lines(struct bytes text,
+							    const struct file_contents *file)
+{
+	return (struct journal_source){ .rest = text, .is_wrapped = true, .file = file };
+}
 
 bool journal_is_wrapped_in(struct bytes text);
 

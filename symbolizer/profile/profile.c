@@ -6,62 +6,38 @@
 
 #define FIRST_SLOT_US 12500
 
-static const struct value_type cpu_types[] = { { "samples", "count" }, { "cpu", "microseconds" } };
-const struct value_type profile_heap_types[MAX_VALUES] = { { "alloc_objects", "count" },
-							   { "alloc_space", "bytes" },
-							   { "inuse_objects", "count" },
-							   { "inuse_space", "bytes" } };
-
-static const char *kind_name(enum profile_kind kind, const struct value_type *types)
+bool profile_accept(struct profile *profile, const struct profile_kind *kind, const char *path,
+		    struct error *err)
 {
-	return kind == KIND_CPU ? "CPU" : kind == KIND_HEAP ? "heap" : types->name;
-}
-
-bool profile_accept(struct profile *profile, enum profile_kind kind, const struct value_type *types,
-		    size_t type_count, const char *path, struct error *err)
-{
-	if (kind != KIND_OTHER) {
-		types = kind == KIND_CPU ? cpu_types : profile_heap_types;
-		type_count = kind == KIND_CPU ? COUNT_OF(cpu_types) : COUNT_OF(profile_heap_types);
-	}
-	if (!profile->recordings.count) {
-		profile->kind = kind;
-		profile->type_count = type_count;
-		profile->default_type = kind == KIND_CPU ? CPU_PERIODS : type_count - 1;
-		memcpy(profile->types, types, type_count * sizeof(*types));
-	}
-
-	bool same = kind == profile->kind && type_count == profile->type_count;
-
-	for (size_t i = 0; same && i < type_count; i++)
-		same = strcmp(types[i].name, profile->types[i].name) == 0 &&
-		       strcmp(types[i].unit, profile->types[i].unit) == 0;
-	return same ||
+	if (!profile->recordings.count)
+		profile->kind = *kind;
+	return kind_equals(kind, &profile->kind) ||
 	       fail(err,
 		    "%s: a %s profile does not add up with the %s profile %s, so it is left out",
-		    path, kind_name(kind, types), kind_name(profile->kind, profile->types),
-		    profile->recordings.at->path);
+		    path, kind->name, profile->kind.name, profile->recordings.at->path);
 }
 
 size_t profile_type(const struct profile *profile, const char *name)
 {
-	for (size_t i = 0; name && i < profile->type_count; i++)
-		if (strcmp(name, profile->types[i].name) == 0 ||
+	for (size_t i = 0; name && i < profile->kind.type_count; i++)
+		if (strcmp(name, profile->kind.types[i].name) == 0 ||
 		    (*name == (char)('0' + i) && !name[1]))
 			return i;
-	return name ? MAX_VALUES : profile->default_type;
+	return name ? MAX_VALUES : profile->kind.default_type;
 }
 
 uint32_t profile_location(struct profile *profile, struct location location)
 {
-	union map_value *slot = map_slot(&profile->location_index, location.pc,
-					 (uint64_t)location.mapping << 1 | location.is_return);
+	bool is_new;
+	union map_value *slot =
+		map_insert(&profile->location_index, location.pc,
+			   (uint64_t)location.mapping << 1 | location.is_return, &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
 		*PUSH(profile->locations) = location;
-		slot->number = profile->locations.count;
+		slot->number = profile->locations.count - 1;
 	}
-	return (uint32_t)slot->number - 1;
+	return (uint32_t)slot->number;
 }
 
 uint32_t profile_marker(struct profile *profile, uint64_t pc)
@@ -115,18 +91,19 @@ uint32_t profile_given_location(struct profile *profile, struct location locatio
 		key[0] = (uintptr_t)pool_intern_bytes(&profile->pool, key, sizeof(key));
 	}
 
-	union map_value *slot = map_slot(&profile->given_index, location.pc, key[0]);
+	bool is_new;
+	union map_value *slot = map_insert(&profile->given_index, location.pc, key[0], &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
 		location.is_given = true;
 		location.first_frame = (uint32_t)profile->given.count;
 		location.frame_count = (uint32_t)count;
 		for (size_t i = 0; i < count; i++)
 			*PUSH(profile->given) = frames[i];
 		*PUSH(profile->locations) = location;
-		slot->number = profile->locations.count;
+		slot->number = profile->locations.count - 1;
 	}
-	return (uint32_t)slot->number - 1;
+	return (uint32_t)slot->number;
 }
 
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location)
@@ -136,48 +113,83 @@ uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t locati
 	if (last && profile->stacks.at[last].location == location)
 		return last;
 
-	union map_value *slot = map_slot(&profile->stack_index, caller, location);
+	bool is_new;
+	union map_value *slot = map_insert(&profile->stack_index, caller, location, &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
 		*PUSH(profile->stacks) = (struct stack){ .caller = caller, .location = location };
-		slot->number = profile->stacks.count;
+		slot->number = profile->stacks.count - 1;
 	}
 	if (caller != NO_STACK)
-		profile->stacks.at[caller].last_callee = (uint32_t)slot->number - 1;
-	return (uint32_t)slot->number - 1;
+		profile->stacks.at[caller].last_callee = (uint32_t)slot->number;
+	return (uint32_t)slot->number;
 }
 
 uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, const char *name)
 {
 	name = pool_intern(&profile->pool, name);
 
-	union map_value *slot = map_slot(&profile->thread_index, pid << 32 | tid, (uintptr_t)name);
+	bool is_new;
+	union map_value *slot =
+		map_insert(&profile->thread_index, pid << 32 | tid, (uintptr_t)name, &is_new);
+
+	if (is_new) {
+		*PUSH(profile->threads) = (struct thread){ pid, tid, name };
+		slot->number = profile->threads.count - 1;
+	}
+	return (uint32_t)slot->number;
+}
+
+uint32_t profile_labels(struct profile *profile, const struct label *labels, size_t count)
+{
+	if (!count)
+		return NO_LABELS;
+
+	const struct label *kept =
+		pool_intern_bytes(&profile->pool, labels, count * sizeof(*labels));
+	union map_value *slot = map_slot(&profile->label_index, (uintptr_t)kept, 0);
 
 	if (!slot->number) {
-		*PUSH(profile->threads) = (struct thread){ pid, tid, name };
-		slot->number = profile->threads.count;
+		*PUSH(profile->label_sets) = (struct label_set){ kept, count };
+		slot->number = profile->label_sets.count;
 	}
-	return (uint32_t)slot->number - 1;
+	return (uint32_t)slot->number;
+}
+
+struct label_set profile_label_set(const struct profile *profile, uint32_t labels)
+{
+	return labels == NO_LABELS ? (struct label_set){ 0 } : profile->label_sets.at[labels - 1];
+}
+
+const char *profile_label_text(const struct profile *profile, uint32_t labels, const char *key)
+{
+	const struct label_set set = profile_label_set(profile, labels);
+
+	for (size_t i = 0; i < set.count; i++)
+		if (strcmp(set.at[i].key, key) == 0)
+			return set.at[i].text;
+	return NULL;
 }
 
 static void merge_sample(struct profile *profile, struct sample sample)
 {
 	const struct recording *recording = &profile->recordings.at[sample.recording];
 	uint64_t thread = profile->keeping >= KEEP_THREADS ? sample.thread : 0;
-	uint64_t part = profile->kind == KIND_HEAP          ? sample.recording
+	uint64_t part = profile->kind.is_cumulative         ? sample.recording
 			: profile->keeping == KEEP_TIMELINE ? sample.time_us / profile->slot_us
 							    : 0;
+	bool is_new;
 	union map_value *slot =
-		map_slot(&profile->sample_index, thread << 32 | sample.stack,
-			 part << 3 | (uint64_t)sample.leak << 1 | recording->is_base);
+		map_insert(&profile->sample_index, thread << 32 | sample.stack,
+			   part << 33 | (uint64_t)sample.labels << 1 | recording->is_base, &is_new);
 
-	if (!slot->number) {
+	if (is_new) {
 		*PUSH(profile->samples) = sample;
-		slot->number = profile->samples.count;
+		slot->number = profile->samples.count - 1;
 		return;
 	}
 	for (size_t i = 0; i < MAX_VALUES; i++)
-		profile->samples.at[slot->number - 1].values[i] += sample.values[i];
+		profile->samples.at[slot->number].values[i] += sample.values[i];
 }
 
 /* A profile's length is not known until its end, so the slots grow as it is read. */
@@ -221,11 +233,13 @@ void profile_deinit(struct profile *profile)
 	RELEASE(profile->locations);
 	RELEASE(profile->stacks);
 	RELEASE(profile->threads);
+	RELEASE(profile->label_sets);
 	RELEASE(profile->samples);
 	pool_deinit(&profile->pool);
 	map_deinit(&profile->location_index);
 	map_deinit(&profile->given_index);
 	map_deinit(&profile->stack_index);
 	map_deinit(&profile->thread_index);
+	map_deinit(&profile->label_index);
 	map_deinit(&profile->sample_index);
 }

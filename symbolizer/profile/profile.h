@@ -1,52 +1,33 @@
-/* The model that every reader fills and every report reads. Starts as zeros.
+/* The model that every reader fills and every report reads. A zeroed one is empty.
  * Its parts refer to each other by index, and its strings live in its pool. */
 #pragma once
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "profile/kind.h"
 #include "shared/format.h"
 
 #define NO_MAPPING UINT32_MAX
 #define NO_STACK UINT32_MAX
 
-#define MAX_VALUES 4
 #define MAX_MAPPINGS 8192 /* In one recording. */
 #define MAX_INLINED 128   /* At one address. */
 #define TIMELINE_SLOTS 240
 
-/* Profiles of different kinds do not add up. */
-enum profile_kind {
-	KIND_NONE,
-	KIND_CPU,
-	KIND_HEAP,
-	KIND_OTHER, /* A profile.proto that counts something else. */
+/* Says more about a sample. Its strings are from the profile's pool. */
+struct label {
+	const char *key;
+	const char *text; /* Null if its value is the number. */
+	uint64_t number;
 };
 
-/* What a sample's values mean, for each kind. */
-enum {
-	CPU_PERIODS, /* Set once the profile is finished. */
-	CPU_MICROSECONDS,
+/* Samples with equal labels share one. */
+struct label_set {
+	const struct label *at;
+	size_t count;
 };
 
-enum {
-	HEAP_ALLOC_OBJECTS,
-	HEAP_ALLOC_SPACE,
-	HEAP_INUSE_OBJECTS,
-	HEAP_INUSE_SPACE,
-};
-
-/* In the words of profile.proto. */
-struct value_type {
-	const char *name, *unit;
-};
-
-extern const struct value_type profile_heap_types[MAX_VALUES];
-
-enum leak {
-	LEAK_NONE,
-	LEAK_DIRECT,
-	LEAK_INDIRECT, /* Only other leaked blocks point to it. */
-};
+#define NO_LABELS 0
 
 /* Any figure is 0 if the dump does not give it. */
 struct heap_facts {
@@ -58,15 +39,16 @@ struct heap_facts {
 	bool is_leak_check;
 };
 
-/* One input file. */
+/* One process of one input file, from its start or exec. */
 struct recording {
 	const char *path;
 	bool is_base;       /* It is subtracted. */
 	bool is_superseded; /* A later dump of the same run holds all that it does. */
-	bool is_named;      /* It came with its stacks finished, as profile.proto or --raw. */
+	bool has_names;     /* It came with its stacks finished, as profile.proto or --raw. */
+	bool has_times;     /* Each sample has its time, and lost ones are counted. */
 	struct heap_facts heap;
-	bool is_gperftools; /* It has addresses only: no snapshots, threads or build ids. */
-	bool is_cut_copy;   /* Those of a file of ours, which has lost the rest. */
+	bool is_cut_copy; /* It is the rows for pprof of a file of ours that has lost its journal.
+			   */
 	bool wall_clock;
 	uint16_t machine;  /* 0 if the file does not say. */
 	uint8_t word_size; /* Nor this. */
@@ -92,7 +74,7 @@ struct mapping {
 	/* What a gperftools file offers in place of a build id. */
 	uint64_t inode, file_end;
 	address_list returns, leaves; /* Distinct, as offsets from `start`. */
-	uint32_t module;              /* Its place in the profile's modules, plus one, or 0. */
+	uint32_t module;              /* Its index in the profile's modules, plus one, or 0. */
 };
 
 /* What was found for one file of the board. Any string but the first three may be null. */
@@ -160,8 +142,8 @@ struct thread {
 struct sample {
 	uint32_t stack, thread;
 	uint32_t recording; /* Of merged samples, the first one's. */
-	enum leak leak;
-	uint64_t time_us; /* Since its recording began. */
+	uint32_t labels;    /* NO_LABELS, or what profile_labels() gave. */
+	uint64_t time_us;   /* Since its recording began. */
 	int64_t values[MAX_VALUES];
 };
 
@@ -176,9 +158,7 @@ enum keeping {
 
 struct profile {
 	enum keeping keeping; /* Set before the first sample. */
-	enum profile_kind kind;
-	struct value_type types[MAX_VALUES];
-	size_t type_count, default_type;
+	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* Of the default values, with no base. */
 	VECTOR(struct recording) recordings;
@@ -190,20 +170,23 @@ struct profile {
 	VECTOR(struct location) locations;
 	VECTOR(struct stack) stacks;
 	VECTOR(struct thread) threads;
+	VECTOR(struct label_set) label_sets;
 	VECTOR(struct sample) samples;
-	uint32_t spaces;          /* How many address spaces have an id. */
+	uint32_t spaces;          /* How many address spaces there have been. */
 	uint32_t hidden_location; /* That of PC_HIDDEN, once the profile is named. */
 	double whole_percent;     /* Of the stacks. Negative if it is not known. */
 	string_list remarks;      /* All that the user was told about it. */
 	struct pool pool;
-	struct map location_index, given_index, stack_index, thread_index, sample_index;
+	struct map location_index, given_index, stack_index, thread_index, label_index,
+		sample_index;
 };
 
-/* Settles the kind, or checks it against the earlier files'. Only KIND_OTHER reads `types`. */
-bool profile_accept(struct profile *profile, enum profile_kind kind, const struct value_type *types,
-		    size_t type_count, const char *path, struct error *err);
+/* Settles the kind, or checks it against the earlier files'. Its strings must outlive the profile.
+ */
+bool profile_accept(struct profile *profile, const struct profile_kind *kind, const char *path,
+		    struct error *err);
 
-/* The place of the value that is called `name`, or for null of the default one. MAX_VALUES if
+/* The index of the value that is called `name`, or for null of the default one. MAX_VALUES if
  * there is none. */
 size_t profile_type(const struct profile *profile, const char *name);
 
@@ -212,6 +195,13 @@ uint32_t profile_location(struct profile *profile, struct location location);
 uint32_t profile_marker(struct profile *profile, uint64_t pc);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location);
 uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, const char *name);
+uint32_t profile_labels(struct profile *profile, const struct label *labels, size_t count);
+
+/* Empty for NO_LABELS. */
+struct label_set profile_label_set(const struct profile *profile, uint32_t labels);
+
+/* The text of the label with this key, or null. */
+const char *profile_label_text(const struct profile *profile, uint32_t labels, const char *key);
 
 /* How many hexadecimal digits its address is printed with. */
 int profile_address_digits(const struct profile *profile, const struct location *location);

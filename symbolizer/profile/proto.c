@@ -12,13 +12,14 @@ typedef VECTOR(struct bytes) message_list;
 struct proto {
 	const struct reading *reading;
 	struct profile *profile;
+	struct space space;
 	message_list messages[PROTO_FIELDS];
 	uint64_t numbers[PROTO_FIELDS];
-	/* From a field's number and an id to the place in the profile, plus one. For a function,
-	 * to the place in `functions`. */
+	/* From a field's number and an id to an index in the profile, or in `functions`. */
 	struct map ids;
 	VECTOR(struct given_frame) functions;
-	size_t columns[MAX_VALUES]; /* Which of a sample's values each of ours is, plus one. */
+	size_t columns[MAX_VALUES]; /* The column of each of our values, from 1. 0 if it has none.
+				     */
 	int64_t nanoseconds;        /* Of one unit of a CPU sample's value. */
 	size_t unknown_locations;
 };
@@ -86,7 +87,7 @@ static bool is_cpu(struct proto *proto, struct recording *recording)
 
 	if (!column)
 		return false;
-	proto->columns[CPU_MICROSECONDS] = column;
+	proto->columns[TIME_MICROSECONDS] = column;
 	proto->nanoseconds = nanoseconds_in(
 		type_in(proto, proto->messages[PROTO_SAMPLE_TYPE].at[column - 1]).unit);
 	if (period_types->count)
@@ -102,45 +103,49 @@ static bool is_heap(struct proto *proto)
 	bool found = false;
 
 	for (size_t i = 0; i < MAX_VALUES; i++) {
-		proto->columns[i] = column_called(proto, profile_heap_types[i].name);
+		proto->columns[i] = column_called(proto, kind_heap.types[i].name);
 		found |= proto->columns[i] != 0;
 	}
 	return found;
 }
 
-static bool settle_kind(struct proto *proto, struct recording *recording, struct error *err)
+/* Of more columns than fit, the last are kept. */
+static struct profile_kind kind_of_columns(struct proto *proto)
 {
 	const message_list *given = &proto->messages[PROTO_SAMPLE_TYPE];
-	size_t count = MIN(given->count, MAX_VALUES);
-	size_t chosen = column_called(proto, string_at(proto, proto->numbers[PROTO_DEFAULT_TYPE]));
-	enum profile_kind kind = is_cpu(proto, recording) ? KIND_CPU
-				 : is_heap(proto)         ? KIND_HEAP
-							  : KIND_OTHER;
-	struct value_type types[MAX_VALUES];
-	bool is_first = !proto->profile->recordings.count;
+	const size_t count = MIN(given->count, MAX_VALUES);
+	struct value_type types[MAX_VALUES] = { 0 };
 
-	for (size_t i = 0; kind == KIND_OTHER && i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		proto->columns[i] = given->count - count + i + 1;
 		types[i] = type_in(proto, given->at[proto->columns[i] - 1]);
 	}
-	if (!profile_accept(proto->profile, kind, types, count, recording->path, err))
-		return false;
-	for (size_t i = 0; is_first && kind != KIND_CPU && i < MAX_VALUES; i++)
-		if (proto->columns[i] == (chosen ? chosen : given->count))
-			proto->profile->default_type = i;
-	return true;
+	return kind_of_values(types, count);
 }
 
-static void remember(struct proto *proto, unsigned kind, uint64_t id, size_t place)
+static bool settle_kind(struct proto *proto, struct recording *recording, struct error *err)
 {
-	map_slot(&proto->ids, kind, id)->number = place + 1;
+	const message_list *given = &proto->messages[PROTO_SAMPLE_TYPE];
+	size_t chosen = column_called(proto, string_at(proto, proto->numbers[PROTO_DEFAULT_TYPE]));
+	struct profile_kind kind = is_cpu(proto, recording) ? kind_cpu
+				   : is_heap(proto)         ? kind_heap
+							    : kind_of_columns(proto);
+
+	for (size_t i = 0; !kind.is_time && i < MAX_VALUES; i++)
+		if (proto->columns[i] == (chosen ? chosen : given->count))
+			kind.default_type = i;
+	return profile_accept(proto->profile, &kind, recording->path, err);
+}
+
+static void remember(struct proto *proto, unsigned kind, uint64_t id, size_t index)
+{
+	map_slot(&proto->ids, kind, id)->number = index;
 }
 
 static void read_mapping(struct proto *proto, struct bytes message, bool is_first)
 {
 	uint64_t fields[PROTO_MAPPING_FIELDS];
 	uint8_t id[JOURNAL_MAX_BUILD_ID];
-	struct space space = { 0 };
 
 	protobuf_get_numbers(message, fields, COUNT_OF(fields));
 
@@ -153,12 +158,12 @@ static void read_mapping(struct proto *proto, struct bytes message, bool is_firs
 
 	mapping.is_program = is_first && *mapping.path != '[' && !strstr(mapping.path, ".so");
 
-	uint32_t index = mapping.start < mapping.end ? space_load(&space, proto->profile, mapping)
-						     : NO_MAPPING;
+	uint32_t index = mapping.start < mapping.end
+				 ? space_load(&proto->space, proto->profile, mapping)
+				 : NO_MAPPING;
 
 	if (index != NO_MAPPING)
 		remember(proto, PROTO_MAPPING, fields[PROTO_ID], index);
-	RELEASE(space.list);
 }
 
 static void read_function(struct proto *proto, struct bytes message)
@@ -191,8 +196,8 @@ static void read_location(struct proto *proto, struct bytes message)
 	for (struct cursor in = { .bytes = message }; protobuf_next(&in, &field);) {
 		protobuf_get_numbers(field.bytes, line, COUNT_OF(line));
 
-		uint64_t function =
-			map_get(&proto->ids, PROTO_FUNCTION, line[PROTO_LINE_FUNCTION]).number;
+		const union map_value *function =
+			map_find(&proto->ids, PROTO_FUNCTION, line[PROTO_LINE_FUNCTION]);
 
 		if (field.id != PROTO_LOCATION_LINE || !function || !proto->functions.at)
 			continue;
@@ -200,14 +205,14 @@ static void read_location(struct proto *proto, struct bytes message)
 		frames.count -= frames.count == MAX_INLINED;
 		if (frames.count)
 			frames.at[frames.count - 1].inlined = true;
-		*PUSH(frames) = proto->functions.at[function - 1];
+		*PUSH(frames) = proto->functions.at[function->number];
 		frames.at[frames.count - 1].line = (unsigned)line[PROTO_LINE_NUMBER];
 	}
 
-	uint64_t mapping =
-		map_get(&proto->ids, PROTO_MAPPING, fields[PROTO_LOCATION_MAPPING]).number;
+	const union map_value *mapping =
+		map_find(&proto->ids, PROTO_MAPPING, fields[PROTO_LOCATION_MAPPING]);
 	/* Its addresses already lie inside the call, so none counts as a return address. */
-	struct location location = { .mapping = (uint32_t)mapping - 1,
+	struct location location = { .mapping = mapping ? (uint32_t)mapping->number : NO_MAPPING,
 				     .pc = fields[PROTO_LOCATION_ADDRESS],
 				     .vaddr = fields[PROTO_LOCATION_ADDRESS] };
 
@@ -237,8 +242,8 @@ static void read_label(const struct proto *proto, struct bytes message, struct t
 		thread->tid = fields[PROTO_LABEL_NUMBER];
 	else if (strcmp(key, "pid") == 0)
 		thread->pid = fields[PROTO_LABEL_NUMBER];
-	else if (strcmp(key, "leak") == 0)
-		sample->leak = strcmp(text, "indirect") == 0 ? LEAK_INDIRECT : LEAK_DIRECT;
+	else if (strcmp(key, LABEL_LEAK) == 0)
+		sample->labels = profile_labels(proto->profile, &(struct label){ key, text, 0 }, 1);
 }
 
 static void read_sample(struct proto *proto, struct bytes message, struct recording *recording)
@@ -258,21 +263,21 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 	for (size_t i = 0; i < MAX_VALUES; i++)
 		if (proto->columns[i] && proto->columns[i] <= values.count)
 			sample.values[i] = (int64_t)values.at[proto->columns[i] - 1];
-	if (proto->profile->kind == KIND_CPU)
-		sample.values[CPU_MICROSECONDS] =
-			sample.values[CPU_MICROSECONDS] * proto->nanoseconds / 1000;
+	if (proto->profile->kind.is_time)
+		sample.values[TIME_MICROSECONDS] =
+			sample.values[TIME_MICROSECONDS] * proto->nanoseconds / 1000;
 	EACH (id, ids) {
-		uint64_t place = map_get(&proto->ids, PROTO_LOCATION, *id).number;
+		const union map_value *known = map_find(&proto->ids, PROTO_LOCATION, *id);
 
 		if (locations.count == JOURNAL_MAX_WORDS) {
 			*PUSH(locations) = profile_marker(proto->profile, PC_INCOMPLETE);
 			break;
 		}
-		proto->unknown_locations += !place;
-		*PUSH(locations) =
-			place ? (uint32_t)place - 1 : profile_marker(proto->profile, PC_UNKNOWN);
+		proto->unknown_locations += !known;
+		*PUSH(locations) = known ? (uint32_t)known->number
+					 : profile_marker(proto->profile, PC_UNKNOWN);
 	}
-	recording->heap.is_leak_check |= sample.leak != LEAK_NONE;
+	recording->heap.is_leak_check |= sample.labels != NO_LABELS;
 	sample.thread = profile_thread(proto->profile, thread.pid, thread.tid, thread.name);
 	sample.locations = locations.at;
 	sample.depth = locations.count;
@@ -305,7 +310,7 @@ bool proto_read(const struct reading *reading, const char *path, struct bytes co
 {
 	struct proto proto = { .reading = reading, .profile = reading->profile };
 	struct recording recording = { .path = pool_intern(&proto.profile->pool, path),
-				       .is_named = true };
+				       .has_names = reading->format->has_names };
 	struct cursor in = { .bytes = contents };
 	struct field field;
 	size_t whole = 0;
@@ -329,7 +334,9 @@ bool proto_read(const struct reading *reading, const char *path, struct bytes co
 
 		*added = recording;
 		added->elapsed_us = proto.numbers[PROTO_DURATION] / 1000;
+		proto.space = space_of(proto.profile, added);
 		read_messages(&proto, added);
+		space_deinit(&proto.space);
 	}
 	for (size_t i = 0; i < PROTO_FIELDS; i++)
 		RELEASE(proto.messages[i]);

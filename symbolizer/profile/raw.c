@@ -10,7 +10,7 @@
 struct raw {
 	const struct reading *reading;
 	struct profile *profile;
-	struct map locations; /* From an address to its location, plus one. */
+	struct map locations; /* From an address to its location. */
 	/* Of the address that is being read. */
 	uint64_t address;
 	VECTOR(struct given_frame) frames;
@@ -35,9 +35,8 @@ static void end_address(struct raw *raw)
 				     .vaddr = raw->address };
 
 	if (raw->frames.count)
-		map_slot(&raw->locations, raw->address, 0)->number =
-			1 + (uint64_t)profile_given_location(raw->profile, location, raw->frames.at,
-							     raw->frames.count);
+		map_slot(&raw->locations, raw->address, 0)->number = profile_given_location(
+			raw->profile, location, raw->frames.at, raw->frames.count);
 	raw->frames.count = 0;
 	raw->has_own_frames = false;
 }
@@ -130,16 +129,17 @@ static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
 	VECTOR(uint32_t) locations = { 0 };
 
 	EACH (pc, pcs) {
-		uint64_t place = map_get(&raw->locations, *pc, 0).number;
+		const union map_value *known = map_find(&raw->locations, *pc, 0);
 
 		if (locations.count == JOURNAL_MAX_WORDS) {
 			*PUSH(locations) = profile_marker(raw->profile, PC_INCOMPLETE);
 			break;
 		}
 		/* A profile that pprof fetched keeps its return addresses as they were. */
-		if (!place && pc != pcs.at)
-			place = map_get(&raw->locations, *pc - 1, 0).number;
-		*PUSH(locations) = place ? (uint32_t)place - 1 : profile_marker(raw->profile, *pc);
+		if (!known && pc != pcs.at)
+			known = map_find(&raw->locations, *pc - 1, 0);
+		*PUSH(locations) =
+			known ? (uint32_t)known->number : profile_marker(raw->profile, *pc);
 	}
 	sample.recording = &raw->profile->recordings.at[raw->profile->recordings.count - 1];
 	sample.thread = profile_thread(raw->profile, 0, 0, "");
@@ -149,14 +149,14 @@ static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
 	RELEASE(locations);
 }
 
-static bool begin(struct raw *raw, enum profile_kind kind, const char *path, uint64_t period_us,
-		  struct error *err)
+static bool begin(struct raw *raw, const struct profile_kind *kind, const char *path,
+		  uint64_t period_us, struct error *err)
 {
-	if (!profile_accept(raw->profile, kind, NULL, 0, path, err))
+	if (!profile_accept(raw->profile, kind, path, err))
 		return false;
 	*PUSH(raw->profile->recordings) =
 		(struct recording){ .path = pool_intern(&raw->profile->pool, path),
-				    .is_named = true,
+				    .has_names = raw->reading->format->has_names,
 				    .period_us = period_us };
 	return true;
 }
@@ -169,7 +169,7 @@ static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struc
 	if (!rest.size || gperftools_open(rest, NULL, &file) != GPERFTOOLS_OK)
 		return fail(err, "%s: no profile follows its names; it is cut short or damaged",
 			    path);
-	if (!begin(raw, KIND_CPU, path, file.period_us, err))
+	if (!begin(raw, &kind_cpu, path, file.period_us, err))
 		return false;
 	if (!file.ended)
 		notice(raw->reading->notices,
@@ -188,7 +188,7 @@ static bool read_heap(struct raw *raw, const char *path, struct bytes rest, stru
 	struct raw_sample sample = { 0 };
 	bool read = (heap_parse_header(line_next(&lines), &sampling) ||
 		     fail(err, "%s: the heap profile in it has a damaged first line", path)) &&
-		    begin(raw, KIND_HEAP, path, 0, err);
+		    begin(raw, &kind_heap, path, 0, err);
 
 	for (const char *line; read && (line = line_next(&lines));) {
 		if (lines.unended)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/unpack.h"
+#include "base/compression.h"
 #include "profile/gperftools.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
@@ -37,10 +37,10 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 		{ "\xff\xfeh", "text in UTF-16; save it as UTF-8, or copy the original again" },
 		{ "\xfd"
 		  "7zXZ",
-		  "packed with xz; unpack it first" },
-		{ "\x28\xb5\x2f\xfd", "packed with zstd; unpack it first" },
-		{ "BZh", "packed with bzip2; unpack it first" },
-		{ "PK\3\4", "a zip archive; unpack it first" },
+		  "compressed with xz; decompress it first" },
+		{ "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first" },
+		{ "BZh", "compressed with bzip2; decompress it first" },
+		{ "PK\3\4", "a zip archive; extract it first" },
 		{ "#!",
 		  "a script. PROGRAM is the ELF file that ran, such as the script's interpreter" },
 		{ "gmon", "a gprof file, which crossprof does not read" },
@@ -57,7 +57,7 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 	if (contents.size > TAR_MAGIC_AT &&
 	    has_prefix((struct bytes){ contents.data + TAR_MAGIC_AT, contents.size - TAR_MAGIC_AT },
 		       "ustar"))
-		return fail(err, "%s: this is a tar archive; unpack it first", path);
+		return fail(err, "%s: this is a tar archive; extract it first", path);
 	return fail(
 		err,
 		"%s: not a profile: it is in none of crossprof's, gperftools' and pprof's formats",
@@ -70,16 +70,14 @@ static bool read_wrapped(const struct reading *reading, const char *path,
 			 struct gperftools_file *file, struct error *err)
 {
 	struct journal_summary summary = { 0 };
-	const struct journal_source source = { .rest = file->text,
-					       .is_wrapped = true,
-					       .file = reading->file };
-	struct error ignored;
+	const struct journal_source source = journal_source_in_lines(file->text, reading->file);
+	struct error why;
 	bool wrapped = journal_is_wrapped_in(file->text);
-	bool read = wrapped && journal_read(reading, path, source, &summary, &ignored);
+	bool read = wrapped && journal_read(reading, path, source, &kind_cpu, &summary, &why);
 
-	if (summary.too_new)
-		return fail(err, "%s", ignored.text);
-	if (wrapped && (!read || !summary.ended || summary.damaged))
+	if (summary.is_refused)
+		return fail(err, "%s", why.text);
+	if (file->is_ours && (!read || !summary.ended || summary.damaged))
 		notice(reading->notices,
 		       "%s: the file is cut short or damaged, so some samples have no callers. "
 		       "Copy it again",
@@ -94,8 +92,8 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 			 struct error *err)
 {
 	struct journal_summary summary = { 0 };
-	const struct journal_source source = { .rest = contents, .file = reading->file };
-	bool read = journal_read(reading, path, source, &summary, err);
+	const struct journal_source source = journal_source_of(contents, reading->file);
+	bool read = journal_read(reading, path, source, NULL, &summary, err);
 
 	map_deinit(&summary.leaves);
 	if (read && summary.cut_at && summary.ended &&
@@ -119,35 +117,47 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	return read;
 }
 
+static bool is_journal(struct bytes contents)
+{
+	return memcmp(contents.data, JOURNAL_MAGIC, MIN(contents.size, JOURNAL_MAGIC_SIZE)) == 0;
+}
+
+static bool read_gperftools(const struct reading *reading, const char *path, struct bytes contents,
+			    struct error *err)
+{
+	struct gperftools_file file;
+
+	if (gperftools_open(contents, reading->file, &file) != GPERFTOOLS_OK)
+		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
+			    path, contents.size);
+	return read_wrapped(reading, path, &file, err);
+}
+
+/* The only list of input formats. The first that matches reads the file. */
+static const struct input_format formats[] = {
+	{ .matches = heap_has_magic, .read = heap_read, .kind = &kind_heap },
+	{ .matches = is_journal, .read = read_journal },
+	{ .matches = gperftools_matches, .read = read_gperftools, .kind = &kind_cpu },
+	{ .matches = raw_has_magic, .read = raw_read, .has_names = true },
+	{ .matches = proto_is_profile, .read = proto_read, .has_names = true },
+};
+
 static bool read_plain(const struct reading *reading, const char *path, struct bytes contents,
 		       struct error *err)
 {
-	struct gperftools_file file;
+	struct reading chosen = *reading;
 
 	if (!contents.size)
 		return fail(err,
 			    "%s: the file is empty. The disk was full, or it is from gperftools, "
 			    "which writes nothing unless the program exits normally",
 			    path);
-	if (heap_has_magic(contents))
-		return heap_read(reading, path, contents, err);
-	if (memcmp(contents.data, JOURNAL_MAGIC, MIN(contents.size, JOURNAL_MAGIC_SIZE)) == 0)
-		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
-		       read_journal(reading, path, contents, err);
-	switch (gperftools_open(contents, reading->file, &file)) {
-	case GPERFTOOLS_OK:
-		return profile_accept(reading->profile, KIND_CPU, NULL, 0, path, err) &&
-		       read_wrapped(reading, path, &file, err);
-	case GPERFTOOLS_CUT:
-		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
-			    path, contents.size);
-	default:
-		if (raw_has_magic(contents))
-			return raw_read(reading, path, contents, err);
-		if (proto_is_profile(contents))
-			return proto_read(reading, path, contents, err);
-		return refuse_foreign(path, contents, err);
-	}
+	for (chosen.format = formats; chosen.format < formats + COUNT_OF(formats); chosen.format++)
+		if (chosen.format->matches(contents))
+			return (!chosen.format->kind ||
+				profile_accept(reading->profile, chosen.format->kind, path, err)) &&
+			       chosen.format->read(&chosen, path, contents, err);
+	return refuse_foreign(path, contents, err);
 }
 
 bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
@@ -157,13 +167,13 @@ bool profile_read(const struct reading *reading, const char *path, struct bytes 
 
 	if (!has_prefix(contents, "\x1f\x8b"))
 		return read_plain(reading, path, contents, err);
-	if (!unpack(PACKING_ZLIB, contents, &plain, err)) {
-		bool too_large = plain.count > unpack_limit(contents.size);
+	if (!decompress(COMPRESSION_ZLIB, contents, &plain, err)) {
+		bool too_large = plain.count > decompress_limit(contents.size);
 
 		notice(reading->notices, "%s: %s", path, err->text);
 		if (too_large) {
 			RELEASE(plain);
-			return fail(err, "%s: if it is a real profile, unpack it first", path);
+			return fail(err, "%s: if it is a real profile, decompress it first", path);
 		}
 	}
 

@@ -13,7 +13,11 @@ struct raw_sample {
 	uint64_t time_us;
 	uint64_t periods;           /* A CPU sample has these, unless it has `locations`. */
 	int64_t values[MAX_VALUES]; /* Any other has these, with sampling undone. */
-	enum leak leak;
+	uint32_t labels;            /* NO_LABELS, or what profile_labels() gave. */
+	/* The kernel's frames, innermost first. The user stack, which may be empty, called them. */
+	const uint64_t *kernel_pcs;
+	size_t kernel_depth;
+	uint32_t kernel_mapping;
 	/* It has a snapshot, or a list of addresses or of locations, innermost first. A list may be
 	 * empty. In a heap profile the innermost address is a return address too. */
 	const struct snapshot *snapshot;
@@ -23,13 +27,26 @@ struct raw_sample {
 	size_t depth;
 };
 
+struct reading;
+
+/* A row of the table in read.c. */
+struct input_format {
+	bool (*matches)(struct bytes contents);
+	/* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */
+	bool (*read)(const struct reading *reading, const char *path, struct bytes contents,
+		     struct error *err);
+	const struct profile_kind *kind; /* Null if each file says which it is. */
+	bool has_names;                  /* Its stacks are finished, and need no binary. */
+};
+
 struct reading {
 	struct profile *profile; /* Gets the recording, the mappings and the threads. */
 	struct notices *notices;
 	void (*take)(void *arg, const struct raw_sample *sample);
 	void *arg;
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
-	const struct file_contents *file; /* What is being read, or null. */
+	const struct file_contents *file;  /* What is being read, or null. */
+	const struct input_format *format; /* Set by profile_read(). */
 };
 
 /* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */

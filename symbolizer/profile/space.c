@@ -8,6 +8,18 @@
 #define DELETED " (deleted)"
 #define ARM_VECTORS 0xffff0000
 
+struct space space_of(struct profile *profile, const struct recording *recording)
+{
+	return (struct space){ .id = ++profile->spaces,
+			       .recording = (uint32_t)(recording - profile->recordings.at) };
+}
+
+void space_deinit(struct space *space)
+{
+	RELEASE(space->list);
+	RELEASE(space->ever_loaded);
+}
+
 void space_unload(struct space *space, uint64_t start, uint64_t end)
 {
 	size_t kept = 0;
@@ -49,13 +61,11 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 	struct pool *pool = &profile->pool;
 	size_t index = profile->mappings.count;
 
-	if (!space->id)
-		space->id = ++profile->spaces;
 	name_mapping(pool, &mapping);
-	mapping.recording = (uint32_t)profile->recordings.count - 1;
-	for (size_t i = index; i-- && profile->mappings.at[i].recording == mapping.recording;)
-		if (same_mapping(&profile->mappings.at[i], &mapping))
-			index = i;
+	mapping.recording = space->recording;
+	EACH (earlier, space->ever_loaded)
+		if (same_mapping(&profile->mappings.at[*earlier], &mapping))
+			index = *earlier;
 	if (index == profile->mappings.count) {
 		if (++profile->recordings.at[mapping.recording].mappings > MAX_MAPPINGS) {
 			space_unload(space, mapping.start, mapping.end);
@@ -66,15 +76,16 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 		mapping.image.data =
 			pool_intern_bytes(pool, mapping.image.data, mapping.image.size);
 		*PUSH(profile->mappings) = mapping;
+		*PUSH(space->ever_loaded) = (uint32_t)index;
 	}
 	space_unload(space, mapping.start, mapping.end);
 
-	size_t place = RANK(space->list, mapping.start);
+	size_t rank = RANK(space->list, mapping.start);
 
 	(void)PUSH(space->list);
-	memmove(space->list.at + place + 1, space->list.at + place,
-		(space->list.count - 1 - place) * sizeof(*space->list.at));
-	space->list.at[place] =
+	memmove(space->list.at + rank + 1, space->list.at + rank,
+		(space->list.count - 1 - rank) * sizeof(*space->list.at));
+	space->list.at[rank] =
 		(struct placed_mapping){ mapping.start, mapping.end, (uint32_t)index };
 	return (uint32_t)index;
 }

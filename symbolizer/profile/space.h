@@ -1,4 +1,4 @@
-/* Which mapping is at which address, at one moment of a recording. Starts as zeros. */
+/* Which mapping is at which address in one process, at one moment of its recording. */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,8 +11,14 @@ struct placed_mapping {
 struct space {
 	VECTOR(struct placed_mapping) list;
 	uint32_t changes;
-	uint32_t id; /* Unique in the profile, once it has a mapping. */
+	uint32_t id; /* Unique in the profile. */
+	uint32_t recording;
+	VECTOR(uint32_t) ever_loaded; /* Mappings. */
 };
+
+/* For one of the profile's recordings. */
+struct space space_of(struct profile *profile, const struct recording *recording);
+void space_deinit(struct space *space);
 
 /* Adds `mapping` to the profile, unless it is there from an earlier load. It takes the place of
  * whatever it overlaps. Its path is copied, and tidied: see mapping.is_region. Returns NO_MAPPING

@@ -120,7 +120,7 @@ static void print_legend(struct drawing *drawing)
 {
 	const struct report *report = drawing->report;
 	const char *unit = pool_intern(&drawing->tree.pool, report_size_unit(report).text);
-	const char *type = report->profile->types[report->view.type].name;
+	const char *type = report->profile->kind.types[report->view.type].name;
 	FILE *out = drawing->out;
 
 	fputs("digraph \"", out);

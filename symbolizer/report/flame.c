@@ -172,9 +172,9 @@ static void print_head(const struct flame *flame, size_t height)
 	fprintf(out, ": %s%s", report->view.has_base && report->view.total > 0 ? "+" : "",
 		report_size(report, report->view.total).text);
 	text_print_xml(out, report_size_unit(report).text);
-	if (report->profile->kind != KIND_CPU) {
+	if (!report->profile->kind.is_time) {
 		fputs(" of ", out);
-		text_print_xml(out, report->profile->types[report->view.type].name);
+		text_print_xml(out, report->profile->kind.types[report->view.type].name);
 	}
 	fprintf(out, "%s</text>\n<text class=\"note\" x=\"%d\" y=\"46\">%s</text>\n",
 		report->view.has_base ? " against the base" : "", MARGIN,

@@ -105,8 +105,8 @@ static void print_run(FILE *out, const struct report *report, struct tree *tree,
 		last += site->values[dumps - 1];
 	}
 	fprintf(out, "Growth of %s from %s to %s, over %zu dumps from ",
-		report->profile->types[report->view.type].name, report_size(report, first).text,
-		report_size(report, last).text, dumps);
+		report->profile->kind.types[report->view.type].name,
+		report_size(report, first).text, report_size(report, last).text, dumps);
 	text_print(out, run[0]->path, "");
 	fputs(" to ", out);
 	text_print(out, run[dumps - 1]->path, "");

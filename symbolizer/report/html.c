@@ -21,9 +21,9 @@ struct page {
 	FILE *out;
 	const struct report *report;
 	struct numbered functions, lines;
-	uint32_t *thread_places;
-	size_t *dump_places; /* By recording, plus one. */
-	struct map files;    /* From a path to its number, from 1. */
+	uint32_t *thread_indexes;
+	size_t *dump_indexes; /* By recording, plus one. */
+	struct map files;     /* From a path to its number, from 1. */
 };
 
 static void print_tree(FILE *out, const char *key, struct numbered *numbered)
@@ -91,7 +91,7 @@ static void print_dumps(struct page *page)
 		for (size_t i = first; i < first + length; i++) {
 			const struct recording *dump = dumps.at[i];
 
-			page->dump_places[dump - page->report->profile->recordings.at] = i + 1;
+			page->dump_indexes[dump - page->report->profile->recordings.at] = i + 1;
 			fprintf(page->out,
 				"%s{\"run\":%zu,\"is_last\":%d,\"is_leak_check\":%d,\"time_us\":"
 				"%" PRIu64 ",\"peak_bytes\":%" PRIu64,
@@ -109,14 +109,14 @@ static void print_dumps(struct page *page)
 static void print_samples(const struct page *page)
 {
 	const struct profile *profile = page->report->profile;
-	bool has_times = profile->kind == KIND_CPU;
+	bool has_times = true;
 	ptrdiff_t count = 0;
 
 	fputs(",\n\"samples\":[", page->out);
 	EACH (entry, page->report->view.entries) {
 		const struct sample *sample = entry->sample;
 		const struct recording *recording = &profile->recordings.at[sample->recording];
-		size_t dump = page->dump_places[sample->recording];
+		size_t dump = page->dump_indexes[sample->recording];
 
 		if (recording->is_superseded && !dump)
 			continue;
@@ -124,19 +124,19 @@ static void print_samples(const struct page *page)
 			count++ ? "," : "",
 			page->functions.numbers[page->functions.tree.step_nodes[entry->step]],
 			page->lines.numbers[page->lines.tree.step_nodes[entry->step]],
-			page->thread_places[sample->thread],
+			page->thread_indexes[sample->thread],
 			dump ? dump - 1 : sample->time_us / MAX(profile->slot_us, 1),
 			recording->is_base);
-		for (size_t i = 0; i < profile->type_count; i++)
+		for (size_t i = 0; i < profile->kind.type_count; i++)
 			fprintf(page->out, ",%" PRId64, sample->values[i]);
 	}
 	EACH (recording, profile->recordings)
-		has_times &= !recording->is_gperftools && !recording->is_named;
+		has_times &= recording->has_times;
 	fprintf(page->out, "],\n\"slot_us\":%" PRIu64 ",\"type\":%zu,\"types\":[",
 		has_times ? profile->slot_us : 0, page->report->view.type);
-	for (size_t i = 0; i < profile->type_count; i++) {
-		json_text(page->out, i ? ",{" : "{", "name", profile->types[i].name);
-		json_text(page->out, ",", "unit", profile->types[i].unit);
+	for (size_t i = 0; i < profile->kind.type_count; i++) {
+		json_text(page->out, i ? ",{" : "{", "name", profile->kind.types[i].name);
+		json_text(page->out, ",", "unit", profile->kind.types[i].unit);
 		fputc('}', page->out);
 	}
 	fputc(']', page->out);
@@ -170,10 +170,8 @@ static size_t print_listing(struct page *page, const struct listing *listing,
 static void print_listings(struct page *page)
 {
 	const struct report *report = page->report;
-	struct sources sources = { .is_passed_on = true,
-				   .search = &report->options->sources,
-				   .profile = report->profile,
-				   .notices = report->notices };
+	struct sources sources =
+		sources_of(&report->options->sources, report->profile, report->notices, true);
 	struct listings listings;
 	size_t room = MOST_SOURCE_LINES;
 	ptrdiff_t count = 0;
@@ -194,7 +192,7 @@ static void print_listings(struct page *page)
 static void print_data(struct page *page)
 {
 	const struct view *view = &page->report->view;
-	thread_list threads = threads_rank(view, page->thread_places);
+	thread_list threads = threads_rank(view, page->thread_indexes);
 
 	tree_build(&page->functions.tree, view, (struct labelling){ .mark_inlined = true });
 	tree_build(&page->lines.tree, view,
@@ -215,9 +213,9 @@ bool html_write(FILE *out, const struct report *report, struct error *err UNUSED
 {
 	struct page page = { .out = out,
 			     .report = report,
-			     .thread_places =
+			     .thread_indexes =
 				     allocate(report->profile->threads.count, sizeof(uint32_t)),
-			     .dump_places =
+			     .dump_indexes =
 				     allocate(report->profile->recordings.count, sizeof(size_t)) };
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
@@ -236,8 +234,8 @@ bool html_write(FILE *out, const struct report *report, struct error *err UNUSED
 	tree_deinit(&page.lines.tree);
 	free(page.functions.numbers);
 	free(page.lines.numbers);
-	free(page.thread_places);
-	free(page.dump_places);
+	free(page.thread_indexes);
+	free(page.dump_indexes);
 	map_deinit(&page.files);
 	return true;
 }

@@ -82,16 +82,15 @@ static void print_health(FILE *out, const struct profile *profile)
 
 void json_summary(FILE *out, const struct report *report, thread_list threads)
 {
-	static const char *const kinds[] = { NULL, "cpu", "heap", "other" };
 	const struct profile *profile = report->profile;
 
 	json_text(out, "", "program", report->title);
-	json_text(out, ",", "kind", kinds[profile->kind]);
-	json_text(out, ",", "value", profile->types[report->view.type].name);
-	json_text(out, ",", "unit", profile->types[report->view.type].unit);
+	json_text(out, ",", "kind", profile->kind.tag);
+	json_text(out, ",", "value", profile->kind.types[report->view.type].name);
+	json_text(out, ",", "unit", profile->kind.types[report->view.type].unit);
 	fprintf(out, ",\"total\":%" PRId64 ",\"is_difference\":%s", report->view.total,
 		report->view.has_base ? "true" : "false");
-	if (profile->kind == KIND_CPU)
+	if (profile->kind.is_time)
 		fprintf(out, ",\"period_us\":%" PRIu64, profile->period_us);
 	print_health(out, profile);
 	fputs(",\n\"threads\":[", out);
@@ -118,7 +117,7 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row)
 	json_text(out, ",", "file", row->frame->file);
 }
 
-static void print_stacks(FILE *out, const struct tree *tree, const size_t *places)
+static void print_stacks(FILE *out, const struct tree *tree, const size_t *indexes)
 {
 	node_list path = { 0 };
 	ptrdiff_t count = 0;
@@ -132,7 +131,7 @@ static void print_stacks(FILE *out, const struct tree *tree, const size_t *place
 			tree->nodes.at[walk.node].own);
 		EACH (node, path)
 			fprintf(out, "%s%zu", node == path.at ? "" : ",",
-				places[tree->nodes.at[*node].row]);
+				indexes[tree->nodes.at[*node].row]);
 		fputs("]}", out);
 	}
 	fputc(']', out);
@@ -147,18 +146,18 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 	report_tree(report, &tree, true);
 
 	row_list rows = tree_rank(&tree, report->options->by_cumulative);
-	size_t *places = allocate(tree.rows.count, sizeof(*places));
+	size_t *indexes = allocate(tree.rows.count, sizeof(*indexes));
 
 	/* In a difference, a row whose costs cancel out can still be on a stack. */
 	EACH (row, tree.rows)
 		if (!row->own && !row->cumulative &&
-		    (report->view.has_base || report->profile->recordings.at->is_named))
+		    (report->view.has_base || report->profile->recordings.at->has_names))
 			*PUSH(rows) = row;
 	fputs("{\"version\":1,", out);
 	json_summary(out, report, threads);
 	fputs(",\n\"rows\":[", out);
 	EACH (row, rows) {
-		places[*row - tree.rows.at] = (size_t)(row - rows.at);
+		indexes[*row - tree.rows.at] = (size_t)(row - rows.at);
 		fprintf(out, "%s{\"own\":%" PRId64 ",\"cumulative\":%" PRId64,
 			json_comma(row - rows.at), (*row)->own, (*row)->cumulative);
 		json_text(out, ",", "label", (*row)->label);
@@ -167,9 +166,9 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 		fputc('}', out);
 	}
 	fputc(']', out);
-	print_stacks(out, &tree, places);
+	print_stacks(out, &tree, indexes);
 	fputs("}\n", out);
-	free(places);
+	free(indexes);
 	RELEASE(rows);
 	RELEASE(threads);
 	tree_deinit(&tree);

@@ -69,9 +69,8 @@ static void print_listing(FILE *out, const struct report *report, const struct l
 
 bool list_write(FILE *out, const struct report *report, struct error *err)
 {
-	struct sources sources = { .search = &report->options->sources,
-				   .profile = report->profile,
-				   .notices = report->notices };
+	struct sources sources =
+		sources_of(&report->options->sources, report->profile, report->notices, false);
 	struct listings listings;
 	bool found = false;
 

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
+#include "base/compression.h"
 #include "base/protobuf.h"
 #include "base/text.h"
-#include "base/unpack.h"
 #include "report/formats.h"
 
 struct writer {
@@ -144,7 +144,7 @@ static void put_label(struct writer *writer, byte_buffer *sample, const char *ke
 
 static void put_sample(struct writer *writer, const struct entry *entry)
 {
-	static const char *const leaks[] = { "", "direct", "indirect" };
+	const struct label_set labels = profile_label_set(writer->profile, entry->sample->labels);
 	const struct view *view = writer->view;
 	const struct thread *thread = &writer->profile->threads.at[entry->sample->thread];
 	byte_buffer message = { 0 }, list = { 0 };
@@ -153,17 +153,19 @@ static void put_sample(struct writer *writer, const struct entry *entry)
 		if (view_ends_location(view, step))
 			protobuf_put_varint(&list, location_id(writer, view_location(view, step)));
 	protobuf_put_message(&message, PROTO_SAMPLE_LOCATIONS, &list);
-	for (size_t i = 0; i < writer->profile->type_count; i++)
-		protobuf_put_varint(
-			&list,
-			(uint64_t)view_value(view, entry, i) *
-				(writer->profile->kind == KIND_CPU && i == CPU_MICROSECONDS ? 1000
-											    : 1));
+	for (size_t i = 0; i < writer->profile->kind.type_count; i++)
+		protobuf_put_varint(&list,
+				    (uint64_t)view_value(view, entry, i) *
+					    (writer->profile->kind.is_time && i == TIME_MICROSECONDS
+						     ? 1000
+						     : 1));
 	put_and_free(&message, PROTO_SAMPLE_VALUES, &list);
 	put_label(writer, &message, "thread", thread->name, 0);
 	put_label(writer, &message, "tid", "", thread->tid);
 	put_label(writer, &message, "pid", "", thread->pid);
-	put_label(writer, &message, "leak", leaks[entry->sample->leak], 0);
+	for (size_t i = 0; i < labels.count; i++)
+		put_label(writer, &message, labels.at[i].key,
+			  labels.at[i].text ? labels.at[i].text : "", labels.at[i].number);
 	put_and_free(&writer->samples, PROTO_SAMPLE, &message);
 }
 
@@ -179,22 +181,20 @@ static void put_type(struct writer *writer, unsigned id, struct value_type type)
 static void put_head(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	struct value_type time = { profile->recordings.at->wall_clock ? "wall" : "cpu",
-				   "nanoseconds" };
-	bool is_cpu = profile->kind == KIND_CPU;
+	const bool is_time = profile->kind.is_time;
+	struct value_type period = profile->kind.period_type;
 	uint64_t elapsed_us = 0;
 
-	for (size_t i = 0; i < profile->type_count; i++)
+	if (is_time && profile->recordings.at->wall_clock)
+		period.name = "wall";
+	for (size_t i = 0; i < profile->kind.type_count; i++)
 		put_type(writer, PROTO_SAMPLE_TYPE,
-			 is_cpu && i == CPU_MICROSECONDS ? time : profile->types[i]);
-	put_type(writer, PROTO_PERIOD_TYPE,
-		 is_cpu                       ? time
-		 : profile->kind == KIND_HEAP ? (struct value_type){ "space", "bytes" }
-					      : *profile->types);
-	protobuf_put_number(&writer->head, PROTO_PERIOD, is_cpu ? 1000 * profile->period_us : 1);
-	if (!is_cpu)
+			 is_time && i == TIME_MICROSECONDS ? period : profile->kind.types[i]);
+	put_type(writer, PROTO_PERIOD_TYPE, period);
+	protobuf_put_number(&writer->head, PROTO_PERIOD, is_time ? 1000 * profile->period_us : 1);
+	if (!is_time)
 		put_string(writer, &writer->head, PROTO_DEFAULT_TYPE,
-			   profile->types[writer->view->type].name);
+			   profile->kind.types[writer->view->type].name);
 	EACH (recording, profile->recordings)
 		elapsed_us +=
 			recording->is_base || recording->is_superseded ? 0 : recording->elapsed_us;
@@ -221,7 +221,7 @@ bool proto_write(FILE *out, const struct report *report, struct error *err UNUSE
 		buffer_append(&all, (struct bytes){ parts[i]->at, parts[i]->count });
 		RELEASE(*parts[i]);
 	}
-	pack_gzip(out, (struct bytes){ all.at, all.count });
+	compress_gzip(out, (struct bytes){ all.at, all.count });
 	RELEASE(all);
 	map_deinit(&writer.string_ids);
 	map_deinit(&writer.mapping_ids);

@@ -86,11 +86,11 @@ static void print_cpu(const struct writer *writer, stack_list stacks)
 	fputs("--- profile\n", writer->out);
 	put_words(writer->out, (uint64_t[]){ 0, 3, 0, writer->view->profile->period_us, 0 }, 5);
 	EACH (stack, stacks) {
-		if (stack->values[CPU_PERIODS] <= 0)
+		if (stack->values[TIME_PERIODS] <= 0)
 			continue;
 		list_addresses(writer, stack->step, &list);
 		put_words(writer->out,
-			  (uint64_t[]){ (uint64_t)stack->values[CPU_PERIODS], list.count }, 2);
+			  (uint64_t[]){ (uint64_t)stack->values[TIME_PERIODS], list.count }, 2);
 		put_words(writer->out, list.at, list.count);
 	}
 	put_words(writer->out, (uint64_t[]){ 0, 1, 0 }, 3);
@@ -132,7 +132,7 @@ bool raw_write(FILE *out, const struct report *report, struct error *err)
 {
 	const struct view *view = &report->view;
 
-	if (report->profile->kind == KIND_OTHER)
+	if (!report->profile->kind.is_time && !report->profile->kind.is_allocations)
 		return fail(err, "--raw holds CPU and heap profiles only; use --proto");
 
 	struct writer writer = { .out = out,
@@ -149,7 +149,7 @@ bool raw_write(FILE *out, const struct report *report, struct error *err)
 		if (!writer.addresses[view_frame(view, step)->location])
 			print_location(&writer, view_frame(view, step)->location);
 	fputs("---\n", out);
-	if (report->profile->kind == KIND_CPU)
+	if (report->profile->kind.is_time)
 		print_cpu(&writer, stacks);
 	else
 		print_heap(&writer, stacks);

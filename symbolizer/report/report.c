@@ -1,12 +1,9 @@
 #include "report/report.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "base/text.h"
-
-#define MEGABYTE 1048576
+#include "report/units.h"
 
 /* A stack's samples cancel out only under their names, as two builds share no address. */
 static int64_t drop_negative(struct view *view, enum granularity granularity)
@@ -43,6 +40,9 @@ static void apply_options(struct report *report)
 	if (has_negative && positive_by && drop_negative(view, positive_by))
 		notice(report->notices, "--%s cannot hold negative counts, so those are left out",
 		       report->format->name);
+	if (unit_called(options->unit) && !report_takes_unit(report))
+		notice(report->notices, "--unit=%s cannot measure %s, so it changes nothing",
+		       options->unit, report->profile->kind.types[view->type].name);
 	if (view->total != view->unfocused || (!view->entries.count && view->unfocused))
 		notice(report->notices,
 		       "the filters leave %s of %s%s. Percentages are of what they leave",
@@ -107,61 +107,4 @@ bool report_no_match(const struct report *report, struct error *err)
 {
 	return fail(err, "--%s: no function with samples matches '%s'", report->format->name,
 		    report->options->subject);
-}
-
-static bool counts_bytes(const struct report *report)
-{
-	return strcmp(report->profile->types[report->view.type].unit, "bytes") == 0;
-}
-
-const char *report_unit(const struct report *report)
-{
-	const struct value_type *type = &report->profile->types[report->view.type];
-
-	if (counts_bytes(report))
-		return report->options->show_bytes ? "B" : "MB";
-	if (strcmp(type->unit, "count") != 0)
-		return type->unit;
-	return report->profile->kind == KIND_HEAP ? "objects" : type->name;
-}
-
-struct amount report_amount(const struct report *report, int64_t count)
-{
-	struct amount amount;
-
-	if (counts_bytes(report) && !report->options->show_bytes)
-		snprintf(amount.text, sizeof(amount.text), "%.1f", (double)count / MEGABYTE);
-	else
-		snprintf(amount.text, sizeof(amount.text), "%" PRId64, count);
-	return amount;
-}
-
-struct amount report_amount_or_dot(const struct report *report, int64_t count)
-{
-	return count ? report_amount(report, count) : (struct amount){ "." };
-}
-
-struct amount report_size(const struct report *report, int64_t count)
-{
-	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
-	double size = (double)count;
-	struct amount amount;
-	size_t unit = 0;
-
-	if (!counts_bytes(report))
-		return report_amount(report, count);
-	for (; fabs(size) >= 1024 && unit + 1 < COUNT_OF(units) && !report->options->show_bytes;
-	     unit++)
-		size /= 1024;
-	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit != 0, size, units[unit]);
-	return amount;
-}
-
-struct amount report_size_unit(const struct report *report)
-{
-	struct amount unit = { "" };
-
-	if (!counts_bytes(report))
-		snprintf(unit.text, sizeof(unit.text), " %s", report_unit(report));
-	return unit;
 }

@@ -13,6 +13,7 @@ struct report_options {
 	enum granularity granularity;
 	bool by_cumulative, show_addresses, show_bytes, stacks, drop_negative, heapcheck;
 	double nodecount, maxdegree, nodefraction, edgefraction;
+	const char *unit;    /* As the user spelled it, or null. */
 	const char *subject; /* The pattern of --list, --disasm or --peek. */
 	struct source_search sources;
 };
@@ -58,11 +59,18 @@ struct report_format {
 	const char *subject; /* What to call the flag's value, if it takes one. */
 	const char *help;
 	report_writer *write;
-	const char *endings;  /* Of the file names that choose it, with spaces between. */
-	const char *graphviz; /* The format that dot turns it into. */
-	const char *viewer;   /* The program that shows it. "" is the browser. */
+	const char *same_as;    /* The format that this is another name of, or null. */
+	const char *extensions; /* Of the file names that choose it, with spaces between. */
+	const char *graphviz;   /* The format that dot turns it into. */
+	const char *viewer;     /* The program that shows it. "" is the browser. */
 	enum keeping keeping;
 	bool binary;
+	bool is_for_terminal; /* At the prompt it is printed, though it has an extension. */
+	bool is_for_files;    /* At the prompt its argument is a file, and threads get files by
+				 default. */
+	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
+	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
+	bool refuses_base;
 	bool names_only; /* It shows no file or line, unless the options ask for them. */
 	/* Set if it cannot hold a negative count at this granularity. */
 	enum granularity positive_by;
@@ -91,7 +99,10 @@ struct amount {
 struct amount report_amount(const struct report *report, int64_t count);
 const char *report_unit(const struct report *report);
 
-/* The same, with "." for nothing. */
+/* Whether --unit names one that can measure the report's value. */
+bool report_takes_unit(const struct report *report);
+
+/* As report_amount(), with "." for nothing. */
 struct amount report_amount_or_dot(const struct report *report, int64_t count);
 
 /* In the unit that suits it: "12", or "1.5 kB". */

@@ -18,7 +18,6 @@ struct source {
 	int64_t modified;
 };
 
-/* Set the first four members and zero the rest. */
 struct sources {
 	const struct source_search *search;
 	const struct profile *profile;
@@ -30,6 +29,17 @@ struct sources {
 	VECTOR(struct source *) list;
 	struct pool pool;
 };
+
+/* It borrows all that it is given. */
+static inline struct sources sources_of(const struct source_search *search,
+					const struct profile *profile, struct notices *notices,
+					bool is_passed_on)
+{
+	return (struct sources){ .search = search,
+				 .profile = profile,
+				 .notices = notices,
+				 .is_passed_on = is_passed_on };
+}
 
 /* The file of `frame`, or null. It lasts as long as `sources`. Gives a notice if the file has
  * changed since its module was built. */

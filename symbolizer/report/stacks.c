@@ -1,6 +1,7 @@
 #include "report/stacks.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "report/formats.h"
@@ -14,6 +15,15 @@ static int by_size(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->step, b->step);
 }
 
+static enum leak leak_of(const struct profile *profile, const struct sample *sample)
+{
+	const char *text = profile_label_text(profile, sample->labels, LABEL_LEAK);
+
+	return !text                                    ? LEAK_NONE
+	       : strcmp(text, LABEL_LEAK_INDIRECT) == 0 ? LEAK_INDIRECT
+							: LEAK_DIRECT;
+}
+
 stack_list stacks_add_up(const struct view *view)
 {
 	stack_list stacks = { 0 };
@@ -21,13 +31,14 @@ stack_list stacks_add_up(const struct view *view)
 	size_t kept = 0;
 
 	EACH (entry, view->entries) {
-		union map_value *slot = map_slot(&index, entry->step, entry->sample->leak);
+		const enum leak leak = leak_of(view->profile, entry->sample);
+		union map_value *slot = map_slot(&index, entry->step, leak);
 		struct stack_sum *sum =
 			slot->number && stacks.at ? &stacks.at[slot->number - 1] : PUSH(stacks);
 
 		slot->number = (uint64_t)(sum - stacks.at) + 1;
 		sum->step = entry->step;
-		sum->leak = entry->sample->leak;
+		sum->leak = leak;
 		sum->count += entry->count;
 		for (size_t i = 0; i < MAX_VALUES; i++)
 			sum->values[i] += view_value(view, entry, i);
@@ -96,7 +107,7 @@ static void print_heap_stack(FILE *out, const struct view *view, const struct st
 void stacks_print(FILE *out, const struct report *report)
 {
 	stack_list stacks = stacks_add_up(&report->view);
-	bool is_heap = report->profile->kind == KIND_HEAP;
+	bool is_heap = report->profile->kind.is_allocations;
 
 	fputs("Stacks:\n\n", out);
 	EACH (stack, stacks) {

@@ -3,6 +3,12 @@
 
 #include "report/report.h"
 
+enum leak {
+	LEAK_NONE,
+	LEAK_DIRECT,
+	LEAK_INDIRECT, /* Only other leaked blocks point to it. */
+};
+
 struct stack_sum {
 	uint32_t step;
 	enum leak leak;

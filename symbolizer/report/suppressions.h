@@ -1,4 +1,4 @@
-/* A file of leaks to leave out, in LeakSanitizer's format. Starts as zeros. */
+/* A file of leaks to leave out, in LeakSanitizer's format. A zeroed one matches nothing. */
 #pragma once
 
 #include "base/error.h"

@@ -88,7 +88,7 @@ static void mark_frames(struct viewer *viewer)
 
 		for (size_t i = FOCUS; i <= HIDE; i++)
 			marks |= (unsigned)frame_matches(viewer, i, frame, module) << i;
-		if (profile->kind == KIND_HEAP && is_allocator(name, module))
+		if (profile->kind.is_allocations && is_allocator(name, module))
 			marks |= HIDDEN;
 		if (suppressions_match(&viewer->suppressions, name) ||
 		    suppressions_match(&viewer->suppressions, frame->file) ||
@@ -216,9 +216,9 @@ static bool choose_type(struct view *view, const char *name, struct error *err)
 	if (view->type < MAX_VALUES)
 		return true;
 	fail(err, "the profile has no value called %s. It has", name);
-	for (size_t i = 0; i < profile->type_count; i++)
+	for (size_t i = 0; i < profile->kind.type_count; i++)
 		snprintf(err->text + strlen(err->text), sizeof(err->text) - strlen(err->text),
-			 "%s %s", i ? "," : "", profile->types[i].name);
+			 "%s %s", i ? "," : "", profile->kind.types[i].name);
 	return false;
 }
 

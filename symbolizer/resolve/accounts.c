@@ -24,7 +24,7 @@ static struct accounts add_up(const struct profile *profile)
 	EACH (recording, profile->recordings) {
 		double period = (double)recording->period_us / 1e6;
 
-		if (recording->is_gperftools || recording->is_named || recording->is_base)
+		if (!recording->has_times || recording->is_base)
 			continue;
 		sums.has_wall |= recording->wall_clock;
 		sums.has_cpu |= !recording->wall_clock;
@@ -230,8 +230,8 @@ void accounts_give(const struct profile *profile, bool compares_dumps, struct no
 			       "the later ones have no names",
 			       recording->path, MAX_MAPPINGS);
 	give_notes(profile, notices);
-	if (profile->kind == KIND_CPU)
+	if (profile->kind.is_time)
 		account_for_time(profile, notices);
-	else if (profile->kind == KIND_HEAP)
+	else if (profile->kind.is_allocations)
 		account_for_heap(profile, compares_dumps, notices);
 }

@@ -33,7 +33,7 @@ static double share(const struct advisor *advisor, uint64_t weight)
 
 static bool is_heap(const struct advisor *advisor)
 {
-	return advisor->profile->kind == KIND_HEAP;
+	return advisor->profile->kind.is_allocations;
 }
 
 static const struct module_health *figures(const struct advisor *advisor,
@@ -53,7 +53,7 @@ static bool program_fits_some(const struct advisor *advisor)
 
 static void advise_on_module(struct advisor *advisor, const struct bound_module *bound)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 	const char *program = advisor->binder->search->program, *state;
 
 	if (files->program_refusal && module_file(bound->module) && files->refused != program &&
@@ -83,7 +83,7 @@ static void list_unverified(struct advisor *advisor)
 	const char *list = NULL;
 
 	EACH (bound, advisor->binder->modules) {
-		const struct located *files = (*bound)->files;
+		const struct module_files *files = (*bound)->files;
 
 		if (files->verdict.identity == IDENTITY_UNVERIFIED &&
 		    figures(advisor, *bound)->involved)
@@ -107,7 +107,7 @@ static void add_cause(struct advisor *advisor, uint64_t weight, const char *text
 
 static void add_module_causes(struct advisor *advisor, const struct bound_module *bound)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 	const char *name = profile_module_name(bound->path);
 	const char *help = "its debug file or an unstripped copy";
 	const uint64_t *endings = figures(advisor, bound)->endings;
@@ -126,8 +126,11 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 		help = "no other file";
 	/* ENDING_NO_CODE is left out, as advise_on_module() has reported the missing file. */
 	add_cause(advisor, unsure,
-		  pool_format(&advisor->pool, "in %s, where the caller is in doubt; %s would help",
-			      name, help));
+		  pool_format(&advisor->pool,
+			      "in %s, where the caller is in doubt; %s would help%s", name, help,
+			      endings[ENDING_NOT_SAVED] ? ". A caller in a library that had only "
+							  "just been loaded is missed too"
+							: ""));
 }
 
 static int by_weight(const void *left, const void *right)
@@ -174,7 +177,7 @@ static void advise_on_stacks(struct advisor *advisor)
 	const struct recording *recording = profile->recordings.at;
 	const double whole = profile->whole_percent;
 
-	if (profile->kind == KIND_CPU)
+	if (profile->kind.is_time)
 		notice(advisor->notices, "%.1f%% of stacks are whole (%llu of %llu samples)", whole,
 		       (unsigned long long)((health->whole + profile->period_us / 2) /
 					    profile->period_us),
@@ -182,8 +185,9 @@ static void advise_on_stacks(struct advisor *advisor)
 					    profile->period_us));
 	else
 		notice(advisor->notices, "%.1f%% of stacks are whole, weighed by %s", whole,
-		       advisor->options.value_name ? advisor->options.value_name
-						   : profile->types[profile->default_type].name);
+		       advisor->options.value_name
+			       ? advisor->options.value_name
+			       : profile->kind.types[profile->kind.default_type].name);
 	if (health->cut_bytes)
 		notice(advisor->notices,
 		       "  %.1f%% of stacks were cut at the limit of %llu bytes scanned; raise "
@@ -217,7 +221,7 @@ static void explain(struct advisor *advisor)
 					    : "");
 	EACH (bound, advisor->binder->modules) {
 		const struct module *module = (*bound)->module;
-		const struct located *files = (*bound)->files;
+		const struct module_files *files = (*bound)->files;
 
 		if (module_file(module) && !(*bound)->is_region)
 			notice(advisor->notices, "%s: %s, %s (%s)%s%s", (*bound)->path,

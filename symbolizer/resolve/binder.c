@@ -44,9 +44,9 @@ static struct evidence evidence_of(const struct binder *binder, const struct map
 }
 
 /* The kernel's vdso has no file, so the profile carries it. */
-static struct located open_image(const struct mapping *mapping)
+static struct module_files open_image(const struct mapping *mapping)
 {
-	struct located files = { .verdict = { IDENTITY_VERIFIED, "in the profile" } };
+	struct module_files files = { .verdict = { IDENTITY_VERIFIED, "in the profile" } };
 	uint8_t image[JOURNAL_MAX_IMAGE] = { 0 };
 	struct error err;
 
@@ -65,7 +65,7 @@ static bool same_identity(const struct evidence *a, const struct evidence *b)
 	return a->has_fingerprint && b->has_fingerprint && a->fingerprint == b->fingerprint;
 }
 
-static bool same_outcome(const struct located *a, const struct located *b)
+static bool same_outcome(const struct module_files *a, const struct module_files *b)
 {
 	return a->verdict.identity == b->verdict.identity && a->refused == b->refused &&
 	       (a->binary && b->binary ? bytes_equal(a->binary->bytes, b->binary->bytes)
@@ -90,7 +90,7 @@ static unsigned count_builds(const struct binder *binder, const struct mapping *
 static struct bound_module *find_module(struct binder *binder, const struct mapping *mapping)
 {
 	struct evidence evidence = evidence_of(binder, mapping);
-	struct located files;
+	struct module_files files;
 
 	EACH (bound, binder->modules)
 		if ((*bound)->path == mapping->path &&
@@ -104,7 +104,7 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 	 */
 	EACH (bound, binder->modules) {
 		if ((*bound)->path == mapping->path && same_outcome((*bound)->files, &files)) {
-			located_deinit(&files);
+			module_files_deinit(&files);
 			return *bound;
 		}
 	}

@@ -15,7 +15,7 @@ struct bound_module {
 	unsigned build;     /* How many other builds of it the earlier recordings have. */
 	struct evidence evidence;
 	struct module *module;
-	const struct located *files; /* The module's. */
+	const struct module_files *files; /* The module's. */
 	struct code code;
 };
 

@@ -17,6 +17,9 @@ static inline struct module_health *figures_for(struct health *health, const str
 static void count_modules(struct health *health, const struct binder *binder,
 			  const struct unwound_stack *stack, uint64_t weight)
 {
+	if (!stack->count)
+		return;
+
 	const struct unwound_frame *first = stack->frames, *end = first + stack->count;
 
 	for (const struct unwound_frame *frame = first; frame < end; frame++) {
@@ -45,7 +48,7 @@ static uint64_t *ending_figure(struct health *health, const struct binder *binde
 	struct module_health *last = figures_for(health, binder, &stack->frames[stack->count - 1]);
 	uint32_t flags = sample->snapshot ? sample->snapshot->flags : 0;
 
-	if (sample->recording->is_named)
+	if (sample->recording->has_names)
 		return &health->given_cut;
 	if (sample->recording->is_cut_copy && ending != ENDING_NO_CODE)
 		return &health->file_cut;

@@ -213,7 +213,7 @@ static uint32_t take_pcs(struct ingest *ingest, const struct raw_sample *sample,
 	const struct process process = { ingest->binder, sample->space };
 	const struct address_space space = address_space_of(&process);
 	const struct recorded_stack recorded = { sample->pcs, sample->depth,
-						 ingest->profile->kind != KIND_HEAP };
+						 !ingest->profile->kind.is_allocations };
 
 	unwind_recorded(ingest->unwinder, &space,
 			arch_of(settle_machine(ingest->profile, &process, sample)), recorded,
@@ -275,6 +275,11 @@ static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sampl
 		return take_marker(ingest, PC_UNKNOWN, unwound);
 	if (sample->snapshot)
 		return take_snapshot(ingest, sample, unwound);
+	/* A kernel thread has no user stack. */
+	if (!sample->depth && sample->kernel_depth) {
+		*unwound = (struct unwound_stack){ .ending = ENDING_WHOLE };
+		return NO_STACK;
+	}
 	if (!sample->depth)
 		return take_marker(ingest, PC_NO_STACK, unwound);
 	if (sample->locations)
@@ -282,12 +287,27 @@ static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sampl
 	return take_pcs(ingest, sample, unwound);
 }
 
+/* Returns the stack that goes on from `stack` through the sample's kernel frames. */
+static uint32_t add_kernel_chain(struct profile *profile, const struct raw_sample *sample,
+				 uint32_t stack)
+{
+	for (size_t i = sample->kernel_depth; i--;) {
+		const struct location location = { .mapping = sample->kernel_mapping,
+						   .is_return = i > 0,
+						   .pc = sample->kernel_pcs[i],
+						   .vaddr = sample->kernel_pcs[i] };
+
+		stack = profile_stack(profile, stack, profile_location(profile, location));
+	}
+	return stack;
+}
+
 static uint64_t weight_of(const struct ingest *ingest, const struct sample *sample)
 {
 	const struct profile *profile = ingest->profile;
-	size_t type = profile->kind == KIND_CPU ? CPU_MICROSECONDS
-						: profile_type(profile, ingest->options.value_name);
-	int64_t value = sample->values[type < MAX_VALUES ? type : profile->default_type];
+	size_t type = profile->kind.is_time ? TIME_MICROSECONDS
+					    : profile_type(profile, ingest->options.value_name);
+	int64_t value = sample->values[type < MAX_VALUES ? type : profile->kind.default_type];
 
 	return (uint64_t)ABS(value);
 }
@@ -299,7 +319,7 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 	struct profile *profile = ingest->profile;
 	struct sample sample = { .thread = raw->thread,
 				 .recording = (uint32_t)(raw->recording - profile->recordings.at),
-				 .leak = raw->leak,
+				 .labels = raw->labels,
 				 .time_us = raw->time_us };
 	struct unwound_stack unwound;
 
@@ -308,11 +328,11 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 		return;
 	memcpy(sample.values, raw->values, sizeof(sample.values));
 	if (raw->periods)
-		sample.values[CPU_MICROSECONDS] =
+		sample.values[TIME_MICROSECONDS] =
 			(int64_t)(raw->periods * raw->recording->period_us);
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
-	sample.stack = take_stack(ingest, raw, &unwound);
+	sample.stack = add_kernel_chain(profile, raw, take_stack(ingest, raw, &unwound));
 	health_count(ingest->health, ingest->binder, raw, &unwound, weight_of(ingest, &sample));
 	profile_add_sample(profile, sample);
 	progress_count(ingest->progress, ingest->health->samples);

@@ -6,7 +6,7 @@
 
 const char *summary_next_step(const struct bound_module *bound)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 
 	if (files->verdict.identity == IDENTITY_VERIFIED)
 		return NULL;
@@ -34,7 +34,7 @@ static int64_t modified(const struct elf_file *file)
 
 static struct module_status status_of(struct pool *pool, const struct bound_module *bound)
 {
-	const struct located *files = bound->files;
+	const struct module_files *files = bound->files;
 	struct module_status status = {
 		.path = bound->path,
 		.state = "no file",
@@ -61,7 +61,7 @@ static double whole_percent(const struct profile *profile, const struct health *
 	bool all_named = true;
 
 	EACH (recording, profile->recordings)
-		all_named &= recording->is_named;
+		all_named &= recording->has_names;
 	/* Another tool's file does not mark the stacks that it could not finish. */
 	if (!health->total || (all_named && health->whole == health->total))
 		return -1;

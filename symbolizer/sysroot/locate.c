@@ -10,7 +10,7 @@
 struct lookup {
 	struct search *search;
 	const struct evidence *evidence;
-	struct located *located;
+	struct module_files *located;
 	struct notices *notices;
 	string_list paths; /* Waiting to be tried. */
 	struct map tried;
@@ -55,7 +55,7 @@ static bool was_meant(const struct lookup *lookup, const char *path)
 static void refuse(struct lookup *lookup, const char *path, struct elf_file *file,
 		   struct verdict verdict)
 {
-	struct located *located = lookup->located;
+	struct module_files *located = lookup->located;
 	bool better = !located->refused || verdict.identity < located->verdict.identity;
 
 	log_attempt(lookup, path,
@@ -77,7 +77,7 @@ static void refuse(struct lookup *lookup, const char *path, struct elf_file *fil
 
 static void try_binary(struct lookup *lookup, const char *path)
 {
-	struct located *located = lookup->located;
+	struct module_files *located = lookup->located;
 	struct elf_file *file = open_once(lookup, path, ROLE_BINARY);
 
 	if (!file)
@@ -120,7 +120,7 @@ static void add_download(struct lookup *lookup, struct bytes build_id, bool debu
 
 static void find_binary(struct lookup *lookup)
 {
-	struct located *located = lookup->located;
+	struct module_files *located = lookup->located;
 
 	candidates_near(lookup->search, lookup->evidence, &lookup->paths);
 	try_binaries(lookup);
@@ -167,14 +167,14 @@ static const char *debug_proof(const struct lookup *lookup, const struct elf_fil
 		       : NULL;
 }
 
-static enum richness richness_found(const struct located *located)
+static enum richness richness_found(const struct module_files *located)
 {
 	return MAX(elf_richness(located->binary), elf_richness(located->debug));
 }
 
 static void try_debug_files(struct lookup *lookup, struct bytes build_id)
 {
-	struct located *located = lookup->located;
+	struct module_files *located = lookup->located;
 
 	EACH (path, lookup->paths) {
 		struct elf_file *file = richness_found(located) < RICH_IN_DWARF
@@ -250,14 +250,14 @@ static void lookup_deinit(struct lookup *lookup)
 	map_deinit(&lookup->tried);
 }
 
-void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
-		   struct notices *notices)
+void locate_module(struct search *search, const struct evidence *evidence,
+		   struct module_files *located, struct notices *notices)
 {
 	struct lookup lookup = {
 		.search = search, .evidence = evidence, .located = located, .notices = notices
 	};
 
-	*located = (struct located){ .verdict = { IDENTITY_MISSING, "not found" } };
+	*located = (struct module_files){ .verdict = { IDENTITY_MISSING, "not found" } };
 	find_binary(&lookup);
 	find_debug(&lookup);
 	if (!located->binary && located->debug) {
@@ -268,7 +268,7 @@ void locate_module(struct search *search, const struct evidence *evidence, struc
 	lookup_deinit(&lookup);
 }
 
-void locate_debug_file(struct search *search, const char *path, struct located *located,
+void locate_debug_file(struct search *search, const char *path, struct module_files *located,
 		       struct notices *notices)
 {
 	const struct evidence evidence = { .path = path, .word_size = located->binary->word_size };
@@ -298,7 +298,7 @@ static struct elf_file *try_companions(struct lookup *lookup, struct bytes build
 	return NULL;
 }
 
-struct elf_file *locate_companion(struct search *search, struct located *located,
+struct elf_file *locate_companion(struct search *search, struct module_files *located,
 				  const struct elf_file *owner, const char *path,
 				  struct bytes build_id, struct notices *notices)
 {
@@ -320,7 +320,7 @@ struct elf_file *locate_companion(struct search *search, struct located *located
 	return file;
 }
 
-void located_deinit(struct located *located)
+void module_files_deinit(struct module_files *located)
 {
 	elf_file_close(located->binary);
 	elf_file_close(located->debug);

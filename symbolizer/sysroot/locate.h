@@ -10,7 +10,7 @@ struct attempt {
 };
 
 /* The files that were found for one module. */
-struct located {
+struct module_files {
 	struct verdict verdict;
 	/* The path that a verdict of mismatched or missing is about, or null. */
 	const char *refused;
@@ -21,18 +21,18 @@ struct located {
 	VECTOR(struct attempt) attempts;
 };
 
-void locate_module(struct search *search, const struct evidence *evidence, struct located *located,
-		   struct notices *notices);
+void locate_module(struct search *search, const struct evidence *evidence,
+		   struct module_files *located, struct notices *notices);
 
 /* Finds the debug file of the binary that the caller has put in `located`. `path` is the path of
  * that binary on the board. */
-void locate_debug_file(struct search *search, const char *path, struct located *located,
+void locate_debug_file(struct search *search, const char *path, struct module_files *located,
 		       struct notices *notices);
 
 /* Finds a file that the DWARF of `owner` refers to by `path`. If `build_id` is not empty, the file
  * must have it. Null if there is none. `located` keeps it open. */
-struct elf_file *locate_companion(struct search *search, struct located *located,
+struct elf_file *locate_companion(struct search *search, struct module_files *located,
 				  const struct elf_file *owner, const char *path,
 				  struct bytes build_id, struct notices *notices);
 
-void located_deinit(struct located *located);
+void module_files_deinit(struct module_files *located);

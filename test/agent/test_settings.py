@@ -103,7 +103,7 @@ def test_rotation(board):
     assert files() == ["cpu.prof", "cpu.prof.1", "cpu.prof.2"]
     assert all(Path(name).stat().st_size <= 16384 for name in files())
     starts = [
-        formats.fields(next(formats.records(formats.journal_of(name))).payload, 7)[6]
+        formats.fields(formats.first(formats.journal_of(name), formats.PROCESS).payload, 6)[5]
         for name in files()
     ]
     assert starts == sorted(starts, reverse=True)

@@ -49,7 +49,7 @@ static void visit_code(struct bytes input, uint64_t step,
 	if (!file)
 		return;
 
-	struct code code = { .module = module_open((struct located){ .binary = file }, &search,
+	struct code code = { .module = module_open((struct module_files){ .binary = file }, &search,
 						   &notices) };
 
 	EACH (span, file->code)
@@ -130,7 +130,7 @@ void fuzz_dwarf(struct bytes input)
 	struct line_table table = { .file = file };
 	struct reader reader = { 0 };
 
-	if (file && object_unpack(file, &err)) {
+	if (file && object_decompress(file, &err)) {
 		reader_find_sections(&reader, file);
 		skim_unit(&reader);
 		line_table_decode(&table, reader.sections.line, 0);

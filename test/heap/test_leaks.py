@@ -60,15 +60,13 @@ def check_in(way, board, source, *arguments):
 
 
 def bytes_by_kind(path):
-    rows = (
-        formats.fields(each.payload, 3)
-        for each in formats.records(formats.journal_of(path))
-        if each.type == heap.HEAP + 1
-    )
-    sums = {1: 0, 2: 0}
-    for kind, _, size in rows:
-        sums[kind] += size
-    return sums[1], sums[2]
+    journal = formats.journal_of(path)
+    texts, sums = formats.texts(journal), {b"direct": 0, b"indirect": 0}
+    for row in formats.samples(journal):
+        key, value = row.parts[formats.LABELS]
+        assert texts[key] == b"leak"
+        sums[texts[value >> 1]] += row.parts[formats.VALUES][2]
+    return sums[b"direct"], sums[b"indirect"]
 
 
 @pytest.mark.on_kernel

@@ -177,12 +177,14 @@ def test_profiles_as_people_bring_them():
         assert crossprof(*flags, "-", binary, input=data, text=False).stdout.decode() == expected
 
 
-def test_a_cut_copy_of_ours_is_not_blamed_on_gperftools():
+@pytest.mark.parametrize("past_the_maps", [40, -10])
+def test_a_cut_copy_of_ours_is_not_blamed_on_gperftools(past_the_maps):
     *flags, profile = recorded.shares()
     data = profile.read_bytes()
-    Path("p").write_bytes(data[: data.index(b"#[crossprof] ") + 40])
+    Path("p").write_bytes(data[: data.index(b"#[crossprof] ") + past_the_maps])
     messages = Stacks(*flags, "p").messages
     assert "has lost its part with the whole stacks" in messages and "own unwinder" not in messages
+    assert "p: the file is cut short or damaged" in messages
 
 
 def test_a_power_cut_is_named():
@@ -197,7 +199,7 @@ def test_a_power_cut_is_named():
     "contents, cause",
     [
         (bytes(4096), "it holds only zeros, as a file can after a power cut"),
-        (lzma.compress(formats.MAGIC), "packed with xz"),
+        (lzma.compress(formats.MAGIC), "compressed with xz"),
         ("heap profile: ".encode("utf-16"), "UTF-16"),
         (tarfile.TarInfo("a.prof").tobuf(), "a tar archive"),
         (b"#!/bin/sh\n", "this is a script"),
@@ -215,7 +217,7 @@ def test_every_prefix_of_a_journal_reads():
         journal.sample(0x1010 + 4 * at, 0x8000, {14: 0x1101}, {0x8004: 0x1201}, weight=1 << at)
     data = Path(journal.write("whole")).read_bytes()
     records = list(formats.records(data))
-    for size in range(records[0].end, len(data)):
+    for size in range(records[1].end, len(data)):
         Path("cut").write_bytes(data[:size])
         whole = sum(
             formats.weight(r) for r in records if r.type == formats.SAMPLE and r.end <= size

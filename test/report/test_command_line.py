@@ -71,7 +71,7 @@ def test_noinlines_and_lines(recorded):
         ([], "no profile was given"),
         (["--colapsed", "p"], "unknown option --colapsed (did you mean --collapsed?)"),
         (["p", "--sysroot"], "--sysroot needs a value"),
-        (["--text=yes", "p"], "--text takes no value"),
+        (["--text=maybe", "p"], "--text takes no value"),
         (["--text", "--collapsed", "p"], "--text and --collapsed exclude each other"),
     ],
 )

@@ -1,4 +1,5 @@
 """Where reports go, the terminal, and the prompt."""
+import functools
 import json
 import os
 import re
@@ -41,7 +42,7 @@ def test_the_ending_picks_the_format(name, flag):
 def test_output_that_is_refused():
     named.of_text("p.pb.gz", PROFILE)
     before = Path("p.pb.gz").read_bytes()
-    assert "its ending names no format" in crossprof("p.pb.gz", "-o", "a.xyz", status=2).stderr
+    assert "its extension names no format" in crossprof("p.pb.gz", "-o", "a.xyz", status=2).stderr
     assert (
         "cannot write to no/a.txt: No such"
         in crossprof("p.pb.gz", "-o", "no/a.txt", status=1).stderr
@@ -193,14 +194,70 @@ def test_commands_from_a_pipe():
     assert result.stdout == "main;parse;lex 30\nmain;parse_more 10\n"
 
 
+@pytest.mark.heavy
 def test_every_flag_of_perl_pprof_works_or_says_why_not():
+    """A flag works, or explains itself, if it changes what some report prints."""
     usage = run("google-pprof", "--help", check=False)
     flags = set(re.findall(r"^ +(--[\w-]+)(=?)", usage.stdout + usage.stderr, re.M))
     assert len(flags) > 45
-    for flag, has_value in flags:
-        words = [tool("crossprof"), "--version", flag + ("=1" if has_value else "")]
-        result = run(*words, check=False)
-        assert result.returncode == 0 or "does not apply: " in result.stderr, result.stderr
+    *inputs, profile = recorded.shares()
+    named.of_text("p", PROFILE)
+    named.of_text("more", PROFILE + ", main;other 5")
+    named.heap_dump("h", [(1, 3072, 2, 4096, [0x10])])
+    reports = [
+        (*inputs, profile),
+        ("--dot", *inputs, profile),
+        ("--base=more", "p"),
+        ("h",),
+    ]
+    values = {"--base": profile, "--nodefraction": 0.5, "--edgefraction": 0.5}
+    values |= dict.fromkeys(["--focus", "--ignore", "--list", "--disasm"], "heavy")
+
+    @functools.cache
+    def printed(*words):
+        # With no PATH, a flag that starts a viewer says that it cannot.
+        result = run(tool("crossprof"), *words, check=False, env={"PATH": "/none"}, text=False)
+        assert b"unknown option" not in result.stderr
+        return result.returncode, result.stdout, result.stderr
+
+    def changes_nothing(flag, has_value):
+        word = f"{flag}={values.get(flag, 1)}" if has_value else flag
+        return all(printed(word, *report) == printed(*report) for report in reports)
+
+    defaults = {"--functions", "--inuse_space"}
+    # They need a server, a C++ program and gv.
+    elsewhere = {"--seconds", "--no_strip_temp", "--scale"}
+    assert {flag for flag, value in flags if changes_nothing(flag, value)} <= defaults | elsewhere
+
+
+@pytest.mark.parametrize(
+    "unit, total",
+    [
+        ("ms", "1000.0 ms"),
+        ("seconds", "1.00 s"),
+        ("\u03bcs", "1000000 us"),
+        ("auto", "100 samples"),
+    ],
+)
+def test_a_unit_of_time(unit, total):
+    named.of_text("p", PROFILE)
+    assert crossprof(f"-unit={unit}", "p").stdout.startswith(f"Total: {total}\n")
+
+
+def test_a_unit_of_size():
+    Path("h").write_text(
+        "heap profile: 1: 3072 [1: 3072] @ heapprofile\n1: 3072 [1: 3072] @ 0x10\n"
+    )
+    assert crossprof("-unit", "kb", "h").stdout.startswith("Total: 3.0 kB\n     3.0 100.0%")
+    assert crossprof("-unit=bytes", "h").stdout == crossprof("--show_bytes", "h").stdout
+    assert "--unit=ms cannot measure inuse_space" in crossprof("-unit=ms", "h").stderr
+    assert "not 'parsecs'" in crossprof("-unit=parsecs", "h", status=2).stderr
+
+
+def test_valgrinds_spelling_of_separate_threads():
+    crossprof("--callgrind", "--separate-threads=no", "-o", "one", *recorded.workers())
+    crossprof("--callgrind", "--separate-threads=yes", "-o", "each", *recorded.workers())
+    assert len(list(Path().glob("one*"))) == 1 and len(list(Path().glob("each*"))) >= 4
 
 
 def test_spellings():

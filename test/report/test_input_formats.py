@@ -62,38 +62,34 @@ def test_the_extra_lines_are_safe_for_go_pprof(board):
     )
 
 
-def test_the_frozen_files_of_version_1():
-    expected = (DATA / "version-1.samples").read_text()
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_frozen_files(version):
+    expected = (DATA / f"version-{version}.samples").read_text()
     assert len(expected.splitlines()) > 50
     assert "+0x" in expected.splitlines()[20].split("\t")[7]
     with tarfile.open(DATA / "version-1.bundle") as bundle:
         library = next(name for name in bundle.getnames() if name.endswith(".so"))
         Path("alpha.so").write_bytes(bundle.extractfile(library).read())
-    for name in ("version-1.prof", "version-1.journal"):
+    for name in (f"version-{version}.prof", f"version-{version}.journal"):
         assert crossprof("--samples", "--add_lib=alpha.so", DATA / name).stdout == expected
         assert formats.periods(DATA / name) == sum(
             int(line.split("\t")[4]) for line in expected.splitlines()
         )
 
 
-def test_a_newer_version_is_refused():
-    Path("new.prof").write_bytes(formats.MAGIC[:-1] + b"\2" + b"x" * 40)
-    assert "new.prof: its format version is 2" in crossprof("new.prof", status=1).stderr
-
-
-def test_a_record_of_an_unknown_type_is_skipped():
-    journal = formats.Journal()
-    journal.add(99, b"from the future")
-    journal.sample(0x1234, weight=3)
-    result = crossprof(journal.write("cpu.prof"))
-    assert table(result.stdout)["0x1234"] == (3, 3) and "damaged" not in result.stderr
+@pytest.mark.parametrize("name, value", [("heap", "--alloc_space"), ("leaks", "--inuse_space")])
+def test_the_frozen_dumps_of_version_2(name, value):
+    library = f"--add_lib={DATA / 'version-1-libleaks.so'}"
+    result = crossprof("--collapsed", value, library, DATA / f"version-2-{name}.heap")
+    assert result.stdout == (DATA / f"version-2-{name}.collapsed").read_text()
+    assert "main;leaky;lose_plain 100000\n" in result.stdout
 
 
 @pytest.mark.heavy
 def test_any_prefix_of_a_journal_reads(recorded):
     journal = formats.journal_of("cpu.prof")
     records = list(formats.records(journal))
-    for size in random.Random(2).sample(range(records[0].end, len(journal)), 12):
+    for size in random.Random(2).sample(range(records[1].end, len(journal)), 12):
         Path("cut.prof").write_bytes(journal[:size])
         whole = sum(
             formats.weight(each)
@@ -138,7 +134,7 @@ def test_random_damage_never_crashes(recorded):
         for each in records:
             payload = bytearray(each.payload)
             if payload and chance.random() < (
-                0.3 if each.type != formats.PROCESS or round % 5 == 0 else 0
+                0.3 if each.type not in (formats.PROCESS, formats.EVENT) or round % 5 == 0 else 0
             ):
                 payload[chance.randrange(len(payload))] = chance.randrange(256)
             parts.append(formats.record(each.type, bytes(payload)))

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from .paths import run
 
-MAGIC = b"\x89XPROF\r\n\x01"
+MAGIC = b"\x89XPROF\r\n\x02"
 TAG = b"#[crossprof] "
-PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END = range(1, 9)
+PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
+NOTE, EVENT, TEXT = range(11, 14)
+VALUES, LABELS, KERNEL_CHAIN = range(1, 4)
 
 Record = namedtuple("Record", "type payload start end")
+Sample = namedtuple("Sample", "process event tid time weight parts snapshot")
 Segment = namedtuple("Segment", "offset vaddr size executable")
 
 
@@ -35,11 +38,15 @@ def read_varint(data, at):
 
 
 def fields(payload, count):
-    numbers, at = [], 0
+    found, at = [], 0
     for _ in range(count):
         number, at = read_varint(payload, at)
-        numbers.append(number)
-    return numbers
+        found.append(number)
+    return found
+
+
+def numbers(data):
+    return fields(data, sum(byte < 0x80 for byte in data))
 
 
 def string(data):
@@ -47,6 +54,7 @@ def string(data):
 
 
 def zigzag(difference):
+    difference = (difference + 2**63) % 2**64 - 2**63
     return 2 * difference if difference >= 0 else -2 * difference - 1
 
 
@@ -58,14 +66,14 @@ def record(kind, payload):
 def journal_of(path):
     """The journal in a file, whether or not that was finished."""
     data = Path(path).read_bytes()
-    if data.startswith(MAGIC):
+    if data.startswith(MAGIC[:-1]):
         return data
     lines = b"".join(line[len(TAG) :] for line in data.split(b"\n") if line.startswith(TAG))
     return re.sub(rb"\\(.)", lambda match: bytes([match[1][0] ^ 0x40]), lines, flags=re.S)
 
 
 def records(journal):
-    assert journal.startswith(MAGIC)
+    assert journal.startswith(MAGIC[:-1])
     at = len(MAGIC)
     while at < len(journal):
         size, start = read_varint(journal, at + 1)
@@ -75,7 +83,32 @@ def records(journal):
         at = end + 4
 
 
+def first(journal, kind):
+    return next(each for each in records(journal) if each.type == kind)
+
+
+def parse_sample(payload):
+    head, parts, at = [], {}, 0
+    for _ in range(5):
+        number, at = read_varint(payload, at)
+        head.append(number)
+    while payload[at]:
+        size, start = read_varint(payload, at + 1)
+        parts[payload[at]], at = numbers(payload[start : start + size]), start + size
+    return Sample(*head, parts, numbers(payload[at + 1 :]))
+
+
+def samples(journal):
+    return [parse_sample(each.payload) for each in records(journal) if each.type == SAMPLE]
+
+
+def texts(journal):
+    """By their numbers, which the agents keep below 128."""
+    return {each.payload[0]: each.payload[2:] for each in records(journal) if each.type == TEXT}
+
+
 def weight(sample):
+    """It is the fifth number in both versions."""
     return fields(sample.payload, 5)[4]
 
 
@@ -97,18 +130,31 @@ def code_mapping(binary, bias):
 
 
 class Journal:
-    def __init__(self, machine=40, word_size=4, period=10000):
-        self.word_size = word_size
+    """`process` says which process the next records are about."""
+
+    def __init__(self, machine=40, word_size=4, period=10000, event="cpu-clock"):
         self.data = bytearray(MAGIC)
-        self.add(PROCESS, varints(machine, word_size, 1, period, 77, 0, 0, 131072, 2048, 23))
+        self.word_sizes = {}
+        self.event(0, event, period)
+        self.start_process(0, 77, machine, word_size)
+
+    def event(self, number, name, period):
+        self.data += record(EVENT, varints(number, period) + string(name.encode()))
+
+    def text(self, number, text):
+        self.data += record(TEXT, varints(number) + string(text.encode()))
+
+    def start_process(self, number, pid, machine=40, word_size=4):
+        self.process, self.word_sizes[number] = number, word_size
+        self.add(PROCESS, varints(machine, word_size, pid, 0, 0, 131072, 2048, 23))
 
     def add(self, kind, payload):
-        self.data += record(kind, payload)
+        self.data += record(kind, varints(self.process) + payload)
 
     def mapping(self, start, end, offset, path, flags=0, vaddr=0, build_id="", image=b""):
-        numbers = varints(start, end - start, offset, flags, vaddr, 0)
+        head = varints(start, end - start, offset, flags, vaddr, 0)
         path = path if isinstance(path, bytes) else str(path).encode()
-        self.add(MODULE, numbers + string(path) + string(bytes.fromhex(build_id)) + string(image))
+        self.add(MODULE, head + string(path) + string(bytes.fromhex(build_id)) + string(image))
 
     def module(self, binary, bias, path=None, program=False):
         start, end, offset = code_mapping(binary, bias)
@@ -117,15 +163,32 @@ class Journal:
             start, end, offset, path or binary, 2 | program, start - bias, found[1] if found else ""
         )
 
-    def sample(self, pc, sp=0, registers=None, words=None, thumb=False, flags=0, weight=1):
-        """Codes every value as a code address, which is valid for any value."""
-        registers = registers or {}
-        out = varints(2 | thumb, flags, 77, 0, weight, pc, sp, sum(1 << n for n in registers))
-        out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
+    def sample(
+        self,
+        pc,
+        sp=0,
+        registers=None,
+        words=None,
+        thumb=False,
+        flags=0,
+        weight=1,
+        event=0,
+        parts=None,
+    ):
+        """Codes every value as a code address, which is valid for any value. With a pc of None, it
+        has no snapshot."""
+        registers, size = registers or {}, self.word_sizes[self.process]
+        out = varints(event, 77, 0, weight)
+        for tag, contents in (parts or {}).items():
+            out += varints(tag) + string(varints(*contents))
+        out += varints(0)
+        if pc is not None:
+            out += varints(2 | thumb, flags, pc, sp, sum(1 << n for n in registers))
+            out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
         at, last = sp, pc
         for address, value in sorted((words or {}).items()):
-            out += varints((address - at) // self.word_size << 2 | 2, zigzag(value - last))
-            at, last = address + self.word_size, value
+            out += varints((address - at) // size << 2 | 2, zigzag(value - last))
+            at, last = address + size, value
         self.add(SAMPLE, out)
 
     def write(self, path):
@@ -156,18 +219,15 @@ def finished(path, journal):
 
 
 def saved_values(journal):
-    """Every register and stack word that the samples of a 32-bit journal spell out."""
+    """Every register and stack word that the samples of a journal of one process spell out."""
 
     def apply(base, coded):
         return base + (-(coded + 1) // 2 if coded & 1 else coded // 2)
 
-    contexts = {}
-    for each in records(journal):
-        if each.type != SAMPLE:
-            continue
-        numbers = fields(each.payload, sum(byte < 0x80 for byte in each.payload))
-        flags, context, _, _, _, pc, sp, mask = numbers[:8]
-        rest = iter(numbers[8:])
+    contexts, size = {}, fields(first(journal, PROCESS).payload, 3)[2]
+    for each in samples(journal):
+        flags, context, pc, sp, mask = each.snapshot[:5]
+        rest = iter(each.snapshot[5:])
         for _ in range(bin(mask).count("1")):
             coded = next(rest)
             yield apply(sp if coded & 1 else pc, coded >> 1)
@@ -179,9 +239,9 @@ def saved_values(journal):
             if kind < 2:
                 words, old = words + (old[:number] if kind == 0 else []), old[number:]
             else:
-                address = at + 4 * number
+                address = at + size * number
                 words.append((address, apply(last if kind == 2 else address, next(rest))))
                 last = words[-1][1] if kind == 2 else last
                 yield words[-1][1]
-            at = words[-1][0] + 4 if words else sp
+            at = words[-1][0] + size if words else sp
         contexts[context >> 4] = words

@@ -15,7 +15,6 @@ ALLOCATORS = {
     "jemalloc": GPERFTOOLS / "libjemalloc.so.2",
 }
 FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (.*)")
-HEAP = 9
 # So many calls of malloc and free take long enough to be sampled.
 PAIRS = 1000000 if IS_DESKTOP else 40000
 
@@ -61,8 +60,9 @@ class Text:
 
 
 def facts(path="h.0001.heap"):
-    records = formats.records(formats.journal_of(path))
-    return Facts(*formats.fields(next(each for each in records if each.type == HEAP).payload, 7))
+    return Facts(
+        *formats.fields(formats.first(formats.journal_of(path), formats.HEAP).payload, 8)[1:]
+    )
 
 
 def stacks(binary, path="h.0001.heap", value="inuse_space", root=ROOT, more=(), sanitized=False):

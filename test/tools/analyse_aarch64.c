@@ -209,7 +209,7 @@ static void judge(struct analysis *analysis, uint64_t vaddr, const struct frame_
 int main(int argc, char **argv)
 {
 	struct error err = { "usage: analyse_aarch64 BINARY FILE-WITH-CFI < ADDRESSES" };
-	struct located files = { .binary = argc == 3 ? elf_file_open(argv[1], &err) : NULL };
+	struct module_files files = { .binary = argc == 3 ? elf_file_open(argv[1], &err) : NULL };
 	struct elf_file *reference = files.binary ? elf_file_open(argv[2], &err) : NULL;
 
 	if (!reference) {

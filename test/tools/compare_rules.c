@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 	}
 
 	struct code code =
-		code_of(module_open((struct located){ .binary = binary }, &search, &notices));
+		code_of(module_open((struct module_files){ .binary = binary }, &search, &notices));
 	struct cfi *cfi = cfi_open(debug, &notices);
 
 	while (fgets(line, sizeof(line), stdin)) {

@@ -51,8 +51,8 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 
-	struct code code = { .module = module_open((struct located){ .binary = binary }, &search,
-						   &notices) };
+	struct code code = { .module = module_open((struct module_files){ .binary = binary },
+						   &search, &notices) };
 
 	while (fgets(line, sizeof(line), stdin)) {
 		const uint64_t vaddr = strtoull(line, &rest, 16), size = strtoull(rest, NULL, 16);

@@ -1,5 +1,4 @@
 """The code-analysis engine on aarch64, which test/tools/analyse_aarch64.c describes to it."""
-import fcntl
 import re
 from bisect import bisect
 
@@ -15,12 +14,7 @@ HIGH = (f"-Wl,-Ttext-segment={BOUNDARY - 0x1000:#x}", "-Wl,-z,max-page-size=4096
 
 @pytest.fixture(scope="module")
 def tool():
-    path = BUILD / "host/test/analyse_aarch64"
-    with open(BUILD / "analyse_aarch64.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        # Without --old-file, a difference in flags would rebuild what other tests are using.
-        run("make", "-C", TOP, f"BUILD={BUILD}", f"--old-file={BUILD}/host/obj/flags", path)
-    return path
+    return BUILD / "host/test/analyse_aarch64"
 
 
 def binutil(name, *arguments):

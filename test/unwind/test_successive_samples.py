@@ -59,3 +59,20 @@ def test_code_that_is_mapped_between_two_samples():
     before, after = (sample.frames for sample in samples(journal.write("cpu.prof")))
     assert before == expected(at, ["middle"])
     assert after == [*before[:-1], "[/memfd:jit]+0x10", "[incomplete]"]
+
+
+def test_two_processes_with_different_code_at_one_address():
+    binary, at = chains()
+    journal = formats.Journal()
+    at["later_resumes"] = 0x40010
+    journal.module(binary, BIAS)
+    journal.mapping(0x50000, 0x51000, 0, "/memfd:other (deleted)")
+    journal.start_process(1, 78)
+    journal.module(binary, BIAS)
+    journal.mapping(0x40000, 0x41000, 0, "/memfd:jit (deleted)")
+    for journal.process in (0, 1, 0, 1):
+        add_sample(journal, at, 0, {4: "middle", 12: "later"})
+    without = expected(at, ["middle"])
+    with_jit = [*without[:-1], "[/memfd:jit]+0x10", "[incomplete]"]
+    found = [sample.frames for sample in samples(journal.write("cpu.prof"))]
+    assert found == [without, with_jit] * 2

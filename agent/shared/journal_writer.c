@@ -1,0 +1,256 @@
+#include "shared/journal_writer.h"
+
+/* So that damage to the file costs no more than this many stacks of a thread. */
+#define FRESH_INTERVAL 256
+#define CLOSING_ROOM 128
+/* A part's tag and size. */
+#define PART_HEAD 3
+#define SAMPLE_HEAD_MAX                                                                            \
+	(3 * PART_HEAD +                                                                           \
+	 (5 + JOURNAL_MAX_VALUES + 2 * JOURNAL_MAX_LABELS + JOURNAL_MAX_KERNEL_DEPTH) *            \
+		 WIRE_MAX_VARINT)
+
+_Static_assert(SAMPLE_HEAD_MAX < 1 << 14, "a part's size takes at most two bytes");
+
+size_t journal_writer_room(size_t contexts, size_t words)
+{
+	return contexts * (words * sizeof(struct stack_word) + sizeof(struct journal_context)) +
+	       SAMPLE_HEAD_MAX + SNAPSHOT_MAX_SIZE(words);
+}
+
+void journal_writer_init(struct journal_writer *writer, journal_sink *sink, void *arg, void *room,
+			 size_t contexts, size_t words)
+{
+	struct stack_word *stacks = room;
+	struct journal_context *first = (struct journal_context *)(stacks + contexts * words);
+
+	*writer = (struct journal_writer){ .sink = sink,
+					   .arg = arg,
+					   .contexts = first,
+					   .contexts_end = first + contexts,
+					   .payload = (uint8_t *)(first + contexts) };
+	for (size_t i = 0; i < contexts; i++)
+		first[i] = (struct journal_context){ .end = stacks + (i + 1) * words };
+}
+
+void journal_writer_forget_stacks(struct journal_writer *writer)
+{
+	for (struct journal_context *at = writer->contexts; at < writer->contexts_end; at++)
+		at->last_used = 0;
+}
+
+static void emit(struct journal_writer *writer, const void *data, size_t size)
+{
+	writer->sink(writer->arg, data, size);
+	writer->size += size;
+}
+
+void journal_writer_begin(struct journal_writer *writer, uint64_t size, uint64_t max_size)
+{
+	writer->size = size;
+	writer->max_size = max_size;
+	writer->full = false;
+	journal_writer_forget_stacks(writer);
+	if (!size)
+		emit(writer, JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
+}
+
+static bool has_room(struct journal_writer *writer, enum record_type type, size_t size)
+{
+	const uint64_t reach = writer->size + size + JOURNAL_FRAMING;
+
+	writer->full |= reach + CLOSING_ROOM > writer->max_size;
+	return type == RECORD_CLOCK || type == RECORD_END ? reach <= writer->max_size
+							  : !writer->full;
+}
+
+bool journal_write(struct journal_writer *writer, enum record_type type, uint32_t process,
+		   const uint8_t *payload, const uint8_t *end)
+{
+	const size_t size = (size_t)(end - payload);
+	uint8_t head[JOURNAL_FRAMING], number[WIRE_MAX_VARINT];
+	const size_t number_size =
+		process == JOURNAL_NO_PROCESS ? 0 : (size_t)(wire_put(number, process) - number);
+
+	if (writer->max_size && !has_room(writer, type, size))
+		return false;
+	head[0] = (uint8_t)type;
+
+	uint8_t *head_end = wire_put(head + 1, number_size + size);
+
+	for (size_t i = 0; i < number_size; i++)
+		*head_end++ = number[i];
+
+	const size_t head_size = (size_t)(head_end - head);
+	const uint32_t crc = wire_crc(wire_crc(0, head, head_size), payload, size);
+	const uint8_t check[WIRE_CHECK_SIZE] = { (uint8_t)crc, (uint8_t)(crc >> 8),
+						 (uint8_t)(crc >> 16), (uint8_t)(crc >> 24) };
+
+	emit(writer, head, head_size);
+	emit(writer, payload, size);
+	emit(writer, check, sizeof(check));
+	return true;
+}
+
+bool journal_write_numbers(struct journal_writer *writer, enum record_type type, uint32_t process,
+			   const uint64_t *numbers, size_t count)
+{
+	uint8_t payload[4 * WIRE_MAX_VARINT];
+
+	return journal_write(writer, type, process, payload,
+			     wire_put_numbers(payload, numbers, count));
+}
+
+bool journal_write_event(struct journal_writer *writer, const struct event_record *event)
+{
+	return journal_write(writer, RECORD_EVENT, JOURNAL_NO_PROCESS, writer->payload,
+			     event_record_put(writer->payload, event));
+}
+
+bool journal_write_process(struct journal_writer *writer, uint32_t number,
+			   const struct process_record *process)
+{
+	for (struct journal_context *at = writer->contexts; at < writer->contexts_end; at++)
+		if (at->process == number)
+			at->last_used = 0;
+	return journal_write(writer, RECORD_PROCESS, number, writer->payload,
+			     process_record_put(writer->payload, process));
+}
+
+static bool write_name(struct journal_writer *writer, enum record_type type, uint32_t process,
+		       uint32_t number, const char *name)
+{
+	size_t length = 0;
+
+	while (length < JOURNAL_MAX_NAME && name[length])
+		length++;
+	return journal_write(writer, type, process, writer->payload,
+			     wire_put_bytes(wire_put(writer->payload, number), name, length));
+}
+
+bool journal_write_text(struct journal_writer *writer, uint32_t number, const char *text)
+{
+	return write_name(writer, RECORD_TEXT, JOURNAL_NO_PROCESS, number, text);
+}
+
+bool journal_write_end(struct journal_writer *writer)
+{
+	return journal_write(writer, RECORD_END, JOURNAL_NO_PROCESS, writer->payload,
+			     writer->payload);
+}
+
+/* A context that is taken from another thread is returned as a free one. */
+static struct journal_context *context_for(struct journal_writer *writer,
+					   const struct journal_sample *sample)
+{
+	struct journal_context *oldest = writer->contexts;
+
+	for (struct journal_context *at = writer->contexts; at < writer->contexts_end; at++) {
+		if (at->last_used && at->tid == sample->tid && at->process == sample->process)
+			return at;
+		if (at->last_used < oldest->last_used)
+			oldest = at;
+	}
+	oldest->last_used = 0;
+	return oldest;
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+	for (; *a && *a == *b; a++)
+		b++;
+	return *a == *b;
+}
+
+/* The contents have been put PART_HEAD bytes after `out`, and end at `end`. */
+static uint8_t *close_part(uint8_t *out, enum sample_part part, const uint8_t *end)
+{
+	const uint8_t *contents = out + PART_HEAD;
+	const size_t size = (size_t)(end - contents);
+
+	if (!size)
+		return out;
+	*out++ = (uint8_t)part;
+	out = wire_put(out, size);
+	__builtin_memmove(out, contents, size);
+	return out + size;
+}
+
+static uint8_t *put_parts(uint8_t *out, const struct journal_sample *sample)
+{
+	uint8_t *end = wire_put_numbers(out + PART_HEAD, sample->values, sample->value_count);
+
+	out = close_part(out, PART_VALUES, end);
+	end = out + PART_HEAD;
+	for (size_t i = 0; i < sample->label_count; i++) {
+		const struct journal_label *label = &sample->labels[i];
+
+		end = wire_put_flagged(wire_put(end, label->key), label->value, label->is_text);
+	}
+	out = close_part(out, PART_LABELS, end);
+	end = out + PART_HEAD;
+	for (size_t i = 0; i < sample->kernel_depth; i++)
+		end = wire_put(end, wire_difference(sample->kernel_chain[i],
+						    i ? sample->kernel_chain[i - 1] : 0));
+	return close_part(out, PART_KERNEL_CHAIN, end);
+}
+
+static uint8_t *put_head(uint8_t *out, const struct journal_sample *sample)
+{
+	out = wire_put(out, sample->event);
+	out = wire_put(out, sample->tid);
+	out = wire_put(out, sample->time_us);
+	out = wire_put(out, sample->weight);
+	if (sample->value_count | sample->label_count | sample->kernel_depth)
+		out = put_parts(out, sample);
+	*out++ = PART_END;
+	return out;
+}
+
+bool journal_write_sample(struct journal_writer *writer, const struct journal_sample *sample)
+{
+	struct journal_context *context = context_for(writer, sample);
+	const struct stack_words words = sample->words;
+	struct snapshot *snapshot = sample->snapshot;
+
+	if (sample->thread_name &&
+	    (!context->last_used || !is_same_name(context->thread_name, sample->thread_name))) {
+		write_name(writer, RECORD_THREAD, sample->process, sample->tid,
+			   sample->thread_name);
+		__builtin_memcpy(context->thread_name, sample->thread_name,
+				 sizeof(context->thread_name));
+	}
+	if (!context->last_used || context->age == FRESH_INTERVAL)
+		context->count = context->age = 0;
+
+	struct snapshot_basis basis = { .previous = { context->end - context->count,
+						      context->count },
+					.stack_top = sample->stack_top,
+					.word_size = sample->word_size };
+
+	basis.same_tail = words.count ? stack_words_same_tail(words, basis.previous) : 0;
+	if (sample->introduce)
+		sample->introduce(sample,
+				  (struct stack_words){ words.at, words.count - basis.same_tail });
+
+	uint8_t *end = put_head(writer->payload, sample);
+
+	if (snapshot) {
+		snapshot->flags |= context->age ? 0 : SAMPLE_FRESH;
+		snapshot->context = (uint32_t)(context - writer->contexts);
+		end = snapshot_put(end, snapshot, words, &basis);
+	}
+	if (!journal_write(writer, RECORD_SAMPLE, sample->process, writer->payload, end))
+		return false;
+	context->process = sample->process;
+	context->tid = sample->tid;
+	context->last_used = ++writer->samples;
+	if (!snapshot)
+		return true;
+	context->age++;
+	context->count = words.count;
+	if (words.count)
+		__builtin_memcpy(context->end - words.count, words.at,
+				 (words.count - basis.same_tail) * sizeof(*words.at));
+	return true;
+}

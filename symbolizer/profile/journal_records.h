@@ -1,0 +1,59 @@
+/* What a journal's records mean. For journal.c, which finds them, and journal_version_1.c. */
+#pragma once
+
+#include "profile/journal.h"
+#include "shared/records.h"
+#include "shared/sample_record.h"
+
+/* One process, from its record until another takes its number. */
+struct journal_process {
+	struct process_record record;
+	struct space space; /* It also has the index of the recording. */
+	struct map threads; /* From a tid to the index of its thread. */
+	uint32_t kernel_mapping;
+};
+
+/* The stack words of the last sample that named it. */
+struct journal_stack {
+	struct stack_words words;
+	size_t capacity;
+	const struct journal_process *owner; /* Null after damage, until a fresh sample. */
+};
+
+struct journal {
+	const struct reading *reading;
+	const char *path;
+	const struct profile_kind *wanted;
+	struct journal_summary *summary;
+	const struct event *event; /* The one that is reported, or null. */
+	uint64_t event_number, period;
+	struct error refusal; /* Why an event was left out, if one was. */
+	bool has_process;
+	struct map processes, texts; /* By their numbers. */
+	VECTOR(struct journal_process *) all_processes;
+	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
+};
+
+/* Those that return a bool give false for a record that makes no sense. */
+bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *in);
+bool journal_take_version_1(struct journal *journal, uint8_t type, struct wire_in *in);
+
+void journal_take_event(struct journal *journal, const struct event_record *record);
+void journal_take_process(struct journal *journal, uint64_t number,
+			  const struct process_record *record);
+
+/* Null if there is none. */
+struct journal_process *journal_process(const struct journal *journal, uint64_t number);
+
+/* For the records that both versions have in common, after any process number. */
+bool journal_take_about(struct journal *journal, struct journal_process *process, uint8_t type,
+			struct wire_in *in);
+
+/* `words` is at the snapshot's stack words. `labels` is NO_LABELS or from profile_labels(). */
+bool journal_take_sample(struct journal *journal, struct journal_process *process,
+			 struct sample_record *record, uint32_t labels, struct wire_in *words);
+
+/* After damage, nothing is known of the stacks that the next samples are coded against. */
+void journal_forget_stacks(struct journal *journal);
+
+void journal_deinit(struct journal *journal);

@@ -1,0 +1,123 @@
+/* Turns a journal's sample into a raw one. */
+#include "profile/heap_sampling.h"
+#include "profile/journal_records.h"
+
+void journal_forget_stacks(struct journal *journal)
+{
+	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
+		journal->stacks[i].owner = NULL;
+}
+
+/* Where words are shared with a sample that was lost, the stack ends early. */
+static struct stack_words read_words(struct journal *journal, const struct journal_process *process,
+				     const struct snapshot *snapshot, struct wire_in *in)
+{
+	struct journal_stack *stack = &journal->stacks[snapshot->context], next = journal->spare;
+	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
+	board_word same_from;
+
+	/* Out of step, counts of shared words would pick the wrong ones. */
+	if (is_fresh || !in_step)
+		stack->words.count = 0;
+
+	const size_t most = MIN(stack->words.count + (size_t)(in->end - in->at), JOURNAL_MAX_WORDS);
+
+	if (most > next.capacity) {
+		next.capacity = 2 * most;
+		next.words.at = reallocate(next.words.at, next.capacity, sizeof(*next.words.at));
+	}
+
+	const bool whole = snapshot_get_words(in, snapshot, (size_t)process->record.word_size,
+					      stack->words, &next.words, most, &same_from);
+
+	journal->summary->damaged |= !whole;
+	next.owner = whole && (is_fresh || in_step) ? process : NULL;
+	journal->spare = *stack;
+	*stack = next;
+	return next.words;
+}
+
+/* False if a value is too large. */
+static bool read_values(const struct journal *journal, struct recording *recording,
+			struct sample_record *record, struct raw_sample *sample)
+{
+	const struct profile_kind *kind = journal->event->kind;
+	uint64_t all = record->weight;
+
+	if (kind->is_time) {
+		sample->periods = record->weight;
+		recording->periods += record->weight;
+		recording->interrupts++;
+		return true;
+	}
+	sample->values[0] = (int64_t)record->weight;
+	for (size_t i = 1; i < kind->type_count && record->values.at < record->values.end; i++) {
+		sample->values[i] = (int64_t)wire_get(&record->values);
+		all |= (uint64_t)sample->values[i];
+	}
+	if (all > INT64_MAX || (kind->is_cumulative && !recording->heap.run))
+		return false;
+	if (recording->heap.sample_interval)
+		heap_unsample((struct heap_sampling){ 2, recording->heap.sample_interval },
+			      sample->values);
+	return true;
+}
+
+static size_t read_kernel_chain(struct wire_in *in, uint64_t pcs[JOURNAL_MAX_KERNEL_DEPTH])
+{
+	size_t depth = 0;
+
+	for (uint64_t pc = 0; in->at < in->end && depth < JOURNAL_MAX_KERNEL_DEPTH; depth++) {
+		pcs[depth] = pc = wire_add_difference(pc, wire_get(in));
+		if (in->bad)
+			break;
+	}
+	return depth;
+}
+
+/* It is in no process's address space, so that no word of a user stack is taken for its code. */
+static uint32_t kernel_mapping(struct profile *profile, struct journal_process *process)
+{
+	if (process->kernel_mapping == NO_MAPPING) {
+		process->kernel_mapping = (uint32_t)profile->mappings.count;
+		*PUSH(profile->mappings) =
+			(struct mapping){ .end = UINT64_MAX,
+					  .path = pool_intern(&profile->pool, "[kernel]"),
+					  .is_region = true,
+					  .recording = process->space.recording };
+	}
+	return process->kernel_mapping;
+}
+
+bool journal_take_sample(struct journal *journal, struct journal_process *process,
+			 struct sample_record *record, uint32_t labels, struct wire_in *words)
+{
+	struct profile *profile = journal->reading->profile;
+	struct recording *recording = &profile->recordings.at[process->space.recording];
+	const union map_value *thread = map_find(&process->threads, record->tid, 0);
+	uint64_t kernel_pcs[JOURNAL_MAX_KERNEL_DEPTH];
+	struct raw_sample sample = { .recording = recording,
+				     .space = &process->space,
+				     .time_us = record->time_us,
+				     .labels = labels,
+				     .kernel_pcs = kernel_pcs,
+				     .snapshot = record->has_snapshot ? &record->snapshot : NULL };
+
+	/* Samples of all events are coded against each other. */
+	if (sample.snapshot)
+		sample.words = read_words(journal, process, sample.snapshot, words);
+	if (record->event != journal->event_number)
+		return true;
+	if (!read_values(journal, recording, record, &sample))
+		return false;
+	if (sample.snapshot && sample.periods)
+		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
+			sample.periods;
+	sample.thread = thread ? (uint32_t)thread->number
+			       : profile_thread(profile, process->record.pid, record->tid, "");
+	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
+	if (sample.kernel_depth)
+		sample.kernel_mapping = kernel_mapping(profile, process);
+	journal->reading->take(journal->reading->arg, &sample);
+	return true;
+}

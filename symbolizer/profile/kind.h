@@ -1,0 +1,59 @@
+/* What a profile counts. Reports go by a kind's traits, so a new kind is a row in kind.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define MAX_VALUES 4
+
+/* In the words of profile.proto. */
+struct value_type {
+	const char *name, *unit;
+};
+
+/* The values of a kind that has `is_time`. */
+enum {
+	TIME_PERIODS, /* Set once the profile is finished. */
+	TIME_MICROSECONDS,
+};
+
+/* The values of a kind that has `is_allocations`. */
+enum {
+	HEAP_ALLOC_OBJECTS,
+	HEAP_ALLOC_SPACE,
+	HEAP_INUSE_OBJECTS,
+	HEAP_INUSE_SPACE,
+};
+
+/* Profiles of different kinds do not add up. */
+struct profile_kind {
+	const char *name; /* In messages. */
+	const char *tag;  /* In JSON. */
+	struct value_type types[MAX_VALUES];
+	size_t type_count, default_type;
+	struct value_type period_type;
+	const char *things; /* What a count is of, if not what the value's name says. */
+	/* A sample stands for a period of time, and recordings with different periods add up. */
+	bool is_time;
+	/* Its stacks begin at a call to the allocator, whose own frames are hidden. */
+	bool is_allocations;
+	/* A recording is a dump, which holds all that the earlier ones of its process do. */
+	bool is_cumulative;
+};
+
+extern const struct profile_kind kind_cpu, kind_heap;
+
+/* For values of which only the names and units are known. */
+struct profile_kind kind_of_values(const struct value_type *types, size_t count);
+
+bool kind_equals(const struct profile_kind *a, const struct profile_kind *b);
+
+/* What a journal's samples can count. */
+struct event {
+	const char *name;
+	const struct profile_kind *kind;
+	bool is_wall_clock;
+};
+
+/* Null if there is none of that name. */
+const struct event *event_called(const char *name);

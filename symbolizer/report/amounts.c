@@ -1,0 +1,107 @@
+/* How every writer spells an amount. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/report.h"
+#include "report/units.h"
+
+static bool counts_bytes(const struct report *report)
+{
+	return strcmp(report->profile->kind.types[report->view.type].unit, "bytes") == 0;
+}
+
+/* Stores how many of the unit's nanoseconds or bytes a count of 1 is. Null if it has no such unit.
+ */
+static const struct unit *own_unit(const struct report *report, double *size)
+{
+	const struct profile *profile = report->profile;
+	const bool counts_periods = profile->kind.is_time && report->view.type == TIME_PERIODS;
+	const struct unit *unit =
+		unit_called(counts_periods ? "us" : profile->kind.types[report->view.type].unit);
+
+	*size = unit ? unit->size * (counts_periods ? (double)profile->period_us : 1) : 1;
+	return unit;
+}
+
+/* That of --unit, if it can measure the report's value. */
+static const struct unit *asked_unit(const struct report *report)
+{
+	double size;
+	const struct unit *asked = unit_called(report->options->unit),
+			  *own = own_unit(report, &size);
+
+	return asked && own && asked->is_time == own->is_time ? asked : NULL;
+}
+
+bool report_takes_unit(const struct report *report)
+{
+	return asked_unit(report);
+}
+
+/* Null if counts are shown as they are. */
+static const struct unit *shown_unit(const struct report *report)
+{
+	const struct unit *asked = asked_unit(report);
+
+	return asked || !counts_bytes(report)
+		       ? asked
+		       : unit_called(report->options->show_bytes ? "B" : "MB");
+}
+
+const char *report_unit(const struct report *report)
+{
+	const struct profile_kind *kind = &report->profile->kind;
+	const struct value_type *type = &kind->types[report->view.type];
+	const struct unit *unit = shown_unit(report);
+
+	if (unit)
+		return unit->name;
+	if (strcmp(type->unit, "count") != 0)
+		return type->unit;
+	return kind->things ? kind->things : type->name;
+}
+
+struct amount report_amount(const struct report *report, int64_t count)
+{
+	const struct unit *unit = shown_unit(report);
+	struct amount amount;
+	double size;
+
+	if (unit && own_unit(report, &size) && size != unit->size)
+		snprintf(amount.text, sizeof(amount.text), "%.*f", unit->decimals,
+			 (double)count * size / unit->size);
+	else
+		snprintf(amount.text, sizeof(amount.text), "%" PRId64, count);
+	return amount;
+}
+
+struct amount report_amount_or_dot(const struct report *report, int64_t count)
+{
+	return count ? report_amount(report, count) : (struct amount){ "." };
+}
+
+struct amount report_size(const struct report *report, int64_t count)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
+	double size = (double)count;
+	struct amount amount;
+	size_t unit = 0;
+
+	if (!counts_bytes(report) || asked_unit(report))
+		return report_amount(report, count);
+	for (; fabs(size) >= 1024 && unit + 1 < COUNT_OF(units) && !report->options->show_bytes;
+	     unit++)
+		size /= 1024;
+	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit != 0, size, units[unit]);
+	return amount;
+}
+
+struct amount report_size_unit(const struct report *report)
+{
+	struct amount unit = { "" };
+
+	if (!counts_bytes(report) || asked_unit(report))
+		snprintf(unit.text, sizeof(unit.text), " %s", report_unit(report));
+	return unit;
+}
