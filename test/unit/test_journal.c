@@ -197,6 +197,13 @@ TEST(journal_codes_an_unchanged_stack_in_a_few_bytes_and_renews_it_now_and_then)
 	CHECK(round_trip(change_and_sample(0, 0, DEPTH)).snapshot.flags & SAMPLE_FRESH);
 }
 
+TEST(journal_keeps_apart_threads_of_two_processes_with_one_id)
+{
+	begin(0);
+	for (size_t index = 0; index < 2; index++)
+		CHECK(round_trip(change_and_sample(index, 9, DEPTH)).snapshot.flags & SAMPLE_FRESH);
+}
+
 /* The writer's room is exact, so AddressSanitizer sees if the largest sample overruns it. */
 TEST(journal_gives_back_the_largest_sample)
 {
