@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 
-/* The one that libc uses, and that sandboxes therefore allow. */
+/* Use the system call that libc uses, since sandboxes allow that one. */
 #ifdef __NR_fcntl64
 #define sys_fcntl(...) sys(fcntl64, __VA_ARGS__)
 #else

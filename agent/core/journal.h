@@ -1,5 +1,7 @@
-/* The append-only file of checked records. Any prefix of it is a valid profile.
- * For the service thread. */
+/*
+ * An agent's journal file, which is only appended to. Any prefix of it is a valid profile. Only the
+ * service thread uses it.
+ */
 #pragma once
 
 #include "core/output.h"
@@ -10,7 +12,7 @@
 #define OWN_PROCESS 0
 #define OWN_EVENT 0
 #define OWN_CONTEXTS 8
-/* Up to the end of the first process record. */
+/* The most bytes from a journal's start to the end of its first process record. */
 #define JOURNAL_START_SIZE                                                                         \
 	(JOURNAL_HEADER_SIZE + EVENT_RECORD_MAX + PROCESS_RECORD_MAX + 2 * JOURNAL_FRAMING)
 
@@ -21,25 +23,29 @@ struct journal {
 	struct journal_writer writer; /* Its sink is output_sink, with `output`. */
 };
 
-/* Opens the file in `journal->place`. It is emptied, unless `resume` is set and it holds what
- * `process` wrote before an exec. -EBUSY if another process is writing it. On any failure the
- * journal still takes records, and drops them. */
+/*
+ * Opens the file at `journal->place`, and truncates it unless `resume` is set and it holds what
+ * `process` wrote before an exec. Returns -EBUSY if another process is writing it. After any
+ * failure the journal still accepts records, and drops them.
+ */
 long journal_open(struct journal *journal, const struct event_record *event,
 		  const struct process_record *process, bool resume);
 void journal_close(struct journal *journal);
 
-/* Whether `process` wrote the journal that starts with these bytes, of JOURNAL_START_SIZE at most.
+/*
+ * Whether `process` wrote the journal that starts with these bytes. JOURNAL_START_SIZE of them are
+ * enough.
  */
 bool journal_is_of(const uint8_t *start, size_t size, const struct process_record *process);
 
-/* Goes on after a close. It fails if the name has since been given to another file. */
+/* Continues a closed journal. Sets `output.error` if the name now belongs to another file. */
 void journal_reopen(struct journal *journal);
 
 /* Renames NAME to NAME.1, NAME.1 to NAME.2 and so on, so that with a new NAME there are at most
  * `files`. Returns 0 or a negative errno. */
 long journal_shift_files(const struct journal *journal, uint32_t files);
 
-/* Reads an open journal's records from its start, through a buffer that holds any one of them. */
+/* Reads an open journal's records from its start. The buffer must fit the largest record. */
 struct journal_reader {
 	int fd;
 	uint64_t offset;

@@ -1,10 +1,14 @@
-/* Carries a journal in lines that pprof takes for comments, at the end of a file in one of its
- * formats. For the service thread. */
+/*
+ * Embeds a journal at the end of a gperftools file, in lines that pprof takes for comments. Only
+ * the service thread uses it.
+ */
 #pragma once
 
 #include "core/output.h"
 
-/* Of the journal. With every byte escaped, a line is still far below Go pprof's 65,535 bytes. */
+/*
+ * Journal bytes per line. Even if all are escaped, a line is far below Go pprof's limit of 65,535.
+ */
 #define JOURNAL_LINE_BYTES 4096
 
 struct journal_lines {

@@ -18,7 +18,7 @@ static const uint8_t *read_block(void *arg, uint64_t offset, size_t size)
 	return sys_pread(file->fd, file->block, size, offset) == (long)size ? file->block : NULL;
 }
 
-/* From the file: reading the mapping would add its pages to the program's resident memory. */
+/* Reads the file, since reading the mapping would add to the program's resident memory. */
 static void add_fingerprint(const struct module *module, struct module_record *record)
 {
 	struct code_file file;

@@ -1,10 +1,10 @@
-/* Writes the records that say which code is where. For the service thread. */
+/* Writes the records that say which module is at which address. For the service thread. */
 #pragma once
 
 #include "core/journal.h"
 #include "core/modules.h"
 
-/* A path is long only where there is no image. */
+/* A record has a long path or an image, but never both. */
 #define MODULE_RECORDS_MAX (MODULE_RECORD_FIXED + 128 + JOURNAL_MAX_IMAGE)
 
 /* Makes the payload of a module's record, and returns its end. */
@@ -15,5 +15,5 @@ void module_records_write(struct journal *journal, struct module *module);
 
 void module_records_unload(struct journal *journal, const struct module *module);
 
-/* Lists the current table as text, for pprof. */
+/* Writes the current modules in the format of /proc/self/maps, for pprof. */
 void module_records_mappings(struct output *output);

@@ -12,7 +12,7 @@
 
 static int open_directory(int from, const char *path)
 {
-	/* Given /tmp, qemu's -L would open that folder of its root, and not the one meant. */
+	/* qemu's -L would redirect a path such as /tmp into its own root, so go through /proc. */
 	int root = *path == '/' ? sys_open(SYS_CWD, "/proc/self/root", O_PATH) : -1;
 
 	if (root < 0)
@@ -26,7 +26,7 @@ static int open_directory(int from, const char *path)
 	return directory;
 }
 
-/* Moves `place` to `path`, which is relative to where it is now, and is changed. */
+/* Points `place` at `path`, which is relative to its current directory. Overwrites `path`. */
 static long move_to(struct output_place *place, char *path)
 {
 	char *name = path;
@@ -48,13 +48,13 @@ static long move_to(struct output_place *place, char *path)
 	return directory < 0 ? directory : 0;
 }
 
-/* Whether the link in `place` is a descriptor's, of a file that is in use for something else. */
+/* Whether `place` is a /proc/PID/fd link to a file that is in use for other output. */
 static bool is_shared_descriptor(const struct output_place *place, const struct sys_file *file)
 {
-	struct sys_file folder, proc;
+	struct sys_file directory_file, proc;
 
-	return !sys_stat(place->directory, ".", &folder) && !sys_fstat(tasks_folder(), &proc) &&
-	       folder.device == proc.device &&
+	return !sys_stat(place->directory, ".", &directory_file) &&
+	       !sys_fstat(tasks_folder(), &proc) && directory_file.device == proc.device &&
 	       (file->size || text_equal(place->name, "1") || text_equal(place->name, "2"));
 }
 

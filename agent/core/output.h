@@ -5,11 +5,13 @@
 
 #define OUTPUT_NAME_MAX 256
 
-/* Held by its directory, so that it survives chdir and chroot. */
+/* A file's directory and name. The directory is kept open, so it survives chdir and chroot. */
 struct output_place {
 	int directory;
-	/* It is a device, a pipe, or a file that others write to through a descriptor, as with
-	 * /dev/stdout. It can be appended to, but not emptied, replaced or named after. */
+	/*
+	 * It is a device, a pipe, or a file that others write to through a descriptor, as with
+	 * /dev/stdout. It can be appended to, but not truncated, replaced or rotated.
+	 */
 	bool is_stream;
 	char name[OUTPUT_NAME_MAX];
 };
@@ -24,7 +26,7 @@ bool output_is_stream(const char *path);
 struct output {
 	int fd;
 	long error;
-	uint64_t size; /* With what is still buffered. */
+	uint64_t size; /* It includes what is still buffered. */
 	size_t held;
 	uint8_t buffer[8192];
 };
@@ -36,7 +38,7 @@ void output_flush(struct output *output);
 /* output_write, as a journal_sink. */
 void output_sink(void *output, const void *data, size_t size);
 
-/* A file that is renamed once it is whole. Each thread has one name for it. */
+/* A temporary file is renamed once it is complete. Each thread has its own name for one. */
 #define OUTPUT_TEMPORARY_MAX 32
 void output_name_temporary(char name[OUTPUT_TEMPORARY_MAX]);
 

@@ -11,7 +11,10 @@
 
 #define BUCKETS 1024
 #define POOL_WORDS 8192
-/* In samples and lines. A profile of fewer takes no time to speak of, and is always finished. */
+/*
+ * Counted in samples and lines. A smaller profile is exported so quickly that it is never abandoned
+ * for lack of time.
+ */
 #define CLOCK_CHECK_INTERVAL 2048
 
 /* Equal stacks are summed in `pool`, which holds records as the file does: count, depth, pcs. */
@@ -85,8 +88,10 @@ static long write_records(struct exporter *exporter, int journal_fd, const struc
 
 	write_pool(exporter);
 
-	/* Both pprofs delete a caller that 31 of 32 records share, taking it for a signal frame.
-	 * Enough records with no caller and no weight keep them from it. */
+	/*
+	 * Both pprofs delete a caller that 31 of 32 records share, taking it for a signal frame.
+	 * These records, which have no caller and no weight, prevent that.
+	 */
 	const uintptr_t decoy[] = { 0, 1, exporter->some_leaf };
 
 	for (size_t i = 0; exporter->records && i <= exporter->records / 30; i++)
@@ -180,7 +185,7 @@ long pprof_export_replace(const struct journal *journal, const struct pprof_expo
 	return result;
 }
 
-/* Undoes write_journal, for the start of its first line. Returns how many bytes it has stored. */
+/* Decodes the start of the embedded journal. Returns how many bytes it has stored. */
 static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
 {
 	static const char tag[] = "\n" WRAPPER_TAG;

@@ -6,14 +6,17 @@
 
 struct pprof_export {
 	uint32_t period_us;
-	size_t stack_words; /* The most that a sample has. */
+	size_t stack_words; /* The most stack words in one sample. */
 	bool sync;
 	uint64_t patience; /* How long it may hold up an exit. */
 };
 
-/* Writes the new file beside the journal and renames it over. Returns 0 and stores its size, or
- * a negative errno and leaves the journal as it is: -EFBIG if the result would pass the cap,
- * -ESTALE if the journal has lost its name, -ETIME once an exit has waited for `patience`. */
+/*
+ * Writes the new file beside the journal, and renames it over the journal. Returns 0 and stores its
+ * size. On failure it leaves the journal as it is, and returns a negative errno: -EFBIG if the
+ * result would exceed the size cap, -ESTALE if the journal was moved or deleted, and -ETIME once an
+ * exit has waited for `patience`.
+ */
 long pprof_export_replace(const struct journal *journal, const struct pprof_export *how,
 			  uint64_t *size);
 

@@ -14,26 +14,27 @@ struct range {
 	uintptr_t start, end;
 };
 
-/* A context's last sample. Its frames end at the end of the arrays, outermost last. */
+/* A context's last sample. Its frames fill the end of the arrays, outermost last. */
 struct context {
 	struct stack_words words;
 	size_t depth;
 	uintptr_t sps[PPROF_STACKS_MAX_DEPTH], pcs[PPROF_STACKS_MAX_DEPTH];
 };
 
-struct replay {
+struct unwinder {
 	struct walk walk;
-	struct stack_words words; /* Of the sample in hand. Swapped with its context's. */
+	struct stack_words words; /* The current sample's. They are swapped with its context's. */
 	size_t max_words, gone_count;
-	struct range gone[MAX_GONE]; /* Code that the journal lists, but is no longer loaded. */
+	/* Code that the journal lists, but that is no longer loaded. */
+	struct range gone[MAX_GONE];
 	struct walk_rule rules[RULES];
 	struct context contexts[OWN_CONTEXTS];
 };
 
-static bool is_gone(const struct replay *replay, uintptr_t pc)
+static bool is_gone(const struct unwinder *unwinder, uintptr_t pc)
 {
-	for (size_t i = 0; i < replay->gone_count; i++)
-		if (pc >= replay->gone[i].start && pc < replay->gone[i].end)
+	for (size_t i = 0; i < unwinder->gone_count; i++)
+		if (pc >= unwinder->gone[i].start && pc < unwinder->gone[i].end)
 			return true;
 	return false;
 }
@@ -48,7 +49,7 @@ static const struct loaded_elf *find_code(struct walk *walk, uintptr_t pc)
 
 static bool read_stack(struct walk *walk, uintptr_t address, uintptr_t *value)
 {
-	return stack_words_find(((struct replay *)walk)->words, address, value);
+	return stack_words_find(((struct unwinder *)walk)->words, address, value);
 }
 
 static bool is_live(const struct module_record *record)
@@ -64,7 +65,7 @@ static bool is_live(const struct module_record *record)
 	return !__builtin_memcmp(live->path, record->path.data, record->path.size);
 }
 
-static void note_module(struct replay *replay, struct wire_in *payload)
+static void note_module(struct unwinder *unwinder, struct wire_in *payload)
 {
 	struct module_record record;
 	size_t kept = 0;
@@ -74,31 +75,34 @@ static void note_module(struct replay *replay, struct wire_in *payload)
 
 	struct range range = { (uintptr_t)record.start, (uintptr_t)(record.start + record.size) };
 
-	for (size_t i = 0; i < replay->gone_count; i++)
-		if (replay->gone[i].start < range.start || replay->gone[i].end > range.end)
-			replay->gone[kept++] = replay->gone[i];
-	replay->gone_count = kept;
+	for (size_t i = 0; i < unwinder->gone_count; i++)
+		if (unwinder->gone[i].start < range.start || unwinder->gone[i].end > range.end)
+			unwinder->gone[kept++] = unwinder->gone[i];
+	unwinder->gone_count = kept;
 	if (is_live(&record))
 		return;
 	if (kept == MAX_GONE)
-		replay->gone[kept - 1] = (struct range){ 0, UINTPTR_MAX };
+		unwinder->gone[kept - 1] = (struct range){ 0, UINTPTR_MAX };
 	else
-		replay->gone[replay->gone_count++] = range;
+		unwinder->gone[unwinder->gone_count++] = range;
 }
 
-/* Unwinds only until it meets a frame of the last sample above which no word has changed. */
-static void unwind(struct replay *replay, const struct snapshot *snapshot, uintptr_t same_from,
+/*
+ * Stops at a frame that the last sample had too, if no stack word above it has changed. The
+ * remaining callers are then the same as the last sample's.
+ */
+static void unwind(struct unwinder *unwinder, const struct snapshot *snapshot, uintptr_t same_from,
 		   struct context *context)
 {
 	uintptr_t sps[PPROF_STACKS_MAX_DEPTH], pcs[PPROF_STACKS_MAX_DEPTH];
 	struct walk_frame frame = walk_start(snapshot);
 	size_t depth = 1, old = PPROF_STACKS_MAX_DEPTH - context->depth + 1, shared = 0;
-	bool placed = !(snapshot->flags & SAMPLE_UNPLACED) && !is_gone(replay, frame.pc);
+	bool is_known = !(snapshot->flags & SAMPLE_UNPLACED) && !is_gone(unwinder, frame.pc);
 
 	sps[0] = frame.sp;
-	pcs[0] = placed ? snapshot->pc : WRAPPER_UNPLACED_PC;
-	while (placed && depth < PPROF_STACKS_MAX_DEPTH && walk_step(&replay->walk, &frame) &&
-	       !is_gone(replay, frame.pc)) {
+	pcs[0] = is_known ? snapshot->pc : WRAPPER_UNPLACED_PC;
+	while (is_known && depth < PPROF_STACKS_MAX_DEPTH && walk_step(&unwinder->walk, &frame) &&
+	       !is_gone(unwinder, frame.pc)) {
 		uintptr_t pc = frame.pc & ~MACHINE_THUMB_BIT;
 
 		while (old < PPROF_STACKS_MAX_DEPTH && context->sps[old] < frame.sp)
@@ -119,7 +123,7 @@ static void unwind(struct replay *replay, const struct snapshot *snapshot, uintp
 			 depth * sizeof(*pcs));
 }
 
-static bool take_sample(struct replay *replay, struct wire_in *payload, pprof_stacks_sink *sink,
+static bool take_sample(struct unwinder *unwinder, struct wire_in *payload, pprof_stacks_sink *sink,
 			void *arg)
 {
 	struct sample_record sample;
@@ -130,17 +134,17 @@ static bool take_sample(struct replay *replay, struct wire_in *payload, pprof_st
 	    snapshot->context >= OWN_CONTEXTS)
 		return true;
 
-	struct context *context = &replay->contexts[snapshot->context];
+	struct context *context = &unwinder->contexts[snapshot->context];
 	struct stack_words previous = context->words;
 
 	if (snapshot->flags & SAMPLE_FRESH)
 		previous.count = context->depth = 0;
-	if (!snapshot_get_words(payload, snapshot, sizeof(uintptr_t), previous, &replay->words,
-				replay->max_words, &same_from))
+	if (!snapshot_get_words(payload, snapshot, sizeof(uintptr_t), previous, &unwinder->words,
+				unwinder->max_words, &same_from))
 		same_from = UINTPTR_MAX;
-	unwind(replay, snapshot, same_from, context);
-	context->words = replay->words;
-	replay->words = previous;
+	unwind(unwinder, snapshot, same_from, context);
+	context->words = unwinder->words;
+	unwinder->words = previous;
 	return sink((uint32_t)sample.weight, context->pcs + PPROF_STACKS_MAX_DEPTH - context->depth,
 		    context->depth, arg);
 }
@@ -149,31 +153,31 @@ long pprof_stacks_visit(int fd, size_t max_words, pprof_stacks_sink *sink, void 
 {
 	size_t buffer_size = SNAPSHOT_MAX_SIZE(max_words) + 2 * JOURNAL_MAX_IMAGE;
 	size_t words_size = (OWN_CONTEXTS + 1) * max_words * sizeof(struct stack_word);
-	size_t size = sizeof(struct replay) + words_size + buffer_size;
-	struct replay *replay = sys_allocate(size);
+	size_t size = sizeof(struct unwinder) + words_size + buffer_size;
+	struct unwinder *unwinder = sys_allocate(size);
 	struct journal_reader reader;
 	struct wire_in payload;
 	uint8_t type = 0, last = 0;
 
-	if (!replay)
+	if (!unwinder)
 		return -ENOMEM;
-	replay->walk =
-		(struct walk){ modules_peek(), find_code, read_stack, replay->rules, RULES - 1 };
-	replay->max_words = max_words;
-	replay->words.at = (struct stack_word *)(replay + 1);
+	unwinder->walk =
+		(struct walk){ modules_peek(), find_code, read_stack, unwinder->rules, RULES - 1 };
+	unwinder->max_words = max_words;
+	unwinder->words.at = (struct stack_word *)(unwinder + 1);
 	for (size_t i = 0; i < OWN_CONTEXTS; i++)
-		replay->contexts[i].words.at = replay->words.at + (i + 1) * max_words;
-	journal_reader_init(&reader, fd, (uint8_t *)(replay + 1) + words_size, buffer_size);
+		unwinder->contexts[i].words.at = unwinder->words.at + (i + 1) * max_words;
+	journal_reader_init(&reader, fd, (uint8_t *)(unwinder + 1) + words_size, buffer_size);
 	for (; journal_read(&reader, &type, &payload); last = type) {
 		wire_get(&payload); /* The process number. */
-		if (type == RECORD_SAMPLE && !take_sample(replay, &payload, sink, arg)) {
-			sys_release(replay, size);
+		if (type == RECORD_SAMPLE && !take_sample(unwinder, &payload, sink, arg)) {
+			sys_release(unwinder, size);
 			return -ETIME;
 		}
 		if (type == RECORD_MODULE)
-			note_module(replay, &payload);
+			note_module(unwinder, &payload);
 		service_progress();
 	}
-	sys_release(replay, size);
+	sys_release(unwinder, size);
 	return last == RECORD_END ? 0 : -EIO;
 }

@@ -11,11 +11,14 @@
 #include "core/service.h"
 #include "core/text.h"
 
-/* What SIGKILL or exec can take with it. */
+/* At most this much of the profile is lost to SIGKILL or exec. */
 #define FLUSH_INTERVAL MS(40)
 #define CLOCK_INTERVAL MS(250)
 #define KEPT_BEFORE_EXEC 9
-/* By now the kernel has put the journal on disk, so its replacement must be there too. */
+/*
+ * After this long the kernel has written the journal to disk, so the file that replaces it must be
+ * synced too.
+ */
 #define WRITEBACK_AGE SECONDS(30)
 
 struct clocks {
@@ -26,11 +29,11 @@ static struct {
 	struct recorder_options options;
 	struct journal journal;
 	bool has_file, unsynced, unclocked;
-	uint32_t notes, written_notes; /* Bits, by enum note_kind. */
+	uint32_t notes, written_notes; /* One bit for each enum note_kind. */
 	struct clocks start;
 	uint64_t next_flush, next_clock, next_sync;
 	uint32_t generation;
-	uintptr_t known_start, known_size; /* Of a module that the file has. */
+	uintptr_t known_start, known_size; /* A module that is already in the file. */
 	void *writer_room;
 } recorder;
 
@@ -70,7 +73,10 @@ static long open_journal(bool resume)
 		event_of_clock(recorder.options.clock, recorder.options.period_us);
 	struct module_table *table = modules_current();
 
-	/* What this process finished before an exec cannot go on, and must not be lost. */
+	/*
+	 * A profile that this process finished before an exec cannot be continued, so move it
+	 * aside.
+	 */
 	if (resume && pprof_export_is_of(&recorder.journal.place, &recorder.options.process))
 		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
 
@@ -199,7 +205,7 @@ static inline void note_address(const struct journal_sample *sample, uintptr_t a
 		write_module_at(address);
 }
 
-/* The file must have every module that a sample points into before that sample. */
+/* Every module that a sample points into must be in the file before the sample. */
 static void write_modules(const struct journal_sample *sample, struct stack_words changed)
 {
 	const struct snapshot *snapshot = sample->snapshot;
@@ -211,7 +217,7 @@ static void write_modules(const struct journal_sample *sample, struct stack_word
 		note_address(sample, changed.at[i].value);
 }
 
-/* `taken` is the steady clock's time of the capture. */
+/* `taken` is the time of the capture, by the monotonic clock. */
 static bool add_sample(struct capture *capture, const char *thread_name, uint64_t taken)
 {
 	const struct journal_sample sample = {
@@ -227,7 +233,9 @@ static bool add_sample(struct capture *capture, const char *thread_name, uint64_
 		.introduce = write_modules,
 	};
 
-	/* A word that is shared with an earlier sample may now lie in a library that is new. */
+	/*
+	 * A word that is shared with an earlier sample may now point into a newly loaded library.
+	 */
 	if (recorder.generation != modules_current()->generation) {
 		journal_writer_forget_stacks(&recorder.journal.writer);
 		recorder.known_size = 0;
@@ -345,7 +353,7 @@ static uint64_t finish_file(void)
 		log_problem("%s is lost: it was deleted while it was being written", path);
 		return 0;
 	}
-	/* With a cap, the user has chosen size over pprof. */
+	/* A user who sets a size cap prefers a small file to one that pprof can open. */
 	if (result && !(result == -EFBIG && journal->max_size))
 		log_problem("%s is whole, but opens in crossprof only: %s%s", path,
 			    result == -ETIME    ? "finishing it would hold up the exit. Raise "

@@ -11,9 +11,9 @@ struct recorder_options {
 	struct process_record process; /* The recorder adds the machine, pid and time. */
 	uint64_t max_size;
 	uint32_t max_files;
-	uint64_t exit_patience; /* How long finishing the file may hold up the exit. */
+	uint64_t exit_patience; /* How long finishing the file may delay the exit. */
 	uint64_t sync_interval; /* 0 leaves it to the kernel. */
-	const char *path;       /* Must last until the close. */
+	const char *path;       /* It must stay valid until recorder_close. */
 	bool resume;            /* See journal_open. */
 	bool deferred;          /* No file is made until there is a sample. */
 };
@@ -21,22 +21,24 @@ struct recorder_options {
 /* Returns 0, or a negative errno with nothing left open. */
 long recorder_open(const struct recorder_options *options);
 
-/* Opens the file, unless that is deferred. Returns 0 or a negative errno. After a failure it may
- * be tried again, with other text in the path. */
+/*
+ * Opens the file, unless that is deferred. Returns 0 or a negative errno. After a failure, the
+ * caller may change the text at `path` and try again.
+ */
 long recorder_create_file(void);
 
 void recorder_add(struct capture *capture, const char thread_name[16]);
 
-/* `tid` is 0 where no one thread is meant. */
+/* `tid` is 0 if the loss is not that of one thread. */
 void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
 
-/* Makes sure that the file says so, once, if there is or will be a file. Later ones do too. */
+/* Writes the note once to the current file, and once to each later one. */
 void recorder_note(enum note_kind kind);
 
 /* Writes out what has waited long enough, or with `force` everything. */
 void recorder_tick(uint64_t now, bool force);
 
-/* Close and open its descriptors. Nothing else may be called in between. */
+/* These close and reopen the recorder's descriptors. Nothing else may be called in between. */
 void recorder_suspend(void);
 void recorder_resume(void);
 

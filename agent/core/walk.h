@@ -12,12 +12,12 @@ struct walk_frame {
 	bool interrupted; /* `pc` is not a return address. */
 };
 
-/* How to leave one pc. Slots are offsets from the base register, or WALK_NOT_SAVED. */
+/* How to unwind from one pc. Slots are offsets from the base register, or WALK_NOT_SAVED. */
 struct walk_rule {
 	uintptr_t key;
-	uintptr_t file;     /* Equal for the pcs of one file. */
-	uintptr_t function; /* No later than the function's start. */
-	uintptr_t callee;   /* What the call before the pc calls. 0 if that is not known. */
+	uintptr_t file;     /* The same for all pcs in one file. */
+	uintptr_t function; /* At or before the function's start. */
+	uintptr_t callee;   /* The target of the call before the pc, or 0 if unknown. */
 	int32_t caller_sp, lr, fp[2];
 	uint8_t base;
 	bool follows_call, unwinds;
@@ -28,11 +28,11 @@ struct walk_rule {
 
 struct walk {
 	const struct peek *peek;
-	/* The ELF file whose code is at `pc`, or null. It need last only until the next call. */
+	/* The ELF file whose code is at `pc`, or null. The result may expire at the next call. */
 	const struct loaded_elf *(*find_code)(struct walk *walk, uintptr_t pc);
 	bool (*read_stack)(struct walk *walk, uintptr_t address, uintptr_t *value);
 	struct walk_rule *rules; /* A cache, zeroed at first. */
-	size_t rule_mask;        /* Its size, a power of two, less one. */
+	size_t rule_mask;        /* The cache's size, which is a power of two, minus one. */
 };
 
 /* The frame at which a snapshot was taken. */

@@ -1,4 +1,4 @@
-/* The allocator's functions that the agent stands in for. For C and for assembly. */
+/* The allocator functions that the agent replaces. Both C and assembly include this. */
 #pragma once
 
 #include "core/processor.h"
@@ -50,7 +50,7 @@
 
 #define CXX_CALLS(X) NEW_CALLS(X) DELETE_CALLS(X)
 
-/* Of the filter in blocks.h. */
+/* The filter in blocks.h has an index of this many bits. */
 #define BLOCKS_FILTER_BITS 14
 
 #ifndef __ASSEMBLER__
@@ -63,7 +63,7 @@ enum call_id {
 	CALL_DLOPEN = CALLS /* It is in no table. */
 };
 
-/* Any of them. Each takes at most three words, and returns at most one. */
+/* The type of any of these functions. Each takes at most three words, and returns at most one. */
 typedef uintptr_t call_function(uintptr_t, uintptr_t, uintptr_t);
 
 /* What entry.S pushes. The caller's frame begins right after it. */
@@ -71,7 +71,7 @@ struct call {
 	uintptr_t arguments[3]; /* The first is also the result. */
 	uintptr_t id;
 	uintptr_t fp[2]; /* MACHINE_FRAME_POINTERS */
-	uintptr_t scrub; /* How many bytes of used stack to overwrite on the way out. */
+	uintptr_t scrub; /* How many bytes of used stack to clear before returning. */
 	uintptr_t lr;
 };
 

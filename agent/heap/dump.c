@@ -12,11 +12,13 @@
 #include "heap/sites.h"
 
 #define PPROF_MAX_DEPTH 254
-/* Where the outermost word of every stack is put, so that rows can share their outer words. */
+/* Every stack's outermost word is put at this address, so that rows can share their outer words. */
 #define STACK_TOP 0xff000000u
 #define MEMORY_FILE_CLOEXEC 1
 
-/* The numbers of the journal's texts. Those of the label's values are their enum row_kind. */
+/*
+ * The number of the journal's text for the label's key. Its values are numbered by enum row_kind.
+ */
 #define TEXT_LEAK 0
 
 struct writer {
@@ -87,7 +89,7 @@ static void add_to_total(struct writer *writer, uint32_t site, const struct row_
 	writer->total.bytes += row->bytes;
 }
 
-/* pprof cannot know of a library that is gone, and would name its addresses after another. */
+/* A stack ends at an unloaded library, whose addresses pprof would look up in the wrong file. */
 static void write_text_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
 	const struct picked *picked = &writer->picked;
@@ -126,8 +128,11 @@ static void write_for_pprof(struct writer *writer)
 	module_records_mappings(&writer->output);
 }
 
-/* To the reader, a module takes the place of those that it overlaps. */
-static void announce(struct writer *writer, struct library *library)
+/*
+ * Writes a library's record, unless the reader has it. A module record replaces those that it
+ * overlaps, so these will have to be written again.
+ */
+static void write_library(struct writer *writer, struct library *library)
 {
 	if (library->module.announced)
 		return;
@@ -176,7 +181,7 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 		uintptr_t value = at->address + (uintptr_t)(int32_t)at->what;
 
 		if (at->kind != WORD_POINTER) {
-			announce(writer, libraries_get(code_addresses_library(at->what)));
+			write_library(writer, libraries_get(code_addresses_library(at->what)));
 			value = code_addresses_pc(at->what);
 		}
 		if (at->address < snapshot.sp)
@@ -227,7 +232,7 @@ static void write_journal(struct writer *writer)
 		libraries_get(number)->module.announced = false;
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		if (libraries_get(number)->module.is_program)
-			announce(writer, libraries_get(number));
+			write_library(writer, libraries_get(number));
 	visit_rows(writer, write_journal_row);
 	journal_write_end(journal);
 }

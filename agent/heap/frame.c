@@ -26,7 +26,10 @@ bool frame_from_eh_frame(const struct module *module, uintptr_t pc, struct frame
 	frame->is_outermost = rule.lr == EH_UNDEFINED;
 	if (rule.base == EH_OTHER_BASE || rule.caller_sp <= 0 || !eh_is_slot(rule.lr))
 		return true;
-	/* sp is never above the frame pointer, so this is the least size of such a frame. */
+	/*
+	 * sp is never above the frame pointer, so this is also the minimum size of a frame with
+	 * one.
+	 */
 	frame->size = (uint32_t)rule.caller_sp;
 	frame->above_fp = rule.caller_sp;
 	frame->lr = (uint32_t)-rule.lr;

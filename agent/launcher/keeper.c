@@ -36,7 +36,9 @@ static bool is_needed(const struct keeper *keeper, int fd)
 	return fd == keeper->status || fd == keeper->report;
 }
 
-/* Otherwise a pipe, socket or lock that the program closes would stay open here. */
+/*
+ * Closes inherited descriptors, or a pipe, socket or lock that the program closes would stay open.
+ */
 static bool close_others(const struct keeper *keeper)
 {
 	DIR *list = opendir("/proc/self/fd");
@@ -53,7 +55,10 @@ static bool close_others(const struct keeper *keeper)
 	return true;
 }
 
-/* A seccomp filter may kill a process for trying, as systemd's ~@resources does. */
+/*
+ * It checks for a seccomp filter first, which may kill a process that changes its policy, as
+ * systemd's ~@resources does.
+ */
 static void drop_real_time(void)
 {
 	const struct sched_param none = { 0 };
@@ -76,11 +81,11 @@ static bool has_ended(int status)
 	if (size < 0)
 		return errno != ENOMEM;
 	text[size] = '\0';
-	/* A process whose first thread has left shows as a zombie while the others run on. */
+	/* A process whose main thread has exited shows as a zombie while the others still run. */
 	return strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t1\n");
 }
 
-/* It differs from getpid if /proc belongs to an outer pid namespace. */
+/* The result differs from getpid's if /proc belongs to an outer pid namespace. */
 static pid_t pid_in_proc(void)
 {
 	char text[16] = "";
@@ -104,7 +109,9 @@ static _Noreturn void keep(const struct keeper *keeper)
 	}
 	prctl(PR_SET_NAME, "crossprof-keep", 0, 0, 0);
 	report(keeper, pid_in_proc());
-	/* Only now, so that a real-time launcher never waits for an ordinary process. */
+	/*
+	 * This comes after the report, so a real-time launcher never waits for an ordinary process.
+	 */
 	drop_real_time();
 	while (!has_ended(keeper->status))
 		poll(NULL, 0, WATCH_INTERVAL_MS);
@@ -113,8 +120,10 @@ static _Noreturn void keep(const struct keeper *keeper)
 	_exit(EXIT_SUCCESS);
 }
 
-/* As fork. If `exit_signal` is 0, the parent gets no SIGCHLD and a plain wait ignores the child. */
-static pid_t split(int exit_signal)
+/*
+ * Like fork. With `exit_signal` 0, the parent gets no SIGCHLD and a plain wait ignores the child.
+ */
+static pid_t clone_process(int exit_signal)
 {
 	return (pid_t)syscall(SYS_clone, exit_signal, 0, 0, 0, 0);
 }
@@ -122,7 +131,7 @@ static pid_t split(int exit_signal)
 /* Leaves the keeper an orphan, which init or a subreaper adopts. */
 static _Noreturn void keep_in_grandchild(const struct keeper *keeper)
 {
-	pid_t child = split(SIGCHLD);
+	pid_t child = clone_process(SIGCHLD);
 
 	if (child == 0)
 		keep(keeper);
@@ -139,14 +148,14 @@ static bool adopts_orphans(void)
 	return subreaper || getpid() == 1;
 }
 
-/* For qemu-user, which allows no exit signal but SIGCHLD. That signal is taken back here. */
+/* For qemu-user, which allows no exit signal but SIGCHLD. The resulting signal is consumed here. */
 static bool spawn_by_fork(const struct keeper *keeper)
 {
 	sigset_t pending, child_ended;
 
 	sigpending(&pending);
 
-	pid_t child = split(SIGCHLD);
+	pid_t child = clone_process(SIGCHLD);
 
 	if (child < 0)
 		return false;
@@ -162,9 +171,12 @@ static bool spawn_by_fork(const struct keeper *keeper)
 
 static bool spawn(const struct keeper *keeper)
 {
-	/* An orphan that we adopted would become an ordinary child, so then ours must stay. */
+	/*
+	 * If this process adopts orphans, an orphaned keeper would come back as an ordinary child
+	 * that wait can see. It then stays a direct child, with no exit signal.
+	 */
 	bool direct = adopts_orphans();
-	pid_t child = split(0);
+	pid_t child = clone_process(0);
 
 	if (child < 0)
 		return spawn_by_fork(keeper);

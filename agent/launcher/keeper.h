@@ -7,8 +7,10 @@
 
 #include "launcher/payload.h"
 
-/* Starts a keeper for the calling process, which must have one thread. The keeper holds the
- * payloads until that process ends, whatever it has become by exec, and then removes them.
- * The caller's signal mask, dispositions and pending signals stay as they were, and wait finds no
- * new child. Returns the keeper's pid as /proc has it, or -1 with errno set. */
+/*
+ * Starts a keeper for the calling process, which must have one thread. The keeper holds the
+ * payloads until that process ends, even after an exec, and then removes them. The caller's signal
+ * mask, dispositions and pending signals stay as they were, and wait finds no new child. Returns
+ * the keeper's pid as /proc has it, or -1 with errno set.
+ */
 pid_t keeper_start(const struct payload *payloads, size_t count);

@@ -172,9 +172,9 @@ static struct plan parse_flags(int argc, char **argv)
 	return plan;
 }
 
-/* Absolute, so that children which change their directory write beside their parent. */
+/* Makes the path absolute, so that children which change directory write beside their parent. */
 static void choose_output(const char *variable, const char *program, const char *default_suffix,
-			  const char *ending)
+			  const char *shown_suffix)
 {
 	const char *name = getenv(variable), *suffix = "";
 	bool unnamed = !name || !*name;
@@ -192,7 +192,7 @@ static void choose_output(const char *variable, const char *program, const char 
 		exit(EXIT_OWN_FAILURE);
 	setenv(variable, path, 1);
 	if (unnamed)
-		fprintf(stderr, "crossprof-agent: writing %s%s\n", path, ending);
+		fprintf(stderr, "crossprof-agent: writing %s%s\n", path, shown_suffix);
 	free(path);
 }
 
@@ -223,8 +223,10 @@ static _Noreturn void abandon(const struct payload *payloads, size_t count, cons
 	exit(EXIT_OWN_FAILURE);
 }
 
-/* If standard error is closed, a payload may have its number. So until they are handed over, only
- * a fatal message may be printed. */
+/*
+ * If standard error is closed, a payload may have descriptor 2. So only a fatal message may be
+ * printed until the payloads are handed over.
+ */
 static void provide_libraries(const bool wanted[PROFILERS])
 {
 	struct payload payloads[PROFILERS];

@@ -20,7 +20,7 @@ static const struct library {
 	[PROFILER_HEAP] = { "libheapprofiler.so", heap_library, heap_library_end },
 };
 
-/* Mapping it as the loader will shows up a noexec mount. */
+/* Writes the library, and then maps it as the loader will, which detects a noexec mount. */
 static bool fill(int fd, const struct library *library)
 {
 	size_t size = (size_t)((unsigned long)library->end - (unsigned long)library->start);

@@ -12,15 +12,15 @@ enum profiler {
 
 struct payload {
 	enum profiler profiler;
-	int fd;          /* A file with no name, or -1 if it is a named file on disk. */
-	char path[4200]; /* For LD_PRELOAD. A file with no name gets it from payload_hand_over. */
+	int fd;          /* An unnamed file, or -1 if the library is a named file on disk. */
+	char path[4200]; /* For LD_PRELOAD. For an unnamed file, payload_hand_over sets it. */
 };
 
-/* Puts the library where the loader can map it. False, with errno set, if nowhere will do. */
+/* Puts the library where the loader can map it. Returns false, with errno set, on failure. */
 bool payload_open(struct payload *payload, enum profiler profiler);
 
-/* Closes our descriptor, and makes the path lead to the copy of it that `keeper` holds. */
+/* Closes our descriptor, and sets `path` to the keeper's copy of it in /proc. */
 void payload_hand_over(struct payload *payload, pid_t keeper);
 
-/* Removes a named file. It is for a payload that this process has not handed over. */
+/* Removes the file, if it has a name. Call it only before payload_hand_over, or in the keeper. */
 void payload_remove(const struct payload *payload);

@@ -10,7 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* The linker's name for the start of this program, which is of the library's own kind. */
+/* This program's own ELF header. It is for the same processor as the libraries. */
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start");
 
 bool program_find(const char *name, char *path, size_t size)
@@ -130,7 +130,7 @@ static const char *judge_float_abi(const ElfW(Ehdr) * header, const char *loader
 
 static const char *judge_loader(const ElfW(Ehdr) * header, const char *loader, size_t size)
 {
-	/* The kernel refuses a name with no end, and exec then says so. */
+	/* The kernel refuses a loader's name that has no NUL, and exec then reports that. */
 	if (!memchr(loader, '\0', size))
 		return NULL;
 

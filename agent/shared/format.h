@@ -5,8 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* An address in the profiled process. An agent inside that process needs no more than its own word.
- * Any other recorder, and the host, holds every address in 64 bits. */
+/*
+ * An address in the profiled process. An agent inside that process uses its own word size. Any
+ * other recorder, and the host, holds every address in 64 bits.
+ */
 #ifdef CROSSPROF_AGENT
 typedef uintptr_t board_word;
 #else
@@ -16,14 +18,14 @@ typedef uint64_t board_word;
 #define JOURNAL_MAGIC "\x89XPROF\r\n"
 #define JOURNAL_MAGIC_SIZE 8
 #define JOURNAL_VERSION 2
-#define JOURNAL_HEADER JOURNAL_MAGIC "\2" /* With the version. */
+#define JOURNAL_HEADER JOURNAL_MAGIC "\2" /* It includes the version. */
 #define JOURNAL_HEADER_SIZE (JOURNAL_MAGIC_SIZE + 1)
 
 /* A finished file is a gperftools profile that carries the journal in lines with this tag. */
 #define WRAPPER_TAG "#[crossprof] "
 #define WRAPPER_ESCAPE '\\'
 #define WRAPPER_ESCAPE_XOR 0x40
-/* Stands in gperftools' records for a pc whose library has since been unloaded. */
+/* In gperftools' records, this replaces a pc whose library has since been unloaded. */
 #define WRAPPER_UNPLACED_PC 1
 
 enum record_type {
@@ -90,7 +92,7 @@ enum loss_reason {
 	LOSS_SIGNAL_BLOCKED,
 	LOSS_NO_TIMER,
 	LOSS_FILTERED,
-	LOSS_KERNEL,       /* The clock of user time does not count it. */
+	LOSS_KERNEL,       /* Kernel time, which the user-time clock does not count. */
 	LOSS_NEW_THREAD,   /* Before the thread was found. */
 	LOSS_ENDED_THREAD, /* The thread ended before it was found, or since its last sample. */
 	LOSS_STARVED,      /* Real-time threads kept the service thread from running. */
@@ -116,7 +118,7 @@ enum note_kind {
 #define JOURNAL_MAX_PROCESSES (1u << 20)
 #define JOURNAL_MAX_LABELS 16
 #define JOURNAL_MAX_KERNEL_DEPTH 512
-#define JOURNAL_MAX_NAME 64 /* Of an event or a thread, or the text of a label. */
+#define JOURNAL_MAX_NAME 64 /* The longest event name, thread name or label text. */
 #define JOURNAL_MAX_WORDS 65536
 #define JOURNAL_MAX_PAYLOAD (2u << 20)
 #define JOURNAL_MAX_IMAGE 16384

@@ -1,6 +1,9 @@
 #include "shared/journal_writer.h"
 
-/* So that damage to the file costs no more than this many stacks of a thread. */
+/*
+ * Every so many samples of a thread, one is coded without reference to the one before. Damage to
+ * the file then costs at most this many stacks of each thread.
+ */
 #define FRESH_INTERVAL 256
 #define CLOSING_ROOM 128
 /* A part's tag and size. */
@@ -139,7 +142,7 @@ bool journal_write_end(struct journal_writer *writer)
 			     writer->payload);
 }
 
-/* A context that is taken from another thread is returned as a free one. */
+/* Returns the thread's context. If it has none, the least recently used one is freed for it. */
 static struct journal_context *context_for(struct journal_writer *writer,
 					   const struct journal_sample *sample)
 {
@@ -162,7 +165,10 @@ static bool is_same_name(const char *a, const char *b)
 	return *a == *b;
 }
 
-/* The contents have been put PART_HEAD bytes after `out`, and end at `end`. */
+/*
+ * Writes a part's tag and size at `out`, and moves its contents down to follow them. The contents
+ * run from `out + PART_HEAD` to `end`. An empty part is left out.
+ */
 static uint8_t *close_part(uint8_t *out, enum sample_part part, const uint8_t *end)
 {
 	const uint8_t *contents = out + PART_HEAD;

@@ -7,26 +7,26 @@
 #include "shared/records.h"
 #include "shared/snapshot.h"
 
-/* What a record takes beyond its payload, the process number included. */
+/* The most bytes that a record adds to its payload, including the process number. */
 #define JOURNAL_FRAMING (1 + 2 * WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
 #define JOURNAL_MAX_VALUES 8
 /* For records that are about no process: events, texts and the end. */
 #define JOURNAL_NO_PROCESS UINT32_MAX
 
-/* Takes the next bytes of the journal. It keeps any failure to itself. */
+/* Receives the next bytes of the journal. It handles write errors itself. */
 typedef void journal_sink(void *arg, const void *data, size_t size);
 
-/* The last snapshot of one thread, which its next is coded against. */
+/* A thread's last snapshot, against which its next one is coded. */
 struct journal_context {
 	uint32_t process, tid, age;
 	uint32_t last_used; /* 0 if it is free. */
 	char thread_name[16];
-	struct stack_word *end; /* Its words end here, so that the outer ones stay in place. */
+	struct stack_word *end; /* The words end here, so that the outer ones need not be moved. */
 	size_t count;
 };
 
 struct journal_writer {
-	uint64_t size;     /* Of the journal so far. */
+	uint64_t size;     /* The journal's size so far. */
 	uint64_t max_size; /* 0 if there is no cap. */
 	bool full;         /* A record was refused because of the cap. */
 	/* The rest is private. */
@@ -44,11 +44,11 @@ struct journal_label {
 	uint64_t value;
 };
 
-/* Any list may be empty, and is within its JOURNAL_MAX_ limit. */
+/* Any list may be empty, and none may exceed its JOURNAL_MAX_ limit. */
 struct journal_sample {
 	uint32_t process, event, tid;
-	const char *thread_name; /* Of 16 bytes, with a NUL among them. May be null. */
-	uint64_t time_us;        /* Since the start that its process record gives. */
+	const char *thread_name; /* 16 bytes that include a NUL, or null. */
+	uint64_t time_us;        /* The time since the start in its process record. */
 	uint64_t weight;         /* The first value. */
 	const uint64_t *values;  /* The others. */
 	const struct journal_label *labels;
@@ -58,9 +58,12 @@ struct journal_sample {
 	struct snapshot *snapshot;
 	struct stack_words words; /* No more than the writer was given room for. */
 	board_word stack_top;     /* Values from sp up to here are stack addresses. */
-	unsigned word_size;       /* Of its process. */
-	/* May be null. It is called before the sample is coded, with the words that the thread's
-	 * last sample may not have had, and may write the modules that they point into. */
+	unsigned word_size;       /* The word size of its process. */
+	/*
+	 * An optional callback that runs before the sample is coded. It gets the words that may
+	 * have changed since the thread's last sample, and can write the modules that they point
+	 * into.
+	 */
 	void (*introduce)(const struct journal_sample *sample, struct stack_words changed);
 };
 
@@ -72,14 +75,16 @@ size_t journal_writer_room(size_t contexts, size_t words);
 void journal_writer_init(struct journal_writer *writer, journal_sink *sink, void *arg, void *room,
 			 size_t contexts, size_t words);
 
-/* Starts a new journal, or goes on after the `size` bytes that one has already. */
+/* Starts a new journal if `size` is 0, and otherwise continues one of that many bytes. */
 void journal_writer_begin(struct journal_writer *writer, uint64_t size, uint64_t max_size);
 
-/* Makes the next sample of every thread stand by itself. */
+/* Makes the next sample of every thread independent of earlier ones. */
 void journal_writer_forget_stacks(struct journal_writer *writer);
 
-/* Each of these returns false if the record would pass the cap, and from then on. The records that
- * end a journal, which are clocks and the end itself, have room set aside. */
+/*
+ * Each of these returns false if the record would exceed the cap, and for all later records. Room
+ * is reserved for the records that close a journal: clocks, and the end record.
+ */
 bool journal_write(struct journal_writer *writer, enum record_type type, uint32_t process,
 		   const uint8_t *payload, const uint8_t *end);
 
@@ -89,14 +94,14 @@ bool journal_write_numbers(struct journal_writer *writer, enum record_type type,
 
 bool journal_write_event(struct journal_writer *writer, const struct event_record *event);
 
-/* `number` is below JOURNAL_MAX_PROCESSES. A process that had it before has ended. */
+/* `number` is below JOURNAL_MAX_PROCESSES. Reusing a number ends the process that had it. */
 bool journal_write_process(struct journal_writer *writer, uint32_t number,
 			   const struct process_record *process);
 
 /* A text for labels. It is cut at JOURNAL_MAX_NAME bytes. */
 bool journal_write_text(struct journal_writer *writer, uint32_t number, const char *text);
 
-/* Also writes the thread's name, if that may be news to the reader. */
+/* Also writes the thread's name, unless the reader is known to have it. */
 bool journal_write_sample(struct journal_writer *writer, const struct journal_sample *sample);
 
 bool journal_write_end(struct journal_writer *writer);

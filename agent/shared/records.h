@@ -1,13 +1,14 @@
-/* The journal's events, processes and modules, written and read in one place. Freestanding.
- *
- * These are payloads less the process number, which comes first in all records about a process. */
+/*
+ * Encodes and decodes the journal's event, process and module records. Freestanding. The caller
+ * handles the process number, which comes first in every record about a process.
+ */
 #pragma once
 
 #include "shared/wire.h"
 
 /* What samples count. After a read, the name points into the input. */
 struct event_record {
-	uint64_t number; /* By which samples refer to it. */
+	uint64_t number; /* Samples refer to the event by this number. */
 	uint64_t period; /* How much of the event a sample of weight 1 stands for. */
 	struct wire_bytes name;
 };
@@ -17,7 +18,7 @@ struct event_record {
 uint8_t *event_record_put(uint8_t *out, const struct event_record *record);
 bool event_record_get(struct wire_in *in, struct event_record *record);
 
-/* Event 0, for one of the agents' clocks. Its name is empty for a number that is none of them. */
+/* Makes event number 0 from an enum sampling_clock. For any other value, its name is empty. */
 struct event_record event_of_clock(uint64_t clock, uint64_t period);
 
 struct process_record {
@@ -43,7 +44,7 @@ struct module_record {
 	uint64_t vaddr; /* The link-time address of `start`. */
 	uint64_t fingerprint;
 	struct wire_bytes path, build_id;
-	struct wire_bytes image; /* The code itself, where the kernel and no file provides it. */
+	struct wire_bytes image; /* The code itself, if it comes from the kernel and has no file. */
 };
 
 /* Room for everything but the contents of the byte strings. */

@@ -1,4 +1,4 @@
-/* Takes a sample's record apart. journal_writer.h writes it. Freestanding. */
+/* Decodes a sample record, which journal_writer.h writes. Freestanding. */
 #pragma once
 
 #include "shared/snapshot.h"

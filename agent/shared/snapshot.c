@@ -86,7 +86,10 @@ bool snapshot_get_flags(struct wire_in *in, struct snapshot *snapshot)
 	return !in->bad && both >> 4 < JOURNAL_CONTEXTS;
 }
 
-/* The mask can have any length. Returns how many registers it has beyond those of `*known`. */
+/*
+ * Reads the register mask, which can have any length. Returns how many of its registers are
+ * numbered too high for `*known`.
+ */
 static size_t get_mask(struct wire_in *in, uint32_t *known)
 {
 	size_t beyond = 0, number = 0;
@@ -179,7 +182,7 @@ size_t stack_words_same_tail(struct stack_words a, struct stack_words b)
 	const struct stack_word *end = a.at + a.count, *x = end, *y = b.at + b.count;
 	const struct stack_word *stop = end - (a.count < b.count ? a.count : b.count) / 2 * 2;
 
-	/* In pairs, as this is much of what a sample costs. */
+	/* Compare two at a time, since this loop is much of a sample's cost. */
 	for (; x > stop; x -= 2, y -= 2)
 		if ((x[-1].address ^ y[-1].address) | (x[-1].value ^ y[-1].value) |
 		    (x[-2].address ^ y[-2].address) | (x[-2].value ^ y[-2].value))

@@ -6,7 +6,7 @@
 
 #include "shared/wire.h"
 
-/* The format takes any number of registers. No unwinder has a use for higher ones than these. */
+/* The format allows any number of registers, but no unwinder needs more than these. */
 #define SNAPSHOT_REGISTERS 32
 
 struct stack_word {
@@ -31,15 +31,15 @@ struct stack_words {
 	size_t count;
 };
 
-/* The most bytes that a snapshot with `words` stack words is coded in. */
+/* The maximum coded size of a snapshot with `words` stack words. */
 #define SNAPSHOT_MAX_SIZE(words) (512 + (words) * (2 * sizeof(board_word) + 4))
 
 /* What a snapshot is coded against. */
 struct snapshot_basis {
 	struct stack_words previous;
-	size_t same_tail;     /* What stack_words_same_tail gives. */
+	size_t same_tail;     /* The result of stack_words_same_tail. */
 	board_word stack_top; /* Values from sp up to here are coded as stack addresses. */
-	unsigned word_size;   /* Of the process: 4 or 8. */
+	unsigned word_size;   /* The process's word size: 4 or 8. */
 };
 
 /* Leaves out the thread, time and weight, which are the sample's. */

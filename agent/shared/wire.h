@@ -57,5 +57,5 @@ enum wire_record {
 	WIRE_RECORD_DAMAGED,
 };
 
-/* Takes the next record from `in`, which moves only if the record is whole. */
+/* Reads the next record. `in` advances only if the record is intact. */
 enum wire_record wire_get_record(struct wire_in *in, uint8_t *type, struct wire_in *payload);

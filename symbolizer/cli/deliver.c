@@ -92,15 +92,15 @@ static bool write_file(struct inputs *inputs, struct report *report, const char 
 	return output_close(&output, written, err);
 }
 
-/* The thread goes before the ending, if the name has one that means something. */
+/* Inserts the thread's ids before the file extension, if there is one. */
 static char *thread_file(const char *path, const struct thread *thread)
 {
-	const char *name = path_name(path), *ending = strchr(name + (*name == '.'), '.');
+	const char *name = path_name(path), *extension = strchr(name + (*name == '.'), '.');
 
-	if (!ending || starts_with(name, "callgrind."))
-		ending = name + strlen(name);
-	return string_format("%.*s.%" PRIu64 "-%" PRIu64 "%s", (int)(ending - path), path,
-			     thread->pid, thread->tid, ending);
+	if (!extension || starts_with(name, "callgrind."))
+		extension = name + strlen(name);
+	return string_format("%.*s.%" PRIu64 "-%" PRIu64 "%s", (int)(extension - path), path,
+			     thread->pid, thread->tid, extension);
 }
 
 static bool write_threads(struct inputs *inputs, struct report *report,
@@ -151,7 +151,7 @@ static bool run_viewer(const char *viewer, const char *path, double scale, struc
 	return shown;
 }
 
-/* The file stays, as a viewer that is already running reads it after its command has returned. */
+/* The file is not removed, since a viewer may read it after its command has returned. */
 static bool show(struct inputs *inputs, struct report *report, const struct options *options,
 		 struct error *err)
 {
@@ -160,16 +160,16 @@ static bool show(struct inputs *inputs, struct report *report, const struct opti
 	struct pool *pool = &inputs->search.pool;
 
 	if (is_standard_output(path)) {
-		char *folder = string_format("%s/crossprof-XXXXXX",
-					     temporary && *temporary ? temporary : "/tmp");
-		bool made =
-			mkdtemp(folder) || fail(err, "cannot make %s: %s", folder, strerror(errno));
+		char *directory = string_format("%s/crossprof-XXXXXX",
+						temporary && *temporary ? temporary : "/tmp");
+		bool made = mkdtemp(directory) ||
+			    fail(err, "cannot make %s: %s", directory, strerror(errno));
 
 		path = format->graphviz
-			       ? pool_format(pool, "%s/graph.%.*s", folder,
+			       ? pool_format(pool, "%s/graph.%.*s", directory,
 					     (int)strcspn(format->graphviz, "2"), format->graphviz)
-			       : pool_format(pool, "%s/callgrind.out", folder);
-		free(folder);
+			       : pool_format(pool, "%s/callgrind.out", directory);
+		free(directory);
 		if (!made)
 			return false;
 	}

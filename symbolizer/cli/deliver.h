@@ -4,7 +4,7 @@
 #include "cli/inputs.h"
 #include "cli/options.h"
 
-/* Settles the format, if none was named, and checks that it may go where it is to go. */
+/* Chooses the format if none was named, and checks that it suits the destination. */
 bool deliver_prepare(struct options *options, struct error *err);
 
 bool deliver(struct inputs *inputs, const struct options *options, struct error *err);

@@ -132,7 +132,7 @@ static const char *edit_line(struct editor *editor)
 
 	do {
 		editor->dropped = false;
-		/* Or libedit would show the prompt before it has taken over the terminal. */
+		/* Without this, libedit shows the prompt before it has taken over the terminal. */
 		el_set(editor->edit, EL_PREP_TERM, 1);
 		line = el_gets(editor->edit, &count);
 	} while (editor->dropped);

@@ -19,21 +19,23 @@ static bool has_scheme(const char *operand)
 	return starts_with(operand, "http://") || starts_with(operand, "https://");
 }
 
-/* Whether a file here is called HOST, or HOST: and something. */
+/*
+ * Whether HOST has a profile's file extension, or a local file's name starts with HOST and a colon.
+ */
 static bool resembles_a_file(const char *host, size_t length)
 {
-	static const char *const endings[] = { ".prof", ".heap", ".gz",     ".pb", ".pprof",
-					       ".raw",  ".out",  ".bundle", ".txt" };
-	DIR *folder = opendir(".");
+	static const char *const extensions[] = { ".prof", ".heap", ".gz",     ".pb", ".pprof",
+						  ".raw",  ".out",  ".bundle", ".txt" };
+	DIR *directory = opendir(".");
 	bool found = false;
 
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		found |= memmem(host, length, endings[i], strlen(endings[i])) ==
-			 host + length - strlen(endings[i]);
-	for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+	for (size_t i = 0; i < COUNT_OF(extensions); i++)
+		found |= memmem(host, length, extensions[i], strlen(extensions[i])) ==
+			 host + length - strlen(extensions[i]);
+	for (const struct dirent *entry; directory && !found && (entry = readdir(directory));)
 		found = strncmp(entry->d_name, host, length + 1) == 0;
-	if (folder)
-		closedir(folder);
+	if (directory)
+		closedir(directory);
 	return found;
 }
 
@@ -135,16 +137,16 @@ static bool download(void *library, const char *url, long seconds, byte_buffer *
 static void keep_copy(struct pool *pool, struct bytes contents, struct notices *notices)
 {
 	const char *given = getenv("PPROF_TMPDIR"), *home = getenv("HOME");
-	const char *folder =
+	const char *directory =
 		given && *given ? given : pool_format(pool, "%s/pprof", home ? home : ".");
 	const char *path = pool_format(
-		pool, "%s/crossprof.%lld.%d.%llx.prof", folder, (long long)time(NULL),
+		pool, "%s/crossprof.%lld.%d.%llx.prof", directory, (long long)time(NULL),
 		(int)getpid(),
 		(unsigned long long)(hash_bytes(contents.data, contents.size) & 0xffff));
 	struct output output;
 	struct error err;
 
-	mkdir(folder, 0777);
+	mkdir(directory, 0777);
 
 	bool kept = output_open(&output, path, &err);
 
@@ -161,7 +163,7 @@ static void keep_copy(struct pool *pool, struct bytes contents, struct notices *
 bool fetch_profile(const char *operand, unsigned seconds, unsigned timeout, byte_buffer *contents,
 		   struct notices *notices, struct error *err)
 {
-	/* Loaded only now: it brings in TLS and much else, which would slow down every start. */
+	/* libcurl is loaded on demand, since its TLS libraries would slow down every start. */
 	void *library = dlopen("libcurl.so.4", RTLD_NOW);
 	struct pool pool = { 0 };
 	const char *url = url_of(&pool, operand, seconds), *asked = strstr(url, "seconds=");

@@ -1,4 +1,4 @@
-/* Profiles from a program that serves them over HTTP, as pprof's remote protocol has it. */
+/* Fetches profiles over HTTP, by pprof's remote protocol. */
 #pragma once
 
 #include "base/error.h"
@@ -9,7 +9,9 @@
 /* Whether an operand is a URL or HOST:PORT, and neither a file nor the mistyped name of one. */
 bool fetch_applies(const char *operand);
 
-/* Asks for `seconds` of profile, and waits `timeout` more. Keeps a copy, as it cannot be had
- * again. The caller frees `contents`. */
+/*
+ * Asks for a profile of `seconds`, and waits `timeout` seconds more. Saves a copy, since the same
+ * profile cannot be fetched twice. The caller frees `contents`.
+ */
 bool fetch_profile(const char *operand, unsigned seconds, unsigned timeout, byte_buffer *contents,
 		   struct notices *notices, struct error *err);

@@ -18,7 +18,7 @@ static bool same_letter(char a, char b)
 	return a == b || (strchr("-_", a) && strchr("-_", b));
 }
 
-/* How many letters must be changed, added or dropped. */
+/* The edit distance: how many letters must be changed, added or dropped. */
 static size_t distance(const char *name, const char *given, size_t length)
 {
 	size_t costs[MAX_NAME + 1];
@@ -50,7 +50,7 @@ const struct flag *flags_find(const struct command_line *line, const char *name,
 
 		if (!typos)
 			return flag;
-		/* Perl pprof takes a flag by its first letters. */
+		/* Perl pprof accepts abbreviated flags, so a prefix counts as one typo. */
 		if (length > MAX_TYPOS && strncmp(flag->name, name, length) == 0)
 			typos = MIN(typos, 1);
 		if (typos < best && typos + 1 < length && flag->help) {
@@ -63,7 +63,7 @@ const struct flag *flags_find(const struct command_line *line, const char *name,
 	return NULL;
 }
 
-static void take_back(struct command_line *line, const struct flag *flag)
+static void turn_off(struct command_line *line, const struct flag *flag)
 {
 	size_t kept = 0;
 
@@ -73,7 +73,7 @@ static void take_back(struct command_line *line, const struct flag *flag)
 	line->flags.count = kept;
 }
 
-/* `next` is the word after it, or null. Sets `*took_next` if that was its value. */
+/* `next` is the following word, or null. Sets `*took_next` if that was the flag's value. */
 static bool parse_flag(struct command_line *line, const char *word, const char *next,
 		       bool *took_next, struct error *err)
 {
@@ -90,7 +90,7 @@ static bool parse_flag(struct command_line *line, const char *word, const char *
 		return false;
 	/* valgrind spells them yes and no. */
 	if (!flag->value && value && (strcmp(value, "=false") == 0 || strcmp(value, "=no") == 0)) {
-		take_back(line, flag);
+		turn_off(line, flag);
 		return true;
 	}
 	if (!flag->value && value && strcmp(value, "=true") != 0 && strcmp(value, "=yes") != 0)

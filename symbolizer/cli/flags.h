@@ -1,6 +1,8 @@
-/* Command lines in pprof's manner: flags may stand anywhere, with one dash or two, with `-` or
- * `_` inside their names, and with a value after `=` or as the next word. One that takes no value
- * is taken back by --noNAME, --NAME=false or --NAME=no. */
+/*
+ * Parses command lines as pprof does. Flags may stand anywhere, with one dash or two, with `-` or
+ * `_` inside their names, and with a value after `=` or as the next word. A flag with no value is
+ * turned off by --noNAME, --NAME=false or --NAME=no.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -13,7 +15,7 @@ struct flag {
 	const char *name;
 	const char *value; /* What to call its value in the help. Null if it takes none. */
 	const char *help;
-	/* The caller's own. */
+	/* For the caller's use. */
 	int id, detail;
 };
 

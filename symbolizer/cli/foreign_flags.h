@@ -7,7 +7,7 @@ struct foreign_flag {
 	const char *name;
 	const char *value; /* Null if it takes none. */
 	const char *reason;
-	bool is_harmless; /* The report is what was asked for even so. */
+	bool is_harmless; /* Ignoring it still gives the report that was asked for. */
 };
 
 extern const struct foreign_flag foreign_flags[];

@@ -14,8 +14,10 @@ struct input_options {
 	struct ingest_options ingest;
 };
 
-/* A zeroed one is empty, and its notices and search are ready for use. Once loaded, it must not be
- * moved. */
+/*
+ * A zeroed struct is empty, and its notices and search are ready for use. Once loaded, it must not
+ * be moved.
+ */
 struct inputs {
 	struct progress progress;
 	struct notices notices;

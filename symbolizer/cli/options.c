@@ -11,7 +11,7 @@
 #define DEFAULT_TIMEOUT 30
 #define LARGEST_NUMBER 1e9
 
-/* For the last five, a flag's detail is the offset of its member. */
+/* For the last five kinds, a flag's `detail` is the offset of its member in struct options. */
 enum {
 	FLAG_FORMAT,
 	FLAG_GRANULARITY,

@@ -1,4 +1,4 @@
-/* crossprof's own flags, and what they add up to. The prompt takes the same ones. */
+/* crossprof's own flags, and the options that they set. The prompt takes the same flags. */
 #pragma once
 
 #include "cli/flags.h"
@@ -21,7 +21,7 @@ void options_know(struct command_line *line);
  * The caller calls options_deinit() also on failure. */
 bool options_read(struct options *options, const struct command_line *line, bool strict,
 		  struct notices *notices, struct error *err);
-/* Whether they are two choices for one thing. */
+/* Whether the flags exclude each other, as two formats do. */
 bool options_exclude(const struct flag *a, const struct flag *b);
 
 void options_deinit(struct options *options);

@@ -38,10 +38,10 @@ struct prompt {
 	string_list commands, names;
 };
 
-/* A command, as it is put together. */
+/* A typed command, translated into flags. */
 struct command {
 	const struct report_format *format; /* Null for a setting. */
-	string_list words;                  /* A command line, from the program's name on. */
+	string_list words;                  /* The flags, in the form of argv. */
 	const char *focus, *ignore;
 };
 
@@ -50,7 +50,10 @@ static int by_text(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* A name is offered as a pattern that matches it, and that is one word. */
+/*
+ * Collects the words that Tab completes. A function's name is escaped to one word, which works as a
+ * pattern.
+ */
 static void collect_words(struct prompt *prompt)
 {
 	static const char *const own[] = { "options", "quit" };
@@ -154,7 +157,7 @@ static bool translate(struct prompt *prompt, const char *text, struct command *c
 	return true;
 }
 
-/* An HTML report or a picture is of no use on the terminal, so it goes to a file of a new name. */
+/* An HTML report or a picture is of no use on the terminal, so it goes to a new, numbered file. */
 static void choose_file(struct prompt *prompt, struct options *options)
 {
 	const char *extensions = options->format->extensions;
@@ -178,7 +181,7 @@ static bool run_report(struct prompt *prompt, struct options *options, struct er
 	return true;
 }
 
-/* Works on a copy of the flags, which is kept only for a setting that is in order. */
+/* Works on a copy of the flags, which is kept only if the command is a valid setting. */
 static bool run_command(struct prompt *prompt, const struct command *command, struct error *err)
 {
 	struct command_line trial = { .known = prompt->line->known };
@@ -230,8 +233,8 @@ static void print_settings(const struct command_line *line)
 	}
 }
 
-/* False if it is time to go. */
-static bool obey(struct prompt *prompt, const char *text)
+/* Returns false if the user asked to quit. */
+static bool run_line(struct prompt *prompt, const char *text)
 {
 	struct command command = { 0 };
 	struct error err;
@@ -282,7 +285,7 @@ void prompt_run(struct inputs *inputs, struct command_line *line)
 
 		while (length && isspace((unsigned char)text[length - 1]))
 			length--;
-		if (!obey(&prompt, pool_intern_bytes(&prompt.pool, text, length)))
+		if (!run_line(&prompt, pool_intern_bytes(&prompt.pool, text, length)))
 			break;
 	}
 	editor_close(editor);

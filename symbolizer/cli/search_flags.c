@@ -85,7 +85,10 @@ static void apply_flag(struct search *search, const struct given_flag *given,
 
 void search_set_up(struct search *search, const struct command_line *line, struct notices *notices)
 {
-	/* By kind, so that a prefix can lie inside a sysroot that comes after it on the line. */
+	/*
+	 * Flags are applied by kind, so that a prefix can lie inside a sysroot that is named after
+	 * it.
+	 */
 	for (int id = FLAG_SYSROOT; id <= FLAG_ACCEPT; id++) {
 		EACH (given, line->flags)
 			if (given->flag->id == id)

@@ -8,7 +8,7 @@
 extern const struct flag search_flags[];
 extern const size_t search_flag_count;
 
-/* Applies them, and the variables that do the same. */
+/* Applies these flags, and the environment variables that do the same. */
 void search_set_up(struct search *search, const struct command_line *line, struct notices *notices);
 
 /* False, with a notice, if a file that the user named cannot be read as ELF. */

@@ -43,8 +43,10 @@ static uint64_t read_pointer(const struct cfi *cfi, const struct table *table, s
 	return cfi->file->word_size == 4 ? (uint32_t)(base + value) : base + value;
 }
 
-/* Limits `in` to the record at `offset`, and moves it past the id. False at the table's end.
- * `*common` is where its common entry is, or UINT64_MAX if it is one. */
+/*
+ * Limits `in` to the record at `offset`, and moves it past the id. Returns false at the table's
+ * end. `*common` gets the offset of its common entry (CIE), or UINT64_MAX if it is a CIE itself.
+ */
 static bool open_record(const struct cfi *cfi, const struct table *table, uint64_t offset,
 			struct cursor *in, uint64_t *common)
 {
@@ -153,7 +155,7 @@ static void load_table(struct elf_file *file, const char *name, struct table *ta
 		notice(notices, "%s: cannot read %s: %s", file->path, name, err.text);
 }
 
-/* With no section headers, the table is found through the header that the runtime uses. */
+/* With no section headers, .eh_frame is found through .eh_frame_hdr, as at run time. */
 static void find_eh_frame(struct cfi *cfi)
 {
 	const struct segment *segment = elf_segment(cfi->file, PT_GNU_EH_FRAME);

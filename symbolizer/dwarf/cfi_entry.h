@@ -4,13 +4,13 @@
 #include "base/cursor.h"
 #include "dwarf/frame_rule.h"
 
-/* A frame description entry, with what it takes from its common entry. */
+/* A frame description entry (FDE), with the fields of its common entry (CIE). */
 struct cfi_entry {
 	uint64_t start, end;
 	uint64_t code_unit;
 	int64_t data_unit;
 	uint32_t return_register;
-	uint32_t pc_register; /* Which stands for the pc in expressions. */
+	uint32_t pc_register; /* The register that stands for the pc in expressions. */
 	struct cursor initial, program;
 };
 

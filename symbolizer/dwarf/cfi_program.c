@@ -6,7 +6,7 @@
 
 #define MAX_REMEMBERED 16
 #define CFA_UNKNOWN RULE_REGISTERS
-/* The agent strips every return address, so whether one is signed does not matter. */
+/* The agent strips pointer authentication codes, so this instruction can be ignored. */
 #define CFA_NEGATE_RA_STATE 0x2d
 
 struct machine {
@@ -41,7 +41,7 @@ static bool reduce(const struct machine *machine, struct cursor *in, struct redu
 	return expression_reduce(block, machine->entry->pc_register, machine->wanted, result);
 }
 
-/* All such slots of one rule must count from the same register. */
+/* Within one rule, all slots that expressions give must be relative to the same register. */
 static bool set_by_expression(struct machine *machine, struct cursor *in, uint64_t number)
 {
 	struct frame_rule *rule = &machine->rule;
@@ -107,7 +107,7 @@ static bool run_register_op(struct machine *machine, struct cursor *in, uint64_t
 		return false;
 	}
 	set(machine, number, PLACE_LOST, 0);
-	/* A lost return address would pass for the start of the thread. */
+	/* Marking the return address as lost would make this look like the thread's start. */
 	return number != machine->entry->return_register;
 }
 

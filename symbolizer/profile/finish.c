@@ -8,7 +8,7 @@ struct remainder {
 	int64_t microseconds;
 };
 
-/* A number for each stack that depends on its frames alone. The caller frees them. */
+/* Returns a hash of each stack that depends only on its frames. The caller frees the array. */
 static uint64_t *hash_stacks(const struct profile *profile)
 {
 	uint64_t *hashes = allocate(profile->stacks.count, sizeof(*hashes));
@@ -26,8 +26,10 @@ static uint64_t *hash_stacks(const struct profile *profile)
 	return hashes;
 }
 
-/* With several periods, a sample can be a fraction of one. Rounding the running sum of those
- * keeps the total true, and each stack within one period. */
+/*
+ * If recordings have different periods, a sample's time can be a fraction of a period. Carrying the
+ * remainders over keeps the total right, and each stack within one period.
+ */
 static void count_periods(struct profile *profile, bool base)
 {
 	VECTOR(struct remainder) remainders = { 0 };

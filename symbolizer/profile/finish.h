@@ -1,4 +1,4 @@
-/* What can only be settled once every file has been read. */
+/* The steps that must wait until every file has been read. */
 #pragma once
 
 #include "profile/profile.h"

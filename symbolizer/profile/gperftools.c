@@ -48,7 +48,10 @@ static void find_end(struct gperftools_file *file, const struct file_contents *m
 
 static enum gperftools_status read_header(struct bytes contents, struct gperftools_file *file)
 {
-	/* Read as 64 bits, no 32-bit header starts with 0; read as 32, no 64-bit one has a size. */
+	/*
+	 * Only one word size can match. Read in 64-bit words, no 32-bit header starts with 0. Read
+	 * in 32-bit words, a 64-bit header gives a size of 0.
+	 */
 	for (unsigned layout = 0; layout < 4; layout++) {
 		struct cursor in = { contents, 0, layout & 1, false };
 		uint8_t size = layout & 2 ? 8 : 4;
@@ -112,7 +115,7 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 	map_deinit(&seen);
 }
 
-/* Takes from the record what the journal has given already. */
+/* Subtracts from the record the samples that were already read from the journal. */
 static void subtract_known(struct gperftools_record *record, struct map *known)
 {
 	union map_value *slot = map_slot(known, *record->pcs.at, 0);
@@ -121,7 +124,7 @@ static void subtract_known(struct gperftools_record *record, struct map *known)
 	slot->number -= taken;
 	record->count -= taken;
 	record->pcs.count = 1;
-	/* This stands for many pcs, so there is no telling which of its samples the journal had. */
+	/* This marker stands for many pcs, so its samples cannot be matched with the journal's. */
 	if (*record->pcs.at == WRAPPER_UNPLACED_PC)
 		record->count = 0;
 }

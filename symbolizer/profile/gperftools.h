@@ -7,7 +7,7 @@
 struct gperftools_file {
 	uint8_t word_size;
 	uint64_t period_us;
-	struct cursor records; /* Whole ones only. */
+	struct cursor records; /* Only the intact ones. */
 	bool ended;
 	bool is_ours;      /* It has our decoy records or our journal. */
 	struct bytes text; /* What follows the end marker. */
@@ -19,23 +19,25 @@ enum gperftools_status {
 	GPERFTOOLS_FOREIGN,
 };
 
-/* Whether it starts as such a profile does, even if it is cut short there. */
+/* Whether `contents` starts like such a profile, even if it is cut short inside the header. */
 bool gperftools_matches(struct bytes contents);
 
 /* `mapped` is for file_forget(). */
 enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
 				       struct gperftools_file *file);
 
-/* Zeros are an empty one. The caller frees `pcs`. */
+/* A zeroed struct is empty. The caller frees `pcs`. */
 struct gperftools_record {
 	uint64_t count;
 	address_list pcs;
 };
 
-/* False at the end marker, and if the record is not whole, which sets `bad`. */
+/* Returns false at the end marker, and at a truncated record, which also sets `in->bad`. */
 bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record);
 
-/* `known` may give, by pc, the periods that were read from the file's journal. Only the rest
- * is then passed on, without callers. */
+/*
+ * `known`, if it is not null, maps each pc to the periods that were read from the file's journal.
+ * Only the remaining samples are then passed on, without callers.
+ */
 void gperftools_read(const struct reading *reading, const char *path, struct gperftools_file *file,
 		     struct map *known);

@@ -107,8 +107,10 @@ static bool split(struct dump *dump, struct bytes contents)
 	return has_header;
 }
 
-/* gperftools' dumps do not say whose they are, but its names do: PREFIX.0001.heap. Where the
- * program was loaded tells apart the runs of one prefix. */
+/*
+ * gperftools' dumps do not say which run they are from, but their file names do: PREFIX.0001.heap.
+ * The program's load address tells apart the runs that share a prefix.
+ */
 static void identify_run(struct dump *dump, struct recording *recording)
 {
 	struct profile *profile = dump->reading->profile;
@@ -179,7 +181,7 @@ static void take_rows(struct dump *dump, const struct recording *recording)
 	RELEASE(lines.buffer);
 }
 
-/* One that is cut before its journal still has our lines with build ids among its maps. */
+/* Even if our dump is cut short before its journal, the build ids among its maps identify it. */
 static bool is_ours(const struct dump *dump)
 {
 	static const char sign[] = " (@";

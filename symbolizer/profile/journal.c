@@ -1,4 +1,4 @@
-/* Finds the records of a journal, also past damage. */
+/* Splits a journal into records, and skips over damage. */
 #include "profile/journal.h"
 
 #include <string.h>
@@ -7,12 +7,12 @@
 
 /* Past damage, only records up to this size are looked for, which bounds the search. */
 #define MAX_RESYNC_RECORD 4096
-/* It leaves room for types that are yet to come. */
+/* The highest type to look for after damage. It leaves room for future types. */
 #define LAST_RESYNC_TYPE 31
 
 typedef bool record_reader(struct journal *journal, uint8_t type, struct wire_in *in);
 
-/* Moves to the next whole record. False if there is none. */
+/* Moves to the next intact record. Returns false if there is none. */
 static bool find_record(struct journal_source *source)
 {
 	for (struct wire_in in = journal_source_peek(source); in.at < in.end;) {

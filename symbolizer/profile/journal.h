@@ -4,18 +4,18 @@
 #include "profile/journal_source.h"
 #include "profile/read.h"
 
-/* Zeros are an empty one. The caller frees `leaves`. */
+/* A zeroed struct is empty. The caller frees `leaves`. */
 struct journal_summary {
 	bool ended, damaged;
-	bool is_refused;   /* Its version or its event is not one that can be reported. */
+	bool is_refused;   /* Its version or its event is not supported. */
 	size_t cut_at;     /* Where an unfinished record starts, or 0. */
-	struct map leaves; /* From a pc to its periods. */
+	struct map leaves; /* Maps each leaf pc to its number of periods. */
 };
 
-/* With `kind`, events of any other kind are refused. */
+/* If `kind` is not null, events of any other kind are refused. */
 bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
 		  const struct profile_kind *kind, struct journal_summary *summary,
 		  struct error *err);
 
-/* Whether every record is sound, and the last is the end. */
+/* Whether every record is intact, and the last is the end record. */
 bool journal_is_whole(struct journal_source source);

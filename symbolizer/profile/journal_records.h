@@ -1,4 +1,4 @@
-/* What a journal's records mean. For journal.c, which finds them, and journal_version_1.c. */
+/* Interprets a journal's records, for journal.c and journal_version_1.c. */
 #pragma once
 
 #include "profile/journal.h"
@@ -13,7 +13,7 @@ struct journal_process {
 	uint32_t kernel_mapping;
 };
 
-/* The stack words of the last sample that named it. */
+/* The stack words of a context's last sample. */
 struct journal_stack {
 	struct stack_words words;
 	size_t capacity;
@@ -29,12 +29,12 @@ struct journal {
 	uint64_t event_number, period;
 	struct error refusal; /* Why an event was left out, if one was. */
 	bool has_process;
-	struct map processes, texts; /* By their numbers. */
+	struct map processes, texts; /* Both are keyed by number. */
 	VECTOR(struct journal_process *) all_processes;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
 };
 
-/* Those that return a bool give false for a record that makes no sense. */
+/* Those that return a bool return false for an invalid record. */
 bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *in);
 bool journal_take_version_1(struct journal *journal, uint8_t type, struct wire_in *in);
 

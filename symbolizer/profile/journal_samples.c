@@ -1,4 +1,4 @@
-/* Turns a journal's sample into a raw one. */
+/* Turns a journal's sample record into a struct raw_sample. */
 #include "profile/heap_sampling.h"
 #include "profile/journal_records.h"
 
@@ -16,7 +16,7 @@ static struct stack_words read_words(struct journal *journal, const struct journ
 	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
 	board_word same_from;
 
-	/* Out of step, counts of shared words would pick the wrong ones. */
+	/* If the last sample is missing, counts of shared words would pick the wrong words. */
 	if (is_fresh || !in_step)
 		stack->words.count = 0;
 
@@ -75,7 +75,7 @@ static size_t read_kernel_chain(struct wire_in *in, uint64_t pcs[JOURNAL_MAX_KER
 	return depth;
 }
 
-/* It is in no process's address space, so that no word of a user stack is taken for its code. */
+/* This mapping is in no address space, so that no user stack word is taken for kernel code. */
 static uint32_t kernel_mapping(struct profile *profile, struct journal_process *process)
 {
 	if (process->kernel_mapping == NO_MAPPING) {
@@ -103,7 +103,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 				     .kernel_pcs = kernel_pcs,
 				     .snapshot = record->has_snapshot ? &record->snapshot : NULL };
 
-	/* Samples of all events are coded against each other. */
+	/* Decode even the samples of other events, since the next sample is coded against them. */
 	if (sample.snapshot)
 		sample.words = read_words(journal, process, sample.snapshot, words);
 	if (record->event != journal->event_number)

@@ -1,17 +1,17 @@
-/* The bytes of a journal, a few megabytes at a time, so that memory does not follow its length. */
+/* Reads a journal a few megabytes at a time, so that memory use does not grow with its length. */
 #pragma once
 
 #include "base/file.h"
 #include "shared/wire.h"
 
-/* A copy that is made before its first use starts from the beginning. */
+/* To read a journal twice, copy this struct before its first use. */
 struct journal_source {
 	struct bytes rest;
 	bool is_wrapped;                  /* It is in the text at the end of a gperftools file. */
 	const struct file_contents *file; /* May be null. */
 	byte_buffer window;
-	size_t used;     /* Of the window. */
-	size_t position; /* In the journal. */
+	size_t used;     /* The offset in the window. */
+	size_t position; /* The offset in the journal. */
 };
 
 /* `file` is the one that holds the bytes, or null. */
@@ -30,8 +30,10 @@ static inline struct journal_source journal_source_in_lines(struct bytes text,
 
 bool journal_is_wrapped_in(struct bytes text);
 
-/* What comes next: at least as much as the largest record, or all that is left. It lasts until the
- * next peek. */
+/*
+ * Returns the next bytes: at least as many as the largest record, or all that are left. They stay
+ * valid until the next peek.
+ */
 struct wire_in journal_source_peek(struct journal_source *source);
 
 /* Moves on to `to`, which is inside the last peek. */

@@ -82,7 +82,7 @@ static bool read_heap_row(struct journal *journal, struct journal_process *proce
 	record.values =
 		(struct wire_in){ values, wire_put_numbers(values, others, COUNT_OF(others)),
 				  false };
-	/* Its first row follows no other, but is not marked as fresh. */
+	/* Version 1 does not mark a dump's first row as fresh, although it is. */
 	if (!journal->stacks[record.snapshot.context].words.at)
 		record.snapshot.flags |= SAMPLE_FRESH;
 	return journal_take_sample(journal, process, &record,

@@ -1,4 +1,4 @@
-/* What a profile counts. Reports go by a kind's traits, so a new kind is a row in kind.c. */
+/* What a profile counts. Reports test only a kind's traits, so a new kind is added in kind.c. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 
 #define MAX_VALUES 4
 
-/* In the words of profile.proto. */
+/* A value's name and unit, as in profile.proto. */
 struct value_type {
 	const char *name, *unit;
 };
@@ -32,18 +32,18 @@ struct profile_kind {
 	struct value_type types[MAX_VALUES];
 	size_t type_count, default_type;
 	struct value_type period_type;
-	const char *things; /* What a count is of, if not what the value's name says. */
+	const char *things; /* The noun for a count, or null to use the value's name. */
 	/* A sample stands for a period of time, and recordings with different periods add up. */
 	bool is_time;
 	/* Its stacks begin at a call to the allocator, whose own frames are hidden. */
 	bool is_allocations;
-	/* A recording is a dump, which holds all that the earlier ones of its process do. */
+	/* Each recording is a dump, which includes all the earlier dumps of its process. */
 	bool is_cumulative;
 };
 
 extern const struct profile_kind kind_cpu, kind_heap;
 
-/* For values of which only the names and units are known. */
+/* Makes a kind for values of which only the names and units are known. */
 struct profile_kind kind_of_values(const struct value_type *types, size_t count);
 
 bool kind_equals(const struct profile_kind *a, const struct profile_kind *b);

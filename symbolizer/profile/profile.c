@@ -77,7 +77,7 @@ uint64_t profile_marker_called(const char *name)
 uint32_t profile_given_location(struct profile *profile, struct location location,
 				const struct given_frame *frames, size_t count)
 {
-	/* One address can have other names in another file. */
+	/* The frames are part of the key, since two files can give one address different names. */
 	uint64_t key[] = { location.mapping, 0, 0, 0, 0 };
 	uint64_t marker = count == 1 ? profile_marker_called(frames->name) : 0;
 
@@ -192,7 +192,7 @@ static void merge_sample(struct profile *profile, struct sample sample)
 		profile->samples.at[slot->number].values[i] += sample.values[i];
 }
 
-/* A profile's length is not known until its end, so the slots grow as it is read. */
+/* A profile's length is not known until its end, so the time slots widen as it is read. */
 static void widen_slots(struct profile *profile, uint64_t time_us)
 {
 	size_t count = profile->samples.count;

@@ -1,5 +1,7 @@
-/* The model that every reader fills and every report reads. A zeroed one is empty.
- * Its parts refer to each other by index, and its strings live in its pool. */
+/*
+ * The model that every reader fills and every report reads. A zeroed profile is empty. Its parts
+ * refer to each other by index, and its strings live in its pool.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -21,7 +23,7 @@ struct label {
 	uint64_t number;
 };
 
-/* Samples with equal labels share one. */
+/* Samples with equal labels share one set. */
 struct label_set {
 	const struct label *at;
 	size_t count;
@@ -31,7 +33,7 @@ struct label_set {
 
 /* Any figure is 0 if the dump does not give it. */
 struct heap_facts {
-	/* Dumps of one profiling run of one process have the same text here. From the pool. */
+	/* Identifies one profiling run of one process. It is from the pool. */
 	const char *run;
 	uint64_t number; /* Rises from dump to dump. */
 	uint64_t time_us, peak_bytes, sample_interval;
@@ -44,20 +46,21 @@ struct recording {
 	const char *path;
 	bool is_base;       /* It is subtracted. */
 	bool is_superseded; /* A later dump of the same run holds all that it does. */
-	bool has_names;     /* It came with its stacks finished, as profile.proto or --raw. */
+	bool has_names;     /* Its stacks came unwound and named, as in profile.proto or --raw. */
 	bool has_times;     /* Each sample has its time, and lost ones are counted. */
 	struct heap_facts heap;
-	bool is_cut_copy; /* It is the rows for pprof of a file of ours that has lost its journal.
-			   */
+	/* It is one of our files that has lost its journal, so only the part for pprof was read. */
+	bool is_cut_copy;
 	bool wall_clock;
 	uint16_t machine;  /* 0 if the file does not say. */
-	uint8_t word_size; /* Nor this. */
+	uint8_t word_size; /* Likewise. */
 	bool big_endian;
 	uint64_t period_us, stack_bytes, stack_words, signal, pid;
 	uint64_t elapsed_us, process_us, agent_us; /* All 0 if they are not known. */
-	uint64_t clocked_periods;                  /* Sampled or lost by the time of those three. */
+	/* The periods sampled or lost when those three times were taken. */
+	uint64_t clocked_periods;
 	uint64_t periods, interrupts;
-	size_t mappings;             /* Also those past the limit. */
+	size_t mappings;             /* The count includes those past the limit. */
 	uint64_t lost[LOSS_REASONS]; /* In periods. */
 	uint64_t blocking_tid;       /* One of the threads that blocked the signal. */
 	uint32_t notes;              /* Bits, by enum note_kind. */
@@ -66,14 +69,14 @@ struct recording {
 /* One executable mapping of a process. */
 struct mapping {
 	uint64_t start, end, offset;
-	const char *path; /* Of the file on the board, or a region's name in brackets. */
+	const char *path; /* The file's path on the board, or a region's name in brackets. */
 	bool is_region, is_program, has_vaddr, has_fingerprint;
 	uint64_t vaddr;
 	uint32_t fingerprint, recording;
 	struct bytes build_id, image;
-	/* What a gperftools file offers in place of a build id. */
+	/* For a gperftools file, these identify the binary instead of a build id. */
 	uint64_t inode, file_end;
-	address_list returns, leaves; /* Distinct, as offsets from `start`. */
+	address_list returns, leaves; /* Distinct addresses, as offsets from `start`. */
 	uint32_t module;              /* Its index in the profile's modules, plus one, or 0. */
 };
 
@@ -85,8 +88,8 @@ struct module_status {
 };
 
 struct function {
-	const char *name;  /* Short, yet apart from every other function's. */
-	const char *brief; /* Without what sets it apart. */
+	const char *name;  /* Short, but different from every other function's. */
+	const char *brief; /* The name without the parts that make it unique. */
 	const char *system_name;
 	bool inlined;
 	const char *file; /* Where it is declared, or null. */
@@ -99,7 +102,7 @@ struct frame {
 	const char *file; /* Null if it is not known. */
 };
 
-/* A frame as a file that carries its own names gave it. `file` may be null. */
+/* A frame from a profile that carries its own names. `file` may be null. */
 struct given_frame {
 	const char *name, *system_name, *file;
 	unsigned line, function_line;
@@ -113,7 +116,8 @@ struct location {
 	bool thumb;
 	bool is_given; /* Until it is named, its frames are in the profile's `given`. */
 	uint64_t pc;
-	uint64_t vaddr;                    /* In its file. The file offset, if that is missing. */
+	/* The link-time address, or the file offset if the file is missing. */
+	uint64_t vaddr;
 	uint32_t first_frame, frame_count; /* Innermost inlined call first. */
 };
 
@@ -131,7 +135,7 @@ struct location {
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
 struct stack {
 	uint32_t caller, location;
-	uint32_t last_callee; /* profile_stack()'s last answer under this one, or 0. */
+	uint32_t last_callee; /* Caches profile_stack()'s last result for this caller, or is 0. */
 };
 
 struct thread {
@@ -141,14 +145,16 @@ struct thread {
 
 struct sample {
 	uint32_t stack, thread;
-	uint32_t recording; /* Of merged samples, the first one's. */
+	uint32_t recording; /* If samples were merged, that of the first. */
 	uint32_t labels;    /* NO_LABELS, or what profile_labels() gave. */
 	uint64_t time_us;   /* Since its recording began. */
 	int64_t values[MAX_VALUES];
 };
 
-/* What sets samples of one stack apart, beyond the dump and the side of a difference that they are
- * from. Each step costs memory. What is not kept is as in the first of the merged samples. */
+/*
+ * Which samples of one stack are kept apart. Those of different dumps, and those of the base,
+ * always are. Each level costs more memory. A merged sample takes its other fields from the first.
+ */
 enum keeping {
 	KEEP_STACKS,
 	KEEP_THREADS,
@@ -160,7 +166,7 @@ struct profile {
 	enum keeping keeping; /* Set before the first sample. */
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
-	uint64_t total; /* Of the default values, with no base. */
+	uint64_t total; /* The sum of the default value, without the base. */
 	VECTOR(struct recording) recordings;
 	VECTOR(struct mapping) mappings;
 	VECTOR(struct module_status) modules;
@@ -172,25 +178,29 @@ struct profile {
 	VECTOR(struct thread) threads;
 	VECTOR(struct label_set) label_sets;
 	VECTOR(struct sample) samples;
-	uint32_t spaces;          /* How many address spaces there have been. */
-	uint32_t hidden_location; /* That of PC_HIDDEN, once the profile is named. */
-	double whole_percent;     /* Of the stacks. Negative if it is not known. */
-	string_list remarks;      /* All that the user was told about it. */
+	uint32_t spaces;          /* How many address spaces have been made. */
+	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
+	double whole_percent;     /* The share of whole stacks. Negative if it is not known. */
+	string_list remarks;      /* The notices that the user was given about it. */
 	struct pool pool;
 	struct map location_index, given_index, stack_index, thread_index, label_index,
 		sample_index;
 };
 
-/* Settles the kind, or checks it against the earlier files'. Its strings must outlive the profile.
+/*
+ * Sets the profile's kind, or checks that `kind` matches that of earlier files. The kind's strings
+ * must outlive the profile.
  */
 bool profile_accept(struct profile *profile, const struct profile_kind *kind, const char *path,
 		    struct error *err);
 
-/* The index of the value that is called `name`, or for null of the default one. MAX_VALUES if
- * there is none. */
+/*
+ * The index of the value called `name`, or of the default value if `name` is null. Returns
+ * MAX_VALUES if there is none.
+ */
 size_t profile_type(const struct profile *profile, const char *name);
 
-/* Each returns the index of an equal one, or else of a new one. */
+/* Each returns the index of an equal item, which it adds if there is none. */
 uint32_t profile_location(struct profile *profile, struct location location);
 uint32_t profile_marker(struct profile *profile, uint64_t pc);
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location);

@@ -15,12 +15,12 @@ struct proto {
 	struct space space;
 	message_list messages[PROTO_FIELDS];
 	uint64_t numbers[PROTO_FIELDS];
-	/* From a field's number and an id to an index in the profile, or in `functions`. */
+	/* Maps a field's number and an id to an index in the profile, or in `functions`. */
 	struct map ids;
 	VECTOR(struct given_frame) functions;
 	size_t columns[MAX_VALUES]; /* The column of each of our values, from 1. 0 if it has none.
 				     */
-	int64_t nanoseconds;        /* Of one unit of a CPU sample's value. */
+	int64_t nanoseconds;        /* Nanoseconds per unit of a CPU sample's value. */
 	size_t unknown_locations;
 };
 
@@ -109,7 +109,7 @@ static bool is_heap(struct proto *proto)
 	return found;
 }
 
-/* Of more columns than fit, the last are kept. */
+/* If there are more than MAX_VALUES columns, the last ones are kept. */
 static struct profile_kind kind_of_columns(struct proto *proto)
 {
 	const message_list *given = &proto->messages[PROTO_SAMPLE_TYPE];
@@ -201,7 +201,9 @@ static void read_location(struct proto *proto, struct bytes message)
 
 		if (field.id != PROTO_LOCATION_LINE || !function || !proto->functions.at)
 			continue;
-		/* The outermost is kept, whatever else is not. */
+		/*
+		 * At the limit, replace the last frame, so that the outermost one is always kept.
+		 */
 		frames.count -= frames.count == MAX_INLINED;
 		if (frames.count)
 			frames.at[frames.count - 1].inlined = true;

@@ -67,7 +67,7 @@ enum {
 	PROTO_FUNCTION_FIELDS,
 };
 
-/* The format has no magic number, so this goes by its shape. */
+/* The format has no magic number, so this checks its structure. */
 bool proto_is_profile(struct bytes contents);
 
 bool proto_read(const struct reading *reading, const char *path, struct bytes contents,

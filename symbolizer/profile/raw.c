@@ -11,7 +11,7 @@ struct raw {
 	const struct reading *reading;
 	struct profile *profile;
 	struct map locations; /* From an address to its location. */
-	/* Of the address that is being read. */
+	/* These describe the address that is being read. */
 	uint64_t address;
 	VECTOR(struct given_frame) frames;
 	bool has_own_frames;
@@ -47,7 +47,7 @@ static void read_names(struct raw *raw, char *line)
 	end_address(raw);
 	raw->address = strtoull(line, &line, 16);
 	line += strspn(line, " \t");
-	/* From the end, so that the dashes of operator-- come before the ones that part names. */
+	/* Split from the end, so that operator-- keeps its own dashes. */
 	for (char *end = line + strlen(line), *at = end;
 	     at >= line && raw->frames.count < MAX_INLINED; at--) {
 		bool parts = at - line > 2 && at < end && starts_with(at - 2, "--") && *at != '(';
@@ -69,7 +69,7 @@ static void read_names(struct raw *raw, char *line)
 	}
 }
 
-/* Takes the text up to the next tab, with its \xNN undone. */
+/* Takes the text up to the next tab, and decodes its \xNN escapes. */
 static const char *take_text(struct raw *raw, char **line)
 {
 	char *text = *line ? strsep(line, "\t") : NULL, *out = text;
@@ -85,7 +85,7 @@ static const char *take_text(struct raw *raw, char **line)
 	return pool_intern_bytes(&raw->profile->pool, text, text ? (size_t)(out - text) : 0);
 }
 
-/* These take the place of the names on the address's own line. */
+/* Reads one of our frame lines. These replace the names on the address's own line. */
 static void read_frame(struct raw *raw, char *line)
 {
 	struct given_frame frame = { .inlined = strcmp(take_text(raw, &line), "inlined") == 0 };
@@ -135,7 +135,7 @@ static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
 			*PUSH(locations) = profile_marker(raw->profile, PC_INCOMPLETE);
 			break;
 		}
-		/* A profile that pprof fetched keeps its return addresses as they were. */
+		/* In a profile that pprof fetched, return addresses have not had 1 subtracted. */
 		if (!known && pc != pcs.at)
 			known = map_find(&raw->locations, *pc - 1, 0);
 		*PUSH(locations) =

@@ -5,7 +5,7 @@
 #include "profile/read.h"
 
 #define RAW_MAGIC "--- symbol"
-/* Starts a line with what pprof's own lines cannot hold, which pprof skips. */
+/* Starts a line of our own, with details that pprof's lines cannot hold. pprof skips it. */
 #define RAW_TAG "#[crossprof] "
 
 bool raw_has_magic(struct bytes contents);

@@ -66,14 +66,14 @@ static bool refuse_foreign(const char *path, struct bytes contents, struct error
 
 /* A finished file holds each sample twice. The journal has the stacks, but comes last, so in a
  * file that was cut short only gperftools' records have all of the leaves. */
-static bool read_wrapped(const struct reading *reading, const char *path,
-			 struct gperftools_file *file, struct error *err)
+static bool read_finished(const struct reading *reading, const char *path,
+			  struct gperftools_file *file, struct error *err)
 {
 	struct journal_summary summary = { 0 };
 	const struct journal_source source = journal_source_in_lines(file->text, reading->file);
 	struct error why;
-	bool wrapped = journal_is_wrapped_in(file->text);
-	bool read = wrapped && journal_read(reading, path, source, &kind_cpu, &summary, &why);
+	bool has_journal = journal_is_wrapped_in(file->text);
+	bool read = has_journal && journal_read(reading, path, source, &kind_cpu, &summary, &why);
 
 	if (summary.is_refused)
 		return fail(err, "%s", why.text);
@@ -130,7 +130,7 @@ static bool read_gperftools(const struct reading *reading, const char *path, str
 	if (gperftools_open(contents, reading->file, &file) != GPERFTOOLS_OK)
 		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
 			    path, contents.size);
-	return read_wrapped(reading, path, &file, err);
+	return read_finished(reading, path, &file, err);
 }
 
 /* The only list of input formats. The first that matches reads the file. */

@@ -5,7 +5,7 @@
 #include "profile/space.h"
 #include "shared/snapshot.h"
 
-/* A sample whose stack is not finished yet. All of it is borrowed for the call. */
+/* A sample whose stack is not unwound or named yet. Its pointers are valid only during the call. */
 struct raw_sample {
 	const struct recording *recording;
 	const struct space *space;
@@ -32,11 +32,11 @@ struct reading;
 /* A row of the table in read.c. */
 struct input_format {
 	bool (*matches)(struct bytes contents);
-	/* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */
+	/* Returns false if nothing can be read. Partial damage becomes a notice. */
 	bool (*read)(const struct reading *reading, const char *path, struct bytes contents,
 		     struct error *err);
 	const struct profile_kind *kind; /* Null if each file says which it is. */
-	bool has_names;                  /* Its stacks are finished, and need no binary. */
+	bool has_names;                  /* Its stacks are already named, and need no binary. */
 };
 
 struct reading {
@@ -45,10 +45,10 @@ struct reading {
 	void (*take)(void *arg, const struct raw_sample *sample);
 	void *arg;
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
-	const struct file_contents *file;  /* What is being read, or null. */
+	const struct file_contents *file;  /* The file that is being read, or null. */
 	const struct input_format *format; /* Set by profile_read(). */
 };
 
-/* False if nothing in it can be read. What is wrong with a part of it becomes a notice. */
+/* Returns false if nothing can be read. Partial damage becomes a notice. */
 bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
 		  struct error *err);

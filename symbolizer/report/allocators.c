@@ -31,12 +31,12 @@ static const char *const functions[] = {
 	"newarray_nothrow",
 };
 
-/* Of the names under which the allocators and the linker's --wrap have those functions. */
+/* The prefixes that allocators and the linker's --wrap give those functions. */
 static const char *const prefixes[] = { "__libc_", "__GI___libc_", "__wrap_", "tc_", "je_" };
 
 static const char *const libraries[] = { "libtcmalloc", "libjemalloc", "libheapprofiler" };
 
-/* Whatever template arguments, parameters or library follow in `name`. */
+/* Whether `name` is `plain`, ignoring template arguments, parameters and any @library. */
 static bool is_called(const char *name, const char *plain)
 {
 	for (unsigned depth = 0; *name && (depth || !strchr("(@", *name)); name++) {

@@ -1,4 +1,4 @@
-/* How every writer spells an amount. */
+/* Formats amounts for all report writers. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -11,7 +11,9 @@ static bool counts_bytes(const struct report *report)
 	return strcmp(report->profile->kind.types[report->view.type].unit, "bytes") == 0;
 }
 
-/* Stores how many of the unit's nanoseconds or bytes a count of 1 is. Null if it has no such unit.
+/*
+ * Returns the value's own unit, or null if it is neither a time nor a size. `*size` gets the
+ * nanoseconds or bytes that a count of 1 stands for.
  */
 static const struct unit *own_unit(const struct report *report, double *size)
 {
@@ -24,7 +26,7 @@ static const struct unit *own_unit(const struct report *report, double *size)
 	return unit;
 }
 
-/* That of --unit, if it can measure the report's value. */
+/* The unit that --unit names, or null if it cannot measure the report's value. */
 static const struct unit *asked_unit(const struct report *report)
 {
 	double size;

@@ -6,7 +6,7 @@
 #define RULE "----------------------------------------------------------+-------------\n"
 #define HEADINGS "      flat   flat%    sum%        cum    cum% calls calls% + context\n"
 
-/* The edges into and out of each row, as chains of indexes in `edges`, plus one. */
+/* The edges into and out of each row, as linked lists. A link is an index in `edges`, plus one. */
 struct links {
 	edge_list edges;
 	size_t *first[2], *next[2];

@@ -1,5 +1,7 @@
-/* --callgrind: the cost of each line, and of each call from it. A profile does not know how often
- * a call was made, so as in pprof the count of calls is the cost again. */
+/*
+ * --callgrind: the cost of each line, and of each call from it. A profile does not know how often a
+ * call was made, so the cost is also written as the call count, as pprof does.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -16,8 +18,8 @@ struct cost {
 struct writer {
 	FILE *out;
 	const struct profile *profile;
-	struct map ids;   /* From a kind of name and a name to its number. */
-	struct map homes; /* From a function's name to the frame that gives its file and module. */
+	struct map ids;   /* Maps a kind of name and a name to its number. */
+	struct map homes; /* Maps a function's name to the frame that gives its file and module. */
 	struct map shared, on_path, cost_index;
 	VECTOR(struct cost) costs;
 };
@@ -27,7 +29,7 @@ static const struct function *function_of(const struct writer *writer, const str
 	return &writer->profile->functions.at[frame->function];
 }
 
-/* Readers tell functions apart by file and module too, so each name gets one of both. */
+/* Viewers tell functions apart by file and module too, so each name gets just one of each. */
 static const struct frame *home_of(struct writer *writer, const struct frame *frame)
 {
 	union map_value *slot =
@@ -113,7 +115,7 @@ static void collect_costs(struct writer *writer, const struct tree *tree)
 	}
 }
 
-static int by_place(const void *left, const void *right)
+static int by_source_line(const void *left, const void *right)
 {
 	const struct cost *a = left, *b = right;
 	int order = strcmp(a->function->name, b->function->name);
@@ -133,7 +135,7 @@ static void print_costs(struct writer *writer)
 	EACH (cost, writer->costs) {
 		const struct frame *home = home_of(writer, cost->frame);
 
-		/* Readers show a call only below a line that has a cost of its own, even of 0. */
+		/* Viewers show a call only below a line that has a self cost, even if that is 0. */
 		if (!cost->count && cost->callee)
 			continue;
 		if (home != current) {
@@ -167,7 +169,7 @@ bool callgrind_write(FILE *out, const struct report *report, struct error *err U
 	tree_build(&tree, &report->view, (struct labelling){ .granularity = BY_LINE });
 	collect_costs(&writer, &tree);
 	find_shared(&writer);
-	SORT(writer.costs, by_place);
+	SORT(writer.costs, by_source_line);
 	if (thread)
 		fprintf(out, "pid: %" PRIu64 "\nthread: %" PRIu64 "\n", thread->pid, thread->tid);
 	fprintf(out, "events: Hits\nsummary: %" PRId64 "\n", report->view.total);

@@ -37,7 +37,7 @@ struct writer {
 	/* By location. */
 	struct cost *costs;
 	size_t *routine_of;     /* An index in `routines`, or NO_ROUTINE. */
-	size_t sums, *last_sum; /* By entry: the last sum that it was added to. */
+	size_t sums, *last_sum; /* For each entry, the last sum that it was added to. */
 	double whole;
 	struct sources sources;
 	struct pool pool;

@@ -19,8 +19,8 @@ struct drawing {
 	const struct report *report;
 	struct tree tree;
 	row_list rows;
-	size_t *numbers; /* By row. */
-	double scale;    /* What counts as everything. In a difference, gains and losses add up. */
+	size_t *numbers; /* Indexed by row. */
+	double scale;    /* The cost that is 100%. In a difference, gains and losses add up. */
 	double largest_own;
 	int64_t least_node, least_edge;
 	size_t row_count;
@@ -31,8 +31,10 @@ static double or_default(double given, double usual)
 	return given < 0 ? usual : given;
 }
 
-/* Graphviz reads entities and backslashes in its strings. With `wrap`, lines break at the joints
- * of a long name. */
+/*
+ * Escapes the entities and backslashes that Graphviz would interpret. With `wrap`, a long name is
+ * broken after "::", a space or a comma.
+ */
 static void print_text(struct drawing *drawing, const char *text, bool wrap)
 {
 	const char *start = text_visible(&drawing->tree.pool, text, "");
@@ -79,8 +81,10 @@ static int by_size(const void *left, const void *right)
 	return size_a != size_b ? COMPARE(size_b, size_a) : strcmp((*a)->label, (*b)->label);
 }
 
-/* Half of the places go to the rows with the most cost of their own. Otherwise, in a deep program,
- * the callers would take them all. */
+/*
+ * Half of the nodes are the rows with the most self cost. Otherwise, in a program with deep stacks,
+ * all the nodes would be callers.
+ */
 static void choose_rows(struct drawing *drawing, bool *shown)
 {
 	const struct report_options *options = drawing->report->options;

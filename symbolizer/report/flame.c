@@ -1,5 +1,7 @@
-/* --flamegraph: an SVG that is a whole picture with no script, and zooms and searches with one.
- * The root is at the top, so that a few deep stacks do not push the rest off the screen. */
+/*
+ * --flamegraph: an SVG that is complete without its script, which adds zoom and search. The root is
+ * at the top, so that a few deep stacks do not push the rest off the screen.
+ */
 #include <math.h>
 #include <string.h>
 
@@ -7,7 +9,7 @@
 #include "report/assets.h"
 #include "report/formats.h"
 
-/* flame.js has these too. */
+/* flame.js has the same three constants. */
 #define WIDTH 1200
 #define MARGIN 10
 #define CHARACTER_WIDTH 6.7
@@ -21,7 +23,7 @@ struct flame {
 	FILE *out;
 	const struct report *report;
 	struct tree tree;
-	double *widths; /* By node. */
+	double *widths; /* Indexed by node. */
 	double width, largest_change;
 	size_t depth;
 };
@@ -127,7 +129,7 @@ static void end_frame(struct flame *flame, const char *name, double start, doubl
 /* Without `draw`, it only finds the depth. */
 static void lay_out(struct flame *flame, bool draw)
 {
-	VECTOR(double) starts = { 0 }; /* Of the next frame, by depth. */
+	VECTOR(double) starts = { 0 }; /* Where the next frame starts, at each depth. */
 
 	(void)PUSH(starts);
 	WALK (walk, &flame->tree) {

@@ -16,11 +16,12 @@ static int by_weight(const void *left, const void *right)
 			      : COMPARE(a->indirect, b->indirect);
 }
 
-/* Returns, by node, the edge that leads to it. The caller frees them. */
+/* Returns the incoming edge of each node. The caller frees the array. */
 static uint32_t *find_edges(const struct tree *tree, const bool *shown, edge_list *edges)
 {
 	uint32_t *node_edges = allocate(tree->nodes.count, sizeof(*node_edges));
-	uint32_t *nearest = allocate(tree->nodes.count, sizeof(*nearest)); /* Shown, from it up. */
+	/* Each node's nearest shown ancestor, or itself. */
+	uint32_t *nearest = allocate(tree->nodes.count, sizeof(*nearest));
 	struct map index = { 0 };
 
 	for (uint32_t i = 0; i < tree->nodes.count; i++) {

@@ -12,11 +12,15 @@ struct edge {
 
 typedef VECTOR(struct edge) edge_list;
 
-/* The heaviest first, and none from a row to itself. `shown` is by row, or null for all. The
- * caller frees the list. */
+/*
+ * Returns the edges, heaviest first, with none from a row to itself. `shown` is indexed by row, or
+ * is null to show all. The caller frees the list.
+ */
 edge_list graph_edges(const struct tree *tree, const bool *shown);
 
-/* Drops the edges that are no heavier than their `least`, and those beyond `most` into or out of a
- * row, but leaves each row one that leads to it. */
+/*
+ * Drops the edges that weigh no more than `least`, or `least_indirect` if they are indirect, and
+ * those beyond `most` into or out of a row. Each row keeps at least one incoming edge.
+ */
 void graph_thin(const struct tree *tree, edge_list *edges, int64_t least, int64_t least_indirect,
 		size_t most);

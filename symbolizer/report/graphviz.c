@@ -9,7 +9,7 @@
 
 #define CHUNK (1 << 16)
 
-/* The picture is kept until dot has succeeded, so that no half of one goes out. */
+/* The picture is buffered until dot has succeeded, so that a partial one is never written. */
 static bool run_dot(int input, const char *format, byte_buffer *picture, struct error *err)
 {
 	const char *const arguments[] = { "dot", "-T", format, NULL };

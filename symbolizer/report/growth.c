@@ -8,7 +8,7 @@
 
 struct site {
 	uint32_t node;
-	int64_t *values; /* By dump. */
+	int64_t *values; /* Indexed by dump. */
 	int64_t growth;
 	size_t rises;
 	bool is_steady;
@@ -40,17 +40,17 @@ static void judge(struct site *site, size_t dumps)
 static site_list find_sites(struct tree *tree, const struct recording **run, size_t dumps)
 {
 	const struct view *view = tree->view;
-	size_t *places = allocate(view->profile->recordings.count, sizeof(*places));
+	size_t *dump_numbers = allocate(view->profile->recordings.count, sizeof(*dump_numbers));
 	size_t *site_of = allocate(tree->nodes.count, sizeof(*site_of));
 	site_list sites = { 0 };
 
 	for (size_t i = 0; i < dumps; i++)
-		places[run[i] - view->profile->recordings.at] = i + 1;
+		dump_numbers[run[i] - view->profile->recordings.at] = i + 1;
 	EACH (entry, view->entries) {
 		uint32_t node = tree->step_nodes[entry->step];
-		size_t place = places[entry->sample->recording];
+		size_t dump_number = dump_numbers[entry->sample->recording];
 
-		if (!place)
+		if (!dump_number)
 			continue;
 		if (!site_of[node]) {
 			*PUSH(sites) =
@@ -59,12 +59,13 @@ static site_list find_sites(struct tree *tree, const struct recording **run, siz
 								       dumps * sizeof(int64_t)) };
 			site_of[node] = sites.count;
 		}
-		sites.at[site_of[node] - 1].values[place - 1] += entry->sample->values[view->type];
+		sites.at[site_of[node] - 1].values[dump_number - 1] +=
+			entry->sample->values[view->type];
 	}
 	EACH (site, sites)
 		judge(site, dumps);
 	SORT(sites, by_growth);
-	free(places);
+	free(dump_numbers);
 	free(site_of);
 	return sites;
 }
@@ -133,7 +134,7 @@ static int64_t total_of(const struct view *view, const struct recording *dump)
 	return total;
 }
 
-/* The last dump is mostly the one at exit, after the destructors have freed what grew. */
+/* The last dump is usually the one at exit, after the destructors have freed what grew. */
 static size_t count_before_teardown(const struct report *report, const struct recording **run,
 				    size_t dumps)
 {

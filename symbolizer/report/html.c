@@ -1,4 +1,7 @@
-/* --html: the page in assets/, with the profile in it as JSON. page-model.js describes the data. */
+/*
+ * --html: the files in assets/, with the profile embedded as JSON. page-model.js describes the
+ * data.
+ */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -11,10 +14,10 @@
 #define CONTEXT 2u
 #define MOST_SOURCE_LINES 100000
 
-/* A tree as the page takes it: its nodes numbered in the order of a walk. */
+/* A tree with its nodes numbered in depth-first order, as the HTML report needs them. */
 struct numbered {
 	struct tree tree;
-	uint32_t *numbers; /* By node. */
+	uint32_t *numbers; /* Indexed by node. */
 };
 
 struct page {
@@ -22,8 +25,8 @@ struct page {
 	const struct report *report;
 	struct numbered functions, lines;
 	uint32_t *thread_indexes;
-	size_t *dump_indexes; /* By recording, plus one. */
-	struct map files;     /* From a path to its number, from 1. */
+	size_t *dump_indexes; /* Each recording's index among the dumps, plus one. */
+	struct map files;     /* Maps a path to its number, counted from 1. */
 };
 
 static void print_tree(FILE *out, const char *key, struct numbered *numbered)
@@ -142,7 +145,7 @@ static void print_samples(const struct page *page)
 	fputc(']', page->out);
 }
 
-/* Returns how many lines it has. */
+/* Returns how many source lines it has printed. */
 static size_t print_listing(struct page *page, const struct listing *listing,
 			    struct sources *sources, size_t room)
 {

@@ -14,8 +14,8 @@ void json_summary(FILE *out, const struct report *report, thread_list threads);
 /* A function's members, after an opening brace. */
 void json_function(FILE *out, const struct tree *tree, const struct row *row);
 
-/* What goes before the item at `place` of a list. */
-static inline const char *json_comma(ptrdiff_t place)
+/* The separator to print before the item at `index` of a list. */
+static inline const char *json_comma(ptrdiff_t index)
 {
-	return place ? ",\n" : "\n";
+	return index ? ",\n" : "\n";
 }

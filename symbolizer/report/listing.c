@@ -39,14 +39,14 @@ void listings_build(struct listings *listings, const struct view *view)
 	}
 	EACH (row, listings->by_line.rows) {
 		const struct function *function = tree_function(&listings->by_line, row);
-		uint64_t place =
+		uint64_t listing_number =
 			map_get(&index, (uintptr_t)function->name, (uintptr_t)row->frame->file)
 				.number;
 
-		if (!place)
+		if (!listing_number)
 			continue;
 
-		struct listing *listing = &listings->list.at[place - 1];
+		struct listing *listing = &listings->list.at[listing_number - 1];
 
 		*PUSH(listing->lines) = row;
 		if (function->file == row->frame->file && function->line)

@@ -1,5 +1,7 @@
-/* --proto: gzipped profile.proto. What samples refer to comes before them, so that a file that is
- * cut short still reads. */
+/*
+ * --proto: gzipped profile.proto. The samples come after all that they refer to, so that a
+ * truncated file can still be read.
+ */
 #include "profile/proto.h"
 
 #include <string.h>
@@ -17,7 +19,7 @@ struct writer {
 	struct pool pool;
 };
 
-/* Its strings must be UTF-8, and its readers print them as they are. */
+/* profile.proto's strings must be UTF-8, and its readers print them unescaped. */
 static uint64_t string_id(struct writer *writer, const char *text)
 {
 	text = text ? text : "";
@@ -49,7 +51,7 @@ static void put_and_free(byte_buffer *out, unsigned id, byte_buffer *message)
 	RELEASE(*message);
 }
 
-/* Numbers the key, and starts its message with that, if it is new. */
+/* Returns the key's id. If the key is new, it also starts `message` with that id. */
 static uint64_t identify(struct map *ids, uint64_t a, uint64_t b, byte_buffer *message)
 {
 	union map_value *slot = map_slot(ids, a, b);
@@ -77,14 +79,14 @@ static uint64_t mapping_id(struct writer *writer, uint32_t index)
 		   mapping->build_id.size || !mapping->module
 			   ? hex_of(&writer->pool, mapping->build_id)
 			   : writer->profile->modules.at[mapping->module - 1].build_id);
-	/* With these, a reader does not name it again from whatever file it finds. */
+	/* These flags keep a reader from symbolizing it again with whatever file it finds. */
 	for (unsigned field = PROTO_MAPPING_HAS_FUNCTIONS; field < PROTO_MAPPING_FIELDS; field++)
 		protobuf_put_number(&message, field, 1);
 	put_and_free(&writer->mappings, PROTO_MAPPING, &message);
 	return id;
 }
 
-/* There a function has one file, so code from an included file makes another. */
+/* In profile.proto a function has one file, so code from an included file gets another function. */
 static uint64_t function_id(struct writer *writer, const struct frame *frame)
 {
 	const struct function *function = &writer->profile->functions.at[frame->function];

@@ -36,7 +36,10 @@ static void print_frame(const struct writer *writer, const struct frame *frame)
 		function->file == frame->file ? function->line : 0);
 }
 
-/* Names go by address alone here, so code that shares one with other code gets a spare one. */
+/*
+ * This format looks up names by address alone. A location whose address is already in use therefore
+ * gets a spare address.
+ */
 static void print_location(struct writer *writer, uint32_t index)
 {
 	const struct profile *profile = writer->view->profile;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "report/units.h"
 
-/* A stack's samples cancel out only under their names, as two builds share no address. */
+/* Samples are compared by name and not by address, since two builds share no addresses. */
 static int64_t drop_negative(struct view *view, enum granularity granularity)
 {
 	int64_t before = view->total;

@@ -37,7 +37,7 @@ struct report {
 	struct pattern *subject;
 };
 
-/* The report borrows all that it is given. */
+/* The report borrows all its arguments. */
 static inline void report_init(struct report *report, const struct profile *profile,
 			       const struct report_options *options,
 			       const struct report_format *format, const char *title,
@@ -59,15 +59,15 @@ struct report_format {
 	const char *subject; /* What to call the flag's value, if it takes one. */
 	const char *help;
 	report_writer *write;
-	const char *same_as;    /* The format that this is another name of, or null. */
-	const char *extensions; /* Of the file names that choose it, with spaces between. */
+	const char *same_as;    /* The format that this is an alias of, or null. */
+	const char *extensions; /* The file extensions that select it, separated by spaces. */
 	const char *graphviz;   /* The format that dot turns it into. */
 	const char *viewer;     /* The program that shows it. "" is the browser. */
 	enum keeping keeping;
 	bool binary;
 	bool is_for_terminal; /* At the prompt it is printed, though it has an extension. */
-	bool is_for_files;    /* At the prompt its argument is a file, and threads get files by
-				 default. */
+	/* At the prompt its argument is a file name, and --separate-threads needs no -o. */
+	bool is_for_files;
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;

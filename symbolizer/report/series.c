@@ -27,7 +27,7 @@ dump_list series_order(const struct profile *profile)
 		if (!recording->is_base && profile->kind.is_cumulative)
 			*PUSH(dumps) = recording;
 	SORT(dumps, by_run_and_number);
-	/* The same dump, given twice. */
+	/* Drop a dump that was given twice. */
 	EACH (dump, dumps)
 		if (!kept || run_of(*dump) != run_of(dumps.at[kept - 1]) ||
 		    (*dump)->heap.number != dumps.at[kept - 1]->heap.number)

@@ -5,8 +5,8 @@
 
 typedef VECTOR(const struct recording *) dump_list;
 
-/* All but the base's, with those of one run together. The caller frees the list. */
+/* Returns all dumps but the base's, grouped by run. The caller frees the list. */
 dump_list series_order(const struct profile *profile);
 
-/* How many, from `first` on, are of one run. */
+/* How many dumps, from `first` on, belong to one run. */
 size_t series_run_length(dump_list dumps, size_t first);

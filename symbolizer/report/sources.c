@@ -9,18 +9,18 @@
 
 #define LARGEST_SOURCE (64 << 20)
 
-/* The headers of C++ have no ending. */
+/* The C++ standard headers have no file extension. */
 static bool is_named_like_source(const char *file)
 {
-	static const char *const endings[] = { "c",   "h",   "cc",  "hh",  "cpp", "hpp", "cxx",
-					       "hxx", "c++", "h++", "tcc", "tpp", "ipp", "inc",
-					       "inl", "def", "s",   "asm", "y",   "l",   "yy",
-					       "ll",  "m",   "mm",  "rs",  "go",  "zig", "d",
-					       "adb", "ads", "f",   "f90" };
+	static const char *const extensions[] = { "c",   "h",   "cc",  "hh",  "cpp", "hpp", "cxx",
+						  "hxx", "c++", "h++", "tcc", "tpp", "ipp", "inc",
+						  "inl", "def", "s",   "asm", "y",   "l",   "yy",
+						  "ll",  "m",   "mm",  "rs",  "go",  "zig", "d",
+						  "adb", "ads", "f",   "f90" };
 	const char *dot = strrchr(path_name(file), '.');
 
-	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
-		if (strcasecmp(dot + 1, endings[i]) == 0)
+	for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
+		if (strcasecmp(dot + 1, extensions[i]) == 0)
 			return true;
 	return !dot && strstr(file, "/include/c++/") &&
 	       !strstr(strstr(file, "/include/c++/"), "..");
@@ -47,7 +47,7 @@ static bool try_file(struct sources *sources, const char *path, struct source *s
 	return true;
 }
 
-/* What follows the folder `prefix` in `path`, or null. */
+/* What follows the directory `prefix` in `path`, or null. */
 static const char *below(const char *path, const char *prefix, size_t length)
 {
 	while (length && prefix[length - 1] == '/')
@@ -70,30 +70,30 @@ static bool try_maps(struct sources *sources, const char *file, struct source *s
 	return false;
 }
 
-/* The longest tail of the path wins, in whichever folder. */
-static bool try_folders(struct sources *sources, const char *file, struct source *source)
+/* The longest matching tail of the path wins, in whichever directory it is. */
+static bool try_directories(struct sources *sources, const char *file, struct source *source)
 {
-	string_list folders = { 0 }, trims = { 0 };
+	string_list directories = { 0 }, trims = { 0 };
 	bool found = false;
 
 	EACH (list, sources->search->folders)
-		split_into(&sources->pool, *list, ':', &folders);
+		split_into(&sources->pool, *list, ':', &directories);
 	EACH (list, sources->search->trims)
 		split_into(&sources->pool, *list, ':', &trims);
 	EACH (trim, trims) {
 		const char *rest = below(file, *trim, strlen(*trim));
 
-		found = found || (rest && !folders.count && try_file(sources, rest, source));
+		found = found || (rest && !directories.count && try_file(sources, rest, source));
 	}
 	for (const char *tail = file; tail && !found; tail = strchr(tail, '/')) {
 		tail += strspn(tail, "/");
-		EACH (folder, folders)
+		EACH (directory, directories)
 			found = found ||
 				try_file(sources,
-					 pool_format(&sources->pool, "%s/%s", *folder, tail),
+					 pool_format(&sources->pool, "%s/%s", *directory, tail),
 					 source);
 	}
-	RELEASE(folders);
+	RELEASE(directories);
 	RELEASE(trims);
 	return found;
 }
@@ -143,7 +143,7 @@ const struct source *sources_open(struct sources *sources, const struct frame *f
 		slot->pointer = *PUSH(sources->list) =
 			pool_allocate(&sources->pool, sizeof(struct source));
 		(void)(try_maps(sources, file, slot->pointer) ||
-		       try_folders(sources, file, slot->pointer) ||
+		       try_directories(sources, file, slot->pointer) ||
 		       try_file(sources, file, slot->pointer) ||
 		       try_roots(sources, file, slot->pointer));
 	}

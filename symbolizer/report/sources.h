@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 #include "sysroot/search.h"
 
-/* As the user gave them. */
+/* The search options, as the user gave them. */
 struct source_search {
 	string_list folders; /* Each may be a list, with colons between. */
 	string_list maps;    /* FROM=TO */
@@ -22,15 +22,17 @@ struct sources {
 	const struct source_search *search;
 	const struct profile *profile;
 	struct notices *notices;
-	/* The lines may reach other people unread. A profile can name any file, such as a key, so
-	 * only those with the name of a source file are opened. */
+	/*
+	 * The user may share the report without reading it. A profile can name any file, such as a
+	 * private key, so only files that are named like source code are opened.
+	 */
 	bool is_passed_on;
 	struct map opened;
 	VECTOR(struct source *) list;
 	struct pool pool;
 };
 
-/* It borrows all that it is given. */
+/* The result borrows all its arguments. */
 static inline struct sources sources_of(const struct source_search *search,
 					const struct profile *profile, struct notices *notices,
 					bool is_passed_on)
@@ -49,7 +51,7 @@ const struct source *sources_open(struct sources *sources, const struct frame *f
 bool source_is_stale(const struct sources *sources, const struct source *source,
 		     const struct frame *frame);
 
-/* From 1. Null if it has no such line, or `source` is null. */
+/* Returns line `number`, counted from 1. Null if there is no such line, or if `source` is null. */
 const char *source_line(const struct source *source, size_t number);
 
 void sources_deinit(struct sources *sources);

@@ -60,7 +60,7 @@ static void print_address(FILE *out, const struct view *view, uint32_t step)
 		location->pc >= PC_FIRST_MARKER ? 0 : location->pc - location->is_return);
 }
 
-static void print_place(FILE *out, const struct frame *frame)
+static void print_file_and_line(FILE *out, const struct frame *frame)
 {
 	text_print(out, frame->file ? frame->file : "??", "");
 	fprintf(out, ":%u", frame->line);
@@ -77,7 +77,7 @@ static void print_cpu_stack(FILE *out, const struct view *view, const struct sta
 		fprintf(out, "%s(", indent);
 		print_address(out, view, step);
 		fputs(") ", out);
-		print_place(out, view_frame(view, step));
+		print_file_and_line(out, view_frame(view, step));
 		fputc(':', out);
 		text_print(out, view_function(view, step)->name, "");
 		fputc('\n', out);
@@ -99,7 +99,7 @@ static void print_heap_stack(FILE *out, const struct view *view, const struct st
 		fputc(' ', out);
 		text_print(out, view_function(view, step)->name, "");
 		fputs(view_function(view, step)->inlined ? " (inline) " : " ", out);
-		print_place(out, view_frame(view, step));
+		print_file_and_line(out, view_frame(view, step));
 		fputc('\n', out);
 	}
 }

@@ -1,4 +1,4 @@
-/* Whole stacks, one by one, at the level of addresses. */
+/* Lists stacks one by one, with their addresses. */
 #pragma once
 
 #include "report/report.h"

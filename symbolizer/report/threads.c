@@ -14,7 +14,7 @@ static int by_cost(const void *left, const void *right)
 						: strcmp(a->thread->name, b->thread->name);
 }
 
-thread_list threads_rank(const struct view *view, uint32_t *places)
+thread_list threads_rank(const struct view *view, uint32_t *indexes)
 {
 	const struct profile *profile = view->profile;
 	size_t *found = allocate(profile->threads.count, sizeof(*found));
@@ -31,7 +31,7 @@ thread_list threads_rank(const struct view *view, uint32_t *places)
 	}
 	free(found);
 	SORT(threads, by_cost);
-	for (uint32_t i = 0; places && i < threads.count; i++)
-		places[threads.at[i].thread - profile->threads.at] = i;
+	for (uint32_t i = 0; indexes && i < threads.count; i++)
+		indexes[threads.at[i].thread - profile->threads.at] = i;
 	return threads;
 }

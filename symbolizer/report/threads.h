@@ -10,6 +10,8 @@ struct thread_cost {
 
 typedef VECTOR(struct thread_cost) thread_list;
 
-/* Those with samples in the view, the largest first. The caller frees the list. If `places` is not
- * null, it gets the place in the list of each of the profile's threads. */
-thread_list threads_rank(const struct view *view, uint32_t *places);
+/*
+ * Returns the threads with samples in the view, the costliest first. The caller frees the list. If
+ * `indexes` is not null, it gets each of the profile's threads' index in that list.
+ */
+thread_list threads_rank(const struct view *view, uint32_t *indexes);

@@ -8,7 +8,7 @@ struct builder {
 	struct tree *tree;
 	const struct profile *profile;
 	struct labelling labelling;
-	uint32_t *frame_rows; /* Plus one. */
+	uint32_t *frame_rows; /* Each frame's row, plus one. */
 	struct map rows, nodes;
 };
 

@@ -17,13 +17,13 @@ enum granularity {
 
 struct labelling {
 	enum granularity granularity;
-	bool mark_inlined; /* Inlined code has a row apart from calls of the same function. */
+	bool mark_inlined; /* Inlined copies of a function get a separate row. */
 	bool show_addresses;
 };
 
 struct row {
 	const char *label;
-	const struct frame *frame; /* One of those that it stands for. */
+	const struct frame *frame; /* One of the frames that the row stands for. */
 	int64_t own, cumulative;
 };
 
@@ -50,7 +50,7 @@ typedef VECTOR(const struct row *) row_list;
 /* The rows that have any cost, the largest first. The caller frees the list. */
 row_list tree_rank(const struct tree *tree, bool by_cumulative);
 
-/* What percentages are of: the total, or in a difference all the rises and falls together. */
+/* The cost that is 100%: the total, or in a difference the sum of all rises and falls. */
 double tree_whole(const struct tree *tree);
 
 static inline const struct function *tree_function(const struct tree *tree, const struct row *row)
@@ -58,7 +58,7 @@ static inline const struct function *tree_function(const struct tree *tree, cons
 	return &tree->view->profile->functions.at[row->frame->function];
 }
 
-/* Meets each node twice, before and after its children. Setting `leaving` skips those. */
+/* Visits each node twice, before and after its children. Setting `leaving` skips the children. */
 struct walk {
 	uint32_t node;
 	bool leaving;

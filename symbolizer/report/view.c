@@ -9,7 +9,7 @@
 
 #define MAX_STEPS (1u << 26)
 
-/* What a frame is, or what a stack holds. The first four go with the patterns. */
+/* Marks on frames, stacks and threads. The first four are in the order of the patterns. */
 enum mark {
 	FOCUSED = 1 << 0,
 	IGNORED = 1 << 1,
@@ -67,10 +67,11 @@ static bool frame_matches(const struct viewer *viewer, size_t which, const struc
 	if (!pattern || !frame->file)
 		return false;
 
-	char *place = string_format("%s:%u", frame->file, frame->line);
-	bool matches = pattern_matches(pattern, place) || pattern_matches(pattern, frame->file);
+	char *file_and_line = string_format("%s:%u", frame->file, frame->line);
+	bool matches =
+		pattern_matches(pattern, file_and_line) || pattern_matches(pattern, frame->file);
 
-	free(place);
+	free(file_and_line);
 	return matches;
 }
 
@@ -186,7 +187,7 @@ static bool mark_needed(struct viewer *viewer, struct error *err)
 					  steps, MAX_STEPS);
 }
 
-static void lay_steps(struct viewer *viewer)
+static void build_steps(struct viewer *viewer)
 {
 	const struct profile *profile = viewer->profile;
 	uint32_t *steps = allocate(profile->stacks.count, sizeof(*steps)), all_hidden = NO_STEP;
@@ -246,7 +247,7 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 		built = mark_needed(&viewer, err);
 	}
 	if (built)
-		lay_steps(&viewer);
+		build_steps(&viewer);
 	for (size_t i = 0; i < PATTERNS; i++) {
 		built = built && pattern_check(viewer.patterns[i], err);
 		pattern_free(viewer.patterns[i]);

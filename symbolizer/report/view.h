@@ -12,7 +12,7 @@ struct filter {
 	const char *value; /* The name of one of the profile's types. */
 	const char *focus, *ignore, *hide, *thread;
 	const char *suppressions;         /* A file. */
-	const struct thread *only_thread; /* Under any of its names. */
+	const struct thread *only_thread; /* It matches under any of its names. */
 };
 
 /* One shown frame of a stack. A caller comes before its callees. */
@@ -31,7 +31,7 @@ struct view {
 	size_t type;
 	VECTOR(struct step) steps;
 	VECTOR(struct entry) entries;
-	bool *hidden; /* By frame. */
+	bool *hidden; /* Indexed by frame. */
 	bool has_base;
 	int64_t total;
 	int64_t unfocused; /* The total before --focus and --ignore, which is pprof's "Total". */
@@ -43,7 +43,7 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 		struct error *err);
 void view_deinit(struct view *view);
 
-/* As `count`, for any type. */
+/* Like an entry's `count`, but for any of the profile's value types. */
 int64_t view_value(const struct view *view, const struct entry *entry, size_t type);
 
 static inline const struct frame *view_frame(const struct view *view, uint32_t step)
@@ -67,5 +67,5 @@ static inline bool function_matches(struct pattern *pattern, const struct functi
 	       (function->brief != function->name && pattern_matches(pattern, function->brief));
 }
 
-/* Whether it is the outermost frame that is shown of its location. */
+/* Whether this step is the outermost shown frame of its location. */
 bool view_ends_location(const struct view *view, uint32_t step);

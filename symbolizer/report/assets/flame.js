@@ -49,7 +49,7 @@
 		}
 	}
 
-	/** Text that is no regular expression is looked for as it is. @param {string} text */
+	/** Text that is not a valid regular expression is matched literally. @param {string} text */
 	function matcher(text) {
 		try {
 			const pattern = new RegExp(text, "i");

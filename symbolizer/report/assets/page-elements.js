@@ -40,7 +40,7 @@ function themeColour(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(name);
 }
 
-/** Clears a canvas, and makes it sharp at `height`. @param {HTMLCanvasElement} canvas @param {number} height */
+/** Clears a canvas, and sizes it to `height`. @param {HTMLCanvasElement} canvas @param {number} height */
 function prepareCanvas(canvas, height) {
 	const ratio = Math.min(window.devicePixelRatio, 2);
 	canvas.style.height = `${height}px`;

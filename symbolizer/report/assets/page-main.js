@@ -84,7 +84,7 @@ class Page {
 		);
 	}
 
-	/** While the pointer is dragged, only the last choice of each frame is worked out. @param {Partial<Choice>} change */
+	/** During a drag, only the last choice per animation frame is computed. @param {Partial<Choice>} change */
 	choose(change) {
 		if (!this.wanted) {
 			requestAnimationFrame(() => {
@@ -117,7 +117,7 @@ class Page {
 		this.draw();
 	}
 
-	/** Text that is no regular expression is looked for as it is. */
+	/** Text that is not a valid regular expression is matched literally. */
 	find() {
 		const text = this.search.value;
 		let pattern = /$./;

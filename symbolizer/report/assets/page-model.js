@@ -1,4 +1,4 @@
-// The profile, and its sums for what the reader has chosen. Nothing here touches the page.
+// The profile, and its sums for what the reader has chosen. Nothing here touches the DOM.
 "use strict";
 
 /**
@@ -67,7 +67,7 @@ class Tree {
 	}
 
 	/**
-	 * Sums by key, in which recursion counts once. A negative key leaves a node out.
+	 * Sums by key, counting recursion once. A negative key leaves a node out.
 	 * @param {number} keys @param {(node: number) => number} keyOf
 	 */
 	sumBy(keys, keyOf, totals = this.total) {
@@ -104,7 +104,7 @@ class Model {
 		this.choose({ type: data.type, thread: -1, range: null });
 	}
 
-	/** Dumps are cumulative, so a range of them stands for its last less its first. */
+	/** Dumps are cumulative, so a range of them stands for the last minus the first. */
 	slotSigns() {
 		const { range } = this.choice;
 		const { dumps } = this.data;

@@ -12,7 +12,7 @@ class Timeline {
 		this.to = /** @type {HTMLInputElement} */ (byId("to"));
 		this.from.max = this.to.max = String(model.slots - 1);
 		byId("timeline").hidden = model.slots < 2;
-		// Dumps stand at their times, if all are of one run and have them.
+		// Dumps are placed by time, if all are from one run and have times.
 		const { dumps } = model.data;
 		const timed =
 			dumps.length > 1 &&

@@ -1,4 +1,4 @@
-/* The walk goes by frame records. */
+/* Unwinds by following frame records. */
 #include "arch/aarch64/shared/aarch64_call.h"
 #include "core/walk.h"
 
@@ -20,8 +20,11 @@ void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struc
 	rule->fp[1] = WALK_NOT_SAVED;
 }
 
-/* A leaf has no frame record, and its caller is in lr. In other functions, lr points to the
- * function itself once a call has returned. With no function bounds, distance must tell. */
+/*
+ * A leaf has no frame record, and its caller is in lr. In any other function, lr points into the
+ * function itself once a call has returned. The board has no function bounds, so it tells the two
+ * cases apart by distance.
+ */
 bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 			      const struct walk_rule *rule, struct walk_frame *caller)
 {

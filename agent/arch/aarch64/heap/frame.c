@@ -1,4 +1,4 @@
-/* A frame comes from .eh_frame, or else is taken to have a frame record. */
+/* Finds a frame's layout in .eh_frame, or else assumes that it has a frame record. */
 #include "heap/frame.h"
 #include "arch/aarch64/shared/aarch64_call.h"
 

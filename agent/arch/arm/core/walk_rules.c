@@ -1,4 +1,4 @@
-/* The walk goes by .ARM.exidx. */
+/* Unwinds with .ARM.exidx. */
 #include "arch/arm/shared/arm_call.h"
 #include "arch/arm/shared/ehabi.h"
 #include "core/walk.h"
@@ -72,8 +72,11 @@ void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struc
 	rule->unwinds = rule->base != WALK_BASE_SP || found.base == MACHINE_SP;
 }
 
-/* An interrupted function may not have built its frame yet, so that its slot holds a stale
- * address. That is in doubt unless its call explains the pc, and lr's does so no better. */
+/*
+ * An interrupted function may not have built its frame yet, and then the slot for lr holds a stale
+ * address. So the slot is rejected if the call before it leads to another function in this file, or
+ * if the call before lr explains the pc better.
+ */
 bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 			      const struct walk_rule *rule, struct walk_frame *caller)
 {

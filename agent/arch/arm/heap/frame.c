@@ -1,4 +1,4 @@
-/* A frame comes from .ARM.exidx, or else from the nearest prologue before the call. */
+/* Finds a frame's layout in .ARM.exidx, or else from the nearest prologue before the call. */
 #include "arch/arm/heap/prologue.h"
 #include "arch/arm/shared/arm_call.h"
 #include "arch/arm/shared/ehabi.h"

@@ -1,6 +1,6 @@
 #include "arch/arm/heap/prologue.h"
 
-/* An interpreter's main loop can be half as long. */
+/* An interpreter's main loop can be half this long. */
 #define LONGEST_FUNCTION (128 << 10)
 /* Schedulers mix much of a function's first block into its prologue. */
 #define LONGEST_PROLOGUE 512
@@ -13,10 +13,10 @@
 struct effect {
 	uint32_t length;
 	uint32_t growth;
-	uint32_t stored; /* Registers that go to rising addresses from `offset` above the new sp. */
+	uint32_t stored; /* The registers stored, upward from `offset` above the new sp. */
 	uint32_t offset;
 	uint32_t pointer; /* The register that is set to `offset` above sp, as a bit. */
-	bool ends;        /* The prologue cannot go on past it. */
+	bool ends;        /* It ends the prologue. */
 };
 
 static uint32_t rotate_right(uint32_t value, uint32_t by)
@@ -105,7 +105,7 @@ static struct effect arm_effect(uint32_t code)
 		return (struct effect){ .growth = constant };
 	if (code >> 16 == 0xe28d || (code & 0xffff0fff) == 0xe1a0000d)
 		return (struct effect){ .pointer = one, .offset = code & BIT(25) ? constant : 0 };
-	/* b and bl, pop, and anything else whose destination is pc, which takes in bx. */
+	/* b, bl, pop, and anything else that writes pc, including bx. */
 	return (struct effect){ .ends = (code >> 25 & 7) == 5 || (code >> 16 & 0xfff) == 0x8bd ||
 					(code < 0xf0000000 && (code & 0x0800f000) == 0xf000) };
 }
@@ -126,7 +126,7 @@ static struct effect effect_at(uintptr_t address, bool thumb)
 	return effect;
 }
 
-/* The upper half of a small constant, positive or negative. */
+/* Whether this could be the upper half of a small constant in a literal pool. */
 static bool is_pool_half(uint32_t half)
 {
 	return (uint16_t)(half + 0x100) < 0x200;
@@ -161,7 +161,7 @@ static void note_stores(struct frame *frame, struct effect effect)
 	}
 }
 
-/* Follows the code from `address`. False, with no change, unless it saves the return address. */
+/* Simulates the prologue at `address`. Returns false, and changes nothing, unless it saves lr. */
 static bool follow(uintptr_t address, uintptr_t call, bool thumb, struct frame *result)
 {
 	struct frame frame = { .base = FRAME_NO_BASE, .call_size = result->call_size };
@@ -174,7 +174,7 @@ static bool follow(uintptr_t address, uintptr_t call, bool thumb, struct frame *
 		if (effect.ends || effect.pointer == BIT(MACHINE_SP))
 			break;
 		frame.size += effect.growth;
-		/* Once there is room for locals, a store is of one of them. */
+		/* Once the locals have room, a store sets a local and saves no register. */
 		if (effect.growth)
 			saving = effect.stored;
 		if (saving)
@@ -206,7 +206,10 @@ static bool moves_sp(uintptr_t address, bool thumb)
 	return code >> 12 == 0xe24bd || code >> 12 == 0xe04dd || code >> 12 == 0xe1a0d;
 }
 
-/* Otherwise, what looks like a frame pointer may be an ordinary pointer that moves on. */
+/*
+ * Whether the function moves sp after its prologue. If it does not, what looks like a frame pointer
+ * may be an ordinary pointer whose value changes.
+ */
 static bool can_grow(const struct module *module, uintptr_t at, uintptr_t call, bool thumb)
 {
 	for (uintptr_t start = at; at + 4 <= module->end && at - start < LONGEST_FUNCTION;) {

@@ -59,7 +59,7 @@ static bool open_opcodes(const struct ehabi_tables *tables, uint32_t address, st
 
 static bool pop(struct ehabi_rule *rule, uint32_t mask)
 {
-	/* Popping sp is how signal trampolines are described. Callers know those by their code. */
+	/* Only signal trampolines pop sp, and the unwinders recognise those by their code. */
 	if (!mask || mask & 1u << SP)
 		return false;
 	rule->saved |= (uint16_t)mask;

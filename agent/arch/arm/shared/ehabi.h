@@ -14,7 +14,8 @@ struct ehabi_tables {
 
 /* Offsets are from the value that register `base` has in the frame. */
 struct ehabi_rule {
-	uint32_t start; /* Of the entry. Linkers merge the equal entries of adjacent functions. */
+	/* The entry's first address. Linkers merge equal entries of adjacent functions. */
+	uint32_t start;
 	uint16_t saved; /* Which registers have a slot. */
 	uint8_t base;
 	int32_t caller_sp;

@@ -19,8 +19,10 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->condition = 0;
 }
 
-/* The result has replaced the call's number, so this goes by its arguments. The syscall instruction
- * leaves its own return address in rcx. */
+/*
+ * The result has overwritten the system call's number, so the call is recognised by its arguments.
+ * The syscall instruction leaves its own return address in rcx.
+ */
 bool machine_just_unblocked(const void *context)
 {
 	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;

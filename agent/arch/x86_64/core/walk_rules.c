@@ -1,4 +1,4 @@
-/* The walk goes by .eh_frame. */
+/* Unwinds with .eh_frame. */
 #include "arch/x86_64/shared/x86_call.h"
 #include "core/eh_frame_own.h"
 #include "core/walk.h"

@@ -1,4 +1,4 @@
-/* A frame comes from .eh_frame. */
+/* Finds a frame's layout in .eh_frame. */
 #include "heap/frame.h"
 #include "arch/x86_64/shared/x86_call.h"
 
