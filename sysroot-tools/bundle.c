@@ -67,7 +67,7 @@ int bundle_run(struct job *job)
 {
 	const char *temporary =
 		pool_format(&job->inputs.search.pool, "%s.%d.tmp", job->output, (int)getpid());
-	struct error err = { "a bundle cannot hold another. Unpack it with tar first" };
+	struct error err = { "a bundle cannot hold another. Extract it with tar first" };
 
 	if (!job->inputs.bundles.count && write_bundle(job, temporary, &err))
 		return report_absent(job, "it is not in the bundle");

@@ -64,7 +64,7 @@ int fake_root_run(struct job *job)
 
 	if (job->inputs.bundles.count) {
 		notice(&job->inputs.notices,
-		       "a bundle's files cannot be linked to. Unpack it with tar first");
+		       "a bundle's files cannot be linked to. Extract it with tar first");
 		return EXIT_FAILURE;
 	}
 	/* pprof looks for the libraries that have no samples, too. */

@@ -39,9 +39,9 @@ static const struct verb {
 	  fake_root_run, 0 },
 	{ "pull", "[PROGRAM] PROFILE USER@BOARD -o DIR", "copies the missing ones over ssh",
 	  pull_run, 1 },
-	{ "index", "DIR... -o STORE", "files binaries and debug files by build id", index_run,
+	{ "index", "DIR... -o STORE", "stores binaries and debug files by build id", index_run,
 	  SIZE_MAX },
-	{ "bundle", "[PROGRAM] PROFILE -o FILE", "packs a profile with all that it needs",
+	{ "bundle", "[PROGRAM] PROFILE -o FILE", "archives a profile with all that it needs",
 	  bundle_run, 0 },
 };
 
@@ -64,7 +64,7 @@ int report_absent(struct job *job, const char *consequence)
 
 static void print_help(void)
 {
-	puts("Usage: " PROGRAM " VERB [options] ...\n");
+	puts("Usage: " PROGRAM " COMMAND [options] ...\n");
 	for (size_t i = 0; i < COUNT_OF(verbs); i++)
 		printf("  %s %s\n\t%s\n", verbs[i].name, verbs[i].usage, verbs[i].help);
 	puts("\nFinding the board's files:");
@@ -79,12 +79,12 @@ static const struct verb *choose_verb(struct job *job, struct error *err)
 {
 	string_list words = job->line->operands;
 
-	fail(err, "no verb was given");
+	fail(err, "no command was given");
 	for (size_t i = 0; words.count && i < COUNT_OF(verbs); i++) {
 		const struct verb *verb = &verbs[i];
 
 		if (strcmp(verb->name, *words.at) != 0) {
-			fail(err, "there is no verb '%s'", *words.at);
+			fail(err, "there is no command '%s'", *words.at);
 			continue;
 		}
 		job->operands = (string_list){ words.at + 1, words.count - 1, 0 };

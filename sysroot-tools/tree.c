@@ -74,7 +74,7 @@ static bool put(const char *top, const char *path, const char *target, struct by
 
 	if (!done)
 		fail(err, "%s%s: %s", top, path,
-		     errno == ENOTDIR ? "a link or a file is in the place of a folder"
+		     errno == ENOTDIR ? "a link or a file is in the place of a directory"
 				      : strerror(errno));
 	if (folder >= 0)
 		close(folder);

@@ -358,7 +358,7 @@ static uint64_t finish_file(void)
 		log_problem("%s is whole, but opens in crossprof only: %s%s", path,
 			    result == -ETIME    ? "finishing it would hold up the exit. Raise "
 						  "CPUPROFILE_EXIT_WAIT"
-			    : result == -ESTALE ? "it was moved, or its folder is out of reach"
+			    : result == -ESTALE ? "it was moved, or its directory is out of reach"
 						: "cannot replace it: ",
 			    result == -ETIME || result == -ESTALE ? "" : text_error(result));
 	return result ? journal->output.size : size;

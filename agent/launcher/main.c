@@ -25,10 +25,11 @@ static const struct flag {
 	char letter;
 	const char *value, *allowed, *variable, *help;
 } flags[] = {
-	{ "output", 'o', "FILE", NULL, "CPUPROFILE", "where to write (default: PROGRAM.prof)" },
+	{ "output", 'o', "FILE", NULL, "CPUPROFILE",
+	  "the profile to write (default: PROGRAM.prof)" },
 	{ "frequency", 'F', "HZ", DIGITS, "CPUPROFILE_FREQUENCY",
-	  "samples a second (default: 100)" },
-	{ "rate", 'r', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "the same" },
+	  "samples per second (default: 100)" },
+	{ "rate", 'r', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "the same as --frequency" },
 	{ "duration", 'd', "SECONDS", DIGITS ".", "CPUPROFILE_DURATION",
 	  "stop recording after this long; the program runs on" },
 	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY",
@@ -41,20 +42,21 @@ static const struct flag {
 	  "sample the wall clock, waits included; its signals interrupt waits\n"
 	  "(EINTR) and can shorten long reads and writes" },
 	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL",
-	  "start and stop at each such signal" },
+	  "start or stop recording on this signal" },
 	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",
 	  "start a new file at this size, such as 512K" },
 	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES",
-	  "how many to keep (default: 2)" },
-	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC", "write to the disk this often" },
+	  "how many files to keep (default: 2)" },
+	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC",
+	  "sync the profile to disk this often" },
 	{ "heap", 'H', "PREFIX", NULL, "HEAPPROFILE",
 	  "profile the heap, into PREFIX.0001.heap and so on" },
 	{ "heap-sample", 'B', "BYTES", DIGITS "kKmMgG", "HEAP_PROFILE_SAMPLE_INTERVAL",
-	  "record one allocation in this many bytes, such as 512K" },
+	  "sample one allocation per this many bytes, such as 512K" },
 	{ "heap-every", 'T', "SECONDS", DIGITS ".", "HEAP_PROFILE_TIME_INTERVAL",
 	  "dump the heap this often" },
 	{ "heap-signal", 'G', "NUMBER", DIGITS, "HEAPPROFILESIGNAL",
-	  "dump it at each such signal" },
+	  "dump the heap on this signal" },
 	{ "leaks", 'L', NULL, NULL, "HEAPCHECK",
 	  "check for leaks at exit, and exit 1 if there are any" },
 	{ "help", 'h', NULL, NULL, NULL, "print this" },
@@ -78,7 +80,7 @@ static void print_help(void)
 {
 	puts("Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n\n"
 	     "Runs PROGRAM and records a CPU profile of it and of its children.\n"
-	     "With --leaks or a --heap flag, it does so only if a CPU flag is given too.\n"
+	     "With --leaks or a --heap flag, it profiles the CPU only if a CPU flag is given too.\n"
 	     "Copy the profile to the host, and read it there with crossprof.\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
 		print_flag(flag);
@@ -236,7 +238,7 @@ static void provide_libraries(const bool wanted[PROFILERS])
 		if (!wanted[profiler])
 			continue;
 		if (!payload_open(&payloads[count], profiler))
-			abandon(payloads, count, "cannot unpack the profiler",
+			abandon(payloads, count, "cannot extract the profiler",
 				"Set TMPDIR to a writable directory that is not mounted noexec");
 		count++;
 	}

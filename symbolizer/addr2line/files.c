@@ -33,7 +33,7 @@ static struct elf_file *find_file(struct files *files, const char *name, struct 
 
 	struct elf_file *file = open_first(paths);
 
-	fail(err, "not found. Give a file of that name with -e, or its folder with --sysroot or "
+	fail(err, "not found. Give a file of that name with -e, or its directory with --sysroot or "
 		  "--lib-prefix");
 	paths.count = 0;
 	if (!file && name == files->executable) {

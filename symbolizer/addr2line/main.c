@@ -40,7 +40,7 @@ static const struct {
 	  "",
 	  "also print the functions that it was inlined into" },
 	{ { "demangle", optional_argument, NULL, 'C' }, "", "demangle C++ and Rust names" },
-	{ { "basenames", no_argument, NULL, 's' }, "", "leave out folders" },
+	{ { "basenames", no_argument, NULL, 's' }, "", "leave out directories" },
 	{ { "pretty-print", no_argument, NULL, 'p' }, "", "one line for each frame" },
 	{ { "section", required_argument, NULL, 'j' },
 	  "NAME",

@@ -90,12 +90,13 @@ bool decompress(enum compression compression, struct bytes in, byte_buffer *out,
 	size_t limit = out->count + decompress_limit(in.size);
 
 	if (!methods[compression].run)
-		return fail(err, "it is packed with %s; install %s and build crossprof again",
+		return fail(err, "it is compressed with %s; install %s and build crossprof again",
 			    methods[compression].name, methods[compression].package);
 	if (in.size && methods[compression].run(in, out, limit))
 		return true;
 	if (out->count > limit)
-		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
+		return fail(err,
+			    "it decompresses to more than %zu MiB, which is the limit for its size",
 			    decompress_limit(in.size) >> 20);
 	return fail(err, "its %s data is cut short or damaged", methods[compression].name);
 }
@@ -120,7 +121,8 @@ bool decompress_sized(enum compression compression, struct bytes in, uint64_t si
 		      byte_buffer *out, struct error *err)
 {
 	if (size > decompress_limit(in.size))
-		return fail(err, "it unpacks to more than %zu MiB, which is the limit for its size",
+		return fail(err,
+			    "it decompresses to more than %zu MiB, which is the limit for its size",
 			    decompress_limit(in.size) >> 20);
 	buffer_reserve(out, (size_t)size + CHUNK);
 	return (compression == COMPRESSION_ZLIB && decompress_at_once(in, (size_t)size, out)) ||

@@ -45,7 +45,7 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 	if (!bundle_open(bundle, input.path, input.contents, &inputs->search, &inputs->notices,
 			 err))
 		return false;
-	fail(err, "%s: the bundle holds no whole profile", input.path);
+	fail(err, "%s: the bundle holds no intact profile", input.path);
 	EACH (profile, bundle->profiles) {
 		input.contents = *profile;
 		read |= ingest_profile(inputs->resolver.ingest, input, err);

@@ -21,15 +21,16 @@ static const char help[] =
 	"  web, gv, evince  show the call graph\n"
 	"  html >FILE       write any report that --help lists, such as flamegraph, svg or "
 	"callgrind\n"
-	"  focus REGEX      from now on, only stacks that match; with no REGEX, all again\n"
-	"  ignore, hide, thread, nodecount, sample_index...  other flags, set alike or as "
+	"  focus REGEX      from now on, only stacks that match; with no REGEX, all stacks\n"
+	"  ignore, hide, thread, nodecount, sample_index...  set other flags the same way, or as "
 	"NAME=VALUE\n"
 	"  cum, lines...    turn a flag on; cum=false turns it off\n"
 	"  options          show what is set\n"
 	"  help, quit\n"
-	"After a command, for it alone: REGEX focuses, -REGEX ignores, and --cum or any other "
-	"flag\n"
-	"applies. Tab completes commands and names, and the arrow keys bring back earlier lines.\n";
+	"Arguments apply to one command only: REGEX focuses, -REGEX ignores, and --cum or any "
+	"other\n"
+	"flag works too. Tab completes commands and names, and the arrow keys recall earlier "
+	"lines.\n";
 
 struct prompt {
 	struct inputs *inputs;

@@ -47,7 +47,7 @@ static bool read_shared_link(const struct elf_file *file, struct companion *want
 static void open_shared(struct units *info)
 {
 	struct companion wanted;
-	struct error err = { "it was not found; add its folder with --debug-dir" };
+	struct error err = { "it was not found; add its directory with --debug-dir" };
 
 	if (elf_section(info->file, ".debug_sup"))
 		notice(info->notices,
@@ -230,7 +230,7 @@ static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton
 	} else if (READER_READS_SPLIT_DWARF) {
 		notice(info->notices,
 		       "%s: inlined functions are not shown: the .dwo or .dwp files of this build "
-		       "were not found; add their folder with --debug-dir",
+		       "were not found; add their directory with --debug-dir",
 		       info->file->path);
 	} else {
 		notice(info->notices,

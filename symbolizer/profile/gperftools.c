@@ -146,7 +146,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 	recording->machine = maps_read(profile, file->text, reading->program, &space);
 	if (!file->ended)
 		notice(reading->notices,
-		       "%s: the file is cut short after byte %zu. Its whole records are reported, "
+		       "%s: the file is cut short after byte %zu. Its intact records are reported, "
 		       "but with no names, as the list of libraries comes last",
 		       path, file->records.bytes.size);
 	else if (!space.list.count)

@@ -235,7 +235,7 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 	if (!dump.space.list.count)
 		notice(reading->notices,
 		       "%s: the list of libraries at its end is missing, so nothing can be named. "
-		       "Its whole rows are reported",
+		       "Its intact rows are reported",
 		       path);
 	identify_run(&dump, recording);
 	collect_evidence(&dump, recording);

@@ -173,7 +173,7 @@ static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struc
 		return false;
 	if (!file.ended)
 		notice(raw->reading->notices,
-		       "%s: the file is cut short. Its whole records are reported", path);
+		       "%s: the file is cut short. Its intact records are reported", path);
 	while (gperftools_next(&file.records, file.word_size, &record))
 		take(raw, (struct raw_sample){ .periods = record.count }, record.pcs);
 	RELEASE(record.pcs);
@@ -193,7 +193,7 @@ static bool read_heap(struct raw *raw, const char *path, struct bytes rest, stru
 	for (const char *line; read && (line = line_next(&lines));) {
 		if (lines.unended)
 			notice(raw->reading->notices,
-			       "%s: the file is cut short. Its whole rows are reported", path);
+			       "%s: the file is cut short. Its intact rows are reported", path);
 		if (lines.unended || !heap_parse_row(line, sampling, &row))
 			continue;
 		memcpy(sample.values, row.values, sizeof(sample.values));

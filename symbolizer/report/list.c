@@ -53,7 +53,8 @@ static void print_listing(FILE *out, const struct report *report, const struct l
 		       listing->name);
 	else if (!source)
 		notice(report->notices,
-		       "%s was not found. Give its folder with --source-path DIR, or --source-map "
+		       "%s was not found. Give its directory with --source-path DIR, or "
+		       "--source-map "
 		       "FROM=TO",
 		       frame->file);
 	fputs("ROUTINE ====================== ", out);

@@ -133,7 +133,7 @@ const struct source *sources_open(struct sources *sources, const struct frame *f
 		return NULL;
 	if (sources->is_passed_on && !is_named_like_source(file)) {
 		notice(sources->notices,
-		       "files with no ending of source code are left out; --list shows them");
+		       "files without a source file extension are left out; --list shows them");
 		return NULL;
 	}
 

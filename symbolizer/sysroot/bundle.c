@@ -142,7 +142,7 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 			*PUSH(bundle->profiles) = contents;
 		else if (starts_with(prefix, folders[BUNDLE_FILE]) &&
 			 !extract(bundle, name, contents, search))
-			return fail(err, "%s: cannot unpack %s into %s: %s", path, name,
+			return fail(err, "%s: cannot extract %s into %s: %s", path, name,
 				    bundle->directory, strerror(errno));
 	}
 	return true;
@@ -159,8 +159,8 @@ bool bundle_open(struct bundle *bundle, const char *path, struct bytes contents,
 	bundle->directory =
 		string_format("%s/crossprof-XXXXXX", temporary && *temporary ? temporary : "/tmp");
 	if (!mkdtemp(bundle->directory))
-		return fail(err, "%s: cannot make a folder to unpack it in: %s. Set TMPDIR", path,
-			    strerror(errno));
+		return fail(err, "%s: cannot make a directory to extract it into: %s. Set TMPDIR",
+			    path, strerror(errno));
 	return read_members(bundle, path, search, err);
 }
 

@@ -50,7 +50,7 @@ void search_add_root(struct search *search, const char *path, enum root_kind kin
 				      root_resolve(&search->roots.at[i], path, &search->pool),
 				      ROOT_NEARBY);
 	if (!add_if_there(search, path, kind) && !found && kind != ROOT_NEARBY)
-		notice(notices, "%s: no such folder, so it is not searched", path);
+		notice(notices, "%s: no such directory, so it is not searched", path);
 }
 
 /* The folder that holds the toolchain's programs, or null. */

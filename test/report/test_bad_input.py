@@ -103,7 +103,7 @@ def test_a_profile_that_unpacks_without_end(start):
     Path("bomb").write_bytes(bomb(start, 31))
     result = capped("bomb")
     assert result.returncode == 1 and re.search(
-        r"bomb: it unpacks to more than \d+ MiB", result.stderr
+        r"bomb: it decompresses to more than \d+ MiB", result.stderr
     )
 
 
@@ -113,7 +113,8 @@ def test_a_section_that_unpacks_without_end(app, claimed):
     build.binutil("objcopy", "-R", ".debug_line", "--add-section", ".zdebug_lime=bomb", app)
     app.write_bytes(app.read_bytes().replace(b".zdebug_lime", b".zdebug_line"))
     result = capped(app, "points.prof")
-    assert "heavy" in result.stdout and ".zdebug_line: it unpacks to more than" in result.stderr
+    assert "heavy" in result.stdout
+    assert ".zdebug_line: it decompresses to more than" in result.stderr
 
 
 @pytest.mark.heavy

@@ -143,7 +143,7 @@ def test_nothing_lands_outside_the_folder():
     result = sysroot(
         "fake-root", "--add_lib", LUA, "--add_lib", LIBC, profile, "-o", "deep/fake", status=1
     )
-    assert "a link or a file is in the place of a folder" in result.stderr
+    assert "a link or a file is in the place of a directory" in result.stderr
     assert (
         Path("deep/fake/escaped").is_symlink()
         and not Path("escaped").exists()

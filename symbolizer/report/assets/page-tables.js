@@ -144,9 +144,9 @@ class Tables {
 			? "This file is newer than the build, so these may be the wrong lines."
 			: "";
 		if (!listing.is_found)
-			warning = "This file was not found. Give crossprof its folder with --source-path.";
+			warning = "This file was not found. Give crossprof its directory with --source-path.";
 		else if (!listing.text.length)
-			warning = "Its text was left out, to keep the page small. See it with --list.";
+			warning = "Its text was left out, to keep the HTML report small. See it with --list.";
 		const headings = [
 			...["Own", "Total", "Line"].map((text) => element("th", "number", text)),
 			element("th", ""),
