@@ -19,9 +19,9 @@ BOARD_CC := $(CC)
 TRIPLET ?= $(or $(cc_machine),arm-linux-gnueabihf)
 else ifneq ($(CROSS_COMPILE),)
 TRIPLET ?= $(patsubst %-,%,$(notdir $(CROSS_COMPILE)))
-# Where the board has this machine's processor, a CC on the command line serves both sides.
+# For the desktop's own triplet, a CC on the command line serves both sides.
 BOARD_CC := $(if $(and $(filter command,$(origin CC)),\
-	$(filter $(call processor_of,$(cc_machine))-%,$(TRIPLET))),$(CC),$(CROSS_COMPILE)gcc)
+	$(filter x86_64-%,$(cc_machine)),$(filter x86_64-linux-gnu-,$(CROSS_COMPILE))),$(CC),$(CROSS_COMPILE)gcc)
 else
 BOARD_CC := $(firstword $(foreach cc,arm-linux-gnueabihf-gcc arm-none-linux-gnueabihf-gcc, \
 	$(if $(shell command -v $(cc)),$(cc))) arm-linux-gnueabihf-gcc)

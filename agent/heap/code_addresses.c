@@ -2,6 +2,7 @@
 
 #include "heap/libraries.h"
 #include "heap/worker.h"
+#include "shared/instructions.h"
 
 /* A misread frame yields a false return address every time, and a search for its library is
  * slow. */
@@ -84,7 +85,12 @@ uint32_t code_addresses_intern_return(uintptr_t pc, uint32_t callee)
 	uint32_t number = library ? table_intern(&addresses, key_of(library, pc)) : 0;
 
 	if (number && !code_addresses_get(number)->has_frame) {
-		code_addresses_get(number)->frame = frame_at(&libraries_get(library)->module, pc);
+		/* Code can be execute-only. */
+		if (sys_readable(pc - CALL_WINDOW) && sys_readable(pc - 1))
+			code_addresses_get(number)->frame =
+				frame_at(&libraries_get(library)->module, pc);
+		else
+			code_addresses_get(number)->frame = (struct frame){ .base = FRAME_NO_BASE };
 		code_addresses_get(number)->has_frame = true;
 	}
 	return number;

@@ -45,6 +45,12 @@ def test_guard_pages_inside_a_threads_stack(board, case, mode):
             assert stacks.count("main", case, "carve", "allocate_and_work") > least
 
 
+def test_code_that_cannot_be_read(board):
+    board.run(mappings(), "execute_only", env=MODES["both"])
+    assert heap.stacks(mappings(), value="alloc_objects").count("allocate_and_work") == 10
+    assert Stacks(mappings(), "cpu.prof").total > 15
+
+
 @on_kernel
 def test_memory_that_comes_and_goes_above_a_coroutines_stack(board):
     board.run(mappings(), "restless_neighbour", env={**CPU, "CPUPROFILE_FREQUENCY": 1000})

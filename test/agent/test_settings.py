@@ -134,11 +134,12 @@ def test_what_the_agent_asks_of_the_kernel():
 
 
 def test_the_manual_lists_every_system_call():
-    text = "".join(
-        path.read_text()
-        for part in ("core", "cpu", "heap")
-        for path in (TOP / "agent" / part).iterdir()
+    paths = (
+        path
+        for part in ("core", "cpu", "heap", "arch")
+        for path in (TOP / "agent" / part).rglob("*")
     )
+    text = "".join(path.read_text() for path in paths if path.is_file())
     made = set(re.findall(r"(?:\b(?:sys|sys_id|FORMS)\(|__NR_)([a-z_0-9]+)", text))
     section = (TOP / "docs/safety.md").read_text().split("## System calls")[1].split("\n## ")[0]
     # A macro's parameter, aarch64's name for fstatat, and a call that the agent only recognizes.

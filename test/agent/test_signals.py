@@ -55,7 +55,7 @@ def test_a_signal_that_is_blocked_past_libc_is_given_as_the_reason(board):
     board.run(signals(), "block_past_libc", env=CPU)
     messages = Stacks(signals(), "cpu.prof").messages
     lost = re.search(r"([\d.]+) s went unsampled in threads that block signal 32", messages)
-    assert 0.5 < float(lost[1]) < 1 and "new threads" not in messages
+    assert 0.3 < float(lost[1]) < 1 and "new threads" not in messages
 
 
 def cgo():

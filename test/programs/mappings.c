@@ -179,6 +179,15 @@ static void data_file(char **arguments)
 	work(0.6);
 }
 
+/* On an x86 with protection keys, such code cannot be read. */
+static void execute_only(char **arguments)
+{
+	char *first = page_after((char *)allocate_and_work + 1) - PAGE;
+
+	CHECK(mprotect(first, PAGE, PROT_EXEC) == 0);
+	allocate_and_work();
+}
+
 /* qemu's "edu" device keeps what is written to this register. */
 static void pointer_in_device(char **arguments)
 {
@@ -287,6 +296,6 @@ static void all_executable(char **arguments)
 }
 
 RUN_CASES(CASE(carved_stack), CASE(carved_in_thread), CASE(restless_neighbour), CASE(sparse),
-	  CASE(data_file), CASE(pointer_in_device), CASE(pointer_in_shared_file),
-	  CASE(pointer_under_protection), CASE(unusual_pointers), CASE(deaf_thread),
-	  CASE(deep_binding), CASE(all_executable))
+	  CASE(data_file), CASE(execute_only), CASE(pointer_in_device),
+	  CASE(pointer_in_shared_file), CASE(pointer_under_protection), CASE(unusual_pointers),
+	  CASE(deaf_thread), CASE(deep_binding), CASE(all_executable))
