@@ -120,15 +120,17 @@ static bool forget(uintptr_t address, bool moving, struct removal *removal)
 	if (!address || !*blocks_filter_slot(address))
 		return false;
 	if (moving)
-		leaks_wait_if_checking();
-	if (!control_enter())
-		return false;
+		leaks_announce_move();
 
-	bool found = accounting_remove(address, removal);
+	const bool entered = control_enter(),
+		   found = entered && accounting_remove(address, removal);
 
 	if (found && moving)
 		leaks_note_move(1);
-	control_leave(!moving);
+	if (moving)
+		leaks_end_announcement();
+	if (entered)
+		control_leave(!moving);
 	return found;
 }
 

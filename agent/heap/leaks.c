@@ -29,7 +29,7 @@ struct tally {
 
 static struct {
 	struct output_name folder;
-	atomic_int moves, checking;
+	atomic_int moves, moves_to_come, checking;
 	struct area tallies; /* For each site, by enum mark. */
 	bool found; /* This verdict holds even if the exit gives up waiting for its file. */
 } leaks;
@@ -51,16 +51,27 @@ void leaks_note_move(int change)
 	leaks.moves += change;
 }
 
-void leaks_wait_if_checking(void)
+/* It counts itself before it looks, so either it sees the check or the check sees it. */
+void leaks_announce_move(void)
 {
-	if (leaks.checking)
-		sys_wait(&leaks.checking, 1, MOVE_PATIENCE);
+	leaks.moves_to_come++;
+	if (!leaks.checking)
+		return;
+	leaks.moves_to_come--;
+	sys_wait(&leaks.checking, 1, MOVE_PATIENCE);
+	leaks.moves_to_come++;
+}
+
+void leaks_end_announcement(void)
+{
+	leaks.moves_to_come--;
 }
 
 void leaks_prepare(void)
 {
 	leaks.checking = 1;
-	for (uint64_t start = sys_now(); leaks.moves && sys_now() - start < EXIT_PATIENCE;)
+	for (uint64_t start = sys_now();
+	     (leaks.moves_to_come || leaks.moves) && sys_now() - start < EXIT_PATIENCE;)
 		sys_wait(&leaks.checking, 1, MS(1));
 }
 

@@ -10,7 +10,11 @@ void leaks_init(void);
  * lost. So a move is noted with 1, under the lock, and with -1 at its end. The check waits for the
  * moves, and no move begins during the check. */
 void leaks_note_move(int change);
-void leaks_wait_if_checking(void);
+
+/* These enclose the time in which a thread decides whether it has a block to move. The first is
+ * called without the lock, and waits if the check has begun. */
+void leaks_announce_move(void);
+void leaks_end_announcement(void);
 
 /* Waits until no block is moving. Call it without the lock. */
 void leaks_prepare(void);
