@@ -129,7 +129,7 @@ static bool is_valid(const struct capture *capture, const struct module *leaf, u
 	return module && (module == leaf || module->since <= capture->generation);
 }
 
-void capture_check_check(struct capture *capture)
+void capture_check_apply(struct capture *capture)
 {
 	struct snapshot *snapshot = &capture->snapshot;
 	size_t kept = 0;

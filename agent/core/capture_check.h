@@ -12,4 +12,4 @@ void capture_check_tick(uint64_t now);
 
 /* Removes from `capture` every value but stack addresses and addresses in modules that have not
  * changed since it was taken. If the pc fails that test, the sample gets SAMPLE_UNPLACED. */
-void capture_check_check(struct capture *capture);
+void capture_check_apply(struct capture *capture);

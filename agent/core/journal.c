@@ -89,7 +89,10 @@ long journal_open(struct journal *journal, const struct event_record *event,
 	output_init(&journal->output, fd, file.size);
 	journal_writer_begin(&journal->writer, file.size, journal->max_size);
 	journal_write_event(&journal->writer, event);
-	journal_write_process(&journal->writer, OWN_PROCESS, process);
+	/* With the old number, the loss of this record would give the new program the old one's
+	 * modules. The new one still takes a single byte. */
+	journal->process = file.size ? 1 + (uint32_t)file.size % 127 : OWN_PROCESS;
+	journal_write_process(&journal->writer, journal->process, process);
 	output_flush(&journal->output);
 	return journal->output.error;
 }

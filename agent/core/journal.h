@@ -20,6 +20,7 @@ struct journal {
 	struct output_place place;
 	struct output output;
 	uint64_t max_size;            /* 0 if there is no cap. */
+	uint32_t process;             /* Its number, which is OWN_PROCESS until an exec. */
 	struct journal_writer writer; /* Its sink is output_sink, with `output`. */
 };
 

@@ -21,7 +21,7 @@ static void write_escaped(const struct journal_lines *lines, const uint8_t *at, 
 					      ['\n'] = ALWAYS,
 					      ['\r'] = ALWAYS,
 					      ['='] = ALWAYS,
-					      [WRAPPER_ESCAPE] = ALWAYS };
+					      [EMBEDDED_ESCAPE] = ALWAYS };
 	const uint8_t escapes = lines->escapes;
 	uint8_t text[2 * CHUNK], *out = text;
 
@@ -29,8 +29,8 @@ static void write_escaped(const struct journal_lines *lines, const uint8_t *at, 
 		uint8_t byte = *at;
 
 		if (escaped[byte] & escapes) {
-			*out++ = WRAPPER_ESCAPE;
-			byte ^= WRAPPER_ESCAPE_XOR;
+			*out++ = EMBEDDED_ESCAPE;
+			byte ^= EMBEDDED_ESCAPE_XOR;
 		}
 		*out++ = byte;
 	}
@@ -45,7 +45,7 @@ void journal_lines_write(void *arg, const void *data, size_t size)
 		const size_t room = CHUNK - lines->column % CHUNK, part = size < room ? size : room;
 
 		if (!lines->column)
-			output_write(lines->output, WRAPPER_TAG, sizeof(WRAPPER_TAG) - 1);
+			output_write(lines->output, EMBEDDED_TAG, sizeof(EMBEDDED_TAG) - 1);
 		write_escaped(lines, at, part);
 		at += part;
 		size -= part;

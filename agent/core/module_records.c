@@ -82,8 +82,8 @@ void module_records_write(struct journal *journal, struct module *module)
 {
 	uint8_t payload[MODULE_RECORDS_MAX];
 
-	module->announced = journal_write(&journal->writer, RECORD_MODULE, OWN_PROCESS, payload,
-					  module_records_describe(payload, module));
+	module->announced = journal_write(&journal->writer, RECORD_MODULE, journal->process,
+					  payload, module_records_describe(payload, module));
 }
 
 void module_records_unload(struct journal *journal, const struct module *module)
@@ -91,7 +91,7 @@ void module_records_unload(struct journal *journal, const struct module *module)
 	const uint64_t start = module->start;
 
 	if (module->announced)
-		journal_write_numbers(&journal->writer, RECORD_UNLOAD, OWN_PROCESS, &start, 1);
+		journal_write_numbers(&journal->writer, RECORD_UNLOAD, journal->process, &start, 1);
 }
 
 static void write_mapping(struct output *output, const struct module *module)

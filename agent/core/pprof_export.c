@@ -188,7 +188,7 @@ long pprof_export_replace(const struct journal *journal, const struct pprof_expo
 /* Decodes the start of the embedded journal. Returns how many bytes it has stored. */
 static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
 {
-	static const char tag[] = "\n" WRAPPER_TAG;
+	static const char tag[] = "\n" EMBEDDED_TAG;
 	uint8_t bytes[JOURNAL_LINE_BYTES], flip = 0;
 	size_t matched = 0, size = 0;
 	long got;
@@ -197,8 +197,8 @@ static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
 		for (const uint8_t *at = bytes; at < bytes + got; at++) {
 			if (tag[matched]) {
 				matched = *at == tag[matched] ? matched + 1 : *at == *tag;
-			} else if (*at == WRAPPER_ESCAPE) {
-				flip = WRAPPER_ESCAPE_XOR;
+			} else if (*at == EMBEDDED_ESCAPE) {
+				flip = EMBEDDED_ESCAPE_XOR;
 			} else if (size < JOURNAL_START_SIZE) {
 				start[size++] = *at ^ flip;
 				flip = 0;

@@ -100,7 +100,7 @@ static void unwind(struct unwinder *unwinder, const struct snapshot *snapshot, u
 	bool is_known = !(snapshot->flags & SAMPLE_UNPLACED) && !is_gone(unwinder, frame.pc);
 
 	sps[0] = frame.sp;
-	pcs[0] = is_known ? snapshot->pc : WRAPPER_UNPLACED_PC;
+	pcs[0] = is_known ? snapshot->pc : PPROF_UNPLACED_PC;
 	while (is_known && depth < PPROF_STACKS_MAX_DEPTH && walk_step(&unwinder->walk, &frame) &&
 	       !is_gone(unwinder, frame.pc)) {
 		uintptr_t pc = frame.pc & ~MACHINE_THUMB_BIT;

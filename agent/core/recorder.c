@@ -56,7 +56,8 @@ static void add_clock(void)
 				   now.process - recorder.start.process,
 				   now.agent - recorder.start.agent };
 
-	journal_write_numbers(&recorder.journal.writer, RECORD_CLOCK, OWN_PROCESS, spans, 3);
+	journal_write_numbers(&recorder.journal.writer, RECORD_CLOCK, recorder.journal.process,
+			      spans, 3);
 	recorder.next_clock = now.wall + CLOCK_INTERVAL;
 	recorder.unclocked = false;
 }
@@ -157,8 +158,8 @@ static void add_notes(void)
 	for (unsigned kind = 0; recorder.notes != recorder.written_notes && kind < NOTE_KINDS;
 	     kind++)
 		if ((recorder.notes & ~recorder.written_notes) >> kind & 1)
-			journal_write_numbers(&recorder.journal.writer, RECORD_NOTE, OWN_PROCESS,
-					      &(uint64_t){ kind }, 1);
+			journal_write_numbers(&recorder.journal.writer, RECORD_NOTE,
+					      recorder.journal.process, &(uint64_t){ kind }, 1);
 	recorder.written_notes = recorder.notes;
 }
 
@@ -221,7 +222,7 @@ static void write_modules(const struct journal_sample *sample, struct stack_word
 static bool add_sample(struct capture *capture, const char *thread_name, uint64_t taken)
 {
 	const struct journal_sample sample = {
-		.process = OWN_PROCESS,
+		.process = recorder.journal.process,
 		.tid = capture->snapshot.tid,
 		.thread_name = thread_name,
 		.time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0,
@@ -259,7 +260,7 @@ void recorder_add(struct capture *capture, const char thread_name[16])
 {
 	uint64_t taken = capture->snapshot.time_us;
 
-	capture_check_check(capture);
+	capture_check_apply(capture);
 	if (capture->unblocked_periods)
 		recorder_add_loss(LOSS_SIGNAL_BLOCKED, (int)capture->snapshot.tid,
 				  capture->unblocked_periods);
@@ -275,8 +276,8 @@ void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods)
 	const uint64_t numbers[] = { reason, (uint64_t)tid, periods, OWN_EVENT };
 
 	for (int tries = 0; tries < 2 && periods && prepare(); tries++)
-		if (journal_write_numbers(&recorder.journal.writer, RECORD_LOSS, OWN_PROCESS,
-					  numbers, 4))
+		if (journal_write_numbers(&recorder.journal.writer, RECORD_LOSS,
+					  recorder.journal.process, numbers, 4))
 			return;
 }
 

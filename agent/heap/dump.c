@@ -26,7 +26,7 @@ struct writer {
 	struct output output;
 	struct journal_writer journal;
 	struct row_record total;
-	struct picked picked;
+	struct captured_stack picked;
 	struct stack_word *words;
 };
 
@@ -92,21 +92,21 @@ static void add_to_total(struct writer *writer, uint32_t site, const struct row_
 /* A stack ends at an unloaded library, whose addresses pprof would look up in the wrong file. */
 static void write_text_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
-	const struct picked *picked = &writer->picked;
+	const struct captured_stack *picked = &writer->picked;
 	char text[24];
 	size_t depth = 0;
 
 	sites_expand(site, STACK_TOP, &writer->picked);
 	write_figures(writer, row);
 	for (size_t i = 0; i < picked->count && depth < PPROF_MAX_DEPTH; i++) {
-		const struct picked_word *word = &picked->words[i];
+		const struct captured_word *word = &picked->words[i];
 
 		if (word->kind != WORD_RETURN)
 			continue;
-		if (!libraries_is_current(code_addresses_library(word->what)))
+		if (!libraries_is_current(code_addresses_library(word->value)))
 			break;
 		text_format(text, sizeof(text), " 0x%08zx",
-			    code_addresses_pc(word->what) & ~MACHINE_THUMB_BIT);
+			    code_addresses_pc(word->value) & ~MACHINE_THUMB_BIT);
 		write_text(writer, text);
 		depth++;
 	}
@@ -148,13 +148,14 @@ static void write_library(struct writer *writer, struct library *library)
 }
 
 /* The words below sp are the caller's registers. The snapshot is as if taken at its call. */
-static void set_register(struct snapshot *snapshot, const struct picked_word *word, uintptr_t value)
+static void set_register(struct snapshot *snapshot, const struct captured_word *word,
+			 uintptr_t value)
 {
 	size_t offset = word->address - (snapshot->sp - sizeof(struct call));
 
 	if (offset == offsetof(struct call, lr)) {
 		snapshot->pc = (value & ~MACHINE_THUMB_BIT) -
-			       code_addresses_get(word->what)->frame.call_size;
+			       code_addresses_get(word->value)->frame.call_size;
 		snapshot->flags |= value & MACHINE_THUMB_BIT ? SAMPLE_THUMB : 0;
 		return;
 	}
@@ -168,7 +169,7 @@ static void set_register(struct snapshot *snapshot, const struct picked_word *wo
 
 static void write_journal_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
-	const struct picked *picked = &writer->picked;
+	const struct captured_stack *picked = &writer->picked;
 	struct stack_words words = { writer->words, 0 };
 
 	sites_expand(site, STACK_TOP, &writer->picked);
@@ -176,13 +177,13 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 	struct snapshot snapshot = { .flags = picked->flags | (picked->count ? 0 : SAMPLE_UNPLACED),
 				     .sp = picked->sp };
 
-	for (const struct picked_word *at = picked->words; at < picked->words + picked->count;
+	for (const struct captured_word *at = picked->words; at < picked->words + picked->count;
 	     at++) {
-		uintptr_t value = at->address + (uintptr_t)(int32_t)at->what;
+		uintptr_t value = at->address + (uintptr_t)(int32_t)at->value;
 
 		if (at->kind != WORD_POINTER) {
-			write_library(writer, libraries_get(code_addresses_library(at->what)));
-			value = code_addresses_pc(at->what);
+			write_library(writer, libraries_get(code_addresses_library(at->value)));
+			value = code_addresses_pc(at->value);
 		}
 		if (at->address < snapshot.sp)
 			set_register(&snapshot, at, value);
@@ -242,7 +243,7 @@ static long write_dump(const struct dump *dump, int fd)
 {
 	size_t most = (size_t)dump->process.stack_words;
 	size_t size = sizeof(struct writer) +
-		      most * (sizeof(struct picked_word) + sizeof(struct stack_word)) +
+		      most * (sizeof(struct captured_word) + sizeof(struct stack_word)) +
 		      journal_writer_room(1, most);
 	struct writer *writer = sys_allocate(size);
 
@@ -253,7 +254,7 @@ static long write_dump(const struct dump *dump, int fd)
 
 	writer->dump = dump;
 	writer->words = (struct stack_word *)(writer + 1);
-	writer->picked.words = (struct picked_word *)(writer->words + most);
+	writer->picked.words = (struct captured_word *)(writer->words + most);
 	journal_writer_init(&writer->journal, journal_lines_write, &lines,
 			    writer->picked.words + most, 1, most);
 	output_init(&writer->output, fd, 0);

@@ -28,14 +28,15 @@ struct site *sites_get(uint32_t number)
 
 /* Follows the tree inward from `*word`, along the stack's words from index `end` down to `first`.
  * With `grow`, it adds the nodes that are missing. */
-static bool descend(const struct picked *stack, size_t first, size_t end, bool grow, uint32_t *word)
+static bool descend(const struct captured_stack *stack, size_t first, size_t end, bool grow,
+		    uint32_t *word)
 {
-	for (const struct picked_word *at = stack->words + end; at-- > stack->words + first;) {
+	for (const struct captured_word *at = stack->words + end; at-- > stack->words + first;) {
 		uint32_t distance = *word ? (uint32_t)(at[1].address - at->address) : 0;
 		union word_key key = { .parent = *word,
 				       .kind = at->kind & 3,
 				       .distance = distance & 0x3fffffff,
-				       .value = at->what };
+				       .value = at->value };
 
 		*word = grow ? table_intern(&words, key.raw) : table_find(&words, key.raw);
 		if (!*word)
@@ -46,7 +47,7 @@ static bool descend(const struct picked *stack, size_t first, size_t end, bool g
 
 uint32_t sites_intern(const struct call *call, uint32_t group)
 {
-	struct picked stack;
+	struct captured_stack stack;
 	uint32_t word = 0, known = words.count;
 
 	if (!stack_capture_take(call, &stack))
@@ -70,7 +71,7 @@ uint32_t sites_intern(const struct call *call, uint32_t group)
 	return table_intern(&sites, key.raw);
 }
 
-void sites_expand(uint32_t number, uintptr_t top, struct picked *stack)
+void sites_expand(uint32_t number, uintptr_t top, struct captured_stack *stack)
 {
 	const union site_key *site = &sites_get(number)->key;
 	uintptr_t address = 0;
@@ -80,7 +81,7 @@ void sites_expand(uint32_t number, uintptr_t top, struct picked *stack)
 		const union word_key *key = table_item(&words, word);
 
 		stack->words[stack->count++] =
-			(struct picked_word){ address, key->kind, key->value };
+			(struct captured_word){ address, key->kind, key->value };
 		address += key->distance;
 		word = key->parent;
 	}

@@ -31,6 +31,6 @@ struct site *sites_get(uint32_t number);
 
 /* Rebuilds a site's stack, with its outermost word at the address `top`. `stack->words` must have
  * room for the longest stack. */
-void sites_expand(uint32_t number, uintptr_t top, struct picked *stack);
+void sites_expand(uint32_t number, uintptr_t top, struct captured_stack *stack);
 
 void sites_clear(void);

@@ -26,7 +26,7 @@ struct pointer {
 };
 
 struct unwind {
-	struct picked *stack;
+	struct captured_stack *stack;
 	uintptr_t sp, top; /* `top` is 0 on a stack that is not the thread's own. */
 	uintptr_t end; /* The end of another stack's mapping, plus one. 0 until it is looked up. */
 	uintptr_t shift; /* Added to a true address to give the recorded one. */
@@ -44,18 +44,19 @@ bool stack_capture_open(size_t most_words, uintptr_t first_stack_top)
 {
 	first_stack_refine(&capturing.first, first_stack_top);
 	capturing.most_words = most_words;
-	return area_reserve(&capturing.words, most_words * sizeof(struct picked_word));
+	return area_reserve(&capturing.words, most_words * sizeof(struct captured_word));
 }
 
-static void add(struct picked *stack, uintptr_t address, enum word_kind kind, uintptr_t what)
+static void add(struct captured_stack *stack, uintptr_t address, enum word_kind kind,
+		uintptr_t what)
 {
-	struct picked_word *at = stack->words + stack->count++;
+	struct captured_word *at = stack->words + stack->count++;
 
 	/* Insert in order, since a saved register is seen to be a frame pointer only in a later
 	 * frame. */
 	for (; at > stack->words && (intptr_t)(at[-1].address - address) > 0; at--)
 		*at = at[-1];
-	*at = (struct picked_word){ address, kind, (uint32_t)what };
+	*at = (struct captured_word){ address, kind, (uint32_t)what };
 }
 
 static void add_pointer(struct unwind *unwind, struct pointer *pointer)
@@ -152,12 +153,12 @@ static bool unwind_frame(struct unwind *unwind)
 	return true;
 }
 
-bool stack_capture_is_over_scan_limit(const struct picked *stack)
+bool stack_capture_is_over_scan_limit(const struct captured_stack *stack)
 {
 	return stack->scan_start && code_addresses_get(stack->scan_start)->scans >= MOST_SCANS;
 }
 
-static bool is_full(struct picked *stack)
+static bool is_full(struct captured_stack *stack)
 {
 	if (stack->count + HEADROOM > capturing.most_words)
 		stack->flags |= SAMPLE_CUT_WORDS;
@@ -167,7 +168,7 @@ static bool is_full(struct picked *stack)
 /* Keeps every code and stack address in the rest of the stack, as a CPU sample does. */
 static void scan(struct unwind *unwind)
 {
-	struct picked *stack = unwind->stack;
+	struct captured_stack *stack = unwind->stack;
 	uintptr_t span = unwind->top - unwind->sp;
 	uintptr_t end =
 		unwind->sp + (span < STACK_CAPTURE_SCAN_BYTES ? span : STACK_CAPTURE_SCAN_BYTES);
@@ -198,7 +199,7 @@ static void scan(struct unwind *unwind)
 	}
 }
 
-bool stack_capture_take(const struct call *call, struct picked *stack)
+bool stack_capture_take(const struct call *call, struct captured_stack *stack)
 {
 	struct unwind unwind = { .stack = stack,
 				 .sp = (uintptr_t)(call + 1),
@@ -210,9 +211,9 @@ bool stack_capture_take(const struct call *call, struct picked *stack)
 	libraries_begin_walk();
 	unwind.top = extent_top(&this_thread.extent, &capturing.first, unwind.sp);
 	unwind.code = code_addresses_intern_return(call->lr, 0);
-	*stack = (struct picked){ .words = capturing.words.at,
-				  .sp = unwind.sp,
-				  .flags = unwind.top ? 0 : SAMPLE_OTHER_STACK };
+	*stack = (struct captured_stack){ .words = capturing.words.at,
+					  .sp = unwind.sp,
+					  .flags = unwind.top ? 0 : SAMPLE_OTHER_STACK };
 	if (!unwind.code)
 		return !libraries_find(call->lr);
 	add(stack, (uintptr_t)&call->lr, WORD_RETURN, unwind.code);

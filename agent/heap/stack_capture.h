@@ -17,14 +17,14 @@ enum word_kind {
 	WORD_POINTER, /* A stack address, as its distance from the word. */
 };
 
-struct picked_word {
+struct captured_word {
 	uintptr_t address; /* Only the distances between these have meaning. */
-	uint32_t kind, what;
+	uint32_t kind, value;
 };
 
 /* The first words are from the struct call, and so lie below `sp`. */
-struct picked {
-	struct picked_word *words; /* In rising order. They last until the next capture. */
+struct captured_stack {
+	struct captured_word *words; /* In rising order. They last until the next capture. */
 	size_t count;
 	size_t unwound;      /* How many words came from unwinding. The scanned ones follow. */
 	uint32_t scan_start; /* The code address at whose frame the scan began, or 0. */
@@ -41,7 +41,7 @@ void stack_capture_init(void);
 bool stack_capture_open(size_t most_words, uintptr_t first_stack_top);
 
 /* The stack has no words if the caller is in no known code. False if the tables are full. */
-bool stack_capture_take(const struct call *call, struct picked *stack);
+bool stack_capture_take(const struct call *call, struct captured_stack *stack);
 
 /* Whether enough distinct stacks have been scanned from where this one was. */
-bool stack_capture_is_over_scan_limit(const struct picked *stack);
+bool stack_capture_is_over_scan_limit(const struct captured_stack *stack);

@@ -22,11 +22,11 @@ typedef uint64_t board_word;
 #define JOURNAL_HEADER_SIZE (JOURNAL_MAGIC_SIZE + 1)
 
 /* A finished file is a gperftools profile that carries the journal in lines with this tag. */
-#define WRAPPER_TAG "#[crossprof] "
-#define WRAPPER_ESCAPE '\\'
-#define WRAPPER_ESCAPE_XOR 0x40
+#define EMBEDDED_TAG "#[crossprof] "
+#define EMBEDDED_ESCAPE '\\'
+#define EMBEDDED_ESCAPE_XOR 0x40
 /* In gperftools' records, this replaces a pc whose library has since been unloaded. */
-#define WRAPPER_UNPLACED_PC 1
+#define PPROF_UNPLACED_PC 1
 
 enum record_type {
 	RECORD_PROCESS = 1,

@@ -125,7 +125,7 @@ static void subtract_known(struct gperftools_record *record, struct map *known)
 	record->count -= taken;
 	record->pcs.count = 1;
 	/* This marker stands for many pcs, so its samples cannot be matched with the journal's. */
-	if (*record->pcs.at == WRAPPER_UNPLACED_PC)
+	if (*record->pcs.at == PPROF_UNPLACED_PC)
 		record->count = 0;
 }
 

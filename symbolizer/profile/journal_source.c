@@ -5,17 +5,17 @@
 #include "shared/format.h"
 
 #define LARGEST_RECORD ((size_t)JOURNAL_MAX_PAYLOAD + 1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
-#define TAG_SIZE (sizeof(WRAPPER_TAG) - 1)
+#define TAG_SIZE (sizeof(EMBEDDED_TAG) - 1)
 
 static bool has_tag(struct bytes line)
 {
-	return line.size >= TAG_SIZE && memcmp(line.data, WRAPPER_TAG, TAG_SIZE) == 0;
+	return line.size >= TAG_SIZE && memcmp(line.data, EMBEDDED_TAG, TAG_SIZE) == 0;
 }
 
 bool journal_is_wrapped_in(struct bytes text)
 {
 	return has_tag(text) ||
-	       (text.size && memmem(text.data, text.size, "\n" WRAPPER_TAG, TAG_SIZE + 1));
+	       (text.size && memmem(text.data, text.size, "\n" EMBEDDED_TAG, TAG_SIZE + 1));
 }
 
 static void unwrap_line(struct bytes line, byte_buffer *journal)
@@ -24,10 +24,10 @@ static void unwrap_line(struct bytes line, byte_buffer *journal)
 
 	for (const uint8_t *at = line.data + TAG_SIZE, *end = line.data + line.size; at < end;
 	     at++) {
-		if (*at != WRAPPER_ESCAPE)
+		if (*at != EMBEDDED_ESCAPE)
 			*out++ = *at;
 		else if (++at < end)
-			*out++ = *at ^ WRAPPER_ESCAPE_XOR;
+			*out++ = *at ^ EMBEDDED_ESCAPE_XOR;
 	}
 	journal->count = (size_t)(out - journal->at);
 }

@@ -39,5 +39,6 @@ const struct unit *unit_called(const char *name)
 
 bool unit_is_known(const char *name)
 {
-	return unit_called(name) || strcmp(name, "auto") == 0 || strcmp(name, "minimum") == 0;
+	return unit_called(name) || is_spelled(name, "auto") || is_spelled(name, "minimum") ||
+	       is_spelled(name, "sample") || is_spelled(name, "count");
 }

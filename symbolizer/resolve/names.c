@@ -207,7 +207,7 @@ static void name_location(struct naming *naming, const struct location *location
 			return;
 		}
 		name = bound->path;
-	} else if (location->pc >= PC_FIRST_MARKER || location->pc <= WRAPPER_UNPLACED_PC) {
+	} else if (location->pc >= PC_FIRST_MARKER || location->pc <= PPROF_UNPLACED_PC) {
 		name = profile_marker_name(location->pc);
 	} else {
 		name = pool_format(naming->pool, "0x%" PRIx64, location->pc);

@@ -74,6 +74,20 @@ def test_a_child_keeps_one_file_across_its_exec(board):
     assert stacks.count("parent_work") > 20 and stacks.count("other_work") > 20
 
 
+def test_damage_at_an_exec_gives_no_program_the_names_of_the_last(board):
+    pid = int(record(board, "fork_then_exec", *executable(board, life(), "work", 0.3)).stdout)
+    journal = bytearray(formats.journal_of(f"cpu.prof_{pid}"))
+    _, second = (each for each in formats.records(journal) if each.type == formats.PROCESS)
+    journal[second.end - 4 : second.end + 4] = bytes(8)
+    Path("damaged").write_bytes(journal)
+    before = formats.records(journal[: second.start])
+    stacks = stacks_of("damaged")
+    assert stacks.total == sum(
+        formats.weight(each) for each in before if each.type == formats.SAMPLE
+    )
+    assert "damaged bytes were skipped" in stacks.messages
+
+
 def test_a_file_that_was_finished_before_the_exec_is_kept(board):
     command = executable(board, life(), "work", 0.3)
     pid = int(record(board, "fork_stop_then_exec", *command).stdout)

@@ -140,16 +140,16 @@ void fuzz_heap(struct bytes input)
 		return;
 	}
 	buffer_append(&dump, (struct bytes){ input.data, (size_t)(nul - input.data) });
-	buffer_append(&dump, (struct bytes){ (const uint8_t *)WRAPPER_TAG, strlen(WRAPPER_TAG) });
+	buffer_append(&dump, (struct bytes){ (const uint8_t *)EMBEDDED_TAG, strlen(EMBEDDED_TAG) });
 	buffer_append(&journal,
 		      (struct bytes){ nul + 1, (size_t)(input.data + input.size - nul) - 1 });
 	seal(&journal);
 	EACH (byte, journal) {
-		bool escaped = *byte == '\n' || *byte == '\r' || *byte == WRAPPER_ESCAPE || !*byte;
+		bool escaped = *byte == '\n' || *byte == '\r' || *byte == EMBEDDED_ESCAPE || !*byte;
 
 		if (escaped)
-			*PUSH(dump) = WRAPPER_ESCAPE;
-		*PUSH(dump) = escaped ? *byte ^ WRAPPER_ESCAPE_XOR : *byte;
+			*PUSH(dump) = EMBEDDED_ESCAPE;
+		*PUSH(dump) = escaped ? *byte ^ EMBEDDED_ESCAPE_XOR : *byte;
 	}
 	*PUSH(dump) = '\n';
 	dump.at = reallocate(dump.at, dump.count, 1);
