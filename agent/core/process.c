@@ -133,7 +133,8 @@ enum process_state process_follow(uint64_t now)
 {
 	struct sys_file owner;
 
-	if (!service_tid() || sys_fstat(tasks_folder(), &owner))
+	/* The kernel keeps the owner of /proc/PID current, but not that of /proc/PID/task. */
+	if (!service_tid() || sys_stat(tasks_folder(), "..", &owner))
 		return PROCESS_RUNS;
 	if (process.follower != service_tid() || owner.uid != process.uid ||
 	    owner.gid != process.gid)

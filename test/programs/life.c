@@ -238,7 +238,8 @@ static void drop_privileges(char **arguments)
 	CHECK(mkdir("jail", 0755) == 0 && chroot("jail") == 0);
 	CHECK(setgroups(0, NULL) == 0 && setgid(4711) == 0 && setuid(4711) == 0);
 	other_work(0.3);
-	nap(0.5);
+	/* The routine check comes each second, so this is too soon for it. */
+	nap(0.25);
 	print_for_each_thread(tasks, "status", "Uid:");
 	print_for_each_thread(tasks, "status", "Gid:");
 }
