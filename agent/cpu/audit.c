@@ -101,8 +101,8 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 	tasks_describe(thread->tid, &task);
 	/* The other profiler's thread may have been found before it had its name. */
 	thread->is_agent = task.is_agent;
-	thread->is_silent =
-		task.blocked & SYS_SIGNAL_BIT(signal) && thread->tid != service_caller();
+	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal) &&
+			    thread->tid != service_caller();
 	if (task.is_agent)
 		service_add_cpu_time(thread->silent_time);
 	else if (thread->is_silent)

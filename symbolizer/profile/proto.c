@@ -85,7 +85,7 @@ static bool is_cpu(struct proto *proto, struct recording *recording)
 	size_t cpu = column_called(proto, "cpu"), column = cpu ? cpu : column_called(proto, "wall");
 	uint64_t period = 0;
 
-	if (!column)
+	if (!column || !proto->messages[PROTO_SAMPLE_TYPE].at)
 		return false;
 	proto->columns[TIME_MICROSECONDS] = column;
 	proto->nanoseconds = nanoseconds_in(
