@@ -51,7 +51,9 @@ def test_a_pattern_also_matches_files_lines_and_libraries():
     profile = recorded.shares()
     everything = Stacks(*profile)
     line = (build.PROGRAMS / "shares.c").read_text().splitlines().index("\theavy(seconds * 0.6);")
-    assert Stacks(f"--focus=shares.c:{line + 1}$", *profile).total == everything.count("heavy") > 0
+    focused = Stacks(f"--focus=shares.c:{line + 1}$", *profile)
+    # A sample can also land on that line itself, just before the call.
+    assert focused.total - focused.leaves["stage"] == everything.count("heavy") > 0
     assert "__libc_start_main" in everything.names - Stacks(r"--hide=libc\.so", *profile).names
 
 

@@ -24,7 +24,8 @@ def test_list_gives_each_line_its_cost():
     assert [text for *_, text in body] == source[int(body[0][2]) - 1 : int(body[-1][2])]
     assert body[0][3].endswith("stage(double seconds)") and body[-1][3] == "}"
     for name in ("heavy", "medium", "light"):
-        assert [int(total) for _, total, _, text in body if name in text] == [stacks.count(name)]
+        ((flat, total),) = [row[:2] for row in body if name in row[3]]
+        assert int(total) - int(flat.replace(".", "0")) == stacks.count(name)
 
 
 def profile_at(binary, addresses, machine=40, word_size=4, thumb=False):
