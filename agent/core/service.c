@@ -28,6 +28,7 @@ static struct {
 	long failure; /* Why the thread could not start. */
 	bool starved, real_time;
 	uint64_t earlier_time; /* Used by threads that have ended. */
+	uint64_t caller_mask;
 	char *stack;
 } service;
 
@@ -46,6 +47,7 @@ uint64_t service_enter(void)
 	while (!lock_wait(&service.lock, self, MS(100)))
 		continue;
 	mailbox.caller = self;
+	service.caller_mask = mask;
 	return mask;
 }
 
@@ -221,9 +223,12 @@ bool service_call(service_step *step, int request)
 	return !service.failure;
 }
 
-int service_caller(void)
+bool service_caller_mask(int tid, uint64_t *mask)
 {
-	return lock_holder(&service.lock);
+	if (lock_holder(&service.lock) != tid)
+		return false;
+	*mask = service.caller_mask;
+	return true;
 }
 
 bool service_was_starved(void)

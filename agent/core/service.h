@@ -21,8 +21,9 @@ void service_leave(uint64_t entered);
  * cannot start, or makes no progress for ten seconds. */
 bool service_call(service_step *step, int request);
 
-/* The thread that is between service_enter and service_leave, or 0. */
-int service_caller(void);
+/* If thread `tid` is between service_enter and service_leave, sets `*mask` to the signals that it
+ * had blocked before, and returns true. */
+bool service_caller_mask(int tid, uint64_t *mask);
 
 /* Whether real-time threads kept the thread from taking this step on time. For the steps. */
 bool service_was_starved(void);

@@ -96,13 +96,14 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 {
 	struct task task;
 
-	if (emulation_is_active() && signal >= FIRST_REALTIME)
-		signal += EMULATED_SHIFT;
 	tasks_describe(thread->tid, &task);
+	/* In a thread that is exiting or calling the agent, /proc shows the agent's own mask. */
+	if (!service_caller_mask(thread->tid, &task.blocked) && emulation_is_active() &&
+	    signal >= FIRST_REALTIME)
+		signal += EMULATED_SHIFT;
 	/* The other profiler's thread may have been found before it had its name. */
 	thread->is_agent = task.is_agent;
-	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal) &&
-			    thread->tid != service_caller();
+	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal);
 	if (task.is_agent)
 		service_add_cpu_time(thread->silent_time);
 	else if (thread->is_silent)
@@ -144,13 +145,16 @@ static void audit_thread(struct sampled_thread *thread, uint32_t elapsed, int si
 		return;
 	}
 
-	bool was_sampled = atomic_exchange(&thread->periods, 0);
+	uint64_t sampled = (uint64_t)atomic_exchange(&thread->periods, 0) * audit.settings->period;
 
-	judge_activity(thread, ran, elapsed, was_sampled);
-	if (was_sampled) {
+	judge_activity(thread, ran, elapsed, sampled);
+	if (sampled) {
 		thread->silent_time = 0;
 		thread->is_silent = false;
-	} else if (thread->timer == THREAD_NO_TIMER) {
+		/* It may have blocked the signal after its last sample. */
+		ran = ran > sampled ? ran - (uint32_t)sampled : 0;
+	}
+	if (!sampled && thread->timer == THREAD_NO_TIMER) {
 		lose(signal ? LOSS_NO_TIMER : LOSS_SIGNAL_TAKEN, thread->tid,
 		     by_wall ? elapsed : ran);
 	} else if ((thread->silent_time += ran) > 2 * thread->interval + SILENCE) {

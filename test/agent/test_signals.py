@@ -51,11 +51,12 @@ def test_a_chosen_signal_that_the_program_takes_is_left_to_it(board):
 
 
 @on_kernel
-def test_a_signal_that_is_blocked_past_libc_is_given_as_the_reason(board):
-    board.run(signals(), "block_past_libc", env=CPU)
+@pytest.mark.parametrize("seconds", [0.15, 0.8], ids=["before the first audit", "several audits"])
+def test_a_signal_that_is_blocked_past_libc_is_given_as_the_reason(board, seconds):
+    board.run(signals(), "block_past_libc", seconds, env=CPU)
     messages = Stacks(signals(), "cpu.prof").messages
     lost = re.search(r"([\d.]+) s went unsampled in threads that block signal 32", messages)
-    assert 0.3 < float(lost[1]) < 1 and "new threads" not in messages
+    assert seconds - 0.12 < float(lost[1]) < seconds + 0.3 and "new threads" not in messages
 
 
 def cgo():

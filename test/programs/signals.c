@@ -101,8 +101,9 @@ static void block_past_libc(char **arguments)
 {
 	const unsigned long long all = ~0ull;
 
+	work(0.05);
 	CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof(all)) == 0);
-	work(0.8);
+	work(strtod(arguments[0], NULL));
 }
 
 static double seconds_of(struct timeval time)
@@ -125,10 +126,15 @@ static void long_calls(char **arguments)
 		_exit(0);
 	}
 	while (in_time(2)) {
-		for (int i = 0; i < 8; i++)
-			cut += read(zero, bytes, sizeof(bytes)) != sizeof(bytes);
-		cut += getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes);
-		cut += write(ends[1], bytes, sizeof(bytes)) != sizeof(bytes);
+		/* The calls get at least a third of the time, however fast the processor is. */
+		double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.015;
+
+		do {
+			for (int i = 0; i < 8; i++)
+				cut += read(zero, bytes, sizeof(bytes)) != sizeof(bytes);
+			cut += getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes);
+			cut += write(ends[1], bytes, sizeof(bytes)) != sizeof(bytes);
+		} while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end);
 		work(0.03);
 	}
 	close(ends[1]);
