@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from support import build, heap
+from support import build, formats, heap
 from support.heap import LIBRARY, Text, cases, dumps, record, stacks
 from support.heap_figures import check_figures
 from support.paths import PRELOAD
-from support.report import Stacks, crossprof
+from support.report import Stacks
 
 on_kernel, heavy = pytest.mark.on_kernel, pytest.mark.heavy
+BLOCKED = 1  # The reason in a loss record.
 
 
 @on_kernel
@@ -79,10 +80,16 @@ def test_both_profilers_in_a_daemon(board, how):
 
 
 def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
-    """It blocks every signal, and with this many dumps it has work to do."""
+    """It blocks every signal, and with this many dumps it has work to do.
+
+    The program's own thread may be blamed, as it blocks signals while it waits for a dump."""
     env = {"CPUPROFILE": "cpu.prof", "HEAP_PROFILE_ALLOCATION_INTERVAL": "4K"}
-    record(board, cases(), "steps", preload=f"{LIBRARY}:{PRELOAD}", env=env)
-    assert len(dumps()) > 100 and "block signal" not in crossprof(cases(), "cpu.prof").stderr
+    record(board, cases(), "churn_awhile", preload=f"{LIBRARY}:{PRELOAD}", env=env)
+    journal = formats.journal_of("cpu.prof")
+    pid = formats.fields(formats.first(journal, formats.PROCESS).payload, 4)[3]
+    losses = [each.payload for each in formats.records(journal) if each.type == formats.LOSS]
+    blamed = {tid for _, reason, tid, *_ in map(formats.numbers, losses) if reason == BLOCKED}
+    assert len(dumps()) > 20 and blamed <= {pid}
 
 
 def test_the_host_finds_the_heap_agent_that_a_cpu_sample_was_in(board):

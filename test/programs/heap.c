@@ -326,6 +326,12 @@ static void steps(char **arguments)
 	}
 }
 
+static void churn_awhile(char **arguments)
+{
+	while (in_time(0.6))
+		churn(9000);
+}
+
 static void wait_for(const char *file)
 {
 	for (int tries = 0; access(file, F_OK) != 0; tries++) {
@@ -636,7 +642,7 @@ static void pairs(char **arguments)
 }
 
 RUN_CASES(CASE(family), CASE(paths), CASE(stale), CASE(unreadable), CASE(odd_stacks),
-	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(idle), CASE(functions),
-	  CASE(threads), CASE(forks), CASE(restarts), CASE(fork_hooks), CASE(daemonize),
-	  CASE(exit_in_handler), CASE(plugins), CASE(both), CASE(census), CASE(footprint),
-	  CASE(pairs), CASE(main_leaves_first))
+	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(churn_awhile),
+	  CASE(idle), CASE(functions), CASE(threads), CASE(forks), CASE(restarts), CASE(fork_hooks),
+	  CASE(daemonize), CASE(exit_in_handler), CASE(plugins), CASE(both), CASE(census),
+	  CASE(footprint), CASE(pairs), CASE(main_leaves_first))
