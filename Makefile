@@ -1,4 +1,4 @@
-# `make help` lists the targets. Each folder's build.mk holds its rules.
+# `make help` lists the targets. Each directory's build.mk holds its rules.
 
 VERSION := 0.1.0
 BUILD ?= build

@@ -1,6 +1,6 @@
 BOARD := $(BUILD)/$(TRIPLET)
 
-# The folder of arch/ whose name, between double underscores, the compiler defines as a macro.
+# The directory of arch/ whose name, between double underscores, the compiler defines as a macro.
 architectures := $(notdir $(wildcard agent/arch/*))
 board_macros = $(shell $(BOARD_CC) $(BOARD_CFLAGS) $(1) -dM -E -x c /dev/null 2>/dev/null)
 board_arch := $(patsubst __%__,%,$(filter $(architectures:%=__%__),$(call board_macros)))
@@ -33,8 +33,8 @@ launcher_objects := $(call objects_of,launcher)
 
 .PHONY: agent
 
-# gperftools' link names have a folder of their own, so that a real tcmalloc is never shadowed. The
-# links let a build line that names only that folder find all the rest.
+# gperftools' link names have a directory of their own, so that a real tcmalloc is never shadowed.
+# The links let a build line that names only that directory find all the rest.
 compat_links := $(addprefix $(BOARD)/lib/compat/,libprofiler.a libheapprofiler.a \
 	libheapprofiler_new.a libcrossprof-cpu.a libcrossprof-heap.a)
 

@@ -1,4 +1,5 @@
-# bash completion for crossprof's tools. Flags and verbs come from --help, and the rest are files.
+# bash completion for crossprof's tools.
+# Flags and commands come from --help, and the rest are files.
 
 _crossprof() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices=

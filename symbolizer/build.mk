@@ -1,10 +1,10 @@
-# HOST names the folder, so that builds with other flags or libraries can stand side by side.
+# HOST names the directory, so that builds with other flags or libraries can stand side by side.
 HOST ?= $(BUILD)/host
 HOST_AR ?= ar
 
 # pkg-config is not asked: in an SDK's environment it answers for the board.
 libdwarf_headers := $(firstword $(wildcard $(foreach prefix,$(or $(LIBDWARF_PREFIX),/usr/local /usr), \
-	$(foreach folder,libdwarf-2/ libdwarf-0/ libdwarf/ ./,$(prefix)/include/$(folder)libdwarf.h))))
+	$(foreach directory,libdwarf-2/ libdwarf-0/ libdwarf/ ./,$(prefix)/include/$(directory)libdwarf.h))))
 host_includes := -Isymbolizer -Iagent $(if $(libdwarf_headers),-isystem $(dir $(libdwarf_headers)))
 host_libdwarf := $(if $(LIBDWARF_PREFIX),$(abspath $(LIBDWARF_PREFIX))/lib/libdwarf.so \
 	-Xlinker -rpath=$(abspath $(LIBDWARF_PREFIX))/lib,-ldwarf)

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "verbs.h"
+#include "commands.h"
 
 static bool add_profile(struct bundle_writer *writer, const char *path, struct error *err)
 {

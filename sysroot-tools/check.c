@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "commands.h"
 #include "resolve/summary.h"
-#include "verbs.h"
 
 struct row {
 	const struct bound_module *bound;

@@ -2,8 +2,8 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "commands.h"
 #include "tree.h"
-#include "verbs.h"
 
 static bool add_link(struct job *job, const char *path, const struct elf_file *file)
 {

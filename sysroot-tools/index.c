@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "commands.h"
 #include "tree.h"
-#include "verbs.h"
 
 struct indexer {
 	struct job *job;

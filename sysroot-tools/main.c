@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "commands.h"
 #include "resolve/summary.h"
-#include "verbs.h"
 
 #define PROGRAM "crossprof-sysroot"
 
@@ -29,11 +29,11 @@ static const struct flag own_flags[] = {
 	{ "version", NULL, "print the version", FLAG_VERSION, 0 },
 };
 
-static const struct verb {
+static const struct command {
 	const char *name, *usage, *help;
 	int (*run)(struct job *job);
 	size_t other_operands; /* Trailing operands that are not profiles. SIZE_MAX means all. */
-} verbs[] = {
+} commands[] = {
 	{ "check", "[PROGRAM] PROFILE", "says which file serves each module", check_run, 0 },
 	{ "fake-root", "[PROGRAM] PROFILE -o DIR", "links those files at their board paths",
 	  fake_root_run, 0 },
@@ -65,8 +65,8 @@ int report_absent(struct job *job, const char *consequence)
 static void print_help(void)
 {
 	puts("Usage: " PROGRAM " COMMAND [options] ...\n");
-	for (size_t i = 0; i < COUNT_OF(verbs); i++)
-		printf("  %s %s\n\t%s\n", verbs[i].name, verbs[i].usage, verbs[i].help);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		printf("  %s %s\n\t%s\n", commands[i].name, commands[i].usage, commands[i].help);
 	puts("\nFinding the board's files:");
 	flags_print_help(stdout, search_flags, search_flag_count);
 	puts("\nOptions:");
@@ -75,42 +75,42 @@ static void print_help(void)
 	     "3 if a module that has samples is missing or mismatched.");
 }
 
-static const struct verb *choose_verb(struct job *job, struct error *err)
+static const struct command *choose_command(struct job *job, struct error *err)
 {
 	string_list words = job->line->operands;
 
 	fail(err, "no command was given");
-	for (size_t i = 0; words.count && i < COUNT_OF(verbs); i++) {
-		const struct verb *verb = &verbs[i];
+	for (size_t i = 0; words.count && i < COUNT_OF(commands); i++) {
+		const struct command *command = &commands[i];
 
-		if (strcmp(verb->name, *words.at) != 0) {
+		if (strcmp(command->name, *words.at) != 0) {
 			fail(err, "there is no command '%s'", *words.at);
 			continue;
 		}
 		job->operands = (string_list){ words.at + 1, words.count - 1, 0 };
-		if (job->operands.count > (verb->other_operands == 1) &&
-		    (job->output && *job->output) == (verb->run != check_run))
-			return verb;
-		fail(err, "usage: " PROGRAM " %s %s", verb->name, verb->usage);
+		if (job->operands.count > (command->other_operands == 1) &&
+		    (job->output && *job->output) == (command->run != check_run))
+			return command;
+		fail(err, "usage: " PROGRAM " %s %s", command->name, command->usage);
 		break;
 	}
 	return NULL;
 }
 
-static int run_verb(struct job *job, const struct verb *verb)
+static int run_command(struct job *job, const struct command *command)
 {
 	string_list profiles = job->operands;
 
-	if (verb->other_operands == SIZE_MAX)
-		return verb->run(job);
-	profiles.count -= verb->other_operands;
+	if (command->other_operands == SIZE_MAX)
+		return command->run(job);
+	profiles.count -= command->other_operands;
 	/* What an earlier pull has fetched is no longer missing. */
-	if (verb->run == pull_run && is_directory(job->output))
+	if (command->run == pull_run && is_directory(job->output))
 		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT,
 				&job->inputs.notices);
 	if (!inputs_load(&job->inputs, job->line, profiles, &(struct input_options){ 0 }))
 		return EXIT_FAILURE;
-	return verb->run(job);
+	return command->run(job);
 }
 
 /* False if a flag has already done all that was asked. */
@@ -138,7 +138,7 @@ int main(int argc, char **argv)
 {
 	struct command_line line = { 0 };
 	struct job job = { .line = &line, .ssh = "ssh" };
-	const struct verb *verb = NULL;
+	const struct command *command = NULL;
 	int status = EXIT_USAGE;
 	struct error err;
 
@@ -149,8 +149,8 @@ int main(int argc, char **argv)
 
 	if (parsed && !apply_flags(&job))
 		status = EXIT_SUCCESS;
-	else if (parsed && (verb = choose_verb(&job, &err)))
-		status = run_verb(&job, verb);
+	else if (parsed && (command = choose_command(&job, &err)))
+		status = run_command(&job, command);
 	else
 		notice(&job.inputs.notices, "%s. Try '" PROGRAM " --help'", err.text);
 	notices_flush(&job.inputs.notices, PROGRAM);

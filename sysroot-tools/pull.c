@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/subprocess.h"
 #include "base/text.h"
+#include "commands.h"
 #include "tree.h"
-#include "verbs.h"
 
 #define MARK "crossprof-file "
 #define MAX_FILE ((size_t)1 << 31)

@@ -10,53 +10,54 @@
 #include "base/text.h"
 #include "sysroot/root.h"
 
-/* Opens the folder at `path` below `folder`, creating it if need be. Closes `folder`. Returns -1 on
+/* Opens `path` below `directory`, creating each level if need be. Closes `directory`. Returns -1 on
  * failure. */
-static int descend(int folder, const char *path, int flags, struct pool *pool)
+static int descend(int directory, const char *path, int flags, struct pool *pool)
 {
 	string_list parts = { 0 };
 
 	split_into(pool, path, '/', &parts);
 	EACH (part, parts) {
-		if (folder < 0)
+		if (directory < 0)
 			break;
-		mkdirat(folder, *part, 0777);
+		mkdirat(directory, *part, 0777);
 
-		int next = openat(folder, *part, O_PATH | O_DIRECTORY | O_CLOEXEC | flags),
+		int next = openat(directory, *part, O_PATH | O_DIRECTORY | O_CLOEXEC | flags),
 		    error = errno;
 
-		close(folder);
-		folder = next;
+		close(directory);
+		directory = next;
 		errno = error;
 	}
 	RELEASE(parts);
-	return folder;
+	return directory;
 }
 
-static bool put_entry(int folder, const char *name, const char *target, struct bytes contents)
+static bool put_entry(int directory, const char *name, const char *target, struct bytes contents)
 {
 	char temporary[32];
 	struct stat status;
 	bool made;
 
-	if (target && fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	if (target && fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    S_ISREG(status.st_mode))
 		return true;
 	snprintf(temporary, sizeof(temporary), ".crossprof-%d", (int)getpid());
 	if (target) {
-		made = symlinkat(target, folder, temporary) == 0;
+		made = symlinkat(target, directory, temporary) == 0;
 	} else {
-		int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		int fd =
+			openat(directory, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 		made = fd >= 0 && file_write_all(fd, contents);
 		made &= fd >= 0 && close(fd) == 0;
 	}
-	if (made && renameat(folder, temporary, folder, name) == 0)
+	if (made && renameat(directory, temporary, directory, name) == 0)
 		return true;
 
 	int error = errno;
 
-	unlinkat(folder, temporary, 0);
+	unlinkat(directory, temporary, 0);
 	errno = error;
 	return false;
 }
@@ -65,19 +66,19 @@ static bool put(const char *top, const char *path, const char *target, struct by
 		struct error *err)
 {
 	struct pool pool = { 0 };
-	int folder = descend(open(*top == '/' ? "/" : ".", O_PATH | O_CLOEXEC), top, 0, &pool);
+	int directory = descend(open(*top == '/' ? "/" : ".", O_PATH | O_CLOEXEC), top, 0, &pool);
 
 	path = root_normalize(path, &pool);
-	folder = descend(folder, path_directory(&pool, path), O_NOFOLLOW, &pool);
+	directory = descend(directory, path_directory(&pool, path), O_NOFOLLOW, &pool);
 
-	bool done = folder >= 0 && put_entry(folder, path_name(path), target, contents);
+	bool done = directory >= 0 && put_entry(directory, path_name(path), target, contents);
 
 	if (!done)
 		fail(err, "%s%s: %s", top, path,
 		     errno == ENOTDIR ? "a link or a file is in the place of a directory"
 				      : strerror(errno));
-	if (folder >= 0)
-		close(folder);
+	if (directory >= 0)
+		close(directory);
 	pool_deinit(&pool);
 	return done;
 }

@@ -60,12 +60,13 @@ static bool was_written_by(int fd, const struct process_record *process)
 
 static int open_file(struct journal *journal, int create)
 {
-	const struct output_place *place = &journal->place;
+	const struct output_location *location = &journal->location;
 
-	if (place->is_stream)
-		return sys_open(place->directory, place->name, O_WRONLY | O_APPEND | O_NONBLOCK);
+	if (location->is_stream)
+		return sys_open(location->directory, location->name,
+				O_WRONLY | O_APPEND | O_NONBLOCK);
 
-	int fd = sys_open(place->directory, place->name, O_RDWR | O_APPEND | create);
+	int fd = sys_open(location->directory, location->name, O_RDWR | O_APPEND | create);
 
 	if (fd >= 0 && sys(flock, fd, LOCK_EX | LOCK_NB) == -EAGAIN) {
 		sys(close, fd);
@@ -80,7 +81,7 @@ long journal_open(struct journal *journal, const struct event_record *event,
 	struct sys_file file = { 0 };
 	int fd = open_file(journal, O_CREAT);
 
-	if (fd >= 0 && journal->place.is_stream)
+	if (fd >= 0 && journal->location.is_stream)
 		sys_fcntl(fd, F_SETFL, O_APPEND);
 	else if (fd >= 0 && resume && was_written_by(fd, process))
 		sys_fstat(fd, &file);
@@ -105,7 +106,7 @@ void journal_reopen(struct journal *journal)
 	output->fd = open_file(journal, 0);
 	if (output->fd < 0)
 		output->error = output->fd;
-	else if (!journal->place.is_stream &&
+	else if (!journal->location.is_stream &&
 		 (sys_fstat(output->fd, &file) || file.size != output->size))
 		output->error = -EBUSY;
 }
@@ -119,15 +120,15 @@ void journal_close(struct journal *journal)
 
 long journal_shift_files(const struct journal *journal, uint32_t files)
 {
-	const struct output_place *place = &journal->place;
+	const struct output_location *location = &journal->location;
 	char from[OUTPUT_NAME_MAX + 16], to[sizeof(from)];
 	long result = 0;
 
-	for (uint32_t number = files - 1; number && !place->is_stream; number--) {
-		text_format(to, sizeof(to), "%s.%u", place->name, number);
-		text_format(from, sizeof(from), "%s.%u", place->name, number - 1);
-		result = sys(renameat, place->directory, number > 1 ? from : place->name,
-			     place->directory, to);
+	for (uint32_t number = files - 1; number && !location->is_stream; number--) {
+		text_format(to, sizeof(to), "%s.%u", location->name, number);
+		text_format(from, sizeof(from), "%s.%u", location->name, number - 1);
+		result = sys(renameat, location->directory, number > 1 ? from : location->name,
+			     location->directory, to);
 	}
 	return result;
 }

@@ -17,7 +17,7 @@
 	(JOURNAL_HEADER_SIZE + EVENT_RECORD_MAX + PROCESS_RECORD_MAX + 2 * JOURNAL_FRAMING)
 
 struct journal {
-	struct output_place place;
+	struct output_location location;
 	struct output output;
 	uint64_t max_size;            /* 0 if there is no cap. */
 	uint32_t process;             /* Its number, which is OWN_PROCESS until an exec. */
@@ -25,7 +25,7 @@ struct journal {
 };
 
 /*
- * Opens the file at `journal->place`, and truncates it unless `resume` is set and it holds what
+ * Opens the file at `journal->location`, and truncates it unless `resume` is set and it holds what
  * `process` wrote before an exec. Returns -EBUSY if another process is writing it. After any
  * failure the journal still accepts records, and drops them.
  */

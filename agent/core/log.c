@@ -102,12 +102,12 @@ static enum verdict check_from_outside(int tid)
 	char path[32];
 
 	text_format(path, sizeof(path), "%d/fd/%d", tid, STDERR);
-	if (sys_stat(tasks_folder(), path, &file) || !is_stderr(&file))
+	if (sys_stat(tasks_directory(), path, &file) || !is_stderr(&file))
 		return STDERR_UNUSABLE;
 	if (!S_ISFIFO(file.mode))
 		return STDERR_READY;
 
-	int fd = sys_open(tasks_folder(), path, O_WRONLY | O_NONBLOCK);
+	int fd = sys_open(tasks_directory(), path, O_WRONLY | O_NONBLOCK);
 	bool ready = fd < 0 ? fd != -ENXIO : takes_a_line(fd);
 
 	sys(close, fd);

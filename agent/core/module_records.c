@@ -82,15 +82,15 @@ void module_records_write(struct journal *journal, struct module *module)
 {
 	uint8_t payload[MODULE_RECORDS_MAX];
 
-	module->announced = journal_write(&journal->writer, RECORD_MODULE, journal->process,
-					  payload, module_records_describe(payload, module));
+	module->is_recorded = journal_write(&journal->writer, RECORD_MODULE, journal->process,
+					    payload, module_records_describe(payload, module));
 }
 
 void module_records_unload(struct journal *journal, const struct module *module)
 {
 	const uint64_t start = module->start;
 
-	if (module->announced)
+	if (module->is_recorded)
 		journal_write_numbers(&journal->writer, RECORD_UNLOAD, journal->process, &start, 1);
 }
 

@@ -10,7 +10,7 @@
 /* Makes the payload of a module's record, and returns its end. */
 uint8_t *module_records_describe(uint8_t payload[MODULE_RECORDS_MAX], const struct module *module);
 
-/* Marks the module as announced, unless the journal is full. */
+/* Marks the module as recorded, unless the journal is full. */
 void module_records_write(struct journal *journal, struct module *module);
 
 void module_records_unload(struct journal *journal, const struct module *module);

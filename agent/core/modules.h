@@ -27,7 +27,7 @@ struct module {
 	uint32_t since;  /* The generation in which it appeared. */
 	uint32_t number; /* Its number in heap/libraries.h, or 0. */
 	bool is_elf, is_program;
-	bool announced; /* Whether the current file has its record. */
+	bool is_recorded; /* Whether the current file has its record. */
 	uint8_t witness_count;
 	struct witness witnesses[MODULES_WITNESSES];
 	struct loaded_elf elf;

@@ -26,8 +26,8 @@ static int open_directory(int from, const char *path)
 	return directory;
 }
 
-/* Points `place` at `path`, which is relative to its current directory. Overwrites `path`. */
-static long move_to(struct output_place *place, char *path)
+/* Points `location` at `path`, which is relative to its current directory. Overwrites `path`. */
+static long move_to(struct output_location *location, char *path)
 {
 	char *name = path;
 
@@ -36,48 +36,51 @@ static long move_to(struct output_place *place, char *path)
 			name = at + 1;
 	if (!*name)
 		return -EISDIR;
-	if (text_format(place->name, sizeof(place->name), "%s", name) == sizeof(place->name))
+	if (text_format(location->name, sizeof(location->name), "%s", name) ==
+	    sizeof(location->name))
 		return -ENAMETOOLONG;
 	name[0] = '.';
 	name[1] = '\0';
 
-	int directory = open_directory(place->directory, path);
+	int directory = open_directory(location->directory, path);
 
-	output_place_close(place);
-	place->directory = directory;
+	output_location_close(location);
+	location->directory = directory;
 	return directory < 0 ? directory : 0;
 }
 
-/* Whether `place` is a /proc/PID/fd link to a file that is in use for other output. */
-static bool is_shared_descriptor(const struct output_place *place, const struct sys_file *file)
+/* Whether `location` is a /proc/PID/fd link to a file that is in use for other output. */
+static bool is_shared_descriptor(const struct output_location *location,
+				 const struct sys_file *file)
 {
 	struct sys_file directory_file, proc;
 
-	return !sys_stat(place->directory, ".", &directory_file) &&
-	       !sys_fstat(tasks_folder(), &proc) && directory_file.device == proc.device &&
-	       (file->size || text_equal(place->name, "1") || text_equal(place->name, "2"));
+	return !sys_stat(location->directory, ".", &directory_file) &&
+	       !sys_fstat(tasks_directory(), &proc) && directory_file.device == proc.device &&
+	       (file->size || text_equal(location->name, "1") || text_equal(location->name, "2"));
 }
 
-long output_place_open(struct output_place *place, const char *path)
+long output_location_open(struct output_location *location, const char *path)
 {
 	char target[SYS_PATH_MAX];
 	struct sys_file file;
 
-	place->directory = SYS_CWD;
-	place->is_stream = false;
+	location->directory = SYS_CWD;
+	location->is_stream = false;
 	if (text_format(target, sizeof(target), "%s", path) == sizeof(target))
 		return -ENAMETOOLONG;
 	for (int links = 0; links < MAX_LINKS; links++) {
-		long result = move_to(place, target);
+		long result = move_to(location, target);
 
 		if (result)
 			return result;
-		place->is_stream = !sys_stat(place->directory, place->name, &file) &&
-				   (S_ISREG(file.mode) ? is_shared_descriptor(place, &file)
-						       : !S_ISDIR(file.mode));
-		if (place->is_stream)
+		location->is_stream = !sys_stat(location->directory, location->name, &file) &&
+				      (S_ISREG(file.mode) ? is_shared_descriptor(location, &file)
+							  : !S_ISDIR(file.mode));
+		if (location->is_stream)
 			return 0;
-		result = sys(readlinkat, place->directory, place->name, target, sizeof(target) - 1);
+		result = sys(readlinkat, location->directory, location->name, target,
+			     sizeof(target) - 1);
 		if (result <= 0)
 			return 0;
 		target[result] = '\0';
@@ -85,20 +88,20 @@ long output_place_open(struct output_place *place, const char *path)
 	return -ELOOP;
 }
 
-void output_place_close(struct output_place *place)
+void output_location_close(struct output_location *location)
 {
-	if (place->directory >= 0)
-		sys(close, place->directory);
-	place->directory = SYS_CWD;
+	if (location->directory >= 0)
+		sys(close, location->directory);
+	location->directory = SYS_CWD;
 }
 
 bool output_is_stream(const char *path)
 {
-	struct output_place place;
+	struct output_location location;
 
-	output_place_open(&place, path);
-	output_place_close(&place);
-	return place.is_stream;
+	output_location_open(&location, path);
+	output_location_close(&location);
+	return location.is_stream;
 }
 
 void output_init(struct output *output, int fd, uint64_t size)

@@ -6,7 +6,7 @@
 #define OUTPUT_NAME_MAX 256
 
 /* A file's directory and name. The directory is kept open, so it survives chdir and chroot. */
-struct output_place {
+struct output_location {
 	int directory;
 	/*
 	 * It is a device, a pipe, or a file that others write to through a descriptor, as with
@@ -17,8 +17,8 @@ struct output_place {
 };
 
 /* Follows symbolic links, so that replacing the file later keeps them. 0 or a negative errno. */
-long output_place_open(struct output_place *place, const char *path);
-void output_place_close(struct output_place *place);
+long output_location_open(struct output_location *location, const char *path);
+void output_location_close(struct output_location *location);
 
 bool output_is_stream(const char *path);
 

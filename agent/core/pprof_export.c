@@ -139,14 +139,14 @@ static bool still_named(const struct journal *journal, struct sys_file *file)
 	struct sys_file named;
 
 	return sys_fstat(journal->output.fd, file) == 0 &&
-	       sys_stat(journal->place.directory, journal->place.name, &named) == 0 &&
+	       sys_stat(journal->location.directory, journal->location.name, &named) == 0 &&
 	       named.inode == file->inode && named.device == file->device;
 }
 
 long pprof_export_replace(const struct journal *journal, const struct pprof_export *how,
 			  uint64_t *size)
 {
-	const struct output_place *place = &journal->place;
+	const struct output_location *location = &journal->location;
 	struct sys_file file;
 	char temporary[OUTPUT_TEMPORARY_MAX];
 
@@ -161,7 +161,7 @@ long pprof_export_replace(const struct journal *journal, const struct pprof_expo
 		return -ENOMEM;
 	exporter->patience = how->patience;
 
-	int fd = output_create_temporary(place->directory, temporary);
+	int fd = output_create_temporary(location->directory, temporary);
 
 	output_init(&exporter->output, fd, 0);
 	if (fd >= 0)
@@ -177,9 +177,10 @@ long pprof_export_replace(const struct journal *journal, const struct pprof_expo
 		result = result ? result : closed;
 	}
 	if (!result)
-		result = sys(renameat, place->directory, temporary, place->directory, place->name);
+		result = sys(renameat, location->directory, temporary, location->directory,
+			     location->name);
 	if (result)
-		sys(unlinkat, place->directory, temporary, 0);
+		sys(unlinkat, location->directory, temporary, 0);
 	*size = exporter->output.size;
 	sys_release(exporter, sizeof(*exporter));
 	return result;
@@ -210,16 +211,17 @@ static size_t read_start(int fd, uint8_t start[JOURNAL_START_SIZE])
 	return size;
 }
 
-bool pprof_export_is_of(const struct output_place *place, const struct process_record *process)
+bool pprof_export_is_of(const struct output_location *location,
+			const struct process_record *process)
 {
 	uint8_t start[JOURNAL_START_SIZE];
 	struct sys_file file;
 	uintptr_t first = 1;
 
-	if (sys_stat(place->directory, place->name, &file) || !S_ISREG(file.mode))
+	if (sys_stat(location->directory, location->name, &file) || !S_ISREG(file.mode))
 		return false;
 
-	int fd = sys_open(place->directory, place->name, O_RDONLY);
+	int fd = sys_open(location->directory, location->name, O_RDONLY);
 
 	if (fd < 0)
 		return false;

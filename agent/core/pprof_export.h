@@ -20,5 +20,6 @@ struct pprof_export {
 long pprof_export_replace(const struct journal *journal, const struct pprof_export *how,
 			  uint64_t *size);
 
-/* Whether the file in `place` is a finished one that `process` wrote. */
-bool pprof_export_is_of(const struct output_place *place, const struct process_record *process);
+/* Whether the file in `location` is a finished one that `process` wrote. */
+bool pprof_export_is_of(const struct output_location *location,
+			const struct process_record *process);

@@ -34,7 +34,7 @@ long process_read_facts(struct process_facts *facts)
 	char text[TASKS_STAT_SIZE];
 
 	if (!tasks_read_first_stat(text))
-		return tasks_folder() < 0 ? tasks_folder() : -EIO;
+		return tasks_directory() < 0 ? tasks_directory() : -EIO;
 	facts->identity = (uint32_t)tasks_stat_number(text, STAT_START_TIME);
 	/* qemu fakes /proc/self/stat. Its version has the right stack address but the wrong start
 	 * time, and reading it crashes qemu once the first thread has ended. */
@@ -134,7 +134,7 @@ enum process_state process_follow(uint64_t now)
 	struct sys_file owner;
 
 	/* The kernel keeps the owner of /proc/PID current, but not that of /proc/PID/task. */
-	if (!service_tid() || sys_stat(tasks_folder(), "..", &owner))
+	if (!service_tid() || sys_stat(tasks_directory(), "..", &owner))
 		return PROCESS_RUNS;
 	if (process.follower != service_tid() || owner.uid != process.uid ||
 	    owner.gid != process.gid)

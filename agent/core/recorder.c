@@ -78,7 +78,7 @@ static long open_journal(bool resume)
 	 * A profile that this process finished before an exec cannot be continued, so move it
 	 * aside.
 	 */
-	if (resume && pprof_export_is_of(&recorder.journal.place, &recorder.options.process))
+	if (resume && pprof_export_is_of(&recorder.journal.location, &recorder.options.process))
 		journal_shift_files(&recorder.journal, KEPT_BEFORE_EXEC + 1);
 
 	long result = journal_open(&recorder.journal, &event, &recorder.options.process, resume);
@@ -87,7 +87,7 @@ static long open_journal(bool resume)
 	recorder.written_notes = 0;
 	recorder.known_size = 0;
 	for (struct module *at = table->modules; at < table->modules + table->count; at++) {
-		at->announced = false;
+		at->is_recorded = false;
 		if (at->is_program)
 			module_records_write(&recorder.journal, at);
 	}
@@ -115,7 +115,7 @@ long recorder_open(const struct recorder_options *options)
 	recorder.has_file = false;
 	recorder.notes = 0;
 	recorder.journal.max_size = options->max_size;
-	recorder.journal.place.directory = SYS_CWD;
+	recorder.journal.location.directory = SYS_CWD;
 	output_init(&recorder.journal.output, -1, 0);
 	recorder.journal.output.error = 0;
 
@@ -138,8 +138,8 @@ long recorder_create_file(void)
 	struct journal *journal = &recorder.journal;
 
 	journal_close(journal);
-	output_place_close(&journal->place);
-	journal->output.error = output_place_open(&journal->place, recorder.options.path);
+	output_location_close(&journal->location);
+	journal->output.error = output_location_open(&journal->location, recorder.options.path);
 	if (!journal->output.error && !recorder.options.deferred)
 		open_journal(recorder.options.resume);
 	restart_clocks();
@@ -193,7 +193,7 @@ static void write_module_at(uintptr_t address)
 
 	if (!module)
 		return;
-	if (!module->announced)
+	if (!module->is_recorded)
 		module_records_write(&recorder.journal, module);
 	recorder.known_start = module->start;
 	recorder.known_size = module->end - module->start;
@@ -308,7 +308,7 @@ void recorder_suspend(void)
 {
 	output_flush(&recorder.journal.output);
 	journal_close(&recorder.journal);
-	output_place_close(&recorder.journal.place);
+	output_location_close(&recorder.journal.location);
 	modules_close();
 }
 
@@ -318,7 +318,8 @@ void recorder_resume(void)
 
 	modules_reopen();
 	if (!recorder_error())
-		journal->output.error = output_place_open(&journal->place, recorder.options.path);
+		journal->output.error =
+			output_location_open(&journal->location, recorder.options.path);
 	if (!recorder_error() && recorder.has_file)
 		journal_reopen(journal);
 }
@@ -342,7 +343,7 @@ static uint64_t finish_file(void)
 	end_journal(recorder.options.sync_interval);
 	if (recorder_error())
 		return 0;
-	if (journal->place.is_stream)
+	if (journal->location.is_stream)
 		return journal->output.size;
 
 	const char *path = recorder.options.path;

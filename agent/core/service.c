@@ -78,7 +78,7 @@ static long drop_descriptors(void)
 	tasks_open();
 
 	/* A filter that is older than close_range may kill for it. */
-	bool filtered = tasks_folder() >= 0 && sandbox_inspect(mailbox.tid);
+	bool filtered = tasks_directory() >= 0 && sandbox_inspect(mailbox.tid);
 
 	tasks_close();
 	if (!filtered && SYS_ARGS(NR_CLOSE_RANGE, 0, ~0u, 0, 0, 0, 0) == 0)

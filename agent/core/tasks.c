@@ -10,7 +10,7 @@
 #define LIBC_SIGNALS (SYS_SIGNAL_BIT(32) | SYS_SIGNAL_BIT(33))
 
 static struct {
-	int folder, first_stat, pid;
+	int directory, first_stat, pid;
 } tasks;
 
 void tasks_open(void)
@@ -18,25 +18,26 @@ void tasks_open(void)
 	char path[PATH_SIZE];
 
 	tasks.pid = (int)sys(getpid);
-	tasks.folder = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
+	tasks.directory = sys_open(SYS_CWD, "/proc/self/task", O_RDONLY);
 	text_format(path, sizeof(path), "%d/stat", tasks.pid);
-	tasks.first_stat = tasks.folder < 0 ? tasks.folder : sys_open(tasks.folder, path, O_RDONLY);
+	tasks.first_stat =
+		tasks.directory < 0 ? tasks.directory : sys_open(tasks.directory, path, O_RDONLY);
 }
 
 void tasks_close(void)
 {
 	sys(close, tasks.first_stat);
-	sys(close, tasks.folder);
+	sys(close, tasks.directory);
 }
 
-int tasks_folder(void)
+int tasks_directory(void)
 {
-	return tasks.first_stat < 0 ? tasks.first_stat : tasks.folder;
+	return tasks.first_stat < 0 ? tasks.first_stat : tasks.directory;
 }
 
 bool tasks_list(void (*visit)(int tid, void *arg), void *arg)
 {
-	return sys_list_numbers(tasks.folder, visit, arg);
+	return sys_list_numbers(tasks.directory, visit, arg);
 }
 
 bool tasks_read(int tid, const char *file, char *text, size_t size)
@@ -45,7 +46,7 @@ bool tasks_read(int tid, const char *file, char *text, size_t size)
 
 	service_progress();
 	text_format(path, sizeof(path), "%d/%s", tid, file);
-	return sys_read_text(tasks.folder, path, text, size);
+	return sys_read_text(tasks.directory, path, text, size);
 }
 
 bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE])

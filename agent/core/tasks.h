@@ -1,6 +1,6 @@
 /* The process's threads, as /proc/self/task shows them. For the service thread.
  *
- * The folder stays open, since daemons leave /proc behind by chroot. */
+ * The directory stays open, since daemons leave /proc behind by chroot. */
 #pragma once
 
 #include "core/sys.h"
@@ -32,8 +32,8 @@ struct task {
 void tasks_open(void);
 void tasks_close(void);
 
-/* The open folder, or the negative errno of the attempt. */
-int tasks_folder(void);
+/* The open directory, or the negative errno of the attempt. */
+int tasks_directory(void);
 
 /* `visit` must not list them again. False if they cannot be listed. */
 bool tasks_list(void (*visit)(int tid, void *arg), void *arg);

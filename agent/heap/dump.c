@@ -134,15 +134,15 @@ static void write_for_pprof(struct writer *writer)
  */
 static void write_library(struct writer *writer, struct library *library)
 {
-	if (library->module.announced)
+	if (library->module.is_recorded)
 		return;
 	for (uint32_t number = 1; number <= libraries_count(); number++) {
 		struct module *other = &libraries_get(number)->module;
 
 		if (other->start < library->module.end && other->end > library->module.start)
-			other->announced = false;
+			other->is_recorded = false;
 	}
-	library->module.announced = true;
+	library->module.is_recorded = true;
 	journal_write(&writer->journal, RECORD_MODULE, OWN_PROCESS, libraries_record(library),
 		      libraries_record(library) + library->record_size);
 }
@@ -230,7 +230,7 @@ static void write_journal(struct writer *writer)
 		journal_write_text(journal, ROW_INDIRECT_LEAKS, LABEL_LEAK_INDIRECT);
 	}
 	for (uint32_t number = 1; number <= libraries_count(); number++)
-		libraries_get(number)->module.announced = false;
+		libraries_get(number)->module.is_recorded = false;
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		if (libraries_get(number)->module.is_program)
 			write_library(writer, libraries_get(number));

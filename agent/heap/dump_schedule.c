@@ -32,7 +32,7 @@ static struct {
 	/* A dump that has been written, but has no name yet. */
 	struct {
 		atomic_bool waits;
-		int fd, folder;
+		int fd, directory;
 		size_t name_at, shown_at;
 		char reason[REASON_SIZE];
 	} begun;
@@ -89,11 +89,11 @@ static const char *name_dump(uint32_t number)
 	return name;
 }
 
-/* The path of dump 0 is used, since no such file exists that could be a link to another folder. */
-static int open_folder(bool anew)
+/* There is never a dump 0, so its path cannot be a link into another directory. */
+static int open_directory(bool anew)
 {
 	name_dump(0);
-	return worker_folder(schedule.path, anew);
+	return worker_directory(schedule.path, anew);
 }
 
 void dump_schedule_open(bool clean)
@@ -101,10 +101,10 @@ void dump_schedule_open(bool clean)
 	dump_schedule_commit();
 	schedule.is_discarded = output_is_stream(schedule.prefix.path);
 
-	int folder = open_folder(true);
+	int directory = open_directory(true);
 
-	for (uint32_t number = 1, gap = 0; clean && folder >= 0 && gap < LONGEST_GAP; number++)
-		gap = sys(unlinkat, folder, name_dump(number), 0) ? gap + 1 : 0;
+	for (uint32_t number = 1, gap = 0; clean && directory >= 0 && gap < LONGEST_GAP; number++)
+		gap = sys(unlinkat, directory, name_dump(number), 0) ? gap + 1 : 0;
 }
 
 static void read_row(uint32_t number, struct row_record *row)
@@ -157,7 +157,7 @@ static void report(long result)
 void dump_schedule_commit(void)
 {
 	if (schedule.begun.waits)
-		report(dump_commit_file(schedule.begun.fd, schedule.begun.folder,
+		report(dump_commit_file(schedule.begun.fd, schedule.begun.directory,
 					schedule.path + schedule.begun.name_at));
 	schedule.begun.waits = false;
 }
@@ -175,12 +175,12 @@ void dump_schedule_finish_dump(void)
 		worker_run_plain(commit_job);
 }
 
-static int begin_in_folder(const struct dump *dump, bool anew)
+static int begin_in_directory(const struct dump *dump, bool anew)
 {
-	schedule.begun.folder = open_folder(anew);
+	schedule.begun.directory = open_directory(anew);
 	schedule.begun.name_at = (size_t)(name_dump(schedule.number + 1) - schedule.path);
-	return schedule.begun.folder < 0 ? schedule.begun.folder
-					 : dump_begin_file(dump, schedule.begun.folder);
+	return schedule.begun.directory < 0 ? schedule.begun.directory
+					    : dump_begin_file(dump, schedule.begun.directory);
 }
 
 static void write_next(const char *reason, bool holds_lock)
@@ -195,9 +195,9 @@ static void write_next(const char *reason, bool holds_lock)
 
 	schedule.begun.shown_at = schedule.prefix.name_at;
 	text_format(schedule.begun.reason, sizeof(schedule.begun.reason), "%s", reason);
-	schedule.begun.fd = begin_in_folder(&dump, false);
+	schedule.begun.fd = begin_in_directory(&dump, false);
 	if (schedule.begun.fd == -ENOENT)
-		schedule.begun.fd = begin_in_folder(&dump, true);
+		schedule.begun.fd = begin_in_directory(&dump, true);
 	if (schedule.begun.fd < 0)
 		report(schedule.begun.fd);
 	else
@@ -229,7 +229,7 @@ static void text_job(void *argument)
 
 	struct dump dump = dump_schedule_describe();
 
-	if (dump_to_memory(&dump, open_folder(false), &result->text, &result->size))
+	if (dump_to_memory(&dump, open_directory(false), &result->text, &result->size))
 		result->text = NULL;
 }
 

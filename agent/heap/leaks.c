@@ -28,7 +28,7 @@ struct tally {
 };
 
 static struct {
-	struct output_name folder;
+	struct output_name directory;
 	atomic_int moves, moves_to_come, checking;
 	struct area tallies; /* For each site, by enum mark. */
 	bool found; /* This verdict holds even if the exit gives up waiting for its file. */
@@ -41,9 +41,9 @@ struct filter_query {
 
 void leaks_init(void)
 {
-	const char *folder = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
+	const char *directory = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
 
-	output_name_init(&leaks.folder, folder && *folder ? folder : "/tmp", false);
+	output_name_init(&leaks.directory, directory && *directory ? directory : "/tmp", false);
 }
 
 void leaks_note_move(int change)
@@ -120,18 +120,18 @@ static void write_file(void)
 	dump.row = read_row;
 	libraries_refresh(0);
 	text_format(name, sizeof(name), "%s.%d._main_-end.heap", program_name(), (int)sys(getpid));
-	text_format(path, sizeof(path), "%s/.", leaks.folder.path);
+	text_format(path, sizeof(path), "%s/.", leaks.directory.path);
 
-	int folder = worker_folder(path, true);
-	int fd = folder < 0 ? folder : dump_begin_file(&dump, folder);
-	long result = fd < 0 ? fd : dump_commit_file(fd, folder, name);
+	int directory = worker_directory(path, true);
+	int fd = directory < 0 ? directory : dump_begin_file(&dump, directory);
+	long result = fd < 0 ? fd : dump_commit_file(fd, directory, name);
 
 	if (result)
 		log_problem("cannot write %s/%s: %s. Set HEAP_CHECK_DUMP_DIRECTORY",
-			    leaks.folder.path, name, text_error(result));
+			    leaks.directory.path, name, text_error(result));
 	else
 		log_line("To see where, run on the host: crossprof --leaks %s %s/%s",
-			 program_name(), leaks.folder.path, name);
+			 program_name(), leaks.directory.path, name);
 }
 
 /* The first words of both verdicts are gperftools'. */

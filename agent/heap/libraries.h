@@ -4,7 +4,7 @@
 #include "core/modules.h"
 
 struct library {
-	struct module module; /* Its `path` is null. heap/dump.c owns `announced`. */
+	struct module module; /* Its `path` is null. heap/dump.c owns `is_recorded`. */
 	bool permanent;       /* It cannot be unloaded. */
 	uint32_t checked;     /* The last walk that found it loaded. */
 	uint32_t record_at, record_size;

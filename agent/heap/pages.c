@@ -37,7 +37,7 @@ void pages_open(void)
 	pages.shift = (unsigned)__builtin_ctzl(getauxval(AT_PAGESZ));
 	/* Under qemu, the file is about qemu's own addresses. */
 	text_format(text, sizeof(text), "%d/pagemap", service_tid());
-	pages.map = emulation_is_active() ? -1 : sys_open(tasks_folder(), text, O_RDONLY);
+	pages.map = emulation_is_active() ? -1 : sys_open(tasks_directory(), text, O_RDONLY);
 
 	/* That file is optional, and closed to a program that has changed its ids. mincore tells
 	 * nearly the same, but misses pages in swap, and sandboxes seldom allow it. */

@@ -16,8 +16,8 @@ static struct {
 	_Alignas(uint64_t) char argument[WORKER_MAX_ARGUMENT];
 	bool argument_is_taken; /* A job that was left running may still use it. */
 	atomic_bool in_job;
-	bool stuck, has_folder;
-	struct output_place folder;
+	bool stuck, has_directory;
+	struct output_location location;
 } worker;
 
 void worker_init(worker_tick *tick, void (*commit)(void))
@@ -26,25 +26,25 @@ void worker_init(worker_tick *tick, void (*commit)(void))
 	worker.tick = tick;
 }
 
-static void close_folder(void)
+static void close_directory(void)
 {
-	if (worker.has_folder)
-		output_place_close(&worker.folder);
-	worker.has_folder = false;
+	if (worker.has_directory)
+		output_location_close(&worker.location);
+	worker.has_directory = false;
 }
 
-int worker_folder(const char *path, bool anew)
+int worker_directory(const char *path, bool anew)
 {
-	if (worker.has_folder && !anew)
-		return worker.folder.directory;
-	close_folder();
+	if (worker.has_directory && !anew)
+		return worker.location.directory;
+	close_directory();
 
-	long result = output_place_open(&worker.folder, path);
+	long result = output_location_open(&worker.location, path);
 
-	worker.has_folder = true;
+	worker.has_directory = true;
 	if (result)
-		close_folder();
-	return result ? (int)result : worker.folder.directory;
+		close_directory();
+	return result ? (int)result : worker.location.directory;
 }
 
 static uint32_t step(int request)
@@ -76,7 +76,7 @@ static uint32_t step(int request)
 	if (pause == SERVICE_DONE || request != REQUEST_JOB)
 		worker.commit();
 	if (pause == SERVICE_DONE)
-		close_folder();
+		close_directory();
 	return pause;
 }
 
@@ -133,6 +133,6 @@ void worker_after_fork(void)
 {
 	log_after_fork();
 	service_after_fork_in_child();
-	worker.has_folder = false;
+	worker.has_directory = false;
 	worker.in_job = false;
 }

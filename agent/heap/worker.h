@@ -52,6 +52,6 @@ void worker_print(void);
 
 void worker_after_fork(void);
 
-/* Returns the folder that `path` is in, or a negative errno. It is held open, so that it survives
- * chroot, until a call with `anew`. For the service thread. */
-int worker_folder(const char *path, bool anew);
+/* Returns the directory that `path` is in, or a negative errno. It is held open, so that it
+ * survives chroot, until a call with `anew`. For the service thread. */
+int worker_directory(const char *path, bool anew);

@@ -1,4 +1,4 @@
-/* All that code analysis knows of a processor. A folder of arch/ fills one in.
+/* All that code analysis knows of a processor. A directory of arch/ fills one in.
  * The stack must grow down, and a call must leave its return address in a register. */
 #pragma once
 

@@ -1,5 +1,5 @@
-/* What differs between processors. Each folder in arch/ fills in one struct arch, and the rest of
- * the host knows a processor only through that. */
+/* What differs between processors. Each directory in arch/ fills in one struct arch, and the rest
+ * of the host knows a processor only through that. */
 #pragma once
 
 #include "base/memory.h"

@@ -12,12 +12,12 @@
 static int open_temporary(struct output *output)
 {
 	struct pool pool = { 0 };
-	const char *folder = path_directory(&pool, output->target);
+	const char *directory = path_directory(&pool, output->target);
 	int fd = access("/proc/self/fd", X_OK)
 			 ? -1
-			 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+			 : open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 
-	output->temporary = string_format("%s/.crossprof-%d.tmp", folder, (int)getpid());
+	output->temporary = string_format("%s/.crossprof-%d.tmp", directory, (int)getpid());
 	output->is_unnamed = fd >= 0;
 	pool_deinit(&pool);
 	unlink(output->temporary);

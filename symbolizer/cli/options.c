@@ -84,7 +84,7 @@ static const struct flag heap_flags[] = {
 
 static const struct flag source_flags[] = {
 	{ "source-path", "DIR:...", "directories that hold the source (repeatable)",
-	  SETS(LIST, report.sources.folders) },
+	  SETS(LIST, report.sources.directories) },
 	{ "source-map", "FROM=TO", "source built in FROM is now in TO (repeatable)",
 	  SETS(LIST, report.sources.maps) },
 	{ "trim_path", "DIR:...", NULL, SETS(LIST, report.sources.trims) },
@@ -301,7 +301,7 @@ bool options_read(struct options *options, const struct command_line *line, bool
 void options_deinit(struct options *options)
 {
 	RELEASE(options->bases);
-	RELEASE(options->report.sources.folders);
+	RELEASE(options->report.sources.directories);
 	RELEASE(options->report.sources.maps);
 	RELEASE(options->report.sources.trims);
 }

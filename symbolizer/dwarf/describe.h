@@ -1,4 +1,4 @@
-/* Turns scopes into frames, with their names and files. For this folder alone. */
+/* Turns scopes into frames, with their names and files. For this directory alone. */
 #pragma once
 
 #include "dwarf/scopes.h"

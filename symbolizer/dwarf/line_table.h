@@ -1,4 +1,4 @@
-/* The rows of a line table, by address. For this folder alone. */
+/* The rows of a line table, by address. For this directory alone. */
 #pragma once
 
 #include "elf/file.h"

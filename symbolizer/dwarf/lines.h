@@ -1,4 +1,4 @@
-/* A unit's line table and its list of source files. For this folder alone. */
+/* A unit's line table and its list of source files. For this directory alone. */
 #pragma once
 
 #include "dwarf/line_table.h"

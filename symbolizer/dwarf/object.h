@@ -1,5 +1,5 @@
 /* Gives libdwarf the sections of an ELF file in memory. It then copies none of them, and reads only
- * those that names and lines need. For this folder alone. */
+ * those that names and lines need. For this directory alone. */
 #pragma once
 
 #include <libdwarf.h>

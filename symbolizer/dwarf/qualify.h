@@ -1,6 +1,6 @@
 /* Names with their namespaces, classes and enclosing functions. GCC gives a C++ function with
  * internal linkage no mangled name, and where it is inlined it has no symbol either. For this
- * folder alone. */
+ * directory alone. */
 #pragma once
 
 #include "dwarf/reader.h"

@@ -1,5 +1,5 @@
 /* One file opened in libdwarf. These functions hide the differences between its versions 20210528
- * and 2.x. An error is treated as absent data, and marks the reader as damaged. For this folder
+ * and 2.x. An error is treated as absent data, and marks the reader as damaged. For this directory
  * alone. */
 #pragma once
 

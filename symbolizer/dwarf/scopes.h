@@ -1,4 +1,4 @@
-/* The functions of one unit, and the calls that were inlined into them. For this folder alone. */
+/* The functions of one unit, and the calls inlined into them. For this directory alone. */
 #pragma once
 
 #include "dwarf/skim.h"

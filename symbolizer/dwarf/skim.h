@@ -1,6 +1,6 @@
 /* A quick pass over a unit's DIEs that finds only which code each function and inlined call covers.
  * libdwarf is slow at this, as it allocates for every DIE and attribute. It still reads the names,
- * and any unit that holds something unknown to this pass. For this folder alone. */
+ * and any unit that holds something unknown to this pass. For this directory alone. */
 #pragma once
 
 #include "dwarf/reader.h"

@@ -1,5 +1,5 @@
 /* The DWARF look-ups themselves, as a worker process runs them. Nothing is freed, since the process
- * ends when they are done. For this folder alone. */
+ * ends when they are done. For this directory alone. */
 #pragma once
 
 #include "dwarf/companion.h"

@@ -1,5 +1,5 @@
 /* The child process that runs libdwarf, and what it and its parent say to each other. For this
- * folder alone. */
+ * directory alone. */
 #pragma once
 
 #include "elf/file.h"

@@ -76,7 +76,7 @@ static bool try_directories(struct sources *sources, const char *file, struct so
 	string_list directories = { 0 }, trims = { 0 };
 	bool found = false;
 
-	EACH (list, sources->search->folders)
+	EACH (list, sources->search->directories)
 		split_into(&sources->pool, *list, ':', &directories);
 	EACH (list, sources->search->trims)
 		split_into(&sources->pool, *list, ':', &trims);

@@ -6,9 +6,9 @@
 
 /* The search options, as the user gave them. */
 struct source_search {
-	string_list folders; /* Each may be a list, with colons between. */
-	string_list maps;    /* FROM=TO */
-	string_list trims;   /* Lists of prefixes to drop. */
+	string_list directories; /* Each may be a list, with colons between. */
+	string_list maps;        /* FROM=TO */
+	string_list trims;       /* Lists of prefixes to drop. */
 	const struct search *roots;
 };
 

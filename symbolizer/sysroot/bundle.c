@@ -22,7 +22,7 @@ struct tar_header {
 	char magic[8], owners[64], devices[16], prefix[155], unused[12];
 };
 
-static const char *const folders[] = {
+static const char *const directories[] = {
 	[BUNDLE_PROFILE] = TOP "profiles/", [BUNDLE_FILE] = TOP "files/"
 };
 
@@ -67,8 +67,8 @@ bool bundle_add(struct bundle_writer *writer, enum bundle_member kind, const cha
 	    !write_member(writer, "", VERSION_NAME,
 			  (struct bytes){ (const uint8_t *)VERSION, strlen(VERSION) }))
 		return false;
-	/* Each member has its own folder, since two builds of a file have the same name. */
-	snprintf(prefix, sizeof(prefix), "%s%u", folders[kind], writer->members);
+	/* Each member has its own directory, since two builds of a file have the same name. */
+	snprintf(prefix, sizeof(prefix), "%s%u", directories[kind], writer->members);
 	return write_member(writer, prefix, path_name(name), contents);
 }
 
@@ -95,19 +95,20 @@ bool bundle_has_magic(struct bytes contents)
 	return memcmp(start, VERSION_NAME, sizeof(start)) == 0;
 }
 
-/* Only the last part of the member's name is used, so that it cannot escape our folder. */
+/* Only the last part of the member's name is used, so that it cannot escape our directory. */
 static bool extract(struct bundle *bundle, const char *name, struct bytes contents,
 		    struct search *search)
 {
-	char *folder = string_format("%s/%zu", bundle->directory, bundle->made.count);
-	char *path = string_format("%s/%s", folder, path_name(name));
+	char *subdirectory = string_format("%s/%zu", bundle->directory, bundle->made.count);
+	char *path = string_format("%s/%s", subdirectory, path_name(name));
 
-	*PUSH(bundle->made) = folder;
+	*PUSH(bundle->made) = subdirectory;
 	*PUSH(bundle->made) = path;
 	*PUSH(search->files) = path;
 
-	int fd = mkdir(folder, 0700) ? -1
-				     : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int fd = mkdir(subdirectory, 0700)
+			 ? -1
+			 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	bool written = fd >= 0 && file_write_all(fd, contents);
 
 	return (fd < 0 || close(fd) == 0) && written;
@@ -138,9 +139,9 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 			return fail(err,
 				    "%s: the bundle is of a newer version. Use a newer crossprof",
 				    path);
-		if (starts_with(prefix, folders[BUNDLE_PROFILE]))
+		if (starts_with(prefix, directories[BUNDLE_PROFILE]))
 			*PUSH(bundle->profiles) = contents;
-		else if (starts_with(prefix, folders[BUNDLE_FILE]) &&
+		else if (starts_with(prefix, directories[BUNDLE_FILE]) &&
 			 !extract(bundle, name, contents, search))
 			return fail(err, "%s: cannot extract %s into %s: %s", path, name,
 				    bundle->directory, strerror(errno));

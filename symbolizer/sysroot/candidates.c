@@ -6,10 +6,10 @@
 
 #define DEBUG_TREE "/usr/lib/debug"
 
-static void add_inside(struct search *search, const struct root *root, const char *folder,
+static void add_inside(struct search *search, const struct root *root, const char *directory,
 		       const char *name, string_list *out)
 {
-	*PUSH(*out) = root_resolve(root, pool_format(&search->pool, "%s/%s", folder, name),
+	*PUSH(*out) = root_resolve(root, pool_format(&search->pool, "%s/%s", directory, name),
 				   &search->pool);
 }
 
@@ -128,10 +128,10 @@ void candidates_debug(struct search *search, const char *board_path, const char 
 {
 	struct pool *pool = &search->pool;
 	const char *path = root_normalize(board_path, pool);
-	const char *folders[] = { path_directory(pool, path),
-				  path_directory(pool, across_usr(pool, path)) };
+	const char *directories[] = { path_directory(pool, path),
+				      path_directory(pool, across_usr(pool, path)) };
 
-	/* The name comes from a binary, so any folders in it are not trusted. */
+	/* The name comes from a binary, so any directories in it are not trusted. */
 	name = path_name(name);
 	if (host_path) {
 		*PUSH(*out) = pool_format(pool, "%s/%s", path_directory(pool, host_path), name);
@@ -140,11 +140,11 @@ void candidates_debug(struct search *search, const char *board_path, const char 
 	}
 	add_named_files(search, name, true, out);
 	EACH (root, search->roots) {
-		for (size_t i = 0; i < COUNT_OF(folders); i++) {
-			add_inside(search, root, folders[i], name, out);
-			add_inside(search, root, pool_format(pool, "%s/.debug", folders[i]), name,
-				   out);
-			add_inside(search, root, pool_format(pool, DEBUG_TREE "%s", folders[i]),
+		for (size_t i = 0; i < COUNT_OF(directories); i++) {
+			add_inside(search, root, directories[i], name, out);
+			add_inside(search, root, pool_format(pool, "%s/.debug", directories[i]),
+				   name, out);
+			add_inside(search, root, pool_format(pool, DEBUG_TREE "%s", directories[i]),
 				   name, out);
 		}
 		add_inside(search, root, "", name, out);
@@ -155,17 +155,17 @@ void candidates_companion(struct search *search, const char *owner, const char *
 			  string_list *out)
 {
 	struct pool *pool = &search->pool;
-	const char *folder = path_directory(pool, owner), *name = path_name(path);
+	const char *directory = path_directory(pool, owner), *name = path_name(path);
 
 	if (*path != '/')
-		*PUSH(*out) = pool_format(pool, "%s/%s", folder, path);
+		*PUSH(*out) = pool_format(pool, "%s/%s", directory, path);
 	EACH (root, search->roots) {
 		add_inside(search, root, "", path, out);
 		if (starts_with(path, DEBUG_TREE "/"))
 			add_inside(search, root, "", path + strlen(DEBUG_TREE), out);
 	}
 	*PUSH(*out) = path;
-	*PUSH(*out) = pool_format(pool, "%s/%s", folder, name);
+	*PUSH(*out) = pool_format(pool, "%s/%s", directory, name);
 	add_named_files(search, name, false, out);
 	EACH (root, search->roots)
 		add_inside(search, root, "", name, out);

@@ -10,7 +10,7 @@ void candidates_near(struct search *search, const struct evidence *evidence, str
 /* Only files and links with exactly the name of `path`. Never the host's own file at that path. */
 void candidates_exact(struct search *search, const char *path, string_list *out);
 
-/* Files named like `name`, at any depth: in every root, or in the debug folders alone. */
+/* Files named like `name`, at any depth: in every root, or in the debug directories alone. */
 void candidates_deep(struct search *search, const char *name, bool debug_only, string_list *out);
 
 /* `suffix` is ".debug" for a debug file, and empty for a binary. */

@@ -1,4 +1,4 @@
-/* A folder on the host that stands for the board's root, or for a part of it. */
+/* A directory on the host that stands for the board's root, or for a part of it. */
 #pragma once
 
 #include "base/pool.h"
@@ -11,8 +11,8 @@ struct listed_file {
 
 struct root {
 	const char *path;
-	bool for_debug; /* The user named it as a folder of debug files. */
-	bool shallow;   /* It was not named as a root, so its subfolders are not searched. */
+	bool for_debug; /* The user named it as a directory of debug files. */
+	bool shallow;   /* It was not named as a root, so its subdirectories are not searched. */
 	bool listed;
 	struct map files; /* From the hash of a name without its version to a list. */
 };

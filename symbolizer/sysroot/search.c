@@ -53,38 +53,38 @@ void search_add_root(struct search *search, const char *path, enum root_kind kin
 		notice(notices, "%s: no such directory, so it is not searched", path);
 }
 
-/* The folder that holds the toolchain's programs, or null. */
+/* The directory that holds the toolchain's programs, or null. */
 static const char *find_programs(struct search *search, const char *prefix)
 {
 	static const char *const programs[] = { "gcc", "objdump", "nm", "addr2line" };
 	const char *path = getenv("PATH"), *found = NULL;
-	string_list folders = { 0 };
+	string_list directories = { 0 };
 
 	if (strchr(prefix, '/'))
 		return path_directory(&search->pool, prefix);
-	split_into(&search->pool, path ? path : "", ':', &folders);
-	EACH (folder, folders) {
+	split_into(&search->pool, path ? path : "", ':', &directories);
+	EACH (directory, directories) {
 		for (size_t i = 0; i < COUNT_OF(programs) && !found; i++) {
 			char real[PATH_MAX];
 
-			if (realpath(pool_format(&search->pool, "%s/%s%s", *folder, prefix,
+			if (realpath(pool_format(&search->pool, "%s/%s%s", *directory, prefix,
 						 programs[i]),
 				     real))
 				found = path_directory(&search->pool, real);
 		}
 	}
-	RELEASE(folders);
+	RELEASE(directories);
 	return found;
 }
 
-/* Lists the real paths below `folder` that match `pattern`. */
-static void list_matches(struct pool *pool, const char *folder, const char *pattern,
+/* Lists the real paths below `directory` that match `pattern`. */
+static void list_matches(struct pool *pool, const char *directory, const char *pattern,
 			 string_list *out)
 {
 	byte_buffer quoted = { 0 };
 	glob_t matches;
 
-	for (const char *at = folder; *at; at++) {
+	for (const char *at = directory; *at; at++) {
 		if (strchr("*?[\\", *at))
 			*PUSH(quoted) = '\\';
 		*PUSH(quoted) = (uint8_t)*at;
@@ -104,13 +104,13 @@ static void list_matches(struct pool *pool, const char *folder, const char *patt
 
 static bool add_matches(struct search *search, const char *bin, const char *pattern)
 {
-	string_list folders = { 0 };
+	string_list directories = { 0 };
 	bool found = false;
 
-	list_matches(&search->pool, bin, pattern, &folders);
-	EACH (folder, folders)
-		found |= add_if_there(search, *folder, ROOT_SYSROOT);
-	RELEASE(folders);
+	list_matches(&search->pool, bin, pattern, &directories);
+	EACH (directory, directories)
+		found |= add_if_there(search, *directory, ROOT_SYSROOT);
+	RELEASE(directories);
 	return found;
 }
 

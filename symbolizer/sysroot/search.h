@@ -12,12 +12,12 @@ struct search {
 	struct pool pool;
 };
 
-/* The folder that shows a root to be a store, as `crossprof-sysroot index` makes them. */
+/* The directory that shows a root to be a store, as `crossprof-sysroot index` makes them. */
 #define STORE_BY_NAME "by-name"
 
 enum root_kind {
 	ROOT_SYSROOT,
-	ROOT_PREFIX, /* May also be a folder inside an earlier root. */
+	ROOT_PREFIX, /* May also be a directory inside an earlier root. */
 	ROOT_DEBUG,
 	ROOT_NEARBY, /* Our own guess. It is shallow, and need not exist. */
 };

@@ -1,4 +1,4 @@
-/* All that unwinding needs to know about a code address, worked out once. For this folder alone. */
+/* What unwinding needs to know about a code address, worked out once. For this directory alone. */
 #pragma once
 
 #include "elf/stubs.h"

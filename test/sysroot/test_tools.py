@@ -25,7 +25,7 @@ def sysroot(*arguments, **options):
 
 
 def once(*arguments, status=0, **options):
-    """For the verbs that print something else the second time. It runs the sanitized build."""
+    """For the commands that print something else the second time. It runs the sanitized build."""
     result = run(
         build.BUILD / "host-sanitized/bin/crossprof-sysroot", *arguments, check=False, **options
     )

@@ -76,7 +76,7 @@ enum process_state process_follow(uint64_t now)
 	return PROCESS_RUNS;
 }
 
-void output_place_close(struct output_place *place)
+void output_location_close(struct output_location *location)
 {
 	(void)place;
 }

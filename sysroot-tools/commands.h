@@ -1,17 +1,17 @@
-/* The verbs of crossprof-sysroot, one file each. None has search logic of its own. */
+/* The commands of crossprof-sysroot, one file each. None has search logic of its own. */
 #pragma once
 
 #include "cli/inputs.h"
 
-/* Beside 0, 1 and 2: the verb did its work, but a module is still missing or mismatched. */
+/* Beside 0, 1 and 2: the command did its work, but a module is still missing or mismatched. */
 #define EXIT_INCOMPLETE 3
 
 struct job {
 	const struct command_line *line;
-	string_list operands; /* After the verb. */
+	string_list operands; /* After the command. */
 	const char *output, *ssh;
 	bool verbose, json, strict;
-	struct inputs inputs; /* Loaded, for the verbs that take profiles. */
+	struct inputs inputs; /* Loaded, for the commands that take profiles. */
 };
 
 /* Each returns the exit status. */
