@@ -84,7 +84,7 @@ def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
 
     The program's own thread may be blamed, as it blocks signals while it waits for a dump."""
     env = {"CPUPROFILE": "cpu.prof", "HEAP_PROFILE_ALLOCATION_INTERVAL": "4K"}
-    record(board, cases(), "churn_awhile", preload=f"{LIBRARY}:{PRELOAD}", env=env)
+    record(board, cases(), "keep_agents_busy", preload=f"{LIBRARY}:{PRELOAD}", env=env)
     journal = formats.journal_of("cpu.prof")
     pid = formats.fields(formats.first(journal, formats.PROCESS).payload, 4)[3]
     losses = [each.payload for each in formats.records(journal) if each.type == formats.LOSS]

@@ -326,10 +326,13 @@ static void steps(char **arguments)
 	}
 }
 
-static void churn_awhile(char **arguments)
+/* Allocates until the agents' threads have used 0.4 s between them. */
+static void keep_agents_busy(char **arguments)
 {
-	while (in_time(0.6))
+	while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID) < 0.4) {
+		CHECK(seconds_on(CLOCK_THREAD_CPUTIME_ID) < 20);
 		churn(9000);
+	}
 }
 
 static void wait_for(const char *file)
@@ -642,7 +645,7 @@ static void pairs(char **arguments)
 }
 
 RUN_CASES(CASE(family), CASE(paths), CASE(stale), CASE(unreadable), CASE(odd_stacks),
-	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(churn_awhile),
+	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(keep_agents_busy),
 	  CASE(idle), CASE(functions), CASE(threads), CASE(forks), CASE(restarts), CASE(fork_hooks),
 	  CASE(daemonize), CASE(exit_in_handler), CASE(plugins), CASE(both), CASE(census),
 	  CASE(footprint), CASE(pairs), CASE(main_leaves_first))
