@@ -78,7 +78,7 @@ enum process_state process_follow(uint64_t now)
 
 void output_location_close(struct output_location *location)
 {
-	(void)place;
+	(void)location;
 }
 
 static uint32_t idle(uint64_t now)
