@@ -56,7 +56,7 @@ def test_a_signal_that_is_blocked_past_libc_is_given_as_the_reason(board, second
     board.run(signals(), "block_past_libc", seconds, env=CPU)
     messages = Stacks(signals(), "cpu.prof").messages
     lost = re.search(r"([\d.]+) s went unsampled in threads that block signal 32", messages)
-    assert seconds - 0.12 < float(lost[1]) < seconds + 0.3 and "new threads" not in messages
+    assert seconds - 0.12 < float(lost[1]) < seconds + 0.2 and "new threads" not in messages
 
 
 def cgo():

@@ -89,7 +89,7 @@ def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
     pid = formats.fields(formats.first(journal, formats.PROCESS).payload, 4)[3]
     losses = [each.payload for each in formats.records(journal) if each.type == formats.LOSS]
     blamed = {tid for _, reason, tid, *_ in map(formats.numbers, losses) if reason == BLOCKED}
-    assert len(dumps()) > 20 and blamed <= {pid}
+    assert len(dumps()) > 100 and blamed <= {pid}
 
 
 def test_the_host_finds_the_heap_agent_that_a_cpu_sample_was_in(board):

@@ -326,9 +326,11 @@ static void steps(char **arguments)
 	}
 }
 
-/* Allocates until the agents' threads have used 0.4 s between them. */
+/* Allocates 100 times, and then until the agents' threads have used 0.4 s between them. */
 static void keep_agents_busy(char **arguments)
 {
+	for (int i = 0; i < 100; i++)
+		churn(9000);
 	while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID) < 0.4) {
 		CHECK(seconds_on(CLOCK_THREAD_CPUTIME_ID) < 20);
 		churn(9000);
