@@ -24,7 +24,8 @@ struct mailbox {
 	atomic_int state; /* One of the above, or a caller's request. */
 	atomic_int tid;   /* Of the service thread. The kernel clears it when that thread ends. */
 	int caller;       /* The thread that last called service_enter. */
-	long pid;         /* The process that started the service. */
+	uint64_t caller_mask; /* The signals that it had blocked before. */
+	long pid;             /* The process that started the service. */
 	service_step *step;
 	char *stack_top; /* Of the stack that the steps run on. */
 };

@@ -28,7 +28,6 @@ static struct {
 	long failure; /* Why the thread could not start. */
 	bool starved, real_time;
 	uint64_t earlier_time; /* Used by threads that have ended. */
-	uint64_t caller_mask;
 	char *stack;
 } service;
 
@@ -39,7 +38,7 @@ void service_init(void)
 	log_init();
 }
 
-uint64_t service_enter(void)
+void service_enter(void)
 {
 	uint64_t mask = sys_block_signals();
 	int self = (int)sys(gettid);
@@ -47,15 +46,17 @@ uint64_t service_enter(void)
 	while (!lock_wait(&service.lock, self, MS(100)))
 		continue;
 	mailbox.caller = self;
-	service.caller_mask = mask;
-	return mask;
+	mailbox.caller_mask = mask;
 }
 
-void service_leave(uint64_t entered)
+void service_leave(void)
 {
+	/* The next caller overwrites it as soon as the lock is free. */
+	const uint64_t mask = mailbox.caller_mask;
+
 	log_flush();
 	lock_release(&service.lock, mailbox.caller);
-	sys_restore_signals(entered);
+	sys_restore_signals(mask);
 }
 
 static void close_other(int fd, void *listing)
@@ -227,7 +228,7 @@ bool service_caller_mask(int tid, uint64_t *mask)
 {
 	if (lock_holder(&service.lock) != tid)
 		return false;
-	*mask = service.caller_mask;
+	*mask = mailbox.caller_mask;
 	return true;
 }
 

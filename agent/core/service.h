@@ -13,8 +13,8 @@ void service_init(void);
 
 /* Brackets each entry from the program: blocks signals and excludes other callers. Leaving
  * prints the log. Signal-safe. */
-uint64_t service_enter(void);
-void service_leave(uint64_t entered);
+void service_enter(void);
+void service_leave(void);
 
 /* Hands the positive `request` to `step`, starting the thread if need be, and waits until it is
  * served. Meanwhile the thread has the caller's priority, if that is higher. False if the thread

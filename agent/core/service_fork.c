@@ -7,7 +7,6 @@
 static struct {
 	atomic_bool under_way;
 	bool suspended;
-	uint64_t entered;
 } forking;
 
 static void suspend_thread(struct mailbox *mailbox)
@@ -28,11 +27,8 @@ void service_before_fork(void)
 
 	if (!emulation_is_active() && !service_alive())
 		return;
-
-	uint64_t entered = service_enter();
-
+	service_enter();
 	if (emulation_is_active()) {
-		forking.entered = entered;
 		suspend_thread(mailbox);
 		forking.under_way = true;
 		return;
@@ -40,7 +36,7 @@ void service_before_fork(void)
 	/* The child must know whether a seccomp filter lets it start a thread. */
 	if (service_alive())
 		service_call(mailbox->step, MAILBOX_INSPECT_CALLER);
-	service_leave(entered);
+	service_leave();
 }
 
 void service_after_fork_in_parent(void)
@@ -50,7 +46,7 @@ void service_after_fork_in_parent(void)
 	forking.under_way = false;
 	if (forking.suspended)
 		service_call(service_mailbox()->step, MAILBOX_JUST_STEP);
-	service_leave(forking.entered);
+	service_leave();
 }
 
 void service_after_fork_in_child(void)
@@ -58,7 +54,7 @@ void service_after_fork_in_child(void)
 	service_reset();
 	emulation_after_fork_in_child(service_mailbox());
 	if (forking.under_way)
-		sys_restore_signals(forking.entered);
+		sys_restore_signals(service_mailbox()->caller_mask);
 	forking.under_way = false;
 }
 

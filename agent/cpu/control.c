@@ -176,12 +176,10 @@ static void call_if_alive(enum request request)
 {
 	if (!service_alive() && !log_pending())
 		return;
-
-	uint64_t entered = service_enter();
-
+	service_enter();
 	if (service_alive())
 		service_call(step, (int)request);
-	service_leave(entered);
+	service_leave();
 }
 
 static void toggle(int signal, siginfo_t *info, void *context)
@@ -206,9 +204,7 @@ void control_load(void)
 {
 	if (atomic_exchange(&control.loaded, true))
 		return;
-
-	uint64_t entered = service_enter();
-
+	service_enter();
 	service_init();
 	modules_init();
 	capture_init();
@@ -227,7 +223,7 @@ void control_load(void)
 		if (control.toggling || !asked || !*asked)
 			service_call(step, REQUEST_AUTOMATIC);
 	}
-	service_leave(entered);
+	service_leave();
 }
 
 static bool is_active(void)
@@ -253,9 +249,7 @@ void control_after_fork(void)
 	control.suspended = false;
 	if (!is_active())
 		return;
-
-	uint64_t entered = service_enter();
-
+	service_enter();
 	control.forked = control.running;
 	control.running = false;
 	control.file_number = 0;
@@ -264,14 +258,14 @@ void control_after_fork(void)
 		control.toggling = false;
 		control.start_at = 0;
 	}
-	service_leave(entered);
+	service_leave();
 }
 
 bool control_start(const char *name, const struct ProfilerOptions *options)
 {
 	control_load();
+	service_enter();
 
-	uint64_t entered = service_enter();
 	bool started = name && !control.running;
 
 	if (started) {
@@ -279,7 +273,7 @@ bool control_start(const char *name, const struct ProfilerOptions *options)
 		control.options = options ? *options : (struct ProfilerOptions){ 0 };
 		started = service_call(step, REQUEST_START) && control.started;
 	}
-	service_leave(entered);
+	service_leave();
 	return started;
 }
 

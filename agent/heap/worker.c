@@ -104,12 +104,12 @@ bool worker_run_sized(worker_job *job, void *argument, size_t size)
 	 * Under qemu, the forking thread holds that lock. */
 	if (worker.stuck || this_thread.forking || service_is_forking())
 		return false;
+	service_enter();
 
-	uint64_t entered = service_enter();
 	/* Another caller may have left a job running since the test above. */
 	bool done = !(size && worker.argument_is_taken) && hand_over(job, argument, size);
 
-	service_leave(entered);
+	service_leave();
 	return done;
 }
 

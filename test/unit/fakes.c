@@ -25,7 +25,7 @@ void log_line(const char *format, ...)
 	va_end(args);
 }
 
-uint64_t service_enter(void)
+void service_enter(void)
 {
 	void (*hook)(void) = before_service_enter;
 
@@ -33,12 +33,10 @@ uint64_t service_enter(void)
 		before_service_enter = NULL;
 		hook();
 	}
-	return 0;
 }
 
-void service_leave(uint64_t entered)
+void service_leave(void)
 {
-	(void)entered;
 }
 
 bool service_call(service_step *step, int request)
