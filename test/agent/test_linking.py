@@ -42,6 +42,13 @@ def test_linked_with_no_call(board, flags):
     check_shares(board, binary)
 
 
+@pytest.mark.parametrize("static", [(), ("-static",)], ids=["dynamic", "static"])
+@pytest.mark.parametrize("library", ["-lprofiler", "-lheapprofiler"])
+def test_a_program_that_declares_the_functions_weak_gets_the_agent(board, library, static):
+    binary = build.program("weak.c", *static, f"-L{AGENT}/lib", library)
+    assert board.run(binary).stdout == f"{library}\n"
+
+
 @pytest.mark.parametrize("flags", ["-fuse-ld=gold", "-flto -static", "-no-pie -Wl,--build-id=none"])
 def test_other_links(board, flags):
     check_shares(board, build.program("shares.c", *flags.split(), *build.linked(), "-lprofiler"))
