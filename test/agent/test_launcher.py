@@ -351,9 +351,9 @@ def test_the_heap_flags(board):
         LAUNCHER, "--heap-sample=4K", "--heap-every", 0.1, heap.cases(), "idle", 0, "heap.0002.heap"
     )
     assert heap.Text("heap.0001.heap").kind == "heap_v2/4096" and not list(Path().glob("*.prof"))
-    board.run(LAUNCHER, "--heap", "h", "-o", "cpu.prof", "--", heap.cases(), "both")
-    assert heap.stacks(heap.cases()).count("daemonize", "by_malloc") == 1001
-    assert Stacks(heap.cases(), "cpu.prof").count("compute") > 20
+    board.run(LAUNCHER, "--heap", "h", "-o", "cpu.prof", "--", heap.concurrent(), "both")
+    assert heap.stacks(heap.concurrent()).count("daemonize", "by_malloc") == 1001
+    assert Stacks(heap.concurrent(), "cpu.prof").count("compute") > 20
     board.run(LAUNCHER, "--heap", "h", "-o", "in.prof", "--", heap.cases(), "pairs", heap.PAIRS)
     assert (
         Stacks("--noinlines", heap.cases(), "in.prof").count("pairs_at", "entry_hook", "hooks_call")

@@ -57,8 +57,9 @@ def test_linked_and_preloaded_at_once(board):
 
 @on_kernel
 def test_main_leaves_first(board):
-    record(board, cases(), "main_leaves_first", env={"HEAP_PROFILE_TIME_INTERVAL": 0.1})
-    assert len(dumps()) > 1 and stacks(cases(), dumps()[-1]).count("outlive", "by_malloc") == 1001
+    binary = heap.concurrent()
+    record(board, binary, "main_leaves_first", env={"HEAP_PROFILE_TIME_INTERVAL": 0.1})
+    assert len(dumps()) > 1 and stacks(binary, dumps()[-1]).count("outlive", "by_malloc") == 1001
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import build, formats, heap
-from support.heap import LIBRARY, Text, cases, dumps, record, stacks
+from support.heap import LIBRARY, Text, cases, concurrent, dumps, record, stacks
 from support.heap_figures import check_figures
 from support.paths import PRELOAD
 from support.report import Stacks
@@ -17,12 +17,12 @@ BLOCKED = 1  # The reason in a loss record.
 
 @on_kernel
 def test_threads_lose_no_count(board):
-    record(board, cases(), "threads", 3000)
-    check_figures(cases(), (), {"allocate_on": (0, 0, 24000, 12000 * 124)})
+    record(board, concurrent(), "threads", 3000)
+    check_figures(concurrent(), (), {"allocate_on": (0, 0, 24000, 12000 * 124)})
 
 
 def test_a_dump_at_every_allocation_of_four_threads(board):
-    record(board, cases(), "threads", 10, env={"HEAP_PROFILE_ALLOCATION_INTERVAL": 1})
+    record(board, concurrent(), "threads", 10, env={"HEAP_PROFILE_ALLOCATION_INTERVAL": 1})
     counts = [Text(path).total.objects for path in dumps()]
     assert counts[:-1] == list(range(1, len(counts))) and len(counts) > 80
 
@@ -31,28 +31,30 @@ def test_a_dump_at_every_allocation_of_four_threads(board):
     "count", [pytest.param(60, marks=on_kernel), pytest.param(1000, marks=heavy)]
 )
 def test_forks_against_allocating_threads(board, count):
-    result = record(board, cases(), "forks", count, timeout=280)
+    result = record(board, concurrent(), "forks", count, timeout=280)
     children = dumps("h_*.0001.heap")
     assert len(children) + result.stderr.count("is not recorded") >= (count + 49) // 50
-    assert stacks(cases(), children[0]).count("fork_one", "other_site") == 500
-    assert "other_site" not in stacks(cases()).names
+    assert stacks(concurrent(), children[0]).count("fork_one", "other_site") == 500
+    assert "other_site" not in stacks(concurrent()).names
 
 
 @heavy
 def test_forks_with_a_dump_at_every_allocation(board):
-    record(board, cases(), "forks", 30, env={"HEAP_PROFILE_ALLOCATION_INTERVAL": 1}, timeout=280)
+    record(
+        board, concurrent(), "forks", 30, env={"HEAP_PROFILE_ALLOCATION_INTERVAL": 1}, timeout=280
+    )
     assert len({path.split(".")[0] for path in dumps("h_*")}) > 20
 
 
 @on_kernel
 def test_fork_hooks_that_allocate_and_wait_for_an_allocating_thread(board):
-    record(board, cases(), "fork_hooks", timeout=30)
-    assert stacks(cases(), value="alloc_objects").count("use_library") > 0
+    record(board, concurrent(), "fork_hooks", timeout=30)
+    assert stacks(concurrent(), value="alloc_objects").count("use_library") > 0
 
 
 @pytest.mark.parametrize("count", [30, pytest.param(2000, marks=heavy)])
 def test_starts_and_stops_against_allocating_threads(board, count):
-    board.run(cases(), "restarts", count, env={"LD_PRELOAD": LIBRARY}, timeout=280)
+    board.run(concurrent(), "restarts", count, env={"LD_PRELOAD": LIBRARY}, timeout=280)
     assert len(dumps()) == count // 10
     assert all(Text(path).total.live_bytes <= 400 for path in dumps())
 
@@ -60,7 +62,7 @@ def test_starts_and_stops_against_allocating_threads(board, count):
 def test_exit_from_a_handler_that_interrupts_the_agent(board):
     for _ in range(3):
         env = {"HEAPCHECK": "normal"}
-        result = record(board, cases(), "exit_in_handler", env=env, check=False, timeout=30)
+        result = record(board, concurrent(), "exit_in_handler", env=env, check=False, timeout=30)
         assert result.returncode == 7
         assert re.search("No leaks found|leaks were not checked", result.stderr)
         assert Text().rows[0] == (1, 1001, 1, 1001)
@@ -70,7 +72,7 @@ def test_exit_from_a_handler_that_interrupts_the_agent(board):
 @pytest.mark.parametrize("how", ["preloaded", "static"])
 def test_both_profilers_in_a_daemon(board, how):
     static = how == "static"
-    binary = cases(*(["-static", *build.linked(), *heap.linked()] if static else []))
+    binary = concurrent(*(["-static", *build.linked(), *heap.linked()] if static else []))
     preload = None if static else f"{LIBRARY}:{PRELOAD}"
     record(board, binary, "both", preload=preload, env={"CPUPROFILE": "cpu.prof"})
     assert Stacks(binary, "cpu.prof").count("both", "compute") > 20
@@ -84,7 +86,7 @@ def test_the_heap_agents_thread_is_not_taken_for_the_programs(board):
 
     The program's own thread may be blamed, as it blocks signals while it waits for a dump."""
     env = {"CPUPROFILE": "cpu.prof", "HEAP_PROFILE_ALLOCATION_INTERVAL": "4K"}
-    record(board, cases(), "keep_agents_busy", preload=f"{LIBRARY}:{PRELOAD}", env=env)
+    record(board, concurrent(), "keep_agents_busy", preload=f"{LIBRARY}:{PRELOAD}", env=env)
     journal = formats.journal_of("cpu.prof")
     pid = formats.fields(formats.first(journal, formats.PROCESS).payload, 4)[3]
     losses = [each.payload for each in formats.records(journal) if each.type == formats.LOSS]

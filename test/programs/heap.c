@@ -1,58 +1,17 @@
-/* Cases for the heap profiler, with known counts. */
+/* Single-threaded cases for the heap profiler, with known counts. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <gperftools/heap-profiler.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "common.h"
+#include "heap_sites.h"
 
-/* The library may be preloaded, with no link to it. */
-#pragma weak HeapProfilerStart
-#pragma weak HeapProfilerStop
-#pragma weak HeapProfilerDump
-#pragma weak IsHeapProfilerRunning
-#pragma weak GetHeapProfile
-
-static void *volatile kept[4096], *volatile last;
-static atomic_size_t kept_count;
+static void *volatile last;
 static volatile size_t too_much = SIZE_MAX - 4096;
-
-static inline __attribute__((always_inline)) void keep(void *block)
-{
-	CHECK(block);
-	kept[kept_count++ % 4096] = block;
-}
-
-/* A function of its own, so that each has its own line in a report. */
-#define SITE(name, block)                                                                          \
-	NOINLINE static void name(void)                                                            \
-	{                                                                                          \
-		keep(block);                                                                       \
-	}
-
-#define CHURNER(name)                                                                              \
-	NOINLINE static void name(size_t size)                                                     \
-	{                                                                                          \
-		void *volatile block = malloc(size);                                               \
-                                                                                                   \
-		free(block);                                                                       \
-		__asm__ volatile("" : : "r"(#name));                                               \
-	}
-
-static long number(const char *text)
-{
-	return strtol(text, NULL, 0);
-}
 
 static void *aligned(void *block, uintptr_t alignment)
 {
@@ -60,7 +19,6 @@ static void *aligned(void *block, uintptr_t alignment)
 	return block;
 }
 
-SITE(by_malloc, malloc(1001))
 SITE(by_calloc, calloc(3, 334))
 SITE(by_reallocarray, reallocarray(NULL, 17, 59))
 SITE(by_memalign, aligned(memalign(64, 1004), 64))
@@ -68,8 +26,6 @@ SITE(by_aligned_alloc, aligned(aligned_alloc(256, 1024), 256))
 SITE(by_valloc, aligned(valloc(1006), 4096))
 SITE(by_strdup, strdup(getenv("NO_SUCH_NAME") ? "" : "twelve bytes"))
 SITE(before_main, malloc(77))
-SITE(other_site, malloc(500))
-CHURNER(churn)
 CHURNER(churn_thrice)
 
 NOINLINE static void by_posix_memalign(void)
@@ -326,17 +282,6 @@ static void steps(char **arguments)
 	}
 }
 
-/* Allocates 100 times, and then until the agents' threads have used 0.4 s between them. */
-static void keep_agents_busy(char **arguments)
-{
-	for (int i = 0; i < 100; i++)
-		churn(9000);
-	while (seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID) < 0.4) {
-		CHECK(seconds_on(CLOCK_THREAD_CPUTIME_ID) < 20);
-		churn(9000);
-	}
-}
-
 static void wait_for(const char *file)
 {
 	for (int tries = 0; access(file, F_OK) != 0; tries++) {
@@ -381,151 +326,6 @@ static void functions(char **arguments)
 	other_site();
 }
 
-static atomic_bool done;
-
-static void *allocate_on(void *rounds)
-{
-	for (long i = 0; rounds ? i < (long)rounds : !done; i++) {
-		void *volatile block = realloc(malloc(24), 100);
-
-		free(block);
-	}
-	return NULL;
-}
-
-static void run_threads(long rounds, void (*meanwhile)(long), long count)
-{
-	pthread_t threads[4];
-
-	for (int i = 0; i < 4; i++)
-		CHECK(pthread_create(&threads[i], NULL, allocate_on, (void *)rounds) == 0);
-	for (long i = 0; i < count; i++)
-		meanwhile(i);
-	done = true;
-	for (int i = 0; i < 4; i++)
-		pthread_join(threads[i], NULL);
-}
-
-static void threads(char **arguments)
-{
-	run_threads(number(arguments[0]), NULL, 0);
-}
-
-/* One child in 50 leaves by exit, and so writes a dump. */
-static void fork_one(long index)
-{
-	pid_t child = fork();
-	int status;
-
-	if (child == 0) {
-		other_site();
-		(index % 50 ? _exit : exit)(0);
-	}
-	CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
-}
-
-static void forks(char **arguments)
-{
-	run_threads(0, fork_one, number(arguments[0]));
-}
-
-static void restart(long index)
-{
-	HeapProfilerStart("again");
-	churn(10);
-	if (index % 10 == 0)
-		HeapProfilerDump("");
-	HeapProfilerStop();
-}
-
-static void restarts(char **arguments)
-{
-	run_threads(0, restart, number(arguments[0]));
-}
-
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void lock_library(void)
-{
-	pthread_mutex_lock(&library_lock);
-	churn(1);
-}
-
-static void unlock_library(void)
-{
-	churn(2);
-	pthread_mutex_unlock(&library_lock);
-}
-
-/* Registered before the agent's, so that they run while it is ready for the fork. */
-static void register_hooks(int count, char **arguments, char **environment)
-{
-	if (count > 1 && strcmp(arguments[1], "fork_hooks") == 0)
-		pthread_atfork(lock_library, unlock_library, unlock_library);
-}
-
-#ifdef __GLIBC__
-__attribute__((section(".preinit_array"), used)) static __typeof__(&register_hooks) preinit =
-	register_hooks;
-#endif
-
-static void *use_library(void *arg)
-{
-	while (!done) {
-		lock_library();
-		usleep(20000);
-		unlock_library();
-		usleep(100);
-	}
-	return NULL;
-}
-
-static void fork_hooks(char **arguments)
-{
-	pthread_t thread;
-
-	pthread_create(&thread, NULL, use_library, NULL);
-	for (int i = 1; i < 4; i++) {
-		usleep(10000);
-		fork_one(i);
-	}
-	done = true;
-	pthread_join(thread, NULL);
-}
-
-/* The child closes every descriptor, moves away, and starts threads. */
-static void daemonize(char **arguments)
-{
-	int status;
-
-	by_malloc();
-	if (fork() == 0) {
-		for (int fd = 3; fd < 1024; fd++)
-			close(fd);
-		CHECK(chdir("/") == 0 && open("/dev/null", O_RDONLY) == 3);
-		other_site();
-		run_threads(10, NULL, 0);
-		HeapProfilerDump("");
-		CHECK(open("/dev/null", O_RDONLY) == 4);
-		exit(0);
-	}
-	CHECK(wait(&status) > 0 && status == 0);
-}
-
-static void leave(int signal)
-{
-	exit(7); /* NOLINT: unsafe, and common. */
-}
-
-static void exit_in_handler(char **arguments)
-{
-	by_malloc();
-	signal(SIGALRM, leave);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 30000 }, NULL);
-	for (;;)
-		churn(8);
-}
-
 static void plugins(char **arguments)
 {
 	for (long round = 0; round < number(arguments[0]); round++) {
@@ -542,30 +342,6 @@ static void plugins(char **arguments)
 			dlclose(library);
 		}
 	}
-}
-
-SPINNER(compute)
-
-static void both(char **arguments)
-{
-	compute(0.4);
-	daemonize(arguments);
-}
-
-static void *outlive(void *arg)
-{
-	usleep(500000);
-	by_malloc();
-	KEEP_FRAME();
-	return arg;
-}
-
-static void main_leaves_first(char **arguments)
-{
-	pthread_t thread;
-
-	pthread_create(&thread, NULL, outlive, NULL);
-	pthread_exit(NULL);
 }
 
 static void census(char **arguments)
@@ -647,7 +423,5 @@ static void pairs(char **arguments)
 }
 
 RUN_CASES(CASE(family), CASE(paths), CASE(stale), CASE(unreadable), CASE(odd_stacks),
-	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(keep_agents_busy),
-	  CASE(idle), CASE(functions), CASE(threads), CASE(forks), CASE(restarts), CASE(fork_hooks),
-	  CASE(daemonize), CASE(exit_in_handler), CASE(plugins), CASE(both), CASE(census),
-	  CASE(footprint), CASE(pairs), CASE(main_leaves_first))
+	  CASE(two_sites), CASE(mixed_sizes), CASE(hold), CASE(steps), CASE(idle), CASE(functions),
+	  CASE(plugins), CASE(census), CASE(footprint), CASE(pairs))

@@ -38,6 +38,10 @@ def cases(*flags, **options):
     return build.program("heap.c", "-fno-builtin", *flags, **options)
 
 
+def concurrent(*flags):
+    return build.program("heap_concurrent.c", "-fno-builtin", *flags)
+
+
 def record(board, *command, preload=LIBRARY, env=None, **options):
     """Runs the command with the prefix `h`. `preload` is None where the agent is linked in."""
     env = {"HEAPPROFILE": "h", **({"LD_PRELOAD": preload} if preload else {}), **(env or {})}
