@@ -86,6 +86,11 @@ static inline void print_maps(void)
 	fflush(stdout);
 }
 
+static inline long number(const char *text)
+{
+	return strtol(text, NULL, 0);
+}
+
 /* A program with several cases runs the one that its first argument names. */
 struct test_case {
 	const char *name;

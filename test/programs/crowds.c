@@ -11,11 +11,6 @@ SPINNER(work)
 
 static void *volatile kept;
 
-static long number(const char *text)
-{
-	return strtol(text, NULL, 10);
-}
-
 static void nap(double seconds)
 {
 	for (double end = seconds_on(CLOCK_MONOTONIC) + seconds; seconds_on(CLOCK_MONOTONIC) < end;)

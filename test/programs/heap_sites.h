@@ -38,11 +38,6 @@ static inline __attribute__((always_inline)) void keep(void *block)
 		__asm__ volatile("" : : "r"(#name));                                               \
 	}
 
-static long number(const char *text)
-{
-	return strtol(text, NULL, 0);
-}
-
 SITE(by_malloc, malloc(1001))
 SITE(other_site, malloc(500))
 CHURNER(churn)
