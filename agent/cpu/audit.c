@@ -97,9 +97,12 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 	struct task task;
 
 	tasks_describe(thread->tid, &task);
+
 	/* In a thread that is exiting or calling the agent, /proc shows the agent's own mask. */
-	if (!service_caller_mask(thread->tid, &task.blocked) && emulation_is_active() &&
-	    signal >= FIRST_REALTIME)
+	bool is_saved_mask = service_caller_mask(thread->tid, &task.blocked);
+
+	/* Only a mask from /proc has the host's signal numbers. */
+	if (!is_saved_mask && emulation_is_active() && signal >= FIRST_REALTIME)
 		signal += EMULATED_SHIFT;
 	/* The other profiler's thread may have been found before it had its name. */
 	thread->is_agent = task.is_agent;
