@@ -30,9 +30,23 @@ def busy_thread(env):
     return [real_time(), "pinned", 50, *with_mode(env, real_time(), "busy_thread")]
 
 
-def test_the_agents_threads_leave_the_programs_policy_and_processor(board):
-    assert board.run(*busy_thread(MODES["both"])).stdout.split() == [FIFO, OTHER, OTHER]
+def seconds_starved(stacks):
+    lost = re.search(r"([\d.]+) s went unsampled while real-time threads kept", stacks.messages)
+    return float(lost[1]) if lost else 0
+
+
+def test_the_agents_thread_leaves_the_programs_policy_and_processor(board):
+    assert board.run(*busy_thread(CPU)).stdout.split() == [FIFO, OTHER]
     assert Stacks(real_time(), "cpu.prof").count("urgent_work") > 160
+
+
+def test_the_threads_of_both_agents_leave_them(board):
+    """With one processor for two service threads, the kernel can queue one behind the program's
+    thread until it next balances the load. The report must account for that time."""
+    assert board.run(*busy_thread(MODES["both"])).stdout.split() == [FIFO, OTHER, OTHER]
+    stacks = Stacks(real_time(), "cpu.prof")
+    sampled = stacks.count("urgent_work")
+    assert sampled > 80 and sampled + 100 * seconds_starved(stacks) > 160
 
 
 def test_under_a_filter_the_policy_stays_unless_the_user_vouches(board):
@@ -45,9 +59,8 @@ def test_under_a_filter_the_policy_stays_unless_the_user_vouches(board):
 
 def test_starvation_is_given_as_the_reason(one_core):
     one_core.run(*busy_thread(CPU))
-    messages = Stacks(real_time(), "cpu.prof").messages
-    lost = re.search(r"([\d.]+) s went unsampled while real-time threads kept", messages)
-    assert 1.5 < float(lost[1]) < 2.5 and "new threads" not in messages
+    stacks = Stacks(real_time(), "cpu.prof")
+    assert 1.5 < seconds_starved(stacks) < 2.5 and "new threads" not in stacks.messages
 
 
 @pytest.mark.parametrize("priority", [10, 50])
