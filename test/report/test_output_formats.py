@@ -9,7 +9,7 @@ import pytest
 
 from support import build, formats, named, recorded
 from support.paths import DATA, run
-from support.report import Stacks, crossprof, table
+from support.report import Stacks, crossprof, table, tool
 
 SVG = "{http://www.w3.org/2000/svg}"
 RECURSIVE = "main;a;b;a;b;c 40, main;a 10, main;b;c 25, main;d;e;f 24, main;rare 1"
@@ -250,6 +250,18 @@ def test_frozen_files_read(name):
         crossprof("--collapsed", "--lines", DATA / name).stdout
         == (DATA / "version-1.collapsed").read_text()
     )
+
+
+def test_json_keeps_every_member_of_version_1():
+    frozen = json.loads((DATA / "version-1.json").read_text())
+    current = json.loads(run(tool("crossprof"), "--json", DATA / "version-1.bundle").stdout)
+    for each in frozen["modules"] + current["modules"]:
+        # A bundle is unpacked into a new directory each time.
+        each["file"] = each["file"] and Path(each["file"]).name
+    for name in ("rows", "stacks", "threads", "modules"):
+        for old, new in zip(frozen.pop(name), current[name], strict=True):
+            assert old.items() <= new.items()
+    assert frozen.items() <= current.items()
 
 
 def test_a_proto_that_is_cut_short_keeps_its_whole_samples():

@@ -213,6 +213,12 @@ def test_the_frozen_bundle_of_version_1():
     )
 
 
+def test_the_frozen_store_of_version_1():
+    run("tar", "xf", DATA / "version-1-store.tar.gz", "--one-top-level=store")
+    result = crossprof("--collapsed", "--sysroot", "store", DATA / "version-1-leaks.heap")
+    assert result.stdout == (DATA / "version-1-leaks.collapsed").read_text()
+
+
 @pytest.fixture
 def ssh():
     """A real dropbear on loopback, whose sessions have busybox and nothing else."""
