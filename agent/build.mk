@@ -54,7 +54,7 @@ $(BOARD)/obj/flags: FORCE
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
 hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_lines core/capture core/rings core/memory core/stack_cache \
-	core/pprof_stacks core/pprof_export cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
+	cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
 	heap/libraries heap/stack_capture heap/code_addresses heap/sampling heap/sites heap/table
 $(agent_objects): object_flags := $(agent_flags) -Os
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "commands.h"
+#include "resolve/generated.h"
 
 static bool add_profile(struct bundle_writer *writer, const char *path, struct error *err)
 {
@@ -45,6 +46,24 @@ static bool add_module(struct bundle_writer *writer, const struct bound_module *
 	return added;
 }
 
+static bool add_maps(struct bundle_writer *writer, struct job *job, struct error *err)
+{
+	struct generated generated;
+	bool added = true;
+
+	generated_init(&generated, &job->inputs.resolver.binder, &job->inputs.notices);
+	EACH (generator, generated.generators) {
+		struct file_contents map = { 0 };
+
+		if (added && generator->map)
+			added = file_load(generator->map, &map, err) &&
+				bundle_add(writer, BUNDLE_FILE, generator->board_path, map.bytes);
+		file_unload(&map);
+	}
+	generated_deinit(&generated);
+	return added;
+}
+
 static bool write_bundle(struct job *job, const char *path, struct error *err)
 {
 	struct bundle_writer writer;
@@ -57,6 +76,7 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 	EACH (bound, job->inputs.resolver.binder.modules)
 		if (!(*bound)->is_region)
 			written = written && add_module(&writer, *bound, &job->inputs.search.pool);
+	written = written && add_maps(&writer, job, err);
 	written = created && bundle_finish(&writer) && written && rename(path, job->output) == 0;
 	if (!written && !*err->text)
 		fail(err, "%s: %s", job->output, strerror(errno));

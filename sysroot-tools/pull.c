@@ -1,4 +1,5 @@
-/* pull: copies the missing modules from the board, in one session of the user's own ssh. */
+/* pull: copies the missing modules and the maps of generated code from the board, in one session of
+ * the user's own ssh. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "commands.h"
+#include "resolve/generated.h"
 #include "tree.h"
 
 #define MARK "crossprof-file "
@@ -18,7 +20,11 @@ static const char remote_command[] =
 	"sh -c 'while IFS= read -r path; do echo; if [ -f \"$path\" ] && [ -r \"$path\" ]; then "
 	"echo " MARK "$(wc -c <\"$path\"); cat <\"$path\"; else echo " MARK "none; fi; done'";
 
-typedef VECTOR(const struct bound_module *) module_list;
+/* They are asked for in this order. */
+struct wanted {
+	VECTOR(const struct bound_module *) modules;
+	struct generated generated;
+};
 
 /* Skips what a login script prints. False at the end of the stream. */
 static bool receive(FILE *in, byte_buffer *contents, bool *exists)
@@ -62,14 +68,49 @@ static bool keep(struct job *job, const struct bound_module *bound, struct bytes
 	return true;
 }
 
-static int receive_all(struct job *job, FILE *in, module_list wanted)
+/* A program need not write a map, so a missing one is no failure. */
+static bool receive_maps(struct job *job, FILE *in, const struct generated *generated)
+{
+	struct notices *notices = &job->inputs.notices;
+	byte_buffer buffer = { 0 };
+	bool received = true, exists;
+	struct error err;
+
+	EACH (generator, generated->generators) {
+		const char *path = generator->board_path;
+
+		if (!path)
+			continue;
+		received = receive(in, &buffer, &exists);
+		if (!received)
+			break;
+
+		const struct bytes contents = { buffer.at, buffer.count };
+
+		if (!exists)
+			notice(notices, "%s: the board has no such map of generated code", path);
+		else if (!generated_map_fits(generated, generator, contents))
+			notice(notices,
+			       "%s: the board's file covers none of the generated code that was "
+			       "sampled",
+			       path);
+		else if (tree_put_file(job->output, path, contents, &err))
+			printf("%s: %zu bytes\n", path, contents.size);
+		else
+			notice(notices, "%s", err.text);
+	}
+	RELEASE(buffer);
+	return received;
+}
+
+static int receive_all(struct job *job, FILE *in, const struct wanted *wanted)
 {
 	byte_buffer contents = { 0 };
 	int status = EXIT_SUCCESS;
 	struct error err;
 	bool exists;
 
-	EACH (bound, wanted) {
+	EACH (bound, wanted->modules) {
 		if (!receive(in, &contents, &exists)) {
 			status = EXIT_FAILURE;
 			break;
@@ -81,10 +122,11 @@ static int receive_all(struct job *job, FILE *in, module_list wanted)
 		status = EXIT_INCOMPLETE;
 	}
 	RELEASE(contents);
-	return status;
+	return status != EXIT_FAILURE && receive_maps(job, in, &wanted->generated) ? status
+										   : EXIT_FAILURE;
 }
 
-static int fetch(struct job *job, const char *board, module_list wanted, const char *paths)
+static int fetch(struct job *job, const char *board, const struct wanted *wanted, const char *paths)
 {
 	int input = file_open_temporary((struct bytes){ (const uint8_t *)paths, strlen(paths) });
 	string_list words = { 0 };
@@ -115,7 +157,7 @@ static int fetch(struct job *job, const char *board, module_list wanted, const c
 int pull_run(struct job *job)
 {
 	const char *board = job->operands.at[job->operands.count - 1], *paths = "";
-	module_list wanted = { 0 };
+	struct wanted wanted = { 0 };
 	int status = EXIT_SUCCESS;
 
 	if (*board == '-') {
@@ -132,16 +174,23 @@ int pull_run(struct job *job)
 			status = EXIT_INCOMPLETE;
 			continue;
 		}
-		*PUSH(wanted) = *bound;
+		*PUSH(wanted.modules) = *bound;
 		paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths, path);
 	}
-	if (wanted.count) {
-		int fetched = fetch(job, board, wanted, paths);
+	/* A map that is here already may be shorter, or from an earlier process with that pid. */
+	generated_init(&wanted.generated, &job->inputs.resolver.binder, NULL);
+	EACH (generator, wanted.generated.generators)
+		if (generator->board_path)
+			paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths,
+					    generator->board_path);
+	if (*paths) {
+		int fetched = fetch(job, board, &wanted, paths);
 
 		status = fetched == EXIT_SUCCESS ? status : fetched;
 	} else if (status == EXIT_SUCCESS) {
 		notice(&job->inputs.notices, "nothing is missing");
 	}
-	RELEASE(wanted);
+	RELEASE(wanted.modules);
+	generated_deinit(&wanted.generated);
 	return status;
 }

@@ -32,7 +32,7 @@ $(eh_frame_object): agent/core/eh_frame.c agent/core/eh_frame.h
 
 $(HOST)/test/print_eh_rules: $(eh_frame_object)
 
-test_tools := analyse_aarch64 compare_rules compare_x86_rules print_eh_rules
+test_tools := compare_aarch64_rules compare_rules compare_x86_rules print_eh_rules
 .SECONDARY: $(test_tools:%=$(HOST)/obj/test/tools/%.o)
 -include $(test_tools:%=$(HOST)/obj/test/tools/%.d)
 
@@ -41,7 +41,7 @@ test-tools: all $(test_tools:%=$(HOST)/test/%)
 
 test test-all:
 	@toolchain/setup $@
-	@test/fetch $(CACHE) root debug musl gperftools
+	@test/fetch $(CACHE) root debug musl musl-arm64 gperftools
 	@$(parallel_make) test-tools
 	@$(parallel_make) test-unit
 	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)
@@ -87,7 +87,8 @@ fuzz:
 
 bench:
 	@toolchain/setup bench
-	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug large-debug
+	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug large-debug \
+		musl-arm64 assembly assembly-arm64 others others-arm64
 	@$(parallel_make) test-tools
 	cd test && $(test_environment) $(PYTHON) -m bench $(TESTS)
 

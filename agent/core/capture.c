@@ -3,18 +3,27 @@
 #include <signal.h>
 #include <sys/uio.h>
 
+#include "core/goroutines.h"
 #include "core/stack_cache.h"
+#include "core/stack_plan.h"
 
 /* How far past its first page a stack with no known end is read. */
 #define OTHER_STACK_BYTES (4 * SYS_PAGE)
+/* A lower limit is spent next to sp. */
+#define LEAST_PLANNED_BYTES (8 * STACK_PLAN_LEAST_PART)
+#define LEAST_CROWDED_BYTES (32u << 10)
 
 static struct {
 	struct capture_limits limits;
 	struct first_stack first;
 	atomic_bool alone;
+	/* A scan has run out of words, as it can in an array of numbers that look like addresses.
+	 */
+	atomic_bool is_crowded;
 } stacks;
 
 struct scan {
+	const struct snapshot *snapshot;
 	struct module_table *table;
 	struct stack_word *out, *out_end;
 	uintptr_t sp, span;              /* Values from sp to sp + span point into the stack. */
@@ -22,18 +31,19 @@ struct scan {
 	uintptr_t code_mask;
 	bool outdated, keep_all;
 	bool is_exposed; /* Another thread may protect or unmap what follows sp's page. */
-	bool has_hole;
+	bool has_hole, has_new_code;
 	int copy_tid;
 	const struct module *leaf;
 	struct module_set loaded; /* The modules that this sample has found to be loaded. */
 };
 
-void capture_init(void)
+__attribute__((cold)) void capture_init(void)
 {
 	first_stack_init(&stacks.first);
 }
 
-void capture_configure(struct capture_limits limits, uintptr_t first_stack_top)
+__attribute__((cold)) void capture_configure(struct capture_limits limits,
+					     uintptr_t first_stack_top)
 {
 	stacks.limits = limits;
 	first_stack_refine(&stacks.first, first_stack_top);
@@ -46,8 +56,9 @@ void capture_set_alone(bool alone)
 
 size_t capture_max_size(struct capture_limits limits)
 {
-	/* After the words comes room for the kernel's copy of a page. */
-	return sizeof(struct capture) + limits.words * sizeof(struct stack_word) + SYS_PAGE;
+	/* After the words comes room for the kernel's copy of a page, and then the plan. */
+	return sizeof(struct capture) + limits.words * sizeof(struct stack_word) + SYS_PAGE +
+	       sizeof(struct stack_plan);
 }
 
 uint32_t capture_hash_page(const void *page)
@@ -159,6 +170,44 @@ static uintptr_t other_stack_end(uintptr_t sp)
 	return !end ? least : end - least > OTHER_STACK_BYTES ? least + OTHER_STACK_BYTES : end;
 }
 
+/* Returns false once the capture is full. Past a hole, it goes on only if `skips_holes` is set. */
+static __attribute__((noinline)) bool scan_range(struct scan *scan, uintptr_t at, uintptr_t end,
+						 bool skips_holes)
+{
+	for (uintptr_t stop; at < end && (skips_holes || !scan->has_hole); at = stop) {
+		const bool is_exposed = scan->is_exposed && page_of(at) != page_of(scan->sp);
+		bool fits = true;
+
+		stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
+		if (is_exposed && scan->copy_tid)
+			fits = scan_copy(scan, at, stop);
+		else if (is_exposed || !sys_readable(at))
+			scan->has_hole = true;
+		else
+			fits = scan_words(scan, (const uintptr_t *)at, (stop - at) / sizeof(at),
+					  at);
+		if (!fits)
+			return false;
+	}
+	return true;
+}
+
+/* Scans the likeliest parts of a stack. Returns false if it filled the capture. */
+static __attribute__((noinline, cold)) bool scan_parts(struct scan *scan, uintptr_t top)
+{
+	struct stack_plan *plan = (struct stack_plan *)((char *)scan->out_end + SYS_PAGE);
+	struct stack_word *first = scan->out, *word = first;
+	bool fits = true;
+
+	stack_plan_begin(plan, scan->table, scan->snapshot, top, stacks.limits.bytes);
+	for (uintptr_t start, end; fits && stack_plan_next(plan, &start, &end);)
+		for (fits = scan_range(scan, start, end, true); word < scan->out; word++)
+			stack_plan_follow(plan, *word);
+	stack_plan_sort((struct stack_words){ first, (size_t)(word - first) });
+	scan->has_new_code = plan->met_new_code;
+	return fits;
+}
+
 /* Scans from sp up to `top`, which is 0 if unknown. Returns the flag of the limit that it reached,
  * if any. */
 static uint32_t scan_stack(struct scan *scan, uintptr_t top)
@@ -168,23 +217,12 @@ static uint32_t scan_stack(struct scan *scan, uintptr_t top)
 
 	if (at % sizeof(at))
 		return 0;
-	if (cut)
-		end = at + stacks.limits.bytes;
+	if ((cut || (end - at > LEAST_CROWDED_BYTES && stacks.is_crowded)) && top &&
+	    stacks.limits.bytes >= LEAST_PLANNED_BYTES)
+		return scan_parts(scan, top) && cut ? SAMPLE_CUT_BYTES : SAMPLE_CUT_WORDS;
 	/* Beyond a guard page in the thread's own stack, there can be frames again. */
-	for (uintptr_t stop; at < end && (top || !scan->has_hole); at = stop) {
-		bool fits = true;
-
-		stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
-		if (scan->is_exposed && at != scan->sp && scan->copy_tid)
-			fits = scan_copy(scan, at, stop);
-		else if ((scan->is_exposed && at != scan->sp) || !sys_readable(at))
-			scan->has_hole = true;
-		else
-			fits = scan_words(scan, (const uintptr_t *)at, (stop - at) / sizeof(at),
-					  at);
-		if (!fits)
-			return SAMPLE_CUT_WORDS;
-	}
+	if (!scan_range(scan, at, cut ? at + stacks.limits.bytes : end, top))
+		return SAMPLE_CUT_WORDS;
 	return cut && top ? SAMPLE_CUT_BYTES : 0;
 }
 
@@ -246,7 +284,8 @@ static uint32_t scan_registers(struct scan *scan, struct snapshot *snapshot)
 	return known;
 }
 
-static uint32_t take_unfiltered(struct capture *capture, struct scan *scan, uintptr_t top)
+static __attribute__((cold)) uint32_t take_unfiltered(struct capture *capture, struct scan *scan,
+						      uintptr_t top)
 {
 	struct snapshot *snapshot = &capture->snapshot;
 	const uintptr_t page = page_of(snapshot->pc);
@@ -267,17 +306,68 @@ static uint32_t take_unfiltered(struct capture *capture, struct scan *scan, uint
 	return limit;
 }
 
+static __attribute__((noinline)) uintptr_t own_top(struct capture_thread *thread, uintptr_t sp)
+{
+	return extent_top(&thread->extent, &stacks.first, sp);
+}
+
+/* Appends a Go thread's other stack, as shared/go_stacks.h describes. Go never unmaps a stack. */
+static __attribute__((noinline, cold)) uint32_t
+scan_parked(struct scan *scan, struct capture_thread *thread, const struct go_stacks *go)
+{
+	const uintptr_t header = -(uintptr_t)GO_PARKED_SPACE, sp = go->parked_sp;
+	const uintptr_t shift = header + sizeof(go->header) - sp;
+	uintptr_t size = go->parked_top - sp;
+
+	if (scan->out_end - scan->out < GO_PARKED_WORDS)
+		return SAMPLE_CUT_WORDS;
+	for (size_t i = 0; i < GO_PARKED_WORDS; i++)
+		*scan->out++ = (struct stack_word){ header + i * sizeof(sp), go->header[i] };
+	if (go->header[GO_PARKED_KIND] == GO_PARKED_SYSTEM)
+		size = (own_top(thread, sp) ?: go->parked_top) - sp;
+	if ((intptr_t)size <= 0 || !sp)
+		return 0;
+	if (size > GO_PARKED_SPACE - SYS_PAGE)
+		size = GO_PARKED_SPACE - SYS_PAGE;
+	scan->sp = sp;
+	scan->span = size = size < stacks.limits.bytes ? size : stacks.limits.bytes;
+
+	struct stack_word *word = scan->out;
+	const uint32_t limit = scan_stack(scan, sp + size);
+
+	for (; word < scan->out; word++) {
+		word->address += shift;
+		word->value += word->value - sp <= size ? shift : 0;
+	}
+	return limit;
+}
+
 void capture_take(struct capture *capture, const void *context, struct capture_thread *thread)
 {
 	const stack_t *alternate = &((const ucontext_t *)context)->uc_stack;
 	struct snapshot *snapshot = &capture->snapshot;
+	const bool may_be_go = goroutines_are_likely(alternate);
 
 	machine_read_context(context, snapshot);
+	if (may_be_go)
+		goroutines_leave_handler(snapshot, alternate);
 
 	bool on_alternate = snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size;
 	uintptr_t top = on_alternate ? (uintptr_t)alternate->ss_sp + alternate->ss_size
-				     : extent_top(&thread->extent, &stacks.first, snapshot->sp);
-	struct scan scan = { .table = modules_current(),
+				     : own_top(thread, snapshot->sp);
+	bool is_own = top && !on_alternate;
+	struct go_stacks go;
+	const bool is_go = may_be_go && !on_alternate &&
+			   goroutines_find(&go, capture, alternate, thread, top,
+					   (uintptr_t *)(capture->words + stacks.limits.words));
+
+	if (is_go && go.top) {
+		top = go.top;
+		is_own = false;
+	}
+
+	struct scan scan = { .snapshot = snapshot,
+			     .table = modules_current(),
 			     .out = capture->words,
 			     .out_end = capture->words + stacks.limits.words,
 			     .sp = snapshot->sp,
@@ -287,23 +377,31 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 
 	capture->is_exposed = !top || (thread->has_protected_page && !on_alternate);
 	scan.is_exposed = capture->is_exposed && !stacks.alone;
+	capture->is_exposed |= may_be_go;
 	capture->generation = scan.table->generation;
 	capture->stack_top = scan.sp + scan.span;
 
 	bool pc_is_known = find_code(&scan, snapshot->pc);
-	uint32_t known = scan_registers(&scan, snapshot);
+	const uint32_t all = snapshot->known;
 	uint32_t limit = 0;
 
+	snapshot->system_call = pc_is_known ? machine_system_call(snapshot) : 0;
+	snapshot->known = scan_registers(&scan, snapshot);
 	if (pc_is_known && !scan.outdated)
-		limit = on_alternate || !top ? scan_stack(&scan, top) : scan_changes(&scan, top);
+		limit = is_own ? scan_changes(&scan, top) : scan_stack(&scan, top);
 	capture->unfiltered = !pc_is_known || scan.outdated;
 	capture->pc_is_unknown = !pc_is_known;
-	if (capture->unfiltered)
+	if (capture->unfiltered) {
+		snapshot->known = all;
 		limit = take_unfiltered(capture, &scan, top);
-	else
-		snapshot->known = known;
+	}
+	capture->has_new_code = scan.has_new_code;
+	if (is_go && !capture->unfiltered)
+		limit |= scan_parked(&scan, thread, &go);
 	if (scan.has_hole && top)
 		thread->has_protected_page = capture->is_exposed = true;
+	if (limit & SAMPLE_CUT_WORDS && !capture->unfiltered)
+		stacks.is_crowded = true;
 	snapshot->flags |= limit | (on_alternate || !top || scan.has_hole ? SAMPLE_OTHER_STACK : 0);
 	capture->word_count = (size_t)(scan.out - capture->words);
 }

@@ -19,6 +19,7 @@ struct capture_thread {
 	bool has_protected_page; /* A page within its own stack was once found protected. */
 	/* The service thread sets this to the thread's id, to allow it process_vm_readv. */
 	atomic_int copy_tid;
+	uintptr_t go_thread; /* For goroutines_find. */
 };
 
 /* A snapshot on its way to the service thread. */
@@ -36,6 +37,7 @@ struct capture {
 	/* Its stack is one that other threads may change, so the thread needs `copy_tid`, and
 	 * regions.h must know the stack. */
 	bool is_exposed;
+	bool has_new_code; /* Its stack is large, and frame_sizes.h lacks some of its code. */
 	size_t word_count;
 	struct stack_word words[];
 };

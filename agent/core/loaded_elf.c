@@ -6,6 +6,7 @@
 
 #define MAX_SEGMENTS 64
 #define MAX_NOTES 16
+#define ANY_OFFSET UINTPTR_MAX
 
 static void find_build_id(const struct peek *peek, uintptr_t at, const ElfW(Phdr) * segment,
 			  struct loaded_elf *elf)
@@ -51,15 +52,20 @@ static enum loaded_elf_kind find_segment(const struct peek *peek, const struct m
 		if (segment.p_type != PT_LOAD)
 			continue;
 		if (first)
-			elf->vaddr = mapping->start - mapping->header + segment.p_vaddr -
-				     segment.p_offset;
+			elf->vaddr =
+				mapping->start - elf->header + segment.p_vaddr - segment.p_offset;
 		first = false;
-		if (elf->vaddr - mapping->offset != segment.p_vaddr - segment.p_offset ||
+
+		const uintptr_t offset = elf->vaddr - segment.p_vaddr + segment.p_offset;
+
+		if ((mapping->offset == ANY_OFFSET ? (intptr_t)offset < 0
+						   : mapping->offset != offset) ||
 		    elf->vaddr >= segment.p_vaddr + segment.p_filesz ||
 		    elf->vaddr + (mapping->end - mapping->start) <= segment.p_vaddr)
 			continue;
 		kind = LOADED_ELF_DATA;
 		if (segment.p_flags & PF_X) {
+			elf->offset = offset;
 			elf->code_offset = segment.p_offset;
 			elf->code_size = segment.p_filesz;
 			return LOADED_ELF_CODE;
@@ -74,13 +80,12 @@ enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_
 	ElfW(Ehdr) header;
 	ElfW(Phdr) segment;
 
-	*elf = (struct loaded_elf){ 0 };
+	*elf = (struct loaded_elf){ .header = mapping->header };
 	if (!mapping->header || !peek_read(peek, mapping->header, &header, sizeof(header)) ||
 	    __builtin_memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header.e_phentsize != sizeof(segment) || header.e_phnum > MAX_SEGMENTS)
 		return LOADED_ELF_NONE;
 	elf->program_headers = mapping->header + header.e_phoff;
-	elf->section_table_field = mapping->header + offsetof(ElfW(Ehdr), e_shoff);
 	elf->headers_end = (uint32_t)(header.e_phoff + header.e_phnum * sizeof(segment));
 
 	enum loaded_elf_kind kind = find_segment(peek, mapping, header.e_phnum, elf);
@@ -89,6 +94,8 @@ enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_
 	for (unsigned i = 0; kind == LOADED_ELF_CODE && i < header.e_phnum; i++) {
 		if (!read_segment(peek, elf, i, &segment))
 			return LOADED_ELF_NONE;
+		if (segment.p_type == PT_LOAD)
+			elf->last_segment = bias + segment.p_vaddr;
 		if (segment.p_type == PT_NOTE && !elf->build_id)
 			find_build_id(peek, bias + segment.p_vaddr, &segment, elf);
 		if (segment.p_type == MACHINE_UNWIND_SEGMENT) {
@@ -97,4 +104,14 @@ enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_
 		}
 	}
 	return kind;
+}
+
+enum loaded_elf_kind loaded_elf_read_copy(const struct peek *peek, const struct maps_entry *mapping,
+					  uintptr_t header, struct loaded_elf *elf)
+{
+	struct maps_entry copy = *mapping;
+
+	copy.header = header;
+	copy.offset = ANY_OFFSET;
+	return loaded_elf_read(peek, &copy, elf);
 }

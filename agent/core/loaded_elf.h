@@ -7,10 +7,11 @@
 
 struct loaded_elf {
 	uintptr_t vaddr;                    /* The link-time address of the mapping's start. */
+	uintptr_t offset;                   /* Of the mapping's start, in the file. */
+	uintptr_t header, last_segment;     /* In memory. */
 	uintptr_t code_offset, code_size;   /* Of its segment, in the file. */
 	uintptr_t unwind_index, index_size; /* .ARM.exidx or .eh_frame_hdr, in memory. */
 	uintptr_t build_id;                 /* In memory. 0 if there is none. */
-	uintptr_t section_table_field;      /* e_shoff, in memory. */
 	uintptr_t program_headers;          /* In memory. */
 	uint32_t build_id_size;
 	uint32_t headers_end; /* In the file. */
@@ -24,3 +25,7 @@ enum loaded_elf_kind {
 
 enum loaded_elf_kind loaded_elf_read(const struct peek *peek, const struct maps_entry *mapping,
 				     struct loaded_elf *elf);
+
+/* For a mapping whose own file and offset say nothing. It goes by the distance from `header`. */
+enum loaded_elf_kind loaded_elf_read_copy(const struct peek *peek, const struct maps_entry *mapping,
+					  uintptr_t header, struct loaded_elf *elf);

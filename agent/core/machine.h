@@ -4,7 +4,11 @@
  *   MACHINE_ELF             e_machine
  *   MACHINE_REGISTERS       How many registers a snapshot has. They go by their DWARF numbers.
  *   MACHINE_SP, MACHINE_LR  The DWARF numbers of sp and of the return address
+ *   MACHINE_GO_G            The register in which Go code keeps its goroutine
+ *   MACHINE_CONTEXT_IN      The register in which a signal handler gets its context
+ *   MACHINE_CONTEXT_AT      How far above the handler's first sp that context lies
  *   MACHINE_FRAME_POINTERS  Two registers that may be the frame pointer, or the same one twice
+ *   MACHINE_CODE_UNIT       Every instruction starts at a multiple of this
  *   MACHINE_THUMB_BIT       The bit of a return address that marks Thumb code, or 0
  *   MACHINE_UNWIND_SEGMENT  The type of the segment that indexes a file's unwind tables
  *   MACHINE_HAS_EH_FRAME    Defined if the agent reads .eh_frame
@@ -20,8 +24,13 @@
 #include "core/processor.h"
 #include "shared/snapshot.h"
 
-/* Fills pc, sp, flags, condition and every register from a signal handler's context. */
+/* Fills all of `snapshot` that a signal handler's context gives. */
 void machine_read_context(const void *context, struct snapshot *snapshot);
+
+/* The snapshot's `system_call`, from all of its registers. The pc must be in a module. Elsewhere
+ * than at a system call, the number's register holds data, which must not leave the board. */
+#define MACHINE_SYSTEM_CALLS 0x10000u /* Larger numbers are taken for data. */
+uint32_t machine_system_call(const struct snapshot *snapshot);
 
 /* Whether `context` was interrupted as it returned from changing its signal mask. */
 bool machine_just_unblocked(const void *context);
@@ -35,6 +44,12 @@ uintptr_t machine_code_mask(void);
 
 /* Whether code that begins with `instruction` returns from a signal handler. */
 bool machine_starts_sigreturn(uint32_t instruction);
+
+/* How many bytes an instruction at `code` would take from the stack for a large frame: 0 if none,
+ * and a negative number if it gives such a frame back. It reads MACHINE_GROWTH_CONTEXT bytes on
+ * either side, and `code` must be aligned as the instruction is. */
+#define MACHINE_GROWTH_CONTEXT 32
+int32_t machine_stack_growth(const uint8_t *code);
 
 /* Returns the kernel's own result: a negative errno on failure. */
 long machine_syscall(long a, long b, long c, long d, long e, long f, long number);

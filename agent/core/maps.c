@@ -12,7 +12,7 @@ struct reader {
 	maps_visitor *visit;
 	void *arg;
 	bool only_code;
-	uintptr_t header, header_inode;
+	uintptr_t header, header_inode, private_header;
 	size_t lines;
 };
 
@@ -48,10 +48,12 @@ static bool parse_line(const char *line, struct reader *reader)
 	at = after_field(after_field(at));
 	entry.inode = text_parse(&at, 10);
 	entry.start = text_parse(&line, 16);
+	entry.header_below = reader->private_header;
 	/* lld maps a small file's first page once per segment. The lowest is the real header. */
 	if (may_be_header && !entry.offset && entry.inode && entry.inode != reader->header_inode) {
 		reader->header = entry.start;
 		reader->header_inode = entry.inode;
+		reader->private_header = entry.shared ? 0 : entry.start;
 	}
 	if (!wanted)
 		return true;

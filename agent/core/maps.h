@@ -10,6 +10,8 @@ struct maps_entry {
 	uintptr_t inode; /* 0 if no file backs it. */
 	/* Where the file's first page is mapped. 0 if that is not just below. */
 	uintptr_t header;
+	/* The nearest first page of any file below it that is mapped privately, or 0. */
+	uintptr_t header_below;
 	bool readable, writable, executable, shared;
 	const char *path; /* Lasts until the visit ends. */
 };

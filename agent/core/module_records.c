@@ -8,6 +8,7 @@
 
 struct code_file {
 	int fd;
+	uintptr_t base; /* With no descriptor, where the file's offset 0 would be in memory. */
 	uint8_t block[FINGERPRINT_BLOCK];
 };
 
@@ -15,17 +16,23 @@ static const uint8_t *read_block(void *arg, uint64_t offset, size_t size)
 {
 	struct code_file *file = arg;
 
+	if (file->fd < 0)
+		return peek_read(modules_peek(), file->base + (uintptr_t)offset, file->block, size)
+			       ? file->block
+			       : NULL;
 	return sys_pread(file->fd, file->block, size, offset) == (long)size ? file->block : NULL;
 }
 
-/* Reads the file, since reading the mapping would add to the program's resident memory. */
+/* Reads the file, since reading the mapping would add to the program's resident memory. A
+ * memfd has no path, and is in memory anyway. */
 static void add_fingerprint(const struct module *module, struct module_record *record)
 {
 	struct code_file file;
 	uint32_t fingerprint;
 
 	file.fd = sys_open(SYS_CWD, module->path, O_RDONLY | O_NONBLOCK);
-	if (file.fd < 0)
+	file.base = module->start - module->offset;
+	if (file.fd < 0 && !text_after(module->path, "/memfd:"))
 		return;
 	if (module_fingerprint(read_block, &file, module->elf.code_offset, module->elf.code_size,
 			       module->elf.headers_end, &fingerprint)) {

@@ -3,9 +3,11 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <linux/personality.h>
 #include <sys/auxv.h>
 
+#include "core/copied_code.h"
 #include "core/text.h"
 
 #define FIRST_CAPACITY 64
@@ -132,23 +134,51 @@ static bool holds(const struct maps_entry *mapping, uintptr_t address)
 	return address >= mapping->start && address < mapping->end;
 }
 
-/* False if the mapping holds no code. */
-static bool describe(struct module *module, const struct maps_entry *mapping)
+/* The file's first page may be still mapped, or may have been copied too: into this mapping, or
+ * into the module below. */
+static bool is_copy(struct module *module, const struct maps_entry *mapping,
+		    const struct module *below, char path[SYS_PATH_MAX])
+{
+	const uintptr_t headers[] = { below && below->is_elf ? below->elf.header : 0,
+				      modules.all_is_executable ? 0 : mapping->header_below,
+				      mapping->inode ? 0 : mapping->start };
+
+	/* The kernel names its own code in brackets, and the program's memory "[anon:NAME]". */
+	if (*mapping->path == '[' && mapping->path[1] != 'a')
+		return false;
+	for (size_t i = 0; i < sizeof(headers) / sizeof(*headers); i++)
+		if (copied_code_identify(&modules.peek, mapping, headers[i], &module->elf, path))
+			return true;
+	return false;
+}
+
+/* False if the mapping holds no code. `below` is the module before it, or null. For a copy, it
+ * stores the original's path. */
+static bool describe(struct module *module, const struct maps_entry *mapping,
+		     const struct module *below, char path[SYS_PATH_MAX])
 {
 	struct loaded_elf *elf = &module->elf;
 
 	*module = (struct module){ .start = mapping->start,
 				   .end = mapping->end,
 				   .offset = mapping->offset,
-				   .inode = mapping->inode,
-				   .is_program = holds(mapping, modules.program_entry) };
+				   .inode = mapping->inode };
 
 	enum loaded_elf_kind kind = loaded_elf_read(&modules.peek, mapping, elf);
 
-	module->is_elf = kind == LOADED_ELF_CODE;
-	if (!module->is_elf)
+	module->is_copy = kind == LOADED_ELF_NONE && is_copy(module, mapping, below, path);
+	module->is_elf = kind == LOADED_ELF_CODE || module->is_copy;
+	if (!module->is_elf) {
+		*elf = (struct loaded_elf){ 0 };
 		return kind == LOADED_ELF_NONE &&
 		       (!mapping->inode || !mapping->header || sys_readable(mapping->header));
+	}
+
+	/* The code may be split over several mappings. */
+	const uintptr_t code = mapping->start + (elf->code_offset - elf->offset);
+
+	module->offset = elf->offset;
+	module->is_program = modules.program_entry - code < elf->code_size;
 	if (!peek_read(&modules.peek, elf->build_id, module->build_id, elf->build_id_size))
 		return false;
 	if (module->is_program)
@@ -158,9 +188,8 @@ static bool describe(struct module *module, const struct maps_entry *mapping)
 		return module->witness_count &&
 		       __builtin_memcmp(&module->witnesses->value, module->build_id, 4) == 0;
 	}
-	add_witness(module, elf->section_table_field);
-	add_witness(module,
-		    mapping->start + (elf->code_offset - mapping->offset) + elf->code_size / 4 * 3);
+	add_witness(module, elf->header + offsetof(ElfW(Ehdr), e_shoff));
+	add_witness(module, code + elf->code_size / 4 * 3);
 	return module->witness_count != 0;
 }
 
@@ -227,27 +256,36 @@ static bool add_mapping(const struct maps_entry *mapping, void *arg)
 	struct module_table *next = refresh->next;
 	const struct module *old = modules_search(refresh->old, mapping->start);
 	bool same = old && old->start == mapping->start && old->end == mapping->end &&
-		    old->offset == mapping->offset && old->inode == mapping->inode &&
-		    module_is_loaded(old);
+		    (old->is_copy || old->offset == mapping->offset) &&
+		    old->inode == mapping->inode && module_is_loaded(old);
 
 	/* A mapping that changes while the list is read can show twice. */
 	if ((next->count && mapping->start < next->modules[next->count - 1].end) ||
 	    (!same && !holds(mapping, refresh->wanted) && !seems_code(mapping, old)))
 		return true;
 
-	struct module *module = next_entry(refresh, mapping->path);
+	const struct module *below = next->count ? &next->modules[next->count - 1] : NULL;
+	char original[SYS_PATH_MAX];
+	struct module found;
 
-	if (!module || (!same && !describe(module, mapping)))
+	if (!same && !describe(&found, mapping, below, original))
 		return true;
+
+	const struct module *source = same ? old : &found;
+	const char *path = !source->is_copy ? mapping->path : same ? old->path : original;
+	struct module *module = next_entry(refresh, path);
+
+	if (!module)
+		return true;
+	*module = *source;
 	if (same) {
-		*module = *old;
 		refresh->unchanged++;
 	} else {
 		module->since = next->generation;
 		next->lacks_build_id |=
 			refresh->old->count && module->is_elf && !module->elf.build_id_size;
 	}
-	commit(next, mapping->path);
+	commit(next, path);
 	if (!same || !refresh->wanted || mapping->start <= refresh->wanted ||
 	    refresh->old->count < LONG_LIST)
 		return true;

@@ -22,11 +22,12 @@ struct witness {
 };
 
 struct module {
-	uintptr_t start, end, offset, inode;
+	uintptr_t start, end, inode;
+	uintptr_t offset; /* For a copy of a file's code, this and the path are the original's. */
 	const char *path;
 	uint32_t since;  /* The generation in which it appeared. */
 	uint32_t number; /* Its number in heap/libraries.h, or 0. */
-	bool is_elf, is_program;
+	bool is_elf, is_copy, is_program;
 	bool is_recorded; /* Whether the current file has its record. */
 	uint8_t witness_count;
 	struct witness witnesses[MODULES_WITNESSES];

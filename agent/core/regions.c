@@ -6,6 +6,9 @@
 #define FIRST_CAPACITY 256
 /* A longer list is read less often, so that reading takes about a tenth of the time at most. */
 #define COST_RATIO 10
+#define ANTICIPATION_COST_RATIO 200
+/* Programs start their threads one soon after another, so the first few readings are not spaced. */
+#define FREE_ANTICIPATIONS 8
 
 struct list {
 	size_t count, capacity;
@@ -18,7 +21,8 @@ struct list {
 static struct {
 	_Atomic(struct list *) current;
 	struct list *spare;
-	uint64_t next_refresh;
+	uint64_t next_refresh, next_anticipation;
+	unsigned anticipations;
 } regions;
 
 uintptr_t regions_end(uintptr_t address)
@@ -80,6 +84,20 @@ void regions_refresh(void)
 	if (regions.spare->count > FIRST_CAPACITY)
 		regions.next_refresh = start + COST_RATIO * (sys_now() - start);
 	regions.spare = atomic_exchange(&regions.current, regions.spare);
+	/* Made later, it could take the place of a library that the program has just unloaded. */
+	if (!regions.spare)
+		make_room();
+}
+
+void regions_anticipate(void)
+{
+	const uint64_t start = sys_now();
+
+	if (start < regions.next_anticipation)
+		return;
+	regions_refresh();
+	if (++regions.anticipations >= FREE_ANTICIPATIONS)
+		regions.next_anticipation = start + ANTICIPATION_COST_RATIO * (sys_now() - start);
 }
 
 void regions_keep_fresh(void)

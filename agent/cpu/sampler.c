@@ -54,6 +54,13 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 	thread->position = snapshot->pc ^ snapshot->sp;
 }
 
+/* Whether the next samples will lack callers until the service thread has seen this one. */
+static bool needs_service(const struct capture *capture)
+{
+	return capture->unfiltered || capture->has_new_code ||
+	       (capture->is_exposed && !regions_end(capture->snapshot.sp - 1));
+}
+
 /* Returns how many periods a signal stands for, or 0 to skip it.
  *
  * A timer can fire faster than a slow board takes samples, which would stop the program for good.
@@ -120,7 +127,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		capture->snapshot.time_us = began;
 	}
 
-	bool urgent = capture && capture->unfiltered;
+	bool urgent = capture && needs_service(capture);
 
 	if (rings_release(ring, capture) || urgent)
 		service_wake();

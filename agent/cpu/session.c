@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "core/capture_check.h"
+#include "core/frame_sizes.h"
 #include "core/log.h"
 #include "core/process.h"
 #include "core/recorder.h"
@@ -162,6 +163,18 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	return true;
 }
 
+static void learn_frame_sizes(const struct capture *capture)
+{
+	const struct snapshot *snapshot = &capture->snapshot;
+
+	frame_sizes_allow();
+	frame_sizes_learn(snapshot->pc);
+	for (uint32_t left = snapshot->known; left; left &= left - 1)
+		frame_sizes_learn(snapshot->registers[__builtin_ctz(left)]);
+	for (size_t i = 0; i < capture->word_count; i++)
+		frame_sizes_learn(capture->words[i].value);
+}
+
 static void take_capture(struct capture *capture)
 {
 	struct sampled_thread *thread = threads_at(capture->thread_slot);
@@ -174,6 +187,8 @@ static void take_capture(struct capture *capture)
 	}
 	if (capture->is_exposed && !regions_end(capture->snapshot.sp - 1))
 		regions_refresh();
+	if (capture->has_new_code)
+		learn_frame_sizes(capture);
 	/* The name of a thread that has ended stays in its slot until another takes that. */
 	recorder_add(capture, thread && (thread->tid == tid || !thread->tid) ? thread->name
 									     : (char[16]){ 0 });

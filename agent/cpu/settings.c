@@ -4,7 +4,7 @@
 #include "core/log.h"
 #include "core/text.h"
 
-#define MAX_FREQUENCY 4000
+#define LEAST_PERIOD 250
 #define LAST_SIGNAL 64
 
 static enum sampling_clock read_clock(void)
@@ -25,10 +25,11 @@ static enum sampling_clock read_clock(void)
 void settings_read(struct settings *settings)
 {
 	uint64_t frequency = environment_size("CPUPROFILE_FREQUENCY", 1, UINT64_MAX, 100);
+	/* With the frequency capped first, gcc would link libgcc's signed division too. */
+	uint32_t period = frequency >> 32 ? 0 : 1000000u / (uint32_t)frequency;
 
 	*settings = (struct settings){
-		.period =
-			1000000 / (frequency < MAX_FREQUENCY ? (uint32_t)frequency : MAX_FREQUENCY),
+		.period = period > LEAST_PERIOD ? period : LEAST_PERIOD,
 		.clock = read_clock(),
 		.timer_signal =
 			(int)environment_number("CPUPROFILE_TIMER_SIGNAL", 1, LAST_SIGNAL, 0),

@@ -131,5 +131,7 @@ unsigned threads_scan(const struct thread_events *events)
 			threads.first_free = thread->slot;
 	}
 	capture_set_alone(program_threads == 1);
+	if (threads.found && program_threads > 1)
+		regions_anticipate();
 	return threads.found;
 }

@@ -1,5 +1,7 @@
 #include "heap/stack_capture.h"
 
+#include "core/frame_sizes.h"
+#include "core/stack_plan.h"
 #include "heap/code_addresses.h"
 #include "heap/libraries.h"
 #include "heap/worker.h"
@@ -17,6 +19,9 @@ static struct {
 	struct first_stack first;
 	struct area words;
 	size_t most_words;
+	/* These two are too large for the program's stack. */
+	struct stack_plan plan;
+	struct snapshot plan_start;
 } capturing;
 
 /* What a frame pointer's register holds in the frame at hand, and where that was read. */
@@ -88,8 +93,6 @@ static bool is_in_other_stack(struct unwind *unwind, uintptr_t address)
 {
 	if (page_of(address) == unwind->readable_page)
 		return true;
-	if (!unwind->end && !regions_end(unwind->sp - 1))
-		worker_run_plain(refresh_regions);
 	if (!unwind->end)
 		unwind->end = regions_end(unwind->sp - 1) | 1;
 	return address - unwind->sp <= STACK_CAPTURE_SCAN_BYTES && address < unwind->end - 1;
@@ -165,38 +168,87 @@ static bool is_full(struct captured_stack *stack)
 	return stack->flags & SAMPLE_CUT_WORDS;
 }
 
-/* Keeps every code and stack address in the rest of the stack, as a CPU sample does. */
+static void learn_frame_size(void *address)
+{
+	frame_sizes_allow();
+	if (!modules_reopen())
+		frame_sizes_learn(*(uintptr_t *)address);
+	modules_close();
+}
+
+/* Unlike a signal handler, this can wait for the service thread to read the code. */
+static void prepare_lead(uintptr_t address)
+{
+	bool is_new = false;
+
+	frame_sizes_find(modules_current(), address, &is_new);
+	if (is_new)
+		worker_run(learn_frame_size, &address);
+}
+
+/* Keeps every code and stack address in the range. `plan` may be null. False if the scan must
+ * end. */
+static bool scan_range(struct unwind *unwind, uintptr_t at, uintptr_t end, struct stack_plan *plan)
+{
+	struct captured_stack *stack = unwind->stack;
+	uint32_t (*find)(uintptr_t) = stack_capture_is_over_scan_limit(stack)
+					      ? code_addresses_find
+					      : code_addresses_intern;
+
+	for (; at < end && !is_full(stack); at += WORD) {
+		if (!is_readable(unwind, at)) {
+			stack->flags |= SAMPLE_OTHER_STACK;
+			return false;
+		}
+
+		uintptr_t value = *(const uintptr_t *)at;
+		uint32_t code = 0;
+
+		if (value - unwind->sp <= unwind->top - unwind->sp)
+			add(stack, at + unwind->shift, WORD_POINTER, value - at);
+		else if ((code = find(value &= unwind->code_mask)))
+			add(stack, at + unwind->shift, WORD_CODE, code);
+		else
+			continue;
+		if (plan && code)
+			prepare_lead(value);
+		if (plan)
+			stack_plan_follow(plan, (struct stack_word){ at, value });
+	}
+	return at >= end;
+}
+
+static __attribute__((noinline)) void scan_parts(struct unwind *unwind)
+{
+	struct snapshot *from = &capturing.plan_start;
+
+	*from = (struct snapshot){ .pc = code_addresses_pc(unwind->code),
+				   .sp = unwind->sp,
+				   .known = 3,
+				   .registers = { unwind->fp[0].value, unwind->fp[1].value } };
+	prepare_lead(from->pc);
+	stack_plan_begin(&capturing.plan, modules_current(), from, unwind->top,
+			 STACK_CAPTURE_SCAN_BYTES);
+	for (uintptr_t start, end; stack_plan_next(&capturing.plan, &start, &end);)
+		if (!scan_range(unwind, start, end, &capturing.plan))
+			break;
+}
+
+/* Scans the rest of the stack, as a CPU sample does. */
 static void scan(struct unwind *unwind)
 {
 	struct captured_stack *stack = unwind->stack;
 	uintptr_t span = unwind->top - unwind->sp;
-	uintptr_t end =
-		unwind->sp + (span < STACK_CAPTURE_SCAN_BYTES ? span : STACK_CAPTURE_SCAN_BYTES);
 
 	stack->scan_start = unwind->code;
 	for (int i = 0; i < 2; i++)
 		if (unwind->fp[i].value - unwind->sp < span)
 			add_pointer(unwind, &unwind->fp[i]);
 	stack->unwound = stack->count;
-
-	uint32_t (*find)(uintptr_t) = stack_capture_is_over_scan_limit(stack)
-					      ? code_addresses_find
-					      : code_addresses_intern;
-
-	for (uintptr_t at = unwind->sp; at < end && !is_full(stack); at += WORD) {
-		if (!is_readable(unwind, at)) {
-			stack->flags |= SAMPLE_OTHER_STACK;
-			return;
-		}
-
-		uintptr_t value = *(const uintptr_t *)at;
-		uint32_t code;
-
-		if (value - unwind->sp <= span)
-			add(stack, at + unwind->shift, WORD_POINTER, value - at);
-		else if ((code = find(value & unwind->code_mask)))
-			add(stack, at + unwind->shift, WORD_CODE, code);
-	}
+	if (span > STACK_CAPTURE_SCAN_BYTES)
+		scan_parts(unwind);
+	else
+		scan_range(unwind, unwind->sp, unwind->top, NULL);
 }
 
 bool stack_capture_take(const struct call *call, struct captured_stack *stack)
@@ -210,6 +262,11 @@ bool stack_capture_take(const struct call *call, struct captured_stack *stack)
 
 	libraries_begin_walk();
 	unwind.top = extent_top(&this_thread.extent, &capturing.first, unwind.sp);
+	/* Far from its top, a thread's own stack is known only by its mapping. */
+	if (!unwind.top && !regions_end(unwind.sp - 1)) {
+		worker_run_plain(refresh_regions);
+		unwind.top = extent_top(&this_thread.extent, &capturing.first, unwind.sp);
+	}
 	unwind.code = code_addresses_intern_return(call->lr, 0);
 	*stack = (struct captured_stack){ .words = capturing.words.at,
 					  .sp = unwind.sp,

@@ -50,6 +50,8 @@ enum sample_part {
 	PART_VALUES,
 	PART_LABELS,
 	PART_KERNEL_CHAIN,
+	PART_SYSTEM_CALL,
+	PART_VECTOR_BYTES,
 };
 
 /* The events of the two agents. Version 1 has these numbers where version 2 has names. */
@@ -80,11 +82,12 @@ enum module_flag {
 
 enum sample_flag {
 	SAMPLE_THUMB = 1,
-	SAMPLE_FRESH = 2,        /* Shares no word with an earlier sample. */
-	SAMPLE_CUT_BYTES = 4,    /* The scan ended at CPUPROFILE_STACK_BYTES. */
-	SAMPLE_CUT_WORDS = 8,    /* The scan ended at CPUPROFILE_STACK_WORDS. */
-	SAMPLE_OTHER_STACK = 16, /* On a coroutine's stack or an alternate signal stack. */
-	SAMPLE_UNPLACED = 32,    /* The pc's code was unloaded before it could be identified. */
+	SAMPLE_FRESH = 2,          /* Shares no word with an earlier sample. */
+	SAMPLE_CUT_BYTES = 4,      /* The scan ended at CPUPROFILE_STACK_BYTES. */
+	SAMPLE_CUT_WORDS = 8,      /* The scan ended at CPUPROFILE_STACK_WORDS. */
+	SAMPLE_OTHER_STACK = 16,   /* On a coroutine's stack or an alternate signal stack. */
+	SAMPLE_UNPLACED = 32,      /* The pc's code was unloaded before it could be identified. */
+	SAMPLE_IN_USER_CODE = 128, /* No kernel time is in it. The event user-clock implies this. */
 };
 
 enum loss_reason {

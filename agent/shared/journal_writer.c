@@ -6,23 +6,25 @@
  */
 #define FRESH_INTERVAL 256
 #define CLOSING_ROOM 128
+/* Built for size, unlike what runs for each sample. */
+#define SELDOM __attribute__((cold, noinline))
 /* A part's tag and size. */
 #define PART_HEAD 3
 #define SAMPLE_HEAD_MAX                                                                            \
-	(3 * PART_HEAD +                                                                           \
-	 (5 + JOURNAL_MAX_VALUES + 2 * JOURNAL_MAX_LABELS + JOURNAL_MAX_KERNEL_DEPTH) *            \
+	(5 * PART_HEAD +                                                                           \
+	 (7 + JOURNAL_MAX_VALUES + 2 * JOURNAL_MAX_LABELS + JOURNAL_MAX_KERNEL_DEPTH) *            \
 		 WIRE_MAX_VARINT)
 
 _Static_assert(SAMPLE_HEAD_MAX < 1 << 14, "a part's size takes at most two bytes");
 
-size_t journal_writer_room(size_t contexts, size_t words)
+SELDOM size_t journal_writer_room(size_t contexts, size_t words)
 {
 	return contexts * (words * sizeof(struct stack_word) + sizeof(struct journal_context)) +
 	       SAMPLE_HEAD_MAX + SNAPSHOT_MAX_SIZE(words);
 }
 
-void journal_writer_init(struct journal_writer *writer, journal_sink *sink, void *arg, void *room,
-			 size_t contexts, size_t words)
+SELDOM void journal_writer_init(struct journal_writer *writer, journal_sink *sink, void *arg,
+				void *room, size_t contexts, size_t words)
 {
 	struct stack_word *stacks = room;
 	struct journal_context *first = (struct journal_context *)(stacks + contexts * words);
@@ -48,7 +50,7 @@ static void emit(struct journal_writer *writer, const void *data, size_t size)
 	writer->size += size;
 }
 
-void journal_writer_begin(struct journal_writer *writer, uint64_t size, uint64_t max_size)
+SELDOM void journal_writer_begin(struct journal_writer *writer, uint64_t size, uint64_t max_size)
 {
 	writer->size = size;
 	writer->max_size = max_size;
@@ -95,8 +97,8 @@ bool journal_write(struct journal_writer *writer, enum record_type type, uint32_
 	return true;
 }
 
-bool journal_write_numbers(struct journal_writer *writer, enum record_type type, uint32_t process,
-			   const uint64_t *numbers, size_t count)
+SELDOM bool journal_write_numbers(struct journal_writer *writer, enum record_type type,
+				  uint32_t process, const uint64_t *numbers, size_t count)
 {
 	uint8_t payload[4 * WIRE_MAX_VARINT];
 
@@ -104,14 +106,14 @@ bool journal_write_numbers(struct journal_writer *writer, enum record_type type,
 			     wire_put_numbers(payload, numbers, count));
 }
 
-bool journal_write_event(struct journal_writer *writer, const struct event_record *event)
+SELDOM bool journal_write_event(struct journal_writer *writer, const struct event_record *event)
 {
 	return journal_write(writer, RECORD_EVENT, JOURNAL_NO_PROCESS, writer->payload,
 			     event_record_put(writer->payload, event));
 }
 
-bool journal_write_process(struct journal_writer *writer, uint32_t number,
-			   const struct process_record *process)
+SELDOM bool journal_write_process(struct journal_writer *writer, uint32_t number,
+				  const struct process_record *process)
 {
 	for (struct journal_context *at = writer->contexts; at < writer->contexts_end; at++)
 		if (at->process == number)
@@ -120,8 +122,8 @@ bool journal_write_process(struct journal_writer *writer, uint32_t number,
 			     process_record_put(writer->payload, process));
 }
 
-static bool write_name(struct journal_writer *writer, enum record_type type, uint32_t process,
-		       uint32_t number, const char *name)
+static SELDOM bool write_name(struct journal_writer *writer, enum record_type type,
+			      uint32_t process, uint32_t number, const char *name)
 {
 	size_t length = 0;
 
@@ -131,12 +133,12 @@ static bool write_name(struct journal_writer *writer, enum record_type type, uin
 			     wire_put_bytes(wire_put(writer->payload, number), name, length));
 }
 
-bool journal_write_text(struct journal_writer *writer, uint32_t number, const char *text)
+SELDOM bool journal_write_text(struct journal_writer *writer, uint32_t number, const char *text)
 {
 	return write_name(writer, RECORD_TEXT, JOURNAL_NO_PROCESS, number, text);
 }
 
-bool journal_write_end(struct journal_writer *writer)
+SELDOM bool journal_write_end(struct journal_writer *writer)
 {
 	return journal_write(writer, RECORD_END, JOURNAL_NO_PROCESS, writer->payload,
 			     writer->payload);
@@ -169,7 +171,7 @@ static bool is_same_name(const char *a, const char *b)
  * Writes a part's tag and size at `out`, and moves its contents down to follow them. The contents
  * run from `out + PART_HEAD` to `end`. An empty part is left out.
  */
-static uint8_t *close_part(uint8_t *out, enum sample_part part, const uint8_t *end)
+static SELDOM uint8_t *close_part(uint8_t *out, enum sample_part part, const uint8_t *end)
 {
 	const uint8_t *contents = out + PART_HEAD;
 	const size_t size = (size_t)(end - contents);
@@ -182,7 +184,7 @@ static uint8_t *close_part(uint8_t *out, enum sample_part part, const uint8_t *e
 	return out + size;
 }
 
-static uint8_t *put_parts(uint8_t *out, const struct journal_sample *sample)
+static SELDOM uint8_t *put_parts(uint8_t *out, const struct journal_sample *sample)
 {
 	uint8_t *end = wire_put_numbers(out + PART_HEAD, sample->values, sample->value_count);
 
@@ -201,6 +203,11 @@ static uint8_t *put_parts(uint8_t *out, const struct journal_sample *sample)
 	return close_part(out, PART_KERNEL_CHAIN, end);
 }
 
+static SELDOM uint8_t *put_number_part(uint8_t *out, enum sample_part part, uint32_t number)
+{
+	return close_part(out, part, wire_put(out + PART_HEAD, number));
+}
+
 static uint8_t *put_head(uint8_t *out, const struct journal_sample *sample)
 {
 	out = wire_put(out, sample->event);
@@ -209,6 +216,10 @@ static uint8_t *put_head(uint8_t *out, const struct journal_sample *sample)
 	out = wire_put(out, sample->weight);
 	if (sample->value_count | sample->label_count | sample->kernel_depth)
 		out = put_parts(out, sample);
+	if (sample->snapshot && sample->snapshot->system_call)
+		out = put_number_part(out, PART_SYSTEM_CALL, sample->snapshot->system_call - 1);
+	if (sample->snapshot && sample->snapshot->vector_bytes)
+		out = put_number_part(out, PART_VECTOR_BYTES, sample->snapshot->vector_bytes);
 	*out++ = PART_END;
 	return out;
 }

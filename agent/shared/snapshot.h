@@ -20,6 +20,9 @@ struct snapshot {
 	uint32_t tid;
 	uint32_t weight; /* In sampling periods. */
 	uint32_t known;  /* Which of `registers` are present, by DWARF number. */
+	/* If the pc seems to be at a system call or just past one, its number plus one. Else 0. */
+	uint32_t system_call;
+	uint32_t vector_bytes; /* The length of SVE's vectors, or 0. */
 	uint64_t time_us;
 	board_word pc, sp;
 	board_word registers[SNAPSHOT_REGISTERS];
@@ -42,7 +45,7 @@ struct snapshot_basis {
 	unsigned word_size;   /* The process's word size: 4 or 8. */
 };
 
-/* Leaves out the thread, time and weight, which are the sample's. */
+/* Leaves out the thread, time, weight, system call and vector length, which the sample holds. */
 uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
 		      const struct snapshot_basis *basis);
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "addr2line/answer.h"
-#include "addr2line/files.h"
+#include "addr2line/crash_log.h"
 #include "base/lines.h"
 #include "cli/search_flags.h"
 
@@ -20,6 +20,7 @@ struct job {
 	struct search search;
 	struct notices notices;
 	struct files files;
+	struct crash_log log;
 	struct answer_style style;
 	struct answering answering;
 	const char *section;
@@ -59,7 +60,7 @@ static void print_help(void)
 	     "Prints the source line at each address, or at each line of standard input. An "
 	     "address is\n"
 	     "hexadecimal, or SYMBOL+OFFSET, or LIBRARY+OFFSET, or a line of a "
-	     "backtrace.\n\nOptions:");
+	     "crash log.\n\nOptions:");
 	for (size_t i = 0; i < COUNT_OF(own_flags) && own_flags[i].help; i++)
 		printf("  -%c, --%s %-*s%s\n", own_flags[i].option.val, own_flags[i].option.name,
 		       (int)(18 - strlen(own_flags[i].option.name)), own_flags[i].value,
@@ -109,22 +110,44 @@ static bool parse(struct job *job, int argc, char **argv)
 	return key != '?';
 }
 
+struct target {
+	struct opened_file *opened;
+	uint64_t vaddr;
+};
+
+static void aim(struct job *job, struct address_query *query, struct target *target)
+{
+	query->offset += query->is_frame || query->symbol ? 0 : job->base;
+	target->opened = files_resolve(&job->files, query, &target->vaddr);
+	if (target->opened)
+		*PUSH(target->opened->pending) = target->vaddr;
+}
+
+static void aim_all(struct job *job, string_list texts, struct target *targets)
+{
+	/* Only a log's lines depend on each other. A long list of addresses need not be kept. */
+	for (; texts.count; texts.at++, texts.count--) {
+		struct address_query query = query_parse(*texts.at, &job->search.pool);
+
+		if (query.is_frame || query.kind == QUERY_NOTHING)
+			break;
+		aim(job, &query, targets++);
+	}
+
+	struct address_query *queries = allocate(texts.count, sizeof(*queries));
+
+	crash_log_read(&job->log, &job->files, texts, queries);
+	for (size_t i = 0; i < texts.count; i++)
+		aim(job, &queries[i], &targets[i]);
+	free(queries);
+}
+
 /* All of a batch is looked up at once, and then printed in order. */
 static void answer_all(struct job *job, string_list texts)
 {
-	struct target {
-		struct opened_file *opened;
-		uint64_t vaddr;
-	} *targets = allocate(texts.count, sizeof(*targets));
+	struct target *targets = allocate(texts.count, sizeof(*targets));
 
-	for (size_t i = 0; i < texts.count; i++) {
-		struct address_query query = query_parse(texts.at[i], &job->search.pool);
-
-		query.offset += query.module || query.symbol ? 0 : job->base;
-		targets[i].opened = files_resolve(&job->files, &query, &targets[i].vaddr);
-		if (targets[i].opened)
-			*PUSH(targets[i].opened->pending) = targets[i].vaddr;
-	}
+	aim_all(job, texts, targets);
 	EACH (opened, job->files.list) {
 		if ((*opened)->pending.count)
 			module_prefetch((*opened)->module, (*opened)->pending, true);
@@ -153,12 +176,20 @@ static bool read_some(byte_buffer *input)
 	return true;
 }
 
-static void answer_input(struct job *job)
+static bool answer_input(struct job *job)
 {
 	byte_buffer input = { 0 };
+	struct error err;
+	bool is_text = true;
 
 	for (bool more = true; more && !ferror(stdout);) {
 		more = read_some(&input);
+		is_text = text_check_encoding("standard input",
+					      (struct bytes){ input.at, input.count }, &err);
+		if (!is_text) {
+			notice(&job->notices, "%s", err.text);
+			break;
+		}
 
 		const uint8_t *last = memrchr(input.at, '\n', input.count);
 		size_t whole = !more || (!last && input.count >= LARGEST_BATCH) ? input.count
@@ -169,7 +200,7 @@ static void answer_input(struct job *job)
 		struct pool pool = { 0 };
 
 		line_reader_init(&lines, (struct bytes){ input.at, whole });
-		for (const char *line; (line = line_next(&lines));)
+		for (const char *line; (line = line_next_shown(&lines));)
 			*PUSH(texts) =
 				memcpy(pool_allocate(&pool, strlen(line) + 1), line, strlen(line));
 		answer_all(job, texts);
@@ -179,6 +210,7 @@ static void answer_input(struct job *job)
 		pool_deinit(&pool);
 	}
 	RELEASE(input);
+	return is_text;
 }
 
 /* Without -e, a log may name all its files, so a.out is opened only when a query needs it. */
@@ -190,7 +222,8 @@ static bool open_executable(struct job *job)
 		return true;
 	files->executable = files->executable ? files->executable : "a.out";
 
-	const struct opened_file *opened = files_open(files, files->executable);
+	const struct opened_file *opened =
+		files_open(files, files->executable, (struct bytes){ 0 });
 
 	if (!opened->module || !job->section)
 		return opened->module;
@@ -213,8 +246,8 @@ static int run(struct job *job)
 		return EXIT_FAILURE;
 	if (job->line.operands.count)
 		answer_all(job, job->line.operands);
-	else
-		answer_input(job);
+	else if (!answer_input(job))
+		return EXIT_FAILURE;
 	EACH (opened, job->files.list)
 		found |= (*opened)->module != NULL;
 	return found || !job->files.list.count ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -238,6 +271,7 @@ int main(int argc, char **argv)
 	}
 	notices_flush(&job.notices, PROGRAM);
 	answering_deinit(&job.answering);
+	crash_log_deinit(&job.log);
 	files_deinit(&job.files);
 	search_deinit(&job.search);
 	command_line_deinit(&job.line);

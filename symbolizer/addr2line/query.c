@@ -3,77 +3,59 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "addr2line/log_frames.h"
+
 #define BLANKS " \t"
 
-static const char *between(struct pool *pool, const char *start, const char *end)
+/* A log's line often starts with a number too, so only what follows an address in a list of them,
+ * or in the output of nm, is let pass. */
+static bool may_follow_address(const char *text, const char *end)
 {
-	return start < end ? pool_intern_bytes(pool, start, (size_t)(end - start)) : NULL;
+	const char *rest = end + strspn(end, BLANKS);
+
+	if (!*rest || (rest > end && *rest == '#') || (strchr(",;:", *rest) && !rest[1]))
+		return true;
+	return end - text >= 8 && rest == end + 1 && strchr("tTwWi", *rest) && rest[1] == ' ';
 }
 
-/* A log puts a time or a frame's number before the path. */
-static const char *word_before(struct pool *pool, const char *text, const char *end)
+/* SYMBOL or SYMBOL+OFFSET, and nothing else. A row of one of our reports may have figures before
+ * its LIBRARY+OFFSET. */
+static struct address_query parse_symbol(const char *text, struct pool *pool)
 {
-	while (end > text && strchr(BLANKS, end[-1]))
-		end--;
+	const char *plus = strrchr(text, '+');
+	const char *digits = plus ? plus + 1 + strspn(plus + 1, BLANKS) : "";
+	const char *name_end = isdigit((unsigned char)*digits) ? plus : text + strlen(text);
+	char *end = (char *)name_end;
+	const uint64_t offset = name_end == plus ? strtoull(digits, &end, 0) : 0;
+	const char *name = text + (name_end == plus ? strspn(text, "0123456789.%- \t") : 0);
 
-	const char *start = end;
+	while (name > text && !strchr(BLANKS, name[-1]))
+		name--;
 
-	while (start > text && !strchr(BLANKS, start[-1]))
-		start--;
-	return between(pool, start, end);
-}
+	const size_t length = MIN(strcspn(name, BLANKS), (size_t)(name_end - MIN(name, name_end)));
+	const char *mark = *end == '@' ? end + 1 : NULL;
 
-/* PATH(SYMBOL+0xOFFSET)[0xADDRESS], where the symbol or all in the parentheses may be missing. */
-static bool parse_glibc(const char *text, struct pool *pool, struct address_query *query)
-{
-	const char *bracket = strrchr(text, '[');
-
-	if (!bracket || strncmp(bracket, "[0x", 3) != 0)
-		return false;
-
-	const char *open = memrchr(text, '(', (size_t)(bracket - text));
-	const char *plus = open ? memrchr(open, '+', (size_t)(bracket - open)) : NULL;
-
-	*query =
-		(struct address_query){ .module = word_before(pool, text, open ? open : bracket),
-					.symbol = plus ? between(pool, open + 1, plus) : NULL,
-					.offset = strtoull(plus ? plus + 1 : bracket + 1, NULL, 16),
-					.is_from_backtrace = true };
-	return true;
-}
-
-/* (PATH+0xOFFSET). The sanitizers have already moved the offset back into the call. */
-static bool parse_sanitizer(const char *text, struct pool *pool, struct address_query *query)
-{
-	const char *plus = strstr(text, "+0x");
-	const char *open = plus ? memrchr(text, '(', (size_t)(plus - text)) : NULL;
-	char *end;
-
-	if (!open)
-		return false;
-	*query = (struct address_query){ .module = between(pool, open + 1, plus),
-					 .offset = strtoull(plus + 1, &end, 16) };
-	return *end == ')';
+	end += mark ? strcspn(end, BLANKS) : 0;
+	if (!length || name + length + strspn(name + length, BLANKS) < name_end ||
+	    end[strspn(end, BLANKS)])
+		return (struct address_query){ 0 };
+	return (struct address_query){
+		.kind = QUERY_LINKED,
+		.symbol = pool_intern_bytes(pool, name, length),
+		.offset = offset,
+		.build_mark = mark ? pool_intern_bytes(pool, mark, (size_t)(end - mark)) : NULL
+	};
 }
 
 struct address_query query_parse(const char *text, struct pool *pool)
 {
-	struct address_query query = { 0 };
+	struct address_query query = { .kind = QUERY_LINKED };
 	char *end;
 
 	text += strspn(text, BLANKS);
 	query.offset = strtoull(text, &end, 16);
-	if (!end[strspn(end, BLANKS)] || parse_glibc(text, pool, &query) ||
-	    parse_sanitizer(text, pool, &query))
+	if (isxdigit((unsigned char)*text) && may_follow_address(text, end) &&
+	    (isdigit((unsigned char)*text) || !end[strspn(end, BLANKS)]))
 		return query;
-
-	const char *plus = strrchr(text, '+');
-
-	if (plus && !isdigit((unsigned char)plus[1 + strspn(plus + 1, BLANKS)]))
-		plus = NULL;
-	if (isdigit((unsigned char)*text) && !plus)
-		return (struct address_query){ .offset = strtoull(text, NULL, 16) };
-	return (struct address_query){ .symbol = word_before(pool, text,
-							     plus ? plus : text + strlen(text)),
-				       .offset = plus ? strtoull(plus + 1, NULL, 0) : 0 };
+	return log_frame_parse(text, pool, &query) ? query : parse_symbol(text, pool);
 }

@@ -1,7 +1,10 @@
 #include "analysis/analysis.h"
 
+#include <string.h>
+
 #include "analysis/find_functions.h"
 #include "analysis/rule.h"
+#include "analysis/surroundings.h"
 
 /* The longest stretch between two symbols that is taken for a part of one of them. */
 #define LONGEST_GAP 512
@@ -9,8 +12,9 @@
 struct analysis {
 	const struct instruction_set *isa;
 	struct module *module;
-	struct frame_map *file_map;
-	bool tried_file_map;
+	/* The second is for what follows the Go code, in a file that has some. */
+	struct frame_map *file_maps[2];
+	bool tried_file_maps[2];
 	VECTOR(struct frame_map *) function_maps; /* Null where the code could not be read. */
 	struct map function_map_numbers; /* From a start, entry and mode to an index, plus one. */
 };
@@ -26,7 +30,8 @@ struct analysis *analysis_open(const struct instruction_set *isa, struct module 
 
 void analysis_close(struct analysis *analysis)
 {
-	frame_map_destroy(analysis->file_map);
+	for (size_t i = 0; i < COUNT_OF(analysis->file_maps); i++)
+		frame_map_destroy(analysis->file_maps[i]);
 	EACH (map, analysis->function_maps)
 		frame_map_destroy(*map);
 	RELEASE(analysis->function_maps);
@@ -118,6 +123,27 @@ static const struct frame_map *gap_map(struct analysis *analysis, uint64_t vaddr
 			    : sizeless_function_map(analysis, before, vaddr, mode);
 }
 
+/* Go code has its own table, and is usually nearly all of its file, so it is left out. */
+static const struct frame_map *file_map(struct analysis *analysis, uint64_t vaddr)
+{
+	const struct go_table *go = module_go_table(analysis->module);
+	const bool after = go && vaddr >= go->entries.at[go_function_count(go)];
+	struct span within = { 0, UINT64_MAX };
+
+	if (after)
+		within.start = go->entries.at[go_function_count(go)];
+	else if (go)
+		within.end = go->entries.at[0];
+	if (vaddr >= within.end)
+		return NULL;
+	if (!analysis->tried_file_maps[after])
+		analysis->file_maps[after] =
+			find_functions_in_file(analysis->isa, module_binary(analysis->module),
+					       within, module_symbols(analysis->module));
+	analysis->tried_file_maps[after] = true;
+	return analysis->file_maps[after];
+}
+
 /* The whole file is the last resort. Mapping one function is quicker, and its extent is certain. */
 static const struct frame_map *map_for(struct analysis *analysis, uint64_t vaddr, enum mode mode)
 {
@@ -134,13 +160,7 @@ static const struct frame_map *map_for(struct analysis *analysis, uint64_t vaddr
 		map = function_map(analysis, span, span.start, MODE_PLAIN);
 	else
 		map = gap_map(analysis, vaddr, mode);
-	if (map)
-		return map;
-	if (!analysis->tried_file_map)
-		analysis->file_map =
-			find_functions_in_file(isa, binary, module_symbols(analysis->module));
-	analysis->tried_file_map = true;
-	return analysis->file_map;
+	return map ? map : file_map(analysis, vaddr);
 }
 
 /* The point of the instruction that `vaddr` is a part of, or null. Stores the map that has it. */
@@ -171,7 +191,7 @@ bool analysis_describe(struct analysis *analysis, uint64_t vaddr, enum mode mode
 	return true;
 }
 
-bool analysis_add_exits(struct analysis *analysis, uint64_t target, address_list *exits)
+bool analysis_add_exits(struct analysis *analysis, uint64_t target, exit_list *exits)
 {
 	enum mode mode = target & analysis->isa->mode_bit ? MODE_THUMB : MODE_PLAIN;
 	const struct frame_map *map;
@@ -180,11 +200,32 @@ bool analysis_add_exits(struct analysis *analysis, uint64_t target, address_list
 	if (!point)
 		return false;
 
-	const struct mapped_function *function = &map->functions.at[point->function];
+	/* In the map of one function, the others are its blocks that no known branch leads to. */
+	const struct mapped_function *first =
+		map->functions.at + (map->single_function ? 0 : point->function);
+	const size_t count = map->single_function ? map->functions.count : 1;
 
-	EACH (exit, function->exits)
-		*PUSH(*exits) = *exit;
-	return !function->jumps_anywhere;
+	for (size_t i = 0; i < count; i++)
+		EACH (exit, first[i].exits)
+			*PUSH(*exits) = *exit;
+	return true;
+}
+
+/* In glibc for aarch64, the half of clone that a new thread runs has a symbol of its own. */
+static bool is_thread_start(const struct analysis *analysis, const struct frame_map *map,
+			    const struct frame_point *point)
+{
+	const struct frame_layout *layout = frame_map_layout(map, point);
+
+	if (layout->return_address != LAYOUT_IN_REGISTER(analysis->isa->link_register) ||
+	    layout->return_copy != LAYOUT_UNKNOWN)
+		return false;
+
+	const struct symbol *symbol =
+		symbols_starting_at(module_symbols(analysis->module),
+				    function_start(map, &map->functions.at[point->function]));
+
+	return symbol && strcmp(symbol->name, "thread_start") == 0;
 }
 
 enum finding analysis_frame_rule(struct analysis *analysis, const struct query *query,
@@ -193,5 +234,40 @@ enum finding analysis_frame_rule(struct analysis *analysis, const struct query *
 	const struct frame_map *map;
 	const struct frame_point *point = point_at(analysis, query->vaddr, query->mode, &map);
 
+	if (point && !query->interrupted && is_thread_start(analysis, map, point))
+		return FINDING_OUTERMOST;
 	return point ? rule_at_point(map, point, query, rule) : FINDING_NONE;
+}
+
+enum finding analysis_frame_pointer_rule(struct analysis *analysis, const struct query *query,
+					 struct frame_rule *rule)
+{
+	const struct frame_map *map;
+	const struct frame_point *point = point_at(analysis, query->vaddr, query->mode, &map);
+
+	if (point && rule_by_frame_pointer(map, point, query, rule))
+		return FINDING_RULE;
+	/* A point that contradicts the code before it is from a guess that began in mid-function.
+	 */
+	if (query->interrupted || !map ||
+	    (point && frame_map_layout(map, point)->return_copy != LAYOUT_UNKNOWN) ||
+	    !follows_frame_record(map, query))
+		return FINDING_NONE;
+	rule_by_record(analysis->isa, rule);
+	return FINDING_RULE;
+}
+
+enum finding analysis_onward_rule(struct analysis *analysis, const struct query *query,
+				  struct frame_rule *rule)
+{
+	const struct frame_map *map;
+	const struct frame_point *point = point_at(analysis, query->vaddr, query->mode, &map);
+	const int32_t place = point && !map->functions.at[point->function].sp_varies
+				      ? frame_map_layout(map, point)->return_address
+				      : LAYOUT_UNKNOWN;
+
+	/* A return address that the function has saved is not to be sought elsewhere. */
+	if (!map || query->mode == MODE_UNKNOWN || place >= LAYOUT_IN_REGISTER(MAX_REGISTERS))
+		return FINDING_NONE;
+	return rule_from_return(map, query, rule);
 }

@@ -1,7 +1,7 @@
 /* Finds the functions and frames of a module from its machine code alone. It analyses only as much
  * as it is asked about, and keeps the results. Addresses are link-time ones.
  *
- * This is the directory's interface, along with instruction_set.h. Behind it, find_functions.c
+ * Processors use it through methods.h and instruction_set.h. Behind it, find_functions.c
  * decides where to look, explore.c follows the code with the abstract values of state.c,
  * speculation.c undoes what proves wrong, and a frame_map holds what is left. */
 #pragma once
@@ -20,8 +20,12 @@ bool analysis_describe(struct analysis *analysis, uint64_t vaddr, enum mode mode
 		       struct analysed *found);
 
 /* Does the work of add_exits in struct arch. `target` has its mode bit. */
-bool analysis_add_exits(struct analysis *analysis, uint64_t target, address_list *exits);
+bool analysis_add_exits(struct analysis *analysis, uint64_t target, exit_list *exits);
 
-/* Does the work of an unwind_method. */
+/* These do the work of method_analysis, method_frame_pointer and method_onward. */
 enum finding analysis_frame_rule(struct analysis *analysis, const struct query *query,
 				 struct frame_rule *rule);
+enum finding analysis_frame_pointer_rule(struct analysis *analysis, const struct query *query,
+					 struct frame_rule *rule);
+enum finding analysis_onward_rule(struct analysis *analysis, const struct query *query,
+				  struct frame_rule *rule);

@@ -1,15 +1,23 @@
 #include "analysis/explore.h"
 
+#include "analysis/no_return.h"
+#include "analysis/plausible.h"
+
 /* Code with no frame seldom jumps this far forward within its own function. */
 #define FAR 4096
+/* Data hardly ever reads as so many unconditional instructions in a row, except in Thumb. */
+#define CONVINCING_RUN 16
+#define PROBE_LOOP_SIZE 16
 
 struct explorer {
 	struct speculation *speculation;
 	const struct frame_map *map;
 	const struct instruction_set *isa;
-	uint64_t address; /* With its mode bit. */
-	bool after_call;  /* Only padding has come since a call, which may not return. */
-	uint8_t if_then;  /* See apply_if_then in struct instruction_set. */
+	uint64_t address;   /* With its mode bit. */
+	bool after_call;    /* Only padding has come since a call, which may not return. */
+	bool after_padding; /* The path began with padding after a call, as a new function would. */
+	unsigned run;       /* How many unconditional instructions other than padding have come. */
+	uint8_t if_then;    /* See apply_if_then in struct instruction_set. */
 	/* A conditional instruction forks the state, and the next unconditional one merges it. In
 	 * between, the first state applies if `condition` holds, and the second if not. */
 	bool forked;
@@ -26,7 +34,8 @@ static bool dead_end(struct speculation *speculation)
 
 static void add_exit(struct speculation *speculation, uint64_t target)
 {
-	*PUSH(speculation_function(speculation)->exits) = target;
+	*PUSH(speculation_function(speculation)->exits) =
+		(struct code_exit){ target, speculation->from };
 }
 
 static bool is_in_code(const struct frame_map *map, uint64_t target)
@@ -50,6 +59,19 @@ static void choose_frame_pointer(struct explorer *explorer, const int32_t offset
 		function->frame_pointer = (uint8_t)(chosen + 1);
 }
 
+/* Whether two paths have the return address in the same place. After `mov ip, lr`, a loop that
+ * makes calls has it in both registers at first, and then only in the copy. */
+static bool return_addresses_agree(struct explorer *explorer, const struct frame_layout *arriving,
+				   const struct frame_layout *known)
+{
+	if (arriving->return_address == known->return_address)
+		return true;
+	if (arriving->return_copy == LAYOUT_UNKNOWN || arriving->return_copy != known->return_copy)
+		return false;
+	speculation_function(explorer->speculation)->returns_by_copy = true;
+	return true;
+}
+
 /* Whether two paths can meet. Their sp may differ only if they agree on a frame pointer, which the
  * function is then unwound by. */
 static bool layouts_agree(struct explorer *explorer, const struct frame_layout *a,
@@ -57,7 +79,7 @@ static bool layouts_agree(struct explorer *explorer, const struct frame_layout *
 {
 	int32_t common[FRAME_POINTERS];
 
-	if (a->return_address != b->return_address)
+	if (!return_addresses_agree(explorer, a, b))
 		return false;
 	if (a->sp == b->sp)
 		return true;
@@ -68,6 +90,16 @@ static bool layouts_agree(struct explorer *explorer, const struct frame_layout *
 		return a->sp == LAYOUT_UNKNOWN || b->sp == LAYOUT_UNKNOWN;
 	choose_frame_pointer(explorer, common);
 	return true;
+}
+
+/* Whether a few instructions have lowered sp and branched back, as -fstack-clash-protection's do.
+ */
+static bool is_probe_loop(const struct explorer *explorer, const struct frame_layout *arriving,
+			  const struct frame_layout *known)
+{
+	return explorer->speculation->from - explorer->address == PROBE_LOOP_SIZE &&
+	       arriving->return_address == known->return_address &&
+	       arriving->sp != LAYOUT_UNKNOWN && arriving->sp < known->sp && !known->has_record;
 }
 
 /* Checks the path against `there`, the known instruction that it has reached. */
@@ -83,10 +115,15 @@ static void join(struct explorer *explorer, const struct frame_point *there,
 		speculation_contradict(speculation);
 		return;
 	}
-	if (same_function) {
+	if (same_function && by_branch && is_probe_loop(explorer, layout, known)) {
+		speculation_function(speculation)->sp_varies = true;
+	} else if (same_function) {
 		if (!layouts_agree(explorer, layout, known) &&
-		    !layouts_agree(explorer, layout, &map->layouts.at[there->layouts[1]]))
+		    !layouts_agree(explorer, layout, &map->layouts.at[there->layouts[1]])) {
 			speculation_contradict(speculation);
+			speculation_function(speculation)->sp_varies |=
+				!speculation->failed && layout->sp != known->sp;
+		}
 	} else if (layout->sp == known->sp && layout->return_address == known->return_address) {
 		add_exit(speculation, explorer->address);
 		if (layout_is_empty(layout, explorer->isa))
@@ -127,8 +164,11 @@ static bool may_enter(struct explorer *explorer, bool by_branch)
 	uint64_t own_start = function_start(map, speculation_function(speculation));
 
 	if (marks & MARK_START && without_mode(explorer->isa, address) != own_start) {
-		if (!layout_is_empty(&layout, explorer->isa) ||
-		    (speculation->strictness == STRICTNESS_GUESS && !by_branch))
+		/* Assembly can run on into another function, but so can a guess at data. */
+		bool may_be_data = speculation->strictness == STRICTNESS_GUESS && !by_branch &&
+				   (current_mode(explorer) || explorer->run < CONVINCING_RUN);
+
+		if (!layout_is_empty(&layout, explorer->isa) || may_be_data)
 			speculation_contradict(speculation);
 		add_exit(speculation, address);
 		return false;
@@ -152,8 +192,11 @@ static bool is_tail_call(const struct speculation *speculation, uint64_t target,
 	const struct frame_map *map = speculation->map;
 	const struct mapped_function *function = speculation_function(speculation);
 	const struct frame_point *there = frame_map_point(map, target);
-	bool leaves = far || target < function_start(map, function) ||
-		      target >= function_limit(map, function);
+	const struct elf_file *file = map->code.file;
+	uint64_t slot;
+	bool leaves =
+		far || file->arch->plt_stub(file, without_mode(map->code.isa, target), &slot) ||
+		target < function_start(map, function) || target >= function_limit(map, function);
 
 	return !map->single_function && (leaves || state->popped) &&
 	       !(there && there->function == speculation->function) &&
@@ -191,9 +234,11 @@ static void call(struct explorer *explorer, const struct instruction *instructio
 		 struct abstract_state *state)
 {
 	struct speculation *speculation = explorer->speculation;
+	const bool is_dead = instruction->operation == OP_CALL &&
+			     no_return_from(explorer->map, instruction->imm);
 
-	/* Only a new thread has no return address to save first. */
-	if (!(state->saved & BIT(explorer->isa->link_register)) && !state->cloned)
+	/* A new thread has no return address to save first, and a call of exit needs none. */
+	if (!state_keeps_return_address(state, explorer->isa) && !state->cloned && !is_dead)
 		speculation_contradict(speculation);
 	if (instruction->operation == OP_CALL) {
 		if (!is_in_code(explorer->map, instruction->imm))
@@ -202,9 +247,10 @@ static void call(struct explorer *explorer, const struct instruction *instructio
 	}
 	state_apply_call(state, explorer->isa);
 	/* The call may never return, so what follows it gets an attempt of its own. */
-	if (instruction->condition == CONDITION_ALWAYS)
-		code_paths_add(&speculation->returns, explorer->address + instruction->size, true,
-			       state);
+	if (instruction->condition != CONDITION_ALWAYS)
+		return;
+	code_paths_add(&speculation->returns, explorer->address + instruction->size, true, state);
+	speculation->returns.at[speculation->returns.count - 1].is_dead = is_dead;
 }
 
 /* Whether the link register has been pointed at `next`, which makes a call out of a jump. */
@@ -231,10 +277,17 @@ static void jump(struct explorer *explorer, const struct instruction *instructio
 	bool pops = instruction->operation == OP_LOAD && instruction->rn == isa->sp;
 
 	if (value_is_return_address(target, isa)) {
-		if (sp.kind == VALUE_STACK && sp.number)
+		if (sp.kind == VALUE_STACK && sp.number &&
+		    !speculation_function(speculation)->sp_varies &&
+		    !pops_arguments(speculation, state))
 			speculation_contradict(speculation);
 	} else if (links_to(explorer, state, next)) {
 		call(explorer, instruction, state);
+	} else if (instruction->is_tail_call && explorer->after_padding &&
+		   !has_no_frame(state, isa)) {
+		speculation_contradict(speculation);
+	} else if (pops && has_no_frame(state, isa)) {
+		add_exit(speculation, 0); /* It has pushed an address just to jump there. */
 	} else if (pops || target.kind == VALUE_STALE_LINK) {
 		/* It has the form of a return, but does not go to the return address. */
 		if (sp.kind == VALUE_STACK)
@@ -242,42 +295,16 @@ static void jump(struct explorer *explorer, const struct instruction *instructio
 	} else if (!isa->explore_jump_table ||
 		   !isa->explore_jump_table(speculation, explorer->address, instruction, state)) {
 		bool frameless = has_no_frame(state, isa);
+		const bool may_leave = frameless || sp.kind != VALUE_STACK;
 
-		speculation_function(speculation)->jumps_anywhere |=
-			frameless || sp.kind != VALUE_STACK;
+		if (may_leave)
+			add_exit(speculation, 0);
+		/* It is known on this path, but may be another address on the next. */
+		if (may_leave && target.kind == VALUE_ADDRESS)
+			add_exit(speculation, value_address(target, &explorer->map->code, 0));
 		if (!frameless || instruction->operation == OP_JUMP_COMPUTED)
 			code_paths_add(&speculation->jumps, next, false, state);
 	}
-}
-
-/* The system call number's register is exempt, since hand-written stubs keep its value in another
- * register. */
-static bool overwrites_callee_saved(const struct abstract_state *state,
-				    const struct instruction_set *isa)
-{
-	uint32_t unsaved = isa->callee_saved & ~state->saved & ~BIT(isa->syscall_number_register);
-
-	for (; unsaved; unsaved &= unsaved - 1)
-		if (state->registers[__builtin_ctz(unsaved)].kind != VALUE_ENTRY)
-			return true;
-	return false;
-}
-
-static bool is_plausible(const struct explorer *explorer, const struct instruction *instruction,
-			 const struct abstract_state *state)
-{
-	const struct instruction_set *isa = explorer->isa;
-	struct value sp = state->registers[isa->sp];
-
-	/* A second push of the link register means that the path has run into the next function. */
-	if (instruction->operation == OP_STORE && instruction->rn == isa->sp &&
-	    instruction->writeback && transfers(instruction, isa->link_register) &&
-	    !value_is_return_address(state->registers[isa->link_register], isa))
-		return false;
-	if (sp.kind == VALUE_STACK && (sp.number > 0 || sp.number & (isa->word_size - 1)))
-		return false;
-	return explorer->speculation->strictness != STRICTNESS_GUESS || state->popped ||
-	       state->saved & BIT(isa->link_register) || !overwrites_callee_saved(state, isa);
 }
 
 /* What a load reads from a pc-relative address is data, such as a literal pool. */
@@ -298,11 +325,14 @@ static void mark_loaded_data(struct explorer *explorer, const struct instruction
 static bool execute(struct explorer *explorer, const struct instruction *instruction,
 		    struct abstract_state *state)
 {
-	if (!is_plausible(explorer, instruction, state))
+	if (!is_plausible(explorer->speculation, instruction, state))
 		speculation_contradict(explorer->speculation);
 	if (instruction->operation == OP_LOAD)
 		mark_loaded_data(explorer, instruction, state);
 	state_apply(state, &explorer->map->code, instruction);
+	if (instruction->operation == OP_LOAD && !instruction->list &&
+	    pops_callers_frame(explorer->speculation, state))
+		return false;
 	switch (instruction->operation) {
 	case OP_TRAP:
 		return false;
@@ -392,6 +422,7 @@ static bool step(struct explorer *explorer, bool by_branch)
 	if (is_conditional(&instruction))
 		fork_states(explorer, instruction.condition);
 	record(explorer, &instruction);
+	explorer->speculation->from = explorer->address + instruction.size;
 	/* OP_IF_THEN leaves the flags alone, so the states stay apart across it. */
 	if (!is_conditional(&instruction) && instruction.operation != OP_IF_THEN)
 		merge_states(explorer);
@@ -401,7 +432,9 @@ static bool step(struct explorer *explorer, bool by_branch)
 		explorer->states[0] = explorer->states[1];
 		explorer->forked = false;
 	}
+	explorer->run += !is_conditional(&instruction) && instruction.operation != OP_NOP;
 	explorer->after_call &= instruction.operation == OP_NOP;
+	explorer->after_padding |= explorer->after_call;
 	explorer->address += instruction.size;
 	return !explorer->speculation->failed;
 }
@@ -415,6 +448,7 @@ void explore_path(struct speculation *speculation, const struct code_path *path)
 				     .after_call = path->after_call,
 				     .states[0] = path->state };
 
+	speculation->from = path->from ? path->from : path->address;
 	for (bool by_branch = !path->after_call; step(&explorer, by_branch);)
 		by_branch = false;
 }

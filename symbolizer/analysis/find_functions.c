@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "analysis/entry_state.h"
+#include "analysis/no_return.h"
 #include "analysis/speculation.h"
 
-/* After this many failed guesses in a row, another is made only at a prologue. */
+/* After this many failed guesses in a row, another is made only at a prologue or a return. */
 #define MAX_FAILED_GUESSES 4
 /* Guessing stops once this many instructions per unit have been explored. That bounds the time. */
 #define STEPS_PER_UNIT 16
@@ -47,7 +49,9 @@ static bool extend_function(struct finder *finder, uint32_t index, const struct 
 	/* Taking them in order reaches each block through the fewest calls that may not return. */
 	for (size_t i = 0; i < speculation->returns.count; i++) {
 		set_body_state(finder, function, &speculation->returns.at[i], false);
-		speculation_try(speculation, index, &speculation->returns.at[i], STRICTNESS_STRICT);
+		if (!speculation->returns.at[i].is_dead)
+			speculation_try(speculation, index, &speculation->returns.at[i],
+					STRICTNESS_STRICT);
 	}
 	EACH (jump, speculation->jumps) {
 		set_body_state(finder, function, jump, true);
@@ -73,9 +77,7 @@ static bool add_function(struct finder *finder, uint64_t entry, enum strictness 
 	size_t next = RANK(finder->starts, start);
 	struct code_path path = { .address = entry };
 
-	state_init(&path.state, finder->isa);
-	if (finder->isa->adjust_entry_state)
-		finder->isa->adjust_entry_state(&map->code, entry, &path.state);
+	entry_state_init(&path.state, map, entry);
 	*PUSH(map->functions) = (struct mapped_function){
 		.start = (uint32_t)(start - map->code.start),
 		.limit = next < finder->starts.count
@@ -96,6 +98,17 @@ static void add_callee(struct finder *finder, uint64_t entry, enum strictness st
 	if (!frame_map_holds(map, entry) ||
 	    *frame_map_marks(map, entry) & (MARK_DATA | MARK_INSIDE))
 		return;
+
+	/* What is only called through veneers would otherwise have to be guessed. */
+	const uint64_t beyond =
+		finder->isa->veneer_target && !(*frame_map_marks(map, entry) & MARK_VENEER)
+			? finder->isa->veneer_target(map->code.file, entry)
+			: 0;
+
+	if (beyond) {
+		*frame_map_marks(map, entry) |= MARK_VENEER;
+		*PUSH(finder->speculation.callees) = beyond;
+	}
 	/* A frame at an entry means that another function ran past a call that never returns. */
 	if (point && !layout_is_empty(frame_map_layout(map, point), finder->isa))
 		*frame_map_marks(map, entry) |= MARK_BARRIER;
@@ -131,6 +144,14 @@ struct gap {
 	unsigned failed_guesses;
 };
 
+static bool jumps_anywhere(const struct mapped_function *function)
+{
+	EACH (exit, function->exits)
+		if (!exit->target)
+			return true;
+	return false;
+}
+
 /* Tries the gap as a block of the function before it. */
 static bool guess_block(struct finder *finder, const struct gap *gap)
 {
@@ -144,11 +165,52 @@ static bool guess_block(struct finder *finder, const struct gap *gap)
 		path.state = finder->jumps.at[gap->jump_number - 1].state;
 	else if (owner->body_state)
 		path.state = *owner->body_state;
-	else if (gap->enclosed)
+	else if (gap->enclosed && jumps_anywhere(owner))
 		state_init(&path.state, finder->isa);
 	else
 		return false;
 	return extend_function(finder, gap->owner, &path, STRICTNESS_GUESS);
+}
+
+static bool has_prologue_in_any_mode(const struct finder *finder, uint64_t address)
+{
+	for (unsigned mode = 0; finder->isa->is_prologue && mode <= finder->isa->mode_bit; mode++) {
+		struct instruction first = frame_map_decode(finder->map, address | mode);
+
+		if (finder->isa->is_prologue(&first))
+			return true;
+	}
+	return false;
+}
+
+/* The instruction of four bytes that ends at `address`. Thumb cannot be read backward. */
+static struct instruction instruction_before(const struct frame_map *map, uint64_t address)
+{
+	const unsigned size = 4;
+
+	return address % size || !frame_map_holds(map, address - size)
+		       ? (struct instruction){ .operation = OP_INVALID }
+		       : frame_map_decode(map, address - size);
+}
+
+static bool follows_return(const struct frame_map *map, uint64_t address)
+{
+	const struct instruction before = instruction_before(map, address);
+
+	return before.operation == OP_JUMP_REGISTER && !is_conditional(&before);
+}
+
+/* Whether it is the rest of a function whose beginning could not be followed. Taken for a function
+ * of its own, it would seem to have been called by that call. */
+static bool follows_unexplored_call(const struct frame_map *map, uint64_t address)
+{
+	const struct instruction before = instruction_before(map, address);
+
+	return (before.operation == OP_CALL_REGISTER ||
+		(before.operation == OP_CALL && !no_return_from(map, before.imm) &&
+		 elf_code_span(map->code.file, before.imm))) &&
+	       !is_conditional(&before) && !*frame_map_marks(map, address - before.size) &&
+	       !frame_map_point(map, address - before.size);
 }
 
 /* A gap is either a function that is called through a pointer, or a block of the function before
@@ -161,6 +223,9 @@ static bool guess_gap(struct finder *finder, const struct gap *gap)
 		gap->enclosed || gap->jump_number || map->single_function ||
 		(gap->has_owner && map->functions.at[gap->owner].body_state_is_from_jump);
 
+	if (follows_unexplored_call(map, gap->address) &&
+	    !has_prologue_in_any_mode(finder, gap->address))
+		return false;
 	return (block_first && guess_block(finder, gap)) ||
 	       add_function(finder, entry, STRICTNESS_GUESS) ||
 	       (!block_first && guess_block(finder, gap)) ||
@@ -179,17 +244,6 @@ static void find_gap_end(const struct frame_map *map, struct gap *gap)
 	gap->enclosed = gap->has_owner && next && next->function == gap->owner;
 }
 
-static bool has_prologue_in_any_mode(const struct finder *finder, uint64_t address)
-{
-	for (unsigned mode = 0; finder->isa->is_prologue && mode <= finder->isa->mode_bit; mode++) {
-		struct instruction first = frame_map_decode(finder->map, address | mode);
-
-		if (finder->isa->is_prologue(&first))
-			return true;
-	}
-	return false;
-}
-
 /* Guesses are limited because, without section headers, a gap can be all the read-only data. */
 static bool is_worth_a_guess(const struct finder *finder, struct gap *gap)
 {
@@ -197,7 +251,8 @@ static bool is_worth_a_guess(const struct finder *finder, struct gap *gap)
 
 	return finder->speculation.steps < max_steps &&
 	       (gap->failed_guesses++ < MAX_FAILED_GUESSES ||
-		has_prologue_in_any_mode(finder, gap->address));
+		has_prologue_in_any_mode(finder, gap->address) ||
+		follows_return(finder->map, gap->address));
 }
 
 static void fill_gaps(struct finder *finder)
@@ -276,16 +331,35 @@ static void run_pass(struct frame_map *map, address_list starts)
 	RELEASE(finder.rejected);
 }
 
+/* A function that is only reached by a tail call is first taken for a part of its caller. It still
+ * shows where the function before it ends. */
+static void add_changes_of_owner(const struct frame_map *map, address_list *starts)
+{
+	uint32_t owner = 0;
+
+	for (uint64_t at = map->code.start; frame_map_holds(map, at);
+	     at += map->code.isa->alignment) {
+		const struct frame_point *point = frame_map_point(map, at);
+
+		if (!point || point->function == owner)
+			continue;
+		owner = point->function;
+		if (layout_is_empty(frame_map_layout(map, point), map->code.isa))
+			*PUSH(*starts) = at;
+	}
+}
+
 /* The first pass learns where functions start and where data lies. The second knows both from the
  * outset, so it does not run past the calls that never return. */
 static void run_both_passes(struct frame_map *map)
 {
-	const uint8_t kept = MARK_START | MARK_START_MODE | MARK_BARRIER;
+	const uint8_t kept = MARK_START | MARK_START_MODE | MARK_BARRIER | MARK_LISTED;
 	address_list starts = { 0 };
 
 	run_pass(map, starts);
 	EACH (function, map->functions)
 		*PUSH(starts) = function_start(map, function);
+	add_changes_of_owner(map, &starts);
 	SORT(starts, compare_first_u64);
 	frame_map_clear(map);
 	for (uint8_t *marks = map->marks, *end = marks + frame_map_unit_count(map); marks < end;
@@ -295,6 +369,13 @@ static void run_both_passes(struct frame_map *map)
 	RELEASE(starts);
 }
 
+static void mark_listed_start(struct frame_map *map, uint64_t entry)
+{
+	mark_start(map, entry);
+	if (frame_map_holds(map, entry))
+		*frame_map_marks(map, entry) |= MARK_LISTED;
+}
+
 struct frame_map *find_functions_in_span(const struct instruction_set *isa,
 					 const struct elf_file *file, struct span span,
 					 uint64_t entry)
@@ -302,7 +383,7 @@ struct frame_map *find_functions_in_span(const struct instruction_set *isa,
 	struct frame_map *map = frame_map_create(isa, file, span, true);
 
 	if (map) {
-		mark_start(map, entry);
+		mark_listed_start(map, entry);
 		run_both_passes(map);
 	}
 	return map;
@@ -313,8 +394,8 @@ bool is_cold_part(const struct symbol *symbol)
 	return strstr(symbol->name, ".cold");
 }
 
-/* In an ELF file's tables, an address of 0 means that there is none. */
-static void mark_listed_start(struct frame_map *map, uint64_t entry)
+/* In an ELF file's headers, an address of 0 means that there is none. */
+static void mark_optional_start(struct frame_map *map, uint64_t entry)
 {
 	if (entry)
 		mark_start(map, entry);
@@ -331,9 +412,9 @@ static void mark_what_the_file_lists(struct frame_map *map, const struct symbols
 			mark_listed_start(map, symbol->start | symbol->thumb);
 	/* A library's entry point may be just the start of its code, which has no mode bit. */
 	if (elf_segment(file, PT_INTERP) || file->type == ET_EXEC || file->entry & isa->mode_bit)
-		mark_listed_start(map, file->entry);
-	mark_listed_start(map, elf_dynamic_value(file, DT_INIT));
-	mark_listed_start(map, elf_dynamic_value(file, DT_FINI));
+		mark_optional_start(map, file->entry);
+	mark_optional_start(map, elf_dynamic_value(file, DT_INIT));
+	mark_optional_start(map, elf_dynamic_value(file, DT_FINI));
 	if (isa->list_boundaries)
 		isa->list_boundaries(file, &boundaries);
 	EACH (boundary, boundaries)
@@ -343,18 +424,23 @@ static void mark_what_the_file_lists(struct frame_map *map, const struct symbols
 }
 
 struct frame_map *find_functions_in_file(const struct instruction_set *isa,
-					 const struct elf_file *file, const struct symbols *symbols)
+					 const struct elf_file *file, struct span within,
+					 const struct symbols *symbols)
 {
 	struct span all = file->code.count ? *file->code.at : (struct span){ 0 };
 
 	EACH (span, file->code)
 		if (elf_bytes_at(file, all.start, span->end - all.start))
 			all.end = span->end;
+	all.start = MAX(all.start, align_down(isa, within.start + isa->alignment - 1));
+	all.end = MIN(all.end, within.end);
 
-	struct frame_map *map = frame_map_create(isa, file, all, false);
+	struct frame_map *map =
+		all.start < all.end ? frame_map_create(isa, file, all, false) : NULL;
 
 	if (map) {
 		mark_what_the_file_lists(map, symbols);
+		no_return_list(map, symbols);
 		run_both_passes(map);
 	}
 	return map;

@@ -10,9 +10,10 @@ struct frame_map *find_functions_in_span(const struct instruction_set *isa,
 					 const struct elf_file *file, struct span span,
 					 uint64_t entry);
 
-/* Maps all the code of a file, in which most functions may have no symbol. */
+/* Maps all the code of a file that is `within` that span, in which most functions may have no
+ * symbol. */
 struct frame_map *find_functions_in_file(const struct instruction_set *isa,
-					 const struct elf_file *file,
+					 const struct elf_file *file, struct span within,
 					 const struct symbols *symbols);
 
 /* Whether it names the cold part of a function, which is entered with that function's frame. */

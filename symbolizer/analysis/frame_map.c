@@ -44,6 +44,7 @@ void frame_map_destroy(struct frame_map *map)
 	if (!map)
 		return;
 	release_results(map);
+	map_deinit(&map->no_return);
 	free(map->marks);
 	free(map->point_numbers);
 	free(map);

@@ -5,7 +5,8 @@
  * here take any address inside a unit, so the mode bit does not matter to them. */
 #pragma once
 
-#include "analysis/state.h"
+#include "analysis/layout.h"
+#include "base/map.h"
 
 /* What is known of a unit. */
 enum unit_mark {
@@ -15,6 +16,8 @@ enum unit_mark {
 	MARK_START_MODE = 8, /* That function's address has the mode bit set. */
 	MARK_BARRIER = 16,   /* A call just before this does not return. */
 	MARK_WAS_DATA = 32,  /* The first pass took it for data. */
+	MARK_LISTED = 64,    /* A symbol or a table says that a function starts here. */
+	MARK_VENEER = 128,   /* A veneer starts here, and its target has been noted in this pass. */
 };
 
 #define NO_LIMIT UINT32_MAX
@@ -24,8 +27,11 @@ struct mapped_function {
 	uint32_t limit; /* The offset of the next function, or NO_LIMIT. */
 	/* If sp is not enough to find the frame: an index into `frame_pointers`, plus one. */
 	uint8_t frame_pointer;
-	bool jumps_anywhere; /* It may leave by a jump whose target is not known. */
-	address_list exits;  /* The addresses in other functions that it branches to. */
+	/* The link register is not to be trusted where another register has a copy of it. */
+	bool returns_by_copy;
+	/* Its paths disagree on sp, as in a loop that probes the stack, so no offset holds. */
+	bool sp_varies;
+	exit_list exits;
 
 	/* While the map is built: the state to assume in blocks that no known branch leads to, or
 	 * null. It comes from an indirect jump if there is one, and otherwise from a call. */
@@ -50,6 +56,7 @@ struct frame_map {
 	unsigned unit_shift;
 	uint8_t *marks;          /* For each unit. */
 	uint32_t *point_numbers; /* For each unit: an index into `points` plus one, or 0. */
+	struct map no_return;    /* The starts and import slots of functions that never return. */
 	VECTOR(struct frame_point) points;
 	VECTOR(struct frame_layout) layouts;
 	VECTOR(struct mapped_function) functions;

@@ -28,6 +28,8 @@ enum operation {
 	OP_ADD,          /* rd = rn + imm */
 	OP_ADD_REGISTER, /* rd = rn + rm */
 	OP_SUB_REGISTER, /* rd = rn - rm */
+	OP_ADD_VECTORS,  /* rd = rn + imm eighths of a scalable vector */
+	OP_AND,          /* rd = rn & imm */
 	OP_SHIFT_LEFT,   /* rd = rn << imm */
 
 	/* These access `width` bytes at rn + imm, or at imm if rn is the pc, and then add
@@ -48,6 +50,8 @@ enum operation {
 struct instruction {
 	uint8_t operation, size, condition;
 	uint8_t rd, rn, rm;
+	bool is_return;          /* The encoding says that this OP_JUMP_REGISTER is a return. */
+	bool is_tail_call;       /* Its register is one that compilers use for tail calls. */
 	bool reversed;           /* `list` has two registers, and the higher comes first. */
 	uint32_t list, clobbers; /* A bit for each register. */
 	uint32_t width;
@@ -58,6 +62,13 @@ struct instruction {
 static inline bool is_arithmetic(const struct instruction *instruction)
 {
 	return instruction->operation >= OP_CONSTANT && instruction->operation <= OP_SHIFT_LEFT;
+}
+
+/* A bit for each register that gets a result. That leaves out a base which is written back. */
+static inline uint32_t registers_written(const struct instruction *instruction)
+{
+	return instruction->clobbers | (is_arithmetic(instruction) ? BIT(instruction->rd) : 0) |
+	       (instruction->operation == OP_LOAD ? instruction->list : 0);
 }
 
 static inline bool is_indirect_jump(const struct instruction *instruction)

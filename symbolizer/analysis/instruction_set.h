@@ -49,6 +49,9 @@ struct instruction_set {
 	bool (*explore_jump_table)(struct speculation *speculation, uint64_t address,
 				   const struct instruction *jump,
 				   const struct abstract_state *state);
+	/* If `entry` is a linker's veneer, returns the address that it leads to. Otherwise returns
+	 * 0. Both have their mode bits. */
+	uint64_t (*veneer_target)(const struct elf_file *file, uint64_t entry);
 	/* Corrects `state` if the function at `entry` is not entered by an ordinary call. */
 	void (*adjust_entry_state)(const struct code_range *code, uint64_t entry,
 				   struct abstract_state *state);

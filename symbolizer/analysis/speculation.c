@@ -24,6 +24,7 @@ void speculation_queue(struct speculation *speculation, uint64_t address,
 		       const struct abstract_state *state)
 {
 	code_paths_add(&speculation->pending, address, false, state);
+	speculation->pending.at[speculation->pending.count - 1].from = speculation->from;
 }
 
 static bool is_layout(const struct frame_map *map, uint64_t number,
@@ -139,6 +140,7 @@ bool speculation_try(struct speculation *speculation, uint32_t function,
 	speculation->callees.count = callees;
 	current->exits.count = before.exits.count;
 	current->frame_pointer = before.frame_pointer;
-	current->jumps_anywhere = before.jumps_anywhere;
+	current->sp_varies = before.sp_varies;
+	current->returns_by_copy = before.returns_by_copy;
 	return false;
 }

@@ -16,6 +16,8 @@ enum strictness {
 struct code_path {
 	uint64_t address; /* With its mode bit. */
 	bool after_call;  /* It is reached only if the call before it returns. */
+	bool is_dead;     /* That call is known not to return. */
+	uint64_t from;    /* The address after the branch that leads here, or 0. */
 	struct abstract_state state;
 };
 
@@ -51,6 +53,7 @@ struct speculation {
 	uint32_t function;
 	enum strictness strictness;
 	bool failed;
+	uint64_t from; /* The address after the last instruction on the present path. */
 	code_path_list pending;
 	VECTOR(struct undo) undos;
 

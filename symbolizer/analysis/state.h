@@ -6,11 +6,15 @@
 
 enum value_kind {
 	VALUE_UNKNOWN,
-	VALUE_ENTRY,      /* What register `number` held at the entry. */
-	VALUE_STACK,      /* The CFA plus `number`. */
-	VALUE_CONSTANT,   /* `number` itself. */
-	VALUE_ADDRESS,    /* The code range's start plus `number`, computed from the pc. */
-	VALUE_STALE_LINK, /* What a call has left in the link register. */
+	VALUE_ENTRY,    /* What register `number` held at the entry. */
+	VALUE_STACK,    /* The CFA plus `number`. */
+	VALUE_CONSTANT, /* `number` itself. */
+	VALUE_ADDRESS,  /* The code range's start plus `number`, computed from the pc. */
+	VALUE_MOVED,    /* Where sp was after it last moved by an unknown amount, plus `number`. */
+	VALUE_RECORD,   /* The address of the frame record, if that is not known as VALUE_STACK. */
+	VALUE_SLACK,    /* The low bits of a stack address, plus `number`. */
+	VALUE_STALE_LINK, /* What a call has left in the link register: for certain if `number`
+			     is 1. */
 };
 
 /* Frames and code ranges are far smaller than 2 GiB, so `number` has 32 bits on every processor.
@@ -24,9 +28,19 @@ struct abstract_state {
 	struct value registers[NO_REGISTER + 1];
 	uint32_t saved;               /* The registers whose entry values are on the stack. */
 	int32_t slots[MAX_REGISTERS]; /* Where each of those is, as an offset from the CFA. */
-	bool cloned;     /* It has made the clone system call, so this may be a new thread. */
-	bool popped;     /* It has released the slot of a saved register, as an epilogue does. */
-	bool dynamic_sp; /* sp has been computed from another register, as for alloca. */
+	uint32_t restored;            /* Those that have been loaded from there again. */
+
+	/* These lie at offsets like a VALUE_MOVED's, or are LAYOUT_UNKNOWN. The anchor is a word
+	 * that points into the original frame, at the CFA plus `anchor_target`. The frame record is
+	 * the caller's frame pointer, followed by the return address. */
+	int32_t anchor, anchor_target, record;
+
+	uint8_t slack_mask; /* The bits that a VALUE_SLACK has. A function may take them only once.
+			     */
+	uint8_t stretch;    /* As in a frame_rule. */
+	bool cloned;        /* It has made the clone system call, so this may be a new thread. */
+	bool popped;        /* It has released the slot of a saved register, as an epilogue does. */
+	bool dynamic_sp;    /* sp has been computed from another register, as for alloca. */
 
 	/* Jump tables are recognised by the last comparison and the last OP_ADDRESS. */
 	uint8_t compared_register; /* The pc if there was none. */
@@ -35,21 +49,6 @@ struct abstract_state {
 };
 
 #define LAYOUT_UNKNOWN INT32_MIN
-#define LAYOUT_IN_REGISTER(number) (INT32_MIN + 1 + (int32_t)(number))
-
-/* The part of a state that unwinding needs. Offsets are from the CFA. It has no padding, since
- * layouts are hashed and compared as bytes. */
-struct frame_layout {
-	/* Where these registers point: an offset, or LAYOUT_UNKNOWN. */
-	int32_t sp, frame_pointers[FRAME_POINTERS];
-	/* If all of those are unknown: any other register that points into the frame, and where. */
-	int32_t other_register, other_offset;
-	/* Where the caller's values are: an offset, LAYOUT_IN_REGISTER or LAYOUT_UNKNOWN. The
-	 * callee-saved registers are in the order of their numbers. */
-	int32_t return_address, callee_saved[MAX_CALLEE_SAVED];
-	int32_t saved_sp; /* The offset of the slot that holds the caller's sp, or 0. */
-	int32_t cloned;
-};
 
 /* Sets up the state at a function's entry. */
 void state_init(struct abstract_state *state, const struct instruction_set *isa);
@@ -59,7 +58,16 @@ void state_init(struct abstract_state *state, const struct instruction_set *isa)
 void state_apply(struct abstract_state *state, const struct code_range *code,
 		 const struct instruction *instruction);
 
-/* Forgets what a called function may overwrite. */
+/* The registers that can carry an unsaved return address across a call. One that every callee
+ * preserves is preferred. */
+uint32_t state_return_copies(const struct abstract_state *state, const struct instruction_set *isa);
+
+/* Whether a call would leave the return address in a slot or in another register. */
+bool state_keeps_return_address(const struct abstract_state *state,
+				const struct instruction_set *isa);
+
+/* Forgets what a called function may overwrite. Code that keeps its only return address in a
+ * scratch register knows that the callee leaves that one alone. */
 void state_apply_call(struct abstract_state *state, const struct instruction_set *isa);
 
 /* Keeps only what holds in both states. */
@@ -69,19 +77,14 @@ void state_merge(struct abstract_state *state, const struct instruction_set *isa
 /* Keeps only what holds everywhere between a function's prologue and its epilogue. */
 void state_generalize(struct abstract_state *state, const struct instruction_set *isa);
 
-struct frame_layout state_layout(const struct abstract_state *state,
-				 const struct instruction_set *isa);
-
-/* Whether the stack and the return address are as they were at the entry, as for a tail call. */
-static inline bool layout_is_empty(const struct frame_layout *layout,
-				   const struct instruction_set *isa)
+static inline bool value_is_entry(struct value value, unsigned number)
 {
-	return layout->sp == 0 && layout->return_address == LAYOUT_IN_REGISTER(isa->link_register);
+	return value.kind == VALUE_ENTRY && value.number == (int32_t)number;
 }
 
 static inline bool value_is_return_address(struct value value, const struct instruction_set *isa)
 {
-	return value.kind == VALUE_ENTRY && value.number == isa->link_register;
+	return value_is_entry(value, isa->link_register);
 }
 
 /* The address that a VALUE_ADDRESS stands for, plus `offset`. */

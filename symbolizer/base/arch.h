@@ -3,12 +3,15 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/reach.h"
 #include "shared/instructions.h"
 
 struct code;
 struct elf_file;
 struct frame_rule;
+struct instruction_set;
 struct query;
+struct references;
 struct span;
 
 /* Whether an address is Thumb code. All other processors' code is plain. */
@@ -34,10 +37,11 @@ enum method {
 	METHOD_ANALYSIS,
 	METHOD_KNOWN_CODE,
 	METHOD_FRAME_POINTER,
+	METHOD_GO,
 	METHODS,
 };
 
-#define ARCH_METHODS 3
+#define ARCH_METHODS 5
 #define REGISTER_RANGE(first, last) ((2u << (last)) - (1u << (first)))
 
 struct listed_method {
@@ -58,14 +62,23 @@ struct analysed {
 	bool thumb;
 };
 
+/* A jump by which control can leave a function, other than a return. */
+struct code_exit {
+	uint64_t target; /* With its Thumb bit. 0 if the jump may lead anywhere. */
+	uint64_t after;  /* The address after the jump, with its Thumb bit. */
+};
+
+typedef VECTOR(struct code_exit) exit_list;
+
 /* Any function may be null, and any list may be empty. Registers are given by their DWARF
  * numbers. */
 struct arch {
 	const char *name;
 	uint16_t machine; /* e_machine */
 	uint8_t word_size;
-	uint8_t thumb_bit;         /* The bit of a code address that marks Thumb code, or 0. */
-	uint8_t data_unit;         /* The size of a data item in a disassembly. */
+	uint8_t thumb_bit; /* The bit of a code address that marks Thumb code, or 0. */
+	uint8_t data_unit; /* The size of a data item in a disassembly. */
+	uint8_t direct_call_size;
 	uint32_t ifunc_relocation; /* The type of R_*_IRELATIVE. */
 	/* Parts of library paths that give the processor away. The list ends with a null. */
 	const char *const *map_signs;
@@ -91,9 +104,18 @@ struct arch {
 	/* These analyse code that no symbol or table describes. They own `code->analysis`. */
 	bool (*analyse)(struct code *code, uint64_t vaddr, enum mode mode, struct analysed *found);
 	void (*end_analysis)(struct code *code);
-	/* Adds the targets of the tail calls in the function at `target`, and perhaps some other
-	 * addresses. Returns false if the function may jump anywhere. */
-	bool (*add_exits)(struct code *code, uint64_t target, address_list *exits);
+	/* For a processor with no `analyse`: how the code at the start of `routine` gets to `vaddr`
+	 * without leaving that span. */
+	enum reach (*reach)(const struct elf_file *file, const struct span *routine,
+			    uint64_t vaddr);
+	/* Adds the exits of the function at `target`. Returns false if they are not all known. */
+	bool (*add_exits)(struct code *code, uint64_t target, exit_list *exits);
+	/* For the engine in analysis/, which then provides `analyse` and `add_exits`. It may be
+	 * null. */
+	const struct instruction_set *instruction_set;
+
+	/* Adds what the function at `start` refers to. The module must have a binary. */
+	void (*list_references)(struct code *code, uint64_t start, struct references *found);
 };
 
 /* Never returns null. An unknown machine gets an arch with no functions. */

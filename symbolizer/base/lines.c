@@ -1,14 +1,21 @@
 #include "base/lines.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define ESCAPE 0x1b
+
+bool bytes_start_with(struct bytes text, const char *prefix)
+{
+	return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
 
 struct bytes without_byte_order_mark(struct bytes text)
 {
 	const size_t size = sizeof(BYTE_ORDER_MARK) - 1;
 
-	if (text.size >= size && memcmp(text.data, BYTE_ORDER_MARK, size) == 0)
+	if (bytes_start_with(text, BYTE_ORDER_MARK))
 		return (struct bytes){ text.data + size, text.size - size };
 	return text;
 }
@@ -32,4 +39,107 @@ char *line_next(struct line_reader *reader)
 	reader->unended = !end;
 	reader->number++;
 	return line;
+}
+
+/* Returns the end of the ECMA-48 sequence whose ESC is just before `at`. None spans two lines. */
+static const uint8_t *skip_escape(const uint8_t *at, const uint8_t *end)
+{
+	if (at < end && *at == ']') {
+		while (at < end && *at >= ' ')
+			at++;
+		return at;
+	}
+
+	const bool has_parameters = at < end && *at == '[';
+
+	for (at += has_parameters; at < end && *at >= ' ' && *at < (has_parameters ? '@' : '0');)
+		at++;
+	return at + (at < end && *at >= ' ');
+}
+
+/* Terminals send a lone CR before a line as well as after it. Only between two texts is it a line
+ * end of its own. */
+static bool ends_line(const uint8_t *at, const uint8_t *end, bool has_text)
+{
+	return *at == '\n' ||
+	       (*at == '\r' && has_text && (at + 1 == end || at[1] >= ' ' || at[1] == '\t'));
+}
+
+char *line_next_shown(struct line_reader *reader)
+{
+	struct bytes rest = reader->number ? reader->rest : without_byte_order_mark(reader->rest);
+
+	if (!rest.size)
+		return NULL;
+
+	const uint8_t *at = rest.data, *end = at + rest.size;
+	byte_buffer *line = &reader->buffer;
+
+	for (line->count = 0; at < end && !ends_line(at, end, line->count);) {
+		const uint8_t *run = at;
+
+		while (at < end && (*at >= ' ' || *at == '\t'))
+			at++;
+		if (at > run)
+			buffer_append(line, (struct bytes){ run, (size_t)(at - run) });
+		else if (*at++ == ESCAPE)
+			at = skip_escape(at, end);
+	}
+	while (line->count && isblank(line->at[line->count - 1]))
+		line->count--;
+	*buffer_reserve(line, 1) = '\0';
+	line->count = 0;
+	reader->unended = at == end;
+	at += !reader->unended;
+	reader->rest = (struct bytes){ at, (size_t)(end - at) };
+	reader->number++;
+	return (char *)line->at;
+}
+
+const char *line_after_prefix(const char *line)
+{
+	while ((line = strpbrk(line, "]:")))
+		if (*++line == ' ')
+			return line + strspn(line, " \t");
+	return NULL;
+}
+
+bool text_check_encoding(const char *path, struct bytes text, struct error *err)
+{
+	return (!bytes_start_with(text, "\xff\xfe") && !bytes_start_with(text, "\xfe\xff")) ||
+	       fail(err,
+		    "%s: this is text in UTF-16; save it as UTF-8, or convert it with "
+		    "`iconv -f UTF-16 -t UTF-8`",
+		    path);
+}
+
+static size_t size_without(struct bytes line, const char *last)
+{
+	while (line.size && line.data[line.size - 1] && strchr(last, line.data[line.size - 1]))
+		line.size--;
+	return line.size;
+}
+
+size_t text_padding(struct bytes text)
+{
+	const uint8_t *end = text.size ? memchr(text.data, '\n', text.size) : NULL;
+
+	text.size = end ? size_without((struct bytes){ text.data, (size_t)(end - text.data) }, "\r")
+			: 0;
+	return text.size - size_without(text, " \t");
+}
+
+void text_unpad(struct bytes text, size_t padding, byte_buffer *out)
+{
+	for (size_t at = 0; at < text.size;) {
+		const uint8_t *end = memchr(text.data + at, '\n', text.size - at);
+		struct bytes line = { text.data + at,
+				      end ? (size_t)(end - text.data) - at : text.size - at };
+
+		at += line.size + 1;
+		line.size = size_without(line, "\r");
+		line.size -= MIN(padding, line.size - size_without(line, " \t"));
+		buffer_append(out, line);
+		*PUSH(*out) = '\n';
+	}
 }

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/memory.h"
+#include "base/error.h"
 
 struct line_reader {
 	struct bytes rest;
@@ -28,3 +28,22 @@ struct bytes without_byte_order_mark(struct bytes text);
 /* Returns the next line without its line end, or null after the last. It lasts until the next
  * call. */
 char *line_next(struct line_reader *reader);
+
+/* The same, for text that may have passed through a terminal. The line is what the terminal showed:
+ * it has no escape sequences, no control characters but tabs, and no blanks at its end. */
+char *line_next_shown(struct line_reader *reader);
+
+/* Steps over a log's prefix, such as a time and a source line. Returns what follows the next "] "
+ * or ": " in `line`, or null. */
+const char *line_after_prefix(const char *line);
+
+/* Fails, with the remedy, if the text starts with the byte order mark of UTF-16. */
+bool text_check_encoding(const char *path, struct bytes text, struct error *err);
+
+/* How many blanks end the first line. */
+size_t text_padding(struct bytes text);
+
+/* Appends the lines to `out`, each with up to `padding` fewer blanks at its end. */
+void text_unpad(struct bytes text, size_t padding, byte_buffer *out);
+
+bool bytes_start_with(struct bytes text, const char *prefix);

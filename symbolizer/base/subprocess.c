@@ -38,11 +38,11 @@ bool subprocess_finish(struct subprocess *child)
 	return waitpid(child->pid, &status, 0) == child->pid && status == 0;
 }
 
-bool subprocess_run(const char *const *arguments)
+int subprocess_run(const char *const *arguments)
 {
 	pid_t pid;
 	int status;
 
-	return posix_spawnp(&pid, *arguments, NULL, NULL, (char *const *)arguments, environ) == 0 &&
-	       waitpid(pid, &status, 0) == pid && status == 0;
+	errno = posix_spawnp(&pid, *arguments, NULL, NULL, (char *const *)arguments, environ);
+	return !errno && waitpid(pid, &status, 0) == pid ? status : -1;
 }

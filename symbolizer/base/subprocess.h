@@ -16,5 +16,6 @@ bool subprocess_start(struct subprocess *child, const char *const *arguments, in
 /* Closes its output and waits for it. True if it succeeded. */
 bool subprocess_finish(struct subprocess *child);
 
-/* Runs it with our standard streams, and waits for it. True if it succeeded. */
-bool subprocess_run(const char *const *arguments);
+/* Runs it with our standard streams, and waits for it. Returns its status as waitpid() does, which
+ * is 0 for success, or -1 with errno set if it could not be started. */
+int subprocess_run(const char *const *arguments);

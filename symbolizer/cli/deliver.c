@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "base/subprocess.h"
 #include "base/text.h"
+#include "cli/viewer.h"
 
 static bool is_standard_output(const char *path)
 {
@@ -132,25 +132,6 @@ static bool write_threads(struct inputs *inputs, struct report *report,
 	return written;
 }
 
-static bool run_viewer(const char *viewer, const char *path, double scale, struct pool *pool)
-{
-	string_list browsers = { 0 };
-	const char *named = getenv("BROWSER");
-	bool shown = false;
-
-	if (strcmp(viewer, "gv") == 0 && scale > 0)
-		return subprocess_run((const char *[]){
-			viewer, pool_format(pool, "--scale=%.0f", scale), path, NULL });
-	if (*viewer)
-		return subprocess_run((const char *[]){ viewer, path, NULL });
-	split_into(pool, named && *named ? named : "xdg-open:x-www-browser:firefox:chromium", ':',
-		   &browsers);
-	EACH (browser, browsers)
-		shown = shown || subprocess_run((const char *[]){ *browser, path, NULL });
-	RELEASE(browsers);
-	return shown;
-}
-
 /* The file is not removed, since a viewer may read it after its command has returned. */
 static bool show(struct inputs *inputs, struct report *report, const struct options *options,
 		 struct error *err)
@@ -175,13 +156,7 @@ static bool show(struct inputs *inputs, struct report *report, const struct opti
 	}
 	if (!write_file(inputs, report, path, err))
 		return false;
-	return run_viewer(format->viewer, *path == '-' ? pool_format(pool, "./%s", path) : path,
-			  options->scale, pool) ||
-	       (*format->viewer
-			? fail(err, "cannot run %s: install the package %s. The report is in %s",
-			       format->viewer, format->viewer, path)
-			: fail(err, "cannot start a browser: set BROWSER, or open %s yourself",
-			       path));
+	return viewer_run(format->viewer, path, options->scale, err);
 }
 
 bool deliver(struct inputs *inputs, const struct options *options, struct error *err)

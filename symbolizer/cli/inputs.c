@@ -2,12 +2,16 @@
 
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/text.h"
 #include "cli/fetch.h"
+#include "cli/siblings.h"
 #include "profile/finish.h"
+#include "profile/heap_text.h"
 
 static bool is_elf(const char *path)
 {
@@ -40,6 +44,7 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 		return ingest_profile(inputs->resolver.ingest, input, err);
 
 	struct bundle *bundle = PUSH(inputs->bundles);
+	const char *path = input.path;
 	bool read = false;
 
 	if (!bundle_open(bundle, input.path, input.contents, &inputs->search, &inputs->notices,
@@ -47,6 +52,11 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 		return false;
 	fail(err, "%s: the bundle holds no intact profile", input.path);
 	EACH (profile, bundle->profiles) {
+		/* Other tools' dumps are put in order by their names. */
+		input.path = heap_has_magic(*profile)
+				     ? pool_format(&inputs->search.pool, "%s:%s", path,
+						   bundle->names.at[profile - bundle->profiles.at])
+				     : path;
 		input.contents = *profile;
 		read |= ingest_profile(inputs->resolver.ingest, input, err);
 	}
@@ -80,7 +90,11 @@ static bool read_profile(struct inputs *inputs, const struct input_options *opti
 	struct file_contents contents = { 0 };
 	struct error err;
 	bool read = obtain(inputs, options, path, &contents, &err);
-	const struct ingest_input input = { path, contents.bytes, &contents, is_base };
+	const struct ingest_input input = { .path = path,
+					    .contents = contents.bytes,
+					    .file = &contents,
+					    .is_base = is_base,
+					    .fixed_program = &inputs->fixed_program };
 
 	progress_stage(&inputs->progress, "unwinding", "samples");
 	read = read && read_contents(inputs, input, &err);
@@ -112,13 +126,37 @@ static struct mapping mapping_of_program(const char *path)
 	return mapping;
 }
 
+/* The mapping that a loader would make of a program that is not position-independent. It has no
+ * fingerprint, as nothing proves that this is the program that ran. */
+static struct mapping mapping_of_fixed_program(const char *path)
+{
+	const uint64_t page = 4096;
+	struct error err;
+	struct elf_file *file = path ? elf_file_open(path, &err) : NULL;
+	const struct segment *code =
+		file && file->type == ET_EXEC ? identity_segment(file, 0, UINT64_MAX) : NULL;
+	struct mapping mapping = { 0 };
+
+	if (code)
+		mapping =
+			(struct mapping){ .start = code->vaddr & -page,
+					  .end = (code->vaddr + code->file_size + page - 1) & -page,
+					  .offset = code->offset & -page,
+					  .path = path,
+					  .is_program = true };
+	elf_file_close(file);
+	return mapping;
+}
+
 static bool read_addresses(struct inputs *inputs, const char *path)
 {
 	byte_buffer text;
 	struct error err;
 
-	if (!file_read(path, &text, &err)) {
+	if (!file_read(path, &text, &err) ||
+	    !text_check_encoding(path, (struct bytes){ text.at, text.count }, &err)) {
 		notice(&inputs->notices, "%s", err.text);
+		RELEASE(text);
 		return false;
 	}
 	ingest_addresses(inputs->resolver.ingest, (struct bytes){ text.at, text.count },
@@ -127,17 +165,113 @@ static bool read_addresses(struct inputs *inputs, const char *path)
 	return true;
 }
 
-static bool read_profiles(struct inputs *inputs, const struct input_options *options,
-			  string_list profiles)
+/* Returns false if the file is in the set already. */
+static bool is_new_file(struct map *files, const char *path)
 {
+	struct stat status;
+
+	return stat(path, &status) != 0 || map_add(files, status.st_dev, status.st_ino);
+}
+
+/* Lists the files that `operands` name, and then those in the folders among them. A file that is
+ * reached in two ways, as through a link, counts once. Returns false if a folder gave nothing. */
+static bool list_files(struct inputs *inputs, string_list operands, enum folder_sort *sort,
+		       string_list *files)
+{
+	string_list members = { 0 };
+	struct map seen = { 0 };
+	bool all_gave = true;
+	struct error err;
+
+	EACH (path, operands) {
+		if (!is_directory(*path)) {
+			is_new_file(&seen, *path);
+			*PUSH(*files) = *path;
+		} else if (!folder_add_profiles(*path, sort, &inputs->search.pool, &members,
+						&inputs->notices, &err)) {
+			notice(&inputs->notices, "%s", err.text);
+			all_gave = false;
+		}
+	}
+	EACH (path, members)
+		if (is_new_file(&seen, *path))
+			*PUSH(*files) = *path;
+	RELEASE(members);
+	map_deinit(&seen);
+	return all_gave;
+}
+
+/* A file that was named decides what a folder adds to it. Otherwise the flags do. */
+static enum folder_sort sort_wanted(const struct input_options *options, string_list operands)
+{
+	const char *value = options->ingest.value_name;
+	bool has_folder = false;
+
+	EACH (path, operands)
+		has_folder |= is_directory(*path);
+	EACH (path, options->bases)
+		has_folder |= is_directory(*path);
+	EACH (path, operands) {
+		const enum folder_sort sort = has_folder ? folder_sort_of(*path) : FOLDER_SORTS;
+
+		if (sort != FOLDER_SORTS)
+			return sort;
+	}
+	for (size_t i = 0; value && options->sort == FOLDER_CPU && i < kind_heap.type_count; i++)
+		if (strcmp(value, kind_heap.types[i].name) == 0)
+			return FOLDER_HEAP;
+	return options->sort;
+}
+
+static bool read_profiles(struct inputs *inputs, const struct input_options *options,
+			  string_list operands)
+{
+	enum folder_sort sort = sort_wanted(options, operands);
+	string_list files = { 0 }, bases = { 0 }, named = { 0 };
 	bool read = false;
 
-	EACH (path, profiles)
+	inputs->fixed_program = mapping_of_fixed_program(inputs->search.program);
+	list_files(inputs, operands, &sort, &files);
+	EACH (path, files)
 		read |= read_profile(inputs, options, *path, false);
 	/* With a base missing, every figure would be wrong. */
-	EACH (path, options->bases)
+	read = read && list_files(inputs, options->bases, &sort, &bases);
+	EACH (path, bases)
 		read = read && read_profile(inputs, options, *path, true);
+	EACH (path, operands)
+		if (!is_directory(*path) && strcmp(*path, "-") != 0 && access(*path, F_OK) == 0)
+			*PUSH(named) = *path;
+	EACH (path, bases)
+		*PUSH(files) = *path;
+	if (read)
+		siblings_mention(named, files, &inputs->notices);
+	RELEASE(files);
+	RELEASE(bases);
+	RELEASE(named);
 	return read;
+}
+
+/* jemalloc writes zeros for the blocks that were ever allocated, unless it is told to count them.
+ */
+static void explain_missing_value(struct inputs *inputs, const char *value)
+{
+	const struct profile *profile = &inputs->profile;
+	const size_t type = profile_type(profile, value);
+	bool has_live = false;
+
+	if (!profile->kind.is_allocations ||
+	    (type != HEAP_ALLOC_OBJECTS && type != HEAP_ALLOC_SPACE))
+		return;
+	EACH (sample, profile->samples) {
+		if (sample->values[type])
+			return;
+		has_live |= sample->values[HEAP_INUSE_SPACE] != 0;
+	}
+	if (has_live)
+		notice(&inputs->notices,
+		       "there is no %s: the profile counts only the blocks in use. jemalloc counts "
+		       "the others with prof_accum:true in MALLOC_CONF",
+		       profile->kind.types[type].name);
 }
 
 bool inputs_load(struct inputs *inputs, const struct command_line *line, string_list operands,
@@ -170,8 +304,10 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 			    : read_profiles(inputs, options, profiles);
 
 	RELEASE(profiles);
-	if (read)
+	if (read) {
 		profile_finish(&inputs->profile);
+		explain_missing_value(inputs, options->ingest.value_name);
+	}
 	progress_stop(&inputs->progress);
 	return read;
 }

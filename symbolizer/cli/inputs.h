@@ -2,6 +2,7 @@
  * the profiles, and reading those. */
 #pragma once
 
+#include "cli/folder.h"
 #include "cli/search_flags.h"
 #include "resolve/resolver.h"
 #include "sysroot/bundle.h"
@@ -10,6 +11,7 @@ struct input_options {
 	string_list bases;         /* The profiles to subtract. */
 	unsigned seconds, timeout; /* For remote profiles. With no timeout, nothing is fetched. */
 	bool reads_addresses;      /* The input is a list of addresses, not a profile. */
+	enum folder_sort sort;     /* What the report is best made from, if a folder has several. */
 	enum keeping keeping;
 	struct ingest_options ingest;
 };
@@ -24,6 +26,7 @@ struct inputs {
 	struct search search;
 	struct profile profile;
 	struct resolver resolver;
+	struct mapping fixed_program; /* As in struct reading. */
 	VECTOR(struct bundle) bundles;
 	string_list profiles; /* The paths of those that were read. */
 };

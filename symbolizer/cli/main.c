@@ -13,12 +13,14 @@
 
 static void print_help(void)
 {
-	puts(USAGE "\n\n"
-		   "Reports on CPU and heap profiles from crossprof's agents, gperftools or pprof. "
-		   "PROGRAM is\n"
-		   "the build that ran, best unstripped. A PROFILE is a file, a URL or HOST:PORT, "
-		   "and several\n"
-		   "are added up. On a terminal, with no report named, it takes commands.");
+	puts(USAGE
+	     "\n\n"
+	     "Reports on CPU and heap profiles from crossprof's agents, gperftools, jemalloc or "
+	     "pprof.\n"
+	     "PROGRAM is the build that ran, best unstripped. A PROFILE is a file, a folder, a "
+	     "URL or\n"
+	     "HOST:PORT, and several are added up. On a terminal, with no report named, it "
+	     "takes commands.");
 	options_print_help(stdout);
 	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage.");
 }
@@ -52,6 +54,13 @@ static enum keeping keeping_for(const struct options *options)
 		       : MAX(options->format->keeping, by_thread ? KEEP_THREADS : KEEP_STACKS);
 }
 
+static enum folder_sort sort_for(const struct report_format *format)
+{
+	if (format->write == leaks_write)
+		return FOLDER_LEAKS;
+	return format->write == growth_write ? FOLDER_HEAP : FOLDER_CPU;
+}
+
 static bool check_times(struct inputs *inputs)
 {
 	EACH (recording, inputs->profile.recordings) {
@@ -76,6 +85,7 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.seconds = (unsigned)options->seconds,
 		.timeout = (unsigned)options->timeout,
 		.reads_addresses = options->format->reads_addresses,
+		.sort = sort_for(options->format),
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us },
 	};
@@ -90,6 +100,7 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.has_stacks = !input.reads_addresses,
 		.compares_dumps =
 			options->format->refuses_base || options->format->write == html_write,
+		.folds_unnamed = options->report.fold_unnamed,
 		.value_name = input.ingest.value_name,
 	};
 	struct resolver *resolver = &inputs->resolver;

@@ -39,6 +39,8 @@ static const struct flag row_flags[] = {
 	{ "stacks", NULL, "with --text, list each stack first", SETS(SWITCH, report.stacks) },
 	{ "noinlines", NULL, "count inlined code as the function that holds it",
 	  SETS(SWITCH, no_inlines) },
+	{ "fold-unnamed", NULL, "count code that has no name as its nearest named caller",
+	  SETS(SWITCH, report.fold_unnamed) },
 	{ "no_strip_temp", NULL, "keep template arguments in names", SETS(SWITCH, keep_templates) },
 	{ "unit", "UNIT", "show time in s, ms, us or ns, or bytes in B, kB, MB or GB",
 	  SETS(TEXT, report.unit) },

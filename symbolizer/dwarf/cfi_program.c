@@ -3,6 +3,7 @@
 
 #include "dwarf/cfi_entry.h"
 #include "dwarf/expression.h"
+#include "dwarf/stretch.h"
 
 #define MAX_REMEMBERED 16
 #define CFA_UNKNOWN RULE_REGISTERS
@@ -33,12 +34,16 @@ static int32_t scaled(const struct machine *machine, uint64_t factor)
 	return (int32_t)(factor * (uint64_t)machine->entry->data_unit);
 }
 
-static bool reduce(const struct machine *machine, struct cursor *in, struct reduced *result)
+static bool reduce(struct machine *machine, struct cursor *in, struct reduced *result)
 {
 	const struct cursor block = { .bytes = cursor_bytes(in, cursor_uleb(in)),
 				      .big_endian = in->big_endian };
 
-	return expression_reduce(block, machine->entry->pc_register, machine->wanted, result);
+	if (!expression_reduce(block, machine->entry->pc_register, machine->wanted, result))
+		return false;
+	if (result->counts_vectors)
+		machine->rule.stretch = STRETCH_BY_VECTOR;
+	return true;
 }
 
 /* Within one rule, all slots that expressions give must be relative to the same register. */
@@ -47,7 +52,7 @@ static bool set_by_expression(struct machine *machine, struct cursor *in, uint64
 	struct frame_rule *rule = &machine->rule;
 	struct reduced slot;
 
-	if (!reduce(machine, in, &slot) || slot.is_loaded ||
+	if (!reduce(machine, in, &slot) || number >= RULE_REGISTERS || slot.is_loaded ||
 	    (rule->has_slot_register && rule->slot_register != slot.number))
 		return false;
 	rule->has_slot_register = true;

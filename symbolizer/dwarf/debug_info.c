@@ -22,11 +22,6 @@
 #define SMALLEST_SHARE 500
 #define CHUNK (1 << 16)
 
-struct answer {
-	size_t count;
-	struct source_frame frames[];
-};
-
 struct child {
 	pid_t pid;
 	int socket;
@@ -48,6 +43,8 @@ struct debug_info {
 	enum message_kind question;
 	bool unreadable;
 	struct map answers;
+	struct map lists;               /* From a question to the first answer. */
+	const struct answer **list_end; /* Where the next answer goes, while a list is awaited. */
 	struct map companions; /* From a question to its file's path, which may be empty. */
 	struct pool pool;
 };
@@ -95,6 +92,7 @@ void debug_info_close(struct debug_info *info)
 	end_children(info);
 	RELEASE(info->asked);
 	map_deinit(&info->answers);
+	map_deinit(&info->lists);
 	map_deinit(&info->companions);
 	pool_deinit(&info->pool);
 	free(info);
@@ -188,7 +186,8 @@ static const char *string_of(const struct child *child, uint32_t number)
 	return number && number <= child->strings.count ? child->strings.at[number - 1] : NULL;
 }
 
-static void take_frames(struct debug_info *info, struct child *child, struct bytes payload)
+static struct answer *decode_frames(struct debug_info *info, const struct child *child,
+				    struct bytes payload)
 {
 	size_t count = MIN(payload.size / sizeof(struct sent_frame), MAX_SOURCE_FRAMES);
 	struct answer *answer =
@@ -197,17 +196,40 @@ static void take_frames(struct debug_info *info, struct child *child, struct byt
 	for (struct sent_frame sent; answer->count < count; answer->count++) {
 		memcpy(&sent, payload.data + answer->count * sizeof(sent), sizeof(sent));
 		answer->frames[answer->count] =
-			(struct source_frame){ string_of(child, sent.name),
-					       string_of(child, sent.file),
-					       string_of(child, sent.declared_in),
-					       sent.line,
-					       sent.discriminator,
-					       sent.declared_at,
-					       sent.start,
-					       string_of(child, sent.qualified) };
+			(struct source_frame){ .name = string_of(child, sent.name),
+					       .file = string_of(child, sent.file),
+					       .declared_in = string_of(child, sent.declared_in),
+					       .line = sent.line,
+					       .discriminator = sent.discriminator,
+					       .declared_at = sent.declared_at,
+					       .may_share = sent.may_share,
+					       .start = sent.start,
+					       .qualified = string_of(child, sent.qualified),
+					       .plain = string_of(child, sent.plain) };
 	}
+	return answer;
+}
+
+static void take_frames(struct debug_info *info, struct child *child, struct bytes payload)
+{
 	if (child->next < child->end)
-		map_slot(&info->answers, *child->next++, 0)->pointer = answer;
+		map_slot(&info->answers, *child->next++, 0)->pointer =
+			decode_frames(info, child, payload);
+}
+
+static void take_answer(struct debug_info *info, const struct child *child, struct bytes payload)
+{
+	const size_t head = sizeof(struct answer_head);
+
+	if (!info->list_end || payload.size < head)
+		return;
+
+	struct answer *answer = decode_frames(
+		info, child, (struct bytes){ payload.data + head, payload.size - head });
+
+	memcpy(&answer->head, payload.data, head);
+	*info->list_end = answer;
+	info->list_end = &answer->next;
 }
 
 static void take_message(struct debug_info *info, struct child *child, uint32_t kind,
@@ -215,6 +237,8 @@ static void take_message(struct debug_info *info, struct child *child, uint32_t 
 {
 	if (kind == MESSAGE_FRAMES) {
 		take_frames(info, child, payload);
+	} else if (kind == MESSAGE_ANSWER) {
+		take_answer(info, child, payload);
 	} else if (kind == MESSAGE_STRING) {
 		char *text = pool_allocate(&info->pool, payload.size + 1);
 
@@ -349,6 +373,26 @@ size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 		return 0;
 	memcpy(frames, answer->frames, answer->count * sizeof(*frames));
 	return answer->count;
+}
+
+const struct answer *debug_info_ask(struct debug_info *info, enum message_kind kind,
+				    struct bytes question)
+{
+	const void *key = pool_intern_bytes(&info->pool, question.data, question.size);
+	const struct answer *first = NULL;
+	bool is_new;
+	union map_value *slot = map_insert(&info->lists, (uintptr_t)key, kind, &is_new);
+
+	if (is_new) {
+		wait_for_answers(info);
+		if (info->child_count || start_children(info, 1))
+			send_request(info->children, kind, question.data, question.size);
+		info->list_end = &first;
+		wait_for_answers(info);
+		info->list_end = NULL;
+		slot->pointer = (void *)first;
+	}
+	return info->unreadable ? NULL : slot->pointer;
 }
 
 void debug_info_find_companions(struct debug_info *info)

@@ -10,6 +10,14 @@ struct file_numbering {
 	uint64_t unit;
 };
 
-/* As units_frames, but leaves the file and line of the innermost frame to the caller. */
-size_t describe_frames(struct scopes *scopes, struct file_numbering files, uint64_t vaddr,
-		       struct source_frame *frames, size_t max);
+/* As unit_frames, but leaves the file and line of the innermost frame to the caller. */
+size_t describe_frames(struct scopes *scopes, struct file_numbering files,
+		       const struct scope *function, uint64_t vaddr,
+		       struct source_frame frames[MAX_SOURCE_FRAMES]);
+
+/* A function's name and declaration. */
+struct source_frame describe_function(struct scopes *scopes, struct file_numbering files,
+				      struct die_ref die);
+
+/* Its name alone, which is much quicker to get. Null if it has none. */
+const char *describe_name(struct scopes *scopes, struct die_ref die);

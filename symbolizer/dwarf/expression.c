@@ -2,7 +2,10 @@
 
 #include <dwarf.h>
 
+#include "dwarf/stretch.h"
+
 #define MAX_DEPTH 8
+#define AARCH64_VG 46
 
 static bool read_operand(struct cursor *in, uint64_t op, struct reduced *value)
 {
@@ -20,6 +23,8 @@ static bool read_operand(struct cursor *in, uint64_t op, struct reduced *value)
 		*value = (struct reduced){ .has_register = true,
 					   .number = (uint32_t)(op - DW_OP_breg0),
 					   .offset = (uint64_t)cursor_sleb(in) };
+	} else if (op == DW_OP_bregx && cursor_uleb(in) == AARCH64_VG) {
+		value->offset = STRETCH + (uint64_t)cursor_sleb(in);
 	} else {
 		return false;
 	}
@@ -31,6 +36,8 @@ static bool combine(uint64_t op, struct reduced *left, uint64_t right)
 {
 	if (op == DW_OP_plus || op == DW_OP_minus)
 		left->offset += op == DW_OP_plus ? right : -right;
+	else if (op == DW_OP_mul && !left->has_register)
+		left->offset *= right;
 	else if (op == DW_OP_and && !left->has_register)
 		left->offset &= right;
 	else if (op == DW_OP_ge && !left->has_register)
@@ -57,12 +64,13 @@ bool expression_reduce(struct cursor in, uint32_t pc_register, uint64_t vaddr,
 {
 	struct reduced stack[MAX_DEPTH], operand;
 	size_t depth = 0;
-	bool fine = true;
+	bool fine = true, counts_vectors = false;
 
 	while (fine && cursor_remaining(&in)) {
 		const uint64_t op = cursor_unsigned(&in, 1);
 
 		if (read_operand(&in, op, &operand)) {
+			counts_vectors |= op == DW_OP_bregx;
 			if (operand.has_register && operand.number == pc_register)
 				operand = (struct reduced){ .offset = vaddr + operand.offset };
 			if ((fine = depth < MAX_DEPTH))
@@ -80,5 +88,6 @@ bool expression_reduce(struct cursor in, uint32_t pc_register, uint64_t vaddr,
 	if (!fine || in.bad || !depth)
 		return false;
 	*result = stack[depth - 1];
+	result->counts_vectors = counts_vectors;
 	return result->has_register;
 }

@@ -1,14 +1,15 @@
 /* Reduces the DWARF expressions of call frame information (DWARF 5, section 2.5) to a register
- * plus an offset, or to the word there plus another. That covers PLTs, signal frames and realigned
- * stacks. It takes no branches, and at most 8 values on the stack. */
+ * plus an offset, or to the word there plus another. That covers PLTs, signal frames, realigned
+ * stacks and SVE. It takes no branches, and at most 8 values on the stack. */
 #pragma once
 
 #include "base/cursor.h"
 
 struct reduced {
 	bool has_register, is_loaded;
-	uint32_t number; /* Of the register. */
-	uint64_t slot;   /* What is added before the load. */
+	bool counts_vectors; /* The offsets are in the terms of stretch.h. */
+	uint32_t number;     /* Of the register. */
+	uint64_t slot;       /* What is added before the load. */
 	uint64_t offset;
 };
 

@@ -29,5 +29,9 @@ struct frame_rule {
 	int32_t cfa_slot;
 	uint16_t slot_register;
 	bool cfa_is_loaded, has_slot_register;
+	/* The frame's size is not known, so the caller's sp may be higher than the CFA. */
+	bool cfa_is_lower_bound;
+	uint8_t stretch;   /* Unless this is 0, the offsets are in the terms of stretch.h. */
+	uint8_t unused[2]; /* Rules are compared as bytes, so they have no padding. */
 	struct register_rule registers[RULE_REGISTERS];
 };

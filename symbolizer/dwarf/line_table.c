@@ -9,12 +9,13 @@ void line_table_init(struct line_table *table, const struct elf_file *file)
 
 static void keep_last(struct line_table *table, uint64_t end)
 {
-	struct line_run *run = table->runs.count ? &table->runs.at[table->runs.count - 1] : NULL;
+	struct line_run *run = table->has_run ? &table->runs.at[table->runs.count - 1] : NULL;
 
 	if (!run || run->end != table->last.start) {
 		run = PUSH(table->runs);
 		*run = (struct line_run){ .start = table->last.start, .first = table->rows.count };
 	}
+	table->has_run = true;
 	run->end = end;
 	run->count++;
 	*PUSH(table->rows) = table->last;
@@ -27,6 +28,7 @@ void line_table_add(struct line_table *table, struct line_row row, bool ends_seq
 	else if (table->is_live && table->last.start < row.start)
 		keep_last(table, row.start);
 	table->is_open = !ends_sequence;
+	table->has_run &= !ends_sequence;
 	table->last = row;
 }
 
@@ -39,13 +41,19 @@ void line_table_clear(struct line_table *table)
 {
 	RELEASE(table->rows);
 	RELEASE(table->runs);
-	table->is_open = false;
+	table->is_open = table->has_run = false;
 }
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t vaddr)
 {
+	return line_table_find_copy(table, vaddr, 0);
+}
+
+const struct line_row *line_table_find_copy(const struct line_table *table, uint64_t vaddr,
+					    size_t copy)
+{
 	size_t rank = RANK(table->runs, vaddr);
-	const struct line_run *run = rank ? &table->runs.at[rank - 1] : NULL;
+	const struct line_run *run = rank > copy ? &table->runs.at[rank - 1 - copy] : NULL;
 
 	if (!run || vaddr >= run->end)
 		return NULL;

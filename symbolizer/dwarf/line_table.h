@@ -8,7 +8,7 @@ struct line_row {
 	uint32_t file, line, discriminator;
 };
 
-/* Rows that follow each other with no gap. */
+/* Rows of one sequence that follow each other with no gap. */
 struct line_run {
 	uint64_t start, end;
 	size_t first, count;
@@ -18,8 +18,8 @@ struct line_table {
 	const struct elf_file *file;
 	VECTOR(struct line_row) rows;
 	VECTOR(struct line_run) runs;
-	struct line_row last; /* Its end is not known yet. */
-	bool is_open, is_live;
+	struct line_row last;           /* Its end is not known yet. */
+	bool is_open, is_live, has_run; /* These describe the current sequence. */
 };
 
 /* `file` must outlive the table. */
@@ -32,6 +32,11 @@ void line_table_finish(struct line_table *table);
 void line_table_clear(struct line_table *table);
 
 const struct line_row *line_table_find(const struct line_table *table, uint64_t vaddr);
+
+/* Folded functions have a sequence each for the same code. This looks in one of them, counting from
+ * 0, and returns null if there are no more. */
+const struct line_row *line_table_find_copy(const struct line_table *table, uint64_t vaddr,
+					    size_t copy);
 
 /* Runs the line program at `offset` in .debug_line. This is about ten times as fast as libdwarf,
  * which allocates each row. Returns false if the program is damaged or unusual, and should be left

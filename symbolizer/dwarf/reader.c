@@ -203,6 +203,32 @@ uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die)
 	return low;
 }
 
+uint64_t reader_address(struct reader *reader, Dwarf_Die die, Dwarf_Half name)
+{
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(reader, die, name, &form);
+	Dwarf_Addr address = 0;
+
+	if (attribute) {
+		reader_ok(reader, dwarf_formaddr(attribute, &address, &reader->error));
+		dwarf_dealloc_attribute(attribute);
+	}
+	return address;
+}
+
+bool reader_flag(struct reader *reader, Dwarf_Die die, Dwarf_Half name)
+{
+	Dwarf_Half form;
+	Dwarf_Attribute attribute = attribute_of(reader, die, name, &form);
+	Dwarf_Bool is_set = false;
+
+	if (attribute) {
+		reader_ok(reader, dwarf_formflag(attribute, &is_set, &reader->error));
+		dwarf_dealloc_attribute(attribute);
+	}
+	return is_set;
+}
+
 bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id)
 {
 	Dwarf_Half version, offset_size, address_size, extension_size;

@@ -24,6 +24,7 @@ struct reader {
 	struct reader *shared;          /* The dwz file that it refers to, if that was found. */
 	struct map file_lists;          /* From a unit's offset to the names of its source files. */
 	struct map described;           /* From a DIE's offset to its name and declaration. */
+	struct map names;               /* From a DIE's offset to its name alone. */
 	struct map children, qualified; /* For qualify.h, by a DIE's offset. */
 	/* For skim.h and line_table.h. Left empty, they make libdwarf read everything. */
 	struct {
@@ -73,6 +74,8 @@ Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die);
 const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute, uint64_t *value);
 uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die);
+uint64_t reader_address(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
+bool reader_flag(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 
 /* The id that pairs a skeleton unit with its split unit. */
 bool reader_split_id(struct reader *reader, Dwarf_Die unit, Dwarf_Sig8 *id);

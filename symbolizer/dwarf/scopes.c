@@ -47,29 +47,57 @@ static void add_scopes(const struct scopes *scopes, struct scope scope, span_lis
 	spans->count = 0;
 }
 
-/* A search for a unit's functions, or for the calls that were inlined into one function. */
+enum sought {
+	SOUGHT_FUNCTIONS,
+	SOUGHT_CODELESS,
+	SOUGHT_CALLS, /* Those that were inlined into one function. */
+};
+
 struct scope_search {
 	struct scopes *scopes;
-	bool for_calls;
+	enum sought sought;
 	scope_list *list;
 	span_list spans;
 };
 
 static bool is_wanted(const struct scope_search *search, unsigned tag)
 {
-	return tag == (search->for_calls ? DW_TAG_inlined_subroutine : DW_TAG_subprogram);
+	return tag ==
+	       (search->sought == SOUGHT_CALLS ? DW_TAG_inlined_subroutine : DW_TAG_subprogram);
+}
+
+bool scopes_tag_is_block(unsigned tag)
+{
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+	       tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
 static bool may_hold_wanted(const struct scope_search *search, unsigned tag)
 {
-	bool is_block = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
+	bool is_block = scopes_tag_is_block(tag);
 
-	if (search->for_calls)
-		return is_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+	if (search->sought == SOUGHT_CALLS)
+		return is_block;
 	return tag == DW_TAG_namespace || tag == DW_TAG_module ||
-	       (search->scopes->state == SCOPES_ALL &&
+	       (search->sought == SOUGHT_FUNCTIONS && search->scopes->state == SCOPES_ALL &&
 		(is_block || tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
 		 tag == DW_TAG_structure_type || tag == DW_TAG_union_type));
+}
+
+/* Takes the DIE's ranges from `search`. */
+static void add_found(struct scope_search *search, struct scope scope, bool is_declaration)
+{
+	const struct span first = search->spans.count ? *search->spans.at : (struct span){ 0 };
+
+	if (search->sought != SOUGHT_CODELESS) {
+		add_scopes(search->scopes, scope, &search->spans, search->list);
+		return;
+	}
+	scope.start = first.start;
+	scope.end = first.end;
+	if (!is_declaration && !(first.end && elf_code_span(search->scopes->file, first.start)))
+		*PUSH(*search->list) = scope;
+	search->spans.count = 0;
 }
 
 static void add_die(struct scope_search *search, Dwarf_Die die, unsigned depth)
@@ -86,7 +114,7 @@ static void add_die(struct scope_search *search, Dwarf_Die die, unsigned depth)
 	scope.call_file = (uint32_t)file;
 	scope.call_line = (uint32_t)line;
 	reader_ranges(reader, die, search->scopes->base, &search->spans);
-	add_scopes(search->scopes, scope, &search->spans, search->list);
+	add_found(search, scope, reader_flag(reader, die, DW_AT_declaration));
 }
 
 static void walk(struct scope_search *search, Dwarf_Die parent, unsigned depth, unsigned nesting)
@@ -109,13 +137,13 @@ static void add_skimmed(struct scope_search *search, const struct skim_die *die,
 	struct scope scope = { .die = die->offset, .depth = (uint16_t)depth };
 
 	skim_ranges(skim, die, &search->spans);
-	if (!depth && !search->spans.count)
+	if (search->sought == SOUGHT_FUNCTIONS && !search->spans.count)
 		return;
 	scope.named = skim_origin(skim, die);
 	scope.has_call_file = die->forms[SKIM_CALL_FILE];
 	scope.call_file = scope.has_call_file ? (uint32_t)die->values[SKIM_CALL_FILE] : 0;
 	scope.call_line = die->forms[SKIM_CALL_LINE] ? (uint32_t)die->values[SKIM_CALL_LINE] : 0;
-	add_scopes(search->scopes, scope, &search->spans, search->list);
+	add_found(search, scope, die->is_declaration);
 }
 
 /* The same as walk(), over the children that come next. */
@@ -136,11 +164,15 @@ static void walk_skimming(struct scope_search *search, unsigned depth, unsigned 
 }
 
 /* Fills the list from below the DIE at `offset`, in the order of the tree. */
-static void fill(struct scopes *scopes, uint64_t offset, bool for_calls, scope_list *list)
+static void fill(struct scopes *scopes, uint64_t offset, enum sought sought, scope_list *list)
 {
-	struct scope_search search = { scopes, for_calls, list, { 0 } };
+	struct scope_search search = { scopes, sought, list, { 0 } };
+	const bool for_calls = sought == SOUGHT_CALLS;
 	struct skim_die top;
 
+	if (!scopes->is_opened)
+		scopes->is_skimmed = skim_open(&scopes->skim, scopes->reader, scopes->header);
+	scopes->is_opened = true;
 	list->count = 0;
 	if (scopes->is_skimmed) {
 		scopes->skim.in.offset = (size_t)MIN(offset, scopes->skim.in.bytes.size);
@@ -162,41 +194,50 @@ static void fill(struct scopes *scopes, uint64_t offset, bool for_calls, scope_l
 
 /* Lambdas, local classes and nested functions lie deep in the tree. The whole tree is walked only
  * if no top-level function covers the address. */
-static const struct scope *function_at(struct scopes *scopes, uint64_t vaddr)
+const struct scope *scopes_functions_at(struct scopes *scopes, uint64_t vaddr, size_t *count)
 {
-	if (scopes->state == SCOPES_UNREAD)
-		scopes->is_skimmed = skim_open(&scopes->skim, scopes->reader, scopes->header);
-	for (;;) {
+	for (*count = 0;;) {
 		size_t rank = RANK(scopes->functions, vaddr);
 
-		if (rank && vaddr < scopes->functions.at[rank - 1].end)
-			return &scopes->functions.at[rank - 1];
+		while (*count < rank && vaddr < scopes->functions.at[rank - 1 - *count].end &&
+		       scopes->functions.at[rank - 1 - *count].start ==
+			       scopes->functions.at[rank - 1].start)
+			++*count;
+		if (*count)
+			return &scopes->functions.at[rank - *count];
 		if (scopes->state == SCOPES_ALL)
 			return NULL;
 		scopes->state = scopes->state == SCOPES_UNREAD ? SCOPES_OUTERMOST : SCOPES_ALL;
-		fill(scopes, scopes->unit, false, &scopes->functions);
+		fill(scopes, scopes->unit, SOUGHT_FUNCTIONS, &scopes->functions);
 		SORT(scopes->functions, compare_first_u64);
 	}
 }
 
-size_t scopes_at(struct scopes *scopes, uint64_t vaddr, const struct scope **chain, size_t max)
+const scope_list *scopes_codeless(struct scopes *scopes)
 {
-	const struct scope *function = function_at(scopes, vaddr), *path[SCOPES_MAX_NESTING + 2];
+	if (!scopes->has_codeless)
+		fill(scopes, scopes->unit, SOUGHT_CODELESS, &scopes->codeless);
+	scopes->has_codeless = true;
+	return &scopes->codeless;
+}
+
+size_t scopes_at(struct scopes *scopes, const struct scope *function, uint64_t vaddr,
+		 const struct scope *chain[MAX_SOURCE_FRAMES])
+{
+	const struct scope *path[SCOPES_MAX_NESTING + 2];
 	size_t depth = 1;
 
-	if (!function)
-		return 0;
 	*chain = function;
 	/* Addresses mostly come in order, so only the last function's calls are kept. */
 	if (scopes->listed_for != function->die)
-		fill(scopes, function->die, true, &scopes->inlined);
+		fill(scopes, function->die, SOUGHT_CALLS, &scopes->inlined);
 	scopes->listed_for = function->die;
 	/* The deepest call that covers the address decides. DWARF 2 has no range lists, so the
 	 * calls around it may not seem to cover it. */
 	EACH (scope, scopes->inlined) {
 		path[scope->depth] = scope;
 		if (vaddr < scope->start || vaddr >= scope->end || scope->depth < depth ||
-		    scope->depth >= max)
+		    scope->depth >= MAX_SOURCE_FRAMES)
 			continue;
 		depth = scope->depth + 1u;
 		memcpy(chain + 1, path + 1, scope->depth * sizeof(*chain));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dwarf/skim.h"
+#include "dwarf/source_frame.h"
 
 #define SCOPES_MAX_NESTING 256
 
@@ -30,9 +31,10 @@ struct scopes {
 		SCOPES_ALL
 	} state;
 	struct skim skim;
-	bool is_skimmed, has_language;
+	bool is_opened, is_skimmed, has_language;
 	uint64_t language;
-	scope_list functions;
+	scope_list functions, codeless;
+	bool has_codeless;
 	uint64_t listed_for; /* The function whose calls `inlined` holds. */
 	scope_list inlined;
 };
@@ -44,6 +46,18 @@ void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
 /* Switches from a skeleton unit to its split unit, before the first look-up. */
 void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root);
 
-/* Stores the function at `vaddr` and then the calls that were inlined there, and returns how many.
+/* The functions that cover `vaddr`: more than one if gold has folded them. Null if there is none.
  * They last until the next call. */
-size_t scopes_at(struct scopes *scopes, uint64_t vaddr, const struct scope **chain, size_t max);
+const struct scope *scopes_functions_at(struct scopes *scopes, uint64_t vaddr, size_t *count);
+
+/* Stores `function` and then the calls that were inlined into it at `vaddr`, and returns how many.
+ * They last until the next call. */
+size_t scopes_at(struct scopes *scopes, const struct scope *function, uint64_t vaddr,
+		 const struct scope *chain[MAX_SOURCE_FRAMES]);
+
+/* The functions that are defined but have no code in the file. One whose code the linker dropped
+ * still has a range of that size. */
+const scope_list *scopes_codeless(struct scopes *scopes);
+
+/* Whether a DIE with this tag is a part of its function's code. */
+bool scopes_tag_is_block(unsigned tag);

@@ -17,7 +17,7 @@ struct skim_abbreviation {
 	const struct skim_attribute *attributes;
 	uint32_t count, skip_after;
 	unsigned tag;
-	bool has_children, describes_itself;
+	bool has_children, is_declaration, describes_itself;
 };
 
 static int size_of_form(const struct skim *skim, uint64_t form)
@@ -131,6 +131,7 @@ static bool read_abbreviation(struct skim *skim)
 			form == DW_FORM_implicit_const ? (uint64_t)cursor_sleb(in) : 0
 		};
 
+		made.is_declaration |= name == DW_AT_declaration;
 		made.describes_itself |= name == DW_AT_name || name == DW_AT_linkage_name ||
 					 name == DW_AT_MIPS_linkage_name ||
 					 name == DW_AT_decl_file || name == DW_AT_decl_line;
@@ -173,6 +174,7 @@ bool skim_next(struct skim *skim, struct skim_die *die)
 
 	die->tag = shape->tag;
 	die->has_children = shape->has_children;
+	die->is_declaration = shape->is_declaration;
 	die->describes_itself = shape->describes_itself;
 	memset(die->forms, 0, sizeof(die->forms));
 	for (const struct skim_attribute *at = shape->attributes;

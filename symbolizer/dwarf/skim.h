@@ -34,7 +34,7 @@ enum skim_value {
 struct skim_die {
 	uint64_t offset;
 	unsigned tag; /* 0 ends a list of children. */
-	bool has_children;
+	bool has_children, is_declaration;
 	bool describes_itself;       /* It has a name or a declaration beside its origin. */
 	uint16_t forms[SKIM_VALUES]; /* 0 for an absent one. */
 	uint64_t values[SKIM_VALUES];

@@ -3,18 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "dwarf/describe.h"
 #include "dwarf/lines.h"
-
-struct unit {
-	uint64_t offset;
-	bool loaded, has_lines;
-	struct line_table lines;
-	struct scopes scopes;
-	/* A split unit's file, and a second reader of the main file to tie it to. The first reader
-	 * cannot serve: once its units have been listed, libdwarf gives wrong addresses. */
-	struct reader *split, *anchor;
-};
 
 struct unit_span {
 	uint64_t start, end;
@@ -28,9 +17,10 @@ struct units {
 	companion_finder *find;
 	void *arg;
 	struct notices *notices;
-	VECTOR(struct unit) units;
+	unit_list units;
 	VECTOR(struct unit_span) spans;
 	struct reader *package, *package_anchor;
+	enum linker linker;
 	bool package_sought, all_listed;
 	bool traces; /* CROSSPROF_TRACE_LIBDWARF is set. */
 };
@@ -71,10 +61,10 @@ static void open_shared(struct units *info)
 static void add_unit(struct units *info, Dwarf_Die die)
 {
 	struct reader *reader = info->reader;
-	struct unit *unit = PUSH(info->units);
+	struct unit *unit = *PUSH(info->units) = pool_allocate(&reader->pool, sizeof(*unit));
 	span_list spans = { 0 };
 
-	unit->offset = reader_offset(reader, die);
+	unit->files = (struct file_numbering){ reader, reader_offset(reader, die) };
 	line_table_init(&unit->lines, info->file);
 	scopes_init(&unit->scopes, reader, die, info->file);
 	reader_ranges(reader, die, unit->scopes.base, &spans);
@@ -95,6 +85,11 @@ static void add_unit(struct units *info, Dwarf_Die die)
 	RELEASE(spans);
 }
 
+enum linker units_linker(const struct units *info)
+{
+	return info->linker;
+}
+
 struct units *units_open(struct elf_file *file, companion_finder *find, void *arg,
 			 struct notices *notices)
 {
@@ -110,6 +105,7 @@ struct units *units_open(struct elf_file *file, companion_finder *find, void *ar
 	struct units *info = allocate(1, sizeof(*info));
 
 	*info = (struct units){ file, reader, find, arg, .notices = notices };
+	info->linker = elf_linker(file);
 	info->traces = getenv("CROSSPROF_TRACE_LIBDWARF");
 	open_shared(info);
 	return info;
@@ -136,26 +132,43 @@ static void sort_spans(struct units *info)
 		span->reach = reach = MAX(reach, span->end);
 }
 
+static void list_all(struct units *info)
+{
+	if (info->all_listed)
+		return;
+	while (list_next(info))
+		continue;
+	sort_spans(info);
+}
+
 /* If several units claim an address, the linker kept the copy from the first of them. */
-static struct unit *unit_at(const struct units *info, uint64_t vaddr)
+static struct unit *unit_at(const struct units *info, uint64_t vaddr, address_list *all)
 {
 	size_t best = SIZE_MAX;
 
 	for (size_t rank = RANK(info->spans, vaddr); rank && info->spans.at[rank - 1].reach > vaddr;
-	     rank--)
-		if (vaddr < info->spans.at[rank - 1].end)
-			best = MIN(best, info->spans.at[rank - 1].unit);
-	return best == SIZE_MAX ? NULL : &info->units.at[best];
+	     rank--) {
+		if (vaddr >= info->spans.at[rank - 1].end)
+			continue;
+		best = MIN(best, info->spans.at[rank - 1].unit);
+		if (all)
+			*PUSH(*all) = info->spans.at[rank - 1].unit;
+	}
+	return best == SIZE_MAX ? NULL : info->units.at[best];
 }
 
 void units_list(struct units *info, const uint64_t *vaddrs, size_t count)
 {
+	/* Any later unit may have a function that gold folded into an earlier one's. */
+	if (info->linker == LINKER_GOLD)
+		list_all(info);
+
 	const size_t sorted = info->spans.count;
 	bool *covered = allocate(count, sizeof(*covered));
 	size_t left = 0;
 
 	for (size_t i = 0; i < count && !info->all_listed; i++) {
-		covered[i] = unit_at(info, vaddrs[i]);
+		covered[i] = unit_at(info, vaddrs[i], NULL);
 		left += !covered[i];
 	}
 	for (size_t next = sorted; left && list_next(info);) {
@@ -170,6 +183,31 @@ void units_list(struct units *info, const uint64_t *vaddrs, size_t count)
 	if (info->spans.count > sorted)
 		sort_spans(info);
 	free(covered);
+}
+
+unit_list units_claiming(struct units *info, uint64_t vaddr)
+{
+	address_list numbers = { 0 };
+	unit_list list = { 0 };
+
+	units_list(info, &vaddr, 1);
+	unit_at(info, vaddr, &numbers);
+	SORT(numbers, compare_first_u64);
+	EACH (number, numbers)
+		if (!list.count || info->linker == LINKER_GOLD)
+			*PUSH(list) = info->units.at[*number];
+	RELEASE(numbers);
+	return list;
+}
+
+unit_list units_all(struct units *info)
+{
+	unit_list list = { 0 };
+
+	list_all(info);
+	EACH (unit, info->units)
+		*PUSH(list) = *unit;
+	return list;
 }
 
 static struct reader *open_tied(struct units *info, const struct companion *wanted,
@@ -240,11 +278,11 @@ static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton
 	}
 }
 
-static void load_unit(struct units *info, struct unit *unit, bool with_lines)
+void units_load(struct units *info, struct unit *unit, bool with_lines)
 {
 	bool lacks_lines = with_lines && !unit->has_lines;
 	Dwarf_Die die =
-		unit->loaded && !lacks_lines ? NULL : reader_die(info->reader, unit->offset);
+		unit->loaded && !lacks_lines ? NULL : reader_die(info->reader, unit->files.unit);
 
 	if (die && lacks_lines)
 		lines_read(info->reader, die, &unit->lines);
@@ -257,35 +295,16 @@ static void load_unit(struct units *info, struct unit *unit, bool with_lines)
 
 void units_find_companions(struct units *info)
 {
-	while (list_next(info))
-		continue;
-	sort_spans(info);
-	EACH (unit, info->units) {
-		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->offset);
+	list_all(info);
+	EACH (each, info->units) {
+		struct unit *unit = *each;
+		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->files.unit);
 
 		if (die && (reader_string(info->reader, die, DW_AT_dwo_name) ||
 			    reader_string(info->reader, die, DW_AT_GNU_dwo_name)))
-			load_unit(info, unit, false);
+			units_load(info, unit, false);
 		reader_release(die);
 	}
-}
-
-static size_t frames_in(struct units *info, struct unit *unit, uint64_t vaddr,
-			struct source_frame *frames, size_t max)
-{
-	const struct line_row *row = line_table_find(&unit->lines, vaddr);
-	size_t count = describe_frames(&unit->scopes,
-				       (struct file_numbering){ info->reader, unit->offset }, vaddr,
-				       frames, max);
-
-	if (!row)
-		return count;
-	if (!count)
-		frames[count++] = (struct source_frame){ 0 };
-	frames->file = lines_file_name(info->reader, unit->offset, row->file);
-	frames->line = row->line;
-	frames->discriminator = row->discriminator;
-	return count;
 }
 
 /* The quick passes give way to libdwarf silently, so this is the only way to see that they ran. */
@@ -293,22 +312,26 @@ static void trace(struct units *info, struct unit *unit)
 {
 	if (unit->scopes.reader->read_dies)
 		notice(info->notices, "%s: libdwarf read the DIEs of unit %#" PRIx64,
-		       info->file->path, unit->offset);
+		       info->file->path, unit->files.unit);
 	if (info->reader->read_lines)
 		notice(info->notices, "%s: libdwarf read the line table of unit %#" PRIx64,
-		       info->file->path, unit->offset);
+		       info->file->path, unit->files.unit);
 	unit->scopes.reader->read_dies = info->reader->read_lines = false;
 }
 
 size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
-		    struct source_frame *frames, size_t max)
+		    struct source_frame frames[MAX_SOURCE_FRAMES])
 {
-	struct unit *unit = unit_at(info, vaddr);
-	size_t count = 0;
+	address_list claiming = { 0 };
+	struct unit *unit = unit_at(info, vaddr, info->linker == LINKER_GOLD ? &claiming : NULL);
+	size_t count = 0, functions;
 
 	if (unit) {
-		load_unit(info, unit, with_lines);
-		count = frames_in(info, unit, vaddr, frames, max);
+		units_load(info, unit, with_lines);
+		count = unit_frames(unit, scopes_functions_at(&unit->scopes, vaddr, &functions),
+				    vaddr, frames);
+		if (count)
+			frames[count - 1].may_share = functions > 1 || claiming.count > 1;
 		if (info->traces)
 			trace(info, unit);
 	}
@@ -318,5 +341,6 @@ size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
 		       "are missing",
 		       info->file->path);
 	info->reader->damaged = false;
+	RELEASE(claiming);
 	return count;
 }

@@ -2,8 +2,10 @@
  * ends when they are done. For this directory alone. */
 #pragma once
 
+#include "dwarf/answer.h"
 #include "dwarf/companion.h"
-#include "dwarf/source_frame.h"
+#include "dwarf/unit.h"
+#include "elf/linker.h"
 
 struct units;
 
@@ -16,5 +18,15 @@ struct units *units_open(struct elf_file *file, companion_finder *find, void *ar
 void units_list(struct units *info, const uint64_t *vaddrs, size_t count);
 
 size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
-		    struct source_frame *frames, size_t max);
+		    struct source_frame frames[MAX_SOURCE_FRAMES]);
 void units_find_companions(struct units *info);
+
+enum linker units_linker(const struct units *info);
+
+typedef VECTOR(struct unit *) unit_list;
+
+/* The units that may have a function of their own at `vaddr`, or all of them, in the file's order.
+ * The caller releases the list, and loads a unit before it uses its scopes or lines. */
+unit_list units_claiming(struct units *info, uint64_t vaddr);
+unit_list units_all(struct units *info);
+void units_load(struct units *info, struct unit *unit, bool with_lines);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "dwarf/units.h"
+#include "dwarf/folding.h"
 
 #define ADDRESSES_PER_STEP 64
 
@@ -118,6 +118,23 @@ static void begin_step(void)
 		  NULL);
 }
 
+static void encode_frames(struct worker *worker, const struct source_frame *frames, size_t count,
+			  struct sent_frame *sent)
+{
+	for (size_t i = 0; i < count; i++) {
+		sent[i] = (struct sent_frame){ .start = frames[i].start,
+					       .line = frames[i].line,
+					       .discriminator = frames[i].discriminator,
+					       .declared_at = frames[i].declared_at,
+					       .may_share = frames[i].may_share };
+		sent[i].name = number_of(worker, frames[i].name);
+		sent[i].qualified = number_of(worker, frames[i].qualified);
+		sent[i].plain = number_of(worker, frames[i].plain);
+		sent[i].file = number_of(worker, frames[i].file);
+		sent[i].declared_in = number_of(worker, frames[i].declared_in);
+	}
+}
+
 static void look_up(struct worker *worker, struct units *units, const uint64_t *vaddrs,
 		    size_t count, bool with_lines)
 {
@@ -130,20 +147,45 @@ static void look_up(struct worker *worker, struct units *units, const uint64_t *
 		if (i % ADDRESSES_PER_STEP == 0)
 			begin_step();
 
-		size_t depth = units_frames(units, vaddrs[i], with_lines, frames, COUNT_OF(frames));
+		size_t depth = units_frames(units, vaddrs[i], with_lines, frames);
 
-		for (size_t j = 0; j < depth; j++) {
-			sent[j] = (struct sent_frame){ .start = frames[j].start,
-						       .line = frames[j].line,
-						       .discriminator = frames[j].discriminator,
-						       .declared_at = frames[j].declared_at };
-			sent[j].name = number_of(worker, frames[j].name);
-			sent[j].qualified = number_of(worker, frames[j].qualified);
-			sent[j].file = number_of(worker, frames[j].file);
-			sent[j].declared_in = number_of(worker, frames[j].declared_in);
-		}
+		encode_frames(worker, frames, depth, sent);
 		message_put(&worker->out, MESSAGE_FRAMES, sent, depth * sizeof(*sent));
 	}
+}
+
+static void put_answer(void *arg, struct answer_head head, const struct source_frame *frames,
+		       size_t count)
+{
+	struct worker *worker = arg;
+	struct {
+		struct answer_head head;
+		struct sent_frame frames[MAX_SOURCE_FRAMES];
+	} sent;
+
+	sent.head = head;
+	encode_frames(worker, frames, count, sent.frames);
+	message_put(&worker->out, MESSAGE_ANSWER, &sent,
+		    sizeof(head) + count * sizeof(*sent.frames));
+}
+
+static void list(struct worker *worker, struct units *units, struct message_header header,
+		 const uint64_t *question)
+{
+	const struct answer_sink sink = { put_answer, worker };
+	const char *text = (const char *)question;
+	string_list symbols = { 0 };
+
+	begin_step();
+	if (header.kind == MESSAGE_LIST_CALLS) {
+		folding_list_calls(units, question[0], question[1], (const char *)&question[2],
+				   sink);
+		return;
+	}
+	for (size_t at = sizeof(*question); at < header.size; at += strlen(text + at) + 1)
+		*PUSH(symbols) = text + at;
+	folding_list_sharers(units, *question, symbols, sink);
+	RELEASE(symbols);
 }
 
 /* Silences the worker, as libdwarf prints stray lines and so does libc on a corrupt heap. Also
@@ -179,6 +221,8 @@ void worker_serve(int socket, struct elf_file *file)
 			message_put(&worker.out, MESSAGE_UNREADABLE, NULL, 0);
 		else if (header.kind == MESSAGE_FIND_ALL)
 			units_find_companions(units);
+		else if (header.kind == MESSAGE_LIST_CALLS || header.kind == MESSAGE_LIST_SHARERS)
+			list(&worker, units, header, request);
 		else
 			look_up(&worker, units, request, header.size / sizeof(uint64_t),
 				header.kind == MESSAGE_LOOK_UP);

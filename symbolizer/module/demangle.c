@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "module/rust.h"
 
 #if defined(HAVE_IBERTY) && __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
@@ -12,6 +13,7 @@
 #else
 #define DMGL_PARAMS 0
 #define DMGL_ANSI 0
+#define DMGL_VERBOSE 0
 #define DMGL_RET_DROP 0
 #define cplus_demangle(name, options) ((void)(options), (char *)NULL)
 #endif
@@ -19,6 +21,11 @@
 bool demangle_available(void)
 {
 	return DMGL_PARAMS != 0;
+}
+
+static struct readable_name plain_name(const char *name)
+{
+	return (struct readable_name){ .brief = name, .signature = name };
 }
 
 /* The length of a name such as `operator<<` at `at`, or 0. Its angle brackets are no template. */
@@ -67,8 +74,7 @@ static const char *convert(const char *name, int options, bool keep_templates, s
 
 	if (!text)
 		return name;
-	/* In Rust's names, angle brackets hold the type that a method belongs to. */
-	if (!keep_templates && *text != '<')
+	if (!keep_templates)
 		strip_templates(text);
 
 	const char *kept = pool_intern(pool, text);
@@ -84,7 +90,13 @@ bool demangle_applies(const char *name)
 
 char *demangle_in_full(const char *name)
 {
-	return demangle_applies(name) ? cplus_demangle(name, DMGL_ANSI | DMGL_PARAMS) : NULL;
+	const size_t length = rust_symbol_length(name);
+	char *symbol = string_format("%.*s", (int)(length ? length : strlen(name)), name);
+	char *text =
+		demangle_applies(name) ? cplus_demangle(symbol, DMGL_ANSI | DMGL_PARAMS) : NULL;
+
+	free(symbol);
+	return text;
 }
 
 /* The index at which the parameter list opens, or the length of the text if it has none. */
@@ -121,6 +133,9 @@ static size_t return_type_length(const char *text, size_t end)
 
 struct readable_name demangle_text(const char *name, bool keep_templates, struct pool *pool)
 {
+	if (rust_is_readable_name(name))
+		return plain_name(pool_intern(pool, name));
+
 	char *text = string_copy(name), *address = strrchr(text, '<');
 	size_t digits = address ? strspn(address + 1, "0123456789abcdef") : 0;
 
@@ -132,11 +147,11 @@ struct readable_name demangle_text(const char *name, bool keep_templates, struct
 
 	char *plain = text + return_type_length(text, parameters_start(text));
 
-	if (!keep_templates && *plain != '<')
+	if (!keep_templates)
 		strip_templates(plain);
 
 	struct readable_name readable = { pool_intern_bytes(pool, plain, parameters_start(plain)),
-					  pool_intern(pool, plain), false };
+					  pool_intern(pool, plain), false, NULL };
 
 	free(text);
 	return readable;
@@ -150,7 +165,7 @@ struct readable_name demangle_qualified(const char *name, bool keep_templates, s
 		strip_templates(text);
 	name = pool_intern(pool, text);
 	free(text);
-	return (struct readable_name){ name, name, false };
+	return plain_name(name);
 }
 
 /* Drops the suffixes that the compiler adds. The number from link-time optimization stays in the
@@ -169,24 +184,48 @@ static struct readable_name strip_suffixes(const char *name, struct pool *pool)
 		if (end != dot || starts_with(dot, copies[i]))
 			return (struct readable_name){
 				pool_intern_bytes(pool, name, (size_t)(dot - name)),
-				pool_intern_bytes(pool, name, (size_t)(end - name)), false
+				pool_intern_bytes(pool, name, (size_t)(end - name)), false, NULL
 			};
-	return (struct readable_name){ name, name, false };
+	return plain_name(name);
+}
+
+/* Clones of a function, such as .isra.0 and .cold, count as that function. */
+static struct readable_name unmangled_name(const char *name, struct pool *pool)
+{
+	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
+	return *name ? strip_suffixes(name, pool) : plain_name(name);
+}
+
+const char *demangle_bare(const char *name, struct pool *pool)
+{
+	const size_t rust_length = rust_symbol_length(name);
+
+	if (rust_length)
+		return pool_intern_bytes(pool, name, rust_length);
+	if (demangle_applies(name))
+		return pool_intern_bytes(pool, name, strcspn(name, ".@"));
+	return unmangled_name(name, pool).brief;
+}
+
+/* Angle brackets are a part of the path in Rust, so nothing is stripped. */
+static struct readable_name demangle_rust(const char *symbol, struct pool *pool)
+{
+	const char *whole = convert(symbol, DMGL_ANSI | DMGL_PARAMS, true, pool);
+
+	return (struct readable_name){ whole, whole, true,
+				       convert(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_VERBOSE, true,
+					       pool) };
 }
 
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
 {
-	name = pool_intern_bytes(pool, name, MAX(strcspn(name, "@"), 1));
-	/* Clones of a function, such as .isra.0 and .cold, count as that function. */
 	if (!demangle_applies(name))
-		return *name ? strip_suffixes(name, pool)
-			     : (struct readable_name){ name, name, false };
-
-	const char *plain =
-		strchr(name, '$') ? name : pool_intern_bytes(pool, name, strcspn(name, "."));
-
-	return (struct readable_name){
-		convert(plain, DMGL_ANSI, keep_templates, pool),
-		convert(plain, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP, keep_templates, pool), true
-	};
+		return unmangled_name(name, pool);
+	name = demangle_bare(name, pool);
+	if (rust_symbol_length(name))
+		return demangle_rust(name, pool);
+	return (struct readable_name){ convert(name, DMGL_ANSI, keep_templates, pool),
+				       convert(name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP,
+					       keep_templates, pool),
+				       true, NULL };
 }

@@ -6,9 +6,12 @@
 #include "base/pool.h"
 
 struct readable_name {
-	const char *brief;     /* With no parameters, template arguments or return type. */
+	const char *brief;     /* In C++, with no parameters, template arguments or return type. */
 	const char *signature; /* The same with its parameters, which tells overloads apart. */
 	bool mangled;
+	/* A Rust name with its hashes, which tell instances apart but change from build to build.
+	 */
+	const char *instance;
 };
 
 /* `name` may end in a symbol version, which is dropped. */
@@ -19,6 +22,9 @@ struct readable_name demangle_text(const char *name, bool keep_templates, struct
 
 /* The same for a C++ name with no parameters. */
 struct readable_name demangle_qualified(const char *name, bool keep_templates, struct pool *pool);
+
+/* The symbol with no version, and with no suffix such as .cold or .llvm.123. */
+const char *demangle_bare(const char *name, struct pool *pool);
 
 /* As c++filt prints it. The caller frees it. Null if it is not mangled. */
 char *demangle_in_full(const char *name);

@@ -5,6 +5,7 @@
 #include "base/compression.h"
 #include "base/text.h"
 #include "elf/stubs.h"
+#include "go/source.h"
 
 #define LARGEST_PAGE 0x10000ull
 #define SMALLEST_PAGE 0x1000ull
@@ -25,7 +26,9 @@ struct module {
 	VECTOR(struct exported) exports;
 	struct cfi *cfi, *debug_cfi;
 	struct debug_info *dwarf;
-	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf;
+	struct go_table *go;
+	struct go_source go_source;
+	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf, has_go;
 };
 
 struct module *module_open(struct module_files files, struct search *search,
@@ -47,6 +50,7 @@ void module_close(struct module *module)
 	cfi_close(module->cfi);
 	cfi_close(module->debug_cfi);
 	symbols_deinit(&module->symbols);
+	go_table_close(module->go);
 	RELEASE(module->imports);
 	RELEASE(module->exports);
 	elf_file_close(module->mini_debug);
@@ -110,6 +114,14 @@ static void open_mini_debug(struct module *module)
 	RELEASE(plain);
 }
 
+const struct go_table *module_go_table(struct module *module)
+{
+	if (!module->has_go && module->files.binary)
+		module->go = go_table_open(module->files.binary, module->notices);
+	module->has_go = true;
+	return module->go;
+}
+
 const struct symbols *module_symbols(struct module *module)
 {
 	if (module->has_symbols)
@@ -126,6 +138,8 @@ const struct symbols *module_symbols(struct module *module)
 	}
 	if (module->mini_debug)
 		symbols_add(&module->symbols, module->mini_debug);
+	if (module_go_table(module))
+		go_add_symbols(module->go, &module->symbols);
 	symbols_finish(&module->symbols);
 	return &module->symbols;
 }
@@ -175,6 +189,13 @@ void module_code_marks(const struct module *module, struct span span, code_mark_
 
 bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule)
 {
+	struct go_function function;
+
+	/* Go's .debug_frame only repeats the frame sizes of its table, even where they are wrong.
+	 */
+	if (go_function_at(module_go_table(module), vaddr, &function) &&
+	    function.values[GO_FRAME_SIZES])
+		return false;
 	load_cfi(module);
 	return cfi_rule(module->cfi, vaddr, rule) ||
 	       cfi_rule(module->debug_cfi, vaddr + module->debug_shift, rule);
@@ -266,6 +287,13 @@ static void load_dwarf(struct module *module)
 	module->has_dwarf = true;
 }
 
+struct debug_info *module_debug_info(struct module *module, uint64_t *shift)
+{
+	load_dwarf(module);
+	*shift = module->debug_shift;
+	return module->dwarf;
+}
+
 void module_prefetch(struct module *module, address_list vaddrs, bool with_lines)
 {
 	load_dwarf(module);
@@ -292,7 +320,11 @@ size_t module_source_frames(struct module *module, uint64_t vaddr,
 
 	if (count && frames[count - 1].start)
 		frames[count - 1].start -= module->debug_shift;
-	return count;
+	if (count || !module_go_table(module))
+		return count;
+	if (!module->go_source.table)
+		module->go_source = go_source_of(module->go);
+	return go_source_frames(&module->go_source, vaddr, frames);
 }
 
 struct module_contents module_survey(struct module *module)
@@ -310,8 +342,8 @@ struct module_contents module_survey(struct module *module)
 
 	return (struct module_contents){
 		.exports = symbols->list.count,
-		.symbols = symbols->has_statics,
-		.lines = module->dwarf && debug_info_is_readable(module->dwarf),
+		.symbols = symbols->has_statics || module->go,
+		.lines = module->go || (module->dwarf && debug_info_is_readable(module->dwarf)),
 		.debug_frame = debug_frame,
 		.eh_frame = module->cfi && binary && elf_segment(binary, PT_GNU_EH_FRAME),
 		.exidx = binary && binary->arch->thumb_bit && elf_segment(binary, PT_ARM_EXIDX),

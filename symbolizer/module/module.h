@@ -5,6 +5,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/debug_info.h"
 #include "elf/symbols.h"
+#include "go/table.h"
 #include "sysroot/locate.h"
 
 #define MODULE_MAX_INLINED MAX_SOURCE_FRAMES
@@ -30,6 +31,9 @@ const struct elf_file *module_file(const struct module *module);
 uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint64_t size,
 			      const uint64_t *recorded);
 
+/* Null unless its binary has Go code. */
+const struct go_table *module_go_table(struct module *module);
+
 const struct symbols *module_symbols(struct module *module);
 
 /* Adds every function symbol to `all`, aliases included. The module must have a binary. */
@@ -51,8 +55,11 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
  * false if the name is an ifunc, which may resolve to any function. */
 bool module_exports(struct module *module, const char *name, address_list *addresses);
 
+/* Null if it has no DWARF. Stores what to add to an address of the module to get DWARF's. */
+struct debug_info *module_debug_info(struct module *module, uint64_t *shift);
+
 /* These wrap debug_info_prefetch(), debug_info_stop_workers() and debug_info_frames(). The prefetch
- * overwrites the list. */
+ * overwrites the list. Go code that has no DWARF gets its frames from Go's own table. */
 void module_prefetch(struct module *module, address_list vaddrs, bool with_lines);
 void module_stop_workers(struct module *module);
 size_t module_source_frames(struct module *module, uint64_t vaddr,

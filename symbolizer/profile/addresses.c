@@ -31,7 +31,7 @@ void addresses_read(const struct reading *reading, struct bytes text, struct map
 		maps_read(profile, without_byte_order_mark(text), reading->program, &space);
 	if (!space.list.count && program.path)
 		space_load(&space, profile, program);
-	for (const char *line; (line = line_next(&lines));) {
+	for (const char *line; (line = line_next_shown(&lines));) {
 		const char *address = find_address(line);
 
 		if (address)

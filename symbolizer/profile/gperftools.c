@@ -7,6 +7,8 @@
 
 #define HEADER_WORDS 3
 #define MAX_HEADER_WORDS 64
+#define JAVA_VERSION 1
+#define MAX_VERSION 255
 #define WORTH_FORGETTING (4 << 20)
 #define DEFAULT_PERIOD 10000
 
@@ -56,10 +58,13 @@ static enum gperftools_status read_header(struct bytes contents, struct gperftoo
 		struct cursor in = { contents, 0, layout & 1, false };
 		uint8_t size = layout & 2 ? 8 : 4;
 		uint64_t zero = cursor_unsigned(&in, size), words = cursor_unsigned(&in, size);
+		uint64_t version = cursor_unsigned(&in, size);
 
 		if (zero || words < HEADER_WORDS || words > MAX_HEADER_WORDS ||
-		    cursor_unsigned(&in, size))
+		    version > MAX_VERSION)
 			continue;
+		if (version == JAVA_VERSION)
+			return GPERFTOOLS_JAVA;
 
 		uint64_t period = cursor_unsigned(&in, size);
 
@@ -91,6 +96,19 @@ enum gperftools_status gperftools_open(struct bytes contents, const struct file_
 	if (status == GPERFTOOLS_OK)
 		find_end(file, mapped);
 	return status;
+}
+
+bool gperftools_has_crlf(struct bytes contents, const struct gperftools_file *file)
+{
+	const uint8_t *end = contents.data + contents.size;
+	const uint8_t *at = memchr(contents.data, '\n', contents.size - file->text.size);
+	size_t count = 0;
+
+	/* The file starts with a zero, so a byte comes before each LF. */
+	for (; at; at = memchr(at + 1, '\n', (size_t)(end - at - 1)), count++)
+		if (at[-1] != '\r')
+			return false;
+	return count > 1;
 }
 
 /* With some unwinders, gperftools records the interrupted pc twice. */
@@ -147,12 +165,14 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 	if (!file->ended)
 		notice(reading->notices,
 		       "%s: the file is cut short after byte %zu. Its intact records are reported, "
-		       "but with no names, as the list of libraries comes last",
-		       path, file->records.bytes.size);
+		       "but with no names%s, as the list of libraries comes last",
+		       path, file->records.bytes.size,
+		       reading->fixed_program.path ? " outside the program" : "");
 	else if (!space.list.count)
 		notice(reading->notices,
-		       "%s: the list of libraries at its end is missing, so nothing can be named",
-		       path);
+		       "%s: the list of libraries at its end is missing, so %s can be named", path,
+		       reading->fixed_program.path ? "only the program" : "nothing");
+	maps_add_program(profile, reading->fixed_program, &space);
 	collect_evidence(profile, &space, file);
 	for (struct cursor in = file->records; gperftools_next(&in, file->word_size, &record);) {
 		if (!record.pcs.count)

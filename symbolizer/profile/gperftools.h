@@ -16,6 +16,7 @@ struct gperftools_file {
 enum gperftools_status {
 	GPERFTOOLS_OK,
 	GPERFTOOLS_CUT,
+	GPERFTOOLS_JAVA, /* Its addresses are numbers of Java methods. */
 	GPERFTOOLS_FOREIGN,
 };
 
@@ -25,6 +26,9 @@ bool gperftools_matches(struct bytes contents);
 /* `mapped` is for file_forget(). */
 enum gperftools_status gperftools_open(struct bytes contents, const struct file_contents *mapped,
 				       struct gperftools_file *file);
+
+/* Whether a copy in text mode has put a CR before each LF, and so has shifted its records. */
+bool gperftools_has_crlf(struct bytes contents, const struct gperftools_file *file);
 
 /* A zeroed struct is empty. The caller frees `pcs`. */
 struct gperftools_record {

@@ -1,201 +1,88 @@
 #include "profile/heap.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/lines.h"
-#include "base/text.h"
+#include "profile/heap_name.h"
 #include "profile/journal.h"
 #include "profile/maps.h"
 
-#define MAGIC "heap profile:"
-#define SUFFIX ".heap"
-#define DEFAULT_INTERVAL 131072
+#define MAX_DUMPS_IN_FILE 1000
 
 struct dump {
 	const struct reading *reading;
 	const char *path;
-	struct bytes rows, maps;
-	struct heap_sampling sampling;
+	struct heap_name name;
+	struct heap_text text;
+	size_t line;    /* That of its header. */
+	size_t padding; /* The blanks that were added to its header, and likely to every line. */
+	struct recording *recording;
 	struct space space;
+	struct map seen;
 };
 
-bool heap_has_magic(struct bytes contents)
-{
-	contents = without_byte_order_mark(contents);
-	return contents.size >= strlen(MAGIC) && memcmp(contents.data, MAGIC, strlen(MAGIC)) == 0;
-}
-
-/* Returns what follows the four figures, or null. */
-static const char *parse_values(const char *at, int64_t values[MAX_VALUES])
-{
-	static const size_t order[] = { HEAP_INUSE_OBJECTS, HEAP_INUSE_SPACE, HEAP_ALLOC_OBJECTS,
-					HEAP_ALLOC_SPACE };
-
-	for (size_t i = 0; i < COUNT_OF(order); i++) {
-		char *end;
-
-		values[order[i]] = strtoll(at, &end, 10);
-		if (end == at || values[order[i]] < 0)
-			return NULL;
-		at = end + strspn(end, " \t");
-		if (*at++ != ":[:]"[i])
-			return NULL;
-	}
-	return at + strspn(at, " \t");
-}
-
-bool heap_parse_header(const char *line, struct heap_sampling *sampling)
-{
-	int64_t totals[MAX_VALUES];
-	const char *kind =
-		starts_with(line, MAGIC) ? parse_values(line + strlen(MAGIC), totals) : NULL;
-
-	*sampling = (struct heap_sampling){ 0 };
-	if (!kind)
-		return false;
-	kind += strspn(kind, "@ \t");
-	if (!starts_with(kind, "heap") || starts_with(kind, "heapprofile"))
-		return true;
-
-	const char *slash = strchr(kind, '/');
-
-	sampling->version = strstr(kind, "_v2") ? 2 : 1;
-	/* The first version gave twice the mean. */
-	sampling->interval = slash ? strtoull(slash + 1, NULL, 10) / (3 - sampling->version) : 0;
-	sampling->interval = sampling->interval ? sampling->interval : DEFAULT_INTERVAL;
-	return true;
-}
-
-bool heap_parse_row(const char *line, struct heap_sampling sampling, struct heap_row *row)
-{
-	const char *at = parse_values(line, row->values);
-	char *end;
-
-	row->pcs.count = 0;
-	if (!at || *at++ != '@')
-		return false;
-	for (uint64_t pc = strtoull(at, &end, 16); end != at; pc = strtoull(at, &end, 16)) {
-		*PUSH(row->pcs) = pc;
-		at = end;
-	}
-	heap_unsample(sampling, row->values);
-	return !at[strspn(at, " \t")];
-}
-
-static bool split(struct dump *dump, struct bytes contents)
-{
-	struct line_reader lines = { .rest = contents };
-	bool has_header = heap_parse_header(line_next(&lines), &dump->sampling);
-
-	dump->rows = lines.rest;
-	for (const char *line; has_header && (line = line_next(&lines));) {
-		if (starts_with(line, "MAPPED_LIBRARIES:") ||
-		    starts_with(line, "--- Memory map:")) {
-			dump->maps = lines.rest;
-			break;
-		}
-		/* A row that was cut short could still look like one, with a wrong address. */
-		if (lines.unended)
-			break;
-		dump->rows.size = (size_t)(lines.rest.data - dump->rows.data);
-	}
-	if (lines.number == 1 || (lines.number == 2 && (lines.unended || dump->maps.data)))
-		dump->rows.size = 0;
-	RELEASE(lines.buffer);
-	return has_header;
-}
-
-/*
- * gperftools' dumps do not say which run they are from, but their file names do: PREFIX.0001.heap.
- * The program's load address tells apart the runs that share a prefix.
- */
-static void identify_run(struct dump *dump, struct recording *recording)
+/* The program's load address tells apart the runs that share a name. */
+static void identify_run(struct dump *dump)
 {
 	struct profile *profile = dump->reading->profile;
-	const char *name = path_name(dump->path), *suffix = strstr(name, SUFFIX);
-	const char *digits = suffix;
 	uint64_t start = 0;
 
-	while (digits && digits > name && isdigit((unsigned char)digits[-1]))
-		digits--;
 	EACH (placed, dump->space.list)
 		if (profile->mappings.at[placed->mapping].is_program)
 			start = placed->start;
-	if (digits == suffix) {
-		recording->heap.run = pool_intern(&profile->pool, dump->path);
-		return;
+	dump->recording->heap.number = dump->name.number;
+	dump->recording->heap.run = pool_format(&profile->pool, "%.*s %" PRIx64,
+						(int)dump->name.run_length, dump->path, start);
+}
+
+static void note_evidence(void *arg, const struct heap_row *row)
+{
+	struct dump *dump = arg;
+
+	EACH (pc, row->pcs) {
+		if (*pc > UINT32_MAX)
+			dump->recording->word_size = 8;
+		space_note_evidence(&dump->space, dump->reading->profile, &dump->seen, *pc, true);
 	}
-	recording->heap.number = strtoull(digits, NULL, 10);
-	recording->heap.run = pool_format(&profile->pool, "%.*s%" PRIx64,
-					  (int)(digits - dump->path), dump->path, start);
 }
 
-static void collect_evidence(struct dump *dump, struct recording *recording)
+static void take_row(void *arg, const struct heap_row *row)
 {
-	struct line_reader lines = { .rest = dump->rows };
-	struct heap_row row = { 0 };
-	struct map seen = { 0 };
-
-	EACH (placed, dump->space.list)
-		if (placed->start > UINT32_MAX)
-			recording->word_size = 8;
-	for (const char *line; (line = line_next(&lines));)
-		if (heap_parse_row(line, dump->sampling, &row))
-			EACH (pc, row.pcs)
-				space_note_evidence(&dump->space, dump->reading->profile, &seen,
-						    *pc, true);
-	map_deinit(&seen);
-	RELEASE(row.pcs);
-	RELEASE(lines.buffer);
-}
-
-static void take_rows(struct dump *dump, const struct recording *recording)
-{
-	struct raw_sample sample = { .recording = recording,
+	const struct dump *dump = arg;
+	struct raw_sample sample = { .recording = dump->recording,
 				     .space = &dump->space,
-				     .thread = profile_thread(dump->reading->profile, 0, 0, "") };
-	struct line_reader lines = { .rest = dump->rows };
-	struct heap_row row = { 0 };
-	size_t bad = 0, first_bad = 0;
+				     .thread =
+					     profile_thread(dump->reading->profile, dump->name.pid,
+							    row->thread, row->thread_name),
+				     .pcs = row->pcs.at,
+				     .depth = row->pcs.count };
 
-	for (const char *line; (line = line_next(&lines));) {
-		line += strspn(line, " \t");
-		if (!*line || *line == '#')
-			continue;
-		if (!heap_parse_row(line, dump->sampling, &row)) {
-			first_bad = bad++ ? first_bad : lines.number + 1;
-			continue;
-		}
-		memcpy(sample.values, row.values, sizeof(sample.values));
-		sample.pcs = row.pcs.at;
-		sample.depth = row.pcs.count;
-		dump->reading->take(dump->reading->arg, &sample);
-	}
-	if (bad)
-		notice(dump->reading->notices,
-		       "%s: %zu damaged rows were skipped, first on line %zu. The rest is reported",
-		       dump->path, bad, first_bad);
-	RELEASE(row.pcs);
-	RELEASE(lines.buffer);
+	memcpy(sample.values, row->values, sizeof(sample.values));
+	dump->reading->take(dump->reading->arg, &sample);
 }
 
 /* Even if our dump is cut short before its journal, the build ids among its maps identify it. */
 static bool is_ours(const struct dump *dump)
 {
-	static const char sign[] = " (@";
+	const struct bytes maps = dump->text.maps;
 
-	return journal_is_wrapped_in(dump->maps) ||
-	       (dump->maps.size && memmem(dump->maps.data, dump->maps.size, sign, strlen(sign)));
+	return journal_is_wrapped_in(maps) || maps_are_ours(maps);
 }
 
 /* Our dumps hold each row twice. Only the journal, which comes last, has the whole stacks. */
 static bool read_journal(const struct dump *dump)
 {
 	struct journal_summary summary = { 0 };
-	const struct journal_source source =
-		journal_source_in_lines(dump->maps, dump->reading->file);
+	byte_buffer unpadded = { 0 };
+
+	/* The journal's lines may end in blanks of their own, so not all can be dropped. */
+	if (dump->padding)
+		text_unpad(dump->text.maps, dump->padding, &unpadded);
+
+	const struct journal_source source = journal_source_in_lines(
+		dump->padding ? (struct bytes){ unpadded.at, unpadded.count } : dump->text.maps,
+		dump->reading->file);
 	struct error err = { "" };
 	bool read = journal_is_whole(source) &&
 		    journal_read(dump->reading, dump->path, source, &kind_heap, &summary, &err);
@@ -203,43 +90,79 @@ static bool read_journal(const struct dump *dump)
 	if (summary.is_refused)
 		notice(dump->reading->notices, "%s. Only its rows for pprof are reported",
 		       err.text);
-	else if (is_ours(dump) && !read)
+	else if (!read && is_ours(dump))
 		notice(dump->reading->notices,
 		       "%s: the file is cut short or damaged, so only its rows for pprof are "
-		       "reported. Copy it again",
+		       "reported. Copy it again as a binary file, not through a terminal or an "
+		       "editor",
 		       dump->path);
 	map_deinit(&summary.leaves);
+	RELEASE(unpadded);
 	return read;
+}
+
+/* 0 if it is not known: without any library, a 64-bit program's addresses may all be small. */
+static uint8_t word_size_of(const struct space *space)
+{
+	const size_t count = space->list.count;
+
+	if (count && space->list.at[count - 1].start > UINT32_MAX)
+		return 8;
+	return count > 1 ? 4 : 0;
+}
+
+static void read_rows(struct dump *dump)
+{
+	const struct reading *reading = dump->reading;
+	struct profile *profile = reading->profile;
+	struct recording *recording = dump->recording = PUSH(profile->recordings);
+	struct heap_sink sink = { .take = take_row, .arg = dump };
+
+	*recording = (struct recording){ .path = pool_intern(&profile->pool, dump->path),
+					 .is_cut_copy = is_ours(dump),
+					 .heap.sample_interval = dump->text.sampling.interval };
+	dump->space = space_of(profile, recording);
+	recording->machine = maps_read(profile, dump->text.maps, reading->program, &dump->space);
+	recording->word_size = word_size_of(&dump->space);
+	if (!dump->space.list.count)
+		notice(reading->notices,
+		       "%s: the list of libraries at its end is missing, so %s can be named. Its "
+		       "intact rows are reported",
+		       dump->path, reading->fixed_program.path ? "only the program" : "nothing");
+	maps_add_program(profile, reading->fixed_program, &dump->space);
+	identify_run(dump);
+	heap_text_rows(&dump->text, &(struct heap_sink){ .take = note_evidence, .arg = dump });
+	heap_text_rows(&dump->text, &sink);
+	heap_text_remark(&dump->text, &sink, dump->path, dump->line, reading->notices);
+	map_deinit(&dump->seen);
+	space_deinit(&dump->space);
 }
 
 bool heap_read(const struct reading *reading, const char *path, struct bytes contents,
 	       struct error *err)
 {
-	struct profile *profile = reading->profile;
-	struct dump dump = { .reading = reading, .path = path };
+	struct dump dump = { .reading = reading,
+			     .path = path,
+			     .name = heap_name_parse(path),
+			     .line = reading->skipped_lines + 1,
+			     .padding = text_padding(contents) };
 
-	if (!split(&dump, contents))
+	if (!heap_text_open(contents, &dump.text))
 		return fail(err, "%s: the heap dump is cut short or damaged inside its first line",
 			    path);
-	if (read_journal(&dump))
-		return true;
-
-	struct recording *recording = PUSH(profile->recordings);
-
-	*recording = (struct recording){ .path = pool_intern(&profile->pool, path),
-					 .is_cut_copy = is_ours(&dump),
-					 .word_size = 4,
-					 .heap.sample_interval = dump.sampling.interval };
-	dump.space = space_of(profile, recording);
-	recording->machine = maps_read(profile, dump.maps, reading->program, &dump.space);
-	if (!dump.space.list.count)
-		notice(reading->notices,
-		       "%s: the list of libraries at its end is missing, so nothing can be named. "
-		       "Its intact rows are reported",
-		       path);
-	identify_run(&dump, recording);
-	collect_evidence(&dump, recording);
-	take_rows(&dump, recording);
-	space_deinit(&dump.space);
-	return true;
+	for (size_t count = 1;; count++) {
+		if (!read_journal(&dump))
+			read_rows(&dump);
+		dump.line += dump.text.lines;
+		dump.name.number++;
+		if (!heap_text_open(dump.text.next, &dump.text))
+			return true;
+		if (count == MAX_DUMPS_IN_FILE) {
+			notice(reading->notices,
+			       "%s: it holds more than %d dumps, which is the limit, so those from "
+			       "line %zu on are left out",
+			       path, MAX_DUMPS_IN_FILE, dump.line);
+			return true;
+		}
+	}
 }

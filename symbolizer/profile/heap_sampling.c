@@ -6,7 +6,7 @@
 
 static void unsample(struct heap_sampling sampling, int64_t *objects, int64_t *bytes)
 {
-	if (!sampling.version || !*objects || !*bytes)
+	if (!sampling.version || *objects <= 0 || *bytes <= 0)
 		return;
 
 	double ratio = (double)*bytes / (double)*objects / (double)sampling.interval;

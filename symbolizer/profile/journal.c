@@ -91,6 +91,46 @@ static int read_header(struct journal_source *source)
 	return in.at[JOURNAL_MAGIC_SIZE];
 }
 
+/* Whether the record at the start of `in` is intact once each CR LF is an LF again. */
+static bool has_gained_returns(struct wire_in in)
+{
+	byte_buffer plain = { 0 };
+	struct wire_in payload;
+	uint8_t type;
+
+	for (; in.at < in.end; in.at++)
+		if (*in.at != '\r' || in.at + 1 == in.end || in.at[1] != '\n')
+			*PUSH(plain) = *in.at;
+
+	const bool intact =
+		plain.count &&
+		wire_get_record(&(struct wire_in){ plain.at, plain.at + plain.count, false }, &type,
+				&payload) == WIRE_RECORD_OK;
+
+	RELEASE(plain);
+	return intact;
+}
+
+/* A whole journal in lines survives a copy in text mode. The binary parts of a file do not. */
+static bool is_spoilt_by_line_ends(struct journal_source source)
+{
+	struct wire_in payload;
+	uint8_t type;
+
+	if (!journal_source_has_crlf(&source))
+		return false;
+	if (source.is_wrapped)
+		return !journal_is_whole(source);
+	read_header(&source);
+	while (next_record(&source, &type, &payload))
+		;
+
+	const bool spoilt = has_gained_returns(journal_source_peek(&source));
+
+	journal_source_deinit(&source);
+	return spoilt;
+}
+
 bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
 		  const struct profile_kind *kind, struct journal_summary *summary,
 		  struct error *err)
@@ -102,6 +142,14 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 		.reading = reading, .path = path, .wanted = kind, .summary = summary
 	};
 	const size_t size = source.rest.size;
+
+	summary->is_refused = is_spoilt_by_line_ends(source);
+	if (summary->is_refused)
+		return fail(err,
+			    "%s: this is a profile whose line ends were changed; copy it again in "
+			    "binary mode",
+			    path);
+
 	const int version = read_header(&source);
 
 	if (version > 0 && version <= JOURNAL_VERSION)

@@ -1,6 +1,7 @@
 #include "profile/journal_records.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "shared/heap_records.h"
 
@@ -41,6 +42,7 @@ void journal_take_event(struct journal *journal, const struct event_record *reco
 		journal->event = event;
 		journal->event_number = record->number;
 		journal->period = record->period;
+		journal->is_user_time = strcmp(name, "user-clock") == 0;
 	} else if (record->number == journal->event_number) {
 		journal->event = NULL;
 	}
@@ -85,6 +87,10 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .stack_words = record->stack_words,
 					 .signal = record->signal,
 					 .pid = record->pid };
+	if (journal->reading->all_modules.size)
+		recording->all_modules =
+			pool_intern_bytes(&profile->pool, journal->reading->all_modules.data,
+					  journal->reading->all_modules.size);
 	*process = (struct journal_process){ .record = *record,
 					     .space = space_of(profile, recording),
 					     .kernel_mapping = NO_MAPPING };

@@ -28,7 +28,7 @@ struct journal {
 	const struct event *event; /* The one that is reported, or null. */
 	uint64_t event_number, period;
 	struct error refusal; /* Why an event was left out, if one was. */
-	bool has_process;
+	bool has_process, is_user_time;
 	struct map processes, texts; /* Both are keyed by number. */
 	VECTOR(struct journal_process *) all_processes;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;

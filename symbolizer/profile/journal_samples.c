@@ -1,6 +1,7 @@
 /* Turns a journal's sample record into a struct raw_sample. */
 #include "profile/heap_sampling.h"
 #include "profile/journal_records.h"
+#include "profile/kernel.h"
 
 void journal_forget_stacks(struct journal *journal)
 {
@@ -75,20 +76,6 @@ static size_t read_kernel_chain(struct wire_in *in, uint64_t pcs[JOURNAL_MAX_KER
 	return depth;
 }
 
-/* This mapping is in no address space, so that no user stack word is taken for kernel code. */
-static uint32_t kernel_mapping(struct profile *profile, struct journal_process *process)
-{
-	if (process->kernel_mapping == NO_MAPPING) {
-		process->kernel_mapping = (uint32_t)profile->mappings.count;
-		*PUSH(profile->mappings) =
-			(struct mapping){ .end = UINT64_MAX,
-					  .path = pool_intern(&profile->pool, "[kernel]"),
-					  .is_region = true,
-					  .recording = process->space.recording };
-	}
-	return process->kernel_mapping;
-}
-
 bool journal_take_sample(struct journal *journal, struct journal_process *process,
 			 struct sample_record *record, uint32_t labels, struct wire_in *words)
 {
@@ -116,8 +103,11 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	sample.thread = thread ? (uint32_t)thread->number
 			       : profile_thread(profile, process->record.pid, record->tid, "");
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
-	if (sample.kernel_depth)
-		sample.kernel_mapping = kernel_mapping(profile, process);
+	if (sample.kernel_depth && process->kernel_mapping == NO_MAPPING)
+		process->kernel_mapping = kernel_add_mapping(profile, recording);
+	sample.kernel_mapping = process->kernel_mapping;
+	if (journal->is_user_time)
+		record->snapshot.flags |= SAMPLE_IN_USER_CODE;
 	journal->reading->take(journal->reading->arg, &sample);
 	return true;
 }

@@ -12,16 +12,36 @@ static bool has_tag(struct bytes line)
 	return line.size >= TAG_SIZE && memcmp(line.data, EMBEDDED_TAG, TAG_SIZE) == 0;
 }
 
-bool journal_is_wrapped_in(struct bytes text)
+struct bytes journal_lines_in(struct bytes contents)
 {
-	return has_tag(text) ||
-	       (text.size && memmem(text.data, text.size, "\n" EMBEDDED_TAG, TAG_SIZE + 1));
+	if (!contents.size || has_tag(contents))
+		return contents;
+
+	const uint8_t *end = contents.data + contents.size;
+	const uint8_t *at = memmem(contents.data, contents.size, "\n" EMBEDDED_TAG, TAG_SIZE + 1);
+
+	at = !at ? end : at - (at > contents.data && at[-1] == '\r');
+	return (struct bytes){ at, (size_t)(end - at) };
+}
+
+bool journal_source_has_crlf(const struct journal_source *unread)
+{
+	const struct bytes rest =
+		unread->is_wrapped ? journal_lines_in(unread->rest) : unread->rest;
+	const size_t skipped = unread->is_wrapped ? 1 : JOURNAL_HEADER_SIZE;
+	const uint8_t *end =
+		rest.size > skipped ? memchr(rest.data + skipped, '\n', rest.size - skipped) : NULL;
+
+	return end && end[-1] == '\r';
 }
 
 static void unwrap_line(struct bytes line, byte_buffer *journal)
 {
 	uint8_t *out = buffer_reserve(journal, line.size);
 
+	/* The journal's own carriage returns are escaped, so these were added in a copy. */
+	while (line.data[line.size - 1] == '\r')
+		line.size--;
 	for (const uint8_t *at = line.data + TAG_SIZE, *end = line.data + line.size; at < end;
 	     at++) {
 		if (*at != EMBEDDED_ESCAPE)

@@ -28,7 +28,16 @@ static inline struct journal_source journal_source_in_lines(struct bytes text,
 	return (struct journal_source){ .rest = text, .is_wrapped = true, .file = file };
 }
 
-bool journal_is_wrapped_in(struct bytes text);
+/* The rest of `contents` from the line end before the first such line. Empty if there is none. */
+struct bytes journal_lines_in(struct bytes contents);
+
+static inline bool journal_is_wrapped_in(struct bytes text)
+{
+	return journal_lines_in(text).size;
+}
+
+/* Whether the first line end, after any header, is CR LF. */
+bool journal_source_has_crlf(const struct journal_source *unread);
 
 /*
  * Returns the next bytes: at least as many as the largest record, or all that are left. They stay

@@ -1,4 +1,4 @@
-/* Reads the copy of /proc/self/maps at the end of a gperftools file. */
+/* Reads the list of libraries at the end of a gperftools or jemalloc file. */
 #pragma once
 
 #include "profile/space.h"
@@ -9,3 +9,10 @@
  */
 uint16_t maps_read(struct profile *profile, struct bytes text, const char *program,
 		   struct space *space);
+
+/* Adds the code of a program that is not position-independent, if the list has left it out. Does
+ * nothing if `program` has no path. */
+void maps_add_program(struct profile *profile, struct mapping program, struct space *space);
+
+/* Whether it gives a mapping twice as our agents do, first with a build id. */
+bool maps_are_ours(struct bytes text);

@@ -31,7 +31,9 @@ uint32_t profile_location(struct profile *profile, struct location location)
 	bool is_new;
 	union map_value *slot =
 		map_insert(&profile->location_index, location.pc,
-			   (uint64_t)location.mapping << 1 | location.is_return, &is_new);
+			   (uint64_t)location.mapping << 2 | (uint64_t)location.is_restored << 1 |
+				   location.is_return,
+			   &is_new);
 
 	if (is_new) {
 		*PUSH(profile->locations) = location;
@@ -78,7 +80,7 @@ uint32_t profile_given_location(struct profile *profile, struct location locatio
 				const struct given_frame *frames, size_t count)
 {
 	/* The frames are part of the key, since two files can give one address different names. */
-	uint64_t key[] = { location.mapping, 0, 0, 0, 0 };
+	uint64_t key[] = { location.mapping, 0, 0, 0, 0, (uintptr_t)location.build };
 	uint64_t marker = count == 1 ? profile_marker_called(frames->name) : 0;
 
 	if (marker)

@@ -63,7 +63,9 @@ struct recording {
 	size_t mappings;             /* The count includes those past the limit. */
 	uint64_t lost[LOSS_REASONS]; /* In periods. */
 	uint64_t blocking_tid;       /* One of the threads that blocked the signal. */
-	uint32_t notes;              /* Bits, by enum note_kind. */
+	/* The text that lists every module of the process, or null. It is from the pool. */
+	const char *all_modules;
+	uint32_t notes; /* Bits, by enum note_kind. */
 };
 
 /* One executable mapping of a process. */
@@ -92,6 +94,7 @@ struct function {
 	const char *brief; /* The name without the parts that make it unique. */
 	const char *system_name;
 	bool inlined;
+	bool unnamed;     /* Its name is only an address, such as libfoo.so+0x1234. */
 	const char *file; /* Where it is declared, or null. */
 	unsigned line;
 };
@@ -114,10 +117,18 @@ struct location {
 	uint32_t mapping;
 	bool is_return; /* `pc` is a return address, not the interrupted instruction. */
 	bool thumb;
+	/* Its function had left the stack by a tail call. With `is_return`, `pc` follows that jump.
+	 * Otherwise only the function is known, and `pc` is its start or its PLT stub. */
+	bool is_restored;
 	bool is_given; /* Until it is named, its frames are in the profile's `given`. */
 	uint64_t pc;
 	/* The link-time address, or the file offset if the file is missing. */
 	uint64_t vaddr;
+	/* Tells its module's builds apart, or is null: a build id, or what stands in for one. It is
+	 * from the pool. Naming sets it, unless a reader has. */
+	const char *build;
+	/* The same in short, if another build has the same function at this pc. Else null. */
+	const char *build_mark;
 	uint32_t first_frame, frame_count; /* Innermost inlined call first. */
 };
 

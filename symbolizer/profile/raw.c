@@ -5,40 +5,38 @@
 #include "base/lines.h"
 #include "base/text.h"
 #include "profile/gperftools.h"
-#include "profile/heap.h"
+#include "profile/heap_text.h"
 
 struct raw {
 	const struct reading *reading;
 	struct profile *profile;
 	struct map locations; /* From an address to its location. */
+	size_t line;          /* That on which the profile starts, after the names. */
 	/* These describe the address that is being read. */
 	uint64_t address;
+	const char *build;
 	VECTOR(struct given_frame) frames;
 	bool has_own_frames;
 };
 
 bool raw_has_magic(struct bytes contents)
 {
-	/* pprof may put warnings first. */
-	for (const uint8_t *end; contents.size && *contents.data == '%' &&
-				 (end = memchr(contents.data, '\n', contents.size));)
-		contents = (struct bytes){ end + 1,
-					   contents.size - (size_t)(end + 1 - contents.data) };
-	return contents.size >= strlen(RAW_MAGIC) &&
-	       memcmp(contents.data, RAW_MAGIC, strlen(RAW_MAGIC)) == 0;
+	return bytes_start_with(without_byte_order_mark(contents), RAW_MAGIC);
 }
 
 static void end_address(struct raw *raw)
 {
 	struct location location = { .mapping = NO_MAPPING,
 				     .pc = raw->address,
-				     .vaddr = raw->address };
+				     .vaddr = raw->address,
+				     .build = raw->build && *raw->build ? raw->build : NULL };
 
 	if (raw->frames.count)
 		map_slot(&raw->locations, raw->address, 0)->number = profile_given_location(
 			raw->profile, location, raw->frames.at, raw->frames.count);
 	raw->frames.count = 0;
 	raw->has_own_frames = false;
+	raw->build = NULL;
 }
 
 /* 0xADDRESS OUTER--INLINED--... */
@@ -47,6 +45,8 @@ static void read_names(struct raw *raw, char *line)
 	end_address(raw);
 	raw->address = strtoull(line, &line, 16);
 	line += strspn(line, " \t");
+	for (char *end = line + strlen(line); end > line && strchr(" \t", end[-1]);)
+		*--end = '\0';
 	/* Split from the end, so that operator-- keeps its own dashes. */
 	for (char *end = line + strlen(line), *at = end;
 	     at >= line && raw->frames.count < MAX_INLINED; at--) {
@@ -95,6 +95,7 @@ static void read_frame(struct raw *raw, char *line)
 	frame.file = *frame.file ? frame.file : NULL;
 	frame.line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
 	frame.function_line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
+	raw->build = take_text(raw, &line);
 	if (!raw->has_own_frames)
 		raw->frames.count = 0;
 	raw->has_own_frames = true;
@@ -102,12 +103,17 @@ static void read_frame(struct raw *raw, char *line)
 		*PUSH(raw->frames) = frame;
 }
 
+static bool ends_names(const char *line)
+{
+	return starts_with(line, "---") && !line[3 + strspn(line + 3, " \t")];
+}
+
 /* Returns what follows the names. */
 static struct bytes read_symbols(struct raw *raw, struct bytes contents)
 {
 	struct line_reader lines = { .rest = contents };
 
-	for (char *line; (line = line_next(&lines)) && strcmp(line, "---") != 0;) {
+	for (char *line; (line = line_next(&lines)) && !ends_names(line);) {
 		if (starts_with(line, "0x"))
 			read_names(raw, line);
 		else if (starts_with(line, RAW_TAG))
@@ -119,7 +125,11 @@ static struct bytes read_symbols(struct raw *raw, struct bytes contents)
 	const char *line = line_next(&lines);
 
 	RELEASE(raw->frames);
-	rest = line && starts_with(line, "--- ") ? lines.rest : rest;
+	raw->line = raw->reading->skipped_lines + lines.number;
+	if (line && starts_with(line, "--- ")) {
+		rest = lines.rest;
+		raw->line++;
+	}
 	RELEASE(lines.buffer);
 	return rest;
 }
@@ -142,7 +152,6 @@ static void take(struct raw *raw, struct raw_sample sample, address_list pcs)
 			known ? (uint32_t)known->number : profile_marker(raw->profile, *pc);
 	}
 	sample.recording = &raw->profile->recordings.at[raw->profile->recordings.count - 1];
-	sample.thread = profile_thread(raw->profile, 0, 0, "");
 	sample.locations = locations.at;
 	sample.depth = locations.count;
 	raw->reading->take(raw->reading->arg, &sample);
@@ -175,33 +184,36 @@ static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struc
 		notice(raw->reading->notices,
 		       "%s: the file is cut short. Its intact records are reported", path);
 	while (gperftools_next(&file.records, file.word_size, &record))
-		take(raw, (struct raw_sample){ .periods = record.count }, record.pcs);
+		take(raw,
+		     (struct raw_sample){ .periods = record.count,
+					  .thread = profile_thread(raw->profile, 0, 0, "") },
+		     record.pcs);
 	RELEASE(record.pcs);
 	return true;
 }
 
+static void take_row(void *arg, const struct heap_row *row)
+{
+	struct raw *raw = arg;
+	struct raw_sample sample = { .thread = profile_thread(raw->profile, 0, row->thread,
+							      row->thread_name) };
+
+	memcpy(sample.values, row->values, sizeof(sample.values));
+	take(raw, sample, row->pcs);
+}
+
 static bool read_heap(struct raw *raw, const char *path, struct bytes rest, struct error *err)
 {
-	struct line_reader lines = { .rest = rest };
-	struct heap_sampling sampling;
-	struct heap_row row = { 0 };
-	struct raw_sample sample = { 0 };
-	bool read = (heap_parse_header(line_next(&lines), &sampling) ||
-		     fail(err, "%s: the heap profile in it has a damaged first line", path)) &&
-		    begin(raw, &kind_heap, path, 0, err);
+	struct heap_sink sink = { .take = take_row, .arg = raw };
+	struct heap_text text;
 
-	for (const char *line; read && (line = line_next(&lines));) {
-		if (lines.unended)
-			notice(raw->reading->notices,
-			       "%s: the file is cut short. Its intact rows are reported", path);
-		if (lines.unended || !heap_parse_row(line, sampling, &row))
-			continue;
-		memcpy(sample.values, row.values, sizeof(sample.values));
-		take(raw, sample, row.pcs);
-	}
-	RELEASE(row.pcs);
-	RELEASE(lines.buffer);
-	return read;
+	if (!heap_text_open(rest, &text))
+		return fail(err, "%s: the heap profile in it has a damaged first line", path);
+	if (!begin(raw, &kind_heap, path, 0, err))
+		return false;
+	heap_text_rows(&text, &sink);
+	heap_text_remark(&text, &sink, path, raw->line, raw->reading->notices);
+	return true;
 }
 
 bool raw_read(const struct reading *reading, const char *path, struct bytes contents,

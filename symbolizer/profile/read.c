@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/compression.h"
+#include "base/lines.h"
+#include "base/text.h"
+#include "profile/foreign.h"
 #include "profile/gperftools.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
@@ -10,13 +13,11 @@
 #include "profile/raw.h"
 
 #define TELLING_ZEROS 32
-#define TAR_MAGIC_AT 257
-
-static bool has_prefix(struct bytes contents, const char *prefix)
-{
-	return contents.size >= strlen(prefix) &&
-	       memcmp(contents.data, prefix, strlen(prefix)) == 0;
-}
+#define MAX_PREAMBLE (64 << 10)
+#define GZIP_MAGIC "\x1f\x8b"
+#define WORTH_UNPACKING                                                                            \
+	((size_t)8 << 20) /* Of a file that may be anything, just to tell what it is. */
+#define WARNING "%warn"
 
 static size_t zeros_at_end(struct bytes contents)
 {
@@ -27,56 +28,32 @@ static size_t zeros_at_end(struct bytes contents)
 	return count;
 }
 
-static bool refuse_foreign(const char *path, struct bytes contents, struct error *err)
-{
-	static const struct {
-		const char *prefix, *what;
-	} kinds[] = {
-		{ "\177ELF", "an ELF file, not a profile" },
-		{ "PERFILE", "a perf.data file, which crossprof does not read" },
-		{ "\xff\xfeh", "text in UTF-16; save it as UTF-8, or copy the original again" },
-		{ "\xfd"
-		  "7zXZ",
-		  "compressed with xz; decompress it first" },
-		{ "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first" },
-		{ "BZh", "compressed with bzip2; decompress it first" },
-		{ "PK\3\4", "a zip archive; extract it first" },
-		{ "#!",
-		  "a script. PROGRAM is the ELF file that ran, such as the script's interpreter" },
-		{ "gmon", "a gprof file, which crossprof does not read" },
-		{ "--- contention", "a contention profile, which crossprof does not read" },
-		{ "\x89XPROF",
-		  "a profile whose line ends were changed; copy it again in binary mode" },
-	};
-
-	if (zeros_at_end(contents) == contents.size)
-		return fail(err, "%s: it holds only zeros, as a file can after a power cut", path);
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (has_prefix(contents, kinds[i].prefix))
-			return fail(err, "%s: this is %s", path, kinds[i].what);
-	if (contents.size > TAR_MAGIC_AT &&
-	    has_prefix((struct bytes){ contents.data + TAR_MAGIC_AT, contents.size - TAR_MAGIC_AT },
-		       "ustar"))
-		return fail(err, "%s: this is a tar archive; extract it first", path);
-	return fail(
-		err,
-		"%s: not a profile: it is in none of crossprof's, gperftools' and pprof's formats",
-		path);
-}
-
 /* A finished file holds each sample twice. The journal has the stacks, but comes last, so in a
  * file that was cut short only gperftools' records have all of the leaves. */
-static bool read_finished(const struct reading *reading, const char *path,
+static bool read_finished(const struct reading *reading, const char *path, struct bytes contents,
 			  struct gperftools_file *file, struct error *err)
 {
 	struct journal_summary summary = { 0 };
-	const struct journal_source source = journal_source_in_lines(file->text, reading->file);
+	/* Records that a copy in text mode has changed do not end where the text begins. */
+	const struct bytes lines =
+		journal_lines_in(journal_is_wrapped_in(file->text) ? file->text : contents);
+	const struct journal_source source = journal_source_in_lines(lines, reading->file);
+	struct reading with_list = *reading;
 	struct error why;
-	bool has_journal = journal_is_wrapped_in(file->text);
-	bool read = has_journal && journal_read(reading, path, source, &kind_cpu, &summary, &why);
+
+	if (lines.size && lines.data > file->text.data && journal_is_wrapped_in(file->text))
+		with_list.all_modules =
+			(struct bytes){ file->text.data, (size_t)(lines.data - file->text.data) };
+
+	bool read = lines.size && journal_read(&with_list, path, source, &kind_cpu, &summary, &why);
 
 	if (summary.is_refused)
 		return fail(err, "%s", why.text);
+	if (!read && gperftools_has_crlf(contents, file))
+		return fail(err,
+			    "%s: this is a profile whose line ends were changed; copy it again in "
+			    "binary mode",
+			    path);
 	if (file->is_ours && (!read || !summary.ended || summary.damaged))
 		notice(reading->notices,
 		       "%s: the file is cut short or damaged, so some samples have no callers. "
@@ -126,21 +103,87 @@ static bool read_gperftools(const struct reading *reading, const char *path, str
 			    struct error *err)
 {
 	struct gperftools_file file;
+	const enum gperftools_status status = gperftools_open(contents, reading->file, &file);
 
-	if (gperftools_open(contents, reading->file, &file) != GPERFTOOLS_OK)
+	if (status == GPERFTOOLS_JAVA)
+		return foreign_refuse_unsupported(path, "a Java CPU profile", err);
+	if (status != GPERFTOOLS_OK)
 		return fail(err, "%s: the file is cut short inside its header, after %zu bytes",
 			    path, contents.size);
-	return read_finished(reading, path, &file, err);
+	return read_finished(reading, path, contents, &file, err);
+}
+
+static bool is_heap_dump(struct bytes contents)
+{
+	struct line_reader lines = { .rest = { contents.data, MIN(contents.size, MAX_PREAMBLE) } };
+	const char *line = line_next_shown(&lines);
+	const bool found = heap_has_magic(contents) || (line && heap_is_header(line));
+
+	line_reader_deinit(&lines);
+	return found;
 }
 
 /* The only list of input formats. The first that matches reads the file. */
 static const struct input_format formats[] = {
-	{ .matches = heap_has_magic, .read = heap_read, .kind = &kind_heap },
+	{ .matches = is_heap_dump, .read = heap_read, .kind = &kind_heap, .is_text = true },
 	{ .matches = is_journal, .read = read_journal },
 	{ .matches = gperftools_matches, .read = read_gperftools, .kind = &kind_cpu },
-	{ .matches = raw_has_magic, .read = raw_read, .has_names = true },
+	{ .matches = raw_has_magic, .read = raw_read, .has_names = true, .is_text = true },
 	{ .matches = proto_is_profile, .read = proto_read, .has_names = true },
 };
+
+static const struct input_format *format_at(struct bytes contents, bool only_text)
+{
+	for (size_t i = 0; contents.size && i < COUNT_OF(formats); i++)
+		if ((formats[i].is_text || !only_text) && formats[i].matches(contents))
+			return &formats[i];
+	return NULL;
+}
+
+/* Where a profile is in its file. */
+struct found_profile {
+	const struct input_format *format; /* Null if there is none. */
+	struct bytes contents;
+	size_t skipped_lines;
+};
+
+/* Text that was captured from a console starts with a prompt or a banner, and pprof's servers put
+ * lines of their own even before a binary profile. */
+static struct found_profile find_profile(struct bytes contents)
+{
+	struct found_profile found = { format_at(contents, false), contents, 0 };
+	struct line_reader lines = { .rest = { contents.data, MIN(contents.size, MAX_PREAMBLE) } };
+
+	for (const char *line;
+	     !found.format && (line = line_next_shown(&lines)) && !lines.unended;) {
+		const size_t skipped = (size_t)(lines.rest.data - contents.data);
+
+		if (memchr(found.contents.data, 0, (size_t)(lines.rest.data - found.contents.data)))
+			break;
+		found.contents = (struct bytes){ lines.rest.data, contents.size - skipped };
+		found.skipped_lines = lines.number;
+		found.format = format_at(found.contents,
+					 *line != '%' && !starts_with(line, "--- profile"));
+	}
+	line_reader_deinit(&lines);
+	return found;
+}
+
+/* tcmalloc explains in such lines why a profile is empty. */
+static void pass_on_warnings(const char *path, struct bytes preamble, struct notices *notices)
+{
+	struct line_reader lines = { .rest = preamble };
+	struct memory_stream text;
+
+	memory_stream_open(&text);
+	for (const char *line; (line = line_next_shown(&lines));)
+		if (starts_with(line, WARNING))
+			fputs(line + strlen(WARNING), text.file);
+	if (memory_stream_end(&text).size)
+		notice(notices, "%s: the file says:%s", path, text.text);
+	free(text.text);
+	line_reader_deinit(&lines);
+}
 
 static bool read_plain(const struct reading *reading, const char *path, struct bytes contents,
 		       struct error *err)
@@ -152,12 +195,20 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 			    "%s: the file is empty. The disk was full, or it is from gperftools, "
 			    "which writes nothing unless the program exits normally",
 			    path);
-	for (chosen.format = formats; chosen.format < formats + COUNT_OF(formats); chosen.format++)
-		if (chosen.format->matches(contents))
-			return (!chosen.format->kind ||
-				profile_accept(reading->profile, chosen.format->kind, path, err)) &&
-			       chosen.format->read(&chosen, path, contents, err);
-	return refuse_foreign(path, contents, err);
+
+	const struct found_profile found = find_profile(contents);
+
+	if (!found.format && zeros_at_end(contents) == contents.size)
+		return fail(err, "%s: it holds only zeros, as a file can after a power cut", path);
+	if (!found.format)
+		return foreign_refuse(path, contents, err);
+	pass_on_warnings(path, (struct bytes){ contents.data, contents.size - found.contents.size },
+			 reading->notices);
+	chosen.format = found.format;
+	chosen.skipped_lines = found.skipped_lines;
+	return (!chosen.format->kind ||
+		profile_accept(reading->profile, chosen.format->kind, path, err)) &&
+	       chosen.format->read(&chosen, path, found.contents, err);
 }
 
 bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
@@ -165,7 +216,7 @@ bool profile_read(const struct reading *reading, const char *path, struct bytes 
 {
 	byte_buffer plain = { 0 };
 
-	if (!has_prefix(contents, "\x1f\x8b"))
+	if (!bytes_start_with(contents, GZIP_MAGIC))
 		return read_plain(reading, path, contents, err);
 	if (!decompress(COMPRESSION_ZLIB, contents, &plain, err)) {
 		bool too_large = plain.count > decompress_limit(contents.size);
@@ -181,4 +232,21 @@ bool profile_read(const struct reading *reading, const char *path, struct bytes 
 
 	RELEASE(plain);
 	return read;
+}
+
+const struct input_format *profile_format_of(struct bytes contents)
+{
+	byte_buffer plain = { 0 };
+	struct error ignored;
+
+	if (!bytes_start_with(contents, GZIP_MAGIC))
+		return find_profile(contents).format;
+	contents.size = MIN(contents.size, WORTH_UNPACKING);
+	decompress(COMPRESSION_ZLIB, contents, &plain, &ignored);
+
+	const struct input_format *format =
+		find_profile((struct bytes){ plain.at, plain.count }).format;
+
+	RELEASE(plain);
+	return format;
 }

@@ -37,6 +37,7 @@ struct input_format {
 		     struct error *err);
 	const struct profile_kind *kind; /* Null if each file says which it is. */
 	bool has_names;                  /* Its stacks are already named, and need no binary. */
+	bool is_text;                    /* Other text may come before it. */
 };
 
 struct reading {
@@ -45,10 +46,20 @@ struct reading {
 	void (*take)(void *arg, const struct raw_sample *sample);
 	void *arg;
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
-	const struct file_contents *file;  /* The file that is being read, or null. */
-	const struct input_format *format; /* Set by profile_read(). */
+	/* The program's code, if it always runs at the same address. Otherwise it has no path. */
+	struct mapping fixed_program;
+	const struct file_contents *file; /* The file that is being read, or null. */
+	/* These are set by profile_read(). */
+	const struct input_format *format;
+	size_t skipped_lines; /* Of other text, before the profile. */
+	/* A journal has only the modules that samples touch. A finished file lists all of them in
+	 * this text, as maps.h reads it. Otherwise it is empty. */
+	struct bytes all_modules;
 };
 
 /* Returns false if nothing can be read. Partial damage becomes a notice. */
 bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
 		  struct error *err);
+
+/* The format that profile_read() would take `contents` to be in, or null. */
+const struct input_format *profile_format_of(struct bytes contents);

@@ -49,6 +49,31 @@ static void name_mapping(struct pool *pool, struct mapping *mapping)
 	mapping->is_region = *mapping->path == '[';
 }
 
+/* A program can map a part of its code a second time, as node does. The agent finds no ELF header
+ * below that part, but it is of the same file as the first mapping. */
+static void identify_second_mapping(const struct space *space, const struct profile *profile,
+				    struct mapping *mapping)
+{
+	EACH (placed, space->list) {
+		const struct mapping *first = &profile->mappings.at[placed->mapping];
+		const uint64_t skipped = mapping->offset - first->offset;
+		const uint64_t size = first->end - first->start;
+
+		if (!first->has_vaddr || strcmp(first->path, mapping->path) != 0 ||
+		    skipped >= size || mapping->end - mapping->start > size - skipped)
+			continue;
+
+		struct mapping second = *first;
+
+		second.start = mapping->start;
+		second.end = mapping->end;
+		second.offset = mapping->offset;
+		second.vaddr += skipped;
+		*mapping = second;
+		return;
+	}
+}
+
 static bool same_mapping(const struct mapping *a, const struct mapping *b)
 {
 	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
@@ -61,6 +86,8 @@ uint32_t space_load(struct space *space, struct profile *profile, struct mapping
 	struct pool *pool = &profile->pool;
 	size_t index = profile->mappings.count;
 
+	if (mapping.is_region && *mapping.path == '/')
+		identify_second_mapping(space, profile, &mapping);
 	name_mapping(pool, &mapping);
 	mapping.recording = space->recording;
 	EACH (earlier, space->ever_loaded)

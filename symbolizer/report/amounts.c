@@ -51,6 +51,11 @@ static const struct unit *shown_unit(const struct report *report)
 		       : unit_called(report->options->show_bytes ? "B" : "MB");
 }
 
+bool report_is_in_megabytes(const struct report *report)
+{
+	return counts_bytes(report) && shown_unit(report) == unit_called("MB");
+}
+
 const char *report_unit(const struct report *report)
 {
 	const struct profile_kind *kind = &report->profile->kind;

@@ -1,5 +1,6 @@
 /* --tree and --peek: each function between its callers and its callees, in Go pprof's columns. */
 #include "base/text.h"
+#include "report/descriptions.h"
 #include "report/formats.h"
 #include "report/graph.h"
 
@@ -29,22 +30,39 @@ static void link_edges(struct links *links, const struct tree *tree)
 	}
 }
 
-static void print_edges(FILE *out, const struct report *report, const struct links *links,
+/* --tree keeps pprof's lines, so only --peek has descriptions. */
+static void print_label(FILE *out, struct descriptions *descriptions, const struct row *row)
+{
+	const struct description *description =
+		descriptions->report->subject ? describe_row(descriptions, row) : NULL;
+
+	text_print(out, row->label, "");
+	fputc('\n', out);
+	for (size_t i = 0; description && i < description->count; i++) {
+		fprintf(out, "%58s|       # ", "");
+		text_print(out, description->facts[i], "");
+		fputc('\n', out);
+	}
+}
+
+static void print_edges(FILE *out, struct descriptions *descriptions, const struct links *links,
 			size_t row, bool outward)
 {
+	const struct report *report = descriptions->report;
+
 	for (size_t at = links->first[outward][row]; at; at = links->next[outward][at - 1]) {
 		const struct edge *edge = &links->edges.at[at - 1];
 
 		fprintf(out, "%49s %6.2f%% |   ", report_size(report, edge->weight).text,
 			percent((double)edge->weight,
 				(double)(outward ? edge->from : edge->to)->cumulative));
-		text_print(out, (outward ? edge->to : edge->from)->label, "");
-		fputc('\n', out);
+		print_label(out, descriptions, outward ? edge->to : edge->from);
 	}
 }
 
 bool callers_write(FILE *out, const struct report *report, struct error *err)
 {
+	struct descriptions descriptions = descriptions_of(report);
 	struct links links;
 	struct tree tree;
 	int64_t running = 0;
@@ -69,14 +87,13 @@ bool callers_write(FILE *out, const struct report *report, struct error *err)
 			fputs("\n" RULE HEADINGS RULE, out);
 		}
 		found = true;
-		print_edges(out, report, &links, (size_t)(row - tree.rows.at), false);
+		print_edges(out, &descriptions, &links, (size_t)(row - tree.rows.at), false);
 		fprintf(out, "%10s %6.2f%% %6.2f%% %10s %6.2f%% %12s| ",
 			report_size(report, row->own).text, percent((double)row->own, total),
 			percent((double)running, total), report_size(report, row->cumulative).text,
 			percent((double)row->cumulative, total), "");
-		text_print(out, row->label, "");
-		fputc('\n', out);
-		print_edges(out, report, &links, (size_t)(row - tree.rows.at), true);
+		print_label(out, &descriptions, row);
+		print_edges(out, &descriptions, &links, (size_t)(row - tree.rows.at), true);
 		fputs(RULE, out);
 	}
 	for (int i = 0; i < 2; i++) {
@@ -86,5 +103,6 @@ bool callers_write(FILE *out, const struct report *report, struct error *err)
 	RELEASE(links.edges);
 	RELEASE(rows);
 	tree_deinit(&tree);
+	descriptions_deinit(&descriptions);
 	return found || !report->subject || report_no_match(report, err);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "report/disassembler.h"
 #include "report/formats.h"
 #include "unwind/frames.h"
@@ -82,6 +83,10 @@ static void add_to_routine(struct writer *writer, uint32_t index)
 		};
 	}
 	writer->routine_of[index] = (size_t)slot->number;
+	/* It is not known which jump made this tail call, so only the whole routine has its cost.
+	 */
+	if (location->is_restored && !location->is_return)
+		vaddr = UINT64_MAX;
 	*PUSH(writer->routines.at[slot->number].hits) =
 		(struct hit){ vaddr, &writer->costs[index] };
 }
@@ -96,7 +101,8 @@ static bool find_routines(struct writer *writer)
 
 	for (uint32_t step = 0; step < view->steps.count; step++)
 		used[view_frame(view, step)->location] =
-			view_location(view, step)->pc < PC_FIRST_MARKER;
+			view_location(view, step)->pc < PC_FIRST_MARKER &&
+			!kernel_is_call(profile, view_location(view, step));
 	for (int inlined = 0; inlined < 2 && !outer_names.count; inlined++) {
 		EACH (frame, profile->frames) {
 			const struct function *function = &profile->functions.at[frame->function];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "module/alternatives.h"
 #include "module/demangle.h"
 
 #define LONGEST_PLT_STUB 32
@@ -87,7 +88,7 @@ static const char *name_of(struct disassembler *d, uint64_t target)
 	uint64_t start;
 
 	if (symbol) {
-		name = demangle(symbol->name, false, d->pool).brief;
+		name = alternatives_brief(module, symbol, d->pool);
 		return target == symbol->start ? name
 					       : pool_format(d->pool, "%s+0x%" PRIx64, name,
 							     target - symbol->start);

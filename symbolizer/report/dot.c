@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/descriptions.h"
 #include "report/formats.h"
 #include "report/graph.h"
 
@@ -12,12 +13,14 @@
 #define EDGEFRACTION 0.001
 #define MAXDEGREE 8
 #define LINE_WIDTH 22
+#define FACT_WIDTH 30
 #define LONGEST_LABEL 200
 
 struct drawing {
 	FILE *out;
 	const struct report *report;
 	struct tree tree;
+	struct descriptions descriptions;
 	row_list rows;
 	size_t *numbers; /* Indexed by row. */
 	double scale;    /* The cost that is 100%. In a difference, gains and losses add up. */
@@ -153,9 +156,26 @@ static void print_legend(struct drawing *drawing)
 				      : "Red: much cost, with all that it calls");
 }
 
+/* Each fact is an item of a list, broken at spaces, so that none can pass for a part of the name.
+ */
+static void print_fact(struct drawing *drawing, const char *fact)
+{
+	for (const char *lead = "- "; *fact; lead = "  ") {
+		size_t length = strcspn(fact, " ");
+
+		while (fact[length] && length + 1 + strcspn(fact + length + 1, " ") <= FACT_WIDTH)
+			length += 1 + strcspn(fact + length + 1, " ");
+		fputs(lead, drawing->out);
+		print_text(drawing, pool_intern_bytes(&drawing->tree.pool, fact, length), false);
+		fputs("\\l", drawing->out);
+		fact += length + (fact[length] == ' ');
+	}
+}
+
 static void print_node(struct drawing *drawing, const struct row *row)
 {
 	const struct report *report = drawing->report;
+	const struct description *description = describe_row(&drawing->descriptions, row);
 	double total = drawing->scale;
 	FILE *out = drawing->out;
 
@@ -166,6 +186,8 @@ static void print_node(struct drawing *drawing, const struct row *row)
 	if (row->cumulative != row->own)
 		fprintf(out, "of %s (%.1f%%)\\r", report_size(report, row->cumulative).text,
 			percent((double)row->cumulative, total));
+	for (size_t i = 0; description && i < description->count; i++)
+		print_fact(drawing, description->facts[i]);
 	fprintf(out, "\",shape=box,fontsize=%.1f,color=",
 		10 + 20 * sqrt(fabs((double)row->own) / fmax(drawing->largest_own, 1)));
 	print_colour(drawing, row->cumulative, false);
@@ -192,7 +214,9 @@ static void print_edge(const struct drawing *drawing, const struct edge *edge)
 
 bool dot_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
-	struct drawing drawing = { .out = out, .report = report };
+	struct drawing drawing = { .out = out,
+				   .report = report,
+				   .descriptions = descriptions_of(report) };
 
 	report_tree(report, &drawing.tree, true);
 
@@ -217,5 +241,6 @@ bool dot_write(FILE *out, const struct report *report, struct error *err UNUSED)
 	free(drawing.numbers);
 	free(shown);
 	tree_deinit(&drawing.tree);
+	descriptions_deinit(&drawing.descriptions);
 	return true;
 }

@@ -7,12 +7,15 @@
 
 #include "base/text.h"
 #include "report/assets.h"
+#include "report/descriptions.h"
 #include "report/formats.h"
 
-/* flame.js has the same three constants. */
+/* flame.js has the same four constants. */
 #define WIDTH 1200
 #define MARGIN 10
 #define CHARACTER_WIDTH 6.7
+#define NARROWEST_DESCRIPTION 140
+#define SPAN (WIDTH - 2 * MARGIN)
 #define ROW 17
 #define HEAD 76
 #define FOOT 10
@@ -23,8 +26,16 @@ struct flame {
 	FILE *out;
 	const struct report *report;
 	struct tree tree;
+	struct descriptions descriptions;
 	double *widths; /* Indexed by node. */
 	double width, largest_change;
+	size_t depth;
+};
+
+struct box {
+	const char *name;
+	const struct description *description; /* May be null. */
+	double start, width;                   /* As shares of the whole. */
 	size_t depth;
 };
 
@@ -97,33 +108,43 @@ static void print_fitted(FILE *out, const char *name, double width)
 	free(text);
 }
 
-/* `start` and `width` are shares of the whole. */
-static void begin_frame(const struct flame *flame, const char *name, int64_t count, double start,
-			double width, size_t depth)
+static void begin_frame(const struct flame *flame, const struct box *box, int64_t count)
 {
 	const struct report *report = flame->report;
-	double x = MARGIN + start * (WIDTH - 2 * MARGIN), pixels = width * (WIDTH - 2 * MARGIN);
-	size_t y = HEAD + depth * ROW;
 	FILE *out = flame->out;
 
-	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"><title>", start, width);
-	text_print_xml(out, name);
+	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"><title>", box->start, box->width);
+	text_print_xml(out, box->name);
 	fprintf(out, " (%s%s", report->view.has_base && count > 0 ? "+" : "",
 		report_size(report, count).text);
 	text_print_xml(out, report_size_unit(report).text);
-	fprintf(out, ", %.2f%%)</title>", percent((double)count, flame->width));
-	fprintf(out, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"", x, y,
-		pixels, ROW - 1);
+	fprintf(out, ", %.2f%%)", percent((double)count, flame->width));
+	if (box->description) {
+		fputc('\n', out);
+		text_print_xml(out, box->description->text);
+	}
+	fprintf(out, "</title><rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"",
+		MARGIN + box->start * SPAN, HEAD + box->depth * ROW, box->width * SPAN, ROW - 1);
 }
 
-static void end_frame(struct flame *flame, const char *name, double start, double width,
-		      size_t depth)
+static void end_frame(struct flame *flame, const struct box *box)
 {
-	fprintf(flame->out, "\"/><text x=\"%.2f\" y=\"%zu\">",
-		MARGIN + 3 + start * (WIDTH - 2 * MARGIN), HEAD + depth * ROW + 12);
-	print_fitted(flame->out, text_visible(&flame->tree.pool, name, ""),
-		     width * (WIDTH - 2 * MARGIN));
-	fputs("</text></g>\n", flame->out);
+	const char *name = text_visible(&flame->tree.pool, box->name, "");
+	const double x = MARGIN + 3 + box->start * SPAN;
+	const double indent = (double)(strlen(name) + 2) * CHARACTER_WIDTH;
+	const size_t y = HEAD + box->depth * ROW + 12;
+	FILE *out = flame->out;
+
+	fprintf(out, "\"/><text x=\"%.2f\" y=\"%zu\">", x, y);
+	print_fitted(out, name, box->width * SPAN);
+	if (box->description) {
+		fprintf(out, "</text><text class=\"about\" x=\"%.2f\" y=\"%zu\">", x + indent, y);
+		if (box->width * SPAN - indent >= NARROWEST_DESCRIPTION)
+			print_fitted(out,
+				     text_visible(&flame->tree.pool, box->description->text, ""),
+				     box->width * SPAN - indent);
+	}
+	fputs("</text></g>\n", out);
 }
 
 /* Without `draw`, it only finds the depth. */
@@ -134,7 +155,7 @@ static void lay_out(struct flame *flame, bool draw)
 	(void)PUSH(starts);
 	WALK (walk, &flame->tree) {
 		const struct node *node = &flame->tree.nodes.at[walk.node];
-		const char *name = flame->tree.rows.at[node->row].label;
+		const struct row *row = &flame->tree.rows.at[node->row];
 		double start = starts.at[starts.count - 1],
 		       width = flame->widths[walk.node] / fmax(flame->width, 1);
 
@@ -149,9 +170,13 @@ static void lay_out(struct flame *flame, bool draw)
 		}
 		flame->depth = MAX(flame->depth, starts.count);
 		if (draw) {
-			begin_frame(flame, name, node->total, start, width, starts.count);
+			const struct box box = { row->label,
+						 describe_row(&flame->descriptions, row), start,
+						 width, starts.count };
+
+			begin_frame(flame, &box, node->total);
 			print_fill(flame, walk.node);
-			end_frame(flame, name, start, width, starts.count);
+			end_frame(flame, &box);
 		}
 		*PUSH(starts) = start;
 	}
@@ -188,7 +213,10 @@ static void print_head(const struct flame *flame, size_t height)
 
 bool flame_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
-	struct flame flame = { .out = out, .report = report };
+	struct flame flame = { .out = out,
+			       .report = report,
+			       .descriptions = descriptions_of(report) };
+	const struct box all = { .name = "all", .width = 1 };
 
 	report_tree(report, &flame.tree, true);
 	measure(&flame);
@@ -198,9 +226,9 @@ bool flame_write(FILE *out, const struct report *report, struct error *err UNUSE
 
 	print_head(&flame, height);
 	fputs("<g id=\"frames\">\n", out);
-	begin_frame(&flame, "all", report->view.total, 0, 1, 0);
+	begin_frame(&flame, &all, report->view.total);
 	fputs("#dddddd", out);
-	end_frame(&flame, "all", 0, 1, 0);
+	end_frame(&flame, &all);
 	lay_out(&flame, true);
 	fprintf(out,
 		"</g>\n<text id=\"status\" x=\"%d\" "
@@ -208,5 +236,6 @@ bool flame_write(FILE *out, const struct report *report, struct error *err UNUSE
 		MARGIN, HEAD - 9, asset_flame_script);
 	free(flame.widths);
 	tree_deinit(&flame.tree);
+	descriptions_deinit(&flame.descriptions);
 	return true;
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/naming.h"
 #include "report/assets.h"
 #include "report/formats.h"
 #include "report/json.h"
@@ -59,6 +60,7 @@ static void print_rows(struct page *page)
 {
 	const struct tree *functions = &page->functions.tree, *lines = &page->lines.tree;
 	uint32_t *function_of = allocate(lines->rows.count, sizeof(*function_of));
+	struct descriptions descriptions = descriptions_of(page->report);
 	FILE *out = page->out;
 
 	fputs(",\n\"functions\":[", out);
@@ -69,7 +71,9 @@ static void print_rows(struct page *page)
 		fprintf(out, "%s{\"in_library\":%d,", json_comma(row - functions->rows.at),
 			mapping != NO_MAPPING &&
 				!page->report->profile->mappings.at[mapping].is_program);
-		json_function(out, functions, row);
+		if (function_naming(tree_function(functions, row)) == NAMING_MARKER)
+			fputs("\"is_marker\":true,", out);
+		json_function(out, functions, row, &descriptions);
 		fputc('}', out);
 	}
 	for (size_t step = 0; step < functions->view->steps.count; step++)
@@ -82,6 +86,7 @@ static void print_rows(struct page *page)
 			row->frame->line);
 	fputc(']', out);
 	free(function_of);
+	descriptions_deinit(&descriptions);
 }
 
 static void print_dumps(struct page *page)
@@ -202,6 +207,7 @@ static void print_data(struct page *page)
 		   (struct labelling){ .granularity = BY_LINE, .mark_inlined = true });
 	fputc('{', page->out);
 	json_summary(page->out, page->report, threads);
+	fprintf(page->out, ",\n\"is_folded\":%d", page->report->options->fold_unnamed);
 	print_rows(page);
 	print_tree(page->out, "function_tree", &page->functions);
 	print_tree(page->out, "line_tree", &page->lines);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "report/formats.h"
 
 void json_text(FILE *out, const char *before, const char *key, const char *text)
@@ -26,6 +27,8 @@ static void print_module(FILE *out, const struct tree *tree, const struct row *r
 
 	if (mapping->module)
 		status = profile->modules.at[mapping->module - 1];
+	else if (strcmp(mapping->path, KERNEL_MODULE) == 0)
+		status = (struct module_status){ .state = "no file", .reason = "" };
 	json_text(out, "{", "path", row->label);
 	fprintf(out, ",\"own\":%" PRId64 ",\"cumulative\":%" PRId64, row->own, row->cumulative);
 	json_text(out, ",", "status", status.state);
@@ -105,8 +108,10 @@ void json_summary(FILE *out, const struct report *report, thread_list threads)
 	print_modules(out, &report->view);
 }
 
-void json_function(FILE *out, const struct tree *tree, const struct row *row)
+void json_function(FILE *out, const struct tree *tree, const struct row *row,
+		   struct descriptions *descriptions)
 {
+	const struct description *description = describe_row(descriptions, row);
 	const struct profile *profile = tree->view->profile;
 	uint32_t mapping = profile->locations.at[row->frame->location].mapping;
 
@@ -115,6 +120,8 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row)
 	json_text(out, ",", "module",
 		  mapping == NO_MAPPING ? NULL : profile->mappings.at[mapping].path);
 	json_text(out, ",", "file", row->frame->file);
+	fprintf(out, ",\"unnamed\":%s", tree_function(tree, row)->unnamed ? "true" : "false");
+	json_text(out, ",", "description", description ? description->text : NULL);
 }
 
 static void print_stacks(FILE *out, const struct tree *tree, const size_t *indexes)
@@ -141,6 +148,7 @@ static void print_stacks(FILE *out, const struct tree *tree, const size_t *index
 bool json_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
 	thread_list threads = threads_rank(&report->view, NULL);
+	struct descriptions descriptions = descriptions_of(report);
 	struct tree tree;
 
 	report_tree(report, &tree, true);
@@ -162,7 +170,7 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 			json_comma(row - rows.at), (*row)->own, (*row)->cumulative);
 		json_text(out, ",", "label", (*row)->label);
 		fputc(',', out);
-		json_function(out, &tree, *row);
+		json_function(out, &tree, *row, &descriptions);
 		fputc('}', out);
 	}
 	fputc(']', out);
@@ -171,6 +179,7 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 	free(indexes);
 	RELEASE(rows);
 	RELEASE(threads);
+	descriptions_deinit(&descriptions);
 	tree_deinit(&tree);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* The parts of JSON that --json and --html share. */
 #pragma once
 
-#include "report/report.h"
+#include "report/descriptions.h"
 #include "report/threads.h"
 
 /* Prints `before`, and then `"key":` and the text, or null. */
@@ -12,7 +12,8 @@ void json_text(FILE *out, const char *before, const char *key, const char *text)
 void json_summary(FILE *out, const struct report *report, thread_list threads);
 
 /* A function's members, after an opening brace. */
-void json_function(FILE *out, const struct tree *tree, const struct row *row);
+void json_function(FILE *out, const struct tree *tree, const struct row *row,
+		   struct descriptions *descriptions);
 
 /* The separator to print before the item at `index` of a list. */
 static inline const char *json_comma(ptrdiff_t index)

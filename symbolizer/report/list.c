@@ -1,5 +1,6 @@
 /* --list: annotated source, in the shape of Perl pprof's. */
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "report/formats.h"
 #include "report/listing.h"
 
@@ -44,9 +45,13 @@ static void print_listing(FILE *out, const struct report *report, const struct l
 			  struct sources *sources)
 {
 	const struct frame *frame = listing->whole->frame;
+	const struct location *location = &report->profile->locations.at[frame->location];
 	const struct source *source = sources_open(sources, frame);
 
-	if (!frame->file)
+	if (location->is_restored && !location->is_return)
+		notice(report->notices, "%s made a tail call, and it is not known from which line",
+		       listing->name);
+	else if (!frame->file)
 		notice(report->notices,
 		       "%s has no line information: build with -g, or give its debug file. "
 		       "--disasm needs none",
@@ -77,9 +82,11 @@ bool list_write(FILE *out, const struct report *report, struct error *err)
 
 	listings_build(&listings, &report->view);
 	EACH (listing, listings.list) {
+		const struct location *location =
+			&report->profile->locations.at[listing->whole->frame->location];
+
 		if ((!listing->whole->own && !listing->whole->cumulative) ||
-		    report->profile->locations.at[listing->whole->frame->location].pc >=
-			    PC_FIRST_MARKER ||
+		    location->pc >= PC_FIRST_MARKER || kernel_is_call(report->profile, location) ||
 		    !function_matches(report->subject,
 				      tree_function(&listings.by_function, listing->whole)))
 			continue;

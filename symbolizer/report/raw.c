@@ -27,13 +27,19 @@ static void print_pprof_name(FILE *out, const char *name)
 static void print_frame(const struct writer *writer, const struct frame *frame)
 {
 	const struct function *function = &writer->view->profile->functions.at[frame->function];
+	const char *build = writer->view->profile->locations.at[frame->location].build;
 
 	fprintf(writer->out, RAW_TAG "%s\t", function->inlined ? "inlined" : "called");
 	text_print(writer->out, function->name, "\\");
 	fputc('\t', writer->out);
 	text_print(writer->out, frame->file ? frame->file : "", "\\");
-	fprintf(writer->out, "\t%u\t%u\n", frame->line,
+	fprintf(writer->out, "\t%u\t%u", frame->line,
 		function->file == frame->file ? function->line : 0);
+	if (build) {
+		fputc('\t', writer->out);
+		text_print(writer->out, build, "\\");
+	}
+	fputc('\n', writer->out);
 }
 
 /*

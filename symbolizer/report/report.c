@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "report/fold.h"
 #include "report/units.h"
 
 /* Samples are compared by name and not by address, since two builds share no addresses. */
@@ -33,6 +34,8 @@ static void apply_options(struct report *report)
 	struct view *view = &report->view;
 	bool has_negative = false;
 
+	if (options->fold_unnamed)
+		fold_unnamed(view);
 	EACH (entry, view->entries)
 		has_negative |= entry->count < 0;
 	if (has_negative && options->drop_negative)

@@ -12,6 +12,7 @@ struct report_options {
 	struct filter filter;
 	enum granularity granularity;
 	bool by_cumulative, show_addresses, show_bytes, stacks, drop_negative, heapcheck;
+	bool fold_unnamed;
 	double nodecount, maxdegree, nodefraction, edgefraction;
 	const char *unit;    /* As the user spelled it, or null. */
 	const char *subject; /* The pattern of --list, --disasm or --peek. */
@@ -98,6 +99,7 @@ struct amount {
 /* As pprof prints it, in report_unit(): "12", or "1.5" for megabytes. */
 struct amount report_amount(const struct report *report, int64_t count);
 const char *report_unit(const struct report *report);
+bool report_is_in_megabytes(const struct report *report);
 
 /* Whether --unit names one that can measure the report's value. */
 bool report_takes_unit(const struct report *report);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "profile/kernel.h"
 #include "report/formats.h"
 
 static void print_location(FILE *out, const struct view *view, uint32_t step)
@@ -35,7 +36,9 @@ bool samples_write(FILE *out, const struct report *report, struct error *err UNU
 		fprintf(out, "\t%" PRId64, entry->count);
 		for (uint32_t step = entry->step; step != NO_STEP;
 		     step = view->steps.at[step].caller) {
-			if (!view_ends_location(view, step))
+			if (!view_ends_location(view, step) ||
+			    view_location(view, step)->is_restored ||
+			    kernel_is_call(view->profile, view_location(view, step)))
 				continue;
 			fputc('\t', out);
 			print_location(out, view, step);

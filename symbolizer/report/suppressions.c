@@ -38,7 +38,13 @@ static bool read_line(struct suppressions *suppressions, const char *line)
 	line += strlen(PREFIX);
 	line += strspn(line, BLANKS);
 
-	size_t length = strlen(line);
+	const char *comment = line;
+
+	/* A # inside a name is no comment, as in {lambda()#1}. */
+	while (*comment && (*comment != '#' || (comment > line && !strchr(BLANKS, comment[-1]))))
+		comment++;
+
+	size_t length = (size_t)(comment - line);
 
 	while (length && strchr(BLANKS, line[length - 1]))
 		length--;
@@ -55,10 +61,11 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
 		return false;
 
 	struct line_reader lines = { .rest = { contents.at, contents.count } };
-	bool read = !memchr(contents.at, 0, contents.count) ||
-		    fail(err, "%s: it is not plain text; save it as UTF-8", path);
+	bool read = text_check_encoding(path, lines.rest, err) &&
+		    (!memchr(contents.at, 0, contents.count) ||
+		     fail(err, "%s: it is not plain text; save it as UTF-8", path));
 
-	for (const char *line; read && (line = line_next(&lines));)
+	for (const char *line; read && (line = line_next_shown(&lines));)
 		read = read_line(suppressions, line) ||
 		       fail(err, "%s:%zu: a suppression has the form leak:PATTERN", path,
 			    lines.number);

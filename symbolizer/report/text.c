@@ -15,7 +15,7 @@ static void print_total(FILE *out, const struct report *report)
 	fprintf(out, "Total: %s ", report_amount(report, total).text);
 	text_print(out, report_unit(report), "");
 	fputc('\n', out);
-	if (*report_unit(report) == 'M' && total && ABS(total) < SMALLEST_IN_MEGABYTES)
+	if (report_is_in_megabytes(report) && total && ABS(total) < SMALLEST_IN_MEGABYTES)
 		notice(report->notices,
 		       "it is less than a megabyte in all; --show_bytes gives bytes");
 }
@@ -80,7 +80,7 @@ bool threads_write(FILE *out, const struct report *report, struct error *err UNU
 			percent((double)each->count, total), each->thread->pid, each->thread->tid);
 		text_print(out, each->thread->name, "");
 		fputc('\n', out);
-		if (!each->thread->tid)
+		if (!each->thread->tid && !*each->thread->name)
 			notice(report->notices,
 			       "thread 0 stands for samples from a file that has no threads");
 	}

@@ -37,6 +37,10 @@ static const char *label_of(const struct builder *builder, const struct frame *f
 	if (granularity != BY_FUNCTION)
 		name = pool_format(pool, "%s %s:%u", name, frame->file ? frame->file : "??",
 				   frame->line);
+	/* One address is another instruction in another build. */
+	if (location->build_mark &&
+	    (granularity == BY_ADDRESS || builder->labelling.show_addresses))
+		name = pool_format(pool, "%s @%s", name, location->build_mark);
 	if (granularity == BY_ADDRESS)
 		return pool_format(pool, "%0*" PRIx64 " %s", digits, location->pc, name);
 	if (builder->labelling.show_addresses)

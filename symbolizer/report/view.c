@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/allocators.h"
+#include "profile/allocators.h"
 #include "report/suppressions.h"
 
 #define MAX_STEPS (1u << 26)

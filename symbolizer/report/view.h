@@ -20,6 +20,8 @@ struct step {
 	uint32_t caller, frame;
 };
 
+typedef VECTOR(struct step) step_list;
+
 struct entry {
 	const struct sample *sample;
 	uint32_t step;
@@ -29,7 +31,7 @@ struct entry {
 struct view {
 	const struct profile *profile;
 	size_t type;
-	VECTOR(struct step) steps;
+	step_list steps;
 	VECTOR(struct entry) entries;
 	bool *hidden; /* Indexed by frame. */
 	bool has_base;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "resolve/accounts.h"
 #include "resolve/summary.h"
+#include "resolve/unnamed.h"
 
 /* With fewer whole stacks than this share, the causes are listed. */
 #define GOOD_PERCENT 98.0
@@ -120,9 +121,18 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 				      bound->path));
 		return;
 	}
+	if (module_go_table(bound->module)) {
+		add_cause(advisor, unsure,
+			  pool_format(
+				  &advisor->pool,
+				  "in %s, where the caller is in doubt; no file would help its Go "
+				  "code, whose switches of stacks cannot all be followed",
+				  name));
+		return;
+	}
 	if (!files->binary)
 		help = "the binary itself, beside its debug file,";
-	else if (files->debug || elf_section(files->binary, ".debug_frame"))
+	else if (files->debug || elf_richness(files->binary) == RICH_IN_DWARF)
 		help = "no other file";
 	/* ENDING_NO_CODE is left out, as advise_on_module() has reported the missing file. */
 	add_cause(advisor, unsure,
@@ -159,7 +169,8 @@ static void list_causes(struct advisor *advisor)
 	add_cause(advisor, advisor->health->file_cut,
 		  "early, as the file has lost its part with the whole stacks");
 	add_cause(advisor, advisor->health->other_stack,
-		  "at the edge of a coroutine's stack or an alternate signal stack");
+		  "at the edge of a coroutine's stack or an alternate signal stack, or where a "
+		  "stack is not safe to read further");
 	add_cause(advisor, advisor->health->unplaced,
 		  "at an address in no known library, such as one that was unloaded at once");
 	SORT(advisor->causes, by_weight);
@@ -213,12 +224,15 @@ static void explain(struct advisor *advisor)
 		frames[i] = advisor->health->callers_by_method[i] / advisor->profile->period_us;
 	notice(advisor->notices,
 	       "frames by method: %llu .debug_frame or .eh_frame, %llu .ARM.exidx, %llu code "
-	       "analysis, %llu stubs and signal frames%s",
+	       "analysis, %llu stubs and signal frames%s%s",
 	       frames[METHOD_CFI], frames[METHOD_EXIDX], frames[METHOD_ANALYSIS],
 	       frames[METHOD_KNOWN_CODE],
 	       frames[METHOD_FRAME_POINTER] ? pool_format(&advisor->pool, ", %llu frame pointers",
 							  frames[METHOD_FRAME_POINTER])
-					    : "");
+					    : "",
+	       frames[METHOD_GO]
+		       ? pool_format(&advisor->pool, ", %llu .gopclntab", frames[METHOD_GO])
+		       : "");
 	EACH (bound, advisor->binder->modules) {
 		const struct module *module = (*bound)->module;
 		const struct module_files *files = (*bound)->files;
@@ -239,6 +253,7 @@ void advice_give(const struct binder *binder, const struct health *health,
 				   .health = health,
 				   .options = options,
 				   .notices = binder->notices };
+	const size_t type = profile_type(advisor.profile, options.value_name);
 
 	if (options.has_stacks)
 		accounts_give(advisor.profile, options.compares_dumps, advisor.notices);
@@ -247,6 +262,8 @@ void advice_give(const struct binder *binder, const struct health *health,
 	list_unverified(&advisor);
 	if (advisor.profile->whole_percent >= 0)
 		advise_on_stacks(&advisor);
+	if (options.has_stacks && type < MAX_VALUES)
+		unnamed_advise(binder, type, options.folds_unnamed);
 	if (options.verbose)
 		explain(&advisor);
 	RELEASE(advisor.causes);

@@ -3,6 +3,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "resolve/builds.h"
+
+#define LOWEST_FIXED_PROGRAM 0x8000
+#define LOWEST_MOVABLE_PROGRAM 0x400000
 
 void binder_init(struct binder *binder, struct profile *profile, struct search *search,
 		 struct notices *notices)
@@ -24,7 +28,7 @@ void binder_deinit(struct binder *binder)
 	map_deinit(&binder->first_regions);
 }
 
-static struct evidence evidence_of(const struct binder *binder, const struct mapping *mapping)
+struct evidence binder_evidence(const struct binder *binder, const struct mapping *mapping)
 {
 	const struct recording *recording = &binder->profile->recordings.at[mapping->recording];
 
@@ -87,9 +91,34 @@ static unsigned count_builds(const struct binder *binder, const struct mapping *
 	return count;
 }
 
+/* With no file to compare, only the profile can say that two mappings are of one build. */
+static bool same_build(const struct bound_module *bound, const struct mapping *mapping,
+		       const char *build_id)
+{
+	const bool has_identity = mapping->build_id.size || mapping->has_fingerprint;
+
+	return bound->build_id == build_id || mapping->is_region ||
+	       (!has_identity && bound->recording == mapping->recording &&
+		bound->inode == mapping->inode);
+}
+
+/* A copy of a file that was kept under another name, as for a base profile, is still that build. */
+static const struct bound_module *original_of(const struct binder *binder,
+					      const struct bound_module *bound)
+{
+	const bool has_identity = bound->evidence.build_id.size ||
+				  bound->evidence.has_fingerprint || module_file(bound->module);
+
+	EACH (each, binder->modules)
+		if (has_identity && (*each)->build_id == bound->build_id &&
+		    (*each)->recording != bound->recording)
+			return (*each)->original;
+	return bound;
+}
+
 static struct bound_module *find_module(struct binder *binder, const struct mapping *mapping)
 {
-	struct evidence evidence = evidence_of(binder, mapping);
+	struct evidence evidence = binder_evidence(binder, mapping);
 	struct module_files files;
 
 	EACH (bound, binder->modules)
@@ -100,10 +129,14 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 		files = open_image(mapping);
 	else
 		locate_module(binder->search, &evidence, &files, binder->notices);
+
+	const char *build_id = builds_identify(mapping, &files, &binder->profile->pool);
+
 	/* With no build id or fingerprint, it is the same module if the search finds the same file.
 	 */
 	EACH (bound, binder->modules) {
-		if ((*bound)->path == mapping->path && same_outcome((*bound)->files, &files)) {
+		if ((*bound)->path == mapping->path && same_outcome((*bound)->files, &files) &&
+		    same_build(*bound, mapping, build_id)) {
 			module_files_deinit(&files);
 			return *bound;
 		}
@@ -118,10 +151,13 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 					.is_region = mapping->is_region,
 					.recording = mapping->recording,
 					.build = count_builds(binder, mapping),
+					.build_id = build_id,
+					.inode = mapping->inode,
 					.evidence = evidence,
 					.module = module,
 					.files = module_files(module),
 					.code = code_of(module) };
+	bound->original = original_of(binder, bound);
 	*PUSH(binder->modules) = bound;
 	return bound;
 }
@@ -143,6 +179,29 @@ static const struct region *first_region_like(struct binder *binder, const struc
 	return slot->pointer = slot->pointer ? slot->pointer : &bound->region;
 }
 
+static bool is_64_bit(const struct profile *profile, uint32_t recording)
+{
+	bool is = profile->recordings.at[recording].word_size == 8;
+
+	EACH (mapping, profile->mappings)
+		is |= mapping->recording == recording && mapping->start > UINT32_MAX;
+	return is;
+}
+
+/* The kernel loads a position-independent program at 4 MiB or more, and on a 64-bit processor past
+ * 4 GiB. A program below that lies where it was linked. */
+static const uint64_t *recorded_vaddr(const struct profile *profile, const struct mapping *mapping)
+{
+	if (mapping->has_vaddr)
+		return &mapping->vaddr;
+	return mapping->is_program && mapping->start >= LOWEST_FIXED_PROGRAM &&
+			       (mapping->start < LOWEST_MOVABLE_PROGRAM ||
+				(mapping->start <= UINT32_MAX &&
+				 is_64_bit(profile, mapping->recording)))
+		       ? &mapping->start
+		       : NULL;
+}
+
 struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
 {
 	while (binder->mappings.count <= index)
@@ -158,7 +217,7 @@ struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
 	bool is_loader = starts_with(name, "ld-") || starts_with(name, "ld.so");
 	uint64_t vaddr =
 		module_mapping_vaddr(module, mapping->offset, mapping->end - mapping->start,
-				     mapping->has_vaddr ? &mapping->vaddr : NULL);
+				     recorded_vaddr(binder->profile, mapping));
 
 	bound->module = owner;
 	bound->region = (struct region){ .start = mapping->start,

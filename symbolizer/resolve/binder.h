@@ -10,9 +10,13 @@ struct bound_module {
 	uint32_t index;   /* In the binder's `modules`. */
 	const char *path; /* On the board. */
 	bool is_program;
-	bool is_region;     /* It is code with no file, such as the vdso. */
-	uint32_t recording; /* The first that has it. */
-	unsigned build;     /* How many other builds of it the earlier recordings have. */
+	bool is_region;       /* It is code with no file, such as the vdso. */
+	uint32_t recording;   /* The first that has it. */
+	unsigned build;       /* How many other builds of it the earlier recordings have. */
+	const char *build_id; /* See builds_identify(). */
+	/* The first module of this build, which may be itself. Their functions are the same. */
+	const struct bound_module *original;
+	uint64_t inode;
 	struct evidence evidence;
 	struct module *module;
 	const struct module_files *files; /* The module's. */
@@ -37,6 +41,9 @@ struct binder {
 void binder_init(struct binder *binder, struct profile *profile, struct search *search,
 		 struct notices *notices);
 void binder_deinit(struct binder *binder);
+
+/* What identifies the file of one of the profile's mappings. */
+struct evidence binder_evidence(const struct binder *binder, const struct mapping *mapping);
 
 /* The result lasts as long as the binder. */
 struct bound_mapping *binder_bind(struct binder *binder, uint32_t mapping);

@@ -5,6 +5,8 @@
 /* These are added to a name, in this order, until no other function has the same name. */
 enum detail {
 	DETAIL_SIGNATURE,
+	DETAIL_ARGUMENTS,
+	DETAIL_INSTANCE,
 	DETAIL_MODULE,
 	DETAIL_FILE,
 	DETAIL_FILE_PATH,
@@ -32,7 +34,7 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 	key.module = intern_optional(&profile->pool, key.module);
 	key.file = intern_optional(&profile->pool, key.file);
 
-	const void *parts[] = { key.signature, key.module, key.file };
+	const void *parts[] = { key.signature, key.instance, key.module, key.file, key.build_id };
 	bool is_new;
 	union map_value *slot = map_insert(
 		&functions->index,
@@ -57,6 +59,10 @@ static const char *detail_of(struct pool *pool, const struct function_key *key, 
 	switch (detail) {
 	case DETAIL_SIGNATURE:
 		return key->signature == key->brief ? NULL : key->signature;
+	case DETAIL_ARGUMENTS:
+		return key->with_arguments;
+	case DETAIL_INSTANCE:
+		return key->instance;
 	case DETAIL_MODULE:
 		return key->module ? pool_intern(pool, profile_module_name(key->module)) : NULL;
 	case DETAIL_FILE:
@@ -116,7 +122,7 @@ static void add_detail(struct functions *functions, enum detail detail)
 					  ? detail_of(&profile->pool, key, detail)
 					  : NULL;
 
-		if (own && detail == DETAIL_SIGNATURE)
+		if (own && detail <= DETAIL_INSTANCE)
 			*name = own;
 		else if (own)
 			*name = pool_format(&profile->pool, "%s%c%s", *name,

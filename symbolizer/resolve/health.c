@@ -15,7 +15,7 @@ static inline struct module_health *figures_for(struct health *health, const str
 }
 
 static void count_modules(struct health *health, const struct binder *binder,
-			  const struct unwound_stack *stack, uint64_t weight)
+			  const struct unwound_stack *stack, uint64_t weight, bool in_kernel)
 {
 	if (!stack->count)
 		return;
@@ -32,7 +32,7 @@ static void count_modules(struct health *health, const struct binder *binder,
 			continue;
 		module->last_sample = health->samples;
 		module->involved += weight;
-		module->own += frame == first ? weight : 0;
+		module->own += frame == first && !in_kernel ? weight : 0;
 	}
 }
 
@@ -67,7 +67,7 @@ static uint64_t *ending_figure(struct health *health, const struct binder *binde
 
 void health_count(struct health *health, const struct binder *binder,
 		  const struct raw_sample *sample, const struct unwound_stack *stack,
-		  uint64_t weight)
+		  uint64_t weight, bool in_kernel)
 {
 	while (health->modules.count < binder->modules.count)
 		(void)PUSH(health->modules);
@@ -75,7 +75,7 @@ void health_count(struct health *health, const struct binder *binder,
 	health->total += weight;
 	for (size_t i = 0; i < METHODS; i++)
 		health->callers_by_method[i] += stack->callers_by_method[i] * weight;
-	count_modules(health, binder, stack, weight);
+	count_modules(health, binder, stack, weight, in_kernel);
 	*ending_figure(health, binder, sample, stack) += weight;
 }
 

@@ -29,10 +29,11 @@ struct health {
 
 void health_deinit(struct health *health);
 
-/* `stack` is what became of `sample`. Its regions must be the binder's. */
+/* `stack` is what became of `sample`. Its regions must be the binder's. Time in the kernel
+ * is no module's own. */
 void health_count(struct health *health, const struct binder *binder,
 		  const struct raw_sample *sample, const struct unwound_stack *stack,
-		  uint64_t weight);
+		  uint64_t weight, bool in_kernel);
 
 /* All zeros for a module that no stack has reached. */
 const struct module_health *health_of_module(const struct health *health,

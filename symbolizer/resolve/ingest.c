@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "profile/addresses.h"
+#include "resolve/kernel_leaves.h"
+#include "resolve/rivals.h"
 #include "unwind/sparse_memory.h"
 #include "unwind/unwind.h"
 
@@ -25,21 +27,25 @@ struct ingest {
 	struct progress *progress;
 	struct ingest_options options;
 	struct unwinder *unwinder;
+	struct rivals rivals;
 	VECTOR(struct snapshot_context) contexts;
 	index_list locations;    /* By a frame's address id. */
 	frame_list given_frames; /* Of the last stack that needed no unwinder. */
+	struct kernel_leaves kernel_leaves;
 };
 
 /* The argument of take_sample(), for the length of one input. */
 struct sample_sink {
 	struct ingest *ingest;
 	bool is_base;
+	bool is_addresses; /* They are to be named, and are no samples. */
 };
 
 /* The argument of region_at(). */
 struct process {
 	struct binder *binder;
 	const struct space *mappings;
+	struct rivals *rivals;
 };
 
 struct ingest *ingest_open(struct binder *binder, struct health *health, struct progress *progress,
@@ -68,6 +74,8 @@ void ingest_close(struct ingest *ingest)
 	RELEASE(ingest->contexts);
 	RELEASE(ingest->locations);
 	RELEASE(ingest->given_frames);
+	kernel_leaves_deinit(&ingest->kernel_leaves);
+	rivals_deinit(&ingest->rivals);
 	unwinder_close(ingest->unwinder);
 	free(ingest);
 }
@@ -80,12 +88,19 @@ static const struct region *region_at(const void *arg, uint64_t pc)
 	return mapping == NO_MAPPING ? NULL : &binder_bind(process->binder, mapping)->region;
 }
 
+static enum rivalry has_rival(const void *arg, const struct module *owner, const char *name)
+{
+	const struct process *process = arg;
+
+	return rivals_export(process->rivals, process->binder, process->mappings, owner, name);
+}
+
 static struct address_space address_space_of(const struct process *process)
 {
 	struct address_space space;
 
 	address_space_init(&space, process->mappings->id, process->mappings->changes, region_at,
-			   process);
+			   has_rival, process);
 	return space;
 }
 
@@ -97,6 +112,7 @@ static uint32_t add_location(struct profile *profile, const struct unwound_frame
 		profile, (struct location){ .mapping = region ? region->id : NO_MAPPING,
 					    .is_return = frame->is_return,
 					    .thumb = frame->thumb,
+					    .is_restored = frame->is_restored,
 					    .pc = frame->pc,
 					    .vaddr = frame->pc - (region ? region->bias : 0) });
 }
@@ -115,6 +131,15 @@ static uint32_t location_of(struct ingest *ingest, const struct unwound_frame *f
 	return *location;
 }
 
+/* Returns the stack that goes on from `stack` through `frames`, which may be null. */
+static uint32_t add_tail_frames(struct profile *profile, uint32_t stack,
+				const struct tail_frames *frames)
+{
+	for (size_t i = frames ? frames->count : 0; i--;)
+		stack = profile_stack(profile, stack, add_location(profile, &frames->at[i]));
+	return stack;
+}
+
 /* Adds the stack to the model, and returns its index. `known`, which may be null, holds the model's
  * stack at each of the previous stack's frames, and is brought up to date. */
 static uint32_t store_stack(struct ingest *ingest, const struct unwound_stack *unwound,
@@ -130,11 +155,12 @@ static uint32_t store_stack(struct ingest *ingest, const struct unwound_stack *u
 	else if (unwound->ending != ENDING_WHOLE)
 		stack = profile_stack(profile, stack, profile_marker(profile, PC_INCOMPLETE));
 	for (size_t i = unwound->count - unwound->reused; i--;) {
+		stack = add_tail_frames(profile, stack, unwound->frames[i].tail_frames);
 		stack = profile_stack(profile, stack, location_of(ingest, &unwound->frames[i]));
 		if (known)
 			*PUSH(*known) = stack;
 	}
-	return stack;
+	return add_tail_frames(profile, stack, unwound->tail_frames);
 }
 
 /* Each take_ function finishes one kind of stack. It describes the result in `unwound`, adds it to
@@ -150,12 +176,14 @@ static uint32_t take_snapshot(struct ingest *ingest, const struct raw_sample *sa
 
 	struct snapshot_context *context = &ingest->contexts.at[snapshot->context];
 	const struct arch *arch = arch_of(sample->recording->machine);
-	const struct process process = { ingest->binder, sample->space };
+	const struct process process = { ingest->binder, sample->space, &ingest->rivals };
 	const struct address_space space = address_space_of(&process);
 	struct thread_state thread = {
 		.pc = snapshot->pc,
 		.mode = snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_PLAIN,
 		.flags = arch->thumb_bit ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN,
+		.vector_bytes = snapshot->vector_bytes,
+		.calls_allocator = ingest->profile->kind.is_allocations,
 		.registers.known = (uint32_t)snapshot->known | 1u << arch->sp,
 		.memory = &context->memory.memory,
 	};
@@ -210,7 +238,7 @@ static bool starts_thread(const struct unwound_frame *frame)
 static uint32_t take_pcs(struct ingest *ingest, const struct raw_sample *sample,
 			 struct unwound_stack *unwound)
 {
-	const struct process process = { ingest->binder, sample->space };
+	const struct process process = { ingest->binder, sample->space, &ingest->rivals };
 	const struct address_space space = address_space_of(&process);
 	const struct recorded_stack recorded = { sample->pcs, sample->depth,
 						 !ingest->profile->kind.is_allocations };
@@ -333,7 +361,16 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
 	sample.stack = add_kernel_chain(profile, raw, take_stack(ingest, raw, &unwound));
-	health_count(ingest->health, ingest->binder, raw, &unwound, weight_of(ingest, &sample));
+
+	uint32_t leaf;
+	const bool in_call =
+		profile->kind.is_time && !sink->is_addresses && !raw->kernel_depth &&
+		kernel_leaves_find(&ingest->kernel_leaves, profile, raw, unwound.frames, &leaf);
+
+	if (in_call)
+		sample.stack = profile_stack(profile, sample.stack, leaf);
+	health_count(ingest->health, ingest->binder, raw, &unwound, weight_of(ingest, &sample),
+		     in_call || raw->kernel_depth);
 	profile_add_sample(profile, sample);
 	progress_count(ingest->progress, ingest->health->samples);
 }
@@ -352,9 +389,13 @@ static struct reading reading_into(struct sample_sink *sink, const struct file_c
 
 bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct error *err)
 {
-	struct sample_sink sink = { ingest, input.is_base };
-	const struct reading reading = reading_into(&sink, input.file);
+	struct sample_sink sink = { .ingest = ingest, .is_base = input.is_base };
+	struct reading reading = reading_into(&sink, input.file);
 	size_t first = ingest->profile->recordings.count;
+
+	if (input.fixed_program)
+		reading.fixed_program = *input.fixed_program;
+
 	bool read = profile_read(&reading, input.path, input.contents, err);
 
 	/* take_sample() has not seen the recordings that have no samples. */
@@ -365,7 +406,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 
 void ingest_addresses(struct ingest *ingest, struct bytes text, struct mapping program)
 {
-	struct sample_sink sink = { ingest, false };
+	struct sample_sink sink = { .ingest = ingest, .is_addresses = true };
 	const struct reading reading = reading_into(&sink, NULL);
 
 	addresses_read(&reading, text, program);

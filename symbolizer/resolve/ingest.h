@@ -13,8 +13,9 @@ struct ingest_options {
 struct ingest_input {
 	const char *path;
 	struct bytes contents;
-	const struct file_contents *file; /* The file that holds `contents`, or null. */
-	bool is_base;                     /* The profile is to be subtracted. */
+	const struct file_contents *file;    /* The file that holds `contents`, or null. */
+	bool is_base;                        /* The profile is to be subtracted. */
+	const struct mapping *fixed_program; /* As in struct reading, or null. */
 };
 
 struct ingest;

@@ -15,6 +15,14 @@ const char *summary_next_step(const struct bound_module *bound)
 		       "which proves it";
 	if (files->binary)
 		return "Give the build that ran, and drop --accept-mismatch";
+	/* PROGRAM was given, and may well be right for the profiles that were read first. */
+	if (files->program_refusal && bound->build)
+		return bound->evidence.build_id.size || bound->evidence.has_fingerprint
+			       ? "The base or another profile is of this other build. Name that "
+				 "build too, after PROGRAM"
+			       : "The base or another profile is of this other build. Name that "
+				 "build too, after PROGRAM, under the file name that it has on the "
+				 "board";
 	if (bound->is_program)
 		return "Give the build that ran as PROGRAM, before the profile";
 	return "Give the board's own copy with --sysroot DIR or --lib-prefix DIR";

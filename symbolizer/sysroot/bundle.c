@@ -139,12 +139,14 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 			return fail(err,
 				    "%s: the bundle is of a newer version. Use a newer crossprof",
 				    path);
-		if (starts_with(prefix, directories[BUNDLE_PROFILE]))
+		if (starts_with(prefix, directories[BUNDLE_PROFILE])) {
 			*PUSH(bundle->profiles) = contents;
-		else if (starts_with(prefix, directories[BUNDLE_FILE]) &&
-			 !extract(bundle, name, contents, search))
+			*PUSH(bundle->names) = string_copy(path_name(name));
+		} else if (starts_with(prefix, directories[BUNDLE_FILE]) &&
+			   !extract(bundle, name, contents, search)) {
 			return fail(err, "%s: cannot extract %s into %s: %s", path, name,
 				    bundle->directory, strerror(errno));
+		}
 	}
 	return true;
 }
@@ -177,6 +179,9 @@ void bundle_close(struct bundle *bundle)
 		rmdir(bundle->directory);
 	free(bundle->directory);
 	RELEASE(bundle->made);
+	EACH (name, bundle->names)
+		free(*name);
+	RELEASE(bundle->names);
 	RELEASE(bundle->profiles);
 	RELEASE(bundle->archive);
 }

@@ -9,6 +9,7 @@
 struct bundle {
 	byte_buffer archive;
 	VECTOR(struct bytes) profiles; /* Inside `archive`. */
+	VECTOR(char *) names;          /* The file name of each profile. */
 	char *directory;               /* A temporary one, which holds its files. */
 	VECTOR(char *) made;
 };

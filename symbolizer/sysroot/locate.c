@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "sysroot/candidates.h"
+#include "sysroot/contents.h"
 #include "sysroot/debuginfod.h"
 
 struct lookup {
@@ -127,6 +128,9 @@ static void find_binary(struct lookup *lookup)
 	if (!located->binary)
 		candidates_deep(lookup->search, path_name(lookup->evidence->path), false,
 				&lookup->paths);
+	try_binaries(lookup);
+	if (!located->binary)
+		contents_find(lookup->search, lookup->evidence, &lookup->paths);
 	try_binaries(lookup);
 	if (!located->binary)
 		add_download(lookup, lookup->evidence->build_id, false);

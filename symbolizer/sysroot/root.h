@@ -9,12 +9,19 @@ struct listed_file {
 	struct listed_file *next;
 };
 
+struct identified_file {
+	const char *path; /* On the host. */
+	struct identified_file *next;
+};
+
 struct root {
 	const char *path;
-	bool for_debug; /* The user named it as a directory of debug files. */
-	bool shallow;   /* It was not named as a root, so its subdirectories are not searched. */
-	bool listed;
-	struct map files; /* From the hash of a name without its version to a list. */
+	bool for_debug;  /* The user named it as a directory of debug files. */
+	bool shallow;    /* It was not named as a root, so its subdirectories are not searched. */
+	bool is_sysroot; /* It may be a whole root file system. */
+	bool listed, is_indexed;
+	struct map files;       /* From the hash of a name without its version to a list. */
+	struct map by_build_id; /* For contents.c. */
 };
 
 /* Returns the host's path for `path` inside the root. Absolute links and ".." are resolved inside

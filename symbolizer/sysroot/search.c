@@ -26,9 +26,11 @@ static bool add_if_there(struct search *search, const char *path, enum root_kind
 			return true;
 		}
 	}
-	*PUSH(search->roots) = (struct root){ .path = path,
-					      .for_debug = kind == ROOT_DEBUG,
-					      .shallow = kind == ROOT_NEARBY };
+	*PUSH(search->roots) =
+		(struct root){ .path = path,
+			       .for_debug = kind == ROOT_DEBUG,
+			       .is_sysroot = kind == ROOT_SYSROOT || !strcmp(path, "/"),
+			       .shallow = kind == ROOT_NEARBY };
 	return true;
 }
 
@@ -165,8 +167,10 @@ void search_add_toolchain(struct search *search, const char *prefix, struct noti
 
 void search_deinit(struct search *search)
 {
-	EACH (root, search->roots)
+	EACH (root, search->roots) {
 		map_deinit(&root->files);
+		map_deinit(&root->by_build_id);
+	}
 	RELEASE(search->roots);
 	RELEASE(search->files);
 	pool_deinit(&search->pool);

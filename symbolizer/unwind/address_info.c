@@ -44,7 +44,7 @@ static const struct sigreturn *find_sigreturn(const struct region *region, const
 	return found;
 }
 
-static uint64_t function_of(struct address_info *info)
+uint64_t address_function(struct address_info *info)
 {
 	if (!info->has_function && info->region->code)
 		info->function = code_function_start(info->region->code, info->query.vaddr,
@@ -60,7 +60,7 @@ static bool is_entry(struct address_info *info)
 
 	if (!info->region->has_entry || !entry || info->query.vaddr - entry >= START_UP_SIZE)
 		return false;
-	if (info->region->is_loader || !function_of(info))
+	if (info->region->is_loader || !address_function(info))
 		return !info->query.interrupted;
 	return info->function == entry;
 }
@@ -78,13 +78,19 @@ static void describe(struct address_info *info, const struct arch *arch, struct 
 	if (binary && !key.interrupted)
 		info->call = elf_call_before(binary, vaddr | (key.mode == MODE_THUMB),
 					     &info->call_target);
-	info->is_entry = region->code && is_entry(info);
+	if (binary)
+		info->go = go_frame_at(module_go_table(region->code->module), info->query.vaddr);
+	/* No call has made the return address that a goroutine begins with. */
+	if (info->go.role == GO_OUTERMOST && info->call == CALL_NONE)
+		info->call = CALL_INDIRECT;
+	info->is_entry = info->go.role == GO_OUTERMOST || (region->code && is_entry(info));
 }
 
 void address_cache_deinit(struct address_cache *cache)
 {
 	map_deinit(&cache->infos);
 	map_deinit(&cache->calls);
+	map_deinit(&cache->tail_calls);
 	RELEASE(cache->codes);
 	map_deinit(&cache->code_set);
 	pool_deinit(&cache->pool);
@@ -186,7 +192,7 @@ static bool reaches(struct code *code, uint64_t target, struct address_info *cal
 {
 	if (code != callee->region->code)
 		return code_reaches(code, target, CODE_ELSEWHERE);
-	return !function_of(callee) || code_reaches(code, target, callee->function);
+	return !address_function(callee) || code_reaches(code, target, callee->function);
 }
 
 /* Any of the modules that export `name` may be the one that the loader chose. */
@@ -237,4 +243,16 @@ bool address_calls(struct address_cache *cache, const struct address_info *calle
 
 	known->number = calls;
 	return calls;
+}
+
+bool address_begins_process(struct address_info *info)
+{
+	const struct region *region = info->region;
+
+	if (!info->knows_if_first)
+		info->is_first =
+			address_function(info) &&
+			code_begins_process(region->code, info->function, region->has_entry);
+	info->knows_if_first = true;
+	return info->is_first;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elf/stubs.h"
+#include "go/frame.h"
 #include "unwind/address_space.h"
 #include "unwind/methods.h"
 
@@ -15,6 +16,7 @@ struct method_answer {
 struct known_caller {
 	uint64_t address, space_version;
 	struct address_info *info;
+	const struct tail_frames *tail_frames;
 };
 
 struct address_info {
@@ -29,8 +31,9 @@ struct address_info {
 	enum call_kind call;
 	uint64_t call_target;
 	bool is_entry; /* It is in the code at which a process begins. */
-	bool has_function;
+	bool has_function, knows_if_first, is_first;
 	uint64_t function;
+	struct go_frame go;   /* In Go code, this takes the place of the methods. */
 	uint8_t answer_count; /* Methods are asked only when the earlier ones have failed. */
 	struct method_answer answers[ARCH_METHODS];
 };
@@ -47,6 +50,7 @@ struct address_key {
 struct address_cache {
 	struct map infos;
 	struct map calls;            /* From a caller and a callee to address_calls()'s answer. */
+	struct map tail_calls;       /* From the same to the frames between them. */
 	VECTOR(struct code *) codes; /* Of every module that an address has been in. */
 	struct map code_set;
 	struct pool pool;
@@ -58,6 +62,9 @@ void address_cache_deinit(struct address_cache *cache);
 struct address_info *address_info_at(struct address_cache *cache, const struct address_space *space,
 				     const struct arch *arch, struct address_key key);
 
+/* Where its function starts, or 0 if that is not known. */
+uint64_t address_function(struct address_info *info);
+
 /* Fills in `info->answers[index]`, unless that is done. Indices must be asked for in order. Returns
  * false if there are not so many methods. */
 bool address_ask(struct address_cache *cache, const struct arch *arch, struct address_info *info,
@@ -66,3 +73,7 @@ bool address_ask(struct address_cache *cache, const struct arch *arch, struct ad
 /* Whether the call before `caller` can lead to `callee`. */
 bool address_calls(struct address_cache *cache, const struct address_info *caller,
 		   struct address_info *callee);
+
+/* Whether it is in a function that a process jumps to from its start. This needs analysis, so ask
+ * only once no caller has been found. */
+bool address_begins_process(struct address_info *info);

@@ -21,8 +21,18 @@ struct region {
 /* Returns null if `pc` is in no region. A region must last as long as the unwinder. */
 typedef const struct region *region_finder(const void *arg, uint64_t pc);
 
+enum rivalry {
+	RIVAL_NONE,
+	RIVAL_POSSIBLE, /* Not all of the process's modules are known. */
+	RIVAL_FOUND,
+};
+
+/* Whether a module of the process other than `owner` exports a function called `name`. */
+typedef enum rivalry rival_finder(const void *arg, const struct module *owner, const char *name);
+
 struct address_space {
 	region_finder *find;
+	rival_finder *has_rival;
 	const void *arg;
 	/* Tells this process, with its present mappings, from any other. Whatever the unwinder
 	 * caches by run-time address is valid under one version only. */
@@ -32,7 +42,7 @@ struct address_space {
 /* No two processes may have the same `id`. `generation` must change whenever the process maps or
  * unmaps code. */
 static inline void address_space_init(struct address_space *space, uint32_t id, uint32_t generation,
-				      region_finder *find, const void *arg)
+				      region_finder *find, rival_finder *has_rival, const void *arg)
 {
-	*space = (struct address_space){ find, arg, (uint64_t)id << 32 | generation };
+	*space = (struct address_space){ find, has_rival, arg, (uint64_t)id << 32 | generation };
 }

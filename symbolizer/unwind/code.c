@@ -1,6 +1,7 @@
 #include "unwind/code.h"
 
 #define MAX_HOPS 256
+#define MAX_START_UP_HOPS 8
 
 /* A module with no binary has no code to read. */
 static const struct arch *arch_for(const struct code *code)
@@ -36,9 +37,7 @@ uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode)
 	return code_analyse(code, vaddr, mode, &found) ? found.function : 0;
 }
 
-/* Adds the targets of the tail calls in the function at `target`. Returns false if it may jump
- * anywhere. */
-static bool add_exits(struct code *code, uint64_t target, address_list *exits)
+bool code_add_exits(struct code *code, uint64_t target, exit_list *exits)
 {
 	const struct arch *arch = arch_for(code);
 	const char *name;
@@ -52,20 +51,20 @@ static bool add_exits(struct code *code, uint64_t target, address_list *exits)
 static bool search_exits(struct code *code, uint64_t target, uint64_t callee)
 {
 	const struct arch *arch = arch_for(code);
-	address_list waiting = { 0 };
+	exit_list waiting = { 0 };
 	struct map seen = { 0 };
 	bool found = false;
 
-	*PUSH(waiting) = target;
+	PUSH(waiting)->target = target;
 	while (waiting.count && !found) {
-		target = waiting.at[--waiting.count];
+		target = waiting.at[--waiting.count].target;
 		if (!map_add(&seen, target, 0))
 			continue;
-		found = seen.count > MAX_HOPS ||
+		found = !target || seen.count > MAX_HOPS ||
 			(callee != CODE_ELSEWHERE &&
 			 code_function_start(code, code_address(arch, target),
 					     mode_of(arch, target)) == callee) ||
-			!add_exits(code, target, &waiting);
+			!code_add_exits(code, target, &waiting);
 	}
 	RELEASE(waiting);
 	map_deinit(&seen);
@@ -83,4 +82,30 @@ bool code_reaches(struct code *code, uint64_t target, uint64_t callee)
 	if (is_new)
 		reaches->number = search_exits(code, target, callee);
 	return reaches->number;
+}
+
+bool code_begins_process(struct code *code, uint64_t function, bool has_entry)
+{
+	const struct arch *arch = arch_for(code);
+	address_list starts = { 0 };
+	exit_list chain = { 0 };
+	bool found = false;
+
+	module_exports(code->module, "__libc_start_main", &starts);
+	if (has_entry)
+		*PUSH(starts) = module_file(code->module)->entry;
+	EACH (start, starts)
+		PUSH(chain)->target = *start;
+	for (size_t i = 0; i < MIN(chain.count, MAX_START_UP_HOPS) && !found; i++) {
+		const uint64_t target = chain.at[i].target;
+
+		if (!target)
+			continue;
+		found = code_function_start(code, code_address(arch, target),
+					    mode_of(arch, target)) == function;
+		code_add_exits(code, target, &chain);
+	}
+	RELEASE(starts);
+	RELEASE(chain);
+	return found;
 }

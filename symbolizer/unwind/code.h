@@ -25,9 +25,17 @@ bool code_analyse(struct code *code, uint64_t vaddr, enum mode mode, struct anal
 /* Where the function that holds `vaddr` starts, or 0 if that is not known. */
 uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode);
 
+/* Adds the exits of the function at `target`, which has its Thumb bit. Returns false if they are
+ * not all known, as for a PLT stub. */
+bool code_add_exits(struct code *code, uint64_t target, exit_list *exits);
+
 #define CODE_ELSEWHERE 0
 
 /* Whether a call of `target` can end up in the function that starts at `callee`, directly or
  * through tail calls. CODE_ELSEWHERE as the callee stands for any function in another module.
  * Returns true when in doubt. `target` has its Thumb bit. */
 bool code_reaches(struct code *code, uint64_t target, uint64_t callee);
+
+/* Whether start-up code gets to `function` by jumps alone, so that it has no caller. That is how
+ * musl starts on aarch64. With `has_entry`, a process may begin at the module's entry point. */
+bool code_begins_process(struct code *code, uint64_t function, bool has_entry);

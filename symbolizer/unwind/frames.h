@@ -10,14 +10,25 @@
 struct unwound_frame {
 	uint64_t pc;                 /* With no Thumb bit. */
 	const struct region *region; /* Null if the pc lies in none. */
-	/* Frames with the same id agree in all their public members. Ids count up from 0, so they
-	 * can index an array. A frame with no region has NO_ADDRESS_ID. */
+	/* Frames with the same id agree in all but their `tail_frames`. Ids count up from 0, so
+	 * they can index an array. A frame with no region has NO_ADDRESS_ID. */
 	uint32_t address_id;
 	bool is_return, thumb;
+	/* Its function had left the stack by a tail call. With `is_return`, the pc follows that
+	 * jump. Otherwise the jump is not known, and the pc is the function's start or its PLT
+	 * stub. */
+	bool is_restored;
+	/* The restored frames between it and its caller, or null. */
+	const struct tail_frames *tail_frames;
 	/* The rest is private. */
 	bool needs_callees; /* Unwinding beyond it used a register, or a word below its `sp`. */
 	uint8_t method;     /* The one that found its caller. */
 	uint64_t sp;
+};
+
+struct tail_frames {
+	size_t count;
+	struct unwound_frame at[]; /* Innermost first. */
 };
 
 typedef VECTOR(struct unwound_frame) frame_list;
@@ -36,6 +47,7 @@ enum ending {
 struct unwound_stack {
 	const struct unwound_frame *frames; /* Innermost first. There is at least one. */
 	size_t count;
+	const struct tail_frames *tail_frames; /* Between the first and the allocator, or null. */
 	/* This many outermost frames, and then the ending too, are those of the previous stack. */
 	size_t reused;
 	enum ending ending;

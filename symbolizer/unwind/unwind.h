@@ -15,7 +15,9 @@ struct registers {
 struct thread_state {
 	uint64_t pc; /* With no Thumb bit. */
 	enum mode mode;
-	uint8_t flags; /* N, Z, C and V, or FLAGS_UNKNOWN. */
+	uint8_t flags;         /* N, Z, C and V, or FLAGS_UNKNOWN. */
+	uint32_t vector_bytes; /* The length of an SVE vector, or 0 if it is not known. */
+	bool calls_allocator;  /* The pc is at a call that has led to the allocator. */
 	struct registers registers;
 	struct stack_memory *memory;
 };

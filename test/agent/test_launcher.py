@@ -355,10 +355,8 @@ def test_the_heap_flags(board):
     assert heap.stacks(heap.concurrent()).count("daemonize", "by_malloc") == 1001
     assert Stacks(heap.concurrent(), "cpu.prof").count("compute") > 20
     board.run(LAUNCHER, "--heap", "h", "-o", "in.prof", "--", heap.cases(), "pairs", heap.PAIRS)
-    assert (
-        Stacks("--noinlines", heap.cases(), "in.prof").count("pairs_at", "entry_hook", "hooks_call")
-        > 5
-    )
+    stacks = Stacks("--noinlines", heap.cases(), "in.prof")
+    assert stacks.count("pairs_at", "malloc", "entry_hook", "hooks_call") > 5
 
 
 @kernel_only

@@ -5,12 +5,16 @@ import os
 import sys
 import tempfile
 
-from . import agent, desktop, heap, search, speed, stacks
+from . import agent, desktop, go, heap, reach, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
     "debian": stacks.debian_programs,
     "untuned": stacks.untuned_programs,
+    "hard": reach.hard_programs,
+    "aarch64": reach.aarch64_steps,
+    "others": reach.other_programs,
+    "go": go.stacks,
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
     "real-time": agent.real_time,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.paths import CACHE, run
 
-from . import seeds
+from . import runtime_seeds, seeds
 
 FOUND = Path(__file__).parent / "found"
 LIMITS = ("-timeout=25", "-rss_limit_mb=2500", "-malloc_limit_mb=1000", "-max_len=65536")
@@ -49,7 +49,7 @@ def fuzz(fuzzer, target, inputs, seconds):
 def main(fuzzer, seconds, *targets):
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        inputs = {**seeds.profiles(), **seeds.binaries()}
+        inputs = {**seeds.profiles(), **seeds.binaries(), **runtime_seeds.runtimes()}
         return all([fuzz(fuzzer, name, inputs[name], int(seconds)) for name in targets or inputs])
 
 

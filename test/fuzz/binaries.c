@@ -6,6 +6,7 @@
 #include "dwarf/line_table.h"
 #include "dwarf/object.h"
 #include "dwarf/skim.h"
+#include "references/facts.h"
 #include "targets.h"
 
 #define MOST_ADDRESSES 2048
@@ -99,8 +100,19 @@ static void ask_analysis(struct code *code, uint64_t vaddr)
 	RELEASE(exports);
 }
 
+static void ask_facts(struct code *code, uint64_t vaddr)
+{
+	struct fact_finder finder = { 0 };
+	struct pool pool = { 0 };
+
+	facts_find(&finder, code, vaddr, &pool);
+	fact_finder_deinit(&finder);
+	pool_deinit(&pool);
+}
+
 void fuzz_code(struct bytes input)
 {
+	visit_code(input, 254, ask_facts);
 	visit_code(input, 22, ask_analysis);
 }
 

@@ -10,12 +10,21 @@ static const struct {
 	const char *name;
 	fuzz_target *run;
 } targets[] = {
-	{ "journal", fuzz_journal },   { "gperftools", fuzz_gperftools },
-	{ "heap", fuzz_heap },         { "maps", fuzz_maps },
-	{ "proto", fuzz_proto },       { "raw", fuzz_raw },
-	{ "bundle", fuzz_bundle },     { "ehabi", fuzz_ehabi },
-	{ "eh-frame", fuzz_eh_frame }, { "frame-rules", fuzz_frame_rules },
-	{ "code", fuzz_code },         { "dwarf", fuzz_dwarf },
+	{ "journal", fuzz_journal },
+	{ "gperftools", fuzz_gperftools },
+	{ "heap", fuzz_heap },
+	{ "maps", fuzz_maps },
+	{ "proto", fuzz_proto },
+	{ "raw", fuzz_raw },
+	{ "bundle", fuzz_bundle },
+	{ "crash-log", fuzz_crash_log },
+	{ "ehabi", fuzz_ehabi },
+	{ "eh-frame", fuzz_eh_frame },
+	{ "frame-rules", fuzz_frame_rules },
+	{ "code", fuzz_code },
+	{ "dwarf", fuzz_dwarf },
+	{ "go", fuzz_go },
+	{ "perf-map", fuzz_perf_map },
 };
 
 /* A worker that libdwarf crashes is no finding: the product is made to outlive that. */

@@ -135,7 +135,9 @@ void fuzz_heap(struct bytes input)
 	byte_buffer dump = { 0 }, journal = { 0 };
 
 	if (!nul) {
-		if (heap_has_magic(input))
+		/* A dump may follow other text, and text that is none is told from pprof's others.
+		 */
+		if (input.size && *input.data)
 			read_and_report(input);
 		return;
 	}

@@ -13,6 +13,34 @@ from support.report import tool
 # Small, and with nothing of the toolchain's in them.
 BARE = ("-shared", "-fPIC", "-nostdlib", "-Wl,-z,max-page-size=16")
 
+JEMALLOC = b"""heap_v2/512
+  t*: 3: 300 [0: 0]
+  t1: 3: 300 [0: 0] worker
+@ 0x40000a01 0x40000b11
+  t*: 3: 300 [4: 400]
+  t0: 1: 100 [2: 200]
+  t1: 2: 200 [2: 200]
+MAPPED_LIBRARIES:
+"""
+BRIEF_MAP = b"a.cc:7] 0x1000-0x2000: /my app (@1000) 0123456789abcdef\n"
+CRASH_LOG = b"""\x1b[1mparse+0x1c@1a2b\x1b[0m
+./shapes(main+0x1d) [0x40000a01]
+    #0 0x40000a00 in f (/a/shapes+0xa00) (BuildId: 0123abcd)
+F DEBUG   :  #01 pc 00000a00  /a.apk!shapes (offset 0x1000) (f+2) (BuildId: 0123abcd)
+Module shapes with build-id 0123abcd
+#2  0x0000000040000a00 n/a (shapes + 0xa00)
+*** Aborted at 1 ***
+PC: @ 0x0 (unknown)
+    @ 0x40000a01  16  main
+#0  <signal handler called>
+#1  0x40000b11 in main (s=0x1 "a") from /a/shapes
+ 0x40000000 0x40002000 0x2000 0x0 r-xp /a/shapes
+0x40000500  0x40001000  Yes (*)  /a/shapes
+[ 4.9] CPU: 0 PID: 1 Comm: shapes
+[ 4.9] pc : [<40000a00>]
+shapes[1]: segfault at 0 ip 40000a00 sp 1 error 4 in shapes[40000000+2000]
+"""
+
 
 def without(binary, *sections, triplet=build.TRIPLET):
     build.binutil("objcopy", *sections, binary, "lean", triplet=triplet)
@@ -58,8 +86,16 @@ def profiles():
                 formats.gperftools_profile("wide", [(3, [1, 2])], [(0, 9, 0, "a")], ">Q")
             ).read_bytes(),
         ],
-        "heap": [Path("h").read_bytes(), *ours],
-        "maps": [maps + b"0x40000a00\n0x3f700000\nbuild=/a\n1-2 r-xp 0 0:0 1 $build/b\n"],
+        "heap": [
+            Path("h").read_bytes(),
+            *ours,
+            JEMALLOC + maps,
+            b"# cat h\r\n" + Path("h").read_bytes(),
+        ],
+        "crash-log": [CRASH_LOG + maps],
+        "maps": [
+            maps + b"0x40000a00\n0x3f700000\nbuild=/a\n1-2 r-xp 0 0:0 1 $build/b\n" + BRIEF_MAP
+        ],
         "proto": [gzip.decompress(written("--proto", *source)) for source in sources],
         "raw": [written("--raw", *source) for source in sources]
         + [re.sub(rb"#\[crossprof.*\n", b"", written("--raw", *sources[0]))],

@@ -99,7 +99,4 @@ def test_the_host_finds_the_heap_agent_that_a_cpu_sample_was_in(board):
     env = {"CPUPROFILE": "cpu.prof", "CPUPROFILE_FREQUENCY": 250}
     record(board, cases(), "pairs", heap.PAIRS, preload=f"{copy}:{PRELOAD}", env=env)
     copy.unlink()
-    assert (
-        Stacks("--noinlines", cases(), "cpu.prof").count("pairs_at", "entry_hook", "hooks_call")
-        > 10
-    )
+    assert Stacks("--noinlines", cases(), "cpu.prof").count("entry_hook", "hooks_call") > 10

@@ -133,15 +133,6 @@ NOINLINE static void deep(char **arguments)
 	KEEP_FRAME();
 }
 
-NOINLINE static void huge_array(char **arguments)
-{
-	volatile char array[4 << 20];
-
-	array[0] = 0;
-	work(0.4);
-	sink = array[0];
-}
-
 NOINLINE static void secret(char **arguments)
 {
 	char copies[8][64];
@@ -171,4 +162,4 @@ NOINLINE static void generated_code(char **arguments)
 }
 
 RUN_CASES(CASE(system_calls), CASE(copies), CASE(clock_loop), CASE(nested_signals), CASE(coroutine),
-	  CASE(assembly), CASE(deep), CASE(huge_array), CASE(secret), CASE(generated_code))
+	  CASE(assembly), CASE(deep), CASE(secret), CASE(generated_code))

@@ -91,7 +91,7 @@ def test_help_and_version(name):
 def test_no_report_is_status_1(recorded):
     assert "none.prof: No such file" in crossprof("none.prof", status=1).stderr
     assert "Name the profile after it" in crossprof(recorded[2], status=1).stderr
-    assert "Is a directory" in crossprof(".", status=1).stderr
+    assert "holds no profile" in crossprof(".", status=1).stderr
 
 
 def test_one_bad_file_does_not_lose_the_others(recorded):

@@ -209,4 +209,6 @@ def test_modules():
     for module in ("shares", "libc.so.6"):
         own = sum(s.count for s in each if s.frames[0].startswith(f"{module}+"))
         reached = sum(s.count for s in each if any(f.startswith(f"{module}+") for f in s.frames))
-        assert rows[module] == (own, reached)
+        # --samples has the address of a system call, whose cost is the kernel's.
+        in_kernel = rows.get("[kernel]", (0, 0))[0] if module == "libc.so.6" else 0
+        assert rows[module] == (own - in_kernel, reached)

@@ -17,8 +17,8 @@ BIAS = 0x400000
 class Dumps:
     """Writes dumps of shares.c, with real return addresses for stacks that are given by name."""
 
-    def __init__(self):
-        self.binary = build.program("shares.c", "-O0", "-marm", "-Dalways_inline=noinline")
+    def __init__(self, *flags):
+        self.binary = build.program("shares.c", "-O0", "-marm", "-Dalways_inline=noinline", *flags)
         self.returns, function = {}, None
         for line in build.binutil("objdump", "-d", self.binary).splitlines():
             function = (re.match(r"\w+ <(.*)>:", line) or [0, function])[1]

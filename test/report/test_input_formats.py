@@ -116,10 +116,11 @@ def test_damage_in_the_middle_costs_little_and_invents_nothing(recorded):
 
 
 def test_a_finished_file_that_was_cut_keeps_every_leaf(recorded):
-    intact = Stacks("--noinlines", recorded, "cpu.prof")
+    flags = ("--noinlines", r"--hide=^\[syscall")  # Only the journal has a call's number.
+    intact = Stacks(*flags, recorded, "cpu.prof")
     data = Path("cpu.prof").read_bytes()
     Path("cut.prof").write_bytes(data[: (len(data) + data.index(formats.TAG)) // 2])
-    stacks = Stacks("--noinlines", recorded, "cut.prof")
+    stacks = Stacks(*flags, recorded, "cut.prof")
     assert stacks.leaves == intact.leaves and 0.2 < stacks.whole < 0.8
     assert "cut.prof: the file is cut short" in stacks.messages
 
@@ -246,6 +247,15 @@ def test_a_gperftools_file_that_was_cut():
     stacks = Stacks("cpu.prof")
     assert stacks.stacks == {("[incomplete]", "0x2000", "0x1000"): 5, ("[incomplete]", "0x3000"): 4}
     assert "cpu.prof: the file is cut short after byte 48" in stacks.messages
+
+
+def test_a_gperftools_file_that_was_copied_as_text():
+    """Only an LF among the records does harm."""
+    for count in (9, ord("\n")):
+        formats.gperftools_profile(str(count), [(count, [0x1000])], [(0x1000, 0x2000, 0, "/app")])
+        Path(str(count)).write_bytes(Path(str(count)).read_bytes().replace(b"\n", b"\r\n"))
+    assert Stacks("9").leaves == {"app+0x0": 9}
+    assert "line ends were changed" in crossprof("10", status=1).stderr
 
 
 def test_a_gperftools_file_that_two_processes_wrote():

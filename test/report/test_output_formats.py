@@ -20,7 +20,8 @@ def graph(*arguments):
     read = json.loads(run("dot", "-Tdot_json", input=crossprof("--dot", *arguments).stdout).stdout)
     nodes, names = {}, []
     for node in read["objects"]:
-        *name, costs = node["label"].split("\\n")
+        # A description follows the costs, and can quote any text.
+        *name, costs = node["label"].split("\\r- ")[0].split("\\n")
         counts = [int(each) for each in re.findall(r"(-?\d+) \(", costs)]
         names.append("".join(name))
         if node["name"] != "Legend":
@@ -35,7 +36,7 @@ def annotate(path, *flags):
     """callgrind_annotate's total, and its cost of each function."""
     text = run("callgrind_annotate", "--threshold=100", "--auto=no", *flags, path).stdout
     costs = {}
-    for count, name in re.findall(r"^ *([\d,]+) \(.*?\)  .*?:(.*?)(?: \[[^]]*\])?$", text, re.M):
+    for count, name in re.findall(r"^ *([\d,]+) \(.*?\)  .*?:(.*?)(?: \[\S*\])?$", text, re.M):
         costs[name] = costs.get(name, 0) + int(count.replace(",", ""))
     return int(re.search(r"([\d,]+) .*PROGRAM TOTALS", text)[1].replace(",", "")), costs
 

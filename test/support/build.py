@@ -14,6 +14,7 @@ GXX = (f"{TRIPLET}-g++",)
 CLANG = ("clang", f"--target={TRIPLET}")
 CLANGXX = ("clang++", f"--target={TRIPLET}")
 AARCH64 = ("aarch64-linux-gnu-gcc",)
+AARCH64_CLANG = ("clang", "--target=aarch64-linux-gnu")
 ARMEL = ("arm-linux-gnueabi-gcc",)
 X86_GCC, X86_GXX = (f"{DESKTOP}-gcc",), (f"{DESKTOP}-g++",)
 X86_CLANG, X86_CLANGXX = ("clang", f"--target={DESKTOP}"), ("clang++", f"--target={DESKTOP}")
@@ -47,6 +48,7 @@ def program(source, *flags, cc=None, name=None):
     name = name or path.stem
     flags = [str(flag) for flag in flags]
     inputs = [path, *PROGRAMS.glob("*.h"), AGENT / "include/gperftools/profiler.h"]
+    inputs += [Path(flag) for flag in flags if flag.startswith(str(PROGRAMS))]
     for folder in (Path(flag[2:]) for flag in flags if flag.startswith("-L")):
         inputs += sorted(folder.glob("lib*prof*.a"))
     stamps = [file.stat().st_mtime_ns for file in inputs if file.exists()]
@@ -124,32 +126,33 @@ def armel_agent():
     return other_agent("armel", "CROSS_COMPILE=arm-linux-gnueabi-")
 
 
-def musl():
+def musl(processor="armhf"):
     """A folder with `gcc`, a cross compiler for Debian's musl, and a root to run its output in."""
+    packages, triplet = {
+        "armhf": ("musl", "arm-linux-gnueabihf"),
+        "aarch64": ("musl-arm64", "aarch64-linux-gnu"),
+    }[processor]
+    libraries, loader = f"usr/lib/{triplet.replace('gnu', 'musl')}", f"ld-musl-{processor}.so.1"
 
     def make(folder):
-        unpacked = CACHE / "musl"
-        lib = unpacked / "usr/lib/arm-linux-musleabihf"
-        specs = (
-            (lib / "musl-gcc.specs")
-            .read_text()
-            .replace("/usr/lib/arm-linux-musleabihf", f"{folder}/lib")
-        )
+        unpacked = CACHE / packages
+        lib = unpacked / libraries
+        specs = (lib / "musl-gcc.specs").read_text().replace(f"/{libraries}", f"{folder}/lib")
         (folder / "specs").write_text(specs.replace("/usr/include/", f"{unpacked}/usr/include/"))
         shutil.copytree(lib, folder / "lib", ignore_dangling_symlinks=True)
-        for name in ("libc.so", "ld-musl-armhf.so.1"):
-            shutil.copy(unpacked / "lib/ld-musl-armhf.so.1", folder / "lib" / name)
+        for name in ("libc.so", loader):
+            shutil.copy(unpacked / "lib" / loader, folder / "lib" / name)
         (folder / "gcc").write_text(
-            f'#!/bin/sh\nexec {GCC[0]} -specs {folder}/specs "$@"'
-            f" -idirafter /usr/{TRIPLET}/include\n"
+            f'#!/bin/sh\nexec {triplet}-gcc -specs {folder}/specs "$@"'
+            f" -idirafter /usr/{triplet}/include\n"
         )
         os.chmod(folder / "gcc", 0o755)
 
-    return once("musl", make)
+    return once(packages, make)
 
 
-def musl_agent():
-    return other_agent("musl", f"CC={musl()}/gcc")
+def musl_agent(processor="armhf"):
+    return other_agent(f"musl-{processor}", f"CC={musl(processor)}/gcc")
 
 
 class Toolchain:

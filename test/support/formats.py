@@ -11,7 +11,7 @@ MAGIC = b"\x89XPROF\r\n\x02"
 TAG = b"#[crossprof] "
 PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
 NOTE, EVENT, TEXT = range(11, 14)
-VALUES, LABELS, KERNEL_CHAIN = range(1, 4)
+VALUES, LABELS, KERNEL_CHAIN, SYSTEM_CALL, VECTOR_BYTES = range(1, 6)
 
 Record = namedtuple("Record", "type payload start end")
 Sample = namedtuple("Sample", "process event tid time weight parts snapshot")

@@ -24,9 +24,8 @@ VALUES = ("inuse_objects", "inuse_space", "alloc_objects", "alloc_space")
 
 def check_figures(binary, callers, expected, path="h.0001.heap", **options):
     found = [stacks(binary, path, value, **options) for value in VALUES]
-    assert {
-        name: tuple(each.count(*callers, name) for each in found) for name in expected
-    } == expected
+    counted = {name: tuple(each.count(*callers, name) for each in found) for name in expected}
+    assert counted == expected, found[2].stacks
     assert tuple(each.total for each in found) == Text(path).total
     return found
 

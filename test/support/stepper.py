@@ -7,15 +7,19 @@ import socket
 import struct
 import subprocess
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from . import formats
+from .board import Emulator
 from .paths import ENVIRONMENT, run
 from .report import crossprof, parse_samples
 
 MAX_STEPS = 60000
 AT_ENTRY = 9
+VECTOR_BYTES = 5  # The part of a sample that has it.
 VECTORS = 0xFFFF0000
+AARCH64_ROOT = "/usr/aarch64-linux-gnu"
 
 
 class Stub:
@@ -61,15 +65,19 @@ class Trace:
 
     The program must print its /proc/self/maps before that call."""
 
+    by_caller = False  # An instruction is sampled again when it has another caller.
     frames_beyond = 1  # The least that a whole stack has beyond the shadow stack.
 
-    def __init__(self, emulator, binary, wide=False):
+    def __init__(self, emulator, binary, wide=False, arguments=(), vector_bytes=0):
+        self.parts = {VECTOR_BYTES: [vector_bytes]} if vector_bytes else None
         self.wide = wide
         self.word = "Q" if wide else "I"
         self.journal = formats.Journal(183 if wide else 40, 8 if wide else 4)
         self.modules = []
         self.truth = []
-        self.stub = Stub(emulator, [binary])
+        # By the pc: for each call then in progress, innermost first, the addresses that it had run.
+        self.history = defaultdict(list)
+        self.stub = Stub(emulator, [binary, *arguments])
         try:
             self.run_to_start(binary)
             self.step_through()
@@ -103,6 +111,9 @@ class Trace:
         listing = run("readelf", "-hsW", binary).stdout
         bias = entry - int(re.search(r"Entry point address: +(\w+)", listing)[1], 16)
         traced = bias + int(re.search(r": (\w+) .* traced\n", listing)[1], 16) & ~1
+        # Thumb-1's helpers for a switch return to the case, and not to their return address.
+        helpers = re.findall(r": (\w+) +(\d+) FUNC .* __gnu_thumb1_case_", listing)
+        self.switch_returns = {bias + int(start, 16) + int(size) - 3 for start, size in helpers}
         self.run_to(traced)
         for line in iter(self.stub.process.stdout.readline, "\n"):
             span, permissions, _, _, _, *path = line.split()
@@ -142,24 +153,26 @@ class Trace:
         }
         registers, pc, sp, status = self.registers()
         shadow = [(registers[-1] & ~1, sp)]
-        seen = set()
+        seen, ran = set(), [[pc]]
         for _ in range(MAX_STEPS):
-            if (pc, status >> 28) not in seen:
-                seen.add((pc, status >> 28))
+            if (situation := (pc, status >> 28, self.by_caller and shadow[-1][0])) not in seen:
+                seen.add(situation)
                 words = self.words(sp, self.top)
                 addresses = range(sp, self.top, struct.calcsize(self.word))
                 thumb = not self.wide and bool(status & 0x20)
                 kept = self.sparse(enumerate(registers), sp), self.sparse(zip(addresses, words), sp)
-                self.journal.sample(pc, sp, *kept, thumb, status >> 28)
+                self.journal.sample(pc, sp, *kept, thumb, status >> 28, parts=self.parts)
                 self.truth.append([self.place(pc)] + [self.place(at) for at, _ in reversed(shadow)])
+                self.history[pc].append([(each, len(each)) for each in reversed(ran)])
             before = pc
             if not self.wide and pc >= VECTORS:
                 self.run_to(registers[-1] & ~1)  # qemu does not stop after a kernel helper.
             else:
                 assert self.stub.ask("s").startswith(("T05", "S05"))
             registers, pc, sp, status = self.registers()
-            if pc == shadow[-1][0] and sp >= shadow[-1][1]:
+            if sp >= shadow[-1][1] and (pc == shadow[-1][0] or before in self.switch_returns):
                 shadow.pop()
+                ran.pop()
                 if not shadow:
                     return
             elif (
@@ -168,6 +181,10 @@ class Trace:
                 and self.is_call(before, registers[-1])
             ):
                 shadow.append((registers[-1] & ~1, sp))
+                ran.append([])
+            elif not 0 < pc - before <= 4:
+                ran[-1] += [before + 2, before + 4]  # Either may be the address after the jump.
+            ran[-1].append(pc)
         raise AssertionError("the traced function did not return")
 
     def is_call(self, address, link):
@@ -184,6 +201,30 @@ class Trace:
             or (second & 0xFFF, first >> 4) == (0x12F, 0xFF3)
         )
 
+    def explains(self, addresses, history):
+        """Whether each address is where the innermost call returns to, or one that it has run."""
+        if not addresses or len(history) == 1:
+            return True
+        (own, count), (caller, calls_at) = history[:2]
+        returns = addresses[0] - caller[calls_at - 1] in (2, 4)
+        return (returns and self.explains(addresses[1:], history[1:])) or (
+            addresses[0] in own[:count] and self.explains(addresses[1:], history)
+        )
+
+    def invented(self, *arguments):
+        """The stacks with a restored tail call that was not made."""
+        text = crossprof(
+            "--collapsed", "--addresses", "--noinlines", *arguments, "steps.prof"
+        ).stdout
+        stacks = (re.findall(r"(?:^|;)([0-9a-f]{8,}) ", line) for line in text.splitlines())
+        stacks = [[int(address, 16) for address in reversed(each)] for each in stacks]
+        assert all(each[0] in self.history for each in stacks)
+        return [
+            " ".join(str(self.place(address)) for address in each)
+            for each in stacks
+            if not any(self.explains(each[1:], history) for history in self.history[each[0]])
+        ]
+
     def check(self, *arguments):
         """Returns the instructions with a wrong caller, and those with an incomplete stack."""
         result = crossprof("--samples", *arguments, self.journal.write("steps.prof"))
@@ -199,3 +240,9 @@ class Trace:
             elif named != frames:
                 incomplete.append(frames)
         return wrong, incomplete
+
+
+def trace_aarch64(binary, root=AARCH64_ROOT, vector_bytes=64, saves_length=True):
+    cpu = f"max,pauth-impdef=on,sve-default-vector-length={vector_bytes}"
+    emulator = Emulator(root, ("qemu-aarch64", "-cpu", cpu))
+    return Trace(emulator, binary, wide=True, vector_bytes=vector_bytes if saves_length else 0)

@@ -142,8 +142,9 @@ class X86Trace(Trace):
         pc, sp = self.registers()
         for _ in range(MAX_STEPS):
             depth = sum(each.is_interrupted for each in shadow)
-            if (pc, depth) not in seen or delivered:
-                seen.add((pc, depth))
+            situation = (pc, depth, self.by_caller and shadow[-1].address)
+            if situation not in seen or delivered:
+                seen.add(situation)
                 self.take_sample(pc, sp, shadow)
                 number = number or self.interrupt(self, pc, depth)
             old_pc, old_sp, delivered = pc, sp, number

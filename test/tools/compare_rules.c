@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "arch/arm/methods.h"
+#include "analysis/methods.h"
 #include "arch/arm/registers.h"
 
 static bool same_caller(const struct frame_rule *a, const struct frame_rule *b)
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 		if (!cfi_rule(cfi, query.vaddr, &truth) ||
 		    truth.registers[ARM_LR].place != PLACE_STACK)
 			continue;
-		if (arm_by_analysis(&code, &query, &found) != FINDING_RULE ||
+		if (method_analysis(&code, &query, &found) != FINDING_RULE ||
 		    found.registers[ARM_LR].place != PLACE_STACK) {
 			printf("unknown %" PRIx64 "\n", address);
 			unknown++;

@@ -1,4 +1,4 @@
-"""The code-analysis engine on aarch64, which test/tools/analyse_aarch64.c describes to it."""
+"""Code analysis on aarch64, against the CFI that the compiler wrote for the same code."""
 import re
 from bisect import bisect
 
@@ -14,7 +14,7 @@ HIGH = (f"-Wl,-Ttext-segment={BOUNDARY - 0x1000:#x}", "-Wl,-z,max-page-size=4096
 
 @pytest.fixture(scope="module")
 def tool():
-    return BUILD / "host/test/analyse_aarch64"
+    return BUILD / "host/test/compare_aarch64_rules"
 
 
 def binutil(name, *arguments):
@@ -43,6 +43,21 @@ def test_frames_at_calls_agree_with_the_compiler(tool, flags, strip):
     symbols = re.findall(r"(\w+) [tT] ", binutil("nm", "-n", binary))
     starts = [int(address, 16) for address in symbols]
     assert calls == {at: ("right", starts[bisect(starts, at) - 1]) for at in calls}
+
+
+@pytest.mark.parametrize(
+    "library", ["libm.so.6", pytest.param("libc.so.6", marks=pytest.mark.heavy)]
+)
+def test_every_instruction_of_a_real_library(tool, library):
+    """libc has a few functions, such as longjmp and swapcontext, whose CFI is not exact."""
+    path = f"/usr/aarch64-linux-gnu/lib/{library}"
+    listing = binutil("objdump", "-d", "-j.text", "--no-show-raw-insn", path)
+    addresses = re.findall(r"^ +(\w+):\t(?!nop|udf)", listing, re.MULTILINE)
+    run("llvm-objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", path, "bare")
+    lines = run(tool, "bare", path, input="\n".join(addresses)).stdout.splitlines()
+    others = [line.split() for line in lines if " right " not in line]
+    assert len(lines) > 50000
+    assert len({function for _, _, function in others}) <= (8 if library == "libc.so.6" else 0)
 
 
 def test_the_check_sees_a_wrong_frame(tool):

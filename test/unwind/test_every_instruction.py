@@ -6,7 +6,7 @@ from support.board import Emulator
 from support.build import AARCH64, ARMEL, CLANG, GCC
 from support.cases import combinations
 from support.paths import DEBUG, ROOT
-from support.stepper import Trace
+from support.stepper import AARCH64_ROOT, Trace, trace_aarch64
 
 NOW = ("-lm", "-Wl,-z,now")
 COMPILERS = {"gcc": GCC, "clang": CLANG}
@@ -21,6 +21,7 @@ def check(trace, binary, root, *more, allowed=0):
         assert (
             len(incomplete) <= allowed
         ), f"{arguments}: {len(incomplete)} incomplete: {incomplete[:4]}"
+        assert trace.invented("--sysroot", root, *arguments) == []
 
 
 @pytest.mark.parametrize(
@@ -94,15 +95,42 @@ def test_armel():
     check(Trace(Emulator(root, ("qemu-arm", "-cpu", "arm926")), binary), binary, root)
 
 
+AARCH64_COMPILERS = {"gcc": AARCH64, "clang": build.AARCH64_CLANG}
+NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
+
+
 @pytest.mark.parametrize(
-    "flags", [pytest.param("-O0", marks=pytest.mark.heavy), "-O2 -mbranch-protection=standard"]
+    "compiler, flags, tables",
+    combinations(
+        AARCH64_COMPILERS,
+        ["-O0", "-O2 -mbranch-protection=standard", "-Os -fomit-frame-pointer"],
+        ["", NO_TABLES],
+        quick=[
+            ("gcc", "-O2 -mbranch-protection=standard", NO_TABLES),
+            ("clang", "-Os -fomit-frame-pointer", ""),
+        ],
+    ),
 )
-def test_aarch64(flags):
-    root = "/usr/aarch64-linux-gnu"
-    binary = build.program("shapes.c", *flags.split(), *NOW, cc=AARCH64)
-    emulator = Emulator(root, ("qemu-aarch64", "-cpu", "max,pauth-impdef=on"))
-    # glibc's table is wrong at the last instruction of its lazy binder.
-    check(Trace(emulator, binary, wide=True), binary, root, allowed=1)
+def test_aarch64(compiler, flags, tables):
+    words = (*flags.split(), *tables.split(), *NOW)
+    binary = build.program("shapes.c", *words, cc=AARCH64_COMPILERS[compiler])
+    check(trace_aarch64(binary), binary, AARCH64_ROOT)
+
+
+@pytest.mark.heavy
+def test_aarch64_lazy_binding():
+    binary = build.program("shapes.c", "-lm", "-Wl,-z,lazy", cc=AARCH64)
+    trace = trace_aarch64(binary)
+    assert any("ld-linux" in frames[0] for frames in trace.truth)
+    check(trace, binary, AARCH64_ROOT)
+
+
+@pytest.mark.parametrize("link", ["-pie", pytest.param("-static", marks=pytest.mark.heavy)])
+def test_aarch64_musl(link):
+    musl = build.musl("aarch64")
+    flags = (link, *NO_TABLES.split(), "-Wl,--build-id", *NOW)
+    binary = build.program("shapes.c", *flags, cc=(musl / "gcc",))
+    check(trace_aarch64(binary, musl), binary, musl)
 
 
 def test_the_check_sees_a_wrong_caller():

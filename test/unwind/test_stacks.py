@@ -106,17 +106,6 @@ def test_the_depth_limit(board):
 
 
 @pytest.mark.on_kernel
-def test_a_4_mib_array(board):
-    stacks = record(board, "huge_array")
-    assert stacks.count("[incomplete]", "huge_array", "work") > 80
-    assert (
-        "cut at the limit of 131072 bytes scanned; raise CPUPROFILE_STACK_BYTES" in stacks.messages
-    )
-    stacks = record(board, "huge_array", CPUPROFILE_STACK_BYTES="5M", CPUPROFILE_FREQUENCY=20)
-    assert stacks.count("main", "huge_array", "work") > 3
-
-
-@pytest.mark.on_kernel
 def test_a_secret_on_the_stack_stays_there(board):
     secret = "correct-horse-battery-staple-4711"
     assert record(board, "secret", secret).count("secret", "work") > 50

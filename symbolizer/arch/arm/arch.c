@@ -1,6 +1,9 @@
 /* 32-bit ARM, with Thumb. */
+#include "analysis/methods.h"
+#include "arch/arm/instruction_set.h"
 #include "arch/arm/methods.h"
 #include "arch/arm/plt.h"
+#include "arch/arm/references.h"
 #include "arch/arm/registers.h"
 #include "arch/arm/shared/arm_call.h"
 
@@ -38,6 +41,7 @@ const struct arch arch_arm = {
 	.word_size = 4,
 	.thumb_bit = 1,
 	.data_unit = 4,
+	.direct_call_size = 4,
 	.ifunc_relocation = R_ARM_IRELATIVE,
 	.map_signs = (const char *const[]){ "/ld-linux-armhf.", "/ld-linux.so.3", "/ld-musl-arm",
 					    "[vectors]", NULL },
@@ -52,14 +56,20 @@ const struct arch arch_arm = {
 	/* Frame tables are exact at calls, but not at every instruction: clang omits epilogues,
 	 * and hand-written code often has incomplete tables. So at an interrupted instruction,
 	 * analysis comes first. */
-	.when_interrupted = { { METHOD_KNOWN_CODE, arm_by_known_code },
-			      { METHOD_ANALYSIS, arm_by_analysis },
-			      { METHOD_CFI, method_cfi } },
+	.when_interrupted = { { METHOD_KNOWN_CODE, method_plt_stub },
+			      { METHOD_ANALYSIS, method_analysis },
+			      { METHOD_CFI, method_cfi },
+			      { METHOD_ANALYSIS, method_onward },
+			      { METHOD_FRAME_POINTER, method_frame_pointer } },
 	.at_calls = { { METHOD_CFI, method_cfi },
 		      { METHOD_EXIDX, arm_by_exidx },
-		      { METHOD_ANALYSIS, arm_by_analysis } },
+		      { METHOD_ANALYSIS, method_analysis },
+		      { METHOD_ANALYSIS, method_onward },
+		      { METHOD_FRAME_POINTER, method_frame_pointer } },
 	.vectors_rule = arm_vectors_rule,
-	.analyse = arm_analyse,
-	.end_analysis = arm_end_analysis,
-	.add_exits = arm_add_exits,
+	.analyse = analyse_code,
+	.end_analysis = end_code_analysis,
+	.add_exits = analyse_exits,
+	.instruction_set = &arm_instruction_set,
+	.list_references = arm_list_references,
 };

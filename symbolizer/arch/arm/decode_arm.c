@@ -2,6 +2,7 @@
 
 /* The opcodes of data-processing instructions. */
 enum {
+	DATA_AND = 0,
 	DATA_SUB = 2,
 	DATA_ADD = 4,
 	DATA_TST = 8,
@@ -51,7 +52,9 @@ struct instruction decode_simd_transfer(uint32_t word)
 
 	if (rn == ARM_PC)
 		return simple(OP_INVALID);
-	if (rm != ARM_PC && (rm != ARM_SP || !width)) /* rn moves by an amount that is not known. */
+	if (rm != ARM_PC && rm != ARM_SP)
+		return with_register(OP_ADD_REGISTER, rn, rn, rm);
+	if (rm == ARM_SP && !width) /* rn moves by an amount that is not known. */
 		return clobbering(BIT(rn));
 	return transfer(bits(word, 21, 21), 0, width,
 			(struct addressing){ rn, width, true, false, rm == ARM_SP }, 0);
@@ -131,6 +134,8 @@ static struct instruction decode_with_immediate(uint32_t word, uint32_t pc)
 			    : bits(word, 7, 0);
 
 	switch (bits(word, 24, 21)) {
+	case DATA_AND:
+		return with_immediate(OP_AND, rd, rn, imm);
 	case DATA_ADD:
 		return adding(rd, rn, imm, pc);
 	case DATA_SUB:

@@ -5,6 +5,7 @@
 
 /* The opcodes of 32-bit data-processing instructions. */
 enum {
+	DATA_AND = 0,
 	DATA_ORR = 2,
 	DATA_ORN = 3,
 	DATA_ADD = 8,
@@ -227,6 +228,8 @@ static struct instruction decode_immediate(uint32_t word, uint32_t pc)
 		return simple(OP_INVALID);
 	if (rd == ARM_PC) /* cmp, cmn, tst, teq */
 		return op == DATA_SUB ? with_immediate(OP_COMPARE, 0, rn, imm) : simple(OP_OTHER);
+	if (op == DATA_AND)
+		return with_immediate(OP_AND, rd, rn, imm);
 	if (op == DATA_ADD || op == DATA_SUB)
 		return with_immediate(OP_ADD, rd, rn, op == DATA_ADD ? imm : -imm);
 	if (rn == ARM_PC && (op == DATA_ORR || op == DATA_ORN)) /* mov, mvn */

@@ -82,6 +82,7 @@ const struct instruction_set arm_instruction_set = {
 	.apply_if_then = apply_if_then,
 	.condition_holds = condition_holds,
 	.explore_jump_table = arm_explore_jump_table,
+	.veneer_target = arm_veneer_target,
 	.adjust_entry_state = adjust_for_lazy_binder,
 	.list_boundaries = arm_exidx_list_starts,
 	.plt_head_at = arm_plt_head_at,

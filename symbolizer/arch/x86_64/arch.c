@@ -1,6 +1,8 @@
 /* x86-64, and as much of 32-bit x86 as names the addresses in a gperftools profile. */
 #include "arch/x86_64/analysis.h"
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/reach.h"
+#include "arch/x86_64/references.h"
 #include "arch/x86_64/registers.h"
 #include "arch/x86_64/shared/x86_call.h"
 
@@ -21,20 +23,20 @@ static uint64_t plt_stub(const struct elf_file *file, uint64_t start, uint64_t *
 }
 
 /* Assembly can run on, through padding, into the next function. */
-static bool add_next_function(struct code *code, uint64_t end, address_list *exits)
+static bool add_next_function(struct code *code, uint64_t end, exit_list *exits)
 {
 	struct span next;
 
 	for (uint64_t at = end; at < end + LONGEST_PADDING; at++) {
 		if (module_function_span(code->module, at, &next)) {
-			*PUSH(*exits) = at;
+			*PUSH(*exits) = (struct code_exit){ at, end };
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool add_exits(struct code *code, uint64_t target, address_list *exits)
+static bool add_exits(struct code *code, uint64_t target, exit_list *exits)
 {
 	struct x86_instruction instruction;
 	bool runs_on = true;
@@ -48,11 +50,10 @@ static bool add_exits(struct code *code, uint64_t target, address_list *exits)
 
 		const enum x86_flow flow = instruction.flow;
 
-		if (flow == X86_JUMP && !instruction.target)
-			return false;
 		if ((flow == X86_JUMP || flow == X86_BRANCH) &&
-		    instruction.target - span.start >= span.end - span.start)
-			*PUSH(*exits) = instruction.target;
+		    (!instruction.target ||
+		     instruction.target - span.start >= span.end - span.start))
+			*PUSH(*exits) = (struct code_exit){ instruction.target, instruction.next };
 		if (!instruction.is_padding)
 			runs_on = flow == X86_ONWARD || flow == X86_BRANCH;
 	}
@@ -122,11 +123,13 @@ const struct arch arch_x86_64 = {
 	.machine = EM_X86_64,
 	.word_size = 8,
 	.data_unit = 1,
+	.direct_call_size = 5,
 	.ifunc_relocation = R_X86_64_IRELATIVE,
 	.map_signs = (const char *const[]){ "/ld-linux-x86-64.", "/ld-musl-x86_64.", "[vsyscall]",
 					    NULL },
 	.plt_stub = plt_stub,
 	.call_before = x86_call_before,
+	.reach = x86_reach,
 	.sp = X86_RSP,
 	.pc = X86_RETURN,
 	.preserved = X86_PRESERVED,
@@ -137,6 +140,7 @@ const struct arch arch_x86_64 = {
 	.at_calls = { { METHOD_CFI, by_table }, { METHOD_ANALYSIS, by_analysis } },
 	.end_analysis = x86_end_analysis,
 	.add_exits = add_exits,
+	.list_references = x86_list_references,
 };
 
 const struct arch arch_x86_32 = {

@@ -4,17 +4,21 @@
 	const WIDTH = 1200;
 	const MARGIN = 10;
 	const CHARACTER_WIDTH = 6.7;
+	const NARROWEST_DESCRIPTION = 140;
 	const SLACK = 3e-7;
 	const svg = document.documentElement;
 	const status = document.getElementById("status");
 	const frames = Array.from(document.querySelectorAll("#frames > g"), (group) => {
-		const [title, rect, label] = Array.from(group.children);
+		const [title, rect, label, about] = Array.from(group.children);
+		const [heading, description] = title.textContent.split("\n");
 		return {
 			group,
 			rect,
 			label,
-			title: title.textContent,
-			name: title.textContent.replace(/ \([^(]*\)$/, ""),
+			about,
+			description,
+			title: description ? `${heading} \u2014 ${description}` : heading,
+			name: heading.replace(/ \([^(]*\)$/, ""),
 			start: Number(group.getAttribute("data-x")),
 			width: Number(group.getAttribute("data-w")),
 			y: Number(rect.getAttribute("y")),
@@ -46,6 +50,11 @@
 			frame.rect.setAttribute("width", pixels.toFixed(2));
 			frame.label.setAttribute("x", (x + 3).toFixed(2));
 			frame.label.textContent = fit(frame.name, pixels);
+			if (!frame.about) continue;
+			const indent = (frame.name.length + 2) * CHARACTER_WIDTH;
+			frame.about.setAttribute("x", (x + 3 + indent).toFixed(2));
+			frame.about.textContent =
+				pixels - indent < NARROWEST_DESCRIPTION ? "" : fit(frame.description, pixels - indent);
 		}
 	}
 

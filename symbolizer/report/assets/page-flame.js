@@ -15,6 +15,13 @@
 const FRAME_HEIGHT = 19;
 const MOST_LEVELS = 400;
 const MOST_CALLERS = 12;
+const SHORTEST_DESCRIPTION = 20;
+const FRAME_FONT = "11px 'DejaVu Sans Mono', Menlo, Consolas, monospace";
+
+/** @param {string} text @param {number} room */
+function fitted(text, room) {
+	return text.length <= room ? text : `${text.slice(0, room - 1)}\u2026`;
+}
 
 class Flame {
 	/** @param {Model} model @param {(row: number) => void} pick */
@@ -152,12 +159,17 @@ class Flame {
 		return frame.row < 0 ? "all" : visible(this.model.labels[frame.row]);
 	}
 
+	/** @param {Frame} frame */
+	descriptionOf(frame) {
+		return visible(this.model.data.functions[frame.row]?.description ?? "");
+	}
+
 	draw() {
 		this.layOut();
 		const context = prepareCanvas(this.canvas, this.levels.length * FRAME_HEIGHT);
 		const dark = document.documentElement.dataset.theme === "dark";
 		const text = themeColour("--text");
-		context.font = "11px 'DejaVu Sans Mono', Menlo, Consolas, monospace";
+		context.font = FRAME_FONT;
 		context.strokeStyle = text;
 		context.lineWidth = 2;
 		const characterWidth = context.measureText("m").width;
@@ -173,11 +185,19 @@ class Flame {
 				if (room < 3) continue;
 				const name = this.nameOf(frame);
 				context.fillStyle = text;
+				context.fillText(fitted(name, room), x + 4, y + FRAME_HEIGHT / 2);
+				const description = this.descriptionOf(frame);
+				const indent = name.length + 2;
+				if (!description || room - indent < SHORTEST_DESCRIPTION) continue;
+				context.save();
+				context.font = `italic ${FRAME_FONT}`;
+				context.globalAlpha = 0.75;
 				context.fillText(
-					name.length <= room ? name : `${name.slice(0, room - 1)}\u2026`,
-					x + 4,
+					fitted(description, room - indent),
+					x + 4 + indent * characterWidth,
 					y + FRAME_HEIGHT / 2,
 				);
+				context.restore();
 			}
 		});
 		this.describe(this.cursor);
@@ -197,7 +217,11 @@ class Flame {
 	describe(frame) {
 		const { model } = this;
 		const cost = `${model.amountWithUnit(frame.count)}, ${model.percent(frame.count)}`;
-		byId("status").textContent = `${cost}: ${this.nameOf(frame)}`;
+		const description = this.descriptionOf(frame);
+		byId("status").replaceChildren(
+			`${cost}: ${this.nameOf(frame)}`,
+			...(description ? [element("span", "about", ` \u2014 ${description}`)] : []),
+		);
 	}
 
 	/** @param {MouseEvent} event */

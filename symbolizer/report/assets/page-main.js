@@ -40,6 +40,7 @@ class Page {
 		const { data } = this.model;
 		const threads = /** @type {HTMLSelectElement} */ (byId("thread"));
 		const values = /** @type {HTMLSelectElement} */ (byId("value"));
+		const fold = /** @type {HTMLInputElement} */ (byId("fold"));
 		const hasProcesses = data.threads.some((thread) => thread.pid !== data.threads[0].pid);
 		threads.add(new Option(data.threads.length > 1 ? `All ${data.threads.length}` : "All"));
 		for (const { name, pid, tid, count } of data.threads) {
@@ -51,6 +52,10 @@ class Page {
 		}
 		for (const type of data.types) values.add(new Option(visible(type.name)));
 		values.selectedIndex = data.type;
+		byId("fold-label").hidden =
+			Boolean(data.is_folded) || !data.functions.some((each) => each.unnamed);
+		fold.checked = false;
+		fold.addEventListener("change", () => this.choose({ folded: fold.checked }));
 		byId("thread-label").hidden = !data.threads.some((thread) => thread.tid);
 		byId("value-label").hidden = data.kind === "cpu";
 		threads.addEventListener("change", () => this.choose({ thread: threads.selectedIndex - 1 }));

@@ -2,7 +2,8 @@
 "use strict";
 
 /**
- * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string}} Callable
+ * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string,
+ *   unnamed: boolean, description: ?string, is_marker?: boolean}} Callable
  * @typedef {{path: string, own: number, cumulative: number, status: string, reason: string,
  *   file: ?string, debug_file: ?string, next_step: ?string}} Module
  * @typedef {{name: string, path: string, file: number, is_found: number, is_stale: number,
@@ -14,6 +15,7 @@
  * @property {string} program
  * @property {string} kind
  * @property {boolean} is_difference
+ * @property {number} is_folded Whether --fold-unnamed was given.
  * @property {number} period_us
  * @property {?number} whole_percent
  * @property {number} lost
@@ -35,6 +37,7 @@
  * @property {number} type
  * @property {number} thread Or -1 for all.
  * @property {?number[]} range The first and last slot or dump, or null for the whole profile.
+ * @property {boolean} folded
  */
 
 const Column = { FUNCTION_NODE: 0, LINE_NODE: 1, THREAD: 2, SLOT: 3, IS_BASE: 4, VALUES: 5 };
@@ -51,12 +54,54 @@ class Tree {
 		this.end = new Int32Array(count).fill(count);
 		this.own = new Float64Array(count);
 		this.total = new Float64Array(count);
+		/** The node that takes the samples of each node in the data. */
+		this.nodeOf = Int32Array.from({ length: count }, (_, node) => node);
 		for (let node = 0; node < count; node++) {
 			while (path.length > pairs[2 * node]) this.end[path.pop()] = node;
 			this.row[node] = pairs[2 * node + 1];
 			this.parent[node] = path.length ? path[path.length - 1] : -1;
 			path.push(node);
 		}
+	}
+
+	/**
+	 * The tree without its unnamed functions, by the rules of fold.c.
+	 * @param {(row: number) => Callable} functionOf
+	 */
+	folded(functionOf) {
+		/** @typedef {{row: number, number: number, children: Map<number, Step>}} Step */
+		const stepOf = (/** @type {Step} */ caller, /** @type {number} */ row) => {
+			if (!caller.children.has(row))
+				caller.children.set(row, { row, number: 0, children: new Map() });
+			return caller.children.get(row);
+		};
+		/** @type {Step} */
+		const root = { row: -1, number: -1, children: new Map() };
+		/** @type {{own: Step, caller: Step, isNamed: boolean}[]} */
+		const places = [];
+		this.row.forEach((row, node) => {
+			const above = places[this.parent[node]] ?? { own: root, caller: root, isNamed: false };
+			const { unnamed, is_marker: isMarker } = functionOf(row);
+			if (unnamed) {
+				places.push(above.isNamed ? above : { ...above, own: stepOf(above.own, row) });
+			} else {
+				const own = stepOf(isMarker ? above.own : above.caller, row);
+				places.push({ own, caller: own, isNamed: !isMarker });
+			}
+		});
+		const lastFirst = (/** @type {Step} */ a, /** @type {Step} */ b) =>
+			Number(functionOf(a.row).name < functionOf(b.row).name) -
+			Number(functionOf(a.row).name > functionOf(b.row).name);
+		const pairs = [];
+		for (const waiting = [{ step: root, depth: -1 }]; waiting.length; ) {
+			const { step, depth } = waiting.pop();
+			if (step !== root) step.number = pairs.push(depth, step.row) / 2 - 1;
+			for (const child of [...step.children.values()].sort(lastFirst))
+				waiting.push({ step: child, depth: depth + 1 });
+		}
+		const tree = new Tree(pairs);
+		tree.nodeOf = Int32Array.from(places, (place) => place.own.number);
+		return tree;
 	}
 
 	/** Adds each node's figure to all its callers'. @param {Float64Array} figures */
@@ -91,17 +136,26 @@ class Model {
 	constructor(data) {
 		this.data = data;
 		this.stride = Column.VALUES + data.types.length;
-		this.calls = new Tree(data.function_tree);
-		this.lines = new Tree(data.line_tree);
+		this.plant(false);
 		this.labels = data.functions.map((each) => each.name + (each.inlined ? " (inline)" : ""));
-		// In a difference, a stack is as wide as its larger side, so that what has gone shows.
-		this.ownWidth = new Float64Array(this.calls.count);
-		this.width = new Float64Array(this.calls.count);
 		this.slots = data.dumps.length;
 		for (let at = 0; data.slot_us && at < data.samples.length; at += this.stride) {
 			this.slots = Math.max(this.slots, data.samples[at + Column.SLOT] + 1);
 		}
-		this.choose({ type: data.type, thread: -1, range: null });
+		this.choose({ type: data.type, thread: -1, range: null, folded: false });
+	}
+
+	/** Makes the trees, with no counts yet. @param {boolean} folded */
+	plant(folded) {
+		const { data } = this;
+		this.isFolded = folded;
+		const calls = new Tree(data.function_tree);
+		const lines = new Tree(data.line_tree);
+		this.calls = folded ? calls.folded((row) => data.functions[row]) : calls;
+		this.lines = folded ? lines.folded((row) => data.functions[data.lines[row][0]]) : lines;
+		// In a difference, a stack is as wide as its larger side, so that what has gone shows.
+		this.ownWidth = new Float64Array(this.calls.count);
+		this.width = new Float64Array(this.calls.count);
 	}
 
 	/** Dumps are cumulative, so a range of them stands for the last minus the first. */
@@ -123,6 +177,7 @@ class Model {
 	/** @param {Choice} choice */
 	choose(choice) {
 		this.choice = choice;
+		if (choice.folded !== this.isFolded) this.plant(choice.folded);
 		const { calls, lines, ownWidth, width, data } = this;
 		const signs = this.slotSigns();
 		const baseSign = signs.includes(-1) ? 0 : -1;
@@ -138,9 +193,10 @@ class Model {
 			let count = value * signs[slot];
 			if (samples[at + Column.IS_BASE]) count = data.dumps.length ? value * baseSign : -count;
 			else this.bySlot[slot] += value;
-			calls.own[samples[at + Column.FUNCTION_NODE]] += count;
-			lines.own[samples[at + Column.LINE_NODE]] += count;
-			ownWidth[samples[at + Column.FUNCTION_NODE]] += Math.max(count, 0);
+			const node = calls.nodeOf[samples[at + Column.FUNCTION_NODE]];
+			calls.own[node] += count;
+			lines.own[lines.nodeOf[samples[at + Column.LINE_NODE]]] += count;
+			ownWidth[node] += Math.max(count, 0);
 			this.total += count;
 		}
 		for (let node = 0; node < calls.count; node++) {

@@ -24,9 +24,15 @@ class Tables {
 	nameCell(row) {
 		return element(
 			"td",
-			"",
+			this.model.data.functions[row].unnamed ? "word" : "",
 			button("link", this.model.labels[row], () => this.pick(row)),
 		);
+	}
+
+	/** @param {string} tag @param {number} row */
+	descriptionOf(tag, row) {
+		const { description } = this.model.data.functions[row];
+		return description ? [element(tag, "about", description)] : [];
 	}
 
 	/** @param {string} column @param {?boolean[]} marked */
@@ -59,6 +65,8 @@ class Tables {
 			Function: labels,
 			Module: modules,
 		};
+		if (data.functions.some((each) => each.description))
+			columns.Description = data.functions.map((each) => each.description ?? "");
 		const keys = columns[this.order.column];
 		const compare = (/** @type {number|string} */ a, /** @type {number|string} */ b) =>
 			Number(a > b) - Number(a < b);
@@ -79,6 +87,7 @@ class Tables {
 					...this.costCells(byFunction.total[row]),
 					this.nameCell(row),
 					element("td", "note word", modules[row]),
+					...this.descriptionOf("td", row),
 				),
 			);
 		const view = byId("table-view");
@@ -108,7 +117,15 @@ class Tables {
 			.sort((a, b) => Math.abs(counts[b]) - Math.abs(counts[a]));
 		const lines = rows
 			.slice(0, MOST_NEIGHBOURS)
-			.map((row) => element("tr", "", ...this.costCells(counts[row]), this.nameCell(row)));
+			.map((row) =>
+				element(
+					"tr",
+					"",
+					...this.costCells(counts[row]),
+					this.nameCell(row),
+					...this.descriptionOf("td", row),
+				),
+			);
 		const rest = rows.length - lines.length;
 		return [
 			element("h3", "", title),
@@ -164,7 +181,7 @@ class Tables {
 		const details = byId("details");
 		details.hidden = row < 0;
 		if (row < 0) return;
-		const { name, module } = model.data.functions[row];
+		const { name, module, unnamed } = model.data.functions[row];
 		const { callers, callees } = model.neighbours(row);
 		const costs = model.linesOf(row);
 		const source = model.data.listings.flatMap((listing) => {
@@ -177,6 +194,8 @@ class Tables {
 			button("close", "Close", () => this.pick(-1)),
 			element("h2", "", model.labels[row]),
 			element("p", "note", module ?? ""),
+			...(unnamed ? [element("p", "", "This function's name is not known.")] : []),
+			...this.descriptionOf("p", row),
 			element(
 				"p",
 				"",

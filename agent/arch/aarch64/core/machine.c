@@ -3,6 +3,38 @@
 #include <asm/unistd.h>
 #include <signal.h>
 
+#include "core/sys.h"
+#include "shared/instructions.h"
+
+#define SVC 0xd4000001
+#define SVE_RECORD 0x53564501
+#define EXTRA_RECORD 0x45585401
+#define SVE_IS_STREAMING 1
+
+/* One of the records that the kernel puts after the general registers. Older headers lack them. */
+struct context_record {
+	uint32_t magic, size;
+	union {
+		struct {
+			uint16_t vector_bytes, flags;
+		} sve;
+		const struct context_record *extra; /* Where the list goes on. */
+	};
+};
+
+static uint32_t vector_bytes_of(const mcontext_t *saved)
+{
+	const struct context_record *record = (const void *)saved->__reserved;
+
+	while (record->size && record->magic != SVE_RECORD)
+		record = record->magic == EXTRA_RECORD
+				 ? record->extra
+				 : (const void *)((const char *)record + record->size);
+	/* In streaming mode it has another length than the one that the callers' frames used. */
+	return record->size && !(record->sve.flags & SVE_IS_STREAMING) ? record->sve.vector_bytes
+								       : 0;
+}
+
 void machine_read_context(const void *context, struct snapshot *snapshot)
 {
 	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
@@ -13,6 +45,22 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->sp = saved->sp;
 	snapshot->flags = 0;
 	snapshot->condition = (uint32_t)saved->pstate >> 28;
+	snapshot->vector_bytes = vector_bytes_of(saved);
+}
+
+uint32_t machine_system_call(const struct snapshot *snapshot)
+{
+	const uintptr_t number = snapshot->registers[8];
+
+	for (uintptr_t back = 0; back <= 4 && number < MACHINE_SYSTEM_CALLS; back += 4) {
+		const uintptr_t at = snapshot->pc - back;
+
+		if ((!back || snapshot->pc % SYS_PAGE == 0) && !sys_readable(at))
+			break;
+		if (little32((const uint8_t *)at) == SVC)
+			return (uint32_t)number + 1;
+	}
+	return 0;
 }
 
 bool machine_just_unblocked(const void *context)

@@ -3,6 +3,9 @@
 #include <asm/unistd.h>
 #include <signal.h>
 
+#include "core/sys.h"
+#include "shared/instructions.h"
+
 #define CPSR_THUMB 0x20
 
 void machine_read_context(const void *context, struct snapshot *snapshot)
@@ -16,6 +19,26 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->sp = saved->arm_sp;
 	snapshot->flags = saved->arm_cpsr & CPSR_THUMB ? SAMPLE_THUMB : 0;
 	snapshot->condition = saved->arm_cpsr >> 28;
+	snapshot->vector_bytes = 0;
+}
+
+uint32_t machine_system_call(const struct snapshot *snapshot)
+{
+	const uintptr_t number = snapshot->registers[7];
+	const bool thumb = snapshot->flags & SAMPLE_THUMB;
+
+	if ((number & ~(uintptr_t)__ARM_NR_BASE) >= MACHINE_SYSTEM_CALLS)
+		return 0;
+	for (uintptr_t back = 0, size = thumb ? 2 : 4; back <= size; back += size) {
+		const uintptr_t at = snapshot->pc - back;
+
+		if ((!back || snapshot->pc % SYS_PAGE == 0) && !sys_readable(at))
+			break;
+		if (thumb ? little16((const uint8_t *)at) == 0xdf00
+			  : little32((const uint8_t *)at) << 4 == 0xf0000000)
+			return number + 1;
+	}
+	return 0;
 }
 
 bool machine_just_unblocked(const void *context)

@@ -16,7 +16,16 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->pc = (board_word)saved[REG_RIP];
 	snapshot->sp = (board_word)saved[REG_RSP];
 	snapshot->flags = 0;
-	snapshot->condition = 0;
+	snapshot->condition = snapshot->vector_bytes = 0;
+}
+
+/* The number is in rax only when the kernel has stepped back to restart the call. The syscall
+ * instruction leaves its own return address in rcx. */
+uint32_t machine_system_call(const struct snapshot *snapshot)
+{
+	const uintptr_t rax = snapshot->registers[0], rcx = snapshot->registers[2];
+
+	return rcx == snapshot->pc + 2 && rax < MACHINE_SYSTEM_CALLS ? (uint32_t)rax + 1 : 0;
 }
 
 /*

@@ -1,4 +1,4 @@
-#include "report/allocators.h"
+#include "profile/allocators.h"
 
 #include <string.h>
 
@@ -14,6 +14,9 @@ static const char *const functions[] = {
 	"aligned_alloc",
 	"valloc",
 	"pvalloc",
+	"mallocx",
+	"rallocx",
+	"xallocx",
 	"operator new",
 	"operator new[]",
 	"std::allocator::allocate",
@@ -32,7 +35,16 @@ static const char *const functions[] = {
 };
 
 /* The prefixes that allocators and the linker's --wrap give those functions. */
-static const char *const prefixes[] = { "__libc_", "__GI___libc_", "__wrap_", "tc_", "je_" };
+static const char *const prefixes[] = { "__libc_", "__GI___libc_", "__wrap_",  "tc_",
+					"je_",     "_rjem_",       "_rjem_je_" };
+
+/* A jemalloc that is linked into the program records its own frames, inlined ones included. */
+static const char *const jemalloc_internals[] = {
+	"malloc_default",   "imalloc",        "imalloc_body",        "imalloc_fastpath",
+	"do_rallocx",       "irallocx_prof",  "ixallocx_prof",       "prof_alloc_prep",
+	"prof_tctx_create", "prof_backtrace", "prof_backtrace_impl", "newImpl",
+	"fallback_impl",    "fallbackNewImpl"
+};
 
 static const char *const libraries[] = { "libtcmalloc", "libjemalloc", "libheapprofiler" };
 
@@ -62,6 +74,9 @@ bool is_allocator(const char *function, const char *module)
 	for (size_t i = 0; i < COUNT_OF(functions); i++)
 		if (is_called(function + prefix, functions[i]) &&
 		    (prefix || !starts_with(functions[i], "new")))
+			return true;
+	for (size_t i = 0; i < COUNT_OF(jemalloc_internals); i++)
+		if (is_called(function + prefix, jemalloc_internals[i]))
 			return true;
 	return starts_with(function, "tcmalloc::");
 }

@@ -1,0 +1,25 @@
+/* One compilation unit, and the frames that it gives an address. For this directory alone. */
+#pragma once
+
+#include "dwarf/describe.h"
+#include "dwarf/line_table.h"
+
+struct unit {
+	struct file_numbering files; /* Its root DIE in the main file. */
+	bool loaded, has_lines;
+	struct line_table lines;
+	struct scopes scopes;
+	/* A split unit's file, and a second reader of the main file to tie it to. The first reader
+	 * cannot serve: once its units have been listed, libdwarf gives wrong addresses. */
+	struct reader *split, *anchor;
+};
+
+/* Stores the frames that `function` has at `vaddr`, and returns how many. With no function, there
+ * is one frame if the line table knows the address. */
+size_t unit_frames(struct unit *unit, const struct scope *function, uint64_t vaddr,
+		   struct source_frame frames[MAX_SOURCE_FRAMES]);
+
+/* Gives `frame`, the innermost one at `vaddr`, its file and line. If the line table has the address
+ * once for each of several folded functions, takes the row that follows the frame's declaration
+ * most closely. Returns false if there is no such row. */
+bool unit_set_line(struct unit *unit, uint64_t vaddr, struct source_frame *frame);

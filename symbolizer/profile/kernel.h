@@ -1,0 +1,28 @@
+/* The module that stands for the kernel. */
+#pragma once
+
+#include <string.h>
+
+#include "profile/profile.h"
+
+#define KERNEL_MODULE "[kernel]"
+
+/* Adds a mapping for it, and returns its index. The mapping is in no address space, so that no
+ * user stack word is taken for kernel code. */
+static inline uint32_t kernel_add_mapping(struct profile *profile,
+					  const struct recording *recording)
+{
+	*PUSH(profile->mappings) =
+		(struct mapping){ .end = UINT64_MAX,
+				  .path = pool_intern(&profile->pool, KERNEL_MODULE),
+				  .is_region = true,
+				  .recording = (uint32_t)(recording - profile->recordings.at) };
+	return (uint32_t)profile->mappings.count - 1;
+}
+
+/* Whether it is a leaf such as [syscall read], which has no address, code or source. */
+static inline bool kernel_is_call(const struct profile *profile, const struct location *location)
+{
+	return !location->pc && location->mapping != NO_MAPPING &&
+	       strcmp(profile->mappings.at[location->mapping].path, KERNEL_MODULE) == 0;
+}

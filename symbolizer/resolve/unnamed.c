@@ -1,0 +1,220 @@
+#include "resolve/unnamed.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "profile/allocators.h"
+#include "profile/naming.h"
+
+#define MUCH_PERCENT 10.0
+#define NOTABLE_PERCENT 1.0
+#define MAX_LISTED 3
+
+enum remedy {
+	REMEDY_PROGRAM,
+	REMEDY_DEBUG_FILE,
+	REMEDY_CONVERT, /* The names came with the profile. */
+	REMEDY_NONE,    /* The module has its DWARF already. */
+	REMEDIES,
+};
+
+struct culprit {
+	const char *name;
+	const struct bound_module *bound; /* Null if the names came with the profile. */
+	double cost;
+};
+
+struct survey {
+	const struct binder *binder;
+	struct pool pool;
+	VECTOR(struct culprit) culprits;
+	struct map numbers; /* From a culprit's name and module to its index, plus one. */
+	double total, unnamed;
+	bool can_fold;
+};
+
+/* Returns false if there is no advice to give on this location's module. */
+static bool blame(struct survey *survey, const struct location *location, double cost)
+{
+	const char *name = location_function(survey->binder->profile, location)->name;
+	const char *offset = strstr(name, "+0x");
+	const struct bound_module *bound =
+		location->is_given ? NULL : binder_module_of(survey->binder, location->mapping);
+
+	if (!offset || (!location->is_given && !(bound && module_file(bound->module))))
+		return false;
+	name = bound ? pool_intern(&survey->pool, profile_module_name(bound->path))
+		     : pool_intern_bytes(&survey->pool, name, (size_t)(offset - name));
+
+	union map_value *slot = map_slot(&survey->numbers, (uintptr_t)name, (uintptr_t)bound);
+
+	if (!slot->number) {
+		*PUSH(survey->culprits) = (struct culprit){ name, bound, 0 };
+		slot->number = survey->culprits.count;
+	}
+	survey->culprits.at[slot->number - 1].cost += cost;
+	return true;
+}
+
+static bool has_named_caller(const struct profile *profile, uint32_t stack)
+{
+	enum naming_kind kind = NAMING_ADDRESS;
+
+	for (; stack != NO_STACK && kind == NAMING_ADDRESS;
+	     stack = profile->stacks.at[stack].caller)
+		kind = location_naming(profile, stack_location(profile, stack));
+	return kind == NAMING_FUNCTION;
+}
+
+static bool is_in_allocator(const struct profile *profile, const struct location *location)
+{
+	const char *module = location->mapping == NO_MAPPING
+				     ? NULL
+				     : profile->mappings.at[location->mapping].path;
+	const struct frame *outermost =
+		&profile->frames.at[location->first_frame + location->frame_count - 1];
+
+	return is_allocator(profile->functions.at[outermost->function].name, module);
+}
+
+/* Reports hide an allocator's frames, so its caller has the cost. */
+static uint32_t charged_stack(const struct profile *profile, uint32_t stack)
+{
+	while (profile->kind.is_allocations && profile->stacks.at[stack].caller != NO_STACK &&
+	       is_in_allocator(profile, stack_location(profile, stack)))
+		stack = profile->stacks.at[stack].caller;
+	return stack;
+}
+
+static void add_up(struct survey *survey, size_t type)
+{
+	const struct profile *profile = survey->binder->profile;
+
+	EACH (sample, profile->samples) {
+		const struct recording *recording = &profile->recordings.at[sample->recording];
+		const uint32_t stack = charged_stack(profile, sample->stack);
+		const struct location *leaf = stack_location(profile, stack);
+		const double cost = (double)sample->values[type];
+
+		if (recording->is_base || recording->is_superseded || cost <= 0)
+			continue;
+		survey->total += cost;
+		if (location_naming(profile, leaf) != NAMING_ADDRESS || !blame(survey, leaf, cost))
+			continue;
+		survey->unnamed += cost;
+		survey->can_fold = survey->can_fold || has_named_caller(profile, stack);
+	}
+}
+
+static int by_cost(const void *left, const void *right)
+{
+	const struct culprit *a = left, *b = right;
+
+	return a->cost != b->cost ? COMPARE(b->cost, a->cost) : strcmp(a->name, b->name);
+}
+
+/* Keeps the costliest modules. Returns how many others there were. */
+static size_t keep_notable(struct survey *survey)
+{
+	const size_t all = survey->culprits.count;
+	size_t kept = 1;
+
+	SORT(survey->culprits, by_cost);
+	while (kept < MIN(all, MAX_LISTED) &&
+	       percent(survey->culprits.at[kept].cost, survey->total) >= NOTABLE_PERCENT)
+		kept++;
+	survey->culprits.count = kept;
+	return all - kept;
+}
+
+static enum remedy remedy_for(const struct culprit *culprit)
+{
+	if (!culprit->bound)
+		return REMEDY_CONVERT;
+	if (culprit->bound->files->debug ||
+	    elf_richness(culprit->bound->files->binary) == RICH_IN_DWARF)
+		return REMEDY_NONE;
+	return culprit->bound->is_program ? REMEDY_PROGRAM : REMEDY_DEBUG_FILE;
+}
+
+/* Lists the modules that have this remedy, and returns whether there are any. */
+static bool print_modules(FILE *out, struct survey *survey, enum remedy remedy, bool *has_build_id)
+{
+	bool any = false;
+
+	EACH (culprit, survey->culprits) {
+		if (remedy_for(culprit) != remedy)
+			continue;
+		fprintf(out, "%s%s", any ? " and " : " For ", culprit->name);
+		any = true;
+		if (remedy > REMEDY_DEBUG_FILE || !culprit->bound->files->binary->build_id.size)
+			continue;
+		fprintf(out, " (build id %s)",
+			hex_of(&survey->pool, culprit->bound->files->binary->build_id));
+		*has_build_id = true;
+	}
+	return any;
+}
+
+static void print_remedies(FILE *out, struct survey *survey)
+{
+	static const char *const remedies[REMEDIES] = {
+		[REMEDY_PROGRAM] = "give the unstripped build as PROGRAM, or the debug file with "
+				   "--debug-dir DIR",
+		[REMEDY_DEBUG_FILE] = "unpack the distribution's debug package, or copy the "
+				      "unstripped build, and add --debug-dir DIR",
+		[REMEDY_CONVERT] =
+			"convert the original profile again, with the binaries and their "
+			"debug files",
+		[REMEDY_NONE] = "debug data was found, but it does not name that code",
+	};
+	bool has_build_id = false;
+
+	for (int remedy = 0; remedy < REMEDIES; remedy++)
+		if (print_modules(out, survey, (enum remedy)remedy, &has_build_id))
+			fprintf(out, ", %s.", remedies[remedy]);
+	/* A server knows a file only by its build id. */
+	if (has_build_id && !survey->binder->search->debuginfod)
+		fputs(" If a server in DEBUGINFOD_URLS has the debug files, add --debuginfod.",
+		      out);
+}
+
+static void print_advice(FILE *out, struct survey *survey, size_t type, bool is_folded)
+{
+	const struct profile_kind *kind = &survey->binder->profile->kind;
+	const size_t others = keep_notable(survey);
+
+	fprintf(out,
+		"%.1f%% of %s %s in unnamed functions:", percent(survey->unnamed, survey->total),
+		kind->is_time ? "samples" : kind->types[type].name, kind->is_time ? "are" : "is");
+	EACH (culprit, survey->culprits)
+		fprintf(out, "%s %s (%.1f%%)", culprit == survey->culprits.at ? "" : ",",
+			culprit->name, percent(culprit->cost, survey->total));
+	if (others)
+		fprintf(out, " and %zu more module%s", others, others > 1 ? "s" : "");
+	fputc('.', out);
+	print_remedies(out, survey);
+	if (survey->can_fold && !is_folded)
+		fputs(" --fold-unnamed charges unnamed functions to their named callers.", out);
+}
+
+void unnamed_advise(const struct binder *binder, size_t type, bool is_folded)
+{
+	struct survey survey = { .binder = binder };
+
+	add_up(&survey, type);
+	if (percent(survey.unnamed, survey.total) >= MUCH_PERCENT) {
+		struct memory_stream line;
+
+		print_advice(memory_stream_open(&line), &survey, type, is_folded);
+
+		/* Like every other notice, it has no full stop at its end. */
+		const int length = (int)memory_stream_end(&line).size - 1;
+
+		notice(binder->notices, "%.*s", length, line.text);
+		free(line.text);
+	}
+	RELEASE(survey.culprits);
+	map_deinit(&survey.numbers);
+	pool_deinit(&survey.pool);
+}

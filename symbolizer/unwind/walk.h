@@ -1,0 +1,94 @@
+/* One walk up a stack, and the steps that it is made of. For this directory alone. */
+#pragma once
+
+#include "go/callers.h"
+#include "unwind/address_info.h"
+#include "unwind/unwind.h"
+
+struct applied_rule {
+	const struct frame_rule *rule;
+	uint64_t cfa;
+	uint64_t slots; /* The value of the rule's `slot_register`, or 0. */
+};
+
+struct unwinder {
+	struct address_cache cache;
+	frame_list frames;                   /* Of the stack that is being unwound. */
+	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
+};
+
+/* Few of a caller's registers are ever needed, so they are not restored at each step. They are
+ * worked out on demand, from the last interrupted frame's registers and the rules applied since. */
+struct walk {
+	struct unwinder *unwinder;
+	const struct address_space *space;
+	const struct arch *arch;
+	struct stack_memory *memory;
+	uint32_t vector_bytes;
+	const struct registers *interrupted;
+	struct registers *from_signal; /* Room for those that a signal frame holds. */
+	struct go_walk go;
+	/* The frame whose caller is being sought. */
+	struct address_key key;
+	struct address_info *info;
+	uint64_t sp;
+	bool sp_is_lower_bound;
+	/* The scratch registers that inner frames have taken their return addresses from. */
+	uint32_t spent;
+};
+
+static inline struct address_info *info_at(const struct walk *walk, struct address_key key)
+{
+	return address_info_at(&walk->unwinder->cache, walk->space, walk->arch, key);
+}
+
+static inline struct address_key key_of_return(const struct arch *arch, uint64_t address)
+{
+	return (struct address_key){ code_address(arch, address), mode_of(arch, address), false,
+				     FLAGS_UNKNOWN };
+}
+
+static inline struct unwound_frame *add_frame(struct unwinder *unwinder, struct address_info *info,
+					      struct address_key key)
+{
+	struct unwound_frame *frame = PUSH(unwinder->frames);
+
+	frame->pc = info ? info->pc : key.pc;
+	frame->region = info ? info->region : NULL;
+	frame->address_id = info ? info->id : NO_ADDRESS_ID;
+	frame->is_return = !key.interrupted && !(info && info->sigreturn);
+	frame->thumb = key.mode == MODE_THUMB;
+	return frame;
+}
+
+/* Counts back from the frame whose caller is being sought, which is 0. */
+static inline struct unwound_frame *recent_frame(const struct walk *walk, size_t back)
+{
+	return &walk->unwinder->frames.at[walk->unwinder->frames.count - 1 - back];
+}
+
+static inline bool read_word(const struct walk *walk, uint64_t address, uint64_t *value)
+{
+	for (size_t back = 0;
+	     back < walk->unwinder->frames.count && address < recent_frame(walk, back)->sp; back++)
+		recent_frame(walk, back)->needs_callees = true;
+	return walk->memory->read_word(walk->memory, address, value);
+}
+
+/* Reads a register of the present frame. `preserved` has a bit for each register that the callees
+ * have left alone or saved. */
+bool walk_read_register(struct walk *walk, unsigned number, uint32_t preserved, uint64_t *value);
+
+/* Returns null unless the call before the return address can lead to the present frame. */
+struct address_info *walk_find_caller(struct walk *walk, uint64_t address);
+
+/* Each of these moves to the caller and returns ENDING_WHOLE, or else says why it cannot. */
+
+enum ending walk_apply(struct walk *walk, const struct frame_rule *rule);
+enum ending walk_cross_signal_frame(struct walk *walk);
+
+/* Sets `*done` if the frame is a goroutine's first. */
+enum ending walk_cross_go_frame(struct walk *walk, bool *done);
+
+/* Lets Go's unwinding read through the walk, which must not be moved afterwards. */
+void walk_prepare_for_go(struct walk *walk);

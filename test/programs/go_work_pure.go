@@ -1,0 +1,4 @@
+// The part of go_work.go for a build without cgo.
+package main
+
+func callC() {}
