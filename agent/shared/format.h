@@ -42,6 +42,10 @@ enum record_type {
 	RECORD_NOTE,
 	RECORD_EVENT,
 	RECORD_TEXT,
+	RECORD_SCOPE,
+	RECORD_TOTALS,
+	RECORD_PROCESS_NAME,
+	RECORD_KERNEL_SYMBOL,
 };
 
 /* The optional parts of a sample. */
@@ -78,6 +82,7 @@ enum module_flag {
 	MODULE_IS_PROGRAM = 1,
 	MODULE_HAS_VADDR = 2,
 	MODULE_HAS_FINGERPRINT = 4,
+	MODULE_IS_UNREAD_FILE = 8, /* The recorder has not read its ELF headers. */
 };
 
 enum sample_flag {
@@ -87,7 +92,10 @@ enum sample_flag {
 	SAMPLE_CUT_WORDS = 8,      /* The scan ended at CPUPROFILE_STACK_WORDS. */
 	SAMPLE_OTHER_STACK = 16,   /* On a coroutine's stack or an alternate signal stack. */
 	SAMPLE_UNPLACED = 32,      /* The pc's code was unloaded before it could be identified. */
+	SAMPLE_NO_STATUS = 64,     /* SAMPLE_THUMB and the condition flags are unknown. */
 	SAMPLE_IN_USER_CODE = 128, /* No kernel time is in it. The event user-clock implies this. */
+	SAMPLE_COPY_FULL = 256,    /* The stack goes on beyond the most that one copy can hold. */
+	SAMPLE_COPY_SHORT = 512,   /* The kernel's copy ended at a page that was not in memory. */
 };
 
 enum loss_reason {
