@@ -51,8 +51,8 @@ test-desktop:
 	@toolchain/setup test-desktop
 	@test -n '$(DESKTOP)' || { echo 'crossprof: test-desktop needs an x86-64 host' >&2; exit 1; }
 	@$(parallel_make) test-tools
-	CROSSPROF_TARGET=$(DESKTOP) $(bare_pytest) -n $(JOBS) test/agent test/heap test/unwind/test_stacks.py \
-		$(TESTS)
+	CROSSPROF_TARGET=$(DESKTOP) $(bare_pytest) -n $(JOBS) test/agent test/heap test/outside \
+		test/unwind/test_stacks.py $(TESTS)
 
 test-board:
 	@toolchain/setup test-board
@@ -88,7 +88,7 @@ fuzz:
 bench:
 	@toolchain/setup bench
 	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug large-debug \
-		musl-arm64 assembly assembly-arm64 others others-arm64
+		musl-arm64 assembly assembly-arm64 others others-arm64 nginx perf servers
 	@$(parallel_make) test-tools
 	cd test && $(test_environment) $(PYTHON) -m bench $(TESTS)
 
