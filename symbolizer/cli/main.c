@@ -87,7 +87,8 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.reads_addresses = options->format->reads_addresses,
 		.sort = sort_for(options->format),
 		.keeping = keeping_for(options),
-		.ingest = { options->report.filter.value, options->from_us, options->to_us },
+		.ingest = { options->report.filter.value, options->from_us, options->to_us,
+			    options->event },
 	};
 	const struct naming_options naming = {
 		.fold_inlines = options->no_inlines,

@@ -64,6 +64,7 @@ static const struct flag filter_flags[] = {
 	{ "thread", "REGEX", "only threads with such a name, or this id",
 	  SETS(TEXT, report.filter.thread) },
 	{ "time", "FROM,TO", "only samples between these seconds", SETS(TEXT, time) },
+	{ "event", "NAME", "the event to report, if a file has several", SETS(TEXT, event) },
 	{ "base", "PROFILE", "subtract this profile (repeatable)", SETS(LIST, bases) },
 	{ "diff_base", "PROFILE", NULL, SETS(LIST, bases) },
 	{ "drop_negative", NULL, "leave out stacks that cost less than in the base",
@@ -160,7 +161,7 @@ bool options_is_fixed(const struct flag *flag)
 		offsetof(struct options, no_inlines), offsetof(struct options, keep_templates),
 		offsetof(struct options, time),       offsetof(struct options, bases),
 		offsetof(struct options, seconds),    offsetof(struct options, timeout),
-		offsetof(struct options, verbose)
+		offsetof(struct options, verbose),    offsetof(struct options, event)
 	};
 
 	for (size_t i = 0; flag->id >= FLAG_SWITCH && i < COUNT_OF(members); i++)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "profile/processes.h"
+
 struct remainder {
 	uint64_t order;
 	struct sample *sample;
@@ -92,6 +94,7 @@ void profile_finish(struct profile *profile)
 		count_periods(profile, true);
 	}
 	supersede_dumps(profile);
+	processes_finish(profile);
 	profile->total = 0;
 	EACH (sample, profile->samples) {
 		const struct recording *recording = &profile->recordings.at[sample->recording];

@@ -159,6 +159,9 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 		     "%s: its format version is %d, and this crossprof reads versions 1 to %d. "
 		     "Use a newer crossprof",
 		     path, version, JOURNAL_VERSION);
+	/* An idle board has no process to tell of, and its totals are still worth a report. */
+	if (journal.capture && !journal.has_process)
+		journal_take_process(&journal, 0, &(struct process_record){ 0 });
 	journal_deinit(&journal);
 	journal_source_deinit(&source);
 	summary->is_refused = *journal.refusal.text && !journal.has_process;

@@ -7,6 +7,7 @@
 /* A zeroed struct is empty. The caller frees `leaves`. */
 struct journal_summary {
 	bool ended, damaged;
+	bool is_outside;   /* It was recorded from outside. */
 	bool is_refused;   /* Its version or event is not supported, or a copy spoilt it. */
 	size_t cut_at;     /* Where an unfinished record starts, or 0. */
 	struct map leaves; /* Maps each leaf pc to its number of periods. */

@@ -19,27 +19,40 @@ static const char *text_of(struct journal *journal, struct wire_bytes bytes)
 static bool is_reportable(struct journal *journal, const struct event *event, const char *name,
 			  uint64_t number)
 {
+	const char *chosen = journal->reading->event;
+
 	if (!event)
 		return fail(
 			&journal->refusal,
 			"%s: this crossprof does not know its event '%s'. Use a newer crossprof",
 			journal->path, name);
+	if (chosen && strcmp(name, chosen) != 0)
+		return *journal->refusal.text || journal->event
+			       ? false
+			       : fail(&journal->refusal,
+				      "%s: it has no event '%s'. Its event is '%s'", journal->path,
+				      chosen, name);
 	if ((journal->event && number != journal->event_number) ||
-	    (journal->wanted && event->kind != journal->wanted))
+	    (journal->wanted && !kind_equals(&event->kind, journal->wanted)))
 		return fail(&journal->refusal,
 			    "%s: its event '%s' is left out, since a report is of one event",
 			    journal->path, name);
-	return profile_accept(journal->reading->profile, event->kind, journal->path,
+	return profile_accept(journal->reading->profile, &event->kind, journal->path,
 			      &journal->refusal);
 }
 
 void journal_take_event(struct journal *journal, const struct event_record *record)
 {
 	const char *name = text_of(journal, record->name);
-	const struct event *event = event_called(name);
+	struct event event;
 
-	if (is_reportable(journal, event, name, record->number)) {
-		journal->event = event;
+	if (is_reportable(journal, event_find(name, &event) ? &event : NULL, name,
+			  record->number)) {
+		/* The user knows of the events that were passed over. */
+		if (journal->reading->event)
+			journal->refusal = (struct error){ 0 };
+		journal->reported = event;
+		journal->event = &journal->reported;
 		journal->event_number = record->number;
 		journal->period = record->period;
 		journal->is_user_time = strcmp(name, "user-clock") == 0;
@@ -75,10 +88,11 @@ void journal_take_process(struct journal *journal, uint64_t number,
 	}
 
 	struct recording *recording = PUSH(profile->recordings);
-	const bool is_time = journal->event->kind->is_time;
+	const bool is_time = journal->event->kind.is_time;
 
 	*recording = (struct recording){ .path = pool_intern(&profile->pool, journal->path),
-					 .has_times = is_time,
+					 .has_times = is_time || journal->event->kind.is_counter,
+					 .capture = journal->capture,
 					 .wall_clock = journal->event->is_wall_clock,
 					 .machine = (uint16_t)record->machine,
 					 .word_size = (uint8_t)record->word_size,
@@ -112,7 +126,8 @@ static bool read_module(struct journal *journal, struct journal_process *process
 				     .end = record.start + record.size,
 				     .offset = record.offset,
 				     .path = text_of(journal, record.path),
-				     .is_region = !(record.flags & MODULE_HAS_VADDR),
+				     .is_region = !(record.flags &
+						    (MODULE_HAS_VADDR | MODULE_IS_UNREAD_FILE)),
 				     .is_program = record.flags & MODULE_IS_PROGRAM,
 				     .has_vaddr = record.flags & MODULE_HAS_VADDR,
 				     .has_fingerprint = record.flags & MODULE_HAS_FINGERPRINT,
@@ -140,7 +155,7 @@ static bool read_heap(struct journal *journal, const struct journal_process *own
 	const struct process_record *process = &owner->record;
 	struct heap_record record;
 
-	if (!journal->event->kind->is_cumulative || !heap_record_get(in, &record))
+	if (!journal->event->kind.is_cumulative || !heap_record_get(in, &record))
 		return false;
 	recording_of(journal, owner)->heap = (struct heap_facts){
 		.run = pool_format(&journal->reading->profile->pool,
@@ -214,6 +229,8 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 		return read_note(recording_of(journal, process), in);
 	case RECORD_CLOCK:
 		return read_clock(recording_of(journal, process), in);
+	case RECORD_PROCESS_NAME:
+		return journal_take_process_name(journal, process, in);
 	default:
 		return true;
 	}
@@ -273,7 +290,11 @@ bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *
 	}
 	if (type == RECORD_TEXT)
 		return read_text(journal, in);
-	if (type == RECORD_END || type > RECORD_NOTE)
+	if (type == RECORD_SCOPE && journal->event)
+		return journal_take_scope(journal, in);
+	if (type == RECORD_TOTALS && journal->event)
+		return journal_take_totals(journal, in);
+	if (type == RECORD_END || (type > RECORD_NOTE && type != RECORD_PROCESS_NAME))
 		return true;
 
 	const uint64_t number = wire_get(in);

@@ -26,7 +26,9 @@ struct journal {
 	const struct profile_kind *wanted;
 	struct journal_summary *summary;
 	const struct event *event; /* The one that is reported, or null. */
+	struct event reported;     /* What `event` points to. */
 	uint64_t event_number, period;
+	uint32_t capture;     /* As in struct recording. */
 	struct error refusal; /* Why an event was left out, if one was. */
 	bool has_process, is_user_time;
 	struct map processes, texts; /* Both are keyed by number. */
@@ -52,6 +54,12 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 /* `words` is at the snapshot's stack words. `labels` is NO_LABELS or from profile_labels(). */
 bool journal_take_sample(struct journal *journal, struct journal_process *process,
 			 struct sample_record *record, uint32_t labels, struct wire_in *words);
+
+/* The records of a journal from outside. There must be an event. */
+bool journal_take_scope(struct journal *journal, struct wire_in *in);
+bool journal_take_totals(struct journal *journal, struct wire_in *in);
+bool journal_take_process_name(struct journal *journal, const struct journal_process *process,
+			       struct wire_in *in);
 
 /* After damage, nothing is known of the stacks that the next samples are coded against. */
 void journal_forget_stacks(struct journal *journal);

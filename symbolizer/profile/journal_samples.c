@@ -42,7 +42,7 @@ static struct stack_words read_words(struct journal *journal, const struct journ
 static bool read_values(const struct journal *journal, struct recording *recording,
 			struct sample_record *record, struct raw_sample *sample)
 {
-	const struct profile_kind *kind = journal->event->kind;
+	const struct profile_kind *kind = &journal->event->kind;
 	uint64_t all = record->weight;
 
 	if (kind->is_time) {
@@ -50,6 +50,12 @@ static bool read_values(const struct journal *journal, struct recording *recordi
 		recording->periods += record->weight;
 		recording->interrupts++;
 		return true;
+	}
+	if (kind->is_counter) {
+		sample->values[COUNTER_SAMPLES] = 1;
+		sample->values[COUNTER_EVENTS] = (int64_t)record->weight;
+		recording->interrupts++;
+		return all <= INT64_MAX;
 	}
 	sample->values[0] = (int64_t)record->weight;
 	for (size_t i = 1; i < kind->type_count && record->values.at < record->values.end; i++) {
@@ -97,7 +103,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 		return true;
 	if (!read_values(journal, recording, record, &sample))
 		return false;
-	if (sample.snapshot && sample.periods)
+	if (sample.snapshot && sample.periods && !journal->capture)
 		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
 			sample.periods;
 	sample.thread = thread ? (uint32_t)thread->number

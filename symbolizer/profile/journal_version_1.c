@@ -99,9 +99,9 @@ bool journal_take_version_1(struct journal *journal, uint8_t type, struct wire_i
 	if (!journal->event)
 		return *journal->refusal.text;
 	if (type == RECORD_SAMPLE)
-		return journal->event->kind->is_time && get_sample(in, &record) &&
+		return journal->event->kind.is_time && get_sample(in, &record) &&
 		       journal_take_sample(journal, process, &record, NO_LABELS, in);
 	if (type == RECORD_HEAP_ROW)
-		return journal->event->kind->is_allocations && read_heap_row(journal, process, in);
-	return journal_take_about(journal, process, type, in);
+		return journal->event->kind.is_allocations && read_heap_row(journal, process, in);
+	return type > RECORD_NOTE || journal_take_about(journal, process, type, in);
 }

@@ -29,12 +29,16 @@ const struct profile_kind kind_heap = {
 	.is_cumulative = true,
 };
 
-static const struct event events[] = {
-	{ "cpu-clock", &kind_cpu, false },
-	{ "user-clock", &kind_cpu, false },
-	{ "wall-clock", &kind_cpu, true },
-	{ "heap", &kind_heap, false },
-};
+struct profile_kind kind_of_counter(const char *event)
+{
+	return (struct profile_kind){ .name = event,
+				      .tag = "counter",
+				      .types = { { "samples", "count" }, { event, "count" } },
+				      .type_count = 2,
+				      .default_type = COUNTER_EVENTS,
+				      .period_type = { event, "count" },
+				      .is_counter = true };
+}
 
 struct profile_kind kind_of_values(const struct value_type *types, size_t count)
 {
@@ -58,10 +62,26 @@ bool kind_equals(const struct profile_kind *a, const struct profile_kind *b)
 	return same;
 }
 
-const struct event *event_called(const char *name)
+static bool is_counter(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(events); i++)
-		if (strcmp(events[i].name, name) == 0)
-			return &events[i];
-	return NULL;
+	static const char *const names[] = { "cycles", "instructions", "cache-misses",
+					     "branch-misses", "page-faults" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(names[i], name) == 0)
+			return true;
+	return *name == 'r' && name[1] && !name[1 + strspn(name + 1, "0123456789abcdefABCDEF")];
+}
+
+bool event_find(const char *name, struct event *event)
+{
+	*event = (struct event){ .is_wall_clock = strcmp(name, "wall-clock") == 0 };
+	if (event->is_wall_clock || strcmp(name, "cpu-clock") == 0 ||
+	    strcmp(name, "user-clock") == 0)
+		event->kind = kind_cpu;
+	else if (strcmp(name, "heap") == 0)
+		event->kind = kind_heap;
+	else if (is_counter(name))
+		event->kind = kind_of_counter(name);
+	return event->kind.name;
 }

@@ -17,6 +17,12 @@ enum {
 	TIME_MICROSECONDS,
 };
 
+/* The values of a kind that has `is_counter`. */
+enum {
+	COUNTER_SAMPLES,
+	COUNTER_EVENTS,
+};
+
 /* The values of a kind that has `is_allocations`. */
 enum {
 	HEAP_ALLOC_OBJECTS,
@@ -35,6 +41,8 @@ struct profile_kind {
 	const char *things; /* The noun for a count, or null to use the value's name. */
 	/* A sample stands for a period of time, and recordings with different periods add up. */
 	bool is_time;
+	/* A sample stands for a number of events, such as cycles, and `name` is the event's. */
+	bool is_counter;
 	/* Its stacks begin at a call to the allocator, whose own frames are hidden. */
 	bool is_allocations;
 	/* Each recording is a dump, which includes all the earlier dumps of its process. */
@@ -43,6 +51,9 @@ struct profile_kind {
 
 extern const struct profile_kind kind_cpu, kind_heap;
 
+/* Makes the kind for any event that is counted. `event` must outlive it. */
+struct profile_kind kind_of_counter(const char *event);
+
 /* Makes a kind for values of which only the names and units are known. */
 struct profile_kind kind_of_values(const struct value_type *types, size_t count);
 
@@ -50,10 +61,9 @@ bool kind_equals(const struct profile_kind *a, const struct profile_kind *b);
 
 /* What a journal's samples can count. */
 struct event {
-	const char *name;
-	const struct profile_kind *kind;
+	struct profile_kind kind;
 	bool is_wall_clock;
 };
 
-/* Null if there is none of that name. */
-const struct event *event_called(const char *name);
+/* Returns false if there is none of that name. `name` must outlive the event. */
+bool event_find(const char *name, struct event *event);

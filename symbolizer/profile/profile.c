@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/processes.h"
 
 #define FIRST_SLOT_US 12500
 
@@ -70,7 +71,7 @@ const char *profile_marker_name(uint64_t pc)
 
 uint64_t profile_marker_called(const char *name)
 {
-	for (uint64_t pc = PC_FIRST_MARKER; pc; pc++)
+	for (uint64_t pc = PC_HIDDEN; pc; pc++)
 		if (strcmp(name, profile_marker_name(pc)) == 0)
 			return pc;
 	return 0;
@@ -177,9 +178,11 @@ static void merge_sample(struct profile *profile, struct sample sample)
 {
 	const struct recording *recording = &profile->recordings.at[sample.recording];
 	uint64_t thread = profile->keeping >= KEEP_THREADS ? sample.thread : 0;
-	uint64_t part = profile->kind.is_cumulative         ? sample.recording
-			: profile->keeping == KEEP_TIMELINE ? sample.time_us / profile->slot_us
-							    : 0;
+	uint64_t slot_in_time =
+		profile->keeping == KEEP_TIMELINE ? sample.time_us / profile->slot_us : 0;
+	uint64_t part = profile->kind.is_cumulative
+				? sample.recording
+				: (uint64_t)sample.process * TIMELINE_SLOTS + slot_in_time;
 	bool is_new;
 	union map_value *slot =
 		map_insert(&profile->sample_index, thread << 32 | sample.stack,
@@ -210,6 +213,7 @@ static void widen_slots(struct profile *profile, uint64_t time_us)
 
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
+	sample.process = processes_find(profile, sample.recording);
 	if (profile->keeping == KEEP_TIMELINE &&
 	    sample.time_us / TIMELINE_SLOTS >= profile->slot_us)
 		widen_slots(profile, sample.time_us);
@@ -225,7 +229,9 @@ void profile_deinit(struct profile *profile)
 		RELEASE(mapping->returns);
 		RELEASE(mapping->leaves);
 	}
+	RELEASE(profile->captures);
 	RELEASE(profile->recordings);
+	RELEASE(profile->processes);
 	RELEASE(profile->mappings);
 	RELEASE(profile->modules);
 	RELEASE(profile->functions);
@@ -243,5 +249,6 @@ void profile_deinit(struct profile *profile)
 	map_deinit(&profile->stack_index);
 	map_deinit(&profile->thread_index);
 	map_deinit(&profile->label_index);
+	map_deinit(&profile->process_index);
 	map_deinit(&profile->sample_index);
 }

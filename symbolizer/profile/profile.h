@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "profile/capture.h"
 #include "profile/kind.h"
 #include "shared/format.h"
 
@@ -66,6 +67,26 @@ struct recording {
 	/* The text that lists every module of the process, or null. It is from the pool. */
 	const char *all_modules;
 	uint32_t notes; /* Bits, by enum note_kind. */
+	/* Its file's index in the profile's captures, plus one. 0 if an agent inside recorded it.
+	 */
+	uint32_t capture;
+	/* A reader may change these and `pid` between samples, and each sample is of the process
+	 * that they then describe. The name is from the pool, or null if the file gives none. */
+	const char *name;
+	uint64_t parent;
+	uint32_t process_flags; /* enum process_flag */
+};
+
+#define UNNAMED_PROCESS "[unnamed]"
+
+/* One pid under one name, in all the files. So `exec` and a change of name each begin another. */
+struct process_facts {
+	uint64_t pid, parent; /* Each is 0 if it is not known. */
+	const char *name;     /* From the pool. It is never null in a finished profile. */
+	bool is_named;        /* Its file gave the name. Otherwise that is its program's. */
+	uint32_t flags;       /* enum process_flag */
+	uint32_t recording;   /* The first that has it. */
+	uint32_t root;        /* The location that stands for its name, if there are several. */
 };
 
 /* One executable mapping of a process. */
@@ -141,7 +162,9 @@ struct location {
 #define PC_NO_STACK (UINT64_MAX - 2)
 /* For a stack of which a filter leaves no frame. */
 #define PC_HIDDEN (UINT64_MAX - 3)
-#define PC_FIRST_MARKER PC_HIDDEN
+/* For a process's name, at the root of its stacks. */
+#define PC_PROCESS (UINT64_MAX - 4)
+#define PC_FIRST_MARKER PC_PROCESS
 
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
 struct stack {
@@ -157,14 +180,16 @@ struct thread {
 struct sample {
 	uint32_t stack, thread;
 	uint32_t recording; /* If samples were merged, that of the first. */
+	uint32_t process;   /* profile_add_sample() sets it. */
 	uint32_t labels;    /* NO_LABELS, or what profile_labels() gave. */
 	uint64_t time_us;   /* Since its recording began. */
 	int64_t values[MAX_VALUES];
 };
 
 /*
- * Which samples of one stack are kept apart. Those of different dumps, and those of the base,
- * always are. Each level costs more memory. A merged sample takes its other fields from the first.
+ * Which samples of one stack are kept apart. Those of different processes or dumps, and those of
+ * the base, always are. Each level costs more memory. A merged sample takes its other fields from
+ * the first.
  */
 enum keeping {
 	KEEP_STACKS,
@@ -178,7 +203,9 @@ struct profile {
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */
-	VECTOR(struct recording) recordings;
+	VECTOR(struct capture) captures;
+	VECTOR(struct recording) recordings; /* A profile that was read has at least one. */
+	VECTOR(struct process_facts) processes;
 	VECTOR(struct mapping) mappings;
 	VECTOR(struct module_status) modules;
 	VECTOR(struct function) functions;
@@ -191,11 +218,13 @@ struct profile {
 	VECTOR(struct sample) samples;
 	uint32_t spaces;          /* How many address spaces have been made. */
 	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
-	double whole_percent;     /* The share of whole stacks. Negative if it is not known. */
-	string_list remarks;      /* The notices that the user was given about it. */
+	/* One file has several, so that pictures root each stack at its process's name. */
+	bool has_several_processes;
+	double whole_percent; /* The share of whole stacks. Negative if it is not known. */
+	string_list remarks;  /* The notices that the user was given about it. */
 	struct pool pool;
 	struct map location_index, given_index, stack_index, thread_index, label_index,
-		sample_index;
+		sample_index, process_index;
 };
 
 /*

@@ -86,6 +86,11 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 		       "%s: the file is cut short inside a record at byte %zu. What comes before "
 		       "it is reported",
 		       path, summary.cut_at);
+	else if (read && !summary.ended && summary.is_outside)
+		notice(reading->notices,
+		       "%s: the profile has no end: crossprof-agent is still recording, or was "
+		       "killed. What it wrote is reported",
+		       path);
 	else if (read && !summary.ended)
 		notice(reading->notices,
 		       "%s: the profile has no end: the program still runs, was killed, or called "

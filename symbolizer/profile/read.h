@@ -48,6 +48,7 @@ struct reading {
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
 	/* The program's code, if it always runs at the same address. Otherwise it has no path. */
 	struct mapping fixed_program;
+	const char *event;                /* The one that the user chose with --event, or null. */
 	const struct file_contents *file; /* The file that is being read, or null. */
 	/* These are set by profile_read(). */
 	const struct input_format *format;

@@ -384,6 +384,7 @@ static struct reading reading_into(struct sample_sink *sink, const struct file_c
 				 .take = take_sample,
 				 .arg = sink,
 				 .program = binder->search->program,
+				 .event = sink->ingest->options.event,
 				 .file = file };
 }
 
@@ -392,6 +393,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	struct sample_sink sink = { .ingest = ingest, .is_base = input.is_base };
 	struct reading reading = reading_into(&sink, input.file);
 	size_t first = ingest->profile->recordings.count;
+	size_t first_capture = ingest->profile->captures.count;
 
 	if (input.fixed_program)
 		reading.fixed_program = *input.fixed_program;
@@ -401,6 +403,8 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	/* take_sample() has not seen the recordings that have no samples. */
 	for (size_t i = first; i < ingest->profile->recordings.count; i++)
 		ingest->profile->recordings.at[i].is_base = input.is_base;
+	for (size_t i = first_capture; i < ingest->profile->captures.count; i++)
+		ingest->profile->captures.at[i].is_base = input.is_base;
 	return read;
 }
 

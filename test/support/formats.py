@@ -10,7 +10,7 @@ from .paths import run
 MAGIC = b"\x89XPROF\r\n\x02"
 TAG = b"#[crossprof] "
 PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
-NOTE, EVENT, TEXT = range(11, 14)
+NOTE, EVENT, TEXT, SCOPE, TOTALS, PROCESS_NAME, KERNEL_SYMBOL = range(11, 18)
 VALUES, LABELS, KERNEL_CHAIN, SYSTEM_CALL, VECTOR_BYTES = range(1, 6)
 
 Record = namedtuple("Record", "type payload start end")
@@ -134,7 +134,7 @@ class Journal:
 
     def __init__(self, machine=40, word_size=4, period=10000, event="cpu-clock"):
         self.data = bytearray(MAGIC)
-        self.word_sizes = {}
+        self.word_sizes, self.pids = {}, {}
         self.event(0, event, period)
         self.start_process(0, 77, machine, word_size)
 
@@ -145,7 +145,7 @@ class Journal:
         self.data += record(TEXT, varints(number) + string(text.encode()))
 
     def start_process(self, number, pid, machine=40, word_size=4):
-        self.process, self.word_sizes[number] = number, word_size
+        self.process, self.word_sizes[number], self.pids[number] = number, word_size, pid
         self.add(PROCESS, varints(machine, word_size, pid, 0, 0, 131072, 2048, 23))
 
     def add(self, kind, payload):
@@ -174,16 +174,19 @@ class Journal:
         weight=1,
         event=0,
         parts=None,
+        tid=77,
+        time=0,
+        sample_flags=0,
     ):
         """Codes every value as a code address, which is valid for any value. With a pc of None, it
         has no snapshot."""
         registers, size = registers or {}, self.word_sizes[self.process]
-        out = varints(event, 77, 0, weight)
+        out = varints(event, tid, time, weight)
         for tag, contents in (parts or {}).items():
             out += varints(tag) + string(varints(*contents))
         out += varints(0)
         if pc is not None:
-            out += varints(2 | thumb, flags, pc, sp, sum(1 << n for n in registers))
+            out += varints(2 | thumb | sample_flags, flags, pc, sp, sum(1 << n for n in registers))
             out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
         at, last = sp, pc
         for address, value in sorted((words or {}).items()):
@@ -194,6 +197,43 @@ class Journal:
     def write(self, path):
         Path(path).write_bytes(self.data + record(END, b""))
         return path
+
+
+class OutsideJournal(Journal):
+    """A recording from outside. It has no process until `spawn` is called."""
+
+    def __init__(self, event="cpu-clock", period=10000, method=1, whole_board=True, cores=2):
+        self.data = bytearray(MAGIC)
+        self.word_sizes, self.pids = {}, {}
+        self.event(0, event, period)
+        self.data += record(SCOPE, varints(method, whole_board, cores) + string(b"6.1.0"))
+
+    def spawn(self, pid, name, machine=40, word_size=4, flags=0, parent=1):
+        """Starts a process with one thread, as a fork or an exec does, and returns its number."""
+        self.start_process(len(self.pids), pid, machine, word_size)
+        self.name(name, flags, parent)
+        self.thread(pid, name)
+        return self.process
+
+    def name(self, name, flags=0, parent=1):
+        self.add(PROCESS_NAME, varints(flags, parent) + string(name.encode()))
+
+    def thread(self, tid, name):
+        self.add(THREAD, varints(tid) + string(name.encode()))
+
+    def totals(self, start=0, end=1000000, idle=0, own=0, lost=0, unsampled=0, notes=0):
+        self.data += record(TOTALS, varints(start, end, idle, own, lost, unsampled, notes))
+
+    def kernel_symbol(self, start, size, name, module=""):
+        names = string(name.encode()) + string(module.encode())
+        self.data += record(KERNEL_SYMBOL, varints(start, size) + names)
+
+    def sample(self, pc, *arguments, kernel=(), **options):
+        """`kernel` is the kernel's call chain, innermost first."""
+        if kernel:
+            options["parts"] = {KERNEL_CHAIN: [zigzag(b - a) for a, b in zip([0, *kernel], kernel)]}
+        options.setdefault("tid", self.pids[self.process])
+        super().sample(pc, *arguments, **options)
 
 
 def gperftools_profile(path, stacks, maps, layout="<I"):

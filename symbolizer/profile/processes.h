@@ -1,0 +1,11 @@
+/* Which process each sample is of. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The index of the process that a recording stands for now. It is added if it is new. */
+uint32_t processes_find(struct profile *profile, uint32_t recording);
+
+/* Names the processes whose files gave no name after their programs, and joins those that then
+ * turn out to be one. Call it once, after the last sample. */
+void processes_finish(struct profile *profile);
