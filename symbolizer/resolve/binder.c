@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/processes.h"
 #include "resolve/builds.h"
+#include "shared/outside_records.h"
 
 #define LOWEST_FIXED_PROGRAM 0x8000
 #define LOWEST_MOVABLE_PROGRAM 0x400000
@@ -26,16 +28,34 @@ void binder_deinit(struct binder *binder)
 	RELEASE(binder->modules);
 	RELEASE(binder->mappings);
 	map_deinit(&binder->first_regions);
+	map_deinit(&binder->known_files);
+}
+
+static const struct recording *recording_of(const struct binder *binder,
+					    const struct mapping *mapping)
+{
+	return &binder->profile->recordings.at[mapping->recording];
+}
+
+/* A recording from outside can have many programs. PROGRAM is taken for one of another name only on
+ * proof, since the layouts of small programs are all alike. */
+static bool may_be_given_program(const struct binder *binder, const struct mapping *mapping)
+{
+	const char *program = binder->search->program;
+
+	return mapping->is_program &&
+	       (!recording_of(binder, mapping)->capture ||
+		(program && root_names_alike(path_name(program), path_name(mapping->path))));
 }
 
 struct evidence binder_evidence(const struct binder *binder, const struct mapping *mapping)
 {
-	const struct recording *recording = &binder->profile->recordings.at[mapping->recording];
+	const struct recording *recording = recording_of(binder, mapping);
 
 	return (struct evidence){ .path = mapping->path,
 				  .machine = recording->machine,
 				  .word_size = recording->word_size,
-				  .is_program = mapping->is_program,
+				  .is_program = may_be_given_program(binder, mapping),
 				  .build_id = mapping->build_id,
 				  .has_fingerprint = mapping->has_fingerprint,
 				  .fingerprint = mapping->fingerprint,
@@ -76,17 +96,26 @@ static bool same_outcome(const struct module_files *a, const struct module_files
 				       : a->binary == b->binary && !a->debug && !b->debug);
 }
 
+/* The processes of one board ran side by side, so their files are not builds of each other. */
+static bool ran_together(const struct recording *a, const struct recording *b)
+{
+	return a == b || (a->capture && b->capture && a->is_base == b->is_base);
+}
+
 /* Counts the other builds of this module in earlier recordings. In a base profile, the program
- * counts as another build of the program whatever its name. */
+ * counts as another build of the program whatever its name, unless that is of a whole board. */
 static unsigned count_builds(const struct binder *binder, const struct mapping *mapping)
 {
-	bool is_base = binder->profile->recordings.at[mapping->recording].is_base;
+	const struct recording *recording = recording_of(binder, mapping);
+	const struct capture *capture = capture_of_recording(binder->profile, recording);
+	const bool is_base_program =
+		recording->is_base && mapping->is_program && !(capture && capture->is_whole_board);
 	unsigned count = 0;
 
 	EACH (each, binder->modules)
-		if ((*each)->recording != mapping->recording &&
+		if (!ran_together(&binder->profile->recordings.at[(*each)->recording], recording) &&
 		    (root_names_alike(path_name((*each)->path), path_name(mapping->path)) ||
-		     (is_base && mapping->is_program && (*each)->is_program)))
+		     (is_base_program && (*each)->is_program)))
 			count = MAX(count, (*each)->build + 1);
 	return count;
 }
@@ -149,6 +178,7 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 					.path = mapping->path,
 					.is_program = mapping->is_program,
 					.is_region = mapping->is_region,
+					.is_in_container = true,
 					.recording = mapping->recording,
 					.build = count_builds(binder, mapping),
 					.build_id = build_id,
@@ -160,6 +190,32 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 	bound->original = original_of(binder, bound);
 	*PUSH(binder->modules) = bound;
 	return bound;
+}
+
+/* Thousands of processes can map one file that has no build id, and one search does for all. The
+ * address is evidence only against a program that must lie where it was linked. */
+static struct bound_module *module_of_outside(struct binder *binder, const struct mapping *mapping)
+{
+	const struct recording *recording = recording_of(binder, mapping);
+	const uint64_t key[] = { (uintptr_t)mapping->path,
+				 (uintptr_t)mapping->build_id.data,
+				 (uintptr_t)mapping->image.data,
+				 mapping->has_fingerprint,
+				 mapping->fingerprint,
+				 mapping->offset,
+				 mapping->end - mapping->start,
+				 mapping->inode,
+				 recording->machine };
+	union map_value *slot =
+		map_slot(&binder->known_files,
+			 (uintptr_t)pool_intern_bytes(&binder->profile->pool, key, sizeof(key)),
+			 recording->is_base);
+	const struct bound_module *known = slot->pointer;
+
+	if (!known || (known->files->binary && known->files->binary->type == ET_EXEC &&
+		       known->evidence.start != mapping->start))
+		slot->pointer = find_module(binder, mapping);
+	return slot->pointer;
 }
 
 static const struct region *first_region_like(struct binder *binder, const struct mapping *mapping,
@@ -183,6 +239,8 @@ static bool is_64_bit(const struct profile *profile, uint32_t recording)
 {
 	bool is = profile->recordings.at[recording].word_size == 8;
 
+	if (profile->recordings.at[recording].capture)
+		return is;
 	EACH (mapping, profile->mappings)
 		is |= mapping->recording == recording && mapping->start > UINT32_MAX;
 	return is;
@@ -211,7 +269,9 @@ struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
 
 	const struct mapping *mapping = &binder->profile->mappings.at[index];
 	struct bound_mapping *bound = allocate(1, sizeof(*bound));
-	struct bound_module *owner = find_module(binder, mapping);
+	const struct recording *recording = recording_of(binder, mapping);
+	struct bound_module *owner = recording->capture ? module_of_outside(binder, mapping)
+							: find_module(binder, mapping);
 	const struct module *module = owner->module;
 	const char *name = path_name(mapping->path);
 	bool is_loader = starts_with(name, "ld-") || starts_with(name, "ld.so");
@@ -219,6 +279,7 @@ struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
 		module_mapping_vaddr(module, mapping->offset, mapping->end - mapping->start,
 				     recorded_vaddr(binder->profile, mapping));
 
+	owner->is_in_container &= (recording->process_flags & PROCESS_OWN_MOUNTS) != 0;
 	bound->module = owner;
 	bound->region = (struct region){ .start = mapping->start,
 					 .bias = mapping->start - vaddr,

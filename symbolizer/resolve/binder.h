@@ -10,7 +10,9 @@ struct bound_module {
 	uint32_t index;   /* In the binder's `modules`. */
 	const char *path; /* On the board. */
 	bool is_program;
-	bool is_region;       /* It is code with no file, such as the vdso. */
+	bool is_region; /* It is code with no file, such as the vdso. */
+	/* Only processes with a mount namespace of their own have mapped it. */
+	bool is_in_container;
 	uint32_t recording;   /* The first that has it. */
 	unsigned build;       /* How many other builds of it the earlier recordings have. */
 	const char *build_id; /* See builds_identify(). */
@@ -35,6 +37,7 @@ struct binder {
 	VECTOR(struct bound_module *) modules;
 	VECTOR(struct bound_mapping *) mappings; /* By index. Null if not bound yet. */
 	struct map first_regions;
+	struct map known_files; /* From all that a mapping says of its file to its module. */
 };
 
 /* All three must outlive the binder. */

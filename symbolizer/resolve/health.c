@@ -42,6 +42,8 @@ static uint64_t *ending_figure(struct health *health, const struct binder *binde
 {
 	const enum ending ending = stack->ending;
 
+	if (!stack->count)
+		return ending == ENDING_WHOLE ? &health->kernel_only : &health->no_stack;
 	if (ending == ENDING_WHOLE)
 		return &health->whole;
 
@@ -60,6 +62,10 @@ static uint64_t *ending_figure(struct health *health, const struct binder *binde
 		return &health->cut_bytes;
 	if (ending == ENDING_NOT_SAVED && flags & SAMPLE_CUT_WORDS)
 		return &health->cut_words;
+	if (ending == ENDING_NOT_SAVED && flags & SAMPLE_COPY_FULL)
+		return &health->copy_full;
+	if (ending == ENDING_NOT_SAVED && flags & SAMPLE_COPY_SHORT)
+		return &health->copy_short;
 	if (ending != ENDING_NO_CODE && flags & SAMPLE_OTHER_STACK)
 		return &health->other_stack;
 	return &last->endings[ending];
@@ -76,7 +82,16 @@ void health_count(struct health *health, const struct binder *binder,
 	for (size_t i = 0; i < METHODS; i++)
 		health->callers_by_method[i] += stack->callers_by_method[i] * weight;
 	count_modules(health, binder, stack, weight, in_kernel);
-	*ending_figure(health, binder, sample, stack) += weight;
+
+	uint64_t *figure = ending_figure(health, binder, sample, stack);
+
+	*figure += weight;
+	if (figure == &health->cut_bytes)
+		health->byte_limit = sample->recording->stack_bytes;
+	if (figure == &health->cut_words)
+		health->word_limit = sample->recording->stack_words;
+	if (figure == &health->copy_full)
+		health->copy_size = MAX(health->copy_size, sample->recording->stack_bytes);
 }
 
 const struct module_health *health_of_module(const struct health *health,

@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 #include "profile/addresses.h"
+#include "profile/processes.h"
 #include "resolve/kernel_leaves.h"
 #include "resolve/rivals.h"
+#include "shared/outside_records.h"
 #include "unwind/sparse_memory.h"
 #include "unwind/unwind.h"
 
@@ -296,6 +298,20 @@ static uint32_t take_marker(struct ingest *ingest, uint64_t pc, struct unwound_s
 	return store_stack(ingest, unwound, NULL);
 }
 
+/* A kernel thread has no user stack, nor has a process late in its exit. But perf, unless it copies
+ * stacks, can also leave out the user stack of a process that has one. */
+static uint32_t take_no_user_stack(struct ingest *ingest, const struct recording *recording,
+				   struct unwound_stack *unwound)
+{
+	const struct capture *capture = capture_of_recording(ingest->profile, recording);
+	const bool is_left_out =
+		capture && capture->is_perf_data && !recording->stack_bytes &&
+		!(recording->process_flags & (PROCESS_KERNEL_THREAD | PROCESS_INTERRUPTS));
+
+	*unwound = (struct unwound_stack){ .ending = is_left_out ? ENDING_RECORDED : ENDING_WHOLE };
+	return store_stack(ingest, unwound, NULL);
+}
+
 static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sample,
 			   struct unwound_stack *unwound)
 {
@@ -303,11 +319,8 @@ static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sampl
 		return take_marker(ingest, PC_UNKNOWN, unwound);
 	if (sample->snapshot)
 		return take_snapshot(ingest, sample, unwound);
-	/* A kernel thread has no user stack. */
-	if (!sample->depth && sample->kernel_depth) {
-		*unwound = (struct unwound_stack){ .ending = ENDING_WHOLE };
-		return NO_STACK;
-	}
+	if (!sample->depth && sample->kernel_depth)
+		return take_no_user_stack(ingest, sample->recording, unwound);
 	if (!sample->depth)
 		return take_marker(ingest, PC_NO_STACK, unwound);
 	if (sample->locations)
@@ -340,6 +353,16 @@ static uint64_t weight_of(const struct ingest *ingest, const struct sample *samp
 	return (uint64_t)ABS(value);
 }
 
+/* Perf events tell whether a sample is in the kernel. For any other, only the code at its pc can.
+ */
+static bool may_be_in_call(const struct profile *profile, const struct raw_sample *sample)
+{
+	const struct capture *capture = capture_of_recording(profile, sample->recording);
+
+	return profile->kind.is_time && !sample->kernel_depth &&
+	       (!capture || capture->method == OUTSIDE_PTRACE);
+}
+
 static void take_sample(void *arg, const struct raw_sample *raw)
 {
 	const struct sample_sink *sink = arg;
@@ -364,7 +387,7 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 
 	uint32_t leaf;
 	const bool in_call =
-		profile->kind.is_time && !sink->is_addresses && !raw->kernel_depth &&
+		!sink->is_addresses && may_be_in_call(profile, raw) &&
 		kernel_leaves_find(&ingest->kernel_leaves, profile, raw, unwound.frames, &leaf);
 
 	if (in_call)

@@ -66,15 +66,16 @@ static struct module_status status_of(struct pool *pool, const struct bound_modu
 /* Negative if it is not known. */
 static double whole_percent(const struct profile *profile, const struct health *health)
 {
+	const uint64_t total = health_user_total(health);
 	bool all_named = true;
 
 	EACH (recording, profile->recordings)
 		all_named &= recording->has_names;
 	/* Another tool's file does not mark the stacks that it could not finish. */
-	if (!health->total || (all_named && health->whole == health->total))
+	if (!total || (all_named && health->whole == total))
 		return -1;
 	/* Rounded down, so that 100.0% means all. */
-	return (double)(uint64_t)(1000 * (double)health->whole / (double)health->total) / 10;
+	return (double)(uint64_t)(1000 * (double)health->whole / (double)total) / 10;
 }
 
 void summary_fill(const struct binder *binder, const struct health *health, bool has_stacks)
