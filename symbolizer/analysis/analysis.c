@@ -186,8 +186,13 @@ bool analysis_describe(struct analysis *analysis, uint64_t vaddr, enum mode mode
 
 	const struct mapped_function *function = &map->functions.at[point->function];
 
-	*found = (struct analysed){ function_start(map, function), function_limit(map, function),
-				    point->mode };
+	*found = (struct analysed){ .function = function_start(map, function),
+				    .limit = function_limit(map, function),
+				    .thumb = point->mode,
+				    .needs_flags = point->condition != CONDITION_ALWAYS &&
+						   analysis->isa->condition_holds };
+	for (uint8_t flags = 0; found->needs_flags && flags < FLAGS_UNKNOWN; flags++)
+		found->flags[analysis->isa->condition_holds(point->condition, flags)] = flags;
 	return true;
 }
 
@@ -234,7 +239,7 @@ enum finding analysis_frame_rule(struct analysis *analysis, const struct query *
 	const struct frame_map *map;
 	const struct frame_point *point = point_at(analysis, query->vaddr, query->mode, &map);
 
-	if (point && !query->interrupted && is_thread_start(analysis, map, point))
+	if (point && is_thread_start(analysis, map, point))
 		return FINDING_OUTERMOST;
 	return point ? rule_at_point(map, point, query, rule) : FINDING_NONE;
 }

@@ -2,6 +2,9 @@
 
 #include "dwarf/stretch.h"
 
+/* The most instructions that a new thread runs before its first call. */
+#define LONGEST_THREAD_START 8
+
 _Static_assert(MAX_REGISTERS <= RULE_REGISTERS, "A rule has room for every register.");
 
 /* `place` is where a layout says that the caller's register `number` is. */
@@ -126,6 +129,36 @@ void rule_by_record(const struct instruction_set *isa, struct frame_rule *rule)
 	rule->registers[isa->link_register] = (struct register_rule){ PLACE_STACK, -word };
 }
 
+/* Whether the code at the query makes a call before it branches or returns. */
+static bool leads_to_call(const struct frame_map *map, const struct frame_point *point,
+			  const struct query *query)
+{
+	uint64_t at = query->vaddr | point->mode;
+
+	for (unsigned i = 0; i < LONGEST_THREAD_START && frame_map_point(map, at); i++) {
+		const struct instruction each = frame_map_decode(map, at);
+
+		if (is_conditional(&each) || each.operation == OP_IF_THEN ||
+		    (each.operation == OP_LOAD && transfers(&each, map->code.isa->pc)))
+			break;
+		if (each.operation >= OP_BRANCH)
+			return each.operation == OP_CALL || each.operation == OP_CALL_REGISTER;
+		at += each.size;
+	}
+	return false;
+}
+
+/* A new thread makes its first call without having saved a return address. Until then the link
+ * register holds its parent's. */
+static bool is_new_thread(const struct frame_map *map, const struct frame_point *point,
+			  const struct query *query, const struct frame_rule *rule)
+{
+	const int32_t link = rule->registers[map->code.isa->link_register].place;
+
+	return link != PLACE_STACK &&
+	       (!query->interrupted || link == PLACE_LOST || leads_to_call(map, point, query));
+}
+
 enum finding rule_at_point(const struct frame_map *map, const struct frame_point *point,
 			   const struct query *query, struct frame_rule *rule)
 {
@@ -135,9 +168,7 @@ enum finding rule_at_point(const struct frame_map *map, const struct frame_point
 
 	if (!layout)
 		return FINDING_NONE;
-	/* A new thread makes its first call without having saved a return address. */
-	if (layout->cloned && !query->interrupted &&
-	    rule->registers[isa->link_register].place != PLACE_STACK)
+	if (layout->cloned && is_new_thread(map, point, query, rule))
 		return FINDING_OUTERMOST;
 	if (function->sp_varies || !choose_cfa(isa, function, layout, rule))
 		return FINDING_NONE;

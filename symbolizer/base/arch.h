@@ -60,6 +60,17 @@ struct sigreturn {
 struct analysed {
 	uint64_t function, limit; /* Where its function starts, and where the next one does. */
 	bool thumb;
+	/* The frame there depends on the condition flags, and each of `flags` gives one of the two.
+	 */
+	bool needs_flags;
+	uint8_t flags[2];
+};
+
+/* A system call whose instruction lies just before an address. */
+struct passed_call {
+	uint8_t size;     /* Of that instruction, or 0 if there is no such call. */
+	uint8_t distance; /* From its end to the address. */
+	bool is_clone, is_clone3;
 };
 
 /* A jump by which control can leave a function, other than a return. */
@@ -89,6 +100,11 @@ struct arch {
 	/* `code` holds CALL_WINDOW bytes. Both addresses have their Thumb bits. */
 	enum call_kind (*call_before)(const uint8_t *code, uint64_t return_address,
 				      uint64_t *target);
+
+	/* Looks back over a few instructions. The module must have a binary. */
+	struct passed_call (*passed_call)(struct code *code, uint64_t vaddr, enum mode mode);
+	/* The registers that hold a system call's result, and the new stack that clone is given. */
+	uint8_t call_result, clone_stack;
 
 	uint8_t sp, pc;
 	uint32_t preserved;                 /* A bit for each register that a call leaves alone. */

@@ -1,11 +1,15 @@
 #include "syscalls/site.h"
 
+#include <string.h>
+
 #include "syscalls/listing.h"
 #include "syscalls/names.h"
 
 /* Branches to a site are looked for this far on either side. */
 #define REACH 4096u
 #define X86_RCX 2
+/* Parent and child test clone's result, and part ways, within this many bytes. */
+#define SHARED_AFTER_CLONE 12
 
 const char *syscall_name(unsigned machine, uint32_t number)
 {
@@ -120,6 +124,42 @@ struct syscall_site syscall_site_at(struct code *code, uint64_t vaddr, enum mode
 	return site;
 }
 
+/* Whether the usual instruction for a system call, of `size` bytes, is at `vaddr`. */
+static bool is_call_at(const struct elf_file *file, uint64_t vaddr, uint8_t size)
+{
+	const char *expected = file->machine == EM_X86_64    ? "\x0f\x05"
+			       : file->machine == EM_AARCH64 ? "\x01\x00\x00\xd4"
+			       : size == 2                   ? "\x00\xdf"
+							     : "\x00\x00\x00\xef";
+	const uint8_t *bytes = elf_bytes_at(file, vaddr, size);
+
+	return bytes && memcmp(bytes, expected, size) == 0;
+}
+
+struct passed_call syscall_passed(struct code *code, uint64_t vaddr, enum mode mode)
+{
+	const struct elf_file *file = module_binary(code->module);
+	const uint8_t size = mode == MODE_THUMB || file->machine == EM_X86_64 ? 2 : 4;
+	const uint8_t step = file->machine == EM_X86_64 ? 1 : size;
+
+	for (uint8_t distance = 0; distance <= SHARED_AFTER_CLONE; distance += step) {
+		const uint64_t at = vaddr - distance - size;
+
+		if (!is_call_at(file, at, size))
+			continue;
+
+		const struct syscall_site site = syscall_site_at(code, at, mode);
+		const char *name =
+			site.has_number ? syscall_name(file->machine, site.number) : NULL;
+
+		if (site.is_near)
+			return (struct passed_call){ size, distance,
+						     name && strcmp(name, "clone") == 0,
+						     name && strcmp(name, "clone3") == 0 };
+	}
+	return (struct passed_call){ 0 };
+}
+
 /* Whether the registers are as the call would have left them. x86-64 puts its return address in
  * rcx, and the others keep its number. */
 static bool shows_call(struct syscall_site site, unsigned machine, const struct snapshot *snapshot)
@@ -139,6 +179,11 @@ bool syscall_site_judge(struct syscall_site site, unsigned machine, const struct
 		*number = site.has_number ? site.number : SYSCALL_UNKNOWN;
 	if (!snapshot)
 		return site.is_near && !site.is_join && site.runs_with == STEP_ANY_FLAGS;
-	return site.is_near && site.runs_with >> snapshot->condition & 1 &&
+
+	const bool runs = snapshot->flags & SAMPLE_NO_STATUS
+				  ? site.runs_with == STEP_ANY_FLAGS
+				  : site.runs_with >> snapshot->condition & 1;
+
+	return site.is_near && runs &&
 	       (!site.is_join || (site.is_provable && shows_call(site, machine, snapshot)));
 }

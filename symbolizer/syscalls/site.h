@@ -21,6 +21,9 @@ struct syscall_site {
 
 struct syscall_site syscall_site_at(struct code *code, uint64_t vaddr, enum mode mode);
 
+/* Does the work of passed_call in struct arch. */
+struct passed_call syscall_passed(struct code *code, uint64_t vaddr, enum mode mode);
+
 #define SYSCALL_UNKNOWN UINT32_MAX
 
 /* Whether a sample at that site was in the call. `snapshot` is null if the sample has no registers.

@@ -60,9 +60,54 @@ static bool is_entry(struct address_info *info)
 
 	if (!info->region->has_entry || !entry || info->query.vaddr - entry >= START_UP_SIZE)
 		return false;
-	if (info->region->is_loader || !address_function(info))
-		return !info->query.interrupted;
-	return info->function == entry;
+	if (info->query.vaddr == entry)
+		return true;
+	if (!info->query.interrupted && (info->region->is_loader || !address_function(info)))
+		return true;
+	return address_function(info) == entry;
+}
+
+static enum mode find_mode(const struct arch *arch, const struct address_info *info)
+{
+	if (info->query.mode != MODE_UNKNOWN)
+		return info->query.mode;
+	if (!arch->thumb_bit || info->region->is_vectors)
+		return MODE_PLAIN;
+	if (info->pc % 4)
+		return MODE_THUMB;
+	return info->region->code ? code_mode_at(info->region->code, info->query.vaddr)
+				  : MODE_UNKNOWN;
+}
+
+const struct address_doubts *address_doubts(const struct arch *arch, struct address_info *info)
+{
+	struct address_doubts *doubts = &info->doubts;
+	struct code *code = info->region->code;
+	const uint64_t vaddr = info->query.vaddr;
+	struct analysed found;
+
+	if (info->has_doubts)
+		return doubts;
+	info->has_doubts = true;
+	doubts->mode = find_mode(arch, info);
+	for (const struct sigreturn *each = arch->sigreturns; each && each->size; each++)
+		if (sigreturn_from(info->region, arch, info->pc - each->size) == each)
+			doubts->after_sigreturn = each->size - each->first_size;
+	if (!code || !module_binary(code->module))
+		return doubts;
+	if (arch->thumb_bit && info->query.flags == FLAGS_UNKNOWN && !info->go.role &&
+	    !is_in_plt_stub(code, &info->query) &&
+	    code_analyse(code, vaddr, doubts->mode, &found)) {
+		doubts->needs_flags = found.needs_flags;
+		memcpy(doubts->flags, found.flags, sizeof(doubts->flags));
+	}
+	if (arch->passed_call)
+		doubts->call = arch->passed_call(code, vaddr, doubts->mode);
+	if (doubts->call.size && !doubts->call.distance &&
+	    code_function_start(code, vaddr, doubts->mode) !=
+		    code_function_start(code, vaddr - doubts->call.size, doubts->mode))
+		doubts->after_last_call = doubts->call.size;
+	return doubts;
 }
 
 static void describe(struct address_info *info, const struct arch *arch, struct address_key key)

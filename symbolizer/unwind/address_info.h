@@ -19,6 +19,17 @@ struct known_caller {
 	const struct tail_frames *tail_frames;
 };
 
+/* What the code at an interrupted address says of the things that a sample may leave open. */
+struct address_doubts {
+	enum mode mode; /* MODE_UNKNOWN if the code does not show it either. */
+	bool needs_flags;
+	uint8_t flags[2]; /* As in struct analysed. */
+	struct passed_call call;
+	/* If the code just before ends a signal handler or a function with a system call: the size
+	 * of that instruction. Otherwise 0. */
+	uint8_t after_sigreturn, after_last_call;
+};
+
 struct address_info {
 	const struct region *region; /* Always a region's `first`. */
 	uint64_t pc;                 /* Translated to that region. */
@@ -33,6 +44,8 @@ struct address_info {
 	bool is_entry; /* It is in the code at which a process begins. */
 	bool has_function, knows_if_first, is_first;
 	uint64_t function;
+	bool has_doubts;
+	struct address_doubts doubts;
 	struct go_frame go;   /* In Go code, this takes the place of the methods. */
 	uint8_t answer_count; /* Methods are asked only when the earlier ones have failed. */
 	struct method_answer answers[ARCH_METHODS];
@@ -64,6 +77,9 @@ struct address_info *address_info_at(struct address_cache *cache, const struct a
 
 /* Where its function starts, or 0 if that is not known. */
 uint64_t address_function(struct address_info *info);
+
+/* For an interrupted address. */
+const struct address_doubts *address_doubts(const struct arch *arch, struct address_info *info);
 
 /* Fills in `info->answers[index]`, unless that is done. Indices must be asked for in order. Returns
  * false if there are not so many methods. */

@@ -146,6 +146,7 @@ static const struct frame_rule *without_stretch(struct walk *walk, const struct 
 {
 	const struct frame_rule *found = NULL;
 
+	walk->lacks_vector_length |= rule->stretch == STRETCH_BY_VECTOR && !walk->vector_bytes;
 	if (rule->stretch == STRETCH_BY_VECTOR)
 		return walk->vector_bytes && walk->vector_bytes <= LONGEST_VECTOR
 			       ? resolved(walk, rule,

@@ -16,6 +16,7 @@ void code_deinit(struct code *code)
 	if (code->analysis)
 		arch_for(code)->end_analysis(code);
 	map_deinit(&code->reached);
+	RELEASE(code->marks);
 }
 
 bool code_analyse(struct code *code, uint64_t vaddr, enum mode mode, struct analysed *found)
@@ -23,6 +24,70 @@ bool code_analyse(struct code *code, uint64_t vaddr, enum mode mode, struct anal
 	const struct arch *arch = arch_for(code);
 
 	return arch->analyse && arch->analyse(code, vaddr, mode, found);
+}
+
+static enum mode mode_by_marks(struct code *code, uint64_t vaddr)
+{
+	const struct elf_file *binary = module_binary(code->module);
+	const struct span *section = elf_code_span(binary, vaddr);
+
+	if (!section)
+		return MODE_UNKNOWN;
+	if (!code->has_marks)
+		module_code_marks(code->module, (struct span){ binary->code.at->start, UINT64_MAX },
+				  &code->marks);
+	code->has_marks = true;
+
+	const size_t rank = RANK(code->marks, vaddr);
+	const struct code_mark *mark = rank ? &code->marks.at[rank - 1] : NULL;
+
+	if (!mark || mark->vaddr < section->start || (mark->kind != 'a' && mark->kind != 't'))
+		return MODE_UNKNOWN;
+	return mark->kind == 't' ? MODE_THUMB : MODE_PLAIN;
+}
+
+/* A stub is ARM code, but for the bx pc through which Thumb code may enter it. */
+static enum mode mode_in_stub(const struct elf_file *binary, uint64_t vaddr)
+{
+	const uint32_t bx_pc = 0x4778;
+
+	return (elf_instruction_at(binary, vaddr) & 0xffff) == bx_pc ? MODE_THUMB : MODE_PLAIN;
+}
+
+enum mode code_mode_at(struct code *code, uint64_t vaddr)
+{
+	const struct elf_file *binary = module_binary(code->module);
+	const struct go_table *go = module_go_table(code->module);
+	struct go_function function;
+	struct analysed found;
+	const char *name;
+	uint64_t start;
+
+	if (!binary)
+		return MODE_UNKNOWN;
+	if (module_plt_stub(code->module, vaddr, &start, &name))
+		return mode_in_stub(binary, vaddr);
+
+	const struct symbol *symbol = symbols_find(module_symbols(code->module), vaddr);
+	const enum mode by_symbol = !symbol || !symbol->is_function ? MODE_UNKNOWN
+				    : symbol->thumb                 ? MODE_THUMB
+								    : MODE_PLAIN;
+
+	/* Go's linker writes no mapping symbols of its own, and lists some C code in its table. */
+	if (go && go_function_at(go, vaddr, &function))
+		return by_symbol == MODE_THUMB ? MODE_THUMB : MODE_PLAIN;
+
+	const enum mode by_marks = mode_by_marks(code, vaddr);
+
+	if (by_marks != MODE_UNKNOWN)
+		return by_marks;
+	if (!code_analyse(code, vaddr, MODE_UNKNOWN, &found))
+		return by_symbol;
+
+	const enum mode by_analysis = found.thumb ? MODE_THUMB : MODE_PLAIN;
+
+	/* Assembly can change modes within a function, but analysis can also have guessed wrong. */
+	return by_symbol == MODE_UNKNOWN || by_symbol == by_analysis ? by_analysis : MODE_UNKNOWN;
 }
 
 uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode)

@@ -9,6 +9,8 @@ struct code {
 	/* The rest is private. */
 	void *analysis; /* Belongs to the architecture's analysis. */
 	struct map reached;
+	code_mark_list marks;
+	bool has_marks;
 };
 
 /* `module` must outlive the result, which code_deinit() frees. */
@@ -21,6 +23,11 @@ void code_deinit(struct code *code);
 
 /* Returns false unless analysis finds an instruction that covers `vaddr`. */
 bool code_analyse(struct code *code, uint64_t vaddr, enum mode mode, struct analysed *found);
+
+/* Whether the instruction at `vaddr` is ARM or Thumb code. MODE_UNKNOWN if the file does not show
+ * it.
+ */
+enum mode code_mode_at(struct code *code, uint64_t vaddr);
 
 /* Where the function that holds `vaddr` starts, or 0 if that is not known. */
 uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode);

@@ -19,6 +19,9 @@ enum ending walk_cross_signal_frame(struct walk *walk)
 	}
 	if (!memory->read_word(memory, saved, &key.pc))
 		return ENDING_NOT_SAVED;
+	/* A handler on an alternate stack can lie above the stack that it has interrupted. */
+	if (frame.values[arch->sp] < walk->unwinder->frames.at->sp)
+		frame.known &= ~(1u << arch->sp);
 	if (frame.known >> arch->sp & 1 && frame.values[arch->sp] <= walk->sp)
 		return ENDING_DOUBT;
 	walk->info = info_at(walk, key);

@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "unwind/doubts.h"
 #include "unwind/tail_calls.h"
 #include "unwind/walk.h"
 
@@ -16,100 +17,70 @@ void unwinder_close(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-/* Moves to the caller and returns ENDING_WHOLE, or else says why it cannot. At the outermost frame
- * it sets `*done` and returns ENDING_WHOLE too. */
-static enum ending step(struct walk *walk, bool *done)
+void thread_state_init(struct thread_state *thread, const struct arch *arch,
+		       const struct snapshot *snapshot)
 {
-	struct address_info *info = walk->info;
-	enum ending ending = info->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
+	const uint32_t flags = snapshot->flags;
+	const bool has_status = !(flags & SAMPLE_NO_STATUS);
 
-	*done = info->is_entry;
-	if (*done)
-		return ENDING_WHOLE;
-	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
-	if (!(walk->interrupted->known >> walk->arch->sp & 1))
-		return ENDING_NOT_SAVED;
-	if (info->sigreturn)
-		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_signal_frame(walk);
-	if (info->go.role)
-		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_go_frame(walk, done);
-	for (unsigned i = 0;
-	     i < info->answer_count || address_ask(&walk->unwinder->cache, walk->arch, info, i);
-	     i++) {
-		*done = info->answers[i].finding == FINDING_OUTERMOST;
-		if (*done)
-			return ENDING_WHOLE;
-		if (info->answers[i].finding == FINDING_NONE)
-			continue;
-		ending = walk_apply(walk, info->answers[i].rule);
-		if (ending == ENDING_WHOLE) {
-			recent_frame(walk, 0)->method = (uint8_t)info->answers[i].method;
-			return ending;
-		}
-	}
-	*done = ending == ENDING_NOT_SAVED && address_begins_process(info);
-	return *done ? ENDING_WHOLE : ending;
+	*thread = (struct thread_state){
+		.pc = code_address(arch, snapshot->pc),
+		.mode = flags & SAMPLE_THUMB ? MODE_THUMB : MODE_PLAIN,
+		.flags = arch->thumb_bit && has_status ? (uint8_t)snapshot->condition
+						       : FLAGS_UNKNOWN,
+		.vector_bytes = snapshot->vector_bytes,
+		.may_be_in_kernel = !has_status && !(flags & SAMPLE_IN_USER_CODE),
+		.is_cut = flags & (SAMPLE_CUT_BYTES | SAMPLE_CUT_WORDS | SAMPLE_COPY_FULL |
+				   SAMPLE_COPY_SHORT),
+		.registers.known = snapshot->known | 1u << arch->sp,
+	};
+	if (arch->thumb_bit && !has_status)
+		thread->mode = MODE_UNKNOWN;
+	for (uint32_t left = snapshot->known; left; left &= left - 1)
+		thread->registers.values[__builtin_ctz(left)] =
+			snapshot->registers[__builtin_ctz(left)];
+	thread->registers.values[arch->sp] = snapshot->sp;
 }
 
-/* Sets `*reused` if the outer frames could be taken from `previous`. */
-static enum ending walk_out(struct walk *walk, struct previous_stack *previous, size_t *reused)
+/* The frames between an allocator's caller and the allocator, or null. */
+static const struct tail_frames *frames_to_allocator(const struct walk_task *task,
+						     struct address_key key)
 {
-	struct unwinder *unwinder = walk->unwinder;
+	struct address_cache *cache = &task->unwinder->cache;
+	struct address_info *info = address_info_at(cache, task->space, task->arch, key);
 
-	for (;;) {
-		bool done;
-
-		add_frame(unwinder, walk->info, walk->key)->sp = walk->sp;
-		if (!walk->info)
-			return ENDING_NO_CODE;
-		if (!walk->arch->at_calls->ask || unwinder->frames.count == UNWIND_MAX_DEPTH)
-			return ENDING_NO_RULE;
-		/* An interrupted frame is never reused, as its caller may be in a register. */
-		if (!walk->key.interrupted && !walk->sp_is_lower_bound &&
-		    (*reused = previous_stack_join(previous, &unwinder->frames)))
-			return previous->ending;
-
-		enum ending ending = step(walk, &done);
-
-		if (ending != ENDING_WHOLE || done)
-			return ending;
-	}
+	return info ? tail_calls_to_allocator(cache, info) : NULL;
 }
 
 void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		   const struct arch *arch, const struct thread_state *thread,
 		   struct previous_stack *previous, struct unwound_stack *stack)
 {
-	struct registers from_signal;
-	struct walk walk = { .unwinder = unwinder,
-			     .space = space,
-			     .arch = arch,
-			     .memory = thread->memory,
-			     .vector_bytes = thread->vector_bytes,
-			     .interrupted = &thread->registers,
-			     .from_signal = &from_signal,
-			     .key = { thread->pc, thread->mode, true, thread->flags },
-			     .sp = thread->registers.values[arch->sp] };
-	size_t reused = 0;
+	const struct walk_task task = { unwinder, space, arch, thread };
+	struct walk_plan plan = { .key = { thread->pc, thread->mode, true, thread->flags },
+				  .vector_bytes = thread->vector_bytes };
+	const struct tail_frames *innermost = NULL;
 
-	walk_prepare_for_go(&walk);
-	unwinder->frames.count = unwinder->applied.count = 0;
-	walk.info = info_at(&walk, walk.key);
-	previous_stack_begin(previous, space->version, thread->memory->unchanged_above);
+	if (thread->calls_allocator)
+		innermost = frames_to_allocator(&task, plan.key);
+	else
+		doubts_settle(&task, &plan);
 
-	const struct tail_frames *innermost =
-		thread->calls_allocator && walk.info
-			? tail_calls_to_allocator(&unwinder->cache, walk.info)
-			: NULL;
-	enum ending ending = walk_out(&walk, previous, &reused);
+	struct walk_result result = walk_thread(&task, &plan, previous);
+
+	if (result.lacks_vector_length && result.ending != ENDING_WHOLE) {
+		doubts_settle_vector_length(&task, &plan);
+		result = walk_thread(&task, &plan, previous);
+	}
+
 	const frame_list frames = unwinder->frames;
 
 	*stack = (struct unwound_stack){ .frames = frames.at,
 					 .count = frames.count,
 					 .tail_frames = innermost,
-					 .reused = reused,
-					 .ending = ending };
+					 .reused = result.reused,
+					 .ending = result.ending };
 	for (size_t i = 0; i + 1 < frames.count; i++)
 		stack->callers_by_method[frames.at[i].method]++;
-	previous_stack_replace(previous, &unwinder->frames, ending);
+	previous_stack_replace(previous, &unwinder->frames, result.ending);
 }

@@ -2,6 +2,7 @@
  * list of addresses. It stops rather than name a caller that it has no good grounds for. */
 #pragma once
 
+#include "shared/snapshot.h"
 #include "unwind/memory.h"
 #include "unwind/methods.h"
 #include "unwind/previous_stack.h"
@@ -13,14 +14,20 @@ struct registers {
 
 /* A thread at the moment when it was interrupted. */
 struct thread_state {
-	uint64_t pc; /* With no Thumb bit. */
-	enum mode mode;
+	uint64_t pc;           /* With no Thumb bit. */
+	enum mode mode;        /* With MODE_UNKNOWN, the code decides. */
 	uint8_t flags;         /* N, Z, C and V, or FLAGS_UNKNOWN. */
 	uint32_t vector_bytes; /* The length of an SVE vector, or 0 if it is not known. */
 	bool calls_allocator;  /* The pc is at a call that has led to the allocator. */
+	bool may_be_in_kernel; /* The registers may be those with which it entered the kernel. */
+	bool is_cut;           /* The stack goes on beyond what `memory` has. */
 	struct registers registers;
 	struct stack_memory *memory;
 };
+
+/* Fills in all that a snapshot says. That leaves `memory` and `calls_allocator`. */
+void thread_state_init(struct thread_state *thread, const struct arch *arch,
+		       const struct snapshot *snapshot);
 
 /* Holds what has been learnt about code addresses. One serves any number of processes. */
 struct unwinder;

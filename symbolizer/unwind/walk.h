@@ -25,6 +25,8 @@ struct walk {
 	const struct arch *arch;
 	struct stack_memory *memory;
 	uint32_t vector_bytes;
+	bool lacks_vector_length; /* A rule could not be applied without it. */
+	bool is_cut;
 	const struct registers *interrupted;
 	struct registers *from_signal; /* Room for those that a signal frame holds. */
 	struct go_walk go;
@@ -36,6 +38,32 @@ struct walk {
 	/* The scratch registers that inner frames have taken their return addresses from. */
 	uint32_t spent;
 };
+
+/* A thread to be unwound. */
+struct walk_task {
+	struct unwinder *unwinder;
+	const struct address_space *space;
+	const struct arch *arch;
+	const struct thread_state *thread;
+};
+
+/* What one walk takes the thread's state to be, and how far it may go. */
+struct walk_plan {
+	struct address_key key;
+	uint32_t vector_bytes;
+	size_t depth;       /* The most frames, or 0 for no limit but UNWIND_MAX_DEPTH. */
+	enum ending ending; /* Of a stack that gets to `depth`. */
+};
+
+struct walk_result {
+	enum ending ending;
+	size_t reused;
+	bool lacks_vector_length;
+};
+
+/* Leaves the stack in the unwinder's `frames`. `previous` may be null, and is not replaced. */
+struct walk_result walk_thread(const struct walk_task *task, const struct walk_plan *plan,
+			       struct previous_stack *previous);
 
 static inline struct address_info *info_at(const struct walk *walk, struct address_key key)
 {

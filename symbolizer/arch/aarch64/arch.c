@@ -5,6 +5,7 @@
 #include "arch/aarch64/references.h"
 #include "arch/aarch64/registers.h"
 #include "arch/aarch64/shared/aarch64_call.h"
+#include "syscalls/site.h"
 
 /* glibc 2.36's table for its lazy binder leaves out what the PLT has pushed, so that the caller
  * would appear twice. */
@@ -41,6 +42,9 @@ const struct arch arch_aarch64 = {
 					    "/aarch64-linux-gnu/", NULL },
 	.plt_stub = aarch64_plt_stub,
 	.call_before = aarch64_call_before,
+	.passed_call = syscall_passed,
+	.call_result = 0,
+	.clone_stack = 1,
 	.sp = AARCH64_SP,
 	.pc = AARCH64_PC,
 	.preserved = REGISTER_RANGE(19, 29),

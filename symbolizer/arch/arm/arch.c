@@ -6,6 +6,7 @@
 #include "arch/arm/references.h"
 #include "arch/arm/registers.h"
 #include "arch/arm/shared/arm_call.h"
+#include "syscalls/site.h"
 
 /* The offset of r0 in the kernel's signal frame. rt_sigreturn's frame starts with a siginfo_t. */
 #define PLAIN_FRAME 32
@@ -47,6 +48,9 @@ const struct arch arch_arm = {
 					    "[vectors]", NULL },
 	.plt_stub = arm_plt_stub,
 	.call_before = call_before,
+	.passed_call = syscall_passed,
+	.call_result = 0,
+	.clone_stack = 1,
 	.sp = ARM_SP,
 	.pc = ARM_PC,
 	.preserved = REGISTER_RANGE(4, 11),

@@ -5,6 +5,7 @@
 #include "arch/x86_64/references.h"
 #include "arch/x86_64/registers.h"
 #include "arch/x86_64/shared/x86_call.h"
+#include "syscalls/site.h"
 
 #define ENDBR64 0xfa1e0ff3
 #define LONGEST_PADDING 64
@@ -130,6 +131,9 @@ const struct arch arch_x86_64 = {
 	.plt_stub = plt_stub,
 	.call_before = x86_call_before,
 	.reach = x86_reach,
+	.passed_call = syscall_passed,
+	.call_result = X86_RAX,
+	.clone_stack = X86_RSI,
 	.sp = X86_RSP,
 	.pc = X86_RETURN,
 	.preserved = X86_PRESERVED,

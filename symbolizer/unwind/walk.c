@@ -1,0 +1,101 @@
+#include "unwind/walk.h"
+
+/* Moves to the caller and returns ENDING_WHOLE, or else says why it cannot. At the outermost frame
+ * it sets `*done` and returns ENDING_WHOLE too. */
+static enum ending step(struct walk *walk, bool *done)
+{
+	struct address_info *info = walk->info;
+	enum ending ending = info->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
+	bool ran_out = false;
+
+	*done = info->is_entry;
+	if (*done)
+		return ENDING_WHOLE;
+	/* A handler on an alternate stack has interrupted code whose stack was not saved. */
+	if (!(walk->interrupted->known >> walk->arch->sp & 1))
+		return ENDING_NOT_SAVED;
+	if (info->sigreturn)
+		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_signal_frame(walk);
+	if (info->go.role)
+		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_go_frame(walk, done);
+	for (unsigned i = 0;
+	     i < info->answer_count || address_ask(&walk->unwinder->cache, walk->arch, info, i);
+	     i++) {
+		*done = info->answers[i].finding == FINDING_OUTERMOST;
+		if (*done)
+			return ENDING_WHOLE;
+		if (info->answers[i].finding == FINDING_NONE)
+			continue;
+		ending = walk_apply(walk, info->answers[i].rule);
+		ran_out |= ending == ENDING_NOT_SAVED && walk->is_cut;
+		if (ending == ENDING_WHOLE) {
+			recent_frame(walk, 0)->method = (uint8_t)info->answers[i].method;
+			return ending;
+		}
+	}
+	/* Such a function has no caller, whatever a rule has found where one would be. */
+	*done = (ending == ENDING_NOT_SAVED || ending == ENDING_DOUBT) &&
+		address_begins_process(info);
+	/* That a lesser method has then failed too says nothing about the cause. */
+	return *done ? ENDING_WHOLE : ran_out ? ENDING_NOT_SAVED : ending;
+}
+
+/* Sets `*reused` if the outer frames could be taken from `previous`. */
+static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
+			    struct previous_stack *previous, size_t *reused)
+{
+	struct unwinder *unwinder = walk->unwinder;
+
+	for (;;) {
+		bool done;
+
+		add_frame(unwinder, walk->info, walk->key)->sp = walk->sp;
+		if (!walk->info)
+			return ENDING_NO_CODE;
+		if (unwinder->frames.count == plan->depth)
+			return plan->ending;
+		if (!walk->arch->at_calls->ask || unwinder->frames.count == UNWIND_MAX_DEPTH)
+			return ENDING_NO_RULE;
+		/* An interrupted frame is never reused, as its caller may be in a register. */
+		if (previous && !walk->key.interrupted && !walk->sp_is_lower_bound &&
+		    (*reused = previous_stack_join(previous, &unwinder->frames)))
+			return previous->ending;
+
+		enum ending ending = step(walk, &done);
+
+		if (ending != ENDING_WHOLE || done)
+			return ending;
+	}
+}
+
+struct walk_result walk_thread(const struct walk_task *task, const struct walk_plan *plan,
+			       struct previous_stack *previous)
+{
+	const struct thread_state *thread = task->thread;
+	struct unwinder *unwinder = task->unwinder;
+	struct registers from_signal;
+	struct walk walk = { .unwinder = unwinder,
+			     .space = task->space,
+			     .arch = task->arch,
+			     .memory = thread->memory,
+			     .vector_bytes = plan->vector_bytes,
+			     .is_cut = thread->is_cut,
+			     .interrupted = &thread->registers,
+			     .from_signal = &from_signal,
+			     .key = plan->key,
+			     .sp = thread->registers.values[task->arch->sp] };
+	struct walk_result result = { 0 };
+
+	walk_prepare_for_go(&walk);
+	unwinder->frames.count = unwinder->applied.count = 0;
+	walk.info = info_at(&walk, walk.key);
+	if (previous)
+		previous_stack_begin(previous, task->space->version,
+				     thread->memory->unchanged_above);
+	result.ending = walk_out(&walk, plan, plan->depth ? NULL : previous, &result.reused);
+	result.lacks_vector_length = walk.lacks_vector_length;
+	/* The next stack must not take over an end that only this one's doubts have set. */
+	for (size_t i = 0; plan->depth && i < unwinder->frames.count; i++)
+		unwinder->frames.at[i].needs_callees = true;
+	return result;
+}
