@@ -233,13 +233,27 @@ static bool is_thread_start(const struct analysis *analysis, const struct frame_
 	return symbol && strcmp(symbol->name, "thread_start") == 0;
 }
 
+/* In a stripped file, its table still says that it has no caller from its first instruction on. */
+static bool is_listed_as_outermost(const struct analysis *analysis, uint64_t vaddr)
+{
+	struct frame_rule rule;
+	struct span span;
+
+	return module_frame_rule(analysis->module, vaddr, &rule) &&
+	       rule.registers[rule.return_register].place == PLACE_LOST &&
+	       module_function_span(analysis->module, vaddr, &span) &&
+	       module_frame_rule(analysis->module, span.start, &rule) &&
+	       rule.registers[rule.return_register].place == PLACE_LOST;
+}
+
 enum finding analysis_frame_rule(struct analysis *analysis, const struct query *query,
 				 struct frame_rule *rule)
 {
 	const struct frame_map *map;
 	const struct frame_point *point = point_at(analysis, query->vaddr, query->mode, &map);
 
-	if (point && is_thread_start(analysis, map, point))
+	if (point && (is_thread_start(analysis, map, point) ||
+		      is_listed_as_outermost(analysis, query->vaddr)))
 		return FINDING_OUTERMOST;
 	return point ? rule_at_point(map, point, query, rule) : FINDING_NONE;
 }

@@ -107,7 +107,8 @@ struct arch {
 	uint8_t call_result, clone_stack;
 
 	uint8_t sp, pc;
-	uint32_t preserved;                 /* A bit for each register that a call leaves alone. */
+	uint8_t link;       /* 0 if a call leaves its return address on the stack. */
+	uint32_t preserved; /* A bit for each register that a call leaves alone. */
 	const struct sigreturn *sigreturns; /* Ends with an entry of size 0. */
 	/* The registers in a signal frame, in their order there. The pc follows them. */
 	const uint8_t *signal_registers;

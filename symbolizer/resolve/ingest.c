@@ -180,20 +180,11 @@ static uint32_t take_snapshot(struct ingest *ingest, const struct raw_sample *sa
 	const struct arch *arch = arch_of(sample->recording->machine);
 	const struct process process = { ingest->binder, sample->space, &ingest->rivals };
 	const struct address_space space = address_space_of(&process);
-	struct thread_state thread = {
-		.pc = snapshot->pc,
-		.mode = snapshot->flags & SAMPLE_THUMB ? MODE_THUMB : MODE_PLAIN,
-		.flags = arch->thumb_bit ? (uint8_t)snapshot->condition : FLAGS_UNKNOWN,
-		.vector_bytes = snapshot->vector_bytes,
-		.calls_allocator = ingest->profile->kind.is_allocations,
-		.registers.known = (uint32_t)snapshot->known | 1u << arch->sp,
-		.memory = &context->memory.memory,
-	};
+	struct thread_state thread;
 
-	for (uint32_t left = (uint32_t)snapshot->known; left; left &= left - 1)
-		thread.registers.values[__builtin_ctz(left)] =
-			snapshot->registers[__builtin_ctz(left)];
-	thread.registers.values[arch->sp] = snapshot->sp;
+	thread_state_init(&thread, arch, snapshot);
+	thread.calls_allocator = ingest->profile->kind.is_allocations;
+	thread.memory = &context->memory.memory;
 	sparse_memory_load(&context->memory, sample->words);
 	unwind_thread(ingest->unwinder, &space, arch, &thread, &context->previous, unwound);
 	return store_stack(ingest, unwound, &context->stacks);

@@ -135,6 +135,31 @@ routines:
 #endif
 	.size passes_a_target, . - passes_a_target
 
+@ Only the flags say whether the first part of each epilogue has run.
+	function leaves_by_condition
+	push {r4, lr}
+	sub sp, sp, #8
+	cmp r2, #1
+	itt eq
+	addeq sp, sp, #8
+	popeq {r4, pc}
+	add sp, sp, #8
+	cmp r2, #2
+	itt eq
+	popeq {r4, lr}
+	beq helper
+	pop {r4, pc}
+	.size leaves_by_condition, . - leaves_by_condition
+
+	routine tries_each_condition
+	push {r4, lr}
+	.irp value, 1, 2, 3
+	mov r2, #\value
+	bl leaves_by_condition
+	.endr
+	pop {r4, pc}
+	.size tries_each_condition, . - tries_each_condition
+
 	routine jumps_to_an_epilogue
 	push {r4, r5, r6, lr}
 	sub sp, sp, #16

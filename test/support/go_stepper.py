@@ -154,9 +154,9 @@ class GoTrace(Trace):
         word = struct.unpack("<I", self.stub.memory(address, 4))[0]
         return word >> 26 & 7 == 5 and word >> 25 != 0x6B if self.wide else word >> 24 & 15 == 10
 
-    def check(self, *arguments):
+    def compare(self, found):
         """The leaf that names a system call is no caller, so it is not compared."""
-        wrong, incomplete = super().check(*arguments)
+        wrong, incomplete = super().compare(found)
         return [
             (frames, truth)
             for frames, truth in wrong

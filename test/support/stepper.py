@@ -2,6 +2,7 @@
 
 The shadow stack knows nothing of frames or tables. A call is a jump that leaves the address of
 the next instruction in the link register, and a return is arriving at that address."""
+import copy
 import re
 import socket
 import struct
@@ -18,8 +19,17 @@ from .report import crossprof, parse_samples
 MAX_STEPS = 60000
 AT_ENTRY = 9
 VECTOR_BYTES = 5  # The part of a sample that has it.
+THUMB, NO_STATUS, IN_USER_CODE = 1, 64, 128
 VECTORS = 0xFFFF0000
 AARCH64_ROOT = "/usr/aarch64-linux-gnu"
+
+
+def without_status(payload):
+    """A sample's record with no Thumb bit, no condition flags and no vector length."""
+    sample = formats.parse_sample(payload)
+    flags, _, *rest = sample.snapshot
+    snapshot = flags & ~THUMB | NO_STATUS | IN_USER_CODE, 0, *rest
+    return formats.record(formats.SAMPLE, formats.varints(*sample[:5], 0, *snapshot))
 
 
 class Stub:
@@ -66,6 +76,7 @@ class Trace:
     The program must print its /proc/self/maps before that call."""
 
     by_caller = False  # An instruction is sampled again when it has another caller.
+    may_lose = 0.002  # The share of whole stacks that withholding the status may cost.
     frames_beyond = 1  # The least that a whole stack has beyond the shadow stack.
 
     def __init__(self, emulator, binary, wide=False, arguments=(), vector_bytes=0):
@@ -147,10 +158,11 @@ class Trace:
             if sp <= value <= self.top or value >> 12 in self.pages
         }
 
+    def code_pages(self):
+        return {page for start, end, *_ in self.modules for page in range(start >> 12, end >> 12)}
+
     def step_through(self):
-        self.pages = {
-            page for start, end, *_ in self.modules for page in range(start >> 12, end >> 12)
-        }
+        self.pages = self.code_pages()
         registers, pc, sp, status = self.registers()
         shadow = [(registers[-1] & ~1, sp)]
         seen, ran = set(), [[pc]]
@@ -225,11 +237,31 @@ class Trace:
             if not any(self.explains(each[1:], history) for history in self.history[each[0]])
         ]
 
+    def write(self):
+        """Each sample twice: as it was taken, and then as perf events would have given it."""
+        journal = copy.copy(self.journal)
+        journal.data = journal.data + b"".join(
+            without_status(each.payload)
+            for each in formats.records(journal.data)
+            if each.type == formats.SAMPLE
+        )
+        return journal.write("steps.prof")
+
     def check(self, *arguments):
-        """Returns the instructions with a wrong caller, and those with an incomplete stack."""
-        result = crossprof("--samples", *arguments, self.journal.write("steps.prof"))
+        """Returns the instructions with a wrong caller, and those with an incomplete stack.
+
+        With the status withheld no caller may be wrong either, and few more stacks incomplete."""
+        result = crossprof("--samples", *arguments, self.write())
         found = [sample.frames for sample in parse_samples(result.stdout)]
-        assert len(found) == len(self.truth)
+        count = len(self.truth)
+        assert len(found) == 2 * count
+        wrong, incomplete = self.compare(found[:count])
+        also_wrong, self.incomplete_without_status = self.compare(found[count:])
+        lost = [each for each in self.incomplete_without_status if each not in incomplete]
+        assert len(lost) <= self.may_lose * count, lost[:4]
+        return wrong + [each for each in also_wrong if each not in wrong], incomplete
+
+    def compare(self, found):
         wrong, incomplete = [], []
         for frames, truth in zip(found, self.truth):
             named = [frame for frame in frames if frame != "[incomplete]"]

@@ -135,9 +135,7 @@ class X86Trace(Trace):
         self.truth.append([self.place(at) for at in (pc, *(e.address for e in reversed(shadow)))])
 
     def step_through(self, shadow):
-        self.pages = {
-            page for start, end, *_ in self.modules for page in range(start >> 12, end >> 12)
-        }
+        self.pages = self.code_pages()
         bottom, seen, number, delivered = shadow[:1], set(), 0, 0
         pc, sp = self.registers()
         for _ in range(MAX_STEPS):

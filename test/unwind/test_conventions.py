@@ -86,7 +86,9 @@ def test_thumb_1_optimized_for_size():
 def test_sve_frames(compiler, flags, vector_bytes):
     cc = AARCH64 if compiler == "gcc" else AARCH64_CLANG
     binary = build.program("sve_frames.c", "-march=armv8-a+sve", *flags.split(), NOW, cc=cc)
-    check(trace_aarch64(binary, vector_bytes=vector_bytes), binary, AARCH64_ROOT)
+    trace = trace_aarch64(binary, vector_bytes=vector_bytes)
+    trace.may_lose = 0.05  # In some prologues, two lengths of a vector both give a whole stack.
+    check(trace, binary, AARCH64_ROOT)
 
 
 @pytest.mark.parametrize("cc", [AARCH64, AARCH64_CLANG], ids=["gcc", "clang"])

@@ -44,6 +44,7 @@ def test_compilers(compiler, mode, level):
     [
         ("gcc", "-mthumb -fno-omit-frame-pointer -funwind-tables -fstack-protector-all"),
         ("gcc", "-marm -fno-omit-frame-pointer -mapcs-frame -no-pie -fno-pie"),
+        ("gcc", "-mthumb -mflip-thumb"),  # ARM and Thumb functions alternate.
         ("gcc", "-O3 -freorder-blocks-and-partition -static"),
         ("clang", "-mthumb -fomit-frame-pointer -funwind-tables -fuse-ld=lld"),
         ("clang", "-marm -fomit-frame-pointer -fuse-ld=gold"),

@@ -47,6 +47,7 @@ const struct arch arch_aarch64 = {
 	.clone_stack = 1,
 	.sp = AARCH64_SP,
 	.pc = AARCH64_PC,
+	.link = AARCH64_LR,
 	.preserved = REGISTER_RANGE(19, 29),
 	.sigreturns = sigreturns,
 	.signal_registers = signal_registers,

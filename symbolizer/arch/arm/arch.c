@@ -53,6 +53,7 @@ const struct arch arch_arm = {
 	.clone_stack = 1,
 	.sp = ARM_SP,
 	.pc = ARM_PC,
+	.link = ARM_LR,
 	.preserved = REGISTER_RANGE(4, 11),
 	.sigreturns = sigreturns,
 	.signal_registers = signal_registers,
