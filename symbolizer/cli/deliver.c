@@ -49,6 +49,8 @@ static const struct region *region_of(void *resolver, uint32_t mapping)
 
 static const char *title_of(const struct inputs *inputs)
 {
+	if (inputs->profile.has_several_processes)
+		return inputs->profile.recordings.at->path;
 	if (inputs->search.program)
 		return inputs->search.program;
 	EACH (mapping, inputs->profile.mappings)

@@ -102,6 +102,7 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.compares_dumps =
 			options->format->refuses_base || options->format->write == html_write,
 		.folds_unnamed = options->report.fold_unnamed,
+		.is_excerpt = options->time,
 		.value_name = input.ingest.value_name,
 	};
 	struct resolver *resolver = &inputs->resolver;

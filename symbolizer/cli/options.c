@@ -63,6 +63,8 @@ static const struct flag filter_flags[] = {
 	  SETS(TEXT, report.filter.hide) },
 	{ "thread", "REGEX", "only threads with such a name, or this id",
 	  SETS(TEXT, report.filter.thread) },
+	{ "process", "REGEX", "only processes with such a name, or this pid",
+	  SETS(TEXT, report.filter.process) },
 	{ "time", "FROM,TO", "only samples between these seconds", SETS(TEXT, time) },
 	{ "event", "NAME", "the event to report, if a file has several", SETS(TEXT, event) },
 	{ "base", "PROFILE", "subtract this profile (repeatable)", SETS(LIST, bases) },
@@ -254,10 +256,11 @@ bool options_exclude(const struct flag *a, const struct flag *b)
 static bool check_patterns(const struct options *options, struct error *err)
 {
 	const struct filter *filter = &options->report.filter;
-	const char *const flags[] = { "focus", "ignore", "hide", "thread",
-				      options->format ? options->format->name : NULL };
-	const char *const texts[] = { filter->focus, filter->ignore, filter->hide, filter->thread,
-				      options->report.subject };
+	const char *const flags[] = { "focus",   "ignore",
+				      "hide",    "thread",
+				      "process", options->format ? options->format->name : NULL };
+	const char *const texts[] = { filter->focus,  filter->ignore,  filter->hide,
+				      filter->thread, filter->process, options->report.subject };
 
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
 		struct pattern *pattern =

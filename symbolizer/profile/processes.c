@@ -1,6 +1,7 @@
 #include "profile/processes.h"
 
 #include "base/text.h"
+#include "profile/kernel.h"
 
 static uint32_t intern(struct profile *profile, struct process_facts process, uint64_t key)
 {
@@ -29,22 +30,28 @@ uint32_t processes_find(struct profile *profile, uint32_t index)
 	return intern(profile, process, process.name ? (uintptr_t)process.name : ~(uint64_t)index);
 }
 
-/* By recording: its program's name, or else that of its first thread. The caller frees it. */
-static const char **find_names(struct profile *profile)
+/* A process is called after its program, or else after its first thread. A converted profile can
+ * hold several pids, and does not say which of them ran its first mapping. */
+static void find_names(struct profile *profile)
 {
-	const char **names = allocate(profile->recordings.count, sizeof(*names));
+	const char **programs = allocate(profile->recordings.count, sizeof(*programs));
 
 	EACH (mapping, profile->mappings)
-		if (mapping->is_program && !names[mapping->recording])
-			names[mapping->recording] =
+		if (mapping->is_program && !programs[mapping->recording])
+			programs[mapping->recording] =
 				pool_intern(&profile->pool, profile_module_name(mapping->path));
+	EACH (process, profile->processes)
+		if (!process->name &&
+		    !(process->pid && profile->recordings.at[process->recording].has_names))
+			process->name = programs[process->recording];
 	EACH (sample, profile->samples) {
 		const struct thread *thread = &profile->threads.at[sample->thread];
+		struct process_facts *process = &profile->processes.at[sample->process];
 
-		if (!names[sample->recording] && thread->tid == thread->pid && *thread->name)
-			names[sample->recording] = thread->name;
+		if (!process->name && thread->tid == thread->pid && *thread->name)
+			process->name = thread->name;
 	}
-	return names;
+	free(programs);
 }
 
 /* Whether any one file has named several processes. */
@@ -58,7 +65,8 @@ static bool has_several(const struct profile *profile)
 	EACH (sample, profile->samples) {
 		const struct recording *recording = &profile->recordings.at[sample->recording];
 
-		if (several || !(recording->capture || recording->name))
+		if (several ||
+		    !(recording->capture || profile->processes.at[sample->process].is_named))
 			continue;
 
 		union map_value *slot = map_slot(&first, (uintptr_t)recording->path, 0);
@@ -73,16 +81,14 @@ static bool has_several(const struct profile *profile)
 void processes_finish(struct profile *profile)
 {
 	const size_t count = profile->processes.count;
-	const char **names = find_names(profile);
 	uint32_t *moved = allocate(count, sizeof(*moved));
 
+	find_names(profile);
 	map_deinit(&profile->process_index);
 	profile->processes.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct process_facts process = profile->processes.at[i];
 
-		if (!process.name)
-			process.name = names[process.recording];
 		if (!process.name || !*process.name)
 			process.name = pool_intern(&profile->pool, UNNAMED_PROCESS);
 		moved[i] = intern(profile, process, (uintptr_t)process.name);
@@ -92,5 +98,53 @@ void processes_finish(struct profile *profile)
 	profile->has_several_processes = has_several(profile);
 	map_deinit(&profile->process_index);
 	free(moved);
-	free(names);
+}
+
+static uint32_t add_root(struct profile *profile, const char *name)
+{
+	const uint32_t location = (uint32_t)profile->locations.count;
+
+	*PUSH(profile->locations) =
+		(struct location){ .mapping = NO_MAPPING,
+				   .pc = PC_PROCESS,
+				   .first_frame = (uint32_t)profile->frames.count,
+				   .frame_count = 1 };
+	*PUSH(profile->frames) = (struct frame){ .function = (uint32_t)profile->functions.count,
+						 .location = location };
+	*PUSH(profile->functions) =
+		(struct function){ .name = name, .brief = name, .system_name = name };
+	return location;
+}
+
+void processes_add_roots(struct profile *profile)
+{
+	struct map roots = { 0 };
+
+	if (!profile->has_several_processes)
+		return;
+	EACH (process, profile->processes) {
+		bool is_new;
+		union map_value *slot = map_insert(&roots, (uintptr_t)process->name, 0, &is_new);
+
+		if (is_new)
+			slot->number = add_root(profile, process->name);
+		process->root = (uint32_t)slot->number;
+	}
+	map_deinit(&roots);
+}
+
+bool processes_are_named(const struct profile *profile)
+{
+	EACH (process, profile->processes)
+		if (process->is_named)
+			return true;
+	return profile->captures.count;
+}
+
+bool location_is_in_kernel(const struct profile *profile, const struct location *location)
+{
+	const uint32_t mapping = location->mapping;
+
+	return mapping != NO_MAPPING &&
+	       strcmp(profile->mappings.at[mapping].path, KERNEL_MODULE) == 0;
 }

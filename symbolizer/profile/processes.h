@@ -16,3 +16,28 @@ static inline const struct capture *capture_of_recording(const struct profile *p
 /* Names the processes whose files gave no name after their programs, and joins those that then
  * turn out to be one. Call it once, after the last sample. */
 void processes_finish(struct profile *profile);
+
+/* Gives each name its `root`, if there are several processes. The profile must be named. */
+void processes_add_roots(struct profile *profile);
+
+/* Whether a recording from outside named any process. Other profiles' reports show no such name. */
+bool processes_are_named(const struct profile *profile);
+
+bool location_is_in_kernel(const struct profile *profile, const struct location *location);
+
+static inline bool sample_is_in_kernel(const struct profile *profile, const struct sample *sample)
+{
+	return location_is_in_kernel(
+		profile, &profile->locations.at[profile->stacks.at[sample->stack].location]);
+}
+
+/* What --addresses shows. Each process has a library at another pc, so with several that would
+ * give one instruction many rows. */
+static inline uint64_t location_shown_address(const struct profile *profile,
+					      const struct location *location)
+{
+	return profile->has_several_processes && location->mapping != NO_MAPPING &&
+			       !profile->mappings.at[location->mapping].is_region
+		       ? location->vaddr
+		       : location->pc;
+}

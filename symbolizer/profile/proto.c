@@ -120,7 +120,18 @@ static struct profile_kind kind_of_columns(struct proto *proto)
 		proto->columns[i] = given->count - count + i + 1;
 		types[i] = type_in(proto, given->at[proto->columns[i] - 1]);
 	}
-	return kind_of_values(types, count);
+
+	const struct profile_kind kind = kind_of_values(types, count);
+	struct event event;
+
+	/* A counter's profile that was converted still adds up with the journals of that event. */
+	if (count > COUNTER_EVENTS && event_find(types[COUNTER_EVENTS].name, &event) &&
+	    event.kind.is_counter) {
+		event.kind.tag = kind.tag;
+		if (kind_equals(&kind, &event.kind))
+			return kind_of_counter(event.kind.name);
+	}
+	return kind;
 }
 
 static bool settle_kind(struct proto *proto, struct recording *recording, struct error *err)
@@ -229,7 +240,7 @@ static void read_location(struct proto *proto, struct bytes message)
 }
 
 static void read_label(const struct proto *proto, struct bytes message, struct thread *thread,
-		       struct raw_sample *sample)
+		       struct recording *recording, struct raw_sample *sample)
 {
 	uint64_t fields[PROTO_LABEL_FIELDS];
 
@@ -244,6 +255,8 @@ static void read_label(const struct proto *proto, struct bytes message, struct t
 		thread->tid = fields[PROTO_LABEL_NUMBER];
 	else if (strcmp(key, "pid") == 0)
 		thread->pid = fields[PROTO_LABEL_NUMBER];
+	else if (strcmp(key, "process") == 0)
+		recording->name = text;
 	else if (strcmp(key, LABEL_LEAK) == 0)
 		sample->labels = profile_labels(proto->profile, &(struct label){ key, text, 0 }, 1);
 }
@@ -256,9 +269,10 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 	struct thread thread = { .name = "" };
 	struct field field;
 
+	recording->name = NULL;
 	for (struct cursor in = { .bytes = message }; protobuf_next(&in, &field);) {
 		if (field.id == PROTO_SAMPLE_LABEL)
-			read_label(proto, field.bytes, &thread, &sample);
+			read_label(proto, field.bytes, &thread, recording, &sample);
 		else if (field.id <= PROTO_SAMPLE_VALUES)
 			protobuf_get_list(&field, field.id == PROTO_SAMPLE_VALUES ? &values : &ids);
 	}
@@ -280,6 +294,7 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 					 : profile_marker(proto->profile, PC_UNKNOWN);
 	}
 	recording->heap.is_leak_check |= sample.labels != NO_LABELS;
+	recording->pid = thread.pid;
 	sample.thread = profile_thread(proto->profile, thread.pid, thread.tid, thread.name);
 	sample.locations = locations.at;
 	sample.depth = locations.count;
@@ -301,6 +316,8 @@ static void read_messages(struct proto *proto, struct recording *recording)
 		read_location(proto, *message);
 	EACH (message, proto->messages[PROTO_SAMPLE])
 		read_sample(proto, *message, recording);
+	/* Its mappings are of no one process. */
+	recording->pid = 0;
 	if (proto->unknown_locations)
 		notice(proto->reading->notices,
 		       "%s: %zu frames refer to locations that it does not hold, and are [unknown]",

@@ -3,8 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "report/report.h"
 #include "report/units.h"
+
+#define SMALLEST_IN_MEGABYTES (1 << 20)
 
 static bool counts_bytes(const struct report *report)
 {
@@ -81,6 +84,23 @@ struct amount report_amount(const struct report *report, int64_t count)
 	else
 		snprintf(amount.text, sizeof(amount.text), "%" PRId64, count);
 	return amount;
+}
+
+void report_print_total(FILE *out, const struct report *report)
+{
+	int64_t total = report->view.unfocused;
+
+	fprintf(out, "Total: %s ", report_amount(report, total).text);
+	text_print(out, report_unit(report), "");
+	fputc('\n', out);
+	if (report_is_in_megabytes(report) && total && ABS(total) < SMALLEST_IN_MEGABYTES)
+		notice(report->notices,
+		       "it is less than a megabyte in all; --show_bytes gives bytes");
+}
+
+int report_width(const struct report *report, int usual)
+{
+	return report->profile->kind.is_counter ? MAX(usual, report->count_digits) : usual;
 }
 
 struct amount report_amount_or_dot(const struct report *report, int64_t count)

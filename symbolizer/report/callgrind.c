@@ -2,6 +2,7 @@
  * --callgrind: the cost of each line, and of each call from it. A profile does not know how often a
  * call was made, so the cost is also written as the call count, as pprof does.
  */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -160,6 +161,20 @@ static void print_costs(struct writer *writer)
 	}
 }
 
+/* The name of an event must be letters and digits. */
+static void print_event(FILE *out, const struct report *report)
+{
+	const struct profile_kind *kind = &report->profile->kind;
+	const char *name = kind->types[report->view.type].name;
+
+	fputs("events: ", out);
+	for (name = kind->is_counter && isalpha((unsigned char)*name) ? name : "Hits"; *name;
+	     name++)
+		if (isalnum((unsigned char)*name))
+			fputc(*name, out);
+	fputc('\n', out);
+}
+
 bool callgrind_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
 	const struct thread *thread = report->options->filter.only_thread;
@@ -172,7 +187,8 @@ bool callgrind_write(FILE *out, const struct report *report, struct error *err U
 	SORT(writer.costs, by_source_line);
 	if (thread)
 		fprintf(out, "pid: %" PRIu64 "\nthread: %" PRIu64 "\n", thread->pid, thread->tid);
-	fprintf(out, "events: Hits\nsummary: %" PRId64 "\n", report->view.total);
+	print_event(out, report);
+	fprintf(out, "summary: %" PRId64 "\n", report->view.total);
 	print_costs(&writer);
 	RELEASE(writer.costs);
 	map_deinit(&writer.ids);

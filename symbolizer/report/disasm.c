@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/kernel.h"
+#include "profile/processes.h"
 #include "report/disassembler.h"
 #include "report/formats.h"
 #include "unwind/frames.h"
@@ -68,6 +69,9 @@ static void add_to_routine(struct writer *writer, uint32_t index)
 		notice(report->notices, "%s cannot be disassembled: %s", name,
 		       region && region->code && module_binary(region->code->module)
 			       ? "it is not known where it starts and ends"
+		       : location_is_in_kernel(report->profile, location)
+			       ? "the profile has none of the kernel's code. --addresses gives the "
+				 "cost of each instruction"
 			       : "its binary is missing. Give it as PROGRAM, or with --sysroot");
 		return;
 	}
@@ -159,6 +163,7 @@ static void add_up(struct writer *writer)
 /* With recursion, a stack can pass several of the instructions, and still counts once. */
 static void print_cost(struct writer *writer, const struct routine *routine, struct span span)
 {
+	const int width = report_width(writer->report, 6);
 	struct cost sum = { 0 };
 
 	writer->sums++;
@@ -172,8 +177,8 @@ static void print_cost(struct writer *writer, const struct routine *routine, str
 			*last = writer->sums;
 		}
 	}
-	fprintf(writer->out, "%6s %6s ", report_amount_or_dot(writer->report, sum.own).text,
-		report_amount_or_dot(writer->report, sum.cumulative).text);
+	fprintf(writer->out, "%*s %*s ", width, report_amount_or_dot(writer->report, sum.own).text,
+		width, report_amount_or_dot(writer->report, sum.cumulative).text);
 }
 
 static struct frame source_of(struct writer *writer, const struct routine *routine, uint64_t vaddr)
@@ -242,6 +247,7 @@ static void print_code(struct writer *writer, const struct routine *routine, dis
 static bool print_routine(struct writer *writer, struct routine *routine)
 {
 	const struct report *report = writer->report;
+	const int width = report_width(report, 6);
 	disassembly code = { 0 };
 	struct error err;
 
@@ -252,8 +258,8 @@ static bool print_routine(struct writer *writer, struct routine *routine)
 	}
 	fputs("ROUTINE ====================== ", writer->out);
 	text_print(writer->out, routine->name, "");
-	fprintf(writer->out, "\n%6s %6s ", report_amount(report, routine->cost.own).text,
-		report_amount(report, routine->cost.cumulative).text);
+	fprintf(writer->out, "\n%*s %*s ", width, report_amount(report, routine->cost.own).text,
+		width, report_amount(report, routine->cost.cumulative).text);
 	text_print(writer->out, report_unit(report), "");
 	fprintf(writer->out, " (flat, cumulative) %.1f%% of total\n",
 		percent((double)routine->cost.cumulative, writer->whole));

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/processes.h"
 #include "report/assets.h"
 #include "report/descriptions.h"
 #include "report/formats.h"
@@ -68,7 +69,8 @@ static void print_fill(const struct flame *flame, uint32_t index)
 	const struct node *node = &flame->tree.nodes.at[index];
 	const struct row *row = &flame->tree.rows.at[node->row];
 	const struct profile *profile = flame->report->profile;
-	uint32_t mapping = profile->locations.at[row->frame->location].mapping;
+	const struct location *location = &profile->locations.at[row->frame->location];
+	const uint32_t mapping = location->mapping;
 	const char *name = tree_function(&flame->tree, row)->name;
 	int shade = (int)(hash_bytes(name, strlen(name)) % 36);
 	int red = 245, green = 140 + 2 * shade, blue = 85;
@@ -80,6 +82,14 @@ static void print_fill(const struct flame *flame, uint32_t index)
 		red = node->total > 0 ? 245 : pale;
 		blue = node->total < 0 ? 245 : pale;
 		green = node->total < 0 ? (pale + 238) / 2 : pale;
+	} else if (location->pc == PC_PROCESS) {
+		red = 200 + shade / 2;
+		green = 185 + shade / 2;
+		blue = 235;
+	} else if (profile->captures.count && location_is_in_kernel(profile, location)) {
+		red = 140 + shade;
+		green = 210;
+		blue = 140 + shade;
 	} else if (*name == '[') {
 		red = green = blue = 205;
 	} else if (mapping != NO_MAPPING && !profile->mappings.at[mapping].is_program) {
@@ -199,7 +209,7 @@ static void print_head(const struct flame *flame, size_t height)
 	fprintf(out, ": %s%s", report->view.has_base && report->view.total > 0 ? "+" : "",
 		report_size(report, report->view.total).text);
 	text_print_xml(out, report_size_unit(report).text);
-	if (!report->profile->kind.is_time) {
+	if (!report->profile->kind.is_time && !report->profile->kind.is_counter) {
 		fputs(" of ", out);
 		text_print_xml(out, report->profile->kind.types[report->view.type].name);
 	}
@@ -207,8 +217,11 @@ static void print_head(const struct flame *flame, size_t height)
 		report->view.has_base ? " against the base" : "", MARGIN,
 		report->view.has_base ? "Red has grown and blue has shrunk. A stack is as wide as "
 					"the larger of its two costs."
-				      : "Width is cost, and callers are above. Orange is the "
-					"program, blue a library, grey unknown.");
+		: report->profile->captures.count
+			? "Width is cost, and callers are above. Violet is a process, orange its "
+			  "program, blue a library, green the kernel, grey unknown."
+			: "Width is cost, and callers are above. Orange is the "
+			  "program, blue a library, grey unknown.");
 }
 
 bool flame_write(FILE *out, const struct report *report, struct error *err UNUSED)

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "profile/kernel.h"
+#include "profile/processes.h"
 #include "report/formats.h"
+#include "report/processes.h"
 
 void json_text(FILE *out, const char *before, const char *key, const char *text)
 {
@@ -71,6 +73,8 @@ static void print_health(FILE *out, const struct profile *profile)
 		for (size_t i = 0; i < LOSS_REASONS; i++)
 			lost += recording->lost[i] * recording->period_us / profile->period_us;
 	}
+	EACH (capture, profile->captures)
+		lost += capture->is_base ? 0 : capture->lost;
 	if (profile->whole_percent < 0)
 		fputs(",\n\"whole_percent\":null", out);
 	else
@@ -102,6 +106,8 @@ void json_summary(FILE *out, const struct report *report, thread_list threads)
 			json_comma(each - threads.at), each->thread->pid, each->thread->tid,
 			each->count);
 		json_text(out, ",", "name", each->thread->name);
+		if (each->process->is_named)
+			json_text(out, ",", "process", each->process->name);
 		fputc('}', out);
 	}
 	fputc(']', out);
@@ -145,6 +151,41 @@ static void print_stacks(FILE *out, const struct tree *tree, const size_t *index
 	RELEASE(path);
 }
 
+static void print_processes(FILE *out, const struct view *view)
+{
+	process_list processes = processes_rank(view, NULL);
+
+	fputs(",\n\"processes\":[", out);
+	EACH (each, processes) {
+		fprintf(out,
+			"%s{\"pid\":%" PRIu64 ",\"parent\":%" PRIu64 ",\"count\":%" PRId64
+			",\"kernel\":%" PRId64,
+			json_comma(each - processes.at), each->process->pid, each->process->parent,
+			each->count, each->kernel);
+		json_text(out, ",", "name", each->process->name);
+		fputc('}', out);
+	}
+	fputc(']', out);
+	RELEASE(processes);
+}
+
+/* In the unit of a sample's weight, at the profile's period. */
+static void print_left_out(FILE *out, const struct profile *profile)
+{
+	double idle = 0, own = 0;
+
+	EACH (capture, profile->captures) {
+		const double weight = capture->is_base        ? 0
+				      : profile->kind.is_time ? (double)capture->period_us /
+									(double)profile->period_us
+							      : 1;
+
+		idle += weight * (double)capture->idle;
+		own += weight * (double)capture->own;
+	}
+	fprintf(out, ",\n\"idle\":%.0f,\"recorder\":%.0f", idle, own);
+}
+
 bool json_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
 	thread_list threads = threads_rank(&report->view, NULL);
@@ -163,6 +204,10 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 			*PUSH(rows) = row;
 	fputs("{\"version\":1,", out);
 	json_summary(out, report, threads);
+	if (processes_are_named(report->profile))
+		print_processes(out, &report->view);
+	if (report->profile->captures.count)
+		print_left_out(out, report->profile);
 	fputs(",\n\"rows\":[", out);
 	EACH (row, rows) {
 		indexes[*row - tree.rows.at] = (size_t)(row - rows.at);

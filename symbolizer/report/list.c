@@ -1,6 +1,7 @@
 /* --list: annotated source, in the shape of Perl pprof's. */
 #include "base/text.h"
 #include "profile/kernel.h"
+#include "profile/processes.h"
 #include "report/formats.h"
 #include "report/listing.h"
 
@@ -9,8 +10,10 @@
 static void print_line(FILE *out, const struct report *report, const struct row *row, size_t number,
 		       const char *text)
 {
-	fprintf(out, "%6s %6s %4zu: ", report_amount_or_dot(report, row ? row->own : 0).text,
-		report_amount_or_dot(report, row ? row->cumulative : 0).text, number);
+	const int width = report_width(report, 6);
+
+	fprintf(out, "%*s %*s %4zu: ", width, report_amount_or_dot(report, row ? row->own : 0).text,
+		width, report_amount_or_dot(report, row ? row->cumulative : 0).text, number);
 	text_print_source(out, text);
 	fputc('\n', out);
 }
@@ -47,9 +50,15 @@ static void print_listing(FILE *out, const struct report *report, const struct l
 	const struct frame *frame = listing->whole->frame;
 	const struct location *location = &report->profile->locations.at[frame->location];
 	const struct source *source = sources_open(sources, frame);
+	const int width = report_width(report, 6);
 
 	if (location->is_restored && !location->is_return)
 		notice(report->notices, "%s made a tail call, and it is not known from which line",
+		       listing->name);
+	else if (location_is_in_kernel(report->profile, location))
+		notice(report->notices,
+		       "%s is in the kernel, whose lines are not known; --addresses gives the cost "
+		       "of each instruction",
 		       listing->name);
 	else if (!frame->file)
 		notice(report->notices,
@@ -66,8 +75,8 @@ static void print_listing(FILE *out, const struct report *report, const struct l
 	text_print(out, listing->name, "");
 	fputs(" in ", out);
 	text_print(out, source ? source->path : frame->file ? frame->file : "??", "");
-	fprintf(out, "\n%6s %6s Total ", report_amount(report, listing->whole->own).text,
-		report_amount(report, listing->whole->cumulative).text);
+	fprintf(out, "\n%*s %*s Total ", width, report_amount(report, listing->whole->own).text,
+		width, report_amount(report, listing->whole->cumulative).text);
 	text_print(out, report_unit(report), "");
 	fputs(" (flat / cumulative)\n", out);
 	print_lines(out, report, listing, source);

@@ -15,6 +15,7 @@ struct writer {
 	const struct view *view;
 	const struct profile *profile;
 	byte_buffer head, strings, mappings, functions, locations, samples;
+	struct map first_mappings; /* From what a mapping holds to the first like it. */
 	struct map string_ids, mapping_ids, function_ids, location_ids;
 	struct pool pool;
 };
@@ -63,6 +64,28 @@ static uint64_t identify(struct map *ids, uint64_t a, uint64_t b, byte_buffer *m
 	return slot->number;
 }
 
+/* In a recording from outside, thousands of processes can map one file. All their addresses are
+ * written as those of its first mapping, as pprof does when it merges profiles. */
+static uint32_t first_mapping_like(struct writer *writer, uint32_t index)
+{
+	const struct mapping *mapping = &writer->profile->mappings.at[index];
+
+	if (!writer->profile->recordings.at[mapping->recording].capture)
+		return index;
+
+	const uint64_t key[] = { (uintptr_t)mapping->path, mapping->module, mapping->offset,
+				 mapping->end - mapping->start,
+				 mapping->is_region && !mapping->image.size ? mapping->start : 0 };
+	bool is_new;
+	union map_value *slot = map_insert(
+		&writer->first_mappings,
+		(uintptr_t)pool_intern_bytes(&writer->pool, key, sizeof(key)), 0, &is_new);
+
+	if (is_new)
+		slot->number = index;
+	return (uint32_t)slot->number;
+}
+
 static uint64_t mapping_id(struct writer *writer, uint32_t index)
 {
 	const struct mapping *mapping = &writer->profile->mappings.at[index];
@@ -107,17 +130,31 @@ static uint64_t function_id(struct writer *writer, const struct frame *frame)
 
 static uint64_t location_id(struct writer *writer, const struct location *location)
 {
+	const struct profile *profile = writer->profile;
+	uint64_t pc = location->pc, key = (uintptr_t)location;
+	uint32_t mapping = location->mapping;
 	byte_buffer message = { 0 }, line = { 0 };
-	uint64_t id = identify(&writer->location_ids, (uintptr_t)location, 0, &message);
+
+	if (mapping != NO_MAPPING && profile->captures.count) {
+		const struct frame *outer =
+			&profile->frames.at[location->first_frame + location->frame_count - 1];
+
+		mapping = first_mapping_like(writer, mapping);
+		pc += profile->mappings.at[mapping].start -
+		      profile->mappings.at[location->mapping].start;
+		/* Its lowest bit sets it apart from the address of any location. */
+		key = (uint64_t)mapping << 35 ^ (uint64_t)outer->function << 3 ^
+		      (uint64_t)location->is_restored << 2 ^ (uint64_t)location->is_return << 1 ^ 1;
+	}
+
+	uint64_t id = identify(&writer->location_ids, key, pc, &message);
 
 	if (!message.count)
 		return id;
-	if (location->mapping != NO_MAPPING)
-		protobuf_put_number(&message, PROTO_LOCATION_MAPPING,
-				    mapping_id(writer, location->mapping));
+	if (mapping != NO_MAPPING)
+		protobuf_put_number(&message, PROTO_LOCATION_MAPPING, mapping_id(writer, mapping));
 	if (location->pc < PC_FIRST_MARKER)
-		protobuf_put_number(&message, PROTO_LOCATION_ADDRESS,
-				    location->pc - location->is_return);
+		protobuf_put_number(&message, PROTO_LOCATION_ADDRESS, pc - location->is_return);
 	for (uint32_t i = location->first_frame; i < location->first_frame + location->frame_count;
 	     i++) {
 		if (writer->view->hidden[i])
@@ -149,6 +186,8 @@ static void put_sample(struct writer *writer, const struct entry *entry)
 	const struct label_set labels = profile_label_set(writer->profile, entry->sample->labels);
 	const struct view *view = writer->view;
 	const struct thread *thread = &writer->profile->threads.at[entry->sample->thread];
+	const struct process_facts *process =
+		&writer->profile->processes.at[entry->sample->process];
 	byte_buffer message = { 0 }, list = { 0 };
 
 	for (uint32_t step = entry->step; step != NO_STEP; step = view->steps.at[step].caller)
@@ -165,6 +204,8 @@ static void put_sample(struct writer *writer, const struct entry *entry)
 	put_label(writer, &message, "thread", thread->name, 0);
 	put_label(writer, &message, "tid", "", thread->tid);
 	put_label(writer, &message, "pid", "", thread->pid);
+	if (process->is_named)
+		put_label(writer, &message, "process", process->name, 0);
 	for (size_t i = 0; i < labels.count; i++)
 		put_label(writer, &message, labels.at[i].key,
 			  labels.at[i].text ? labels.at[i].text : "", labels.at[i].number);
@@ -200,11 +241,15 @@ static void put_head(struct writer *writer)
 	EACH (recording, profile->recordings)
 		elapsed_us +=
 			recording->is_base || recording->is_superseded ? 0 : recording->elapsed_us;
+	EACH (capture, profile->captures)
+		elapsed_us += capture->is_base ? 0 : capture->to_us - capture->from_us;
 	protobuf_put_number(&writer->head, PROTO_DURATION, 1000 * elapsed_us);
 	/* Readers take the first mapping for the program. */
 	EACH (mapping, profile->mappings)
 		if (mapping->is_program && !writer->mapping_ids.count)
-			mapping_id(writer, (uint32_t)(mapping - profile->mappings.at));
+			mapping_id(writer,
+				   first_mapping_like(writer,
+						      (uint32_t)(mapping - profile->mappings.at)));
 }
 
 bool proto_write(FILE *out, const struct report *report, struct error *err UNUSED)
@@ -225,6 +270,7 @@ bool proto_write(FILE *out, const struct report *report, struct error *err UNUSE
 	}
 	compress_gzip(out, (struct bytes){ all.at, all.count });
 	RELEASE(all);
+	map_deinit(&writer.first_mappings);
 	map_deinit(&writer.string_ids);
 	map_deinit(&writer.mapping_ids);
 	map_deinit(&writer.function_ids);

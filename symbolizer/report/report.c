@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/fold.h"
+#include "report/processes.h"
 #include "report/units.h"
 
 /* Samples are compared by name and not by address, since two builds share no addresses. */
@@ -36,6 +37,8 @@ static void apply_options(struct report *report)
 
 	if (options->fold_unnamed)
 		fold_unnamed(view);
+	if (report->format->roots_at_process && report->profile->has_several_processes)
+		processes_root_stacks(view);
 	EACH (entry, view->entries)
 		has_negative |= entry->count < 0;
 	if (has_negative && options->drop_negative)
@@ -51,9 +54,22 @@ static void apply_options(struct report *report)
 		       "the filters leave %s of %s%s. Percentages are of what they leave",
 		       report_size(report, view->total).text,
 		       report_size(report, view->unfocused).text, report_size_unit(report).text);
+	else if (options->filter.process && !view->entries.count)
+		notice(report->notices, "no process%s matches '%s'; --processes lists them",
+		       options->filter.thread ? " with such a thread" : "",
+		       options->filter.process);
 	else if (options->filter.thread && !view->entries.count)
 		notice(report->notices, "no thread matches '%s'; --threads lists them",
 		       options->filter.thread);
+}
+
+static int count_digits(const struct view *view)
+{
+	double most = 1;
+
+	EACH (entry, view->entries)
+		most += fabs((double)entry->count);
+	return (int)log10(most) + 1 + view->has_base;
 }
 
 bool report_needs_lines(const struct report_format *format, const struct report_options *options)
@@ -76,6 +92,7 @@ bool report_write(FILE *out, struct report *report, struct error *err)
 	}
 	if (written) {
 		apply_options(report);
+		report->count_digits = count_digits(&report->view);
 		written = report->format->write(out, report, err);
 		written &= pattern_check(report->subject, err);
 	}

@@ -36,6 +36,7 @@ struct report {
 	/* These exist only during report_write(). */
 	struct view view;
 	struct pattern *subject;
+	int count_digits; /* No sum of the view's counts is longer, with its sign. */
 };
 
 /* The report borrows all its arguments. */
@@ -72,7 +73,9 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
-	bool names_only; /* It shows no file or line, unless the options ask for them. */
+	bool roots_at_process; /* If there are several, each stack begins with its process's name.
+				*/
+	bool names_only;       /* It shows no file or line, unless the options ask for them. */
 	/* Set if it cannot hold a negative count at this granularity. */
 	enum granularity positive_by;
 };
@@ -100,6 +103,12 @@ struct amount {
 struct amount report_amount(const struct report *report, int64_t count);
 const char *report_unit(const struct report *report);
 bool report_is_in_megabytes(const struct report *report);
+
+/* A column's width: `usual`, or more for a counter's long numbers. */
+int report_width(const struct report *report, int usual);
+
+/* The first line of a table. */
+void report_print_total(FILE *out, const struct report *report);
 
 /* Whether --unit names one that can measure the report's value. */
 bool report_takes_unit(const struct report *report);

@@ -24,7 +24,10 @@ thread_list threads_rank(const struct view *view, uint32_t *indexes)
 		uint32_t thread = entry->sample->thread;
 
 		if (!found[thread]) {
-			PUSH(threads)->thread = &profile->threads.at[thread];
+			*PUSH(threads) = (struct thread_cost){
+				.thread = &profile->threads.at[thread],
+				.process = &profile->processes.at[entry->sample->process]
+			};
 			found[thread] = threads.count;
 		}
 		threads.at[found[thread] - 1].count += entry->count;

@@ -5,6 +5,7 @@
 
 struct thread_cost {
 	const struct thread *thread;
+	const struct process_facts *process; /* That of its first sample. */
 	int64_t count;
 };
 

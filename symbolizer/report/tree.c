@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "profile/processes.h"
+
 struct builder {
 	struct tree *tree;
 	const struct profile *profile;
@@ -19,6 +21,7 @@ static const char *label_of(const struct builder *builder, const struct frame *f
 	const struct location *location = &profile->locations.at[frame->location];
 	enum granularity granularity = builder->labelling.granularity;
 	int digits = profile_address_digits(profile, location);
+	const uint64_t address = location_shown_address(profile, location);
 	struct pool *pool = &builder->tree->pool;
 	const char *name = function->name;
 
@@ -42,9 +45,9 @@ static const char *label_of(const struct builder *builder, const struct frame *f
 	    (granularity == BY_ADDRESS || builder->labelling.show_addresses))
 		name = pool_format(pool, "%s @%s", name, location->build_mark);
 	if (granularity == BY_ADDRESS)
-		return pool_format(pool, "%0*" PRIx64 " %s", digits, location->pc, name);
+		return pool_format(pool, "%0*" PRIx64 " %s", digits, address, name);
 	if (builder->labelling.show_addresses)
-		return pool_format(pool, "%s (%0*" PRIx64 ")", name, digits, location->pc);
+		return pool_format(pool, "%s (%0*" PRIx64 ")", name, digits, address);
 	return pool_intern(pool, name);
 }
 
@@ -56,7 +59,9 @@ static uint32_t row_of(struct builder *builder, uint32_t frame_index)
 		return builder->frame_rows[frame_index] - 1;
 
 	const char *label = label_of(builder, frame);
-	union map_value *slot = map_slot(&builder->rows, (uintptr_t)label, 0);
+	/* A process can have the name of a function, as the kernel's threads often do. */
+	const bool is_process = builder->profile->locations.at[frame->location].pc == PC_PROCESS;
+	union map_value *slot = map_slot(&builder->rows, (uintptr_t)label, is_process);
 
 	if (!slot->number) {
 		*PUSH(builder->tree->rows) = (struct row){ .label = label, .frame = frame };

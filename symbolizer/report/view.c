@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "profile/allocators.h"
+#include "report/process_filter.h"
 #include "report/suppressions.h"
 
 #define MAX_STEPS (1u << 26)
@@ -35,6 +36,7 @@ struct viewer {
 	bool names_library[PATTERNS];
 	struct suppressions suppressions;
 	uint8_t *location_marks, *stack_marks, *thread_marks;
+	bool *chosen_processes;
 };
 
 static bool prepare(struct viewer *viewer, struct error *err)
@@ -136,7 +138,8 @@ static void choose_samples(struct viewer *viewer)
 		uint8_t *marks = &viewer->stack_marks[sample->stack];
 		struct entry entry = { .sample = sample };
 
-		if (!viewer->thread_marks[sample->thread])
+		if (!viewer->thread_marks[sample->thread] ||
+		    !viewer->chosen_processes[sample->process])
 			continue;
 		if (*marks & SUPPRESSED) {
 			for (size_t i = 0; i < MAX_VALUES; i++)
@@ -231,14 +234,17 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 				 .filter = filter,
 				 .location_marks = allocate(profile->locations.count, 1),
 				 .stack_marks = allocate(profile->stacks.count, 1),
-				 .thread_marks = allocate(profile->threads.count, 1) };
+				 .thread_marks = allocate(profile->threads.count, 1),
+				 .chosen_processes =
+					 allocate(profile->processes.count, sizeof(bool)) };
 
 	*view = (struct view){ .profile = profile,
 			       .hidden = allocate(profile->frames.count, sizeof(bool)) };
 	EACH (recording, profile->recordings)
 		view->has_base |= recording->is_base;
 
-	bool built = choose_type(view, filter->value, err) && prepare(&viewer, err);
+	bool built = choose_type(view, filter->value, err) && prepare(&viewer, err) &&
+		     process_filter_apply(profile, filter->process, viewer.chosen_processes, err);
 
 	if (built) {
 		mark_frames(&viewer);
@@ -256,6 +262,7 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 	free(viewer.location_marks);
 	free(viewer.stack_marks);
 	free(viewer.thread_marks);
+	free(viewer.chosen_processes);
 	return built;
 }
 

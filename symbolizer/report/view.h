@@ -10,7 +10,7 @@
 /* Any member may be null. */
 struct filter {
 	const char *value; /* The name of one of the profile's types. */
-	const char *focus, *ignore, *hide, *thread;
+	const char *focus, *ignore, *hide, *thread, *process;
 	const char *suppressions;         /* A file. */
 	const struct thread *only_thread; /* It matches under any of its names. */
 };

@@ -24,7 +24,7 @@ static struct accounts add_up(const struct profile *profile)
 	EACH (recording, profile->recordings) {
 		double period = (double)recording->period_us / 1e6;
 
-		if (!recording->has_times || recording->is_base)
+		if (!recording->has_times || recording->is_base || recording->capture)
 			continue;
 		sums.has_wall |= recording->wall_clock;
 		sums.has_cpu |= !recording->wall_clock;
@@ -117,7 +117,7 @@ static void account_for_time(const struct profile *profile, struct notices *noti
 	if (sums.has_cpu && sums.has_wall)
 		notice(notices, "these profiles mix CPU time with wall-clock time, so their sums "
 				"mean little");
-	bool empty = !profile->total && sums.sampled <= 0;
+	bool empty = !profile->total && sums.sampled <= 0 && !profile->captures.count;
 
 	if (empty && (sums.has_cpu || sums.has_wall))
 		notice(notices,

@@ -4,13 +4,16 @@
 
 #include "base/text.h"
 #include "resolve/accounts.h"
-#include "resolve/summary.h"
+#include "resolve/file_advice.h"
+#include "resolve/outside_accounts.h"
 #include "resolve/unnamed.h"
 
 /* With fewer whole stacks than this share, the causes are listed. */
 #define GOOD_PERCENT 98.0
 #define NOTABLE_PERCENT 1.0
 #define MAX_CAUSES 5
+/* A sample of perf events has less than 64 KiB, for all of its parts. */
+#define LARGEST_COPY 64000
 
 struct cause {
 	uint64_t weight;
@@ -25,11 +28,13 @@ struct advisor {
 	struct notices *notices;
 	struct pool pool;
 	VECTOR(struct cause) causes;
+	uint64_t foreign; /* The weight of the stacks of a machine that has no unwinder. */
+	uint16_t foreign_machine;
 };
 
 static double share(const struct advisor *advisor, uint64_t weight)
 {
-	return percent((double)weight, (double)advisor->health->total);
+	return percent((double)weight, (double)health_user_total(advisor->health));
 }
 
 static bool is_heap(const struct advisor *advisor)
@@ -37,67 +42,18 @@ static bool is_heap(const struct advisor *advisor)
 	return advisor->profile->kind.is_allocations;
 }
 
-static const struct module_health *figures(const struct advisor *advisor,
-					   const struct bound_module *bound)
+static bool has_perf_data(const struct profile *profile)
 {
-	return health_of_module(advisor->health, bound);
-}
-
-/* When the profiles are of several builds, the named program may be right for some of them. */
-static bool program_fits_some(const struct advisor *advisor)
-{
-	EACH (bound, advisor->binder->modules)
-		if ((*bound)->is_program && !(*bound)->files->program_refusal)
+	EACH (capture, profile->captures)
+		if (capture->is_perf_data)
 			return true;
 	return false;
 }
 
-static void advise_on_module(struct advisor *advisor, const struct bound_module *bound)
+static const struct module_health *figures(const struct advisor *advisor,
+					   const struct bound_module *bound)
 {
-	const struct module_files *files = bound->files;
-	const char *program = advisor->binder->search->program, *state;
-
-	if (files->program_refusal && module_file(bound->module) && files->refused != program &&
-	    !program_fits_some(advisor))
-		notice(advisor->notices,
-		       "%s is not the program that ran: %s. %s is used in its place", program,
-		       files->program_refusal, module_file(bound->module)->path);
-	if (files->verdict.identity <= IDENTITY_UNVERIFIED || !figures(advisor, bound)->involved)
-		return;
-	if (files->binary)
-		state = pool_format(&advisor->pool,
-				    "names may be wrong: %s was accepted despite a mismatch (%s)",
-				    files->binary->path, files->verdict.reason);
-	else if (files->refused)
-		state = pool_format(&advisor->pool, "no names: %s was refused as a mismatch (%s)",
-				    files->refused, files->verdict.reason);
-	else
-		state = "not found";
-	notice(advisor->notices, "%s: %s; %.1f%% of %s in it, and %.1f%% of stacks reach it. %s",
-	       bound->path, state, share(advisor, figures(advisor, bound)->own),
-	       is_heap(advisor) ? "allocations are made" : "samples are",
-	       share(advisor, figures(advisor, bound)->involved), summary_next_step(bound));
-}
-
-static void list_unverified(struct advisor *advisor)
-{
-	const char *list = NULL;
-
-	EACH (bound, advisor->binder->modules) {
-		const struct module_files *files = (*bound)->files;
-
-		if (files->verdict.identity == IDENTITY_UNVERIFIED &&
-		    figures(advisor, *bound)->involved)
-			list = pool_format(&advisor->pool, "%s%s%s (%.1f%%)", list ? list : "",
-					   list ? ", " : "", files->binary->path,
-					   share(advisor, figures(advisor, *bound)->own));
-	}
-	if (list)
-		notice(advisor->notices,
-		       "unverified: %s. These fit the profile, but it has no build ids to prove "
-		       "them. Make sure that they are the board's own, or record with crossprof's "
-		       "agent",
-		       list);
+	return health_of_module(advisor->health, bound);
 }
 
 static void add_cause(struct advisor *advisor, uint64_t weight, const char *text)
@@ -121,6 +77,14 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 				      bound->path));
 		return;
 	}
+	if (bound->source != SOURCE_PROCESS && bound->evidence.machine &&
+	    !arch_of(bound->evidence.machine)->at_calls->ask) {
+		advisor->foreign += unsure + endings[ENDING_NO_CODE];
+		advisor->foreign_machine = unsure + endings[ENDING_NO_CODE]
+						   ? bound->evidence.machine
+						   : advisor->foreign_machine;
+		return;
+	}
 	if (module_go_table(bound->module)) {
 		add_cause(advisor, unsure,
 			  pool_format(
@@ -134,7 +98,7 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 		help = "the binary itself, beside its debug file,";
 	else if (files->debug || elf_richness(files->binary) == RICH_IN_DWARF)
 		help = "no other file";
-	/* ENDING_NO_CODE is left out, as advise_on_module() has reported the missing file. */
+	/* ENDING_NO_CODE is left out, as file_advice_give() has reported the missing file. */
 	add_cause(advisor, unsure,
 		  pool_format(&advisor->pool,
 			      "in %s, where the caller is in doubt; %s would help%s", name, help,
@@ -159,11 +123,24 @@ static void list_causes(struct advisor *advisor)
 		recorded += figures(advisor, *bound)->endings[ENDING_RECORDED];
 	}
 	add_cause(advisor, recorded,
-		  "where gperftools' own unwinder stopped; record with crossprof's agent to get "
-		  "whole stacks");
+		  has_perf_data(advisor->profile)
+			  ? "where perf's chain of frame pointers ends; record with --call-graph "
+			    "dwarf,32768, or with crossprof-agent"
+			  : "where gperftools' own unwinder stopped; record with crossprof's agent "
+			    "to get "
+			    "whole stacks");
 	add_cause(advisor, advisor->health->no_stack,
-		  "at once, as no stack was recorded; record with crossprof's agent to get whole "
-		  "stacks");
+		  has_perf_data(advisor->profile)
+			  ? "at once, as no stack was recorded; record with --call-graph "
+			    "dwarf,32768, or with crossprof-agent"
+		  : advisor->profile->captures.count ? "at once, as the kernel gave no user stack"
+						     : "at once, as no stack was recorded; record "
+						       "with crossprof's agent to get whole "
+						       "stacks");
+	add_cause(advisor, advisor->foreign,
+		  pool_format(&advisor->pool,
+			      "at once, in code for %s, which crossprof cannot unwind",
+			      arch_of(advisor->foreign_machine)->name));
 	add_cause(advisor, advisor->health->given_cut,
 		  "where they had stopped when the profile was converted");
 	add_cause(advisor, advisor->health->file_cut,
@@ -171,6 +148,8 @@ static void list_causes(struct advisor *advisor)
 	add_cause(advisor, advisor->health->other_stack,
 		  "at the edge of a coroutine's stack or an alternate signal stack, or where a "
 		  "stack is not safe to read further");
+	add_cause(advisor, advisor->health->copy_short,
+		  "where the kernel's copy of the stack met a page that was not in memory");
 	add_cause(advisor, advisor->health->unplaced,
 		  "at an address in no known library, such as one that was unloaded at once");
 	SORT(advisor->causes, by_weight);
@@ -181,37 +160,59 @@ static void list_causes(struct advisor *advisor)
 			       share(advisor, cause->weight), cause->text);
 }
 
+static const char *copy_remedy(const struct advisor *advisor)
+{
+	if (has_perf_data(advisor->profile) && advisor->health->copy_size < LARGEST_COPY)
+		return "record with --call-graph dwarf,65528";
+	return "the kernel copies at most 64 KiB, but a program that crossprof-agent starts "
+	       "without --outside has no such limit";
+}
+
+static void advise_on_limits(struct advisor *advisor)
+{
+	const struct health *health = advisor->health;
+	/* The variables are read only by an agent inside the program. */
+	const bool is_inside = !advisor->profile->captures.count;
+
+	if (health->cut_bytes)
+		notice(advisor->notices,
+		       "  %.1f%% of stacks were cut at the limit of %llu bytes scanned%s",
+		       share(advisor, health->cut_bytes), (unsigned long long)health->byte_limit,
+		       is_inside ? "; raise CPUPROFILE_STACK_BYTES on the board" : "");
+	if (health->cut_words)
+		notice(advisor->notices,
+		       "  %.1f%% of stacks were cut at the depth limit of %llu words%s",
+		       share(advisor, health->cut_words), (unsigned long long)health->word_limit,
+		       !is_inside         ? ""
+		       : is_heap(advisor) ? "; raise HEAP_PROFILE_STACK_WORDS on the board"
+					  : "; raise CPUPROFILE_STACK_WORDS on the board");
+	if (health->copy_full)
+		notice(advisor->notices,
+		       "  %.1f%% of stacks were cut at the end of a copy of %llu bytes; %s",
+		       share(advisor, health->copy_full), (unsigned long long)health->copy_size,
+		       copy_remedy(advisor));
+}
+
 static void advise_on_stacks(struct advisor *advisor)
 {
 	const struct health *health = advisor->health;
 	const struct profile *profile = advisor->profile;
-	const struct recording *recording = profile->recordings.at;
+	const char *stacks = health->kernel_only ? "user stacks" : "stacks";
 	const double whole = profile->whole_percent;
 
 	if (profile->kind.is_time)
-		notice(advisor->notices, "%.1f%% of stacks are whole (%llu of %llu samples)", whole,
+		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu samples)", whole,
+		       stacks,
 		       (unsigned long long)((health->whole + profile->period_us / 2) /
 					    profile->period_us),
-		       (unsigned long long)((health->total + profile->period_us / 2) /
+		       (unsigned long long)((health_user_total(health) + profile->period_us / 2) /
 					    profile->period_us));
 	else
-		notice(advisor->notices, "%.1f%% of stacks are whole, weighed by %s", whole,
+		notice(advisor->notices, "%.1f%% of %s are whole, weighed by %s", whole, stacks,
 		       advisor->options.value_name
 			       ? advisor->options.value_name
 			       : profile->kind.types[profile->kind.default_type].name);
-	if (health->cut_bytes)
-		notice(advisor->notices,
-		       "  %.1f%% of stacks were cut at the limit of %llu bytes scanned; raise "
-		       "CPUPROFILE_STACK_BYTES on the board",
-		       share(advisor, health->cut_bytes),
-		       (unsigned long long)recording->stack_bytes);
-	if (health->cut_words)
-		notice(advisor->notices,
-		       "  %.1f%% of stacks were cut at the depth limit of %llu words; raise "
-		       "%s_STACK_WORDS on the board",
-		       share(advisor, health->cut_words),
-		       (unsigned long long)recording->stack_words,
-		       is_heap(advisor) ? "HEAP_PROFILE" : "CPUPROFILE");
+	advise_on_limits(advisor);
 	if (whole < GOOD_PERCENT || advisor->options.verbose)
 		list_causes(advisor);
 }
@@ -257,9 +258,8 @@ void advice_give(const struct binder *binder, const struct health *health,
 
 	if (options.has_stacks)
 		accounts_give(advisor.profile, options.compares_dumps, advisor.notices);
-	EACH (bound, binder->modules)
-		advise_on_module(&advisor, *bound);
-	list_unverified(&advisor);
+	outside_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
+	file_advice_give(binder, health, options.verbose);
 	if (advisor.profile->whole_percent >= 0)
 		advise_on_stacks(&advisor);
 	if (options.has_stacks && type < MAX_VALUES)

@@ -145,6 +145,14 @@ static const struct bound_module *original_of(const struct binder *binder,
 	return bound;
 }
 
+static enum module_source source_of(const struct binder *binder, const struct mapping *mapping)
+{
+	const struct capture *capture =
+		capture_of_recording(binder->profile, recording_of(binder, mapping));
+
+	return !capture ? SOURCE_PROCESS : capture->is_perf_data ? SOURCE_PERF : SOURCE_RECORDER;
+}
+
 static struct bound_module *find_module(struct binder *binder, const struct mapping *mapping)
 {
 	struct evidence evidence = binder_evidence(binder, mapping);
@@ -179,6 +187,7 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 					.is_program = mapping->is_program,
 					.is_region = mapping->is_region,
 					.is_in_container = true,
+					.source = source_of(binder, mapping),
 					.recording = mapping->recording,
 					.build = count_builds(binder, mapping),
 					.build_id = build_id,

@@ -5,6 +5,13 @@
 #include "profile/profile.h"
 #include "unwind/address_space.h"
 
+/* What recorded a module first, which decides the advice on it. */
+enum module_source {
+	SOURCE_PROCESS,  /* A profiler inside the process, or one that is not known. */
+	SOURCE_RECORDER, /* crossprof-agent, from outside. */
+	SOURCE_PERF,
+};
+
 /* One build of one program or library, however often it was mapped. */
 struct bound_module {
 	uint32_t index;   /* In the binder's `modules`. */
@@ -13,6 +20,7 @@ struct bound_module {
 	bool is_region; /* It is code with no file, such as the vdso. */
 	/* Only processes with a mount namespace of their own have mapped it. */
 	bool is_in_container;
+	enum module_source source;
 	uint32_t recording;   /* The first that has it. */
 	unsigned build;       /* How many other builds of it the earlier recordings have. */
 	const char *build_id; /* See builds_identify(). */

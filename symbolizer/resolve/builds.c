@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/processes.h"
 
 #define MARK_LENGTH 8
 #define UNKNOWN_BUILD "unknown"
@@ -176,12 +177,13 @@ void builds_mark_locations(struct profile *profile)
 			if (!location->build)
 				continue;
 
-			union map_value *seen = map_slot(&first, location->pc, name);
+			const uint64_t address = location_shown_address(profile, location);
+			union map_value *seen = map_slot(&first, address, name);
 
 			seen->pointer = seen->pointer ? seen->pointer : (void *)location->build;
 			if (seen->pointer != location->build)
-				map_add(&shared, location->pc, name);
-			if (pass && map_find(&shared, location->pc, name))
+				map_add(&shared, address, name);
+			if (pass && map_find(&shared, address, name))
 				location->build_mark =
 					mark_of(&profile->pool, &unclear, location->build);
 		}

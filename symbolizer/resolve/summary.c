@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "profile/processes.h"
 
 const char *summary_next_step(const struct bound_module *bound)
 {
@@ -10,6 +11,8 @@ const char *summary_next_step(const struct bound_module *bound)
 
 	if (files->verdict.identity == IDENTITY_VERIFIED)
 		return NULL;
+	if (files->verdict.identity == IDENTITY_UNVERIFIED && bound->source == SOURCE_RECORDER)
+		return "Make sure that it is the board's own, since the recorder could not read it";
 	if (files->verdict.identity == IDENTITY_UNVERIFIED)
 		return "Make sure that it is the board's own, or record with crossprof's agent, "
 		       "which proves it";
@@ -23,6 +26,11 @@ const char *summary_next_step(const struct bound_module *bound)
 			       : "The base or another profile is of this other build. Name that "
 				 "build too, after PROGRAM, under the file name that it has on the "
 				 "board";
+	if (bound->is_in_container)
+		return "Its process had its own mount namespace. If that is a container, give its "
+		       "image as a further --sysroot";
+	if (bound->is_program && bound->source != SOURCE_PROCESS)
+		return "Give the board's own copy with --sysroot DIR, or before the profile";
 	if (bound->is_program)
 		return "Give the build that ran as PROGRAM, before the profile";
 	return "Give the board's own copy with --sysroot DIR or --lib-prefix DIR";
@@ -91,6 +99,7 @@ void summary_fill(const struct binder *binder, const struct health *health, bool
 	}
 	EACH (bound, binder->modules)
 		*PUSH(profile->modules) = status_of(&profile->pool, *bound);
+	processes_add_roots(profile);
 	profile->whole_percent = has_stacks ? whole_percent(profile, health) : -1;
 }
 

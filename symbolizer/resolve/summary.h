@@ -3,8 +3,8 @@
 
 #include "resolve/health.h"
 
-/* Fills in the modules' statuses and the share of whole stacks. Call it once, after the last
- * mapping has been bound. `has_stacks` is false for a list of lone addresses. */
+/* Fills in the modules' statuses, the processes' roots and the share of whole stacks. Call it once,
+ * after the last mapping has been bound. `has_stacks` is false for a list of lone addresses. */
 void summary_fill(const struct binder *binder, const struct health *health, bool has_stacks);
 
 /* Copies the notices to the profile's remarks. */

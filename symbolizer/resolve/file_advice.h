@@ -1,0 +1,8 @@
+/* Tells the user which of the board's files are missing, mismatched or unproven, and what to do. */
+#pragma once
+
+#include "resolve/health.h"
+
+/* A recording from outside can have hundreds of files, so only the costliest are named, unless
+ * `verbose` is set. */
+void file_advice_give(const struct binder *binder, const struct health *health, bool verbose);

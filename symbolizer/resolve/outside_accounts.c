@@ -1,0 +1,250 @@
+#include "resolve/outside_accounts.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "profile/processes.h"
+#include "shared/outside_records.h"
+
+/* Each thread leaves up to a period unsampled, so a small gap is noise. */
+#define NOISE_SHARE 0.03
+#define NOISE_SAMPLES 3
+
+/* Over all the files. An amount is in seconds for a clock, and in events for a counter. */
+struct accounts {
+	const struct profile *profile;
+	struct notices *notices;
+	struct pool pool;
+	const struct capture *first;
+	double sampled, kernel, idle, own, unsampled; /* Amounts. */
+	double samples, lost, seconds;
+	size_t processes;
+	uint64_t notes;
+	bool is_whole_board, has_one_rate;
+};
+
+static void add_captures(struct accounts *sums)
+{
+	EACH (capture, sums->profile->captures) {
+		const double weight =
+			sums->profile->kind.is_time ? (double)capture->period_us / 1e6 : 1;
+
+		if (capture->is_base)
+			continue;
+		sums->first = sums->first ? sums->first : capture;
+		sums->is_whole_board &= capture->is_whole_board;
+		sums->has_one_rate &=
+			capture->period_us && capture->period_us == sums->first->period_us;
+		sums->seconds += (double)(capture->to_us - capture->from_us) / 1e6;
+		sums->idle += weight * (double)capture->idle;
+		sums->own += weight * (double)capture->own;
+		sums->unsampled += weight * (double)capture->unsampled;
+		sums->lost += (double)capture->lost;
+		sums->notes |= capture->notes;
+	}
+}
+
+static void add_samples(struct accounts *sums)
+{
+	const struct profile *profile = sums->profile;
+	const bool is_time = profile->kind.is_time;
+	struct map pids = { 0 };
+
+	EACH (sample, profile->samples) {
+		const struct recording *recording = &profile->recordings.at[sample->recording];
+		const struct process_facts *process = &profile->processes.at[sample->process];
+		const double amount = is_time ? (double)sample->values[TIME_MICROSECONDS] / 1e6
+					      : (double)sample->values[COUNTER_EVENTS];
+
+		if (recording->is_base || !recording->capture)
+			continue;
+		sums->sampled += amount;
+		sums->kernel += sample_is_in_kernel(profile, sample) ? amount : 0;
+		sums->samples += (double)sample->values[is_time ? TIME_PERIODS : COUNTER_SAMPLES];
+		if (!(process->flags & PROCESS_INTERRUPTS))
+			map_add(&pids, process->pid, 0);
+	}
+	sums->processes = pids.count;
+	map_deinit(&pids);
+}
+
+static const char *amount_text(struct accounts *sums, double amount)
+{
+	return sums->profile->kind.is_time
+		       ? pool_format(&sums->pool, "%.2f s", amount)
+		       : pool_format(&sums->pool, "%.0f %s", amount, sums->profile->kind.name);
+}
+
+/* Such as " over 10.00 s of the whole board (2 cores), at 100 Hz". */
+static const char *scope_text(struct accounts *sums, bool is_excerpt)
+{
+	const struct capture *first = sums->first;
+	const char *text = is_excerpt ? ", within --time"
+			   : sums->seconds > 0
+				   ? pool_format(&sums->pool, ", over %.2f s", sums->seconds)
+				   : "";
+
+	if (sums->is_whole_board)
+		text = pool_format(&sums->pool, "%s on the whole board", text);
+	if (sums->is_whole_board && first->cores)
+		text = pool_format(&sums->pool, "%s (%" PRIu64 " core%s)", text, first->cores,
+				   first->cores == 1 ? "" : "s");
+	if (sums->has_one_rate)
+		text = pool_format(&sums->pool, "%s, at %.0f Hz", text,
+				   1e6 / (double)first->period_us);
+	return text;
+}
+
+static void tell_sampled(struct accounts *sums, bool is_excerpt)
+{
+	const double share = percent(sums->kernel, sums->sampled);
+	const char *kernel =
+		sums->first->method == OUTSIDE_PTRACE
+			? pool_format(&sums->pool, "; %.1f%% is in system calls", share)
+		: sums->kernel > 0 ||
+				!(sums->first->is_perf_data || sums->notes & OUTSIDE_KERNEL_DENIED)
+			? pool_format(&sums->pool, "; %.1f%% is in the kernel", share)
+			: "";
+
+	notice(sums->notices, "sampled %s %s %zu process%s%s%s", amount_text(sums, sums->sampled),
+	       sums->profile->kind.is_time
+		       ? "of CPU time in"
+		       : pool_format(&sums->pool, "with %.0f samples, in", sums->samples),
+	       sums->processes, sums->processes == 1 ? "" : "es", scope_text(sums, is_excerpt),
+	       kernel);
+}
+
+static void tell_empty(struct accounts *sums)
+{
+	const char *time =
+		sums->seconds > 0 ? pool_format(&sums->pool, " in %.2f s", sums->seconds) : "";
+	const char *rate = sums->first->is_perf_data ? "-F" : "--frequency";
+
+	if (sums->notes & OUTSIDE_NEVER_FIRED || sums->lost > 0)
+		notice(sums->notices, "there are no samples%s", time);
+	else if (!sums->profile->kind.is_time)
+		notice(sums->notices,
+		       "there are no samples: too few %s were counted%s. Record for longer, or "
+		       "under load",
+		       sums->profile->kind.name, time);
+	else if (sums->is_whole_board && sums->idle > 0)
+		notice(sums->notices,
+		       "there are no samples%s: the board was idle. Record while it is under load, "
+		       "or raise %s",
+		       time, rate);
+	else
+		notice(sums->notices,
+		       "there are no samples%s: the processes used too little CPU time. Record for "
+		       "longer, or raise %s",
+		       time, rate);
+}
+
+/* With an excerpt, the samples that a share would be of are not all there. */
+static const char *part_text(struct accounts *sums, double amount, bool is_excerpt)
+{
+	const double all = sums->sampled + sums->idle + sums->own + sums->unsampled;
+
+	return pool_format(&sums->pool, "%s (%s)", amount_text(sums, amount),
+			   is_excerpt ? "in the whole recording"
+				      : pool_format(&sums->pool, "%.1f%%", percent(amount, all)));
+}
+
+static void tell_left_out(struct accounts *sums, bool is_excerpt)
+{
+	const bool has_idle = sums->idle > 0, has_own = sums->own > 0;
+
+	if (has_idle || has_own)
+		notice(sums->notices, "left out of the percentages: %s%s%s%s%s",
+		       has_idle ? part_text(sums, sums->idle, is_excerpt) : "",
+		       !has_idle                     ? ""
+		       : sums->profile->kind.is_time ? " of idle time"
+						     : " on idle processors",
+		       has_idle && has_own ? ", and " : "",
+		       has_own ? part_text(sums, sums->own, is_excerpt) : "",
+		       has_own ? " in crossprof-agent itself" : "");
+}
+
+static void tell_losses(struct accounts *sums, bool is_excerpt)
+{
+	const double noise =
+		NOISE_SHARE * sums->sampled + NOISE_SAMPLES * sums->sampled / MAX(sums->samples, 1);
+
+	if (sums->lost > 0)
+		notice(sums->notices, "%.0f sample%s lost because a buffer was full (%s); %s",
+		       sums->lost, sums->lost > 1 ? "s were" : " was",
+		       is_excerpt ? "in the whole recording"
+				  : pool_format(&sums->pool, "%.1f%%",
+						percent(sums->lost, sums->lost + sums->samples)),
+		       sums->first->is_perf_data ? "lower perf's -F, or raise its -m"
+						 : "lower --frequency, or write to a faster disk");
+	/* Without the kernel, its time is unsampled too, and that note gives the remedy. */
+	if (sums->unsampled > noise)
+		notice(sums->notices, "%s went unsampled%s",
+		       part_text(sums, sums->unsampled, is_excerpt),
+		       sums->notes & OUTSIDE_KERNEL_DENIED ? ", in the kernel or in short threads"
+		       : sums->notes & OUTSIDE_CLOCK_PER_THREAD
+			       ? ": each thread had its own clock, so one that ran for less than a "
+				 "period has no sample. Raise --frequency, or record with --all"
+			       : ", although the kernel counted it for these processes");
+}
+
+static void tell_notes(const struct accounts *sums)
+{
+	static const struct {
+		uint64_t note;
+		const char *text;
+	} notes[] = {
+		{ OUTSIDE_NEVER_FIRED,
+		  "the counter never fired. The processor may not count this event, or the device "
+		  "tree may give its PMU no interrupt; --event=cpu-clock needs neither" },
+		{ OUTSIDE_KERNEL_DENIED,
+		  "only user code was sampled, for lack of permission, so the kernel's share is in "
+		  "no figure. Record as root, or set kernel.perf_event_paranoid to 1" },
+		{ OUTSIDE_KALLSYMS_HIDDEN,
+		  "kernel functions have no names, as /proc/kallsyms hid their addresses. Record "
+		  "as root, with kernel.kptr_restrict set to 0 or 1" },
+		{ OUTSIDE_NO_KALLSYMS, "kernel functions have no names, as the board had no "
+				       "/proc/kallsyms. Build its kernel with CONFIG_KALLSYMS" },
+		{ OUTSIDE_THROTTLED, "the kernel lowered the rate because sampling took too long, "
+				     "so some figures are too low. Record at a lower frequency" },
+		{ OUTSIDE_LOST_MAPPINGS, "records of mappings were lost, so the samples of those "
+					 "moments are [unknown]. Record at a lower frequency" },
+		{ OUTSIDE_NOT_FOLLOWED,
+		  "a process could not be followed, as after the exec of a setuid program, so its "
+		  "later samples are missing. Record as root, with --all" },
+		{ OUTSIDE_SHARED_COUNTER,
+		  "the counter was shared with another user and ran only part of the time, so the "
+		  "counts are too low. Stop the other profiler, or the NMI watchdog" },
+		{ OUTSIDE_SMALL_BUFFERS,
+		  "the limit on locked memory made the buffers smaller, which can lose samples. "
+		  "Record as root, or raise `ulimit -l` or kernel.perf_event_mlock_kb" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		if (sums->notes & notes[i].note)
+			notice(sums->notices, "%s", notes[i].text);
+	if (sums->first->method == OUTSIDE_PTRACE)
+		notice(sums->notices, "it was recorded through /proc and ptrace, so it has no "
+				      "kernel frames. Those need perf events (CONFIG_PERF_EVENTS), "
+				      "and the permission to use them");
+}
+
+void outside_accounts_give(const struct profile *profile, bool is_excerpt, struct notices *notices)
+{
+	struct accounts sums = {
+		.profile = profile, .notices = notices, .is_whole_board = true, .has_one_rate = true
+	};
+
+	add_captures(&sums);
+	if (!sums.first || !(profile->kind.is_time || profile->kind.is_counter))
+		return;
+	add_samples(&sums);
+	if (sums.samples > 0 || sums.sampled > 0)
+		tell_sampled(&sums, is_excerpt);
+	else if (!is_excerpt)
+		tell_empty(&sums);
+	tell_left_out(&sums, is_excerpt);
+	tell_losses(&sums, is_excerpt);
+	tell_notes(&sums);
+	pool_deinit(&sums.pool);
+}

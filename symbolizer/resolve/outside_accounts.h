@@ -1,0 +1,8 @@
+/* Says what the recordings from outside cover, and what they lack. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* Writes a few lines however many files and processes there are, and none for the base.
+ * `is_excerpt` says that --time has dropped samples, which the files' own totals still include. */
+void outside_accounts_give(const struct profile *profile, bool is_excerpt, struct notices *notices);
