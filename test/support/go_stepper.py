@@ -8,11 +8,13 @@ from pathlib import Path
 
 from . import formats
 from .paths import run
-from .stepper import MAX_STEPS, VECTORS, Stub, Trace
+from .stepper import IN_USER_CODE, MAX_STEPS, NO_STATUS, VECTORS, Stub, Trace
 from .symbols import functions
 
 PARKED_SPACE = 0xE000
 SYSTEM, GOROUTINE, FOR_VDSO = 1, 3, 4
+SWITCHES = ("systemstack", "asmcgocall", "cgocallback", "morestack", "morestack_noctxt", "mcall")
+SWITCHES += ("nanotime1", "walltime")
 PREEMPTED = ("main.leafWithFrame", "main.(*square).area", "main.recurse")
 
 
@@ -29,9 +31,11 @@ class GoTrace(Trace):
     def __init__(self, emulator, binary, wide, preempts=True):
         self.wide, self.word, self.size = wide, "Q" if wide else "I", 8 if wide else 4
         self.journal = formats.Journal(183 if wide else 40, self.size)
-        self.modules, self.truth = [], []
+        self.outside = formats.Journal(183 if wide else 40, self.size)
+        self.modules, self.truth, self.has_switched = [], [], []
         self.functions = functions(binary)
         self.preempted = [self.span(name) for name in PREEMPTED if preempts]
+        self.switches = [self.span(f"runtime.{name}") for name in SWITCHES]
         self.g, self.m, self.gobuf = (
             member_offsets(binary, f"runtime.{name}") for name in ("g", "m", "gobuf")
         )
@@ -94,10 +98,22 @@ class GoTrace(Trace):
                 parked = (saved[2] if low <= saved[2] < top else top, top)
             top = self.system_top
         start = (1 << 8 * self.size) - PARKED_SPACE
-        words = self.stack(sp, top) | self.stack(*parked, start + 4 * self.size - parked[0])
+        own = self.stack(sp, top)
+        words = own | self.stack(*parked, start + 4 * self.size - parked[0])
         words |= {start + i * self.size: value for i, value in enumerate(header)}
         kept = self.addresses_in(enumerate(registers), sp, top)
         self.journal.sample(pc, sp, kept, words, not self.wide and bool(status & 32), status >> 28)
+        self.outside.sample(pc, sp, kept, own, sample_flags=NO_STATUS | IN_USER_CODE)
+
+    def from_outside(self):
+        """Such a sample has only the stack that sp is on."""
+        found = formats.records(self.outside.data)
+        return [
+            formats.record(each.type, each.payload) for each in found if each.type == formats.SAMPLE
+        ]
+
+    def may_be_lost(self, index):
+        return self.has_switched[index]
 
     def preempt(self, pc, sp, link):
         sp -= 16 if self.wide else 4
@@ -123,6 +139,9 @@ class GoTrace(Trace):
                 seen.add(key)
                 self.take_sample(registers, pc, sp, status)
                 self.truth.append([self.place(at) for at in (pc, *reversed(shadow))])
+                self.has_switched.append(
+                    any(at in span for at in (pc, *shadow) for span in self.switches)
+                )
                 if any(pc in span for span in self.preempted) and pc not in seen:
                     seen.add(pc)
                     self.preempt(pc, sp, registers[-1])

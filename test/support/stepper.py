@@ -237,14 +237,19 @@ class Trace:
             if not any(self.explains(each[1:], history) for history in self.history[each[0]])
         ]
 
+    def from_outside(self):
+        """The record of each sample as perf events would have given it."""
+        found = formats.records(self.journal.data)
+        return [without_status(each.payload) for each in found if each.type == formats.SAMPLE]
+
+    def may_be_lost(self, index):
+        """Whether a sample from outside cannot have all that its stack needs."""
+        return False
+
     def write(self):
-        """Each sample twice: as it was taken, and then as perf events would have given it."""
+        """Each sample twice: as it was taken, and then as if from outside."""
         journal = copy.copy(self.journal)
-        journal.data = journal.data + b"".join(
-            without_status(each.payload)
-            for each in formats.records(journal.data)
-            if each.type == formats.SAMPLE
-        )
+        journal.data = journal.data + b"".join(self.from_outside())
         return journal.write("steps.prof")
 
     def check(self, *arguments):
@@ -256,9 +261,13 @@ class Trace:
         count = len(self.truth)
         assert len(found) == 2 * count
         wrong, incomplete = self.compare(found[:count])
-        also_wrong, self.incomplete_without_status = self.compare(found[count:])
-        lost = [each for each in self.incomplete_without_status if each not in incomplete]
-        assert len(lost) <= self.may_lose * count, lost[:4]
+        also_wrong, _ = self.compare(found[count:])
+        self.lost = [
+            frames
+            for index, frames in enumerate(found[count:])
+            if frames[-1] == "[incomplete]" != found[index][-1] and not self.may_be_lost(index)
+        ]
+        assert len(self.lost) <= self.may_lose * count, self.lost[:4]
         return wrong + [each for each in also_wrong if each not in wrong], incomplete
 
     def compare(self, found):
