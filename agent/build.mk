@@ -8,7 +8,8 @@ if_board_takes = $(if $(call board_macros,-Werror $(1)),$(1))
 # Segments are aligned for kernels with pages of up to 64 KiB. GNU ld would pad each file to such a
 # boundary for RELRO, and to the common page size to save a page, so neither is asked of it.
 page_flags := -Wl,-z,max-page-size=65536,-z,common-page-size=16,-z,norelro
-# It may change page_flags, and set arch_flags for all that is linked into the program.
+recorder_arch = $(board_arch)
+# It may change those two, and set arch_flags for all that is linked into the program.
 -include agent/arch/$(board_arch)/build.mk
 
 board_compile = $(BOARD_CC) -std=gnu11 -D_GNU_SOURCE -O2 -g $(BOARD_CFLAGS) $(WARNINGS) -Iagent \
@@ -29,7 +30,12 @@ heap_objects := $(call objects_of,heap)
 heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S allocator.c)
 heap_shared_objects := $(filter-out $(heap_varied:=.o),$(heap_objects)) $(heap_varied:=.shared.o)
 agent_objects := $(sort $(core_objects) $(cpu_objects) $(heap_objects) $(heap_shared_objects))
-launcher_objects := $(call objects_of,launcher)
+# crossprof-agent takes its system calls and settings from the libraries, and needs no libc.
+launcher_objects := $(call objects_of,launcher runtime) $(BOARD)/obj/cpu/settings.c.o
+# The recorder also watches processes of the other word size, so it has its own build of the
+# journal's code, in which every address has 64 bits.
+recorder_objects := $(patsubst agent/%,$(BOARD)/obj/outside/%.o,\
+	$(wildcard agent/recorder/*.c agent/shared/*.c agent/arch/$(recorder_arch)/recorder/*.c))
 
 .PHONY: agent
 
@@ -56,11 +62,17 @@ $(BOARD)/obj/flags: FORCE
 hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_lines core/capture core/rings core/memory core/stack_cache \
 	cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
 	heap/libraries heap/stack_capture heap/code_addresses heap/sampling heap/sites heap/table
-$(agent_objects): object_flags := $(agent_flags) -Os
+$(agent_objects) $(launcher_objects): object_flags := $(agent_flags) -Os
+$(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
+$(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift shared/snapshot shared/wire): object_flags += -O2
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \
 	-DHEAP_LIBRARY='"$(BOARD)/board/libheapprofiler.so"'
 $(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so $(BOARD)/board/libheapprofiler.so
+
+$(BOARD)/obj/outside/%.o: agent/% $(BOARD)/obj/flags
+	@mkdir -p $(@D)
+	$(call quiet,CC)$(board_compile) $(object_flags) -MMD -MP -c $< -o $@
 
 $(BOARD)/obj/%.shared.o: agent/% $(BOARD)/obj/flags
 	@mkdir -p $(@D)
@@ -135,8 +147,9 @@ $(BOARD)/debug/libheapprofiler.so: $(BOARD)/obj/crossprof-heap-shared.o $(BOARD)
 	$(call quiet,LD)$(board_link) -shared -static-libgcc -Wl,--as-needed $^ -o $@ \
 		-Wl,-soname,libheapprofiler.so,--build-id,--gc-sections,-z,now,-z,nodelete,-z,defs
 
-$(BOARD)/debug/crossprof-agent: $(launcher_objects)
-	$(call quiet,LD)$(board_link) -static -Wl,--gc-sections $^ -o $@
+$(BOARD)/debug/crossprof-agent: $(launcher_objects) $(recorder_objects) $(BOARD)/obj/core.a
+	@mkdir -p $(@D)
+	$(call quiet,LD)$(board_link) -fno-lto -static -nostdlib -Wl,--build-id,--gc-sections $^ -lgcc -o $@
 
 $(addprefix $(BOARD)/board/,libprofiler.so libheapprofiler.so crossprof-agent): \
 		$(BOARD)/board/%: $(BOARD)/debug/%
@@ -154,4 +167,4 @@ $(BOARD)/lib/pkgconfig/%: toolchain/%.in Makefile
 	@mkdir -p $(@D)
 	$(call quiet,GEN)sed 's/@VERSION@/$(VERSION)/' $< > $@
 
--include $(agent_objects:.o=.d) $(launcher_objects:.o=.d)
+-include $(agent_objects:.o=.d) $(launcher_objects:.o=.d) $(recorder_objects:.o=.d)

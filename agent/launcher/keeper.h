@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stddef.h>
-#include <sys/types.h>
 
 #include "launcher/payload.h"
 
@@ -11,6 +10,6 @@
  * Starts a keeper for the calling process, which must have one thread. The keeper holds the
  * payloads until that process ends, even after an exec, and then removes them. The caller's signal
  * mask, dispositions and pending signals stay as they were, and wait finds no new child. Returns
- * the keeper's pid as /proc has it, or -1 with errno set.
+ * the keeper's pid as /proc has it, or a negative errno.
  */
-pid_t keeper_start(const struct payload *payloads, size_t count);
+int keeper_start(const struct payload *payloads, size_t count);

@@ -1,13 +1,13 @@
 #include "launcher/payload.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <asm/errno.h>
+#include <asm/fcntl.h>
+#include <linux/mman.h>
+
+#include "runtime/start.h"
+#include "runtime/strings.h"
+#include "runtime/system.h"
+#include "runtime/variables.h"
 
 #define MEMORY_FILE_CLOEXEC 1u
 
@@ -21,78 +21,94 @@ static const struct library {
 };
 
 /* Writes the library, and then maps it as the loader will, which detects a noexec mount. */
-static bool fill(int fd, const struct library *library)
+static long fill(int fd, const struct library *library)
 {
-	size_t size = (size_t)((unsigned long)library->end - (unsigned long)library->start);
+	const size_t size = (uintptr_t)library->end - (uintptr_t)library->start;
+	void *mapped;
+	const long result =
+		sys_write_all(fd, library->start, size)
+			?: sys_map(&mapped, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd);
 
-	if (write(fd, library->start, size) != (ssize_t)size)
-		return false;
-
-	void *mapped = mmap(NULL, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-
-	return mapped != MAP_FAILED && munmap(mapped, size) == 0;
+	if (!result)
+		sys_release(mapped, size);
+	return result;
 }
 
-static bool open_in_memory(struct payload *payload, const struct library *library)
+static long open_in_memory(struct payload *payload, const struct library *library)
 {
-	payload->fd = (int)syscall(SYS_memfd_create, library->name, MEMORY_FILE_CLOEXEC);
+	payload->fd = (int)sys(memfd_create, library->name, MEMORY_FILE_CLOEXEC);
 	if (payload->fd < 0)
-		return false;
-	if (fill(payload->fd, library))
-		return true;
-	close(payload->fd);
-	return false;
+		return payload->fd;
+
+	const long result = fill(payload->fd, library);
+
+	if (result)
+		sys(close, payload->fd);
+	return result;
 }
 
-static bool open_on_disk(struct payload *payload, const struct library *library,
+/* Others must not be able to write it at any moment, since the program will load it. */
+static int create_file(struct payload *payload, const char *directory)
+{
+	int fd = -EEXIST;
+
+	for (int tries = 0; fd == -EEXIST && tries < 100; tries++) {
+		text_format(payload->path, sizeof(payload->path), "%s/crossprof-%zx", directory,
+			    (size_t)(sys_now() * 0x9e3779b1u + (uint64_t)tries));
+		fd = (int)sys(openat, SYS_CWD, payload->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+			      0600);
+	}
+	return fd;
+}
+
+static long open_on_disk(struct payload *payload, const struct library *library,
 			 const char *directory)
 {
 	/* LD_PRELOAD splits at spaces and colons. */
-	if (!directory || *directory != '/' || strpbrk(directory, " :"))
-		return false;
-	snprintf(payload->path, sizeof(payload->path), "%s/crossprof-XXXXXX", directory);
+	if (!directory || *directory != '/' || text_find(directory, ' ') ||
+	    text_find(directory, ':'))
+		return -EINVAL;
 
-	int fd = mkostemp(payload->path, O_CLOEXEC);
+	const int fd = create_file(payload, directory);
 
 	if (fd < 0)
-		return false;
+		return fd;
 
-	bool filled = fill(fd, library) && fchmod(fd, 0555) == 0;
+	const long result = fill(fd, library) ?: sys(fchmod, fd, 0555);
 	/* When pid 1 ends, the kernel kills the keeper before it can remove anything. */
-	bool nameless = filled && getpid() == 1;
+	const bool nameless = !result && sys(getpid) == 1;
 
-	if (!filled || nameless)
-		unlink(payload->path);
+	if (result || nameless)
+		sys(unlinkat, SYS_CWD, payload->path, 0);
 	if (!nameless)
-		close(fd);
+		sys(close, fd);
 	payload->fd = nameless ? fd : -1;
-	return filled;
+	return result;
 }
 
-bool payload_open(struct payload *payload, enum profiler profiler)
+long payload_open(struct payload *payload, enum profiler profiler)
 {
-	const char *directories[] = { getenv("TMPDIR"), "/dev/shm", "/tmp", "/run", "/var/tmp" };
+	const char *directories[] = { variable_get("TMPDIR"), "/dev/shm", "/tmp", "/run",
+				      "/var/tmp" };
+	long result = open_in_memory(payload, &libraries[profiler]);
 
 	payload->profiler = profiler;
-	if (open_in_memory(payload, &libraries[profiler]))
-		return true;
 	/* Kernels before 3.17 have no memfd_create. */
-	for (size_t i = 0; i < sizeof(directories) / sizeof(*directories); i++)
-		if (open_on_disk(payload, &libraries[profiler], directories[i]))
-			return true;
-	return false;
+	for (size_t i = 0; result && i < COUNT(directories); i++)
+		result = open_on_disk(payload, &libraries[profiler], directories[i]);
+	return result;
 }
 
-void payload_hand_over(struct payload *payload, pid_t keeper)
+void payload_hand_over(struct payload *payload, int keeper)
 {
 	if (payload->fd < 0)
 		return;
-	snprintf(payload->path, sizeof(payload->path), "/proc/%d/fd/%d", (int)keeper, payload->fd);
-	close(payload->fd);
+	text_format(payload->path, sizeof(payload->path), "/proc/%d/fd/%d", keeper, payload->fd);
+	sys(close, payload->fd);
 }
 
 void payload_remove(const struct payload *payload)
 {
 	if (payload->fd < 0)
-		unlink(payload->path);
+		sys(unlinkat, SYS_CWD, payload->path, 0);
 }

@@ -1,9 +1,6 @@
 /* The preload libraries that crossprof-agent carries inside it. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/types.h>
-
 enum profiler {
 	PROFILER_CPU,
 	PROFILER_HEAP,
@@ -16,11 +13,11 @@ struct payload {
 	char path[4200]; /* For LD_PRELOAD. For an unnamed file, payload_hand_over sets it. */
 };
 
-/* Puts the library where the loader can map it. Returns false, with errno set, on failure. */
-bool payload_open(struct payload *payload, enum profiler profiler);
+/* Puts the library where the loader can map it. Returns 0 or a negative errno. */
+long payload_open(struct payload *payload, enum profiler profiler);
 
 /* Closes our descriptor, and sets `path` to the keeper's copy of it in /proc. */
-void payload_hand_over(struct payload *payload, pid_t keeper);
+void payload_hand_over(struct payload *payload, int keeper);
 
 /* Removes the file, if it has a name. Call it only before payload_hand_over, or in the keeper. */
 void payload_remove(const struct payload *payload);

@@ -66,6 +66,6 @@ bool kernel_symbol_record_get(struct wire_in *in, struct kernel_symbol_record *r
 	record->size = wire_get(in);
 	record->name = wire_get_bytes(in);
 	record->module = wire_get_bytes(in);
-	return !in->bad && record->start + record->size > record->start && record->name.size &&
+	return !in->bad && record->start + record->size > record->start &&
 	       record->name.size <= KERNEL_MAX_NAME && record->module.size <= JOURNAL_MAX_NAME;
 }

@@ -2,3 +2,5 @@
 # helpers lack them in many toolchains, so atomics are inlined.
 arch_flags := $(call if_board_takes,-mbranch-protection=standard) \
 	$(call if_board_takes,-mno-outline-atomics)
+# Either recorder can meet both kinds of process, so ARM's code serves both.
+recorder_arch := arm

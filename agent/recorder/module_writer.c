@@ -1,0 +1,80 @@
+#include "recorder/module_writer.h"
+
+#include "recorder/identify.h"
+#include "runtime/allocate.h"
+#include "runtime/start.h"
+#include "runtime/strings.h"
+
+/* The kernel's own code in a process. The host has no file for it, and needs it to find callers. */
+static struct kernel_image {
+	const char *path;
+	struct wire_bytes by_width[2];
+} images[] = { { .path = "[vdso]" }, { .path = "[sigpage]" } };
+
+/* Every process of one word size has the same, so one that has ended gets an earlier one's. */
+static struct wire_bytes image_of(const struct process *process, const struct code_mapping *mapping)
+{
+	struct kernel_image *image = images;
+
+	while (!text_equal(image->path, mapping->file->path))
+		if (++image == images + COUNT(images))
+			return (struct wire_bytes){ 0 };
+
+	struct wire_bytes *kept = &image->by_width[process->word_size == 8];
+	size_t size = (size_t)(mapping->end - mapping->start);
+
+	if (kept->size || mapping->offset)
+		return mapping->offset ? (struct wire_bytes){ 0 } : *kept;
+	if (size > JOURNAL_MAX_IMAGE)
+		size = JOURNAL_MAX_IMAGE;
+
+	uint8_t *bytes = allocate(size);
+
+	if (!process_read(process, mapping->start, bytes, size)) {
+		release(bytes);
+		return *kept;
+	}
+	while (size && !bytes[size - 1])
+		size--;
+	return *kept = (struct wire_bytes){ bytes, size };
+}
+
+static void add_identity(const struct code_mapping *mapping, struct module_record *record)
+{
+	const struct mapped_file *file = mapping->file;
+	const struct code_segment *segment = mapping->is_read ? identify_segment(mapping) : NULL;
+
+	if (!mapping->is_read && *file->path == '/') {
+		record->flags |= MODULE_IS_UNREAD_FILE;
+		record->build_id =
+			(struct wire_bytes){ file->key.build_id, file->key.build_id_size };
+	}
+	if (!segment)
+		return;
+	record->flags |= MODULE_HAS_VADDR | (segment->has_fingerprint ? MODULE_HAS_FINGERPRINT : 0);
+	record->vaddr = segment->vaddr + mapping->offset - segment->offset;
+	record->fingerprint = segment->fingerprint;
+	record->build_id = (struct wire_bytes){ file->facts->build_id, file->facts->build_id_size };
+}
+
+void module_write(struct journal_writer *writer, const struct process *process,
+		  struct code_mapping *mapping)
+{
+	uint8_t payload[MODULE_RECORD_FIXED + SYS_PATH_MAX + JOURNAL_MAX_BUILD_ID +
+			JOURNAL_MAX_IMAGE];
+	char path[SYS_PATH_MAX];
+	struct module_record record = {
+		.start = mapping->start,
+		.size = mapping->end - mapping->start,
+		.offset = mapping->offset,
+		.flags = mapping->file == process->program ? MODULE_IS_PROGRAM : 0,
+		.image = image_of(process, mapping),
+	};
+
+	text_format(path, sizeof(path), "%s%s",
+		    mapping->is_in_root && process->root ? process->root : "", mapping->file->path);
+	record.path = (struct wire_bytes){ (const uint8_t *)path, text_length(path) };
+	add_identity(mapping, &record);
+	mapping->is_recorded = journal_write(writer, RECORD_MODULE, process->number, payload,
+					     module_record_put(payload, &record));
+}

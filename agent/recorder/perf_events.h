@@ -1,0 +1,45 @@
+/* The kernel's events and rings for one recording.
+ *
+ * Each core has two rings. Samples go to one. The records of mappings, forks, execs and exits go to
+ * the other, so that a burst of samples cannot push them out. */
+#pragma once
+
+#include "recorder/counters.h"
+#include "recorder/perf_ring.h"
+#include "recorder/source.h"
+
+#define PERF_ALL_THREADS (-1)
+
+struct perf_events {
+	struct counter counter;
+	struct perf_event_attr sampling, tracking;
+	/* There is one event for each core. Otherwise there is one for each core and thread, which
+	 * the thread's later threads and children inherit. */
+	bool is_per_core;
+	int *cores;
+	size_t core_count;
+	struct perf_ring *rings; /* A core's ring of samples, and then its other one. */
+	size_t ring_count;
+	int *samplers, *trackers;
+	size_t sampler_count, tracker_count;
+	bool is_sampling;
+};
+
+/* Finds out what the kernel allows, and maps the rings. It attaches to nothing yet. */
+enum source_verdict perf_events_open(struct perf_events *events, struct recording *recording,
+				     struct source_offer *offer);
+
+/* Opens the events of one thread, or of PERF_ALL_THREADS. Returns 0 or a negative errno. */
+long perf_events_attach(struct perf_events *events, int tid);
+
+/* Tracking is on from the start, and sampling off. */
+void perf_events_sample(struct perf_events *events, bool is_on);
+
+/* The sums over all sampling events. The times are in nanoseconds. */
+struct perf_count {
+	uint64_t events, enabled, running;
+};
+
+struct perf_count perf_events_count(const struct perf_events *events);
+
+void perf_events_close(struct perf_events *events);

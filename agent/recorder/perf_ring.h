@@ -1,0 +1,43 @@
+/* One of the kernel's ring buffers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "recorder/perf_abi.h"
+#include "shared/wire.h"
+
+/* Positions count bytes from the start, and wrap at 4 GiB. */
+struct perf_ring {
+	int fd; /* The event that owns it. */
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	uint32_t size; /* A power of two. */
+	uint32_t head, tail;
+	bool holds_samples;
+	/* The record at `tail`, if that is not `head`. */
+	struct perf_event_header header;
+	uint64_t time;
+};
+
+size_t perf_page_size(void);
+
+/* Returns 0 or a negative errno. The ring owns `fd` either way. */
+long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, bool holds_samples);
+void perf_ring_close(struct perf_ring *ring);
+
+/* Takes in what the kernel has added. Returns the latest time of any record in the ring, or 0. */
+uint64_t perf_ring_refresh(struct perf_ring *ring);
+
+static inline bool perf_ring_is_empty(const struct perf_ring *ring)
+{
+	return ring->head == ring->tail;
+}
+
+/* These two reach into the first record, at an offset from its start. */
+void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size);
+void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
+		    struct wire_bytes pieces[2]);
+
+/* Gives the first record's room back to the kernel. */
+void perf_ring_drop(struct perf_ring *ring);

@@ -1,0 +1,161 @@
+#include "recorder/perf_samples.h"
+
+#include "recorder/family.h"
+
+/* Reads a sample's fields in turn. */
+struct cursor {
+	const struct perf_ring *ring;
+	uint32_t offset;
+};
+
+static void take_bytes(struct cursor *in, void *to, size_t size)
+{
+	perf_ring_copy(in->ring, in->offset, to, size);
+	in->offset += (uint32_t)size;
+}
+
+static uint64_t take_number(struct cursor *in)
+{
+	uint64_t number;
+
+	take_bytes(in, &number, sizeof(number));
+	return number;
+}
+
+static size_t take_chain(struct cursor *in, uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH])
+{
+	const uint32_t count = (uint32_t)take_number(in), end = in->offset + count * 8;
+	const size_t kept = count < JOURNAL_MAX_KERNEL_DEPTH ? count : JOURNAL_MAX_KERNEL_DEPTH;
+	size_t depth = 0;
+
+	take_bytes(in, chain, kept * sizeof(*chain));
+	in->offset = end;
+	for (size_t i = 0; i < kept; i++)
+		if (chain[i] < PERF_CONTEXT_MAX)
+			chain[depth++] = chain[i];
+	return depth;
+}
+
+static void take_user_state(struct cursor *in, uint64_t mask, struct user_state *user)
+{
+	const uint64_t abi = take_number(in);
+	uint64_t registers[64];
+
+	if (!abi) /* It is a kernel thread. */
+		return;
+	take_bytes(in, registers, (size_t)__builtin_popcountll(mask) * sizeof(*registers));
+	user->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
+
+	const uint32_t room = (uint32_t)take_number(in), start = in->offset;
+
+	if (!family_read_registers(user, registers, mask) || !room)
+		return;
+	in->offset += room;
+
+	const uint64_t size = take_number(in);
+
+	perf_ring_view(in->ring, start, (size_t)size, user->stack);
+	user->is_copy_full = size == room;
+}
+
+/* Until exec has finished, the registers are the old program's, and the mappings the new one's. */
+static bool has_stale_registers(const struct recording *recording,
+				const struct taken_sample *sample)
+{
+	return sample->process->is_starting &&
+	       (!recording->kernel ||
+		!process_mapping_at(sample->process, sample->user.snapshot.pc) ||
+		kernel_symbols_in_exec(recording->kernel, sample->kernel_chain,
+				       sample->kernel_depth));
+}
+
+static void record_sample(struct perf_samples *samples, uint32_t pid, struct taken_sample *sample)
+{
+	struct perf_tracker *tracker = samples->tracker;
+	struct recording *recording = tracker->recording;
+	struct snapshot *snapshot = &sample->user.snapshot;
+
+	if (!pid && !recording->sees_whole_board)
+		return;
+	if (!pid && !kernel_symbols_in_interrupt(recording->kernel, sample->kernel_chain,
+						 sample->kernel_depth)) {
+		recording->totals.idle += sample->weight;
+		return;
+	}
+	if (pid && (pid == tracker->own_pid || pid == tracker->awaited_pid)) {
+		recording->totals.own += recording->sees_whole_board ? sample->weight : 0;
+		return;
+	}
+	if (!(sample->process = perf_tracker_process(tracker, pid)))
+		return;
+	if (sample->kernel_depth && recording->settings->user_only) {
+		recording->totals.unsampled += sample->weight;
+		return;
+	}
+	if (!sample->kernel_depth) {
+		sample->process->is_starting = false;
+		snapshot->flags |= SAMPLE_IN_USER_CODE;
+	} else if (!pid || pid > INT32_MAX || has_stale_registers(recording, sample)) {
+		sample->user.word_size = 0;
+	}
+	if (samples->is_blind && sample->user.word_size) {
+		recording->totals.notes |= OUTSIDE_LOST_MAPPINGS;
+		*snapshot = (struct snapshot){ .flags = snapshot->flags | SAMPLE_UNPLACED,
+					       .sp = snapshot->sp };
+		sample->user.stack[0].size = sample->user.stack[1].size = 0;
+	}
+	if (sample->kernel_depth || sample->user.word_size)
+		recording_add(recording, sample);
+}
+
+static void take_sample(struct perf_samples *samples, struct cursor *in)
+{
+	const struct perf_events *events = samples->tracker->events;
+	const unsigned mode = in->ring->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH];
+	struct perf_sample_start start;
+
+	take_bytes(in, &start, sizeof(start));
+
+	struct taken_sample sample = { .tid = start.tid,
+				       .time_us = start.time / 1000 + samples->clock_offset,
+				       .weight = events->counter.is_clock ? 1
+						 : events->sampling.freq
+							 ? take_number(in)
+							 : events->sampling.sample_period,
+				       .kernel_chain = chain };
+
+	sample.kernel_depth = take_chain(in, chain);
+	take_user_state(in, events->sampling.sample_regs_user, &sample.user);
+	samples->count++;
+	samples->weight += sample.weight;
+	if (mode == PERF_RECORD_MISC_USER) {
+		sample.kernel_depth = 0;
+	} else if (events->sampling.exclude_kernel) {
+		return; /* A counter's interrupt has come late. */
+	} else if (!sample.kernel_depth) {
+		chain[sample.kernel_depth++] = start.ip;
+	}
+	/* 32-bit ARM's unwinder can go on through the entry code, to the pc in user space. */
+	while (sample.kernel_depth > 1 && sample.user.word_size &&
+	       chain[sample.kernel_depth - 1] == sample.user.snapshot.pc)
+		sample.kernel_depth--;
+	record_sample(samples, start.pid, &sample);
+}
+
+void perf_samples_take(struct perf_samples *samples, const struct perf_ring *ring)
+{
+	struct totals_record *totals = &samples->tracker->recording->totals;
+	struct cursor in = { ring, sizeof(ring->header) };
+	struct perf_lost lost;
+
+	if (ring->header.type == PERF_RECORD_SAMPLE) {
+		take_sample(samples, &in);
+	} else if (ring->header.type == PERF_RECORD_LOST) {
+		take_bytes(&in, &lost, sizeof(lost));
+		totals->lost += lost.count;
+		samples->lost += lost.count;
+	} else if (ring->header.type == PERF_RECORD_THROTTLE) {
+		totals->notes |= OUTSIDE_THROTTLED;
+	}
+}

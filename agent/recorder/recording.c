@@ -1,0 +1,261 @@
+#include "recorder/recording.h"
+
+#include <asm/errno.h>
+
+#include "core/text.h"
+#include "recorder/family.h"
+#include "recorder/output_file.h"
+#include "recorder/sift.h"
+#include "recorder/stack_bounds.h"
+#include "runtime/allocate.h"
+#include "runtime/messages.h"
+
+/* The threads whose last stack is kept. Each costs about a page. */
+#define CONTEXTS 48
+#define TOTALS_INTERVAL_US SECONDS(1)
+
+struct recording_file {
+	struct output_file output;
+	struct journal_writer writer;
+	struct sieve sieve;
+	struct event_record event;
+	struct scope_record scope;
+	char release[JOURNAL_MAX_NAME];
+	/* Process numbers restart with each `journal`, which counts from 1. */
+	uint32_t journal, next_number;
+	uint64_t start_us, unix_start_us, next_totals_us, next_sync_us;
+	uint64_t identity;
+	bool has_complained;
+};
+
+static struct wire_bytes bytes_of(const char *text)
+{
+	return (struct wire_bytes){ (const uint8_t *)text, text_length(text) };
+}
+
+static uint64_t elapsed(const struct recording_file *file, uint64_t time_us)
+{
+	return file->start_us && time_us > file->start_us ? time_us - file->start_us : 0;
+}
+
+static void restart_numbers(struct recording_file *file)
+{
+	file->journal++;
+	file->next_number = 0;
+}
+
+static void begin_journal(struct recording *recording)
+{
+	struct recording_file *file = recording->file;
+	uint8_t payload[SCOPE_RECORD_MAX];
+
+	journal_writer_begin(&file->writer, 0,
+			     file->output.is_stream ? 0 : recording->settings->max_size);
+	journal_write_event(&file->writer, &file->event);
+	journal_write(&file->writer, RECORD_SCOPE, JOURNAL_NO_PROCESS, payload,
+		      scope_record_put(payload, &file->scope));
+	kernel_symbols_forget_written(recording->kernel);
+	restart_numbers(file);
+}
+
+static bool write_totals(struct recording *recording, uint64_t time_us)
+{
+	struct totals_record *totals = &recording->totals;
+	uint8_t payload[TOTALS_RECORD_MAX];
+
+	if (totals->to_us < elapsed(recording->file, time_us))
+		totals->to_us = elapsed(recording->file, time_us);
+	return journal_write(&recording->file->writer, RECORD_TOTALS, JOURNAL_NO_PROCESS, payload,
+			     totals_record_put(payload, totals));
+}
+
+/* The writer has kept room below the cap for these two records. */
+static void end_journal(struct recording *recording, uint64_t time_us)
+{
+	recording->file->writer.max_size = 0;
+	write_totals(recording, time_us);
+	journal_write_end(&recording->file->writer);
+}
+
+static void rotate(struct recording *recording, uint64_t time_us)
+{
+	struct totals_record *totals = &recording->totals;
+
+	end_journal(recording, time_us);
+	if (recording->settings->sync_us)
+		output_file_sync(&recording->file->output);
+	output_file_rotate(&recording->file->output, recording->settings->max_files);
+	recording->lost += totals->lost;
+	*totals = (struct totals_record){ .from_us = totals->to_us,
+					  .to_us = totals->to_us,
+					  .notes = totals->notes };
+	begin_journal(recording);
+	write_totals(recording, time_us);
+}
+
+static bool is_writable(struct recording *recording)
+{
+	struct recording_file *file = recording->file;
+	const long error = file->output.error;
+
+	if (error && !file->has_complained)
+		say("cannot write %s: %s. %s", file->output.path, text_error(error),
+		    recording->samples ? "What it holds so far can be read."
+				       : "Choose another file with -o.");
+	file->has_complained = error;
+	return !error;
+}
+
+bool recording_open(struct recording *recording, enum outside_method method,
+		    const struct event_record *event)
+{
+	const struct recorder_settings *settings = recording->settings;
+	struct recording_file *file = recording->file = allocate(sizeof(*file));
+	char boot[64];
+
+	proc_read(file->release, sizeof(file->release), "/proc/sys/kernel/osrelease");
+	proc_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+	file->identity = wire_crc(0, boot, text_length(boot));
+	file->event = *event;
+	file->scope =
+		(struct scope_record){ method, recording->sees_whole_board,
+				       proc_visit_cores(NULL, NULL), bytes_of(file->release) };
+	file->scope.release.size -= file->scope.release.size != 0; /* Its line feed. */
+	file->sieve = (struct sieve){ &file->writer,
+				      allocate(settings->stack_words * sizeof(struct stack_word)),
+				      settings->stack_words };
+	journal_writer_init(&file->writer, output_file_write, &file->output,
+			    allocate(journal_writer_room(CONTEXTS, settings->stack_words)),
+			    CONTEXTS, settings->stack_words);
+	output_file_open(&file->output, settings->output);
+	begin_journal(recording);
+	return recording_flush(recording);
+}
+
+void recording_start(struct recording *recording)
+{
+	struct recording_file *file = recording->file;
+
+	file->start_us = file->next_totals_us = sys_now();
+	file->unix_start_us = sys_unix_time();
+	file->next_sync_us = file->start_us + recording->settings->sync_us;
+}
+
+static void write_process(struct recording *recording, struct process *process)
+{
+	struct recording_file *file = recording->file;
+	const struct process_record record = {
+		.machine = process->word_size == 8 ? family.machine_64 : family.machine_32,
+		.word_size = process->word_size,
+		.pid = process->pid <= INT32_MAX ? process->pid : 0,
+		.identity = file->identity,
+		.unix_time_us = file->unix_start_us,
+		.stack_bytes = recording->stack_bytes ?: recording->settings->stack_bytes,
+		.stack_words = recording->settings->stack_words,
+	};
+
+	if (file->next_number == JOURNAL_MAX_PROCESSES)
+		restart_numbers(file);
+	process->journal = file->journal;
+	process->number = file->next_number++;
+	process->has_new_name = true;
+	for (size_t i = 0; i < process->mapping_count; i++)
+		process->mappings[i].is_recorded = false;
+	if (process->mapping_count)
+		process_read_root(process);
+	journal_write_process(&file->writer, process->number, &record);
+}
+
+static void introduce_process(struct recording *recording, const struct taken_sample *sample)
+{
+	struct process *process = sample->process;
+	const unsigned kernel_size = sample->kernel_depth && *sample->kernel_chain >> 32 ? 8 : 4;
+	const unsigned word_size = sample->user.word_size ?: process->word_size ?: kernel_size;
+	uint8_t payload[PROCESS_NAME_RECORD_MAX];
+
+	if (process->journal != recording->file->journal || process->word_size != word_size) {
+		process->word_size = word_size;
+		write_process(recording, process);
+	}
+	if (!process->has_new_name)
+		return;
+
+	const struct process_name_record name = { process->flags, process->parent,
+						  bytes_of(process->name) };
+
+	journal_write(&recording->file->writer, RECORD_PROCESS_NAME, process->number, payload,
+		      process_name_record_put(payload, &name));
+	process->has_new_name = false;
+}
+
+static bool write_sample(struct recording *recording, struct taken_sample *sample,
+			 const struct thread *thread, uint64_t top)
+{
+	struct recording_file *file = recording->file;
+
+	introduce_process(recording, sample);
+	kernel_symbols_introduce(recording->kernel, &file->writer, sample->kernel_chain,
+				 sample->kernel_depth, sample->time_us);
+
+	struct journal_sample record = { .process = sample->process->number,
+					 .tid = sample->tid <= INT32_MAX ? sample->tid : 0,
+					 .thread_name = thread->name,
+					 .time_us = elapsed(file, sample->time_us),
+					 .weight = sample->weight,
+					 .kernel_chain = sample->kernel_chain,
+					 .kernel_depth = sample->kernel_depth,
+					 .stack_top = top,
+					 .word_size = sample->process->word_size };
+
+	if (sample->user.word_size) {
+		record.words = sift(&file->sieve, sample, top);
+		record.snapshot = &sample->user.snapshot;
+	}
+	return journal_write_sample(&file->writer, &record);
+}
+
+void recording_add(struct recording *recording, struct taken_sample *sample)
+{
+	struct thread *thread = process_thread(sample->process, sample->tid);
+	const uint64_t top = sample->user.word_size ? stack_bounds_find(sample, thread) : 0;
+
+	if (sample->process->is_unreadable)
+		recording->totals.notes |= OUTSIDE_NOT_FOLLOWED;
+	if (!write_sample(recording, sample, thread, top)) {
+		rotate(recording, sample->time_us);
+		if (!write_sample(recording, sample, thread, top)) {
+			recording->totals.lost++; /* It is larger than a whole file. */
+			return;
+		}
+	}
+	recording->samples++;
+}
+
+bool recording_flush(struct recording *recording)
+{
+	struct recording_file *file = recording->file;
+	const uint64_t now = sys_now(), sync_us = recording->settings->sync_us;
+
+	if (now >= file->next_totals_us) {
+		file->next_totals_us = now + TOTALS_INTERVAL_US;
+		if (!write_totals(recording, now))
+			rotate(recording, now);
+	}
+	output_file_flush(&file->output);
+	if (sync_us && now >= file->next_sync_us) {
+		file->next_sync_us = now + sync_us;
+		output_file_sync(&file->output);
+	}
+	return is_writable(recording);
+}
+
+bool recording_close(struct recording *recording, bool keep)
+{
+	struct output_file *output = &recording->file->output;
+
+	end_journal(recording, sys_now());
+	if (recording->settings->sync_us)
+		output_file_sync(output);
+	output_file_close(output, keep);
+	return is_writable(recording);
+}

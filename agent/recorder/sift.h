@@ -1,0 +1,14 @@
+/* Reduces a sample's registers and stack copy to those that point into code or into the stack. No
+ * other word of the program's memory gets past this. */
+#pragma once
+
+#include "recorder/recording.h"
+
+struct sieve {
+	struct journal_writer *writer; /* It gets each mapping that a kept value points into. */
+	struct stack_word *words;      /* Room for `capacity`. */
+	size_t capacity;
+};
+
+/* The stack ends at `top`. It changes the sample's snapshot, and may be repeated. */
+struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, uint64_t top);

@@ -1,0 +1,22 @@
+/* The string functions that core/text.h lacks. */
+#pragma once
+
+#include "core/text.h"
+
+/* The first or the last `letter` in `text`, or null. */
+const char *text_find(const char *text, char letter);
+const char *text_find_last(const char *text, char letter);
+
+/* The first place where `word` stands in `size` bytes, or null. */
+const char *text_search(const char *bytes, size_t size, const char *word);
+
+static inline bool text_contains(const char *text, const char *word)
+{
+	return text_search(text, text_length(text), word);
+}
+
+/* Copies at most `length` bytes of `text`, as far as they fit, and ends them with a NUL. */
+void text_copy(char *out, size_t size, const char *text, size_t length);
+
+/* Joins the strings, of which the last is null. The result is from allocate(). */
+char *text_join(const char *first, ...) __attribute__((sentinel));
