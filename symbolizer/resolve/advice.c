@@ -102,9 +102,10 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 	add_cause(advisor, unsure,
 		  pool_format(&advisor->pool,
 			      "in %s, where the caller is in doubt; %s would help%s", name, help,
-			      endings[ENDING_NOT_SAVED] ? ". A caller in a library that had only "
-							  "just been loaded is missed too"
-							: ""));
+			      endings[ENDING_NOT_SAVED] && bound->source == SOURCE_PROCESS
+				      ? ". A caller in a library that had only "
+					"just been loaded is missed too"
+				      : ""));
 }
 
 static int by_weight(const void *left, const void *right)

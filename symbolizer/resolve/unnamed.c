@@ -43,6 +43,10 @@ static bool blame(struct survey *survey, const struct location *location, double
 
 	if (!offset || (!location->is_given && !(bound && module_file(bound->module))))
 		return false;
+	/* On one board, a build can have several paths, or be seen with and without its build id.
+	 */
+	if (bound && bound->source != SOURCE_PROCESS && module_file(bound->original->module))
+		bound = bound->original;
 	name = bound ? pool_intern(&survey->pool, profile_module_name(bound->path))
 		     : pool_intern_bytes(&survey->pool, name, (size_t)(offset - name));
 

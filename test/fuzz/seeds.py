@@ -58,6 +58,23 @@ def written(*arguments):
     return run(tool("crossprof"), *arguments, text=False).stdout
 
 
+def from_outside(binary, event, period):
+    """A journal with each of the records that only a recording from outside has."""
+    journal = formats.OutsideJournal(event, period)
+    journal.kernel_symbol(0xC0100000, 0x100, "schedule")
+    journal.kernel_symbol(0xBF000000, 0x100, "poll", "driver")
+    for pid, name in ((7, "sh"), (7, "shapes"), (8, "shapes")):
+        journal.spawn(pid, name, flags=4)
+        journal.module(binary, 0x40000000, path="shapes", program=True)
+        journal.mapping(0x10000, 0x11000, 0, "/lib/gone.so", flags=8)
+        journal.sample(0x40000A00, 0x7000, {14: 0x40000B11}, sample_flags=64 | 256, weight=9)
+        journal.sample(0x10100, 0x7000, kernel=[0xBF000010, 0xC0100010], sample_flags=512)
+    journal.spawn(2, "kthreadd", machine=183, word_size=8, flags=1)
+    journal.sample(None, kernel=[0xC0100010])
+    journal.totals(idle=5, own=1, lost=2, unsampled=30, notes=1023)
+    return Path(journal.write(event)).read_bytes()
+
+
 def profiles():
     binary = program()
     # The board's files are gone when the seeds are read, as analysing libc is slow.
@@ -76,9 +93,10 @@ def profiles():
         path.read_bytes().split(formats.TAG)[0] + b"\0" + formats.journal_of(path)
         for path in DATA.glob("*.heap")
     ]
-    sources = [(binary, "cpu.prof"), ("h",), (named.awkward("awkward"),)]
+    outside = [from_outside(binary, "cpu-clock", 10000), from_outside(binary, "cycles", 1)]
+    sources = [(binary, "cpu.prof"), ("h",), (named.awkward("awkward"),), ("cpu-clock",)]
     return {
-        "journal": [journal, journal + b"\0", (DATA / "version-1.journal").read_bytes()],
+        "journal": [journal, journal + b"\0", (DATA / "version-1.journal").read_bytes(), *outside],
         "gperftools": [
             finished,
             plain,
