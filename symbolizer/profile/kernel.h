@@ -26,3 +26,11 @@ static inline bool kernel_is_call(const struct profile *profile, const struct lo
 	return !location->pc && location->mapping != NO_MAPPING &&
 	       strcmp(profile->mappings.at[location->mapping].path, KERNEL_MODULE) == 0;
 }
+
+/* The "[9p]" in a kernel function's system name, or null if it is in no loadable module. */
+static inline const char *kernel_module_in(const char *system_name)
+{
+	const char *space = strstr(system_name, " [");
+
+	return space ? space + 1 : NULL;
+}

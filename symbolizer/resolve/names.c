@@ -10,6 +10,7 @@
 #include "resolve/builds.h"
 #include "resolve/generated.h"
 #include "resolve/given.h"
+#include "resolve/kernel_functions.h"
 #include "resolve/places.h"
 #include "unwind/frames.h"
 
@@ -206,8 +207,10 @@ static void name_as_given(struct naming *naming, struct location *location)
 		if (naming->options.fold_inlines && i + 1 < location->frame_count)
 			continue;
 		add_frame(naming,
-			  given_function(&naming->functions, location, given,
-					 naming->options.keep_templates),
+			  kernel_function_is(naming->binder->profile, location, given)
+				  ? kernel_function_add(&naming->functions, given)
+				  : given_function(&naming->functions, location, given,
+						   naming->options.keep_templates),
 			  &(struct source_frame){ .file = given->file,
 						  .line = given->line,
 						  .declared_in =
@@ -311,6 +314,7 @@ void names_resolve(struct binder *binder, struct progress *progress, struct nami
 	}
 	builds_mark_functions(&naming.functions, binder->notices);
 	functions_finish(&naming.functions);
+	kernel_functions_mark(profile);
 	generated_deinit(&naming.generated);
 	builds_mark_locations(profile);
 	places_deinit(&naming.places);

@@ -1,0 +1,245 @@
+#include "profile/kernel_code.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <string.h>
+
+#include "profile/kernel.h"
+#include "shared/kallsyms.h"
+
+/* How a chain came to have an address. */
+enum link {
+	LINK_LEAF,
+	LINK_RETURN,
+	LINK_INTERRUPTED, /* It follows the entry of an interrupt or a fault. */
+};
+
+/* The outermost functions of interrupts and faults that are taken in the kernel. */
+static const char exception_entries[] =
+	"__irq_svc\0__dabt_svc\0__pabt_svc\0__und_svc\0el1_irq\0el1_sync\0el1h_64_irq\0el1h_64_"
+	"sync\0"
+	"asm_sysvec_*\0asm_exc_*\0asm_common_interrupt\0ret_from_intr\0apic_timer_interrupt\0";
+/* Assembly code makes these the return address, with no call before them. */
+static const char return_labels[] = "*ret_fast_syscall\0ret_from_fork\0ret_from_fork_asm\0";
+
+struct known_address {
+	uint32_t location;
+	bool is_exception_entry;
+};
+
+void kernel_code_init(struct kernel_code *code, struct profile *profile, struct notices *notices,
+		      const char *path, const struct kernel_file *file)
+{
+	*code = (struct kernel_code){ .profile = profile,
+				      .notices = notices,
+				      .path = path,
+				      .file = file,
+				      .mapping = NO_MAPPING };
+}
+
+/* Functions that overlap compare as equal. */
+static int by_range(const void *left, const void *right)
+{
+	const struct kernel_function *a = left, *b = right;
+
+	return a->end <= b->start ? -1 : a->start >= b->end;
+}
+
+void kernel_code_name(struct kernel_code *code, uint64_t start, uint64_t size, const char *name,
+		      const char *module)
+{
+	struct pool *pool = &code->profile->pool;
+	const struct kernel_function added = { start, start + size, pool_intern(pool, name),
+					       pool_intern(pool, module) };
+
+	if (added.end <= start)
+		return;
+	map_deinit(&code->locations);
+	for (void **node; (node = tfind(&added, &code->functions, by_range));) {
+		void *old = *node;
+
+		tdelete(old, &code->functions, by_range);
+		free(old);
+	}
+	if (!*name)
+		return;
+
+	struct kernel_function *kept = allocate(1, sizeof(*kept));
+
+	*kept = added;
+	if (!tsearch(kept, &code->functions, by_range))
+		out_of_memory();
+	code->has_own_names |= strcmp(module, "bpf") != 0;
+}
+
+void kernel_code_map(struct kernel_code *code, const char *path, uint64_t start, uint64_t size,
+		     uint64_t offset)
+{
+	map_deinit(&code->locations);
+	kernel_layout_map(&code->layout, &code->profile->pool, path, start, size, offset);
+}
+
+/* All that describes the kernel comes before its first sample. */
+static void begin(struct kernel_code *code, const struct recording *recording)
+{
+	const struct capture capture = recording->capture
+					       ? code->profile->captures.at[recording->capture - 1]
+					       : (struct capture){ 0 };
+	struct error why;
+
+	code->mapping = kernel_add_mapping(code->profile, recording);
+	code->is_perf_data = capture.is_perf_data;
+	if (!code->file || (code->has_own_names && !code->is_perf_data))
+		return;
+	if (!kernel_layout_fit(&code->layout, code->file, capture.release, &why))
+		notice(code->notices,
+		       "%s: %s is of another kernel, so it is not used: %s. Give a copy of "
+		       "/proc/kallsyms from the board that was recorded",
+		       code->path, code->file->path, why.text);
+}
+
+static bool find(const struct kernel_code *code, uint64_t address, struct kernel_function *found)
+{
+	const struct kernel_function wanted = { .start = address, .end = address + 1 };
+	void **node = tfind(&wanted, &code->functions, by_range);
+
+	if (node)
+		*found = *(const struct kernel_function *)*node;
+	return node || kernel_layout_find(&code->layout, address, found);
+}
+
+static bool is_among(const char *name, const char *patterns)
+{
+	return kallsyms_matches_any((struct wire_bytes){ (const uint8_t *)name, strlen(name) },
+				    patterns);
+}
+
+/* A call that never returns can be a function's last instruction, so a return address is looked up
+ * as the one before it. */
+static bool find_frame(const struct kernel_code *code, uint64_t pc, enum link link,
+		       struct kernel_function *found)
+{
+	const bool is_found = find(code, pc, found);
+
+	if (link == LINK_LEAF || (is_found && (found->start < pc || link == LINK_INTERRUPTED ||
+					       is_among(found->name, return_labels))))
+		return is_found;
+	return link == LINK_RETURN && find(code, pc - 1, found);
+}
+
+/* Null if the whole kernel has no names. One row for it then says more than one for each address.
+ */
+static const char *unknown_name(struct kernel_code *code, uint64_t pc)
+{
+	struct pool *pool = &code->profile->pool;
+	const struct kernel_region *region = kernel_layout_module(&code->layout, pc);
+
+	code->unknown_addresses++;
+	if (!code->layout.file && !code->has_own_names)
+		return NULL;
+	if (!region)
+		return pool_format(pool, KERNEL_MODULE "+0x%" PRIx64, pc);
+	code->unnamed_module = region->module;
+	return pool_format(pool, "[%s]+0x%" PRIx64, region->module, pc - region->start);
+}
+
+static struct known_address add_location(struct kernel_code *code, uint64_t pc, enum link link)
+{
+	struct profile *profile = code->profile;
+	const struct location location = {
+		.mapping = code->mapping, .is_return = link == LINK_RETURN, .pc = pc, .vaddr = pc
+	};
+	struct kernel_function function;
+	const bool is_named = find_frame(code, pc, link, &function);
+	const char *name =
+		is_named ? pool_intern(&profile->pool, function.name) : unknown_name(code, pc);
+	const struct given_frame frame = { .name = name,
+					   .system_name =
+						   is_named && *function.module
+							   ? pool_format(&profile->pool, "%s [%s]",
+									 name, function.module)
+							   : name };
+
+	code->addresses++;
+	return (struct known_address){ name ? profile_given_location(profile, location, &frame, 1)
+					    : profile_location(profile, location),
+				       is_named && is_among(name, exception_entries) };
+}
+
+static struct known_address location_of(struct kernel_code *code, uint64_t pc, enum link link)
+{
+	bool is_new;
+	union map_value *slot = map_insert(&code->locations, pc, link, &is_new);
+
+	if (is_new) {
+		const struct known_address known = add_location(code, pc, link);
+
+		slot->number = (uint64_t)known.location << 1 | known.is_exception_entry;
+	}
+	return (struct known_address){ (uint32_t)(slot->number >> 1), slot->number & 1 };
+}
+
+uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *recording,
+			    uint32_t stack, const uint64_t *pcs, size_t depth)
+{
+	uint32_t locations[JOURNAL_MAX_KERNEL_DEPTH];
+	enum link link = LINK_LEAF;
+	size_t count = 0;
+
+	if (depth && code->mapping == NO_MAPPING)
+		begin(code, recording);
+	for (size_t i = 0; i < depth && count < COUNT_OF(locations); i++) {
+		const uint64_t pc = kallsyms_plain_address(pcs[i]);
+
+		/* Some of the kernel's unwinders end a chain with 0 or -1. */
+		if (i && (!pc || pc >= PC_FIRST_MARKER))
+			continue;
+
+		const struct known_address known = location_of(code, pc, link);
+
+		locations[count++] = known.location;
+		link = known.is_exception_entry ? LINK_INTERRUPTED : LINK_RETURN;
+	}
+	while (count--)
+		stack = profile_stack(code->profile, stack, locations[count]);
+	return stack;
+}
+
+static void advise(const struct kernel_code *code)
+{
+	const struct kernel_file *file = code->layout.file;
+
+	if (!code->file && code->is_perf_data && code->unknown_addresses)
+		notice(code->notices,
+		       "%s: a perf.data has no names for kernel functions. On the board, run `cat "
+		       "/proc/kallsyms > kallsyms` as root, and give that with --kallsyms",
+		       code->path);
+	if (!file)
+		return;
+	if (code->unnamed_module)
+		notice(code->notices,
+		       "%s: %s does not have the kernel module %s where it was then, so its code "
+		       "has "
+		       "no names. That takes a copy of /proc/kallsyms from the same boot",
+		       code->path, file->path, code->unnamed_module);
+	else if (code->unknown_addresses > code->addresses / 2)
+		notice(code->notices,
+		       "%s: most of its kernel addresses are not in %s, which may be of another "
+		       "kernel or boot",
+		       code->path, file->path);
+	if (!code->layout.reference)
+		notice(code->notices,
+		       "%s: it does not say where the kernel lay, so %s could not be checked. The "
+		       "names are right only if that is from the same kernel and, if its address "
+		       "is "
+		       "random, the same boot",
+		       code->path, file->path);
+}
+
+void kernel_code_finish(struct kernel_code *code)
+{
+	advise(code);
+	tdestroy(code->functions, free);
+	map_deinit(&code->locations);
+	kernel_layout_deinit(&code->layout);
+}
