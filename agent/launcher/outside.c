@@ -52,6 +52,9 @@ static struct recorder_settings read_settings(const struct plan *plan, const cha
 	struct settings common;
 
 	settings_read(&common);
+	if (common.clock == SAMPLING_WALL || common.toggle_signal)
+		say("%s is ignored, since it needs a library inside the program.",
+		    common.toggle_signal ? "CPUPROFILESIGNAL" : "CPUPROFILE_REALTIME");
 
 	const bool is_bursty =
 		text_equal(event, "page-faults") && !variable_get("CPUPROFILE_FREQUENCY");

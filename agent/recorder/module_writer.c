@@ -2,41 +2,62 @@
 
 #include "recorder/identify.h"
 #include "runtime/allocate.h"
-#include "runtime/start.h"
 #include "runtime/strings.h"
 
 /* The kernel's own code in a process. The host has no file for it, and needs it to find callers. */
-static struct kernel_image {
-	const char *path;
-	struct wire_bytes by_width[2];
-} images[] = { { .path = "[vdso]" }, { .path = "[sigpage]" } };
+struct kernel_images {
+	uint32_t pid;
+	struct wire_bytes vdso, sigpage;
+};
 
-/* Every process of one word size has the same, so one that has ended gets an earlier one's. */
-static struct wire_bytes image_of(const struct process *process, const struct code_mapping *mapping)
+static struct wire_bytes *image_named(struct kernel_images *images, const char *path)
 {
-	struct kernel_image *image = images;
+	return text_equal(path, "[vdso]")      ? &images->vdso
+	       : text_equal(path, "[sigpage]") ? &images->sigpage
+					       : NULL;
+}
 
-	while (!text_equal(image->path, mapping->file->path))
-		if (++image == images + COUNT(images))
-			return (struct wire_bytes){ 0 };
+static void read_image(char *line, void *arg)
+{
+	struct kernel_images *images = arg;
+	struct proc_mapping listed;
 
-	struct wire_bytes *kept = &image->by_width[process->word_size == 8];
-	size_t size = (size_t)(mapping->end - mapping->start);
+	proc_parse_mapping(line, &listed);
 
-	if (kept->size || mapping->offset)
-		return mapping->offset ? (struct wire_bytes){ 0 } : *kept;
+	struct wire_bytes *image = image_named(images, listed.path);
+	size_t size = (size_t)(listed.end - listed.start);
+
+	if (!image || image->size)
+		return;
 	if (size > JOURNAL_MAX_IMAGE)
 		size = JOURNAL_MAX_IMAGE;
 
 	uint8_t *bytes = allocate(size);
 
-	if (!process_read(process, mapping->start, bytes, size)) {
+	if (!process_read(&(struct process){ .pid = images->pid }, listed.start, bytes, size)) {
 		release(bytes);
-		return *kept;
+		return;
 	}
 	while (size && !bytes[size - 1])
 		size--;
-	return *kept = (struct wire_bytes){ bytes, size };
+	*image = (struct wire_bytes){ bytes, size };
+}
+
+/* Every process of one word size has the same, so one that has already ended can have ours. */
+static struct wire_bytes image_of(const struct process *process, const struct code_mapping *mapping)
+{
+	static struct kernel_images by_word_size[2];
+	struct kernel_images *images = &by_word_size[process->word_size == 8];
+	const struct wire_bytes *image = image_named(images, mapping->file->path);
+
+	if (!image || mapping->offset)
+		return (struct wire_bytes){ 0 };
+	if (!image->size) {
+		images->pid =
+			process->word_size == sizeof(void *) ? (uint32_t)sys(getpid) : process->pid;
+		proc_visit_lines(proc_open("/proc/%u/maps", images->pid), read_image, images);
+	}
+	return *image;
 }
 
 static void add_identity(const struct code_mapping *mapping, struct module_record *record)

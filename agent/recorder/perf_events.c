@@ -11,12 +11,15 @@
 #define CLOCK_STEADY 1
 #define OPEN_FILES_LIMIT 7
 #define TRACKING_RING (64u << 10)
+#define LARGEST_TRACKING_RECORD (SYS_PATH_MAX + 256)
 #define LEAST_RING (128u << 10) /* It must hold a sample while another is being read. */
 #define MOST_RING (8u << 20)
 /* How long the recorder may be kept from running before a core's samples fill its ring. */
 #define RING_US 80000
 #define LEAST_RING_SAMPLES 8
-#define SAMPLE_WITHOUT_COPY 512u
+#define SAMPLE_WITHOUT_COPY 1536u
+#define SET_NAME 15
+#define MOST_CORES 1024
 
 static int open_event(const struct perf_event_attr *attr, int tid, int core)
 {
@@ -113,12 +116,18 @@ static void choose_rate(struct perf_events *events, const struct recorder_settin
 	}
 }
 
+static uint32_t largest_sample(const struct perf_events *events)
+{
+	const uint32_t size = events->sampling.sample_stack_user + SAMPLE_WITHOUT_COPY;
+
+	return size < PERF_MAX_STACK_COPY ? size : PERF_MAX_STACK_COPY;
+}
+
 static uint32_t wanted_ring_size(const struct perf_events *events,
 				 const struct recorder_settings *settings)
 {
-	const uint32_t copy = events->sampling.sample_stack_user + SAMPLE_WITHOUT_COPY;
 	const uint32_t samples = RING_US / settings->period_us;
-	const uint64_t bytes = (uint64_t)(copy < PERF_MAX_STACK_COPY ? copy : PERF_MAX_STACK_COPY) *
+	const uint64_t bytes = (uint64_t)largest_sample(events) *
 			       (samples > LEAST_RING_SAMPLES ? samples : LEAST_RING_SAMPLES);
 	uint32_t size = LEAST_RING;
 
@@ -146,11 +155,13 @@ static long map_rings(struct perf_events *events, uint32_t sample_size)
 
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
-		owner.disabled = owner.watermark = 1;
+		owner.disabled = owner.watermark = owner.comm = 1;
 		owner.wakeup_watermark = size / 4;
 		result = perf_ring_map(&events->rings[index],
 				       open_event(&owner, 0, events->cores[index / 2]), size,
 				       index % 2 == 0);
+		events->rings[index].largest_record =
+			index % 2 ? LARGEST_TRACKING_RECORD : largest_sample(events);
 	}
 	if (result)
 		close_rings(events);
@@ -263,6 +274,21 @@ void perf_events_sample(struct perf_events *events, bool is_on)
 	for (size_t i = 0; i < events->sampler_count; i++)
 		sys(ioctl, events->samplers[i],
 		    is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+/* Any record will do, such as that of a new name for ourselves. */
+void perf_events_ask_for_losses(const struct perf_events *events)
+{
+	for (size_t i = 0; i < events->core_count && events->cores[i] < MOST_CORES; i++) {
+		const size_t bits = 8 * sizeof(long), core = (size_t)events->cores[i];
+		unsigned long mask[MOST_CORES / 8 / sizeof(long)] = { 0 };
+
+		mask[core / bits] = 1ul << core % bits;
+		if (events->rings[2 * i].is_full &&
+		    !sys(sched_setaffinity, 0, sizeof(mask), mask) &&
+		    !sys(ioctl, events->rings[2 * i].fd, PERF_EVENT_IOC_ENABLE))
+			sys(prctl, SET_NAME, "crossprof-agent");
+	}
 }
 
 struct perf_count perf_events_count(const struct perf_events *events)

@@ -35,6 +35,9 @@ long perf_events_attach(struct perf_events *events, int tid);
 /* Tracking is on from the start, and sampling off. */
 void perf_events_sample(struct perf_events *events, bool is_on);
 
+/* Makes the kernel write the losses of the rings that were full last. It moves us between cores. */
+void perf_events_ask_for_losses(const struct perf_events *events);
+
 /* The sums over all sampling events. The times are in nanoseconds. */
 struct perf_count {
 	uint64_t events, enabled, running;

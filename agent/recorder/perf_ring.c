@@ -66,6 +66,8 @@ uint64_t perf_ring_refresh(struct perf_ring *ring)
 	uint64_t latest = 0;
 
 	ring->head = __atomic_load_n(LOW_HALF(ring->control->data_head), __ATOMIC_ACQUIRE);
+	if (!perf_ring_is_empty(ring))
+		ring->is_full = ring->head - ring->tail + ring->largest_record >= ring->size;
 	for (uint32_t position = ring->tail; position != ring->head;) {
 		const uint64_t time = time_at(ring, position);
 

@@ -12,9 +12,13 @@ struct perf_ring {
 	int fd; /* The event that owns it. */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
-	uint32_t size; /* A power of two. */
+	uint32_t size;           /* A power of two. */
+	uint32_t largest_record; /* The caller sets it. */
 	uint32_t head, tail;
 	bool holds_samples;
+	/* It was last seen too full for another record. The kernel tells of what it has dropped
+	 * only when it writes the next one. */
+	bool is_full;
 	/* The record at `tail`, if that is not `head`. */
 	struct perf_event_header header;
 	uint64_t time;

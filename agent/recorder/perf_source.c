@@ -10,8 +10,6 @@
 #include "runtime/system.h"
 
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"
-/* The kernel drops a record that does not fit, and tells of that only with a later one. */
-#define LARGEST_TRACKING_RECORD (SYS_PATH_MAX + 256)
 #define HIGHEST_PRIORITY (-20)
 /* Reading a count interrupts the core that it is on. */
 #define COUNTS_PER_SECOND 32
@@ -38,8 +36,7 @@ static uint64_t refresh_rings(struct perf *perf)
 		const uint64_t time = perf_ring_refresh(ring);
 
 		latest = time > latest ? time : latest;
-		if (ring->holds_samples ||
-		    ring->head - ring->tail + LARGEST_TRACKING_RECORD < ring->size)
+		if (ring->holds_samples || !time || !ring->is_full)
 			continue;
 		if (!perf->blind_from || time < perf->blind_from)
 			perf->blind_from = time;
@@ -192,6 +189,8 @@ static void close_source(void *state)
 
 	if (perf->events.is_sampling) {
 		perf_events_sample(&perf->events, false);
+		drain(&perf->tracker);
+		perf_events_ask_for_losses(&perf->events);
 		drain(&perf->tracker);
 		review_counts(perf);
 	}

@@ -10,6 +10,7 @@
 /* Samples of a process still come after its exit's record, while the kernel tears it down. */
 #define LINGER_US MS(300)
 #define ATTACH_ROUNDS 8
+#define ARM_VECTORS 0xffff0000u
 
 struct attaching {
 	struct perf_tracker *tracker;
@@ -145,12 +146,27 @@ static void take_exit(struct process *process, const struct perf_task *record)
 	process->has_lost_thread = true;
 }
 
+/* 32-bit ARM's page of helper functions is in every process, and no record tells of it. */
+static void take_exec(struct processes *table, struct process *process)
+{
+	const struct code_mapping *found = process_mapping_at(process, ARM_VECTORS);
+	struct code_mapping vectors = { 0 };
+
+	if (found && text_equal(found->file->path, "[vectors]")) {
+		vectors = *found;
+		vectors.file->references++;
+	}
+	process_exec(table, process);
+	process->is_starting = true;
+	if (vectors.file)
+		process_map(table, process, vectors);
+}
+
 static void take_comm(struct perf_tracker *tracker, struct process *process,
 		      const struct perf_comm *record, bool is_exec)
 {
 	if (is_exec) {
-		process_exec(table_of(tracker), process);
-		process->is_starting = true;
+		take_exec(table_of(tracker), process);
 		if (process->pid == tracker->awaited_pid)
 			tracker->awaited_pid = 0;
 	}

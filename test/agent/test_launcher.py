@@ -53,6 +53,7 @@ def shell_script(text):
 def test_it_is_one_static_file_with_the_libraries_inside():
     assert "INTERP" not in run("readelf", "-l", LAUNCHER).stdout
     assert all(each.read_bytes() in LAUNCHER.read_bytes() for each in (PRELOAD, heap.LIBRARY))
+    assert LAUNCHER.stat().st_size <= 300 * 1024
 
 
 @pytest.mark.on_kernel
@@ -66,6 +67,21 @@ def test_it_is_one_static_file_with_the_libraries_inside():
         (["--realtime", "--clock=cpu", "x"], 2, "give only one"),
         (["--max-size", "1000000000", "--heap-sample", "1G", "x"], 127, "no such program"),
         (["--", "no-such-program"], 127, "no such program"),
+        (["--out=a", "--freq", "5", "-wLd1", "-m16K", "x"], 127, "x: no such program"),
+        (["--r", "5", "x"], 2, "'--r' is ambiguous"),
+        (["--colour", "x"], 2, "unrecognized option '--colour'"),
+        (["-Z", "x"], 2, "invalid option -- 'Z'"),
+        (["--leaks=yes", "x"], 2, "--leaks takes no argument"),
+        (["-o"], 2, "--output requires an argument"),
+        (["--pid", "1,,2"], 2, "--pid takes PID[,PID], not '1,,2'"),
+        (["--pid", "99999999999"], 2, "--pid takes PID[,PID]"),
+        (["--pid", "1", "x"], 2, "give no PROGRAM"),
+        (["--pid", "1", "--all"], 2, "give no --all"),
+        (["--pid", "2147483646", "2147483647"], 125, "no running process 2147483646"),
+        (["--outside"], 2, "no program to run"),
+        (["--outside", "--leaks", "x"], 2, "--leaks needs a library inside the program"),
+        (["--event", "r", "x"], 2, "there is no event 'r'. The events are cpu-clock, cycles"),
+        (["--period", "9", "x"], 2, "--period is for an --event"),
     ],
 )
 def test_wrong_usage(board, words, status, message):
@@ -74,15 +90,39 @@ def test_wrong_usage(board, words, status, message):
 
 
 @pytest.mark.on_kernel
-def test_it_explains_what_it_cannot_profile(board):
+def test_it_explains_what_cannot_take_the_heap_profiler(board):
     cases = {
         "is statically linked": build.program("shares.c", "-static"),
         "uses musl": build.program("shares.c", "-Wl,--dynamic-linker=/lib/ld-musl-armhf.so.1"),
         "is built for another processor": build.program("shares.c", cc=build.AARCH64),
     }
     for message, binary in cases.items():
-        result = board.run(LAUNCHER, "--", binary, check=False)
+        result = board.run(LAUNCHER, "--leaks", "--", binary, check=False)
         assert (result.returncode, result.stdout) == (125, "") and message in result.stderr
+
+
+@pytest.mark.arm_only
+def test_with_no_way_in_or_outside_it_does_not_run_the_program(board):
+    """qemu-arm has neither perf events nor ptrace."""
+    result = board.run(LAUNCHER, build.program("shares.c", "-static"), check=False)
+    assert (result.returncode, result.stdout) == (125, "") and not list(Path().iterdir())
+    for words in ("is statically linked", "CONFIG_PERF_EVENTS", "Link it with -lprofiler"):
+        assert words in result.stderr
+
+
+@kernel_only
+def test_a_program_for_another_processor_is_not_taken_for_a_script(board):
+    result = board.run(LAUNCHER, build.program("shares.c", cc=build.AARCH64), check=False)
+    assert result.returncode == 126 and "Exec format error" in result.stderr
+    assert not list(Path().iterdir())
+
+
+@kernel_only
+@pytest.mark.on_desktop
+def test_a_file_in_no_format_is_a_shell_script(board):
+    Path("script").write_text('echo "$0 $1"\n')
+    Path("script").chmod(0o755)
+    assert board.run(LAUNCHER, "./script", "word").stdout == "./script word\n"
 
 
 def with_loader(loader, float_flags):
@@ -121,7 +161,7 @@ def test_it_refuses_a_loader_that_cannot_take_the_library(
 ):
     folder = {"armhf": lambda: AGENT, "armel": build.armel_agent, "musl": build.musl_agent}[agent]()
     program = with_loader(loader, float_flags)
-    result = board.run(folder / "board/crossprof-agent", program, check=False)
+    result = board.run(folder / "board/crossprof-agent", "--leaks", program, check=False)
     if message:
         assert result.returncode == 125 and message in result.stderr and "Build" in result.stderr
     else:
@@ -131,7 +171,7 @@ def test_it_refuses_a_loader_that_cannot_take_the_library(
 @kernel_only
 def test_it_explains_setuid(board):
     script = f"cp {life()} /tmp/owned && chown 4711 /tmp/owned && chmod 4755 /tmp/owned"
-    script += f" && {LAUNCHER} /tmp/owned"
+    script += f" && {LAUNCHER} --leaks /tmp/owned"
     result = board.run("sh", "-c", script, check=False)
     assert result.returncode == 125 and "is setuid" in result.stderr
 
