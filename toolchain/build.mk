@@ -52,11 +52,10 @@ desktop_cc = $(if $(shell command -v $(DESKTOP)-gcc),$(DESKTOP)-gcc,$(HOST_CC))
 desktop: $(if $(filter $(DESKTOP),$(TRIPLET)),agent)
 ifneq ($(DESKTOP),)
 ifneq ($(DESKTOP),$(TRIPLET))
-	@if toolchain/can-build-desktop $(desktop_cc); then $(MAKE) -s agent TRIPLET=$(DESKTOP) \
-		BOARD_CC=$(call shell_quote,$(desktop_cc)) BOARD_CFLAGS= BOARD_LDFLAGS=; fi
+	@$(MAKE) -s agent TRIPLET=$(DESKTOP) BOARD_CC=$(call shell_quote,$(desktop_cc)) \
+		BOARD_CFLAGS= BOARD_LDFLAGS=
 endif
-	@launcher=$(BUILD)/$(DESKTOP)/board/crossprof-agent; [ ! -e $$launcher ] || \
-		{ mkdir -p $(HOST)/bin && ln -sfr $$launcher $(HOST)/bin; }
+	@mkdir -p $(HOST)/bin && ln -sfr $(BUILD)/$(DESKTOP)/board/crossprof-agent $(HOST)/bin
 endif
 
 demo:
