@@ -6,7 +6,7 @@
 #include "profile/processes.h"
 
 /* A process is small below this share, and more than this many of one name are too many to list. */
-#define SMALL_SHARE 0.01
+#define SMALL_SHARE 0.05
 #define MANY 8
 
 static int by_cost(const void *left, const void *right)

@@ -150,7 +150,8 @@ static void list_causes(struct advisor *advisor)
 		  "at the edge of a coroutine's stack or an alternate signal stack, or where a "
 		  "stack is not safe to read further");
 	add_cause(advisor, advisor->health->copy_short,
-		  "where the kernel's copy of the stack met a page that was not in memory");
+		  "where the kernel's copy of the stack met a page that it could not read, as "
+		  "happens around a fork");
 	add_cause(advisor, advisor->health->unplaced,
 		  "at an address in no known library, such as one that was unloaded at once");
 	SORT(advisor->causes, by_weight);

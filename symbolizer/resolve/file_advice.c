@@ -169,9 +169,10 @@ static enum problem problem_of(const struct bound_module *bound)
 		return PROBLEM_UNVERIFIED;
 	if (files->binary)
 		return PROBLEM_ACCEPTED;
-	return bound->is_in_container ? PROBLEM_IN_CONTAINER
-	       : files->refused       ? PROBLEM_REFUSED
-				      : PROBLEM_MISSING;
+	if (bound->is_in_container)
+		return PROBLEM_IN_CONTAINER;
+	/* A file for another processor, such as this machine's own, is as good as none. */
+	return files->verdict.identity == IDENTITY_MISMATCHED ? PROBLEM_REFUSED : PROBLEM_MISSING;
 }
 
 static int by_cost(const void *left, const void *right)

@@ -20,7 +20,7 @@ struct accounts {
 	double samples, lost, seconds;
 	size_t processes;
 	uint64_t notes;
-	bool is_whole_board, has_one_rate;
+	bool is_whole_board, has_one_rate, is_excerpt;
 };
 
 static void add_captures(struct accounts *sums)
@@ -61,7 +61,8 @@ static void add_samples(struct accounts *sums)
 		sums->sampled += amount;
 		sums->kernel += sample_is_in_kernel(profile, sample) ? amount : 0;
 		sums->samples += (double)sample->values[is_time ? TIME_PERIODS : COUNTER_SAMPLES];
-		if (!(process->flags & PROCESS_INTERRUPTS))
+		/* What stands for interrupts, or for processes that have gone, has no pid. */
+		if (process->pid)
 			map_add(&pids, process->pid, 0);
 	}
 	sums->processes = pids.count;
@@ -75,14 +76,15 @@ static const char *amount_text(struct accounts *sums, double amount)
 		       : pool_format(&sums->pool, "%.0f %s", amount, sums->profile->kind.name);
 }
 
-/* Such as " over 10.00 s of the whole board (2 cores), at 100 Hz". */
-static const char *scope_text(struct accounts *sums, bool is_excerpt)
+/* Such as ", over 10.00 s on the whole board (2 cores), at 100 Hz". */
+static const char *scope_text(struct accounts *sums)
 {
 	const struct capture *first = sums->first;
-	const char *text = is_excerpt ? ", within --time"
-			   : sums->seconds > 0
-				   ? pool_format(&sums->pool, ", over %.2f s", sums->seconds)
-				   : "";
+	const char *text =
+		sums->seconds > 0
+			? pool_format(&sums->pool, ", %s %.2f s",
+				      sums->is_excerpt ? "in a part of" : "over", sums->seconds)
+			: "";
 
 	if (sums->is_whole_board)
 		text = pool_format(&sums->pool, "%s on the whole board", text);
@@ -95,7 +97,7 @@ static const char *scope_text(struct accounts *sums, bool is_excerpt)
 	return text;
 }
 
-static void tell_sampled(struct accounts *sums, bool is_excerpt)
+static void tell_sampled(struct accounts *sums)
 {
 	const double share = percent(sums->kernel, sums->sampled);
 	const char *kernel =
@@ -110,8 +112,7 @@ static void tell_sampled(struct accounts *sums, bool is_excerpt)
 	       sums->profile->kind.is_time
 		       ? "of CPU time in"
 		       : pool_format(&sums->pool, "with %.0f samples, in", sums->samples),
-	       sums->processes, sums->processes == 1 ? "" : "es", scope_text(sums, is_excerpt),
-	       kernel);
+	       sums->processes, sums->processes == 1 ? "" : "es", scope_text(sums), kernel);
 }
 
 static void tell_empty(struct accounts *sums)
@@ -140,47 +141,54 @@ static void tell_empty(struct accounts *sums)
 }
 
 /* With an excerpt, the samples that a share would be of are not all there. */
-static const char *part_text(struct accounts *sums, double amount, bool is_excerpt)
+static const char *share_text(struct accounts *sums, double part, double all)
 {
-	const double all = sums->sampled + sums->idle + sums->own + sums->unsampled;
-
-	return pool_format(&sums->pool, "%s (%s)", amount_text(sums, amount),
-			   is_excerpt ? "in the whole recording"
-				      : pool_format(&sums->pool, "%.1f%%", percent(amount, all)));
+	return sums->is_excerpt ? "" : pool_format(&sums->pool, " (%.1f%%)", percent(part, all));
 }
 
-static void tell_left_out(struct accounts *sums, bool is_excerpt)
+static const char *part_text(struct accounts *sums, double amount)
+{
+	return pool_format(
+		&sums->pool, "%s%s", amount_text(sums, amount),
+		share_text(sums, amount, sums->sampled + sums->idle + sums->own + sums->unsampled));
+}
+
+/* It begins each line of the files' own totals. */
+static const char *extent_text(const struct accounts *sums)
+{
+	return sums->is_excerpt ? "in the whole recording, " : "";
+}
+
+static void tell_left_out(struct accounts *sums)
 {
 	const bool has_idle = sums->idle > 0, has_own = sums->own > 0;
 
 	if (has_idle || has_own)
-		notice(sums->notices, "left out of the percentages: %s%s%s%s%s",
-		       has_idle ? part_text(sums, sums->idle, is_excerpt) : "",
+		notice(sums->notices, "%sleft out of the percentages: %s%s%s%s%s",
+		       extent_text(sums), has_idle ? part_text(sums, sums->idle) : "",
 		       !has_idle                     ? ""
 		       : sums->profile->kind.is_time ? " of idle time"
 						     : " on idle processors",
 		       has_idle && has_own ? ", and " : "",
-		       has_own ? part_text(sums, sums->own, is_excerpt) : "",
+		       has_own ? part_text(sums, sums->own) : "",
 		       has_own ? " in crossprof-agent itself" : "");
 }
 
-static void tell_losses(struct accounts *sums, bool is_excerpt)
+static void tell_losses(struct accounts *sums)
 {
 	const double noise =
 		NOISE_SHARE * sums->sampled + NOISE_SAMPLES * sums->sampled / MAX(sums->samples, 1);
 
 	if (sums->lost > 0)
-		notice(sums->notices, "%.0f sample%s lost because a buffer was full (%s); %s",
-		       sums->lost, sums->lost > 1 ? "s were" : " was",
-		       is_excerpt ? "in the whole recording"
-				  : pool_format(&sums->pool, "%.1f%%",
-						percent(sums->lost, sums->lost + sums->samples)),
+		notice(sums->notices, "%s%.0f sample%s lost because a buffer was full%s; %s",
+		       extent_text(sums), sums->lost, sums->lost > 1 ? "s were" : " was",
+		       share_text(sums, sums->lost, sums->lost + sums->samples),
 		       sums->first->is_perf_data ? "lower perf's -F, or raise its -m"
 						 : "lower --frequency, or write to a faster disk");
 	/* Without the kernel, its time is unsampled too, and that note gives the remedy. */
 	if (sums->unsampled > noise)
-		notice(sums->notices, "%s went unsampled%s",
-		       part_text(sums, sums->unsampled, is_excerpt),
+		notice(sums->notices, "%s%s went unsampled%s", extent_text(sums),
+		       part_text(sums, sums->unsampled),
 		       sums->notes & OUTSIDE_KERNEL_DENIED ? ", in the kernel or in short threads"
 		       : sums->notes & OUTSIDE_CLOCK_PER_THREAD
 			       ? ": each thread had its own clock, so one that ran for less than a "
@@ -231,20 +239,22 @@ static void tell_notes(const struct accounts *sums)
 
 void outside_accounts_give(const struct profile *profile, bool is_excerpt, struct notices *notices)
 {
-	struct accounts sums = {
-		.profile = profile, .notices = notices, .is_whole_board = true, .has_one_rate = true
-	};
+	struct accounts sums = { .profile = profile,
+				 .notices = notices,
+				 .is_whole_board = true,
+				 .has_one_rate = true,
+				 .is_excerpt = is_excerpt };
 
 	add_captures(&sums);
 	if (!sums.first || !(profile->kind.is_time || profile->kind.is_counter))
 		return;
 	add_samples(&sums);
 	if (sums.samples > 0 || sums.sampled > 0)
-		tell_sampled(&sums, is_excerpt);
+		tell_sampled(&sums);
 	else if (!is_excerpt)
 		tell_empty(&sums);
-	tell_left_out(&sums, is_excerpt);
-	tell_losses(&sums, is_excerpt);
+	tell_left_out(&sums);
+	tell_losses(&sums);
 	tell_notes(&sums);
 	pool_deinit(&sums.pool);
 }

@@ -269,7 +269,7 @@ def test_cut_copies():
     work(journal, sample_flags=COPY_SHORT)
     messages = crossprof(build.program("shares.c"), journal.write("p")).stderr
     assert re.search(r"75.0% of stacks were cut at the end of a copy.*64 KiB", messages)
-    assert re.search(r"25.0% of stacks stop .* not in memory", messages)
+    assert re.search(r"25.0% of stacks stop .* could not read", messages)
 
 
 def test_advice_on_a_hundred_missing_programs_is_short():
