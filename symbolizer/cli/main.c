@@ -4,6 +4,7 @@
 
 #include "cli/deliver.h"
 #include "cli/prompt.h"
+#include "profile/kernel_file.h"
 #include "resolve/advice.h"
 #include "resolve/names.h"
 #include "resolve/summary.h"
@@ -78,7 +79,7 @@ static bool check_times(struct inputs *inputs)
 }
 
 static bool load(struct inputs *inputs, const struct command_line *line,
-		 const struct options *options)
+		 const struct options *options, const struct kernel_file *kallsyms)
 {
 	const struct input_options input = {
 		.bases = options->bases,
@@ -88,7 +89,7 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.sort = sort_for(options->format),
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us,
-			    options->event },
+			    options->event, kallsyms },
 	};
 	const struct naming_options naming = {
 		.fold_inlines = options->no_inlines,
@@ -120,9 +121,15 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 
 static bool report(struct inputs *inputs, struct command_line *line, const struct options *options)
 {
-	bool done = load(inputs, line, options);
+	struct kernel_file kallsyms = { 0 };
 	struct error err;
+	bool done = !options->kallsyms ||
+		    kernel_file_read(&kallsyms, options->kallsyms, &inputs->notices, &err);
 
+	if (!done)
+		notice(&inputs->notices, "%s", err.text);
+	done = done && load(inputs, line, options, options->kallsyms ? &kallsyms : NULL);
+	kernel_file_deinit(&kallsyms);
 	progress_stop(&inputs->progress);
 	notices_flush(&inputs->notices, PROGRAM);
 	if (done && options->interactive) {

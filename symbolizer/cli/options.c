@@ -98,6 +98,8 @@ static const struct flag source_flags[] = {
 static const struct flag other_flags[] = {
 	{ "o", "FILE", "write to FILE; its extension can choose the format", SETS(TEXT, output) },
 	{ "output", "FILE", "the same", SETS(TEXT, output) },
+	{ "kallsyms", "FILE", "name the kernel in a perf.data, by /proc/kallsyms or System.map",
+	  SETS(TEXT, kallsyms) },
 	{ "separate-threads", NULL, "write a file for each thread",
 	  SETS(SWITCH, separate_threads) },
 	{ "interactive", NULL, "open the prompt (the default on a terminal)",
@@ -163,7 +165,8 @@ bool options_is_fixed(const struct flag *flag)
 		offsetof(struct options, no_inlines), offsetof(struct options, keep_templates),
 		offsetof(struct options, time),       offsetof(struct options, bases),
 		offsetof(struct options, seconds),    offsetof(struct options, timeout),
-		offsetof(struct options, verbose),    offsetof(struct options, event)
+		offsetof(struct options, verbose),    offsetof(struct options, event),
+		offsetof(struct options, kallsyms)
 	};
 
 	for (size_t i = 0; flag->id >= FLAG_SWITCH && i < COUNT_OF(members); i++)

@@ -7,7 +7,7 @@
 struct options {
 	const struct report_format *format; /* Null if none was named. */
 	struct report_options report;
-	const char *output, *time, *event;
+	const char *output, *time, *event, *kallsyms;
 	string_list bases;
 	double seconds, timeout, scale;
 	uint64_t from_us, to_us;

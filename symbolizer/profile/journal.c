@@ -152,6 +152,8 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 
 	const int version = read_header(&source);
 
+	kernel_code_init(&journal.kernel, reading->profile, reading->notices, path,
+			 reading->kallsyms);
 	if (version > 0 && version <= JOURNAL_VERSION)
 		read_records(&journal, &source, readers[version]);
 	else if (version >= 0)

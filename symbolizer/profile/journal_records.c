@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shared/heap_records.h"
+#include "shared/outside_records.h"
 
 static struct recording *recording_of(const struct journal *journal,
 				      const struct journal_process *process)
@@ -106,8 +107,7 @@ void journal_take_process(struct journal *journal, uint64_t number,
 			pool_intern_bytes(&profile->pool, journal->reading->all_modules.data,
 					  journal->reading->all_modules.size);
 	*process = (struct journal_process){ .record = *record,
-					     .space = space_of(profile, recording),
-					     .kernel_mapping = NO_MAPPING };
+					     .space = space_of(profile, recording) };
 	journal->has_process = true;
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
 		if (journal->stacks[i].owner == process)
@@ -277,6 +277,17 @@ static bool read_sample(struct journal *journal, struct journal_process *process
 				   in);
 }
 
+static bool read_kernel_symbol(struct journal *journal, struct wire_in *in)
+{
+	struct kernel_symbol_record record;
+
+	if (!kernel_symbol_record_get(in, &record))
+		return false;
+	kernel_code_name(&journal->kernel, record.start, record.size, text_of(journal, record.name),
+			 text_of(journal, record.module));
+	return true;
+}
+
 bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *in)
 {
 	struct process_record record;
@@ -290,6 +301,8 @@ bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *
 	}
 	if (type == RECORD_TEXT)
 		return read_text(journal, in);
+	if (type == RECORD_KERNEL_SYMBOL)
+		return read_kernel_symbol(journal, in);
 	if (type == RECORD_SCOPE && journal->event)
 		return journal_take_scope(journal, in);
 	if (type == RECORD_TOTALS && journal->event)
@@ -324,4 +337,5 @@ void journal_deinit(struct journal *journal)
 	RELEASE(journal->all_processes);
 	map_deinit(&journal->processes);
 	map_deinit(&journal->texts);
+	kernel_code_finish(&journal->kernel);
 }

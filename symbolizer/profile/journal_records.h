@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/journal.h"
+#include "profile/kernel_code.h"
 #include "shared/records.h"
 #include "shared/sample_record.h"
 
@@ -10,7 +11,6 @@ struct journal_process {
 	struct process_record record;
 	struct space space; /* It also has the index of the recording. */
 	struct map threads; /* From a tid to the index of its thread. */
-	uint32_t kernel_mapping;
 };
 
 /* The stack words of a context's last sample. */
@@ -33,6 +33,7 @@ struct journal {
 	bool has_process, is_user_time;
 	struct map processes, texts; /* Both are keyed by number. */
 	VECTOR(struct journal_process *) all_processes;
+	struct kernel_code kernel;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
 };
 

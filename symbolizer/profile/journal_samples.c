@@ -1,7 +1,6 @@
 /* Turns a journal's sample record into a struct raw_sample. */
 #include "profile/heap_sampling.h"
 #include "profile/journal_records.h"
-#include "profile/kernel.h"
 
 void journal_forget_stacks(struct journal *journal)
 {
@@ -94,6 +93,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 				     .time_us = record->time_us,
 				     .labels = labels,
 				     .kernel_pcs = kernel_pcs,
+				     .kernel = &journal->kernel,
 				     .snapshot = record->has_snapshot ? &record->snapshot : NULL };
 
 	/* Decode even the samples of other events, since the next sample is coded against them. */
@@ -109,9 +109,6 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	sample.thread = thread ? (uint32_t)thread->number
 			       : profile_thread(profile, process->record.pid, record->tid, "");
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
-	if (sample.kernel_depth && process->kernel_mapping == NO_MAPPING)
-		process->kernel_mapping = kernel_add_mapping(profile, recording);
-	sample.kernel_mapping = process->kernel_mapping;
 	if (journal->is_user_time)
 		record->snapshot.flags |= SAMPLE_IN_USER_CODE;
 	journal->reading->take(journal->reading->arg, &sample);

@@ -5,6 +5,9 @@
 #include "profile/space.h"
 #include "shared/snapshot.h"
 
+struct kernel_code;
+struct kernel_file;
+
 /* A sample whose stack is not unwound or named yet. Its pointers are valid only during the call. */
 struct raw_sample {
 	const struct recording *recording;
@@ -17,7 +20,7 @@ struct raw_sample {
 	/* The kernel's frames, innermost first. The user stack, which may be empty, called them. */
 	const uint64_t *kernel_pcs;
 	size_t kernel_depth;
-	uint32_t kernel_mapping;
+	struct kernel_code *kernel; /* It names them. */
 	/* It has a snapshot, or a list of addresses or of locations, innermost first. A list may be
 	 * empty. In a heap profile the innermost address is a return address too. */
 	const struct snapshot *snapshot;
@@ -48,8 +51,9 @@ struct reading {
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
 	/* The program's code, if it always runs at the same address. Otherwise it has no path. */
 	struct mapping fixed_program;
-	const char *event;                /* The one that the user chose with --event, or null. */
-	const struct file_contents *file; /* The file that is being read, or null. */
+	const char *event;                  /* The one that the user chose with --event, or null. */
+	const struct kernel_file *kallsyms; /* That of --kallsyms, or null. */
+	const struct file_contents *file;   /* The file that is being read, or null. */
 	/* These are set by profile_read(). */
 	const struct input_format *format;
 	size_t skipped_lines; /* Of other text, before the profile. */

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/addresses.h"
+#include "profile/kernel_code.h"
 #include "profile/processes.h"
 #include "resolve/kernel_leaves.h"
 #include "resolve/rivals.h"
@@ -319,21 +320,6 @@ static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sampl
 	return take_pcs(ingest, sample, unwound);
 }
 
-/* Returns the stack that goes on from `stack` through the sample's kernel frames. */
-static uint32_t add_kernel_chain(struct profile *profile, const struct raw_sample *sample,
-				 uint32_t stack)
-{
-	for (size_t i = sample->kernel_depth; i--;) {
-		const struct location location = { .mapping = sample->kernel_mapping,
-						   .is_return = i > 0,
-						   .pc = sample->kernel_pcs[i],
-						   .vaddr = sample->kernel_pcs[i] };
-
-		stack = profile_stack(profile, stack, profile_location(profile, location));
-	}
-	return stack;
-}
-
 static uint64_t weight_of(const struct ingest *ingest, const struct sample *sample)
 {
 	const struct profile *profile = ingest->profile;
@@ -374,7 +360,10 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 			(int64_t)(raw->periods * raw->recording->period_us);
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
-	sample.stack = add_kernel_chain(profile, raw, take_stack(ingest, raw, &unwound));
+	sample.stack = take_stack(ingest, raw, &unwound);
+	if (raw->kernel_depth)
+		sample.stack = kernel_code_extend(raw->kernel, raw->recording, sample.stack,
+						  raw->kernel_pcs, raw->kernel_depth);
 
 	uint32_t leaf;
 	const bool in_call =
@@ -399,6 +388,7 @@ static struct reading reading_into(struct sample_sink *sink, const struct file_c
 				 .arg = sink,
 				 .program = binder->search->program,
 				 .event = sink->ingest->options.event,
+				 .kallsyms = sink->ingest->options.kallsyms,
 				 .file = file };
 }
 

@@ -9,6 +9,7 @@ struct ingest_options {
 	const char *value_name;  /* The value that weighs the health figures, or null. */
 	uint64_t from_us, to_us; /* Unless `to_us` is 0, samples outside these times are dropped. */
 	const char *event;       /* As in struct reading. */
+	const struct kernel_file *kallsyms; /* Likewise. */
 };
 
 struct ingest_input {
