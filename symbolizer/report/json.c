@@ -119,12 +119,16 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row,
 {
 	const struct description *description = describe_row(descriptions, row);
 	const struct profile *profile = tree->view->profile;
-	uint32_t mapping = profile->locations.at[row->frame->location].mapping;
+	const struct location *location = &profile->locations.at[row->frame->location];
+	const char *kernel_module = kernel_module_in(tree_function(tree, row)->system_name);
+	const uint32_t mapping = location->mapping;
 
 	json_text(out, "", "name", tree_function(tree, row)->name);
 	fprintf(out, ",\"inlined\":%s", tree_function(tree, row)->inlined ? "true" : "false");
 	json_text(out, ",", "module",
 		  mapping == NO_MAPPING ? NULL : profile->mappings.at[mapping].path);
+	if (kernel_module && location_is_in_kernel(profile, location))
+		json_text(out, ",", "kernel_module", kernel_module);
 	json_text(out, ",", "file", row->frame->file);
 	fprintf(out, ",\"unnamed\":%s", tree_function(tree, row)->unnamed ? "true" : "false");
 	json_text(out, ",", "description", description ? description->text : NULL);

@@ -8,6 +8,7 @@ import pytest
 
 from support import build, formats
 from support.formats import Journal, OutsideJournal
+from support.paths import DATA
 from support.report import crossprof, table
 from support.symbols import functions
 
@@ -253,6 +254,19 @@ def test_a_file_with_no_process(event, totals, reason):
         messages = crossprof(f"--{report}", "p").stderr
         assert "there are no samples" in messages and reason in messages
         assert "CPUPROFILE" not in messages
+
+
+def test_the_frozen_recording():
+    path = DATA / "version-2-outside.journal"
+    expected = (DATA / "version-2-outside.processes").read_text()
+    assert crossprof("--processes", path).stdout == expected
+    samples = formats.samples(path.read_bytes())
+    in_kernel = sum(each.weight for each in samples if formats.KERNEL_CHAIN in each.parts)
+    assert expected.startswith(f"Total: {formats.periods(path)} samples")
+    assert sum(int(row[3]) for row in processes(path)) == in_kernel > 0
+    assert re.search(
+        r"^dd;.*;busybox\+0x\w+;.*;vfs_read;", crossprof("--collapsed", path).stdout, re.M
+    )
 
 
 def test_a_killed_recorder():
