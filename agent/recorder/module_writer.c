@@ -5,12 +5,17 @@
 #include "runtime/strings.h"
 
 /* The kernel's own code in a process. The host has no file for it, and needs it to find callers. */
-struct kernel_images {
-	uint32_t pid;
-	struct wire_bytes vdso, sigpage;
+struct kernel_image {
+	struct wire_bytes bytes;
+	uint32_t journal; /* The last one that it was written to. */
 };
 
-static struct wire_bytes *image_named(struct kernel_images *images, const char *path)
+struct kernel_images {
+	uint32_t pid;
+	struct kernel_image vdso, sigpage;
+};
+
+static struct kernel_image *image_named(struct kernel_images *images, const char *path)
 {
 	return text_equal(path, "[vdso]")      ? &images->vdso
 	       : text_equal(path, "[sigpage]") ? &images->sigpage
@@ -24,10 +29,10 @@ static void read_image(char *line, void *arg)
 
 	proc_parse_mapping(line, &listed);
 
-	struct wire_bytes *image = image_named(images, listed.path);
+	struct kernel_image *image = image_named(images, listed.path);
 	size_t size = (size_t)(listed.end - listed.start);
 
-	if (!image || image->size)
+	if (!image || image->bytes.size)
 		return;
 	if (size > JOURNAL_MAX_IMAGE)
 		size = JOURNAL_MAX_IMAGE;
@@ -40,24 +45,30 @@ static void read_image(char *line, void *arg)
 	}
 	while (size && !bytes[size - 1])
 		size--;
-	*image = (struct wire_bytes){ bytes, size };
+	image->bytes = (struct wire_bytes){ bytes, size };
 }
 
 /* Every process of one word size has the same, so one that has already ended can have ours. */
-static struct wire_bytes image_of(const struct process *process, const struct code_mapping *mapping)
+static void add_image(const struct process *process, const struct code_mapping *mapping,
+		      struct module_record *record)
 {
 	static struct kernel_images by_word_size[2];
 	struct kernel_images *images = &by_word_size[process->word_size == 8];
-	const struct wire_bytes *image = image_named(images, mapping->file->path);
+	struct kernel_image *image = image_named(images, mapping->file->path);
 
 	if (!image || mapping->offset)
-		return (struct wire_bytes){ 0 };
-	if (!image->size) {
+		return;
+	if (!image->bytes.size) {
 		images->pid =
 			process->word_size == sizeof(void *) ? (uint32_t)sys(getpid) : process->pid;
 		proc_visit_lines(proc_open("/proc/%u/maps", images->pid), read_image, images);
 	}
-	return *image;
+	if (image->journal == process->journal)
+		record->flags |= MODULE_REPEATS_IMAGE;
+	else
+		record->image = image->bytes;
+	if (image->bytes.size)
+		image->journal = process->journal;
 }
 
 static void add_identity(const struct code_mapping *mapping, struct module_record *record)
@@ -89,13 +100,13 @@ void module_write(struct journal_writer *writer, const struct process *process,
 		.size = mapping->end - mapping->start,
 		.offset = mapping->offset,
 		.flags = mapping->file == process->program ? MODULE_IS_PROGRAM : 0,
-		.image = image_of(process, mapping),
 	};
 
 	text_format(path, sizeof(path), "%s%s",
 		    mapping->is_in_root && process->root ? process->root : "", mapping->file->path);
 	record.path = (struct wire_bytes){ (const uint8_t *)path, text_length(path) };
 	add_identity(mapping, &record);
+	add_image(process, mapping, &record);
 	mapping->is_recorded = journal_write(writer, RECORD_MODULE, process->number, payload,
 					     module_record_put(payload, &record));
 }

@@ -16,9 +16,14 @@ struct code_mapping {
 struct thread {
 	uint32_t tid;
 	char name[TASK_NAME_SIZE];
-	bool has_ended, is_attached;     /* For the source. */
-	uint64_t stack_start, stack_end; /* The mapping that sp was last found in. */
-	uint64_t next_search_us;         /* Limits how often /proc is read for that mapping. */
+	/* For the source. The range is the mapping that sp was last found in. */
+	bool has_ended, is_attached;
+	uint64_t stack_start, stack_end;
+	/* For stack_bounds.c: the mapping of its own stack, and the last other one of sp. */
+	struct address_range {
+		uint64_t start, end;
+	} stack, other_stack;
+	uint64_t next_search_us; /* Limits how often /proc is read for those. */
 };
 
 struct process {

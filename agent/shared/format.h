@@ -83,6 +83,7 @@ enum module_flag {
 	MODULE_HAS_VADDR = 2,
 	MODULE_HAS_FINGERPRINT = 4,
 	MODULE_IS_UNREAD_FILE = 8, /* The recorder has not read its ELF headers. */
+	MODULE_REPEATS_IMAGE = 16,
 };
 
 enum sample_flag {

@@ -10,6 +10,7 @@ const struct family family = {
 	.machine_32 = 40,
 	.machine_64 = 183,
 	.perf_masks = { (2ull << AARCH64_PC) - 1, (2u << ARM_PC) - 1 },
+	.go_registers = { 10, 28 },
 	.signs_returns = true,
 };
 

@@ -18,6 +18,7 @@ const struct family family = {
 	.machine_32 = 3,
 	.machine_64 = 62,
 	.perf_masks = { 0xff01ff },
+	.go_registers = { 0, 14 },
 	.is_desktop = true,
 };
 
