@@ -273,6 +273,10 @@ static uint32_t take_locations(struct ingest *ingest, const struct raw_sample *s
 	*unwound = (struct unwound_stack){ .frames = ingest->given_frames.at,
 					   .count = sample->depth,
 					   .ending = ending };
+	/* A stack that begins in the kernel has no user frames. */
+	if (location_is_in_kernel(profile,
+				  &profile->locations.at[sample->locations[sample->depth - 1]]))
+		*unwound = (struct unwound_stack){ .ending = ENDING_WHOLE };
 	for (size_t i = sample->depth; i--;)
 		stack = profile_stack(profile, stack, sample->locations[i]);
 	return stack;

@@ -154,7 +154,8 @@ def test_profile_proto_keeps_the_processes(event):
     board = busy_board(event=event)
     crossprof("-o", "p.pb.gz", *board)
     assert processes("p.pb.gz") == processes(*board) and roots("p.pb.gz") == roots(*board)
-    assert crossprof("p.pb.gz", *board).stdout.startswith("Total: 200 ")
+    result = crossprof("p.pb.gz", *board)
+    assert result.stdout.startswith("Total: 200 ") and " 0.0% of user stacks" in result.stderr
 
 
 def test_a_hostile_name_stays_text():
