@@ -371,7 +371,7 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 
 	uint32_t leaf;
 	const bool in_call =
-		!sink->is_addresses && may_be_in_call(profile, raw) &&
+		!sink->is_addresses && unwound.count && may_be_in_call(profile, raw) &&
 		kernel_leaves_find(&ingest->kernel_leaves, profile, raw, unwound.frames, &leaf);
 
 	if (in_call)
