@@ -15,6 +15,12 @@ struct file_contents {
 };
 
 bool file_load(const char *path, struct file_contents *contents, struct error *err);
+
+/* The same, but a long stream whose start `is_large` accepts goes to a temporary file, which is
+ * mapped. It then has no limit, and takes little memory. */
+bool file_load_spooling(const char *path, bool (*is_large)(struct bytes start),
+			struct file_contents *contents, struct error *err);
+
 void file_unload(struct file_contents *contents);
 
 /* Releases the memory behind a part that has been read, if that part is in a mapped file. It can

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/fetch.h"
 #include "cli/siblings.h"
+#include "perf/perf.h"
 #include "profile/finish.h"
 #include "profile/heap_text.h"
 
@@ -81,7 +82,7 @@ static bool obtain(struct inputs *inputs, const struct input_options *options, c
 		search_add_root(&inputs->search, path_directory(&inputs->search.pool, path),
 				ROOT_NEARBY, &inputs->notices);
 	progress_stage(&inputs->progress, "reading", NULL);
-	return file_load(path, contents, err);
+	return file_load_spooling(path, perf_has_magic, contents, err);
 }
 
 static bool read_profile(struct inputs *inputs, const struct input_options *options,

@@ -14,7 +14,7 @@ static const char *by_magic(struct bytes contents)
 		const char *prefix, *what;
 	} kinds[] = {
 		{ "\177ELF", "an ELF file, not a profile" },
-		{ "PERFILE", "a perf.data file, which crossprof does not read" },
+		{ "PERFILE", "the start of a perf.data, which is cut short or damaged" },
 		{ "\xfd"
 		  "7zXZ",
 		  "compressed with xz; decompress it first" },
@@ -89,6 +89,6 @@ bool foreign_refuse(const char *path, struct bytes contents, struct error *err)
 		return foreign_refuse_unsupported(path, what, err);
 	return fail(err,
 		    "%s: not a profile: it is in none of the formats of crossprof, gperftools, "
-		    "jemalloc and pprof",
+		    "jemalloc, perf and pprof",
 		    path);
 }

@@ -5,6 +5,7 @@
 #include "base/compression.h"
 #include "base/lines.h"
 #include "base/text.h"
+#include "perf/perf.h"
 #include "profile/foreign.h"
 #include "profile/gperftools.h"
 #include "profile/heap.h"
@@ -132,6 +133,7 @@ static bool is_heap_dump(struct bytes contents)
 static const struct input_format formats[] = {
 	{ .matches = is_heap_dump, .read = heap_read, .kind = &kind_heap, .is_text = true },
 	{ .matches = is_journal, .read = read_journal },
+	{ .matches = perf_has_magic, .read = perf_read },
 	{ .matches = gperftools_matches, .read = read_gperftools, .kind = &kind_cpu },
 	{ .matches = raw_has_magic, .read = raw_read, .has_names = true, .is_text = true },
 	{ .matches = proto_is_profile, .read = proto_read, .has_names = true },

@@ -28,6 +28,12 @@ struct raw_sample {
 	const uint64_t *pcs;
 	const uint32_t *locations;
 	size_t depth;
+	/* With a snapshot, this can stand for `words`: all of the stack's bytes from sp upward. */
+	struct bytes stack_copy;
+	uint64_t address_mask; /* The bits of its words that are no pointer authentication code. */
+	bool by_frame_pointer; /* `pcs` are from the kernel's walk of frame pointers. */
+	uint64_t link;         /* With those, the link register, or 0. */
+	bool lacks_callers;    /* It has only kernel frames, although something called them. */
 };
 
 struct reading;

@@ -9,6 +9,7 @@
 #include "resolve/kernel_leaves.h"
 #include "resolve/rivals.h"
 #include "shared/outside_records.h"
+#include "unwind/dense_memory.h"
 #include "unwind/sparse_memory.h"
 #include "unwind/unwind.h"
 
@@ -21,6 +22,7 @@ struct snapshot_context {
 	struct sparse_memory memory;
 	struct previous_stack previous;
 	index_list stacks; /* The model's stack at each frame of `previous`, outermost first. */
+	bool was_copy;
 };
 
 struct ingest {
@@ -181,12 +183,18 @@ static uint32_t take_snapshot(struct ingest *ingest, const struct raw_sample *sa
 	const struct arch *arch = arch_of(sample->recording->machine);
 	const struct process process = { ingest->binder, sample->space, &ingest->rivals };
 	const struct address_space space = address_space_of(&process);
+	struct dense_memory copy = dense_memory_of(snapshot->sp, sample->stack_copy,
+						   arch->word_size, sample->address_mask);
 	struct thread_state thread;
 
 	thread_state_init(&thread, arch, snapshot);
 	thread.calls_allocator = ingest->profile->kind.is_allocations;
-	thread.memory = &context->memory.memory;
+	thread.memory = sample->stack_copy.size ? &copy.memory : &context->memory.memory;
 	sparse_memory_load(&context->memory, sample->words);
+	/* A copy is compared with no other stack, so the next must not take frames from it. */
+	if (context->was_copy)
+		context->memory.memory.unchanged_above = UINT64_MAX;
+	context->was_copy = sample->stack_copy.size;
 	unwind_thread(ingest->unwinder, &space, arch, &thread, &context->previous, unwound);
 	return store_stack(ingest, unwound, &context->stacks);
 }
@@ -234,8 +242,13 @@ static uint32_t take_pcs(struct ingest *ingest, const struct raw_sample *sample,
 {
 	const struct process process = { ingest->binder, sample->space, &ingest->rivals };
 	const struct address_space space = address_space_of(&process);
-	const struct recorded_stack recorded = { sample->pcs, sample->depth,
-						 !ingest->profile->kind.is_allocations };
+	const struct recorded_stack recorded = {
+		.pcs = sample->pcs,
+		.depth = sample->depth,
+		.starts_interrupted = !ingest->profile->kind.is_allocations,
+		.by_frame_pointer = sample->by_frame_pointer,
+		.link = sample->link,
+	};
 
 	unwind_recorded(ingest->unwinder, &space,
 			arch_of(settle_machine(ingest->profile, &process, sample)), recorded,
@@ -294,17 +307,12 @@ static uint32_t take_marker(struct ingest *ingest, uint64_t pc, struct unwound_s
 	return store_stack(ingest, unwound, NULL);
 }
 
-/* A kernel thread has no user stack, nor has a process late in its exit. But perf, unless it copies
- * stacks, can also leave out the user stack of a process that has one. */
-static uint32_t take_no_user_stack(struct ingest *ingest, const struct recording *recording,
+/* A kernel thread has no user stack, nor has a process late in its exit. */
+static uint32_t take_no_user_stack(struct ingest *ingest, const struct raw_sample *sample,
 				   struct unwound_stack *unwound)
 {
-	const struct capture *capture = capture_of_recording(ingest->profile, recording);
-	const bool is_left_out =
-		capture && capture->is_perf_data && !recording->stack_bytes &&
-		!(recording->process_flags & (PROCESS_KERNEL_THREAD | PROCESS_INTERRUPTS));
-
-	*unwound = (struct unwound_stack){ .ending = is_left_out ? ENDING_RECORDED : ENDING_WHOLE };
+	*unwound = (struct unwound_stack){ .ending = sample->lacks_callers ? ENDING_RECORDED
+									   : ENDING_WHOLE };
 	return store_stack(ingest, unwound, NULL);
 }
 
@@ -316,7 +324,7 @@ static uint32_t take_stack(struct ingest *ingest, const struct raw_sample *sampl
 	if (sample->snapshot)
 		return take_snapshot(ingest, sample, unwound);
 	if (!sample->depth && sample->kernel_depth)
-		return take_no_user_stack(ingest, sample->recording, unwound);
+		return take_no_user_stack(ingest, sample, unwound);
 	if (!sample->depth)
 		return take_marker(ingest, PC_NO_STACK, unwound);
 	if (sample->locations)

@@ -51,13 +51,20 @@ static bool fits_pages(const struct elf_file *file, const struct segment *code,
 		       const struct evidence *evidence, uint64_t page)
 {
 	uint64_t first = code->vaddr & ~(page - 1), size = evidence->size, data_end = 0;
+	uint64_t memory_end = 0;
 
-	EACH (segment, file->segments)
+	EACH (segment, file->segments) {
 		if (segment->type == PT_LOAD && segment->file_size)
 			data_end = round_up(segment->vaddr + segment->file_size, page);
+		if (segment->type == PT_LOAD)
+			memory_end = round_up(segment->vaddr + segment->memory_size, page);
+	}
 	if (evidence->offset != (code->offset & ~(page - 1)) ||
 	    (file->type == ET_EXEC && evidence->start != first))
 		return false;
+	/* A loader first maps room for all segments, and perf sees the mapping at that moment. */
+	if (first + size == memory_end && !evidence->file_end)
+		return true;
 	/* Old kernels make every readable page executable, so the mapping may include the data. */
 	return (first + size == round_up(code->vaddr + code->file_size, page) ||
 		(first + size <= data_end && first + size > code->vaddr + code->file_size &&

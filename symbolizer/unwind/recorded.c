@@ -1,5 +1,16 @@
 /* Checks a list of addresses that another unwinder has recorded. */
+#include <elf.h>
+
 #include "unwind/walk.h"
+
+/* By DWARF number. In the frames that the kernel walks, the return address lies 8 bytes above it.
+ */
+enum {
+	FRAME_ARM = 11,
+	FRAME_AARCH64 = 29,
+	FRAME_X86_64 = 6,
+	FRAME_TO_RETURN = 8
+};
 
 /* Some of gperftools' ARM unwinders drop the Thumb bit, so both modes are tried. */
 static struct address_info *recorded_return(const struct walk *walk, uint64_t address,
@@ -26,6 +37,63 @@ static bool is_outermost(const struct walk *walk, struct address_info *info)
 	return info->is_entry;
 }
 
+/* The most trusted one, or null. */
+static const struct frame_rule *rule_of(const struct walk *walk, struct address_info *info)
+{
+	for (unsigned i = 0;
+	     !info->go.role && address_ask(&walk->unwinder->cache, walk->arch, info, i); i++)
+		if (info->answers[i].finding)
+			return info->answers[i].finding == FINDING_RULE ? info->answers[i].rule
+									: NULL;
+	return NULL;
+}
+
+/*
+ * Whether the kernel, by the frame pointer, has found this frame's own return address. If the code
+ * keeps no such frame, it has found that of a caller, or some stale word. 32-bit ARM code has such
+ * frames only with -mapcs-frame. Elsewhere, code without rules gets the benefit of the doubt, since
+ * Go and the JIT compilers keep them.
+ */
+static bool keeps_frame(const struct walk *walk, struct address_info *info)
+{
+	const unsigned machine = walk->arch->machine;
+	const unsigned number = machine == EM_ARM       ? FRAME_ARM
+				: machine == EM_AARCH64 ? FRAME_AARCH64
+							: FRAME_X86_64;
+	const struct frame_rule *rule = rule_of(walk, info);
+
+	if (!rule)
+		return machine != EM_ARM && machine;
+	if (machine == EM_X86_64)
+		return rule->cfa_register == number;
+
+	const struct register_rule frame = rule->registers[number];
+	const struct register_rule link = rule->registers[rule->return_register];
+
+	return (frame.place == PLACE_STACK || frame.place == PLACE_SLOT) &&
+	       link.place == frame.place && link.value == frame.value + FRAME_TO_RETURN;
+}
+
+/* An aarch64 function with no frame has its caller in the link register, and leaves that caller's
+ * frame pointer alone. Adds the caller and returns it. Otherwise returns `leaf`. */
+static struct address_info *follow_link(const struct walk *walk, struct address_info *leaf,
+					uint64_t link)
+{
+	const struct frame_rule *rule = link && leaf ? rule_of(walk, leaf) : NULL;
+	struct address_key key;
+
+	if (!rule || rule->registers[rule->return_register].place != PLACE_UNCHANGED ||
+	    rule->registers[FRAME_AARCH64].place != PLACE_UNCHANGED)
+		return leaf;
+
+	struct address_info *caller = recorded_return(walk, link, &key);
+
+	if (!caller || !address_calls(&walk->unwinder->cache, caller, leaf))
+		return leaf;
+	add_frame(walk->unwinder, caller, key);
+	return caller;
+}
+
 /* Adds the recorded frames, up to the first that fails a check. */
 static enum ending check_recorded(const struct walk *walk, struct recorded_stack recorded)
 {
@@ -41,10 +109,15 @@ static enum ending check_recorded(const struct walk *walk, struct recorded_stack
 		info = info_at(walk, key);
 	}
 	add_frame(unwinder, info, key);
+	info = follow_link(walk, info, recorded.link);
 	for (size_t i = 1; i < MIN(recorded.depth, UNWIND_MAX_DEPTH); i++) {
 		struct address_info *callee = info;
 		bool interrupted = callee && callee->sigreturn;
 
+		/* The kernel walks past a signal frame without seeing the interrupted pc. */
+		if (recorded.by_frame_pointer &&
+		    (!callee || interrupted || !keeps_frame(walk, callee)))
+			break;
 		if (interrupted) {
 			key = (struct address_key){ pcs[i], MODE_UNKNOWN, true, FLAGS_UNKNOWN };
 			info = info_at(walk, key);

@@ -48,6 +48,10 @@ struct recorded_stack {
 	const uint64_t *pcs; /* Return addresses, innermost first, with or without Thumb bits. */
 	size_t depth;        /* At least 1. */
 	bool starts_interrupted; /* The first is the interrupted pc instead. */
+	/* The others were found by following the frame pointer, whether or not the code keeps one.
+	 */
+	bool by_frame_pointer;
+	uint64_t link; /* With that, the interrupted link register, or 0. */
 };
 
 void unwind_recorded(struct unwinder *unwinder, const struct address_space *space,

@@ -159,7 +159,7 @@ def test_gzip_and_standard_input(recorded):
         (b"\x89XPR", "the file is cut short or damaged inside its header"),
         (struct.pack("<4I", 0, 3, 0, 10000), "the file is cut short inside its header"),
         (b"hello\n", "not a profile"),
-        (b"PERFILE2" + b"\0" * 100, "this is a perf.data file"),
+        (b"PERFILE2" + b"\0" * 100, "its header is damaged"),
         (b"heap profile: 1: 2 [ 1\n", "the heap dump is cut short or damaged"),
         (b"\x89XPROF\n\x01abcdefgh", "this is a profile whose line ends were changed"),
     ],
