@@ -4,60 +4,74 @@
 #include "runtime/allocate.h"
 #include "runtime/strings.h"
 
-struct listing {
-	struct kernel_modules *modules; /* Null if only the signature is wanted. */
-	uint32_t signature;
-};
-
 /* A line is "NAME SIZE USERS DEPENDENTS STATE 0xADDRESS". */
-static void list_module(char *line, void *arg)
+static bool parse_module(const char *line, struct kernel_module *module)
 {
-	struct listing *listing = arg;
 	const char *size = text_find(line, ' ');
 	const char *address = text_search(line, text_length(line), " 0x");
-	struct kernel_module module;
 	struct sys_file folder = { 0 };
-	char path[sizeof(module.name) + 16];
+	char path[sizeof(module->name) + 16];
 
 	if (!size || !address)
-		return;
-	__builtin_memset(&module, 0, sizeof(module));
-	text_copy(module.name, sizeof(module.name), line, (size_t)(size - line));
+		return false;
+	text_copy(module->name, sizeof(module->name), line, (size_t)(size - line));
 	size++;
 	address += 3;
-	module.size = text_parse_wide(&size, 10);
-	module.start = text_parse_wide(&address, 16);
-
-	/* A new build often has the name, size and address of the old, but its folder is new. */
-	text_format(path, sizeof(path), "/sys/module/%s", module.name);
+	module->size = text_parse_wide(&size, 10);
+	module->start = text_parse_wide(&address, 16);
+	text_format(path, sizeof(path), "/sys/module/%s", module->name);
 	sys_stat(SYS_CWD, path, &folder);
-	listing->signature = wire_crc(listing->signature, &module, sizeof(module));
-	listing->signature = wire_crc(listing->signature, &folder.inode, sizeof(folder.inode));
-
-	struct kernel_modules *modules = listing->modules;
-
-	if (!modules)
-		return;
-	modules->list = reallocate(modules->list, modules->count + 1, sizeof(module));
-	modules->list[modules->count++] = module;
+	module->inode = folder.inode;
+	return true;
 }
 
-static uint32_t list_modules(struct kernel_modules *modules)
+static void list_module(char *line, void *arg)
 {
-	struct listing listing = { modules, 0 };
+	struct kernel_modules *modules = arg;
+	struct kernel_module_list *added = &modules->added;
+	struct kernel_module module = { 0 };
 
-	proc_visit_lines(proc_open("/proc/modules"), list_module, &listing);
-	return listing.signature;
+	if (!parse_module(line, &module))
+		return;
+	for (size_t i = 0; i < modules->known.count; i++) {
+		struct kernel_module *known = &modules->known.at[i];
+
+		if (known->start == module.start && known->size == module.size &&
+		    known->inode == module.inode && !known->is_gone &&
+		    text_equal(known->name, module.name)) {
+			known->is_listed = true;
+			return;
+		}
+	}
+	added->at = reallocate(added->at, added->count + 1, sizeof(module));
+	added->at[added->count++] = module;
+}
+
+void kernel_modules_update(struct kernel_modules *modules)
+{
+	modules->added.count = 0;
+	proc_visit_lines(proc_open("/proc/modules"), list_module, modules);
+	for (size_t i = 0; i < modules->known.count; i++) {
+		struct kernel_module *known = &modules->known.at[i];
+
+		known->is_gone = !known->is_listed;
+		known->is_listed = false;
+	}
 }
 
 void kernel_modules_begin(struct kernel_modules *modules)
 {
-	modules->signature = list_modules(modules);
+	kernel_modules_update(modules);
+	modules->known = modules->added;
+	modules->added = (struct kernel_module_list){ 0 };
 }
 
-bool kernel_modules_have_changed(const struct kernel_modules *modules)
+bool kernel_modules_lack(const struct kernel_modules *modules, uint64_t address)
 {
-	return list_modules(NULL) != modules->signature;
+	for (size_t i = 0; i < modules->added.count; i++)
+		if (address - modules->added.at[i].start < modules->added.at[i].size)
+			return true;
+	return false;
 }
 
 static void keep_symbol(struct kernel_modules *modules, struct kallsyms_symbol symbol)
@@ -140,9 +154,9 @@ void kernel_modules_add(struct kernel_modules *modules, const struct kallsyms_sy
 		return;
 	if (modules->current && !is_called(modules->current, symbol->module))
 		finish_module(modules);
-	for (size_t i = 0; !modules->current && i < modules->count; i++)
-		if (is_called(&modules->list[i], symbol->module))
-			modules->current = &modules->list[i];
+	for (size_t i = 0; !modules->current && i < modules->known.count; i++)
+		if (is_called(&modules->known.at[i], symbol->module))
+			modules->current = &modules->known.at[i];
 	if (modules->current)
 		keep_symbol(modules, *symbol);
 }
@@ -158,6 +172,7 @@ void kernel_modules_end(struct kernel_modules *modules)
 void kernel_modules_deinit(struct kernel_modules *modules)
 {
 	kernel_table_deinit(&modules->table);
-	release(modules->list);
+	release(modules->known.at);
+	release(modules->added.at);
 	*modules = (struct kernel_modules){ 0 };
 }

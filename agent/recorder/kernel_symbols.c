@@ -25,7 +25,6 @@ static const char exec_functions[] =
 struct kernel_symbols {
 	struct kernel_table core;
 	struct kernel_modules modules;
-	bool modules_are_stale;
 	/* The kernel's count of hotplug events, among which are the loads and unloads of modules.
 	 */
 	uint64_t events;
@@ -115,23 +114,23 @@ static bool write_record(struct journal_writer *writer, const struct kernel_symb
 }
 
 /* Other code may come to these addresses, so the journal's reader must forget the names too. */
-static void drop_modules(struct kernel_symbols *symbols, struct journal_writer *writer)
+static void withdraw(const struct kernel_table *table, struct journal_writer *writer, bool all)
 {
-	const struct kernel_table *table = &symbols->modules.table;
 	const struct wire_bytes empty = { (const uint8_t *)"", 0 };
 
 	for (size_t i = 0; i < table->block_count; i++) {
-		const struct kernel_block *block = table->blocks[i];
+		struct kernel_block *block = table->blocks[i];
 
+		if (!all && !kernel_block_is_gone(block))
+			continue;
 		if (block->written)
 			write_record(writer, &(struct kernel_symbol_record){
 						     block->base, block->size, empty, empty });
+		block->named = block->written = 0;
 	}
-	kernel_modules_deinit(&symbols->modules);
-	symbols->modules_are_stale = true;
 }
 
-/* Each step costs far more than the one before, so it is taken less often. */
+/* The count of events is cheap to read, and brings a change to light sooner than the list would. */
 static void follow_modules(struct kernel_symbols *symbols, struct journal_writer *writer,
 			   uint64_t time_us)
 {
@@ -141,18 +140,24 @@ static void follow_modules(struct kernel_symbols *symbols, struct journal_writer
 
 	const uint64_t events = count_events();
 
-	if (!symbols->modules_are_stale &&
-	    (events != symbols->events || time_us >= symbols->next_list_us)) {
-		symbols->events = events;
-		symbols->next_list_us = time_us + MODULES_INTERVAL;
-		if (kernel_modules_have_changed(&symbols->modules))
-			drop_modules(symbols, writer);
-	}
-	if (symbols->modules_are_stale && time_us >= symbols->next_load_us) {
-		symbols->next_load_us = time_us + MODULES_INTERVAL;
-		symbols->modules_are_stale = false;
-		load(symbols, NULL);
-	}
+	if (events == symbols->events && time_us < symbols->next_list_us)
+		return;
+	symbols->events = events;
+	symbols->next_list_us = time_us + MODULES_INTERVAL;
+	kernel_modules_update(&symbols->modules);
+	withdraw(&symbols->modules.table, writer, false);
+}
+
+/* The kernel prints all its own symbols before any module's, so this waits until it is needed. */
+static void load_added_module(struct kernel_symbols *symbols, struct journal_writer *writer,
+			      uint64_t address, uint64_t time_us)
+{
+	if (!kernel_modules_lack(&symbols->modules, address) || time_us < symbols->next_load_us)
+		return;
+	symbols->next_load_us = time_us + MODULES_INTERVAL;
+	withdraw(&symbols->modules.table, writer, true);
+	kernel_modules_deinit(&symbols->modules);
+	load(symbols, NULL);
 }
 
 static void write_function(const struct kernel_table *table, struct kernel_entry entry,
@@ -183,6 +188,7 @@ static bool introduce(struct kernel_symbols *symbols, struct journal_writer *wri
 
 	if (!kernel_table_find(table, address, &entry)) {
 		follow_modules(symbols, writer, time_us);
+		load_added_module(symbols, writer, address, time_us);
 		table = &symbols->modules.table;
 		if (!kernel_table_find(table, address, &entry))
 			return false;

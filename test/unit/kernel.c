@@ -18,27 +18,37 @@ __typeof__(machine_syscall) wrap_syscall __asm__("__wrap_machine_syscall");
 
 struct kernel kernel;
 
-static struct {
+static struct fake {
 	const char *ending, *text;
-} fake;
+} fakes[8];
 
 void kernel_fake_file(const char *ending, const char *text)
 {
-	fake.ending = ending;
-	fake.text = text;
+	struct fake *fake = fakes;
+
+	while (fake->ending && strcmp(fake->ending, ending) != 0)
+		CHECK(++fake < fakes + COUNT(fakes) - 1);
+	*fake = (struct fake){ ending, text };
 }
 
-static bool is_fake(const char *path)
+static const struct fake *fake_at(const char *path)
 {
-	return fake.ending && strlen(path) >= strlen(fake.ending) &&
-	       strcmp(path + strlen(path) - strlen(fake.ending), fake.ending) == 0;
+	for (const struct fake *fake = fakes; fake->ending; fake++)
+		if (strlen(path) >= strlen(fake->ending) &&
+		    strcmp(path + strlen(path) - strlen(fake->ending), fake->ending) == 0)
+			return fake;
+	return NULL;
 }
 
-static long open_fake(void)
+static long open_fake(const struct fake *fake)
 {
+	if (!fake->text)
+		return -ENOENT;
+
 	int fd = memfd_create("fake", 0);
 
-	CHECK_EQUAL(pwrite(fd, fake.text, strlen(fake.text), 0), strlen(fake.text));
+	kernel.fake_opens++;
+	CHECK_EQUAL(pwrite(fd, fake->text, strlen(fake->text), 0), strlen(fake->text));
 	return fd;
 }
 
@@ -62,8 +72,8 @@ long wrap_syscall(long a, long b, long c, long d, long e, long f, long number)
 	const bool locks = number == __NR_futex && b == FUTEX_LOCK_PI_PRIVATE;
 	const bool unlocks = number == __NR_futex && b == FUTEX_UNLOCK_PI_PRIVATE;
 
-	if (number == __NR_openat && is_fake((const char *)b))
-		return open_fake();
+	if (number == __NR_openat && fake_at((const char *)b))
+		return open_fake(fake_at((const char *)b));
 	if (number == __NR_read && kernel.longest_read && (size_t)c > kernel.longest_read)
 		c = (long)kernel.longest_read;
 	if (number == __NR_mmap)

@@ -9,9 +9,10 @@
 extern struct kernel {
 	bool refuses_memory, lacks_priority_inheritance;
 	size_t longest_read; /* 0 for no limit. */
-	size_t mapped, most_mapped;
+	size_t mapped, most_mapped, fake_opens;
 	atomic_uint lock_waits; /* Calls of FUTEX_LOCK_PI. */
 } kernel;
 
-/* From now on, a file whose path ends with `ending` holds `text`. Both must last. */
+/* From now on, a file whose path ends with `ending` holds `text`, or is missing if that is null.
+ * Both must last. */
 void kernel_fake_file(const char *ending, const char *text);
