@@ -16,6 +16,7 @@ __asm__(".pushsection .rodata\n"
 		FILE_NAMED("page-flame.js")
 		FILE_NAMED("page-timeline.js")
 		FILE_NAMED("page-tables.js")
+		FILE_NAMED("page-processes.js")
 		FILE_NAMED("page-main.js")
 	END
 	".popsection\n");

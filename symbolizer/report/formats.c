@@ -56,6 +56,7 @@ const struct report_format report_formats[] = {
 	  .help = "an HTML report with every view, which works offline",
 	  .write = html_write,
 	  .compares_dumps = true,
+	  .roots_at_process = true,
 	  .extensions = ".html .htm",
 	  .keeping = KEEP_TIMELINE },
 	{ .name = "flamegraph",

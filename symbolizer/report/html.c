@@ -6,8 +6,10 @@
 
 #include "base/text.h"
 #include "profile/naming.h"
+#include "profile/processes.h"
 #include "report/assets.h"
 #include "report/formats.h"
+#include "report/html_board.h"
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/series.h"
@@ -25,7 +27,7 @@ struct page {
 	FILE *out;
 	const struct report *report;
 	struct numbered functions, lines;
-	uint32_t *thread_indexes;
+	uint32_t *thread_indexes, *process_indexes;
 	size_t *dump_indexes; /* Each recording's index among the dumps, plus one. */
 	struct map files;     /* Maps a path to its number, counted from 1. */
 };
@@ -73,6 +75,7 @@ static void print_rows(struct page *page)
 				!page->report->profile->mappings.at[mapping].is_program);
 		if (function_naming(tree_function(functions, row)) == NAMING_MARKER)
 			fputs("\"is_marker\":true,", out);
+		html_print_place(out, functions, row);
 		json_function(out, functions, row, &descriptions);
 		fputc('}', out);
 	}
@@ -128,13 +131,15 @@ static void print_samples(const struct page *page)
 
 		if (recording->is_superseded && !dump)
 			continue;
-		fprintf(page->out, "%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%d",
+		fprintf(page->out,
+			"%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%d,%" PRIu32 ",%d",
 			count++ ? "," : "",
 			page->functions.numbers[page->functions.tree.step_nodes[entry->step]],
 			page->lines.numbers[page->lines.tree.step_nodes[entry->step]],
 			page->thread_indexes[sample->thread],
 			dump ? dump - 1 : sample->time_us / MAX(profile->slot_us, 1),
-			recording->is_base);
+			recording->is_base, page->process_indexes[sample->process],
+			sample_is_in_kernel(profile, sample));
 		for (size_t i = 0; i < profile->kind.type_count; i++)
 			fprintf(page->out, ",%" PRId64, sample->values[i]);
 	}
@@ -208,6 +213,7 @@ static void print_data(struct page *page)
 	fputc('{', page->out);
 	json_summary(page->out, page->report, threads);
 	fprintf(page->out, ",\n\"is_folded\":%d", page->report->options->fold_unnamed);
+	html_print_board(page->out, view, page->process_indexes);
 	print_rows(page);
 	print_tree(page->out, "function_tree", &page->functions);
 	print_tree(page->out, "line_tree", &page->lines);
@@ -220,12 +226,13 @@ static void print_data(struct page *page)
 
 bool html_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
-	struct page page = { .out = out,
-			     .report = report,
-			     .thread_indexes =
-				     allocate(report->profile->threads.count, sizeof(uint32_t)),
-			     .dump_indexes =
-				     allocate(report->profile->recordings.count, sizeof(size_t)) };
+	struct page page = {
+		.out = out,
+		.report = report,
+		.thread_indexes = allocate(report->profile->threads.count, sizeof(uint32_t)),
+		.process_indexes = allocate(report->profile->processes.count, sizeof(uint32_t)),
+		.dump_indexes = allocate(report->profile->recordings.count, sizeof(size_t))
+	};
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -244,6 +251,7 @@ bool html_write(FILE *out, const struct report *report, struct error *err UNUSED
 	free(page.functions.numbers);
 	free(page.lines.numbers);
 	free(page.thread_indexes);
+	free(page.process_indexes);
 	free(page.dump_indexes);
 	map_deinit(&page.files);
 	return true;

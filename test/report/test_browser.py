@@ -6,8 +6,11 @@ import pytest
 
 from support import named, recorded
 from support.browser import Browser, start_chromium
+from support.formats import OutsideJournal
 from support.paths import DATA
 from support.report import Stacks, crossprof, samples, table
+
+from .test_processes import KERNEL, KERNEL_THREAD, busy_board
 
 pytestmark = pytest.mark.heavy
 
@@ -190,6 +193,78 @@ def test_100000_stacks(browser):
     assert browser.click_frame(0.5, 1) == "100,000 samples, 100.0%: main"
     assert len(browser.functions()) == 200
     assert browser.script("document.querySelectorAll('*').length") < 5000
+
+
+def colour_of(browser, share, level):
+    pixel = f"{share} * flame.width, ({level} + 0.15) * 19 * flame.width / flame.clientWidth, 1, 1"
+    return browser.script(f"[...flame.getContext('2d').getImageData({pixel}).data]")[:3]
+
+
+def test_a_whole_board_by_process_and_by_side(browser):
+    profile = busy_board()
+    browser.open(*profile)
+    assert "100 samples (1.00 s) · 30.0% in the kernel" in browser.text("#summary")
+    assert browser.text("#idle") == "Left out: 8.90 s idle, 89% of the board's time"
+    red, green, blue = colour_of(browser, 0.25, 2)
+    assert green > red + 20 and green > blue + 20
+    assert browser.click_frame(0.25, 1) == "10 samples, 10.0%: kworker/0:1"
+    browser.find("#tab-processes").click()
+    assert browser.rows("#processes-view") == [
+        ["60", "60.0%", "40", "20", "", "server", "100"],
+        ["20", "20.0%", "20", "0", "", "cc1", "121"],
+        ["10", "10.0%", "0", "10", "", "kworker/0:1", "1"],
+        ["10", "10.0%", "10", "0", "", "sh", "121"],
+    ]
+    browser.driver.find_element("xpath", "//td/button[.='server']").click()
+    assert browser.text("#summary").startswith("60 samples (0.60 s) · 33.3% in the kernel")
+    assert browser.find("#flame").is_displayed()
+    assert browser.text("#thread") == "All 2worker (101): 40server (100): 20"
+    rows = table(crossprof("--text", "--process=server", *profile).stdout)
+    assert browser.functions() == {name: tuple(map(str, row)) for name, row in rows.items()}
+    for side, count in (("Kernel", 20), ("User code and", 60)):
+        browser.pick("#side", side)
+        assert browser.text("#summary").startswith(f"{count} samples")
+    browser.pick("#process", "cc1")
+    assert browser.text("#thread") == "Allcc1 (121): 20"
+    browser.pick("#process", "All")
+    browser.find("#side").send_keys(DOWN)
+    assert browser.text("#summary").startswith("70 samples")
+
+
+def test_thousands_of_short_processes(browser):
+    journal = OutsideJournal()
+    journal.kernel_symbol(KERNEL, 0x100, "v9fs_read", "9p")
+    markup = "<img src=x onerror=alert(1)>"
+    for pid in range(1000, 4000):
+        journal.spawn(pid, markup if pid % 3 else f"job{pid}", flags=KERNEL_THREAD)
+        journal.sample(None, kernel=[KERNEL], weight=1 + (pid == 2000))
+    browser.open(journal.write("p"))
+    browser.find("#tab-processes").click()
+    rows = browser.rows("#processes-view")
+    assert len(rows) == 200 and rows[0][-2:] == [markup, "2000 processes"]
+    browser.find("#search").send_keys("^3999$")
+    assert [row[-2] for row in browser.rows("#processes-view")] == ["job3999"]
+    browser.find("#search").send_keys("|img|v9fs")
+    browser.driver.find_element("xpath", "//td/button[contains(., 'img')]").click()
+    browser.pick("#pid", "2000: 2")
+    assert browser.text("#summary").startswith("2 samples")
+    browser.find("#tab-table").click()
+    assert browser.rows("#table-view") == [["2", "100.0%"] * 2 + ["v9fs_read", "[kernel] [9p]"]]
+
+
+def test_a_counter_has_its_own_unit(browser):
+    browser.open(*busy_board(event="cycles", unit=1000))
+    assert browser.text("#summary").startswith("100,000 cycles · 30.0% in the kernel")
+    assert browser.text("#idle") == "Left out: 890,000 cycles on idle processors"
+    assert " cycles in " in browser.find("#chart").get_attribute("aria-label")
+    browser.pick("#value", "samples")
+    assert browser.text("#summary").startswith("5 samples ·")
+
+
+def test_one_program_has_no_controls_for_boards(browser):
+    browser.open(*recorded.shares())
+    for selector in ("#process", "#pid", "#side", "#tab-processes", "#idle"):
+        assert not browser.find(selector).is_displayed()
 
 
 def test_the_svg_zooms_and_searches(browser):

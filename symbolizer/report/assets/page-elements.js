@@ -35,6 +35,20 @@ function table(className, headings, rows) {
 	return element("table", className, element("thead", "", element("tr", "", ...headings)), body);
 }
 
+/**
+ * Adds a button below a table that shows only some of its rows.
+ * @param {HTMLElement} view @param {number} rows @param {number} shown @param {() => void} showMore
+ */
+function offerMore(view, rows, shown, showMore) {
+	if (rows <= shown) return;
+	view.append(
+		button("", `Show more of the other ${rows - shown}`, () => {
+			showMore();
+			view.querySelectorAll("tbody")[0].children[shown].querySelector("button").focus();
+		}),
+	);
+}
+
 /** @param {string} name */
 function themeColour(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(name);

@@ -30,6 +30,14 @@ class Flame {
 		this.pick = pick;
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
 		this.inverse = false;
+		const { functions } = model.data;
+		this.colours = [
+			"Orange is the program",
+			"blue a library",
+			...(functions.some((each) => each.in_kernel) ? ["green the kernel"] : []),
+			...(functions.some((each) => each.is_process) ? ["purple a process"] : []),
+			"grey unknown.",
+		].join(", ");
 		/** @type {boolean[]} */
 		this.marked = [];
 		/** @type {Box[][]} */
@@ -147,6 +155,8 @@ class Flame {
 		if (callable && this.model.isDifference) {
 			return tint(frame.count > 0 ? 5 : 215, Math.sqrt(Math.abs(frame.count) / frame.width));
 		}
+		if (callable?.is_process) return tint(262, 0.6);
+		if (callable?.in_kernel) return tint(110 + ((frame.row * 7) % 26), dark ? 0.75 : 0.55);
 		if (!callable || callable.name.startsWith("[")) return tint(0, 0);
 		return tint(
 			(callable.in_library ? 195 : 20) + ((frame.row * 7) % 26),
@@ -205,9 +215,7 @@ class Flame {
 			this.inverse
 				? "The top row is where the cost is; below each frame are its callers."
 				: "Below each frame is what it calls.",
-			this.model.isDifference
-				? "Red has grown and blue has shrunk."
-				: "Orange is the program, blue a library, grey unknown.",
+			this.model.isDifference ? "Red has grown and blue has shrunk." : this.colours,
 			"Click or Enter zooms in, Escape zooms out, and the arrow keys move.",
 			this.levels.length === MOST_LEVELS ? "Zoom in to see deeper frames." : "",
 		].join(" ");

@@ -1,6 +1,6 @@
 // Ties the controls to the model and the views.
 
-const TABS = ["flame", "inverse", "table", "health"];
+const TABS = ["flame", "inverse", "table", "processes", "health"];
 
 class Page {
 	/** @param {Data} data */
@@ -13,6 +13,15 @@ class Page {
 			this.drawFlame();
 		});
 		this.timeline = new Timeline(this.model, (range) => this.choose({ range }));
+		this.processes = new Processes(
+			this.model,
+			(change) => this.choose(change),
+			() => {
+				this.show(TABS[0]);
+				byId("process").focus();
+			},
+		);
+		this.tabs = TABS.filter((tab) => tab !== "processes" || this.processes.isUseful);
 		this.search = /** @type {HTMLInputElement} */ (byId("search"));
 		this.tab = TABS[0];
 		this.picked = -1;
@@ -22,6 +31,8 @@ class Page {
 		this.marked = null;
 		byId("program").textContent = visible(data.program.replace(/.*\//, ""));
 		byId("program").title = visible(data.program);
+		byId("idle").textContent = visible(this.describeIdle());
+		byId("idle").hidden = !byId("idle").textContent;
 		this.setUpPickers();
 		this.setUpTabs();
 		this.setUpTheme();
@@ -38,36 +49,30 @@ class Page {
 
 	setUpPickers() {
 		const { data } = this.model;
-		const threads = /** @type {HTMLSelectElement} */ (byId("thread"));
+		const sides = /** @type {HTMLSelectElement} */ (byId("side"));
 		const values = /** @type {HTMLSelectElement} */ (byId("value"));
 		const fold = /** @type {HTMLInputElement} */ (byId("fold"));
-		const hasProcesses = data.threads.some((thread) => thread.pid !== data.threads[0].pid);
-		threads.add(new Option(data.threads.length > 1 ? `All ${data.threads.length}` : "All"));
-		for (const { name, pid, tid, count } of data.threads) {
-			threads.add(
-				new Option(
-					`${visible(name)} (${hasProcesses ? `${pid}/` : ""}${tid}): ${this.model.amount(count)}`,
-				),
-			);
-		}
 		for (const type of data.types) values.add(new Option(visible(type.name)));
 		values.selectedIndex = data.type;
 		byId("fold-label").hidden =
 			Boolean(data.is_folded) || !data.functions.some((each) => each.unnamed);
 		fold.checked = false;
 		fold.addEventListener("change", () => this.choose({ folded: fold.checked }));
-		byId("thread-label").hidden = !data.threads.some((thread) => thread.tid);
+		byId("side-label").hidden = !this.model.kernelName;
+		sides.selectedIndex = 0;
 		byId("value-label").hidden = data.kind === "cpu";
-		threads.addEventListener("change", () => this.choose({ thread: threads.selectedIndex - 1 }));
+		sides.addEventListener("change", () => this.choose({ side: Side.BOTH + sides.selectedIndex }));
 		values.addEventListener("change", () => this.choose({ type: values.selectedIndex }));
 	}
 
 	setUpTabs() {
 		for (const tab of TABS) byId(`tab-${tab}`).addEventListener("click", () => this.show(tab));
+		byId("tab-processes").hidden = !this.processes.isUseful;
 		byId("tabs").addEventListener("keydown", (event) => {
 			const step = Number(event.key === "ArrowRight") - Number(event.key === "ArrowLeft");
 			if (!step) return;
-			this.show(TABS[(TABS.indexOf(this.tab) + step + TABS.length) % TABS.length]);
+			const { tabs } = this;
+			this.show(tabs[(tabs.indexOf(this.tab) + step + tabs.length) % tabs.length]);
 			byId(`tab-${this.tab}`).focus();
 		});
 	}
@@ -116,6 +121,7 @@ class Page {
 		}
 		byId("flame-view").hidden = chosen !== "flame" && chosen !== "inverse";
 		byId("table-view").hidden = chosen !== "table";
+		byId("processes-view").hidden = chosen !== "processes";
 		byId("health-view").hidden = chosen !== "health";
 		this.flame.rebuild(byId("flame-view").hidden ? this.flame.inverse : chosen === "inverse");
 		this.pick(this.picked);
@@ -131,9 +137,9 @@ class Page {
 		} catch {
 			// It may be half typed.
 		}
-		this.marked = text
-			? this.model.labels.map((label) => label.includes(text) || pattern.test(label))
-			: null;
+		/** @type {?(label: string) => boolean} */
+		this.matches = text ? (label) => label.includes(text) || pattern.test(label) : null;
+		this.marked = text ? this.model.labels.map(this.matches) : null;
 		this.flame.marked = this.marked ?? [];
 		byId("matched").textContent = text
 			? `in ${this.model.percent(this.model.widthOf(this.marked))} of stacks`
@@ -144,6 +150,32 @@ class Page {
 		if (!byId("flame-view").hidden) this.flame.draw();
 	}
 
+	describeKernel() {
+		const { model } = this;
+		if (!model.kernelName || model.choice.side !== Side.BOTH) return [];
+		const amount = model.isDifference
+			? model.amount(model.kernelTotal)
+			: model.percent(model.kernelTotal);
+		return [`${amount} in ${model.kernelName}`];
+	}
+
+	/** Idle time has no samples, so it cannot follow the reader's choices. */
+	describeIdle() {
+		const { captures, kind, types, type } = this.model.data;
+		const sum = (/** @type {(capture: Capture) => number} */ figure) =>
+			captures.reduce((total, capture) => total + figure(capture), 0);
+		const idle = sum((capture) => capture.idle * (kind === "cpu" ? capture.period_us : 1));
+		const capacity = sum((capture) => capture.cores * capture.length_us);
+		if (!idle) return "";
+		const share =
+			capacity >= idle ? `, ${((100 * idle) / capacity).toFixed(0)}% of the board's time` : "";
+		const amount =
+			kind === "cpu"
+				? `${(idle / 1e6).toFixed(2)} s idle${share}`
+				: `${idle.toLocaleString("en-US")} ${types[type].name} on idle processors`;
+		return `Left out: ${amount}`;
+	}
+
 	draw() {
 		const { model } = this;
 		const { data } = model;
@@ -152,6 +184,7 @@ class Page {
 			model.amountWithUnit(model.total) +
 				(data.dumps.length && data.dumps.every((dump) => dump.is_leak_check) ? " leaked" : "") +
 				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
+			...this.describeKernel(),
 			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
 			...(data.modules.some((module) => module.next_step)
 				? ["some modules are not verified: see Health"]
@@ -160,6 +193,7 @@ class Page {
 		this.find();
 		this.timeline.draw();
 		this.drawFlame();
+		if (this.tab === "processes") this.processes.drawTable(this.matches);
 		if (this.tab === "table") this.tables.drawFunctions(this.marked);
 	}
 }

@@ -3,13 +3,16 @@
 
 /**
  * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string,
- *   unnamed: boolean, description: ?string, is_marker?: boolean}} Callable
+ *   unnamed: boolean, description: ?string, is_marker?: boolean, is_process?: boolean,
+ *   in_kernel?: boolean, kernel_module?: string}} Callable
  * @typedef {{path: string, own: number, cumulative: number, status: string, reason: string,
  *   file: ?string, debug_file: ?string, next_step: ?string}} Module
  * @typedef {{name: string, path: string, file: number, is_found: number, is_stale: number,
  *   first: number, text: string[]}} Listing
  * @typedef {{run: number, is_last: number, is_leak_check: number,
  *   time_us: number, peak_bytes: number, path: string}} Dump
+ * @typedef {{idle: number, period_us: number, cores: number, length_us: number,
+ *   by_ptrace: number}} Capture A file that was recorded from outside.
  *
  * @typedef {object} Data What html.c writes.
  * @property {string} program
@@ -21,6 +24,9 @@
  * @property {number} lost
  * @property {string[]} remarks
  * @property {{pid: number, tid: number, name: string, count: number}[]} threads
+ * @property {number} has_processes Whether the profile is one that names its processes.
+ * @property {{pid: number, name: string}[]} processes
+ * @property {Capture[]} captures
  * @property {Module[]} modules
  * @property {Callable[]} functions
  * @property {number[][]} lines Each is a function, a file and a line.
@@ -36,11 +42,29 @@
  * @typedef {object} Choice
  * @property {number} type
  * @property {number} thread Or -1 for all.
+ * @property {?Set<number>} processes Or null for all.
+ * @property {number} side One of Side.
  * @property {?number[]} range The first and last slot or dump, or null for the whole profile.
  * @property {boolean} folded
  */
 
-const Column = { FUNCTION_NODE: 0, LINE_NODE: 1, THREAD: 2, SLOT: 3, IS_BASE: 4, VALUES: 5 };
+const Column = {
+	FUNCTION_NODE: 0,
+	LINE_NODE: 1,
+	THREAD: 2,
+	SLOT: 3,
+	IS_BASE: 4,
+	PROCESS: 5,
+	SIDE: 6,
+	VALUES: 7,
+};
+/** Where a sample's innermost frame is. */
+const Side = { BOTH: -1, USER: 0, KERNEL: 1 };
+
+/** @param {number[]} indexes @param {Float64Array} figures */
+function sumOf(indexes, figures) {
+	return indexes.reduce((sum, index) => sum + figures[index], 0);
+}
 
 /** Nodes are numbered callers first, so the subtree of `node` is all from it up to `end[node]`. */
 class Tree {
@@ -81,7 +105,8 @@ class Tree {
 		const places = [];
 		this.row.forEach((row, node) => {
 			const above = places[this.parent[node]] ?? { own: root, caller: root, isNamed: false };
-			const { unnamed, is_marker: isMarker } = functionOf(row);
+			const { unnamed, is_marker: marker, is_process: process } = functionOf(row);
+			const isMarker = marker || process;
 			if (unnamed) {
 				places.push(above.isNamed ? above : { ...above, own: stepOf(above.own, row) });
 			} else {
@@ -142,7 +167,19 @@ class Model {
 		for (let at = 0; data.slot_us && at < data.samples.length; at += this.stride) {
 			this.slots = Math.max(this.slots, data.samples[at + Column.SLOT] + 1);
 		}
-		this.choose({ type: data.type, thread: -1, range: null, folded: false });
+		const hasKernel = data.functions.some((each) => each.in_kernel);
+		/** What the samples on the kernel's side are in. It is empty if there are none. */
+		this.kernelName = hasKernel ? "the kernel" : "";
+		if (hasKernel && data.captures.some((capture) => capture.by_ptrace))
+			this.kernelName = "system calls";
+		this.choose({
+			type: data.type,
+			thread: -1,
+			processes: null,
+			side: Side.BOTH,
+			range: null,
+			folded: false,
+		});
 	}
 
 	/** Makes the trees, with no counts yet. @param {boolean} folded */
@@ -183,16 +220,34 @@ class Model {
 		const baseSign = signs.includes(-1) ? 0 : -1;
 		this.isDifference = data.is_difference || signs.includes(-1);
 		this.bySlot = new Float64Array(this.slots);
+		this.kernelBySlot = new Float64Array(this.slots);
+		/** These follow only the range and the value, so that they can guide the other choices. */
+		this.byProcess = {
+			all: new Float64Array(data.processes.length),
+			kernel: new Float64Array(data.processes.length),
+		};
 		this.total = 0;
+		this.kernelTotal = 0;
 		this.totalWidth = 0;
 		for (const figures of [calls.own, lines.own, ownWidth]) figures.fill(0);
 		for (let at = 0, { samples } = data; at < samples.length; at += this.stride) {
-			if (choice.thread >= 0 && samples[at + Column.THREAD] !== choice.thread) continue;
 			const slot = this.slots ? samples[at + Column.SLOT] : 0;
 			const value = samples[at + Column.VALUES + choice.type];
+			const process = samples[at + Column.PROCESS];
+			const side = samples[at + Column.SIDE];
+			const isBase = samples[at + Column.IS_BASE];
 			let count = value * signs[slot];
-			if (samples[at + Column.IS_BASE]) count = data.dumps.length ? value * baseSign : -count;
-			else this.bySlot[slot] += value;
+			if (isBase) count = data.dumps.length ? value * baseSign : -count;
+			this.byProcess.all[process] += count;
+			this.byProcess.kernel[process] += side * count;
+			if (choice.thread >= 0 && samples[at + Column.THREAD] !== choice.thread) continue;
+			if (choice.processes && !choice.processes.has(process)) continue;
+			if (choice.side !== Side.BOTH && side !== choice.side) continue;
+			if (!isBase) {
+				this.bySlot[slot] += value;
+				this.kernelBySlot[slot] += side * value;
+			}
+			this.kernelTotal += side * count;
 			const node = calls.nodeOf[samples[at + Column.FUNCTION_NODE]];
 			calls.own[node] += count;
 			lines.own[lines.nodeOf[samples[at + Column.LINE_NODE]]] += count;
@@ -208,6 +263,16 @@ class Model {
 		calls.total.set(calls.own);
 		calls.accumulate(calls.total);
 		this.byFunction = calls.sumBy(this.labels.length, (node) => calls.row[node]);
+	}
+
+	/** The threads that have samples of these processes, in order. @param {Set<number>} processes */
+	threadsOf(processes) {
+		/** @type {Set<number>} */
+		const threads = new Set();
+		for (let at = 0, { samples } = this.data; at < samples.length; at += this.stride) {
+			if (processes.has(samples[at + Column.PROCESS])) threads.add(samples[at + Column.THREAD]);
+		}
+		return [...threads].sort((a, b) => a - b);
 	}
 
 	/** @param {number} row */
@@ -258,11 +323,16 @@ class Model {
 		return `${(count / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 	}
 
+	/** What follows an amount. One in bytes has its unit already. */
+	unitSuffix() {
+		const { name, unit } = this.data.types[this.choice.type];
+		if (unit === "bytes") return "";
+		return ` ${unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit}`;
+	}
+
 	/** @param {number} count */
 	amountWithUnit(count) {
-		const { name, unit } = this.data.types[this.choice.type];
-		if (unit === "bytes") return this.amount(count);
-		return `${this.amount(count)} ${unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit}`;
+		return this.amount(count) + this.unitSuffix();
 	}
 
 	/** @param {number} count */

@@ -3,6 +3,11 @@
 const PAGE_OF_ROWS = 200;
 const MOST_NEIGHBOURS = 50;
 
+/** @param {Callable} callable */
+function placeOf({ module, kernel_module: kernelModule }) {
+	return [module, kernelModule].filter(Boolean).join(" ");
+}
+
 class Tables {
 	/** @param {Model} model @param {(row: number) => void} pick */
 	constructor(model, pick) {
@@ -57,7 +62,7 @@ class Tables {
 	/** @param {?boolean[]} marked The functions that the search found, or null with no search. */
 	drawFunctions(marked) {
 		const { labels, byFunction, data } = this.model;
-		const modules = data.functions.map((each) => (each.module ?? "").replace(/.*\//, ""));
+		const modules = data.functions.map((each) => placeOf(each).replace(/.*\//, ""));
 		/** @type {Record<string, ArrayLike<number|string>>} */
 		const columns = {
 			Own: byFunction.own,
@@ -72,6 +77,7 @@ class Tables {
 			Number(a > b) - Number(a < b);
 		const rows = [...labels.keys()]
 			.filter((row) => (byFunction.own[row] || byFunction.total[row]) && (!marked || marked[row]))
+			.filter((row) => !data.functions[row].is_process)
 			.sort(
 				(a, b) =>
 					compare(keys[a], keys[b]) * (this.order.descending ? -1 : 1) ||
@@ -99,15 +105,10 @@ class Tables {
 			),
 		);
 		if (!rows.length) view.append(element("p", "note", "No function is left to show."));
-		if (rows.length <= this.limit) return;
-		view.append(
-			button("", `Show more of the other ${rows.length - this.limit}`, () => {
-				const shown = this.limit;
-				this.limit *= 2;
-				this.drawFunctions(marked);
-				view.querySelectorAll("tbody")[0].children[shown].querySelector("button").focus();
-			}),
-		);
+		offerMore(view, rows.length, this.limit, () => {
+			this.limit *= 2;
+			this.drawFunctions(marked);
+		});
 	}
 
 	/** @param {string} title @param {Float64Array} counts */
@@ -181,7 +182,8 @@ class Tables {
 		const details = byId("details");
 		details.hidden = row < 0;
 		if (row < 0) return;
-		const { name, module, unnamed } = model.data.functions[row];
+		const callable = model.data.functions[row];
+		const { name, unnamed } = callable;
 		const { callers, callees } = model.neighbours(row);
 		const costs = model.linesOf(row);
 		const source = model.data.listings.flatMap((listing) => {
@@ -193,7 +195,7 @@ class Tables {
 		details.replaceChildren(
 			button("close", "Close", () => this.pick(-1)),
 			element("h2", "", model.labels[row]),
-			element("p", "note", module ?? ""),
+			element("p", "note", callable.is_process ? "The processes of this name" : placeOf(callable)),
 			...(unnamed ? [element("p", "", "This function's name is not known.")] : []),
 			...this.descriptionOf("p", row),
 			element(
@@ -201,18 +203,16 @@ class Tables {
 				"",
 				`Own: ${cost(model.byFunction.own[row])}. Total: ${cost(model.byFunction.total[row])}.`,
 			),
-			...this.neighbourTable("Callers", callers),
+			...(callable.is_process ? [] : this.neighbourTable("Callers", callers)),
 			...this.neighbourTable("Callees", callees),
+		);
+		if (callable.is_process) return;
+		const whyNone = callable.in_kernel
+			? "The profile has the names of the kernel's functions, but not their lines."
+			: "No lines are known. Build with -g, or give crossprof the debug file.";
+		details.append(
 			element("h3", "", "Source"),
-			...(source.length
-				? source
-				: [
-						element(
-							"p",
-							"note",
-							"No lines are known. Build with -g, or give crossprof the debug file.",
-						),
-					]),
+			...(source.length ? source : [element("p", "note", whyNone)]),
 		);
 	}
 

@@ -114,13 +114,20 @@ class Timeline {
 			this.centres[slot] * pixels,
 			floor - ((floor - CHART_TOP - 10) * model.bySlot[slot]) / Math.max(most, 1),
 		];
-		let caption = `Up to ${model.plainAmount(most)} in ${model.data.slot_us / 1000} ms`;
-		context.fillStyle = `rgb(${themeColour("--heat")})`;
+		let caption = `Up to ${model.plainAmount(most)}${model.unitSuffix()} in ${model.data.slot_us / 1000} ms`;
+		if (model.kernelName) caption += `. Green is in ${model.kernelName}.`;
+		const [userColour, kernelColour] = [`rgb(${themeColour("--heat")})`, themeColour("--kernel")];
+		context.fillStyle = userColour;
 		if (dumps.length) caption = this.drawDumps(context, model.bySlot.indexOf(most), pointOf);
 		for (let slot = 0; !dumps.length && slot < model.slots; slot++) {
 			const [x, y] = pointOf(slot);
 			context.globalAlpha = slot >= first && slot <= last ? 1 : 0.3;
-			context.fillRect(x - half, y, Math.max(2 * half - 1, 1), height - y);
+			const share = model.kernelName ? model.kernelBySlot[slot] / (model.bySlot[slot] || 1) : 0;
+			const [width, border] = [Math.max(2 * half - 1, 1), height - share * (height - y)];
+			context.fillStyle = userColour;
+			context.fillRect(x - half, y, width, border - y);
+			context.fillStyle = kernelColour;
+			context.fillRect(x - half, border, width, height - border);
 		}
 		context.globalAlpha = 0.18;
 		context.fillStyle = themeColour("--accent");
