@@ -28,7 +28,7 @@ bf000000 t v9fs_open\t[9p]
 bf100000 t bpf_prog_0123\t[bpf]
 """
 READ = [0xC0008404, 0xBF000050, 0xC0008210, 0xC0008110, 0xC0008020]
-NAMED_READ = ("ret_fast_syscall", "sys_read", "vfs_read", "v9fs_read", "memcpy")
+NAMED_READ = ("kworker", "ret_fast_syscall", "sys_read", "vfs_read", "v9fs_read", "memcpy")
 
 
 def kernel_thread(*functions):
@@ -41,7 +41,8 @@ def kernel_thread(*functions):
 
 
 def stacks_of(*arguments):
-    return {";".join(stack): count for stack, count in Stacks(*arguments).stacks.items()}
+    """Without the name of the process."""
+    return {";".join(stack[1:]): count for stack, count in Stacks(*arguments).stacks.items()}
 
 
 def unnamed(*chains):
@@ -129,7 +130,7 @@ def test_processes_share_the_kernels_locations():
         journal.spawn(pid, "kworker", flags=KERNEL_THREAD)
         journal.sample(None, kernel=[0xC0000010])
     crossprof(journal.write("p"), "-o", "p.pb.gz")
-    # A location and a mapping for each process would take more than its sample does.
+    # This is a location's field for the address.
     assert gzip.decompress(Path("p.pb.gz").read_bytes()).count(b"\x18\x90\x80\x80\x80\x0c") == 1
 
 
@@ -147,7 +148,11 @@ def test_processes_share_the_kernels_locations():
 def test_kallsyms_names_a_journal_that_has_no_names(saved):
     Path("k").write_bytes(saved)
     stacks = Stacks("--kallsyms=k", unnamed(READ, [0xC0008304], [0xBF100004]))
-    assert set(stacks.stacks) == {NAMED_READ, ("[kernel]+0xc0008304",), ("[kernel]+0xbf100004",)}
+    assert set(stacks.stacks) == {
+        NAMED_READ,
+        ("kworker", "[kernel]+0xc0008304"),
+        ("kworker", "[kernel]+0xbf100004"),
+    }
     assert "k could not be checked" in stacks.messages
 
 
@@ -162,7 +167,7 @@ def test_a_journals_own_names_win():
 def test_a_cut_kallsyms_gives_no_wrong_name(cut_after):
     Path("k").write_text(KALLSYMS[: KALLSYMS.index(cut_after) + len(cut_after)])
     stacks = Stacks("--kallsyms=k", unnamed([0xC0008210, 0xC0008110]))
-    assert set(stacks.stacks) == {("sys_read", "[kernel]+0xc0008210")}
+    assert set(stacks.stacks) == {("kworker", "sys_read", "[kernel]+0xc0008210")}
     assert "k: it is cut short" in stacks.messages
 
 
@@ -189,5 +194,5 @@ def test_a_useless_kallsyms_is_refused_with_its_cause(contents, cause):
 def test_a_system_map_must_be_of_the_recordings_release(release, is_used):
     Path(f"System.map-{release}").write_text("         U gone\n" + KALLSYMS.split("bf00")[0])
     stacks = Stacks(f"--kallsyms=System.map-{release}", unnamed([0xC0008210]))
-    assert stacks.names == {"vfs_read" if is_used else "[kernel]"}
+    assert stacks.names == {"kworker", "vfs_read" if is_used else "[kernel]"}
     assert ("is of another kernel" in stacks.messages) != is_used

@@ -156,7 +156,7 @@ class Flame {
 			return tint(frame.count > 0 ? 5 : 215, Math.sqrt(Math.abs(frame.count) / frame.width));
 		}
 		if (callable?.is_process) return tint(262, 0.6);
-		if (callable?.in_kernel) return tint(110 + ((frame.row * 7) % 26), dark ? 0.75 : 0.55);
+		if (callable?.in_kernel) return tint(130 + ((frame.row * 7) % 26), dark ? 0.75 : 0.55);
 		if (!callable || callable.name.startsWith("[")) return tint(0, 0);
 		return tint(
 			(callable.in_library ? 195 : 20) + ((frame.row * 7) % 26),

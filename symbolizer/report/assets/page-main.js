@@ -185,6 +185,9 @@ class Page {
 				(data.dumps.length && data.dumps.every((dump) => dump.is_leak_check) ? " leaked" : "") +
 				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
 			...this.describeKernel(),
+			...(data.captures.length && data.lost
+				? [`${data.lost.toLocaleString("en-US")} samples lost`]
+				: []),
 			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
 			...(data.modules.some((module) => module.next_step)
 				? ["some modules are not verified: see Health"]
