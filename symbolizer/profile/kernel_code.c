@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "profile/kernel.h"
+#include "profile/kernel_entries.h"
 #include "shared/kallsyms.h"
 
 /* How a chain came to have an address. */
@@ -14,18 +15,16 @@ enum link {
 	LINK_INTERRUPTED, /* It follows the entry of an interrupt or a fault. */
 };
 
-/* The outermost functions of interrupts and faults that are taken in the kernel. */
-static const char exception_entries[] =
-	"__irq_svc\0__dabt_svc\0__pabt_svc\0__und_svc\0el1_irq\0el1_sync\0el1h_64_irq\0el1h_64_"
-	"sync\0"
-	"asm_sysvec_*\0asm_exc_*\0asm_common_interrupt\0ret_from_intr\0apic_timer_interrupt\0";
-/* Assembly code makes these the return address, with no call before them. */
-static const char return_labels[] = "*ret_fast_syscall\0ret_from_fork\0ret_from_fork_asm\0";
+/* So many chains must contradict --kallsyms, for each that agrees, before it is dropped. */
+#define ODDS 8
+#define RIGHT_FILE "Give a copy of /proc/kallsyms from the board that was recorded"
 
 struct known_address {
 	uint32_t location;
-	bool is_exception_entry;
+	struct kernel_role role;
 };
+
+_Static_assert(sizeof(struct known_address) == sizeof(union map_value), "it is kept in a map");
 
 void kernel_code_init(struct kernel_code *code, struct profile *profile, struct notices *notices,
 		      const char *path, const struct kernel_file *file)
@@ -93,8 +92,7 @@ static void begin(struct kernel_code *code, const struct recording *recording)
 		return;
 	if (!kernel_layout_fit(&code->layout, code->file, capture.release, &why))
 		notice(code->notices,
-		       "%s: %s is of another kernel, so it is not used: %s. Give a copy of "
-		       "/proc/kallsyms from the board that was recorded",
+		       "%s: %s is of another kernel, so it is not used: %s. " RIGHT_FILE,
 		       code->path, code->file->path, why.text);
 }
 
@@ -108,12 +106,6 @@ static bool find(const struct kernel_code *code, uint64_t address, struct kernel
 	return node || kernel_layout_find(&code->layout, address, found);
 }
 
-static bool is_among(const char *name, const char *patterns)
-{
-	return kallsyms_matches_any((struct wire_bytes){ (const uint8_t *)name, strlen(name) },
-				    patterns);
-}
-
 /* A call that never returns can be a function's last instruction, so a return address is looked up
  * as the one before it. */
 static bool find_frame(const struct kernel_code *code, uint64_t pc, enum link link,
@@ -122,7 +114,7 @@ static bool find_frame(const struct kernel_code *code, uint64_t pc, enum link li
 	const bool is_found = find(code, pc, found);
 
 	if (link == LINK_LEAF || (is_found && (found->start < pc || link == LINK_INTERRUPTED ||
-					       is_among(found->name, return_labels))))
+					       kernel_role_of(found->name).is_return_label)))
 		return is_found;
 	return link == LINK_RETURN && find(code, pc - 1, found);
 }
@@ -163,20 +155,21 @@ static struct known_address add_location(struct kernel_code *code, uint64_t pc, 
 	code->addresses++;
 	return (struct known_address){ name ? profile_given_location(profile, location, &frame, 1)
 					    : profile_location(profile, location),
-				       is_named && is_among(name, exception_entries) };
+				       kernel_role_of(is_named ? name : "") };
 }
 
 static struct known_address location_of(struct kernel_code *code, uint64_t pc, enum link link)
 {
 	bool is_new;
 	union map_value *slot = map_insert(&code->locations, pc, link, &is_new);
+	struct known_address known;
 
 	if (is_new) {
-		const struct known_address known = add_location(code, pc, link);
-
-		slot->number = (uint64_t)known.location << 1 | known.is_exception_entry;
+		known = add_location(code, pc, link);
+		memcpy(slot, &known, sizeof(known));
 	}
-	return (struct known_address){ (uint32_t)(slot->number >> 1), slot->number & 1 };
+	memcpy(&known, slot, sizeof(known));
+	return known;
 }
 
 uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *recording,
@@ -184,6 +177,7 @@ uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *re
 {
 	uint32_t locations[JOURNAL_MAX_KERNEL_DEPTH];
 	enum link link = LINK_LEAF;
+	struct kernel_role callee = { 0 };
 	size_t count = 0;
 
 	if (depth && code->mapping == NO_MAPPING)
@@ -197,8 +191,13 @@ uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *re
 
 		const struct known_address known = location_of(code, pc, link);
 
+		/* A leaf with no frame yet can hide its own caller, so it proves nothing. */
+		if (known.role.calls && count > 1 && link == LINK_RETURN)
+			++*(known.role.calls == callee.called_by ? &code->agreeing
+								 : &code->contradicting);
 		locations[count++] = known.location;
-		link = known.is_exception_entry ? LINK_INTERRUPTED : LINK_RETURN;
+		callee = known.role;
+		link = callee.is_exception_entry ? LINK_INTERRUPTED : LINK_RETURN;
 	}
 	while (count--)
 		stack = profile_stack(code->profile, stack, locations[count]);
@@ -236,9 +235,22 @@ static void advise(const struct kernel_code *code)
 		       code->path, file->path);
 }
 
+static void drop_names(const struct kernel_code *code)
+{
+	notice(code->notices,
+	       "%s: %s is of another kernel, so it is not used: by its names, the kernel's entry "
+	       "code calls functions that it never calls. " RIGHT_FILE,
+	       code->path, code->file->path);
+	EACH (location, code->profile->locations)
+		location->is_given &= location->mapping != code->mapping;
+}
+
 void kernel_code_finish(struct kernel_code *code)
 {
-	advise(code);
+	if (code->layout.file && code->contradicting >= ODDS * (code->agreeing + 1))
+		drop_names(code);
+	else
+		advise(code);
 	tdestroy(code->functions, free);
 	map_deinit(&code->locations);
 	kernel_layout_deinit(&code->layout);

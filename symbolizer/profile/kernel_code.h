@@ -23,6 +23,7 @@ struct kernel_code {
 	bool has_own_names, is_perf_data;
 	const char *unnamed_module; /* One that samples met and --kallsyms did not name. */
 	uint64_t addresses, unknown_addresses;
+	uint64_t agreeing, contradicting; /* Chains, by whether their names are possible. */
 };
 
 /* `file` is that of --kallsyms, or null. It and `path` must outlive `code`. */
