@@ -104,15 +104,24 @@ bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 	enum {
 		PARENT = 4,
 		FLAGS = 9,
+		MINOR_FAULTS,
+		MAJOR_FAULTS = 12,
 		USER_TIME = 14,
 		SYSTEM_TIME,
+		CHILDREN_USER_TIME,
+		CHILDREN_SYSTEM_TIME,
 		THREADS = 20,
-		START_TIME = 22
+		START_TIME = 22,
+		CORE = 39,
+		REAL_TIME_PRIORITY,
 	};
-	uint64_t fields[START_TIME + 1];
-	char text[512];
+	uint64_t fields[REAL_TIME_PRIORITY + 1];
+	char text[768];
 
-	proc_read(text, sizeof(text), "/proc/%u/task/%u/stat", pid, tid);
+	if (tid)
+		proc_read(text, sizeof(text), "/proc/%u/task/%u/stat", pid, tid);
+	else
+		proc_read(text, sizeof(text), "/proc/%u/stat", pid);
 
 	/* The name may itself hold brackets and spaces. */
 	const char *name = text_find(text, '('), *at = text_find_last(text, ')');
@@ -122,7 +131,7 @@ bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 	*stat = (struct task_stat){ .state = at[2] };
 	text_copy(stat->name, sizeof(stat->name), name + 1, (size_t)(at - name - 1));
 	at += 4;
-	for (size_t i = PARENT; i <= START_TIME; i++)
+	for (size_t i = PARENT; i <= REAL_TIME_PRIORITY; i++)
 		fields[i] = take_number(&at, 10);
 	stat->parent = (uint32_t)fields[PARENT];
 	stat->threads = (uint32_t)fields[THREADS];
@@ -131,6 +140,11 @@ bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 	stat->user_ticks = fields[USER_TIME];
 	stat->system_ticks = fields[SYSTEM_TIME];
 	stat->start_ticks = fields[START_TIME];
+	stat->children_user_ticks = fields[CHILDREN_USER_TIME];
+	stat->children_system_ticks = fields[CHILDREN_SYSTEM_TIME];
+	stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
+	stat->core = (uint32_t)fields[CORE];
+	stat->real_time_priority = (uint32_t)fields[REAL_TIME_PRIORITY];
 	return true;
 }
 

@@ -20,6 +20,8 @@ bool proc_visit_lines(int fd, void (*visit)(char *line, void *arg), void *arg);
 /* Visits each entry of the directory `fd` whose name is a number, and closes it. False as above. */
 bool proc_visit_numbers(int fd, void (*visit)(int number, void *arg), void *arg);
 
+#define PROC_TICK_US 10000 /* The unit of its times, whatever the kernel's own tick is. */
+
 /* Some fields of /proc/PID/task/TID/stat. */
 struct task_stat {
 	char name[TASK_NAME_SIZE];
@@ -27,8 +29,12 @@ struct task_stat {
 	uint32_t parent, threads;
 	bool is_kernel_thread, is_exiting;
 	uint64_t user_ticks, system_ticks, start_ticks;
+	uint64_t children_user_ticks, children_system_ticks; /* Of those that were waited for. */
+	uint64_t faults;
+	uint32_t core, real_time_priority;
 };
 
+/* With `tid` 0, the times and faults are those of the whole process. */
 bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat);
 
 /* The number after a key such as "Tgid" in /proc/TID/status, or `fallback`. */

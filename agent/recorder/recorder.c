@@ -11,7 +11,7 @@
 #define STEP_US (1000000 / RECORDER_STEPS_PER_SECOND)
 
 /* In order of preference. All but the first sample only CPU time, and only chosen processes. */
-static const struct source *const sources[] = { &perf_source };
+static const struct source *const sources[] = { &perf_source, &ptrace_source };
 
 struct recorder {
 	struct recorder_settings settings;

@@ -98,23 +98,31 @@ bool sys_close_others(bool (*is_needed)(int fd, const void *arg), const void *ar
 	return true;
 }
 
-static long wait_for_signal(uint64_t signals, void *info, const int64_t *limit)
+static long wait_for_signal(uint64_t signals, void *info, const long *narrow, const int64_t *wide)
 {
-	const long result = sys(rt_sigtimedwait, &signals, info, limit, SYS_SIGSET_SIZE);
+	const long result = sys(rt_sigtimedwait, &signals, info, narrow, SYS_SIGSET_SIZE);
 
 	return result == -ENOSYS
-		       ? SYS_ARGS(SIGTIMEDWAIT_TIME64, &signals, info, limit, SYS_SIGSET_SIZE, 0, 0)
+		       ? SYS_ARGS(SIGTIMEDWAIT_TIME64, &signals, info, wide, SYS_SIGSET_SIZE, 0, 0)
 		       : result;
 }
 
 long sys_take_signals(uint64_t signals, void *info)
 {
-	return wait_for_signal(signals, info, (int64_t[2]){ 0 });
+	return wait_for_signal(signals, info, (long[2]){ 0 }, (int64_t[2]){ 0 });
 }
 
 long sys_wait_for_signal(uint64_t signals, void *info)
 {
-	return wait_for_signal(signals, info, NULL);
+	return wait_for_signal(signals, info, NULL, NULL);
+}
+
+long sys_wait_for_signal_for(uint64_t signals, uint32_t microseconds)
+{
+	const long narrow[] = { (long)(microseconds / 1000000),
+				(long)(microseconds % 1000000 * 1000) };
+
+	return wait_for_signal(signals, NULL, narrow, (int64_t[]){ narrow[0], narrow[1] });
 }
 
 bool sys_is_ignored(int signal)

@@ -35,6 +35,9 @@ bool sys_close_others(bool (*is_needed)(int fd, const void *arg), const void *ar
 long sys_take_signals(uint64_t signals, void *info);
 long sys_wait_for_signal(uint64_t signals, void *info);
 
+/* The same with a time limit. */
+long sys_wait_for_signal_for(uint64_t signals, uint32_t microseconds);
+
 /* Whether a signal is ignored, and a way to give it its default action. */
 bool sys_is_ignored(int signal);
 void sys_reset_signal(int signal);
