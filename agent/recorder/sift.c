@@ -8,10 +8,13 @@
 /* The filter has a bit for each MiB, and wraps at 4 GiB. Few words of data pass it. */
 #define FILTER_SHIFT 20
 #define FILTER_BITS 4096
+/* The register for a system call's result has this DWARF number on every processor. */
+#define CALL_RESULT 0
 
 struct sifting {
 	const struct sieve *sieve;
 	struct process *process;
+	uint64_t pc;
 	uint64_t sp, span;  /* Values from sp to sp + span point into the stack. */
 	uint64_t code_mask; /* It takes off a pointer authentication code. */
 	struct stack_word *out, *out_end;
@@ -40,6 +43,10 @@ static __attribute__((noinline)) bool is_code(const struct sifting *sifting, uin
 {
 	struct code_mapping *mapping = process_mapping_at(sifting->process, address);
 
+	/* The loader keeps pointers to ELF headers, whose files need no record for that. */
+	if (mapping && address == mapping->start && !mapping->offset &&
+	    *mapping->file->path == '/' && address != sifting->pc)
+		return false;
 	if (!mapping || mapping->is_recorded)
 		return mapping;
 	if (!mapping->is_identified)
@@ -61,7 +68,8 @@ static __attribute__((noinline)) bool is_kept(const struct sifting *sifting, uin
 /* False once there is no room. */
 static bool offer_word(struct sifting *sifting, uint64_t address, uint64_t value)
 {
-	if (!is_kept(sifting, &value))
+	/* What a frame saves to find its caller's frame points further up the stack. */
+	if ((value >= sifting->sp && value <= address) || !is_kept(sifting, &value))
 		return true;
 	if (sifting->out == sifting->out_end)
 		return false;
@@ -109,12 +117,25 @@ static uint64_t code_mask_of(const struct taken_sample *sample)
 	       __builtin_clzll(process->mappings[count - 1].start | sample->user.snapshot.sp | 1);
 }
 
+/* In the kernel, a result of 0 is what tells a new thread from the one that has made it. */
+static void sift_registers(const struct sifting *sifting, struct taken_sample *sample)
+{
+	struct snapshot *snapshot = &sample->user.snapshot;
+	const bool zero_result = sample->kernel_depth && !snapshot->registers[CALL_RESULT];
+
+	for (unsigned i = 0; i < SNAPSHOT_REGISTERS; i++)
+		if (snapshot->known >> i & 1 && !(i == CALL_RESULT && zero_result) &&
+		    !is_kept(sifting, &snapshot->registers[i]))
+			snapshot->known &= ~(1u << i);
+}
+
 struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, uint64_t top)
 {
 	struct user_state *user = &sample->user;
 	struct snapshot *snapshot = &user->snapshot;
 	struct sifting sifting = { .sieve = sieve,
 				   .process = sample->process,
+				   .pc = snapshot->pc,
 				   .sp = snapshot->sp,
 				   .span = top - snapshot->sp,
 				   .code_mask = code_mask_of(sample),
@@ -126,13 +147,10 @@ struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, 
 		make_filter(sample->process);
 	if (!is_code(&sifting, snapshot->pc))
 		snapshot->flags |= SAMPLE_UNPLACED;
-	for (unsigned i = 0; i < SNAPSHOT_REGISTERS; i++)
-		if (snapshot->known >> i & 1 && !is_kept(&sifting, &snapshot->registers[i]))
-			snapshot->known &= ~(1u << i);
-	for (size_t i = 0; i < 2 && address < top && !(address & (user->word_size - 1)); i++) {
+	sift_registers(&sifting, sample);
+	for (size_t i = 0; i < 2 && !(address & (user->word_size - 1)); i++) {
 		const void *words = user->stack[i].data;
-		const size_t size = user->stack[i].size < top - address ? user->stack[i].size
-									: (size_t)(top - address);
+		const size_t size = user->stack[i].size;
 
 		if (!(user->word_size == 8 ? sift_wide(&sifting, words, size / 8, address)
 					   : sift_narrow(&sifting, words, size / 4, address))) {

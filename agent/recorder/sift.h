@@ -10,5 +10,5 @@ struct sieve {
 	size_t capacity;
 };
 
-/* The stack ends at `top`. It changes the sample's snapshot, and may be repeated. */
+/* Values up to `top` are addresses of the stack. It changes the snapshot, and may be repeated. */
 struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, uint64_t top);

@@ -1,36 +1,71 @@
 #include "recorder/stack_bounds.h"
 
 #include "core/text.h"
+#include "recorder/family.h"
+#include "recorder/identify.h"
 
 #define SEARCH_INTERVAL_US MS(250)
 #define MOST_PAGES_FILLED 16
+/* The kernel's copy can stop up to this far before the page that it cannot read. */
+#define COPY_STEP 256
+/* The first stack is taken to have grown by up to this much since it was last looked up. */
+#define GROWTH (1u << 20)
+/* The sizes of Go's stacks, which are aligned to the least of them. */
+#define LEAST_GO_STACK 2048
+#define MOST_GO_STACK (1u << 30)
 
 struct search {
-	uint64_t sp, below; /* The end of the mapping before this one. */
+	uint64_t sp;
+	bool is_first_thread;
 	struct thread *thread;
+	uint64_t below;   /* The end of the mapping before the present one. */
+	bool has_guard;   /* That mapping can be neither written nor run. */
+	bool is_fillable; /* sp is on the thread's own stack, which belongs to no file. */
 };
 
 static void take_line(char *line, void *arg)
 {
 	struct search *search = arg;
+	struct thread *thread = search->thread;
 	struct proc_mapping listed;
 
 	proc_parse_mapping(line, &listed);
 
-	/* The first stack grows downward. */
-	const uint64_t start = text_equal(listed.path, "[stack]") ? search->below : listed.start;
+	const bool is_first = text_equal(listed.path, "[stack]");
+	const uint64_t gap = listed.start - search->below;
+	const uint64_t start = listed.start - (!is_first ? 0 : gap < GROWTH ? gap : GROWTH);
 
-	search->below = listed.end;
 	if (search->sp >= start && search->sp < listed.end && listed.is_writable &&
 	    !text_after(listed.path, "/dev/")) {
-		search->thread->stack_start = start;
-		search->thread->stack_end = listed.end;
+		const bool is_own =
+			is_first || (!search->is_first_thread && !gap && search->has_guard);
+
+		*(is_own ? &thread->stack : &thread->other_stack) =
+			(struct address_range){ start, listed.end };
+		search->is_fillable = is_own && !listed.inode;
 	}
+	search->below = listed.end;
+	search->has_guard = !listed.is_writable && !listed.is_executable;
 }
 
-static bool holds(const struct thread *thread, uint64_t sp)
+/* Returns whether the stack's untouched pages may be read. */
+static bool look_up_mapping(const struct taken_sample *sample, struct thread *thread)
 {
-	return sp >= thread->stack_start && sp < thread->stack_end;
+	struct search search = { .sp = sample->user.snapshot.sp,
+				 .is_first_thread = sample->tid == sample->process->pid,
+				 .thread = thread };
+	const bool is_first_search = !thread->stack.end && !thread->other_stack.end;
+
+	proc_visit_lines(proc_open("/proc/%u/maps", sample->tid), take_line, &search);
+	/* A thread that has a second stack should not have to wait for that one's turn. */
+	if (!is_first_search || !(thread->stack.end || thread->other_stack.end))
+		thread->next_search_us = sample->time_us + SEARCH_INTERVAL_US;
+	return search.is_fillable;
+}
+
+static bool holds(struct address_range range, uint64_t address)
+{
+	return address >= range.start && address < range.end;
 }
 
 /*
@@ -38,41 +73,136 @@ static bool holds(const struct thread *thread, uint64_t sp)
  * has never touched. Reading that part maps the shared page of zeros there, which takes no memory,
  * and lets the later copies pass.
  */
-static void fill_holes(uint32_t tid, uint64_t from, uint64_t top)
+static void fill_holes(const struct taken_sample *sample, struct thread *thread, uint64_t from)
 {
-	const int fd = proc_open("/proc/%u/mem", tid);
+	const int fd = proc_open("/proc/%u/mem", sample->tid);
 	char byte;
 
 	if (fd < 0)
 		return;
-	for (int count = 0; from < top && count < MOST_PAGES_FILLED; count++, from += SYS_PAGE)
+	from += COPY_STEP;
+	for (int count = 0; from < thread->stack.end && count < MOST_PAGES_FILLED;
+	     count++, from += SYS_PAGE)
 		sys_pread(fd, &byte, 1, from);
 	sys(close, fd);
+	thread->next_search_us = sample->time_us + SEARCH_INTERVAL_US / 8;
+}
+
+static bool is_in_go(const struct taken_sample *sample)
+{
+	const struct mapped_file *program = sample->process->program;
+	struct code_mapping *mapping =
+		process_mapping_at(sample->process, sample->user.snapshot.pc);
+
+	if (mapping && !mapping->is_identified)
+		identify_mapping(sample->process, mapping);
+	return (mapping && mapping->is_read && mapping->file->facts->is_go) ||
+	       (program && program->facts && program->facts->is_go);
+}
+
+/* Go keeps its stacks in its heap, where a register points to the record of the present one.
+ * Returns that address, or 0. Nothing is read outside the stack's own mapping, as it could be a
+ * device's. */
+static uint64_t go_record(const struct taken_sample *sample, struct address_range mapping)
+{
+	const struct snapshot *snapshot = &sample->user.snapshot;
+	const unsigned number = family.go_registers[sample->user.word_size == 8];
+
+	return snapshot->known >> number & 1 && holds(mapping, snapshot->registers[number])
+		       ? snapshot->registers[number]
+		       : 0;
+}
+
+/* The record begins with the stack's bounds. It is read after the fact, so it counts only if it
+ * still describes a stack that holds sp. Returns the end of the stack, or 0. */
+static uint64_t go_stack_end(const struct taken_sample *sample, uint64_t record)
+{
+	const bool is_wide = sample->user.word_size == 8;
+	union {
+		uint32_t narrow[2];
+		uint64_t wide[2];
+	} words;
+
+	if (!process_read(sample->process, record, &words, 2 * sample->user.word_size))
+		return 0;
+
+	const struct address_range stack = { is_wide ? words.wide[0] : words.narrow[0],
+					     is_wide ? words.wide[1] : words.narrow[1] };
+	const uint64_t size = stack.end - stack.start;
+
+	return holds(stack, sample->user.snapshot.sp) && !(stack.start % LEAST_GO_STACK) &&
+			       size >= LEAST_GO_STACK && size <= MOST_GO_STACK &&
+			       !(size & (size - 1))
+		       ? stack.end
+		       : 0;
+}
+
+static uint64_t copy_end_of(const struct user_state *user)
+{
+	return user->snapshot.sp + user->stack[0].size + user->stack[1].size;
+}
+
+/* Makes the copy and the flags fit a stack that ends at `end`, which it returns. */
+static uint64_t fit_copy(struct user_state *user, uint64_t end)
+{
+	uint64_t left = end - user->snapshot.sp;
+
+	if (copy_end_of(user) < end)
+		user->snapshot.flags |= user->is_copy_full ? SAMPLE_COPY_FULL : SAMPLE_COPY_SHORT;
+	for (size_t i = 0; i < 2; left -= user->stack[i++].size)
+		if (user->stack[i].size > left)
+			user->stack[i].size = (size_t)left;
+	return end;
+}
+
+static bool has_hole(const struct user_state *user, const struct thread *thread)
+{
+	return holds(thread->stack, user->snapshot.sp) && !user->is_copy_full &&
+	       copy_end_of(user) + COPY_STEP < thread->stack.end;
+}
+
+static void update_mappings(const struct taken_sample *sample, struct thread *thread)
+{
+	const struct user_state *user = &sample->user;
+	const uint64_t sp = user->snapshot.sp;
+	const bool is_new = !holds(thread->stack, sp) && !holds(thread->other_stack, sp);
+
+	/* Holes are filled only by a fresh listing, as an old stack's place may be put to any use.
+	 */
+	if ((is_new || has_hole(user, thread)) && sample->time_us >= thread->next_search_us &&
+	    look_up_mapping(sample, thread) && has_hole(user, thread))
+		fill_holes(sample, thread, copy_end_of(user));
 }
 
 uint64_t stack_bounds_find(struct taken_sample *sample, struct thread *thread)
 {
 	struct user_state *user = &sample->user;
 	const uint64_t sp = user->snapshot.sp;
-	const uint64_t copy_end = sp + user->stack[0].size + user->stack[1].size;
-	const bool may_look = sample->time_us >= thread->next_search_us && copy_end > sp;
+	uint64_t end = copy_end_of(user);
 
-	if (may_look && !holds(thread, sp)) {
-		proc_visit_lines(proc_open("/proc/%u/maps", sample->tid), take_line,
-				 &(struct search){ sp, 0, thread });
-		thread->next_search_us = sample->time_us + SEARCH_INTERVAL_US;
-	}
-	if (holds(thread, sp) && copy_end >= thread->stack_end)
-		return thread->stack_end;
-	if (user->is_copy_full) {
-		user->snapshot.flags |= SAMPLE_COPY_FULL;
-	} else if (holds(thread, sp) || copy_end == sp) {
+	if (end == sp) {
 		user->snapshot.flags |= SAMPLE_COPY_SHORT;
-		if (may_look) {
-			/* The copy can stop a few words before the page that it cannot read. */
-			fill_holes(sample->tid, copy_end + SYS_PAGE / 2, thread->stack_end);
-			thread->next_search_us = sample->time_us + SEARCH_INTERVAL_US / 8;
-		}
+		return sp;
 	}
-	return copy_end;
+	update_mappings(sample, thread);
+
+	const bool is_own = holds(thread->stack, sp), is_go = is_in_go(sample);
+	const struct address_range mapping = is_own ? thread->stack : thread->other_stack;
+	const bool is_known = holds(mapping, sp);
+	const uint64_t record = is_go && is_known ? go_record(sample, mapping) : 0;
+	const uint64_t go_end = record ? go_stack_end(sample, record) : 0;
+
+	if (go_end || (is_own && !record))
+		return fit_copy(user, go_end ?: mapping.end);
+	/* The stack is a block in some heap, or its mapping is not known. Where the copy ends then
+	 * says little about where the stack does. */
+	if (is_known && mapping.end < end)
+		end = fit_copy(user, mapping.end);
+	if (is_go)
+		return sp; /* Go's frames are found without pointers, of which its heap is full. */
+	if (is_known || (thread->stack.end && !user->is_copy_full))
+		user->snapshot.flags |= SAMPLE_OTHER_STACK;
+	else
+		user->snapshot.flags |= user->is_copy_full ? SAMPLE_COPY_FULL : SAMPLE_COPY_SHORT;
+	return end;
 }

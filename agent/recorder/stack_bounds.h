@@ -4,7 +4,8 @@
 #include "recorder/recording.h"
 
 /*
- * Returns the address at which the words of the sample's stack end. Sets SAMPLE_COPY_FULL or
- * SAMPLE_COPY_SHORT if the copy is known to end before that.
+ * Returns the address up to which values count as addresses of the sample's stack, and trims the
+ * copy to that stack. Sets SAMPLE_COPY_FULL or SAMPLE_COPY_SHORT if the copy may end before
+ * the stack does, and SAMPLE_OTHER_STACK if the thread is not on its own stack.
  */
 uint64_t stack_bounds_find(struct taken_sample *sample, struct thread *thread);

@@ -70,7 +70,7 @@ struct analysed {
 struct passed_call {
 	uint8_t size;     /* Of that instruction, or 0 if there is no such call. */
 	uint8_t distance; /* From its end to the address. */
-	bool is_clone, is_clone3;
+	bool is_clone, is_clone3, is_exit;
 };
 
 /* A jump by which control can leave a function, other than a return. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "syscalls/listing.h"
 #include "syscalls/names.h"
 
@@ -152,10 +153,14 @@ struct passed_call syscall_passed(struct code *code, uint64_t vaddr, enum mode m
 		const char *name =
 			site.has_number ? syscall_name(file->machine, site.number) : NULL;
 
-		if (site.is_near)
-			return (struct passed_call){ size, distance,
-						     name && strcmp(name, "clone") == 0,
-						     name && strcmp(name, "clone3") == 0 };
+		if (!site.is_near)
+			continue;
+		name = name ?: "";
+		return (struct passed_call){ .size = size,
+					     .distance = distance,
+					     .is_clone = strcmp(name, "clone") == 0,
+					     .is_clone3 = strcmp(name, "clone3") == 0,
+					     .is_exit = starts_with(name, "exit") };
 	}
 	return (struct passed_call){ 0 };
 }

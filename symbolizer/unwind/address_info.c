@@ -104,8 +104,9 @@ const struct address_doubts *address_doubts(const struct arch *arch, struct addr
 	if (arch->passed_call)
 		doubts->call = arch->passed_call(code, vaddr, doubts->mode);
 	if (doubts->call.size && !doubts->call.distance &&
-	    code_function_start(code, vaddr, doubts->mode) !=
-		    code_function_start(code, vaddr - doubts->call.size, doubts->mode))
+	    (doubts->call.is_exit ||
+	     code_function_start(code, vaddr, doubts->mode) !=
+		     code_function_start(code, vaddr - doubts->call.size, doubts->mode)))
 		doubts->after_last_call = doubts->call.size;
 	return doubts;
 }

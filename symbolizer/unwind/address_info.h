@@ -25,8 +25,8 @@ struct address_doubts {
 	bool needs_flags;
 	uint8_t flags[2]; /* As in struct analysed. */
 	struct passed_call call;
-	/* If the code just before ends a signal handler or a function with a system call: the size
-	 * of that instruction. Otherwise 0. */
+	/* If the code just before ends a signal handler, a thread or a function with a system call:
+	 * the size of that instruction. Otherwise 0. */
 	uint8_t after_sigreturn, after_last_call;
 };
 

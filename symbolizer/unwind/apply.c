@@ -61,9 +61,13 @@ static inline bool recover(struct walk *walk, const struct applied_rule *applied
 static inline bool read_base(struct walk *walk, unsigned number, uint64_t *value)
 {
 	*value = walk->sp;
-	return number == walk->arch->sp
-		       ? !walk->sp_is_lower_bound
-		       : walk_read_register(walk, number, walk->arch->preserved, value);
+	if (number == walk->arch->sp)
+		return !walk->sp_is_lower_bound;
+	if (walk_read_register(walk, number, walk->arch->preserved, value))
+		return true;
+	/* A recorder that does not know where the stack ends keeps no pointer beyond its copy. */
+	walk->ran_out = true;
+	return false;
 }
 
 /* Fills in the base addresses that the rule's offsets count from. */

@@ -17,8 +17,10 @@ enum ending walk_cross_signal_frame(struct walk *walk)
 		if (memory->read_word(memory, saved, &frame.values[number]))
 			frame.known |= 1u << number;
 	}
-	if (!memory->read_word(memory, saved, &key.pc))
+	if (!memory->read_word(memory, saved, &key.pc)) {
+		walk->ran_out = saved > memory->last_address;
 		return ENDING_NOT_SAVED;
+	}
 	/* A handler on an alternate stack can lie above the stack that it has interrupted. */
 	if (frame.values[arch->sp] < walk->unwinder->frames.at->sp)
 		frame.known &= ~(1u << arch->sp);

@@ -15,5 +15,7 @@ static bool read_word(struct stack_memory *memory, uint64_t address, uint64_t *v
 struct dense_memory dense_memory_of(uint64_t start, struct bytes copy, uint8_t word_size,
 				    uint64_t mask)
 {
-	return (struct dense_memory){ { read_word, UINT64_MAX }, start, copy, word_size, mask };
+	return (struct dense_memory){
+		{ read_word, UINT64_MAX, start }, start, copy, word_size, mask
+	};
 }

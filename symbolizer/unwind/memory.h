@@ -11,4 +11,6 @@ struct stack_memory {
 	/* Every word above this address reads as it did for the previous stack, so outer frames may
 	 * be reused. UINT64_MAX makes no such promise. */
 	uint64_t unchanged_above;
+	/* A missing word below this address was left out for being no address. It may be 0. */
+	uint64_t last_address;
 };

@@ -22,7 +22,8 @@ static bool read_word(struct stack_memory *memory, uint64_t address, uint64_t *v
 
 void sparse_memory_init(struct sparse_memory *sparse)
 {
-	*sparse = (struct sparse_memory){ .memory = { read_word, UINT64_MAX } };
+	*sparse = (struct sparse_memory){ .memory = { .read_word = read_word,
+						      .unchanged_above = UINT64_MAX } };
 }
 
 void sparse_memory_deinit(struct sparse_memory *sparse)
@@ -52,5 +53,6 @@ void sparse_memory_load(struct sparse_memory *sparse, struct stack_words words)
 				      words.count };
 	if (same < words.count)
 		memcpy(kept->at, words.at, (words.count - same) * sizeof(*words.at));
+	sparse->memory.last_address = words.count ? words.at[words.count - 1].address : 0;
 	sparse->next = 0;
 }

@@ -30,8 +30,7 @@ void thread_state_init(struct thread_state *thread, const struct arch *arch,
 						       : FLAGS_UNKNOWN,
 		.vector_bytes = snapshot->vector_bytes,
 		.may_be_in_kernel = !has_status && !(flags & SAMPLE_IN_USER_CODE),
-		.is_cut = flags & (SAMPLE_CUT_BYTES | SAMPLE_CUT_WORDS | SAMPLE_COPY_FULL |
-				   SAMPLE_COPY_SHORT),
+		.is_cut = flags & (SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT),
 		.registers.known = snapshot->known | 1u << arch->sp,
 	};
 	if (arch->thumb_bit && !has_status)

@@ -20,7 +20,7 @@ struct thread_state {
 	uint32_t vector_bytes; /* The length of an SVE vector, or 0 if it is not known. */
 	bool calls_allocator;  /* The pc is at a call that has led to the allocator. */
 	bool may_be_in_kernel; /* The registers may be those with which it entered the kernel. */
-	bool is_cut;           /* The stack goes on beyond what `memory` has. */
+	bool is_cut;           /* The stack may go on beyond the copy that `memory` is from. */
 	struct registers registers;
 	struct stack_memory *memory;
 };

@@ -6,7 +6,6 @@ static enum ending step(struct walk *walk, bool *done)
 {
 	struct address_info *info = walk->info;
 	enum ending ending = info->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
-	bool ran_out = false;
 
 	*done = info->is_entry;
 	if (*done)
@@ -27,7 +26,6 @@ static enum ending step(struct walk *walk, bool *done)
 		if (info->answers[i].finding == FINDING_NONE)
 			continue;
 		ending = walk_apply(walk, info->answers[i].rule);
-		ran_out |= ending == ENDING_NOT_SAVED && walk->is_cut;
 		if (ending == ENDING_WHOLE) {
 			recent_frame(walk, 0)->method = (uint8_t)info->answers[i].method;
 			return ending;
@@ -36,8 +34,15 @@ static enum ending step(struct walk *walk, bool *done)
 	/* Such a function has no caller, whatever a rule has found where one would be. */
 	*done = (ending == ENDING_NOT_SAVED || ending == ENDING_DOUBT) &&
 		address_begins_process(info);
-	/* That a lesser method has then failed too says nothing about the cause. */
-	return *done ? ENDING_WHOLE : ran_out ? ENDING_NOT_SAVED : ending;
+	return *done ? ENDING_WHOLE : ending;
+}
+
+/* A stack whose copy is cut ends with ENDING_NOT_SAVED if that is the cause, and only then. */
+static enum ending blame(const struct walk *walk, enum ending ending)
+{
+	if (walk->ran_out && walk->info && walk->info->go.role < GO_MCALL)
+		return ENDING_NOT_SAVED;
+	return ending == ENDING_NOT_SAVED ? ENDING_DOUBT : ending;
 }
 
 /* Sets `*reused` if the outer frames could be taken from `previous`. */
@@ -61,9 +66,13 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 		    (*reused = previous_stack_join(previous, &unwinder->frames)))
 			return previous->ending;
 
-		enum ending ending = step(walk, &done);
+		walk->ran_out = false;
 
-		if (ending != ENDING_WHOLE || done)
+		const enum ending ending = step(walk, &done);
+
+		if (ending != ENDING_WHOLE)
+			return walk->is_cut ? blame(walk, ending) : ending;
+		if (done)
 			return ending;
 	}
 }

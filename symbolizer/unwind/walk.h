@@ -27,6 +27,7 @@ struct walk {
 	uint32_t vector_bytes;
 	bool lacks_vector_length; /* A rule could not be applied without it. */
 	bool is_cut;
+	bool ran_out; /* The present step has needed something from beyond the memory's end. */
 	const struct registers *interrupted;
 	struct registers *from_signal; /* Room for those that a signal frame holds. */
 	struct go_walk go;
@@ -95,12 +96,15 @@ static inline struct unwound_frame *recent_frame(const struct walk *walk, size_t
 	return &walk->unwinder->frames.at[walk->unwinder->frames.count - 1 - back];
 }
 
-static inline bool read_word(const struct walk *walk, uint64_t address, uint64_t *value)
+static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
 {
 	for (size_t back = 0;
 	     back < walk->unwinder->frames.count && address < recent_frame(walk, back)->sp; back++)
 		recent_frame(walk, back)->needs_callees = true;
-	return walk->memory->read_word(walk->memory, address, value);
+	if (walk->memory->read_word(walk->memory, address, value))
+		return true;
+	walk->ran_out |= address > walk->memory->last_address;
+	return false;
 }
 
 /* Reads a register of the present frame. `preserved` has a bit for each register that the callees
