@@ -114,6 +114,28 @@ void journal_take_process(struct journal *journal, uint64_t number,
 			journal->stacks[i].owner = NULL;
 }
 
+/* A repeated image is empty if its first record was lost to damage. */
+static struct bytes image_of(struct journal *journal, const struct journal_process *process,
+			     const struct module_record *record)
+{
+	struct pool *pool = &journal->reading->profile->pool;
+
+	if (!record->image.size && !(record->flags & MODULE_REPEATS_IMAGE))
+		return (struct bytes){ record->image.data, 0 };
+
+	union map_value *slot =
+		map_slot(&journal->images, (uintptr_t)text_of(journal, record->path),
+			 process->record.word_size);
+	struct bytes *last = slot->pointer ? slot->pointer : pool_allocate(pool, sizeof(*last));
+
+	if (record->image.size || !slot->pointer)
+		*last = (struct bytes){ pool_intern_bytes(pool, record->image.data,
+							  record->image.size),
+					record->image.size };
+	slot->pointer = last;
+	return *last;
+}
+
 static bool read_module(struct journal *journal, struct journal_process *process,
 			struct wire_in *in)
 {
@@ -134,7 +156,7 @@ static bool read_module(struct journal *journal, struct journal_process *process
 				     .vaddr = record.vaddr,
 				     .fingerprint = (uint32_t)record.fingerprint,
 				     .build_id = { record.build_id.data, record.build_id.size },
-				     .image = { record.image.data, record.image.size } });
+				     .image = image_of(journal, process, &record) });
 	return true;
 }
 
@@ -337,5 +359,6 @@ void journal_deinit(struct journal *journal)
 	RELEASE(journal->all_processes);
 	map_deinit(&journal->processes);
 	map_deinit(&journal->texts);
+	map_deinit(&journal->images);
 	kernel_code_finish(&journal->kernel);
 }

@@ -32,6 +32,7 @@ struct journal {
 	struct error refusal; /* Why an event was left out, if one was. */
 	bool has_process, is_user_time;
 	struct map processes, texts; /* Both are keyed by number. */
+	struct map images; /* From a path and a word size to the last image, in the pool. */
 	VECTOR(struct journal_process *) all_processes;
 	struct kernel_code kernel;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;

@@ -9,6 +9,7 @@
 /* Each thread leaves up to a period unsampled, so a small gap is noise. */
 #define NOISE_SHARE 0.03
 #define NOISE_SAMPLES 3
+#define NOTABLE_GAP 0.1 /* Of the time of all cores. */
 
 /* Over all the files. An amount is in seconds for a clock, and in events for a counter. */
 struct accounts {
@@ -17,7 +18,9 @@ struct accounts {
 	struct pool pool;
 	const struct capture *first;
 	double sampled, kernel, idle, own, unsampled; /* Amounts. */
+	double idle_task; /* The part of `sampled` that perf charged to idle processors. */
 	double samples, lost, seconds;
+	double core_seconds;
 	size_t processes;
 	uint64_t notes;
 	bool is_whole_board, has_one_rate, is_excerpt;
@@ -36,6 +39,8 @@ static void add_captures(struct accounts *sums)
 		sums->has_one_rate &=
 			capture->period_us && capture->period_us == sums->first->period_us;
 		sums->seconds += (double)(capture->to_us - capture->from_us) / 1e6;
+		sums->core_seconds +=
+			(double)capture->cores * (double)(capture->to_us - capture->from_us) / 1e6;
 		sums->idle += weight * (double)capture->idle;
 		sums->own += weight * (double)capture->own;
 		sums->unsampled += weight * (double)capture->unsampled;
@@ -61,6 +66,8 @@ static void add_samples(struct accounts *sums)
 		sums->sampled += amount;
 		sums->kernel += sample_is_in_kernel(profile, sample) ? amount : 0;
 		sums->samples += (double)sample->values[is_time ? TIME_PERIODS : COUNTER_SAMPLES];
+		if (!process->pid && capture_of_recording(profile, recording)->is_perf_data)
+			sums->idle_task += amount;
 		/* What stands for interrupts, or for processes that have gone, has no pid. */
 		if (process->pid)
 			map_add(&pids, process->pid, 0);
@@ -196,6 +203,33 @@ static void tell_losses(struct accounts *sums)
 			       : ", although the kernel counted it for these processes");
 }
 
+static void tell_idle_task(struct accounts *sums)
+{
+	if (sums->idle_task > 0)
+		notice(sums->notices,
+		       "%.1f%% of it is in the idle task, which counts as in perf; "
+		       "--process='^(?!swapper)' leaves it out",
+		       percent(sums->idle_task, sums->sampled));
+}
+
+/* On a whole board, each tick of each core's clock should be in some figure. */
+static void tell_gap(struct accounts *sums)
+{
+	const double period = (double)sums->first->period_us / 1e6;
+	const double gap = sums->core_seconds - sums->sampled - sums->idle - sums->own -
+			   sums->unsampled - sums->lost * period;
+
+	if (sums->is_whole_board && sums->has_one_rate && !sums->is_excerpt &&
+	    !sums->first->is_perf_data &&
+	    !(sums->notes & (OUTSIDE_KERNEL_DENIED | OUTSIDE_THROTTLED)) &&
+	    gap > NOTABLE_GAP * sums->core_seconds +
+			    NOISE_SAMPLES * period * (double)sums->first->cores)
+		notice(sums->notices,
+		       "%.2f s (%.0f%%) of the cores' time is in no figure, as their clocks gave "
+		       "no sample for it",
+		       gap, percent(gap, sums->core_seconds));
+}
+
 static void tell_notes(const struct accounts *sums)
 {
 	static const struct {
@@ -253,8 +287,10 @@ void outside_accounts_give(const struct profile *profile, bool is_excerpt, struc
 		tell_sampled(&sums);
 	else if (!is_excerpt)
 		tell_empty(&sums);
+	tell_idle_task(&sums);
 	tell_left_out(&sums);
 	tell_losses(&sums);
+	tell_gap(&sums);
 	tell_notes(&sums);
 	pool_deinit(&sums.pool);
 }

@@ -15,7 +15,7 @@ from support.symbols import functions
 from .test_journal import leaf_sample
 
 KERNEL = 0xC0100000
-KERNEL_THREAD, OWN_MOUNTS, UNREAD_PROGRAM = 1, 4, 9
+KERNEL_THREAD, OWN_MOUNTS, UNREAD_PROGRAM, REPEATS_IMAGE = 1, 4, 9, 16
 COPY_FULL, COPY_SHORT = 256, 512
 
 
@@ -222,6 +222,31 @@ def test_the_summary():
     assert "user stacks are whole (0 of 90 samples)" in messages and "CPUPROFILE" not in messages
     collapsed = crossprof("--collapsed", "--process=kworker", "p").stdout
     assert "[incomplete]" not in collapsed
+
+
+def test_time_that_no_figure_holds():
+    assert "no figure" not in crossprof(*busy_board()).stderr
+    journal = OutsideJournal()
+    journal.totals(0, 1_000_000, idle=100, own=10, lost=10)
+    assert "0.80 s (40%) of the cores' time is in no figure" in crossprof(journal.write("p")).stderr
+
+
+def test_a_repeated_image_is_that_of_the_same_word_size():
+    """The image is a signal trampoline, so the frame that it interrupted is found only with it."""
+    binary, journal = build.program("shares.c"), OutsideJournal()
+    sigreturn = bytes.fromhex("7770a0e3000000ef")
+    saved_pc = 0x7000 + 32 + 15 * 4
+    words = {saved_pc: 0x10000 + functions(binary)["light"][0], saved_pc - 8: 0x7400}
+    journal.spawn(1, "first")
+    journal.mapping(0x90000, 0x91000, 0, "[sigpage]", image=sigreturn)
+    journal.spawn(2, "wide", machine=183, word_size=8)
+    journal.mapping(0x90000, 0x91000, 0, "[sigpage]", image=b"other")
+    for pid, flags in ((3, REPEATS_IMAGE), (4, 0)):
+        spawn(journal, pid, f"p{pid}")
+        journal.mapping(0x80000, 0x81000, 0, "[sigpage]", flags)
+        journal.sample(0x80000, 0x7000, words=words)
+    stacks = crossprof("--collapsed", binary, journal.write("p")).stdout.splitlines()
+    assert ["light" in stack for stack in stacks] == [True, False]
 
 
 def test_each_note_and_loss_has_its_remedy():
