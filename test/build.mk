@@ -24,9 +24,10 @@ $(HOST)/test/%: $(HOST)/obj/test/tools/%.o $(symbolizer_archive)
 	@mkdir -p $(@D)
 	$(call quiet,LD)$(host_link) $^ $(host_libraries) -o $@
 
-# The x86-64 agent's reader of .eh_frame, built for this machine.
-eh_frame_object := $(HOST)/obj/test/eh_frame.o
-$(eh_frame_object): agent/core/eh_frame.c agent/core/eh_frame.h
+# The x86-64 agent's readers of .eh_frame and of mapped files, built for this machine.
+eh_frame_object := $(HOST)/obj/test/agent/core/eh_frame.o
+file_facts_object := $(HOST)/obj/test/agent/recorder/file_facts.o
+$(eh_frame_object) $(file_facts_object): $(HOST)/obj/test/%.o: %.c %.h
 	@mkdir -p $(@D)
 	$(call quiet,CC)$(host_compile) -Iagent/arch/x86_64 -c $< -o $@
 
@@ -69,7 +70,8 @@ test-versions:
 	@$(parallel_make) host HOST=$(BUILD)/host-libdwarf2 LIBDWARF_PREFIX=$(CACHE)-versions/libdwarf
 	$(pytest) -n $(JOBS) --libdwarf2 -m 'versions or reads_dwarf' $(TESTS)
 
-fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c)) $(eh_frame_object)
+fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c)) $(eh_frame_object) \
+	$(file_facts_object)
 -include $(fuzz_objects:.o=.d)
 
 $(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_archive)

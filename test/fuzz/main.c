@@ -20,6 +20,7 @@ static const struct {
 	{ "crash-log", fuzz_crash_log },
 	{ "ehabi", fuzz_ehabi },
 	{ "eh-frame", fuzz_eh_frame },
+	{ "mapped-file", fuzz_mapped_file },
 	{ "frame-rules", fuzz_frame_rules },
 	{ "code", fuzz_code },
 	{ "dwarf", fuzz_dwarf },

@@ -7,7 +7,8 @@ unit_arch := $(patsubst __%__,%,$(filter $(architectures:%=__%__),$(unit_macros)
 unit_sources := $(wildcard test/unit/*.c agent/shared/*.c) agent/arch/$(unit_arch)/core/syscall.S \
 	$(patsubst %,agent/core/%.c,capture environment lock maps rings service_wait stack_cache \
 		stack_plan sys sys_time tasks text) \
-	$(wildcard agent/recorder/kernel_*.c) agent/recorder/proc.c agent/runtime/strings.c \
+	$(wildcard agent/recorder/kernel_*.c) agent/runtime/strings.c \
+	$(patsubst %,agent/recorder/%.c,files proc processes) \
 	$(patsubst %,agent/heap/%.c,area blocks heap_lock sampling table worker)
 unit_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -Og -g1 -ffunction-sections $(WARNINGS) -Iagent \
 	-Iagent/arch/$(unit_arch) -Iagent/include -DCROSSPROF_AGENT
