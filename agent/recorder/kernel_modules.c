@@ -47,16 +47,21 @@ static void list_module(char *line, void *arg)
 	added->at[added->count++] = module;
 }
 
-void kernel_modules_update(struct kernel_modules *modules)
+bool kernel_modules_update(struct kernel_modules *modules)
 {
 	modules->added.count = 0;
 	proc_visit_lines(proc_open("/proc/modules"), list_module, modules);
+
+	bool has_changed = modules->added.count;
+
 	for (size_t i = 0; i < modules->known.count; i++) {
 		struct kernel_module *known = &modules->known.at[i];
 
 		known->is_gone = !known->is_listed;
 		known->is_listed = false;
+		has_changed |= known->is_gone;
 	}
+	return has_changed;
 }
 
 void kernel_modules_begin(struct kernel_modules *modules)

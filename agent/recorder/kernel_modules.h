@@ -37,8 +37,9 @@ void kernel_modules_begin(struct kernel_modules *modules);
 void kernel_modules_add(struct kernel_modules *modules, const struct kallsyms_symbol *symbol);
 void kernel_modules_end(struct kernel_modules *modules);
 
-/* Reads /proc/modules again. It marks the known modules that have gone, and lists the added. */
-void kernel_modules_update(struct kernel_modules *modules);
+/* Reads /proc/modules again. It marks the known modules that have gone, and lists the added.
+ * Returns whether there are any of either. */
+bool kernel_modules_update(struct kernel_modules *modules);
 
 /* Whether the address is in a module whose functions the table lacks. */
 bool kernel_modules_lack(const struct kernel_modules *modules, uint64_t address);

@@ -1,12 +1,14 @@
 #include "recorder/kernel_symbols.h"
 
-#include "recorder/kernel_modules.h"
+#include "recorder/kernel_reading.h"
 #include "recorder/proc.h"
 #include "runtime/allocate.h"
 #include "runtime/strings.h"
 
 #define MODULES_INTERVAL SECONDS(1)
 #define EVENTS_INTERVAL MS(50)
+#define LONGEST_PAUSE MS(100)
+#define STEPS_AT_ONCE 16
 
 /* Either list has the outer and the inner functions of Linux 3.16 to 6.12, so that a match is found
  * when some are inlined, and when a chain is cut short. */
@@ -28,13 +30,8 @@ struct kernel_symbols {
 	/* The kernel's count of hotplug events, among which are the loads and unloads of modules.
 	 */
 	uint64_t events;
-	uint64_t next_events_us, next_list_us, next_load_us;
-};
-
-struct loading {
-	struct kernel_symbols *symbols;
-	struct kallsyms_joiner *core; /* Null if only the modules are wanted. */
-	bool has_lines;
+	uint64_t next_events_us, next_list_us, next_read_us;
+	struct kernel_reading *reading; /* Of the modules, once a sample has met a new one. */
 };
 
 static uint64_t count_events(void)
@@ -53,40 +50,17 @@ static void add_core_function(void *table, uint64_t start, uint64_t end, struct 
 	kernel_table_add(table, no_module, start, end, name);
 }
 
-static void load_line(char *line, void *arg)
-{
-	struct loading *loading = arg;
-	const size_t length = text_length(line);
-	struct kallsyms_symbol symbol;
-
-	loading->has_lines = true;
-	if (!length || (!loading->core && line[length - 1] != ']') ||
-	    !kallsyms_parse(line, length, &symbol))
-		return;
-	if (symbol.module.size)
-		kernel_modules_add(&loading->symbols->modules, &symbol);
-	else if (loading->core)
-		kallsyms_join(loading->core, &symbol);
-}
-
-/* Returns false if /proc/kallsyms is missing or empty. */
-static bool load(struct kernel_symbols *symbols, struct kallsyms_joiner *core)
-{
-	struct loading loading = { symbols, core, false };
-
-	symbols->events = count_events();
-	kernel_modules_begin(&symbols->modules);
-	proc_visit_lines(proc_open("/proc/kallsyms"), load_line, &loading);
-	kernel_modules_end(&symbols->modules);
-	return loading.has_lines;
-}
-
 struct kernel_symbols *kernel_symbols_open(uint64_t *notes)
 {
 	struct kernel_symbols *symbols = allocate(sizeof(*symbols));
 	struct kallsyms_joiner core = { .take = add_core_function, .arg = &symbols->core };
-	const bool has_lines = load(symbols, &core);
+	struct kernel_reading *reading = kernel_reading_open(&core);
+	bool has_lines = false;
 
+	while (reading && kernel_reading_step(reading))
+		has_lines = true;
+	if (reading)
+		kernel_reading_close(reading, &symbols->modules);
 	kallsyms_join_last(&core, UINT64_MAX);
 	kernel_table_seal(&symbols->core);
 	if (symbols->core.block_count)
@@ -101,6 +75,8 @@ void kernel_symbols_close(struct kernel_symbols *symbols)
 	if (!symbols)
 		return;
 	kernel_table_deinit(&symbols->core);
+	if (symbols->reading)
+		kernel_reading_close(symbols->reading, &symbols->modules);
 	kernel_modules_deinit(&symbols->modules);
 	release(symbols);
 }
@@ -148,16 +124,27 @@ static void follow_modules(struct kernel_symbols *symbols, struct journal_writer
 	withdraw(&symbols->modules.table, writer, false);
 }
 
-/* The kernel prints all its own symbols before any module's, so this waits until it is needed. */
-static void load_added_module(struct kernel_symbols *symbols, struct journal_writer *writer,
-			      uint64_t address, uint64_t time_us)
+/* However slow the board is, it takes about a quarter of the time, so the rings do not fill. */
+static void read_on(struct kernel_symbols *symbols, struct journal_writer *writer, uint64_t time_us)
 {
-	if (!kernel_modules_lack(&symbols->modules, address) || time_us < symbols->next_load_us)
+	if (!symbols->reading || time_us < symbols->next_read_us)
 		return;
-	symbols->next_load_us = time_us + MODULES_INTERVAL;
+
+	const uint64_t began = sys_now();
+
+	for (unsigned left = STEPS_AT_ONCE; kernel_reading_step(symbols->reading);) {
+		if (--left)
+			continue;
+
+		const uint64_t pause = 4 * (sys_now() - began);
+
+		symbols->next_read_us = time_us + (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE);
+		return;
+	}
 	withdraw(&symbols->modules.table, writer, true);
-	kernel_modules_deinit(&symbols->modules);
-	load(symbols, NULL);
+	kernel_reading_close(symbols->reading, &symbols->modules);
+	symbols->reading = NULL;
+	symbols->next_read_us = time_us + MODULES_INTERVAL;
 }
 
 static void write_function(const struct kernel_table *table, struct kernel_entry entry,
@@ -188,7 +175,8 @@ static bool introduce(struct kernel_symbols *symbols, struct journal_writer *wri
 
 	if (!kernel_table_find(table, address, &entry)) {
 		follow_modules(symbols, writer, time_us);
-		load_added_module(symbols, writer, address, time_us);
+		if (!symbols->reading && kernel_modules_lack(&symbols->modules, address))
+			symbols->reading = kernel_reading_open(NULL);
 		table = &symbols->modules.table;
 		if (!kernel_table_find(table, address, &entry))
 			return false;
@@ -200,7 +188,10 @@ static bool introduce(struct kernel_symbols *symbols, struct journal_writer *wri
 void kernel_symbols_introduce(struct kernel_symbols *symbols, struct journal_writer *writer,
 			      const uint64_t *chain, size_t depth, uint64_t time_us)
 {
-	for (size_t i = 0; symbols && i < depth; i++) {
+	if (!symbols)
+		return;
+	read_on(symbols, writer, time_us);
+	for (size_t i = 0; i < depth; i++) {
 		const uint64_t pc = kallsyms_plain_address(chain[i]);
 
 		/* A caller at a function's very start may have been interrupted there, or its call

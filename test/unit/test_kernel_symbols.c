@@ -169,18 +169,39 @@ TEST(kernel_modules_are_followed_as_they_come_and_go)
 	kernel.fake_opens = 0;
 	records_at(0xc0008020, SECONDS(2));
 	CHECK_EQUAL(kernel.fake_opens, 0);
-	CHECK_TEXT(records_at(0xbf000004, SECONDS(2)), "bf000000-bf000100 one_read one;");
+
+	/* Each sample pays for a few reads only. */
+	uint64_t now = SECONDS(2);
+
+	for (kernel.longest_read = 10; !*records_at(0xbf000004, now); now += MS(100))
+		CHECK(now < SECONDS(3));
+	CHECK(now > MS(2300));
+	CHECK_TEXT(records_at(0xbf000104, now), "bf000100-bf002000 one_exit one;");
+	kernel.longest_read = 0;
 
 	/* An event makes it drop the old names at once, but it reads no more often. */
 	kernel_fake_file("/kallsyms", CORE MODULE("two"));
 	kernel_fake_file("/modules", LISTED("two"));
 	kernel_fake_file("/uevent_seqnum", "3\n");
-	CHECK_TEXT(records_at(0xbf000004, MS(2100)), "bf000000-bf002000  ;");
-	CHECK_TEXT(records_at(0xbf000004, MS(3100)), "bf000000-bf000100 two_read two;");
+	CHECK_TEXT(records_at(0xbf000004, now + MS(100)), "bf000000-bf002000  ;");
+	CHECK_TEXT(records_at(0xbf000004, now + MS(200)), "");
+	CHECK_TEXT(records_at(0xbf000004, now + MS(1100)), "bf000000-bf000100 two_read two;");
 
 	kernel_fake_file("/modules", "");
-	CHECK_TEXT(records_at(0xbf000104, SECONDS(5)), "bf000000-bf002000  ;");
-	CHECK_TEXT(records_at(0xbf000004, SECONDS(7)), "");
+	CHECK_TEXT(records_at(0xbf000104, SECONDS(6)), "bf000000-bf002000  ;");
+	CHECK_TEXT(records_at(0xbf000004, SECONDS(8)), "");
+}
+
+TEST(kernel_modules_that_change_while_they_are_read_are_read_again)
+{
+	open_with(CORE, "");
+	kernel_fake_file("/kallsyms", CORE MODULE("one"));
+	kernel_fake_file("/modules", LISTED("one"));
+	CHECK_TEXT(records_at(0xbf000004, 0), "");
+	kernel_fake_file("/kallsyms", CORE MODULE("two"));
+	kernel_fake_file("/modules", LISTED("two"));
+	CHECK_TEXT(records_at(0xbf000004, MS(10)), "");
+	CHECK_TEXT(records_at(0xbf000004, SECONDS(2)), "bf000000-bf000100 two_read two;");
 }
 
 static void random_name(char *name, size_t index)
