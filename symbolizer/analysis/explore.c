@@ -8,6 +8,10 @@
 /* Data hardly ever reads as so many unconditional instructions in a row, except in Thumb. */
 #define CONVINCING_RUN 16
 #define PROBE_LOOP_SIZE 16
+/* The most bytes at the start of a function that a guess is taken to have skipped. */
+#define LONGEST_SKIPPED_START 16
+/* The most instructions from the test of a switch's range to its jump. */
+#define LONGEST_DISPATCH 6
 
 struct explorer {
 	struct speculation *speculation;
@@ -102,6 +106,19 @@ static bool is_probe_loop(const struct explorer *explorer, const struct frame_la
 	       arriving->sp != LAYOUT_UNKNOWN && arriving->sp < known->sp && !known->has_record;
 }
 
+/* A function that never returns may begin by overwriting registers that others must save. A guess
+ * is refused there, and succeeds a little later. A call of the true start then runs on into it. */
+static bool is_late_guess(const struct explorer *explorer, const struct frame_point *there)
+{
+	const struct frame_map *map = explorer->map;
+	const uint64_t here = without_mode(explorer->isa, explorer->address);
+
+	return explorer->speculation->strictness != STRICTNESS_GUESS &&
+	       function_start(map, &map->functions.at[there->function]) == here &&
+	       here - function_start(map, speculation_function(explorer->speculation)) <=
+		       LONGEST_SKIPPED_START;
+}
+
 /* Checks the path against `there`, the known instruction that it has reached. */
 static void join(struct explorer *explorer, const struct frame_point *there,
 		 const struct frame_layout *layout, bool by_branch)
@@ -126,7 +143,9 @@ static void join(struct explorer *explorer, const struct frame_point *there,
 		}
 	} else if (layout->sp == known->sp && layout->return_address == known->return_address) {
 		add_exit(speculation, explorer->address);
-		if (layout_is_empty(layout, explorer->isa))
+		if (!by_branch && is_late_guess(explorer, there))
+			map->functions.at[there->function].is_late_guess = true;
+		else if (layout_is_empty(layout, explorer->isa))
 			*PUSH(speculation->callees) = explorer->address;
 	} else if (by_branch && speculation->strictness != STRICTNESS_GUESS) {
 		/* This is a cold block of the current function. The other function ran into it from
@@ -321,6 +340,32 @@ static void mark_loaded_data(struct explorer *explorer, const struct instruction
 				      load->width);
 }
 
+/* Whether a conditional branch is the one to the default of a switch, in a function with a frame.
+ */
+static bool leads_to_default(const struct explorer *explorer, const struct instruction *guard,
+			     const struct abstract_state *state)
+{
+	const struct instruction_set *isa = explorer->isa;
+	uint64_t at = explorer->address + guard->size;
+
+	if (!is_conditional(guard) || guard->imm < at || state->compared_register == isa->pc ||
+	    explorer->speculation->strictness == STRICTNESS_LENIENT)
+		return false;
+	for (unsigned i = 0; i < LONGEST_DISPATCH && frame_map_holds(explorer->map, at); i++) {
+		const struct instruction each = frame_map_decode(explorer->map, at);
+
+		if (each.operation >= OP_BRANCH || each.operation == OP_INVALID ||
+		    (each.operation == OP_LOAD && transfers(&each, isa->pc)))
+			return (each.operation == OP_JUMP_LOADED ||
+				each.operation == OP_JUMP_BY_OFFSET ||
+				(each.operation == OP_JUMP_REGISTER &&
+				 each.rm != isa->link_register && !each.is_return)) &&
+			       !has_no_frame(state, isa);
+		at += each.size;
+	}
+	return false;
+}
+
 /* Executes `instruction` as if its condition held. Returns whether the next instruction follows. */
 static bool execute(struct explorer *explorer, const struct instruction *instruction,
 		    struct abstract_state *state)
@@ -337,9 +382,14 @@ static bool execute(struct explorer *explorer, const struct instruction *instruc
 	case OP_TRAP:
 		return false;
 	case OP_BRANCH:
-		branch(explorer->speculation, instruction->imm, state,
-		       instruction->condition == CONDITION_ALWAYS &&
-			       instruction->imm > explorer->address + FAR);
+		/* A default that cannot be reached may be no code, but just the function's end. */
+		if (leads_to_default(explorer, instruction, state))
+			code_paths_add(&explorer->speculation->returns, instruction->imm, false,
+				       state);
+		else
+			branch(explorer->speculation, instruction->imm, state,
+			       instruction->condition == CONDITION_ALWAYS &&
+				       instruction->imm > explorer->address + FAR);
 		return false;
 	case OP_CALL:
 	case OP_CALL_REGISTER:

@@ -344,7 +344,8 @@ static void add_changes_of_owner(const struct frame_map *map, address_list *star
 		if (!point || point->function == owner)
 			continue;
 		owner = point->function;
-		if (layout_is_empty(frame_map_layout(map, point), map->code.isa))
+		if (layout_is_empty(frame_map_layout(map, point), map->code.isa) &&
+		    !map->functions.at[owner].is_late_guess)
 			*PUSH(*starts) = at;
 	}
 }
@@ -358,7 +359,8 @@ static void run_both_passes(struct frame_map *map)
 
 	run_pass(map, starts);
 	EACH (function, map->functions)
-		*PUSH(starts) = function_start(map, function);
+		if (!function->is_late_guess)
+			*PUSH(starts) = function_start(map, function);
 	add_changes_of_owner(map, &starts);
 	SORT(starts, compare_first_u64);
 	frame_map_clear(map);

@@ -31,6 +31,8 @@ struct mapped_function {
 	bool returns_by_copy;
 	/* Its paths disagree on sp, as in a loop that probes the stack, so no offset holds. */
 	bool sp_varies;
+	/* It is the rest of the function before it, which the next pass gives it to. */
+	bool is_late_guess;
 	exit_list exits;
 
 	/* While the map is built: the state to assume in blocks that no known branch leads to, or

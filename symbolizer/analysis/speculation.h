@@ -43,7 +43,7 @@ struct speculation {
 	struct frame_map *map;
 
 	/* Each attempt that is kept adds to these lists. The caller removes what it has handled. */
-	code_path_list returns; /* The instruction after each call. */
+	code_path_list returns; /* The instruction after each call, and each switch's default. */
 	code_path_list jumps;   /* The instruction after each jump whose target is not known. */
 	address_list callees;   /* With their mode bits. */
 

@@ -103,6 +103,9 @@ struct arch {
 
 	/* Looks back over a few instructions. The module must have a binary. */
 	struct passed_call (*passed_call)(struct code *code, uint64_t vaddr, enum mode mode);
+	/* The size of the instruction before `vaddr`, if it moves sp and the kernel can be entered
+	 * with the pc past it before it has run. Otherwise 0. */
+	uint8_t (*pending_instruction)(const struct elf_file *file, uint64_t vaddr, enum mode mode);
 	/* The registers that hold a system call's result, and the new stack that clone is given. */
 	uint8_t call_result, clone_stack;
 

@@ -296,6 +296,7 @@ struct bound_mapping *binder_bind(struct binder *binder, uint32_t index)
 					 .image = mapping->image,
 					 .has_entry = mapping->is_program || is_loader,
 					 .is_loader = is_loader,
+					 .is_vdso = strcmp(mapping->path, "[vdso]") == 0,
 					 .is_vectors = strcmp(mapping->path, "[vectors]") == 0,
 					 .id = index };
 	bound->region.first = first_region_like(binder, mapping, bound);

@@ -101,6 +101,9 @@ const struct address_doubts *address_doubts(const struct arch *arch, struct addr
 		doubts->needs_flags = found.needs_flags;
 		memcpy(doubts->flags, found.flags, sizeof(doubts->flags));
 	}
+	if (arch->pending_instruction)
+		doubts->pending =
+			arch->pending_instruction(module_binary(code->module), vaddr, doubts->mode);
 	if (arch->passed_call)
 		doubts->call = arch->passed_call(code, vaddr, doubts->mode);
 	if (doubts->call.size && !doubts->call.distance &&

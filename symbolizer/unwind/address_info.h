@@ -25,6 +25,7 @@ struct address_doubts {
 	bool needs_flags;
 	uint8_t flags[2]; /* As in struct analysed. */
 	struct passed_call call;
+	uint8_t pending; /* The result of the architecture's pending_instruction. */
 	/* If the code just before ends a signal handler, a thread or a function with a system call:
 	 * the size of that instruction. Otherwise 0. */
 	uint8_t after_sigreturn, after_last_call;

@@ -10,7 +10,7 @@ struct region {
 	struct code *code;  /* Null if no file was found for it. */
 	struct bytes image; /* Its first bytes, if the profile carries them. */
 	bool has_entry;     /* A process may begin at its module's entry point. */
-	bool is_loader;
+	bool is_loader, is_vdso;
 	bool is_vectors; /* ARM's page of kernel helpers. */
 	uint32_t id;     /* Chosen by its owner, and different from every other region's. */
 	/* The first region that maps the same code, which may be this one. Frames are translated to

@@ -37,6 +37,12 @@ static enum ending step(struct walk *walk, bool *done)
 	return *done ? ENDING_WHOLE : ending;
 }
 
+static enum ending step_by(struct walk *walk, const struct frame_rule *rule)
+{
+	recent_frame(walk, 0)->method = METHOD_KNOWN_CODE;
+	return walk_apply(walk, rule);
+}
+
 /* A stack whose copy is cut ends with ENDING_NOT_SAVED if that is the cause, and only then. */
 static enum ending blame(const struct walk *walk, enum ending ending)
 {
@@ -52,7 +58,7 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 	struct unwinder *unwinder = walk->unwinder;
 
 	for (;;) {
-		bool done;
+		bool done = false;
 
 		add_frame(unwinder, walk->info, walk->key)->sp = walk->sp;
 		if (!walk->info)
@@ -68,7 +74,9 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 
 		walk->ran_out = false;
 
-		const enum ending ending = step(walk, &done);
+		const enum ending ending = plan->first_rule && unwinder->frames.count == 1
+						   ? step_by(walk, plan->first_rule)
+						   : step(walk, &done);
 
 		if (ending != ENDING_WHOLE)
 			return walk->is_cut ? blame(walk, ending) : ending;

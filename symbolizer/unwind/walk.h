@@ -52,6 +52,7 @@ struct walk_task {
 struct walk_plan {
 	struct address_key key;
 	uint32_t vector_bytes;
+	const struct frame_rule *first_rule; /* Takes the place of the methods, or is null. */
 	size_t depth;       /* The most frames, or 0 for no limit but UNWIND_MAX_DEPTH. */
 	enum ending ending; /* Of a stack that gets to `depth`. */
 };

@@ -160,6 +160,34 @@ routines:
 	pop {r4, pc}
 	.size tries_each_condition, . - tries_each_condition
 
+@ As a function that never returns may, it overwrites a register that it has not saved.
+	function begins_carelessly
+	mov r5, r1
+	push {r4, lr}
+	bl helper
+	pop {r4, pc}
+	.size begins_carelessly, . - begins_carelessly
+
+	routine calls_a_careless_one
+	push {r5, lr}
+	bl begins_carelessly
+	pop {r5, pc}
+	.size calls_a_careless_one, . - calls_a_careless_one
+
+@ Its default cannot be reached, so the compiler has left that label at the next function.
+	routine switches_with_no_default
+	push {r4, lr}
+	mov r2, #0
+	cmp r2, #0
+#ifdef __thumb__
+	bhi 3f
+	tbb [pc, r2]
+1:	.byte (2f - 1b) / 2, 0
+#endif
+2:	pop {r4, pc}
+	.size switches_with_no_default, . - switches_with_no_default
+3:
+
 	routine jumps_to_an_epilogue
 	push {r4, r5, r6, lr}
 	sub sp, sp, #16

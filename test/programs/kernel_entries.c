@@ -85,9 +85,21 @@ NOINLINE static void faults(void)
 	CHECK(munmap((void *)pages, STACK_SIZE) == 0);
 }
 
+/* It saves a floating-point register, and also plays the part of the vdso. */
+NOINLINE static double keeps_a_float(double value)
+{
+	return in_clone(NULL) + value;
+}
+
+NOINLINE static void like_clock_gettime(double (*function)(double))
+{
+	sink = (unsigned)function(sink);
+}
+
 NOINLINE int traced(void)
 {
 	signals();
+	like_clock_gettime(keeps_a_float);
 	clones();
 	return 0;
 }

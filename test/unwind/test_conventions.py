@@ -8,6 +8,7 @@ from support.cases import combinations
 from support.paths import PROGRAMS, ROOT
 from support.report import Stacks
 from support.stepper import AARCH64_ROOT, Trace, trace_aarch64
+from support.symbols import functions, names_at
 
 heavy = pytest.mark.heavy
 NOW = "-Wl,-z,now"
@@ -27,6 +28,13 @@ def test_arm_assembly(mode, lower_by):
     trace = Trace(Emulator(), binary, arguments=[str(lower_by)])
     assert len(trace.truth) > 100
     check(trace, binary, ROOT)
+    for name in ("begins_carelessly", "switches_with_no_default"):
+        start, size = functions(binary)[name]
+        if mode == "-mthumb":
+            assert (
+                names_at("stripped", [start, start + size - 2], "./stripped")
+                == [f"app+{start:#x}"] * 2
+            )
 
 
 def test_aarch64_assembly():

@@ -14,6 +14,9 @@ from support.stepper import AARCH64_ROOT, NO_STATUS, Trace
 from support.symbols import functions
 
 COPY_SHORT = 512
+VDSO = 0x7000_0000
+VPUSH = b"\x2d\xed"
+CALLERS = {"parent": "clones", "clock": "like_clock_gettime"}
 SYSTEM_CALLS = {b"\x00\xdf": 2, b"\x00\x00\x00\xef": 4, b"\x01\x00\x00\xd4": 4}
 
 
@@ -24,9 +27,9 @@ class Entries(Trace):
         self.functions, self.situations = functions(binary), []
         super().__init__(emulator, binary, wide)
 
-    def note(self, situation, past=0, copied=True, sp=None):
+    def note(self, situation, past=0, copied=True, sp=None, in_vdso=False):
         registers, pc, actual_sp, _ = self.registers()
-        sp = sp or actual_sp
+        pc, sp = VDSO + 0x100 if in_vdso else pc, sp or actual_sp
         words = zip(range(sp, self.top, struct.calcsize(self.word)), self.words(sp, self.top))
         kept = self.sparse(enumerate(registers), sp), self.sparse(words if copied else (), sp)
         self.journal.sample(
@@ -69,6 +72,16 @@ class Entries(Trace):
             self.note("at sigreturn")
             self.note("in sigreturn", past=size)
             self.note("torn", past=size, sp=self.registers()[2] + 16)
+        self.journal.mapping(VDSO, VDSO + 0x1000, 0, "[vdso]")
+        self.continue_to("keeps_a_float")
+        self.note("clock", in_vdso=True)
+        if not self.wide:
+            while self.stub.memory(self.registers()[1], 2) != VPUSH:
+                self.stub.ask("s")
+            self.note("clock", past=4)  # It has trapped, and has not run yet.
+            self.stub.ask("s")
+            self.note("clock")
+            self.note("clock", in_vdso=True)
         self.continue_to("clone")
         size = self.step_to_system_call()
         self.note("parent")
@@ -93,7 +106,7 @@ def aarch64():
 
 
 @pytest.mark.parametrize("target", [armhf, musl, aarch64])
-def test_signals_and_new_threads(target):
+def test_signals_traps_and_new_threads(target):
     emulator, cc, root = target()
     binary = build.program("kernel_entries.c", "-static", "-no-pie", "-Wl,--build-id", cc=cc)
     trace = Entries(emulator, binary, wide=target is aarch64)
@@ -109,14 +122,15 @@ def test_signals_and_new_threads(target):
         stacks = [[f for f in sample.frames if not f.startswith("[syscall")] for sample in found]
         assert len(stacks) == len(trace.situations)
         for situation, stack, before in zip(trace.situations, stacks, [None, *stacks]):
-            if situation in ("torn", "no copy"):
+            # Only its symbol shows that a function is one that calls the vdso.
+            if situation in ("torn", "no copy") or (each != binary and "[vdso]" in stack[0]):
                 assert stack[1:] == ["[incomplete]"], situation
                 continue
             assert "[incomplete]" not in stack, (situation, stack)
             if situation == "child":
                 assert not passes(stack, "clones") and len(stack) <= 2, stack
             else:
-                assert passes(stack, "clones" if situation == "parent" else "signals")
+                assert passes(stack, CALLERS.get(situation, "signals"))
                 assert passes(stack, "main")
             if situation == "in sigreturn":
                 assert stack == before

@@ -21,6 +21,16 @@ static enum call_kind call_before(const uint8_t *code, uint64_t return_address, 
 	return kind;
 }
 
+/* A thread's first floating-point instruction after a switch traps, so that the kernel can load its
+ * registers. Only vpush and vpop matter here. */
+static uint8_t pending_instruction(const struct elf_file *file, uint64_t vaddr, enum mode mode)
+{
+	const uint32_t bytes = elf_instruction_at(file, vaddr - 4);
+	const uint32_t word = (mode == MODE_THUMB ? bytes << 16 | bytes >> 16 : bytes) & 0x0fbf0e00;
+
+	return word == 0x0d2d0a00 || word == 0x0cbd0a00 ? 4 : 0;
+}
+
 /* sigreturn is system call 119, and rt_sigreturn is 173. */
 static const struct sigreturn sigreturns[] = {
 	{ 8, 4, "\x77\x70\xa0\xe3\x00\x00\x00\xef", PLAIN_FRAME },     /* mov r7, #119; svc 0 */
@@ -49,6 +59,7 @@ const struct arch arch_arm = {
 	.plt_stub = arm_plt_stub,
 	.call_before = call_before,
 	.passed_call = syscall_passed,
+	.pending_instruction = pending_instruction,
 	.call_result = 0,
 	.clone_stack = 1,
 	.sp = ARM_SP,
