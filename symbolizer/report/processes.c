@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "profile/processes.h"
 
 /* A process is small below this share, and more than this many of one name are too many to list. */
@@ -129,4 +130,43 @@ void processes_root_stacks(struct view *view)
 	view->steps = rooter.steps;
 	map_deinit(&rooter.copies);
 	RELEASE(rooter.path);
+}
+
+/* Returns the set of brief names that stand for several functions in one scope. */
+static struct map find_shared_names(const struct view *view, bool by_root)
+{
+	uint32_t *scopes = allocate(view->steps.count, sizeof(*scopes));
+	struct map first = { 0 }, shared = { 0 };
+
+	for (uint32_t step = 0; step < view->steps.count; step++) {
+		const struct function *function = view_function(view, step);
+		const uint32_t caller = view->steps.at[step].caller;
+
+		scopes[step] = !by_root ? 0 : caller == NO_STEP ? step : scopes[caller];
+		if (view_location(view, step)->pc == PC_PROCESS)
+			continue;
+
+		union map_value *seen = map_slot(&first, (uintptr_t)function->brief, scopes[step]);
+
+		seen->pointer = seen->pointer ? seen->pointer : (void *)function->name;
+		if (seen->pointer != function->name)
+			map_add(&shared, (uintptr_t)function->brief, 0);
+	}
+	map_deinit(&first);
+	free(scopes);
+	return shared;
+}
+
+void processes_shorten_names(struct view *view, bool by_root)
+{
+	const struct profile *profile = view->profile;
+	struct map shared = find_shared_names(view, by_root);
+
+	view->is_brief = allocate(profile->functions.count, sizeof(*view->is_brief));
+	EACH (function, profile->functions)
+		view->is_brief[function - profile->functions.at] =
+			!function->unnamed && starts_with(function->name, function->brief) &&
+			function->name[strlen(function->brief)] == '@' &&
+			!map_find(&shared, (uintptr_t)function->brief, 0);
+	map_deinit(&shared);
 }

@@ -24,3 +24,7 @@ void processes_group(process_list *list, bool all);
 
 /* Puts its process's name at the root of each stack. The profile must have several processes. */
 void processes_root_stacks(struct view *view);
+
+/* Drops the suffix of a name such as main@gawk, unless the view has another `main`. With `by_root`,
+ * only one that lies under the same root counts. */
+void processes_shorten_names(struct view *view, bool by_root);

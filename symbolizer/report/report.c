@@ -39,6 +39,8 @@ static void apply_options(struct report *report)
 		fold_unnamed(view);
 	if (report->format->roots_at_process && report->profile->has_several_processes)
 		processes_root_stacks(view);
+	if (report->profile->has_several_processes)
+		processes_shorten_names(view, report->format->keeps_stacks_apart);
 	EACH (entry, view->entries)
 		has_negative |= entry->count < 0;
 	if (has_negative && options->drop_negative)

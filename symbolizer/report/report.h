@@ -73,9 +73,10 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
-	bool roots_at_process; /* If there are several, each stack begins with its process's name.
-				*/
-	bool names_only;       /* It shows no file or line, unless the options ask for them. */
+	bool keeps_stacks_apart; /* It adds up nothing across stacks with different roots. */
+	bool roots_at_process;   /* If there are several, each stack begins with its process's name.
+				  */
+	bool names_only;         /* It shows no file or line, unless the options ask for them. */
 	/* Set if it cannot hold a negative count at this granularity. */
 	enum granularity positive_by;
 };

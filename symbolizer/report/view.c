@@ -271,6 +271,7 @@ void view_deinit(struct view *view)
 	RELEASE(view->steps);
 	RELEASE(view->entries);
 	free(view->hidden);
+	free(view->is_brief);
 }
 
 bool view_ends_location(const struct view *view, uint32_t step)

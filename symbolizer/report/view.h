@@ -33,7 +33,8 @@ struct view {
 	size_t type;
 	step_list steps;
 	VECTOR(struct entry) entries;
-	bool *hidden; /* Indexed by frame. */
+	bool *hidden;   /* Indexed by frame. */
+	bool *is_brief; /* By function: its label needs no @ suffix. It may be null. */
 	bool has_base;
 	int64_t total;
 	int64_t unfocused; /* The total before --focus and --ignore, which is pprof's "Total". */

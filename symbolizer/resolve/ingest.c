@@ -411,6 +411,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	size_t first = ingest->profile->recordings.count;
 	size_t first_capture = ingest->profile->captures.count;
 
+	reading.kallsyms = reading.kallsyms ? reading.kallsyms : input.kallsyms;
 	if (input.fixed_program)
 		reading.fixed_program = *input.fixed_program;
 

@@ -18,6 +18,7 @@ struct ingest_input {
 	const struct file_contents *file;    /* The file that holds `contents`, or null. */
 	bool is_base;                        /* The profile is to be subtracted. */
 	const struct mapping *fixed_program; /* As in struct reading, or null. */
+	const struct kernel_file *kallsyms;  /* A bundle's, for use if the options have none. */
 };
 
 struct ingest;

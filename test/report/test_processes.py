@@ -124,6 +124,20 @@ def test_pictures_are_rooted_at_the_process_and_tables_are_not():
     ]
 
 
+def test_namesakes_have_a_suffix_only_where_they_meet():
+    binaries = [build.program("shares.c"), build.program("shares.c", "-O1")]
+    journal = OutsideJournal()
+    for pid, (name, binary) in enumerate(zip("ab", binaries), 1):
+        journal.spawn(pid, name)
+        journal.module(binary, 0x10000, path=f"/bin/{name}", program=True)
+        journal.sample(0x10000 + functions(binary)["light"][0], thumb=True)
+    board = (*binaries, journal.write("p"))
+    assert {"light@a", "light@b"} < set(table(crossprof(*board).stdout))
+    assert "light@b" in crossprof("--dot", *board).stdout
+    assert table(crossprof("--process=b", *board).stdout)["light"] == (1, 1)
+    assert crossprof("--collapsed", *board).stdout.count(";light 1\n") == 2
+
+
 def test_one_process_has_no_root():
     journal = OutsideJournal(whole_board=False)
     journal.spawn(5, "alone")
