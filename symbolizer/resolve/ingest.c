@@ -189,6 +189,7 @@ static uint32_t take_snapshot(struct ingest *ingest, const struct raw_sample *sa
 
 	thread_state_init(&thread, arch, snapshot);
 	thread.calls_allocator = ingest->profile->kind.is_allocations;
+	thread.may_be_in_kernel |= sample->kernel_depth != 0;
 	thread.memory = sample->stack_copy.size ? &copy.memory : &context->memory.memory;
 	sparse_memory_load(&context->memory, sample->words);
 	/* A copy is compared with no other stack, so the next must not take frames from it. */
