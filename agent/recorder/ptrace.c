@@ -20,6 +20,7 @@
 #define LAST_PATIENCE_US SECONDS(1)
 /* If a round is this late, no sample can stand for the time since the last. */
 #define GAP_US MS(500)
+#define MOMENT_US 300 /* It lets a thread on our processor run. */
 #define MAX_BACKOFF 7
 
 struct tracer {
@@ -29,7 +30,7 @@ struct tracer {
 	struct capture capture;
 	uint64_t last_round_us, next_round_us, cost_us;
 	uint64_t sampled, unsampled; /* Weights, in all files. */
-	uint32_t random;
+	uint32_t random, cores;
 	bool is_unclear; /* Some thread needs a second look. */
 	bool has_complained;
 };
@@ -62,6 +63,16 @@ static void back_off(const struct meter *meter, struct metered_thread *thread)
 	thread->broken_calls += thread->broken_calls < MAX_BACKOFF;
 }
 
+/* The table of processes would otherwise keep each thread that ever had a sample. */
+static void forget_threads(struct process *process, struct member *member)
+{
+	if (process->thread_count <= 2 * member->threads.count)
+		return;
+	for (size_t i = process->thread_count; i--;)
+		if (!meters_find(&member->threads, process->threads[i].tid))
+			process_remove_thread(process, process->threads[i].tid);
+}
+
 static void record(struct tracer *tracer, struct member *member, enum thread_place place)
 {
 	const struct meter *meter = &tracer->lineage.meter;
@@ -83,6 +94,7 @@ static void record(struct tracer *tracer, struct member *member, enum thread_pla
 	tracer->sampled += weight;
 	if (weight)
 		capture_record(&tracer->capture, &member->target, weight);
+	forget_threads(tracer->capture.sample.process, member);
 }
 
 /* Releases the member's thread if it has stopped, and records its sample. */
@@ -116,7 +128,7 @@ static bool serve_all(struct tracer *tracer)
 		is_holding |= member->hold.tid != 0;
 	}
 	if (is_holding)
-		guard_raise(&tracer->guard, 0);
+		guard_raise(&tracer->guard);
 	else
 		guard_lower(&tracer->guard);
 	return is_holding;
@@ -148,13 +160,16 @@ static void sample(struct tracer *tracer, struct member *member, struct metered_
 {
 	struct task_stat stat;
 
-	if (!proc_read_stat(member->pid, thread->tid, &stat) || stat.state != 'R')
+	if (!proc_read_stat(member->pid, thread->tid, &stat))
+		return;
+	guard_outrank(&tracer->guard, stat.real_time_priority);
+	if (stat.state != 'R')
 		return;
 
 	long result = capture_prepare(&member->target, thread->tid, stat.name);
 
 	if (!result) {
-		guard_raise(&tracer->guard, stat.real_time_priority);
+		guard_raise(&tracer->guard);
 		result = try_to_hold(tracer, member, thread, &stat);
 		if (!member->hold.tid)
 			capture_finish(&member->target);
@@ -172,10 +187,9 @@ static void sample_all(struct tracer *tracer, bool only_unclear)
 	for (struct member *member = tracer->lineage.members; member; member = member->next) {
 		for (size_t i = 0; i < member->threads.count && !member->hold.tid; i++) {
 			struct metered_thread *thread = &member->threads.at[i];
-			const bool is_wanted = !only_unclear || thread->is_unclear;
 
-			thread->is_unclear = false;
-			if (is_wanted && !member->has_ended &&
+			thread->is_unclear &= only_unclear;
+			if (thread->is_unclear == only_unclear && !member->has_ended &&
 			    meter_is_due(&tracer->lineage.meter, thread, sys_now()))
 				sample(tracer, member, thread);
 		}
@@ -202,13 +216,14 @@ static void update_times(struct tracer *tracer)
 
 /*
  * The rounds come at uneven times, so that they cannot keep step with the program. However many
- * threads there are, rounds take about a quarter of a processor at most. A single costly one, in
- * which files were first read, does not put off the next.
+ * threads there are, rounds take at most half a processor, or a quarter of the only one. A single
+ * costly round, in which files were first read, does not put off the next.
  */
 static void plan_round(struct tracer *tracer, uint64_t cost_us)
 {
 	const uint32_t period_us = tracer->lineage.meter.period_us;
-	const uint64_t least_us = 4 * (cost_us < tracer->cost_us ? cost_us : tracer->cost_us);
+	const uint64_t least_us = (tracer->cores > 1 ? 2 : 4) *
+				  (cost_us < tracer->cost_us ? cost_us : tracer->cost_us);
 
 	tracer->cost_us = cost_us;
 	tracer->random = tracer->random * 1664525 + 1013904223;
@@ -216,7 +231,7 @@ static void plan_round(struct tracer *tracer, uint64_t cost_us)
 	const uint64_t pause_us = period_us * 3 / 4 + ((uint64_t)tracer->random * period_us >> 33);
 	const uint64_t next_us =
 		tracer->last_round_us + (pause_us > least_us ? pause_us : least_us);
-	const uint64_t soonest_us = sys_now() + METER_MOMENT_US / 2;
+	const uint64_t soonest_us = sys_now() + MOMENT_US / 2;
 
 	tracer->next_round_us = next_us > soonest_us ? next_us : soonest_us;
 }
@@ -229,7 +244,7 @@ static void run_round(struct tracer *tracer)
 	update_times(tracer);
 	sample_all(tracer, false);
 	if (tracer->is_unclear) {
-		wait_until(tracer, sys_now() + METER_MOMENT_US, NULL);
+		wait_until(tracer, sys_now() + MOMENT_US, NULL);
 		sample_all(tracer, true);
 	}
 	count_unsampled(tracer);
@@ -258,6 +273,9 @@ static bool tracer_step(void *state, uint32_t microseconds)
 		if (!lineage_prune(&tracer->lineage, forget, &tracer->recording->processes))
 			return false;
 	} while (sys_now() < end_us);
+	/* The file is written next, and a thread that stopped meanwhile would wait for the disk. */
+	for (struct member *member = tracer->lineage.members; member; member = member->next)
+		wait_until(tracer, end_us + microseconds, &member->hold);
 	return true;
 }
 
@@ -286,6 +304,7 @@ static enum source_verdict tracer_open(struct recording *recording, struct sourc
 				      settings->period_us);
 	tracer->recording = recording;
 	tracer->random = (uint32_t)sys_now();
+	tracer->cores = proc_visit_cores(NULL, NULL);
 	lineage_init(&tracer->lineage, settings);
 	capture_init(&tracer->capture, recording);
 	return SOURCE_READY;

@@ -56,13 +56,20 @@ void guard_init(struct guard *guard)
 		if (sys(timer_create, CLOCK_MONOTONIC, &event, &guard->timers[i]))
 			guard->timers[i] = -1;
 	/* A policy that the user has chosen stays. */
-	if (sys(sched_getscheduler, 0) == SCHED_OTHER) {
-		guard->has_changed_policy = set_priority(1);
-		if (!guard->has_changed_policy)
-			ask_for_short_turns();
-	}
-	sys(sched_getparam, 0, &guard->usual_priority);
-	guard->priority = guard->usual_priority;
+	if (sys(sched_getscheduler, 0) != SCHED_OTHER)
+		return;
+	if (set_priority(1))
+		guard->priority = 1;
+	else
+		ask_for_short_turns();
+}
+
+void guard_outrank(struct guard *guard, uint32_t priority)
+{
+	const int needed = priority < TOP_PRIORITY ? (int)priority + 1 : TOP_PRIORITY;
+
+	if (guard->priority && needed > guard->priority && set_priority(needed))
+		guard->priority = needed;
 }
 
 void guard_deinit(struct guard *guard)
@@ -70,7 +77,7 @@ void guard_deinit(struct guard *guard)
 	guard_lower(guard);
 	for (size_t i = 0; i < GUARD_TIMERS; i++)
 		sys(timer_delete, guard->timers[i]);
-	if (guard->has_changed_policy)
+	if (guard->priority)
 		set_priority(0);
 }
 
@@ -108,10 +115,8 @@ static bool has_undone_stop(void)
 	return !has_mark && !is_pending(TERMINAL_STOPS);
 }
 
-void guard_raise(struct guard *guard, uint32_t priority)
+void guard_raise(struct guard *guard)
 {
-	const int needed = priority < TOP_PRIORITY ? (int)priority + 1 : TOP_PRIORITY;
-
 	if (!guard->is_on) {
 		leave_mark();
 		guard->mask = sys_block_signals();
@@ -120,9 +125,6 @@ void guard_raise(struct guard *guard, uint32_t priority)
 	}
 	for (size_t i = 0; i < GUARD_TIMERS; i++)
 		sys_set_timer(guard->timers[i], delays_us[i], 0);
-	/* Otherwise a less urgent thread could keep a more urgent one stopped, by preempting us. */
-	if (guard->has_changed_policy && needed > guard->priority && set_priority(needed))
-		guard->priority = needed;
 }
 
 void guard_lower(struct guard *guard)
@@ -132,8 +134,6 @@ void guard_lower(struct guard *guard)
 	guard->is_on = false;
 	for (size_t i = 0; i < GUARD_TIMERS; i++)
 		sys_set_timer(guard->timers[i], 0, 0);
-	if (guard->priority != guard->usual_priority)
-		set_priority(guard->priority = guard->usual_priority);
 	if (sys_now() - guard->since_us >= delays_us[0] && has_undone_stop())
 		signal_self(SIGSTOP);
 	sys_restore_signals(guard->mask);

@@ -15,17 +15,20 @@ struct guard {
 	int timers[GUARD_TIMERS]; /* Negative where the kernel gave none. */
 	bool is_on;
 	uint64_t since_us, mask;
-	/* The recorder's real-time priority between holds, and now. Both are 0 if it has none. */
-	int usual_priority, priority;
-	bool has_changed_policy;
+	int priority; /* The real-time priority that the guard has set, or 0. */
 };
 
 void guard_init(struct guard *guard);
 void guard_deinit(struct guard *guard);
 
-/* Call it before each hold, and again at intervals while any lasts. `priority` is the real-time
- * priority of the thread, or 0. */
-void guard_raise(struct guard *guard, uint32_t priority);
+/*
+ * Puts the recorder ahead of a thread with this real-time priority, for good. Otherwise it would
+ * never find that thread running on its own processor, and a less urgent one could prolong a stop.
+ */
+void guard_outrank(struct guard *guard, uint32_t priority);
+
+/* Call it before each hold, and again at intervals while any lasts. */
+void guard_raise(struct guard *guard);
 
 /* Call it when no thread is held. The recorder may be suspended in it. */
 void guard_lower(struct guard *guard);

@@ -7,7 +7,6 @@
 #define ACTIVE_US MS(200)
 /* A thread that is owed a sample is looked for this long. */
 #define AWAITED_US SECONDS(5)
-#define RECENT_US MS(2)
 
 struct update {
 	struct thread_meters *meters;
@@ -143,8 +142,8 @@ enum activity meter_activity(const struct meter *meter, uint32_t pid, struct met
 		return ACTIVITY_TRACED;
 	if (meter->has_schedstat && !task_schedule_read(pid, thread->tid, &schedule))
 		return ACTIVITY_IDLE;
-	thread->seen = (typeof(before)){ sys_now(), schedule.running_us, schedule.waiting_us,
-					 status.sleeps, status.preemptions };
+	thread->seen = (typeof(before)){ schedule.running_us, schedule.waiting_us, status.sleeps,
+					 status.preemptions };
 
 	const int32_t open_turns = (int32_t)(schedule.turns - status.sleeps - status.preemptions);
 
@@ -154,7 +153,7 @@ enum activity meter_activity(const struct meter *meter, uint32_t pid, struct met
 		return open_turns || thread->has_wrong_turns ? ACTIVITY_AT_WORK : ACTIVITY_IDLE;
 	if (status.preemptions == before.preemptions)
 		return ACTIVITY_IDLE;
-	if (status.sleeps == before.sleeps || thread->seen.time_us - before.time_us < RECENT_US)
+	if (status.sleeps == before.sleeps || thread->is_unclear)
 		return ACTIVITY_AT_WORK;
 	/* It has both slept and been preempted. If it seldom waits, we were the cause. */
 	return 4 * (schedule.waiting_us - before.waiting_us) <=

@@ -11,7 +11,8 @@ struct meter {
 
 struct metered_thread {
 	uint32_t tid;
-	bool is_listed, is_unclear, was_refused;
+	bool is_listed, was_refused;
+	bool is_unclear; /* The last look, a moment ago, was unclear. The next will not be. */
 	uint64_t cpu_us;
 	int64_t owed_us; /* CPU time that no sample stands for yet. Rounding can make it negative.
 			  */
@@ -22,7 +23,7 @@ struct metered_thread {
 	unsigned broken_calls;
 	/* At the last look at its state. */
 	struct {
-		uint64_t time_us, running_us, waiting_us;
+		uint64_t running_us, waiting_us;
 		uint32_t sleeps, preemptions;
 	} seen;
 	bool has_wrong_turns; /* The kernel has missed some in its count. */
@@ -62,6 +63,3 @@ enum activity {
 /* `stat` was just read, and says that the thread is runnable. */
 enum activity meter_activity(const struct meter *meter, uint32_t pid, struct metered_thread *thread,
 			     const struct task_stat *stat);
-
-/* A look is this recent at most, for its result never to be unclear. */
-#define METER_MOMENT_US 300
