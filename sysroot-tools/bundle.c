@@ -8,17 +8,45 @@
 #include "commands.h"
 #include "resolve/generated.h"
 
-static bool add_profile(struct bundle_writer *writer, const char *path, struct error *err)
+static bool add_file(struct bundle_writer *writer, enum bundle_member kind, const char *path,
+		     struct error *err)
 {
 	byte_buffer contents;
 	bool added = file_read(path, &contents, err) &&
 		     (contents.count ||
 		      fail(err, "%s: it must be a file that can be read twice", path)) &&
-		     bundle_add(writer, BUNDLE_PROFILE, path,
-				(struct bytes){ contents.at, contents.count });
+		     bundle_add(writer, kind, path, (struct bytes){ contents.at, contents.count });
 
 	RELEASE(contents);
 	return added;
+}
+
+static bool has_proof(const struct bound_module *bound)
+{
+	return bound->evidence.build_id.size || bound->evidence.has_fingerprint;
+}
+
+/* A chroot or a container often has a copy of the board's library, and one member serves both. */
+static bool is_stored(const struct binder *binder, const struct bound_module *bound)
+{
+	for (uint32_t i = 0; i < bound->index && has_proof(bound); i++) {
+		const struct bound_module *earlier = binder->modules.at[i];
+
+		if (!earlier->is_region && earlier->build_id == bound->build_id &&
+		    earlier->files->verdict.identity == IDENTITY_VERIFIED &&
+		    earlier->files->binary && !earlier->files->debug == !bound->files->debug &&
+		    strcmp(path_name(earlier->path), path_name(bound->path)) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool add_binary(struct bundle_writer *writer, const struct bound_module *bound)
+{
+	const struct bytes path = { (const uint8_t *)bound->path, strlen(bound->path) };
+
+	return bundle_add(writer, BUNDLE_PATH, "path", path) &&
+	       bundle_add(writer, BUNDLE_FILE, bound->path, bound->files->binary->bytes);
 }
 
 /* Files are stored under their names on the board, since a profile with no build ids finds them by
@@ -30,8 +58,7 @@ static bool add_module(struct bundle_writer *writer, const struct bound_module *
 
 	module_survey(bound->module);
 
-	bool added = (!files->binary ||
-		      bundle_add(writer, BUNDLE_FILE, bound->path, files->binary->bytes)) &&
+	bool added = (!files->binary || add_binary(writer, bound)) &&
 		     (!files->debug ||
 		      bundle_add(writer, BUNDLE_FILE, pool_format(pool, "%s.debug", bound->path),
 				 files->debug->bytes));
@@ -72,11 +99,12 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 
 	*err->text = '\0';
 	EACH (profile, job->inputs.profiles)
-		written = written && add_profile(&writer, *profile, err);
+		written = written && add_file(&writer, BUNDLE_PROFILE, *profile, err);
 	EACH (bound, job->inputs.resolver.binder.modules)
-		if (!(*bound)->is_region)
+		if (!(*bound)->is_region && !is_stored(&job->inputs.resolver.binder, *bound))
 			written = written && add_module(&writer, *bound, &job->inputs.search.pool);
-	written = written && add_maps(&writer, job, err);
+	written = written && add_maps(&writer, job, err) &&
+		  (!job->kallsyms || add_file(&writer, BUNDLE_KALLSYMS, job->kallsyms, err));
 	written = created && bundle_finish(&writer) && written && rename(path, job->output) == 0;
 	if (!written && !*err->text)
 		fail(err, "%s: %s", job->output, strerror(errno));

@@ -62,6 +62,27 @@ static void print_field(const char *separator, const char *text)
 	text_print(stdout, text ? text : "-", "");
 }
 
+/* A path alone does not tell the builds in a container, or from before an update, apart. */
+static bool shares_path(const struct job *job, const struct bound_module *bound)
+{
+	EACH (other, job->inputs.resolver.binder.modules)
+		if ((*other)->path == bound->path && (*other)->build_id != bound->build_id &&
+		    is_needed(job, *other))
+			return true;
+	return false;
+}
+
+static void print_build(const struct job *job, const struct bound_module *bound)
+{
+	const struct recording *first = &job->inputs.profile.recordings.at[bound->recording];
+
+	print_field("\n\tbuild:     ", bound->build_id);
+	if (first->name) {
+		print_field(", first in ", first->name);
+		printf(" (pid %" PRIu64 ")", first->pid);
+	}
+}
+
 static void print_row(const struct job *job, const struct row *row)
 {
 	const struct module_files *files = row->bound->files;
@@ -71,6 +92,8 @@ static void print_row(const struct job *job, const struct row *row)
 	print_field("  ", row->bound->path);
 	print_field("  ", row->file);
 	print_field("  ", row->has);
+	if (shares_path(job, row->bound))
+		print_build(job, row->bound);
 	if (files->refused && !row->file)
 		print_field("\n\trefused:   ", files->refused);
 	print_field("\n\tbecause:   ", files->verdict.reason);

@@ -9,7 +9,7 @@
 struct job {
 	const struct command_line *line;
 	string_list operands; /* After the command. */
-	const char *output, *ssh;
+	const char *output, *ssh, *event, *kallsyms;
 	bool verbose, json, strict;
 	struct inputs inputs; /* Loaded, for the commands that take profiles. */
 };
@@ -32,6 +32,9 @@ static inline bool is_needed(const struct job *job, const struct bound_module *b
 {
 	return !bound->is_region && figures(job, bound)->involved;
 }
+
+/* Where a tree keeps a file whose board path belongs to another. The search finds it by name. */
+const char *place_of_other_build(struct job *job, const struct bound_module *bound);
 
 /* Names each needed module that has no file. Returns success if there is none. */
 int report_absent(struct job *job, const char *consequence);

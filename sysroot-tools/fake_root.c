@@ -23,7 +23,7 @@ static bool add_link(struct job *job, const char *path, const struct elf_file *f
 }
 
 /* Links a debug file where the search will look: under its build id, or else beside the module. */
-static bool add_debug_link(struct job *job, const struct bound_module *bound,
+static bool add_debug_link(struct job *job, const struct bound_module *bound, const char *place,
 			   const struct elf_file *file)
 {
 	struct pool *pool = &job->inputs.search.pool;
@@ -36,9 +36,21 @@ static bool add_debug_link(struct job *job, const struct bound_module *bound,
 				file);
 	if (file != bound->files->debug)
 		return add_link(job, name, file);
-	return add_link(job,
-			pool_format(pool, "%s/.debug/%s", path_directory(pool, bound->path), name),
+	return add_link(job, pool_format(pool, "%s/.debug/%s", path_directory(pool, place), name),
 			file);
+}
+
+/* Where several builds have one path, it goes to the first that is not a container's. */
+static const char *place_of(struct job *job, const struct bound_module *bound)
+{
+	const struct bound_module *owner = NULL;
+
+	EACH (each, job->inputs.resolver.binder.modules)
+		if ((*each)->path == bound->path && module_file((*each)->module) &&
+		    (!owner || (owner->is_in_container && !(*each)->is_in_container)))
+			owner = *each;
+	return !owner || owner->build_id == bound->build_id ? bound->path
+							    : place_of_other_build(job, bound);
 }
 
 static bool add_module(struct job *job, const struct bound_module *bound)
@@ -47,13 +59,14 @@ static bool add_module(struct job *job, const struct bound_module *bound)
 	/* pprof reads only one file, so an unstripped copy serves it best. */
 	const struct elf_file *binary =
 		files->debug && files->debug->has_code ? files->debug : files->binary;
-	bool done = !binary || add_link(job, bound->path, binary);
+	const char *place = place_of(job, bound);
+	bool done = !binary || add_link(job, place, binary);
 
 	module_survey(bound->module);
 	if (files->debug && files->debug != binary)
-		done &= add_debug_link(job, bound, files->debug);
+		done &= add_debug_link(job, bound, place, files->debug);
 	EACH (companion, files->companions)
-		done &= add_debug_link(job, bound, *companion);
+		done &= add_debug_link(job, bound, place, *companion);
 	return done;
 }
 

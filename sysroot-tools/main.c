@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "commands.h"
+#include "profile/kernel_file.h"
 #include "resolve/summary.h"
 
 #define PROGRAM "crossprof-sysroot"
@@ -10,6 +11,8 @@
 enum {
 	FLAG_OUTPUT,
 	FLAG_SSH,
+	FLAG_EVENT,
+	FLAG_KALLSYMS,
 	FLAG_JSON,
 	FLAG_STRICT,
 	FLAG_VERBOSE,
@@ -21,6 +24,8 @@ static const struct flag own_flags[] = {
 	{ "o", "PATH", "what to write", FLAG_OUTPUT, 0 },
 	{ "output", "PATH", NULL, FLAG_OUTPUT, 0 },
 	{ "ssh", "COMMAND", "pull: how to reach the board, such as 'ssh -p 2222'", FLAG_SSH, 0 },
+	{ "event", "NAME", "which event of a perf.data needs the files", FLAG_EVENT, 0 },
+	{ "kallsyms", "FILE", "bundle: add the kernel's names, for a perf.data", FLAG_KALLSYMS, 0 },
 	{ "json", NULL, "check: print JSON", FLAG_JSON, 0 },
 	{ "strict", NULL, "check: count an unverified module as a failure", FLAG_STRICT, 0 },
 	{ "verbose", NULL, "check: list each path that was tried", FLAG_VERBOSE, 0 },
@@ -44,6 +49,14 @@ static const struct command {
 	{ "bundle", "[PROGRAM] PROFILE -o FILE", "archives a profile with all that it needs",
 	  bundle_run, 0 },
 };
+
+const char *place_of_other_build(struct job *job, const struct bound_module *bound)
+{
+	struct pool *pool = &job->inputs.search.pool;
+
+	return pool_format(pool, "/other-builds/%s%s", bound->build_id,
+			   root_normalize(bound->path, pool));
+}
 
 int report_absent(struct job *job, const char *consequence)
 {
@@ -97,6 +110,23 @@ static const struct command *choose_command(struct job *job, struct error *err)
 	return NULL;
 }
 
+static bool load(struct job *job, string_list profiles)
+{
+	struct kernel_file kallsyms = { 0 };
+	const struct input_options options = {
+		.ingest = { .event = job->event, .kallsyms = job->kallsyms ? &kallsyms : NULL },
+	};
+	struct error err;
+	bool loaded = !job->kallsyms ||
+		      kernel_file_read(&kallsyms, job->kallsyms, &job->inputs.notices, &err);
+
+	if (!loaded)
+		notice(&job->inputs.notices, "%s", err.text);
+	loaded = loaded && inputs_load(&job->inputs, job->line, profiles, &options);
+	kernel_file_deinit(&kallsyms);
+	return loaded;
+}
+
 static int run_command(struct job *job, const struct command *command)
 {
 	string_list profiles = job->operands;
@@ -108,9 +138,7 @@ static int run_command(struct job *job, const struct command *command)
 	if (command->run == pull_run && is_directory(job->output))
 		search_add_root(&job->inputs.search, job->output, ROOT_SYSROOT,
 				&job->inputs.notices);
-	if (!inputs_load(&job->inputs, job->line, profiles, &(struct input_options){ 0 }))
-		return EXIT_FAILURE;
-	return command->run(job);
+	return load(job, profiles) ? command->run(job) : EXIT_FAILURE;
 }
 
 /* False if a flag has already done all that was asked. */
@@ -121,6 +149,8 @@ static bool apply_flags(struct job *job)
 
 		job->output = id == FLAG_OUTPUT ? given->value : job->output;
 		job->ssh = id == FLAG_SSH ? given->value : job->ssh;
+		job->event = id == FLAG_EVENT ? given->value : job->event;
+		job->kallsyms = id == FLAG_KALLSYMS ? given->value : job->kallsyms;
 		job->json |= id == FLAG_JSON;
 		job->strict |= id == FLAG_STRICT;
 		job->verbose |= id == FLAG_VERBOSE;

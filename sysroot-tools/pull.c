@@ -1,164 +1,206 @@
-/* pull: copies the missing modules and the maps of generated code from the board, in one session of
- * the user's own ssh. */
+/* pull: copies the missing modules and the maps of generated code from the board. */
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "base/subprocess.h"
 #include "base/text.h"
 #include "commands.h"
+#include "remote.h"
 #include "resolve/generated.h"
 #include "tree.h"
 
-#define MARK "crossprof-file "
-#define MAX_FILE ((size_t)1 << 31)
+/* Of the processes that have mapped a file, this many are asked for it. */
+#define MAX_PROCESSES 8
 
-/* The command is fixed text, and needs only busybox. The paths come on its standard input, so that
- * no shell interprets them. */
-static const char remote_command[] =
-	"sh -c 'while IFS= read -r path; do echo; if [ -f \"$path\" ] && [ -r \"$path\" ]; then "
-	"echo " MARK "$(wc -c <\"$path\"); cat <\"$path\"; else echo " MARK "none; fi; done'";
-
-/* They are asked for in this order. */
 struct wanted {
 	VECTOR(const struct bound_module *) modules;
 	struct generated generated;
 };
 
-/* Skips what a login script prints. False at the end of the stream. */
-static bool receive(FILE *in, byte_buffer *contents, bool *exists)
+/*
+ * Lists where /proc may show the file: in a container, or after it was deleted or replaced. The
+ * oldest and the newest processes are the likeliest to be still running. So is a parent in the same
+ * container, which may have no samples itself.
+ */
+static void list_through_proc(struct job *job, const struct bound_module *bound, string_list *paths)
 {
-	char line[256];
+	const struct profile *profile = &job->inputs.profile;
+	struct pool *pool = &job->inputs.search.pool;
+	VECTOR(const struct mapping *) mappings = { 0 };
 
-	while (fgets(line, sizeof(line), in)) {
-		if (!starts_with(line, MARK))
+	for (uint32_t i = 0; i < profile->mappings.count; i++)
+		if (binder_module_of(&job->inputs.resolver.binder, i) == bound &&
+		    profile->recordings.at[profile->mappings.at[i].recording].pid)
+			*PUSH(mappings) = &profile->mappings.at[i];
+	for (size_t i = 0; i < MIN(mappings.count, MAX_PROCESSES); i++) {
+		const struct mapping *mapping =
+			mappings.at[i % 2 ? mappings.count - 1 - i / 2 : i / 2];
+		const struct recording *process = &profile->recordings.at[mapping->recording];
+
+		*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/map_files/%" PRIx64 "-",
+					    process->pid, mapping->start);
+		if (mapping->is_program)
+			*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/exe", process->pid);
+		/* perf.data does not say which processes are in a container. */
+		if (!process->capture)
 			continue;
-
-		size_t size = strtoull(line + strlen(MARK), NULL, 10);
-
-		*exists = !starts_with(line + strlen(MARK), "none");
-		contents->count = 0;
-		if (size > MAX_FILE)
-			return false;
-		contents->count = fread(buffer_reserve(contents, size), 1, size, in);
-		return contents->count == size;
+		*PUSH(*paths) =
+			pool_format(pool, "/proc/%" PRIu64 "/root%s", process->pid, bound->path);
+		if (bound->is_in_container && process->parent > 1)
+			*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/root%s",
+						    process->parent, bound->path);
 	}
-	return false;
+	RELEASE(mappings);
+}
+
+/* In a container, the board's own file of that path comes last, as it may be another one that the
+ * profile has too little evidence to refuse. */
+static string_list list_sources(struct job *job, const struct bound_module *bound)
+{
+	string_list paths = { 0 };
+
+	if (!bound->is_in_container)
+		*PUSH(paths) = bound->path;
+	list_through_proc(job, bound, &paths);
+	if (bound->is_in_container)
+		*PUSH(paths) = bound->path;
+	return paths;
 }
 
 /* A file is kept only if it is the one that ran, so a profile cannot fetch arbitrary files. */
-static bool keep(struct job *job, const struct bound_module *bound, struct bytes contents,
-		 struct error *err)
+static struct verdict judge(struct job *job, const struct bound_module *bound,
+			    struct bytes contents)
 {
+	struct pool *pool = &job->inputs.search.pool;
 	struct error why;
 	struct elf_file *file = elf_file_open_bytes(bound->path, contents, &why);
-	struct verdict verdict =
-		file ? identity_judge(file, &bound->evidence, &job->inputs.search.pool)
-		     : (struct verdict){ IDENTITY_MISSING, why.text };
+	const struct verdict verdict =
+		file ? identity_judge(file, &bound->evidence, pool)
+		     : (struct verdict){ IDENTITY_MISSING, pool_intern(pool, why.text) };
 
 	elf_file_close(file);
-	if (verdict.identity >= IDENTITY_MISMATCHED)
-		return fail(err, "%s: the board's file is not the one that ran: %s", bound->path,
-			    verdict.reason);
-	if (!tree_put_file(job->output, bound->path, contents, err))
+	return verdict;
+}
+
+/* The file that has the path on the board gets it here too, unless another build has it already. */
+static bool keep(struct job *job, const struct bound_module *bound, const char *source,
+		 struct bytes contents, struct verdict verdict, struct error *err)
+{
+	bool has_path = source == bound->path;
+
+	EACH (other, job->inputs.resolver.binder.modules)
+		has_path &= (*other)->path != bound->path || !module_binary((*other)->module);
+
+	const char *place = has_path ? bound->path : place_of_other_build(job, bound);
+
+	if (!tree_put_file(job->output, place, contents, err))
 		return false;
 	text_print(stdout, bound->path, "");
-	printf(": %zu bytes, %s\n", contents.size, identity_name(verdict.identity));
+	printf(": %zu bytes, %s", contents.size, identity_name(verdict.identity));
+	if (!has_path) {
+		fputs(", as ", stdout);
+		text_print(stdout, place + 1, "");
+	}
+	putchar('\n');
 	return true;
 }
 
-/* A program need not write a map, so a missing one is no failure. */
-static bool receive_maps(struct job *job, FILE *in, const struct generated *generated)
+static bool pull_module(struct job *job, struct remote *remote, const struct bound_module *bound,
+			struct error *err)
 {
-	struct notices *notices = &job->inputs.notices;
+	const char *hint = bound->is_in_container
+				   ? ". A container's files can be read by root while it runs"
+				   : "";
+	string_list sources = list_sources(job, bound);
 	byte_buffer buffer = { 0 };
-	bool received = true, exists;
-	struct error err;
+	struct map asked = { 0 };
+	bool kept = fail(err, "%s: the board has no such readable file%s", bound->path, hint);
+	bool has_refused = false;
 
-	EACH (generator, generated->generators) {
-		const char *path = generator->board_path;
-
-		if (!path)
+	EACH (source, sources) {
+		if (!map_add(&asked, (uintptr_t)pool_intern(&job->inputs.search.pool, *source),
+			     0) ||
+		    !remote_read(remote, *source, &buffer))
 			continue;
-		received = receive(in, &buffer, &exists);
-		if (!received)
-			break;
 
 		const struct bytes contents = { buffer.at, buffer.count };
+		const struct verdict verdict = judge(job, bound, contents);
 
-		if (!exists)
-			notice(notices, "%s: the board has no such map of generated code", path);
-		else if (!generated_map_fits(generated, generator, contents))
-			notice(notices,
-			       "%s: the board's file covers none of the generated code that was "
-			       "sampled",
-			       path);
-		else if (tree_put_file(job->output, path, contents, &err))
-			printf("%s: %zu bytes\n", path, contents.size);
-		else
-			notice(notices, "%s", err.text);
-	}
-	RELEASE(buffer);
-	return received;
-}
-
-static int receive_all(struct job *job, FILE *in, const struct wanted *wanted)
-{
-	byte_buffer contents = { 0 };
-	int status = EXIT_SUCCESS;
-	struct error err;
-	bool exists;
-
-	EACH (bound, wanted->modules) {
-		if (!receive(in, &contents, &exists)) {
-			status = EXIT_FAILURE;
+		if (verdict.identity < IDENTITY_MISMATCHED) {
+			kept = keep(job, bound, *source, contents, verdict, err);
 			break;
 		}
-		if (exists ? keep(job, *bound, (struct bytes){ contents.at, contents.count }, &err)
-			   : fail(&err, "%s: the board has no such readable file", (*bound)->path))
-			continue;
-		notice(&job->inputs.notices, "%s", err.text);
-		status = EXIT_INCOMPLETE;
+		if (!has_refused)
+			fail(err, "%s: the board's file is not the one that ran: %s%s", bound->path,
+			     verdict.reason, hint);
+		has_refused = true;
 	}
-	RELEASE(contents);
-	return status != EXIT_FAILURE && receive_maps(job, in, &wanted->generated) ? status
-										   : EXIT_FAILURE;
+	map_deinit(&asked);
+	RELEASE(buffer);
+	RELEASE(sources);
+	return kept;
 }
 
-static int fetch(struct job *job, const char *board, const struct wanted *wanted, const char *paths)
+/* A program need not write a map, so a missing one is no failure. */
+static void pull_map(struct job *job, struct remote *remote, const struct generated *generated,
+		     const struct generator *generator)
 {
-	int input = file_open_temporary((struct bytes){ (const uint8_t *)paths, strlen(paths) });
-	string_list words = { 0 };
-	struct subprocess ssh;
-	int status = EXIT_FAILURE;
+	struct notices *notices = &job->inputs.notices;
+	const char *path = generator->board_path;
+	byte_buffer buffer = { 0 };
+	const bool exists = remote_read(remote, path, &buffer);
+	const struct bytes contents = { buffer.at, buffer.count };
+	struct error err;
 
-	split_into(&job->inputs.search.pool, job->ssh, ' ', &words);
-	*PUSH(words) = board;
-	*PUSH(words) = remote_command;
-	*PUSH(words) = NULL;
-	if (words.count > 3 && input >= 0 && lseek(input, 0, SEEK_SET) == 0 &&
-	    subprocess_start(&ssh, words.at, input)) {
-		status = receive_all(job, ssh.output, wanted);
-		subprocess_finish(&ssh);
-		if (status == EXIT_FAILURE)
-			notice(&job->inputs.notices,
-			       "%s: the connection failed or ended early. Try `%s %s` by hand",
-			       board, job->ssh, board);
+	if (!exists) {
+		if (!remote->has_failed)
+			notice(notices, "%s: the board has no such map of generated code", path);
+	} else if (!generated_map_fits(generated, generator, contents)) {
+		notice(notices,
+		       "%s: the board's file covers none of the generated code that was sampled",
+		       path);
+	} else if (tree_put_file(job->output, path, contents, &err)) {
+		printf("%s: %zu bytes\n", path, contents.size);
 	} else {
-		notice(&job->inputs.notices, "cannot run '%s': %s", job->ssh, strerror(errno));
+		notice(notices, "%s", err.text);
 	}
-	if (input >= 0)
-		close(input);
-	RELEASE(words);
-	return status;
+	RELEASE(buffer);
+}
+
+static int fetch(struct job *job, const char *board, const struct wanted *wanted)
+{
+	struct notices *notices = &job->inputs.notices;
+	int status = EXIT_SUCCESS;
+	struct remote remote;
+	struct error err;
+
+	if (!remote_open(&remote, job->ssh, board, &job->inputs.search.pool)) {
+		notice(notices, "cannot run '%s': %s", job->ssh, strerror(errno));
+		return EXIT_FAILURE;
+	}
+	EACH (bound, wanted->modules) {
+		if (pull_module(job, &remote, *bound, &err) || remote.has_failed)
+			continue;
+		notice(notices, "%s", err.text);
+		status = EXIT_INCOMPLETE;
+	}
+	EACH (generator, wanted->generated.generators)
+		if (generator->board_path)
+			pull_map(job, &remote, &wanted->generated, generator);
+	remote_close(&remote);
+	if (!remote.has_failed)
+		return status;
+	notice(notices, "%s: the connection failed or ended early. Try `%s %s` by hand", board,
+	       job->ssh, board);
+	return EXIT_FAILURE;
 }
 
 int pull_run(struct job *job)
 {
-	const char *board = job->operands.at[job->operands.count - 1], *paths = "";
+	const char *board = job->operands.at[job->operands.count - 1];
 	struct wanted wanted = { 0 };
 	int status = EXIT_SUCCESS;
+	bool wants_map = false;
 
 	if (*board == '-') {
 		notice(&job->inputs.notices, "%s: not the name of a board", board);
@@ -175,16 +217,13 @@ int pull_run(struct job *job)
 			continue;
 		}
 		*PUSH(wanted.modules) = *bound;
-		paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths, path);
 	}
 	/* A map that is here already may be shorter, or from an earlier process with that pid. */
 	generated_init(&wanted.generated, &job->inputs.resolver.binder, NULL);
 	EACH (generator, wanted.generated.generators)
-		if (generator->board_path)
-			paths = pool_format(&job->inputs.search.pool, "%s%s\n", paths,
-					    generator->board_path);
-	if (*paths) {
-		int fetched = fetch(job, board, &wanted, paths);
+		wants_map |= generator->board_path != NULL;
+	if (wanted.modules.count || wants_map) {
+		int fetched = fetch(job, board, &wanted);
 
 		status = fetched == EXIT_SUCCESS ? status : fetched;
 	} else if (status == EXIT_SUCCESS) {

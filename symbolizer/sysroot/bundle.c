@@ -23,7 +23,10 @@ struct tar_header {
 };
 
 static const char *const directories[] = {
-	[BUNDLE_PROFILE] = TOP "profiles/", [BUNDLE_FILE] = TOP "files/"
+	[BUNDLE_PROFILE] = TOP "profiles/",
+	[BUNDLE_FILE] = TOP "files/",
+	[BUNDLE_KALLSYMS] = TOP "kallsyms/",
+	[BUNDLE_PATH] = TOP "paths/",
 };
 
 static bool write_member(struct bundle_writer *writer, const char *prefix, const char *name,
@@ -97,7 +100,7 @@ bool bundle_has_magic(struct bytes contents)
 
 /* Only the last part of the member's name is used, so that it cannot escape our directory. */
 static bool extract(struct bundle *bundle, const char *name, struct bytes contents,
-		    struct search *search)
+		    struct bytes board_path, struct search *search)
 {
 	char *subdirectory = string_format("%s/%zu", bundle->directory, bundle->made.count);
 	char *path = string_format("%s/%s", subdirectory, path_name(name));
@@ -105,6 +108,9 @@ static bool extract(struct bundle *bundle, const char *name, struct bytes conten
 	*PUSH(bundle->made) = subdirectory;
 	*PUSH(bundle->made) = path;
 	*PUSH(search->files) = path;
+	if (board_path.size)
+		map_slot(&search->board_paths, (uintptr_t)path, 0)->pointer =
+			(void *)pool_intern_bytes(&search->pool, board_path.data, board_path.size);
 
 	int fd = mkdir(subdirectory, 0700)
 			 ? -1
@@ -118,6 +124,7 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 			 struct error *err)
 {
 	struct cursor in = { .bytes = { bundle->archive.at, bundle->archive.count } };
+	struct bytes board_path = { 0 };
 
 	for (struct bytes block; (block = cursor_bytes(&in, BLOCK)).size && *block.data;) {
 		const struct tar_header *header = (const void *)block.data;
@@ -142,11 +149,15 @@ static bool read_members(struct bundle *bundle, const char *path, struct search 
 		if (starts_with(prefix, directories[BUNDLE_PROFILE])) {
 			*PUSH(bundle->profiles) = contents;
 			*PUSH(bundle->names) = string_copy(path_name(name));
+		} else if (starts_with(prefix, directories[BUNDLE_KALLSYMS])) {
+			bundle->kallsyms = contents;
 		} else if (starts_with(prefix, directories[BUNDLE_FILE]) &&
-			   !extract(bundle, name, contents, search)) {
+			   !extract(bundle, name, contents, board_path, search)) {
 			return fail(err, "%s: cannot extract %s into %s: %s", path, name,
 				    bundle->directory, strerror(errno));
 		}
+		board_path = starts_with(prefix, directories[BUNDLE_PATH]) ? contents
+									   : (struct bytes){ 0 };
 	}
 	return true;
 }

@@ -10,6 +10,7 @@ struct bundle {
 	byte_buffer archive;
 	VECTOR(struct bytes) profiles; /* Inside `archive`. */
 	VECTOR(char *) names;          /* The file name of each profile. */
+	struct bytes kallsyms;         /* For a perf.data. It is inside `archive`, or empty. */
 	char *directory;               /* A temporary one, which holds its files. */
 	VECTOR(char *) made;
 };
@@ -24,6 +25,8 @@ void bundle_close(struct bundle *bundle);
 enum bundle_member {
 	BUNDLE_PROFILE,
 	BUNDLE_FILE,
+	BUNDLE_KALLSYMS,
+	BUNDLE_PATH, /* The board path of the file that follows. */
 };
 
 struct bundle_writer {

@@ -101,6 +101,18 @@ void candidates_exact(struct search *search, const char *path, string_list *out)
 	add_listed(search, path_name(path), false, true, out);
 }
 
+/* Without proof, a file that a bundle holds for another path could pass for this one. */
+static void add_unproven_files(struct search *search, const char *path, string_list *out)
+{
+	EACH (file, search->files) {
+		const char *meant = map_get(&search->board_paths, (uintptr_t)*file, 0).pointer;
+
+		if (meant ? strcmp(meant, path) == 0
+			  : root_names_alike(path_name(*file), path_name(path)))
+			*PUSH(*out) = *file;
+	}
+}
+
 void candidates_near(struct search *search, const struct evidence *evidence, string_list *out)
 {
 	struct pool *pool = &search->pool;
@@ -109,7 +121,10 @@ void candidates_near(struct search *search, const struct evidence *evidence, str
 
 	if (search->program && (evidence->is_program || provable))
 		*PUSH(*out) = search->program;
-	add_named_files(search, name, provable, out);
+	if (provable)
+		add_named_files(search, name, true, out);
+	else
+		add_unproven_files(search, evidence->path, out);
 	add_by_path(search, path, evidence->build_id, out);
 	candidates_by_id(search, evidence->build_id, "", out);
 	if (evidence->build_id.size)

@@ -16,6 +16,7 @@ struct lookup {
 	string_list paths; /* Waiting to be tried. */
 	struct map tried;
 	struct elf_file *mismatch; /* The first that was refused as another build. */
+	bool has_rival; /* Other code fits the evidence as well as the chosen binary does. */
 	const char *link_name;
 	uint32_t link_crc;
 };
@@ -76,6 +77,14 @@ static void refuse(struct lookup *lookup, const char *path, struct elf_file *fil
 	elf_file_close(file);
 }
 
+static bool same_code(const struct elf_file *a, const struct elf_file *b)
+{
+	uint32_t left, right;
+
+	return identity_fingerprint(a, identity_segment(a, 0, UINT64_MAX), &left) &&
+	       identity_fingerprint(b, identity_segment(b, 0, UINT64_MAX), &right) && left == right;
+}
+
 static void try_binary(struct lookup *lookup, const char *path)
 {
 	struct module_files *located = lookup->located;
@@ -90,6 +99,7 @@ static void try_binary(struct lookup *lookup, const char *path)
 		refuse(lookup, path, file, verdict);
 	} else if (!file->has_code ||
 		   (located->binary && verdict.identity >= located->verdict.identity)) {
+		lookup->has_rival |= file->has_code && !same_code(file, located->binary);
 		elf_file_close(file);
 	} else {
 		log_attempt(lookup, path,
@@ -119,6 +129,24 @@ static void add_download(struct lookup *lookup, struct bytes build_id, bool debu
 		*PUSH(lookup->paths) = path;
 }
 
+/* The layouts of small files are all alike, so with nothing else the choice would be a guess. */
+static void find_by_name(struct lookup *lookup)
+{
+	struct module_files *located = lookup->located;
+
+	candidates_deep(lookup->search, path_name(lookup->evidence->path), false, &lookup->paths);
+	try_binaries(lookup);
+	if (!lookup->has_rival || located->verdict.identity != IDENTITY_UNVERIFIED ||
+	    lookup->evidence->returns.count)
+		return;
+	elf_file_close(located->binary);
+	located->binary = NULL;
+	located->verdict = (struct verdict){
+		IDENTITY_MISSING,
+		"several different files of that name fit, and none is at its path"
+	};
+}
+
 static void find_binary(struct lookup *lookup)
 {
 	struct module_files *located = lookup->located;
@@ -126,9 +154,7 @@ static void find_binary(struct lookup *lookup)
 	candidates_near(lookup->search, lookup->evidence, &lookup->paths);
 	try_binaries(lookup);
 	if (!located->binary)
-		candidates_deep(lookup->search, path_name(lookup->evidence->path), false,
-				&lookup->paths);
-	try_binaries(lookup);
+		find_by_name(lookup);
 	if (!located->binary)
 		contents_find(lookup->search, lookup->evidence, &lookup->paths);
 	try_binaries(lookup);
@@ -139,14 +165,6 @@ static void find_binary(struct lookup *lookup)
 		located->binary = lookup->mismatch;
 		lookup->mismatch = NULL;
 	}
-}
-
-static bool same_code(const struct elf_file *a, const struct elf_file *b)
-{
-	uint32_t left, right;
-
-	return identity_fingerprint(a, identity_segment(a, 0, UINT64_MAX), &left) &&
-	       identity_fingerprint(b, identity_segment(b, 0, UINT64_MAX), &right) && left == right;
 }
 
 /* Returns the proof that `file` is the binary's debug file, or null. */

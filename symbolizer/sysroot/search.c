@@ -173,5 +173,6 @@ void search_deinit(struct search *search)
 	}
 	RELEASE(search->roots);
 	RELEASE(search->files);
+	map_deinit(&search->board_paths);
 	pool_deinit(&search->pool);
 }

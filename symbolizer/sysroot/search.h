@@ -7,6 +7,8 @@
 struct search {
 	const char *program;
 	string_list files; /* Single files, each of which may be any module or debug file. */
+	/* From one of those to the only board path that it stands for, as the pool's strings. */
+	struct map board_paths;
 	VECTOR(struct root) roots;
 	bool accept_mismatch, debuginfod;
 	struct pool pool;
