@@ -71,9 +71,18 @@ bool child_has_ended(struct child *child)
 	return child->has_ended;
 }
 
+/* The terminal signals its whole foreground group, but a hangup goes to the session's leader. */
+static bool has_reached_child(const siginfo_t *info)
+{
+	const int signal = info->si_signo, own_pid = (int)sys(getpid);
+
+	return info->si_code > SI_USER && signal != SIGALRM &&
+	       (signal != SIGHUP || sys(getsid, 0) != own_pid);
+}
+
 void child_forward(const struct child *child, const siginfo_t *info)
 {
-	if (child->pid && !child->has_ended && info->si_code <= SI_USER &&
+	if (child->pid && !child->has_ended && !has_reached_child(info) &&
 	    info->si_pid != child->pid)
 		sys(kill, child->pid, info->si_signo);
 }

@@ -2,6 +2,7 @@
 
 #include "cpu/settings.h"
 #include "launcher/child.h"
+#include "recorder/output_file.h"
 #include "recorder/proc.h"
 #include "recorder/recorder.h"
 #include "runtime/messages.h"
@@ -81,10 +82,9 @@ static struct recorder_settings read_settings(const struct plan *plan, const cha
 static bool is_needed(int fd, const void *arg)
 {
 	const struct session *session = arg;
-	const char *output = session->settings.output;
 
-	return fd == STANDARD_ERROR || fd == session->child.socket || text_after(output, "/dev/") ||
-	       text_after(output, "/proc/");
+	return fd == STANDARD_ERROR || fd == session->child.socket ||
+	       output_file_is_descriptor(session->settings.output);
 }
 
 static bool start_child(struct session *session, const char *path, char **variables, uint64_t mask)
@@ -108,7 +108,8 @@ static bool start_child(struct session *session, const char *path, char **variab
 	return true;
 }
 
-/* With standard error closed, a message could otherwise land in the profile. */
+/* With standard error closed, a message could otherwise land in the profile, or release the
+ * child. These descriptors close at its exec. */
 static void fill_standard_descriptors(void)
 {
 	int fd;
@@ -159,9 +160,9 @@ int outside_record(const struct plan *plan, const char *path, char **variables,
 	struct session session = { .plan = plan, .settings = read_settings(plan, path) };
 	const uint64_t mask = block_signals(&session);
 
+	fill_standard_descriptors();
 	if (plan->program && !start_child(&session, path, variables, mask))
 		return EXIT_OWN_FAILURE;
-	fill_standard_descriptors();
 	if (verdict)
 		say("%s %s, so it is sampled from outside.", path, verdict->obstacle);
 

@@ -2,11 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "core/sys.h"
 #include "core/text.h"
+#include "runtime/system.h"
+
+bool output_file_is_descriptor(const char *path)
+{
+	return text_after(path, "/dev/std") || text_after(path, "/dev/fd/") ||
+	       text_after(path, "/proc/self/fd/");
+}
 
 void output_file_open(struct output_file *file, const char *path)
 {
@@ -14,10 +22,9 @@ void output_file_open(struct output_file *file, const char *path)
 
 	file->path = path;
 	file->held = 0;
-	file->fd = sys_open(SYS_CWD, path, O_WRONLY | O_APPEND | O_CREAT);
+	file->fd = sys_open(SYS_CWD, path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK);
 	file->error = file->fd < 0 ? file->fd : sys_fstat(file->fd, &found);
-	file->is_stream = !S_ISREG(found.mode) || text_after(path, "/dev/std") ||
-			  text_after(path, "/dev/fd/") || text_after(path, "/proc/self/fd/");
+	file->is_stream = !S_ISREG(found.mode) || output_file_is_descriptor(path);
 	if (file->error || file->is_stream)
 		return;
 	file->error = sys(flock, file->fd, LOCK_EX | LOCK_NB) == -EAGAIN
@@ -25,10 +32,27 @@ void output_file_open(struct output_file *file, const char *path)
 			      : sys(ftruncate, file->fd, 0);
 }
 
+/* All signals are blocked, so a reader that has stalled must not make us deaf to the user. */
+static long wait_for_room(int fd)
+{
+	uint64_t pending = 0;
+
+	if (sys_poll_for(&(struct pollfd){ fd, POLLOUT, 0 }, 1, SECONDS(1)))
+		return 0;
+	sys(rt_sigpending, &pending, SYS_SIGSET_SIZE);
+	return pending & (SYS_SIGNAL_BIT(SIGINT) | SYS_SIGNAL_BIT(SIGTERM)) ? -EAGAIN : 0;
+}
+
 static void write_now(struct output_file *file, const void *data, size_t size)
 {
-	if (!file->error)
-		file->error = sys_write_all(file->fd, data, size);
+	for (const char *at = data, *end = at + size; at < end && !file->error;) {
+		const long done = sys(write, file->fd, at, end - at);
+
+		if (done > 0)
+			at += done;
+		else
+			file->error = done == -EAGAIN ? wait_for_room(file->fd) : done ?: -EIO;
+	}
 }
 
 void output_file_flush(struct output_file *file)

@@ -15,6 +15,9 @@ struct output_file {
 	uint8_t buffer[16384];
 };
 
+/* Whether the path stands for a descriptor, as /dev/stdout does. */
+bool output_file_is_descriptor(const char *path);
+
 /* Truncates the file, unless another profiler is writing it. The path must outlive the file. */
 void output_file_open(struct output_file *file, const char *path);
 

@@ -2,6 +2,7 @@
 
 #include <asm/errno.h>
 
+#include "core/text.h"
 #include "recorder/family.h"
 #include "recorder/perf_refusals.h"
 #include "runtime/allocate.h"
@@ -45,6 +46,7 @@ static struct perf_event_attr dummy_event(void)
 					 .size = sizeof(struct perf_event_attr),
 					 .config = PERF_COUNT_SW_DUMMY,
 					 .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+					 .read_format = PERF_FORMAT_BOTH_TIMES,
 					 .exclude_kernel = 1,
 					 .sample_id_all = 1 };
 }
@@ -80,7 +82,6 @@ static long choose_sample_fields(struct perf_events *events, uint32_t stack_byte
 	attr->disabled = attr->exclude_callchain_user = 1;
 	attr->use_clockid = events->tracking.use_clockid;
 	attr->clockid = events->tracking.clockid;
-	attr->read_format = PERF_FORMAT_BOTH_TIMES;
 	attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 			     PERF_SAMPLE_STACK_USER;
 	attr->sample_stack_user =
@@ -105,8 +106,6 @@ static void choose_rate(struct perf_events *events, const struct recorder_settin
 	attr->exclude_idle = events->is_per_core && events->counter.is_clock && settings->pid_count;
 	if (events->counter.is_clock) {
 		attr->sample_period = settings->period_us * 1000ull;
-		/* Otherwise work that follows the kernel's tick is always seen, or never. */
-		attr->sample_period += events->is_per_core ? attr->sample_period / 256 : 0;
 	} else if (settings->period) {
 		attr->sample_period = settings->period;
 	} else {
@@ -158,7 +157,7 @@ static long map_rings(struct perf_events *events, uint32_t sample_size)
 		owner.disabled = owner.watermark = owner.comm = 1;
 		owner.wakeup_watermark = size / 4;
 		result = perf_ring_map(&events->rings[index],
-				       open_event(&owner, 0, events->cores[index / 2]), size,
+				       open_event(&owner, 0, events->cores[index / 2].number), size,
 				       index % 2 == 0);
 		events->rings[index].largest_record =
 			index % 2 ? LARGEST_TRACKING_RECORD : largest_sample(events);
@@ -190,7 +189,35 @@ static void add_core(int core, void *arg)
 	struct perf_events *events = arg;
 
 	events->cores = reallocate(events->cores, events->core_count + 1, sizeof(*events->cores));
-	events->cores[events->core_count++] = core;
+	events->cores[events->core_count++] = (struct perf_core){ .number = core };
+}
+
+/* The list is like 0-3,6. Without /sys, only the cores that are online can be found. */
+static void find_cores(struct perf_events *events)
+{
+	char text[256];
+
+	proc_read(text, sizeof(text), "/sys/devices/system/cpu/present");
+	for (const char *at = text; text_is_digit(*at); at += *at == ',') {
+		int core = (int)text_parse(&at, 10), last = core;
+
+		if (*at == '-') {
+			at++;
+			last = (int)text_parse(&at, 10);
+		}
+		while (core <= last)
+			add_core(core++, events);
+	}
+	if (!events->core_count)
+		proc_visit_cores(add_core, events);
+}
+
+static int own_core(void)
+{
+	unsigned core = 0;
+
+	sys(getcpu, &core);
+	return (int)core;
 }
 
 static void raise_file_limit(void)
@@ -214,10 +241,11 @@ enum source_verdict perf_events_open(struct perf_events *events, struct recordin
 		perf_explain_absence(result, offer);
 		return SOURCE_UNAVAILABLE;
 	}
-	if (!proc_visit_cores(add_core, events))
-		add_core(0, events);
+	if (perf_could_panic(offer))
+		return SOURCE_UNAVAILABLE;
+	find_cores(events);
 	if (!settings->pid_count || !family.is_desktop) {
-		result = probe(&events->sampling, PERF_ALL_THREADS, *events->cores);
+		result = probe(&events->sampling, PERF_ALL_THREADS, own_core());
 		events->is_per_core = !result;
 	}
 	if (result && !settings->pid_count) {
@@ -226,7 +254,7 @@ enum source_verdict perf_events_open(struct perf_events *events, struct recordin
 	}
 	counter_find(settings->event, &events->counter);
 	choose_rate(events, settings);
-	result = probe(&events->sampling, 0, *events->cores);
+	result = probe(&events->sampling, 0, own_core());
 	if (result) {
 		perf_refuse_counter(result, settings, &events->sampling);
 		return SOURCE_REFUSED;
@@ -235,52 +263,119 @@ enum source_verdict perf_events_open(struct perf_events *events, struct recordin
 	return provide_rings(events, recording) ? SOURCE_READY : SOURCE_REFUSED;
 }
 
-static long attach_on_each_core(struct perf_events *events, int tid, bool samples)
+static void close_pair(struct perf_pair *pair)
 {
-	struct perf_event_attr attr = samples ? events->sampling : events->tracking;
-	int **list = samples ? &events->samplers : &events->trackers;
-	size_t *count = samples ? &events->sampler_count : &events->tracker_count;
+	if (pair->sampler >= 0)
+		sys(close, pair->sampler);
+	if (pair->tracker >= 0)
+		sys(close, pair->tracker);
+	*pair = (struct perf_pair){ -1, -1 };
+}
 
-	for (size_t i = 0; i < events->core_count; i++) {
-		const int fd = open_event(&attr, tid, events->cores[i]);
+/*
+ * Each core's clock is off by a different fraction of a percent. In step with the kernel's tick, it
+ * would always see the work that follows the tick, or never. In step with another core's clock, it
+ * would see the recorder each time that the other one wakes it.
+ */
+static struct perf_event_attr sampling_on(const struct perf_events *events, size_t core)
+{
+	struct perf_event_attr attr = events->sampling;
+	const uint64_t drift = (attr.sample_period >> 10) * (3 + core / 2 % 4);
 
-		if (fd == -ENODEV && i) /* The core has just gone offline. */
-			continue;
-		if (fd < 0)
-			return fd;
-		*list = reallocate(*list, *count + 1, sizeof(**list));
-		(*list)[(*count)++] = fd;
+	if (events->is_per_core && events->counter.is_clock)
+		attr.sample_period += core % 2 ? -drift : drift;
+	return attr;
+}
 
-		const long result = sys(ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT,
-					events->rings[2 * i + !samples].fd);
+/* The tracker comes first, so that a child cannot inherit a sampler alone. */
+static long open_pair(const struct perf_events *events, struct perf_pair *pair, int tid,
+		      size_t core)
+{
+	const struct perf_event_attr sampling = sampling_on(events, core);
+	const int number = events->cores[core].number;
 
-		if (result)
+	pair->tracker = open_event(&events->tracking, tid, number);
+	pair->sampler = pair->tracker < 0 ? pair->tracker : open_event(&sampling, tid, number);
+
+	const long result = pair->sampler < 0 ? pair->sampler
+			    : sys(ioctl, pair->tracker, PERF_EVENT_IOC_SET_OUTPUT, events->rings[2 * core + 1].fd)
+			      ?: sys(ioctl, pair->sampler, PERF_EVENT_IOC_SET_OUTPUT, events->rings[2 * core].fd);
+
+	if (result)
+		close_pair(pair);
+	else if (events->is_sampling)
+		sys(ioctl, pair->sampler, PERF_EVENT_IOC_ENABLE);
+	return result;
+}
+
+long perf_events_attach(struct perf_events *events, int tid)
+{
+	events->pairs = reallocate(events->pairs, events->pair_count + events->core_count + 1,
+				   sizeof(*events->pairs));
+	for (size_t core = 0; core < events->core_count; core++) {
+		const long result =
+			open_pair(events, &events->pairs[events->pair_count++], tid, core);
+
+		if (result && result != -ENODEV) /* That core is offline. */
 			return result;
-		if (samples && events->is_sampling)
-			sys(ioctl, fd, PERF_EVENT_IOC_ENABLE);
 	}
+	if (events->is_per_core)
+		return 0;
+
+	/* Where a child has inherited all of a thread's events, the kernel swaps the two sets at a
+	 * switch between them, and the thread's unfinished period ends with the child. */
+	const struct perf_event_attr uninherited = dummy_event();
+
+	events->pairs[events->pair_count++] =
+		(struct perf_pair){ -1, open_event(&uninherited, tid, -1) };
 	return 0;
 }
 
-/* In this order, the record of a new thread proves that it has inherited the sampling events. */
-long perf_events_attach(struct perf_events *events, int tid)
+static struct perf_count read_count(int fd)
 {
-	return attach_on_each_core(events, tid, true) ?: attach_on_each_core(events, tid, false);
+	struct perf_count count = { 0 };
+
+	if (fd >= 0)
+		sys(read, fd, &count, sizeof(count));
+	return count;
+}
+
+bool perf_events_revive(struct perf_events *events)
+{
+	bool has_revived = false;
+
+	for (size_t core = 0; events->is_per_core && core < events->core_count; core++) {
+		struct perf_pair *pair = &events->pairs[core];
+		const uint64_t enabled = read_count(pair->tracker).enabled;
+
+		if (pair->tracker >= 0 && (!enabled || enabled != events->cores[core].enabled)) {
+			events->cores[core].enabled = enabled;
+			continue;
+		}
+		close_pair(pair);
+		has_revived |= !open_pair(events, pair, PERF_ALL_THREADS, core);
+	}
+	return has_revived;
 }
 
 void perf_events_sample(struct perf_events *events, bool is_on)
 {
 	events->is_sampling = is_on;
-	for (size_t i = 0; i < events->sampler_count; i++)
-		sys(ioctl, events->samplers[i],
+	for (size_t i = 0; i < events->pair_count; i++) {
+		/* The cores' clocks start evenly spread over a period. */
+		if (is_on && i && events->is_per_core && events->counter.is_clock)
+			sys_sleep((uint32_t)(events->sampling.sample_period / 1000 /
+					     events->core_count));
+		sys(ioctl, events->pairs[i].sampler,
 		    is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+	}
 }
 
 /* Any record will do, such as that of a new name for ourselves. */
 void perf_events_ask_for_losses(const struct perf_events *events)
 {
-	for (size_t i = 0; i < events->core_count && events->cores[i] < MOST_CORES; i++) {
-		const size_t bits = 8 * sizeof(long), core = (size_t)events->cores[i];
+	for (size_t i = 0; i < events->core_count && events->cores[i].number < MOST_CORES; i++) {
+		const size_t bits = 8 * sizeof(long), core = (size_t)events->cores[i].number;
 		unsigned long mask[MOST_CORES / 8 / sizeof(long)] = { 0 };
 
 		mask[core / bits] = 1ul << core % bits;
@@ -295,10 +390,9 @@ struct perf_count perf_events_count(const struct perf_events *events)
 {
 	struct perf_count sum = { 0 };
 
-	for (size_t i = 0; i < events->sampler_count; i++) {
-		struct perf_count one = { 0 };
+	for (size_t i = 0; i < events->pair_count; i++) {
+		const struct perf_count one = read_count(events->pairs[i].sampler);
 
-		sys(read, events->samplers[i], &one, sizeof(one));
 		sum.events += one.events;
 		sum.enabled += one.enabled;
 		sum.running += one.running;
@@ -308,9 +402,7 @@ struct perf_count perf_events_count(const struct perf_events *events)
 
 void perf_events_close(struct perf_events *events)
 {
-	while (events->sampler_count)
-		sys(close, events->samplers[--events->sampler_count]);
-	while (events->tracker_count)
-		sys(close, events->trackers[--events->tracker_count]);
+	while (events->pair_count)
+		close_pair(&events->pairs[--events->pair_count]);
 	close_rings(events);
 }

@@ -16,12 +16,19 @@ struct perf_events {
 	/* There is one event for each core. Otherwise there is one for each core and thread, which
 	 * the thread's later threads and children inherit. */
 	bool is_per_core;
-	int *cores;
+	struct perf_core {
+		int number;
+		uint64_t enabled; /* With `is_per_core`, how long its events had last been on. */
+	} * cores;                /* Also those that are offline. */
 	size_t core_count;
 	struct perf_ring *rings; /* A core's ring of samples, and then its other one. */
 	size_t ring_count;
-	int *samplers, *trackers;
-	size_t sampler_count, tracker_count;
+	/* With `is_per_core`, one for each core. A descriptor is negative if it could not be
+	 * opened. */
+	struct perf_pair {
+		int sampler, tracker;
+	} * pairs;
+	size_t pair_count;
 	bool is_sampling;
 };
 
@@ -31,6 +38,10 @@ enum source_verdict perf_events_open(struct perf_events *events, struct recordin
 
 /* Opens the events of one thread, or of PERF_ALL_THREADS. Returns 0 or a negative errno. */
 long perf_events_attach(struct perf_events *events, int tid);
+
+/* A core's events end for good when it goes offline, as it also does at a suspend. This opens them
+ * again for each core that is back. Returns whether there was one, whose records were missed. */
+bool perf_events_revive(struct perf_events *events);
 
 /* Tracking is on from the start, and sampling off. */
 void perf_events_sample(struct perf_events *events, bool is_on);

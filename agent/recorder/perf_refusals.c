@@ -57,6 +57,20 @@ void perf_explain_absence(long result, struct source_offer *offer)
 	}
 }
 
+/* The kernel warns once about its own record if a copy ends where user space does, and its size is
+ * then no multiple of 8. That takes a 32-bit process. */
+bool perf_could_panic(struct source_offer *offer)
+{
+	if (setting("/proc/sys/kernel/panic_on_warn") <= 0)
+		return false;
+	explain(offer,
+		"perf events are not used, since the copy of a 32-bit stack can make the kernel "
+		"warn, "
+		"and panic_on_warn is set",
+		"To use them, run as root: echo 0 >/proc/sys/kernel/panic_on_warn");
+	return true;
+}
+
 void perf_refuse_whole_board(long result)
 {
 	const int paranoid = setting(PARANOID);
@@ -125,6 +139,9 @@ void perf_refuse_process(long result, uint32_t pid)
 
 void perf_warn(uint64_t notes)
 {
+	if (sizeof(void *) == 4 && setting("/proc/sys/kernel/randomize_va_space") == 0)
+		say("address randomization is off, so the kernel may log one harmless warning from "
+		    "kernel/events/core.c.");
 	if (notes & OUTSIDE_KERNEL_DENIED)
 		say("recording user space only, since perf_event_paranoid is %d. The kernel's time "
 		    "will be missing. " AS_ROOT,

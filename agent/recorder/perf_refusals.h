@@ -8,6 +8,9 @@
 /* Perf events cannot be used at all. This one prints nothing. */
 void perf_explain_absence(long result, struct source_offer *offer);
 
+/* Whether a stack copy could make this kernel panic. If so, it fills in the offer. */
+bool perf_could_panic(struct source_offer *offer);
+
 void perf_refuse_whole_board(long result);
 void perf_refuse_counter(long result, const struct recorder_settings *settings,
 			 const struct perf_event_attr *attr);

@@ -38,63 +38,76 @@ void perf_ring_close(struct perf_ring *ring)
 		sys(close, ring->fd);
 }
 
-/* Records and their fields of this size are aligned, so they do not wrap. */
-static const void *at(const struct perf_ring *ring, uint32_t position)
+static void view_at(const struct perf_ring *ring, uint32_t position, size_t size,
+		    struct wire_bytes pieces[2])
 {
-	return ring->data + (position & (ring->size - 1));
+	const uint32_t start = position & (ring->size - 1), room = ring->size - start;
+
+	pieces[0] = (struct wire_bytes){ ring->data + start, size < room ? size : room };
+	pieces[1] = (struct wire_bytes){ ring->data, size - pieces[0].size };
 }
 
-static uint64_t time_at(const struct perf_ring *ring, uint32_t position)
+/* Any field can wrap, since a stack copy that reaches the end of user space can have any size. */
+static void copy_at(const struct perf_ring *ring, uint32_t position, void *to, size_t size)
 {
-	const struct perf_event_header *header = at(ring, position);
-	const size_t offset = header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT
-								 : header->size - sizeof(uint64_t);
+	struct wire_bytes pieces[2];
 
-	return *(const uint64_t *)at(ring, position + (uint32_t)offset);
+	view_at(ring, position, size, pieces);
+	__builtin_memcpy(to, pieces[0].data, pieces[0].size);
+	if (pieces[1].size)
+		__builtin_memcpy((char *)to + pieces[0].size, pieces[1].data, pieces[1].size);
+}
+
+/* Reads a record's header, and returns its time. */
+static uint64_t look_at(const struct perf_ring *ring, uint32_t position,
+			struct perf_event_header *header)
+{
+	uint64_t time;
+
+	copy_at(ring, position, header, sizeof(*header));
+	position += (uint32_t)(header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT
+								  : header->size - sizeof(time));
+	copy_at(ring, position, &time, sizeof(time));
+	return time;
 }
 
 static void look_at_first(struct perf_ring *ring)
 {
-	if (perf_ring_is_empty(ring))
-		return;
-	ring->header = *(const struct perf_event_header *)at(ring, ring->tail);
-	ring->time = time_at(ring, ring->tail);
+	if (!perf_ring_is_empty(ring))
+		ring->time = look_at(ring, ring->tail, &ring->header);
 }
 
-uint64_t perf_ring_refresh(struct perf_ring *ring)
+void perf_ring_refresh(struct perf_ring *ring)
 {
-	uint64_t latest = 0;
+	const uint32_t head = __atomic_load_n(LOW_HALF(ring->control->data_head), __ATOMIC_ACQUIRE);
+	const bool was_empty = perf_ring_is_empty(ring);
 
-	ring->head = __atomic_load_n(LOW_HALF(ring->control->data_head), __ATOMIC_ACQUIRE);
-	if (!perf_ring_is_empty(ring))
-		ring->is_full = ring->head - ring->tail + ring->largest_record >= ring->size;
-	for (uint32_t position = ring->tail; position != ring->head;) {
-		const uint64_t time = time_at(ring, position);
+	if (head == ring->head)
+		return;
+	for (struct perf_event_header header; ring->head != head; ring->head += header.size) {
+		const uint64_t time = look_at(ring, ring->head, &header);
 
-		latest = time > latest ? time : latest;
-		position += ((const struct perf_event_header *)at(ring, position))->size;
+		if (header.type == PERF_RECORD_LOST && !ring->loss_time)
+			ring->loss_time = ring->latest_time;
+		if (time > ring->latest_time)
+			ring->latest_time = time;
 	}
-	look_at_first(ring);
-	return latest;
+	ring->is_full = head - ring->tail + ring->largest_record >= ring->size;
+	if (ring->is_full && !ring->loss_time)
+		ring->loss_time = ring->latest_time;
+	if (was_empty)
+		look_at_first(ring);
 }
 
 void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 		    struct wire_bytes pieces[2])
 {
-	const uint8_t *start = at(ring, ring->tail + offset);
-	const size_t room = (size_t)(ring->data + ring->size - start);
-
-	pieces[0] = (struct wire_bytes){ start, size < room ? size : room };
-	pieces[1] = (struct wire_bytes){ ring->data, size - pieces[0].size };
+	view_at(ring, ring->tail + offset, size, pieces);
 }
 
 void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size)
 {
-	struct wire_bytes pieces[2];
-
-	perf_ring_view(ring, offset, size, pieces);
-	__builtin_memcpy(to, pieces[0].data, pieces[0].size);
-	__builtin_memcpy((char *)to + pieces[0].size, pieces[1].data, pieces[1].size);
+	copy_at(ring, ring->tail + offset, to, size);
 }
 
 void perf_ring_drop(struct perf_ring *ring)

@@ -19,6 +19,8 @@ struct perf_ring {
 	/* It was last seen too full for another record. The kernel tells of what it has dropped
 	 * only when it writes the next one. */
 	bool is_full;
+	uint64_t latest_time;
+	uint64_t loss_time; /* Records may have been lost after this time. The caller clears it. */
 	/* The record at `tail`, if that is not `head`. */
 	struct perf_event_header header;
 	uint64_t time;
@@ -30,8 +32,8 @@ size_t perf_page_size(void);
 long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, bool holds_samples);
 void perf_ring_close(struct perf_ring *ring);
 
-/* Takes in what the kernel has added. Returns the latest time of any record in the ring, or 0. */
-uint64_t perf_ring_refresh(struct perf_ring *ring);
+/* Takes in what the kernel has added. */
+void perf_ring_refresh(struct perf_ring *ring);
 
 static inline bool perf_ring_is_empty(const struct perf_ring *ring)
 {

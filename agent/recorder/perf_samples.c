@@ -36,9 +36,10 @@ static size_t take_chain(struct cursor *in, uint64_t chain[JOURNAL_MAX_KERNEL_DE
 	return depth;
 }
 
-static void take_user_state(struct cursor *in, uint64_t mask, struct user_state *user)
+static void take_user_state(struct cursor *in, const struct perf_event_attr *attr,
+			    struct user_state *user)
 {
-	const uint64_t abi = take_number(in);
+	const uint64_t abi = take_number(in), mask = attr->sample_regs_user;
 	uint64_t registers[64];
 
 	if (!abi) /* It is a kernel thread. */
@@ -55,7 +56,16 @@ static void take_user_state(struct cursor *in, uint64_t mask, struct user_state 
 	const uint64_t size = take_number(in);
 
 	perf_ring_view(in->ring, start, (size_t)size, user->stack);
-	user->is_copy_full = size == room;
+	if ((uintptr_t)user->stack[0].data % user->word_size) {
+		static uint64_t aligned[PERF_MAX_STACK_COPY / sizeof(uint64_t)];
+
+		perf_ring_copy(in->ring, start, aligned, (size_t)size);
+		user->stack[0] = (struct wire_bytes){ (const uint8_t *)aligned, (size_t)size };
+		user->stack[1].size = 0;
+	}
+	/* The kernel also gives less room where user space ends. */
+	user->is_copy_full = size == room && (room == attr->sample_stack_user ||
+					      in->offset >= PERF_MAX_STACK_COPY - sizeof(size));
 }
 
 /* Until exec has finished, the registers are the old program's, and the mappings the new one's. */
@@ -99,7 +109,6 @@ static void record_sample(struct perf_samples *samples, uint32_t pid, struct tak
 		sample->user.word_size = 0;
 	}
 	if (samples->is_blind && sample->user.word_size) {
-		recording->totals.notes |= OUTSIDE_LOST_MAPPINGS;
 		*snapshot = (struct snapshot){ .flags = snapshot->flags | SAMPLE_UNPLACED,
 					       .sp = snapshot->sp };
 		sample->user.stack[0].size = sample->user.stack[1].size = 0;
@@ -126,7 +135,7 @@ static void take_sample(struct perf_samples *samples, struct cursor *in)
 				       .kernel_chain = chain };
 
 	sample.kernel_depth = take_chain(in, chain);
-	take_user_state(in, events->sampling.sample_regs_user, &sample.user);
+	take_user_state(in, &events->sampling, &sample.user);
 	samples->count++;
 	samples->weight += sample.weight;
 	if (mode == PERF_RECORD_MISC_USER) {

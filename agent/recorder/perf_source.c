@@ -27,21 +27,28 @@ struct perf {
 	uint64_t next_count_us, unsampled;
 };
 
+static void go_blind(struct perf *perf, uint64_t time)
+{
+	if (!perf->blind_from || time < perf->blind_from)
+		perf->blind_from = time;
+	perf->blind_until = UINT64_MAX;
+	perf->must_recover = true;
+}
+
+/* Returns the time of the latest record that is waiting, or 0. */
 static uint64_t refresh_rings(struct perf *perf)
 {
 	uint64_t latest = 0;
 
 	for (size_t i = 0; i < perf->events.ring_count; i++) {
 		struct perf_ring *ring = &perf->events.rings[i];
-		const uint64_t time = perf_ring_refresh(ring);
 
-		latest = time > latest ? time : latest;
-		if (ring->holds_samples || !time || !ring->is_full)
-			continue;
-		if (!perf->blind_from || time < perf->blind_from)
-			perf->blind_from = time;
-		perf->blind_until = UINT64_MAX;
-		perf->must_recover = true;
+		perf_ring_refresh(ring);
+		if (!perf_ring_is_empty(ring) && ring->latest_time > latest)
+			latest = ring->latest_time;
+		if (!ring->holds_samples && ring->loss_time)
+			go_blind(perf, ring->loss_time);
+		ring->loss_time = 0;
 	}
 	return latest;
 }
@@ -101,6 +108,7 @@ static void drain(struct perf_tracker *tracker)
 static void recover(struct perf *perf)
 {
 	perf->must_recover = false;
+	perf->tracker.recording->totals.notes |= OUTSIDE_LOST_MAPPINGS;
 	perf_tracker_recover(&perf->tracker);
 
 	const uint64_t latest = refresh_rings(perf);
@@ -133,7 +141,7 @@ static void review_counts(struct perf *perf)
 	const struct perf_events *events = &perf->events;
 	struct totals_record *totals = &perf->tracker.recording->totals;
 
-	perf->next_count_us = sys_now() + SECONDS(1 + events->sampler_count / COUNTS_PER_SECOND);
+	perf->next_count_us = sys_now() + SECONDS(1 + events->pair_count / COUNTS_PER_SECOND);
 	totals->notes &= ~(uint64_t)OUTSIDE_NEVER_FIRED;
 	if (!events->counter.is_clock && !perf->samples.count)
 		totals->notes |= OUTSIDE_NEVER_FIRED;
@@ -157,6 +165,8 @@ static bool step(void *state, uint32_t microseconds)
 	struct perf *perf = state;
 	const uint64_t end = sys_now() + microseconds;
 
+	if (perf_events_revive(&perf->events))
+		go_blind(perf, 1);
 	for (uint64_t now; (now = sys_now()) < end;) {
 		sys_poll_for(perf->requests, perf->events.ring_count, (uint32_t)(end - now));
 		drain(&perf->tracker);

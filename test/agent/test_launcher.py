@@ -406,3 +406,20 @@ def test_the_leak_flag(board):
     result = board.run(LAUNCHER, "--leaks", build.program("leaks.c"), "leaky", env=env, check=False)
     assert result.returncode == 1 and "crossprof --leaks leaks" in result.stderr
     assert len(heap.dumps()) == 1
+
+
+@kernel_only
+@pytest.mark.on_desktop
+def test_a_refusal_does_not_start_the_program_when_standard_error_is_closed(board):
+    script = f"{LAUNCHER} --outside -o /no/such/folder -- touch ran 2>&-"
+    assert board.run("sh", "-c", script, check=False).returncode == 125
+    assert not Path("ran").exists()
+
+
+@kernel_only
+@pytest.mark.on_desktop
+def test_from_outside_a_pipe_with_no_reader_is_refused(board):
+    pipe = board.scratch / "unread"
+    script = f"mkfifo {pipe}; {LAUNCHER} --outside -o {pipe} true; echo $?; rm {pipe}"
+    result = board.run("sh", "-c", script, timeout=60)
+    assert result.stdout == "125\n" and f"cannot write {pipe}" in result.stderr
