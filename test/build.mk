@@ -57,7 +57,7 @@ test-desktop:
 
 test-board:
 	@toolchain/setup test-board
-	@test/fetch $(CACHE) root debug musl kernel nginx \
+	@test/fetch $(CACHE) root debug musl kernel nginx perf perf-arm64 \
 		trixie-root trixie-devel trixie-kernel-4k trixie-kernel-16k
 	@$(parallel_make) test-tools
 	$(pytest) --kernel -m 'on_kernel or kernel_only' $(TESTS)

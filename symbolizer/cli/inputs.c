@@ -13,6 +13,7 @@
 #include "perf/perf.h"
 #include "profile/finish.h"
 #include "profile/heap_text.h"
+#include "profile/kernel_file.h"
 
 static bool is_elf(const char *path)
 {
@@ -46,11 +47,17 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 
 	struct bundle *bundle = PUSH(inputs->bundles);
 	const char *path = input.path;
+	struct kernel_file kallsyms = { 0 };
 	bool read = false;
 
 	if (!bundle_open(bundle, input.path, input.contents, &inputs->search, &inputs->notices,
 			 err))
 		return false;
+	if (bundle->kallsyms.size &&
+	    kernel_file_parse(&kallsyms, path, bundle->kallsyms, &inputs->notices, err))
+		input.kallsyms = &kallsyms;
+	else if (bundle->kallsyms.size)
+		notice(&inputs->notices, "%s", err->text);
 	fail(err, "%s: the bundle holds no intact profile", input.path);
 	EACH (profile, bundle->profiles) {
 		/* Other tools' dumps are put in order by their names. */
@@ -61,6 +68,7 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 		input.contents = *profile;
 		read |= ingest_profile(inputs->resolver.ingest, input, err);
 	}
+	kernel_file_deinit(&kallsyms);
 	return read;
 }
 

@@ -101,6 +101,7 @@ bool perf_events_add(struct perf_events *events, struct bytes attribute, struct 
 				      .read_format = field_at(attribute, 32, 8),
 				      .branch_format = field_at(attribute, 72, 8),
 				      .register_mask = field_at(attribute, 80, 8),
+				      .stack_size = field_at(attribute, 88, 4),
 				      .is_inherited = flags >> FLAG_INHERIT & 1,
 				      .excludes_kernel = flags >> FLAG_NO_KERNEL & 1,
 				      .excludes_user = flags >> FLAG_NO_USER & 1,

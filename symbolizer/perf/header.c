@@ -18,7 +18,6 @@ enum feature {
 	FEATURE_BUILD_IDS = 2,
 	FEATURE_RELEASE = 4,
 	FEATURE_MACHINE = 6,
-	FEATURE_CORES = 7,
 	FEATURE_EVENT_NAMES = 12,
 	FEATURE_DIRECTORY = 24,
 };
@@ -83,8 +82,6 @@ static bool read_feature(struct perf_header *header, uint64_t feature, struct cu
 		header->release = read_text(header, in);
 	else if (feature == FEATURE_MACHINE)
 		header->machine = read_text(header, in);
-	else if (feature == FEATURE_CORES)
-		header->cores = (uint32_t)(cursor_unsigned(in, 8) >> 32);
 	else if (feature == FEATURE_EVENT_NAMES)
 		read_event_names(header, in);
 	return !in->bad;

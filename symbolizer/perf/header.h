@@ -17,7 +17,6 @@ struct perf_header {
 	bool has_lost_parts;  /* Of the sections that follow the records. */
 	const char *machine;  /* The kernel's `uname -m`, or null. */
 	const char *release;  /* Its `uname -r`, or null. */
-	uint32_t cores;       /* Or 0. */
 	bool is_of_directory; /* The samples are in other files. */
 };
 

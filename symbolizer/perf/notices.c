@@ -71,9 +71,8 @@ static void tell_of_events(const char *path, const struct perf_events *events,
 	if (event->excludes_kernel)
 		notice(notices,
 		       "%s: %s samples only user code, so the kernel's share is in no figure. perf "
-		       "adds :u by itself unless it runs as root or kernel.perf_event_paranoid is "
-		       "at "
-		       "most 1",
+		       "adds :u by itself unless it runs as root, or kernel.perf_event_paranoid "
+		       "is at most 1",
 		       path, event->name);
 	else if (event->excludes_user)
 		notice(notices, "%s: %s samples only the kernel, so user code is in no figure",
@@ -91,6 +90,11 @@ void perf_tell_of_contents(const char *path, const struct perf_header *header,
 		       "%s: it is from a machine of the type %s, whose stacks crossprof cannot "
 		       "follow or check",
 		       path, header->machine);
+	else if (sampler->has_unusable_copies && !sampler->machine)
+		notice(notices,
+		       "%s: nothing in it proves which processor it is from, so its stack copies "
+		       "are not unwound",
+		       path);
 	else if (sampler->has_unusable_copies)
 		notice(notices,
 		       "%s: some stack copies cannot be unwound, since their registers are not all "
@@ -109,9 +113,8 @@ void perf_tell_of_contents(const char *path, const struct perf_header *header,
 		       path, sampler->guest_samples);
 	if (100 * sampler->unnamed_vdso_samples > NOTABLE_PERCENT * sampler->samples)
 		notice(notices,
-		       "%s: a perf.data has no copy of the vdso, so samples in it have no names "
-		       "and "
-		       "may have no callers. %s",
+		       "%s: a perf.data has no copy of the vdso, so samples in it may have no "
+		       "callers. %s",
 		       path,
 		       sampler->vdso.size || !header->build_ids.count
 			       ? "crossprof-agent records it"
@@ -119,10 +122,8 @@ void perf_tell_of_contents(const char *path, const struct perf_header *header,
 	if (header->build_ids.doubtful_path)
 		notice(notices,
 		       "%s: %s was replaced while perf recorded, or differs between containers. "
-		       "perf "
-		       "keeps one build id for each path, so some of its mappings have none. "
-		       "Record "
-		       "with --buildid-mmap",
+		       "perf keeps one build id for each path, so some of its mappings have none. "
+		       "Record with --buildid-mmap",
 		       path, header->build_ids.doubtful_path);
 	if (sampler->tasks->has_too_many_mappings)
 		notice(notices,

@@ -149,7 +149,6 @@ static void add_capture(struct profile *profile, const char *path, const struct 
 		.release = header->release ? pool_intern(&profile->pool, header->release) : NULL,
 		.is_perf_data = true,
 		.method = OUTSIDE_PERF_EVENTS,
-		.cores = header->cores,
 		.period_us = perf_event_period_us(event),
 		.to_us = (survey->last_time - survey->first_time) / 1000,
 		.lost = survey->lost,
@@ -175,6 +174,13 @@ static const struct perf_event *prepare(const struct reading *reading, struct by
 			  "again, or record without -z");
 	else if (!header->events.list.count)
 		fail(err, "it ends or is damaged before its first event, so perf may have failed");
+	else if (!survey->has_samples && (survey->stop || header->is_cut))
+		fail(err, "it is cut short or damaged at byte %zu, before its first sample",
+		     MAX(survey->stopped_at, header->records.offset));
+	else if (!survey->has_samples && survey->damaged_records)
+		fail(err, "it is damaged, and has no sample that can be read");
+	else if (!survey->has_samples && header->is_unfinished)
+		fail(err, "perf was killed, or is still recording, and has written no sample yet");
 	else
 		return perf_events_choose(&header->events, reading->event, err);
 	return NULL;

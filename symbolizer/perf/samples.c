@@ -13,6 +13,7 @@
 #define MARKER_DEFERRED ((uint64_t)-640)
 
 #define KTHREADD 2
+#define SMALLEST_PAGE 4096
 #define ARM_VECTORS 0xffff0000
 #define ARM_VECTORS_SIZE 0x1000
 #define NANOSECONDS 1000 /* In a microsecond. */
@@ -151,27 +152,35 @@ static void load_code(struct perf_sampler *sampler, struct perf_process *process
 					 strcmp(profile->mappings.at[mapping].path, "[vdso]") == 0;
 }
 
-/* aarch64 signs return addresses in the bits that no address of the process uses. */
+/* aarch64 signs return addresses in the bits that no address of the process uses, and may leave
+ * anything in the upper halves of a 32-bit task's registers. */
 static uint64_t address_mask(const struct recording *recording, const struct perf_process *process,
 			     uint64_t sp)
 {
 	const uint64_t top = sp | perf_code_map_top(&process->code) | UINT32_MAX;
 
+	if (recording->word_size == 4)
+		return UINT32_MAX;
 	return recording->machine == EM_AARCH64 ? UINT64_MAX >> __builtin_clzll(top) : UINT64_MAX;
 }
 
 static void add_stack_copy(struct raw_sample *raw, const struct perf_sample *sample,
 			   struct snapshot *snapshot)
 {
+	/* The kernel makes less room than was asked where the address space ends. */
+	const bool reaches_top = sample->stack_room < sample->event->stack_size &&
+				 !((snapshot->sp + sample->stack_room) % SMALLEST_PAGE);
+
 	snapshot->flags = SAMPLE_NO_STATUS;
 	if (sample->mode == PERF_MODE_USER)
 		snapshot->flags |= SAMPLE_IN_USER_CODE;
-	if (!sample->stack.size)
+	if (!sample->stack.size || sample->stack.size < sample->stack_room)
 		snapshot->flags |= SAMPLE_COPY_SHORT;
-	else if (sample->stack.size == sample->stack_room)
+	else if (!reaches_top)
 		snapshot->flags |= SAMPLE_COPY_FULL;
 	for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
 		snapshot->registers[i] &= raw->address_mask;
+	snapshot->sp &= raw->address_mask;
 	raw->snapshot = snapshot;
 	raw->stack_copy = sample->stack;
 }
@@ -257,12 +266,13 @@ void perf_sampler_take(struct perf_sampler *sampler, const struct perf_sample *s
 		raw.kernel_pcs = sampler->kernel_pcs.at;
 		raw.kernel_depth = sampler->kernel_pcs.count;
 	} else if (sample->mode == PERF_MODE_USER) {
-		start_at(&sampler->user_pcs, sample->ip);
+		raw.lacks_callers =
+			!start_at(&sampler->user_pcs, sample->ip) && !sample->stack_room;
 	} else {
 		sampler->guest_samples++;
 		raw.lacks_callers = true;
 	}
-	if (!raw.lacks_callers)
+	if (!raw.lacks_callers || sample->mode == PERF_MODE_USER)
 		add_user_stack(sampler, process, sample, &raw, &snapshot);
 	sampler->reading->take(sampler->reading->arg, &raw);
 }

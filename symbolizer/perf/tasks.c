@@ -50,7 +50,7 @@ struct perf_process *perf_tasks_process(struct perf_tasks *tasks, uint32_t pid)
 	if (!slot->pointer) {
 		struct perf_process *process = slot->pointer = allocate(1, sizeof(*process));
 
-		*process = (struct perf_process){ .pid = pid, .threads = 1 };
+		*process = (struct perf_process){ .pid = pid };
 	}
 	return slot->pointer;
 }
@@ -87,7 +87,7 @@ static void take_fork(struct perf_tasks *tasks, const struct perf_task *task, bo
 	name_thread(tasks, task->tid,
 		    is_made_up ? NULL : map_get(&tasks->threads, task->parent_tid, 0).pointer);
 	if (task->pid != task->tid || task->pid == task->parent_pid) {
-		perf_tasks_process(tasks, task->pid)->threads++;
+		perf_tasks_process(tasks, task->pid)->other_threads++;
 		return;
 	}
 	drop_process(tasks, task->pid);
@@ -101,17 +101,28 @@ static void take_fork(struct perf_tasks *tasks, const struct perf_task *task, bo
 	tasks->mappings += child->code.list.count;
 }
 
+static bool has_ended(const struct perf_process *process)
+{
+	return process->has_lost_first_thread && !process->other_threads;
+}
+
 static void take_exit(struct perf_tasks *tasks, const struct perf_task *task)
 {
 	struct perf_process *process = find(tasks, task->pid);
 
-	if (!process || !process->threads || --process->threads)
+	if (!process || has_ended(process))
+		return;
+	if (task->tid == task->pid)
+		process->has_lost_first_thread = true;
+	else if (process->other_threads)
+		process->other_threads--;
+	if (!has_ended(process))
 		return;
 
 	uint32_t *slot = &tasks->ended[tasks->ended_count++ % PERF_KEPT_ENDED];
 	const struct perf_process *oldest = find(tasks, *slot);
 
-	if (tasks->ended_count > PERF_KEPT_ENDED && oldest && !oldest->threads)
+	if (tasks->ended_count > PERF_KEPT_ENDED && oldest && has_ended(oldest))
 		drop_process(tasks, *slot);
 	*slot = task->pid;
 }
@@ -126,7 +137,8 @@ static void take_name(struct perf_tasks *tasks, const struct perf_task *task, bo
 	if (!is_exec)
 		return;
 	drop_code(tasks, process);
-	process->threads = 1;
+	process->other_threads = 0;
+	process->has_lost_first_thread = false;
 	process->is_starting = true;
 	process->starting_pc = 0;
 }

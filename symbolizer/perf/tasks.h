@@ -9,7 +9,8 @@
 
 struct perf_process {
 	uint32_t pid, parent;
-	size_t threads;
+	size_t other_threads; /* Of those whose beginning is in the file. */
+	bool has_lost_first_thread;
 	struct perf_code_map code;
 	/* It has called exec, and the registers in its samples may still be the old program's. */
 	bool is_starting;

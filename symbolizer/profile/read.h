@@ -33,7 +33,7 @@ struct raw_sample {
 	uint64_t address_mask; /* The bits of its words that are no pointer authentication code. */
 	bool by_frame_pointer; /* `pcs` are from the kernel's walk of frame pointers. */
 	uint64_t link;         /* With those, the link register, or 0. */
-	bool lacks_callers;    /* It has only kernel frames, although something called them. */
+	bool lacks_callers;    /* Its frames had callers, which were not recorded. */
 };
 
 struct reading;

@@ -54,7 +54,7 @@ static uint64_t *ending_figure(struct health *health, const struct binder *binde
 		return &health->given_cut;
 	if (sample->recording->is_cut_copy && ending != ENDING_NO_CODE)
 		return &health->file_cut;
-	if (stack->frames->pc == PC_NO_STACK)
+	if (stack->frames->pc == PC_NO_STACK || sample->lacks_callers)
 		return &health->no_stack;
 	if (!last)
 		return &health->unplaced;

@@ -52,7 +52,7 @@ static const struct frame_rule *rule_of(const struct walk *walk, struct address_
  * Whether the kernel, by the frame pointer, has found this frame's own return address. If the code
  * keeps no such frame, it has found that of a caller, or some stale word. 32-bit ARM code has such
  * frames only with -mapcs-frame. Elsewhere, code without rules gets the benefit of the doubt, since
- * Go and the JIT compilers keep them.
+ * JIT compilers keep them, and so does Go in any function that uses the stack.
  */
 static bool keeps_frame(const struct walk *walk, struct address_info *info)
 {
@@ -63,7 +63,7 @@ static bool keeps_frame(const struct walk *walk, struct address_info *info)
 	const struct frame_rule *rule = rule_of(walk, info);
 
 	if (!rule)
-		return machine != EM_ARM && machine;
+		return machine && machine != EM_ARM && (!info->go.role || info->go.size);
 	if (machine == EM_X86_64)
 		return rule->cfa_register == number;
 

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from . import agent, desktop, go, heap, reach, search, speed, stacks
+from . import agent, desktop, go, heap, perf_data, reach, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -28,6 +28,7 @@ PARTS = {
     "pprof": speed.gperftools_to_text,
     "long": speed.long_profiles,
     "page": speed.page,
+    "perf-data": perf_data.reading,
 }
 
 print("Everything on the ARM side runs under emulation.")

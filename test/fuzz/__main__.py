@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.paths import CACHE, run
 
-from . import runtime_seeds, seeds
+from . import perf_seeds, runtime_seeds, seeds
 
 FOUND = Path(__file__).parent / "found"
 LIMITS = ("-timeout=25", "-rss_limit_mb=2500", "-malloc_limit_mb=1000", "-max_len=65536")
@@ -50,6 +50,7 @@ def main(fuzzer, seconds, *targets):
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         inputs = {**seeds.profiles(), **seeds.binaries(), **runtime_seeds.runtimes()}
+        inputs.update(perf_seeds.perf_data())
         return all([fuzz(fuzzer, name, inputs[name], int(seconds)) for name in targets or inputs])
 
 

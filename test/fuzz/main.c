@@ -16,6 +16,7 @@ static const struct {
 	{ "maps", fuzz_maps },
 	{ "proto", fuzz_proto },
 	{ "raw", fuzz_raw },
+	{ "perf-data", fuzz_perf_data },
 	{ "bundle", fuzz_bundle },
 	{ "crash-log", fuzz_crash_log },
 	{ "ehabi", fuzz_ehabi },

@@ -3,6 +3,7 @@
 
 #include "base/compression.h"
 #include "base/cursor.h"
+#include "perf/perf.h"
 #include "profile/finish.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
@@ -169,6 +170,12 @@ void fuzz_proto(struct bytes input)
 void fuzz_raw(struct bytes input)
 {
 	if (raw_has_magic(input))
+		read_and_report(input);
+}
+
+void fuzz_perf_data(struct bytes input)
+{
+	if (perf_has_magic(input))
 		read_and_report(input);
 }
 
