@@ -119,6 +119,11 @@ static bool find_frame(const struct kernel_code *code, uint64_t pc, enum link li
 	return link == LINK_RETURN && find(code, pc - 1, found);
 }
 
+static bool has_names(const struct kernel_code *code)
+{
+	return code->layout.file || code->has_own_names;
+}
+
 /* Null if the whole kernel has no names. One row for it then says more than one for each address.
  */
 static const char *unknown_name(struct kernel_code *code, uint64_t pc)
@@ -127,7 +132,7 @@ static const char *unknown_name(struct kernel_code *code, uint64_t pc)
 	const struct kernel_region *region = kernel_layout_module(&code->layout, pc);
 
 	code->unknown_addresses++;
-	if (!code->layout.file && !code->has_own_names)
+	if (!has_names(code))
 		return NULL;
 	if (!region)
 		return pool_format(pool, KERNEL_MODULE "+0x%" PRIx64, pc);
@@ -172,6 +177,17 @@ static struct known_address location_of(struct kernel_code *code, uint64_t pc, e
 	return known;
 }
 
+/* The unwinder of a 32-bit ARM kernel misreads a frame that is half built. It stops at the first
+ * word that is no code, but gives that word too. */
+static bool is_stray_word(const struct kernel_code *code, uint64_t pc)
+{
+	struct kernel_function function;
+
+	return pc <= UINT32_MAX && has_names(code) &&
+	       !find_frame(code, kallsyms_plain_address(pc), LINK_RETURN, &function) &&
+	       !kernel_layout_module(&code->layout, pc);
+}
+
 uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *recording,
 			    uint32_t stack, const uint64_t *pcs, size_t depth)
 {
@@ -182,6 +198,8 @@ uint32_t kernel_code_extend(struct kernel_code *code, const struct recording *re
 
 	if (depth && code->mapping == NO_MAPPING)
 		begin(code, recording);
+	if (depth > 1 && is_stray_word(code, pcs[depth - 1]))
+		depth--;
 	for (size_t i = 0; i < depth && count < COUNT_OF(locations); i++) {
 		const uint64_t pc = kallsyms_plain_address(pcs[i]);
 

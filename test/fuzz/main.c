@@ -27,6 +27,7 @@ static const struct {
 	{ "dwarf", fuzz_dwarf },
 	{ "go", fuzz_go },
 	{ "perf-map", fuzz_perf_map },
+	{ "kallsyms", fuzz_kallsyms },
 };
 
 /* A worker that libdwarf crashes is no finding: the product is made to outlive that. */

@@ -1,5 +1,5 @@
-"""First inputs for the targets in runtimes.c. A real Go program is far too large for the fuzzer, so
-these are made-up ones, with a table in each layout."""
+"""First inputs for the targets in runtimes.c and kallsyms.c. A real Go program is far too large for
+the fuzzer, so these are made-up ones, with a table in each layout."""
 import struct
 
 from support.formats import varints, zigzag
@@ -72,5 +72,11 @@ def runtimes():
     processors = ((40, 4), (183, 8), (62, 8))
     return {
         "go": [go_program(*processor, release) for processor in processors for release in MAGICS],
+        "kallsyms": [
+            b"c0008000 T _stext\nc0008020 t __dabt_usr\nc0008101 T do_DataAbort\nc0008101 W a\n"
+            b"c0008200 D _etext\nbf000040 t b\t[9p]\nbf000000 t $a\t[9p]\nbf100000 t c\t[bpf]\n",
+            b"~ # cat\r\nffff800080000000 T _stext\r\nffff800080001000 t el1_irq\r\n"
+            b"ffff800080002000 t __pfx_a\r\nffff800080002010 T a\r\nffff800090000000 t b",
+        ],
         "perf-map": [b"0x10 0x20 JS:*a b\r\n11 8 c\n0 ff d\n12 2 e\nffffffffffffff00 ff last"],
     }

@@ -9,7 +9,8 @@ typedef void fuzz_target(struct bytes input);
 fuzz_target fuzz_journal, fuzz_gperftools, fuzz_heap, fuzz_maps, fuzz_proto, fuzz_raw, fuzz_bundle;
 fuzz_target fuzz_perf_data;
 
-fuzz_target fuzz_crash_log, fuzz_ehabi, fuzz_eh_frame, fuzz_mapped_file, fuzz_perf_map;
+fuzz_target fuzz_crash_log, fuzz_ehabi, fuzz_eh_frame, fuzz_mapped_file, fuzz_perf_map,
+	fuzz_kallsyms;
 
 /* These take an ELF file. */
 fuzz_target fuzz_frame_rules, fuzz_code, fuzz_dwarf, fuzz_go;

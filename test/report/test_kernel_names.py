@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import build
+from support import perf_data as perf
 from support.formats import OutsideJournal
 from support.report import Stacks, crossprof, table
 
@@ -64,6 +65,13 @@ def test_a_caller_is_the_function_that_holds_its_call():
         "__irq_svc;leaf": 6,
         "next;__irq_svc;leaf": 8,
     }
+
+
+def test_the_word_at_which_the_kernels_unwinder_gave_up_is_no_caller():
+    journal = kernel_thread("leaf")
+    journal.sample(None, kernel=[0xC0000010, 0xBED31CB8], weight=1)
+    journal.sample(None, kernel=[0xC0000010, 0xBF000010, 0xC0000020], weight=2)
+    assert stacks_of(journal.write("p")) == {"leaf": 1, "leaf;[kernel]+0xbf000010;leaf": 2}
 
 
 def test_an_address_has_the_name_that_it_had_then():
@@ -196,3 +204,69 @@ def test_a_system_map_must_be_of_the_recordings_release(release, is_used):
     stacks = Stacks(f"--kallsyms=System.map-{release}", unnamed([0xC0008210]))
     assert stacks.names == {"kworker", "vfs_read" if is_used else "[kernel]"}
     assert ("is of another kernel" in stacks.messages) != is_used
+
+
+ARM64 = """\
+ffff800080000000 T _text
+ffff800080011000 t el0t_64_sync
+ffff800080012000 T vfs_read
+ffff800080013000 t el0_svc
+ffff800080014000 T el0t_64_sync_handler
+ffff800080015000 t rest_init
+ffff800080020000 D _etext
+ffff80007a000800 t v9fs_read\t[9p]
+ffff80007a100000 t snd_usb_probe\t[snd_usb]
+"""
+TEXT, MODULES = 0xFFFF800080000000, 0xFFFF80007A000000
+UNCHANGED = ("el0t_64_sync", "el0t_64_sync_handler", "el0_svc", "vfs_read")
+
+
+def recorded_by_perf(slide=0, size=0x20000, moved=0, symbol="_text"):
+    """Ten samples in each module. The second lies `moved` bytes from its place in ARM64."""
+    file = perf.PerfData(perf.Event(fields=perf.PLAIN | perf.CHAIN), machine="aarch64")
+    start, in_kernel = TEXT + slide, {"misc": perf.KERNEL}
+    file.map(2**32 - 1, start, size, f"[kernel.kallsyms]{symbol}", offset=start, **in_kernel)
+    file.map(2**32 - 1, MODULES, 0x8000, "[9p]", **in_kernel)
+    file.map(2**32 - 1, MODULES + 0x100000 + moved, 0x8000, "/lib/snd-usb.ko.xz", **in_kernel)
+    file.name(7, "app")
+    callers = [start + offset for offset in (0x12010, 0x13010, 0x14010, 0x11010)]
+    for pc in [MODULES + 0x810, MODULES + 0x100010] * 10:
+        file.sample(7, pc, mode=perf.KERNEL, chain=[perf.KERNEL_PART, pc, *callers])
+    return file.write()
+
+
+@pytest.mark.parametrize("slide", [0, 0x2AD3850000])
+def test_kallsyms_follows_a_kernel_to_its_random_address(slide):
+    Path("k").write_text(ARM64)
+    stacks = Stacks("--kallsyms=k", recorded_by_perf(slide))
+    assert stacks.count(*UNCHANGED, "v9fs_read") == stacks.count(*UNCHANGED, "snd_usb_probe") == 10
+    assert " k " not in stacks.messages
+
+
+def test_a_module_that_has_moved_gets_no_names():
+    Path("k").write_text(ARM64)
+    stacks = Stacks("--kallsyms=k", recorded_by_perf(slide=0x200000, moved=-0x1000))
+    assert stacks.leaves == {"v9fs_read": 10, "[snd_usb]+0x1010": 10}
+    assert "does not have the kernel module snd_usb where it was" in stacks.messages
+
+
+@pytest.mark.parametrize(
+    "kallsyms, recording, cause",
+    [
+        (ARM64, {"symbol": "_stext"}, "it lacks _stext"),
+        (KALLSYMS, {"symbol": "_stext"}, "it has _stext at 0xc0008000"),
+        (ARM64, {"slide": 0x840}, "it has _text at"),
+        (ARM64, {"size": 0x30000}, "its code takes 131072 bytes"),
+        (ARM64.replace("14000 T", "14800 T"), {}, "calls functions that it never calls"),
+    ],
+    ids=["symbol", "word-size", "start", "size", "build"],
+)
+def test_another_kernels_kallsyms_names_nothing(kallsyms, recording, cause):
+    Path("k").write_text(kallsyms)
+    stacks = Stacks("--kallsyms=k", recorded_by_perf(**recording))
+    assert stacks.names - {"app", "[incomplete]"} == {"[kernel]"}
+    assert "k is of another kernel" in stacks.messages and cause in stacks.messages
+
+
+def test_a_perf_data_alone_asks_for_kallsyms():
+    assert "give that with --kallsyms" in Stacks(recorded_by_perf()).messages
