@@ -1,20 +1,15 @@
 #include "resolve/kernel_functions.h"
 
 #include "profile/kernel.h"
+#include "profile/processes.h"
 
 /* All kernels count as one build, so that their profiles add up by name. */
 #define BUILD_KERNEL (BUILD_GIVEN - 1)
 
-static bool is_in_kernel(const struct profile *profile, const struct location *location)
-{
-	return location->mapping != NO_MAPPING &&
-	       strcmp(profile->mappings.at[location->mapping].path, KERNEL_MODULE) == 0;
-}
-
 bool kernel_function_is(const struct profile *profile, const struct location *location,
 			const struct given_frame *given)
 {
-	return *given->name != '[' && is_in_kernel(profile, location);
+	return *given->name != '[' && location_is_in_kernel(profile, location);
 }
 
 uint32_t kernel_function_add(struct functions *functions, const struct given_frame *given)
@@ -41,7 +36,7 @@ void kernel_functions_mark(struct profile *profile)
 			/* Reports tell a process from a function of its name by themselves. */
 			if (location->pc >= PC_FIRST_MARKER)
 				continue;
-			if (!is_in_kernel(profile, location)) {
+			if (!location_is_in_kernel(profile, location)) {
 				if (!pass)
 					map_add(&user_names, (uintptr_t)*name, 0);
 			} else if (pass && **name != '[' &&
