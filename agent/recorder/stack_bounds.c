@@ -5,6 +5,8 @@
 #include "recorder/identify.h"
 
 #define SEARCH_INTERVAL_US MS(250)
+/* Most threads that live no longer than this are not worth a search. */
+#define FIRST_SEARCH_US MS(30)
 #define MOST_PAGES_FILLED 16
 /* The kernel's copy can stop up to this far before the page that it cannot read. */
 #define COPY_STEP 256
@@ -167,6 +169,8 @@ static void update_mappings(const struct taken_sample *sample, struct thread *th
 	const uint64_t sp = user->snapshot.sp;
 	const bool is_new = !holds(thread->stack, sp) && !holds(thread->other_stack, sp);
 
+	if (!thread->next_search_us && !user->is_copy_full)
+		thread->next_search_us = sample->time_us + FIRST_SEARCH_US;
 	/* Holes are filled only by a fresh listing, as an old stack's place may be put to any use.
 	 */
 	if ((is_new || has_hole(user, thread)) && sample->time_us >= thread->next_search_us &&

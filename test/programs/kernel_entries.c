@@ -1,7 +1,6 @@
 /* Enters the kernel in the ways that leave a thread's registers odd: signals and their returns, new
- * threads and processes, exec, page faults and restarted calls. With no argument it does the first
- * two once, for single-stepping. With one, it does them all for that many seconds, to be sampled.
- */
+ * threads and processes, exec and page faults. With no argument it runs `traced` once, for
+ * single-stepping. With one, it does them all for that many seconds, to be sampled. */
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
