@@ -43,7 +43,8 @@ static bool saves_link_again(const struct instruction *instruction,
 	if (instruction->operation != OP_STORE || instruction->rn != isa->sp ||
 	    !transfers(instruction, isa->link_register))
 		return false;
-	/* A second prologue. The link register alone is pushed again for mcount and outlined code. */
+	/* A second prologue. The link register alone is pushed again for mcount and outlined code.
+	 */
 	if (instruction->writeback && state->saved & BIT(isa->link_register) &&
 	    instruction->list & isa->callee_saved & state->saved)
 		return true;
