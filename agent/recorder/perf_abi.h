@@ -55,7 +55,7 @@ enum {
 struct perf_event_attr {
 	uint32_t type, size;
 	uint64_t config, sample_period, sample_type, read_format;
-	uint64_t disabled : 1, inherit : 1, : 3, exclude_kernel : 1, : 1, exclude_idle : 1;
+	uint64_t disabled : 1, inherit : 1, : 3, exclude_kernel : 1, : 2;
 	uint64_t mmap : 1, comm : 1, freq : 1, : 2, task : 1, watermark : 1, : 3;
 	uint64_t sample_id_all : 1, : 3, exclude_callchain_user : 1, mmap2 : 1, comm_exec : 1;
 	uint64_t use_clockid : 1, : 8, build_id : 1, : 29;

@@ -19,6 +19,7 @@
 #define RING_US 80000
 #define LEAST_RING_SAMPLES 8
 #define SAMPLE_WITHOUT_COPY 1536u
+#define SILENCES_PER_READ 10
 #define SET_NAME 15
 #define MOST_CORES 1024
 
@@ -103,7 +104,6 @@ static void choose_rate(struct perf_events *events, const struct recorder_settin
 	attr->type = events->counter.type;
 	attr->config = events->counter.config;
 	attr->inherit = events->tracking.inherit = !events->is_per_core;
-	attr->exclude_idle = events->is_per_core && events->counter.is_clock && settings->pid_count;
 	if (events->counter.is_clock) {
 		attr->sample_period = settings->period_us * 1000ull;
 	} else if (settings->period) {
@@ -340,18 +340,29 @@ static struct perf_count read_count(int fd)
 	return count;
 }
 
+/* A read interrupts the core, so it is kept for one that has sent no sample of late. */
+static bool has_stopped(struct perf_core *core, const struct perf_ring *ring, int tracker)
+{
+	const uint64_t before = core->enabled;
+
+	core->silences = ring->latest_time == core->latest_time ? core->silences + 1 : 0;
+	core->latest_time = ring->latest_time;
+	if (!core->silences || (core->silences > 2 && core->silences % SILENCES_PER_READ))
+		return false;
+	core->enabled = read_count(tracker).enabled;
+	return core->enabled == before;
+}
+
 bool perf_events_revive(struct perf_events *events)
 {
 	bool has_revived = false;
 
 	for (size_t core = 0; events->is_per_core && core < events->core_count; core++) {
 		struct perf_pair *pair = &events->pairs[core];
-		const uint64_t enabled = read_count(pair->tracker).enabled;
 
-		if (pair->tracker >= 0 && (!enabled || enabled != events->cores[core].enabled)) {
-			events->cores[core].enabled = enabled;
+		if (pair->tracker >= 0 &&
+		    !has_stopped(&events->cores[core], &events->rings[2 * core], pair->tracker))
 			continue;
-		}
 		close_pair(pair);
 		has_revived |= !open_pair(events, pair, PERF_ALL_THREADS, core);
 	}

@@ -10,24 +10,31 @@
 
 #define PERF_ALL_THREADS (-1)
 
+struct perf_core {
+	int number;
+	/* For perf_events_revive: its last sample, how long its events had last been on, and for
+	 * how many calls it has sent no sample. */
+	uint64_t latest_time, enabled;
+	uint32_t silences;
+};
+
+/* A descriptor is negative if it could not be opened. */
+struct perf_pair {
+	int sampler, tracker;
+};
+
 struct perf_events {
 	struct counter counter;
 	struct perf_event_attr sampling, tracking;
 	/* There is one event for each core. Otherwise there is one for each core and thread, which
 	 * the thread's later threads and children inherit. */
 	bool is_per_core;
-	struct perf_core {
-		int number;
-		uint64_t enabled; /* With `is_per_core`, how long its events had last been on. */
-	} * cores;                /* Also those that are offline. */
+	struct perf_core *cores; /* Also those that are offline. */
 	size_t core_count;
 	struct perf_ring *rings; /* A core's ring of samples, and then its other one. */
 	size_t ring_count;
-	/* With `is_per_core`, one for each core. A descriptor is negative if it could not be
-	 * opened. */
-	struct perf_pair {
-		int sampler, tracker;
-	} * pairs;
+	/* With `is_per_core`, there is one for each core. */
+	struct perf_pair *pairs;
 	size_t pair_count;
 	bool is_sampling;
 };

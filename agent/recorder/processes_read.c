@@ -118,6 +118,11 @@ struct process *processes_read(struct processes *table, uint32_t pid)
 	if (process->program && *program && !is_same_program(process->program->path, program))
 		process_exec(table, process);
 	process->parent = stat.parent;
+	/* /proc adds a worker's present queue, which is cut short and soon out of date. */
+	if (stat.is_kernel_thread && text_after(stat.name, "kworker/"))
+		for (char *at = stat.name + sizeof("kworker/R"); *at; at++)
+			if (*at == '-' || *at == '+')
+				*at = '\0';
 	process_name_thread(process, pid, stat.name);
 	if (stat.is_kernel_thread) {
 		process->flags = PROCESS_KERNEL_THREAD;
