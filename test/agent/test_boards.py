@@ -12,6 +12,7 @@ from support.paths import AGENT, run
 from support.report import Stacks, near
 from heap.test_leaks import LOST, check as check_leaks
 from agent.test_linking import check_shares
+from outside.two_sizes import check_both_word_sizes
 
 kernel_only = pytest.mark.kernel_only
 MARKS = "AArch64 feature: BTI, PAC"
@@ -118,6 +119,11 @@ def test_cpu_in_the_vdso(arm64_board, toolchain):
     arm64_board.profile(binary, "clock_loop", preload=toolchain.cpu_library, env=env)
     stacks = Stacks("--noinlines", binary, "cpu.prof", root=arm64_board.root)
     assert stacks.count("main", "clock_loop") > 120 and stacks.whole > 0.95, stacks.messages
+
+
+@kernel_only
+def test_the_whole_board_from_outside(arm64_board, toolchain):
+    check_both_word_sizes(arm64_board, toolchain.launcher)
 
 
 @kernel_only

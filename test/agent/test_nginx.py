@@ -1,45 +1,16 @@
 """Debian's stripped nginx, hardened as a service would be, under load and with no debug file."""
 import gzip
-import random
-import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support import build, heap
-from support.paths import CACHE, PRELOAD, TRIPLET
+from support.nginx import LIBRARIES, NGINX, PACKAGES, PAGES, PORT, check_logs, make_site
+from support.paths import PRELOAD
 from support.report import Stacks
 
 pytestmark = pytest.mark.kernel_only
-
-PACKAGES = CACHE / "nginx"
-NGINX = PACKAGES / "usr/sbin/nginx"
-PORT = 8080
-PAGES = {"small.html": 600, "medium.html": 8000, "large.html": 60000}
-
-CONFIGURATION = f"""
-daemon off;
-worker_processes 2;
-pid nginx.pid;
-error_log error.log notice;
-events {{}}
-http {{
-    access_log access.log;
-    client_body_temp_path temporary;
-    fastcgi_temp_path temporary;
-    proxy_temp_path temporary;
-    scgi_temp_path temporary;
-    uwsgi_temp_path temporary;
-    sendfile on;
-    gzip on;
-    gzip_comp_level 6;
-    server {{
-        listen 127.0.0.1:{PORT} reuseport;
-        root pages;
-    }}
-}}
-"""
 
 # The tests' folders may be closed to other users, so the server works in one of the board's own.
 SCRIPT = """
@@ -66,35 +37,19 @@ exit $status
 """
 
 
-def make_site():
-    chance = random.Random(1)
-    words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(2, 9))) for _ in range(900)]
-    Path("site/pages").mkdir(parents=True)
-    Path("site/nginx.conf").write_text(CONFIGURATION)
-    for name, size in PAGES.items():
-        Path("site/pages", name).write_text(" ".join(chance.choices(words, k=size))[:size])
-
-
 def serve(board, seconds, **env):
     """Checks that nginx did its job, and returns the pids of its workers."""
     make_site()
-    env["LD_LIBRARY_PATH"] = f"{PACKAGES}/lib/{TRIPLET}:{PACKAGES}/usr/lib/{TRIPLET}"
+    env["LD_LIBRARY_PATH"] = LIBRARIES
     programs = (build.deny(), NGINX, build.program("load.c"))
     result = board.run("sh", "-c", SCRIPT, "sh", *programs, PORT, seconds, *PAGES, env=env)
 
     assert result.stdout, result.stderr
-    assert len(Path("served/access.log").read_text().splitlines()) == int(result.stdout) > 30
     for name in PAGES:
         page = Path("site/pages", name).read_bytes()
         assert Path(f"{name}.identity").read_bytes() == page
         assert gzip.decompress(Path(f"{name}.gzip").read_bytes()) == page
-
-    log = Path("served/error.log").read_text()
-    assert set(re.findall(r"^\S+ \S+ \[(\w+)\]", log, re.M)) == {"notice"}, log
-    workers = re.findall(r"start worker process (\d+)", log)
-    ended = re.findall(r"worker process (\d+) exited with code 0", log)
-    assert len(workers) == 2 and sorted(ended) == sorted(workers), log
-    return workers
+    return check_logs(Path("served"), requests=int(result.stdout))
 
 
 def check_whole(workers, least):

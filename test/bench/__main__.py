@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 
-from . import agent, desktop, go, heap, perf_data, reach, search, speed, stacks
+from . import agent, desktop, go, heap, outside, perf_data, reach, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -18,6 +18,7 @@ PARTS = {
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
     "real-time": agent.real_time,
+    "outside": outside.reach,
     "stress": agent.stress,
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,

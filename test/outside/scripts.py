@@ -15,12 +15,12 @@ chmod 777 "$here"
 cd "$here"
 for file in $files; do cp "$file" .; done
 jobs_to_end=
-settings=
+last_steps=
 finish() {
     code=$?
     set +e
+    eval "$last_steps" 2>/dev/null
     [ -z "$jobs_to_end" ] || kill -KILL $jobs_to_end 2>/dev/null
-    eval "$settings"
     cd "$here"
     for file in $files; do rm -f "${file##*/}"; done
     find . -maxdepth 1 -type f -exec cp {} "$results" ';'
@@ -31,13 +31,21 @@ trap finish EXIT
 
 # Starts a job, which is killed when the script ends. Its pid is $!.
 start() { "$@" & jobs_to_end="$jobs_to_end $!"; }
+# Runs a line when the script ends, however it does.
+at_end() { last_steps="$1; $last_steps"; }
 # Changes a setting in /proc/sys/kernel until the script ends.
 setting() {
-    settings="echo $(cat "/proc/sys/kernel/$1") >/proc/sys/kernel/$1; $settings"
+    at_end "echo $(cat "/proc/sys/kernel/$1") >/proc/sys/kernel/$1"
     echo "$2" >"/proc/sys/kernel/$1"
 }
 # Waits until the command succeeds.
-await() { until "$@" >/dev/null 2>&1; do sleep 0.05; done; }
+await() {
+    tries=600
+    until "$@" >/dev/null 2>&1; do
+        [ $((tries -= 1)) -gt 0 ] || { echo "gave up waiting for: $*" >&2; exit 1; }
+        sleep 0.05
+    done
+}
 # Runs a command, and keeps NAME.out, NAME.err and NAME.status.
 keep() {
     kept=$1 code=0

@@ -265,7 +265,7 @@ def saved_values(journal):
         return base + (-(coded + 1) // 2 if coded & 1 else coded // 2)
 
     contexts, size = {}, fields(first(journal, PROCESS).payload, 3)[2]
-    for each in samples(journal):
+    for each in (each for each in samples(journal) if each.snapshot):
         flags, context, pc, sp, mask = each.snapshot[:5]
         rest = iter(each.snapshot[5:])
         for _ in range(bin(mask).count("1")):

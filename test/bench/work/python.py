@@ -23,5 +23,5 @@ def work():
     return len(json.loads(text)) + len(set(words.split())) + fibonacci(17) + 7**900 % 11
 
 
-while time.process_time() < 6:
+while __name__ == "__main__" and time.process_time() < 6:
     work()
