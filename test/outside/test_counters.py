@@ -15,11 +15,12 @@ from .scripts import shell
 pytestmark = pytest.mark.kernel_only
 
 ROUNDS, INSTRUCTIONS_A_ROUND = 3000000, 10
+# qemu reports an overflow of instructions only at the next tick, and ticks are 2,000,000 apart.
 # Event 0 counts the writes to a register that nothing here writes to.
 COUNTERS = f"""
 record() {{ keep $1 ./crossprof-agent -o $1.prof -e "$@" ./watched loops {ROUNDS}; }}
 record cycles -F 1000
-record instructions --period 500000
+record instructions --period 1980000
 record cpu-clock -F 1000
 record cache-misses
 record r0

@@ -86,10 +86,10 @@ def test_the_file_survives_sigkill(board):
 @pytest.mark.parametrize("count", [1, 3])
 def test_size_cap_and_rotation(board, count):
     script = f"""
-        start record -F 1000 --max-size 8K --max-files {count}
+        start record -F 1000 --max-size 16K --max-files {count}
         await has_bytes 1
         ticks >ticks
-        enough=$(($(tr ' ' + <ticks) + 200))
+        enough=$(($(tr ' ' + <ticks) + 250))
         has_worked() {{ [ $(($(ticks | tr ' ' +))) -ge $enough ]; }}
         await has_worked
         kill $! || true
@@ -97,7 +97,7 @@ def test_size_cap_and_rotation(board, count):
     """
     record(board, script)
     files = list(Path().glob("cpu.prof*"))
-    assert len(files) == count and all(each.stat().st_size <= 8192 for each in files)
+    assert len(files) == count and all(each.stat().st_size <= 16384 for each in files)
     alone = [stacks_of(board, each) for each in files if Journal(each).samples]
     assert all(each.count(*CHAIN) >= 0.9 * each.total - 2 for each in alone)
     assert stacks_of(board, *files).total == sum(each.total for each in alone) > 10 * (count - 1)

@@ -25,7 +25,7 @@ chmod u+s setuid
 
 setting perf_event_paranoid 3
 try 3-all --all -d 0.2
-try 3-own --outside $work
+try 3-own --outside ./watched deep 3 0.1
 setting perf_event_paranoid 2
 try 2-all --all -d 0.2
 try 2-own --outside $work

@@ -8,7 +8,7 @@ from support import build, formats, go
 from support.paths import IS_DESKTOP
 from support.report import Stacks, samples
 
-from .recordings import Journal, has_seconds, kept, read
+from .recordings import Journal, has_seconds, kept, part, read
 from .scripts import shell
 
 pytestmark = pytest.mark.kernel_only
@@ -72,7 +72,8 @@ def test_pid_samples_nothing_else_and_changes_nothing(board, attached):
     assert (folder / "before").read_text() == (folder / "during").read_text()
     found = samples(folder / "watched.prof", root=board.root)
     assert {int(pid) for pid in (folder / "pids").read_text().split()} < {s.pid for s in found}
-    assert {each.thread for each in found} == {"watched", "early", "late", "shares"}
+    # The kernel no longer knows a thread's id at the very end of its exit.
+    assert {each.thread for each in found if each.tid} == {"watched", "early", "late", "shares"}
     assert "watched.prof" in (folder / "messages").read_text()
 
 
@@ -133,7 +134,9 @@ def test_a_go_program(board):
     launch(board, binary, "1.5")
     stacks = read(board, "board/go_work", "cpu.prof")
     assert stacks.total > 50 and stacks.share("main.work") > 0.2, stacks.stacks.most_common(10)
-    assert stacks.whole > 0.9, stacks.messages
+    # The kernel copies only the stack that sp is on, so the goroutine behind a switch is unknown.
+    switches = {"runtime.systemstack", "runtime.morestack", "runtime.mcall"}
+    assert part(stacks, switches.isdisjoint).whole > 0.9, stacks.messages
 
 
 def test_a_setuid_program(board):
