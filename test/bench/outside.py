@@ -82,10 +82,17 @@ done
 
 # The clock is read inside the recorder's command and around it, in nanoseconds.
 FIXED_WORK = """
+setting randomize_va_space 0
 now="sed -n '3{s/[^0-9]//gp;q}' /proc/timer_list"
 eval "$now"
 $recorder sh -c "$jobs
-    $now; awk_job 12 & jq_job 8 >/dev/null & python_job 3 & wait; $now"
+    $now
+    awk_job 20 &
+    jq_job 12 >/dev/null &
+    python_job 4 &
+    dd if=/dev/zero bs=512 count=60000 2>/dev/null | cat >/dev/null
+    wait
+    $now"
 eval "$now"
 rm -f recording
 """
@@ -222,6 +229,7 @@ def report_slowdown(root):
             launched, started, ended, returned = (int(each) / 1e9 for each in text.split())
             return ended - started, started - launched + returned - ended
 
+        shell(board, JOBS + "(python_job 0)")  # It compiles its modules once.
         (plain, around), *others, (again, _) = map(seconds, (*recorders, ""))
     print()
     row(

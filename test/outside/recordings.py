@@ -70,13 +70,7 @@ def under(stacks, name):
 
 
 def read(board, *arguments):
-    """Without the file's name that tells one program's `main` from another's."""
-    found = Stacks("--noinlines", *arguments, root=board.root)
-    plain = Counter()
-    for stack, count in found.stacks.items():
-        plain[tuple(name.split("@")[0] for name in stack)] += count
-    found.stacks = plain
-    return part(found, lambda stack: True)
+    return Stacks("--noinlines", *arguments, root=board.root)
 
 
 def has_seconds(count, seconds, rate=250):
