@@ -33,7 +33,9 @@ PARTS = {
 }
 
 print("Everything on the ARM side runs under emulation.")
-for name in sys.argv[1:] or PARTS:
+chosen = sys.argv[1:] or list(PARTS)
+PARTS["outside-cost"] = outside.cost  # The last table of `outside`, alone.
+for name in chosen:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         print(f"\n## {name}: {PARTS[name].__doc__}\n", flush=True)

@@ -214,33 +214,24 @@ def report_time(root):
     row("in the kernel", *kernel)
 
 
-def report_slowdown(root):
-    """The same work runs to its end under each recorder, on a clock that counts instructions. With
-    that clock, qemu 7.2 boots only one core."""
-    recorders = (
-        "",
-        f"{OURS} -o recording --",
-        *(f"{PERF} {z} -o recording --" for z in ("", "-z")),
-    )
-    with board_with(root, cores=1, timing="shift=1,sleep=off") as board:
+def cost(root=None):
+    """the same work under each recorder at 100 Hz, on one core with -icount shift=1"""
+    perfs = {"perf": PERF, "perf -z": f"{PERF} -z", "perf, 32 KB": f"{PERF},32768"}
+    recorders = {"crossprof": OURS, **perfs, "no recorder": ""}
+    # With this clock, qemu 7.2 does not boot a second core.
+    with board_with(root or make_root(), cores=1, timing="shift=1,sleep=off") as board:
 
         def seconds(recorder):
-            text = shell(board, FIXED_WORK, recorder=recorder, jobs=JOBS, timeout=900).stdout
+            command = recorder and f"{recorder} -o recording --"
+            text = shell(board, FIXED_WORK, recorder=command, jobs=JOBS, timeout=900).stdout
             launched, started, ended, returned = (int(each) / 1e9 for each in text.split())
             return ended - started, started - launched + returned - ended
 
         shell(board, JOBS + "(python_job 0)")  # It compiles its modules once.
-        (plain, around), *others, (again, _) = map(seconds, (*recorders, ""))
-    print()
-    row(
-        f"-icount shift=1, one core, {plain:.1f} s of work",
-        "crossprof",
-        "perf",
-        "perf -z",
-        "no recorder",
-    )
-    row("slowdown", *(percent(each - plain, plain) for each in (*(o[0] for o in others), again)))
-    row("seconds to start and stop", *(f"{each[1] - around:.2f}" for each in others))
+        (plain, around), *others = map(seconds, ("", *recorders.values()))
+    row(f"{plain:.1f} s of work", *recorders)
+    row("slowdown", *(percent(work - plain, plain) for work, _ in others))
+    row("seconds to start and stop", *(f"{ends - around:.2f}" for _, ends in others[:-1]))
 
 
 def reach():
@@ -250,4 +241,5 @@ def reach():
     report_sizes()
     report_stacks(root)
     report_time(root)
-    report_slowdown(root)
+    print(f"\n{cost.__doc__}")
+    cost(root)
