@@ -46,7 +46,7 @@ bool perf_build_ids_add(struct perf_build_ids *ids, const struct perf_record *en
 	const struct bytes field = cursor_bytes(&in, ID_FIELD);
 	const char *path = cursor_string(&in);
 
-	if (in.bad)
+	if (in.bad || !field.data)
 		return false;
 
 	const size_t size = entry->misc & PERF_BUILD_ID_HAS_SIZE ? field.data[PERF_BUILD_ID_SIZE]
