@@ -65,7 +65,8 @@ hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_li
 $(agent_objects) $(launcher_objects): object_flags := $(agent_flags) -Os
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
-$(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift shared/snapshot shared/wire): object_flags += -O2
+$(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift shared/journal_writer shared/snapshot \
+	shared/wire): object_flags += -O2
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \
 	-DHEAP_LIBRARY='"$(BOARD)/board/libheapprofiler.so"'
 $(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so $(BOARD)/board/libheapprofiler.so

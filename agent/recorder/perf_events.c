@@ -155,7 +155,7 @@ static long map_rings(struct perf_events *events, uint32_t sample_size)
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
 		owner.disabled = owner.watermark = owner.comm = 1;
-		owner.wakeup_watermark = size / 4;
+		owner.wakeup_watermark = size / 8 * 3;
 		result = perf_ring_map(&events->rings[index],
 				       open_event(&owner, 0, events->cores[index / 2].number), size,
 				       index % 2 == 0);

@@ -71,18 +71,12 @@ struct process *processes_fork(struct processes *table, const struct process *pa
 	return child;
 }
 
-static void drop_filter(struct process *process)
-{
-	release(process->code_filter);
-	process->code_filter = NULL;
-}
-
 void process_exec(struct processes *table, struct process *process)
 {
 	for (size_t i = 0; i < process->mapping_count; i++)
 		files_release(&table->files, process->mappings[i].file);
 	files_release(&table->files, process->program);
-	drop_filter(process);
+	process->index_serial = 0;
 	process->program = NULL;
 	process->mapping_count = process->thread_count = 0;
 	process->flags &= ~(uint32_t)PROCESS_KERNEL_THREAD;
@@ -149,7 +143,7 @@ void process_map(struct processes *table, struct process *process, struct code_m
 	__builtin_memmove(all + first + count, all + end, after * sizeof(*all));
 	__builtin_memcpy(all + first, pieces, count * sizeof(*all));
 	process->mapping_count = first + count + after;
-	drop_filter(process);
+	process->index_serial = 0;
 }
 
 struct thread *process_find_thread(const struct process *process, uint32_t tid)

@@ -35,7 +35,7 @@ struct process {
 	struct thread *threads;
 	size_t thread_count;
 	struct mapped_file *program; /* A reference, or null. */
-	uint32_t *code_filter;       /* For sift.c. It is dropped when the mappings change. */
+	uint32_t index_serial;       /* For code_index.c. It becomes 0 when the mappings change. */
 	char *root;                  /* Its root directory if that is a chroot, or else null. */
 	bool knows_root;      /* `root` and PROCESS_OWN_MOUNTS were read, and not just inherited. */
 	bool is_from_proc;    /* It was found in /proc, and no record of its fork has come since. */
