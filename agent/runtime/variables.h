@@ -1,7 +1,7 @@
 /* The environment that a started program gets. */
 #pragma once
 
-extern char **environ;
+extern char **environ; /* NOLINT(readability-redundant-declaration): as in unistd.h */
 
 /* Null if it is unset. Unlike environment_get, it also answers in a program with privileges. */
 const char *variable_get(const char *name);
