@@ -85,6 +85,17 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 						   : advisor->foreign_machine;
 		return;
 	}
+	/* Stack copies are unwound by the file's own rules, which another build's stacks fail. */
+	if (files->verdict.identity == IDENTITY_UNVERIFIED && has_perf_data(advisor->profile) &&
+	    2 * unsure > figures(advisor, bound)->involved) {
+		add_cause(
+			advisor, unsure,
+			pool_format(&advisor->pool,
+				    "in %s, which has no build id to prove it. It may be another "
+				    "build than the one that ran, and then its names are wrong too",
+				    name));
+		return;
+	}
 	if (module_go_table(bound->module)) {
 		add_cause(advisor, unsure,
 			  pool_format(

@@ -249,6 +249,15 @@ def test_a_build_id_keeps_another_build_out(arm):
         assert ("unverified: ./app (50.0%)" in messages) == (inodes == (1, 2))
 
 
+def test_stacks_that_fail_in_an_unverified_file_cast_doubt_on_it(arm):
+    pc, parts = copy_of_stack(arm)
+    for build_id in (b"", arm.id):
+        file = PerfData(COPIES)
+        file.map(7, BASE, 0x3000, arm.path, build_id=build_id)
+        file.sample(7, pc, **{**parts, "stack": bytes(800)})
+        assert ("It may be another build" in read(file)[1]) == (not build_id)
+
+
 def test_the_vdso_comes_only_from_its_own_build():
     Path("v.c").write_text("int __vdso_time(void) { return 1; }\n")
     run("arm-linux-gnueabihf-gcc", "-shared", "-nostdlib", "-o", "vdso", "v.c")
