@@ -6,7 +6,6 @@
 
 #include "recorder/counters.h"
 #include "recorder/perf_ring.h"
-#include "recorder/source.h"
 
 #define PERF_ALL_THREADS (-1)
 
@@ -39,9 +38,11 @@ struct perf_events {
 	bool is_sampling;
 };
 
-/* Finds out what the kernel allows, and maps the rings. It attaches to nothing yet. */
-enum source_verdict perf_events_open(struct perf_events *events, struct recording *recording,
-				     struct source_offer *offer);
+/* Returns a descriptor or a negative errno. Either of `tid` and `core` may be -1, for all. */
+int perf_open_event(const struct perf_event_attr *attr, int tid, int core);
+
+/* An event that counts nothing, and needs no privilege. */
+struct perf_event_attr perf_dummy_event(void);
 
 /* Opens the events of one thread, or of PERF_ALL_THREADS. Returns 0 or a negative errno. */
 long perf_events_attach(struct perf_events *events, int tid);

@@ -4,6 +4,7 @@
 
 #include "recorder/perf_refusals.h"
 #include "recorder/perf_samples.h"
+#include "recorder/perf_setup.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
 #include "runtime/strings.h"
@@ -251,7 +252,7 @@ static void describe(const struct perf *perf, struct recording *recording,
 static enum source_verdict open_source(struct recording *recording, struct source_offer *offer)
 {
 	struct perf *perf = offer->state = allocate(sizeof(*perf));
-	const enum source_verdict verdict = perf_events_open(&perf->events, recording, offer);
+	const enum source_verdict verdict = perf_setup(&perf->events, recording, offer);
 
 	if (verdict != SOURCE_READY)
 		return verdict;

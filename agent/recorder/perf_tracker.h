@@ -3,6 +3,7 @@
 #pragma once
 
 #include "recorder/perf_events.h"
+#include "recorder/recording.h"
 
 struct perf_tracker {
 	struct recording *recording;

@@ -249,8 +249,10 @@ static void tell_notes(const struct accounts *sums)
 				       "/proc/kallsyms. Build its kernel with CONFIG_KALLSYMS" },
 		{ OUTSIDE_THROTTLED, "the kernel lowered the rate because sampling took too long, "
 				     "so some figures are too low. Record at a lower frequency" },
-		{ OUTSIDE_LOST_MAPPINGS, "records of mappings were lost, so the samples of those "
-					 "moments are [unknown]. Record at a lower frequency" },
+		{ OUTSIDE_LOST_MAPPINGS,
+		  "records of mappings were lost, so the samples of those moments are [unknown]. "
+		  "That happens when the recorder is kept from running, or a core comes online. If "
+		  "real-time threads keep it waiting, start it under chrt" },
 		{ OUTSIDE_NOT_FOLLOWED,
 		  "a process could not be followed, as after the exec of a setuid program, so its "
 		  "later samples are missing. Record as root, with --all" },
