@@ -23,6 +23,9 @@ INSTALLED = {
     **{name: ("programs", f"usr/bin/{name}") for name in FIVE[2:]},
 }
 OURS = "./crossprof-agent --all -F 100"
+# The board's clock counts instructions, so the host cannot delay its timers. With this clock, qemu
+# 7.2 does not boot a second core.
+COUNTED_TIME = {"cores": 1, "timing": "shift=1,sleep=off"}
 RECORDERS = ("crossprof-agent", "perf")
 KERNEL_START = 0xBF000000
 PERF = "perf record -q -a -e cpu-clock -F 100 --no-buildid-cache --call-graph dwarf"
@@ -58,9 +61,9 @@ start load $port 9999 small.html small.html small.html medium.html
 commands=set,get,incr,lpush,lpop,sadd,zadd,hset
 start redis-benchmark -q -l -n 1000 -c 4 -P 8 -r 1000 -t $commands >/dev/null
 for job in awk_job jq_job python_job; do start $job 999999; done
-sleep 10
 
 record() {
+    rm -f recording
     mkdir "$results/$1"
     name=$1 seconds=$2
     shift 2
@@ -68,16 +71,23 @@ record() {
         cat /proc/$recorder/status /proc/$recorder/smaps >memory'
     mv memory before.stat after.stat "$results/$name"
     dd if=recording of="$results/$name/recording" bs=1M 2>/dev/null
-    mv recording /tmp/$name.data
 }
+"""
+ON_TWO_CORES = """
+sleep 10
 record ours 40 $ours
 record perf 10 $perf
 record perf-z 10 $perf -z
 record perf-32k 15 $perf,32768
 kill $jobs_to_end
-for name in perf perf-z perf-32k; do
-    perf script -i /tmp/$name.data --no-inline -F comm,ip,sym | dd of="$results/$name/text" obs=1M
-done
+perf script -i recording --no-inline -F comm,ip,sym >unwound
+rm recording
+"""
+ON_COUNTED_TIME = """
+sleep 2
+record ours-counted 15 $ours
+record perf-counted 8 $perf
+rm recording
 """
 
 # The clock is read inside the recorder's command and around it, in nanoseconds.
@@ -132,11 +142,10 @@ def board_with(root, **options):
     return board
 
 
-def record_busy_board(root):
-    nginx.make_site()
+def record_busy_board(root, steps, **options):
     variables = {"port": nginx.PORT, "window": accounting.WINDOW, "ours": OURS, "perf": PERF}
-    with board_with(root) as board:
-        shell(board, JOBS + BUSY_BOARD, timeout=900, **variables)
+    with board_with(root, **options) as board:
+        shell(board, JOBS + BUSY_BOARD + steps, timeout=900, **variables)
 
 
 def resident_bytes(folder):
@@ -160,14 +169,21 @@ def read_by_us(folder, root):
 
 
 def read_by_perf(folder):
-    """It unwound on the board. A stack counts as whole if it gets as far as main."""
-    counts, whole, in_kernel = Counter(), Counter(), 0
-    for sample in filter(str.strip, Path(folder, "text").read_text().split("\n\n")):
-        name, *frames = (line.strip() for line in sample.strip().splitlines())
-        counts[name] += 1
-        whole[name] += any(re.search(r" (main|__libc_start_main.*|_start)$", f) for f in frames)
-        in_kernel += bool(frames) and int(frames[0].split()[0], 16) >= KERNEL_START
-    return Found(counts, whole, in_kernel)
+    """This machine's perf counts the samples. It cannot unwind ARM code."""
+    text = run("perf", "script", "-i", f"{folder}/recording", "-G", "-F", "comm,ip").stdout
+    rows = [line.strip().rsplit(None, 1) for line in text.splitlines()]
+    in_kernel = sum(int(address, 16) >= KERNEL_START for _, address in rows)
+    return Found(Counter(name for name, _ in rows), None, in_kernel)
+
+
+def unwound_on_the_board():
+    """A stack of perf's counts as whole if it gets as far as main."""
+    found = Found(Counter(), Counter(), None)
+    for sample in filter(str.strip, Path("unwound").read_text().split("\n\n")):
+        name = sample.split()[0]
+        found.counts[name] += 1
+        found.whole[name] += bool(re.search(r" (main|__libc_start_main.*|_start)$", sample, re.M))
+    return found
 
 
 def percent(part, total):
@@ -191,19 +207,19 @@ def report_sizes():
 def report_stacks(root):
     print()
     row("whole user stacks (of so many)", "crossprof", "32 KB perf.data", "perf on that")
-    columns = read_by_us("ours", root), read_by_us("perf-32k", root), read_by_perf("perf-32k")
+    columns = read_by_us("ours", root), read_by_us("perf-32k", root), unwound_on_the_board()
     pairs = [[(each.whole[name], each.counts[name]) for name in FIVE] for each in columns]
     for name, *cells in zip(FIVE, *pairs):
         row(name, *(f"{percent(whole, count)} ({count})" for whole, count in cells))
     row("all five", *(percent(*map(sum, zip(*each))) for each in pairs))
 
 
-def report_time(root):
+def report_time(root, title, ours, perf):
     """The shares by process leave each recorder out. Each /proc is that of the same seconds."""
     print()
-    row("CPU time", "crossprof", "/proc", "perf", "/proc")
+    row(title, "crossprof", "/proc", "perf", "/proc")
     columns, kernel = [], []
-    for folder, found in {"ours": read_by_us("ours", root), "perf": read_by_perf("perf")}.items():
+    for folder, found in {ours: read_by_us(ours, root), perf: read_by_perf(perf)}.items():
         accounts = accounting.Accounts(folder)
         kernel += [percent(found.in_kernel, found.counts.total())]
         kernel += [percent(accounts.kernel_share, 1)]
@@ -218,8 +234,7 @@ def cost(root=None):
     """the same work under each recorder at 100 Hz, on one core with -icount shift=1"""
     perfs = {"perf": PERF, "perf -z": f"{PERF} -z", "perf, 32 KB": f"{PERF},32768"}
     recorders = {"crossprof": OURS, **perfs, "no recorder": ""}
-    # With this clock, qemu 7.2 does not boot a second core.
-    with board_with(root or make_root(), cores=1, timing="shift=1,sleep=off") as board:
+    with board_with(root or make_root(), **COUNTED_TIME) as board:
 
         def seconds(recorder):
             command = recorder and f"{recorder} -o recording --"
@@ -237,9 +252,12 @@ def cost(root=None):
 def reach():
     """--all at 100 Hz on Debian's armhf kernel under qemu-system-arm, with two cores"""
     root = make_root()
-    record_busy_board(root)
+    nginx.make_site()
+    record_busy_board(root, ON_TWO_CORES)
     report_sizes()
     report_stacks(root)
-    report_time(root)
+    report_time(root, "CPU time", "ours", "perf")
+    record_busy_board(root, ON_COUNTED_TIME, **COUNTED_TIME)
+    report_time(root, "the same, on one core with -icount shift=1", "ours-counted", "perf-counted")
     print(f"\n{cost.__doc__}")
     cost(root)

@@ -6,7 +6,7 @@ import pytest
 from support import accounting, build
 from support.report import crossprof
 
-from .recordings import Journal, of_process, part, read, under
+from .recordings import Journal, has_seconds, of_process, part, read, under
 from .scripts import shell
 
 pytestmark = pytest.mark.kernel_only
@@ -114,3 +114,35 @@ def test_kernel_threads_and_interrupts_appear(board, quiet):
     assert threads.count("kthread", "worker_thread") > 5 and threads.whole == 1
     softirqs = part(stacks, lambda stack: {"__do_softirq", "handle_softirqs"} & set(stack))
     assert softirqs.total > 0, stacks.stacks.most_common(10)
+
+
+def test_a_core_that_comes_back_is_sampled_again(board):
+    script = """
+        online=/sys/devices/system/cpu/cpu1/online
+        at_end "echo 1 >$online"
+        ./crossprof-agent --all -F 250 sh -c "
+            echo 0 >$online
+            echo 1 >$online
+            sleep 1.2
+            taskset 1 ./watched deep 1 0.3 &
+            taskset 2 ./watched print_user 0.3
+            wait"
+    """
+    binary = build.program("watched.c")
+    shell(board, script, binary)
+    stacks = read(board, binary, "board.prof")
+    assert has_seconds(stacks.count("at_the_bottom"), 0.3)
+    assert has_seconds(stacks.count("in_main_thread"), 0.3)
+
+
+def test_a_stack_at_the_very_top_of_the_address_space(board):
+    """The kernel then copies up to that top, and so writes records that are not aligned."""
+    script = """
+        setting randomize_va_space 0
+        ./crossprof-agent --outside -F 1000 lua5.4 -e \\
+            'while os.clock() < 0.7 do for i = 1, 300 do ("%d %g"):format(i, i / 7):rep(9) end end'
+    """
+    shell(board, script)
+    stacks = read(board, "lua5.4.prof")
+    assert has_seconds(stacks.count("__libc_start_main"), 0.7, rate=1000)
+    assert stacks.whole > 0.95 and stacks.share("[unknown]") == 0, stacks.messages

@@ -54,7 +54,7 @@ def test_libraries_that_take_turns_at_one_address(board):
     places = shell(board, script, *binaries).stdout.split()
     assert len(set(places)) == 1
     stacks = read(board, *gather(*binaries), "watched.prof")
-    alpha, gamma = (stacks.count("plugins", "plugin_run", name) for name in ("alpha", "gamma"))
+    alpha, gamma = (stacks.count("plugins", f"plugin_run@{n}.so", n) for n in ("alpha", "gamma"))
     assert has_seconds(alpha + gamma, 0.9, rate=500) and stacks.whole > 0.95, stacks.messages
     assert near(alpha / (alpha + gamma), 2 / 3, alpha + gamma)
 

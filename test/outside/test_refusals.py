@@ -43,6 +43,10 @@ keep hidden ./crossprof-agent -F 250 -o hidden.prof --outside $work
 setting kptr_restrict 0
 keep user ./crossprof-agent -F 250 -o user.prof --outside --clock user $work
 
+setting panic_on_warn 1
+keep panic ./crossprof-agent --all -d 0.2 -o panic.prof
+setting panic_on_warn 0
+
 ulimit -l 0
 setting perf_event_mlock_kb 220
 try little-memory -F 1000 --outside $work
@@ -119,6 +123,11 @@ def test_hidden_kernel_addresses(board, tried):
     assert has_user_time(stacks) and has_seconds(stacks.count("read_zeros"), 0.25)
     assert not list(Journal(tried / "hidden.prof").kernel_symbols)
     assert "kptr_restrict" in stacks.messages and "kptr_restrict" in kept("hidden", tried).stderr
+
+
+def test_a_kernel_that_would_panic_at_a_warning(tried):
+    result = kept("panic", tried)
+    assert result.returncode == 125 and "echo 0 >/proc/sys/kernel/panic_on_warn" in result.stderr
 
 
 def test_little_locked_memory_still_records(board, tried):
