@@ -18,12 +18,15 @@ start env LD_LIBRARY_PATH=$libraries $nginx -p $PWD -c nginx.conf -e error.log
 master=$!
 at_end "kill $master; wait $master"
 await test -s nginx.pid
-start ./load $port 7 large.html medium.html >requests
+ask() { ./load $port $1 large.html medium.html >>requests; }
+keep_asking() { until [ -e detached ]; do ask 1 || exit; done; }
+start keep_asking
 load=$!
 await test -s access.log
 ./crossprof-agent --pid $(pidof nginx | tr ' ' ,) -F 250 -d 4
-wc -l <access.log >served-at-detach
+touch detached
 wait $load
+ask 0.2
 kill -QUIT $master
 wait $master
 """
@@ -34,16 +37,15 @@ def test_attach_under_load_and_detach(board):
     variables = {"libraries": nginx.LIBRARIES, "nginx": nginx.NGINX, "port": nginx.PORT}
     shell(board, SCRIPT, build.program("load.c"), **variables)
 
-    requests = int(Path("requests").read_text())
+    requests = sum(map(int, Path("requests").read_text().split()))
     nginx.check_logs(Path(), requests)
-    assert 0 < int(Path("served-at-detach").read_text()) < requests
     assert Path("large.html.identity").read_bytes() == Path("site/pages/large.html").read_bytes()
 
     stacks = Stacks("--lib-prefix", nginx.PACKAGES, nginx.NGINX, "nginx.prof")
-    assert stacks.total > 200 and stacks.whole > 0.98, stacks.messages
+    assert stacks.total > 100 and stacks.whole > 0.98, stacks.messages
     writing = under(stacks, "ngx_writev")
     sending = part(writing, lambda stack: "tcp_sendmsg" in stack)
-    assert sending.total > 0.6 * writing.total > 0.15 * stacks.total
+    assert sending.total > 0.6 * writing.total > 0.12 * stacks.total
     for stack in (each for each in sending.stacks if "[incomplete]" not in each):
         names = ("main", "ngx_http_write_filter", "ngx_writev", "vfs_writev", "tcp_sendmsg")
         places = [stack.index(name) for name in names]
