@@ -90,20 +90,24 @@ record perf-counted 8 $perf
 rm recording
 """
 
-# The clock is read inside the recorder's command and around it, in nanoseconds.
+# The work has the same shell, environment and addresses under each recorder. The clock is read in
+# nanoseconds, and the recorder's CPU time from its start until the work begins.
 FIXED_WORK = """
 setting randomize_va_space 0
-now="sed -n '3{s/[^0-9]//gp;q}' /proc/timer_list"
-eval "$now"
-$recorder sh -c "$jobs
-    $now
-    awk_job 20 &
-    jq_job 12 >/dev/null &
-    python_job 4 &
-    dd if=/dev/zero bs=512 count=60000 2>/dev/null | cat >/dev/null
-    wait
-    $now"
-eval "$now"
+now() { sed -n '3{s/[^0-9]//gp;q}' /proc/timer_list; }
+start $recorder
+sleep 1.5
+cut -d ' ' -f 1 /proc/$!/schedstat
+now
+(awk_job 15)
+(jq_job 8 >/dev/null)
+(python_job 3)
+dd if=/dev/zero of=/dev/null bs=512 count=150000 2>/dev/null
+now
+kill $!
+wait $! || true
+now
+[ ! -e recording ] || dd if=recording of="$results/recording" bs=1M 2>/dev/null
 rm -f recording
 """
 
@@ -233,20 +237,28 @@ def report_time(root, title, ours, perf):
 def cost(root=None):
     """the same work under each recorder at 100 Hz, on one core with -icount shift=1"""
     perfs = {"perf": PERF, "perf -z": f"{PERF} -z", "perf, 32 KB": f"{PERF},32768"}
-    recorders = {"crossprof": OURS, **perfs, "no recorder": ""}
+    recorders = {
+        name: f"{each} -o recording" for name, each in {"crossprof": OURS, **perfs}.items()
+    }
     with board_with(root or make_root(), **COUNTED_TIME) as board:
 
-        def seconds(recorder):
-            command = recorder and f"{recorder} -o recording --"
-            text = shell(board, FIXED_WORK, recorder=command, jobs=JOBS, timeout=900).stdout
-            launched, started, ended, returned = (int(each) / 1e9 for each in text.split())
-            return ended - started, started - launched + returned - ended
+        def measure(recorder):
+            text = shell(board, JOBS + FIXED_WORK, recorder=recorder, timeout=900).stdout
+            to_start, started, ended, stopped = (int(each) / 1e9 for each in text.split())
+            return ended - started, to_start + stopped - ended
 
         shell(board, JOBS + "(python_job 0)")  # It compiles its modules once.
-        (plain, around), *others = map(seconds, ("", *recorders.values()))
-    row(f"{plain:.1f} s of work", *recorders)
-    row("slowdown", *(percent(work - plain, plain) for work, _ in others))
-    row("seconds to start and stop", *(f"{ends - around:.2f}" for _, ends in others[:-1]))
+        plain = measure("sleep 999")[0]
+        runs, counts = [], []
+        for name, recorder in recorders.items():
+            runs.append(measure(recorder))
+            found = read_by_us(".", board.root) if name == "crossprof" else read_by_perf(".")
+            counts.append(sum(found.counts[each] for each in (*FIVE, "dd")))
+        again = measure("sleep 999")[0]
+    row(f"{plain:.2f} s of work", *recorders, "no recorder")
+    row("slowdown", *(percent(work - plain, plain) for work, _ in (*runs, (again, 0))))
+    row("samples of the work", *counts)
+    row("seconds of CPU to start and stop", *(f"{ends:.2f}" for _, ends in runs))
 
 
 def reach():
