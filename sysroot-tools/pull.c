@@ -112,31 +112,27 @@ static bool pull_module(struct job *job, struct remote *remote, const struct bou
 				   ? ". A container's files can be read by root while it runs"
 				   : "";
 	string_list sources = list_sources(job, bound);
-	byte_buffer buffer = { 0 };
-	struct map asked = { 0 };
 	bool kept = fail(err, "%s: the board has no such readable file%s", bound->path, hint);
-	bool has_refused = false;
+	bool has_refused = false, is_found = false;
 
 	EACH (source, sources) {
-		if (!map_add(&asked, (uintptr_t)pool_intern(&job->inputs.search.pool, *source),
-			     0) ||
-		    !remote_read(remote, *source, &buffer))
+		struct bytes contents;
+
+		if (!remote_next(remote, &contents) || is_found)
 			continue;
 
-		const struct bytes contents = { buffer.at, buffer.count };
 		const struct verdict verdict = judge(job, bound, contents);
 
 		if (verdict.identity < IDENTITY_MISMATCHED) {
 			kept = keep(job, bound, *source, contents, verdict, err);
-			break;
+			is_found = true;
+			continue;
 		}
 		if (!has_refused)
 			fail(err, "%s: the board's file is not the one that ran: %s%s", bound->path,
 			     verdict.reason, hint);
 		has_refused = true;
 	}
-	map_deinit(&asked);
-	RELEASE(buffer);
 	RELEASE(sources);
 	return kept;
 }
@@ -147,9 +143,8 @@ static void pull_map(struct job *job, struct remote *remote, const struct genera
 {
 	struct notices *notices = &job->inputs.notices;
 	const char *path = generator->board_path;
-	byte_buffer buffer = { 0 };
-	const bool exists = remote_read(remote, path, &buffer);
-	const struct bytes contents = { buffer.at, buffer.count };
+	struct bytes contents;
+	const bool exists = remote_next(remote, &contents);
 	struct error err;
 
 	if (!exists) {
@@ -164,7 +159,30 @@ static void pull_map(struct job *job, struct remote *remote, const struct genera
 	} else {
 		notice(notices, "%s", err.text);
 	}
-	RELEASE(buffer);
+}
+
+static bool open_remote(struct job *job, struct remote *remote, const char *board,
+			const struct wanted *wanted)
+{
+	string_list paths = { 0 };
+
+	EACH (bound, wanted->modules) {
+		string_list sources = list_sources(job, *bound);
+
+		EACH (source, sources)
+			*PUSH(paths) = *source;
+		RELEASE(sources);
+	}
+	EACH (generator, wanted->generated.generators)
+		if (generator->board_path)
+			*PUSH(paths) = generator->board_path;
+
+	const bool is_open = remote_open(remote, job->ssh, board, paths, &job->inputs.search.pool);
+
+	if (!is_open)
+		notice(&job->inputs.notices, "cannot run '%s': %s", job->ssh, strerror(errno));
+	RELEASE(paths);
+	return is_open;
 }
 
 static int fetch(struct job *job, const char *board, const struct wanted *wanted)
@@ -174,10 +192,8 @@ static int fetch(struct job *job, const char *board, const struct wanted *wanted
 	struct remote remote;
 	struct error err;
 
-	if (!remote_open(&remote, job->ssh, board, &job->inputs.search.pool)) {
-		notice(notices, "cannot run '%s': %s", job->ssh, strerror(errno));
+	if (!open_remote(job, &remote, board, wanted))
 		return EXIT_FAILURE;
-	}
 	EACH (bound, wanted->modules) {
 		if (pull_module(job, &remote, *bound, &err) || remote.has_failed)
 			continue;

@@ -1,4 +1,4 @@
-/* Reads files from the board, one after the other, in one session of the user's own ssh. */
+/* Reads a list of files from the board, in one session of the user's own ssh. */
 #pragma once
 
 #include "base/pool.h"
@@ -6,16 +6,18 @@
 
 struct remote {
 	struct subprocess ssh;
-	int requests;
-	bool has_failed; /* The connection has ended early. */
+	byte_buffer recent[2]; /* The last two files that were sent, the latest first. */
+	bool has_failed;       /* The connection has ended early. */
 };
 
-/* `command` is split at spaces. Returns false, with errno set, if it cannot be run. */
-bool remote_open(struct remote *remote, const char *command, const char *board, struct pool *pool);
+/*
+ * `command` is split at spaces. No path may have a line feed. /proc/PID/map_files/START- stands for
+ * the mapping there, whatever its end. Returns false, with errno set, if ssh cannot be run.
+ */
+bool remote_open(struct remote *remote, const char *command, const char *board, string_list paths,
+		 struct pool *pool);
 void remote_close(struct remote *remote);
 
-/*
- * False if the board has no such readable file, or once the connection has failed. The path must
- * have no line feed. /proc/PID/map_files/START- stands for the mapping there, whatever its end.
- */
-bool remote_read(struct remote *remote, const char *path, byte_buffer *contents);
+/* Gives the next path's file, which lasts until the next call. False if the board has no such
+ * readable file, or once the connection has failed. */
+bool remote_next(struct remote *remote, struct bytes *contents);
