@@ -12,6 +12,7 @@ from support.paths import AGENT, run
 from support.report import Stacks, near
 from heap.test_leaks import LOST, check as check_leaks
 from agent.test_linking import check_shares
+from outside.test_ptrace import check_both_word_sizes as check_ptrace
 from outside.two_sizes import check_both_word_sizes
 
 kernel_only = pytest.mark.kernel_only
@@ -124,6 +125,11 @@ def test_cpu_in_the_vdso(arm64_board, toolchain):
 @kernel_only
 def test_the_whole_board_from_outside(arm64_board, toolchain):
     check_both_word_sizes(arm64_board, toolchain.launcher)
+
+
+@kernel_only
+def test_without_perf_events(arm64_board):
+    check_ptrace(arm64_board)
 
 
 @kernel_only
