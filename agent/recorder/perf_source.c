@@ -11,6 +11,7 @@
 #include "runtime/system.h"
 
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"
+#define LATE_PERIODS 3 /* A clock may be this far behind for no fault. */
 #define HIGHEST_PRIORITY (-20)
 /* Reading a count interrupts the core that it is on. */
 #define COUNTS_PER_SECOND 32
@@ -25,7 +26,7 @@ struct perf {
 	 * by the second. */
 	uint64_t blind_from, blind_until;
 	bool must_recover;
-	uint64_t next_count_us, unsampled;
+	uint64_t start_us, next_count_us, unsampled;
 };
 
 static void go_blind(struct perf *perf, uint64_t time)
@@ -137,13 +138,30 @@ static void count_unsampled(struct perf *perf, uint64_t counted)
 	perf->unsampled = unsampled;
 }
 
+/* For the whole board, the host finds the gap from the file's own figures. */
+static bool has_missed_periods(const struct perf *perf)
+{
+	const uint64_t periods =
+		(sys_now() - perf->start_us) / perf->tracker.recording->settings->period_us;
+	const uint64_t seen = perf->samples.count + perf->samples.lost;
+	uint64_t due = 0;
+
+	for (size_t i = 0; i < perf->events.pair_count; i++)
+		due += perf->events.pairs[i].sampler >= 0 && periods > LATE_PERIODS
+			       ? periods - LATE_PERIODS
+			       : 0;
+	return perf->tracker.is_filtering && perf->events.counter.is_clock && seen < due - due / 10;
+}
+
 static void review_counts(struct perf *perf)
 {
 	const struct perf_events *events = &perf->events;
 	struct totals_record *totals = &perf->tracker.recording->totals;
 
 	perf->next_count_us = sys_now() + SECONDS(1 + events->pair_count / COUNTS_PER_SECOND);
-	totals->notes &= ~(uint64_t)OUTSIDE_NEVER_FIRED;
+	totals->notes &= ~(uint64_t)(OUTSIDE_NEVER_FIRED | OUTSIDE_MISSED_PERIODS);
+	if (has_missed_periods(perf))
+		totals->notes |= OUTSIDE_MISSED_PERIODS;
 	if (!events->counter.is_clock && !perf->samples.count)
 		totals->notes |= OUTSIDE_NEVER_FIRED;
 	if (events->is_per_core && !events->counter.is_hardware)
@@ -189,7 +207,8 @@ static void start(void *state)
 
 	/* It needs little time, but needs it soon. Without the privilege this changes nothing. */
 	sys(setpriority, PRIO_PROCESS, 0, HIGHEST_PRIORITY);
-	perf->next_count_us = sys_now() + SECONDS(1);
+	perf->start_us = sys_now();
+	perf->next_count_us = perf->start_us + SECONDS(1);
 	perf_events_sample(&perf->events, true);
 }
 

@@ -194,6 +194,7 @@ static void take_mapping(struct perf_tracker *tracker, struct process *process,
 
 	struct mapped_file *file = files_acquire(&table_of(tracker)->files, &key, path);
 
+	process->knows_root = false; /* It may have called chroot since. */
 	/* exec maps the program before its loader. */
 	if (process->is_starting && !process->program && *path == '/') {
 		process->program = file;

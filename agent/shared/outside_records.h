@@ -33,6 +33,7 @@ enum outside_note {
 	OUTSIDE_SHARED_COUNTER = 128,
 	OUTSIDE_SMALL_BUFFERS = 256,
 	OUTSIDE_CLOCK_PER_THREAD = 512,
+	OUTSIDE_MISSED_PERIODS = 1024,
 };
 
 /* Each covers one file, from its beginning. */

@@ -12,7 +12,8 @@ struct capture {
 	bool is_base;
 	bool is_perf_data; /* Linux perf wrote it, so advice names perf's options. */
 	bool is_whole_board;
-	uint64_t method; /* enum outside_method */
+	bool is_user_time; /* Its clock leaves the kernel out. */
+	uint64_t method;   /* enum outside_method */
 	uint64_t cores;
 	uint64_t period_us;      /* For a clock. */
 	uint64_t from_us, to_us; /* The times between which it was recorded. */

@@ -32,6 +32,7 @@ bool journal_take_scope(struct journal *journal, struct wire_in *in)
 
 	capture->method = record.method;
 	capture->is_whole_board = record.is_whole_board;
+	capture->is_user_time = journal->is_user_time;
 	capture->cores = record.cores;
 	capture->release = pool_intern_bytes(&journal->reading->profile->pool, record.release.data,
 					     record.release.size);
@@ -49,7 +50,7 @@ bool journal_take_totals(struct journal *journal, struct wire_in *in)
 	struct capture *capture = capture_of(journal);
 
 	capture->from_us = record.from_us;
-	capture->to_us = record.to_us;
+	capture->to_us = MAX(capture->to_us, record.to_us);
 	capture->idle = record.idle;
 	capture->own = record.own;
 	capture->lost = record.lost;

@@ -103,6 +103,9 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 		return true;
 	if (!read_values(journal, recording, record, &sample))
 		return false;
+	/* A recorder that was killed has gone on past its last totals. */
+	if (journal->capture && record->time_us > profile->captures.at[journal->capture - 1].to_us)
+		profile->captures.at[journal->capture - 1].to_us = record->time_us;
 	if (sample.snapshot && sample.periods && !journal->capture)
 		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
 			sample.periods;

@@ -162,7 +162,7 @@ static void list_causes(struct advisor *advisor)
 		  "stack is not safe to read further");
 	add_cause(advisor, advisor->health->copy_short,
 		  "where the kernel's copy of the stack met a page that it could not read, as "
-		  "happens just after a fork and during an exit");
+		  "happens where a stack grows, just after a fork, and during an exit");
 	add_cause(advisor, advisor->health->unplaced,
 		  "at an address in no known library, such as one that was unloaded at once");
 	SORT(advisor->causes, by_weight);

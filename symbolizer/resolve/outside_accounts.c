@@ -104,14 +104,18 @@ static const char *scope_text(struct accounts *sums)
 	return text;
 }
 
+static bool is_without_kernel(const struct accounts *sums)
+{
+	return sums->first->is_user_time || sums->notes & OUTSIDE_KERNEL_DENIED;
+}
+
 static void tell_sampled(struct accounts *sums)
 {
 	const double share = percent(sums->kernel, sums->sampled);
 	const char *kernel =
-		sums->first->method == OUTSIDE_PTRACE
+		sums->first->method == OUTSIDE_PTRACE && !is_without_kernel(sums)
 			? pool_format(&sums->pool, "; %.1f%% is in system calls", share)
-		: sums->kernel > 0 ||
-				!(sums->first->is_perf_data || sums->notes & OUTSIDE_KERNEL_DENIED)
+		: sums->kernel > 0 || !(sums->first->is_perf_data || is_without_kernel(sums))
 			? pool_format(&sums->pool, "; %.1f%% is in the kernel", share)
 			: "";
 
@@ -181,6 +185,21 @@ static void tell_left_out(struct accounts *sums)
 		       has_own ? " in crossprof-agent itself" : "");
 }
 
+static const char *why_unsampled(const struct accounts *sums)
+{
+	const bool is_per_thread = sums->notes & OUTSIDE_CLOCK_PER_THREAD;
+
+	if (is_without_kernel(sums))
+		return is_per_thread || sums->first->method == OUTSIDE_PTRACE
+			       ? ": that is the time in the kernel, and any in short threads"
+			       : ": that is the time in the kernel";
+	return is_per_thread
+		       ? ", although the kernel counted it. Each thread had its own clock, which "
+			 "misses one that runs for less than a period. For those, raise "
+			 "--frequency, or record with --all"
+		       : ", although the kernel counted it for these processes";
+}
+
 static void tell_losses(struct accounts *sums)
 {
 	const double noise =
@@ -195,12 +214,7 @@ static void tell_losses(struct accounts *sums)
 	/* Without the kernel, its time is unsampled too, and that note gives the remedy. */
 	if (sums->unsampled > noise)
 		notice(sums->notices, "%s%s went unsampled%s", extent_text(sums),
-		       part_text(sums, sums->unsampled),
-		       sums->notes & OUTSIDE_KERNEL_DENIED ? ", in the kernel or in short threads"
-		       : sums->notes & OUTSIDE_CLOCK_PER_THREAD
-			       ? ": each thread had its own clock, so one that ran for less than a "
-				 "period has no sample. Raise --frequency, or record with --all"
-			       : ", although the kernel counted it for these processes");
+		       part_text(sums, sums->unsampled), why_unsampled(sums));
 }
 
 static void tell_idle_task(struct accounts *sums)
@@ -253,9 +267,13 @@ static void tell_notes(const struct accounts *sums)
 		  "records of mappings were lost, so the samples of those moments are [unknown]. "
 		  "That happens when the recorder is kept from running, or a core comes online. If "
 		  "real-time threads keep it waiting, start it under chrt" },
-		{ OUTSIDE_NOT_FOLLOWED,
-		  "a process could not be followed, as after the exec of a setuid program, so its "
-		  "later samples are missing. Record as root, with --all" },
+		{ OUTSIDE_NOT_FOLLOWED, "a process could not be followed, as it was another user's "
+					"or ran a setuid program, "
+					"so its stacks are unknown or its later samples missing. "
+					"Record as root, with --all" },
+		{ OUTSIDE_MISSED_PERIODS, "the cores' clocks missed over a tenth of their periods, "
+					  "so the times are too low. "
+					  "Record at a lower frequency" },
 		{ OUTSIDE_SHARED_COUNTER,
 		  "the counter was shared with another user and ran only part of the time, so the "
 		  "counts are too low. Stop the other profiler, or the NMI watchdog" },

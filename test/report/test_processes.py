@@ -266,6 +266,7 @@ def test_a_repeated_image_is_that_of_the_same_word_size():
 def test_each_note_and_loss_has_its_remedy():
     remedies = (
         "paranoid kptr_restrict CONFIG_KALLSYMS lowered mappings setuid PMU watchdog mlock --all"
+        " missed"
     )
     for bit, remedy in enumerate(remedies.split()):
         journal = OutsideJournal(whole_board=False)
@@ -277,6 +278,16 @@ def test_each_note_and_loss_has_its_remedy():
         assert remedy in messages and ("paranoid" in messages) == (bit == 0)
         assert "100 samples were lost because a buffer was full (25.0%)" in messages
         assert "1.00 s (25.0%) went unsampled" in messages
+
+
+def test_user_time_states_the_kernel_apart_and_a_killed_file_its_whole_duration():
+    journal = OutsideJournal("user-clock", whole_board=False)
+    journal.spawn(5, "a")
+    journal.totals(unsampled=300)
+    journal.sample(0x1234, weight=100, time=987_000_000)
+    messages = crossprof(journal.write("p")).stderr
+    assert "3.00 s (75.0%) went unsampled: that is the time in the kernel" in messages
+    assert "over 987.00 s" in messages and "% is in the kernel" not in messages
 
 
 @pytest.mark.parametrize(
