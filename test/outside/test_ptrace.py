@@ -97,7 +97,9 @@ def test_exec_and_daemons_are_followed(board):
     assert stands_for(of_process(stacks, "traced").count("then", "hog"), 0.3, 500)
     assert stands_for(stacks.count("in_orphan"), 0.3, 500)
     work = under(of_process(stacks, "shares"), "stage")
-    assert stands_for(work.total, 0.6, 500) and near(work.share("heavy"), 0.6, 100)
+    assert stands_for(work.total, 0.6, 500)
+    # The error follows the number of stops, of which about half are its, and not their weights.
+    assert near(work.share("heavy"), 0.6, len(Journal("cpu.prof").samples) / 3)
 
 
 @on_desktop
