@@ -87,6 +87,7 @@ ON_COUNTED_TIME = """
 sleep 2
 record ours-counted 15 $ours
 record perf-counted 8 $perf
+record odd-rate 5 $ours -F 397
 rm recording
 """
 
@@ -271,5 +272,9 @@ def reach():
     report_time(root, "CPU time", "ours", "perf")
     record_busy_board(root, ON_COUNTED_TIME, **COUNTED_TIME)
     report_time(root, "the same, on one core with -icount shift=1", "ours-counted", "perf-counted")
+    # /proc counts by ticks. A rate that cannot fall into step with them shows who is biased.
+    found, accounts = read_by_us("odd-rate", root), accounting.Accounts("odd-rate")
+    shares = percent(found.in_kernel, found.counts.total()), percent(accounts.kernel_share, 1)
+    row("in the kernel, at 397 Hz", *shares)
     print(f"\n{cost.__doc__}")
     cost(root)
