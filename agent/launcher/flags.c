@@ -104,7 +104,7 @@ static void print_help(void)
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
 		print_flag(flag);
 	print(STANDARD_OUTPUT,
-	      "\nIf PROGRAM does not retry a short read or write, use --clock=user or --outside.\n"
+	      "\nIf PROGRAM does not retry a short read or write, use --clock=user.\n"
 	      "The exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.\n");
 }
 

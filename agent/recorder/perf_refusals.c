@@ -30,7 +30,7 @@ static void explain(struct source_offer *offer, const char *cause, const char *r
 	text_format(offer->remedy, sizeof(offer->remedy), "%s", remedy);
 }
 
-void perf_explain_absence(long result, struct source_offer *offer)
+void perf_explain_absence(long result, bool wants_whole_board, struct source_offer *offer)
 {
 	const int paranoid = setting(PARANOID);
 	const bool is_filtered =
@@ -40,7 +40,8 @@ void perf_explain_absence(long result, struct source_offer *offer)
 		text_format(offer->cause, sizeof(offer->cause),
 			    "perf events are closed to this user, since perf_event_paranoid is %d",
 			    paranoid);
-		text_format(offer->remedy, sizeof(offer->remedy), AS_ROOT, 1);
+		text_format(offer->remedy, sizeof(offer->remedy), AS_ROOT,
+			    wants_whole_board ? 0 : 1);
 	} else if (result == -ENOSYS && paranoid == NO_SETTING) {
 		explain(offer, "this kernel has no perf events",
 			"They need a kernel with CONFIG_PERF_EVENTS=y");

@@ -6,7 +6,7 @@
 #include "recorder/source.h"
 
 /* Perf events cannot be used at all. This one prints nothing. */
-void perf_explain_absence(long result, struct source_offer *offer);
+void perf_explain_absence(long result, bool wants_whole_board, struct source_offer *offer);
 
 /* Whether a stack copy could make this kernel panic. If so, it fills in the offer. */
 bool perf_could_panic(struct source_offer *offer);

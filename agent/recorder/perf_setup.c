@@ -213,7 +213,7 @@ enum source_verdict perf_setup(struct perf_events *events, struct recording *rec
 			      ?: choose_sample_fields(events, settings->stack_bytes);
 
 	if (result) {
-		perf_explain_absence(result, offer);
+		perf_explain_absence(result, !settings->pid_count, offer);
 		return SOURCE_UNAVAILABLE;
 	}
 	if (perf_could_panic(offer))
