@@ -181,6 +181,13 @@ void identify_mapping(struct process *process, struct code_mapping *mapping)
 {
 	mapping->is_identified = true;
 	mapping->is_read = *mapping->file->path == '/' && find_file(process, mapping);
+	mapping->stamp = mapping->is_read ? mapping->file->facts->stamp : 0;
 	if (mapping->is_read && mapping->file->facts->is_elf)
 		cut_to_code(mapping);
+}
+
+bool identify_is_stale(struct process *process, struct code_mapping *mapping)
+{
+	return mapping->stamp && find_file(process, mapping) &&
+	       mapping->file->facts->stamp != mapping->stamp;
 }

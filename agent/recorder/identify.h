@@ -10,5 +10,9 @@
  */
 void identify_mapping(struct process *process, struct code_mapping *mapping);
 
+/* Whether the file has been overwritten since. A new mapping of it can then look just like the old
+ * one in /proc. */
+bool identify_is_stale(struct process *process, struct code_mapping *mapping);
+
 /* The segment that a mapping with `is_read` holds, or null if it is no ELF file's code. */
 const struct code_segment *identify_segment(const struct code_mapping *mapping);

@@ -10,6 +10,7 @@ struct code_mapping {
 	struct mapped_file *file; /* The mapping holds a reference. */
 	/* For identify.h, which may also cut the mapping down to the file's code. */
 	bool is_identified, is_read, is_in_root;
+	uint64_t stamp;   /* That of the file's facts, when the mapping was identified. */
 	bool is_recorded; /* The journal has it, under the process's present number. */
 };
 

@@ -1,5 +1,6 @@
 #include "recorder/ptrace_capture.h"
 
+#include "recorder/identify.h"
 #include "recorder/ptrace_access.h"
 #include "runtime/allocate.h"
 #include "runtime/strings.h"
@@ -142,6 +143,28 @@ static bool has_seen_code(const struct capture *capture, const struct process *p
 	return true;
 }
 
+/* Returns whether any file was overwritten. The stop may have come before that, or after. */
+static bool renew_stale_code(const struct capture *capture, struct process *process)
+{
+	bool is_stale = false;
+
+	for (size_t i = 0; i < process->mapping_count && i < capture->code_count; i++) {
+		struct code_mapping *known = &process->mappings[i];
+		const struct seen_mapping *seen = &capture->code[i];
+
+		if (!is_as_seen(known, seen) || !identify_is_stale(process, known))
+			continue;
+		is_stale = true;
+		known->file->references++;
+		process_map(&capture->recording->processes, process,
+			    (struct code_mapping){ .start = seen->start,
+						   .end = seen->end,
+						   .offset = seen->offset,
+						   .file = known->file });
+	}
+	return is_stale;
+}
+
 bool capture_match_code(struct capture *capture, struct capture_target *target, uint32_t pid)
 {
 	struct processes *table = &capture->recording->processes;
@@ -151,6 +174,8 @@ bool capture_match_code(struct capture *capture, struct capture_target *target, 
 		target->faults = 0;
 		if (!has_seen_code(capture, process) &&
 		    !has_seen_code(capture, process = processes_read(table, pid)))
+			return false;
+		if (renew_stale_code(capture, process))
 			return false;
 		target->faults = capture->faults;
 	}

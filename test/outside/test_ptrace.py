@@ -102,13 +102,28 @@ def test_exec_and_daemons_are_followed(board):
     assert near(work.share("heavy"), 0.6, len(Journal("cpu.prof").samples) / 3)
 
 
-@on_desktop
-def test_libraries_that_take_turns_at_one_address(board):
-    loader = build.program("loader.c")
-    plugins = [
+@pytest.fixture
+def plugins():
+    return [
         build.program("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"{name}.so")
         for name in ("alpha", "gamma")
     ]
+
+
+@on_desktop
+def test_library_that_is_overwritten_in_place(board, plugins):
+    """Nothing in /proc tells the two apart."""
+    script = "record -F 250 --outside ./traced overwrite 1.6 ./alpha.so ./gamma.so"
+    assert len(set(trace(board, script, *plugins).stdout.split())) == 1
+    stacks = stacks_of(board, *plugins)
+    second = under(stacks, "run_second")
+    assert stacks.count("alpha") > 0 and second.count("alpha") == 0
+    assert stacks.count("gamma") == second.count("gamma") > 0
+
+
+@on_desktop
+def test_libraries_that_take_turns_at_one_address(board, plugins):
+    loader = build.program("loader.c")
     script = "record -F 1000 --outside ./loader 40 ./alpha.so 0.01 ./gamma.so 0.01"
     assert len(set(trace(board, script, loader, *plugins).stdout.split())) == 1
     stacks = stacks_of(board, loader, *plugins)

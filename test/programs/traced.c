@@ -1,4 +1,5 @@
 /* Programs that check what a tracer could disturb. Each first argument is a time in seconds. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -9,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -417,6 +419,38 @@ static void in_real_time(char **arguments)
 		hog(strtod(*arguments, NULL) / 20);
 }
 
+/* Overwrites one file with a library, and runs that. Prints its address. */
+static inline __attribute__((always_inline)) void run_copy(const char *path, double seconds)
+{
+	const int from = open(path, O_RDONLY), to = creat("same.so", 0755);
+
+	CHECK(sendfile(to, from, NULL, 1 << 24) > 0 && close(from) == 0 && close(to) == 0);
+
+	void *library = dlopen("./same.so", RTLD_NOW);
+
+	CHECK(library);
+
+	void (*run)(double) = (void (*)(double))dlsym(library, "plugin_run");
+
+	printf("%p\n", (void *)run);
+	run(seconds);
+	dlclose(library);
+}
+
+NOINLINE static void run_second(const char *path, double seconds)
+{
+	run_copy(path, seconds);
+}
+
+/* The other arguments are two libraries, which take turns in one file. */
+static void overwrite(char **arguments)
+{
+	for (int i = 0; i < 2; i++) {
+		run_copy(arguments[1], strtod(*arguments, NULL) / 4);
+		run_second(arguments[2], strtod(*arguments, NULL) / 4);
+	}
+}
+
 /* Works, and then runs the command. */
 static void then(char **arguments)
 {
@@ -463,5 +497,5 @@ static void late_debugger(char **arguments)
 }
 
 RUN_CASES(CASE(waits), CASE(interrupted), CASE(harass), CASE(jobs), CASE(leave), CASE(endings),
-	  CASE(compete), CASE(short_lives), CASE(daemonize), CASE(in_real_time), CASE(then),
-	  CASE(print_user), CASE(debugger), CASE(late_debugger))
+	  CASE(compete), CASE(short_lives), CASE(daemonize), CASE(in_real_time), CASE(overwrite),
+	  CASE(then), CASE(print_user), CASE(debugger), CASE(late_debugger))
