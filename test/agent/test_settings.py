@@ -138,6 +138,7 @@ def test_the_manual_lists_every_system_call():
         path
         for part in ("core", "cpu", "heap", "arch")
         for path in (TOP / "agent" / part).rglob("*")
+        if path.parent.name not in ("recorder", "runtime")  # These never run inside a program.
     )
     text = "".join(path.read_text() for path in paths if path.is_file())
     made = set(re.findall(r"(?:\b(?:sys|sys_id|FORMS)\(|__NR_)([a-z_0-9]+)", text))

@@ -37,7 +37,7 @@ def report(data, *flags, status=0):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_finished_profile(change):
-    assert "0xa0d 10" in report(finished())[0]
+    assert "0xa0c 10" in report(finished())[0]  # The lowest bit is no part of an ARM pc.
     for data in (finished(), (DATA / "version-1.prof").read_bytes()):
         assert report(CHANGES[change](data)) == report(data)
 

@@ -313,13 +313,15 @@ def test_what_is_whole_in_a_damaged_file_is_read(arm):
         file.sample(7, arm.start("heavy"))
     data, third = file.file(), file.file().index(file.records[-2])
     end = third + 2 * len(file.records[-1])
+    last_piece = len(perf.stored(b"".join(file.records))) % 77 or 77
+    in_last_piece = -(-last_piece // len(file.records[-1]))
     cases = [
         (data[: third + 20], 2, "the file is cut short, after"),
         (data[: end + 70], 4, "cut short or damaged after its last sample"),
         (data[:third] + bytes(8) + data[third + 8 :], 2, f"the record at byte {third} is damaged"),
         (file.file(killed=True) + bytes(4096), 4, "perf was killed"),
         (file.pipe()[:-20], 3, "cut short inside a record"),
-        (file.pipe(81)[:-30], 3, "cut short inside a record"),
+        (file.pipe(81)[:-1], 4 - in_last_piece, "cut short inside a record"),
     ]
     file.records[-2] = perf.record(9, bytes(8))
     for data, count, message in (*cases, (file.file(), 3, "1 damaged record is left out")):
