@@ -43,7 +43,8 @@ class Terminal:
             data = os.read(self.fd, 65536)
         except OSError:
             data = b""
-        self.unread += data.decode(errors="replace").replace("\r\n", "\n")
+        # A read can end between the two bytes of a line's end.
+        self.unread = (self.unread + data.decode(errors="replace")).replace("\r\n", "\n")
         return bool(data)
 
     def until(self, pattern):

@@ -12,7 +12,7 @@ import pytest
 from support import build, formats
 from support.paths import LIBC
 from support.perf_data import KERNEL, PerfData
-from support.report import Stacks
+from support.report import BUILDS, Stacks
 from support.symbols import functions
 
 from .test_tools import once, ssh, sysroot  # noqa: F401
@@ -99,7 +99,7 @@ def test_check(leaves):
     assert text.count("build:  ") == 2 and "give its image as a further --sysroot" in text
 
 
-def test_each_collection_gives_the_same_report_alone(leaves):
+def test_each_collection_gives_the_same_report_alone(leaves, monkeypatch):
     expected = report(*ROOTS, "profiles/board.prof")
     assert leaves.items() <= expected.leaves.items()
     once("fake-root", *ROOTS, "profiles/board.prof", "-o", "fake")
@@ -115,6 +115,8 @@ def test_each_collection_gives_the_same_report_alone(leaves):
     once("bundle", *ROOTS, "profiles/board.prof", "-o", "board.bundle")
     for folder in ("board", "container", "profiles", "fake", "store"):
         shutil.rmtree(folder)
+    # A message names the temporary folder, which differs from run to run.
+    monkeypatch.setattr("support.report.BUILDS", BUILDS[-1:])
     assert report("board.bundle").stacks == expected.stacks
     with tarfile.open("board.bundle") as archive:
         assert sum("/files/" in name for name in archive.getnames()) == 7
