@@ -54,6 +54,21 @@ static enum mode mode_in_stub(const struct elf_file *binary, uint64_t vaddr)
 	return (elf_instruction_at(binary, vaddr) & 0xffff) == bx_pc ? MODE_THUMB : MODE_PLAIN;
 }
 
+/* gold's veneers have no mapping symbols. One goes from Thumb to ARM by `bx pc; nop`, and then
+ * takes up to two instructions to work its target out in ip. */
+static bool is_in_arm_veneer(const struct elf_file *binary, uint64_t vaddr)
+{
+	const uint32_t bx_pc_and_nop = 0x46c04778, writes_ip = 0xe000c000, its_mask = 0xf000f000;
+
+	for (uint64_t back = 4; back <= 12 && back <= vaddr; back += 4) {
+		const uint32_t word = elf_instruction_at(binary, vaddr - back);
+
+		if ((word & its_mask) != writes_ip)
+			return word == bx_pc_and_nop;
+	}
+	return false;
+}
+
 enum mode code_mode_at(struct code *code, uint64_t vaddr)
 {
 	const struct elf_file *binary = module_binary(code->module);
@@ -67,6 +82,8 @@ enum mode code_mode_at(struct code *code, uint64_t vaddr)
 		return MODE_UNKNOWN;
 	if (module_plt_stub(code->module, vaddr, &start, &name))
 		return mode_in_stub(binary, vaddr);
+	if (is_in_arm_veneer(binary, vaddr))
+		return MODE_PLAIN;
 
 	const struct symbol *symbol = symbols_find(module_symbols(code->module), vaddr);
 	const enum mode by_symbol = !symbol || !symbol->is_function ? MODE_UNKNOWN

@@ -170,7 +170,7 @@ def binaries():
         "dwarf": [without(binary, "--only-keep-debug") for binary in versions],
         "ehabi": [exidx(binary) for binary in arm],
         "eh-frame": eh_frame(with_tables),
-        "mapped-file": [without(binary, "--strip-all") for binary in (arm[0], x86[0])],
+        "mapped-file": [without(arm[0], "--strip-all"), x86[0]],
         "frame-rules": [without(b, "--strip-all", "--keep-section=.debug_frame") for b in arm]
         + [wide, x86[0]],
         "code": [without(b, how) for b in arm for how in ("--strip-all", "--strip-debug")]
