@@ -18,7 +18,8 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
         self.first_settings = termios.tcgetattr(slave)
         self.process = subprocess.Popen(
-            [str(word) for word in command],
+            # The caller may ignore some signals, as under nohup. A new login ignores none.
+            ["env", "--default-signal", *map(str, command)],
             env={**ENVIRONMENT, "TERM": "xterm", **(env or {})},
             stdin=slave,
             stdout=stdout or slave,
