@@ -112,6 +112,20 @@ static bool is_of_old_program(const struct perf_sampler *sampler, struct perf_pr
 	return process->is_starting;
 }
 
+/* At the end of an exec, the kernel points pc at the new program's entry and clears the registers,
+ * apart from sp and the call's result. The entry has not run, so it is no caller. */
+static bool is_before_entry(const struct perf_process *process, const struct perf_sample *sample,
+			    const struct snapshot *snapshot)
+{
+	if (!process->is_starting || sample->mode == PERF_MODE_USER)
+		return false;
+	for (size_t i = 1; i < SNAPSHOT_REGISTERS; i++)
+		if (snapshot->known >> i & 1 && snapshot->registers[i] &&
+		    snapshot->registers[i] != snapshot->sp)
+			return false;
+	return true;
+}
+
 /* Every 64-bit process has some code above 4 GiB: the vdso, if nothing else. */
 static uint8_t word_size_of(const struct perf_process *process, const struct perf_sample *sample,
 			    uint64_t pc)
@@ -206,7 +220,8 @@ static void add_user_stack(struct perf_sampler *sampler, struct perf_process *pr
 
 	const uint64_t pc = can_unwind ? snapshot->pc : *pcs->at;
 
-	if (is_of_old_program(sampler, process, sample, pc)) {
+	if ((can_unwind && is_before_entry(process, sample, snapshot)) ||
+	    is_of_old_program(sampler, process, sample, pc)) {
 		raw->lacks_callers = !can_unwind;
 		return;
 	}

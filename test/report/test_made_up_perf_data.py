@@ -179,6 +179,17 @@ def test_the_old_programs_registers_are_not_named_during_exec(arm, event):
     assert named == [set(), set(), {"heavy"}]
 
 
+def test_the_new_programs_entry_is_no_caller_of_exec(arm):
+    file = PerfData(COPIES)
+    arm.run_in(file)
+    cleared = {13: SP, 15: arm.start("_start")}
+    old = {7: 11, 13: SP, 15: arm.after("light", "<clock_gettime")}
+    for registers in (old, cleared, {**cleared, 1: 1, 15: arm.start("_start") + 4}):
+        file.sample(7, KERNEL_PC, mode=KERNEL, chain=[KERNEL_PART, KERNEL_PC], registers=registers)
+    stacks = Stacks(arm.path, file.write(), root=None).stacks
+    assert stacks == {("[kernel]",): 2, ("_start", "[kernel]"): 1}
+
+
 def test_a_chain_is_cut_where_the_code_denies_it(arm):
     inside, (stage, pipeline, main) = arm.after("heavy", "<clock_gettime"), arm.callers()
     thumb = Program("-mthumb", base=0x50000000)
