@@ -46,6 +46,8 @@ await() {
         sleep 0.05
     done
 }
+# Starts a recorder as a job, and waits until it samples. Its file exists before that.
+start_recorder() { start "$@" 2>messages; await grep writing messages; }
 # Runs a command, and keeps NAME.out, NAME.err and NAME.status.
 keep() {
     kept=$1 code=0

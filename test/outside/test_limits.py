@@ -70,8 +70,7 @@ def test_a_signal_ends_the_recording_in_order(board, signal):
 def test_the_file_survives_sigkill(board):
     """At the usual rate, a buffer would hold many seconds of samples."""
     script = """
-        start record
-        await has_bytes 1
+        start_recorder record
         ticks >ticks
         sleep 2
         ticks >>ticks
@@ -86,8 +85,7 @@ def test_the_file_survives_sigkill(board):
 @pytest.mark.parametrize("count", [1, 3])
 def test_size_cap_and_rotation(board, count):
     script = f"""
-        start record -F 1000 --max-size 16K --max-files {count}
-        await has_bytes 1
+        start_recorder record -F 1000 --max-size 16K --max-files {count}
         ticks >ticks
         enough=$(($(tr ' ' + <ticks) + 250))
         has_worked() {{ [ $(($(ticks | tr ' ' +))) -ge $enough ]; }}
@@ -105,8 +103,7 @@ def test_size_cap_and_rotation(board, count):
 
 def test_lost_samples_are_counted(board):
     script = """
-        start record -F 500 2>messages
-        await has_bytes 1
+        start_recorder record -F 500
         ticks >ticks
         kill -STOP $!
         sleep 1.5

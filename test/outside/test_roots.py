@@ -38,9 +38,8 @@ launch() {
     all="$all $pids"
 }
 launch old
-start ./crossprof-agent --all -F 250
+start_recorder ./crossprof-agent --all -F 250
 recorder=$!
-await test -s board.prof
 launch new
 touch go jail_old/go jail_new/go
 wait $all

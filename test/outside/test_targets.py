@@ -24,9 +24,8 @@ await test -e ready
 echo $first $second >pids
 state() { grep -E '^(Sig[BIC]|TracerPid)' /proc/$first/status; grep r-xp /proc/$first/maps; }
 state >before
-start ./crossprof-agent -F 250 --pid $first,$second 2>messages
+start_recorder ./crossprof-agent -F 250 --pid $first,$second
 recorder=$!
-await test -s watched.prof
 state >during
 touch go
 await test -e done
@@ -81,8 +80,7 @@ def test_pid_samples_nothing_else_and_changes_nothing(board, attached):
 def test_recording_ends_with_the_process(board):
     script = """
         start ./watched on_go 0.2
-        start ./crossprof-agent -F 250 -p $! -o cpu.prof
-        await test -s cpu.prof
+        start_recorder ./crossprof-agent -F 250 -p $! -o cpu.prof
         touch go
         wait $!
     """
