@@ -94,36 +94,35 @@ static bool start_at(address_list *pcs, uint64_t ip)
 	return has_chain;
 }
 
-/* From the record of an exec until the new program starts, the kernel has the new mappings and the
- * old program's registers. */
-static bool is_of_old_program(const struct perf_sampler *sampler, struct perf_process *process,
-			      const struct perf_sample *sample, uint64_t pc)
+/* A new program starts with nothing in its registers but sp and the result of its exec. */
+static bool has_cleared_registers(const struct snapshot *snapshot)
 {
-	const uint16_t machine = sampler->machine;
-
-	if (!process->is_starting)
-		return false;
-	if (sample->mode == PERF_MODE_USER ||
-	    (perf_code_map_has(&process->code, pc) &&
-	     (!perf_machine_may_exec(machine, sample) ||
-	      (process->starting_pc && pc != process->starting_pc))))
-		process->is_starting = false;
-	process->starting_pc = process->starting_pc ? process->starting_pc : pc;
-	return process->is_starting;
-}
-
-/* At the end of an exec, the kernel points pc at the new program's entry and clears the registers,
- * apart from sp and the call's result. The entry has not run, so it is no caller. */
-static bool is_before_entry(const struct perf_process *process, const struct perf_sample *sample,
-			    const struct snapshot *snapshot)
-{
-	if (!process->is_starting || sample->mode == PERF_MODE_USER)
-		return false;
 	for (size_t i = 1; i < SNAPSHOT_REGISTERS; i++)
 		if (snapshot->known >> i & 1 && snapshot->registers[i] &&
 		    snapshot->registers[i] != snapshot->sp)
 			return false;
 	return true;
+}
+
+/* From the record of an exec until the new program starts, the kernel has the new mappings. The
+ * registers are first the old program's, and then point at an entry that has not run, so neither
+ * gives a caller. `snapshot` is null if the sample has none. */
+static bool is_in_exec(const struct perf_sampler *sampler, struct perf_process *process,
+		       const struct perf_sample *sample, const struct snapshot *snapshot,
+		       uint64_t pc)
+{
+	const uint16_t machine = sampler->machine;
+
+	if (sample->mode == PERF_MODE_USER)
+		process->is_starting = false;
+	if (!process->is_starting || (snapshot && has_cleared_registers(snapshot)))
+		return process->is_starting;
+	if (perf_code_map_has(&process->code, pc) &&
+	    (!perf_machine_may_exec(machine, sample) ||
+	     (process->starting_pc && pc != process->starting_pc)))
+		process->is_starting = false;
+	process->starting_pc = process->starting_pc ? process->starting_pc : pc;
+	return process->is_starting;
 }
 
 /* Every 64-bit process has some code above 4 GiB: the vdso, if nothing else. */
@@ -220,8 +219,7 @@ static void add_user_stack(struct perf_sampler *sampler, struct perf_process *pr
 
 	const uint64_t pc = can_unwind ? snapshot->pc : *pcs->at;
 
-	if ((can_unwind && is_before_entry(process, sample, snapshot)) ||
-	    is_of_old_program(sampler, process, sample, pc)) {
+	if (is_in_exec(sampler, process, sample, can_unwind ? snapshot : NULL, pc)) {
 		raw->lacks_callers = !can_unwind;
 		return;
 	}
