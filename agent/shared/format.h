@@ -46,6 +46,9 @@ enum record_type {
 	RECORD_TOTALS,
 	RECORD_PROCESS_NAME,
 	RECORD_KERNEL_SYMBOL,
+	RECORD_STOP,
+	RECORD_INVALID_ACCESS,
+	RECORD_STACK,
 };
 
 /* The optional parts of a sample. */
@@ -69,6 +72,8 @@ enum sampling_clock {
 #define LABEL_LEAK "leak"
 #define LABEL_LEAK_DIRECT "direct"
 #define LABEL_LEAK_INDIRECT "indirect"
+#define LABEL_SOURCE "source"
+#define LABEL_SOURCE_MMAP "mmap"
 
 /* What a row of a heap dump counts. */
 enum row_kind {
@@ -97,6 +102,9 @@ enum sample_flag {
 	SAMPLE_IN_USER_CODE = 128, /* No kernel time is in it. The event user-clock implies this. */
 	SAMPLE_COPY_FULL = 256,    /* The stack goes on beyond the most that one copy can hold. */
 	SAMPLE_COPY_SHORT = 512,   /* The kernel's copy ended at a page that was not in memory. */
+	SAMPLE_AT_ALLOCATOR = 1024, /* Its pc is at a call to the allocator, as in a heap dump. */
+	SAMPLE_ALL_OF_STACK = 2048, /* It is from shared/thread_stack.h, and has that coding. */
+	SAMPLE_UNREADABLE = 4096,   /* Some or all of the stack's memory could not be read. */
 };
 
 enum loss_reason {

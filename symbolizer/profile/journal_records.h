@@ -63,6 +63,11 @@ bool journal_take_totals(struct journal *journal, struct wire_in *in);
 bool journal_take_process_name(struct journal *journal, const struct journal_process *process,
 			       struct wire_in *in);
 
+/* Where words are shared with a sample that was lost, the stack ends early. */
+struct stack_words journal_read_words(struct journal *journal,
+				      const struct journal_process *process,
+				      const struct snapshot *snapshot, struct wire_in *in);
+
 /* After damage, nothing is known of the stacks that the next samples are coded against. */
 void journal_forget_stacks(struct journal *journal);
 

@@ -50,6 +50,9 @@ struct unwound_stack {
 	const struct tail_frames *tail_frames; /* Between the first and the allocator, or null. */
 	/* This many outermost frames, and then the ending too, are those of the previous stack. */
 	size_t reused;
+	/* A stack of over UNWIND_MAX_DEPTH frames lacks this many, before the frame at this index.
+	 * The gap lies in a recursion, so each frame's caller is still right. */
+	size_t omitted, omitted_at;
 	enum ending ending;
 	uint32_t callers_by_method[METHODS];
 };

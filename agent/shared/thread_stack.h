@@ -1,0 +1,46 @@
+/*
+ * Writes the sample of a thread that stands still, from all of its stack. Crash files, backtraces
+ * and cores all go through this, and no word of the program's data gets past it. Freestanding. It
+ * allocates nothing, and uses under 2 KiB of stack.
+ */
+#pragma once
+
+#include "shared/journal_writer.h"
+
+struct memory_region {
+	board_word start, end;
+	bool is_writable;
+};
+
+/* A process's memory. Its owner embeds this as the first member of its own struct. */
+struct process_view {
+	unsigned machine, word_size;
+	/* Returns how many bytes it has copied. That is less than `size` where memory ends. */
+	size_t (*read)(struct process_view *view, board_word address, void *out, size_t size);
+	/* Finds the mapping that holds `address`, or else the next one above it. */
+	bool (*find_region)(struct process_view *view, board_word address,
+			    struct memory_region *region);
+	/* Before it first says yes of a mapping, it writes that mapping's module record. It should
+	 * say no of an ELF file's first byte, to which the loader keeps pointers. */
+	bool (*is_code)(struct process_view *view, board_word address);
+};
+
+struct thread_stack {
+	/* The caller sets the process, event, thread, time, weight, labels, kernel chain and
+	 * snapshot. The snapshot has the pc, sp, status and every register that is known. */
+	struct journal_sample sample;
+	/* Room for the record, aligned as from malloc. A stack that needs more is cut. */
+	uint8_t *room;
+	size_t room_size; /* From THREAD_STACK_LEAST_ROOM to JOURNAL_MAX_PAYLOAD. */
+	/* A result: the mapping of the thread's own stack, or zeros if it was not found. */
+	struct memory_region region;
+};
+
+#define THREAD_STACK_LEAST_ROOM 16384
+
+/* It changes the snapshot. The writer needs no contexts for it. False as journal_write is. */
+bool thread_stack_write(struct journal_writer *writer, struct process_view *view,
+			struct thread_stack *stack);
+
+/* True if a fault at `address`, in a thread with this sp, is just below the end of its stack. */
+bool thread_stack_is_overrun(struct process_view *view, board_word sp, board_word address);

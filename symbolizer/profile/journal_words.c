@@ -1,0 +1,37 @@
+/* Decodes the stack words of a journal's samples. */
+#include "profile/journal_records.h"
+
+void journal_forget_stacks(struct journal *journal)
+{
+	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
+		journal->stacks[i].owner = NULL;
+}
+
+struct stack_words journal_read_words(struct journal *journal,
+				      const struct journal_process *process,
+				      const struct snapshot *snapshot, struct wire_in *in)
+{
+	struct journal_stack *stack = &journal->stacks[snapshot->context], next = journal->spare;
+	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
+	board_word same_from;
+
+	/* If the last sample is missing, counts of shared words would pick the wrong words. */
+	if (is_fresh || !in_step)
+		stack->words.count = 0;
+
+	const size_t most = MIN(stack->words.count + (size_t)(in->end - in->at), JOURNAL_MAX_WORDS);
+
+	if (most > next.capacity) {
+		next.capacity = 2 * most;
+		next.words.at = reallocate(next.words.at, next.capacity, sizeof(*next.words.at));
+	}
+
+	const bool whole = snapshot_get_words(in, snapshot, (size_t)process->record.word_size,
+					      stack->words, &next.words, most, &same_from);
+
+	journal->summary->damaged |= !whole;
+	next.owner = whole && (is_fresh || in_step) ? process : NULL;
+	journal->spare = *stack;
+	*stack = next;
+	return next.words;
+}
