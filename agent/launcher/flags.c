@@ -12,6 +12,14 @@
 #define HELP_COLUMN 29
 #define DIGITS "0123456789"
 
+/* These stand in for the letter of a flag that has none. */
+enum {
+	HEAP_MMAP = 1,
+	GUARD,
+	GUARD_SLOTS,
+	FIRST_LETTER = 'A',
+};
+
 /* A flag with a variable may be abbreviated. The others came later, and must not make an
  * abbreviation in someone's script ambiguous. */
 static const struct flag {
@@ -62,8 +70,15 @@ static const struct flag {
 	  "dump the heap this often" },
 	{ "heap-signal", 'G', "NUMBER", DIGITS, "HEAPPROFILESIGNAL",
 	  "dump the heap on this signal" },
+	{ "heap-mmap", HEAP_MMAP, NULL, NULL, "HEAP_PROFILE_MMAP",
+	  "also count the program's own anonymous mmap calls" },
 	{ "leaks", 'L', NULL, NULL, "HEAPCHECK",
 	  "check for leaks at exit, and exit 1 if there are any" },
+	{ "guard", GUARD, "N", DIGITS, "HEAP_GUARD",
+	  "put one allocation in N between guard pages, to catch overflows\n"
+	  "and uses after free" },
+	{ "guard-slots", GUARD_SLOTS, "COUNT", DIGITS, "HEAP_GUARD_SLOTS",
+	  "how many allocations can be guarded at once" },
 	{ "help", 'h', NULL, NULL, "", "print this" },
 	{ "version", 'V', NULL, NULL, "", "print the version" },
 };
@@ -71,15 +86,17 @@ static const struct flag {
 struct parser {
 	char **words; /* Those that are left. */
 	struct plan plan;
-	bool has_clock, has_realtime;
+	bool has_clock, has_realtime, has_slots;
 };
 
 static void print_flag(const struct flag *flag)
 {
 	static const char spaces[HELP_COLUMN + 1] = "                             ";
+	const char letter[] = { '-', flag->letter, ',', '\0' };
 	char head[HELP_COLUMN + 1], line[80];
-	size_t column = text_format(head, sizeof(head), "  -%s, --%s %s",
-				    (char[]){ flag->letter, '\0' }, flag->name, flag->value ?: "");
+	size_t column = text_format(head, sizeof(head), "  %s --%s %s",
+				    flag->letter < FIRST_LETTER ? "   " : letter, flag->name,
+				    flag->value ?: "");
 
 	for (const char *at = flag->help; at; column = 0, *head = '\0') {
 		const char *end = text_find(at, '\n');
@@ -97,8 +114,8 @@ static void print_help(void)
 	      "       crossprof-agent [options] --pid PID[,PID]\n"
 	      "       crossprof-agent [options] --all [-- PROGRAM [ARGS...]]\n\n"
 	      "Runs PROGRAM and records a CPU profile of it and of its children.\n"
-	      "With --leaks or a --heap flag, it profiles the CPU only if a CPU flag is given "
-	      "too.\n"
+	      "With --leaks, --guard or a --heap flag, it profiles the CPU only if a CPU flag\n"
+	      "is given too.\n"
 	      "--pid and --all record what is already running, until Ctrl-C or --duration.\n"
 	      "Copy the profile to the host, and read it there with crossprof.\n\n");
 	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
@@ -150,6 +167,9 @@ static bool take_value(struct plan *plan, const struct flag *flag, const char *v
 		return add_pids(plan, value);
 	case 'P':
 		return (plan->period = take_count(&value));
+	case GUARD:
+	case GUARD_SLOTS:
+		return take_count(&value);
 	case 'e':
 		if (!counter_find(plan->event = value, &(struct counter){ 0 }))
 			WRONG_USAGE("there is no event '%s'. The events are %s", value,
@@ -157,6 +177,21 @@ static bool take_value(struct plan *plan, const struct flag *flag, const char *v
 		return true;
 	default:
 		return *value;
+	}
+}
+
+/* The part of the plan that a flag with a variable asks for. */
+static bool *wish_of(struct parser *parser, const struct flag *flag)
+{
+	switch (flag->letter) {
+	case 'L':
+		return &parser->plan.leaks;
+	case GUARD:
+		return &parser->plan.guard;
+	case GUARD_SLOTS:
+		return &parser->has_slots;
+	default:
+		return *flag->variable == 'H' ? &parser->plan.heap : &parser->plan.cpu;
 	}
 }
 
@@ -180,9 +215,7 @@ static void apply(struct parser *parser, const struct flag *flag, const char *va
 		return;
 	}
 	variable_set(flag->variable, flag->letter == 'L' ? "normal" : value);
-	*(flag->letter == 'L'      ? &plan->leaks
-	  : *flag->variable == 'H' ? &plan->heap
-				   : &plan->cpu) = true;
+	*wish_of(parser, flag) = true;
 	if (*flag->variable == 'H' || flag->letter == 'w' || flag->letter == 's')
 		plan->needs_library = flag->name;
 	parser->has_clock |= flag->letter == 'c';
@@ -234,7 +267,7 @@ static void parse_letters(struct parser *parser, const char *letters)
 	for (; *letters; letters++) {
 		const struct flag *flag = flags;
 
-		while (flag->letter != *letters)
+		while (flag->letter != *letters || flag->letter < FIRST_LETTER)
 			if (++flag == flags + COUNT(flags))
 				WRONG_USAGE("invalid option -- '%s'", (char[]){ *letters, '\0' });
 		if (flag->value) {
@@ -295,6 +328,8 @@ struct plan flags_parse(char **words)
 	parser.plan.program = *parser.words ? parser.words : NULL;
 	check_targets(&parser.plan);
 	settle_clock(&parser);
-	parser.plan.cpu |= !parser.plan.heap && !parser.plan.leaks;
+	if (parser.has_slots && !parser.plan.guard)
+		WRONG_USAGE("--guard-slots needs --guard");
+	parser.plan.cpu |= !parser.plan.heap && !parser.plan.leaks && !parser.plan.guard;
 	return parser.plan;
 }

@@ -8,7 +8,7 @@
 /* What the flags ask for. */
 struct plan {
 	char **program; /* Its words, which end with null. Null if there is no program. */
-	bool cpu, heap, leaks;
+	bool cpu, heap, leaks, guard;
 	const char *needs_library; /* A given flag that only works inside the program, or null. */
 	bool outside, all;
 	uint32_t *pids;

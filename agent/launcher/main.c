@@ -13,7 +13,7 @@ int runtime_main(char **words)
 {
 	char **inherited = environ;
 	const struct plan plan = flags_parse(words);
-	const bool wanted[PROFILERS] = { plan.cpu, plan.heap || plan.leaks };
+	const bool wanted[PROFILERS] = { plan.cpu, plan.heap || plan.leaks || plan.guard };
 	char path[SYS_PATH_MAX] = "";
 
 	if (plan.program && !program_find(*plan.program, path, sizeof(path))) {

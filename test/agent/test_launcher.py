@@ -82,6 +82,8 @@ def test_it_is_one_static_file_with_the_libraries_inside():
         (["--outside", "--leaks", "x"], 2, "--leaks needs a library inside the program"),
         (["--event", "r", "x"], 2, "there is no event 'r'. The events are cpu-clock, cycles"),
         (["--period", "9", "x"], 2, "--period is for an --event"),
+        (["--guard", "0", "x"], 2, "--guard takes N, not '0'"),
+        (["--guard-slots", "9", "x"], 2, "--guard-slots needs --guard"),
     ],
 )
 def test_wrong_usage(board, words, status, message):
@@ -198,6 +200,17 @@ def test_the_clock_reaches_the_program(board):
     assert "CPUPROFILE_CLOCK=user\n" in found and "CPUPROFILE=" in found
     assert "CPUPROFILE_REALTIME" not in found
     assert "CPUPROFILE_CLOCK" not in variables("--realtime", CPUPROFILE_CLOCK="user")
+
+
+@kernel_only
+@pytest.mark.on_desktop
+def test_guard_pages_come_with_no_profile(board):
+    flags = ("--guard=5000", "--guard-slots=8")
+    found = board.run(LAUNCHER, *flags, life(), "print_environment").stdout
+    assert "HEAP_GUARD=5000\n" in found and "HEAP_GUARD_SLOTS=8\n" in found
+    assert "LD_PRELOAD=" in found and "PROFILE=" not in found
+    found = board.run(LAUNCHER, "--heap-mmap", life(), "print_environment").stdout
+    assert "HEAP_PROFILE_MMAP=1\n" in found and "HEAPPROFILE=" in found
 
 
 def test_the_help_states_what_each_clock_interrupts(board):
