@@ -102,9 +102,10 @@ enum sample_flag {
 	SAMPLE_IN_USER_CODE = 128, /* No kernel time is in it. The event user-clock implies this. */
 	SAMPLE_COPY_FULL = 256,    /* The stack goes on beyond the most that one copy can hold. */
 	SAMPLE_COPY_SHORT = 512,   /* The kernel's copy ended at a page that was not in memory. */
-	SAMPLE_AT_ALLOCATOR = 1024, /* Its pc is at a call to the allocator, as in a heap dump. */
-	SAMPLE_ALL_OF_STACK = 2048, /* It is from shared/thread_stack.h, and has that coding. */
-	SAMPLE_UNREADABLE = 4096,   /* Some or all of the stack's memory could not be read. */
+	SAMPLE_AT_ALLOCATOR = 1024,  /* Its pc is at a call to the allocator, as in a heap dump. */
+	SAMPLE_ALL_OF_STACK = 2048,  /* It is from shared/thread_stack.h, and has that coding. */
+	SAMPLE_UNREADABLE = 4096,    /* Some or all of the stack's memory could not be read. */
+	SAMPLE_NOT_BY_RETURN = 8192, /* Its pc is in no code, and was not popped off the stack. */
 };
 
 enum loss_reason {

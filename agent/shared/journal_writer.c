@@ -208,7 +208,8 @@ static SELDOM uint8_t *put_number_part(uint8_t *out, enum sample_part part, uint
 	return close_part(out, part, wire_put(out + PART_HEAD, number));
 }
 
-static uint8_t *put_head(uint8_t *out, const struct journal_sample *sample)
+static inline __attribute__((always_inline)) uint8_t *put_head(uint8_t *out,
+							       const struct journal_sample *sample)
 {
 	out = wire_put(out, sample->event);
 	out = wire_put(out, sample->tid);
@@ -222,6 +223,15 @@ static uint8_t *put_head(uint8_t *out, const struct journal_sample *sample)
 		out = put_number_part(out, PART_VECTOR_BYTES, sample->snapshot->vector_bytes);
 	*out++ = PART_END;
 	return out;
+}
+
+SELDOM uint8_t *journal_start_sample(struct journal_writer *writer,
+				     const struct journal_sample *sample, uint8_t *out)
+{
+	if (sample->thread_name)
+		write_name(writer, RECORD_THREAD, sample->process, sample->tid,
+			   sample->thread_name);
+	return put_head(out, sample);
 }
 
 bool journal_write_sample(struct journal_writer *writer, const struct journal_sample *sample)

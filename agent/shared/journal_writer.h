@@ -104,4 +104,9 @@ bool journal_write_text(struct journal_writer *writer, uint32_t number, const ch
 /* Also writes the thread's name, unless the reader is known to have it. */
 bool journal_write_sample(struct journal_writer *writer, const struct journal_sample *sample);
 
+/* For a caller that codes the snapshot itself. Writes the thread's name to the journal, and the
+ * sample's payload up to its snapshot to `out`. Returns the end of that. */
+uint8_t *journal_start_sample(struct journal_writer *writer, const struct journal_sample *sample,
+			      uint8_t *out);
+
 bool journal_write_end(struct journal_writer *writer);

@@ -6,30 +6,14 @@
 #pragma once
 
 #include "shared/journal_writer.h"
-
-struct memory_region {
-	board_word start, end;
-	bool is_writable;
-};
-
-/* A process's memory. Its owner embeds this as the first member of its own struct. */
-struct process_view {
-	unsigned machine, word_size;
-	/* Returns how many bytes it has copied. That is less than `size` where memory ends. */
-	size_t (*read)(struct process_view *view, board_word address, void *out, size_t size);
-	/* Finds the mapping that holds `address`, or else the next one above it. */
-	bool (*find_region)(struct process_view *view, board_word address,
-			    struct memory_region *region);
-	/* Before it first says yes of a mapping, it writes that mapping's module record. It should
-	 * say no of an ELF file's first byte, to which the loader keeps pointers. */
-	bool (*is_code)(struct process_view *view, board_word address);
-};
+#include "shared/process_view.h"
 
 struct thread_stack {
 	/* The caller sets the process, event, thread, time, weight, labels, kernel chain and
 	 * snapshot. The snapshot has the pc, sp, status and every register that is known. */
 	struct journal_sample sample;
-	/* Room for the record, aligned as from malloc. A stack that needs more is cut. */
+	/* Aligned as from malloc. All but 8 KiB of it is for the record. A stack that needs more is
+	 * cut. */
 	uint8_t *room;
 	size_t room_size; /* From THREAD_STACK_LEAST_ROOM to JOURNAL_MAX_PAYLOAD. */
 	/* A result: the mapping of the thread's own stack, or zeros if it was not found. */

@@ -1,5 +1,6 @@
 /* Decodes the stack words of a journal's samples. */
 #include "profile/journal_records.h"
+#include "shared/stack_coding.h"
 
 void journal_forget_stacks(struct journal *journal)
 {
@@ -7,10 +8,30 @@ void journal_forget_stacks(struct journal *journal)
 		journal->stacks[i].owner = NULL;
 }
 
+/* Such a sample stands alone, and no later one is coded against it. */
+static struct stack_words read_all_of_stack(struct journal *journal, unsigned word_size,
+					    const struct snapshot *snapshot, struct wire_in in)
+{
+	struct journal_stack *room = &journal->spare;
+	struct stack_words counted = { 0 };
+
+	stack_coding_read(in, snapshot, word_size, &counted);
+	if (counted.count > room->capacity) {
+		room->capacity = counted.count;
+		room->words.at = reallocate(room->words.at, counted.count, sizeof(*counted.at));
+	}
+	journal->summary->damaged |= !stack_coding_read(in, snapshot, word_size, &room->words);
+	return room->words;
+}
+
 struct stack_words journal_read_words(struct journal *journal,
 				      const struct journal_process *process,
 				      const struct snapshot *snapshot, struct wire_in *in)
 {
+	if (snapshot->flags & SAMPLE_ALL_OF_STACK)
+		return read_all_of_stack(journal, (unsigned)process->record.word_size, snapshot,
+					 *in);
+
 	struct journal_stack *stack = &journal->stacks[snapshot->context], next = journal->spare;
 	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
 	board_word same_from;
