@@ -19,6 +19,7 @@ bool deliver_prepare(struct options *options, struct error *err)
 {
 	const char *path = is_standard_output(options->output) ? NULL : options->output;
 
+	options->is_format_open = !options->format;
 	if (!options->format && path && strchr(path_name(path), '.')) {
 		options->format = format_for_file(path);
 		if (!options->format)
@@ -32,6 +33,7 @@ bool deliver_prepare(struct options *options, struct error *err)
 
 	const struct report_format *format = options->format;
 
+	options->is_format_open &= format->write == text_write;
 	if (options->separate_threads && (format->viewer || (!path && !format->is_for_files)))
 		return fail(err,
 			    "--separate-threads writes files: use it with --callgrind or -o FILE");

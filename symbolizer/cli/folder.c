@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/sniff.h"
 #include "elf/file.h"
 #include "profile/heap_name.h"
 #include "profile/read.h"
@@ -19,6 +20,7 @@ static const struct {
 	[FOLDER_CPU] = { "CPU profile", "" },
 	[FOLDER_HEAP] = { "heap dump", ", or add --inuse_space" },
 	[FOLDER_LEAKS] = { "leak check", ", or add --leaks" },
+	[FOLDER_BACKTRACES] = { "crash file", ", or add --backtrace" },
 	[FOLDER_CONVERTED] = { "converted profile", "" },
 	[FOLDER_BUNDLES] = { "bundle", "" },
 };
@@ -28,11 +30,15 @@ static enum folder_sort sort_by_name(const char *name)
 {
 	if (fnmatch("*.prof?(_+([0-9]))?(.+([0-9]))", name, FNM_EXTMATCH) == 0)
 		return FOLDER_CPU;
+	if (ends_with(name, ".crash"))
+		return FOLDER_BACKTRACES;
 	return ends_with(name, ".heap") ? FOLDER_HEAP : FOLDER_SORTS;
 }
 
 static enum folder_sort sort_of_contents(const char *name, struct bytes contents)
 {
+	if (sniff_has_backtraces(contents))
+		return FOLDER_BACKTRACES;
 	if (elf_has_magic(contents))
 		return FOLDER_SORTS;
 	if (bundle_has_magic(contents))
@@ -40,7 +46,9 @@ static enum folder_sort sort_of_contents(const char *name, struct bytes contents
 
 	const struct input_format *format = profile_format_of(contents);
 
-	if (!format)
+	/* A crash file that is cut short inside its first record shows only that it is a journal.
+	 */
+	if (!format || (!format->kind && sort_by_name(name) == FOLDER_BACKTRACES))
 		return sort_by_name(name);
 	if (format->has_names)
 		return FOLDER_CONVERTED;
@@ -88,7 +96,7 @@ bool folder_list(const char *folder, struct pool *pool, string_list *names)
 /* Whether it is a file in transit, or a backup or a compressed copy of one that is there too. */
 static bool is_spare(const char *path, struct pool *pool)
 {
-	static const char *const copies[] = { "~", ".bak", ".orig", ".old", ".gz" };
+	static const char *const copies[] = { "~", ".bak", ".orig", ".old", ".gz", ".xz", ".zst" };
 
 	for (size_t i = 0; i < COUNT_OF(copies); i++)
 		if (ends_with(path, copies[i]) &&

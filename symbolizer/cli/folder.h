@@ -9,7 +9,8 @@ enum folder_sort {
 	FOLDER_CPU,
 	FOLDER_HEAP,
 	FOLDER_LEAKS,
-	FOLDER_CONVERTED, /* profile.proto and --raw, which may have been made from the others. */
+	FOLDER_BACKTRACES, /* Crash files and cores too. */
+	FOLDER_CONVERTED,  /* profile.proto and --raw, which may have been made from the others. */
 	FOLDER_BUNDLES,
 	FOLDER_SORTS,
 };

@@ -10,21 +10,22 @@
 #include "base/text.h"
 #include "cli/fetch.h"
 #include "cli/siblings.h"
+#include "cli/sniff.h"
 #include "perf/perf.h"
 #include "profile/finish.h"
 #include "profile/heap_text.h"
 #include "profile/kernel_file.h"
 
-static bool is_elf(const char *path)
+static bool is_binary(const char *path)
 {
-	uint8_t start[SELFMAG];
-	int fd = file_open_regular(path);
-	bool found = fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
-		     elf_has_magic((struct bytes){ start, sizeof(start) });
+	uint8_t buffer[SNIFF_CORE_BYTES];
+	const int fd = file_open_regular(path);
+	const ssize_t size = fd >= 0 ? read(fd, buffer, sizeof(buffer)) : 0;
+	const struct bytes start = { buffer, (size_t)MAX(size, 0) };
 
 	if (fd >= 0)
 		close(fd);
-	return found;
+	return elf_has_magic(start) && !sniff_is_core(start);
 }
 
 static void add_binary(struct inputs *inputs, const char *path)
@@ -59,9 +60,11 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 	else if (bundle->kallsyms.size)
 		notice(&inputs->notices, "%s", err->text);
 	fail(err, "%s: the bundle holds no intact profile", input.path);
+	input.modified = 0;
 	EACH (profile, bundle->profiles) {
-		/* Other tools' dumps are put in order by their names. */
-		input.path = heap_has_magic(*profile)
+		/* Other tools' dumps are put in order by their names, and a crash is known by its.
+		 */
+		input.path = heap_has_magic(*profile) || sniff_has_backtraces(*profile)
 				     ? pool_format(&inputs->search.pool, "%s:%s", path,
 						   bundle->names.at[profile - bundle->profiles.at])
 				     : path;
@@ -93,6 +96,13 @@ static bool obtain(struct inputs *inputs, const struct input_options *options, c
 	return file_load_spooling(path, perf_has_magic, contents, err);
 }
 
+static int64_t modified(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mtime : 0;
+}
+
 static bool read_profile(struct inputs *inputs, const struct input_options *options,
 			 const char *path, bool is_base)
 {
@@ -102,6 +112,7 @@ static bool read_profile(struct inputs *inputs, const struct input_options *opti
 	const struct ingest_input input = { .path = path,
 					    .contents = contents.bytes,
 					    .file = &contents,
+					    .modified = modified(path),
 					    .is_base = is_base,
 					    .fixed_program = &inputs->fixed_program };
 
@@ -298,7 +309,7 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 		      &inputs->progress, options->ingest);
 	search_set_up(&inputs->search, line, &inputs->notices);
 	EACH (operand, operands) {
-		if (is_elf(*operand))
+		if (is_binary(*operand))
 			add_binary(inputs, *operand);
 		else
 			*PUSH(profiles) = *operand;

@@ -17,7 +17,7 @@ static void print_help(void)
 	puts(USAGE
 	     "\n\n"
 	     "Reports on CPU and heap profiles from crossprof's agents, gperftools, jemalloc or "
-	     "pprof.\n"
+	     "pprof,\nand on cores, crash files and backtraces.\n"
 	     "PROGRAM is the build that ran, best unstripped. A PROFILE is a file, a folder, a "
 	     "URL or\n"
 	     "HOST:PORT, and several are added up. On a terminal, with no report named, it "
@@ -38,11 +38,14 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 		return fail(err, "no profile was given. " USAGE);
 	if (options->interactive && (options->format || options->output))
 		return fail(err, "--interactive takes its reports as commands, not as flags");
+	options->asks_for_prompt = options->interactive;
 	options->interactive |= !options->format && !options->output && !options->report.stacks &&
 				!options->separate_threads && isatty(STDIN_FILENO) &&
 				isatty(STDOUT_FILENO);
 	if (options->bases.count && options->format && options->format->refuses_base)
-		return fail(err, "--growth compares the dumps themselves, and takes no --base");
+		return fail(err, "--%s %s, and takes no --base", options->format->name,
+			    options->format->compares_dumps ? "compares the dumps themselves"
+							    : "shows single stacks");
 	return deliver_prepare(options, err);
 }
 
@@ -59,6 +62,8 @@ static enum folder_sort sort_for(const struct report_format *format)
 {
 	if (format->write == leaks_write)
 		return FOLDER_LEAKS;
+	if (format->write == backtrace_write)
+		return FOLDER_BACKTRACES;
 	return format->write == growth_write ? FOLDER_HEAP : FOLDER_CPU;
 }
 
@@ -78,8 +83,43 @@ static bool check_times(struct inputs *inputs)
 	return true;
 }
 
-static bool load(struct inputs *inputs, const struct command_line *line,
-		 const struct options *options, const struct kernel_file *kallsyms)
+/* Whoever opens a crash wants to read it, even on a terminal. */
+static void choose_report(struct options *options, const struct profile *profile)
+{
+	if (!profile->kind.is_backtrace || !options->is_format_open || options->asks_for_prompt)
+		return;
+	options->format = format_called("backtrace");
+	options->interactive = false;
+}
+
+static void resolve(struct inputs *inputs, const struct options *options)
+{
+	const struct naming_options naming = {
+		.fold_inlines = options->no_inlines,
+		.keep_templates = options->keep_templates,
+		.skip_lines = !options->interactive &&
+			      !report_needs_lines(options->format, &options->report),
+	};
+	const struct advice_options advice = {
+		.verbose = options->verbose,
+		.has_stacks = !options->format->reads_addresses,
+		.compares_dumps = options->format->compares_dumps,
+		.shows_endings = options->format->shows_traces,
+		.folds_unnamed = options->report.fold_unnamed,
+		.is_excerpt = options->time,
+		.value_name = options->report.filter.value,
+	};
+	struct resolver *resolver = &inputs->resolver;
+
+	progress_stage(&inputs->progress, "naming", "addresses");
+	names_resolve(&resolver->binder, &inputs->progress, naming);
+	summary_fill(&resolver->binder, &resolver->health, advice.has_stacks);
+	advice_give(&resolver->binder, &resolver->health, advice);
+	summary_keep_notices(&inputs->profile, &inputs->notices);
+}
+
+static bool load(struct inputs *inputs, const struct command_line *line, struct options *options,
+		 const struct kernel_file *kallsyms)
 {
 	const struct input_options input = {
 		.bases = options->bases,
@@ -91,35 +131,16 @@ static bool load(struct inputs *inputs, const struct command_line *line,
 		.ingest = { options->report.filter.value, options->from_us, options->to_us,
 			    options->event, kallsyms },
 	};
-	const struct naming_options naming = {
-		.fold_inlines = options->no_inlines,
-		.keep_templates = options->keep_templates,
-		.skip_lines = !options->interactive &&
-			      !report_needs_lines(options->format, &options->report),
-	};
-	const struct advice_options advice = {
-		.verbose = options->verbose,
-		.has_stacks = !input.reads_addresses,
-		.compares_dumps =
-			options->format->refuses_base || options->format->write == html_write,
-		.folds_unnamed = options->report.fold_unnamed,
-		.is_excerpt = options->time,
-		.value_name = input.ingest.value_name,
-	};
-	struct resolver *resolver = &inputs->resolver;
 
 	if (!inputs_load(inputs, line, line->operands, &input) ||
 	    (options->time && !check_times(inputs)))
 		return false;
-	progress_stage(&inputs->progress, "naming", "addresses");
-	names_resolve(&resolver->binder, &inputs->progress, naming);
-	summary_fill(&resolver->binder, &resolver->health, advice.has_stacks);
-	advice_give(&resolver->binder, &resolver->health, advice);
-	summary_keep_notices(&inputs->profile, &inputs->notices);
+	choose_report(options, &inputs->profile);
+	resolve(inputs, options);
 	return true;
 }
 
-static bool report(struct inputs *inputs, struct command_line *line, const struct options *options)
+static bool report(struct inputs *inputs, struct command_line *line, struct options *options)
 {
 	struct kernel_file kallsyms = { 0 };
 	struct error err;

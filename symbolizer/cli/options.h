@@ -6,6 +6,9 @@
 
 struct options {
 	const struct report_format *format; /* Null if none was named. */
+	/* No flag names a report, and -o asks for no more than text, so the input may choose. */
+	bool is_format_open;
+	bool asks_for_prompt; /* --interactive was given, and is not only the default. */
 	struct report_options report;
 	const char *output, *time, *event, *kallsyms;
 	string_list bases;

@@ -46,6 +46,22 @@ static const char *const jemalloc_internals[] = {
 	"fallback_impl",    "fallbackNewImpl"
 };
 
+static const char *const releasers[] = {
+	"free",
+	"cfree",
+	"operator delete",
+	"operator delete[]",
+	"std::allocator::deallocate",
+	"std::allocator_traits::deallocate",
+	"std::__new_allocator::deallocate",
+	"__gnu_cxx::new_allocator::deallocate",
+	"__gnu_cxx::__alloc_traits::deallocate",
+	"std::__1::allocator::deallocate",
+	"std::__1::allocator_traits::deallocate",
+	"std::__1::__libcpp_deallocate",
+	"std::__1::__libcpp_operator_delete",
+};
+
 static const char *const libraries[] = { "libtcmalloc", "libjemalloc", "libheapprofiler" };
 
 /* Whether `name` is `plain`, ignoring template arguments, parameters and any @library. */
@@ -58,6 +74,14 @@ static bool is_called(const char *name, const char *plain)
 			return false;
 	}
 	return !*plain;
+}
+
+bool is_deallocator(const char *function)
+{
+	for (size_t i = 0; i < COUNT_OF(releasers); i++)
+		if (is_called(function, releasers[i]))
+			return true;
+	return false;
 }
 
 bool is_allocator(const char *function, const char *module)

@@ -5,3 +5,6 @@
 
 /* `module` may be null. */
 bool is_allocator(const char *function, const char *module);
+
+/* The same for the functions that release a block. */
+bool is_deallocator(const char *function);

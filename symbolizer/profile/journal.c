@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/lines.h"
 #include "profile/journal_records.h"
 
 /* Past damage, only records up to this size are looked for, which bounds the search. */
@@ -141,7 +142,7 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 	struct journal journal = {
 		.reading = reading, .path = path, .wanted = kind, .summary = summary
 	};
-	const size_t size = source.rest.size;
+	const size_t size = source.rest.size, first = reading->profile->recordings.count;
 
 	summary->is_refused = is_spoilt_by_line_ends(source);
 	if (summary->is_refused)
@@ -162,8 +163,9 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 		     "Use a newer crossprof",
 		     path, version, JOURNAL_VERSION);
 	/* An idle board has no process to tell of, and its totals are still worth a report. */
-	if (journal.capture && !journal.has_process)
+	if (journal.capture && !journal.has_process && !reading->profile->kind.is_backtrace)
 		journal_take_process(&journal, 0, &(struct process_record){ 0 });
+	journal_finish_stops(&journal, first);
 	journal_deinit(&journal);
 	journal_source_deinit(&source);
 	summary->is_refused = *journal.refusal.text && !journal.has_process;
@@ -174,6 +176,22 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 	return journal.has_process ||
 	       fail(err, "%s: the file is cut short or damaged inside its header; it has %zu bytes",
 		    path, size);
+}
+
+bool journal_starts_with_event(struct bytes start, const char *name)
+{
+	struct event_record event;
+	struct wire_in payload;
+	uint8_t type;
+
+	if (start.size <= JOURNAL_HEADER_SIZE || !bytes_start_with(start, JOURNAL_MAGIC))
+		return false;
+
+	struct wire_in in = { start.data + JOURNAL_HEADER_SIZE, start.data + start.size, false };
+
+	return wire_get_record(&in, &type, &payload) == WIRE_RECORD_OK && type == RECORD_EVENT &&
+	       event_record_get(&payload, &event) && event.name.size == strlen(name) &&
+	       memcmp(event.name.data, name, event.name.size) == 0;
 }
 
 bool journal_is_whole(struct journal_source source)

@@ -6,7 +6,8 @@
 
 /* A zeroed struct is empty. The caller frees `leaves`. */
 struct journal_summary {
-	bool ended, damaged;
+	bool ended; /* It has its end record, or a notice has told of the lack. */
+	bool damaged;
 	bool is_outside;   /* It was recorded from outside. */
 	bool is_refused;   /* Its version or event is not supported, or a copy spoilt it. */
 	size_t cut_at;     /* Where an unfinished record starts, or 0. */
@@ -17,6 +18,9 @@ struct journal_summary {
 bool journal_read(const struct reading *reading, const char *path, struct journal_source source,
 		  const struct profile_kind *kind, struct journal_summary *summary,
 		  struct error *err);
+
+/* Whether it is a journal whose first record is the event `name`. */
+bool journal_starts_with_event(struct bytes start, const char *name);
 
 /* Whether every record is intact, and the last is the end record. */
 bool journal_is_whole(struct journal_source source);

@@ -102,6 +102,8 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .stack_words = record->stack_words,
 					 .signal = record->signal,
 					 .pid = record->pid };
+	if (journal->event->kind.is_backtrace)
+		recording->stop.unix_time_us = record->unix_time_us;
 	if (journal->reading->all_modules.size)
 		recording->all_modules =
 			pool_intern_bytes(&profile->pool, journal->reading->all_modules.data,
@@ -169,6 +171,15 @@ static bool read_thread(struct journal *journal, struct journal_process *process
 
 	map_slot(&process->threads, tid, 0)->number = thread;
 	return !in->bad;
+}
+
+uint32_t journal_thread(const struct journal *journal, const struct journal_process *process,
+			uint64_t tid)
+{
+	const union map_value *thread = map_find(&process->threads, tid, 0);
+
+	return thread ? (uint32_t)thread->number
+		      : profile_thread(journal->reading->profile, process->record.pid, tid, "");
 }
 
 static bool read_heap(struct journal *journal, const struct journal_process *owner,
@@ -253,6 +264,12 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 		return read_clock(recording_of(journal, process), in);
 	case RECORD_PROCESS_NAME:
 		return journal_take_process_name(journal, process, in);
+	case RECORD_STOP:
+		return journal_take_stop(journal, process, in);
+	case RECORD_INVALID_ACCESS:
+		return journal_take_invalid_access(journal, process, in);
+	case RECORD_STACK:
+		return journal_take_stack(journal, process, in);
 	default:
 		return true;
 	}
@@ -329,7 +346,8 @@ bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *
 		return journal_take_scope(journal, in);
 	if (type == RECORD_TOTALS && journal->event)
 		return journal_take_totals(journal, in);
-	if (type == RECORD_END || (type > RECORD_NOTE && type != RECORD_PROCESS_NAME))
+	if (type == RECORD_END || type == RECORD_SCOPE || type == RECORD_TOTALS ||
+	    type > RECORD_STACK)
 		return true;
 
 	const uint64_t number = wire_get(in);

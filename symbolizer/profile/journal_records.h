@@ -49,6 +49,10 @@ void journal_take_process(struct journal *journal, uint64_t number,
 /* Null if there is none. */
 struct journal_process *journal_process(const struct journal *journal, uint64_t number);
 
+/* The index of a process's thread, under its present name. */
+uint32_t journal_thread(const struct journal *journal, const struct journal_process *process,
+			uint64_t tid);
+
 /* For the records that both versions have in common, after any process number. */
 bool journal_take_about(struct journal *journal, struct journal_process *process, uint8_t type,
 			struct wire_in *in);
@@ -62,6 +66,17 @@ bool journal_take_scope(struct journal *journal, struct wire_in *in);
 bool journal_take_totals(struct journal *journal, struct wire_in *in);
 bool journal_take_process_name(struct journal *journal, const struct journal_process *process,
 			       struct wire_in *in);
+
+/* The records of crashes, backtraces and stack use. */
+bool journal_take_stop(struct journal *journal, const struct journal_process *process,
+		       struct wire_in *in);
+bool journal_take_invalid_access(struct journal *journal, const struct journal_process *process,
+				 struct wire_in *in);
+bool journal_take_stack(struct journal *journal, const struct journal_process *process,
+			struct wire_in *in);
+
+/* Tells the file's recordings, which begin at this index, whether it was intact. */
+void journal_finish_stops(struct journal *journal, size_t first_recording);
 
 /* Where words are shared with a sample that was lost, the stack ends early. */
 struct stack_words journal_read_words(struct journal *journal,

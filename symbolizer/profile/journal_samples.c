@@ -21,6 +21,10 @@ static bool read_values(const struct journal *journal, struct recording *recordi
 		recording->interrupts++;
 		return all <= INT64_MAX;
 	}
+	if (kind->is_backtrace) {
+		sample->values[0] = record->weight != 0;
+		return true;
+	}
 	sample->values[0] = (int64_t)record->weight;
 	for (size_t i = 1; i < kind->type_count && record->values.at < record->values.end; i++) {
 		sample->values[i] = (int64_t)wire_get(&record->values);
@@ -51,7 +55,6 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 {
 	struct profile *profile = journal->reading->profile;
 	struct recording *recording = &profile->recordings.at[process->space.recording];
-	const union map_value *thread = map_find(&process->threads, record->tid, 0);
 	uint64_t kernel_pcs[JOURNAL_MAX_KERNEL_DEPTH];
 	struct raw_sample sample = { .recording = recording,
 				     .space = &process->space,
@@ -74,8 +77,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	if (sample.snapshot && sample.periods && !journal->capture)
 		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
 			sample.periods;
-	sample.thread = thread ? (uint32_t)thread->number
-			       : profile_thread(profile, process->record.pid, record->tid, "");
+	sample.thread = journal_thread(journal, process, record->tid);
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
 	if (journal->is_user_time)
 		record->snapshot.flags |= SAMPLE_IN_USER_CODE;

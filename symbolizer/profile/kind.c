@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "shared/crash_records.h"
 
 const struct profile_kind kind_cpu = {
 	.name = "CPU",
@@ -27,6 +28,15 @@ const struct profile_kind kind_heap = {
 	.things = "objects",
 	.is_allocations = true,
 	.is_cumulative = true,
+};
+
+const struct profile_kind kind_backtrace = {
+	.name = "backtrace",
+	.tag = "backtrace",
+	.types = { { "threads", "count" } },
+	.type_count = 1,
+	.period_type = { "threads", "count" },
+	.is_backtrace = true,
 };
 
 struct profile_kind kind_of_counter(const char *event)
@@ -81,6 +91,8 @@ bool event_find(const char *name, struct event *event)
 		event->kind = kind_cpu;
 	else if (strcmp(name, "heap") == 0)
 		event->kind = kind_heap;
+	else if (strcmp(name, EVENT_BACKTRACE) == 0)
+		event->kind = kind_backtrace;
 	else if (is_counter(name))
 		event->kind = kind_of_counter(name);
 	return event->kind.name;

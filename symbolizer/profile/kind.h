@@ -47,9 +47,11 @@ struct profile_kind {
 	bool is_allocations;
 	/* Each recording is a dump, which includes all the earlier dumps of its process. */
 	bool is_cumulative;
+	/* A sample is one thread's stack at a crash or another single moment, and has a trace. */
+	bool is_backtrace;
 };
 
-extern const struct profile_kind kind_cpu, kind_heap;
+extern const struct profile_kind kind_cpu, kind_heap, kind_backtrace;
 
 /* Makes the kind for any event that is counted. `event` must outlive it. */
 struct profile_kind kind_of_counter(const char *event);

@@ -214,10 +214,10 @@ static void widen_slots(struct profile *profile, uint64_t time_us)
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
 	sample.process = processes_find(profile, sample.recording);
-	if (profile->keeping == KEEP_TIMELINE &&
+	if (profile->keeping == KEEP_TIMELINE && !profile->kind.is_backtrace &&
 	    sample.time_us / TIMELINE_SLOTS >= profile->slot_us)
 		widen_slots(profile, sample.time_us);
-	if (profile->keeping == KEEP_EACH)
+	if (profile->keeping == KEEP_EACH || profile->kind.is_backtrace)
 		*PUSH(profile->samples) = sample;
 	else
 		merge_sample(profile, sample);
@@ -229,6 +229,10 @@ void profile_deinit(struct profile *profile)
 		RELEASE(mapping->returns);
 		RELEASE(mapping->leaves);
 	}
+	EACH (trace, profile->traces)
+		RELEASE(trace->frames);
+	RELEASE(profile->traces);
+	RELEASE(profile->extents);
 	RELEASE(profile->captures);
 	RELEASE(profile->recordings);
 	RELEASE(profile->processes);
@@ -250,5 +254,6 @@ void profile_deinit(struct profile *profile)
 	map_deinit(&profile->thread_index);
 	map_deinit(&profile->label_index);
 	map_deinit(&profile->process_index);
+	map_deinit(&profile->extent_index);
 	map_deinit(&profile->sample_index);
 }

@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "profile/capture.h"
 #include "profile/kind.h"
+#include "profile/traces.h"
 #include "shared/format.h"
 
 #define NO_MAPPING UINT32_MAX
@@ -50,6 +51,7 @@ struct recording {
 	bool has_names;     /* Its stacks came unwound and named, as in profile.proto or --raw. */
 	bool has_times;     /* Each sample has its time, and lost ones are counted. */
 	struct heap_facts heap;
+	struct stop_facts stop;
 	/* It is one of our files that has lost its journal, so only the part for pprof was read. */
 	bool is_cut_copy;
 	bool wall_clock;
@@ -188,8 +190,8 @@ struct sample {
 
 /*
  * Which samples of one stack are kept apart. Those of different processes or dumps, and those of
- * the base, always are. Each level costs more memory. A merged sample takes its other fields from
- * the first.
+ * the base or of backtraces, always are. Each level costs more memory. A merged sample takes its
+ * other fields from the first.
  */
 enum keeping {
 	KEEP_STACKS,
@@ -216,6 +218,8 @@ struct profile {
 	VECTOR(struct thread) threads;
 	VECTOR(struct label_set) label_sets;
 	VECTOR(struct sample) samples;
+	VECTOR(struct trace) traces;
+	VECTOR(struct stack_extent) extents;
 	uint32_t spaces;          /* How many address spaces have been made. */
 	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
 	/* One file has several, so that pictures root each stack at its process's name. */
@@ -224,7 +228,7 @@ struct profile {
 	string_list remarks;  /* The notices that the user was given about it. */
 	struct pool pool;
 	struct map location_index, given_index, stack_index, thread_index, label_index,
-		sample_index, process_index;
+		sample_index, process_index, extent_index;
 };
 
 /*

@@ -13,6 +13,7 @@
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/series.h"
+#include "report/stops_json.h"
 
 #define CONTEXT 2u
 #define MOST_SOURCE_LINES 100000
@@ -214,6 +215,8 @@ static void print_data(struct page *page)
 	json_summary(page->out, page->report, threads);
 	fprintf(page->out, ",\n\"is_folded\":%d", page->report->options->fold_unnamed);
 	html_print_board(page->out, view, page->process_indexes);
+	if (view->profile->kind.is_backtrace)
+		stops_print_json(page->out, page->report, true);
 	print_rows(page);
 	print_tree(page->out, "function_tree", &page->functions);
 	print_tree(page->out, "line_tree", &page->lines);

@@ -9,6 +9,7 @@
 #include "profile/processes.h"
 #include "report/formats.h"
 #include "report/processes.h"
+#include "report/stops_json.h"
 
 void json_text(FILE *out, const char *before, const char *key, const char *text)
 {
@@ -17,6 +18,16 @@ void json_text(FILE *out, const char *before, const char *key, const char *text)
 		text_print_json(out, text);
 	else
 		fputs("null", out);
+}
+
+void json_texts(FILE *out, const char *key, string_list texts)
+{
+	fprintf(out, ",\"%s\":[", key);
+	EACH (text, texts) {
+		fputs(json_comma(text - texts.at), out);
+		text_print_json(out, *text);
+	}
+	fputc(']', out);
 }
 
 static void print_module(FILE *out, const struct tree *tree, const struct row *row)
@@ -79,12 +90,8 @@ static void print_health(FILE *out, const struct profile *profile)
 		fputs(",\n\"whole_percent\":null", out);
 	else
 		fprintf(out, ",\n\"whole_percent\":%.1f", profile->whole_percent);
-	fprintf(out, ",\"lost\":%" PRIu64 ",\"remarks\":[", lost);
-	EACH (remark, profile->remarks) {
-		fputs(json_comma(remark - profile->remarks.at), out);
-		text_print_json(out, *remark);
-	}
-	fputc(']', out);
+	fprintf(out, ",\"lost\":%" PRIu64, lost);
+	json_texts(out, "remarks", profile->remarks);
 }
 
 void json_summary(FILE *out, const struct report *report, thread_list threads)
@@ -210,7 +217,9 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 	json_summary(out, report, threads);
 	if (processes_are_named(report->profile))
 		print_processes(out, &report->view);
-	if (report->profile->captures.count)
+	if (report->profile->kind.is_backtrace)
+		stops_print_json(out, report, false);
+	else if (report->profile->captures.count)
 		print_left_out(out, report->profile);
 	fputs(",\n\"rows\":[", out);
 	EACH (row, rows) {

@@ -7,6 +7,9 @@
 /* Prints `before`, and then `"key":` and the text, or null. */
 void json_text(FILE *out, const char *before, const char *key, const char *text);
 
+/* Prints a comma, and then `"key":` and the list. */
+void json_texts(FILE *out, const char *key, string_list texts);
+
 /* The members that describe the whole profile, its threads, its modules and its health, with no
  * braces around them. */
 void json_summary(FILE *out, const struct report *report, thread_list threads);

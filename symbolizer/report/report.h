@@ -73,6 +73,7 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
+	bool shows_traces;       /* It shows each stack of a backtrace, and why it stops. */
 	bool keeps_stacks_apart; /* It adds up nothing across stacks with different roots. */
 	bool roots_at_process;   /* If there are several, each stack begins with its process's name.
 				  */

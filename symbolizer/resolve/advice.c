@@ -213,6 +213,16 @@ static void advise_on_stacks(struct advisor *advisor)
 	const char *stacks = health->kernel_only ? "user stacks" : "stacks";
 	const double whole = profile->whole_percent;
 
+	/* Each of these stacks has its own reason, and no setting would have changed it. */
+	if (profile->kind.is_backtrace) {
+		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu)%s", whole, stacks,
+		       (unsigned long long)health->whole,
+		       (unsigned long long)health_user_total(health),
+		       whole < 100 && !advisor->options.shows_endings
+			       ? "; --backtrace says why the others stop"
+			       : "");
+		return;
+	}
 	if (profile->kind.is_time)
 		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu samples)", whole,
 		       stacks,

@@ -9,6 +9,7 @@ struct advice_options {
 	bool has_stacks;        /* False for a list of lone addresses. */
 	bool compares_dumps;    /* The report shows each heap dump, not only the last. */
 	bool folds_unnamed;     /* --fold-unnamed is on. */
+	bool shows_endings;     /* The report says why each stack of a backtrace stops. */
 	bool is_excerpt;        /* --time is on. */
 	const char *value_name; /* As in the ingest options. */
 };

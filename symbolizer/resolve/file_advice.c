@@ -42,6 +42,7 @@ static const char *cost_noun(const struct advisor *advisor)
 	const struct profile_kind *kind = &advisor->binder->profile->kind;
 
 	return kind->is_allocations ? "allocations are made"
+	       : kind->is_backtrace ? "stacks end"
 	       : kind->is_counter   ? "the count is"
 				    : "samples are";
 }
@@ -83,9 +84,8 @@ static void advise_on_unused_program(const struct binder *binder)
 		    is_file((*bound)->files->debug, program))
 			return;
 	notice(binder->notices,
-	       "%s is not used, as no sample is in that build. --processes and --modules list what "
-	       "ran",
-	       program);
+	       "%s is not used, as no %s is in that build. --processes and --modules list what ran",
+	       program, binder->profile->kind.is_backtrace ? "frame" : "sample");
 }
 
 static void advise_on_file(struct advisor *advisor, struct file file)

@@ -8,6 +8,7 @@
 #include "profile/processes.h"
 #include "resolve/kernel_leaves.h"
 #include "resolve/rivals.h"
+#include "resolve/traces.h"
 #include "shared/outside_records.h"
 #include "unwind/dense_memory.h"
 #include "unwind/sparse_memory.h"
@@ -37,6 +38,7 @@ struct ingest {
 	index_list locations;    /* By a frame's address id. */
 	frame_list given_frames; /* Of the last stack that needed no unwinder. */
 	struct kernel_leaves kernel_leaves;
+	struct depths depths;
 };
 
 /* The argument of take_sample(), for the length of one input. */
@@ -80,6 +82,7 @@ void ingest_close(struct ingest *ingest)
 	RELEASE(ingest->locations);
 	RELEASE(ingest->given_frames);
 	kernel_leaves_deinit(&ingest->kernel_leaves);
+	depths_deinit(&ingest->depths);
 	rivals_deinit(&ingest->rivals);
 	unwinder_close(ingest->unwinder);
 	free(ingest);
@@ -188,7 +191,8 @@ static uint32_t take_snapshot(struct ingest *ingest, const struct raw_sample *sa
 	struct thread_state thread;
 
 	thread_state_init(&thread, arch, snapshot);
-	thread.calls_allocator = ingest->profile->kind.is_allocations;
+	thread.calls_allocator =
+		ingest->profile->kind.is_allocations || snapshot->flags & SAMPLE_AT_ALLOCATOR;
 	thread.may_be_in_kernel |= sample->kernel_depth != 0;
 	thread.memory = sample->stack_copy.size ? &copy.memory : &context->memory.memory;
 	sparse_memory_load(&context->memory, sample->words);
@@ -353,6 +357,38 @@ static bool may_be_in_call(const struct profile *profile, const struct raw_sampl
 	       (!capture || capture->method == OUTSIDE_PTRACE);
 }
 
+/* A thread that has faulted stands at an instruction of its own, even just after a call. */
+static bool has_faulted(const struct profile *profile, const struct raw_sample *sample)
+{
+	const struct stop_record *stop = &sample->recording->stop.record;
+
+	return stop->tid == profile->threads.at[sample->thread].tid &&
+	       !(stop->flags & STOP_HAS_SENDER);
+}
+
+/* Only a thread's present stack counts. That of an allocation or a free is only a trace. */
+static void take_backtrace(struct ingest *ingest, struct traced_sample traced, struct sample sample)
+{
+	struct profile *profile = ingest->profile;
+	const struct raw_sample *raw = traced.raw;
+	const enum trace_role role = traces_role_of(profile, raw);
+	uint32_t call;
+
+	if (role == TRACE_THREAD && !sample.values[0])
+		return;
+
+	struct trace *trace = traces_add(ingest->binder, traced, role);
+
+	health_count(ingest->health, ingest->binder, raw, traced.unwound, 1, raw->kernel_depth);
+	if (role != TRACE_THREAD)
+		return;
+	if (raw->snapshot && !has_faulted(profile, raw) &&
+	    kernel_leaves_find(&ingest->kernel_leaves, profile, raw, traced.unwound->frames, &call))
+		trace->system_call = call + 1;
+	trace->sample = (uint32_t)profile->samples.count;
+	profile_add_sample(profile, sample);
+}
+
 static void take_sample(void *arg, const struct raw_sample *raw)
 {
 	const struct sample_sink *sink = arg;
@@ -374,9 +410,20 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
 	sample.stack = take_stack(ingest, raw, &unwound);
+
+	struct traced_sample traced = { raw, &unwound, sample.stack, sample.stack };
+
+	/* The stack addresses of a heap dump are made up. */
+	if (ingest->options.keeps_deepest && raw->recording->has_times && !sink->is_base)
+		traces_keep_deepest(&ingest->depths, ingest->binder, traced);
 	if (raw->kernel_depth)
 		sample.stack = kernel_code_extend(raw->kernel, raw->recording, sample.stack,
 						  raw->kernel_pcs, raw->kernel_depth);
+	if (profile->kind.is_backtrace) {
+		traced.stack = sample.stack;
+		take_backtrace(ingest, traced, sample);
+		return;
+	}
 
 	uint32_t leaf;
 	const bool in_call =
@@ -419,8 +466,11 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	bool read = profile_read(&reading, input.path, input.contents, err);
 
 	/* take_sample() has not seen the recordings that have no samples. */
-	for (size_t i = first; i < ingest->profile->recordings.count; i++)
+	for (size_t i = first; i < ingest->profile->recordings.count; i++) {
 		ingest->profile->recordings.at[i].is_base = input.is_base;
+		if (ingest->profile->kind.is_backtrace)
+			ingest->profile->recordings.at[i].stop.modified = input.modified;
+	}
 	for (size_t i = first_capture; i < ingest->profile->captures.count; i++)
 		ingest->profile->captures.at[i].is_base = input.is_base;
 	return read;

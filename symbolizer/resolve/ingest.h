@@ -10,12 +10,14 @@ struct ingest_options {
 	uint64_t from_us, to_us; /* Unless `to_us` is 0, samples outside these times are dropped. */
 	const char *event;       /* As in struct reading. */
 	const struct kernel_file *kallsyms; /* Likewise. */
+	bool keeps_deepest;                 /* Each thread's deepest sample gets a trace. */
 };
 
 struct ingest_input {
 	const char *path;
 	struct bytes contents;
 	const struct file_contents *file;    /* The file that holds `contents`, or null. */
+	int64_t modified;                    /* When it was written, in seconds, or 0. */
 	bool is_base;                        /* The profile is to be subtracted. */
 	const struct mapping *fixed_program; /* As in struct reading, or null. */
 	const struct kernel_file *kallsyms;  /* A bundle's, for use if the options have none. */

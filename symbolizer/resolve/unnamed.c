@@ -110,6 +110,19 @@ static void add_up(struct survey *survey, size_t type)
 	}
 }
 
+/* In a backtrace a caller matters as much as a leaf, so each distinct frame counts once. */
+static void add_up_frames(struct survey *survey)
+{
+	const struct profile *profile = survey->binder->profile;
+
+	EACH (location, profile->locations) {
+		const enum naming_kind kind = location_naming(profile, location);
+
+		survey->total += kind != NAMING_MARKER && location->pc != PC_PROCESS;
+		survey->unnamed += kind == NAMING_ADDRESS && blame(survey, location, 1);
+	}
+}
+
 static int by_cost(const void *left, const void *right)
 {
 	const struct culprit *a = left, *b = right;
@@ -187,10 +200,11 @@ static void print_advice(FILE *out, struct survey *survey, size_t type, bool is_
 {
 	const struct profile_kind *kind = &survey->binder->profile->kind;
 	const size_t others = keep_notable(survey);
+	const char *things = kind->is_backtrace ? "frames" : kind->is_time ? "samples" : NULL;
 
 	fprintf(out,
 		"%.1f%% of %s %s in unnamed functions:", percent(survey->unnamed, survey->total),
-		kind->is_time ? "samples" : kind->types[type].name, kind->is_time ? "are" : "is");
+		things ? things : kind->types[type].name, things ? "are" : "is");
 	EACH (culprit, survey->culprits)
 		fprintf(out, "%s %s (%.1f%%)", culprit == survey->culprits.at ? "" : ",",
 			culprit->name, percent(culprit->cost, survey->total));
@@ -206,7 +220,10 @@ void unnamed_advise(const struct binder *binder, size_t type, bool is_folded)
 {
 	struct survey survey = { .binder = binder };
 
-	add_up(&survey, type);
+	if (binder->profile->kind.is_backtrace)
+		add_up_frames(&survey);
+	else
+		add_up(&survey, type);
 	if (percent(survey.unnamed, survey.total) >= MUCH_PERCENT) {
 		struct memory_stream line;
 

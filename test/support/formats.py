@@ -11,6 +11,7 @@ MAGIC = b"\x89XPROF\r\n\x02"
 TAG = b"#[crossprof] "
 PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
 NOTE, EVENT, TEXT, SCOPE, TOTALS, PROCESS_NAME, KERNEL_SYMBOL = range(11, 18)
+STOP, INVALID_ACCESS, STACK = range(18, 21)
 VALUES, LABELS, KERNEL_CHAIN, SYSTEM_CALL, VECTOR_BYTES = range(1, 6)
 
 Record = namedtuple("Record", "type payload start end")
@@ -144,12 +145,18 @@ class Journal:
     def text(self, number, text):
         self.data += record(TEXT, varints(number) + string(text.encode()))
 
-    def start_process(self, number, pid, machine=40, word_size=4):
+    def start_process(self, number, pid, machine=40, word_size=4, start=0):
         self.process, self.word_sizes[number], self.pids[number] = number, word_size, pid
-        self.add(PROCESS, varints(machine, word_size, pid, 0, 0, 131072, 2048, 23))
+        self.add(PROCESS, varints(machine, word_size, pid, 0, start, 131072, 2048, 23))
 
     def add(self, kind, payload):
         self.data += record(kind, varints(self.process) + payload)
+
+    def thread(self, tid, name):
+        self.add(THREAD, varints(tid) + string(name.encode()))
+
+    def stack(self, tid, top, size, touched=0, flags=2):
+        self.add(STACK, varints(tid, flags, top, size, touched))
 
     def mapping(self, start, end, offset, path, flags=0, vaddr=0, build_id="", image=b""):
         head = varints(start, end - start, offset, flags, vaddr, 0)
@@ -218,9 +225,6 @@ class OutsideJournal(Journal):
     def name(self, name, flags=0, parent=1):
         self.add(PROCESS_NAME, varints(flags, parent) + string(name.encode()))
 
-    def thread(self, tid, name):
-        self.add(THREAD, varints(tid) + string(name.encode()))
-
     def totals(self, start=0, end=1000000, idle=0, own=0, lost=0, unsampled=0, notes=0):
         self.data += record(TOTALS, varints(start, end, idle, own, lost, unsampled, notes))
 
@@ -234,6 +238,34 @@ class OutsideJournal(Journal):
             options["parts"] = {KERNEL_CHAIN: [zigzag(b - a) for a, b in zip([0, *kernel], kernel)]}
         options.setdefault("tid", self.pids[self.process])
         super().sample(pc, *arguments, **options)
+
+
+class CrashJournal(Journal):
+    """A crash file or a backtrace of one process. `time` is in seconds since 1970."""
+
+    REQUEST, SIGNAL, ACCESS = 1, 2, 3
+    HAS_CODE, HAS_ADDRESS, HAS_SENDER, AT_STACK_END, FROM_CORE, CORE_IS_CUT = 1, 2, 4, 8, 16, 32
+
+    def __init__(self, name="app", pid=77, time=0, machine=40, word_size=4):
+        self.data = bytearray(MAGIC)
+        self.word_sizes, self.pids, self.texts = {}, {}, {}
+        self.event(0, "backtrace", 1)
+        self.start_process(0, pid, machine, word_size, time * 10**6)
+        self.add(PROCESS_NAME, varints(0, 1) + string(name.encode()))
+
+    def stop(self, cause=SIGNAL, flags=3, tid=77, signal=11, code=1, address=8, sender=0, **counts):
+        counts = counts.get("threads", 0), counts.get("skipped", 0)
+        self.add(STOP, varints(cause, flags, tid, signal, code % 2**32, address, sender, *counts))
+
+    def access(self, kind, way, address, block, size):
+        self.add(INVALID_ACCESS, varints(kind, way, address, block, size, 1))
+
+    def labels(self, labels):
+        """Writes their texts, and returns a sample's `parts`."""
+        for text in (*labels, *labels.values()):
+            self.text(self.texts.setdefault(text, len(self.texts)), text)
+        pairs = ((self.texts[key], 2 * self.texts[text] + 1) for key, text in labels.items())
+        return {LABELS: [number for pair in pairs for number in pair]}
 
 
 def gperftools_profile(path, stacks, maps, layout="<I"):

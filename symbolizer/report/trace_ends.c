@@ -1,0 +1,136 @@
+#include "report/trace_ends.h"
+
+#include <string.h>
+
+#include "profile/naming.h"
+
+uint32_t trace_user_stack(const struct profile *profile, const struct trace *trace)
+{
+	uint32_t stack = trace->stack;
+
+	for (size_t i = 0; i < trace->kernel_depth; i++)
+		stack = profile->stacks.at[stack].caller;
+	return trace->frames.count && trace->end != TRACE_NO_SNAPSHOT ? stack : NO_STACK;
+}
+
+/* If so, an address that is in none of them is in no code. */
+static bool has_all_modules(const struct recording *recording)
+{
+	return !recording->stop.is_damaged && recording->mappings <= MAX_MAPPINGS &&
+	       !(recording->notes >> NOTE_TOO_MANY_MODULES & 1);
+}
+
+bool trace_starts_in_no_code(const struct profile *profile, const struct trace *trace)
+{
+	const uint32_t stack = trace_user_stack(profile, trace);
+
+	return stack != NO_STACK && stack_location(profile, stack)->mapping == NO_MAPPING &&
+	       !(trace->flags & (SAMPLE_UNPLACED | SAMPLE_AT_ALLOCATOR)) &&
+	       has_all_modules(&profile->recordings.at[trace->recording]);
+}
+
+/* Null if the outermost frame is in none. */
+static const struct mapping *last_mapping(const struct profile *profile, const struct trace *trace)
+{
+	uint32_t stack = trace_user_stack(profile, trace);
+
+	for (size_t i = 1; i < trace->frames.count; i++)
+		stack = profile->stacks.at[stack].caller;
+
+	const uint32_t mapping = stack_location(profile, stack)->mapping;
+
+	return mapping == NO_MAPPING ? NULL : &profile->mappings.at[mapping];
+}
+
+/* What the snapshot itself says that it lacks, or null. */
+static const char *cut_reason(const struct recording *recording, uint32_t flags)
+{
+	const bool is_all = flags & SAMPLE_ALL_OF_STACK;
+
+	if (flags & SAMPLE_UNREADABLE && recording->stop.record.flags & STOP_CORE_IS_CUT)
+		return "The core is cut short, and lacks this part of the stack. Raise `ulimit "
+		       "-c`, "
+		       "make room on the disk, or use crossprof-agent --catch-crashes.";
+	if (flags & SAMPLE_UNREADABLE)
+		return "The memory of the stack could not be read from here on.";
+	if (flags & SAMPLE_CUT_WORDS && is_all)
+		return "The rest of the stack was beyond the file's size limit.";
+	if (flags & SAMPLE_CUT_WORDS)
+		return "The rest of the stack was beyond the agent's limit on its depth.";
+	if (flags & SAMPLE_CUT_BYTES)
+		return "The rest of the stack was beyond the agent's limit on the bytes to scan.";
+	if (flags & (SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT))
+		return "The kernel's copy of the stack ends here.";
+	if (flags & SAMPLE_OTHER_STACK && !is_all)
+		return "It ends at the edge of a coroutine's stack or an alternate signal stack.";
+	return NULL;
+}
+
+static const char *no_caller_reason(const struct recording *recording, uint32_t flags)
+{
+	const char *cut = cut_reason(recording, flags);
+
+	if (cut)
+		return cut;
+	if (!has_all_modules(recording))
+		return "The caller is in no code that the file still lists, as a part of it is "
+		       "lost.";
+	return flags & SAMPLE_ALL_OF_STACK
+		       ? "The place of the return address holds no valid one. The stack may have "
+			 "been overwritten."
+		       : "No valid return address is among the words that were saved.";
+}
+
+static const char *no_file_reason(const struct mapping *mapping, const struct module_status *status,
+				  struct pool *pool)
+{
+	if (mapping->is_region || !status->next_step)
+		return pool_format(pool, "%s is code with no file, so its caller cannot be found.",
+				   mapping->path);
+	return pool_format(pool, "%s %s, and the callers cannot be found without it. %s.",
+			   mapping->path,
+			   strcmp(status->state, "mismatched") == 0 ? "was refused as a mismatch"
+								    : "was not found",
+			   status->next_step);
+}
+
+const char *trace_end_reason(const struct profile *profile, const struct trace *trace,
+			     struct pool *pool)
+{
+	const struct recording *recording = &profile->recordings.at[trace->recording];
+	const char *why = profile_label_text(profile, trace->labels, LABEL_NO_STACK);
+
+	if (trace->end == TRACE_WHOLE)
+		return NULL;
+	if (trace->end == TRACE_NO_SNAPSHOT)
+		return why ? pool_format(pool, "No stack, since %s.", why)
+			   : "No stack was recorded.";
+	if (trace->flags & SAMPLE_UNPLACED)
+		return "The code at the pc could not be identified.";
+
+	const struct mapping *mapping = last_mapping(profile, trace);
+
+	if (!mapping)
+		return no_caller_reason(recording, trace->flags);
+
+	const struct module_status status = mapping->module
+						    ? profile->modules.at[mapping->module - 1]
+						    : (struct module_status){ 0 };
+	const char *name = profile_module_name(mapping->path);
+
+	if (trace->end == TRACE_NO_CODE)
+		return no_file_reason(mapping, &status, pool);
+	if (trace->end == TRACE_NO_CALLER && cut_reason(recording, trace->flags))
+		return cut_reason(recording, trace->flags);
+	/* The rules of another build look for the return address in the wrong place. */
+	if (status.next_step)
+		return pool_format(pool, "The caller is in doubt, and %s is %s. %s.", name,
+				   status.state, status.next_step);
+	if (trace->end == TRACE_NO_CALLER)
+		return no_caller_reason(recording, trace->flags);
+	return pool_format(pool, "Nothing in %s shows where this code keeps its return address.%s",
+			   name,
+			   mapping->is_region || status.debug_file ? ""
+			   : !status.file ? " Give the binary itself, beside its debug file."
+					  : " If it is stripped, its debug file may help.");
+}

@@ -1,0 +1,156 @@
+#include "report/trace_print.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/json.h"
+#include "report/trace_ends.h"
+#include "report/trace_lines.h"
+
+#define BYTES_WIDTH 9
+
+static const struct mapping *mapping_of(const struct profile *profile, const struct frame *frame)
+{
+	const uint32_t mapping = profile->locations.at[frame->location].mapping;
+
+	return mapping == NO_MAPPING ? NULL : &profile->mappings.at[mapping];
+}
+
+const char *trace_address(const struct recording *recording, uint64_t address, struct pool *pool)
+{
+	return pool_format(pool, "0x%0*" PRIx64, recording->word_size == 8 ? 16 : 8, address);
+}
+
+/* Such as libc.so.6+0x6f8c4. Null if the frame is in no file. */
+static const char *place_of(const struct profile *profile, const struct frame *frame,
+			    struct pool *pool)
+{
+	const struct mapping *mapping = mapping_of(profile, frame);
+
+	return mapping && !mapping->is_region
+		       ? pool_format(pool, "%s+0x%" PRIx64, profile_module_name(mapping->path),
+				     profile->locations.at[frame->location].vaddr)
+		       : NULL;
+}
+
+static const char *name_of(const struct profile *profile, const struct trace_line *line)
+{
+	return mapping_of(profile, line->frame) || line->pc >= PC_FIRST_MARKER
+		       ? profile->functions.at[line->frame->function].name
+		       : "[no code]";
+}
+
+static void print_frame(FILE *out, const struct profile *profile, const struct trace_line *line,
+			struct pool *pool)
+{
+	const struct frame *frame = line->frame;
+	const struct mapping *mapping = mapping_of(profile, frame);
+	const char *name = name_of(profile, line), *place = place_of(profile, frame, pool);
+
+	text_print(out, name, "");
+	if (profile->functions.at[frame->function].inlined)
+		fputs(" (inline)", out);
+	else if (profile->locations.at[frame->location].is_restored)
+		fputs(" (tail call)", out);
+	if (frame->file) {
+		fputs(" at ", out);
+		text_print(out, frame->file, "");
+		if (frame->line)
+			fprintf(out, ":%u", frame->line);
+	}
+	place = place || !mapping ? place : mapping->path;
+	if (place && place != name) {
+		fputs(" (", out);
+		text_print(out, place, "");
+		fputc(')', out);
+	}
+	if (line->is_signal_frame)
+		fputs(" <signal handler called>", out);
+}
+
+void trace_print(FILE *out, const struct report *report, const struct trace *trace, bool with_bytes)
+{
+	const struct profile *profile = report->profile;
+	const struct recording *recording = &profile->recordings.at[trace->recording];
+	trace_lines lines = trace_lines_of(report, trace);
+	struct pool pool = { 0 };
+	const char *reason = trace_end_reason(profile, trace, &pool);
+	const int width =
+		snprintf(NULL, 0, "%zu", lines.count ? lines.at[lines.count - 1].number : 0);
+
+	EACH (line, lines) {
+		if (with_bytes)
+			fprintf(out, "%*s", BYTES_WIDTH,
+				line->bytes ? pool_format(&pool, "%" PRIu64, line->bytes) : ".");
+		if (!line->frame) {
+			fprintf(out, "  ... %s\n", trace_line_describe_run(line, &pool));
+			continue;
+		}
+		fprintf(out, "  #%-*zu ", MAX(width, 2), line->number);
+		if (line->pc < PC_FIRST_MARKER)
+			fprintf(out, "%s in ", trace_address(recording, line->pc, &pool));
+		print_frame(out, profile, line, &pool);
+		fputc('\n', out);
+	}
+	if (reason) {
+		fprintf(out, "%*s  %s ", with_bytes ? BYTES_WIDTH : 0, "",
+			profile_marker_name(PC_INCOMPLETE));
+		text_print(out, reason, "");
+		fputc('\n', out);
+	}
+	RELEASE(lines);
+	pool_deinit(&pool);
+}
+
+static void print_flag(FILE *out, const char *key, bool value)
+{
+	fprintf(out, ",\"%s\":%s", key, value ? "true" : "false");
+}
+
+static void print_frame_json(FILE *out, const struct profile *profile, const struct trace *trace,
+			     const struct trace_line *line, struct pool *pool)
+{
+	const struct frame *frame = line->frame;
+	const struct mapping *mapping = mapping_of(profile, frame);
+	const struct location *location = &profile->locations.at[frame->location];
+
+	json_text(out, ",", "address",
+		  line->pc < PC_FIRST_MARKER
+			  ? trace_address(&profile->recordings.at[trace->recording], line->pc, pool)
+			  : NULL);
+	json_text(out, ",", "name", name_of(profile, line));
+	json_text(out, ",", "file", frame->file);
+	fprintf(out, ",\"line\":%u", frame->line);
+	json_text(out, ",", "module", mapping ? mapping->path : NULL);
+	json_text(out, ",", "offset",
+		  mapping && !mapping->is_region ? pool_format(pool, "0x%" PRIx64, location->vaddr)
+						 : NULL);
+	print_flag(out, "inlined", profile->functions.at[frame->function].inlined);
+	print_flag(out, "unnamed", profile->functions.at[frame->function].unnamed);
+	print_flag(out, "tail_call", location->is_restored);
+	print_flag(out, "signal_frame", line->is_signal_frame);
+}
+
+void trace_print_json(FILE *out, const struct report *report, const struct trace *trace)
+{
+	trace_lines lines = trace_lines_of(report, trace);
+	struct pool pool = { 0 };
+
+	print_flag(out, "whole", trace->end == TRACE_WHOLE);
+	json_text(out, ",", "reason", trace_end_reason(report->profile, trace, &pool));
+	fputs(",\"frames\":[", out);
+	EACH (line, lines) {
+		fprintf(out, "%s{\"number\":%zu,\"bytes\":%" PRIu64, json_comma(line - lines.at),
+			line->number, line->bytes);
+		if (line->frame) {
+			print_frame_json(out, report->profile, trace, line, &pool);
+		} else {
+			fprintf(out, ",\"folded\":%zu,\"cycle\":%zu", line->count, line->cycle);
+			json_text(out, ",", "name", trace_line_describe_run(line, &pool));
+		}
+		fputc('}', out);
+	}
+	fputc(']', out);
+	RELEASE(lines);
+	pool_deinit(&pool);
+}
