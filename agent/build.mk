@@ -94,7 +94,7 @@ $(BOARD)/obj/crossprof-%.o:
 	$(call quiet,LD)$(BOARD_CC) $(BOARD_CFLAGS) -fno-lto -r -nostdlib -Wl,--build-id=none $^ -lgcc -o $@
 	@$(call board_tool,objcopy) --wildcard $(public:%=--keep-global-symbol='%') $@
 
-heap_public := *HeapProfile* *alloc reallocarray *memalign free
+heap_public := *HeapProfile* *alloc reallocarray *memalign free mmap mmap64 mremap munmap
 $(BOARD)/obj/crossprof-cpu.o: public := Profil*
 $(BOARD)/obj/crossprof-cpu.o: $(cpu_objects) $(BOARD)/obj/core.a
 $(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* \

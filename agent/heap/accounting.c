@@ -1,58 +1,105 @@
 #include "heap/accounting.h"
 
 #include "core/log.h"
-#include "heap/code_addresses.h"
-#include "heap/libraries.h"
 #include "heap/sampling.h"
 #include "heap/settings.h"
-#include "heap/sites.h"
 
 struct accounting accounting;
 
 static uint32_t last_clear, epoch;
 
-static uint64_t weight_of(const struct block *block)
+static uint64_t weight_of(size_t size)
 {
-	return sampling_weight(settings.sample_interval, block->size);
+	return sampling_weight(settings.sample_interval, size);
 }
 
-static void drop(const struct block *block)
+void accounting_drop(size_t size)
 {
 	if (!accounting.incomplete)
 		log_problem("the heap profiler's tables are full, so it is dropping allocations. "
 			    "Raise HEAP_PROFILE_MAX_MEMORY, or set HEAP_PROFILE_SAMPLE_INTERVAL");
 	accounting.incomplete = true;
 	accounting.dropped_objects++;
-	accounting.dropped_bytes += weight_of(block);
+	accounting.dropped_bytes += weight_of(size);
 }
 
-static void count_as_live(const struct block *block)
+/* A new peak touches no site. One that has not changed since then still has the figures of that
+ * moment, so it need only save them before its first change. Each peak is higher than the last,
+ * so its height identifies it. */
+static struct site *save_peak(struct site *site)
 {
-	struct site *site = sites_get(block->site);
+	if (site->peak != (size_t)accounting.peak) {
+		site->peak_objects = site->live_objects;
+		site->peak_bytes = site->live_bytes;
+		site->peak = (size_t)accounting.peak;
+	}
+	return site;
+}
+
+struct site accounting_site(uint32_t number)
+{
+	struct site site = *sites_get(number);
+
+	return *save_peak(&site);
+}
+
+static struct site *count_as_live(uint32_t number, size_t size)
+{
+	struct site *site = save_peak(sites_get(number));
 
 	site->live_objects++;
-	site->live_bytes += block->size;
+	site->live_bytes += size;
+	return site;
+}
+
+static void note_height(void)
+{
+	if (accounting.allocated - accounting.freed <= accounting.peak)
+		return;
+	accounting.peak = accounting.allocated - accounting.freed;
+	accounting.peak_time = sys_now();
+}
+
+void accounting_count(uint32_t number, size_t size)
+{
+	struct site *site = count_as_live(number, size);
+
+	site->objects++;
+	site->bytes += size;
+	accounting.allocated += weight_of(size);
+	note_height();
+}
+
+void accounting_count_again(uint32_t number, size_t size)
+{
+	count_as_live(number, size);
+	accounting.freed -= weight_of(size);
+	note_height();
+}
+
+void accounting_discount(uint32_t number, size_t size)
+{
+	struct site *site = save_peak(sites_get(number));
+
+	site->live_bytes -= size;
+	site->live_objects--;
+	accounting.freed += weight_of(size);
 }
 
 void accounting_add(const struct call *call, struct block block)
 {
-	uint32_t number = sites_intern(call, sampling_group(settings.sample_interval, block.size));
+	uint32_t number =
+		sites_intern(call, sampling_group(settings.sample_interval, block.size), false);
 	struct removal stale;
 
 	/* A block at this address may have been freed in a way that the agent does not see. */
 	accounting.missed_a_free |= accounting_remove(block.address, &stale);
 	block.site = number & BLOCK_MAX_SITE;
-	block.counted = true;
-	if (!number || number > BLOCK_MAX_SITE || !blocks_add(block)) {
-		drop(&block);
-		return;
-	}
-	sites_get(number)->objects++;
-	sites_get(number)->bytes += block.size;
-	count_as_live(&block);
-	accounting.allocated += weight_of(&block);
-	if (accounting.allocated - accounting.freed > accounting.peak)
-		accounting.peak = accounting.allocated - accounting.freed;
+	block.counted = settings.counts_blocks;
+	if (!number || number > BLOCK_MAX_SITE || !blocks_add(block))
+		accounting_drop(block.size);
+	else if (block.counted)
+		accounting_count(number, block.size);
 }
 
 bool accounting_remove(uintptr_t address, struct removal *removal)
@@ -62,11 +109,8 @@ bool accounting_remove(uintptr_t address, struct removal *removal)
 	removal->epoch = epoch;
 	if (!blocks_remove(address, block))
 		return false;
-	if (block->counted) {
-		sites_get(block->site)->live_bytes -= block->size;
-		sites_get(block->site)->live_objects--;
-		accounting.freed += weight_of(block);
-	}
+	if (block->counted)
+		accounting_discount(block->site, block->size);
 	return true;
 }
 
@@ -77,12 +121,10 @@ void accounting_restore(const struct removal *removal)
 	if (removal->epoch < last_clear)
 		return;
 	block.counted &= removal->epoch == epoch;
-	if (!blocks_add(block)) {
-		drop(&block);
-	} else if (block.counted) {
-		count_as_live(&block);
-		accounting.freed -= weight_of(&block);
-	}
+	if (!blocks_add(block))
+		accounting_drop(block.size);
+	else if (block.counted)
+		accounting_count_again(block.site, block.size);
 }
 
 void accounting_restart(void)
@@ -100,7 +142,5 @@ void accounting_clear(void)
 	last_clear = ++epoch;
 	blocks_clear();
 	sites_clear();
-	code_addresses_clear();
-	libraries_clear();
 	accounting = (struct accounting){ 0 };
 }

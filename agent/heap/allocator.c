@@ -21,9 +21,10 @@
 call_function *allocator_functions[CALLS];
 size_t (*allocator_usable_size)(void *);
 
-static const char *name_of(enum call_id id)
+/* The mapping calls are numbered on from the allocator's. */
+static const char *name_of(unsigned id)
 {
-	const char *name = C_CALLS(NAME) CXX_CALLS(NAME);
+	const char *name = C_CALLS(NAME) CXX_CALLS(NAME) MAPPING_CALLS(NAME);
 
 	for (unsigned left = id; left; left--)
 		name += text_length(name) + 1;
@@ -207,6 +208,33 @@ void *allocator_global(const char *name)
 {
 	return has_loader() ? look_up(RTLD_DEFAULT, name) : NULL;
 }
+
+void *allocator_next(const char *name)
+{
+	return has_loader() ? look_up_next(name) : NULL;
+}
+
+#if defined(HEAP_SHARED) || defined(__GLIBC__)
+
+mapping_function *allocator_next_mapper(enum mapping_id id)
+{
+	return allocator_next(name_of(CALLS + id));
+}
+
+#else
+
+/* musl's functions do more than call the kernel, so a static program needs them too. */
+mapping_function libc_mmap __asm__("__mmap"), libc_mremap __asm__("__mremap"),
+	libc_munmap __asm__("__munmap");
+
+mapping_function *allocator_next_mapper(enum mapping_id id)
+{
+	if (has_loader())
+		return look_up_next(name_of(CALLS + (id == MAPPING_MMAP64 ? MAPPING_MMAP : id)));
+	return id == MAPPING_MUNMAP ? libc_munmap : id == MAPPING_MREMAP ? libc_mremap : libc_mmap;
+}
+
+#endif
 
 call_function *allocator_dlopen(void)
 {

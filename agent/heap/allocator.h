@@ -25,6 +25,10 @@ bool allocator_is_in_program(void);
 /* What the loader would bind a library's call of `name` to, or null. */
 void *allocator_global(const char *name);
 
+/* The function of that name which stands behind ours, or null if there is no loader to ask. */
+void *allocator_next(const char *name);
+mapping_function *allocator_next_mapper(enum mapping_id id);
+
 /* The loader's dlopen. For the shared library, which stands in front of it. */
 call_function *allocator_dlopen(void);
 

@@ -11,14 +11,12 @@
 #define WINDOW_PAGES (1u << 20)
 #define WINDOWS (sizeof(uintptr_t) == 4 ? 1 : 8)
 
-/* Enough words for mmap's arguments, with an offset of either size. */
-typedef void *map_function(void *, size_t, long, long, long, long, long, long);
 typedef int unmap_function(void *, size_t);
 
 static struct {
 	struct area bits;
 	atomic_uintptr_t windows[WINDOWS]; /* Each window's number plus one. 0 is a free entry. */
-	map_function *map;
+	mapping_function *map;
 	unmap_function *unmap;
 	bool watched;
 } mappings;
@@ -55,9 +53,10 @@ static void mark(const void *start, size_t size, bool held)
 }
 
 /* What the library maps outside a call to its allocator may be for another purpose. */
-static void *map(void *wish, size_t size, long access, long flags, long fd, long a, long b, long c)
+static void *map(uintptr_t wish, size_t size, uintptr_t access, uintptr_t flags, uintptr_t fd,
+		 uintptr_t a, uintptr_t b, uintptr_t c)
 {
-	void *start = mappings.map(wish, size, access, flags, fd, a, b, c);
+	void *start = (void *)mappings.map(wish, size, access, flags, fd, a, b, c);
 
 	if (start != MAP_FAILED && this_thread.inside)
 		mark(start, size, true);

@@ -46,6 +46,9 @@
 	X(DELETE_ARRAY_SIZED_ALIGNED, WITH_SIZE(_ZdaPv, St11align_val_t)) \
 	X(DELETE_ALIGNED_NOTHROW, _ZdlPvSt11align_val_tRKSt9nothrow_t) \
 	X(DELETE_ARRAY_ALIGNED_NOTHROW, _ZdaPvSt11align_val_tRKSt9nothrow_t)
+
+/* These take more arguments, so they have an entry of their own. */
+#define MAPPING_CALLS(X) X(MMAP, mmap) X(MMAP64, mmap64) X(MREMAP, mremap) X(MUNMAP, munmap)
 /* clang-format on */
 
 #define CXX_CALLS(X) NEW_CALLS(X) DELETE_CALLS(X)
@@ -65,6 +68,15 @@ enum call_id {
 
 /* The type of any of these functions. Each takes at most three words, and returns at most one. */
 typedef uintptr_t call_function(uintptr_t, uintptr_t, uintptr_t);
+
+#define MAPPING_ID(id, symbol) MAPPING_##id,
+enum mapping_id {
+	MAPPING_CALLS(MAPPING_ID) MAPPING_IDS
+};
+
+/* Enough words for mmap's arguments, with an offset of either size. */
+typedef uintptr_t mapping_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+				   uintptr_t, uintptr_t);
 
 /* What entry.S pushes. The caller's frame begins right after it. */
 struct call {

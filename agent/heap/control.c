@@ -16,11 +16,14 @@
 #include "heap/allocator_mappings.h"
 #include "heap/area.h"
 #include "heap/bypass.h"
+#include "heap/code_addresses.h"
 #include "heap/dispatch.h"
 #include "heap/dump_schedule.h"
 #include "heap/heap_lock.h"
 #include "heap/leaks.h"
 #include "heap/libraries.h"
+#include "heap/mapping_hooks.h"
+#include "heap/mappings.h"
 #include "heap/roots.h"
 #include "heap/settings.h"
 #include "heap/stack_capture.h"
@@ -67,7 +70,9 @@ static void start_recording(bool at_load)
 		return;
 	control.recording = true;
 	control.opened = false;
-	dispatch_divert(settings.sample_interval);
+	/* The shortcuts do not note that a thread is inside the allocator. */
+	dispatch_divert(settings.sample_interval &&
+			!(settings.counts_mappings && allocator_is_in_program()));
 	if (dispatch_miss_operators())
 		log_problem("the allocator has its own operator new, which is not recorded. If the "
 			    "program uses C++, link it with -lheapprofiler_new");
@@ -77,6 +82,14 @@ static void stop_recording(void)
 {
 	control.profiling = control.recording = false;
 	dispatch_open();
+}
+
+static void clear_tables(void)
+{
+	mappings_clear();
+	accounting_clear();
+	code_addresses_clear();
+	libraries_clear();
 }
 
 static void open_schedule(void *clean)
@@ -93,6 +106,7 @@ static void start_profile(const char *prefix, bool add_pid, bool at_load)
 	start_recording(at_load);
 	if (!control.recording)
 		return;
+	mappings_clear();
 	accounting_restart();
 	dump_schedule_begin(prefix, add_pid);
 	worker_run(open_schedule, &clean);
@@ -149,6 +163,12 @@ static void init_parts(void)
 	area_set_cap(settings.max_memory);
 }
 
+static void find_functions(void)
+{
+	allocator_find_functions();
+	mapping_hooks_find_functions();
+}
+
 static __attribute__((noinline)) void load(void)
 {
 	int saved = errno;
@@ -156,7 +176,7 @@ static __attribute__((noinline)) void load(void)
 	this_thread.inside = true;
 	if (!control.found_allocator) {
 		roots_init();
-		allocator_find_functions();
+		find_functions();
 		control.found_allocator = true;
 	}
 	/* The loader can allocate before libc has been given the environment. */
@@ -197,7 +217,7 @@ static void probe(void)
 	if (control.loaded)
 		return;
 	this_thread.inside = true;
-	allocator_find_functions();
+	find_functions();
 	allocator_find_operators();
 	dispatch_open();
 	this_thread.inside = false;
@@ -286,7 +306,7 @@ void control_stop(void)
 		stop_recording();
 		/* The service thread ends here, before the tables are cleared. */
 		worker_take_turn();
-		accounting_clear();
+		clear_tables();
 	}
 	control_leave(false);
 }
@@ -397,7 +417,7 @@ void control_after_fork_in_child(void)
 	if (control.recording && (!intact || !control.profiling)) {
 		stop_recording();
 		if (intact)
-			accounting_clear();
+			clear_tables();
 	}
 	dump_schedule_after_fork();
 	/* The child may sandbox itself, and could then start no thread. qemu has no sandboxes, and

@@ -71,6 +71,11 @@ bool dispatch_miss_operators(void)
 	return dispatch_is_own(CALL_NEW) && allocator_gets_operators_directly();
 }
 
+bool dispatch_is_in_allocator(uintptr_t code)
+{
+	return !dispatch.libc && !allocator_is_in_program() && is_beside_malloc(code);
+}
+
 bool dispatch_lead_to_libc(void)
 {
 	return dispatch.libc;

@@ -17,5 +17,8 @@ bool dispatch_is_own(enum call_id id);
 /* Whether the allocator has its own operators, and the program's calls of them bypass the agent. */
 bool dispatch_miss_operators(void);
 
+/* Whether this code is in the library of an allocator that is not libc's. Under the lock. */
+bool dispatch_is_in_allocator(uintptr_t code);
+
 /* Whether the allocator is libc's. */
 bool dispatch_lead_to_libc(void);

@@ -16,10 +16,12 @@
 #define STACK_TOP 0xff000000u
 #define MEMORY_FILE_CLOEXEC 1
 
-/*
- * The number of the journal's text for the label's key. Its values are numbered by enum row_kind.
- */
-#define TEXT_LEAK 0
+/* The numbers of the journal's texts. The values of the first key are numbered by enum row_kind. */
+enum {
+	TEXT_LEAK,
+	TEXT_SOURCE = ROW_KINDS,
+	TEXT_MMAP,
+};
 
 struct writer {
 	const struct dump *dump;
@@ -191,15 +193,19 @@ static void write_journal_row(struct writer *writer, uint32_t site, const struct
 			words.at[words.count++] = (struct stack_word){ at->address, value };
 	}
 
-	const uint64_t values[] = { row->bytes, row->live_objects, row->live_bytes };
-	const struct journal_label leak = { TEXT_LEAK, true, row->kind };
+	const uint64_t values[] = { row->bytes, row->live_objects, row->live_bytes,
+				    row->peak_objects, row->peak_bytes };
+	const bool has_peak = writer->dump->heap.flags & HEAP_HAS_PEAK_ROWS,
+		   is_mapping = sites_get(site)->key.is_mapping;
+	const struct journal_label label = { is_mapping ? TEXT_SOURCE : TEXT_LEAK, true,
+					     is_mapping ? TEXT_MMAP : row->kind };
 	const struct journal_sample sample = { .process = OWN_PROCESS,
 					       .time_us = writer->dump->heap.time_us,
 					       .weight = row->objects,
 					       .values = values,
-					       .value_count = sizeof(values) / sizeof(*values),
-					       .labels = &leak,
-					       .label_count = row->kind != ROW_ALL,
+					       .value_count = has_peak ? 5 : 3,
+					       .labels = &label,
+					       .label_count = is_mapping || row->kind != ROW_ALL,
 					       .snapshot = &snapshot,
 					       .words = words,
 					       .stack_top = UINT32_MAX,
@@ -228,6 +234,10 @@ static void write_journal(struct writer *writer)
 		journal_write_text(journal, TEXT_LEAK, LABEL_LEAK);
 		journal_write_text(journal, ROW_DIRECT_LEAKS, LABEL_LEAK_DIRECT);
 		journal_write_text(journal, ROW_INDIRECT_LEAKS, LABEL_LEAK_INDIRECT);
+	}
+	if (dump->heap.flags & HEAP_COUNTS_MMAP) {
+		journal_write_text(journal, TEXT_SOURCE, LABEL_SOURCE);
+		journal_write_text(journal, TEXT_MMAP, LABEL_SOURCE_MMAP);
 	}
 	for (uint32_t number = 1; number <= libraries_count(); number++)
 		libraries_get(number)->module.is_recorded = false;

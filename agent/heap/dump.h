@@ -11,6 +11,7 @@
 struct row_record {
 	enum row_kind kind;
 	uint64_t live_objects, live_bytes, objects, bytes;
+	uint64_t peak_objects, peak_bytes;
 };
 
 struct dump {

@@ -10,8 +10,8 @@
 #include "heap/bypass.h"
 #include "heap/heap_lock.h"
 #include "heap/libraries.h"
+#include "heap/resident.h"
 #include "heap/settings.h"
-#include "heap/sites.h"
 #include "heap/worker.h"
 
 #define RETRY_PAUSE MS(2)
@@ -109,14 +109,16 @@ void dump_schedule_open(bool clean)
 
 static void read_row(uint32_t number, struct row_record *row)
 {
-	const struct site *site = sites_get(number);
+	const struct site site = accounting_site(number);
 
 	/* A handler may have interrupted a change to the figures, and pprof refuses a row that has
 	 * bytes but no objects. */
-	row->live_objects = site->live_objects;
-	row->live_bytes = site->live_objects ? site->live_bytes : 0;
-	row->objects = site->objects;
-	row->bytes = site->bytes;
+	row->live_objects = site.live_objects;
+	row->live_bytes = site.live_objects ? site.live_bytes : 0;
+	row->objects = site.objects;
+	row->bytes = site.bytes;
+	row->peak_objects = site.peak_objects;
+	row->peak_bytes = site.peak_objects ? site.peak_bytes : 0;
 }
 
 struct dump dump_schedule_describe(void)
@@ -125,21 +127,30 @@ struct dump dump_schedule_describe(void)
 
 	if (!process_read_facts(&facts))
 		schedule.identity = facts.identity;
-	return (struct dump){ .process = { .machine = MACHINE_ELF,
-					   .word_size = sizeof(board_word),
-					   .pid = (uint64_t)sys(getpid),
-					   .identity = schedule.identity,
-					   .unix_time_us = schedule.unix_start,
-					   .stack_bytes = STACK_CAPTURE_SCAN_BYTES,
-					   .stack_words = settings.stack_words },
-			      .heap = { .number = schedule.number + 1,
-					.time_us = sys_now() - schedule.start,
-					.peak_bytes = accounting.peak,
-					.sample_interval = settings.sample_interval,
-					.dropped_objects = accounting.dropped_objects,
-					.dropped_bytes = accounting.dropped_bytes },
-			      .notes = bypass_has_deep_binding() ? 1 << NOTE_DEEP_BINDING : 0,
-			      .row = read_row };
+
+	struct dump dump = { .process = { .machine = MACHINE_ELF,
+					  .word_size = sizeof(board_word),
+					  .pid = (uint64_t)sys(getpid),
+					  .identity = schedule.identity,
+					  .unix_time_us = schedule.unix_start,
+					  .stack_bytes = STACK_CAPTURE_SCAN_BYTES,
+					  .stack_words = settings.stack_words },
+			     .heap = { .number = schedule.number + 1,
+				       .time_us = sys_now() - schedule.start,
+				       .peak_bytes = accounting.peak,
+				       .sample_interval = settings.sample_interval,
+				       .dropped_objects = accounting.dropped_objects,
+				       .dropped_bytes = accounting.dropped_bytes,
+				       .flags = HEAP_HAS_PEAK_ROWS |
+						(settings.counts_mappings ? HEAP_COUNTS_MMAP : 0) },
+			     .notes = bypass_has_deep_binding() ? 1 << NOTE_DEEP_BINDING : 0,
+			     .row = read_row };
+
+	/* A forked child's peak may be from before its clock began. */
+	if (accounting.peak_time > schedule.start)
+		dump.heap.peak_time_us = accounting.peak_time - schedule.start;
+	resident_measure(&dump.heap);
+	return dump;
 }
 
 static void report(long result)
@@ -253,7 +264,8 @@ static const char *reason_by_bytes(void)
 	if (settings.allocation_interval &&
 	    accounting.allocated - schedule.allocated >= settings.allocation_interval)
 		return "HEAP_PROFILE_ALLOCATION_INTERVAL";
-	if (settings.deallocation_interval &&
+	/* The sum can fall a little, when a failed realloc or a partial munmap is accounted for. */
+	if (settings.deallocation_interval && (int64_t)(accounting.freed - schedule.freed) > 0 &&
 	    accounting.freed - schedule.freed >= settings.deallocation_interval)
 		return "HEAP_PROFILE_DEALLOCATION_INTERVAL";
 	if (settings.inuse_interval &&

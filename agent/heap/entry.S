@@ -3,21 +3,23 @@
 #include "core/asm.inc"
 #include "heap/calls.h"
 
-	.hidden dispatch_table, hooks_call, entry_hook
+	.hidden dispatch_table, hooks_call, entry_hook, mapping_hooks_call, entry_mapping
 
 /* The processor's file defines:
  *   load_id     a macro that puts .Lid in the fourth argument's register.
  *   dispatch    a macro that does so, and jumps through that slot of dispatch_table.
  *   go_to_hook  a macro that jumps to entry_hook.
  *   entry_hook  a function that hands a struct call to hooks_call. If that returns a function, the
- *               call goes on there, with no frame of ours in the way of an exception. */
+ *               call goes on there, with no frame of ours in the way of an exception.
+ *   go_to_mapping  a macro that jumps to entry_mapping, with .Lid in a register that is no argument.
+ *   entry_mapping  a function that hands a struct call and the rest to mapping_hooks_call. */
 #include "heap/entry.inc"
 
 /* In the archive, the operators have only our own name, and a linker script lends them theirs.
  * One would also replace a program's own malloc, so calloc is strong, to make that link fail. */
-	.macro entry name, public
+	.macro entry name, public, jump=dispatch
 function crossprof_heap_\name
-	dispatch
+	\jump
 end crossprof_heap_\name
 	.if \public
 	.ifc \name, calloc
@@ -32,6 +34,7 @@ end crossprof_heap_\name
 	.endm
 
 #define C_ENTRY(id, symbol) entry symbol, 1;
+#define MAPPING_ENTRY(id, symbol) entry symbol, 1, go_to_mapping;
 #ifdef HEAP_SHARED
 #define CXX_ENTRY C_ENTRY
 #else
@@ -42,6 +45,8 @@ end crossprof_heap_\name
 	.global entry_first, entry_end
 	.hidden entry_first, entry_end
 entry_first:
+	MAPPING_CALLS(MAPPING_ENTRY)
+	.set .Lid, 0
 	C_CALLS(C_ENTRY)
 	CXX_CALLS(CXX_ENTRY)
 entry_end:

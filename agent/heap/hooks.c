@@ -141,7 +141,8 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 	size_t kept =
 		request->old && settings.check_leaks ? usable_size(request->old, SIZE_MAX) : 0;
 	uintptr_t address = invoke(request, call->arguments);
-	bool taken = address && sampling_takes(settings.sample_interval, request->size);
+	bool taken = address && (settings.counts_blocks || settings.check_leaks) &&
+		     sampling_takes(settings.sample_interval, request->size);
 	struct block block = { .address = address, .size = request->size };
 
 	if (taken && settings.check_leaks) {
@@ -211,6 +212,20 @@ static call_function *call_new(struct call *call)
 	return own;
 }
 
+/* An allocator may map memory as it frees. If it is part of the program, only `inside` tells its
+ * mappings from the program's. */
+static call_function *call_free(struct call *call)
+{
+	struct request request = request_of(call);
+
+	if (!allocator_functions[request.id])
+		request.id = CALL_FREE;
+	if (!settings.counts_mappings || this_thread.inside)
+		return allocator_functions[request.id];
+	invoke(&request, call->arguments);
+	return NULL;
+}
+
 call_function *hooks_call(struct call *call)
 {
 	const enum call_id id = (enum call_id)call->id;
@@ -228,7 +243,7 @@ call_function *hooks_call(struct call *call)
 	}
 	if (id == CALL_FREE || id >= CALL_DELETE) {
 		forget(call->arguments[0], false, &removal);
-		return allocator_functions[allocator_functions[id] ? id : CALL_FREE];
+		return call_free(call);
 	}
 	if (id >= CALL_NEW)
 		return call_new(call);

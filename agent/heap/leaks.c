@@ -116,6 +116,7 @@ static void write_file(void)
 
 	dump_schedule_commit();
 	dump.heap.is_leak_check = true;
+	dump.heap.flags = 0;
 	dump.notes |= doubt_reason() ? 1 << NOTE_NO_VERDICT : 0;
 	dump.row = read_row;
 	libraries_refresh(0);

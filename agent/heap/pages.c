@@ -34,6 +34,7 @@ void pages_open(void)
 {
 	char text[TASKS_STATUS_SIZE];
 
+	pages.count = 0;
 	pages.shift = (unsigned)__builtin_ctzl(getauxval(AT_PAGESZ));
 	/* Under qemu, the file is about qemu's own addresses. */
 	text_format(text, sizeof(text), "%d/pagemap", service_tid());

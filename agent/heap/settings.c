@@ -34,6 +34,7 @@ static bool read_check(void)
 void settings_read(void)
 {
 	const char *cleanup = environment_get("HEAP_PROFILE_CLEANUP");
+	const bool only_mappings = environment_is_true(environment_get("HEAP_PROFILE_ONLY_MMAP"));
 
 	settings = (struct settings){
 		.allocation_interval = read_bytes("HEAP_PROFILE_ALLOCATION_INTERVAL", 1 << 30),
@@ -49,6 +50,9 @@ void settings_read(void)
 		.signal = (int)environment_number("HEAPPROFILESIGNAL", 1, LAST_SIGNAL, 0),
 		.cleanup = !cleanup || environment_is_true(cleanup),
 		.check_leaks = read_check(),
+		.counts_blocks = !only_mappings,
+		.counts_mappings =
+			only_mappings || environment_is_true(environment_get("HEAP_PROFILE_MMAP")),
 	};
 	if (settings.check_leaks && settings.sample_interval)
 		log_problem("HEAP_PROFILE_SAMPLE_INTERVAL is ignored: HEAPCHECK needs every block");

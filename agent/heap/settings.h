@@ -13,6 +13,7 @@ struct settings {
 	uint32_t stack_words;
 	int signal;
 	bool cleanup, check_leaks;
+	bool counts_blocks, counts_mappings; /* What a profile holds. */
 };
 
 /* They are read once, at load time. */

@@ -45,7 +45,7 @@ static bool descend(const struct captured_stack *stack, size_t first, size_t end
 	return true;
 }
 
-uint32_t sites_intern(const struct call *call, uint32_t group)
+uint32_t sites_intern(const struct call *call, uint32_t group, bool is_mapping)
 {
 	struct captured_stack stack;
 	uint32_t word = 0, known = words.count;
@@ -66,7 +66,8 @@ uint32_t sites_intern(const struct call *call, uint32_t group)
 	union site_key key = { .innermost = word,
 			       .flags = stack.flags & 0xff,
 			       .below_sp = below_sp & 0xffffff,
-			       .group = group };
+			       .group = group & 0x7fffffff,
+			       .is_mapping = is_mapping };
 
 	return table_intern(&sites, key.raw);
 }

@@ -216,6 +216,7 @@ def test_only_the_interface_is_global_and_the_cpu_agent_has_none_of_it():
     assert names == {
         *API.split(),
         *"calloc reallocarray memalign aligned_alloc posix_memalign valloc pvalloc".split(),
+        *"mmap mmap64 mremap munmap".split(),
     }
     assert b"HEAPPROFILE" not in build.program("shares.c", "-static", *build.linked()).read_bytes()
 

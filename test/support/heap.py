@@ -5,6 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 from . import build, formats, report
+from .board import Emulator
 from .paths import AGENT, GPERFTOOLS_ROOT, IS_DESKTOP, ROOT, TRIPLET, run
 
 LIBRARY = AGENT / "board/libheapprofiler.so"
@@ -19,7 +20,11 @@ FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (
 PAIRS = 1000000 if IS_DESKTOP else 40000
 
 Figures = namedtuple("Figures", "live_objects live_bytes objects bytes")
-Facts = namedtuple("Facts", "number time peak interval dropped_objects dropped_bytes is_leak_check")
+Facts = namedtuple(
+    "Facts",
+    "number time peak interval dropped_objects dropped_bytes is_leak_check flags peak_time"
+    " resident anonymous highest_resident own_resident",
+)
 
 
 def linked(agent=AGENT):
@@ -32,6 +37,17 @@ def linked_before(allocator):
     renamed = Path(f"{allocator}.a").resolve()
     run(f"{TRIPLET}-objcopy", f"@{options}", GPERFTOOLS / f"lib{allocator}.a", renamed)
     return (*linked(), renamed, "-lstdc++", "-lm")
+
+
+def other_system(name):
+    """An emulator, a compiler and an agent."""
+    if name == "musl":
+        return Emulator(build.musl()), (build.musl() / "gcc",), build.musl_agent()
+    if name == "armel":
+        board = Emulator("/usr/arm-linux-gnueabi", ("qemu-arm", "-cpu", "arm926"))
+        return board, build.ARMEL, build.armel_agent()
+    board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64", "-cpu", "max,pauth-impdef=on"))
+    return board, build.AARCH64, build.aarch64_agent()
 
 
 def cases(*flags, **options):
@@ -65,7 +81,7 @@ class Text:
 
 def facts(path="h.0001.heap"):
     return Facts(
-        *formats.fields(formats.first(formats.journal_of(path), formats.HEAP).payload, 8)[1:]
+        *formats.numbers(formats.first(formats.journal_of(path), formats.HEAP).payload)[1:]
     )
 
 

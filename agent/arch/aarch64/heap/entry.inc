@@ -39,3 +39,27 @@ function entry_hook
 	br	x16
 2:	ret
 end entry_hook
+
+	.macro go_to_mapping
+	mov	x9, #.Lid
+	b	entry_mapping
+	.endm
+
+function entry_mapping
+	stp	x4, x5, [sp, #-80]!
+	.cfi_def_cfa_offset 80
+	stp	x0, x1, [sp, #16]
+	stp	x2, x9, [sp, #32]
+	stp	x29, x29, [sp, #48]
+	stp	xzr, x30, [sp, #64]
+	.cfi_offset x30, -8
+	add	x0, sp, #16
+	mov	x1, x3
+	mov	x2, sp
+	bl	mapping_hooks_call
+	ldr	x30, [sp, #72]
+	.cfi_restore x30
+	add	sp, sp, #80
+	.cfi_def_cfa_offset 0
+	ret
+end entry_mapping

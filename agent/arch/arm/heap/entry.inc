@@ -39,6 +39,27 @@ function entry_hook
 	bx	ip
 end entry_hook
 
+	.macro go_to_mapping
+	mov	ip, #.Lid
+	b	entry_mapping
+	.endm
+
+function entry_mapping
+	push	{r0-r3, r7, r11, ip, lr}
+	.cfi_def_cfa_offset 32
+	.cfi_offset lr, -4
+	str	ip, [sp, #12]
+	mov	r0, sp
+	mov	r1, r3
+	add	r2, sp, #32
+	bl	mapping_hooks_call
+	ldr	lr, [sp, #28]
+	.cfi_restore lr
+	add	sp, sp, #32
+	.cfi_def_cfa_offset 0
+	bx	lr
+end entry_mapping
+
 #ifdef MACHINE_HAS_SHORTCUTS
 
 	.hidden allocator_functions, blocks_filter, this_thread, entry_count_down, entry_filter

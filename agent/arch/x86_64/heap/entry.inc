@@ -43,6 +43,30 @@ function entry_hook
 2:	ret
 end entry_hook
 
+	.macro go_to_mapping
+	mov	$.Lid, %r10d
+	jmp	entry_mapping
+	.endm
+
+function entry_mapping
+	push_word $0
+	push_word %rbp
+	push_word %rbp
+	push_word %r10
+	push_word %rdx
+	push_word %rsi
+	push_word %rdi
+	mov	%rsp, %rdi
+	push_word %r9
+	push_word %r8
+	mov	%rcx, %rsi
+	mov	%rsp, %rdx
+	call	mapping_hooks_call
+	add	$72, %rsp
+	.cfi_def_cfa_offset 8
+	ret
+end entry_mapping
+
 	.hidden allocator_functions, blocks_filter, this_thread, entry_count_down, entry_filter
 
 	.macro pass_on
