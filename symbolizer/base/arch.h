@@ -101,6 +101,11 @@ struct arch {
 	enum call_kind (*call_before)(const uint8_t *code, uint64_t return_address,
 				      uint64_t *target);
 
+	/* Stores the register through which the indirect call before `vaddr` goes. Returns false if
+	 * it does not go through one. It is set if there is a link register. */
+	bool (*call_register)(const struct elf_file *file, uint64_t vaddr, enum mode mode,
+			      unsigned *number);
+
 	/* Looks back over a few instructions. The module must have a binary. */
 	struct passed_call (*passed_call)(struct code *code, uint64_t vaddr, enum mode mode);
 	/* The size of the instruction before `vaddr`, if it moves sp and the kernel can be entered

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define GZIP_MAGIC "\x1f\x8b"
+
 /* The most that data may expand to. Real profiles and debug data expand 3 to 20 times. */
 static inline size_t decompress_limit(size_t compressed_size)
 {
@@ -17,6 +19,17 @@ enum compression {
 
 /* Appends to `out` as much as can be decompressed, even on failure. The message names no file. */
 bool decompress(enum compression compression, struct bytes in, byte_buffer *out, struct error *err);
+
+/* Returns false to stop. */
+typedef bool piece_taker(void *arg, struct bytes piece);
+
+/* The same, with no limit but the taker's. If the taker has stopped it, the result means nothing.
+ */
+bool decompress_in_pieces(enum compression compression, struct bytes in, piece_taker *take,
+			  void *arg, struct error *err);
+
+/* Tells by a file's first bytes. Returns false if it is not compressed in one of these ways. */
+bool compression_of(struct bytes contents, enum compression *compression);
 
 /* A quicker form, for data whose decompressed `size` is stated. `out` must be empty. */
 bool decompress_sized(enum compression compression, struct bytes in, uint64_t size,

@@ -23,29 +23,36 @@ static struct cursor cursor_over(const struct elf_file *file, uint64_t offset, u
 	return in;
 }
 
-static void find_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
+struct bytes elf_build_id_in(struct cursor notes)
 {
-	for (struct cursor in = cursor_over(file, offset, size);
-	     cursor_remaining(&in) && !file->build_id.size;) {
+	for (struct cursor in = notes; cursor_remaining(&in);) {
 		uint64_t name_size = cursor_unsigned(&in, 4), id_size = cursor_unsigned(&in, 4);
 		uint64_t type = cursor_unsigned(&in, 4);
 		struct bytes name = cursor_bytes(&in, (name_size + 3) & ~3ull);
 		struct bytes id = cursor_bytes(&in, id_size);
 
-		if (type == NT_GNU_BUILD_ID && name.size == 4 && memcmp(name.data, "GNU", 4) == 0)
-			file->build_id = id;
+		if (type == NT_GNU_BUILD_ID && name.size == 4 && memcmp(name.data, "GNU", 4) == 0 &&
+		    id.size)
+			return id;
 		cursor_bytes(&in, -id_size & 3);
 	}
+	return (struct bytes){ 0 };
 }
 
-static void read_segments(struct elf_file *file)
+static void find_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	if (!file->build_id.size)
+		file->build_id = elf_build_id_in(cursor_over(file, offset, size));
+}
+
+void elf_add_segments(struct Elf *handle, segment_list *segments)
 {
 	size_t count = 0;
 	GElf_Phdr header;
 
-	elf_getphdrnum(file->handle, &count);
-	for (size_t i = 0; i < count && gelf_getphdr(file->handle, (int)i, &header); i++)
-		*PUSH(file->segments) =
+	elf_getphdrnum(handle, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(handle, (int)i, &header); i++)
+		*PUSH(*segments) =
 			(struct segment){ header.p_type,   header.p_flags,  header.p_vaddr,
 					  header.p_offset, header.p_filesz, header.p_memsz };
 }
@@ -125,7 +132,7 @@ static bool load(struct elf_file *file, struct error *err)
 	file->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	file->entry = header.e_entry;
 	file->headers_end = header.e_phoff + (uint64_t)header.e_phnum * header.e_phentsize;
-	read_segments(file);
+	elf_add_segments(file->handle, &file->segments);
 	read_sections(file);
 	find_code_and_build_id(file);
 	return !is_truncated(file) || fail(err, "the file is cut short");

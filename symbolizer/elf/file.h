@@ -13,6 +13,8 @@ struct segment {
 	uint64_t vaddr, offset, file_size, memory_size;
 };
 
+typedef VECTOR(struct segment) segment_list;
+
 struct section {
 	const char *name;
 	uint32_t type, link;
@@ -37,7 +39,7 @@ struct elf_file {
 	bool has_code; /* A separate debug file has none. */
 	uint64_t entry, headers_end;
 	struct bytes build_id;
-	VECTOR(struct segment) segments;
+	segment_list segments;
 	VECTOR(struct section) sections;
 	VECTOR(struct span) code; /* Where instructions can be, in order. */
 };
@@ -48,6 +50,12 @@ struct elf_file *elf_file_open_bytes(const char *name, struct bytes contents, st
 void elf_file_close(struct elf_file *file);
 
 bool elf_has_magic(struct bytes contents);
+
+/* Adds the program headers that libelf can read. */
+void elf_add_segments(struct Elf *handle, segment_list *segments);
+
+/* The build id among some notes. It is empty if there is none. */
+struct bytes elf_build_id_in(struct cursor notes);
 
 const struct segment *elf_segment(const struct elf_file *file, uint32_t type);
 

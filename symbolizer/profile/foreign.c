@@ -20,6 +20,8 @@ static const char *by_magic(struct bytes contents)
 		  "compressed with xz; decompress it first" },
 		{ "\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first" },
 		{ "BZh", "compressed with bzip2; decompress it first" },
+		{ "\4\"M\x18", "compressed with lz4; decompress it first" },
+		{ "\x89LZO", "compressed with lzop; decompress it first" },
 		{ "PK\3\4", "a zip archive; extract it first" },
 		{ "#!",
 		  "a script. PROGRAM is the ELF file that ran, such as the script's interpreter" },

@@ -5,6 +5,7 @@
 #include "base/compression.h"
 #include "base/lines.h"
 #include "base/text.h"
+#include "coredump/convert.h"
 #include "perf/perf.h"
 #include "profile/foreign.h"
 #include "profile/gperftools.h"
@@ -15,7 +16,6 @@
 
 #define TELLING_ZEROS 32
 #define MAX_PREAMBLE (64 << 10)
-#define GZIP_MAGIC "\x1f\x8b"
 #define WORTH_UNPACKING                                                                            \
 	((size_t)8 << 20) /* Of a file that may be anything, just to tell what it is. */
 #define WARNING "%warn"
@@ -119,6 +119,18 @@ static bool read_gperftools(const struct reading *reading, const char *path, str
 	return read_finished(reading, path, contents, &file, err);
 }
 
+static bool read_core(const struct reading *reading, const char *path, struct bytes contents,
+		      struct error *err)
+{
+	byte_buffer journal = { 0 };
+	const bool read =
+		core_convert(path, contents, reading->program, &journal, reading->notices, err) &&
+		read_journal(reading, path, (struct bytes){ journal.at, journal.count }, err);
+
+	RELEASE(journal);
+	return read;
+}
+
 static bool is_heap_dump(struct bytes contents)
 {
 	struct line_reader lines = { .rest = { contents.data, MIN(contents.size, MAX_PREAMBLE) } };
@@ -131,6 +143,7 @@ static bool is_heap_dump(struct bytes contents)
 
 /* The only list of input formats. The first that matches reads the file. */
 static const struct input_format formats[] = {
+	{ .matches = core_has_magic, .read = read_core },
 	{ .matches = is_heap_dump, .read = heap_read, .kind = &kind_heap, .is_text = true },
 	{ .matches = is_journal, .read = read_journal },
 	{ .matches = perf_has_magic, .read = perf_read },
@@ -218,12 +231,18 @@ static bool read_plain(const struct reading *reading, const char *path, struct b
 	       chosen.format->read(&chosen, path, found.contents, err);
 }
 
+/* A core expands far more than a profile may, so its reader decompresses it. */
+static bool needs_gunzip(struct bytes contents)
+{
+	return bytes_start_with(contents, GZIP_MAGIC) && !core_has_magic(contents);
+}
+
 bool profile_read(const struct reading *reading, const char *path, struct bytes contents,
 		  struct error *err)
 {
 	byte_buffer plain = { 0 };
 
-	if (!bytes_start_with(contents, GZIP_MAGIC))
+	if (!needs_gunzip(contents))
 		return read_plain(reading, path, contents, err);
 	if (!decompress(COMPRESSION_ZLIB, contents, &plain, err)) {
 		bool too_large = plain.count > decompress_limit(contents.size);
@@ -246,7 +265,7 @@ const struct input_format *profile_format_of(struct bytes contents)
 	byte_buffer plain = { 0 };
 	struct error ignored;
 
-	if (!bytes_start_with(contents, GZIP_MAGIC))
+	if (!needs_gunzip(contents))
 		return find_profile(contents).format;
 	contents.size = MIN(contents.size, WORTH_UNPACKING);
 	decompress(COMPRESSION_ZLIB, contents, &plain, &ignored);

@@ -1,6 +1,7 @@
 #include "sysroot/identity.h"
 
 #include "base/text.h"
+#include "elf/image.h"
 #include "elf/stubs.h"
 #include "shared/records.h"
 
@@ -119,6 +120,17 @@ static struct verdict judge_layout(const struct elf_file *file, const struct evi
 	return judge_addresses(file, evidence, code->vaddr - code->offset + evidence->offset, pool);
 }
 
+/* A core has no code to take a fingerprint of, but it has each file's first page. */
+static bool has_first_page(const struct elf_file *file, uint32_t wanted)
+{
+	const struct elf_image image = { .bytes = file->bytes,
+					 .headers_end = file->headers_end,
+					 .segments = file->segments };
+	uint32_t fingerprint;
+
+	return elf_image_page_fingerprint(&image, &fingerprint) && fingerprint == wanted;
+}
+
 struct verdict identity_judge(const struct elf_file *file, const struct evidence *evidence,
 			      struct pool *pool)
 {
@@ -150,9 +162,16 @@ struct verdict identity_judge(const struct elf_file *file, const struct evidence
 		};
 	if (!evidence->has_fingerprint)
 		return judge_layout(file, evidence, pool);
-	if (identity_fingerprint(file, identity_segment(file, evidence->offset, evidence->size),
-				 &fingerprint) &&
-	    fingerprint == evidence->fingerprint)
+
+	const struct segment *code = identity_segment(file, evidence->offset, evidence->size);
+
+	if (identity_fingerprint(file, code, &fingerprint) && fingerprint == evidence->fingerprint)
 		return (struct verdict){ IDENTITY_VERIFIED, "same fingerprint of the code" };
+	if (code && has_first_page(file, evidence->fingerprint))
+		return !code->offset && !(code->flags & PF_W) && code->file_size <= ELF_FIRST_PAGE
+			       ? (struct verdict){ IDENTITY_VERIFIED, "same code as in the core" }
+			       : (struct verdict){ IDENTITY_UNVERIFIED,
+						   "no build id; only its first page and its sizes "
+						   "could be checked" };
 	return (struct verdict){ IDENTITY_MISMATCHED, "its code differs from the code that ran" };
 }

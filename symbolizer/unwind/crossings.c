@@ -1,11 +1,27 @@
 /* The frames that no rule describes, beyond which a walk starts with new registers. */
 #include "unwind/walk.h"
 
+#define ARM_MODE_BITS 0x1f
+#define ARM_USER_MODE 0x10
+#define ARM_THUMB_STATE 0x20
+
+/* Only a snapshot of all of a stack has ARM's status register. Any other holds addresses alone. */
+static void read_status(const struct walk *walk, uint64_t address, struct address_key *key)
+{
+	uint64_t status;
+
+	if (!walk->arch->thumb_bit || !walk->has_all_of_stack ||
+	    !walk->memory->read_word(walk->memory, address, &status) ||
+	    (status & ARM_MODE_BITS) != ARM_USER_MODE)
+		return;
+	key->mode = status & ARM_THUMB_STATE ? MODE_THUMB : MODE_PLAIN;
+	key->flags = (uint8_t)(status >> 28 & 15);
+}
+
 enum ending walk_cross_signal_frame(struct walk *walk)
 {
 	const struct arch *arch = walk->arch;
 	uint64_t saved = walk->sp + walk->info->sigreturn->registers_at;
-	/* The saved status register gives the mode, but a sparse snapshot holds only addresses. */
 	struct address_key key = { 0, arch->thumb_bit ? MODE_UNKNOWN : MODE_PLAIN, true,
 				   FLAGS_UNKNOWN };
 	struct registers frame = { 0 };
@@ -21,11 +37,16 @@ enum ending walk_cross_signal_frame(struct walk *walk)
 		walk->ran_out = saved > memory->last_address;
 		return ENDING_NOT_SAVED;
 	}
+	read_status(walk, saved + arch->word_size, &key);
 	/* A handler on an alternate stack can lie above the stack that it has interrupted. */
-	if (frame.values[arch->sp] < walk->unwinder->frames.at->sp)
+	if (frame.values[arch->sp] >= walk->unwinder->frames.at->sp) {
+		if (frame.known >> arch->sp & 1 && frame.values[arch->sp] <= walk->sp)
+			return ENDING_DOUBT;
+	} else if (walk->has_all_of_stack && !walk->has_gone_down) {
+		walk->has_gone_down = true;
+	} else {
 		frame.known &= ~(1u << arch->sp);
-	if (frame.known >> arch->sp & 1 && frame.values[arch->sp] <= walk->sp)
-		return ENDING_DOUBT;
+	}
 	walk->info = info_at(walk, key);
 	walk->key = key;
 	*walk->from_signal = frame;
@@ -34,7 +55,7 @@ enum ending walk_cross_signal_frame(struct walk *walk)
 	walk->spent = 0;
 	walk->unwinder->applied.count = 0;
 	recent_frame(walk, 0)->method = METHOD_KNOWN_CODE;
-	return walk->info ? ENDING_WHOLE : ENDING_DOUBT;
+	return walk->info || walk->has_all_of_stack ? ENDING_WHOLE : ENDING_DOUBT;
 }
 
 static bool read_word_for_go(void *walk, uint64_t address, uint64_t *value)

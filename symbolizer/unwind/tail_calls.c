@@ -27,6 +27,7 @@ struct edge {
 
 struct graph {
 	struct destination to; /* Its callee is null for the allocator. */
+	bool goes_anywhere;    /* With no callee, the destination is a pc in no code instead. */
 	struct node nodes[MAX_NODES];
 	unsigned count;
 	VECTOR(struct edge) edges;
@@ -161,7 +162,8 @@ static const struct tail_frames *restore(struct address_cache *cache, const stru
 	unsigned order[MAX_NODES];
 
 	/* An unknown jump may be the allocator's own, if that is linked into the program. */
-	if (!((callee ? useful : leading_to(graph, NODE(CALLEE), 0)) & NODE(0)))
+	if (!((callee || graph->goes_anywhere ? useful : leading_to(graph, NODE(CALLEE), 0)) &
+	      NODE(0)))
 		return NULL;
 
 	const unsigned count = list_certain(graph, order);
@@ -181,6 +183,19 @@ static const struct tail_frames *restore(struct address_cache *cache, const stru
 	return frames->count ? frames : NULL;
 }
 
+static const struct tail_frames *search_graph(struct address_cache *cache, struct place first,
+					      struct graph *graph)
+{
+	node_for(graph, first);
+	for (unsigned i = 0; i < graph->count; i++)
+		add_edges(graph, i);
+
+	const struct tail_frames *frames = restore(cache, graph);
+
+	RELEASE(graph->edges);
+	return frames;
+}
+
 static const struct tail_frames *search(struct address_cache *cache, struct place first,
 					struct destination to)
 {
@@ -189,14 +204,7 @@ static const struct tail_frames *search(struct address_cache *cache, struct plac
 
 	struct graph graph = { .to = to };
 
-	node_for(&graph, first);
-	for (unsigned i = 0; i < graph.count; i++)
-		add_edges(&graph, i);
-
-	const struct tail_frames *frames = restore(cache, &graph);
-
-	RELEASE(graph.edges);
-	return frames;
+	return search_graph(cache, first, &graph);
 }
 
 const struct tail_frames *tail_calls_between(struct address_cache *cache,
@@ -240,4 +248,19 @@ const struct tail_frames *tail_calls_to_allocator(struct address_cache *cache,
 	if (is_new && elf_call_before(binary, call.after, &call.target) == CALL_DIRECT)
 		known->pointer = (void *)search(cache, place_of_target(site->region, call, to), to);
 	return known->pointer;
+}
+
+/* With no callee, an import counts as the destination, as its stub may jump anywhere too. */
+bool tail_calls_to_anywhere(struct address_cache *cache, const struct address_info *caller,
+			    const struct tail_frames **frames)
+{
+	struct graph graph = { .goes_anywhere = true };
+	const struct code_exit call = { caller->call_target, caller->query.vaddr + 1 };
+	const struct place first = place_of_target(caller->region, call, graph.to);
+
+	*frames = NULL;
+	if (first.kind == PLACE_OF_CALLEE || first.kind == PLACE_NOT_KNOWN)
+		return true;
+	*frames = search_graph(cache, first, &graph);
+	return leading_to(&graph, NODE(CALLEE) | NODE(ANYWHERE), 0) & NODE(0);
 }

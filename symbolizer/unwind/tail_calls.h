@@ -14,3 +14,8 @@ const struct tail_frames *tail_calls_between(struct address_cache *cache,
 /* The same for the call at `site`, which is known to have led to the allocator. */
 const struct tail_frames *tail_calls_to_allocator(struct address_cache *cache,
 						  const struct address_info *site);
+
+/* The same for a direct call that may have ended in a jump through a pointer. Returns false if no
+ * such jump can follow it. The caller's module must have a binary. */
+bool tail_calls_to_anywhere(struct address_cache *cache, const struct address_info *caller,
+			    const struct tail_frames **frames);

@@ -1,8 +1,13 @@
 #include "unwind/unwind.h"
 
+#include <string.h>
+
 #include "unwind/doubts.h"
 #include "unwind/tail_calls.h"
 #include "unwind/walk.h"
+
+#define KEPT_AT_EACH_END 1024
+#define LONGEST_CYCLE 1024
 
 struct unwinder *unwinder_open(void)
 {
@@ -31,6 +36,8 @@ void thread_state_init(struct thread_state *thread, const struct arch *arch,
 		.vector_bytes = snapshot->vector_bytes,
 		.may_be_in_kernel = !has_status && !(flags & SAMPLE_IN_USER_CODE),
 		.is_cut = flags & (SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT),
+		.has_all_of_stack = flags & SAMPLE_ALL_OF_STACK,
+		.is_not_by_return = flags & SAMPLE_NOT_BY_RETURN,
 		.registers.known = snapshot->known | 1u << arch->sp,
 	};
 	if (arch->thumb_bit && !has_status)
@@ -51,6 +58,29 @@ static const struct tail_frames *frames_to_allocator(const struct walk_task *tas
 	return info ? tail_calls_to_allocator(cache, info) : NULL;
 }
 
+/* Leaves out the middle of a stack that is too deep. The gap begins and ends at the same call, so
+ * no function gets a caller that it did not have. */
+static void shorten(frame_list *frames, struct unwound_stack *stack)
+{
+	const size_t count = frames->count;
+
+	for (size_t from = KEPT_AT_EACH_END; from < KEPT_AT_EACH_END + LONGEST_CYCLE; from++) {
+		for (size_t to = count - KEPT_AT_EACH_END - LONGEST_CYCLE; to < count; to++) {
+			if (frames->at[to].address_id != frames->at[from].address_id ||
+			    frames->at[to].address_id == NO_ADDRESS_ID)
+				continue;
+			memmove(frames->at + from, frames->at + to,
+				(count - to) * sizeof(*frames->at));
+			stack->omitted_at = from;
+			stack->omitted = to - from;
+			frames->count -= stack->omitted;
+			return;
+		}
+	}
+	frames->count = UNWIND_MAX_DEPTH;
+	stack->ending = ENDING_NO_RULE;
+}
+
 void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		   const struct arch *arch, const struct thread_state *thread,
 		   struct previous_stack *previous, struct unwound_stack *stack)
@@ -65,21 +95,24 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	else
 		doubts_settle(&task, &plan);
 
-	struct walk_result result = walk_thread(&task, &plan, previous);
+	struct previous_stack *reusable = thread->has_all_of_stack ? NULL : previous;
+	struct walk_result result = walk_thread(&task, &plan, reusable);
 
 	if (result.lacks_vector_length && result.ending != ENDING_WHOLE) {
 		doubts_settle_vector_length(&task, &plan);
-		result = walk_thread(&task, &plan, previous);
+		result = walk_thread(&task, &plan, reusable);
 	}
-
-	const frame_list frames = unwinder->frames;
-
-	*stack = (struct unwound_stack){ .frames = frames.at,
-					 .count = frames.count,
+	*stack = (struct unwound_stack){ .frames = unwinder->frames.at,
 					 .tail_frames = innermost,
 					 .reused = result.reused,
 					 .ending = result.ending };
-	for (size_t i = 0; i + 1 < frames.count; i++)
-		stack->callers_by_method[frames.at[i].method]++;
-	previous_stack_replace(previous, &unwinder->frames, result.ending);
+	if (unwinder->frames.count > UNWIND_MAX_DEPTH)
+		shorten(&unwinder->frames, stack);
+	stack->count = unwinder->frames.count;
+	for (size_t i = 0; i + 1 < stack->count; i++)
+		stack->callers_by_method[stack->frames[i].method]++;
+	previous_stack_replace(previous, &unwinder->frames, stack->ending);
+	/* Its frames need not rise in address, as the search for shared ones takes them to. */
+	if (!reusable)
+		previous->frames.count = 0;
 }

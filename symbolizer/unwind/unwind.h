@@ -21,6 +21,9 @@ struct thread_state {
 	bool calls_allocator;  /* The pc is at a call that has led to the allocator. */
 	bool may_be_in_kernel; /* The registers may be those with which it entered the kernel. */
 	bool is_cut;           /* The stack may go on beyond the copy that `memory` is from. */
+	/* No stack was left out for its size or its place, and no module for lack of time. */
+	bool has_all_of_stack;
+	bool is_not_by_return; /* The pc is in no code, and was not popped off the stack. */
 	struct registers registers;
 	struct stack_memory *memory;
 };

@@ -1,5 +1,8 @@
 #include "unwind/walk.h"
 
+#include "shared/stack_coding.h"
+#include "unwind/wild_pc.h"
+
 /* Moves to the caller and returns ENDING_WHOLE, or else says why it cannot. At the outermost frame
  * it sets `*done` and returns ENDING_WHOLE too. */
 static enum ending step(struct walk *walk, bool *done)
@@ -56,16 +59,17 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 			    struct previous_stack *previous, size_t *reused)
 {
 	struct unwinder *unwinder = walk->unwinder;
+	const size_t most = walk->has_all_of_stack ? STACK_CODING_MAX_WORDS : UNWIND_MAX_DEPTH;
 
 	for (;;) {
 		bool done = false;
 
 		add_frame(unwinder, walk->info, walk->key)->sp = walk->sp;
-		if (!walk->info)
+		if (!walk->info && !(walk->has_all_of_stack && walk->arch->at_calls->ask))
 			return ENDING_NO_CODE;
 		if (unwinder->frames.count == plan->depth)
 			return plan->ending;
-		if (!walk->arch->at_calls->ask || unwinder->frames.count == UNWIND_MAX_DEPTH)
+		if (!walk->arch->at_calls->ask || unwinder->frames.count == most)
 			return ENDING_NO_RULE;
 		/* An interrupted frame is never reused, as its caller may be in a register. */
 		if (previous && !walk->key.interrupted && !walk->sp_is_lower_bound &&
@@ -74,7 +78,8 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 
 		walk->ran_out = false;
 
-		const enum ending ending = plan->first_rule && unwinder->frames.count == 1
+		const enum ending ending = !walk->info ? wild_pc_leave(walk)
+					   : plan->first_rule && unwinder->frames.count == 1
 						   ? step_by(walk, plan->first_rule)
 						   : step(walk, &done);
 
@@ -97,6 +102,8 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 			     .memory = thread->memory,
 			     .vector_bytes = plan->vector_bytes,
 			     .is_cut = thread->is_cut,
+			     .has_all_of_stack = thread->has_all_of_stack,
+			     .is_not_by_return = thread->is_not_by_return,
 			     .interrupted = &thread->registers,
 			     .from_signal = &from_signal,
 			     .key = plan->key,
@@ -110,6 +117,7 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 		previous_stack_begin(previous, task->space->version,
 				     thread->memory->unchanged_above);
 	result.ending = walk_out(&walk, plan, plan->depth ? NULL : previous, &result.reused);
+	result.ending = wild_pc_settle(&walk, result.ending);
 	result.lacks_vector_length = walk.lacks_vector_length;
 	/* The next stack must not take over an end that only this one's doubts have set. */
 	for (size_t i = 0; plan->depth && i < unwinder->frames.count; i++)

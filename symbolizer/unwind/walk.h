@@ -17,6 +17,12 @@ struct unwinder {
 	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
 };
 
+/* The frames from `depth` on stand only if the stack turns out whole. */
+struct unproven_frames {
+	size_t depth;           /* 0 if there are none. */
+	bool needs_direct_call; /* The first must also have been called directly. */
+};
+
 /* Few of a caller's registers are ever needed, so they are not restored at each step. They are
  * worked out on demand, from the last interrupted frame's registers and the rules applied since. */
 struct walk {
@@ -26,7 +32,9 @@ struct walk {
 	struct stack_memory *memory;
 	uint32_t vector_bytes;
 	bool lacks_vector_length; /* A rule could not be applied without it. */
-	bool is_cut;
+	bool is_cut, has_all_of_stack, is_not_by_return; /* As in struct thread_state. */
+	struct unproven_frames unproven;
+	bool has_gone_down; /* It has left an alternate signal stack for one that lies below. */
 	bool ran_out; /* The present step has needed something from beyond the memory's end. */
 	const struct registers *interrupted;
 	struct registers *from_signal; /* Room for those that a signal frame holds. */

@@ -21,6 +21,13 @@ static enum finding by_table(struct code *code, const struct query *query, struc
 		       : finding;
 }
 
+static bool call_register(const struct elf_file *file, uint64_t vaddr, enum mode mode UNUSED,
+			  unsigned *number)
+{
+	*number = elf_instruction_at(file, vaddr - 4) >> 5 & 31;
+	return true;
+}
+
 /* mov x8, #__NR_rt_sigreturn; svc #0. The frame has a siginfo_t, and then a ucontext_t. */
 static const struct sigreturn sigreturns[] = {
 	{ 8, 4, "\x68\x11\x80\xd2\x01\x00\x00\xd4", 128 + 184 },
@@ -42,6 +49,7 @@ const struct arch arch_aarch64 = {
 					    "/aarch64-linux-gnu/", NULL },
 	.plt_stub = aarch64_plt_stub,
 	.call_before = aarch64_call_before,
+	.call_register = call_register,
 	.passed_call = syscall_passed,
 	.call_result = 0,
 	.clone_stack = 1,

@@ -21,6 +21,16 @@ static enum call_kind call_before(const uint8_t *code, uint64_t return_address, 
 	return kind;
 }
 
+/* Thumb's blx, and ARM's blx or the bx that follows `mov lr, pc`. */
+static bool call_register(const struct elf_file *file, uint64_t vaddr, enum mode mode,
+			  unsigned *number)
+{
+	const uint32_t last = elf_instruction_at(file, vaddr - 4);
+
+	*number = (mode == MODE_THUMB ? last >> 19 : last) & 15;
+	return mode == MODE_THUMB || (last & 0x0fffffd0) == 0x012fff10;
+}
+
 /* A thread's first floating-point instruction after a switch traps, so that the kernel can load its
  * registers. Only vpush and vpop matter here. */
 static uint8_t pending_instruction(const struct elf_file *file, uint64_t vaddr, enum mode mode)
@@ -58,6 +68,7 @@ const struct arch arch_arm = {
 					    "[vectors]", NULL },
 	.plt_stub = arm_plt_stub,
 	.call_before = call_before,
+	.call_register = call_register,
 	.passed_call = syscall_passed,
 	.pending_instruction = pending_instruction,
 	.call_result = 0,
