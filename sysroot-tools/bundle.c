@@ -6,18 +6,51 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "commands.h"
+#include "coredump/convert.h"
 #include "resolve/generated.h"
+
+static bool add_contents(struct bundle_writer *writer, enum bundle_member kind, const char *path,
+			 struct bytes contents, struct error *err)
+{
+	if (!contents.size)
+		return fail(err, "%s: it must be a file that can be read twice", path);
+	return bundle_add(writer, kind, path, contents);
+}
 
 static bool add_file(struct bundle_writer *writer, enum bundle_member kind, const char *path,
 		     struct error *err)
 {
 	byte_buffer contents;
 	bool added = file_read(path, &contents, err) &&
-		     (contents.count ||
-		      fail(err, "%s: it must be a file that can be read twice", path)) &&
-		     bundle_add(writer, kind, path, (struct bytes){ contents.at, contents.count });
+		     add_contents(writer, kind, path, (struct bytes){ contents.at, contents.count },
+				  err);
 
 	RELEASE(contents);
+	return added;
+}
+
+/* A core holds the program's data, so only its threads' stacks go in, as a crash file. */
+static bool add_profile(struct bundle_writer *writer, struct job *job, const char *path,
+			struct error *err)
+{
+	struct file_contents file;
+	byte_buffer journal = { 0 };
+
+	if (!file_load(path, &file, err))
+		return false;
+
+	const bool added =
+		!core_has_magic(file.bytes)
+			? add_contents(writer, BUNDLE_PROFILE, path, file.bytes, err)
+			: core_convert(path, file.bytes, job->inputs.search.program, &journal,
+				       &job->inputs.notices, err) &&
+				  bundle_add(
+					  writer, BUNDLE_PROFILE,
+					  pool_format(&job->inputs.search.pool, "%s.crash", path),
+					  (struct bytes){ journal.at, journal.count });
+
+	RELEASE(journal);
+	file_unload(&file);
 	return added;
 }
 
@@ -99,7 +132,7 @@ static bool write_bundle(struct job *job, const char *path, struct error *err)
 
 	*err->text = '\0';
 	EACH (profile, job->inputs.profiles)
-		written = written && add_file(&writer, BUNDLE_PROFILE, *profile, err);
+		written = written && add_profile(&writer, job, *profile, err);
 	EACH (bound, job->inputs.resolver.binder.modules)
 		if (!(*bound)->is_region && !is_stored(&job->inputs.resolver.binder, *bound))
 			written = written && add_module(&writer, *bound, &job->inputs.search.pool);

@@ -52,7 +52,7 @@ test-desktop:
 	@toolchain/setup test-desktop
 	@test -n '$(DESKTOP)' || { echo 'crossprof: test-desktop needs an x86-64 host' >&2; exit 1; }
 	@$(parallel_make) test-tools
-	CROSSPROF_TARGET=$(DESKTOP) $(bare_pytest) -n $(JOBS) test/agent test/heap test/outside \
+	CROSSPROF_TARGET=$(DESKTOP) $(bare_pytest) -n $(JOBS) test/agent test/crash test/heap test/outside \
 		test/unwind/test_stacks.py $(TESTS)
 
 test-board:

@@ -17,6 +17,7 @@ static const struct {
 	{ "proto", fuzz_proto },
 	{ "raw", fuzz_raw },
 	{ "perf-data", fuzz_perf_data },
+	{ "core", fuzz_core },
 	{ "bundle", fuzz_bundle },
 	{ "crash-log", fuzz_crash_log },
 	{ "ehabi", fuzz_ehabi },

@@ -3,6 +3,7 @@
 
 #include "base/compression.h"
 #include "base/cursor.h"
+#include "coredump/unpack.h"
 #include "perf/perf.h"
 #include "profile/finish.h"
 #include "profile/heap.h"
@@ -176,6 +177,12 @@ void fuzz_raw(struct bytes input)
 void fuzz_perf_data(struct bytes input)
 {
 	if (perf_has_magic(input))
+		read_and_report(input);
+}
+
+void fuzz_core(struct bytes input)
+{
+	if (core_has_magic(input))
 		read_and_report(input);
 }
 

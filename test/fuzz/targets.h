@@ -7,7 +7,7 @@ typedef void fuzz_target(struct bytes input);
 
 /* These read the input as a profile, and write one of the reports of it. */
 fuzz_target fuzz_journal, fuzz_gperftools, fuzz_heap, fuzz_maps, fuzz_proto, fuzz_raw, fuzz_bundle;
-fuzz_target fuzz_perf_data;
+fuzz_target fuzz_perf_data, fuzz_core;
 
 fuzz_target fuzz_crash_log, fuzz_ehabi, fuzz_eh_frame, fuzz_mapped_file, fuzz_perf_map,
 	fuzz_kallsyms;
