@@ -64,7 +64,8 @@ static bool find_switch(struct stack_reader *reader, const struct stack_piece *p
 	     at < piece->end && at - piece->start < LARGEST_INNER_STACK &&
 	     stack_reader_word(reader, at, &value);
 	     at += reader->view->word_size)
-		if (stack_reader_signal_frame(reader, at, value, frame) && frame->stack_end)
+		if (stack_reader_signal_frame(reader, at, value, frame) && frame->stack_end &&
+		    frame->stack_start <= piece->sp)
 			return true;
 	return false;
 }
@@ -86,8 +87,8 @@ void stack_extent_find(struct stack_reader *reader, board_word sp, struct stack_
 		extent->count = 1;
 		return;
 	}
-	/* A frame that an earlier handler has left below an array is no end of a thread's stack. */
-	if (frame.stack_end < low->end && !(low->is_own && !high->is_own))
+	/* With no bounds, the frame may be in an array that this thread has lent to another. */
+	if (frame.stack_end < low->end && (frame.stack_start || !low->is_own))
 		low->end = frame.stack_end;
 	if (high->start < low->start) {
 		const struct stack_piece first = *high;

@@ -64,9 +64,7 @@ bool stack_reader_signal_frame(struct stack_reader *reader, board_word address,
 	    address & (layout->alignment - 1u) ||
 	    (word_or_zero(reader, address + layout->mark_at) & layout->mark_mask) != layout->mark)
 		return false;
-	if (!is_plain && (word_or_zero(reader, address + word) ||
-			  (machine == EM_ARM &&
-			   word_or_zero(reader, address - SIGINFO_SIZE) - 1 >= HIGHEST_SIGNAL)))
+	if (!is_plain && word_or_zero(reader, address + word))
 		return false;
 	*frame = (struct signal_frame){ .sp = word_or_zero(reader, address + layout->sp_at),
 					.pc_at = address + layout->pc_at };
@@ -80,7 +78,13 @@ bool stack_reader_signal_frame(struct stack_reader *reader, board_word address,
 	const board_word size = word_or_zero(reader, address + 4 * word);
 
 	if (address - start < size && size - (address - start) <= LARGEST_FRAME &&
-	    frame->sp - start >= size)
+	    frame->sp - start >= size) {
+		frame->stack_start = start;
 		frame->stack_end = start + size;
-	return frame->stack_end || frame->sp - address <= LARGEST_FRAME;
+		return true;
+	}
+	/* ARM's mark has too few bits to go by, so the siginfo_t must be there too. */
+	return frame->sp - address <= LARGEST_FRAME &&
+	       (machine != EM_ARM ||
+		word_or_zero(reader, address - SIGINFO_SIZE) - 1 < HIGHEST_SIGNAL);
 }

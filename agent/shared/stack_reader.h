@@ -23,8 +23,9 @@ bool stack_reader_word(struct stack_reader *reader, board_word address, board_wo
 struct signal_frame {
 	board_word sp;    /* The one that was interrupted. */
 	board_word pc_at; /* Where the interrupted pc is saved. ARM's cpsr follows it. */
-	board_word
-		stack_end; /* If the frame is the first on an alternate stack, where that ends. */
+	/* If it is the first frame on an alternate stack, that stack's bounds. The start is 0 if
+	 * the frame does not give it. */
+	board_word stack_start, stack_end;
 };
 
 /* Whether a ucontext_t that the kernel has made starts at `address`, which holds `first_word`. It
