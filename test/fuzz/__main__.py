@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.paths import CACHE, run
 
-from . import perf_seeds, runtime_seeds, seeds
+from . import core_seeds, perf_seeds, runtime_seeds, seeds
 
 FOUND = Path(__file__).parent / "found"
 LIMITS = ("-timeout=25", "-rss_limit_mb=2500", "-malloc_limit_mb=1000", "-max_len=65536")
@@ -51,6 +51,8 @@ def main(fuzzer, seconds, *targets):
         os.chdir(folder)
         inputs = {**seeds.profiles(), **seeds.binaries(), **runtime_seeds.runtimes()}
         inputs.update(perf_seeds.perf_data())
+        for name, more in core_seeds.crashes().items():
+            inputs[name] = inputs.get(name, []) + more
         return all([fuzz(fuzzer, name, inputs[name], int(seconds)) for name in targets or inputs])
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from .board import Desktop, Emulator
 from .paths import run
+from .report import tool
 
 PT_LOAD, PT_NOTE = 1, 4
-Segment = namedtuple("Segment", "type flags offset vaddr size")
+Segment = namedtuple("Segment", "kind flags offset vaddr size extent")
 
 # gdb lists a frame for each inlined call and tail call too. Only the real ones are compared.
 GDB_SCRIPT = """
@@ -75,10 +76,10 @@ def segments(data):
     size, count = struct.unpack_from("<HH", data, 54 if is_wide else 42)
     for at in range(start, start + size * count, size):
         if is_wide:
-            kind, flags, offset, vaddr, _, length = struct.unpack_from("<IIQQQQ", data, at)
+            kind, flags, offset, vaddr, _, length, extent = struct.unpack_from("<IIQQQQQ", data, at)
         else:
-            kind, offset, vaddr, _, length, _, flags = struct.unpack_from("<7I", data, at)
-        yield Segment(kind, flags, offset, vaddr, length)
+            kind, offset, vaddr, _, length, extent, flags = struct.unpack_from("<7I", data, at)
+        yield Segment(kind, flags, offset, vaddr, length, extent)
 
 
 def gdb_stacks(program, core, root, debug=None):
@@ -89,3 +90,40 @@ def gdb_stacks(program, core, root, debug=None):
     options = [word for setting in settings for word in ("-iex", f"set {setting}")]
     text = run("gdb-multiarch", "-nx", "-batch", *options, "-x", "stacks.py", program, core).stdout
     return {int(tid): frames for tid, frames in json.loads(text.split("STACKS")[1]).items()}
+
+
+def our_stacks(*arguments):
+    """{tid: (pcs, is_whole)}, with the frames that gdb_stacks has."""
+    (found,) = json.loads(run(tool("crossprof"), "--json", *arguments).stdout)["backtraces"]
+    return {
+        thread["tid"]: (
+            [
+                int(frame["address"], 16)
+                for frame in thread["frames"]
+                if not frame["inlined"] and not frame["tail_call"]
+            ],
+            thread["whole"],
+        )
+        for thread in found["threads"]
+    }
+
+
+def shrunk(data, most=4096, stack=8192):
+    """The same core, with only the start of each mapping, and the top of each large one."""
+    is_wide = data[4] == 2
+    listed = list(segments(data))
+    start, size = (64, 56) if is_wide else (52, 32)
+    headers, body = b"", b""
+    for each in listed:
+        skipped = each.size - stack if each.kind == PT_LOAD and each.size >= 1 << 17 else 0
+        kept = data[each.offset + skipped : each.offset + each.size]
+        kept = kept if each.kind == PT_NOTE or skipped else kept[:most]
+        kept = kept if kept.strip(b"\0") else b""
+        place = (start + size * len(listed) + len(body), each.vaddr + skipped, 0, len(kept))
+        extent = each.extent - skipped
+        if is_wide:
+            headers += struct.pack("<IIQQQQQQ", each.kind, each.flags, *place, extent, 1)
+        else:
+            headers += struct.pack("<8I", each.kind, *place, extent, each.flags, 1)
+        body += kept
+    return data[:start] + headers + body
