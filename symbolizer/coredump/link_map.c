@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "coredump/identify.h"
 
 #define MOST_LIBRARIES 8192
 /* The loader's data lies within this distance of its start. */
@@ -66,24 +66,17 @@ static uint64_t find_list(const struct core *core, uint64_t loader)
 	return 0;
 }
 
-/* `base` is where the file's start is mapped. GNU ld keeps code at that distance from it. */
+/* `base` is where the file's start is mapped. With no headers to go by, the code is taken to lie
+ * where GNU ld puts it, and a file in which it does not is refused for its layout. */
 static void name(const struct core *core, struct module_record *module, const char *path,
 		 uint64_t base)
 {
-	struct elf_image image;
-
 	module->path = (struct wire_bytes){ (const uint8_t *)path, strlen(path) };
 	module->image = (struct wire_bytes){ 0 };
+	if (core_identify(core, base, module))
+		return;
 	module->offset = module->start - base;
 	module->flags |= MODULE_IS_UNREAD_FILE;
-	if (!elf_image_read(core_memory(core, base), &image))
-		return;
-
-	const struct bytes id = elf_image_build_id(&image);
-
-	if (id.size <= JOURNAL_MAX_BUILD_ID)
-		module->build_id = (struct wire_bytes){ id.data, id.size };
-	RELEASE(image.segments);
 }
 
 /* A library's code is the first that follows its start, and lies before its data. */

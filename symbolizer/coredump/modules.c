@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "coredump/identify.h"
 #include "coredump/link_map.h"
 
 #define ARM_VECTORS 0xffff0000
@@ -22,64 +23,23 @@ static const struct core_segment *segment_at(const struct core *core, uint64_t a
 	return segment && segment->start <= address ? segment : NULL;
 }
 
-/* Returns where the file's start is mapped, or 0 if the core does not have its headers. */
-static uint64_t find_headers(const struct core *core, const struct core_file *file,
-			     struct elf_image *image)
-{
-	for (size_t back = 0;
-	     back < MOST_MAPPINGS_OF_FILE && back <= (size_t)(file - core->files.at); back++) {
-		const struct core_file *first = file - back;
-		struct bytes bytes = core_memory(core, first->start);
-
-		bytes.size = MIN(bytes.size, LARGEST_PAGE);
-		if (!first->offset && strcmp(first->path, file->path) == 0 &&
-		    elf_image_read(bytes, image))
-			return first->start;
-	}
-	return 0;
-}
-
-/* In a small file, code and data share pages of the file, so only the address tells them apart. */
-static const struct segment *code_segment_of(const struct elf_image *image, uint64_t first_vaddr,
-					     const struct core_file *file, uint64_t base)
-{
-	const uint64_t vaddr = first_vaddr + file->start - base;
-
-	EACH (segment, image->segments)
-		if (segment->type == PT_LOAD && segment->flags & PF_X &&
-		    segment->vaddr - segment->offset == vaddr - file->offset &&
-		    vaddr < segment->vaddr + segment->memory_size &&
-		    segment->vaddr < vaddr + (file->end - file->start))
-			return segment;
-	return NULL;
-}
-
-static uint64_t first_vaddr_of(const struct elf_image *image)
-{
-	EACH (segment, image->segments)
-		if (segment->type == PT_LOAD)
-			return segment->vaddr - segment->offset;
-	return 0;
-}
-
-static bool identify(const struct elf_image *image, const struct core_file *file, uint64_t base,
+/* Goes by the nearest mapping of the file's start that gives the offset which the core does. */
+static bool identify(const struct core *core, const struct core_file *file,
 		     struct module_record *record)
 {
-	const struct segment *code = code_segment_of(image, first_vaddr_of(image), file, base);
-	const struct bytes id = elf_image_build_id(image);
-	uint32_t fingerprint;
+	const size_t most = MIN(MOST_MAPPINGS_OF_FILE, (size_t)(file - core->files.at));
 
-	if (!code)
-		return false;
-	record->flags = MODULE_HAS_VADDR;
-	record->vaddr = code->vaddr + file->offset - code->offset;
-	if (id.size && id.size <= JOURNAL_MAX_BUILD_ID) {
-		record->build_id = (struct wire_bytes){ id.data, id.size };
-	} else if (elf_image_page_fingerprint(image, &fingerprint)) {
-		record->flags |= MODULE_HAS_FINGERPRINT;
-		record->fingerprint = fingerprint;
+	for (size_t back = 0; back <= most; back++) {
+		const struct core_file *first = file - back;
+		struct module_record found = *record;
+
+		if (!first->offset && strcmp(first->path, file->path) == 0 &&
+		    core_identify(core, first->start, &found) && found.offset == file->offset) {
+			*record = found;
+			return true;
+		}
 	}
-	return true;
+	return false;
 }
 
 /* gdb leaves a mapping that it does not dump out of the segments, so the file's own headers must
@@ -91,19 +51,16 @@ static void add_file(const struct core *core, const struct core_file *file,
 	struct module_record record = { .start = file->start,
 					.size = file->end - file->start,
 					.offset = file->offset,
-					.flags = MODULE_IS_UNREAD_FILE,
 					.path = text_of(file->path) };
-	struct elf_image image = { 0 };
 
 	if (segment && !(segment->flags & PF_X))
 		return;
-
-	const uint64_t base = find_headers(core, file, &image);
-
-	if ((base && identify(&image, file, base, &record)) ||
-	    (segment && !(segment->flags & PF_W)))
-		*PUSH(*modules) = record;
-	RELEASE(image.segments);
+	if (!identify(core, file, &record)) {
+		if (!segment || segment->flags & PF_W)
+			return;
+		record.flags = MODULE_IS_UNREAD_FILE;
+	}
+	*PUSH(*modules) = record;
 }
 
 static struct wire_bytes image_of(const struct core_segment *segment)

@@ -162,7 +162,9 @@ def test_a_core_with_no_headers_of_files_says_that_nothing_is_verified(board):
 
 
 def test_with_no_list_of_files_lld_s_layout_is_found_too():
-    binary = build.program("dies.c", "-fuse-ld=lld", "-w", cc=build.CLANG)
+    """Its code has another address than its offset. A small program would hide a mix-up."""
+    flags = ("-fuse-ld=lld", "-w", "-falign-functions=8192")
+    binary = build.program("dies.c", *flags, cc=build.CLANG)
     found = Stacks(binary, cores.core_of(Emulator(), binary, "store"))
     assert found.count("main", "run", "parse") == 1 and found.whole == 1
 
