@@ -15,17 +15,18 @@
 #include "profile/finish.h"
 #include "profile/heap_text.h"
 #include "profile/kernel_file.h"
+#include "resolve/memory_accounts.h"
 
 static bool is_binary(const char *path)
 {
-	uint8_t buffer[SNIFF_CORE_BYTES];
+	uint8_t buffer[sizeof(Elf64_Ehdr)];
 	const int fd = file_open_regular(path);
 	const ssize_t size = fd >= 0 ? read(fd, buffer, sizeof(buffer)) : 0;
 	const struct bytes start = { buffer, (size_t)MAX(size, 0) };
 
 	if (fd >= 0)
 		close(fd);
-	return elf_has_magic(start) && !sniff_is_core(start);
+	return elf_has_magic(start) && !sniff_has_backtraces(start);
 }
 
 static void add_binary(struct inputs *inputs, const char *path)
@@ -240,7 +241,7 @@ static enum folder_sort sort_wanted(const struct input_options *options, string_
 	for (size_t i = 0; value && options->sort == FOLDER_CPU && i < kind_heap.type_count; i++)
 		if (strcmp(value, kind_heap.types[i].name) == 0)
 			return FOLDER_HEAP;
-	return options->sort;
+	return options->at_peak ? FOLDER_HEAP : options->sort;
 }
 
 static bool read_profiles(struct inputs *inputs, const struct input_options *options,
@@ -305,6 +306,7 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 		setrlimit(RLIMIT_NOFILE,
 			  &(struct rlimit){ open_files.rlim_max, open_files.rlim_max });
 	inputs->profile.keeping = options->keeping;
+	inputs->profile.wants_peak = options->at_peak;
 	resolver_init(&inputs->resolver, &inputs->profile, &inputs->search, &inputs->notices,
 		      &inputs->progress, options->ingest);
 	search_set_up(&inputs->search, line, &inputs->notices);
@@ -327,6 +329,8 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 	if (read) {
 		profile_finish(&inputs->profile);
 		explain_missing_value(inputs, options->ingest.value_name);
+		read = !options->at_peak ||
+		       memory_accounts_require_peak(&inputs->profile, &inputs->notices);
 	}
 	progress_stop(&inputs->progress);
 	return read;

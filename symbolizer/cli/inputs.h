@@ -12,6 +12,7 @@ struct input_options {
 	unsigned seconds, timeout; /* For remote profiles. With no timeout, nothing is fetched. */
 	bool reads_addresses;      /* The input is a list of addresses, not a profile. */
 	enum folder_sort sort;     /* What the report is best made from, if a folder has several. */
+	bool at_peak;              /* Of heap dumps, the rows at the peak are read. */
 	enum keeping keeping;
 	struct ingest_options ingest;
 };

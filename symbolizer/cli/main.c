@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/deliver.h"
 #include "cli/prompt.h"
 #include "profile/kernel_file.h"
@@ -26,6 +27,18 @@ static void print_help(void)
 	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage.");
 }
 
+static bool check_peak(const struct options *options, struct error *err)
+{
+	const struct report_format *format = options->format;
+	const char *value = options->report.filter.value;
+	const char *other = value && starts_with(value, "alloc_") ? value
+			    : format && (format->refuses_base || format->write == leaks_write)
+				    ? format->name
+				    : NULL;
+
+	return !other || fail(err, "--peak and --%s exclude each other", other);
+}
+
 static bool parse(struct command_line *line, int argc, char **argv, struct options *options,
 		  struct notices *notices, struct error *err)
 {
@@ -39,14 +52,14 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 	if (options->interactive && (options->format || options->output))
 		return fail(err, "--interactive takes its reports as commands, not as flags");
 	options->asks_for_prompt = options->interactive;
-	options->interactive |= !options->format && !options->output && !options->report.stacks &&
-				!options->separate_threads && isatty(STDIN_FILENO) &&
-				isatty(STDOUT_FILENO);
+	options->interactive |= !options->format && !options->output && !options->peak &&
+				!options->report.stacks && !options->separate_threads &&
+				isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	if (options->bases.count && options->format && options->format->refuses_base)
 		return fail(err, "--%s %s, and takes no --base", options->format->name,
 			    options->format->compares_dumps ? "compares the dumps themselves"
 							    : "shows single stacks");
-	return deliver_prepare(options, err);
+	return (!options->peak || check_peak(options, err)) && deliver_prepare(options, err);
 }
 
 static enum keeping keeping_for(const struct options *options)
@@ -127,9 +140,11 @@ static bool load(struct inputs *inputs, const struct command_line *line, struct 
 		.timeout = (unsigned)options->timeout,
 		.reads_addresses = options->format->reads_addresses,
 		.sort = sort_for(options->format),
+		.at_peak = options->peak,
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us,
-			    options->event, kallsyms },
+			    options->event, kallsyms,
+			    options->interactive || options->format->shows_depths },
 	};
 
 	if (!inputs_load(inputs, line, line->operands, &input) ||

@@ -78,6 +78,7 @@ static const struct flag heap_flags[] = {
 	{ "inuse_objects", NULL, "the blocks in use", FLAG_VALUE, HEAP_INUSE_OBJECTS },
 	{ "alloc_space", NULL, "the bytes ever allocated", FLAG_VALUE, HEAP_ALLOC_SPACE },
 	{ "alloc_objects", NULL, "the blocks ever allocated", FLAG_VALUE, HEAP_ALLOC_OBJECTS },
+	{ "peak", NULL, "what was in use when the heap was at its highest", SETS(SWITCH, peak) },
 	{ "sample_index", "NAME", "any value of the profile, by name or number",
 	  SETS(TEXT, report.filter.value) },
 	{ "show_bytes", NULL, "bytes, not megabytes", SETS(SWITCH, report.show_bytes) },
@@ -166,7 +167,7 @@ bool options_is_fixed(const struct flag *flag)
 		offsetof(struct options, time),       offsetof(struct options, bases),
 		offsetof(struct options, seconds),    offsetof(struct options, timeout),
 		offsetof(struct options, verbose),    offsetof(struct options, event),
-		offsetof(struct options, kallsyms)
+		offsetof(struct options, kallsyms),   offsetof(struct options, peak)
 	};
 
 	for (size_t i = 0; flag->id >= FLAG_SWITCH && i < COUNT_OF(members); i++)

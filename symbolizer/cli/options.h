@@ -14,7 +14,8 @@ struct options {
 	string_list bases;
 	double seconds, timeout, scale;
 	uint64_t from_us, to_us;
-	bool no_inlines, keep_templates, separate_threads, interactive, verbose, help, version;
+	bool peak, no_inlines, keep_templates, separate_threads, interactive, verbose, help,
+		version;
 };
 
 /* Adds every flag that crossprof knows. */

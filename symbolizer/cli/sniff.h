@@ -5,11 +5,5 @@
 
 #include "base/memory.h"
 
-/* How many bytes sniff_is_core() needs. */
-#define SNIFF_CORE_BYTES 18
-
-/* For an ELF file that is not compressed. */
-bool sniff_is_core(struct bytes start);
-
-/* For any of the three, compressed or not. */
+/* Whether it is any of the three, compressed or not. */
 bool sniff_has_backtraces(struct bytes contents);

@@ -200,7 +200,14 @@ static bool read_heap(struct journal *journal, const struct journal_process *own
 		.sample_interval = record.sample_interval,
 		.dropped_objects = record.dropped_objects,
 		.dropped_bytes = record.dropped_bytes,
+		.peak_time_us = record.peak_time_us,
+		.resident = record.resident,
+		.anonymous = record.anonymous,
+		.highest_resident = record.highest_resident,
+		.own_resident = record.own_resident,
 		.is_leak_check = record.is_leak_check,
+		.has_peak_rows = record.flags & HEAP_HAS_PEAK_ROWS && !record.is_leak_check,
+		.counts_mmap = record.flags & HEAP_COUNTS_MMAP,
 	};
 	return true;
 }

@@ -30,6 +30,14 @@ static bool read_values(const struct journal *journal, struct recording *recordi
 		sample->values[i] = (int64_t)wire_get(&record->values);
 		all |= (uint64_t)sample->values[i];
 	}
+	/* The two values at the peak follow, and take the place of those in use. */
+	for (size_t i = HEAP_INUSE_OBJECTS;
+	     journal->reading->profile->kind.is_at_peak && i <= HEAP_INUSE_SPACE; i++) {
+		sample->values[i] = record->values.at < record->values.end
+					    ? (int64_t)wire_get(&record->values)
+					    : 0;
+		all |= (uint64_t)sample->values[i];
+	}
 	if (all > INT64_MAX || (kind->is_cumulative && !recording->heap.run))
 		return false;
 	if (recording->heap.sample_interval)

@@ -30,6 +30,22 @@ const struct profile_kind kind_heap = {
 	.is_cumulative = true,
 };
 
+const struct profile_kind kind_peak = {
+	.name = "peak heap",
+	.tag = "heap",
+	.types = { { "alloc_objects", "count" },
+		   { "alloc_space", "bytes" },
+		   { "peak_objects", "count" },
+		   { "peak_space", "bytes" } },
+	.type_count = 4,
+	.default_type = HEAP_INUSE_SPACE,
+	.period_type = { "space", "bytes" },
+	.things = "objects",
+	.is_allocations = true,
+	.is_cumulative = true,
+	.is_at_peak = true,
+};
+
 const struct profile_kind kind_backtrace = {
 	.name = "backtrace",
 	.tag = "backtrace",

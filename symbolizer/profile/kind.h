@@ -47,11 +47,13 @@ struct profile_kind {
 	bool is_allocations;
 	/* Each recording is a dump, which includes all the earlier dumps of its process. */
 	bool is_cumulative;
+	/* Its two HEAP_INUSE values are those of the moment when the heap was highest. */
+	bool is_at_peak;
 	/* A sample is one thread's stack at a crash or another single moment, and has a trace. */
 	bool is_backtrace;
 };
 
-extern const struct profile_kind kind_cpu, kind_heap, kind_backtrace;
+extern const struct profile_kind kind_cpu, kind_heap, kind_peak, kind_backtrace;
 
 /* Makes the kind for any event that is counted. `event` must outlive it. */
 struct profile_kind kind_of_counter(const char *event);

@@ -10,6 +10,8 @@
 bool profile_accept(struct profile *profile, const struct profile_kind *kind, const char *path,
 		    struct error *err)
 {
+	if (profile->wants_peak && kind->is_allocations)
+		kind = &kind_peak;
 	if (!profile->recordings.count)
 		profile->kind = *kind;
 	return kind_equals(kind, &profile->kind) ||
@@ -22,6 +24,7 @@ size_t profile_type(const struct profile *profile, const char *name)
 {
 	for (size_t i = 0; name && i < profile->kind.type_count; i++)
 		if (strcmp(name, profile->kind.types[i].name) == 0 ||
+		    (profile->kind.is_at_peak && strcmp(name, kind_heap.types[i].name) == 0) ||
 		    (*name == (char)('0' + i) && !name[1]))
 			return i;
 	return name ? MAX_VALUES : profile->kind.default_type;
@@ -65,13 +68,14 @@ const char *profile_marker_name(uint64_t pc)
 {
 	return pc == PC_INCOMPLETE ? "[incomplete]"
 	       : pc == PC_NO_STACK ? "[no stack]"
+	       : pc == PC_MMAP     ? "[mmap]"
 	       : pc == PC_HIDDEN   ? "[hidden]"
 				   : "[unknown]";
 }
 
 uint64_t profile_marker_called(const char *name)
 {
-	for (uint64_t pc = PC_HIDDEN; pc; pc++)
+	for (uint64_t pc = PC_MMAP; pc; pc++)
 		if (strcmp(name, profile_marker_name(pc)) == 0)
 			return pc;
 	return 0;

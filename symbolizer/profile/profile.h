@@ -40,7 +40,10 @@ struct heap_facts {
 	uint64_t number; /* Rises from dump to dump. */
 	uint64_t time_us, peak_bytes, sample_interval;
 	uint64_t dropped_objects, dropped_bytes;
-	bool is_leak_check;
+	uint64_t peak_time_us;
+	uint64_t resident, anonymous, highest_resident,
+		own_resident; /* As in struct heap_record. */
+	bool is_leak_check, has_peak_rows, counts_mmap;
 };
 
 /* One process of one input file, from its start or exec. */
@@ -48,6 +51,7 @@ struct recording {
 	const char *path;
 	bool is_base;       /* It is subtracted. */
 	bool is_superseded; /* A later dump of the same run holds all that it does. */
+	bool lacks_peak;    /* It counts as superseded, since --peak has no use for it. */
 	bool has_names;     /* Its stacks came unwound and named, as in profile.proto or --raw. */
 	bool has_times;     /* Each sample has its time, and lost ones are counted. */
 	struct heap_facts heap;
@@ -164,8 +168,10 @@ struct location {
 #define PC_NO_STACK (UINT64_MAX - 2)
 /* For a stack of which a filter leaves no frame. */
 #define PC_HIDDEN (UINT64_MAX - 3)
+/* At the root of the stacks that have called mmap, and not the allocator. */
+#define PC_MMAP (UINT64_MAX - 4)
 /* For a process's name, at the root of its stacks. */
-#define PC_PROCESS (UINT64_MAX - 4)
+#define PC_PROCESS (UINT64_MAX - 5)
 #define PC_FIRST_MARKER PC_PROCESS
 
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
@@ -202,6 +208,7 @@ enum keeping {
 
 struct profile {
 	enum keeping keeping; /* Set before the first sample. */
+	bool wants_peak;      /* Likewise. Heap dumps are then read as kind_peak. */
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */

@@ -98,12 +98,12 @@ static bool is_cpu(struct proto *proto, struct recording *recording)
 	return proto->nanoseconds;
 }
 
-static bool is_heap(struct proto *proto)
+static bool is_heap(struct proto *proto, const struct profile_kind *kind)
 {
 	bool found = false;
 
 	for (size_t i = 0; i < MAX_VALUES; i++) {
-		proto->columns[i] = column_called(proto, kind_heap.types[i].name);
+		proto->columns[i] = column_called(proto, kind->types[i].name);
 		found |= proto->columns[i] != 0;
 	}
 	return found;
@@ -138,10 +138,14 @@ static bool settle_kind(struct proto *proto, struct recording *recording, struct
 {
 	const message_list *given = &proto->messages[PROTO_SAMPLE_TYPE];
 	size_t chosen = column_called(proto, string_at(proto, proto->numbers[PROTO_DEFAULT_TYPE]));
+	const struct profile_kind *heap =
+		column_called(proto, kind_peak.types[HEAP_INUSE_SPACE].name) ? &kind_peak
+									     : &kind_heap;
 	struct profile_kind kind = is_cpu(proto, recording) ? kind_cpu
-				   : is_heap(proto)         ? kind_heap
+				   : is_heap(proto, heap)   ? *heap
 							    : kind_of_columns(proto);
 
+	recording->heap.has_peak_rows = kind.is_at_peak;
 	for (size_t i = 0; !kind.is_time && i < MAX_VALUES; i++)
 		if (proto->columns[i] == (chosen ? chosen : given->count))
 			kind.default_type = i;

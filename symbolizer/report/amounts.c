@@ -1,6 +1,5 @@
 /* Formats amounts for all report writers. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -110,18 +109,9 @@ struct amount report_amount_or_dot(const struct report *report, int64_t count)
 
 struct amount report_size(const struct report *report, int64_t count)
 {
-	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
-	double size = (double)count;
-	struct amount amount;
-	size_t unit = 0;
-
-	if (!counts_bytes(report) || asked_unit(report))
-		return report_amount(report, count);
-	for (; fabs(size) >= 1024 && unit + 1 < COUNT_OF(units) && !report->options->show_bytes;
-	     unit++)
-		size /= 1024;
-	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit != 0, size, units[unit]);
-	return amount;
+	return counts_bytes(report) && !asked_unit(report)
+		       ? size_text(count, report->options->show_bytes)
+		       : report_amount(report, count);
 }
 
 struct amount report_size_unit(const struct report *report)

@@ -17,6 +17,7 @@ __asm__(".pushsection .rodata\n"
 		FILE_NAMED("page-timeline.js")
 		FILE_NAMED("page-tables.js")
 		FILE_NAMED("page-processes.js")
+		FILE_NAMED("page-stacks.js")
 		FILE_NAMED("page-main.js")
 	END
 	".popsection\n");

@@ -13,10 +13,12 @@
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/series.h"
+#include "report/stack_rows.h"
 #include "report/stops_json.h"
 
 #define CONTEXT 2u
 #define MOST_SOURCE_LINES 100000
+#define MOST_STACKS 200
 
 /* A tree with its nodes numbered in depth-first order, as the HTML report needs them. */
 struct numbered {
@@ -217,6 +219,7 @@ static void print_data(struct page *page)
 	html_print_board(page->out, view, page->process_indexes);
 	if (view->profile->kind.is_backtrace)
 		stops_print_json(page->out, page->report, true);
+	stack_rows_print_json(page->out, page->report, MOST_STACKS);
 	print_rows(page);
 	print_tree(page->out, "function_tree", &page->functions);
 	print_tree(page->out, "line_tree", &page->lines);

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/heap_memory.h"
 #include "profile/kernel.h"
 #include "profile/processes.h"
 #include "report/formats.h"
 #include "report/processes.h"
+#include "report/stack_rows.h"
 #include "report/stops_json.h"
 
 void json_text(FILE *out, const char *before, const char *key, const char *text)
@@ -18,6 +20,19 @@ void json_text(FILE *out, const char *before, const char *key, const char *text)
 		text_print_json(out, text);
 	else
 		fputs("null", out);
+}
+
+void json_flag(FILE *out, const char *key, bool value)
+{
+	fprintf(out, ",\"%s\":%s", key, value ? "true" : "false");
+}
+
+void json_number(FILE *out, const char *key, bool is_known, int64_t number)
+{
+	if (is_known)
+		fprintf(out, ",\"%s\":%" PRId64, key, number);
+	else
+		fprintf(out, ",\"%s\":null", key);
 }
 
 void json_texts(FILE *out, const char *key, string_list texts)
@@ -94,6 +109,26 @@ static void print_health(FILE *out, const struct profile *profile)
 	json_texts(out, "remarks", profile->remarks);
 }
 
+static void print_memory(FILE *out, const struct profile *profile)
+{
+	const struct heap_memory memory = heap_memory_of(profile);
+	const bool has_parts = memory.anonymous && !profile->kind.is_at_peak;
+
+	if (!memory.dumps)
+		return;
+	fprintf(out, ",\n\"memory\":{\"malloc\":%" PRId64, memory.allocated);
+	json_number(out, "mmap", memory.counts_mmap || memory.mapped, memory.mapped);
+	json_number(out, "peak", memory.peak, memory.peak);
+	json_number(out, "peak_time_us", memory.dumps == 1 && memory.peak_time_us,
+		    (int64_t)memory.peak_time_us);
+	json_number(out, "highest_resident", memory.highest_resident, memory.highest_resident);
+	json_number(out, "resident", memory.resident && !profile->kind.is_at_peak, memory.resident);
+	json_number(out, "anonymous", has_parts, memory.anonymous);
+	json_number(out, "agent", has_parts, memory.own);
+	json_number(out, "unexplained", has_parts, heap_memory_unexplained(&memory));
+	fputc('}', out);
+}
+
 void json_summary(FILE *out, const struct report *report, thread_list threads)
 {
 	const struct profile *profile = report->profile;
@@ -106,6 +141,8 @@ void json_summary(FILE *out, const struct report *report, thread_list threads)
 		report->view.has_base ? "true" : "false");
 	if (profile->kind.is_time)
 		fprintf(out, ",\"period_us\":%" PRIu64, profile->period_us);
+	if (profile->kind.is_allocations)
+		print_memory(out, profile);
 	print_health(out, profile);
 	fputs(",\n\"threads\":[", out);
 	EACH (each, threads) {
@@ -221,6 +258,7 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 		stops_print_json(out, report, false);
 	else if (report->profile->captures.count)
 		print_left_out(out, report->profile);
+	stack_rows_print_json(out, report, SIZE_MAX);
 	fputs(",\n\"rows\":[", out);
 	EACH (row, rows) {
 		indexes[*row - tree.rows.at] = (size_t)(row - rows.at);

@@ -7,7 +7,9 @@
 /* Prints `before`, and then `"key":` and the text, or null. */
 void json_text(FILE *out, const char *before, const char *key, const char *text);
 
-/* Prints a comma, and then `"key":` and the list. */
+/* Each of these prints a comma, and then `"key":` and the value. An unknown number is null. */
+void json_flag(FILE *out, const char *key, bool value);
+void json_number(FILE *out, const char *key, bool is_known, int64_t number);
 void json_texts(FILE *out, const char *key, string_list texts);
 
 /* The members that describe the whole profile, its threads, its modules and its health, with no

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pattern.h"
+#include "profile/sizes.h"
 #include "report/sources.h"
 #include "report/tree.h"
 
@@ -73,6 +74,7 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
+	bool shows_depths;       /* It shows each thread's deepest sample. */
 	bool shows_traces;       /* It shows each stack of a backtrace, and why it stops. */
 	bool keeps_stacks_apart; /* It adds up nothing across stacks with different roots. */
 	bool roots_at_process;   /* If there are several, each stack begins with its process's name.
@@ -96,10 +98,6 @@ row_list report_rows(const struct report *report, const struct tree *tree);
 
 /* For a writer whose subject matched no function. Returns false. */
 bool report_no_match(const struct report *report, struct error *err);
-
-struct amount {
-	char text[48];
-};
 
 /* As pprof prints it, in report_unit(): "12", or "1.5" for megabytes. */
 struct amount report_amount(const struct report *report, int64_t count);

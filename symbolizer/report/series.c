@@ -24,7 +24,7 @@ dump_list series_order(const struct profile *profile)
 	size_t kept = 0;
 
 	EACH (recording, profile->recordings)
-		if (!recording->is_base && profile->kind.is_cumulative)
+		if (!recording->is_base && !recording->lacks_peak && profile->kind.is_cumulative)
 			*PUSH(dumps) = recording;
 	SORT(dumps, by_run_and_number);
 	/* Drop a dump that was given twice. */

@@ -1,5 +1,6 @@
 #include "report/stop_keys.h"
 
+#include "base/text.h"
 #include "profile/naming.h"
 #include "report/trace_ends.h"
 
@@ -44,9 +45,11 @@ static struct call call_of(struct keying *keying, const struct frame *frame)
 
 	const uint64_t module =
 		(uintptr_t)pool_intern(keying->pool, profile_module_name(mapping->path));
+	/* Two builds may have been made in different directories. */
+	const char *file = frame->file ? pool_intern(keying->pool, path_name(frame->file)) : NULL;
 	const uint64_t identity =
 		intern(keying, (uintptr_t)function->brief, module,
-		       function->unnamed ? (uintptr_t)location->build : (uintptr_t)frame->file);
+		       function->unnamed ? (uintptr_t)location->build : (uintptr_t)file);
 
 	if (frame->line)
 		return (struct call){ identity, intern(keying, identity, frame->line, 0) };

@@ -9,6 +9,7 @@
 #include "report/accesses.h"
 #include "report/last_calls.h"
 #include "report/signals.h"
+#include "report/threads.h"
 #include "report/trace_ends.h"
 #include "report/trace_print.h"
 
@@ -166,9 +167,7 @@ const char *stop_heading(const struct profile *profile, const struct stop *stop,
 	const struct invalid_access_record *access = &stop->recording->stop.access;
 	const char *state = profile_label_text(profile, trace->labels, LABEL_STATE);
 	const char *call = trace_system_call(profile, trace, pool);
-	const char *who =
-		*thread->name ? pool_format(pool, "%" PRIu64 " \"%s\"", thread->tid, thread->name)
-			      : pool_format(pool, "%" PRIu64, thread->tid);
+	const char *who = thread_text(thread, pool);
 
 	if (trace->role != TRACE_THREAD)
 		return pool_format(pool, "%s by thread %s%s",

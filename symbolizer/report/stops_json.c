@@ -14,14 +14,6 @@ struct writer {
 	struct pool pool;
 };
 
-static void print_number(FILE *out, const char *key, bool is_known, int64_t number)
-{
-	if (is_known)
-		fprintf(out, ",\"%s\":%" PRId64, key, number);
-	else
-		fprintf(out, ",\"%s\":null", key);
-}
-
 static void print_signal(struct writer *writer, const struct recording *recording)
 {
 	const struct stop_record *record = &recording->stop.record;
@@ -29,17 +21,17 @@ static void print_signal(struct writer *writer, const struct recording *recordin
 	FILE *out = writer->out;
 
 	json_text(out, ",\"signal\":{", "name", signal_words(record->signal).name);
-	print_number(out, "number", true, (int64_t)record->signal);
-	print_number(out, "code", has_code, (int32_t)record->code);
+	json_number(out, "number", true, (int64_t)record->signal);
+	json_number(out, "code", has_code, (int32_t)record->code);
 	json_text(out, ",", "code_name",
 		  has_code ? signal_code_words(record->signal, (int32_t)record->code).name : NULL);
 	json_text(out, ",", "address",
 		  record->flags & STOP_HAS_ADDRESS
 			  ? trace_address(recording, record->address, &writer->pool)
 			  : NULL);
-	print_number(out, "sender", record->flags & STOP_HAS_SENDER, (int64_t)record->sender);
-	fprintf(out, ",\"stack_overflow\":%s}",
-		record->flags & STOP_AT_STACK_END ? "true" : "false");
+	json_number(out, "sender", record->flags & STOP_HAS_SENDER, (int64_t)record->sender);
+	json_flag(out, "stack_overflow", record->flags & STOP_AT_STACK_END);
+	fputc('}', out);
 }
 
 static void print_trace(struct writer *writer, const struct stop *stop, const struct trace *trace)
@@ -52,7 +44,7 @@ static void print_trace(struct writer *writer, const struct stop *stop, const st
 	json_text(out, ",", "name", thread->name);
 	json_text(out, ",", "heading", stop_heading(profile, stop, trace, &writer->pool));
 	if (trace->role == TRACE_THREAD) {
-		fprintf(out, ",\"crashed\":%s", trace == stop->crashed ? "true" : "false");
+		json_flag(out, "crashed", trace == stop->crashed);
 		json_text(out, ",", "state",
 			  profile_label_text(profile, trace->labels, LABEL_STATE));
 		json_text(out, ",", "system_call",
@@ -84,9 +76,9 @@ static void print_access(struct writer *writer, const struct stop *stop, bool wi
 	json_text(out, ",", "block",
 		  access->block ? trace_address(stop->recording, access->block, &writer->pool)
 				: NULL);
-	print_number(out, "size", access->block, (int64_t)access->size);
-	print_number(out, "offset", access->block, access_offset(access));
-	print_number(out, "interval", access->interval, (int64_t)access->interval);
+	json_number(out, "size", access->block, (int64_t)access->size);
+	json_number(out, "offset", access->block, access_offset(access));
+	json_number(out, "interval", access->interval, (int64_t)access->interval);
 	print_role(writer, stop, "allocation", with_stacks ? stop->allocation : NULL);
 	print_role(writer, stop, "free", with_stacks ? stop->release : NULL);
 	fputc('}', out);
@@ -104,14 +96,13 @@ static void print_stop(struct writer *writer, const struct stop *stop, bool with
 	json_text(out, "{", "file", stop->recording->path);
 	json_text(out, ",", "process", stop->name);
 	fprintf(out, ",\"pid\":%" PRIu64, stop->recording->pid);
-	print_number(out, "time", facts->unix_time_us, stop_time(stop));
-	print_number(out, "modified", facts->modified, facts->modified);
+	json_number(out, "time", facts->unix_time_us, stop_time(stop));
+	json_number(out, "modified", facts->modified, facts->modified);
 	json_text(out, ",", "cause",
 		  facts->record.cause < COUNT_OF(causes) ? causes[facts->record.cause] : NULL);
-	fprintf(out, ",\"intact\":%s",
-		facts->is_cut || facts->is_damaged || facts->record.flags & STOP_CORE_IS_CUT
-			? "false"
-			: "true");
+	json_flag(out, "intact",
+		  !facts->is_cut && !facts->is_damaged &&
+			  !(facts->record.flags & STOP_CORE_IS_CUT));
 	json_text(out, ",", "title", stop_title(stop, &writer->pool));
 	json_texts(out, "findings", findings);
 	if (stop_is_crash(stop) && facts->record.signal)
@@ -154,7 +145,8 @@ void stops_print_json(FILE *out, const struct report *report, bool only_examples
 
 	bool *is_example = allocate(stops.list.count, sizeof(*is_example));
 
-	fprintf(out, ",\n\"skipped_crashes\":%" PRIu64 ",\"crash_groups\":[", stops.skipped);
+	json_text(out, ",\n", "crash_summary", stops_summary(&stops, &writer.pool));
+	fprintf(out, ",\"skipped_crashes\":%" PRIu64 ",\"crash_groups\":[", stops.skipped);
 	EACH (group, stops.groups) {
 		is_example[group->example - stops.list.at] = true;
 		fputs(json_comma(group - stops.groups.at), out);

@@ -1,5 +1,7 @@
 #include "report/threads.h"
 
+#include <inttypes.h>
+
 #include <string.h>
 
 static int by_cost(const void *left, const void *right)
@@ -37,4 +39,10 @@ thread_list threads_rank(const struct view *view, uint32_t *indexes)
 	for (uint32_t i = 0; indexes && i < threads.count; i++)
 		indexes[threads.at[i].thread - profile->threads.at] = i;
 	return threads;
+}
+
+const char *thread_text(const struct thread *thread, struct pool *pool)
+{
+	return *thread->name ? pool_format(pool, "%" PRIu64 " \"%s\"", thread->tid, thread->name)
+			     : pool_format(pool, "%" PRIu64, thread->tid);
 }

@@ -16,3 +16,6 @@ typedef VECTOR(struct thread_cost) thread_list;
  * `indexes` is not null, it gets each of the profile's threads' index in that list.
  */
 thread_list threads_rank(const struct view *view, uint32_t *indexes);
+
+/* Its id, and then any name in quotes. The text is from `pool`, and is not escaped. */
+const char *thread_text(const struct thread *thread, struct pool *pool);

@@ -94,6 +94,29 @@ static const char *no_file_reason(const struct mapping *mapping, const struct mo
 			   status->next_step);
 }
 
+/* The caller of a pc that is in no code counts only if the code, and the stack beyond, prove it. */
+static const char *wild_pc_reason(const struct profile *profile, const struct trace *trace,
+				  struct pool *pool)
+{
+	const struct recording *recording = &profile->recordings.at[trace->recording];
+
+	if (cut_reason(recording, trace->flags) || !has_all_modules(recording))
+		return no_caller_reason(recording, trace->flags);
+	EACH (mapping, profile->mappings) {
+		const struct module_status *status =
+			mapping->module ? &profile->modules.at[mapping->module - 1] : NULL;
+
+		if (mapping->recording == trace->recording && status && status->next_step &&
+		    !status->file)
+			return pool_format(pool, "No caller can be proven, and %s is %s. %s.",
+					   mapping->path, status->state, status->next_step);
+	}
+	return trace->flags & SAMPLE_ALL_OF_STACK && !(trace->flags & SAMPLE_NOT_BY_RETURN)
+		       ? "No caller can be proven, as a return may have led here. The stack may "
+			 "have been overwritten."
+		       : "No caller can be proven.";
+}
+
 const char *trace_end_reason(const struct profile *profile, const struct trace *trace,
 			     struct pool *pool)
 {
@@ -111,7 +134,7 @@ const char *trace_end_reason(const struct profile *profile, const struct trace *
 	const struct mapping *mapping = last_mapping(profile, trace);
 
 	if (!mapping)
-		return no_caller_reason(recording, trace->flags);
+		return wild_pc_reason(profile, trace, pool);
 
 	const struct module_status status = mapping->module
 						    ? profile->modules.at[mapping->module - 1]

@@ -7,8 +7,6 @@
 #include "report/trace_ends.h"
 #include "report/trace_lines.h"
 
-#define BYTES_WIDTH 9
-
 static const struct mapping *mapping_of(const struct profile *profile, const struct frame *frame)
 {
 	const uint32_t mapping = profile->locations.at[frame->location].mapping;
@@ -80,7 +78,7 @@ void trace_print(FILE *out, const struct report *report, const struct trace *tra
 
 	EACH (line, lines) {
 		if (with_bytes)
-			fprintf(out, "%*s", BYTES_WIDTH,
+			fprintf(out, "%*s", TRACE_BYTES_WIDTH,
 				line->bytes ? pool_format(&pool, "%" PRIu64, line->bytes) : ".");
 		if (!line->frame) {
 			fprintf(out, "  ... %s\n", trace_line_describe_run(line, &pool));
@@ -93,18 +91,13 @@ void trace_print(FILE *out, const struct report *report, const struct trace *tra
 		fputc('\n', out);
 	}
 	if (reason) {
-		fprintf(out, "%*s  %s ", with_bytes ? BYTES_WIDTH : 0, "",
+		fprintf(out, "%*s  %s ", with_bytes ? TRACE_BYTES_WIDTH : 0, "",
 			profile_marker_name(PC_INCOMPLETE));
 		text_print(out, reason, "");
 		fputc('\n', out);
 	}
 	RELEASE(lines);
 	pool_deinit(&pool);
-}
-
-static void print_flag(FILE *out, const char *key, bool value)
-{
-	fprintf(out, ",\"%s\":%s", key, value ? "true" : "false");
 }
 
 static void print_frame_json(FILE *out, const struct profile *profile, const struct trace *trace,
@@ -125,10 +118,10 @@ static void print_frame_json(FILE *out, const struct profile *profile, const str
 	json_text(out, ",", "offset",
 		  mapping && !mapping->is_region ? pool_format(pool, "0x%" PRIx64, location->vaddr)
 						 : NULL);
-	print_flag(out, "inlined", profile->functions.at[frame->function].inlined);
-	print_flag(out, "unnamed", profile->functions.at[frame->function].unnamed);
-	print_flag(out, "tail_call", location->is_restored);
-	print_flag(out, "signal_frame", line->is_signal_frame);
+	json_flag(out, "inlined", profile->functions.at[frame->function].inlined);
+	json_flag(out, "unnamed", profile->functions.at[frame->function].unnamed);
+	json_flag(out, "tail_call", location->is_restored);
+	json_flag(out, "signal_frame", line->is_signal_frame);
 }
 
 void trace_print_json(FILE *out, const struct report *report, const struct trace *trace)
@@ -136,7 +129,7 @@ void trace_print_json(FILE *out, const struct report *report, const struct trace
 	trace_lines lines = trace_lines_of(report, trace);
 	struct pool pool = { 0 };
 
-	print_flag(out, "whole", trace->end == TRACE_WHOLE);
+	json_flag(out, "whole", trace->end == TRACE_WHOLE);
 	json_text(out, ",", "reason", trace_end_reason(report->profile, trace, &pool));
 	fputs(",\"frames\":[", out);
 	EACH (line, lines) {

@@ -3,6 +3,8 @@
 
 #include "report/report.h"
 
+#define TRACE_BYTES_WIDTH 9
+
 /* Prints each line, and then [incomplete] with its reason if the trace is not whole. */
 void trace_print(FILE *out, const struct report *report, const struct trace *trace,
 		 bool with_bytes);

@@ -1,6 +1,7 @@
 #include "resolve/accounts.h"
 
 #include "base/text.h"
+#include "resolve/memory_accounts.h"
 
 /* Timers start at a random phase and are checked once a tick, so small gaps are noise. */
 #define NOISE_PERIODS 3
@@ -151,7 +152,7 @@ static void account_for_heap(const struct profile *profile, bool compares_dumps,
 	EACH (recording, profile->recordings) {
 		const struct heap_facts *heap = &recording->heap;
 
-		superseded += recording->is_superseded;
+		superseded += recording->is_superseded && !recording->lacks_peak;
 		if (recording->is_superseded || recording->is_base)
 			continue;
 		if (heap->sample_interval)
@@ -166,11 +167,13 @@ static void account_for_heap(const struct profile *profile, bool compares_dumps,
 			       recording->path, (unsigned long long)heap->dropped_objects,
 			       (unsigned long long)heap->dropped_bytes);
 	}
-	if (superseded && !compares_dumps)
+	/* The last dump has the highest peak, and no use is left for the others. */
+	if (superseded && !compares_dumps && !profile->kind.is_at_peak)
 		notice(notices,
 		       "%zu of %zu dumps are earlier ones of the same process, and are not added "
 		       "to its last. --growth and --html compare them",
 		       superseded, profile->recordings.count);
+	memory_accounts_give(profile, notices);
 }
 
 static void give_notes(const struct profile *profile, struct notices *notices)

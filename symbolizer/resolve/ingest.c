@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/addresses.h"
+#include "profile/heap_memory.h"
 #include "profile/kernel_code.h"
 #include "profile/processes.h"
 #include "resolve/kernel_leaves.h"
@@ -357,6 +358,20 @@ static bool may_be_in_call(const struct profile *profile, const struct raw_sampl
 	       (!capture || capture->method == OUTSIDE_PTRACE);
 }
 
+/* The same stack under the marker [mmap], which tells it from the allocator's in every format. */
+static uint32_t root_at_mmap(struct profile *profile, uint32_t stack)
+{
+	index_list locations = { 0 };
+
+	for (; stack != NO_STACK; stack = profile->stacks.at[stack].caller)
+		*PUSH(locations) = profile->stacks.at[stack].location;
+	stack = profile_stack(profile, stack, profile_marker(profile, PC_MMAP));
+	while (locations.count)
+		stack = profile_stack(profile, stack, locations.at[--locations.count]);
+	RELEASE(locations);
+	return stack;
+}
+
 /* A thread that has faulted stands at an instruction of its own, even just after a call. */
 static bool has_faulted(const struct profile *profile, const struct raw_sample *sample)
 {
@@ -424,6 +439,10 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 		take_backtrace(ingest, traced, sample);
 		return;
 	}
+	/* A converted profile has the marker already. */
+	if (profile->kind.is_allocations && !raw->locations &&
+	    labels_are_of_mmap(profile, raw->labels))
+		sample.stack = root_at_mmap(profile, sample.stack);
 
 	uint32_t leaf;
 	const bool in_call =

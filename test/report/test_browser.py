@@ -6,11 +6,15 @@ import pytest
 
 from support import named, recorded
 from support.browser import Browser, start_chromium
+from support.crashes import Crash
 from support.formats import OutsideJournal
 from support.paths import DATA
 from support.report import Stacks, crossprof, samples, table
 
+from .test_backtraces import USE_AFTER_FREE, WRITE, guard_file, three_threads
+from .test_peak import dump
 from .test_processes import KERNEL, KERNEL_THREAD, busy_board
+from .test_stack_use import several_threads
 
 pytestmark = pytest.mark.heavy
 
@@ -287,3 +291,41 @@ def test_the_svg_zooms_and_searches(browser):
     )
     browser.find("#heading").click()
     assert browser.text("#status") == "Matched: 45.0%"
+
+
+def test_a_crash_opens_on_its_stacks(browser):
+    browser.open(three_threads())
+    assert browser.text("#backtrace-view h2") == "Crash of app (pid 77) at 2023-11-14 22:13:20 UTC"
+    assert browser.text("#backtrace-view summary") == 'Thread 79 "b" (crashed)'
+    number, _, name, line, _ = browser.rows("#backtrace-view")[1]
+    assert (number, name) == ("#1", "parse") and line.endswith("any_calls.c:32")
+    assert browser.functions()["walk"] == ("2", "2")
+
+
+def test_crashes_are_grouped_and_their_text_stays_text(browser):
+    evil = "</script><img src=x onerror=alert(1)>"
+    for number in range(2):
+        guard_file(f"{number}<img src=x>.crash", USE_AFTER_FREE, WRITE, 20)
+    crash = Crash(name=evil)
+    crash.stop(skipped=3)
+    crash.thread(77, evil)
+    crash.calls([0, *["walk"] * 50]).write("other.crash")
+    browser.open(".")
+    assert browser.text("#backtrace-view p").startswith("3 crashes in 2 groups. 3 more")
+    assert [row[2] for row in browser.rows(".trace") if row[0] == "#0"] == [
+        *("store", "parse", "walk")
+    ]
+    browser.find(".group + .group summary").click()
+    assert evil in browser.text(".group + .group h2") and not browser.script("document.images[0]")
+    folded, reason = browser.rows(".group + .group")[-2:]
+    assert "repeats 48 more times" in folded[0] and reason[0].startswith("[incomplete] The place")
+
+
+def test_stack_use_and_the_peak(browser):
+    browser.open(several_threads())
+    browser.find("#tab-stack-use").click()
+    assert browser.rows(".stack-use")[0] == "1000 B|900 B|90.0%|832 B|83.2%|78|deep".split("|")
+    assert "near its limit" in browser.text("#stack-use-view .warning")
+    browser.open("--peak", dump("h", {"parse": (0, 3 << 20)}))
+    assert browser.text("#summary").startswith("3.0 MB \u00b7 the heap at its peak")
+    assert not browser.find("#tab-stack-use").is_displayed()

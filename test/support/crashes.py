@@ -4,10 +4,9 @@ import re
 from collections import namedtuple
 
 from . import build
-from .formats import CrashJournal
+from .formats import ALL_OF_STACK, CrashJournal
 from .symbols import functions
 
-ALL_OF_STACK, AT_ALLOCATOR = 2048, 1024
 TOP = 0x7E000000
 FRAME = re.compile(r"#(\d+) +(?:(0x\w+) in )?(.*?)(?: at (\S+):(\d+))?(?: \((\S+\+0x\w+|\[.*)\))?")
 

@@ -12,6 +12,7 @@ TAG = b"#[crossprof] "
 PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
 NOTE, EVENT, TEXT, SCOPE, TOTALS, PROCESS_NAME, KERNEL_SYMBOL = range(11, 18)
 STOP, INVALID_ACCESS, STACK = range(18, 21)
+ALL_OF_STACK, AT_ALLOCATOR = 2048, 1024
 VALUES, LABELS, KERNEL_CHAIN, SYSTEM_CALL, VECTOR_BYTES = range(1, 6)
 
 Record = namedtuple("Record", "type payload start end")
@@ -133,11 +134,11 @@ def code_mapping(binary, bias):
 class Journal:
     """`process` says which process the next records are about."""
 
-    def __init__(self, machine=40, word_size=4, period=10000, event="cpu-clock"):
+    def __init__(self, machine=40, word_size=4, period=10000, event="cpu-clock", pid=77):
         self.data = bytearray(MAGIC)
         self.word_sizes, self.pids = {}, {}
         self.event(0, event, period)
-        self.start_process(0, 77, machine, word_size)
+        self.start_process(0, pid, machine, word_size)
 
     def event(self, number, name, period):
         self.data += record(EVENT, varints(number, period) + string(name.encode()))
@@ -195,6 +196,8 @@ class Journal:
         if pc is not None:
             out += varints(2 | thumb | sample_flags, flags, pc, sp, sum(1 << n for n in registers))
             out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
+            # The coding of all of a stack begins with where its words start, relative to sp.
+            out += varints(0) * bool(sample_flags & ALL_OF_STACK)
         at, last = sp, pc
         for address, value in sorted((words or {}).items()):
             out += varints((address - at) // size << 2 | 2, zigzag(value - last))
@@ -281,7 +284,17 @@ def gperftools_profile(path, stacks, maps, layout="<I"):
 
 def finished(path, journal):
     """Writes the journal inside a gperftools file with no records, as a clean stop wraps it."""
-    with open(gperftools_profile(path, [], []), "ab") as out:
+    return append_journal(gperftools_profile(path, [], []), journal)
+
+
+def finished_heap(path, journal):
+    """The same for a heap dump, from a Journal."""
+    Path(path).write_text("heap profile: 0: 0 [0: 0] @ heapprofile\n\nMAPPED_LIBRARIES:\n")
+    return append_journal(path, journal.data + record(END, b""))
+
+
+def append_journal(path, journal):
+    with open(path, "ab") as out:
         for at in range(0, len(journal), 4096):
             line = journal[at : at + 4096]
             for byte in b"\\\n\r=":

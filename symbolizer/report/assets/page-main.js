@@ -1,6 +1,6 @@
 // Ties the controls to the model and the views.
 
-const TABS = ["flame", "inverse", "table", "processes", "health"];
+const TABS = ["backtrace", "flame", "inverse", "table", "processes", "stack-use", "health"];
 
 class Page {
 	/** @param {Data} data */
@@ -17,13 +17,19 @@ class Page {
 			this.model,
 			(change) => this.choose(change),
 			() => {
-				this.show(TABS[0]);
+				this.show("flame");
 				byId("process").focus();
 			},
 		);
-		this.tabs = TABS.filter((tab) => tab !== "processes" || this.processes.isUseful);
+		/** @type {Record<string, unknown>} */
+		const optional = {
+			backtrace: data.backtraces,
+			processes: this.processes.isUseful,
+			"stack-use": data.stack_use,
+		};
+		this.tabs = TABS.filter((tab) => !(tab in optional) || optional[tab]);
 		this.search = /** @type {HTMLInputElement} */ (byId("search"));
-		this.tab = TABS[0];
+		this.tab = this.tabs[0];
 		this.picked = -1;
 		/** @type {?Choice} */
 		this.wanted = null;
@@ -37,10 +43,12 @@ class Page {
 		this.setUpTabs();
 		this.setUpTheme();
 		this.tables.drawHealth();
+		if (data.backtraces) drawBacktraces(data);
+		if (data.stack_use) drawStackUse(data.stack_use);
 		this.search.addEventListener("input", () => this.draw());
 		window.addEventListener("resize", () => this.draw());
 		window.addEventListener("keydown", (event) => {
-			if (event.key !== "/" || event.target === this.search) return;
+			if (event.key !== "/" || event.target === this.search || byId("controls").hidden) return;
 			event.preventDefault();
 			this.search.focus();
 		});
@@ -60,14 +68,16 @@ class Page {
 		fold.addEventListener("change", () => this.choose({ folded: fold.checked }));
 		byId("side-label").hidden = !this.model.kernelName;
 		sides.selectedIndex = 0;
-		byId("value-label").hidden = data.kind === "cpu";
+		byId("value-label").hidden = data.kind === "cpu" || data.kind === "backtrace";
 		sides.addEventListener("change", () => this.choose({ side: Side.BOTH + sides.selectedIndex }));
 		values.addEventListener("change", () => this.choose({ type: values.selectedIndex }));
 	}
 
 	setUpTabs() {
-		for (const tab of TABS) byId(`tab-${tab}`).addEventListener("click", () => this.show(tab));
-		byId("tab-processes").hidden = !this.processes.isUseful;
+		for (const tab of TABS) {
+			byId(`tab-${tab}`).addEventListener("click", () => this.show(tab));
+			byId(`tab-${tab}`).hidden = !this.tabs.includes(tab);
+		}
 		byId("tabs").addEventListener("keydown", (event) => {
 			const step = Number(event.key === "ArrowRight") - Number(event.key === "ArrowLeft");
 			if (!step) return;
@@ -120,9 +130,10 @@ class Page {
 			byId(`tab-${tab}`).tabIndex = tab === chosen ? 0 : -1;
 		}
 		byId("flame-view").hidden = chosen !== "flame" && chosen !== "inverse";
-		byId("table-view").hidden = chosen !== "table";
-		byId("processes-view").hidden = chosen !== "processes";
-		byId("health-view").hidden = chosen !== "health";
+		for (const tab of TABS)
+			if (tab !== "flame" && tab !== "inverse") byId(`${tab}-view`).hidden = chosen !== tab;
+		// These two show single stacks, which follow none of the choices.
+		byId("controls").hidden = chosen === "backtrace" || chosen === "stack-use";
 		this.flame.rebuild(byId("flame-view").hidden ? this.flame.inverse : chosen === "inverse");
 		this.pick(this.picked);
 		this.draw();
@@ -159,6 +170,16 @@ class Page {
 		return [`${amount} in ${model.kernelName}`];
 	}
 
+	describeMemory() {
+		const { memory, types } = this.model.data;
+		if (types.some((type) => type.name === "peak_space")) return ["the heap at its peak"];
+		if (!memory?.resident) return [];
+		const share = Math.min((memory.malloc + memory.mmap) / memory.resident, 1);
+		return [
+			`the last dump explains up to ${(100 * share).toFixed(0)}% of ${sizeText(memory.resident)} resident`,
+		];
+	}
+
 	/** Idle time has no samples, so it cannot follow the reader's choices. */
 	describeIdle() {
 		const { captures, kind, types, type } = this.model.data;
@@ -185,6 +206,7 @@ class Page {
 				(data.dumps.length && data.dumps.every((dump) => dump.is_leak_check) ? " leaked" : "") +
 				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
 			...this.describeKernel(),
+			...this.describeMemory(),
 			...(data.captures.length && data.lost
 				? [`${data.lost.toLocaleString("en-US")} samples lost`]
 				: []),

@@ -38,6 +38,12 @@
  * @property {number} type
  * @property {{name: string, unit: string}[]} types
  * @property {Listing[]} listings
+ * @property {{malloc: number, mmap: ?number, resident: ?number}} [memory]
+ * @property {Backtrace[]} [backtraces] Of the crashes in a group, only its example has stacks.
+ * @property {CrashGroup[]} [crash_groups]
+ * @property {string} [crash_summary]
+ * @property {number} [skipped_crashes]
+ * @property {StackUse[]} [stack_use]
  *
  * @typedef {object} Choice
  * @property {number} type
@@ -64,6 +70,12 @@ const Side = { BOTH: -1, USER: 0, KERNEL: 1 };
 /** @param {number[]} indexes @param {Float64Array} figures */
 function sumOf(indexes, figures) {
 	return indexes.reduce((sum, index) => sum + figures[index], 0);
+}
+
+/** @param {number} bytes */
+function sizeText(bytes) {
+	const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(bytes), 1)) / 10), 4);
+	return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 /** Nodes are numbered callers first, so the subtree of `node` is all from it up to `end[node]`. */
@@ -318,9 +330,7 @@ class Model {
 
 	/** @param {number} count */
 	plainAmount(count, type = this.choice.type) {
-		if (this.data.types[type].unit !== "bytes") return count.toLocaleString("en-US");
-		const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(count), 1)) / 10), 4);
-		return `${(count / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+		return this.data.types[type].unit === "bytes" ? sizeText(count) : count.toLocaleString("en-US");
 	}
 
 	/** What follows an amount. One in bytes has its unit already. */

@@ -249,7 +249,9 @@ class Tables {
 			element(
 				"p",
 				data.lost ? "warning" : "",
-				`Lost ${data.kind === "heap" ? "allocations" : "samples"}: ${data.lost}`,
+				data.backtraces
+					? ""
+					: `Lost ${data.kind === "heap" ? "allocations" : "samples"}: ${data.lost}`,
 			),
 			element("h3", "", "Modules, over the whole profile"),
 			table("modules", headings, lines),
