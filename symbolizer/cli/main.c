@@ -99,7 +99,8 @@ static bool check_times(struct inputs *inputs)
 /* Whoever opens a crash wants to read it, even on a terminal. */
 static void choose_report(struct options *options, const struct profile *profile)
 {
-	if (!profile->kind.is_backtrace || !options->is_format_open || options->asks_for_prompt)
+	if (!profile->kind.is_backtrace || !options->is_format_open || options->asks_for_prompt ||
+	    options->bases.count)
 		return;
 	options->format = format_called("backtrace");
 	options->interactive = false;

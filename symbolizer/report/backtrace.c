@@ -48,8 +48,9 @@ static void print_threads(struct printer *printer, const struct stop *stop, size
 		if (shown && traces_are_alike(shown, trace) && !printer->report->options->stacks) {
 			print_line(printer,
 				   pool_format(&printer->pool,
-					       "%s: the same stack as thread %" PRIu64,
+					       "%s: the same %sstack as thread %" PRIu64,
 					       stop_heading(profile, stop, trace, &printer->pool),
+					       trace->end == TRACE_WHOLE ? "" : "incomplete ",
 					       profile->threads.at[shown->thread].tid));
 			continue;
 		}
@@ -92,6 +93,8 @@ static void print_group(struct printer *printer, const struct stops *stops,
 	print_line(printer, pool_format(pool, "== Group %td: %zu crash%s (%.1f%%)%s",
 					group - stops->groups.at + 1, count, count == 1 ? "" : "es",
 					percent((double)count, (double)stops->crashes), times));
+	if (group_caveat(group))
+		print_line(printer, group_caveat(group));
 
 	const size_t next = print_cause(printer, group->example, "Example");
 

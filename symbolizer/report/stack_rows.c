@@ -75,9 +75,8 @@ uint64_t stack_row_used(const struct stack_row *row)
 {
 	const uint64_t flags = row->record.flags;
 
-	return flags & STACK_HAS_TOUCHED && !(flags & STACK_TOUCHED_AT_MOST)
-		       ? MAX(row->record.touched, row->depth)
-		       : row->depth;
+	return flags & STACK_HAS_TOUCHED && !(flags & STACK_TOUCHED_AT_MOST) ? row->record.touched
+									     : row->depth;
 }
 
 /* A profile that was written as several files has the same stack in each. */
@@ -146,6 +145,17 @@ static void apply_filters(stack_rows *rows, const struct report *report)
 	pattern_free(pattern);
 }
 
+/* A sample can be later than the last look at the pages, and then proves more. */
+static void raise_touched(struct stack_row *row)
+{
+	struct stack_record *record = &row->record;
+
+	if (!(record->flags & STACK_HAS_TOUCHED) || row->depth <= record->touched)
+		return;
+	record->touched = row->depth;
+	record->flags = (record->flags | STACK_TOUCHED_AT_LEAST) & ~(uint64_t)STACK_TOUCHED_AT_MOST;
+}
+
 static double share_used(const struct stack_row *row)
 {
 	return percent((double)stack_row_used(row), (double)row->record.size);
@@ -174,6 +184,8 @@ stack_rows stack_rows_of(const struct report *report)
 			add_trace(&gatherer, trace);
 	apply_filters(&gatherer.rows, report);
 	join_files(&gatherer.rows);
+	EACH (row, gatherer.rows)
+		raise_touched(row);
 	SORT(gatherer.rows, by_fullness);
 	map_deinit(&gatherer.indexes);
 	return gatherer.rows;

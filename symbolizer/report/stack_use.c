@@ -28,33 +28,22 @@ static const char *share_of(struct printer *printer, const struct stack_row *row
 				: "";
 }
 
-static const char *size_cell(struct printer *printer, const struct stack_record *record)
+static const char *touched_bound(uint64_t flags)
 {
-	if (record->size)
-		return size_of(printer, "", record->size);
-	return record->flags & STACK_GROWS ? "no limit" : "?";
-}
-
-/* A sample can be later than the last look at the pages, and then proves more. */
-static const char *touched_bound(const struct stack_row *row)
-{
-	const bool at_most = row->record.flags & STACK_TOUCHED_AT_MOST;
-	const bool at_least =
-		row->record.flags & STACK_TOUCHED_AT_LEAST || row->depth > row->record.touched;
-
-	return at_most && at_least ? "~" : at_most ? "<=" : at_least ? ">=" : "";
+	if (flags & STACK_TOUCHED_AT_MOST)
+		return flags & STACK_TOUCHED_AT_LEAST ? "~" : "<=";
+	return flags & STACK_TOUCHED_AT_LEAST ? ">=" : "";
 }
 
 static void print_row(struct printer *printer, const struct stack_row *row)
 {
 	const struct stack_record *record = &row->record;
 	const bool has_touched = record->flags & STACK_HAS_TOUCHED;
-	const uint64_t touched = MAX(record->touched, row->depth);
 
 	fprintf(printer->out, "%11s %12s %6s %12s %6s %8" PRIu64 " %8" PRIu64 " ",
-		size_cell(printer, record),
-		has_touched ? size_of(printer, touched_bound(row), touched) : "?",
-		has_touched ? share_of(printer, row, touched) : "",
+		record->size ? size_of(printer, "", record->size) : "?",
+		has_touched ? size_of(printer, touched_bound(record->flags), record->touched) : "?",
+		has_touched ? share_of(printer, row, record->touched) : "",
 		row->deepest ? size_of(printer, record->top ? "" : ">=", row->depth) : "?",
 		row->deepest ? share_of(printer, row, row->depth) : "", row->thread->pid,
 		row->thread->tid);
@@ -97,13 +86,14 @@ static void print_chain(struct printer *printer, const struct stack_row *row)
 
 static void explain(const struct report *report, stack_rows rows)
 {
-	size_t unrecorded = 0, unsampled = 0, untouched = 0;
+	size_t unrecorded = 0, unsampled = 0, untouched = 0, unlimited = 0;
 	uint64_t flags = 0;
 
 	EACH (row, rows) {
 		flags |= row->record.flags;
 		unrecorded += !row->record.top;
 		untouched += row->record.top && !(row->record.flags & STACK_HAS_TOUCHED);
+		unlimited += row->record.top && !row->record.size;
 		unsampled += !row->deepest;
 	}
 	if (unrecorded)
@@ -115,6 +105,11 @@ static void explain(const struct report *report, stack_rows rows)
 		       report->profile->extents.count
 			       ? "A thread that soon ends may have none"
 			       : "To get both, record with this version of crossprof's agents");
+	if (unlimited)
+		notice(report->notices,
+		       "%zu of %zu stacks have no size: they have no limit, or the file does not "
+		       "hold it, as a core does not hold `ulimit -s`",
+		       unlimited, rows.count);
 	if (untouched)
 		notice(report->notices,
 		       "the file does not say how much of %zu of %zu stacks was touched", untouched,
@@ -127,8 +122,9 @@ static void explain(const struct report *report, stack_rows rows)
 					"cause: it is locked "
 					"or in huge pages, or an earlier thread had it");
 	if (flags & STACK_TOUCHED_AT_LEAST)
-		notice(report->notices,
-		       ">= marks a thread that ran on after its stack was last looked at");
+		notice(report->notices, ">= marks a stack of which more may have been used, as "
+					"when its thread ran on after the last look at it, or when "
+					"a core shows only the pages that are not all zeros");
 }
 
 bool stack_use_write(FILE *out, const struct report *report, struct error *err)

@@ -199,3 +199,13 @@ const char *stops_summary(const struct stops *stops, struct pool *pool)
 				     "because of the board's caps.",
 				     text, stops->skipped, stops->skipped == 1 ? "was" : "were");
 }
+
+const char *group_caveat(const struct stop_group *group)
+{
+	const struct trace *trace = group->example->crashed;
+
+	return group->members.count > 1 && trace && trace->end != TRACE_WHOLE
+		       ? "Their stacks are incomplete, so these crashes may differ in their "
+			 "callers."
+		       : NULL;
+}

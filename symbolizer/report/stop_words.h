@@ -21,6 +21,9 @@ const char *stop_time_text(const struct stop *stop, struct pool *pool);
 /* Such as "12 crashes in 3 groups". */
 const char *stops_summary(const struct stops *stops, struct pool *pool);
 
+/* A sentence if its crashes are not known to be the same, or else null. */
+const char *group_caveat(const struct stop_group *group);
+
 /* The name of the system call that a thread is in, or null. */
 const char *trace_system_call(const struct profile *profile, const struct trace *trace,
 			      struct pool *pool);

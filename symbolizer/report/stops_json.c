@@ -129,6 +129,7 @@ static void print_group(struct writer *writer, const struct stops *stops,
 		  group->first ? stop_time_text(group->first, &writer->pool) : NULL);
 	json_text(out, ",", "last",
 		  group->last ? stop_time_text(group->last, &writer->pool) : NULL);
+	json_text(out, ",", "caveat", group_caveat(group));
 	fputs(",\"members\":[", out);
 	EACH (member, group->members)
 		fprintf(out, "%s%td", member == group->members.at ? "" : ",",

@@ -146,9 +146,9 @@ const char *trace_end_reason(const struct profile *profile, const struct trace *
 	if (trace->end == TRACE_NO_CALLER && cut_reason(recording, trace->flags))
 		return cut_reason(recording, trace->flags);
 	/* The rules of another build look for the return address in the wrong place. */
-	if (status.next_step)
-		return pool_format(pool, "The caller is in doubt, and %s is %s. %s.", name,
-				   status.state, status.next_step);
+	if (status.next_step && trace->end == TRACE_NO_CALLER)
+		return pool_format(pool, "%s Or %s, which is %s, is not the build that ran.",
+				   no_caller_reason(recording, trace->flags), name, status.state);
 	if (trace->end == TRACE_NO_CALLER)
 		return no_caller_reason(recording, trace->flags);
 	return pool_format(pool, "Nothing in %s shows where this code keeps its return address.%s",

@@ -1,6 +1,7 @@
 #include "report/trace_print.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "report/json.h"
@@ -31,11 +32,20 @@ static const char *place_of(const struct profile *profile, const struct frame *f
 		       : NULL;
 }
 
-static const char *name_of(const struct profile *profile, const struct trace_line *line)
+/* Each line has its file and its module, so a name needs no suffix to tell it from its namesakes.
+ */
+static const char *name_of(const struct profile *profile, const struct trace_line *line,
+			   struct pool *pool)
 {
-	return mapping_of(profile, line->frame) || line->pc >= PC_FIRST_MARKER
-		       ? profile->functions.at[line->frame->function].name
-		       : "[no code]";
+	const struct function *function = &profile->functions.at[line->frame->function];
+	const char *name = function->name;
+
+	if (!mapping_of(profile, line->frame) && line->pc < PC_FIRST_MARKER)
+		return "[no code]";
+	if (function->unnamed || !starts_with(name, function->brief))
+		return name;
+	return pool_intern_bytes(pool, name,
+				 (size_t)(strchrnul(name + strlen(function->brief), '@') - name));
 }
 
 static void print_frame(FILE *out, const struct profile *profile, const struct trace_line *line,
@@ -43,7 +53,7 @@ static void print_frame(FILE *out, const struct profile *profile, const struct t
 {
 	const struct frame *frame = line->frame;
 	const struct mapping *mapping = mapping_of(profile, frame);
-	const char *name = name_of(profile, line), *place = place_of(profile, frame, pool);
+	const char *name = name_of(profile, line, pool), *place = place_of(profile, frame, pool);
 
 	text_print(out, name, "");
 	if (profile->functions.at[frame->function].inlined)
@@ -57,7 +67,7 @@ static void print_frame(FILE *out, const struct profile *profile, const struct t
 			fprintf(out, ":%u", frame->line);
 	}
 	place = place || !mapping ? place : mapping->path;
-	if (place && place != name) {
+	if (place && strcmp(place, name) != 0) {
 		fputs(" (", out);
 		text_print(out, place, "");
 		fputc(')', out);
@@ -111,7 +121,7 @@ static void print_frame_json(FILE *out, const struct profile *profile, const str
 		  line->pc < PC_FIRST_MARKER
 			  ? trace_address(&profile->recordings.at[trace->recording], line->pc, pool)
 			  : NULL);
-	json_text(out, ",", "name", name_of(profile, line));
+	json_text(out, ",", "name", name_of(profile, line, pool));
 	json_text(out, ",", "file", frame->file);
 	fprintf(out, ",\"line\":%u", frame->line);
 	json_text(out, ",", "module", mapping ? mapping->path : NULL);

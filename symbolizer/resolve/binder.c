@@ -150,6 +150,8 @@ static enum module_source source_of(const struct binder *binder, const struct ma
 	const struct capture *capture =
 		capture_of_recording(binder->profile, recording_of(binder, mapping));
 
+	if (recording_of(binder, mapping)->stop.record.flags & STOP_FROM_CORE)
+		return SOURCE_CORE;
 	return !capture ? SOURCE_PROCESS : capture->is_perf_data ? SOURCE_PERF : SOURCE_RECORDER;
 }
 

@@ -10,6 +10,7 @@ enum module_source {
 	SOURCE_PROCESS,  /* A profiler inside the process, or one that is not known. */
 	SOURCE_RECORDER, /* crossprof-agent, from outside. */
 	SOURCE_PERF,
+	SOURCE_CORE,
 };
 
 /* One build of one program or library, however often it was mapped. */

@@ -153,12 +153,15 @@ static void advise_on_many(struct advisor *advisor, file_list files, enum proble
 
 static void advise_on_unverified(struct advisor *advisor, file_list files)
 {
+	const enum module_source source = files.at->bound->source;
+
 	notice(advisor->binder->notices,
-	       "unverified: %s. These fit the profile, but it has no build ids to prove them. Make "
+	       "unverified: %s. These fit the %s, but it has no build ids to prove them. Make "
 	       "sure that they are the board's own%s",
-	       list_text(advisor, files, true),
-	       files.at->bound->source == SOURCE_RECORDER ? ""
-							  : ", or record with crossprof's agent");
+	       list_text(advisor, files, true), source == SOURCE_CORE ? "core" : "profile",
+	       source == SOURCE_RECORDER || source == SOURCE_CORE
+		       ? ""
+		       : ", or record with crossprof's agent");
 }
 
 static enum problem problem_of(const struct bound_module *bound)

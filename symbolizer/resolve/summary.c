@@ -13,6 +13,9 @@ const char *summary_next_step(const struct bound_module *bound)
 		return NULL;
 	if (files->verdict.identity == IDENTITY_UNVERIFIED && bound->source == SOURCE_RECORDER)
 		return "Make sure that it is the board's own, since the recorder could not read it";
+	if (files->verdict.identity == IDENTITY_UNVERIFIED && bound->source == SOURCE_CORE)
+		return "Make sure that it is the board's own, since the core has no build id for "
+		       "it";
 	if (files->verdict.identity == IDENTITY_UNVERIFIED)
 		return "Make sure that it is the board's own, or record with crossprof's agent, "
 		       "which proves it";

@@ -1,14 +1,18 @@
 """Many crash files in one report."""
 import gzip
 import json
+import lzma
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from support import build
+from support import build, cores
+from support.board import Emulator
 from support.crashes import TOP, Crash, any_calls, crash_file, names, stacks_in
 from support.formats import ALL_OF_STACK, Journal
+from support.paths import ROOT
 from support.report import crossprof
 
 from .test_backtraces import AT_FREE, OVERFLOW, READ, UNDERFLOW, guard_file
@@ -65,6 +69,17 @@ def test_files_are_known_by_their_contents():
     assert groups("d") == [{"one", "two.gz"}]
 
 
+def test_cores_are_inputs_wherever_they_are():
+    binary = build.program("dies.c")
+    os.mkdir("d")
+    core = cores.core_of(Emulator(), binary, "store", to="d/plain")
+    Path("d/packed").write_bytes(lzma.compress(core.read_bytes(), preset=0))
+    shutil.copy(binary, "d")
+    assert groups("--sysroot", ROOT, "d") == [{"plain", "packed"}]
+    (stack,) = stacks_in(crossprof("--sysroot", ROOT, core).stdout).values()
+    assert names(stack)[:2] == ["store (inline)", "parse"] and stack[0].address == stack[1].address
+
+
 def test_the_depth_of_a_recursion_does_not_matter_but_all_else_does():
     for name, calls in {
         "a1": "walk store",
@@ -108,6 +123,7 @@ def test_what_is_unknown_is_never_taken_to_be_equal():
         crash.sample(pc, TOP, sample_flags=ALL_OF_STACK)
         crash.write(name)
     assert_grouped_by_letter()
+    assert crossprof("a1", "a2", "b1").stdout.count("may differ in their callers") == 1
 
 
 @pytest.mark.parametrize("stripped", [False, True])

@@ -24,7 +24,7 @@ def sample(journal, calls, flags=0, **options):
 def stack_use(*arguments):
     """The result, and the table as {tid: (size, touched, deepest)}."""
     result = crossprof("--stack-use", "--show_bytes", *arguments)
-    cell = r"(\S+ B|\?|no limit) +(?:\S+% +)?"
+    cell = r"(\S+ B|\?) +(?:\S+% +)?"
     rows = re.findall(rf"^ *{cell * 3}\d+ +(\d+) ", result.stdout, re.M)
     return result, {int(row[3]): row[:3] for row in rows}
 
@@ -50,7 +50,7 @@ def test_each_thread_has_what_is_known_of_it():
     assert rows == {
         78: ("1000 B", "900 B", "832 B"),
         80: ("8192 B", ">=4096 B", "?"),
-        77: ("no limit", "4096 B", "24 B"),
+        77: ("?", "4096 B", "24 B"),
         82: ("?", "?", ">=16 B"),
         79: ("8192 B", "<=8192 B", "?"),
         81: ("8192 B", "?", "?"),

@@ -9,7 +9,7 @@
  * @typedef {{file: string, title: string, findings: string[], threads: HeadedTrace[],
  *   access?: {allocation: ?HeadedTrace, free: ?HeadedTrace}}} Backtrace
  * @typedef {{count: number, example: number, first: ?string, last: ?string,
- *   members: number[]}} CrashGroup
+ *   caveat: ?string, members: number[]}} CrashGroup
  * @typedef {Partial<Trace> & {pid: number, tid: number, name: string, size: ?number,
  *   touched: ?number, at_most: boolean, at_least: boolean, deepest: ?number,
  *   warning: ?string}} StackUse
@@ -86,14 +86,17 @@ function backtraceParts({ title, file, findings, threads, access }, opensAll) {
 }
 
 /** @param {Data} data @param {CrashGroup} group @param {number} at */
-function groupPart({ backtraces }, { count, example, first, last, members }, at) {
+function groupPart({ backtraces }, { count, example, first, last, caveat, members }, at) {
 	const times = count > 1 && first ? `, first at ${first}, last at ${last}` : "";
-	const leaf = backtraces[example].threads[0]?.frames[0]?.name;
-	const where = leaf ? ` in ${leaf}` : "";
+	// Every abort ends in the same library code, so the first frame that has a line says more.
+	const frames = backtraces[example].threads.find((each) => each.crashed)?.frames ?? [];
+	const known = frames.find((line) => line.file) ?? frames[0];
+	const where = known ? ` ${known === frames[0] ? "in" : "under"} ${known.name}` : "";
 	const made = foldable(
 		`Group ${at + 1}: ${count} ${count === 1 ? "crash" : "crashes"}${where}${times}`,
 		!at,
 		() => [
+			...(caveat ? [element("p", "warning", caveat)] : []),
 			...backtraceParts(backtraces[example], false),
 			foldable("The group's files", false, () => [
 				table(
@@ -147,7 +150,7 @@ function stackUseRow(row) {
 		size(row.size),
 		size(row.touched, bound),
 		share(row.touched),
-		size(row.deepest),
+		size(row.deepest, row.size === null && row.touched === null ? "\u2265 " : ""),
 		share(row.deepest),
 		element("td", "number note", String(row.tid)),
 		element("td", "", row.name),
