@@ -35,11 +35,17 @@ static board_word code_mask_of(struct process_view *view)
 	return mask;
 }
 
-static bool is_in_stack(const struct stack_extent *extent, board_word value)
+/* qemu's page for signal handlers to return to can begin just where the stack ends. */
+static bool is_in_stack(const struct sifting *sifting, board_word value)
 {
-	for (size_t i = 0; i < extent->count; i++)
-		if (value >= extent->pieces[i].sp && value <= extent->pieces[i].end)
-			return true;
+	struct process_view *view = sifting->reader.view;
+
+	for (size_t i = 0; i < sifting->extent.count; i++) {
+		const struct stack_piece *piece = &sifting->extent.pieces[i];
+
+		if (value >= piece->sp && value <= piece->end)
+			return value < piece->end || !view->is_code(view, value);
+	}
 	return false;
 }
 
@@ -63,7 +69,7 @@ static void sift_registers(const struct sifting *sifting, struct snapshot *snaps
 	for (unsigned i = 0; i < SNAPSHOT_REGISTERS; i++) {
 		board_word *value = &snapshot->registers[i];
 
-		if (snapshot->known >> i & 1 && !is_in_stack(&sifting->extent, *value) &&
+		if (snapshot->known >> i & 1 && !is_in_stack(sifting, *value) &&
 		    !(is_wild && is_same_pc(sifting, *value, snapshot->pc)) &&
 		    !is_code(sifting, value))
 			snapshot->known &= ~(1u << i);
@@ -106,7 +112,7 @@ static uint32_t sift_piece(struct sifting *sifting, const struct stack_piece *pi
 		}
 
 		struct stack_word word = { at, value };
-		const bool in_stack = is_in_stack(&sifting->extent, value);
+		const bool in_stack = is_in_stack(sifting, value);
 
 		/* What a frame saves to find its caller's frame points further up the stack. */
 		if (in_stack ? value <= at && !sifting->extent.has_switched

@@ -17,11 +17,7 @@ PERL = (
     " s/(\\d+),/$1;/g for values %h; %h = () }"
 )
 # Debian has debug files for these, which gdb needs to tell the truth.
-COMMANDS = {
-    "python3.11": ("-c", "while True: exec(open('/work/python.py').read(), {'print': id})"),
-    "lua5.4": ("-e", "print = type while true do dofile('/work/lua.lua') end"),
-    "perl": ("-e", PERL),
-}
+SCRIPTS = {"python3.11": "python.py", "lua5.4": "lua.lua", "perl": "perl.pl"}
 
 
 def kill_at_random(board, root, name, chance):
@@ -31,7 +27,7 @@ def kill_at_random(board, root, name, chance):
         f'until [ "$(cat /proc/$!/comm)" = {name} ]; do :; done; '
         f"usleep {chance.randrange(2_000_000)}; kill -ABRT $!; wait"
     )
-    board.run("sh", "-c", script, "sh", root, f"/usr/bin/{name}", *COMMANDS[name])
+    board.run("sh", "-c", script, "sh", root, f"/usr/bin/{name}", f"/work/{SCRIPTS[name]}")
     return (root / "core").rename("app.core")
 
 
@@ -66,7 +62,8 @@ def whole_stacks():
     root = Path("root").resolve()
     shutil.copytree(CACHE / "programs", root, symlinks=True)
     shutil.copytree(TOP / "test/bench/work", root / "work")
-    chance, names = random.Random(16), list(COMMANDS)
+    (root / "work/perl.pl").write_text(PERL)
+    chance, names = random.Random(16), list(SCRIPTS)
     counts = {name: Counter() for name in names}
     with VirtualBoard(Path.cwd(), cores=1) as board:
         for name in (names[number % len(names)] for number in range(COUNT)):

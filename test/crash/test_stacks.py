@@ -72,12 +72,13 @@ def test_a_frame_that_is_larger_than_the_whole_stack(board):
 
 @pytest.mark.heavy
 @pytest.mark.arm_only
-@pytest.mark.parametrize("build_of", ["aarch64", "arm-mode", "static", "musl"])
+@pytest.mark.parametrize("build_of", ["aarch64", "aarch64-static", "arm-mode", "static", "musl"])
 def test_other_builds_have_them_too(build_of):
     board, binary = Emulator(), None
-    if build_of == "aarch64":
+    if build_of.startswith("aarch64"):
         board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64", "-cpu", "max,pauth-impdef=on"))
-        binary = without_tables("-mbranch-protection=pac-ret", cc=build.AARCH64)
+        flag = "-static" if "static" in build_of else "-mbranch-protection=pac-ret"
+        binary = without_tables(flag, cc=build.AARCH64)
     elif build_of == "musl":
         board, binary = Emulator(build.musl()), without_tables(cc=(build.musl() / "gcc",))
     else:

@@ -94,13 +94,15 @@ def gdb_stacks(program, core, root, debug=None):
 
 def our_stacks(*arguments):
     """{tid: (pcs, is_whole)}, with the frames that gdb_stacks has."""
-    (found,) = json.loads(run(tool("crossprof"), "--json", *arguments).stdout)["backtraces"]
+    (found,) = json.loads(run(tool("crossprof"), "--json", "--stacks", *arguments).stdout)[
+        "backtraces"
+    ]
     return {
         thread["tid"]: (
             [
                 int(frame["address"], 16)
                 for frame in thread["frames"]
-                if not frame["inlined"] and not frame["tail_call"]
+                if "address" in frame and not frame["inlined"] and not frame["tail_call"]
             ],
             thread["whole"],
         )
