@@ -15,36 +15,20 @@ const struct profile_kind kind_cpu = {
 	.is_time = true,
 };
 
-const struct profile_kind kind_heap = {
-	.name = "heap",
-	.tag = "heap",
-	.types = { { "alloc_objects", "count" },
-		   { "alloc_space", "bytes" },
-		   { "inuse_objects", "count" },
-		   { "inuse_space", "bytes" } },
-	.type_count = 4,
-	.default_type = HEAP_INUSE_SPACE,
-	.period_type = { "space", "bytes" },
-	.things = "objects",
-	.is_allocations = true,
-	.is_cumulative = true,
-};
+/* `moment` names the two values that count what was in use at one moment. */
+#define HEAP_KIND(moment)                                                                          \
+	.tag = "heap",                                                                             \
+	.types = { { "alloc_objects", "count" },                                                   \
+		   { "alloc_space", "bytes" },                                                     \
+		   { moment "_objects", "count" },                                                 \
+		   { moment "_space", "bytes" } },                                                 \
+	.type_count = 4, .default_type = HEAP_INUSE_SPACE, .period_type = { "space", "bytes" },    \
+	.things = "objects", .is_allocations = true, .is_cumulative = true
 
-const struct profile_kind kind_peak = {
-	.name = "peak heap",
-	.tag = "heap",
-	.types = { { "alloc_objects", "count" },
-		   { "alloc_space", "bytes" },
-		   { "peak_objects", "count" },
-		   { "peak_space", "bytes" } },
-	.type_count = 4,
-	.default_type = HEAP_INUSE_SPACE,
-	.period_type = { "space", "bytes" },
-	.things = "objects",
-	.is_allocations = true,
-	.is_cumulative = true,
-	.is_at_peak = true,
-};
+const struct profile_kind kind_heap = { .name = "heap", HEAP_KIND("inuse") };
+const struct profile_kind kind_peak = { .name = "peak heap",
+					HEAP_KIND("peak"),
+					.is_at_peak = true };
 
 const struct profile_kind kind_backtrace = {
 	.name = "backtrace",
