@@ -17,6 +17,13 @@ struct heap_memory {
 
 struct heap_memory heap_memory_of(const struct profile *profile);
 
+/* The most of the resident size that the rows can account for. */
+static inline int64_t heap_memory_explained(const struct heap_memory *memory)
+{
+	return MIN(memory->allocated + memory->mapped,
+		   memory->anonymous ? memory->anonymous - memory->own : memory->resident);
+}
+
 /* The anonymous memory that is neither the agent's nor in any row. A block need not be resident, so
  * the truth may be more. */
 static inline int64_t heap_memory_unexplained(const struct heap_memory *memory)

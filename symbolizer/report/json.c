@@ -125,6 +125,7 @@ static void print_memory(FILE *out, const struct profile *profile)
 	json_number(out, "resident", memory.resident && !profile->kind.is_at_peak, memory.resident);
 	json_number(out, "anonymous", has_parts, memory.anonymous);
 	json_number(out, "agent", has_parts, memory.own);
+	json_number(out, "explained", has_parts, heap_memory_explained(&memory));
 	json_number(out, "unexplained", has_parts, heap_memory_unexplained(&memory));
 	fputc('}', out);
 }

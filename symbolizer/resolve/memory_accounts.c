@@ -44,7 +44,7 @@ static void tell_peak(const struct heap_memory *memory, struct notices *notices)
 static void tell_resident(const struct heap_memory *memory, struct notices *notices)
 {
 	const int64_t rows = memory->allocated + memory->mapped;
-	const int64_t room = memory->anonymous ? memory->anonymous - memory->own : memory->resident;
+	const int64_t most = heap_memory_explained(memory);
 	struct pool pool = { 0 };
 	const char *parts = memory->mapped
 				    ? pool_format(&pool, ", with %s from malloc and %s from mmap",
@@ -58,7 +58,7 @@ static void tell_resident(const struct heap_memory *memory, struct notices *noti
 	const char *whose = memory->dumps > 1 ? pool_format(&pool, "%zu processes'", memory->dumps)
 					      : "the process's";
 
-	if (rows <= room)
+	if (rows == most)
 		notice(notices, "the heap explains %s (%.0f%%) of %s resident size of %s%s%s",
 		       SIZE(rows), percent((double)rows, (double)memory->resident), whose,
 		       SIZE(memory->resident), parts, rest);
@@ -67,7 +67,7 @@ static void tell_resident(const struct heap_memory *memory, struct notices *noti
 		       "the heap explains at most %s (%.0f%%) of %s resident size of %s%s. It has "
 		       "%s "
 		       "in use%s, so %ssome of that is untouched or swapped out",
-		       SIZE(room), percent((double)room, (double)memory->resident), whose,
+		       SIZE(most), percent((double)most, (double)memory->resident), whose,
 		       SIZE(memory->resident), rest, SIZE(rows), parts,
 		       memory->is_sampled ? "the estimate is high, or " : "");
 	pool_deinit(&pool);

@@ -173,8 +173,8 @@ class Page {
 	describeMemory() {
 		const { memory, types } = this.model.data;
 		if (types.some((type) => type.name === "peak_space")) return ["the heap at its peak"];
-		if (!memory?.resident) return [];
-		const share = Math.min((memory.malloc + memory.mmap) / memory.resident, 1);
+		if (!memory?.explained) return [];
+		const share = memory.explained / memory.resident;
 		return [
 			`the last dump explains up to ${(100 * share).toFixed(0)}% of ${sizeText(memory.resident)} resident`,
 		];

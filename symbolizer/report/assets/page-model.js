@@ -38,7 +38,7 @@
  * @property {number} type
  * @property {{name: string, unit: string}[]} types
  * @property {Listing[]} listings
- * @property {{malloc: number, mmap: ?number, resident: ?number}} [memory]
+ * @property {{explained: ?number, resident: ?number}} [memory]
  * @property {Backtrace[]} [backtraces] Of the crashes in a group, only its example has stacks.
  * @property {CrashGroup[]} [crash_groups]
  * @property {string} [crash_summary]
