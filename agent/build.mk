@@ -26,8 +26,8 @@ objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,\
 core_objects := $(call objects_of,shared core)
 cpu_objects := $(call objects_of,cpu)
 heap_objects := $(call objects_of,heap)
-# These two differ between the archive and the shared library.
-heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S allocator.c)
+# These differ between the archive and the shared library.
+heap_varied := $(addprefix $(BOARD)/obj/heap/,entry.S allocator.c guard_signal.c)
 heap_shared_objects := $(filter-out $(heap_varied:=.o),$(heap_objects)) $(heap_varied:=.shared.o)
 agent_objects := $(sort $(core_objects) $(cpu_objects) $(heap_objects) $(heap_shared_objects))
 # crossprof-agent takes its system calls and settings from the libraries, and needs no libc.
@@ -94,19 +94,23 @@ $(BOARD)/obj/crossprof-%.o:
 	$(call quiet,LD)$(BOARD_CC) $(BOARD_CFLAGS) -fno-lto -r -nostdlib -Wl,--build-id=none $^ -lgcc -o $@
 	@$(call board_tool,objcopy) --wildcard $(public:%=--keep-global-symbol='%') $@
 
-heap_public := *HeapProfile* *alloc reallocarray *memalign free mmap mmap64 mremap munmap
+libc_copies := $(addprefix $(BOARD)/obj/libc-,aligned_alloc.o malloc_usable_size.o)
+heap_public := *HeapProfile* *alloc reallocarray *memalign free mmap mmap64 mremap munmap \
+	malloc_usable_size sigaction signal bsd_signal *sysv_signal sigset
 $(BOARD)/obj/crossprof-cpu.o: public := Profil*
 $(BOARD)/obj/crossprof-cpu.o: $(cpu_objects) $(BOARD)/obj/core.a
-$(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* \
+$(BOARD)/obj/crossprof-heap.o: public := $(heap_public) crossprof_heap_* !__libc_* !entry_* \
 	!malloc !realloc !free
-$(BOARD)/obj/crossprof-heap.o: $(heap_objects) $(BOARD)/obj/aligned-alloc.o $(BOARD)/obj/core.a
+$(BOARD)/obj/crossprof-heap.o: $(heap_objects) $(libc_copies) $(BOARD)/obj/core.a
 $(BOARD)/obj/crossprof-heap-shared.o: public := $(heap_public) _Z* dlopen crossprof_look_behind \
-	!crossprof_heap_*
+	!crossprof_heap_* !entry_*
 $(BOARD)/obj/crossprof-heap-shared.o: $(heap_shared_objects) $(BOARD)/obj/core.a
 
-$(BOARD)/obj/aligned-alloc.o: agent/heap/copy-aligned-alloc $(BOARD)/obj/flags
-	$(call quiet,GEN)$< $@ $(call board_tool,ar) $(call board_tool,objcopy) $(board_link) \
-		$(arch_flags)
+$(BOARD)/obj/libc-aligned_alloc.o: second_name := __libc_memalign
+$(BOARD)/obj/libc-malloc_usable_size.o: second_name := __malloc_usable_size
+$(libc_copies): $(BOARD)/obj/libc-%.o: agent/heap/copy-from-libc $(BOARD)/obj/flags
+	$(call quiet,GEN)$< $* $(second_name) $@ $(call board_tool,ar) $(call board_tool,objcopy) \
+		$(board_link) $(arch_flags)
 
 $(BOARD)/lib/libcrossprof-%.a: $(BOARD)/obj/crossprof-%.o
 	@mkdir -p $(@D) && rm -f $@

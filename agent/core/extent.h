@@ -42,12 +42,7 @@ static inline void first_stack_init(struct first_stack *first)
 
 	first->self = sys(gettid) == sys(getpid) ? self : 0;
 	first->top = getauxval(AT_RANDOM);
-	/* Not prlimit64, which can also set limits, and which some sandboxes forbid. */
-#ifdef __NR_ugetrlimit
-	sys(ugetrlimit, RLIMIT_STACK, limit);
-#else
-	sys(getrlimit, RLIMIT_STACK, limit);
-#endif
+	sys_limit(RLIMIT_STACK, limit);
 	first->size = *limit < EXTENT_FIRST_STACK ? *limit : EXTENT_FIRST_STACK;
 }
 

@@ -15,17 +15,21 @@
  *   MACHINE_VDSO_CLOCK      The vdso's clock_gettime with 64-bit times
  *   MACHINE_WIDE_ARGUMENT   How pread64 takes its offset
  *   MACHINE_SIGNS_RETURNS   Defined if return addresses can carry an authentication code
- *   MACHINE_HAS_SHORTCUTS   Defined if heap/entry.inc has entry_count_down and entry_filter */
+ *   MACHINE_HAS_SHORTCUTS   Defined if heap/entry.inc has the shortcuts that heap/entry.S lists */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "core/processor.h"
+#include "shared/crash_records.h"
 #include "shared/snapshot.h"
 
 /* Fills all of `snapshot` that a signal handler's context gives. */
 void machine_read_context(const void *context, struct snapshot *snapshot);
+
+/* Whether the access that has raised SIGSEGV was a read or a write, if the context says. */
+enum access_way machine_fault_way(const void *context);
 
 /* The snapshot's `system_call`, from all of its registers. The pc must be in a module. Elsewhere
  * than at a system call, the number's register holds data, which must not leave the board. */

@@ -112,12 +112,17 @@ bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void 
 	return got == 0;
 }
 
+uintptr_t sys_map_anonymous(uintptr_t address, size_t size, int protection, int flags)
+{
+	uintptr_t memory = (uintptr_t)SYS_ARGS(NR_MMAP, address, size, protection, flags, -1, 0);
+
+	return memory >= (uintptr_t)-LAST_ERRNO ? 0 : memory;
+}
+
 void *sys_allocate(size_t size)
 {
-	long memory = SYS_ARGS(NR_MMAP, 0, size, PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	return (unsigned long)memory >= (unsigned long)-LAST_ERRNO ? NULL : (void *)memory;
+	return (void *)sys_map_anonymous(0, size, PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS);
 }
 
 void sys_release(void *memory, size_t size)

@@ -48,9 +48,19 @@ bool sys_read_text(int directory, const char *path, char *text, size_t size);
 /* Calls `visit` with each entry of an open directory whose name is a number. */
 bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg);
 
+/* mmap, for anonymous memory. 0 on failure. */
+uintptr_t sys_map_anonymous(uintptr_t address, size_t size, int protection, int flags);
+
 /* Zeroed pages, which cost no memory until they are touched. Null on failure. */
 void *sys_allocate(size_t size);
 void sys_release(void *memory, size_t size);
+
+/* Not prlimit64, which can also set limits, and which some sandboxes forbid. */
+#ifdef __NR_ugetrlimit
+#define sys_limit(resource, limits) sys(ugetrlimit, resource, limits)
+#else
+#define sys_limit(resource, limits) sys(getrlimit, resource, limits)
+#endif
 
 /* A clock in microseconds, or 0 if there is no such clock. */
 uint64_t sys_clock(int clock);

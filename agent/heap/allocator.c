@@ -3,15 +3,16 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <malloc.h>
 #include <sys/auxv.h>
 
 #include "core/text.h"
+#include "heap/imports.h"
 
 #define TEXT(symbol) #symbol
 #define NAME(id, symbol) TEXT(symbol) "\0"
 /* All of the allocator's functions pass words in the same registers. */
 #define AS_CALL(function) ((call_function *)(void (*)(void))(function))
+#define AS_MEASURE(function) ((size_t(*)(void *))(void (*)(void))(function))
 
 #ifndef HEAP_SHARED
 /* Before glibc 2.34, dlsym needs -ldl. A program linked without that gets libc's allocator. */
@@ -132,8 +133,8 @@ call_function libc_malloc __asm__("__libc_malloc"), libc_calloc __asm__("__libc_
 call_function crossprof_next_malloc;
 OTHER_C_CALLS(DECLARE_RENAMED)
 
-/* These show that the allocator is jemalloc or tcmalloc. */
-__attribute__((weak)) call_function mallctl, tc_malloc_size;
+/* Only a static libc has this name. */
+__attribute__((weak)) call_function libc_usable_size __asm__("__malloc_usable_size");
 
 bool allocator_is_in_program(void)
 {
@@ -143,9 +144,7 @@ bool allocator_is_in_program(void)
 static void find_in_program(void)
 {
 	C_CALLS(TAKE_RENAMED)
-	/* With another allocator, this function may be libc's, which would misread the blocks. */
-	if (mallctl || tc_malloc_size)
-		allocator_usable_size = malloc_usable_size;
+	allocator_usable_size = AS_MEASURE(allocator_functions[CALL_USABLE_SIZE]);
 }
 
 static void *look_up_next(const char *name)
@@ -174,7 +173,11 @@ static void find_in_libc(void)
 	allocator_functions[CALL_REALLOC] = libc_realloc;
 	allocator_functions[CALL_MEMALIGN] = libc_memalign;
 	allocator_functions[CALL_FREE] = libc_free;
-	allocator_usable_size = malloc_usable_size;
+	allocator_functions[CALL_USABLE_SIZE] = libc_usable_size;
+	if (!libc_usable_size)
+		allocator_functions[CALL_USABLE_SIZE] =
+			imports_definition((uintptr_t)libc_malloc, name_of(CALL_USABLE_SIZE));
+	allocator_usable_size = AS_MEASURE(allocator_functions[CALL_USABLE_SIZE]);
 }
 
 #endif
@@ -193,7 +196,7 @@ void allocator_find_functions(void)
 		/* Backward, so that free is known by the time that anything is allocated. */
 		for (unsigned id = CALL_FREE + 1; id--;)
 			allocator_functions[id] = look_up_next(name_of(id));
-		allocator_usable_size = look_up_next("malloc_usable_size");
+		allocator_usable_size = AS_MEASURE(allocator_functions[CALL_USABLE_SIZE]);
 	} else {
 		find_in_libc();
 	}

@@ -8,6 +8,7 @@
 #include "core/sys.h"
 #include "heap/allocator.h"
 #include "heap/control.h"
+#include "heap/guard.h"
 #include "heap/settings.h"
 
 #pragma GCC visibility push(default)
@@ -17,6 +18,9 @@
 /* The first priority that is open to programs. */
 #define EARLY 101
 #define EXIT_LEAKS 1
+
+/* Our free, whoever else defines that name. In entry.S. */
+__attribute__((visibility("hidden"))) void entry_free(void *block);
 
 #ifdef __GLIBC__
 
@@ -35,6 +39,8 @@ __attribute__((destructor(EARLY))) static void at_exit(void)
 {
 	if (control_is_recording() && register_at_exit(finish, NULL, NULL))
 		finish(NULL);
+	if (guard_is_watching())
+		register_at_exit(entry_free, guard_exit_token(), NULL);
 }
 
 static void prepare_exit(void)
@@ -60,6 +66,13 @@ __attribute__((destructor(EARLY))) static void at_exit(void)
 {
 	if (control_exit() && last_stream)
 		fputc(0, last_stream);
+}
+
+/* It runs just before at_exit, and ends in a tail call. */
+__attribute__((destructor(EARLY + 1))) static void check_guarded_blocks(void)
+{
+	if (guard_is_watching())
+		entry_free(guard_exit_token());
 }
 
 static void prepare_exit(void)

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "heap/allocator.h"
+#include "heap/guard.h"
 #include "heap/imports.h"
 
 static atomic_bool deep_binding;
@@ -11,8 +12,11 @@ static atomic_bool deep_binding;
 call_function *bypass_note_dlopen(uintptr_t flags)
 {
 #ifdef RTLD_DEEPBIND
-	if (flags & RTLD_DEEPBIND)
+	if (flags & RTLD_DEEPBIND) {
 		deep_binding = true;
+		guard_stop_taking(
+			"a library that is loaded with RTLD_DEEPBIND could not free them");
+	}
 #endif
 	(void)flags;
 	return allocator_dlopen();

@@ -20,6 +20,7 @@
 	X(POSIX_MEMALIGN, posix_memalign) \
 	X(VALLOC, valloc) \
 	X(PVALLOC, pvalloc) \
+	X(USABLE_SIZE, malloc_usable_size) \
 	X(FREE, free)
 
 /* The four that throw come first, and then their nothrow forms in the same order. */

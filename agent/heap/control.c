@@ -19,6 +19,9 @@
 #include "heap/code_addresses.h"
 #include "heap/dispatch.h"
 #include "heap/dump_schedule.h"
+#include "heap/findings.h"
+#include "heap/guard.h"
+#include "heap/guard_signal.h"
 #include "heap/heap_lock.h"
 #include "heap/leaks.h"
 #include "heap/libraries.h"
@@ -46,7 +49,8 @@ static uint32_t tick(uint64_t now)
 {
 	if (control.profiling)
 		return dump_schedule_tick(now);
-	return control.recording || control.opened ? WORKER_PAUSE : SERVICE_DONE;
+	return control.recording || control.opened || guard_is_watching() ? WORKER_PAUSE
+									  : SERVICE_DONE;
 }
 
 static void open_tables(void *at_load)
@@ -63,16 +67,48 @@ static void open_tables(void *at_load)
 		log_problem("cannot record the heap: %s", process_explain(result));
 }
 
+/* Leads the allocator's calls to whatever needs them now. */
+static void steer(void)
+{
+	/* The shortcuts do not note that a thread is inside the allocator. */
+	const bool may_skip = settings.sample_interval && !guard_is_open() &&
+			      !(settings.counts_mappings && allocator_is_in_program());
+
+	if (control.recording)
+		dispatch_divert(may_skip ? DISPATCH_SAMPLED : DISPATCH_ALL);
+	else if (guard_is_open())
+		dispatch_divert(settings.guard_interval > 1 ? DISPATCH_GUARDED : DISPATCH_ALL);
+	else
+		dispatch_open();
+}
+
+static void open_guard(void *argument)
+{
+	(void)argument;
+	open_tables(&(bool){ true });
+	if (control.opened)
+		guard_open();
+	control.opened = false;
+	worker_trim_stack();
+}
+
+static void start_guarding(void)
+{
+	if (!worker_run_plain(open_guard) || !guard_is_open())
+		return;
+	guard_signal_install();
+	steer();
+}
+
 /* `at_load` says that the program has not begun to run. */
 static void start_recording(bool at_load)
 {
-	if (control.recording || !worker_run(open_tables, &at_load) || !control.opened)
+	if (control.recording ||
+	    !(guard_is_open() || (worker_run(open_tables, &at_load) && control.opened)))
 		return;
 	control.recording = true;
 	control.opened = false;
-	/* The shortcuts do not note that a thread is inside the allocator. */
-	dispatch_divert(settings.sample_interval &&
-			!(settings.counts_mappings && allocator_is_in_program()));
+	steer();
 	if (dispatch_miss_operators())
 		log_problem("the allocator has its own operator new, which is not recorded. If the "
 			    "program uses C++, link it with -lheapprofiler_new");
@@ -81,13 +117,24 @@ static void start_recording(bool at_load)
 static void stop_recording(void)
 {
 	control.profiling = control.recording = false;
-	dispatch_open();
+	steer();
+}
+
+/* The tables must not be touched again. */
+static void end(void)
+{
+	control.ended = true;
+	guard_end();
+	stop_recording();
 }
 
 static void clear_tables(void)
 {
 	mappings_clear();
 	accounting_clear();
+	/* The stacks of guarded blocks still need the rest. */
+	if (guard_is_open())
+		return;
 	code_addresses_clear();
 	libraries_clear();
 }
@@ -135,13 +182,17 @@ static void start_by_environment(void)
 	if (settings.check_leaks)
 		allocator_mappings_watch();
 	/* gperftools' tcmalloc, or a second copy of this agent, would act on the variables too. */
-	control.hiding = (wanted || settings.check_leaks) && allocator_has_profiler();
+	control.hiding = (wanted || settings.check_leaks || settings.guard_interval) &&
+			 allocator_has_profiler();
 	if (control.hiding)
 		settings_hide(true);
 	allocator_find_operators();
 	dispatch_open();
+	if (settings.check_leaks || settings.guard_interval)
+		findings_init();
+	if (settings.guard_interval)
+		start_guarding();
 	if (settings.check_leaks) {
-		leaks_init();
 		dump_schedule_begin("", false);
 		start_recording(true);
 		control.checking = control.recording;
@@ -167,6 +218,7 @@ static void find_functions(void)
 {
 	allocator_find_functions();
 	mapping_hooks_find_functions();
+	guard_signal_find_functions();
 }
 
 static __attribute__((noinline)) void load(void)
@@ -230,7 +282,8 @@ void control_construct(void)
 	probe();
 	if (control.hiding)
 		settings_hide(false);
-	if (control.bypassed && (environment_get("HEAPPROFILE") || environment_get("HEAPCHECK")))
+	if (control.bypassed && (environment_get("HEAPPROFILE") || environment_get("HEAPCHECK") ||
+				 environment_get("HEAP_GUARD")))
 		explain_bypass();
 }
 
@@ -253,10 +306,8 @@ static bool take_tables(void)
 {
 	if (heap_lock_take() != HEAP_LOCK_TAKEN)
 		return false;
-	if (worker_is_stuck() && !control.ended) {
-		control.ended = true;
-		stop_recording();
-	}
+	if (worker_is_stuck() && !control.ended)
+		end();
 	if (control.ended)
 		heap_lock_release();
 	return !control.ended;
@@ -376,8 +427,7 @@ bool control_exit(void)
 	 * ours. */
 	if (lock == HEAP_LOCK_TAKEN || (lock == HEAP_LOCK_INTERRUPTED && !blocks_are_changing())) {
 		found = control.checking && !control.ended && leaks_check();
-		control.ended = true;
-		stop_recording();
+		end();
 		worker_take_turn();
 		heap_lock_release();
 	} else if (control.checking) {
@@ -411,9 +461,13 @@ void control_after_fork_in_child(void)
 	/* What only the parent's other threads could reach would seem lost. */
 	control.checking = false;
 	control.ended |= !intact;
-	if (!intact && control.profiling)
+	guard_after_fork();
+	guard_signal_after_fork();
+	if (!intact && (control.profiling || guard_is_watching()))
 		log_problem(
 			"this child's heap is not recorded: a thread allocated during the fork");
+	if (!intact)
+		guard_end();
 	if (control.recording && (!intact || !control.profiling)) {
 		stop_recording();
 		if (intact)
@@ -422,7 +476,7 @@ void control_after_fork_in_child(void)
 	dump_schedule_after_fork();
 	/* The child may sandbox itself, and could then start no thread. qemu has no sandboxes, and
 	 * most children exec at once, so there the thread starts only when it is needed. */
-	if (control.profiling &&
+	if ((control.profiling || guard_is_watching()) &&
 	    (!emulation_is_active() || settings.time_interval || settings.signal) &&
 	    !worker_take_turn())
 		stop_recording();

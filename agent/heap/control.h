@@ -1,4 +1,5 @@
-/* Whether the heap profiler and the leak check are on, from the first allocation to the exit. */
+/* Whether the heap profiler, the leak check and HEAP_GUARD are on, from the first allocation to the
+ * exit. */
 #pragma once
 
 #include <stdbool.h>

@@ -8,7 +8,9 @@
 #define TO_HOOK(id, symbol) entry_hook,
 
 /* In entry.S. */
-__attribute__((visibility("hidden"))) call_function entry_hook, entry_count_down, entry_filter;
+__attribute__((visibility("hidden"))) call_function entry_hook, entry_count_down, entry_filter,
+	entry_guard_malloc, entry_guard_calloc, entry_guard_realloc, entry_guard_usable_size,
+	entry_guard_free;
 
 call_function *dispatch_table[CALLS] = { C_CALLS(TO_HOOK) CXX_CALLS(TO_HOOK) };
 
@@ -33,19 +35,29 @@ static bool is_beside_malloc(uintptr_t function)
 	       modules_search(table, (uintptr_t)allocator_functions[CALL_MALLOC]);
 }
 
-static call_function *shortcut_for(enum call_id id)
+static call_function *shortcut_for(enum call_id id, enum dispatch_need need)
 {
 #ifdef MACHINE_HAS_SHORTCUTS
-	if (id == CALL_MALLOC || id == CALL_NEW || id == CALL_NEW_ARRAY)
+	static call_function *const guarded[CALLS] = { [CALL_MALLOC] = entry_guard_malloc,
+						       [CALL_CALLOC] = entry_guard_calloc,
+						       [CALL_REALLOC] = entry_guard_realloc,
+						       [CALL_USABLE_SIZE] = entry_guard_usable_size,
+						       [CALL_FREE] = entry_guard_free };
+
+	if (need == DISPATCH_GUARDED && guarded[id] && allocator_functions[id])
+		return guarded[id];
+	if (need == DISPATCH_SAMPLED &&
+	    (id == CALL_MALLOC || id == CALL_NEW || id == CALL_NEW_ARRAY))
 		return entry_count_down;
-	if (id == CALL_FREE || (id >= CALL_DELETE && id < CALL_DELETE_SIZED_ALIGNED))
+	if (need == DISPATCH_SAMPLED &&
+	    (id == CALL_FREE || (id >= CALL_DELETE && id < CALL_DELETE_SIZED_ALIGNED)))
 		return entry_filter;
 #endif
-	(void)id;
+	(void)id, (void)need;
 	return entry_hook;
 }
 
-void dispatch_divert(bool sampling)
+void dispatch_divert(enum dispatch_need need)
 {
 	dispatch.libc = !allocator_is_in_program() && is_beside_malloc((uintptr_t)getauxval);
 	/* libc's malloc_usable_size would misread another allocator's blocks. */
@@ -57,7 +69,7 @@ void dispatch_divert(bool sampling)
 				       !is_beside_malloc((uintptr_t)allocator_functions[id])))
 			continue;
 		dispatch.own |= 1u << id;
-		dispatch_table[id] = sampling ? shortcut_for(id) : entry_hook;
+		dispatch_table[id] = shortcut_for(id, need);
 	}
 }
 

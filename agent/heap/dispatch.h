@@ -8,8 +8,15 @@
 
 void dispatch_open(void);
 
+/* Which calls must reach the hooks. A shortcut in assembly may pass the rest on. */
+enum dispatch_need {
+	DISPATCH_ALL,
+	DISPATCH_SAMPLED, /* Those for a sampled profile. */
+	DISPATCH_GUARDED, /* Those for HEAP_GUARD. */
+};
+
 /* Leads the calls through the hooks. It needs the table of modules. */
-void dispatch_divert(bool sampling);
+void dispatch_divert(enum dispatch_need need);
 
 /* Whether the allocator has this operator itself, so that it does not come through malloc. */
 bool dispatch_is_own(enum call_id id);

@@ -8,12 +8,10 @@
 #include "core/service.h"
 #include "core/text.h"
 #include "heap/code_addresses.h"
-#include "heap/libraries.h"
 #include "heap/sites.h"
+#include "heap/stack_writer.h"
 
 #define PPROF_MAX_DEPTH 254
-/* Every stack's outermost word is put at this address, so that rows can share their outer words. */
-#define STACK_TOP 0xff000000u
 #define MEMORY_FILE_CLOEXEC 1
 
 /* The numbers of the journal's texts. The values of the first key are numbered by enum row_kind. */
@@ -26,10 +24,8 @@ enum {
 struct writer {
 	const struct dump *dump;
 	struct output output;
-	struct journal_writer journal;
+	struct stack_writer stacks;
 	struct row_record total;
-	struct captured_stack picked;
-	struct stack_word *words;
 };
 
 typedef void row_visitor(struct writer *writer, uint32_t site, const struct row_record *row);
@@ -94,11 +90,11 @@ static void add_to_total(struct writer *writer, uint32_t site, const struct row_
 /* A stack ends at an unloaded library, whose addresses pprof would look up in the wrong file. */
 static void write_text_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
-	const struct captured_stack *picked = &writer->picked;
+	const struct captured_stack *picked = &writer->stacks.stack;
 	char text[24];
 	size_t depth = 0;
 
-	sites_expand(site, STACK_TOP, &writer->picked);
+	sites_expand(site, STACK_WRITER_TOP, &writer->stacks.stack);
 	write_figures(writer, row);
 	for (size_t i = 0; i < picked->count && depth < PPROF_MAX_DEPTH; i++) {
 		const struct captured_word *word = &picked->words[i];
@@ -130,95 +126,30 @@ static void write_for_pprof(struct writer *writer)
 	module_records_mappings(&writer->output);
 }
 
-/*
- * Writes a library's record, unless the reader has it. A module record replaces those that it
- * overlaps, so these will have to be written again.
- */
-static void write_library(struct writer *writer, struct library *library)
-{
-	if (library->module.is_recorded)
-		return;
-	for (uint32_t number = 1; number <= libraries_count(); number++) {
-		struct module *other = &libraries_get(number)->module;
-
-		if (other->start < library->module.end && other->end > library->module.start)
-			other->is_recorded = false;
-	}
-	library->module.is_recorded = true;
-	journal_write(&writer->journal, RECORD_MODULE, OWN_PROCESS, libraries_record(library),
-		      libraries_record(library) + library->record_size);
-}
-
-/* The words below sp are the caller's registers. The snapshot is as if taken at its call. */
-static void set_register(struct snapshot *snapshot, const struct captured_word *word,
-			 uintptr_t value)
-{
-	size_t offset = word->address - (snapshot->sp - sizeof(struct call));
-
-	if (offset == offsetof(struct call, lr)) {
-		snapshot->pc = (value & ~MACHINE_THUMB_BIT) -
-			       code_addresses_get(word->value)->frame.call_size;
-		snapshot->flags |= value & MACHINE_THUMB_BIT ? SAMPLE_THUMB : 0;
-		return;
-	}
-
-	const uint8_t pointers[] = { MACHINE_FRAME_POINTERS };
-	unsigned number = pointers[offset != offsetof(struct call, fp)];
-
-	snapshot->registers[number] = value;
-	snapshot->known |= 1u << number;
-}
-
 static void write_journal_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
-	const struct captured_stack *picked = &writer->picked;
-	struct stack_words words = { writer->words, 0 };
-
-	sites_expand(site, STACK_TOP, &writer->picked);
-
-	struct snapshot snapshot = { .flags = picked->flags | (picked->count ? 0 : SAMPLE_UNPLACED),
-				     .sp = picked->sp };
-
-	for (const struct captured_word *at = picked->words; at < picked->words + picked->count;
-	     at++) {
-		uintptr_t value = at->address + (uintptr_t)(int32_t)at->value;
-
-		if (at->kind != WORD_POINTER) {
-			write_library(writer, libraries_get(code_addresses_library(at->value)));
-			value = code_addresses_pc(at->value);
-		}
-		if (at->address < snapshot.sp)
-			set_register(&snapshot, at, value);
-		else
-			words.at[words.count++] = (struct stack_word){ at->address, value };
-	}
-
 	const uint64_t values[] = { row->bytes, row->live_objects, row->live_bytes,
 				    row->peak_objects, row->peak_bytes };
 	const bool has_peak = writer->dump->heap.flags & HEAP_HAS_PEAK_ROWS,
 		   is_mapping = sites_get(site)->key.is_mapping;
 	const struct journal_label label = { is_mapping ? TEXT_SOURCE : TEXT_LEAK, true,
 					     is_mapping ? TEXT_MMAP : row->kind };
-	const struct journal_sample sample = { .process = OWN_PROCESS,
-					       .time_us = writer->dump->heap.time_us,
+	const struct journal_sample sample = { .time_us = writer->dump->heap.time_us,
 					       .weight = row->objects,
 					       .values = values,
 					       .value_count = has_peak ? 5 : 3,
 					       .labels = &label,
-					       .label_count = is_mapping || row->kind != ROW_ALL,
-					       .snapshot = &snapshot,
-					       .words = words,
-					       .stack_top = UINT32_MAX,
-					       .word_size = sizeof(uintptr_t) };
+					       .label_count = is_mapping || row->kind != ROW_ALL };
 
-	journal_write_sample(&writer->journal, &sample);
+	sites_expand(site, STACK_WRITER_TOP, &writer->stacks.stack);
+	stack_writer_sample(&writer->stacks, sample, &writer->stacks.stack, 0);
 }
 
 static void write_journal(struct writer *writer)
 {
 	const struct event_record event = event_of_clock(SAMPLING_HEAP, 1);
 	const struct dump *dump = writer->dump;
-	struct journal_writer *journal = &writer->journal;
+	struct journal_writer *journal = &writer->stacks.journal;
 	uint8_t payload[HEAP_RECORD_MAX];
 
 	journal_writer_begin(journal, 0, 0);
@@ -239,22 +170,17 @@ static void write_journal(struct writer *writer)
 		journal_write_text(journal, TEXT_SOURCE, LABEL_SOURCE);
 		journal_write_text(journal, TEXT_MMAP, LABEL_SOURCE_MMAP);
 	}
-	for (uint32_t number = 1; number <= libraries_count(); number++)
-		libraries_get(number)->module.is_recorded = false;
-	for (uint32_t number = 1; number <= libraries_count(); number++)
-		if (libraries_get(number)->module.is_program)
-			write_library(writer, libraries_get(number));
+	stack_writer_program(&writer->stacks);
 	visit_rows(writer, write_journal_row);
 	journal_write_end(journal);
 }
 
 /* Its buffers are outside the cap, so that full tables can still be written. */
-static long write_dump(const struct dump *dump, int fd)
+long dump_write(const void *what, int fd)
 {
+	const struct dump *dump = what;
 	size_t most = (size_t)dump->process.stack_words;
-	size_t size = sizeof(struct writer) +
-		      most * (sizeof(struct captured_word) + sizeof(struct stack_word)) +
-		      journal_writer_room(1, most);
+	size_t size = sizeof(struct writer) + stack_writer_room(most);
 	struct writer *writer = sys_allocate(size);
 
 	if (!writer)
@@ -263,10 +189,7 @@ static long write_dump(const struct dump *dump, int fd)
 	struct journal_lines lines = journal_lines_begin(&writer->output, true);
 
 	writer->dump = dump;
-	writer->words = (struct stack_word *)(writer + 1);
-	writer->picked.words = (struct captured_word *)(writer->words + most);
-	journal_writer_init(&writer->journal, journal_lines_write, &lines,
-			    writer->picked.words + most, 1, most);
+	stack_writer_init(&writer->stacks, journal_lines_write, &lines, writer + 1, most);
 	output_init(&writer->output, fd, 0);
 	write_for_pprof(writer);
 	write_journal(writer);
@@ -279,11 +202,11 @@ static long write_dump(const struct dump *dump, int fd)
 	return result;
 }
 
-int dump_begin_file(const struct dump *dump, int directory)
+int dump_begin_file(dump_writer *write, const void *what, int directory)
 {
 	char temporary[OUTPUT_TEMPORARY_MAX];
 	int fd = output_create_temporary(directory, temporary);
-	long result = fd < 0 ? fd : write_dump(dump, fd);
+	long result = fd < 0 ? fd : write(what, fd);
 
 	if (fd >= 0 && result) {
 		sys(close, fd);
@@ -319,7 +242,7 @@ long dump_to_memory(const struct dump *dump, int directory, char **text, size_t 
 	if (fd < 0)
 		return fd;
 
-	long result = write_dump(dump, fd);
+	long result = dump_write(dump, fd);
 
 	if (!result)
 		result = sys_fstat(fd, &file);

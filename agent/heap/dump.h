@@ -22,12 +22,17 @@ struct dump {
 	void (*row)(uint32_t site, struct row_record *row);
 };
 
+/* Writes `what` to a descriptor, and returns 0 or a negative errno. dump_write takes a struct dump.
+ */
+typedef long dump_writer(const void *what, int fd);
+dump_writer dump_write;
+
 /*
  * A dump file appears complete or not at all, even after a power cut. dump_begin_file returns a
  * descriptor for dump_commit_file, which is slow and needs no lock. No other dump may come in
  * between. These two and dump_to_memory return a negative errno on failure.
  */
-int dump_begin_file(const struct dump *dump, int directory);
+int dump_begin_file(dump_writer *write, const void *what, int directory);
 long dump_commit_file(int fd, int directory, const char *name);
 
 /* `*text` ends with a NUL. The caller frees its `*size` bytes with sys_release. */

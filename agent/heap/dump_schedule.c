@@ -121,20 +121,24 @@ static void read_row(uint32_t number, struct row_record *row)
 	row->peak_bytes = site.peak_objects ? site.peak_bytes : 0;
 }
 
-struct dump dump_schedule_describe(void)
+struct process_record dump_schedule_describe_process(void)
 {
 	struct process_facts facts;
 
 	if (!process_read_facts(&facts))
 		schedule.identity = facts.identity;
+	return (struct process_record){ .machine = MACHINE_ELF,
+					.word_size = sizeof(board_word),
+					.pid = (uint64_t)sys(getpid),
+					.identity = schedule.identity,
+					.unix_time_us = schedule.unix_start,
+					.stack_bytes = STACK_CAPTURE_SCAN_BYTES,
+					.stack_words = settings.stack_words };
+}
 
-	struct dump dump = { .process = { .machine = MACHINE_ELF,
-					  .word_size = sizeof(board_word),
-					  .pid = (uint64_t)sys(getpid),
-					  .identity = schedule.identity,
-					  .unix_time_us = schedule.unix_start,
-					  .stack_bytes = STACK_CAPTURE_SCAN_BYTES,
-					  .stack_words = settings.stack_words },
+struct dump dump_schedule_describe(void)
+{
+	struct dump dump = { .process = dump_schedule_describe_process(),
 			     .heap = { .number = schedule.number + 1,
 				       .time_us = sys_now() - schedule.start,
 				       .peak_bytes = accounting.peak,
@@ -190,8 +194,9 @@ static int begin_in_directory(const struct dump *dump, bool anew)
 {
 	schedule.begun.directory = open_directory(anew);
 	schedule.begun.name_at = (size_t)(name_dump(schedule.number + 1) - schedule.path);
-	return schedule.begun.directory < 0 ? schedule.begun.directory
-					    : dump_begin_file(dump, schedule.begun.directory);
+	return schedule.begun.directory < 0
+		       ? schedule.begun.directory
+		       : dump_begin_file(dump_write, dump, schedule.begun.directory);
 }
 
 static void write_next(const char *reason, bool holds_lock)

@@ -37,3 +37,4 @@ uint32_t dump_schedule_tick(uint64_t now);
 
 /* The facts that every dump of this process has. For the service thread. */
 struct dump dump_schedule_describe(void);
+struct process_record dump_schedule_describe_process(void);

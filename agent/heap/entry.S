@@ -12,7 +12,13 @@
  *   entry_hook  a function that hands a struct call to hooks_call. If that returns a function, the
  *               call goes on there, with no frame of ours in the way of an exception.
  *   go_to_mapping  a macro that jumps to entry_mapping, with .Lid in a register that is no argument.
- *   entry_mapping  a function that hands a struct call and the rest to mapping_hooks_call. */
+ *   entry_mapping  a function that hands a struct call and the rest to mapping_hooks_call.
+ * With MACHINE_HAS_SHORTCUTS, also:
+ *   entry_count_down, entry_filter  functions that pass on what a sampled profile does not need.
+ *   guard_count    a macro that counts down this_thread's guard_countdown, or jumps to 9f at 1 or 0.
+ *   guard_test     a macro that jumps to 9f if the first argument is in guard_range.
+ *   go_to_allocator  a macro that jumps to allocator_functions[.Lid].
+ * Those three keep the first two arguments. */
 #include "heap/entry.inc"
 
 /* In the archive, the operators have only our own name, and a linker script lends them theirs.
@@ -30,6 +36,7 @@ end crossprof_heap_\name
 	.type \name, %function
 	.set \name, crossprof_heap_\name
 	.endif
+	.set .Lid_\name, .Lid
 	.set .Lid, .Lid + 1
 	.endm
 
@@ -50,6 +57,39 @@ entry_first:
 	C_CALLS(C_ENTRY)
 	CXX_CALLS(CXX_ENTRY)
 entry_end:
+	.set .Lcalls, .Lid
+
+	.global entry_free
+	.hidden entry_free
+	.type entry_free, %function
+	.set entry_free, crossprof_heap_free
+
+#ifdef MACHINE_HAS_SHORTCUTS
+
+	.hidden guard_range
+
+/* Under HEAP_GUARD alone, these pass on every call that is not for a guarded block. */
+	.macro guard_shortcut name, id, steps:vararg
+	.set .Lid, \id
+	.hidden \name
+function \name
+	.irp step, \steps
+	\step
+	.endr
+	go_to_allocator
+9:	load_id
+	go_to_hook
+end \name
+	.endm
+
+	guard_shortcut entry_guard_malloc, .Lid_malloc, guard_count
+	guard_shortcut entry_guard_calloc, .Lid_calloc, guard_count
+	guard_shortcut entry_guard_realloc, .Lid_realloc, guard_test, guard_count
+	guard_shortcut entry_guard_usable_size, .Lid_malloc_usable_size, guard_test
+	guard_shortcut entry_guard_free, .Lid_free, guard_test
+	.set .Lid, .Lcalls
+
+#endif
 
 #ifdef HEAP_SHARED
 /* It only shows the flags to the agent. The call goes on with its return address as it was, by

@@ -6,8 +6,10 @@
 #include "heap/bypass.h"
 #include "heap/control.h"
 #include "heap/dispatch.h"
+#include "heap/guard.h"
 #include "heap/leaks.h"
 #include "heap/mark.h"
+#include "heap/request.h"
 #include "heap/sampling.h"
 #include "heap/settings.h"
 #include "heap/thread.h"
@@ -18,72 +20,8 @@
 #define WIPE_BYTES (128 << 10)
 #define NOTHROW (CALL_NEW_NOTHROW - CALL_NEW)
 
-/* One of the allocator's calls that returns a block. */
-struct request {
-	enum call_id id;
-	uintptr_t arguments[3];
-	size_t size;
-	uintptr_t old; /* The block that it resizes, or 0. */
-};
-
 /* Called by entry.S. Returns where the call goes on, or null if its result is in `call`. */
 call_function *hooks_call(struct call *call);
-
-/* The argument that holds the size. calloc and reallocarray have a count before it. */
-static uintptr_t *size_argument(struct request *request)
-{
-	static const uint8_t indices[CALLS] = {
-		[CALL_CALLOC] = 1,   [CALL_REALLOC] = 1,       [CALL_REALLOCARRAY] = 2,
-		[CALL_MEMALIGN] = 1, [CALL_ALIGNED_ALLOC] = 1, [CALL_POSIX_MEMALIGN] = 2,
-	};
-
-	return &request->arguments[indices[request->id]];
-}
-
-/* glibc's next chunk begins inside the end of a block, and glibc's pointer to that chunk would keep
- * a leaked block alive. Padding after each block keeps the two apart. */
-static size_t padding(void)
-{
-#ifdef __GLIBC__
-	if (settings.check_leaks && dispatch_lead_to_libc())
-		return 2 * sizeof(void *);
-#endif
-	return 0;
-}
-
-/* False if the size overflows. */
-static bool measure(struct request *request)
-{
-	uintptr_t *size = size_argument(request);
-	bool counted = request->id == CALL_CALLOC || request->id == CALL_REALLOCARRAY;
-
-	if (request->id == CALL_REALLOC || request->id == CALL_REALLOCARRAY)
-		request->old = request->arguments[0];
-	if (__builtin_mul_overflow(*size, counted ? size[-1] : 1, &request->size))
-		return false;
-	if (padding() && request->size && request->size + padding() > request->size) {
-		*size = request->size + padding();
-		if (counted)
-			size[-1] = 1;
-	}
-	return true;
-}
-
-/* Returns the block, or 0. `*result` is what the function itself returned. */
-static uintptr_t invoke(const struct request *request, uintptr_t *result)
-{
-	const uintptr_t *arguments = request->arguments;
-	size_t budget = this_thread.budget;
-
-	this_thread.inside = true;
-	this_thread.budget = 0;
-	*result = allocator_functions[request->id](arguments[0], arguments[1], arguments[2]);
-	this_thread.budget = budget;
-	this_thread.inside = false;
-	if (request->id == CALL_POSIX_MEMALIGN)
-		return (int)*result ? 0 : *(uintptr_t *)arguments[0];
-	return *result;
-}
 
 static bool allocator_is_starting(void)
 {
@@ -92,6 +30,8 @@ static bool allocator_is_starting(void)
 
 static size_t usable_size(uintptr_t address, size_t size)
 {
+	if (guard_pool_holds(address))
+		return guard_size(address);
 	/* Before its constructor has run, tcmalloc allocates to answer this. */
 	if (!allocator_usable_size || allocator_is_starting())
 		return size;
@@ -134,14 +74,20 @@ static bool forget(uintptr_t address, bool moving, struct removal *removal)
 	return found;
 }
 
+static bool is_watched(void)
+{
+	return (control_is_recording() || guard_is_open()) && !this_thread.inside;
+}
+
 static uintptr_t allocate(struct call *call, const struct request *request)
 {
 	struct removal removal;
 	bool moving = forget(request->old, true, &removal);
 	size_t kept =
 		request->old && settings.check_leaks ? usable_size(request->old, SIZE_MAX) : 0;
-	uintptr_t address = invoke(request, call->arguments);
-	bool taken = address && (settings.counts_blocks || settings.check_leaks) &&
+	uintptr_t address = request_serve(request, call);
+	bool taken = address && control_is_recording() && !this_thread.inside &&
+		     (settings.counts_blocks || settings.check_leaks) &&
 		     sampling_takes(settings.sample_interval, request->size);
 	struct block block = { .address = address, .size = request->size };
 
@@ -162,18 +108,6 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 	if (moving)
 		leaks_note_move(-1);
 	return address;
-}
-
-static struct request request_of(const struct call *call)
-{
-	return (struct request){ .id = (enum call_id)call->id,
-				 .arguments = { call->arguments[0], call->arguments[1],
-						call->arguments[2] } };
-}
-
-static bool is_watched(void)
-{
-	return control_is_recording() && !this_thread.inside;
 }
 
 /* An exception cannot pass the agent's frames, so the block comes from a form that does not throw.
@@ -197,7 +131,7 @@ static call_function *call_new(struct call *call)
 	if (!is_watched())
 		call->arguments[0] = allocator_functions[request.id](request.arguments[0],
 								     request.arguments[1], 0);
-	else if (measure(&request))
+	else if (request_measure(&request))
 		allocate(call, &request);
 	if (call->arguments[0] || (allocator_functions[id] && id >= CALL_NEW_NOTHROW))
 		return NULL;
@@ -212,17 +146,23 @@ static call_function *call_new(struct call *call)
 	return own;
 }
 
-/* An allocator may map memory as it frees. If it is part of the program, only `inside` tells its
- * mappings from the program's. */
 static call_function *call_free(struct call *call)
 {
 	struct request request = request_of(call);
 
+	if (guard_pool_holds(call->arguments[0])) {
+		guard_free(call, call->arguments[0]);
+		return NULL;
+	}
+	if (guard_is_open() && dispatch_lead_to_libc())
+		guard_check_other(call, call->arguments[0]);
 	if (!allocator_functions[request.id])
 		request.id = CALL_FREE;
+	/* An allocator may map memory as it frees. If it is part of the program, only `inside`
+	 * tells its mappings from the program's. */
 	if (!settings.counts_mappings || this_thread.inside)
 		return allocator_functions[request.id];
-	invoke(&request, call->arguments);
+	request_pass_on(&request, call);
 	return NULL;
 }
 
@@ -236,6 +176,10 @@ call_function *hooks_call(struct call *call)
 		return bypass_note_dlopen(call->arguments[1]);
 	if (settings.check_leaks)
 		call->scrub = SCRUB_BYTES;
+	if (id == CALL_USABLE_SIZE && guard_pool_holds(call->arguments[0])) {
+		call->arguments[0] = guard_size(call->arguments[0]);
+		return NULL;
+	}
 	/* The loader copes with a failure while it finds the allocator for us. */
 	if (!allocator_functions[id < CALL_NEW ? id : CALL_MALLOC]) {
 		call->arguments[0] = id == CALL_POSIX_MEMALIGN ? ENOMEM : 0;
@@ -245,12 +189,15 @@ call_function *hooks_call(struct call *call)
 		forget(call->arguments[0], false, &removal);
 		return call_free(call);
 	}
+	if (id == CALL_USABLE_SIZE)
+		return allocator_functions[id];
 	if (id >= CALL_NEW)
 		return call_new(call);
 
 	struct request request = request_of(call);
 
-	if (!is_watched() || !measure(&request))
+	/* A signal handler that has interrupted the allocator may still resize a guarded block. */
+	if (!request_measure(&request) || !(is_watched() || guard_pool_holds(request.old)))
 		return allocator_functions[id];
 	allocate(call, &request);
 	return NULL;

@@ -96,6 +96,20 @@ void **imports_find(const struct imports *imports, const char *name)
 	return NULL;
 }
 
+void *imports_definition(uintptr_t code, const char *name)
+{
+	struct imports imports;
+
+	if (!imports_open(&imports, code))
+		return NULL;
+	/* Its names follow its symbols. */
+	for (const ElfW(Sym) *at = (const void *)imports.symbols;
+	     (uintptr_t)(at + 1) <= imports.names; at++)
+		if (at->st_shndx && text_equal((const char *)imports.names + at->st_name, name))
+			return (void *)(imports.bias + at->st_value);
+	return NULL;
+}
+
 bool imports_replace(const struct imports *imports, void **slot, void *function)
 {
 	const uintptr_t start = imports->protected_start, size = imports->protected_end - start;

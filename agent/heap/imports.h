@@ -22,5 +22,9 @@ bool imports_any_other(uintptr_t code, bool (*test)(const struct imports *import
 /* Null if the library does not call `name` through a slot. */
 void **imports_find(const struct imports *imports, const char *name);
 
+/* What glibc, which must be the shared library that holds `code`, defines as `name`, or null. It
+ * serves where a program has no dlsym, and takes the loader's lock too. */
+void *imports_definition(uintptr_t code, const char *name);
+
 /* False, with no change, if the kernel refuses. */
 bool imports_replace(const struct imports *imports, void **slot, void *function);

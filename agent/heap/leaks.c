@@ -3,18 +3,16 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "core/environment.h"
 #include "core/log.h"
-#include "core/output_name.h"
 #include "core/process.h"
 #include "core/sandbox.h"
-#include "core/text.h"
 #include "heap/accounting.h"
 #include "heap/allocator_mappings.h"
 #include "heap/bypass.h"
 #include "heap/dispatch.h"
 #include "heap/doubt.h"
 #include "heap/dump_schedule.h"
+#include "heap/findings.h"
 #include "heap/libraries.h"
 #include "heap/mark.h"
 #include "heap/sites.h"
@@ -28,7 +26,6 @@ struct tally {
 };
 
 static struct {
-	struct output_name directory;
 	atomic_int moves, moves_to_come, checking;
 	struct area tallies; /* For each site, by enum mark. */
 	bool found; /* This verdict holds even if the exit gives up waiting for its file. */
@@ -38,13 +35,6 @@ struct filter_query {
 	int tid;
 	bool is_filtered;
 };
-
-void leaks_init(void)
-{
-	const char *directory = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
-
-	output_name_init(&leaks.directory, directory && *directory ? directory : "/tmp", false);
-}
 
 void leaks_note_move(int change)
 {
@@ -96,43 +86,16 @@ static void read_row(uint32_t site, struct row_record *row)
 	row->live_bytes = row->bytes = tally->bytes;
 }
 
-static const char *program_name(void)
-{
-	const struct module_table *table = modules_current();
-	const char *name = "program";
-
-	for (const struct module *module = table->modules; module < table->modules + table->count;
-	     module++)
-		for (const char *at = module->path; module->is_program && *at; at++)
-			if (*at == '/')
-				name = at + 1;
-	return name;
-}
-
 static void write_file(void)
 {
-	char name[OUTPUT_NAME_MAX], path[SYS_PATH_MAX];
 	struct dump dump = dump_schedule_describe();
 
-	dump_schedule_commit();
 	dump.heap.is_leak_check = true;
 	dump.heap.flags = 0;
 	dump.notes |= doubt_reason() ? 1 << NOTE_NO_VERDICT : 0;
 	dump.row = read_row;
 	libraries_refresh(0);
-	text_format(name, sizeof(name), "%s.%d._main_-end.heap", program_name(), (int)sys(getpid));
-	text_format(path, sizeof(path), "%s/.", leaks.directory.path);
-
-	int directory = worker_directory(path, true);
-	int fd = directory < 0 ? directory : dump_begin_file(&dump, directory);
-	long result = fd < 0 ? fd : dump_commit_file(fd, directory, name);
-
-	if (result)
-		log_problem("cannot write %s/%s: %s. Set HEAP_CHECK_DUMP_DIRECTORY",
-			    leaks.directory.path, name, text_error(result));
-	else
-		log_line("To see where, run on the host: crossprof --leaks %s %s/%s",
-			 program_name(), leaks.directory.path, name);
+	findings_write("_main_-end.heap", "--leaks ", dump_write, &dump);
 }
 
 /* The first words of both verdicts are gperftools'. */

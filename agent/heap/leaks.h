@@ -3,9 +3,6 @@
 
 #include <stdbool.h>
 
-/* Once, at load time. */
-void leaks_init(void);
-
 /* While realloc moves a block, it is in no table, and the blocks that only it points to would seem
  * lost. So a move is noted with 1, under the lock, and with -1 at its end. The check waits for the
  * moves, and no move begins during the check. */

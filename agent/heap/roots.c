@@ -8,6 +8,7 @@
 #include "heap/area.h"
 #include "heap/dispatch.h"
 #include "heap/doubt.h"
+#include "heap/guard_pool.h"
 #include "heap/pages.h"
 #include "heap/thread.h"
 
@@ -259,7 +260,9 @@ static bool take_mapping(const struct maps_entry *mapping, void *arg)
 {
 	struct visit *visit = arg;
 
-	if (may_hold_pointers(visit, mapping))
+	/* A guarded block is no root, and a guard page must not be made readable. */
+	if (!(guard_pool_holds(mapping->start) && guard_pool_holds(mapping->end - 1)) &&
+	    may_hold_pointers(visit, mapping))
 		read_mapping(visit, mapping);
 	if (mapping->readable || mapping->writable || mapping->executable)
 		visit->last = *mapping;

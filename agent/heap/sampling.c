@@ -5,8 +5,11 @@
 #define FRACTION_BITS 16
 #define LN_2 45426 /* Times 2 to the FRACTION_BITS. */
 
-static uint32_t next_random(void)
+uint32_t sampling_random(void)
 {
+	if (!this_thread.random)
+		this_thread.random = (uint32_t)sys_now() * 0x85ebca6bu + (uint32_t)sys(gettid);
+
 	uint32_t value = this_thread.random += 0x9e3779b9u;
 
 	value = (value ^ value >> 16) * 0x85ebca6bu;
@@ -32,20 +35,24 @@ static uint32_t minus_log2(uint32_t value)
 
 static size_t draw(uint32_t interval)
 {
-	uint64_t gap = (uint64_t)minus_log2(next_random() | 1) * LN_2 >> FRACTION_BITS;
+	uint64_t gap = (uint64_t)minus_log2(sampling_random() | 1) * LN_2 >> FRACTION_BITS;
 
 	gap = gap * interval >> FRACTION_BITS;
 	return gap < SIZE_MAX ? (size_t)gap + 1 : SIZE_MAX;
+}
+
+/* Rounding up adds a half to the mean, so the gap is drawn in halves, with a half less. */
+uint32_t sampling_count(uint32_t interval)
+{
+	return interval == 1 ? 1 : (uint32_t)((draw(2 * interval - 1) - 1) / 2 + 1);
 }
 
 bool sampling_takes(uint32_t interval, size_t size)
 {
 	if (!interval)
 		return true;
-	if (!this_thread.budget) {
-		this_thread.random = (uint32_t)sys_now() * 0x85ebca6bu + (uint32_t)sys(gettid);
+	if (!this_thread.budget)
 		this_thread.budget = draw(interval);
-	}
 
 	bool taken = size >= this_thread.budget;
 

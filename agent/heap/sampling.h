@@ -10,6 +10,13 @@
 /* Whether to record the calling thread's next allocation. With an interval of 0, always. */
 bool sampling_takes(uint32_t interval, size_t size);
 
+/* The calling thread's next random number. */
+uint32_t sampling_random(void);
+
+/* How many calls there are up to the next one that is taken, if each has one chance in `interval`.
+ */
+uint32_t sampling_count(uint32_t interval);
+
 /* How many bytes an allocation that was taken stands for, to within 1%. */
 uint64_t sampling_weight(uint32_t interval, size_t size);
 

@@ -31,6 +31,22 @@ static bool read_check(void)
 	return false;
 }
 
+static enum guard_side read_side(void)
+{
+	static const char sides[][8] = {
+		[GUARD_END] = "end", [GUARD_START] = "start", [GUARD_EITHER] = "either"
+	};
+	const char *side = environment_get("HEAP_GUARD_SIDE");
+
+	for (enum guard_side i = 0; side && i <= GUARD_EITHER; i++)
+		if (text_equal(side, sides[i]))
+			return i;
+	if (side && *side)
+		log_problem("HEAP_GUARD_SIDE=%s is ignored: it takes end, start or either", side);
+	/* With every block guarded, the same run should find the same error. */
+	return settings.guard_interval == 1 ? GUARD_END : GUARD_EITHER;
+}
+
 void settings_read(void)
 {
 	const char *cleanup = environment_get("HEAP_PROFILE_CLEANUP");
@@ -48,12 +64,17 @@ void settings_read(void)
 		.stack_words =
 			environment_number("HEAP_PROFILE_STACK_WORDS", 8, JOURNAL_MAX_WORDS, 2048),
 		.signal = (int)environment_number("HEAPPROFILESIGNAL", 1, LAST_SIGNAL, 0),
+		.guard_interval = environment_number("HEAP_GUARD", 0, 64 << 20, 0),
 		.cleanup = !cleanup || environment_is_true(cleanup),
 		.check_leaks = read_check(),
 		.counts_blocks = !only_mappings,
 		.counts_mappings =
 			only_mappings || environment_is_true(environment_get("HEAP_PROFILE_MMAP")),
 	};
+	if (settings.guard_interval) {
+		settings.guard_slots = environment_number("HEAP_GUARD_SLOTS", 1, UINT16_MAX, 0);
+		settings.guard_side = read_side();
+	}
 	if (settings.check_leaks && settings.sample_interval)
 		log_problem("HEAP_PROFILE_SAMPLE_INTERVAL is ignored: HEAPCHECK needs every block");
 	/* To pprof, an interval of 1 means that nothing was left out. */
@@ -67,6 +88,7 @@ void settings_hide(bool hide)
 
 	for (char **entry = environ; entry && *entry; entry++)
 		if (**entry == from &&
-		    (text_after(*entry + 1, "EAPPROFILE") || text_after(*entry + 1, "EAPCHECK=")))
+		    (text_after(*entry + 1, "EAPPROFILE") || text_after(*entry + 1, "EAPCHECK=") ||
+		     text_after(*entry + 1, "EAP_GUARD=")))
 			**entry = to;
 }

@@ -52,6 +52,11 @@ bool stack_capture_open(size_t most_words, uintptr_t first_stack_top)
 	return area_reserve(&capturing.words, most_words * sizeof(struct captured_word));
 }
 
+bool stack_capture_is_on_first_stack(uintptr_t address)
+{
+	return capturing.first.top - address < capturing.first.size;
+}
+
 static void add(struct captured_stack *stack, uintptr_t address, enum word_kind kind,
 		uintptr_t what)
 {

@@ -10,7 +10,9 @@ enum policy {
 };
 
 struct thread {
-	size_t budget; /* Bytes until the next sample. entry.S needs it first. */
+	size_t budget;            /* Bytes until the next sample. entry.S needs it first. */
+	uint32_t guard_countdown; /* Allocations up to the next guarded one, or 0. It comes second.
+				   */
 	uint32_t random;
 	bool inside;    /* It is inside the allocator, whose own calls are not recorded. */
 	bool forking;   /* Between the hooks of a fork. */

@@ -1,5 +1,7 @@
 #include "heap/worker.h"
 
+#include <sys/mman.h>
+
 #include "core/log.h"
 #include "core/process.h"
 #include "core/service.h"
@@ -8,6 +10,7 @@
 #include "heap/thread.h"
 
 #define REQUEST_JOB 1
+#define TRIM_MARGIN 1024 /* For the frames of the call that trims. */
 
 static struct {
 	worker_tick *tick;
@@ -127,6 +130,18 @@ void worker_print(void)
 
 	log_flush();
 	sys_restore_signals(mask);
+}
+
+void worker_trim_stack(void)
+{
+	const uintptr_t start = (uintptr_t)service_stack();
+	const uintptr_t end =
+		((uintptr_t)__builtin_frame_address(0) - TRIM_MARGIN) & -getauxval(AT_PAGESZ);
+
+	/* Not madvise, which a sandbox may forbid. */
+	if (end > start && end - start < SERVICE_STACK_SIZE)
+		sys_map_anonymous(start, end - start, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED);
 }
 
 void worker_after_fork(void)

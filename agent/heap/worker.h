@@ -50,6 +50,9 @@ bool worker_is_stuck(void);
 /* Prints what the service thread has logged. For the program's threads. */
 void worker_print(void);
 
+/* Gives back the part of its stack that earlier work has touched. For a job. */
+void worker_trim_stack(void);
+
 void worker_after_fork(void);
 
 /* Returns the directory that `path` is in, or a negative errno. It is held open, so that it

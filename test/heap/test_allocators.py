@@ -202,7 +202,7 @@ def test_the_library_asks_little_of_the_board():
     listing = run("readelf", "-dVW", "--dyn-syms", LIBRARY).stdout
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", listing)) == ["libc.so.6", "libdl.so.2"]
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert LIBRARY.stat().st_size <= (104 if IS_DESKTOP else 80) * 1024
+    assert LIBRARY.stat().st_size <= (120 if IS_DESKTOP else 92) * 1024
 
 
 @pytest.mark.on_desktop
@@ -216,7 +216,8 @@ def test_only_the_interface_is_global_and_the_cpu_agent_has_none_of_it():
     assert names == {
         *API.split(),
         *"calloc reallocarray memalign aligned_alloc posix_memalign valloc pvalloc".split(),
-        *"mmap mmap64 mremap munmap".split(),
+        *"malloc_usable_size mmap mmap64 mremap munmap".split(),
+        *"sigaction signal bsd_signal sysv_signal __sysv_signal".split(),
     }
     assert b"HEAPPROFILE" not in build.program("shares.c", "-static", *build.linked()).read_bytes()
 

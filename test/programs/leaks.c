@@ -160,7 +160,7 @@ NOINLINE static void hold_oddly(void)
 {
 	void *volatile *mapped =
 		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	void *volatile *roomy = malloc(5);
+	void *volatile *roomy = malloc(sizeof(*roomy) + 1);
 	pthread_key_t key;
 
 	*mapped = malloc(60);

@@ -9,7 +9,10 @@
 #define SVC 0xd4000001
 #define SVE_RECORD 0x53564501
 #define EXTRA_RECORD 0x45585401
+#define FAULT_RECORD 0x45535201
 #define SVE_IS_STREAMING 1
+#define DATA_ABORT 0x24 /* A class of syndrome. */
+#define FAULT_IS_WRITE 0x40
 
 /* One of the records that the kernel puts after the general registers. Older headers lack them. */
 struct context_record {
@@ -18,18 +21,27 @@ struct context_record {
 		struct {
 			uint16_t vector_bytes, flags;
 		} sve;
+		uint64_t syndrome;
 		const struct context_record *extra; /* Where the list goes on. */
 	};
 };
 
-static uint32_t vector_bytes_of(const mcontext_t *saved)
+/* The record that ends the list, of size 0, if there is no such record. */
+static const struct context_record *find_record(const mcontext_t *saved, uint32_t magic)
 {
 	const struct context_record *record = (const void *)saved->__reserved;
 
-	while (record->size && record->magic != SVE_RECORD)
+	while (record->size && record->magic != magic)
 		record = record->magic == EXTRA_RECORD
 				 ? record->extra
 				 : (const void *)((const char *)record + record->size);
+	return record;
+}
+
+static uint32_t vector_bytes_of(const mcontext_t *saved)
+{
+	const struct context_record *record = find_record(saved, SVE_RECORD);
+
 	/* In streaming mode it has another length than the one that the callers' frames used. */
 	return record->size && !(record->sve.flags & SVE_IS_STREAMING) ? record->sve.vector_bytes
 								       : 0;
@@ -46,6 +58,16 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->flags = 0;
 	snapshot->condition = (uint32_t)saved->pstate >> 28;
 	snapshot->vector_bytes = vector_bytes_of(saved);
+}
+
+enum access_way machine_fault_way(const void *context)
+{
+	const struct context_record *record =
+		find_record(&((const ucontext_t *)context)->uc_mcontext, FAULT_RECORD);
+
+	if (!record->size || (uint32_t)record->syndrome >> 26 != DATA_ABORT)
+		return ACCESS_READ_OR_WRITE;
+	return record->syndrome & FAULT_IS_WRITE ? ACCESS_WRITE : ACCESS_READ;
 }
 
 uint32_t machine_system_call(const struct snapshot *snapshot)

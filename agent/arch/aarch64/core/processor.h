@@ -14,6 +14,7 @@
 #define MACHINE_THUMB_BIT ((uintptr_t)0)
 #define MACHINE_UNWIND_SEGMENT PT_GNU_EH_FRAME
 #define MACHINE_HAS_EH_FRAME
+#define MACHINE_HAS_SHORTCUTS 1
 #define MACHINE_VDSO_CLOCK "__kernel_clock_gettime"
 #define MACHINE_WIDE_ARGUMENT(value) (value)
 #define MACHINE_SIGNS_RETURNS 1

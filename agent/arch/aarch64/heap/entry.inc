@@ -63,3 +63,65 @@ function entry_mapping
 	.cfi_def_cfa_offset 0
 	ret
 end entry_mapping
+
+	.hidden allocator_functions, blocks_filter, this_thread, entry_count_down, entry_filter
+
+	.macro address_of register, symbol
+	adrp	\register, \symbol
+	add	\register, \register, :lo12:\symbol
+	.endm
+
+	.macro pass_on
+	address_of x16, allocator_functions
+	ldr	x16, [x16, x3, lsl #3]
+	br	x16
+	.endm
+
+	.macro find_this_thread
+	adrp	x9, :gottprel:this_thread
+	ldr	x9, [x9, :gottprel_lo12:this_thread]
+	mrs	x10, tpidr_el0
+	add	x9, x9, x10
+	.endm
+
+/* For calls whose one argument is a size. this_thread starts with its budget. */
+function entry_count_down
+	find_this_thread
+	ldr	x10, [x9]
+	subs	x10, x10, x0
+	b.ls	entry_hook
+	str	x10, [x9]
+	pass_on
+end entry_count_down
+
+/* For calls that free their first argument. See blocks_filter_slot. */
+function entry_filter
+	eor	x9, x0, x0, lsr #BLOCKS_FILTER_BITS
+	ubfx	x9, x9, #3, #BLOCKS_FILTER_BITS
+	address_of x10, blocks_filter
+	ldrb	w9, [x10, x9]
+	cbnz	w9, entry_hook
+	pass_on
+end entry_filter
+
+	.macro guard_count
+	find_this_thread
+	ldr	w10, [x9, #8]
+	subs	w10, w10, #1
+	b.ls	9f
+	str	w10, [x9, #8]
+	.endm
+
+	.macro guard_test
+	address_of x9, guard_range
+	ldp	x9, x10, [x9]
+	sub	x9, x0, x9
+	cmp	x9, x10
+	b.lo	9f
+	.endm
+
+	.macro go_to_allocator
+	adrp	x16, allocator_functions + 8 * .Lid
+	ldr	x16, [x16, :lo12:allocator_functions + 8 * .Lid]
+	br	x16
+	.endm

@@ -7,6 +7,9 @@
 #include "shared/instructions.h"
 
 #define CPSR_THUMB 0x20
+#define PAGE_FAULT 14
+#define FAULT_IS_WRITE (1u << 11)
+#define FAULT_IS_FETCH (1u << 31)
 
 void machine_read_context(const void *context, struct snapshot *snapshot)
 {
@@ -20,6 +23,20 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->flags = saved->arm_cpsr & CPSR_THUMB ? SAMPLE_THUMB : 0;
 	snapshot->condition = saved->arm_cpsr >> 28;
 	snapshot->vector_bytes = 0;
+}
+
+/* An arm64 kernel sets no trap number, and qemu-user sets neither field. */
+enum access_way machine_fault_way(const void *context)
+{
+	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
+
+	if (saved->error_code & FAULT_IS_WRITE)
+		return ACCESS_WRITE;
+	/* Processors before ARMv6 do not report a write. */
+	return __ARM_ARCH >= 6 && saved->trap_no == PAGE_FAULT &&
+			       !(saved->error_code & FAULT_IS_FETCH)
+		       ? ACCESS_READ
+		       : ACCESS_READ_OR_WRITE;
 }
 
 uint32_t machine_system_call(const struct snapshot *snapshot)

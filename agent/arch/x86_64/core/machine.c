@@ -2,6 +2,9 @@
 
 #include <signal.h>
 
+#define PAGE_FAULT 14
+#define FAULT_IS_WRITE 2
+
 void machine_read_context(const void *context, struct snapshot *snapshot)
 {
 	static const uint8_t by_dwarf_number[MACHINE_REGISTERS] = {
@@ -17,6 +20,15 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 	snapshot->sp = (board_word)saved[REG_RSP];
 	snapshot->flags = 0;
 	snapshot->condition = snapshot->vector_bytes = 0;
+}
+
+enum access_way machine_fault_way(const void *context)
+{
+	const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
+
+	if (saved[REG_TRAPNO] != PAGE_FAULT)
+		return ACCESS_READ_OR_WRITE;
+	return saved[REG_ERR] & FAULT_IS_WRITE ? ACCESS_WRITE : ACCESS_READ;
 }
 
 /* The number is in rax only when the kernel has stepped back to restart the call. The syscall
