@@ -193,7 +193,6 @@ stack_rows stack_rows_of(const struct report *report)
 
 const char *stack_row_warning(const struct stack_row *row, struct pool *pool)
 {
-	const uint64_t used = stack_row_used(row), size = row->record.size;
 	const char *thread = thread_text(row->thread, pool);
 
 	if (has_overflowed(row))
@@ -201,8 +200,9 @@ const char *stack_row_warning(const struct stack_row *row, struct pool *pool)
 	if (share_used(row) < NEAR_PERCENT)
 		return NULL;
 	return pool_format(
-		pool, "Thread %s is near its limit: it has used %.0f%% of its stack, and left %s.",
-		thread, share_used(row), size_text((int64_t)(size - MIN(used, size)), false).text);
+		pool, "Thread %s is near its limit: it has used %.0f%% of its stack of %s%s.",
+		thread, share_used(row), size_text((int64_t)row->record.size, false).text,
+		stack_row_used(row) > row->depth ? ", counted in whole pages" : "");
 }
 
 static void print_row_json(FILE *out, const struct report *report, const struct stack_row *row,

@@ -57,7 +57,8 @@ def test_each_thread_has_what_is_known_of_it():
     }
     assert list(rows)[:2] == [78, 80]
     assert re.findall("Warning: (.*)", result.stdout) == [
-        'Thread 78 "deep" is near its limit: it has used 90% of its stack, and left 100 B.'
+        'Thread 78 "deep" is near its limit: it has used 90% of its stack of 1000 B, counted in '
+        "whole pages."
     ]
     chain = result.stdout.split("\n\n")[2].splitlines()[1:]
     assert sum(int(line.split()[0].replace(".", "0")) for line in chain) == 832
