@@ -45,3 +45,16 @@ struct heap_memory heap_memory_of(const struct profile *profile)
 				sample->values[HEAP_INUSE_SPACE];
 	return sums;
 }
+
+uint32_t heap_root_at_mmap(struct profile *profile, uint32_t stack)
+{
+	VECTOR(uint32_t) locations = { 0 };
+
+	for (; stack != NO_STACK; stack = profile->stacks.at[stack].caller)
+		*PUSH(locations) = profile->stacks.at[stack].location;
+	stack = profile_stack(profile, stack, profile_marker(profile, PC_MMAP));
+	while (locations.count)
+		stack = profile_stack(profile, stack, locations.at[--locations.count]);
+	RELEASE(locations);
+	return stack;
+}

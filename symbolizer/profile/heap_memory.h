@@ -33,3 +33,6 @@ static inline int64_t heap_memory_unexplained(const struct heap_memory *memory)
 
 /* Whether the labels are those of a row that counts calls to mmap. */
 bool labels_are_of_mmap(const struct profile *profile, uint32_t labels);
+
+/* The same stack under the marker [mmap], which tells it from the allocator's in every format. */
+uint32_t heap_root_at_mmap(struct profile *profile, uint32_t stack);

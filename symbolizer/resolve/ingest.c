@@ -358,29 +358,6 @@ static bool may_be_in_call(const struct profile *profile, const struct raw_sampl
 	       (!capture || capture->method == OUTSIDE_PTRACE);
 }
 
-/* The same stack under the marker [mmap], which tells it from the allocator's in every format. */
-static uint32_t root_at_mmap(struct profile *profile, uint32_t stack)
-{
-	index_list locations = { 0 };
-
-	for (; stack != NO_STACK; stack = profile->stacks.at[stack].caller)
-		*PUSH(locations) = profile->stacks.at[stack].location;
-	stack = profile_stack(profile, stack, profile_marker(profile, PC_MMAP));
-	while (locations.count)
-		stack = profile_stack(profile, stack, locations.at[--locations.count]);
-	RELEASE(locations);
-	return stack;
-}
-
-/* A thread that has faulted stands at an instruction of its own, even just after a call. */
-static bool has_faulted(const struct profile *profile, const struct raw_sample *sample)
-{
-	const struct stop_record *stop = &sample->recording->stop.record;
-
-	return stop->tid == profile->threads.at[sample->thread].tid &&
-	       !(stop->flags & STOP_HAS_SENDER);
-}
-
 /* Only a thread's present stack counts. That of an allocation or a free is only a trace. */
 static void take_backtrace(struct ingest *ingest, struct traced_sample traced, struct sample sample)
 {
@@ -397,7 +374,7 @@ static void take_backtrace(struct ingest *ingest, struct traced_sample traced, s
 	health_count(ingest->health, ingest->binder, raw, traced.unwound, 1, raw->kernel_depth);
 	if (role != TRACE_THREAD)
 		return;
-	if (raw->snapshot && !has_faulted(profile, raw) &&
+	if (traces_may_be_in_call(profile, raw) &&
 	    kernel_leaves_find(&ingest->kernel_leaves, profile, raw, traced.unwound->frames, &call))
 		trace->system_call = call + 1;
 	trace->sample = (uint32_t)profile->samples.count;
@@ -442,7 +419,7 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 	/* A converted profile has the marker already. */
 	if (profile->kind.is_allocations && !raw->locations &&
 	    labels_are_of_mmap(profile, raw->labels))
-		sample.stack = root_at_mmap(profile, sample.stack);
+		sample.stack = heap_root_at_mmap(profile, sample.stack);
 
 	uint32_t leaf;
 	const bool in_call =

@@ -25,6 +25,14 @@ enum trace_role traces_role_of(const struct profile *profile, const struct raw_s
 	return role && strcmp(role, LABEL_ROLE_FREE) == 0 ? TRACE_FREE : TRACE_THREAD;
 }
 
+bool traces_may_be_in_call(const struct profile *profile, const struct raw_sample *sample)
+{
+	const struct stop_record *stop = &sample->recording->stop.record;
+
+	return sample->snapshot && (stop->tid != profile->threads.at[sample->thread].tid ||
+				    stop->flags & STOP_HAS_SENDER);
+}
+
 static uint64_t own_pc(struct translator *translator, const struct unwound_frame *frame)
 {
 	const struct binder *binder = translator->binder;

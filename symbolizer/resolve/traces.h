@@ -21,6 +21,10 @@ struct depths {
 /* What a sample of a crash file or a backtrace stands for. */
 enum trace_role traces_role_of(const struct profile *profile, const struct raw_sample *sample);
 
+/* False for a thread that has faulted, which stands at an instruction of its own even if that
+ * follows a system call. */
+bool traces_may_be_in_call(const struct profile *profile, const struct raw_sample *sample);
+
 /* The result lasts until the next trace is added. */
 struct trace *traces_add(const struct binder *binder, struct traced_sample sample,
 			 enum trace_role role);
