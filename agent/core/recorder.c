@@ -32,7 +32,7 @@ static struct {
 	uint32_t notes, written_notes; /* One bit for each enum note_kind. */
 	struct clocks start;
 	uint64_t next_flush, next_clock, next_sync;
-	uint32_t generation;
+	uint32_t generation, file_number;
 	uintptr_t known_start, known_size; /* A module that is already in the file. */
 	void *writer_room;
 } recorder;
@@ -84,6 +84,7 @@ static long open_journal(bool resume)
 	long result = journal_open(&recorder.journal, &event, &recorder.options.process, resume);
 
 	recorder.has_file = true;
+	recorder.file_number++;
 	recorder.written_notes = 0;
 	recorder.known_size = 0;
 	for (struct module *at = table->modules; at < table->modules + table->count; at++) {
@@ -279,6 +280,24 @@ void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods)
 		if (journal_write_numbers(&recorder.journal.writer, RECORD_LOSS,
 					  recorder.journal.process, numbers, 4))
 			return;
+}
+
+uint32_t recorder_file_number(void)
+{
+	return recorder.has_file && !recorder_error() ? recorder.file_number : 0;
+}
+
+/* It never begins a new file, which would push out an older one that has samples. */
+void recorder_add_stack(const struct stack_record *record, const char thread_name[16])
+{
+	struct journal *journal = &recorder.journal;
+	uint8_t payload[STACK_RECORD_MAX];
+
+	journal_write(&journal->writer, RECORD_THREAD, journal->process, payload,
+		      wire_put_bytes(wire_put(payload, record->tid), thread_name,
+				     text_length(thread_name)));
+	journal_write(&journal->writer, RECORD_STACK, journal->process, payload,
+		      stack_record_put(payload, record));
 }
 
 void recorder_tick(uint64_t now, bool force)

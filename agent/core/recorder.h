@@ -4,6 +4,7 @@
 
 #include "core/capture.h"
 #include "shared/records.h"
+#include "shared/stack_record.h"
 
 struct recorder_options {
 	enum sampling_clock clock;
@@ -31,6 +32,12 @@ void recorder_add(struct capture *capture, const char thread_name[16]);
 
 /* `tid` is 0 if the loss is not that of one thread. */
 void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
+
+/* A number that differs for each file of this process, or 0 while there is none. */
+uint32_t recorder_file_number(void);
+
+/* There must be a file. The name is for a thread that has no sample there. */
+void recorder_add_stack(const struct stack_record *record, const char thread_name[16]);
 
 /* Writes the note once to the current file, and once to each later one. */
 void recorder_note(enum note_kind kind);

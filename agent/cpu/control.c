@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
+#include "cpu/stack_use.h"
 
 /* How soon, with no profile running, the service thread follows a drop of privileges. */
 #define PAUSE_WAITING MS(100)
@@ -209,6 +210,7 @@ void control_load(void)
 	modules_init();
 	capture_init();
 	sampler_init();
+	stack_use_init();
 	settings_read(&control.settings);
 
 	int signal = control.settings.toggle_signal;

@@ -88,6 +88,7 @@ static void thread_found(struct sampled_thread *thread)
 
 static void thread_ended(struct sampled_thread *thread)
 {
+	stack_use_write(thread, false);
 	audit_ended(thread);
 	timers_delete(thread);
 }
@@ -182,6 +183,7 @@ static void take_capture(struct capture *capture)
 
 	if (thread && thread->tid == tid) {
 		threads_update_name(thread);
+		stack_use_see(thread, capture);
 		if (capture->is_exposed)
 			thread->stacks.copy_tid = sandbox_inspect(tid) ? 0 : tid;
 	}
@@ -275,6 +277,7 @@ uint32_t session_tick(uint64_t now, bool urgent)
 	follow_threads(now, urgent);
 	if (ran)
 		capture_check_tick(now);
+	stack_use_tick(now);
 	recorder_tick(now, false);
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
@@ -294,6 +297,7 @@ void session_stop(void)
 	drain();
 	scan_threads();
 	audit();
+	stack_use_finish();
 	timers_restart(0);
 	signals_give_back(sampler_handle);
 	capture_check_refresh();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/capture.h"
+#include "cpu/stack_use.h"
 
 #define THREADS_MAX 65535
 #define THREAD_NO_TIMER (-1)
@@ -32,6 +33,8 @@ struct sampled_thread {
 	atomic_uint counted_until;
 	uint32_t rest_start, rest, passed;
 	struct capture_thread stacks;
+
+	struct stack_use stack_use;
 };
 
 /* `found` is called for each new thread, and `ended` just before a thread is forgotten. */

@@ -17,6 +17,11 @@ struct family {
 
 extern const struct family family;
 
+static inline unsigned family_machine(unsigned word_size)
+{
+	return word_size == 8 ? family.machine_64 : family.machine_32;
+}
+
 /* Sets the snapshot from a perf sample's registers, of which there is one for each bit of `mask`.
  * The word size must be set. Returns false if the host cannot unwind such a process. */
 bool family_read_registers(struct user_state *user, const uint64_t *values, uint64_t mask);

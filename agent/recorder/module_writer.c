@@ -59,8 +59,9 @@ static void add_image(const struct process *process, const struct code_mapping *
 	if (!image || mapping->offset)
 		return;
 	if (!image->bytes.size) {
-		images->pid =
-			process->word_size == sizeof(void *) ? (uint32_t)sys(getpid) : process->pid;
+		images->pid = process->word_size == sizeof(void *)
+				      ? (uint32_t)sys(getpid)
+				      : process_live_thread(process->pid);
 		proc_visit_lines(proc_open("/proc/%u/maps", images->pid), read_image, images);
 	}
 	if (image->journal == process->journal)

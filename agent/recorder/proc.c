@@ -3,6 +3,7 @@
 #include <asm/fcntl.h>
 
 #include "runtime/strings.h"
+#include "shared/wire.h"
 
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
@@ -25,6 +26,11 @@ int proc_open(const char *format, ...)
 
 	va_end(args);
 	return fd;
+}
+
+int proc_open_task(uint32_t pid, uint32_t tid)
+{
+	return proc_open("/proc/%u/task/%u", pid, tid);
 }
 
 long proc_read(char *text, size_t size, const char *format, ...)
@@ -159,6 +165,28 @@ uint64_t proc_status_number(uint32_t tid, const char *key, uint64_t fallback)
 		return fallback;
 	at += skipped;
 	return text_parse_wide(&at, 10);
+}
+
+static void take_inner_id(char *line, void *id)
+{
+	const char *last = text_after(line, "NSpid:") ? text_find_last(line, '\t') : NULL;
+
+	if (last++)
+		*(uint32_t *)id = (uint32_t)text_parse(&last, 10);
+}
+
+uint32_t proc_inner_id(uint32_t tid)
+{
+	proc_visit_lines(proc_open("/proc/%u/status", tid), take_inner_id, &tid);
+	return tid;
+}
+
+uint32_t proc_boot_identity(void)
+{
+	char boot[64];
+
+	proc_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+	return wire_crc(0, boot, text_length(boot));
 }
 
 void proc_parse_mapping(const char *line, struct proc_mapping *mapping)

@@ -8,6 +8,9 @@
 /* Opens a file for reading. Returns a descriptor or a negative errno. */
 int proc_open(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Opens a thread's directory, likewise. */
+int proc_open_task(uint32_t pid, uint32_t tid);
+
 /* Reads the start of a small file, and ends it with a NUL. Returns its length or a negative errno.
  */
 long proc_read(char *text, size_t size, const char *format, ...)
@@ -39,6 +42,12 @@ bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat);
 
 /* The number after a key such as "Tgid" in /proc/TID/status, or `fallback`. */
 uint64_t proc_status_number(uint32_t tid, const char *key, uint64_t fallback);
+
+/* The id that a thread has in its own pid namespace. Before Linux 4.1, that is taken to be ours. */
+uint32_t proc_inner_id(uint32_t tid);
+
+/* A hash of the boot's id. */
+uint32_t proc_boot_identity(void);
 
 /* A line of /proc/PID/maps. */
 struct proc_mapping {

@@ -35,6 +35,7 @@ void processes_remove(struct processes *table, struct process *process)
 	process_exec(table, process);
 	release(process->mappings);
 	release(process->threads);
+	release(process->stacks);
 	release(process->root);
 	release(process);
 }
@@ -78,7 +79,7 @@ void process_exec(struct processes *table, struct process *process)
 	files_release(&table->files, process->program);
 	process->index_serial = 0;
 	process->program = NULL;
-	process->mapping_count = process->thread_count = 0;
+	process->mapping_count = process->thread_count = process->stack_count = 0;
 	process->flags &= ~(uint32_t)PROCESS_KERNEL_THREAD;
 	process->knows_root = process->is_unreadable = false;
 	process->journal = 0;

@@ -1,6 +1,7 @@
 /* The watched processes, with their threads and their code. */
 #pragma once
 
+#include "core/stack_looks.h"
 #include "recorder/files.h"
 #include "recorder/proc.h"
 
@@ -48,6 +49,10 @@ struct process {
 	uint32_t journal, number;
 	unsigned word_size;
 	bool has_new_name;
+	/* For stack_watch.c. */
+	struct watched_stack *stacks;
+	size_t stack_count;
+	struct look_schedule stack_polls;
 	struct process *next;
 };
 

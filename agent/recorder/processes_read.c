@@ -147,10 +147,15 @@ void process_read_root(struct process *process)
 	if (process->knows_root)
 		return;
 	process->knows_root = true;
-	read_link_of(process->pid, "ns/mnt", mounts, sizeof(mounts));
-	read_link_of(process->pid, "root", root, sizeof(root));
+
+	uint32_t tid = process->pid;
+
+	read_link_of(tid, "root", root, sizeof(root));
+	if (!*root)
+		read_link_of(tid = process_live_thread(tid), "root", root, sizeof(root));
 	if (!*root)
 		return;
+	read_link_of(tid, "ns/mnt", mounts, sizeof(mounts));
 	sys_read_link("/proc/self/ns/mnt", own_mounts, sizeof(own_mounts));
 	release(process->root);
 	process->root = root[1] ? text_join(root, NULL) : NULL;

@@ -7,6 +7,7 @@
 #include "recorder/output_file.h"
 #include "recorder/sift.h"
 #include "recorder/stack_bounds.h"
+#include "recorder/stack_watch.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
 
@@ -18,6 +19,7 @@ struct recording_file {
 	struct output_file output;
 	struct journal_writer writer;
 	struct sieve sieve;
+	struct stack_watch stacks;
 	struct event_record event;
 	struct scope_record scope;
 	char release[JOURNAL_MAX_NAME];
@@ -111,11 +113,11 @@ bool recording_open(struct recording *recording, enum outside_method method,
 {
 	const struct recorder_settings *settings = recording->settings;
 	struct recording_file *file = recording->file = allocate(sizeof(*file));
-	char boot[64];
 
 	proc_read(file->release, sizeof(file->release), "/proc/sys/kernel/osrelease");
-	proc_read(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
-	file->identity = wire_crc(0, boot, text_length(boot));
+	file->identity = proc_boot_identity();
+	file->stacks = (struct stack_watch){ .writer = &file->writer,
+					     .is_whole_board = !settings->pid_count };
 	file->event = *event;
 	file->scope =
 		(struct scope_record){ method, recording->sees_whole_board,
@@ -145,7 +147,7 @@ static void write_process(struct recording *recording, struct process *process)
 {
 	struct recording_file *file = recording->file;
 	const struct process_record record = {
-		.machine = process->word_size == 8 ? family.machine_64 : family.machine_32,
+		.machine = family_machine(process->word_size),
 		.word_size = process->word_size,
 		.pid = process->pid <= INT32_MAX ? process->pid : 0,
 		.identity = file->identity,
@@ -229,6 +231,24 @@ void recording_add(struct recording *recording, struct taken_sample *sample)
 		}
 	}
 	recording->samples++;
+	if (sample->user.word_size && sample->tid <= INT32_MAX)
+		stack_watch_see(&recording->file->stacks, sample);
+}
+
+static void poll_stacks(struct process *process, void *arg)
+{
+	struct recording_file *file = arg;
+
+	if (process->journal == file->journal && process->stack_count)
+		stack_watch_poll(&file->stacks, process);
+}
+
+static void finish_stacks(struct process *process, void *arg)
+{
+	struct recording_file *file = arg;
+
+	if (process->journal == file->journal && process->stack_count)
+		stack_watch_finish(&file->stacks, process);
 }
 
 bool recording_flush(struct recording *recording)
@@ -236,6 +256,7 @@ bool recording_flush(struct recording *recording)
 	struct recording_file *file = recording->file;
 	const uint64_t now = sys_now(), sync_us = recording->settings->sync_us;
 
+	processes_visit(&recording->processes, poll_stacks, file);
 	if (now >= file->next_totals_us) {
 		file->next_totals_us = now + TOTALS_INTERVAL_US;
 		if (!write_totals(recording, now))
@@ -252,8 +273,10 @@ bool recording_flush(struct recording *recording)
 bool recording_close(struct recording *recording, bool keep)
 {
 	struct output_file *output = &recording->file->output;
+	const uint64_t end_us = sys_now();
 
-	end_journal(recording, sys_now());
+	processes_visit(&recording->processes, finish_stacks, recording->file);
+	end_journal(recording, end_us);
 	if (recording->settings->sync_us)
 		output_file_sync(output);
 	output_file_close(output, keep);
