@@ -94,7 +94,7 @@ bool sys_read_text(int directory, const char *path, char *text, size_t size)
 	return got > 0;
 }
 
-bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg)
+bool sys_list_names(int directory, void (*visit)(const char *name, void *arg), void *arg)
 {
 	uint64_t buffer[256];
 	long got = sys(lseek, directory, 0, 0);
@@ -102,14 +102,30 @@ bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void 
 	while (got >= 0 && (got = sys(getdents64, directory, buffer, sizeof(buffer))) > 0) {
 		for (const char *at = (char *)buffer; at < (char *)buffer + got;) {
 			const struct kernel_dirent *entry = (const void *)at;
-			const char *name = entry->name;
 
-			if (text_is_digit(*name))
-				visit((int)text_parse(&name, 10), arg);
+			visit(entry->name, arg);
 			at += entry->size;
 		}
 	}
 	return got == 0;
+}
+
+struct number_visit {
+	void (*visit)(int number, void *arg);
+	void *arg;
+};
+
+static void visit_if_number(const char *name, void *arg)
+{
+	const struct number_visit *numbers = arg;
+
+	if (text_is_digit(*name))
+		numbers->visit((int)text_parse(&name, 10), numbers->arg);
+}
+
+bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg)
+{
+	return sys_list_names(directory, visit_if_number, &(struct number_visit){ visit, arg });
 }
 
 uintptr_t sys_map_anonymous(uintptr_t address, size_t size, int protection, int flags)

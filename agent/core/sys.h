@@ -45,7 +45,8 @@ long sys_write_all(int fd, const void *data, size_t size);
 /* Reads the start of a small file into `text`, and ends it with a NUL. */
 bool sys_read_text(int directory, const char *path, char *text, size_t size);
 
-/* Calls `visit` with each entry of an open directory whose name is a number. */
+/* Call `visit` with each entry of an open directory, or with each whose name is a number. */
+bool sys_list_names(int directory, void (*visit)(const char *name, void *arg), void *arg);
 bool sys_list_numbers(int directory, void (*visit)(int number, void *arg), void *arg);
 
 /* mmap, for anonymous memory. 0 on failure. */

@@ -1,5 +1,6 @@
 #include "launcher/flags.h"
 
+#include "launcher/flag_table.h"
 #include "recorder/counters.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
@@ -9,121 +10,13 @@
 
 #define STANDARD_OUTPUT 1
 #define STANDARD_ERROR 2
-#define HELP_COLUMN 29
-#define DIGITS "0123456789"
-
-/* These stand in for the letter of a flag that has none. */
-enum {
-	HEAP_MMAP = 1,
-	GUARD,
-	GUARD_SLOTS,
-	FIRST_LETTER = 'A',
-};
-
-/* A flag with a variable may be abbreviated. The others came later, and must not make an
- * abbreviation in someone's script ambiguous. */
-static const struct flag {
-	const char *name;
-	char letter;
-	const char *value, *allowed, *variable, *help;
-} flags[] = {
-	{ "all", 'a', NULL, NULL, NULL, "sample the whole board, with the kernel" },
-	{ "pid", 'p', "PID[,PID]", DIGITS ", \n", NULL,
-	  "sample running processes, with their later threads and children" },
-	{ "outside", 'O', NULL, NULL, NULL,
-	  "sample PROGRAM with the kernel, and load nothing into it" },
-	{ "event", 'e', "NAME", NULL, NULL,
-	  "what to sample from outside: cpu-clock (the default), cycles,\n"
-	  "instructions, cache-misses, branch-misses, page-faults, or a raw\n"
-	  "counter such as r11" },
-	{ "period", 'P', "COUNT", DIGITS, NULL,
-	  "take one sample per this many events, instead of at a frequency" },
-	{ "output", 'o', "FILE", NULL, "CPUPROFILE",
-	  "the profile to write (default: PROGRAM.prof, or board.prof)" },
-	{ "frequency", 'F', "HZ", DIGITS, "CPUPROFILE_FREQUENCY",
-	  "samples per second (default: 100)" },
-	{ "rate", 'r', "HZ", DIGITS, "CPUPROFILE_FREQUENCY", "the same as --frequency" },
-	{ "duration", 'd', "SECONDS", DIGITS ".", "CPUPROFILE_DURATION",
-	  "stop recording after this long; the program runs on" },
-	{ "delay", 'D', "SECONDS", DIGITS ".", "CPUPROFILE_DELAY",
-	  "start recording after this long" },
-	{ "clock", 'c', "cpu|user", NULL, "CPUPROFILE_CLOCK",
-	  "sample by all CPU time (the default), which can shorten a long read\n"
-	  "or write; or by user time only, which interrupts no system call\n"
-	  "and reports kernel time as one total" },
-	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME",
-	  "sample the wall clock, waits included; its signals interrupt waits\n"
-	  "(EINTR) and can shorten long reads and writes" },
-	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL",
-	  "start or stop recording on this signal" },
-	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",
-	  "start a new file at this size, such as 512K" },
-	{ "max-files", 'n', "COUNT", DIGITS, "CPUPROFILE_MAX_FILES",
-	  "how many files to keep (default: 2)" },
-	{ "sync", 'S', "SECONDS", DIGITS ".", "CPUPROFILE_SYNC",
-	  "sync the profile to disk this often" },
-	{ "heap", 'H', "PREFIX", NULL, "HEAPPROFILE",
-	  "profile the heap, into PREFIX.0001.heap and so on" },
-	{ "heap-sample", 'B', "BYTES", DIGITS "kKmMgG", "HEAP_PROFILE_SAMPLE_INTERVAL",
-	  "sample one allocation per this many bytes, such as 512K" },
-	{ "heap-every", 'T', "SECONDS", DIGITS ".", "HEAP_PROFILE_TIME_INTERVAL",
-	  "dump the heap this often" },
-	{ "heap-signal", 'G', "NUMBER", DIGITS, "HEAPPROFILESIGNAL",
-	  "dump the heap on this signal" },
-	{ "heap-mmap", HEAP_MMAP, NULL, NULL, "HEAP_PROFILE_MMAP",
-	  "also count the program's own anonymous mmap calls" },
-	{ "leaks", 'L', NULL, NULL, "HEAPCHECK",
-	  "check for leaks at exit, and exit 1 if there are any" },
-	{ "guard", GUARD, "N", DIGITS, "HEAP_GUARD",
-	  "put one allocation in N between guard pages, to catch overflows\n"
-	  "and uses after free" },
-	{ "guard-slots", GUARD_SLOTS, "COUNT", DIGITS, "HEAP_GUARD_SLOTS",
-	  "how many allocations can be guarded at once" },
-	{ "help", 'h', NULL, NULL, "", "print this" },
-	{ "version", 'V', NULL, NULL, "", "print the version" },
-};
 
 struct parser {
 	char **words; /* Those that are left. */
 	struct plan plan;
+	const char *values[MOST_FLAGS]; /* Null for a flag that was not given. */
 	bool has_clock, has_realtime, has_slots;
 };
-
-static void print_flag(const struct flag *flag)
-{
-	static const char spaces[HELP_COLUMN + 1] = "                             ";
-	const char letter[] = { '-', flag->letter, ',', '\0' };
-	char head[HELP_COLUMN + 1], line[80];
-	size_t column = text_format(head, sizeof(head), "  %s --%s %s",
-				    flag->letter < FIRST_LETTER ? "   " : letter, flag->name,
-				    flag->value ?: "");
-
-	for (const char *at = flag->help; at; column = 0, *head = '\0') {
-		const char *end = text_find(at, '\n');
-
-		text_copy(line, sizeof(line), at, end ? (size_t)(end - at) : SIZE_MAX);
-		print(STANDARD_OUTPUT, "%s%s%s\n", head, spaces + column, line);
-		at = end ? end + 1 : NULL;
-	}
-}
-
-static void print_help(void)
-{
-	print(STANDARD_OUTPUT,
-	      "Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n"
-	      "       crossprof-agent [options] --pid PID[,PID]\n"
-	      "       crossprof-agent [options] --all [-- PROGRAM [ARGS...]]\n\n"
-	      "Runs PROGRAM and records a CPU profile of it and of its children.\n"
-	      "With --leaks, --guard or a --heap flag, it profiles the CPU only if a CPU flag\n"
-	      "is given too.\n"
-	      "--pid and --all record what is already running, until Ctrl-C or --duration.\n"
-	      "Copy the profile to the host, and read it there with crossprof.\n\n");
-	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
-		print_flag(flag);
-	print(STANDARD_OUTPUT,
-	      "\nIf PROGRAM does not retry a short read or write, use --clock=user.\n"
-	      "The exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.\n");
-}
 
 #define WRONG_USAGE(...) (say(__VA_ARGS__), end_wrong_usage())
 
@@ -200,7 +93,7 @@ static void apply(struct parser *parser, const struct flag *flag, const char *va
 	struct plan *plan = &parser->plan;
 
 	if (flag->letter == 'h')
-		print_help();
+		flag_table_print_help();
 	if (flag->letter == 'V')
 		print(STANDARD_OUTPUT, "crossprof-agent " CROSSPROF_VERSION "\n");
 	if (flag->variable && !*flag->variable)
@@ -209,6 +102,7 @@ static void apply(struct parser *parser, const struct flag *flag, const char *va
 		WRONG_USAGE("--%s requires an argument: %s", flag->name, flag->value);
 	if (!take_value(plan, flag, value))
 		WRONG_USAGE("--%s takes %s, not '%s'", flag->name, flag->value, value);
+	parser->values[flag - flags] = value;
 	if (!flag->variable) {
 		plan->outside = true;
 		plan->all |= flag->letter == 'a';
@@ -233,7 +127,7 @@ static const struct flag *flag_named(const char *name)
 	const struct flag *found = NULL;
 	size_t matches = 0;
 
-	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++) {
+	for (const struct flag *flag = flags; flag < flags + flag_count; flag++) {
 		if (text_equal(flag->name, name))
 			return flag;
 		if (flag->variable && text_after(flag->name, name)) {
@@ -268,7 +162,7 @@ static void parse_letters(struct parser *parser, const char *letters)
 		const struct flag *flag = flags;
 
 		while (flag->letter != *letters || flag->letter < FIRST_LETTER)
-			if (++flag == flags + COUNT(flags))
+			if (++flag == flags + flag_count)
 				WRONG_USAGE("invalid option -- '%s'", (char[]){ *letters, '\0' });
 		if (flag->value) {
 			apply(parser, flag, letters[1] ? letters + 1 : next_word(parser));
@@ -308,6 +202,60 @@ static void check_targets(const struct plan *plan)
 		WRONG_USAGE("--period is for an --event such as cycles. For time, use --frequency");
 }
 
+static const char *value_of(const struct parser *parser, const char *name)
+{
+	return parser->values[flag_named(name) - flags];
+}
+
+/* For the flags that record no profile. `letters` are those that go with `name`. */
+static void check_company(const struct parser *parser, const char *name, const char *letters)
+{
+	for (size_t i = 0; i < flag_count; i++)
+		if (parser->values[i] && !text_equal(flags[i].name, name) &&
+		    !text_find(letters, flags[i].letter))
+			WRONG_USAGE("--%s cannot be used with --%s", flags[i].name, name);
+	if (parser->plan.program)
+		WRONG_USAGE("--%s runs no program, so '%s' is not expected", name,
+			    *parser->plan.program);
+}
+
+static uint32_t read_cap(const struct parser *parser, const char *name, uint32_t least,
+			 uint32_t most, uint32_t fallback)
+{
+	const char *text = value_of(parser, name);
+
+	if (!text)
+		return fallback;
+
+	const char *rest = text, *units = "kmg";
+	uint64_t cap = take_count(&rest);
+	const char *unit = text_find(units, *rest | 0x20);
+
+	cap <<= unit ? 10 * (unit - units + 1) : 0;
+	if (rest[unit != NULL] || cap < least || cap > most)
+		WRONG_USAGE("with --catch-crashes, --%s takes from %u to %u, not '%s'", name, least,
+			    most, text);
+	return (uint32_t)cap;
+}
+
+static void settle_crashes(struct parser *parser)
+{
+	struct crash_caps *caps = &parser->plan.crash_caps;
+
+	check_company(parser, "catch-crashes", "mn");
+	caps->files = read_cap(parser, "max-files", 1, CRASH_MOST_FILES, CRASH_DEFAULT_FILES);
+	caps->bytes = read_cap(parser, "max-size", CRASH_LEAST_BYTES, CRASH_MOST_BYTES,
+			       CRASH_DEFAULT_BYTES);
+}
+
+static void settle_backtrace(struct parser *parser)
+{
+	check_company(parser, "backtrace", "po");
+	if (!parser->plan.pid_count)
+		WRONG_USAGE("--backtrace needs --pid");
+	parser->plan.output = value_of(parser, "output");
+}
+
 struct plan flags_parse(char **words)
 {
 	struct parser parser = { .words = words + (*words != NULL) };
@@ -326,7 +274,12 @@ struct plan flags_parse(char **words)
 			apply(&parser, flag_named("pid"), next_word(&parser));
 	}
 	parser.plan.program = *parser.words ? parser.words : NULL;
-	check_targets(&parser.plan);
+	if ((parser.plan.crash_directory = value_of(&parser, "catch-crashes")))
+		settle_crashes(&parser);
+	else if ((parser.plan.backtrace = value_of(&parser, "backtrace")))
+		settle_backtrace(&parser);
+	else
+		check_targets(&parser.plan);
 	settle_clock(&parser);
 	if (parser.has_slots && !parser.plan.guard)
 		WRONG_USAGE("--guard-slots needs --guard");

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "recorder/crash_caps.h"
+
 /* What the flags ask for. */
 struct plan {
 	char **program; /* Its words, which end with null. Null if there is no program. */
@@ -15,6 +17,9 @@ struct plan {
 	size_t pid_count;
 	const char *event; /* Null if none was given. */
 	uint32_t period;
+	bool backtrace;
+	const char *output, *crash_directory; /* Each is null if it was not given. */
+	struct crash_caps crash_caps;
 };
 
 /* Exits after --help or --version, and after a message if the flags are wrong. */

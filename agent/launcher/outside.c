@@ -2,6 +2,7 @@
 
 #include "cpu/settings.h"
 #include "launcher/child.h"
+#include "recorder/backtrace.h"
 #include "recorder/output_file.h"
 #include "recorder/proc.h"
 #include "recorder/recorder.h"
@@ -28,23 +29,23 @@ struct session {
 	unsigned steps_after_child;
 };
 
+static const char *name_after_process(uint32_t pid, const char *suffix)
+{
+	struct task_stat stat = { 0 };
+	char name[TASK_NAME_SIZE];
+
+	proc_read_stat(pid, pid, &stat);
+	text_make_file_name(name, sizeof(name), stat.name, SIZE_MAX);
+	return text_join(name, suffix, NULL);
+}
+
 static const char *default_output(const struct plan *plan, const char *path)
 {
-	char name[TASK_NAME_SIZE + 1];
-	struct task_stat stat;
-
 	if (plan->all)
 		return "board.prof";
 	if (plan->program)
 		return text_join(text_find_last(path, '/') + 1, ".prof", NULL);
-	if (!proc_read_stat(*plan->pids, *plan->pids, &stat))
-		return "process.prof";
-	/* A process chooses its own name, which must not choose a directory or look like a flag. */
-	text_copy(name, sizeof(name), *stat.name ? stat.name : "process", SIZE_MAX);
-	for (char *at = name; *at; at++)
-		if (*at == '/' || (unsigned char)*at <= ' ' || (at == name && text_find(".-", *at)))
-			*at = '_';
-	return text_join(name, ".prof", NULL);
+	return name_after_process(*plan->pids, ".prof");
 }
 
 static struct recorder_settings read_settings(const struct plan *plan, const char *path)
@@ -108,18 +109,6 @@ static bool start_child(struct session *session, const char *path, char **variab
 	return true;
 }
 
-/* With standard error closed, a message could otherwise land in the profile, or release the
- * child. These descriptors close at its exec. */
-static void fill_standard_descriptors(void)
-{
-	int fd;
-
-	while ((fd = proc_open("/proc")) >= 0 && fd <= STANDARD_ERROR)
-		continue;
-	if (fd >= 0)
-		sys(close, fd);
-}
-
 static bool should_go_on(struct session *session)
 {
 	siginfo_t info = { 0 };
@@ -160,7 +149,7 @@ int outside_record(const struct plan *plan, const char *path, char **variables,
 	struct session session = { .plan = plan, .settings = read_settings(plan, path) };
 	const uint64_t mask = block_signals(&session);
 
-	fill_standard_descriptors();
+	sys_fill_standard_descriptors();
 	if (plan->program && !start_child(&session, path, variables, mask))
 		return EXIT_OWN_FAILURE;
 	if (verdict)
@@ -186,4 +175,11 @@ int outside_record(const struct plan *plan, const char *path, char **variables,
 	if (plan->program)
 		return child_wait(&session.child, session.signals);
 	return is_written ? 0 : EXIT_OWN_FAILURE;
+}
+
+int outside_backtrace(const struct plan *plan)
+{
+	const char *output = plan->output ?: name_after_process(*plan->pids, ".backtrace");
+
+	return backtrace_take(plan->pids, plan->pid_count, output) ? 0 : EXIT_OWN_FAILURE;
 }

@@ -11,3 +11,6 @@
  */
 int outside_record(const struct plan *plan, const char *path, char **variables,
 		   const struct program_verdict *verdict);
+
+/* For --backtrace. Returns the exit status. */
+int outside_backtrace(const struct plan *plan);

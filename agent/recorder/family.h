@@ -8,8 +8,11 @@ struct family {
 	uint16_t machine_32, machine_64; /* e_machine */
 	/* Values of sample_regs_user. The first is for a 64-bit kernel. The second may be 0. */
 	uint64_t perf_masks[2];
-	uint8_t go_registers[2]; /* Where Go keeps its g, in a 32-bit and a 64-bit process. */
-	bool signs_returns;      /* A 64-bit return address can carry an authentication code. */
+	uint8_t go_registers[2];   /* Where Go keeps its g, in a 32-bit and a 64-bit process. */
+	uint8_t call_registers[2]; /* Which keeps a system call's number, likewise. 0 for none. */
+	/* Which hold its arguments, by DWARF number. 0 for one that the result replaces. */
+	uint8_t argument_registers[6];
+	bool signs_returns; /* A 64-bit return address can carry an authentication code. */
 	/* A desktop has many cores and other users, so there each thread gets its own events even
 	 * where one event for each core is allowed. */
 	bool is_desktop;

@@ -168,3 +168,16 @@ void perf_samples_take(struct perf_samples *samples, const struct perf_ring *rin
 		totals->notes |= OUTSIDE_THROTTLED;
 	}
 }
+
+void perf_samples_read_user(const struct perf_ring *ring, const struct perf_event_attr *attr,
+			    struct user_state *user)
+{
+	struct cursor in = { ring, sizeof(ring->header) + sizeof(struct perf_sample_start) };
+	uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH];
+
+	*user = (struct user_state){ 0 };
+	take_chain(&in, chain);
+	take_user_state(&in, attr, user);
+	if ((ring->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+		user->snapshot.flags |= SAMPLE_IN_USER_CODE;
+}

@@ -15,3 +15,7 @@ struct perf_samples {
 
 /* Takes the first record of a ring that holds samples. */
 void perf_samples_take(struct perf_samples *samples, const struct perf_ring *ring);
+
+/* Reads only the user state of such a record, which must be a sample with no period. */
+void perf_samples_read_user(const struct perf_ring *ring, const struct perf_event_attr *attr,
+			    struct user_state *user);

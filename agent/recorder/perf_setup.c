@@ -55,7 +55,7 @@ static long choose_tracking(struct perf_event_attr *attr)
 }
 
 /* It tries them with the dummy event, so that an error is not the counter's. */
-static long choose_sample_fields(struct perf_events *events, uint32_t stack_bytes)
+long perf_choose_sample_fields(struct perf_events *events, uint32_t stack_bytes)
 {
 	struct perf_event_attr *attr = &events->sampling;
 	long result = 0;
@@ -210,7 +210,7 @@ enum source_verdict perf_setup(struct perf_events *events, struct recording *rec
 {
 	const struct recorder_settings *settings = recording->settings;
 	long result = choose_tracking(&events->tracking)
-			      ?: choose_sample_fields(events, settings->stack_bytes);
+			      ?: perf_choose_sample_fields(events, settings->stack_bytes);
 
 	if (result) {
 		perf_explain_absence(result, !settings->pid_count, offer);

@@ -6,6 +6,7 @@
 #include "shared/wire.h"
 
 #define PF_EXITING 0x4
+#define PF_DUMPCORE 0x200
 #define PF_KTHREAD 0x200000
 
 static __attribute__((format(printf, 1, 0))) int open_formatted(const char *format, va_list args)
@@ -143,6 +144,7 @@ bool proc_read_stat(uint32_t pid, uint32_t tid, struct task_stat *stat)
 	stat->threads = (uint32_t)fields[THREADS];
 	stat->is_kernel_thread = fields[FLAGS] & PF_KTHREAD;
 	stat->is_exiting = fields[FLAGS] & PF_EXITING;
+	stat->is_dumping = fields[FLAGS] & PF_DUMPCORE;
 	stat->user_ticks = fields[USER_TIME];
 	stat->system_ticks = fields[SYSTEM_TIME];
 	stat->start_ticks = fields[START_TIME];

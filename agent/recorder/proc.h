@@ -30,7 +30,7 @@ struct task_stat {
 	char name[TASK_NAME_SIZE];
 	char state;
 	uint32_t parent, threads;
-	bool is_kernel_thread, is_exiting;
+	bool is_kernel_thread, is_exiting, is_dumping;
 	uint64_t user_ticks, system_ticks, start_ticks;
 	uint64_t children_user_ticks, children_system_ticks; /* Of those that were waited for. */
 	uint64_t faults;

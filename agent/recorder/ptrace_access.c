@@ -66,10 +66,12 @@ static bool is_dumpable(uint32_t tid, const struct task_status *status)
 	return sys_stat(SYS_CWD, path, &file) || file.uid == status->effective_uid;
 }
 
-static const char *denial(uint32_t tid, const struct task_status *status)
+const char *access_denial(uint32_t tid)
 {
+	struct task_status status;
 	char scope[8];
 
+	task_status_read(tid, &status);
 	proc_read(scope, sizeof(scope), YAMA);
 	if (*scope == '3')
 		return YAMA
@@ -77,10 +79,10 @@ static const char *denial(uint32_t tid, const struct task_status *status)
 	if (has_privilege())
 		return "a security module forbids it. Allow ptrace in the policy of SELinux or "
 		       "AppArmor";
-	if (status->real_uid != sys_uid() || status->real_gid != sys_gid())
+	if (status.real_uid != sys_uid() || status.real_gid != sys_gid())
 		return "it belongs to another user or group. Record as that user, or as root with "
 		       "CAP_SYS_PTRACE";
-	if (status->effective_uid != status->real_uid || !is_dumpable(tid, status))
+	if (status.effective_uid != status.real_uid || !is_dumpable(tid, &status))
 		return "it is not dumpable, as after setuid or a change of user. Record as root";
 	if (*scope == '1')
 		return YAMA " is 1, which allows only our own children. Set it to 0, record as "
@@ -112,7 +114,7 @@ void access_explain(uint32_t pid, uint32_t tid, long result)
 	} else if (result == -ENOEXEC) {
 		why = ptrace_machine_obstacle((unsigned)task_word_size(tid)) ?: why;
 	} else if (result == -EACCES || result == -EPERM) {
-		why = denial(tid, &status);
+		why = access_denial(tid);
 	}
 	say("cannot sample process %u by ptrace: %s.", pid, why);
 }

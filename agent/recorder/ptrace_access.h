@@ -13,6 +13,9 @@ bool access_has_ptrace(struct source_offer *offer);
  */
 long access_open(uint32_t tid, struct stopped_thread *thread);
 
+/* Why EACCES or EPERM was given for the thread, and what to do. */
+const char *access_denial(uint32_t tid);
+
 /* Says why the thread gave that errno, or is traced already, and what to do. */
 void access_explain(uint32_t pid, uint32_t tid, long result);
 

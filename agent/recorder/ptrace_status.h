@@ -16,6 +16,11 @@ struct task_status {
 
 bool task_status_read(uint32_t tid, struct task_status *status);
 
+static inline uint32_t task_switches(const struct task_status *status)
+{
+	return status->sleeps + status->preemptions;
+}
+
 /* /proc/TID/schedstat. While a thread runs, its time is brought up to date only at each tick. */
 struct task_schedule {
 	uint64_t running_us, waiting_us;

@@ -2,6 +2,9 @@
 
 #include "runtime/allocate.h"
 
+/* FAT has none of these in a name. */
+#define NOT_IN_NAMES "/\\:*?\"<>|\x7f"
+
 const char *text_find(const char *text, char letter)
 {
 	while (*text && *text != letter)
@@ -50,4 +53,41 @@ char *text_join(const char *first, ...)
 	}
 	va_end(rest);
 	return joined;
+}
+
+static bool is_plain(char letter)
+{
+	return text_is_digit(letter) || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'z') ||
+	       text_find("/._-+,:@", letter);
+}
+
+const char *text_quote(const char *text)
+{
+	const char *at = text;
+
+	while (is_plain(*at))
+		at++;
+	if (*text && !*at)
+		return text;
+
+	char *quoted = allocate(4 * text_length(text) + 3), *out = quoted;
+
+	for (*out++ = '\''; *text; text++) {
+		if (*text == '\'')
+			out += text_format(out, 4, "'\\'");
+		*out++ = *text;
+	}
+	*out = '\'';
+	return quoted;
+}
+
+void text_make_file_name(char *out, size_t size, const char *name, size_t length)
+{
+	text_copy(out, size, name, length);
+	if (!*out)
+		text_copy(out, size, "process", SIZE_MAX);
+	for (char *at = out; *at; at++)
+		if ((unsigned char)*at <= ' ' ||
+		    text_find(at == out ? ".-" NOT_IN_NAMES : NOT_IN_NAMES, *at))
+			*at = '_';
 }

@@ -20,3 +20,10 @@ void text_copy(char *out, size_t size, const char *text, size_t length);
 
 /* Joins the strings, of which the last is null. The result is from allocate(). */
 char *text_join(const char *first, ...) __attribute__((sentinel));
+
+/* The text as one word for a shell. The result is the text itself, or from allocate(). */
+const char *text_quote(const char *text);
+
+/* Like text_copy, for a name that a process has chosen, which must not choose a directory, hide the
+ * file or look like a flag. */
+void text_make_file_name(char *out, size_t size, const char *name, size_t length);

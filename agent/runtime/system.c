@@ -3,9 +3,11 @@
 #include <asm/errno.h>
 #include <asm/fcntl.h>
 #include <asm/stat.h>
+#include <asm/statfs.h>
 
 #define LAST_ERRNO 4095
 #define HANDLER_IGNORE 1
+#define STANDARD_ERROR 2
 /* A 32-bit kernel may be built with 64-bit times alone. */
 #define PPOLL_TIME64 414
 #define SIGTIMEDWAIT_TIME64 421
@@ -61,6 +63,27 @@ uint64_t sys_file_stamp(int fd)
 	SYS_ARGS(NR_FSTAT, fd, &file, 0, 0, 0, 0);
 	return ((uint64_t)file.st_ctime << 30 ^ file.st_ctime_nsec) * 0x9e3779b97f4a7c15u +
 	       (uint64_t)file.st_size;
+}
+
+struct sys_file_system sys_file_system(const char *path)
+{
+	struct statfs found = { 0 };
+
+	sys(statfs, path, &found);
+	return (struct sys_file_system){
+		(uint32_t)found.f_type,
+		found.f_blocks ? (uint64_t)found.f_bavail * (uint64_t)found.f_bsize : UINT64_MAX
+	};
+}
+
+void sys_fill_standard_descriptors(void)
+{
+	int fd;
+
+	while ((fd = sys_open(SYS_CWD, "/proc", O_RDONLY)) >= 0 && fd <= STANDARD_ERROR)
+		continue;
+	if (fd >= 0)
+		sys(close, fd);
 }
 
 uint32_t sys_uid(void)

@@ -23,6 +23,17 @@ long sys_read_link(const char *path, char *link, size_t size);
 /* A number that changes when the file does, or 0. */
 uint64_t sys_file_stamp(int fd);
 
+struct sys_file_system {
+	uint32_t type;       /* As in linux/magic.h, or 0. */
+	uint64_t free_bytes; /* UINT64_MAX if it has no size, or that is not known. */
+};
+
+struct sys_file_system sys_file_system(const char *path);
+
+/* With standard error closed, a message could otherwise land in a file that we open. The stand-ins
+ * close at an exec. */
+void sys_fill_standard_descriptors(void);
+
 /* The real ids. */
 uint32_t sys_uid(void);
 uint32_t sys_gid(void);

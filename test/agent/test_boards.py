@@ -12,6 +12,8 @@ from support.paths import AGENT, run
 from support.report import Stacks, near
 from heap.test_leaks import LOST, check as check_leaks
 from agent.test_linking import check_shares
+from outside.test_backtraces import check_both_word_sizes as check_backtraces
+from outside.test_crash_files import check_both_word_sizes as check_crash_files
 from outside.test_ptrace import check_both_word_sizes as check_ptrace
 from outside.two_sizes import check_both_word_sizes
 
@@ -125,6 +127,16 @@ def test_cpu_in_the_vdso(arm64_board, toolchain):
 @kernel_only
 def test_the_whole_board_from_outside(arm64_board, toolchain):
     check_both_word_sizes(arm64_board, toolchain.launcher)
+
+
+@kernel_only
+def test_crash_files(arm64_board):
+    check_crash_files(arm64_board)
+
+
+@kernel_only
+def test_backtraces(arm64_board):
+    check_backtraces(arm64_board)
 
 
 @kernel_only

@@ -103,7 +103,7 @@ int main(int argc, char **argv)
 	run(&roles[6], NULL, 4 * KIB);
 	puts("ready");
 	fflush(stdout);
-	while (!ends)
+	if (!ends)
 		pause();
 	return 0;
 }

@@ -11,6 +11,8 @@ const struct family family = {
 	.machine_64 = 183,
 	.perf_masks = { (2ull << AARCH64_PC) - 1, (2u << ARM_PC) - 1 },
 	.go_registers = { 10, 28 },
+	.call_registers = { 7, 8 },
+	.argument_registers = { 0, 1, 2, 3, 4, 5 },
 	.signs_returns = true,
 };
 

@@ -19,6 +19,7 @@ const struct family family = {
 	.machine_64 = 62,
 	.perf_masks = { 0xff01ff },
 	.go_registers = { 0, 14 },
+	.argument_registers = { 5, 4, 1, 10, 8, 9 },
 	.is_desktop = true,
 };
 

@@ -1,0 +1,29 @@
+/* The one list of flags, and the help that is made from it. */
+#pragma once
+
+#include <stddef.h>
+
+/* These stand in for the letter of a flag that has none. */
+enum {
+	HEAP_MMAP = 1,
+	GUARD,
+	GUARD_SLOTS,
+	BACKTRACE,
+	CATCH_CRASHES,
+	FIRST_LETTER = 'A',
+};
+
+/* A flag with a variable may be abbreviated. The others came later, and must not make an
+ * abbreviation in someone's script ambiguous. */
+struct flag {
+	const char *name;
+	char letter;
+	const char *value, *allowed, *variable, *help;
+};
+
+#define MOST_FLAGS 48
+
+extern const struct flag flags[];
+extern const size_t flag_count;
+
+void flag_table_print_help(void);
