@@ -25,10 +25,11 @@ def kill_at_random(board, root, name, chance):
     script = (
         'ulimit -c unlimited; chroot "$@" & '
         f'until [ "$(cat /proc/$!/comm)" = {name} ]; do :; done; '
-        f"usleep {chance.randrange(2_000_000)}; kill -ABRT $!; wait"
+        f"usleep {chance.randrange(2_000_000)}; kill -ABRT $!; wait; "
+        'dd if="$1/ram/core" of=app.core bs=256k; rm "$1/ram/core"'
     )
     board.run("sh", "-c", script, "sh", root, f"/usr/bin/{name}", f"/work/{SCRIPTS[name]}")
-    return (root / "core").rename("app.core")
+    return Path("app.core")
 
 
 def compare(root, name, core):
@@ -37,6 +38,9 @@ def compare(root, name, core):
     (bare,) = cores.gdb_stacks(program, core, root).values()
     (full,) = cores.gdb_stacks(program, core, root, DEBUG).values()
     truth = [pc for pc, _ in full]
+    # Until the loader has listed itself, gdb finds no file for it, and can only guess.
+    if full[0][1] is None and len(full) <= 2:
+        return Counter(cores=1, ours=is_whole, no_truth=1)
     differing = sum(ours != theirs for ours, theirs in zip(pcs, truth))
     if differing or not is_whole:
         print(f"  {name}: ours {[hex(pc) for pc in pcs]}\n  gdb's {full}")
@@ -53,7 +57,7 @@ def compare(root, name, core):
 def print_row(label, counts):
     shares = (f"{100 * counts[key] / counts['cores']:.1f}%" for key in ("ours", "bare", "full"))
     frames = f"{counts['differing']}/{counts['compared']}"
-    row(f"{label} ({counts['cores']} cores)", *shares, frames)
+    row(f"{label} ({counts['cores']} cores)", *shares, frames, counts["no_truth"])
 
 
 def whole_stacks():
@@ -66,9 +70,13 @@ def whole_stacks():
     chance, names = random.Random(16), list(SCRIPTS)
     counts = {name: Counter() for name in names}
     with VirtualBoard(Path.cwd(), cores=1) as board:
+        # The kernel writes a core page by page, which is slow in a shared folder.
+        (root / "ram").mkdir()
+        board.run("mount", "-t", "tmpfs", "none", root / "ram")
+        board.run("sh", "-c", "echo /ram/core >/proc/sys/kernel/core_pattern")
         for name in (names[number % len(names)] for number in range(COUNT)):
             counts[name].update(compare(root, name, kill_at_random(board, root, name, chance)))
-    row("", "crossprof", "gdb", "gdb, debug files", "frames differ")
+    row("", "crossprof", "gdb", "with debug files", "frames differ", "gdb has no file")
     for name in names:
         print_row(name, counts[name])
     print_row("all", sum(counts.values(), Counter()))

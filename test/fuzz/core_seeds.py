@@ -19,7 +19,7 @@ def crashes():
     arm, aarch64 = Emulator(), Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64",))
     found = {"core": [], "journal": []}
     for board, binary, case in (
-        (arm, build.program("dies.c"), "overflow"),
+        (arm, build.program("dies.c"), "thread-overflow"),
         (arm, build.program("dies.c"), "call 0 info"),
         (aarch64, build.program("dies.c", cc=build.AARCH64), "handler info-heap"),
         (None, build.program("dies.c", cc=build.X86_GCC), "threads"),
