@@ -140,6 +140,7 @@ void address_cache_deinit(struct address_cache *cache)
 	map_deinit(&cache->infos);
 	map_deinit(&cache->calls);
 	map_deinit(&cache->tail_calls);
+	map_deinit(&cache->calls_of);
 	RELEASE(cache->codes);
 	map_deinit(&cache->code_set);
 	pool_deinit(&cache->pool);

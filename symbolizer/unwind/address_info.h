@@ -63,8 +63,9 @@ struct address_key {
  */
 struct address_cache {
 	struct map infos;
-	struct map calls;            /* From a caller and a callee to address_calls()'s answer. */
-	struct map tail_calls;       /* From the same to the frames between them. */
+	struct map calls;      /* From a caller and a callee to address_calls()'s answer. */
+	struct map tail_calls; /* From the same to the frames between them. */
+	struct map calls_of;   /* From a module's code and a callee to the calls of it there. */
 	VECTOR(struct code *) codes; /* Of every module that an address has been in. */
 	struct map code_set;
 	struct pool pool;

@@ -1,6 +1,7 @@
 #include "unwind/doubts.h"
 
 #include "dwarf/stretch.h"
+#include "unwind/lost_link.h"
 #include "unwind/trials.h"
 #include "unwind/unseen_vdso.h"
 
@@ -30,6 +31,12 @@ static bool register_is(const struct thread_state *thread, unsigned number, uint
 	return thread->registers.known >> number & 1 && thread->registers.values[number] == value;
 }
 
+/* It was read through /proc while it waited in a system call. */
+static bool is_blocked(const struct thread_state *thread)
+{
+	return thread->has_all_of_stack && !thread->has_status;
+}
+
 /* A new thread begins with its parent's pc and registers, but none of its parent's callers. A child
  * that was given no stack of its own, as by fork, does have them. */
 static void settle_clone(const struct walk_task *task, struct walk_plan *plan,
@@ -37,15 +44,14 @@ static void settle_clone(const struct walk_task *task, struct walk_plan *plan,
 {
 	const struct arch *arch = task->arch;
 	const struct thread_state *thread = task->thread;
+	const enum ending ending = walk_thread(task, plan, NULL).ending;
 
-	if (call.is_clone &&
+	/* aarch64's vfork passes its own sp as the new stack, but has all its callers. */
+	if (call.is_clone && ending != ENDING_WHOLE &&
 	    register_is(thread, arch->clone_stack, thread->registers.values[arch->sp])) {
 		plan_cut(plan, 1, ENDING_WHOLE);
 		return;
 	}
-
-	const enum ending ending = walk_thread(task, plan, NULL).ending;
-
 	/* The first caller can come from the link register, so only later ones prove a parent. */
 	if (ending == ENDING_WHOLE || task->unwinder->frames.count > CONVINCING_LEAD)
 		return;
@@ -109,7 +115,11 @@ void doubts_settle(const struct walk_task *task, struct walk_plan *plan)
 	    !doubts->call.is_clone3 && settle_last_call(task, plan, doubts))
 		return;
 	settle_status(task, plan, doubts);
-	if (doubts->call.is_clone || doubts->call.is_clone3)
+	if (is_blocked(task->thread) && task->arch->link && !plan->depth)
+		lost_link_settle(task, plan,
+				 address_info_at(&task->unwinder->cache, task->space, task->arch,
+						 plan->key));
+	else if (!is_blocked(task->thread) && (doubts->call.is_clone || doubts->call.is_clone3))
 		settle_clone(task, plan, doubts->call);
 	else if (task->thread->may_be_in_kernel && doubts->pending && !plan->depth)
 		settle_pending(task, plan, doubts->pending);

@@ -34,6 +34,7 @@ void thread_state_init(struct thread_state *thread, const struct arch *arch,
 		.flags = arch->thumb_bit && has_status ? (uint8_t)snapshot->condition
 						       : FLAGS_UNKNOWN,
 		.vector_bytes = snapshot->vector_bytes,
+		.has_status = has_status,
 		.may_be_in_kernel = !has_status && !(flags & SAMPLE_IN_USER_CODE),
 		.is_cut = flags & (SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT),
 		.has_all_of_stack = flags & SAMPLE_ALL_OF_STACK,

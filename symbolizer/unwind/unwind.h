@@ -18,6 +18,7 @@ struct thread_state {
 	enum mode mode;        /* With MODE_UNKNOWN, the code decides. */
 	uint8_t flags;         /* N, Z, C and V, or FLAGS_UNKNOWN. */
 	uint32_t vector_bytes; /* The length of an SVE vector, or 0 if it is not known. */
+	bool has_status;       /* `mode` and `flags` come from the status register. */
 	bool calls_allocator;  /* The pc is at a call that has led to the allocator. */
 	bool may_be_in_kernel; /* The registers may be those with which it entered the kernel. */
 	bool is_cut;           /* The stack may go on beyond the copy that `memory` is from. */

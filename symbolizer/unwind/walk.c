@@ -90,12 +90,24 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 	}
 }
 
+bool frames_call_directly(frame_list frames, size_t index)
+{
+	const struct unwound_frame *frame = index < frames.count ? &frames.at[index] : NULL;
+	const struct code *code = frame && frame->region ? frame->region->code : NULL;
+	uint64_t target;
+
+	return code && module_binary(code->module) &&
+	       elf_call_before(module_binary(code->module),
+			       (frame->pc - frame->region->bias) | frame->thumb,
+			       &target) == CALL_DIRECT;
+}
+
 struct walk_result walk_thread(const struct walk_task *task, const struct walk_plan *plan,
 			       struct previous_stack *previous)
 {
 	const struct thread_state *thread = task->thread;
 	struct unwinder *unwinder = task->unwinder;
-	struct registers from_signal;
+	struct registers from_signal, with_link;
 	struct walk walk = { .unwinder = unwinder,
 			     .space = task->space,
 			     .arch = task->arch,
@@ -110,6 +122,12 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 			     .sp = thread->registers.values[task->arch->sp] };
 	struct walk_result result = { 0 };
 
+	if (plan->link) {
+		with_link = thread->registers;
+		with_link.known |= 1u << task->arch->link;
+		with_link.values[task->arch->link] = plan->link;
+		walk.interrupted = &with_link;
+	}
 	walk_prepare_for_go(&walk);
 	unwinder->frames.count = unwinder->applied.count = 0;
 	walk.info = info_at(&walk, walk.key);

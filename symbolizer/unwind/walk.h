@@ -61,6 +61,7 @@ struct walk_plan {
 	struct address_key key;
 	uint32_t vector_bytes;
 	const struct frame_rule *first_rule; /* Takes the place of the methods, or is null. */
+	uint64_t link;      /* What the link register is taken to hold, if it is not known. Or 0. */
 	size_t depth;       /* The most frames, or 0 for no limit but UNWIND_MAX_DEPTH. */
 	enum ending ending; /* Of a stack that gets to `depth`. */
 };
@@ -74,6 +75,10 @@ struct walk_result {
 /* Leaves the stack in the unwinder's `frames`. `previous` may be null, and is not replaced. */
 struct walk_result walk_thread(const struct walk_task *task, const struct walk_plan *plan,
 			       struct previous_stack *previous);
+
+/* Whether the frame at `index` exists, and is at a direct call. An indirect call may lead to any
+ * function, so it says nothing for the frame before it. */
+bool frames_call_directly(frame_list frames, size_t index);
 
 static inline struct address_info *info_at(const struct walk *walk, struct address_key key)
 {

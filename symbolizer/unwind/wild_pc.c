@@ -87,32 +87,13 @@ enum ending wild_pc_leave(struct walk *walk)
 	return ENDING_WHOLE;
 }
 
-/* An indirect call may lead to any function, so it says nothing for the one that it seems to call.
- */
-static bool is_called_directly(const struct walk *walk, size_t depth)
-{
-	const frame_list frames = walk->unwinder->frames;
-
-	if (depth + 1 >= frames.count)
-		return false;
-
-	const struct unwound_frame *caller = &frames.at[depth + 1];
-	const struct code *code = caller->region->code;
-	uint64_t target;
-
-	return code && module_binary(code->module) &&
-	       elf_call_before(module_binary(code->module),
-			       (caller->pc - caller->region->bias) | caller->thumb,
-			       &target) == CALL_DIRECT;
-}
-
 enum ending wild_pc_settle(struct walk *walk, enum ending ending)
 {
 	const struct unproven_frames unproven = walk->unproven;
 
-	if (!unproven.depth ||
-	    (ending == ENDING_WHOLE &&
-	     (!unproven.needs_direct_call || is_called_directly(walk, unproven.depth))))
+	if (!unproven.depth || (ending == ENDING_WHOLE &&
+				(!unproven.needs_direct_call ||
+				 frames_call_directly(walk->unwinder->frames, unproven.depth + 1))))
 		return ending;
 	walk->unwinder->frames.count = unproven.depth;
 	recent_frame(walk, 0)->tail_frames = NULL;

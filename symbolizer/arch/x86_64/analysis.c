@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "arch/x86_64/registers.h"
 #include "arch/x86_64/state.h"
 
 #define MOST_STEPS 4096
@@ -239,21 +240,35 @@ static bool is_at(const struct step *step, const struct query *query)
 /* A part that the compiler has moved out of its function begins with that function's frame. */
 static bool is_entry(const struct symbol *symbol)
 {
-	return symbol && symbol->is_function && !strstr(symbol->name, ".cold") &&
+	return symbol->is_function && !strstr(symbol->name, ".cold") &&
 	       !strstr(symbol->name, ".__part.") && !strstr(symbol->name, ".eh");
+}
+
+/* In a stripped file, a table shows where a function begins with nothing but a return address. */
+static bool find_function(struct analysis *analysis, uint64_t vaddr, struct span *span)
+{
+	const struct symbol *symbol = symbols_find(module_symbols(analysis->module), vaddr);
+	struct frame_rule first;
+
+	if (symbol) {
+		*span = (struct span){ symbol->start, symbol->start + symbol->size };
+		return is_entry(symbol);
+	}
+	return module_function_span(analysis->module, vaddr, span) &&
+	       module_frame_rule(analysis->module, span->start, &first) &&
+	       first.cfa_register == X86_RSP && first.cfa_offset == (int32_t)sizeof(uint64_t);
 }
 
 static bool follow_from_entry(struct analysis *analysis, const struct query *query,
 			      struct frame_rule *rule)
 {
-	const struct symbol *symbol = symbols_find(module_symbols(analysis->module), query->vaddr);
 	const struct step *found = NULL;
 	struct paths paths;
+	struct span span;
 
-	if (!is_entry(symbol))
+	if (!find_function(analysis, query->vaddr, &span))
 		return false;
-	paths_init(&paths, analysis, symbol->start,
-		   (struct span){ symbol->start, symbol->start + symbol->size });
+	paths_init(&paths, analysis, span.start, span);
 	for (size_t seen = 0; !found && next_round(&paths);)
 		for (; seen < paths.steps.count && !found; seen++)
 			found = is_at(&paths.steps.at[seen], query) ? &paths.steps.at[seen] : NULL;

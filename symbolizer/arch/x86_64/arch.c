@@ -99,11 +99,13 @@ static enum finding by_table(struct code *code, const struct query *query, struc
 	return finding;
 }
 
-/* A table is exact at every call. Between calls, that of hand-written code can be wrong. */
+/* A table is exact at every call. Between calls, that of hand-written code can be wrong. And
+ * one that goes by rbp is of no use for a blocked thread, whose rbp is not known. */
 static enum finding by_analysis(struct code *code, const struct query *query,
 				struct frame_rule *rule)
 {
-	if (!query->interrupted && module_frame_rule(code->module, query->vaddr, rule))
+	if (!query->interrupted && module_frame_rule(code->module, query->vaddr, rule) &&
+	    (rule->cfa_register != X86_RBP || rule->cfa_is_loaded))
 		return FINDING_NONE;
 	return x86_analyse_frame(code, query, rule);
 }
