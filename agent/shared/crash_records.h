@@ -25,7 +25,7 @@ enum stop_flag {
 	STOP_HAS_CODE = 1,
 	STOP_HAS_ADDRESS = 2,
 	STOP_HAS_SENDER = 4,
-	STOP_AT_STACK_END = 8, /* The address and sp are both at the low end of the stack. */
+	STOP_AT_STACK_END = 8, /* sp and any address are at the low end of the stack. */
 	STOP_FROM_CORE = 16,   /* The time is not known, so the process record has 0. */
 	STOP_CORE_IS_CUT = 32,
 };

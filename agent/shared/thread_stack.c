@@ -122,7 +122,7 @@ static uint32_t sift_piece(struct sifting *sifting, const struct stack_piece *pi
 		if (!stack_coder_add(&sifting->coder, word, in_stack))
 			return SAMPLE_CUT_WORDS;
 		if (!piece->is_own && sifting->coder.out - began > MOST_BYTES_OF_INNER_STACK)
-			return SAMPLE_OTHER_STACK;
+			return SAMPLE_CUT_BYTES;
 	}
 	return 0;
 }
@@ -153,6 +153,8 @@ static uint8_t *put_snapshot(struct sifting *sifting, struct snapshot *snapshot,
 	snapshot->flags |= SAMPLE_ALL_OF_STACK | SAMPLE_FRESH;
 	if (!extent->count)
 		snapshot->flags |= SAMPLE_UNREADABLE;
+	else if (!extent->region.end)
+		snapshot->flags |= SAMPLE_OTHER_STACK;
 	if (is_wild && !is_below_sp(sifting, snapshot))
 		snapshot->flags |= SAMPLE_NOT_BY_RETURN;
 	sift_registers(sifting, snapshot, is_wild);

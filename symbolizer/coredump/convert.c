@@ -15,6 +15,8 @@
 /* The search for a stack's lowest used page gives up after this many bytes of zeros. */
 #define LONGEST_UNTOUCHED (256u << 10)
 #define SMALLEST_PAGE 4096
+#define LARGE_STACK (512u << 10)
+#define LEAST_FRAME 128
 
 struct conversion {
 	struct process_view view;
@@ -85,10 +87,25 @@ static bool dumps_core(uint32_t signal)
 	return signal <= UINT8_MAX && memchr(signals, (int)signal, sizeof(signals));
 }
 
+/* With no fault address, only a stack that has no room for another frame shows it. The first
+ * thread's grows, so it must also be large. */
+static bool is_at_stack_end(struct conversion *conversion, const struct stop_record *stop)
+{
+	const struct snapshot *thread = conversion->core->threads.at;
+	const struct core_segment *stack = core_segment_from(conversion->core, thread->sp);
+	const bool is_grown = thread->tid != conversion->core->process.pid ||
+			      (stack && stack->end - stack->start >= LARGE_STACK);
+
+	if (stop->flags & STOP_HAS_ADDRESS)
+		return thread_stack_is_overrun(&conversion->view, thread->sp, stop->address);
+	return !(stop->flags & STOP_HAS_SENDER) &&
+	       thread_stack_is_overrun(&conversion->view, thread->sp,
+				       thread->sp - (is_grown ? LEAST_FRAME : 0));
+}
+
 static void write_stop(struct conversion *conversion)
 {
 	const struct core *core = conversion->core;
-	const struct snapshot *first = core->threads.at;
 	struct stop_record stop = { .cause = STOP_REQUEST }, detailed = { 0 };
 	uint8_t payload[STOP_RECORD_MAX];
 
@@ -98,11 +115,9 @@ static void write_stop(struct conversion *conversion)
 		    detailed.signal == core->signal)
 			stop = detailed;
 		stop.cause = STOP_SIGNAL;
-		stop.tid = first->tid;
+		stop.tid = core->threads.at->tid;
 	}
-	if (stop.signal == SIGSEGV && !(stop.flags & STOP_HAS_SENDER) &&
-	    thread_stack_is_overrun(&conversion->view, first->sp,
-				    stop.flags & STOP_HAS_ADDRESS ? stop.address : first->sp))
+	if (stop.signal == SIGSEGV && is_at_stack_end(conversion, &stop))
 		stop.flags |= STOP_AT_STACK_END;
 	stop.flags |= STOP_FROM_CORE | (core->size < core->full_size ? STOP_CORE_IS_CUT : 0);
 	stop.threads = core->has_all_notes ? core->threads.count : 0;

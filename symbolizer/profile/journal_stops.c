@@ -33,7 +33,7 @@ bool journal_take_stack(struct journal *journal, const struct journal_process *p
 			struct wire_in *in)
 {
 	struct profile *profile = journal->reading->profile;
-	struct stack_extent extent = { .recording = process->space.recording };
+	struct stack_usage extent = { .recording = process->space.recording };
 	bool is_new;
 
 	if (!stack_record_get(in, &extent.record))

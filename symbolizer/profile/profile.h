@@ -226,7 +226,7 @@ struct profile {
 	VECTOR(struct label_set) label_sets;
 	VECTOR(struct sample) samples;
 	VECTOR(struct trace) traces;
-	VECTOR(struct stack_extent) extents;
+	VECTOR(struct stack_usage) extents;
 	uint32_t spaces;          /* How many address spaces have been made. */
 	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
 	/* One file has several, so that pictures root each stack at its process's name. */

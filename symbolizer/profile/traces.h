@@ -45,7 +45,8 @@ struct trace {
 	uint32_t flags;       /* enum sample_flag */
 	uint32_t sample;      /* With TRACE_THREAD, the index of the sample that counts it. */
 	uint32_t system_call; /* The location that names the call that it is in, plus one, or 0. */
-	uint64_t time_us;     /* As in its sample. */
+	uint32_t link;    /* The location of the `link` of struct unwound_stack, plus one, or 0. */
+	uint64_t time_us; /* As in its sample. */
 	/* The innermost locations of `stack` that are the kernel's. They are not in `frames`. */
 	size_t kernel_depth;
 	/* One for each further location, innermost first, but for [incomplete]. */
@@ -58,7 +59,7 @@ struct trace {
 };
 
 /* What a recording says of one thread's stack. */
-struct stack_extent {
+struct stack_usage {
 	uint32_t recording, thread;
 	struct stack_record record;
 };

@@ -76,8 +76,11 @@ static void add_signal(string_list *lines, const struct stop *stop, struct pool 
 								      ? ", the process itself"
 								      : "");
 	if (record->flags & STOP_AT_STACK_END)
-		*PUSH(*lines) =
-			"This is a stack overflow: the thread has run past the end of its stack.";
+		*PUSH(*lines) = record->flags & STOP_HAS_ADDRESS
+					? "This is a stack overflow: the thread has run past the "
+					  "end of its stack."
+					: "The thread is at the very end of its stack, as in a "
+					  "stack overflow. No fault address was recorded.";
 }
 
 static void add_stack_facts(string_list *lines, const struct profile *profile,

@@ -75,6 +75,11 @@ static const char *no_caller_reason(const struct recording *recording, uint32_t 
 	if (!has_all_modules(recording))
 		return "The caller is in no code that the file still lists, as a part of it is "
 		       "lost.";
+	if (flags & SAMPLE_OTHER_STACK)
+		return "The place of the return address holds no valid one. This stack is not a "
+		       "thread's own mapping, so a coroutine may begin here, or sp has left its "
+		       "stack, "
+		       "or that was overwritten.";
 	return flags & SAMPLE_ALL_OF_STACK
 		       ? "The place of the return address holds no valid one. The stack may have "
 			 "been overwritten."
@@ -92,6 +97,24 @@ static const char *no_file_reason(const struct mapping *mapping, const struct mo
 			   strcmp(status->state, "mismatched") == 0 ? "was refused as a mismatch"
 								    : "was not found",
 			   status->next_step);
+}
+
+/* After a return, it is still that of the last call that the function made, or of one below. */
+static const char *with_link(const struct profile *profile, const struct trace *trace,
+			     const char *reason, struct pool *pool)
+{
+	if (!trace->link)
+		return reason;
+
+	const struct location *location = &profile->locations.at[trace->link - 1];
+	const struct frame *frame = &profile->frames.at[location->first_frame];
+
+	return pool_format(pool,
+			   "%s The link register, which may be stale, is from a call in %s%s.",
+			   reason, profile->functions.at[frame->function].name,
+			   frame->file && frame->line
+				   ? pool_format(pool, " at %s:%u", frame->file, frame->line)
+				   : "");
 }
 
 /* The caller of a pc that is in no code counts only if the code, and the stack beyond, prove it. */
@@ -134,7 +157,7 @@ const char *trace_end_reason(const struct profile *profile, const struct trace *
 	const struct mapping *mapping = last_mapping(profile, trace);
 
 	if (!mapping)
-		return wild_pc_reason(profile, trace, pool);
+		return with_link(profile, trace, wild_pc_reason(profile, trace, pool), pool);
 
 	const struct module_status status = mapping->module
 						    ? profile->modules.at[mapping->module - 1]

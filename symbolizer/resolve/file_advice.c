@@ -112,6 +112,8 @@ static void advise_on_file(struct advisor *advisor, struct file file)
 static const char *list_text(struct advisor *advisor, file_list files, bool by_host_path)
 {
 	const size_t listed = MIN(files.count, advisor->most_listed);
+	/* Every frame of a backtrace is read, so a file matters wherever it is on the stack. */
+	const bool by_reach = by_host_path && advisor->binder->profile->kind.is_backtrace;
 	const char *text = "";
 
 	for (size_t i = 0; i < listed; i++) {
@@ -119,7 +121,8 @@ static const char *list_text(struct advisor *advisor, file_list files, bool by_h
 
 		text = pool_format(&advisor->pool, "%s%s%s (%.1f%%)", text, i ? ", " : "",
 				   by_host_path ? bound->files->binary->path : bound->path,
-				   share(advisor, files.at[i].figures->own));
+				   share(advisor, by_reach ? files.at[i].figures->involved
+							   : files.at[i].figures->own));
 	}
 	return listed == files.count
 		       ? text

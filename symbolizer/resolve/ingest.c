@@ -377,6 +377,8 @@ static void take_backtrace(struct ingest *ingest, struct traced_sample traced, s
 	if (traces_may_be_in_call(profile, raw) &&
 	    kernel_leaves_find(&ingest->kernel_leaves, profile, raw, traced.unwound->frames, &call))
 		trace->system_call = call + 1;
+	if (traced.unwound->link.region)
+		trace->link = location_of(ingest, &traced.unwound->link) + 1;
 	trace->sample = (uint32_t)profile->samples.count;
 	profile_add_sample(profile, sample);
 }

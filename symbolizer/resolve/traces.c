@@ -57,24 +57,6 @@ static uint64_t own_pc(struct translator *translator, const struct unwound_frame
 	return frame->pc + translator->shift;
 }
 
-/* The code that ends a signal handler has not made a call, and neither has the code that the signal
- * interrupted. Only Go's frames can follow such code otherwise. */
-static bool is_signal_frame(const struct unwound_stack *stack, size_t index, bool follows_one)
-{
-	const struct unwound_frame *frame = &stack->frames[index];
-	size_t run = 0;
-
-	if (frame->is_return || !frame->region || follows_one)
-		return false;
-	if (index)
-		return frame[-1].method != METHOD_GO;
-	/* They come in pairs, so an odd one before them is where the thread stands. */
-	while (run < stack->count && !frame[run].is_return)
-		run++;
-	return run % 2 == 0 && frame->method == METHOD_KNOWN_CODE &&
-	       (run < stack->count || stack->ending == ENDING_WHOLE);
-}
-
 /* The index of the innermost frame that is on the same stack as the outermost. */
 static size_t first_on_stack(const struct unwound_stack *stack)
 {
@@ -103,7 +85,6 @@ static void add_frames(struct trace *trace, const struct binder *binder,
 	const struct unwound_stack *stack = sample.unwound;
 	struct translator translator = { .binder = binder, .space = sample.raw->space };
 	const size_t first = first_on_stack(stack);
-	bool is_signal = false;
 
 	add_restored(trace, &translator, stack->tail_frames);
 	for (size_t i = 0; i < stack->count; i++) {
@@ -113,9 +94,8 @@ static void add_frames(struct trace *trace, const struct binder *binder,
 			trace->first_on_stack = i ? trace->frames.count : 0;
 		if (stack->omitted && i == stack->omitted_at)
 			trace->omitted_at = trace->frames.count;
-		is_signal = is_signal_frame(stack, i, is_signal);
-		*PUSH(trace->frames) =
-			(struct trace_frame){ own_pc(&translator, frame), frame->sp, is_signal };
+		*PUSH(trace->frames) = (struct trace_frame){ own_pc(&translator, frame), frame->sp,
+							     frame->is_signal_frame };
 		add_restored(trace, &translator, frame->tail_frames);
 	}
 	trace->omitted = stack->omitted;

@@ -14,6 +14,7 @@ struct unwound_frame {
 	 * they can index an array. A frame with no region has NO_ADDRESS_ID. */
 	uint32_t address_id;
 	bool is_return, thumb;
+	bool is_signal_frame; /* It is in the code that ends a signal handler. */
 	/* Its function had left the stack by a tail call. With `is_return`, the pc follows that
 	 * jump. Otherwise the jump is not known, and the pc is the function's start or its PLT
 	 * stub. */
@@ -53,6 +54,9 @@ struct unwound_stack {
 	/* A stack of over UNWIND_MAX_DEPTH frames lacks this many, before the frame at this index.
 	 * The gap lies in a recursion, so each frame's caller is still right. */
 	size_t omitted, omitted_at;
+	/* If the stack is only a pc that is in no code: where the link register points, which may
+	 * be stale. It has no region unless that follows a call. */
+	struct unwound_frame link;
 	enum ending ending;
 	uint32_t callers_by_method[METHODS];
 };

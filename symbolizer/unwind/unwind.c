@@ -5,6 +5,7 @@
 #include "unwind/doubts.h"
 #include "unwind/tail_calls.h"
 #include "unwind/walk.h"
+#include "unwind/wild_pc.h"
 
 #define KEPT_AT_EACH_END 1024
 #define LONGEST_CYCLE 1024
@@ -110,6 +111,8 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	if (unwinder->frames.count > UNWIND_MAX_DEPTH)
 		shorten(&unwinder->frames, stack);
 	stack->count = unwinder->frames.count;
+	if (thread->has_all_of_stack && !stack->frames->region && stack->count == 1)
+		stack->link = wild_pc_link(&task);
 	for (size_t i = 0; i + 1 < stack->count; i++)
 		stack->callers_by_method[stack->frames[i].method]++;
 	previous_stack_replace(previous, &unwinder->frames, stack->ending);

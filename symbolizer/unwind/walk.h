@@ -100,6 +100,7 @@ static inline struct unwound_frame *add_frame(struct unwinder *unwinder, struct 
 	frame->region = info ? info->region : NULL;
 	frame->address_id = info ? info->id : NO_ADDRESS_ID;
 	frame->is_return = !key.interrupted && !(info && info->sigreturn);
+	frame->is_signal_frame = info && info->sigreturn;
 	frame->thumb = key.mode == MODE_THUMB;
 	return frame;
 }

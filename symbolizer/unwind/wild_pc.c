@@ -87,6 +87,25 @@ enum ending wild_pc_leave(struct walk *walk)
 	return ENDING_WHOLE;
 }
 
+struct unwound_frame wild_pc_link(const struct walk_task *task)
+{
+	const struct registers *registers = &task->thread->registers;
+	const unsigned link = task->arch->link;
+	const struct address_key key = key_of_return(task->arch, registers->values[link]);
+	const struct address_info *info =
+		link && registers->known >> link & 1
+			? address_info_at(&task->unwinder->cache, task->space, task->arch, key)
+			: NULL;
+
+	if (!info || !info->region->code || info->call == CALL_NONE)
+		return (struct unwound_frame){ 0 };
+	return (struct unwound_frame){ .pc = info->pc,
+				       .region = info->region,
+				       .address_id = info->id,
+				       .is_return = true,
+				       .thumb = key.mode == MODE_THUMB };
+}
+
 enum ending wild_pc_settle(struct walk *walk, enum ending ending)
 {
 	const struct unproven_frames unproven = walk->unproven;

@@ -80,13 +80,21 @@ def test_the_thread_that_crashed_comes_first_with_its_lines(board):
         assert int(found["signal"]["address"], 16) == 8
 
 
-@pytest.mark.kernel_only
-@pytest.mark.on_desktop
+@pytest.mark.on_kernel
 def test_only_the_end_of_a_stack_is_an_overflow(board):
     binary = build.program("dies.c")
-    for case in ("overflow", "thread-overflow", "huge-frame", "store", "call 0", "abort"):
+    huge = ("huge-frame",) if board.is_kernel else ()
+    for case in ("overflow", "thread-overflow", "store", "abort", *huge):
         found = backtrace(binary, cores.core_of(board, binary, *case.split()), root=board.root)
         assert found["signal"]["stack_overflow"] == ("overflow" in case or "huge" in case), case
+
+
+def test_a_stale_link_register_is_named_but_is_no_frame():
+    binary = build.program("dies.c", "-fno-stack-protector")
+    core = cores.core_of(Emulator(), binary, "smash", "0x41", "64")
+    (thread,) = backtrace(binary, core)["threads"]
+    assert names(thread) == ["[no code]"] and not thread["whole"]
+    assert re.search(r"may be stale, is from a call in victim at \S*dies.c:\d+", thread["reason"])
 
 
 def test_a_recursion_is_counted_to_its_end():

@@ -34,8 +34,9 @@ static void begin(struct run *run, struct bytes input)
 	if (run->format->graphviz)
 		run->format = format_called("dot");
 	run->profile.keeping = run->format->keeping;
+	run->profile.wants_peak = input.size % 7 == 3;
 	resolver_init(&run->resolver, &run->profile, &run->search, &run->notices, NULL,
-		      (struct ingest_options){ 0 });
+		      (struct ingest_options){ .keeps_deepest = true });
 }
 
 static const struct region *region_of(void *resolver, uint32_t mapping)
