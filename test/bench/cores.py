@@ -76,7 +76,7 @@ def whole_stacks():
         board.run("sh", "-c", "echo /ram/core >/proc/sys/kernel/core_pattern")
         for name in (names[number % len(names)] for number in range(COUNT)):
             counts[name].update(compare(root, name, kill_at_random(board, root, name, chance)))
-    row("", "crossprof", "gdb", "with debug files", "frames differ", "gdb has no file")
+    row("", "crossprof", "gdb", "and debug files", "frames differ", "gdb has no file")
     for name in names:
         print_row(name, counts[name])
     print_row("all", sum(counts.values(), Counter()))
