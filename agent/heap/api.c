@@ -10,6 +10,7 @@
 #include "heap/control.h"
 #include "heap/guard.h"
 #include "heap/settings.h"
+#include "heap/startup.h"
 
 #pragma GCC visibility push(default)
 #include "gperftools/heap-profiler.h"
@@ -90,14 +91,15 @@ __attribute__((constructor(EARLY))) static void at_load(void)
 
 	pthread_atfork(control_before_fork, control_after_fork_in_parent,
 		       control_after_fork_in_child);
-	control_construct();
+	startup_construct();
 	prepare_exit();
 	errno = saved;
 }
 
 void HeapProfilerStart(const char *prefix)
 {
-	control_start(prefix);
+	if (startup_is_in_front())
+		control_start(prefix);
 }
 
 int IsHeapProfilerRunning(void)

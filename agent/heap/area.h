@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* For a large static buffer that may never be used. It then keeps no small variables apart, and so
+ * costs no page. */
+#define SELDOM_TOUCHED __attribute__((section(".bss.seldom")))
+
 /* Starts as zeros, and must be static, since it stays on a list. */
 struct area {
 	void *at;

@@ -7,7 +7,7 @@
 
 #define LEAST_BITS 10
 
-uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS];
+uint8_t blocks_filter[1 << BLOCKS_FILTER_BITS] SELDOM_TOUCHED;
 
 /* Open addressing, with no tombstones. */
 static struct {

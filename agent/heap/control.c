@@ -1,8 +1,6 @@
 #include "heap/control.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "core/emulation.h"
 #include "core/environment.h"
@@ -25,32 +23,34 @@
 #include "heap/heap_lock.h"
 #include "heap/leaks.h"
 #include "heap/libraries.h"
-#include "heap/mapping_hooks.h"
 #include "heap/mappings.h"
-#include "heap/roots.h"
 #include "heap/settings.h"
 #include "heap/stack_capture.h"
 #include "heap/worker.h"
 
 #define FORK_WAITS 500
+#define GUARD_PAUSE SECONDS(1)
 
 static struct {
-	atomic_bool found_allocator, loaded;
 	/* `recording` serves a profile, the leak check or both. */
 	atomic_bool recording, profiling;
-	bool constructing, hiding, checking;
-	bool bypassed; /* The program's calls do not come to us. */
-	bool ended;    /* The tables must not be touched again. */
-	bool opened;   /* The tables are open, and recording is about to begin. */
+	bool checking;
+	bool ended;  /* The tables must not be touched again. */
+	bool opened; /* The tables are open, and recording is about to begin. */
 	long pid;
+	uint64_t since; /* When the guard opened, or this process was forked. */
 } control;
 
 static uint32_t tick(uint64_t now)
 {
 	if (control.profiling)
 		return dump_schedule_tick(now);
-	return control.recording || control.opened || guard_is_watching() ? WORKER_PAUSE
-									  : SERVICE_DONE;
+	if (control.recording || control.opened)
+		return WORKER_PAUSE;
+	if (!guard_is_watching())
+		return SERVICE_DONE;
+	/* The guard may stay on for months, and most programs drop their privileges early. */
+	return now - control.since < GUARD_PAUSE ? WORKER_PAUSE : GUARD_PAUSE;
 }
 
 static void open_tables(void *at_load)
@@ -85,6 +85,7 @@ static void steer(void)
 static void open_guard(void *argument)
 {
 	(void)argument;
+	control.since = sys_now();
 	open_tables(&(bool){ true });
 	if (control.opened)
 		guard_open();
@@ -176,16 +177,11 @@ static void claim_signal(void)
 
 static void start_by_environment(void)
 {
-	static char prefix[SYS_PATH_MAX];
+	static char prefix[SYS_PATH_MAX] SELDOM_TOUCHED;
 	bool add_pid, wanted = environment_output("HEAPPROFILE", prefix, sizeof(prefix), &add_pid);
 
 	if (settings.check_leaks)
 		allocator_mappings_watch();
-	/* gperftools' tcmalloc, or a second copy of this agent, would act on the variables too. */
-	control.hiding = (wanted || settings.check_leaks || settings.guard_interval) &&
-			 allocator_has_profiler();
-	if (control.hiding)
-		settings_hide(true);
 	allocator_find_operators();
 	dispatch_open();
 	if (settings.check_leaks || settings.guard_interval)
@@ -202,7 +198,7 @@ static void start_by_environment(void)
 	claim_signal();
 }
 
-static void init_parts(void)
+void control_open(void)
 {
 	control.pid = sys(getpid);
 	service_init();
@@ -212,84 +208,11 @@ static void init_parts(void)
 	worker_init(tick, dump_schedule_commit);
 	settings_read();
 	area_set_cap(settings.max_memory);
-}
-
-static void find_functions(void)
-{
-	allocator_find_functions();
-	mapping_hooks_find_functions();
-	guard_signal_find_functions();
-}
-
-static __attribute__((noinline)) void load(void)
-{
-	int saved = errno;
-
-	this_thread.inside = true;
-	if (!control.found_allocator) {
-		roots_init();
-		find_functions();
-		control.found_allocator = true;
+	if (heap_lock_take() == HEAP_LOCK_TAKEN) {
+		start_by_environment();
+		heap_lock_release();
 	}
-	/* The loader can allocate before libc has been given the environment. */
-	if ((environ || control.constructing) && !atomic_exchange(&control.loaded, true)) {
-		init_parts();
-		if (heap_lock_take() == HEAP_LOCK_TAKEN) {
-			start_by_environment();
-			heap_lock_release();
-		}
-		worker_print();
-	}
-	this_thread.inside = false;
-	errno = saved;
-}
-
-void control_load(void)
-{
-	if (!atomic_load_explicit(&control.loaded, memory_order_acquire) && !this_thread.inside)
-		load();
-}
-
-static void explain_bypass(void)
-{
-	log_problem("the heap is not recorded: another malloc comes before the agent's. Put "
-		    "libheapprofiler.so first in LD_PRELOAD. For an allocator that is part of the "
-		    "program, see heapprofiler.objcopy");
 	worker_print();
-}
-
-/* Finds out whether the program's calls come to the agent, by making one. */
-static void probe(void)
-{
-	void (*volatile release)(void *) = free;
-
-	control.constructing = true;
-	if (!control.loaded)
-		release(NULL);
-	if (control.loaded)
-		return;
-	this_thread.inside = true;
-	find_functions();
-	allocator_find_operators();
-	dispatch_open();
-	this_thread.inside = false;
-	control.loaded = control.bypassed = true;
-	log_init();
-}
-
-void control_construct(void)
-{
-	probe();
-	if (control.hiding)
-		settings_hide(false);
-	if (control.bypassed && (environment_get("HEAPPROFILE") || environment_get("HEAPCHECK") ||
-				 environment_get("HEAP_GUARD")))
-		explain_bypass();
-}
-
-bool control_is_constructed(void)
-{
-	return control.constructing;
 }
 
 bool control_is_recording(void)
@@ -336,16 +259,13 @@ void control_leave(bool may_dump)
 
 void control_start(const char *prefix)
 {
-	probe();
-	if (control.bypassed) {
-		explain_bypass();
-	} else if (take_tables()) {
-		if (!control.profiling && prefix) {
-			start_profile(prefix, false, false);
-			claim_signal();
-		}
-		control_leave(false);
+	if (!take_tables())
+		return;
+	if (!control.profiling && prefix) {
+		start_profile(prefix, false, false);
+		claim_signal();
 	}
+	control_leave(false);
 }
 
 void control_stop(void)
@@ -461,6 +381,7 @@ void control_after_fork_in_child(void)
 	/* What only the parent's other threads could reach would seem lost. */
 	control.checking = false;
 	control.ended |= !intact;
+	control.since = guard_is_open() ? sys_now() : 0;
 	guard_after_fork();
 	guard_signal_after_fork();
 	if (!intact && (control.profiling || guard_is_watching()))

@@ -5,13 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Finds the allocator, and starts what the environment asks for. Every hook calls it, since other
- * libraries allocate before our constructor runs. */
-void control_load(void);
-
-/* For the agent's constructor. */
-void control_construct(void);
-bool control_is_constructed(void);
+/* Once, with the allocator found. It starts what the environment asks for. */
+void control_open(void);
 
 bool control_is_recording(void);
 

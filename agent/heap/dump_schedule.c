@@ -7,6 +7,7 @@
 #include "core/process.h"
 #include "core/text.h"
 #include "heap/accounting.h"
+#include "heap/area.h"
 #include "heap/bypass.h"
 #include "heap/heap_lock.h"
 #include "heap/libraries.h"
@@ -36,7 +37,7 @@ static struct {
 		size_t name_at, shown_at;
 		char reason[REASON_SIZE];
 	} begun;
-} schedule;
+} schedule SELDOM_TOUCHED;
 
 /* The reason is a copy, since the program's own string may be gone before the dump is written. */
 struct dump_request {

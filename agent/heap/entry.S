@@ -15,10 +15,10 @@
  *   entry_mapping  a function that hands a struct call and the rest to mapping_hooks_call.
  * With MACHINE_HAS_SHORTCUTS, also:
  *   entry_count_down, entry_filter  functions that pass on what a sampled profile does not need.
- *   guard_count    a macro that counts down this_thread's guard_countdown, or jumps to 9f at 1 or 0.
- *   guard_test     a macro that jumps to 9f if the first argument is in guard_range.
- *   go_to_allocator  a macro that jumps to allocator_functions[.Lid].
- * Those three keep the first two arguments. */
+ *   guard_shortcut  a macro that jumps to allocator_functions[.Lid], or else to the label 9f,
+ *                   with the first two arguments intact. With `tests`, it keeps a call whose first
+ *                   argument is in guard_range. With `counts`, it keeps one if guard_countdown is 1
+ *                   or 0, and otherwise counts that down. */
 #include "heap/entry.inc"
 
 /* In the archive, the operators have only our own name, and a linker script lends them theirs.
@@ -66,27 +66,24 @@ entry_end:
 
 #ifdef MACHINE_HAS_SHORTCUTS
 
-	.hidden guard_range
+	.hidden guard_range, guard_countdown
 
 /* Under HEAP_GUARD alone, these pass on every call that is not for a guarded block. */
-	.macro guard_shortcut name, id, steps:vararg
+	.macro guard_entry name, id, tests, counts
 	.set .Lid, \id
 	.hidden \name
 function \name
-	.irp step, \steps
-	\step
-	.endr
-	go_to_allocator
+	guard_shortcut \tests, \counts
 9:	load_id
 	go_to_hook
 end \name
 	.endm
 
-	guard_shortcut entry_guard_malloc, .Lid_malloc, guard_count
-	guard_shortcut entry_guard_calloc, .Lid_calloc, guard_count
-	guard_shortcut entry_guard_realloc, .Lid_realloc, guard_test, guard_count
-	guard_shortcut entry_guard_usable_size, .Lid_malloc_usable_size, guard_test
-	guard_shortcut entry_guard_free, .Lid_free, guard_test
+	guard_entry entry_guard_malloc, .Lid_malloc, 0, 1
+	guard_entry entry_guard_calloc, .Lid_calloc, 0, 1
+	guard_entry entry_guard_realloc, .Lid_realloc, 1, 1
+	guard_entry entry_guard_usable_size, .Lid_malloc_usable_size, 1, 0
+	guard_entry entry_guard_free, .Lid_free, 1, 0
 	.set .Lid, .Lcalls
 
 #endif

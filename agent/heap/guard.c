@@ -18,8 +18,10 @@
 /* How many of a stack's innermost words make its origin. */
 #define ORIGIN_WORDS 12
 
+__thread uint32_t guard_countdown __attribute__((tls_model("initial-exec")));
+
 static struct {
-	atomic_bool is_watching, is_taking, was_full;
+	atomic_bool is_watching, is_taking, was_short;
 	const ElfW(Phdr) * segments, *segments_end; /* The program's. */
 	uintptr_t bias;
 } guard;
@@ -66,18 +68,18 @@ bool guard_is_watching(void)
 /* Otherwise all children would guard the same allocations. */
 void guard_after_fork(void)
 {
-	this_thread.guard_countdown = this_thread.random = 0;
+	guard_countdown = this_thread.random = 0;
 }
 
 bool guard_is_due(void)
 {
 	if (!guard_is_open() || this_thread.inside)
 		return false;
-	if (!this_thread.guard_countdown)
-		this_thread.guard_countdown = sampling_count(settings.guard_interval);
-	if (--this_thread.guard_countdown)
+	if (!guard_countdown)
+		guard_countdown = sampling_count(settings.guard_interval);
+	if (--guard_countdown)
 		return false;
-	this_thread.guard_countdown = sampling_count(settings.guard_interval);
+	guard_countdown = sampling_count(settings.guard_interval);
 	return guard.is_taking;
 }
 
@@ -124,37 +126,44 @@ static uint32_t origin_of(const struct captured_stack *stack)
 }
 
 /* With N at 1, silence would suggest that every block was checked. */
-static void explain_full_pool(void)
+static void explain_shortage(void)
 {
-	if (settings.guard_interval != 1 || !guard_pool_is_full() ||
-	    atomic_exchange(&guard.was_full, true))
+	if (settings.guard_interval != 1 || atomic_exchange(&guard.was_short, true))
 		return;
-	log_problem("some blocks are not guarded, since all slots are in use. To have more, set "
-		    "HEAP_GUARD_SLOTS");
+	log_problem(
+		"some blocks are not guarded, for want of slots. HEAP_GUARD_SLOTS sets how many "
+		"there are");
 	print_now();
 }
 
-uintptr_t guard_allocate(const struct call *call, size_t size, size_t alignment)
+static uintptr_t place_block(const struct call *call, size_t size, size_t alignment)
 {
 	const bool at_end = settings.guard_side == GUARD_EITHER ? sampling_random() & 1
 								: settings.guard_side == GUARD_END;
 	struct captured_stack room;
-
-	alignment = alignment > ALIGNMENT ? alignment : ALIGNMENT;
-	if (!guard_pool_has_room(size, alignment) || !enter()) {
-		explain_full_pool();
-		return 0;
-	}
-
 	const struct captured_stack *stack = capture(call, &room);
 	struct place *place = guard_pool_take(size, alignment, at_end, origin_of(stack));
-	const uintptr_t block = place ? place->block : 0;
 
-	if (place) {
-		guard_stacks_keep(place, PLACE_FREE, NULL);
-		guard_stacks_keep(place, PLACE_ALLOCATION, stack);
+	if (!place)
+		return 0;
+	guard_stacks_keep(place, PLACE_FREE, NULL);
+	guard_stacks_keep(place, PLACE_ALLOCATION, stack);
+	return place->block;
+}
+
+uintptr_t guard_allocate(const struct call *call, size_t size, size_t alignment)
+{
+	uintptr_t block = 0;
+
+	if (guard_pool_has_room(size, alignment)) {
+		if (!enter())
+			return 0;
+		block = place_block(call, size, alignment > ALIGNMENT ? alignment : ALIGNMENT);
+		leave();
 	}
-	leave();
+	/* Large blocks have few slots, whatever the setting. */
+	if (!block && size <= SYS_PAGE && alignment <= SYS_PAGE)
+		explain_shortage();
 	return block;
 }
 

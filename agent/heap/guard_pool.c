@@ -5,12 +5,10 @@
 
 #include "core/sys.h"
 #include "heap/area.h"
+#include "heap/guard_padding.h"
 
 #define RANKS 5
 #define MAP_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
-/* It is no end of a string, and no address or small number however often it is repeated. */
-#define PADDING 0xfd
-#define PADDING_WORD (UINTPTR_MAX / 0xff * PADDING)
 /* The most padding on each side of a block, which bounds its cost with large pages. */
 #define MOST_PADDING SYS_PAGE
 /* Once three quarters of the slots are taken, one origin may have this fraction of what is left. */
@@ -124,11 +122,6 @@ bool guard_pool_has_room(size_t size, size_t alignment)
 	return rank && alignment <= pool.page && room_in(rank);
 }
 
-bool guard_pool_is_full(void)
-{
-	return pool.live == pool.slots;
-}
-
 /* A block of no bytes still has a page, on which a write to it is found. */
 static struct range pages_of(uintptr_t block, size_t size)
 {
@@ -148,28 +141,6 @@ static struct range padded(const struct place *place)
 	return range;
 }
 
-static void pad(uintptr_t at, uintptr_t end)
-{
-	for (; at < end && at % sizeof(at); at++)
-		*(uint8_t *)at = PADDING;
-	for (; at < (end & -sizeof(at)); at += sizeof(at))
-		*(uintptr_t *)at = PADDING_WORD;
-	for (; at < end; at++)
-		*(uint8_t *)at = PADDING;
-}
-
-static uintptr_t first_damage(uintptr_t at, uintptr_t end)
-{
-	for (; at < end; at++) {
-		if (at % sizeof(at) == 0)
-			while (at < (end & -sizeof(at)) && *(const uintptr_t *)at == PADDING_WORD)
-				at += sizeof(at);
-		if (at < end && *(const uint8_t *)at != PADDING)
-			return at;
-	}
-	return 0;
-}
-
 uintptr_t guard_pool_find_damage(const struct place *place)
 {
 	const struct range range = padded(place);
@@ -181,9 +152,9 @@ uintptr_t guard_pool_find_damage(const struct place *place)
 	if (!sys_readable(range.start) || !sys_readable(range.end - 1))
 		return 0;
 
-	const uintptr_t after = first_damage(end, range.end);
+	const uintptr_t after = guard_padding_find_damage(end, range.end);
 
-	return after ? after : first_damage(range.start, place->block);
+	return after ? after : guard_padding_find_damage(range.start, place->block);
 }
 
 /* Long-lived blocks mostly come from a few stacks, which would otherwise take every slot. */
@@ -227,8 +198,8 @@ struct place *guard_pool_take(size_t size, size_t alignment, bool at_end, uint32
 	place_at(origin)->from_origin++;
 	rank->live++;
 	pool.live++;
-	pad(padded(place).start, block);
-	pad(block + size, padded(place).end);
+	guard_padding_fill(padded(place).start, block);
+	guard_padding_fill(block + size, padded(place).end);
 	return place;
 }
 

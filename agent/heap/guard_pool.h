@@ -49,7 +49,6 @@ bool guard_pool_open(uint32_t slots);
 
 /* Whether a block could have a place now. It needs no lock, and is then only a hint. */
 bool guard_pool_has_room(size_t size, size_t alignment);
-bool guard_pool_is_full(void);
 
 /* Gives a zeroed block a place, against the guard page after or before it. Null if there is no
  * room, or if the little that is left is kept for other origins. */

@@ -12,6 +12,7 @@
 #include "heap/request.h"
 #include "heap/sampling.h"
 #include "heap/settings.h"
+#include "heap/startup.h"
 #include "heap/thread.h"
 
 /* How much used stack to clear: more than the hooks and an allocator's usual path take together. */
@@ -25,7 +26,7 @@ call_function *hooks_call(struct call *call);
 
 static bool allocator_is_starting(void)
 {
-	return !dispatch_lead_to_libc() && !control_is_constructed();
+	return !dispatch_lead_to_libc() && !startup_is_constructed();
 }
 
 static size_t usable_size(uintptr_t address, size_t size)
@@ -171,7 +172,7 @@ call_function *hooks_call(struct call *call)
 	const enum call_id id = (enum call_id)call->id;
 	struct removal removal;
 
-	control_load();
+	startup_load();
 	if (id == CALL_DLOPEN)
 		return bypass_note_dlopen(call->arguments[1]);
 	if (settings.check_leaks)

@@ -28,7 +28,7 @@ static struct {
 	uint64_t window[WINDOW];
 	struct area unlocked;
 	size_t unlocked_count;
-} pages;
+} pages SELDOM_TOUCHED;
 
 void pages_open(void)
 {

@@ -54,7 +54,8 @@ bool stack_capture_open(size_t most_words, uintptr_t first_stack_top)
 
 bool stack_capture_is_on_first_stack(uintptr_t address)
 {
-	return capturing.first.top - address < capturing.first.size;
+	/* The limit also covers the arguments, so the stack ends before `size` is used up. */
+	return capturing.first.top - address < capturing.first.size / 2;
 }
 
 static void add(struct captured_stack *stack, uintptr_t address, enum word_kind kind,

@@ -43,7 +43,7 @@ bool stack_capture_open(size_t most_words, uintptr_t first_stack_top);
 /* The stack has no words if the caller is in no known code. False if the tables are full. */
 bool stack_capture_take(const struct call *call, struct captured_stack *stack);
 
-/* Whether the address is where the first thread's stack is or can grow. It needs no lock. */
+/* Whether the address is certain to be on the first thread's stack. It needs no lock. */
 bool stack_capture_is_on_first_stack(uintptr_t address);
 
 /* Whether enough distinct stacks have been scanned from where this one was. */

@@ -10,9 +10,7 @@ enum policy {
 };
 
 struct thread {
-	size_t budget;            /* Bytes until the next sample. entry.S needs it first. */
-	uint32_t guard_countdown; /* Allocations up to the next guarded one, or 0. It comes second.
-				   */
+	size_t budget; /* Bytes until the next sample. entry.S needs it first. */
 	uint32_t random;
 	bool inside;    /* It is inside the allocator, whose own calls are not recorded. */
 	bool forking;   /* Between the hooks of a fork. */
@@ -26,4 +24,8 @@ struct thread {
 
 /* With any other TLS model, the first use could call malloc. */
 extern __thread struct thread this_thread
+	__attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Allocations up to the next guarded one, or 0. It stands alone, which saves entry.S a step. */
+extern __thread uint32_t guard_countdown
 	__attribute__((tls_model("initial-exec"), visibility("hidden")));

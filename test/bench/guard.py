@@ -1,6 +1,7 @@
 """What HEAP_GUARD finds beside memcheck, and what it costs."""
 import re
 import statistics
+from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ TOOLS = PROGRAMS / "usr/bin"
 # The second task of jq does little but allocate.
 TASKS = {
     "jq": ("jq", "-nRr", DEBIAN["jq"][1]),
-    "jq, making objects": ("jq", "-nRr", "[range(30000) | {a: [.]} | tojson | fromjson] | length"),
+    "jq, making objects": ("jq", "-nRr", "[range(10000) | {a: [.]} | tojson | fromjson] | length"),
     "sqlite3": ("sqlite3", *DEBIAN["sqlite3"]),
 }
 REAL = {
@@ -46,23 +47,33 @@ CXX_ERRORS = ["read_deleted", "write_past_array", "read_stale_element", "delete_
 
 
 def resident(board, command, env):
-    """All resident KiB at the end of the task, and those that no file backs."""
+    """The resident KiB while the task's result is in memory: all, and without the file pages of
+    the program and its libraries, which were in the page cache anyway."""
     name, *arguments = command
     if name == "jq":
-        arguments[-1:] = [f"({arguments[-1]}), inputs", "/proc/self/smaps_rollup"]
+        arguments[-1:] = [
+            f"({arguments[-1].removesuffix('| length')}) as $all | inputs",
+            "/proc/self/smaps",
+        ]
     else:
-        arguments.append(".shell cat /proc/$PPID/smaps_rollup")
+        arguments.append(".shell cat /proc/$PPID/smaps")
     folders = (PROGRAMS / "usr/lib" / TRIPLET, PROGRAMS / "lib" / TRIPLET)
     env = {"LD_LIBRARY_PATH": ":".join(map(str, folders)), **env}
     text = board.run(TOOLS / name, *arguments, env=env).stdout
-    return [int(re.search(rf"^{key}: +(\d+)", text, re.M)[1]) for key in ("Rss", "Anonymous")]
+    sizes = Counter()
+    for line in text.splitlines():
+        if re.match(r"\w+-\w+ ", line):
+            is_ours = bool(re.search(r"libheapprofiler|libdl", line))
+        elif line.startswith(("Rss:", "Anonymous:")):
+            sizes[line[0], is_ours] += int(line.split()[1])
+    return sizes["R", False] + sizes["R", True], sizes["A", False] + sizes["R", True]
 
 
-def cost(runs=9):
+def cost(runs=5):
     """HEAP_GUARD=5000. The memory is a mean, since libc's resident pages vary from run to run"""
     plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
     counter = Emulator(PROGRAMS, ("qemu-arm", "-plugin", plugin))
-    row("", "instructions", "resident KiB", "anonymous KiB")
+    row("", "instructions", "resident KiB", "own KiB")
     with VirtualBoard(Path.cwd()) as board:
         for label, command in TASKS.items():
             counts, sizes = [], []

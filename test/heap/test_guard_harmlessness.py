@@ -92,6 +92,7 @@ def test_the_profile_and_the_leak_check_count_guarded_blocks_too(board):
 def test_the_slots_are_a_limit(board):
     result = guarded(board, valid(), "count_guarded", 100, "keep", env={"HEAP_GUARD_SLOTS": 8})
     assert 6 <= int(result.stdout) <= 8 and result.returncode == 0
+    assert result.stderr.count("some blocks are not guarded") == 1
 
 
 @kernel_only

@@ -63,7 +63,7 @@ static void calls(char **arguments)
 
 	for (size_t size = 0, last = 0; size < 40 << 20; last = size, size += 1 + size) {
 		const size_t alignment = (size_t)16 << size % 13;
-		char *zeros = calloc(size, 1);
+		char *zeros = calloc(size, 1); /* NOLINT: the first has no bytes. */
 
 		CHECK(!size || (!zeros[0] && !zeros[size / 2] && !zeros[size - 1]));
 		free(zeros);
@@ -148,6 +148,7 @@ static void print_action(const char *when)
 
 static sigjmp_buf recovery;
 
+/* NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): it interrupts nothing. */
 static void print_state(int signal)
 {
 	sigset_t mask;
@@ -161,6 +162,7 @@ static void print_state(int signal)
 	printf("%d frames\n", backtrace((void *[32]){ 0 }, 32) > 3);
 #endif
 }
+/* NOLINTEND(bugprone-signal-handler,cert-sig30-c) */
 
 static void recover(int signal, siginfo_t *info, void *context)
 {

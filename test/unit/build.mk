@@ -9,11 +9,13 @@ unit_sources := $(wildcard test/unit/*.c agent/shared/*.c) agent/arch/$(unit_arc
 		stack_plan sys sys_time tasks text) \
 	$(wildcard agent/recorder/kernel_*.c) agent/runtime/strings.c \
 	$(patsubst %,agent/recorder/%.c,files proc processes) \
-	$(patsubst %,agent/heap/%.c,area blocks heap_lock sampling table worker)
+	$(patsubst %,agent/heap/%.c,area blocks guard_padding guard_pool guard_stacks heap_lock \
+		sampling table worker)
 unit_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -Og -g1 -ffunction-sections $(WARNINGS) -Iagent \
 	-Iagent/arch/$(unit_arch) -Iagent/include -DCROSSPROF_AGENT
 # Functions that no test reaches are dropped, so what they call need not be linked.
-unit_link_flags := -Wl,--gc-sections,--wrap=machine_syscall -pthread -lm -lz
+unit_link_flags := -Wl,--gc-sections,--wrap=machine_syscall,--wrap=sys_map_anonymous \
+	-pthread -lm -lz
 unit_flags_address := -fsanitize=address,undefined -fno-sanitize-recover=all
 unit_flags_thread := -fsanitize=thread
 # Older sanitizers cannot start under the wider address randomization of newer kernels.

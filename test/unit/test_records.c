@@ -4,8 +4,10 @@
 #include "shared/records.h"
 #include "unit.h"
 
-/* Writes a record into exactly `room` bytes and reads it into `copy`. Every cut must be refused. */
-#define ROUND_TRIP(kind, record, copy, room)                                                       \
+/* Writes a record into exactly `room` bytes and reads it into `copy`. Every cut must be refused,
+ * except one between the numbers of the last `optional` bytes. */
+#define ROUND_TRIP(kind, record, copy, room) ROUND_TRIP_WITH_TAIL(kind, record, copy, room, 0)
+#define ROUND_TRIP_WITH_TAIL(kind, record, copy, room, optional)                                   \
 	do {                                                                                       \
 		static uint8_t bytes[room];                                                        \
 		const uint8_t *whole = kind##_record_put(bytes, record);                           \
@@ -13,7 +15,9 @@
 		for (const uint8_t *end = bytes; end <= whole; end++) {                            \
 			struct wire_in in = { .at = bytes, .end = end };                           \
                                                                                                    \
-			CHECK_EQUAL(kind##_record_get(&in, copy), end == whole);                   \
+			CHECK_EQUAL(kind##_record_get(&in, copy),                                  \
+				    whole - end <= (optional) &&                                   \
+					    (whole - end) % WIRE_MAX_VARINT == 0);                 \
 		}                                                                                  \
 	} while (0)
 
@@ -45,7 +49,7 @@ TEST(records_of_a_process_and_a_heap_dump_round_trip)
 	CHECK(!memcmp(&process, &process_copy, sizeof(process)));
 	fill_with_large_numbers(&heap, sizeof(heap));
 	heap.is_leak_check = 1;
-	ROUND_TRIP(heap, &heap, &heap_copy, HEAP_RECORD_MAX);
+	ROUND_TRIP_WITH_TAIL(heap, &heap, &heap_copy, HEAP_RECORD_MAX, 6L * WIRE_MAX_VARINT);
 	CHECK(!memcmp(&heap, &heap_copy, sizeof(heap)));
 }
 

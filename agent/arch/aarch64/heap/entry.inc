@@ -77,20 +77,20 @@ end entry_mapping
 	br	x16
 	.endm
 
-	.macro find_this_thread
-	adrp	x9, :gottprel:this_thread
-	ldr	x9, [x9, :gottprel_lo12:this_thread]
+/* Its address is then the sum of x9 and x10. */
+	.macro find_in_thread variable
+	adrp	x9, :gottprel:\variable
+	ldr	x9, [x9, :gottprel_lo12:\variable]
 	mrs	x10, tpidr_el0
-	add	x9, x9, x10
 	.endm
 
 /* For calls whose one argument is a size. this_thread starts with its budget. */
 function entry_count_down
-	find_this_thread
-	ldr	x10, [x9]
-	subs	x10, x10, x0
+	find_in_thread this_thread
+	ldr	x11, [x9, x10]
+	subs	x11, x11, x0
 	b.ls	entry_hook
-	str	x10, [x9]
+	str	x11, [x9, x10]
 	pass_on
 end entry_count_down
 
@@ -104,23 +104,21 @@ function entry_filter
 	pass_on
 end entry_filter
 
-	.macro guard_count
-	find_this_thread
-	ldr	w10, [x9, #8]
-	subs	w10, w10, #1
-	b.ls	9f
-	str	w10, [x9, #8]
-	.endm
-
-	.macro guard_test
+	.macro guard_shortcut tests, counts
+	.if \tests
 	address_of x9, guard_range
 	ldp	x9, x10, [x9]
 	sub	x9, x0, x9
 	cmp	x9, x10
 	b.lo	9f
-	.endm
-
-	.macro go_to_allocator
+	.endif
+	.if \counts
+	find_in_thread guard_countdown
+	ldr	w11, [x9, x10]
+	subs	w11, w11, #1
+	b.ls	9f
+	str	w11, [x9, x10]
+	.endif
 	adrp	x16, allocator_functions + 8 * .Lid
 	ldr	x16, [x16, :lo12:allocator_functions + 8 * .Lid]
 	br	x16

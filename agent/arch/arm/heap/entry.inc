@@ -97,37 +97,36 @@ function entry_filter
 1:	.word	blocks_filter - (0b + 8)
 end entry_filter
 
-/* Their constants go to the end of the section. */
-	.macro guard_count
-	ldr	ip, 1f
-0:	ldr	ip, [pc, ip]
-	mrc	p15, 0, r2, c13, c0, 3
-	add	r2, r2, #4
-	ldr	r3, [r2, ip]
-	subs	r3, r3, #1
-	bls	9f
-	str	r3, [r2, ip]
-	.subsection 1
-1:	.word	this_thread(gottpoff) + (. - 0b - 8)
-	.previous
-	.endm
-
-	.macro guard_test
+/* Each step leaves the condition "higher" if the call can be passed on. */
+	.macro guard_shortcut tests, counts
+	.if \tests
 	ldr	ip, 1f
 0:	add	ip, pc, ip
 	ldm	ip, {r2, r3}
 	sub	r2, r0, r2
 	cmp	r2, r3
-	blo	9f
-	.subsection 1
+	.endif
+	.if \tests && \counts
+	bls	9f
+	.endif
+	.if \counts
+	ldr	ip, 3f
+2:	ldr	ip, [pc, ip]
+	mrc	p15, 0, r2, c13, c0, 3
+	ldr	r3, [r2, ip]
+	subs	r3, r3, #1
+	strhi	r3, [r2, ip]
+	.endif
+	ldr	ip, 5f
+4:	ldrhi	pc, [pc, ip]
+	b	9f
+	.if \tests
 1:	.word	guard_range - (0b + 8)
-	.previous
-	.endm
-
-	.macro go_to_allocator
-	ldr	ip, 1f
-0:	ldr	pc, [pc, ip]
-1:	.word	allocator_functions + 4 * .Lid - (0b + 8)
+	.endif
+	.if \counts
+3:	.word	guard_countdown(gottpoff) + (. - 2b - 8)
+	.endif
+5:	.word	allocator_functions + 4 * .Lid - (4b + 8)
 	.endm
 
 #endif

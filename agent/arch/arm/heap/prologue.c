@@ -126,6 +126,16 @@ static struct effect effect_at(uintptr_t address, bool thumb)
 	return effect;
 }
 
+/* A quick test for an instruction that both grows the frame and stores to it. The searches below
+ * pass over whole functions, and would spend most of their time decoding the others. */
+static inline __attribute__((always_inline)) bool may_push(uintptr_t address, bool thumb)
+{
+	const uint32_t half = thumb ? *(const uint16_t *)address : *(const uint32_t *)address >> 16;
+
+	/* Thumb's short push has its own form. All the others have sp as their base register. */
+	return (half & 0xe00f) == 0xe00d || (half & 0xfe00) == 0xb400;
+}
+
 /* Whether this could be the upper half of a small constant in a literal pool. */
 static bool is_pool_half(uint32_t half)
 {
@@ -213,13 +223,15 @@ static bool moves_sp(uintptr_t address, bool thumb)
 static bool can_grow(const struct module *module, uintptr_t at, uintptr_t call, bool thumb)
 {
 	for (uintptr_t start = at; at + 4 <= module->end && at - start < LONGEST_FUNCTION;) {
-		struct effect effect = effect_at(at, thumb);
-
 		if (moves_sp(at, thumb))
 			return true;
-		if (at > call && effect.growth && effect.stored & BIT(MACHINE_LR))
-			break;
-		at += effect.length;
+		if (at > call && may_push(at, thumb)) {
+			const struct effect effect = effect_at(at, thumb);
+
+			if (effect.growth && effect.stored & BIT(MACHINE_LR))
+				break;
+		}
+		at += thumb && !starts_wide(*(const uint16_t *)at) ? 2 : 4;
 	}
 	return false;
 }
@@ -232,7 +244,10 @@ void prologue_find(const struct module *module, uintptr_t call, bool thumb, stru
 	uintptr_t at = call;
 
 	while (!frame->lr && at >= floor + step) {
-		struct effect effect = effect_at(at -= step, thumb);
+		if (!may_push(at -= step, thumb))
+			continue;
+
+		struct effect effect = effect_at(at, thumb);
 
 		if (effect.growth && effect.stored && (!thumb || is_instruction(floor, at)))
 			follow(at, call, thumb, frame);

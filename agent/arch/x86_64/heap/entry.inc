@@ -97,20 +97,18 @@ function entry_filter
 	pass_on
 end entry_filter
 
-	.macro guard_count
-	movq	this_thread@gottpoff(%rip), %rax
-	cmpl	$1, %fs:8(%rax)
-	jbe	9f
-	decl	%fs:8(%rax)
-	.endm
-
-	.macro guard_test
+	.macro guard_shortcut tests, counts
+	.if \tests
 	mov	%rdi, %rax
 	sub	guard_range(%rip), %rax
 	cmp	guard_range + 8(%rip), %rax
 	jb	9f
-	.endm
-
-	.macro go_to_allocator
+	.endif
+	.if \counts
+	movq	guard_countdown@gottpoff(%rip), %rax
+	cmpl	$1, %fs:(%rax)
+	jbe	9f
+	decl	%fs:(%rax)
+	.endif
 	jmp	*allocator_functions + 8 * .Lid(%rip)
 	.endm
