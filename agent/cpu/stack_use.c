@@ -35,6 +35,7 @@ static bool read_own(const void *peek, uintptr_t address, void *out, size_t size
 	return peek_read(peek, address, out, size);
 }
 
+/* `from` is the thread's descriptor if a sample has shown where that is, and otherwise sp. */
 static void search(struct sampled_thread *thread, uintptr_t sp, uintptr_t from)
 {
 	if (thread->stack_use.searches == MOST_SEARCHES)
@@ -44,7 +45,7 @@ static void search(struct sampled_thread *thread, uintptr_t sp, uintptr_t from)
 		regions_refresh();
 	stack_gauge_search(&thread->stack_use.gauge,
 			   &(struct stack_search){ sizeof(sp), (uint32_t)thread->tid, sp, from,
-						   regions_end(sp), read_own, modules_peek() });
+						   regions_end(sp), from != sp, read_own, modules_peek() });
 }
 
 void stack_use_see(struct sampled_thread *thread, const struct capture *capture)

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "recorder/family.h"
 #include "recorder/output_file.h"
+#include "recorder/ptrace_status.h"
 #include "recorder/sift.h"
 #include "recorder/stack_bounds.h"
 #include "recorder/stack_watch.h"
@@ -251,6 +252,21 @@ static void finish_stacks(struct process *process, void *arg)
 		stack_watch_finish(&file->stacks, process);
 }
 
+/* A chosen process that has slept all the time has no sample, but it does have stacks. */
+static void finish_idle_stacks(struct recording *recording, uint32_t pid)
+{
+	struct process *process = processes_find(&recording->processes, pid);
+	const long word_size = task_word_size(process_live_thread(pid));
+
+	if (word_size < 0 || (process && process->journal == recording->file->journal) ||
+	    !(process = processes_read(&recording->processes, pid)))
+		return;
+	introduce_process(recording,
+			  &(struct taken_sample){ .process = process,
+						  .user.word_size = (unsigned)word_size });
+	stack_watch_finish(&recording->file->stacks, process);
+}
+
 bool recording_flush(struct recording *recording)
 {
 	struct recording_file *file = recording->file;
@@ -276,6 +292,8 @@ bool recording_close(struct recording *recording, bool keep)
 	const uint64_t end_us = sys_now();
 
 	processes_visit(&recording->processes, finish_stacks, recording->file);
+	for (size_t i = 0; keep && i < recording->settings->pid_count; i++)
+		finish_idle_stacks(recording, recording->settings->pids[i]);
 	end_journal(recording, end_us);
 	if (recording->settings->sync_us)
 		output_file_sync(output);

@@ -36,7 +36,7 @@ void survey_bounds(struct stack_gauge *gauge, const struct live_memory *memory,
 		return;
 	stack_gauge_search(gauge,
 			   &(struct stack_search){ process->word_size, proc_inner_id(tid), sp, sp,
-						   found->region.end, read_live, memory });
+						   found->region.end, false, read_live, memory });
 }
 
 bool survey_pages(struct stack_gauge *gauge, const struct process *process, uint32_t tid)

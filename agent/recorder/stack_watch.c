@@ -125,7 +125,7 @@ static void search_copy(struct watched_stack *stack, const struct user_state *us
 
 	stack_gauge_search(&stack->gauge,
 			   &(struct stack_search){ user->word_size, stack->tid, sp, sp + 7,
-						   UINT64_MAX, read_copy, &copy });
+						   UINT64_MAX, false, read_copy, &copy });
 }
 
 void stack_watch_see(struct stack_watch *watch, const struct taken_sample *sample)

@@ -23,6 +23,7 @@ struct window {
 	board_word address;  /* Of the last. */
 	board_word end;      /* No word from here on is near enough to the thread's id. */
 	board_word keys_end; /* Likewise, to glibc's table of keys. */
+	bool has_id;
 };
 
 /* glibc has the block's address and size, the guard's size, and that size as it was asked for. */
@@ -52,7 +53,7 @@ static bool match_musl(const struct window *window, struct stack_gauge *found)
 				       .bottom = top - size,
 				       .top = top,
 				       .size = size };
-	if (top >= window->address || map_size < size)
+	if (!window->has_id || top >= window->address || map_size < size)
 		return false;
 	/* From a stack that it is given, it takes only a little for the descriptor. */
 	return map ? (map | map_size | found->bottom) % LEAST_PAGE == 0 && found->bottom >= map &&
@@ -71,7 +72,9 @@ static bool is_match(const struct window *window, const struct stack_search *sea
 static bool search_range(const struct stack_search *search, board_word at, board_word end,
 			 struct stack_gauge *found)
 {
-	struct window window = { 0 };
+	/* The kernel clears the id when the thread ends, but glibc keeps the stack as it is. */
+	const bool is_trusted = search->starts_at_descriptor && search->from - at < 8;
+	struct window window = { .end = is_trusted ? at + ID_DISTANCE : 0 };
 	uint32_t halves[128];
 
 	while (at < end) {
@@ -83,8 +86,10 @@ static bool search_range(const struct stack_search *search, board_word at, board
 			const uint32_t high = search->word_size == 8 ? halves[i + 1] : 0;
 
 			window.address = at + 4 * i;
-			if (halves[i] == search->tid || high == search->tid)
+			if (halves[i] == search->tid || high == search->tid) {
 				window.end = window.address + ID_DISTANCE;
+				window.has_id = true;
+			}
 			if (window.address >= window.end)
 				continue;
 			for (size_t j = 0; j < 3; j++)

@@ -27,6 +27,7 @@ struct stack_search {
 	uint32_t tid; /* As the thread itself knows it, in its own pid namespace. */
 	board_word sp;
 	board_word from, end; /* libc's descriptor of the thread lies between these, if anywhere. */
+	bool starts_at_descriptor;
 	bool (*read)(const void *arg, board_word address, void *out, size_t size);
 	const void *arg;
 };

@@ -14,3 +14,15 @@ def test_threads_that_end_sleep_or_share_a_mapping(board, prefix):
     output = shell(board, script, build.deny(), build.program("stack_depths.c")).stdout
     everyone = [line.split()[1] for line in output.splitlines()[:-1]]
     stack_records.check("cpu.prof", output, ended=everyone)
+
+
+@pytest.mark.kernel_only
+@pytest.mark.on_desktop
+def test_a_process_that_only_sleeps(board):
+    script = """
+        start ./stack_depths >output
+        await grep ready output
+        ./crossprof-agent -o cpu.prof -d 0.1 --pid $!
+        cat output
+    """
+    stack_records.check("cpu.prof", shell(board, script, build.program("stack_depths.c")).stdout)
