@@ -12,6 +12,7 @@ from support.paths import AGENT, run
 from support.report import Stacks, near
 from heap.test_leaks import LOST, check as check_leaks
 from agent.test_linking import check_shares
+from agent.test_stack_use import check as check_stack_use
 from outside.test_backtraces import check_both_word_sizes as check_backtraces
 from outside.test_crash_files import check_both_word_sizes as check_crash_files
 from outside.test_ptrace import check_both_word_sizes as check_ptrace
@@ -127,6 +128,12 @@ def test_cpu_in_the_vdso(arm64_board, toolchain):
 @kernel_only
 def test_the_whole_board_from_outside(arm64_board, toolchain):
     check_both_word_sizes(arm64_board, toolchain.launcher)
+
+
+@kernel_only
+def test_stack_use(arm64_board):
+    aarch64 = build.toolchain("aarch64")
+    check_stack_use(arm64_board, aarch64.program("stack_depths.c"), preload=aarch64.cpu_library)
 
 
 @kernel_only

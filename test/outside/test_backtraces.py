@@ -13,9 +13,10 @@ from .stills import Still
 pytestmark = pytest.mark.kernel_only
 on_desktop = pytest.mark.on_desktop
 
-STOPPABLE = ["mutex", "sleep", "poll", "select", "pipe_read", "spin"]
-# These may give no link register, and some libcs make the call from a leaf function.
-ONLY_IN_PLACE = ["epoll", "pipe_write", "recv_timeout", "recv_all", "restless", "vfork", "main"]
+STOPPABLE = ["mutex", "sleep", "poll", "select", "pipe_read"]
+NOT_STOPPABLE = ["epoll", "pipe_write", "recv_timeout", "recv_all", "restless", "vfork"]
+# /proc gives no link register, and on ARM the caller of vfork is nowhere else.
+EXCUSED = [] if IS_DESKTOP else ["vfork"]
 NO_PERF = "./deny enosys perf_event_open"
 # `begin THREADS` starts the program, and `end` checks that none of its calls was disturbed.
 PREAMBLE = """
@@ -50,22 +51,22 @@ def check_stacks(board, binary, names, excused=()):
     return still
 
 
-def check_every_kind(board, binary, excused, agent=LAUNCHER):
-    names = STOPPABLE + ONLY_IN_PLACE[:-1]
+def check_every_kind(board, binary, agent=LAUNCHER):
+    names = [*STOPPABLE, *NOT_STOPPABLE, "spin"]
     run(board, f"begin {' '.join(names)}; take; keep last take; end", binary, agent=agent)
-    return check_stacks(board, binary, names, excused)
+    return check_stacks(board, binary, names, EXCUSED)
 
 
 def check_both_word_sizes(board):
     """For an arm64 board. Each page size has a process of one word size."""
     toolchain = build.toolchain("aarch64" if board.page_size == 4096 else "armhf")
     agent = build.toolchain("aarch64").launcher
-    check_every_kind(board, toolchain.program("waiting.c"), ONLY_IN_PLACE, agent)
+    check_every_kind(board, toolchain.program("waiting.c"), agent)
 
 
 @on_desktop
 def test_threads_in_every_kind_of_wait(board):
-    still = check_every_kind(board, build.program("waiting.c"), [] if IS_DESKTOP else ["vfork"])
+    still = check_every_kind(board, build.program("waiting.c"))
     assert "the stacks of 13 threads to waiting.backtrace" in kept("last").stderr
     assert "crossprof --sysroot ROOT waiting.backtrace" in kept("last").stderr
     states = [still.labels(name)["state"] for name in ("epoll", "spin", "vfork")]
@@ -73,7 +74,7 @@ def test_threads_in_every_kind_of_wait(board):
 
 
 def test_with_musl(board):
-    check_every_kind(board, build.program("waiting.c", cc=(build.musl() / "gcc",)), ONLY_IN_PLACE)
+    check_every_kind(board, build.program("waiting.c", cc=(build.musl() / "gcc",)))
 
 
 @on_desktop
