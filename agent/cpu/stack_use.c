@@ -45,7 +45,8 @@ static void search(struct sampled_thread *thread, uintptr_t sp, uintptr_t from)
 		regions_refresh();
 	stack_gauge_search(&thread->stack_use.gauge,
 			   &(struct stack_search){ sizeof(sp), (uint32_t)thread->tid, sp, from,
-						   regions_end(sp), from != sp, read_own, modules_peek() });
+						   regions_end(sp), from != sp, read_own,
+						   modules_peek() });
 }
 
 void stack_use_see(struct sampled_thread *thread, const struct capture *capture)
@@ -165,6 +166,7 @@ void stack_use_write(struct sampled_thread *thread, bool is_fresh)
 	use->written = sum;
 }
 
+/* The first thread, which has the first slot, keeps its pages to the end. */
 void stack_use_tick(uint64_t now)
 {
 	const uint32_t file = recorder_file_number();
@@ -181,7 +183,7 @@ void stack_use_tick(uint64_t now)
 			looks.next_slot = looks.next_slot ?: thread->slot;
 		} else if (look_take(&use->schedule, &looks.budget, now,
 				     use->gauge.top - use->gauge.bottom,
-				     use->gauge.kind == STACK_KIND_FIRST)) {
+				     !thread->slot && use->gauge.kind <= STACK_KIND_FIRST)) {
 			look(thread);
 			stack_use_write(thread, false);
 		} else if (use->written_file != file) {

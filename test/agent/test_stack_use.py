@@ -1,16 +1,21 @@
 """Every CPU profile says how much of its stack each thread has used."""
 import pytest
 
+from outside.scripts import shell
 from support import build, stack_records
+from support.paths import PRELOAD
 
 ENDED = ("pooled_low", "ended", "heir")
 ASLEEP = ("asleep", "pooled_high", "unguarded", "unguarded_too")
 
 
-def check(board, binary, **options):
-    result = board.profile(binary, "cpu.prof", **options)
-    unseen = () if board.is_kernel else ASLEEP
-    return stack_records.check("cpu.prof", result.stdout, ENDED, unseen)
+def check(board, binary, preload=PRELOAD, prefix=""):
+    if not board.is_kernel:
+        output = board.profile(binary, "cpu.prof").stdout
+        return stack_records.check("cpu.prof", output, ENDED, unseen=ASLEEP)
+    # In the shared folder, the program's stat of the profile can misplace the agent's next write.
+    script = f"{prefix} env LD_PRELOAD={preload} CPUPROFILE=cpu.prof ./stack_depths cpu.prof"
+    return stack_records.check("cpu.prof", shell(board, script, binary).stdout, ENDED)
 
 
 @pytest.mark.on_kernel
@@ -30,7 +35,4 @@ def test_with_musl(board):
 
 @pytest.mark.kernel_only
 def test_under_a_filter_that_forbids_mincore(board):
-    result = board.profile(
-        build.deny(), "kill", "mincore", build.program("stack_depths.c"), "cpu.prof"
-    )
-    stack_records.check("cpu.prof", result.stdout, ENDED)
+    check(board, build.program("stack_depths.c"), prefix=f"{build.deny()} kill mincore")
