@@ -1,6 +1,6 @@
 #include "shared/stack_extent.h"
 
-#define LARGEST_GUARD (128u << 10)
+#define LARGEST_GUARD (16u << 20)
 /* One large frame can take sp this far below the end of its stack. */
 #define FURTHEST_OVERRUN (256u << 20)
 /* How far to look on a stack that is a part of some larger mapping, such as the heap. */
@@ -17,7 +17,7 @@ static bool find_writable(struct process_view *view, board_word address,
 	return false;
 }
 
-/* A thread's stack has a small guard below it, and the first thread's lies above all other data. */
+/* A thread's stack has a guard below it, and the first thread's lies above all other data. */
 static bool is_stack(struct process_view *view, const struct memory_region *region)
 {
 	struct memory_region other;

@@ -10,6 +10,7 @@
 #define ARM_USER_MODE 0x10
 #define SIGINFO_SIZE 128
 #define HIGHEST_SIGNAL 64
+#define STACK_DISABLED 2
 
 /* Offsets in a ucontext_t, and a field that always holds the same value. */
 static const struct layout {
@@ -83,8 +84,10 @@ bool stack_reader_signal_frame(struct stack_reader *reader, board_word address,
 		frame->stack_end = start + size;
 		return true;
 	}
-	/* ARM's mark has too few bits to go by, so the siginfo_t must be there too. */
+	/* ARM's mark has too few bits to go by, so a siginfo_t or a disabled uc_stack must be there
+	 * too. */
 	return frame->sp - address <= LARGEST_FRAME &&
 	       (machine != EM_ARM ||
+		(!start && word_or_zero(reader, address + 3 * word) == STACK_DISABLED) ||
 		word_or_zero(reader, address - SIGINFO_SIZE) - 1 < HIGHEST_SIGNAL);
 }

@@ -9,7 +9,9 @@
 /* Beyond a stack that lies in the heap, there may be any number of pointers to code. */
 #define MOST_BYTES_OF_INNER_STACK 4096
 /* A store can lie this far below sp, as on x86-64, or before sp is moved, as by a stack probe. */
-#define LOWEST_STORE (68u << 10)
+#define LOWEST_STORE (9u << 10)
+/* The register for a system call's result has this DWARF number on every processor. */
+#define CALL_RESULT 0
 /* ARM's condition flags, Thumb state and mode. */
 #define ARM_STATUS_BITS 0xf000003f
 
@@ -69,6 +71,9 @@ static void sift_registers(const struct sifting *sifting, struct snapshot *snaps
 	for (unsigned i = 0; i < SNAPSHOT_REGISTERS; i++) {
 		board_word *value = &snapshot->registers[i];
 
+		/* A result of 0 is what tells a new thread from the one that has made it. */
+		if (i == CALL_RESULT && snapshot->system_call && !*value)
+			continue;
 		if (snapshot->known >> i & 1 && !is_in_stack(sifting, *value) &&
 		    !(is_wild && is_same_pc(sifting, *value, snapshot->pc)) &&
 		    !is_code(sifting, value))

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/compression.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/sniff.h"
@@ -93,16 +94,57 @@ bool folder_list(const char *folder, struct pool *pool, string_list *names)
 	return count >= 0;
 }
 
+struct comparison {
+	struct bytes original;
+	bool differs;
+};
+
+static bool compare_start(void *arg, struct bytes piece)
+{
+	struct comparison *comparison = arg;
+	const size_t size = MIN(piece.size, comparison->original.size);
+
+	comparison->differs = !size || memcmp(piece.data, comparison->original.data, size) != 0;
+	return false;
+}
+
+/* Every core can have the same name, so a compressed one may be of an earlier crash. */
+static bool is_other_crash(const char *path, const char *original)
+{
+	struct file_contents packed = { 0 }, plain = { 0 };
+	enum compression compression;
+	struct error ignored;
+	struct comparison comparison = { 0 };
+
+	if (file_load(path, &packed, &ignored) && sniff_has_backtraces(packed.bytes) &&
+	    file_load(original, &plain, &ignored)) {
+		comparison.original = plain.bytes;
+		if (compression_of(packed.bytes, &compression))
+			decompress_in_pieces(compression, packed.bytes, compare_start, &comparison,
+					     &ignored);
+		else
+			compare_start(&comparison, packed.bytes);
+	}
+	file_unload(&packed);
+	file_unload(&plain);
+	return comparison.differs;
+}
+
 /* Whether it is a file in transit, or a backup or a compressed copy of one that is there too. */
 static bool is_spare(const char *path, struct pool *pool)
 {
 	static const char *const copies[] = { "~", ".bak", ".orig", ".old", ".gz", ".xz", ".zst" };
 
-	for (size_t i = 0; i < COUNT_OF(copies); i++)
-		if (ends_with(path, copies[i]) &&
-		    access(pool_intern_bytes(pool, path, strlen(path) - strlen(copies[i])), F_OK) ==
-			    0)
-			return true;
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		if (!ends_with(path, copies[i]))
+			continue;
+
+		const char *original =
+			pool_intern_bytes(pool, path, strlen(path) - strlen(copies[i]));
+
+		if (access(original, F_OK) == 0)
+			return !is_other_crash(path, original);
+	}
 	return ends_with(path, ".tmp") || ends_with(path, ".part");
 }
 

@@ -182,6 +182,16 @@ static void write_stack_use(struct conversion *conversion, const struct snapshot
 		      stack_record_put(payload, &record));
 }
 
+/* A coroutine's stack can have a guard too. The first thread's own holds the program's name. */
+static bool is_own_stack(const struct core *core, const struct snapshot *thread,
+			 struct memory_region region)
+{
+	const uint64_t name = core_auxiliary(core, AT_EXECFN);
+
+	return region.end && (thread->tid != core->process.pid || !name ||
+			      name - region.start < region.end - region.start);
+}
+
 /* A core has only one name, which is that of the process's first thread. */
 static void write_threads(struct conversion *conversion)
 {
@@ -203,7 +213,8 @@ static void write_threads(struct conversion *conversion)
 		};
 
 		thread_stack_write(&conversion->writer, &conversion->view, &stack);
-		if (stack.region.end && !(snapshot.flags & SAMPLE_UNREADABLE))
+		if (is_own_stack(core, thread, stack.region) &&
+		    !(snapshot.flags & SAMPLE_UNREADABLE))
 			write_stack_use(conversion, thread, stack.region);
 	}
 	free(room);

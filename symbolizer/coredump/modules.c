@@ -73,21 +73,35 @@ static struct wire_bytes image_of(const struct core_segment *segment)
 	return image;
 }
 
-/* The page to which ARM's kernel, or qemu, makes signal handlers return. */
-static bool is_signal_page(const struct core *core, const struct core_segment *segment)
+/* ARM's kernel, and qemu, make signal handlers return to a page that has no name. Returns a copy of
+ * it that has nothing but those instructions, since the page may also be the program's. */
+static struct wire_bytes signal_returns_in(const struct core *core,
+					   const struct core_segment *segment, struct pool *pool)
 {
-	const struct bytes code = segment->contents;
+	const struct bytes code = { segment->contents.data,
+				    MIN(segment->contents.size, JOURNAL_MAX_IMAGE) };
+	struct wire_bytes image = { 0 };
+	uint8_t *copy = NULL;
 
-	if (segment->flags & PF_W || code.size > LARGEST_PAGE || !code.size)
-		return false;
-	for (const struct sigreturn *each = arch_of(core->machine)->sigreturns; each->size; each++)
-		if (memmem(code.data, code.size, each->code, each->size))
-			return true;
-	return false;
+	if (core->machine == EM_X86_64 || segment->flags & PF_W || !code.size ||
+	    segment->end - segment->start > LARGEST_PAGE)
+		return image;
+	for (const struct sigreturn *each = arch_of(core->machine)->sigreturns; each->size;
+	     each++) {
+		for (size_t at = 0; at + each->size <= code.size; at += 2) {
+			if (memcmp(code.data + at, each->code, each->size) != 0)
+				continue;
+			image.data = copy = copy ?: pool_allocate(pool, code.size);
+			image.size = MAX(image.size, at + each->size);
+			memcpy(copy + at, each->code, each->size);
+		}
+	}
+	return image;
 }
 
 /* Only the kernel's code is copied. Any other that has no file was made by the program. */
-static struct module_record region_of(const struct core *core, const struct core_segment *segment)
+static struct module_record region_of(const struct core *core, const struct core_segment *segment,
+				      struct pool *pool)
 {
 	struct module_record record = { .start = segment->start,
 					.size = segment->end - segment->start,
@@ -98,9 +112,9 @@ static struct module_record region_of(const struct core *core, const struct core
 		record.image = image_of(segment);
 	} else if (segment->start == X86_VSYSCALL) {
 		record.path = text_of("[vsyscall]");
-	} else if (segment->start != ARM_VECTORS && is_signal_page(core, segment)) {
-		record.path = text_of("[sigpage]");
-		record.image = image_of(segment);
+	} else if (segment->start != ARM_VECTORS) {
+		record.image = signal_returns_in(core, segment, pool);
+		record.path = text_of(record.image.size ? "[sigpage]" : "");
 	}
 	return record;
 }
@@ -128,7 +142,7 @@ void core_find_modules(const struct core *core, const char *program, struct pool
 		add_file(core, file, modules);
 	EACH (segment, core->segments)
 		if (segment->flags & PF_X && !is_in_file(core, segment->start))
-			*PUSH(*modules) = region_of(core, segment);
+			*PUSH(*modules) = region_of(core, segment, pool);
 	SORT(*modules, compare_first_u64);
 	mark_program(core, modules);
 	if (!core->files.count)

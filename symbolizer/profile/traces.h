@@ -41,6 +41,7 @@ struct trace_frame {
 struct trace {
 	enum trace_role role;
 	enum trace_end end;
+	bool is_refuted; /* With TRACE_NO_CALLER: the return address is code, but failed a check. */
 	uint32_t recording, thread, stack, labels;
 	uint32_t flags;       /* enum sample_flag */
 	uint32_t sample;      /* With TRACE_THREAD, the index of the sample that counts it. */

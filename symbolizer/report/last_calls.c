@@ -17,6 +17,7 @@ enum call {
 	TERMINATE = 1 << 5,
 	THROW = 1 << 6, /* It counts only as a caller of TERMINATE. */
 	PURE_VIRTUAL = 1 << 7,
+	NO_THROW = 1 << 8, /* It counts only as a caller of ABORT or TERMINATE. */
 };
 
 static unsigned call_named(const char *name)
@@ -44,6 +45,8 @@ static unsigned call_named(const char *name)
 		{ "__cxxabiv1::__cxa_throw", THROW },
 		{ "__cxxabiv1::__cxa_rethrow", THROW },
 		{ "std::rethrow_exception", THROW },
+		{ "__gxx_personality_v0", NO_THROW },
+		{ "__cxxabiv1::__gxx_personality_v0", NO_THROW },
 		{ "__cxa_pure_virtual", PURE_VIRTUAL },
 		{ "__cxxabiv1::__cxa_pure_virtual", PURE_VIRTUAL },
 	};
@@ -68,7 +71,9 @@ static unsigned calls_in(const struct profile *profile, const struct trace *trac
 			const unsigned call =
 				call_named(profile->functions.at[frame->function].brief);
 
-			found |= call != THROW || found & TERMINATE ? call : 0;
+			if ((call != THROW || found & TERMINATE) &&
+			    (call != NO_THROW || found & (ABORT | TERMINATE)))
+				found |= call;
 		}
 	}
 	return found;
@@ -86,6 +91,8 @@ const char *last_call_explain(const struct profile *profile, const struct trace 
 		{ FORTIFY, "A check of _FORTIFY_SOURCE found a buffer overflow." },
 		{ BAD_HEAP, "malloc or free found an invalid pointer or a damaged heap. HEAP_GUARD "
 			    "can find the cause." },
+		{ NO_THROW, "A C++ exception has reached a function that must not throw, such as a "
+			    "noexcept one or a destructor." },
 		{ THROW, "A C++ exception was not caught, so std::terminate was called." },
 		{ PURE_VIRTUAL, "A pure virtual function was called." },
 		{ ASSERT, "An assertion failed." },

@@ -102,7 +102,9 @@ static void explain(const struct report *report, stack_rows rows)
 		       "file has no record of them, so their depths count only the frames that "
 		       "were found. %s",
 		       unrecorded, rows.count,
-		       report->profile->extents.count
+		       report->profile->kind.is_backtrace ? "A thread has none while it is not on "
+							    "its own stack, as in a coroutine"
+		       : report->profile->extents.count
 			       ? "A thread that soon ends may have none"
 			       : "To get both, record with this version of crossprof's agents");
 	if (unlimited)

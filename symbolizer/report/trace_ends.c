@@ -29,17 +29,14 @@ bool trace_starts_in_no_code(const struct profile *profile, const struct trace *
 	       has_all_modules(&profile->recordings.at[trace->recording]);
 }
 
-/* Null if the outermost frame is in none. */
-static const struct mapping *last_mapping(const struct profile *profile, const struct trace *trace)
+static const struct location *last_location(const struct profile *profile,
+					    const struct trace *trace)
 {
 	uint32_t stack = trace_user_stack(profile, trace);
 
 	for (size_t i = 1; i < trace->frames.count; i++)
 		stack = profile->stacks.at[stack].caller;
-
-	const uint32_t mapping = stack_location(profile, stack)->mapping;
-
-	return mapping == NO_MAPPING ? NULL : &profile->mappings.at[mapping];
+	return stack_location(profile, stack);
 }
 
 /* What the snapshot itself says that it lacks, or null. */
@@ -66,8 +63,9 @@ static const char *cut_reason(const struct recording *recording, uint32_t flags)
 	return NULL;
 }
 
-static const char *no_caller_reason(const struct recording *recording, uint32_t flags)
+static const char *no_caller_reason(const struct recording *recording, const struct trace *trace)
 {
+	const uint32_t flags = trace->flags;
 	const char *cut = cut_reason(recording, flags);
 
 	if (cut)
@@ -80,6 +78,9 @@ static const char *no_caller_reason(const struct recording *recording, uint32_t 
 		       "thread's own mapping, so a coroutine may begin here, or sp has left its "
 		       "stack, "
 		       "or that was overwritten.";
+	if (flags & SAMPLE_ALL_OF_STACK && trace->is_refuted)
+		return "The place of the return address holds no valid one. The stack may have "
+		       "been overwritten, or a coroutine may begin here.";
 	return flags & SAMPLE_ALL_OF_STACK
 		       ? "The place of the return address holds no valid one. The stack may have "
 			 "been overwritten."
@@ -124,7 +125,7 @@ static const char *wild_pc_reason(const struct profile *profile, const struct tr
 	const struct recording *recording = &profile->recordings.at[trace->recording];
 
 	if (cut_reason(recording, trace->flags) || !has_all_modules(recording))
-		return no_caller_reason(recording, trace->flags);
+		return no_caller_reason(recording, trace);
 	EACH (mapping, profile->mappings) {
 		const struct module_status *status =
 			mapping->module ? &profile->modules.at[mapping->module - 1] : NULL;
@@ -154,11 +155,12 @@ const char *trace_end_reason(const struct profile *profile, const struct trace *
 	if (trace->flags & SAMPLE_UNPLACED)
 		return "The code at the pc could not be identified.";
 
-	const struct mapping *mapping = last_mapping(profile, trace);
+	const struct location *last = last_location(profile, trace);
 
-	if (!mapping)
+	if (last->mapping == NO_MAPPING)
 		return with_link(profile, trace, wild_pc_reason(profile, trace, pool), pool);
 
+	const struct mapping *mapping = &profile->mappings.at[last->mapping];
 	const struct module_status status = mapping->module
 						    ? profile->modules.at[mapping->module - 1]
 						    : (struct module_status){ 0 };
@@ -168,12 +170,16 @@ const char *trace_end_reason(const struct profile *profile, const struct trace *
 		return no_file_reason(mapping, &status, pool);
 	if (trace->end == TRACE_NO_CALLER && cut_reason(recording, trace->flags))
 		return cut_reason(recording, trace->flags);
+	if (trace->end == TRACE_NO_CALLER &&
+	    strstr(location_function(profile, last)->name, "_Unwind_R"))
+		return "The C++ runtime overwrites its return address while it unwinds an "
+		       "exception.";
 	/* The rules of another build look for the return address in the wrong place. */
 	if (status.next_step && trace->end == TRACE_NO_CALLER)
 		return pool_format(pool, "%s Or %s, which is %s, is not the build that ran.",
-				   no_caller_reason(recording, trace->flags), name, status.state);
+				   no_caller_reason(recording, trace), name, status.state);
 	if (trace->end == TRACE_NO_CALLER)
-		return no_caller_reason(recording, trace->flags);
+		return no_caller_reason(recording, trace);
 	return pool_format(pool, "Nothing in %s shows where this code keeps its return address.%s",
 			   name,
 			   mapping->is_region || status.debug_file ? ""

@@ -129,6 +129,7 @@ static void fill(struct trace *trace, const struct binder *binder, struct traced
 	trace->frames.count = 0;
 	*trace = (struct trace){ .role = role,
 				 .end = end_of(sample),
+				 .is_refuted = sample.unwound->ending == ENDING_DOUBT,
 				 .recording = (uint32_t)(raw->recording - profile->recordings.at),
 				 .thread = raw->thread,
 				 .stack = sample.stack,

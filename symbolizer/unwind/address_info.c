@@ -281,13 +281,18 @@ bool address_calls(struct address_cache *cache, const struct address_info *calle
 	if (!is_new)
 		return known->number;
 
+	const struct elf_file *binary = module_binary(code->module);
+
+	/* Bytes that only look like a call seldom lead into the code. */
+	if (!elf_code_span(binary, code_address(binary->arch, caller->call_target)))
+		return false;
+
 	/* A call to an import passes through the PLT, and perhaps the loader's lazy binding. */
-	bool by_import = code != callee->region->code && !callee->region->is_loader &&
-			 module_plt_stub(code->module,
-					 code_address(module_binary(code->module)->arch,
-						      caller->call_target),
-					 &start, &name) &&
-			 name;
+	bool by_import =
+		code != callee->region->code && !callee->region->is_loader &&
+		module_plt_stub(code->module, code_address(binary->arch, caller->call_target),
+				&start, &name) &&
+		name;
 	bool calls = by_import ? import_reaches(cache, name, callee)
 			       : reaches(code, caller->call_target, callee);
 

@@ -169,16 +169,10 @@ static const struct frame_rule *without_stretch(struct walk *walk, const struct 
 	return found;
 }
 
-enum ending walk_apply(struct walk *walk, const struct frame_rule *rule)
+/* The caller has passed walk_find_caller(). */
+static inline void move_to_caller(struct walk *walk, const struct frame_rule *rule,
+				  struct applied_rule applied, uint64_t address)
 {
-	struct applied_rule applied = { .rule = rule->stretch ? without_stretch(walk, rule)
-							      : rule };
-	uint64_t address;
-	const enum ending ending = applied.rule ? check(walk, &applied, &address) : ENDING_DOUBT;
-
-	if (ending != ENDING_WHOLE)
-		return ending;
-
 	const struct known_caller *caller = &walk->info->last_caller;
 
 	recent_frame(walk, 0)->tail_frames = caller->tail_frames;
@@ -188,5 +182,37 @@ enum ending walk_apply(struct walk *walk, const struct frame_rule *rule)
 	walk->sp = applied.cfa;
 	walk->sp_is_lower_bound = rule->cfa_is_lower_bound;
 	walk->spent |= link_holder(rule) | 1u << rule->return_register;
+}
+
+enum ending walk_apply(struct walk *walk, const struct frame_rule *rule)
+{
+	struct applied_rule applied = { .rule = rule->stretch ? without_stretch(walk, rule)
+							      : rule };
+	uint64_t address;
+	const enum ending ending = applied.rule ? check(walk, &applied, &address) : ENDING_DOUBT;
+
+	if (ending == ENDING_WHOLE)
+		move_to_caller(walk, rule, applied, address);
+	return ending;
+}
+
+/* Where a frame that has made a call has lost it, the registers beside it are lost too. */
+enum ending walk_apply_assuming(struct walk *walk, const struct frame_rule *rule, uint64_t address)
+{
+	struct frame_rule kept = *rule;
+
+	for (uint32_t left = walk->key.interrupted ? 0 : walk->arch->preserved; left;
+	     left &= left - 1)
+		kept.registers[__builtin_ctz(left)].place = PLACE_LOST;
+
+	struct applied_rule applied = { .rule = pool_intern_bytes(&walk->unwinder->cache.pool,
+								  &kept, sizeof(kept)) };
+
+	if (rule->stretch || !locate_frame(walk, &applied))
+		return ENDING_NOT_SAVED;
+	if (applied.cfa < walk->sp || !walk_find_caller(walk, address))
+		return ENDING_DOUBT;
+	recent_frame(walk, 0)->method = METHOD_ANALYSIS;
+	move_to_caller(walk, rule, applied, address);
 	return ENDING_WHOLE;
 }

@@ -1,7 +1,6 @@
 #include "unwind/doubts.h"
 
 #include "dwarf/stretch.h"
-#include "unwind/lost_link.h"
 #include "unwind/trials.h"
 #include "unwind/unseen_vdso.h"
 
@@ -115,11 +114,7 @@ void doubts_settle(const struct walk_task *task, struct walk_plan *plan)
 	    !doubts->call.is_clone3 && settle_last_call(task, plan, doubts))
 		return;
 	settle_status(task, plan, doubts);
-	if (is_blocked(task->thread) && task->arch->link && !plan->depth)
-		lost_link_settle(task, plan,
-				 address_info_at(&task->unwinder->cache, task->space, task->arch,
-						 plan->key));
-	else if (!is_blocked(task->thread) && (doubts->call.is_clone || doubts->call.is_clone3))
+	if (!is_blocked(task->thread) && (doubts->call.is_clone || doubts->call.is_clone3))
 		settle_clone(task, plan, doubts->call);
 	else if (task->thread->may_be_in_kernel && doubts->pending && !plan->depth)
 		settle_pending(task, plan, doubts->pending);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "unwind/doubts.h"
+#include "unwind/lost_return.h"
 #include "unwind/tail_calls.h"
 #include "unwind/walk.h"
 #include "unwind/wild_pc.h"
@@ -103,6 +104,10 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	if (result.lacks_vector_length && result.ending != ENDING_WHOLE) {
 		doubts_settle_vector_length(&task, &plan);
 		result = walk_thread(&task, &plan, reusable);
+	}
+	if (thread->has_all_of_stack && result.ending != ENDING_WHOLE) {
+		lost_return_settle(&task, &plan);
+		result = walk_thread(&task, &plan, NULL);
 	}
 	*stack = (struct unwound_stack){ .frames = unwinder->frames.at,
 					 .tail_frames = innermost,

@@ -10,6 +10,9 @@ static enum ending step(struct walk *walk, bool *done)
 	struct address_info *info = walk->info;
 	enum ending ending = info->region->code ? ENDING_NO_RULE : ENDING_NO_CODE;
 
+	/* Only a damaged return address or pointer leads between two of aarch64's instructions. */
+	if (walk->arch->link && !walk->arch->thumb_bit && info->pc % 4)
+		return ENDING_DOUBT;
 	*done = info->is_entry;
 	if (*done)
 		return ENDING_WHOLE;
@@ -46,6 +49,39 @@ static enum ending step_by(struct walk *walk, const struct frame_rule *rule)
 	return walk_apply(walk, rule);
 }
 
+static enum ending step_to(struct walk *walk, uint64_t return_address)
+{
+	for (unsigned i = 0; address_ask(&walk->unwinder->cache, walk->arch, walk->info, i); i++)
+		if (walk->info->answers[i].finding == FINDING_RULE)
+			return walk_apply_assuming(walk, walk->info->answers[i].rule,
+						   return_address);
+	return ENDING_NO_RULE;
+}
+
+static enum ending step_as_planned(struct walk *walk, const struct walk_plan *plan, bool *done)
+{
+	const size_t depth = walk->unwinder->frames.count;
+
+	if (!walk->info)
+		return wild_pc_leave(walk);
+	if (plan->first_rule && depth == 1)
+		return step_by(walk, plan->first_rule);
+	return depth == plan->assumed_depth ? step_to(walk, plan->assumed_return)
+					    : step(walk, done);
+}
+
+/* In an overwritten stack, any address may pass for one that follows an indirect call. */
+static enum ending drop_unproven_caller(struct walk *walk, enum ending ending)
+{
+	if (!walk->has_all_of_stack || ending != ENDING_NO_RULE || !walk->info ||
+	    walk->key.interrupted || walk->info->sigreturn || walk->info->go.role ||
+	    walk->info->call != CALL_INDIRECT || address_function(walk->info))
+		return ending;
+	walk->unwinder->frames.count--;
+	recent_frame(walk, 0)->tail_frames = NULL;
+	return ENDING_DOUBT;
+}
+
 /* A stack whose copy is cut ends with ENDING_NOT_SAVED if that is the cause, and only then. */
 static enum ending blame(const struct walk *walk, enum ending ending)
 {
@@ -78,13 +114,11 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 
 		walk->ran_out = false;
 
-		const enum ending ending = !walk->info ? wild_pc_leave(walk)
-					   : plan->first_rule && unwinder->frames.count == 1
-						   ? step_by(walk, plan->first_rule)
-						   : step(walk, &done);
+		const enum ending ending = step_as_planned(walk, plan, &done);
 
 		if (ending != ENDING_WHOLE)
-			return walk->is_cut ? blame(walk, ending) : ending;
+			return walk->is_cut ? blame(walk, ending)
+					    : drop_unproven_caller(walk, ending);
 		if (done)
 			return ending;
 	}
@@ -107,7 +141,7 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 {
 	const struct thread_state *thread = task->thread;
 	struct unwinder *unwinder = task->unwinder;
-	struct registers from_signal, with_link;
+	struct registers from_signal;
 	struct walk walk = { .unwinder = unwinder,
 			     .space = task->space,
 			     .arch = task->arch,
@@ -122,12 +156,6 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 			     .sp = thread->registers.values[task->arch->sp] };
 	struct walk_result result = { 0 };
 
-	if (plan->link) {
-		with_link = thread->registers;
-		with_link.known |= 1u << task->arch->link;
-		with_link.values[task->arch->link] = plan->link;
-		walk.interrupted = &with_link;
-	}
 	walk_prepare_for_go(&walk);
 	unwinder->frames.count = unwinder->applied.count = 0;
 	walk.info = info_at(&walk, walk.key);
@@ -136,6 +164,7 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 				     thread->memory->unchanged_above);
 	result.ending = walk_out(&walk, plan, plan->depth ? NULL : previous, &result.reused);
 	result.ending = wild_pc_settle(&walk, result.ending);
+	unwinder->last_info = walk.info;
 	result.lacks_vector_length = walk.lacks_vector_length;
 	/* The next stack must not take over an end that only this one's doubts have set. */
 	for (size_t i = 0; plan->depth && i < unwinder->frames.count; i++)

@@ -14,6 +14,7 @@ struct applied_rule {
 struct unwinder {
 	struct address_cache cache;
 	frame_list frames;                   /* Of the stack that is being unwound. */
+	struct address_info *last_info;      /* Where its walk has ended, or null. */
 	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
 };
 
@@ -61,7 +62,9 @@ struct walk_plan {
 	struct address_key key;
 	uint32_t vector_bytes;
 	const struct frame_rule *first_rule; /* Takes the place of the methods, or is null. */
-	uint64_t link;      /* What the link register is taken to hold, if it is not known. Or 0. */
+	/* The return address of the frame at this depth is lost, and is taken to be this one. */
+	size_t assumed_depth;
+	uint64_t assumed_return;
 	size_t depth;       /* The most frames, or 0 for no limit but UNWIND_MAX_DEPTH. */
 	enum ending ending; /* Of a stack that gets to `depth`. */
 };
@@ -132,6 +135,8 @@ struct address_info *walk_find_caller(struct walk *walk, uint64_t address);
 /* Each of these moves to the caller and returns ENDING_WHOLE, or else says why it cannot. */
 
 enum ending walk_apply(struct walk *walk, const struct frame_rule *rule);
+/* For a frame that has lost its return address. */
+enum ending walk_apply_assuming(struct walk *walk, const struct frame_rule *rule, uint64_t address);
 enum ending walk_cross_signal_frame(struct walk *walk);
 
 /* Sets `*done` if the frame is a goroutine's first. */

@@ -83,8 +83,8 @@ def test_the_thread_that_crashed_comes_first_with_its_lines(board):
 @pytest.mark.on_kernel
 def test_only_the_end_of_a_stack_is_an_overflow(board):
     binary = build.program("dies.c")
-    huge = ("huge-frame",) if board.is_kernel else ()
-    for case in ("overflow", "thread-overflow", "store", "abort", *huge):
+    more = ("huge-frame", "thread-overflow", "large-guard-overflow") if board.is_kernel else ()
+    for case in ("overflow", "overrun", *more):
         found = backtrace(binary, cores.core_of(board, binary, *case.split()), root=board.root)
         assert found["signal"]["stack_overflow"] == ("overflow" in case or "huge" in case), case
 
@@ -137,6 +137,24 @@ def test_a_core_of_a_process_that_is_well_is_no_crash():
     Path("core").write_bytes(data)
     found = backtrace("core", root=None)
     assert found["cause"] != "signal" and not found["threads"][0]["crashed"]
+
+
+def test_a_thread_that_has_not_run_yet_is_whole():
+    steps = (
+        "catch syscall clone clone3",
+        "run",
+        "set scheduler-locking on",
+        "continue",
+        "gcore core",
+    )
+    options = [word for step in steps for word in ("-ex", step)]
+    run(
+        *cores.limited(
+            0, "gdb", "-nx", "-batch", "-readnever", *options, "--args", x86_program(), "threads"
+        )
+    )
+    stacks = sorted((len(pcs), is_whole) for pcs, is_whole in cores.our_stacks("core").values())
+    assert stacks[0] == (1, True) and stacks[1][0] > 3 and stacks[1][1]
 
 
 def test_another_build_gives_no_names():
@@ -254,3 +272,26 @@ def test_a_bundle_has_the_stacks_and_none_of_the_data():
     assert "libc.so.6" in crossprof("check", *arguments, name="crossprof-sysroot").stdout
     crossprof("fake-root", *arguments, "-o", "root", name="crossprof-sysroot")
     assert Stacks(binary, core, root="root").whole == 1
+
+
+def test_a_page_that_only_looks_like_the_kernel_s_stays_out_of_a_bundle(small_core):
+    core, arguments = small_core
+    data = bytearray(core.read_bytes())
+    page = next(each for each in cores.segments(data) if each.flags == 5 and each.size)
+    stack = max(cores.segments(data), key=lambda segment: segment.size)
+    data[page.offset + 1024 : page.offset + 1024 + len(SECRET)] = SECRET
+    struct.pack_into("<I", data, stack.offset + stack.size - 8192, page.vaddr + 8)
+    core.write_bytes(data)
+    crossprof("bundle", *arguments, core, "-o", "crash.tar.gz", name="crossprof-sysroot")
+    contents = gzip.decompress(Path("crash.tar.gz").read_bytes())
+    assert b"[sigpage]" in contents and SECRET[:8] not in contents
+
+
+def test_a_compressed_core_beside_another_counts_unless_it_is_a_copy(small_core):
+    core, arguments = small_core
+    Path("all").mkdir()
+    Path("all/core.zst").write_bytes(zstd(core.read_bytes()))
+    core.rename("all/core")
+    assert Stacks(*arguments[2:], "all").total == 1
+    cores.core_of(Emulator(), arguments[2], "abort", to="all/core")
+    assert Stacks(*arguments[2:], "all").total == 2

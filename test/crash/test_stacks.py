@@ -5,6 +5,7 @@ import pytest
 
 from support import build, cores
 from support.board import Emulator
+from support.paths import run
 from support.report import Stacks
 
 START = r"_start;(\S+;)*main;run;"
@@ -33,12 +34,14 @@ CASES = {
     "call 0 info": START + f"dispatch;{NO_CODE};[^;]+;{HANDLED};give_up;abort" + LIBRARY,
     "overflow": START + "overflow;recurse",
     "overflow info": START + f"overflow;recurse;[^;]+;{HANDLED};give_up;abort" + LIBRARY,
+    "call 0 plain": START + f"dispatch;{NO_CODE};[^;]+;{HANDLED};give_up;abort" + LIBRARY,
+    "large-guard-overflow": THREAD + "overflow_thread;ping;pong(;ping)?",
     "thread-overflow": THREAD + "overflow_thread;ping;pong(;ping)?",
 }
 
 
 def stacks_of(board, binary, case):
-    passed = ("SIGSEGV",) if case in ("call 0 info", "overflow info") else ()
+    passed = ("SIGSEGV",) if re.fullmatch(r"(call 0|overflow) \w+", case) else ()
     core = cores.core_of(board, binary, *case.split(), passed=passed)
     found = Stacks("--noinlines", binary, core, root=board.root)
     core.unlink()
@@ -47,7 +50,7 @@ def stacks_of(board, binary, case):
 
 def check(board, binary, case, expected=None):
     stacks = stacks_of(board, binary, case)
-    folded = [re.sub(r"(;recurse|;ping;pong)\1{100,}", r"\1", stack) for stack in stacks]
+    folded = [re.sub(r"(;recurse|;ping;pong)\1{20,}", r"\1", stack) for stack in stacks]
     assert "[incomplete]" not in "".join(folded), folded
     assert any(re.fullmatch(expected or CASES[case], stack) for stack in folded), folded
 
@@ -121,3 +124,26 @@ def test_an_uncaught_exception_shows_where_it_was_thrown(board):
         r"_start;(\S+;)*main;config::load;config::parse;__cxa_throw;std::terminate(;.+)*;abort;.+",
         stack,
     )
+
+
+@pytest.mark.on_kernel
+def test_so_does_one_that_meets_noexcept(board):
+    """On ARM, libgcc has overwritten its own return address by then."""
+    (stack,) = stacks_of(board, build.program("throws.cc"), "noexcept")
+    assert re.fullmatch(
+        r"_start;(\S+;)*main;config::promise;config::parse;__cxa_throw;_Unwind_RaiseException;.+",
+        stack,
+    )
+
+
+def test_a_pc_between_two_instructions_has_no_caller():
+    board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64",))
+    binary = without_tables("-no-pie", cc=build.AARCH64)
+    start = re.search(r"(\w+) t parse\n", run("nm", binary).stdout)[1]
+    assert stacks_of(board, binary, f"call {int(start, 16) + 1}") == ["[incomplete];parse"]
+
+
+def test_bytes_that_look_like_a_call_make_no_caller():
+    binary = without_tables(cc=build.X86_GCC)
+    found = Stacks("--noinlines", binary, cores.by_gdb(binary, "misled"), root=None)
+    assert list(found.stacks) == [("[incomplete]", "misled", "parse")]

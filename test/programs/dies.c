@@ -171,6 +171,20 @@ KEPT static void victim(void)
 	__asm__ volatile("" ::"r"(buffer) : "memory");
 }
 
+#ifdef __x86_64__
+/* Its return address now follows bytes that look like a call to somewhere far away. */
+KEPT static void misled(void)
+{
+	extern const char after_lookalike[];
+
+	__asm__(".pushsection .text; .byte 0xe8, 0xc3, 0x0f, 0x1f, 0x80; after_lookalike: ret; "
+		".popsection");
+	((const char *volatile *)__builtin_frame_address(0))[1] = after_lookalike;
+	parse();
+	NO_TAIL_CALL();
+}
+#endif
+
 KEPT static void around_victim(void)
 {
 	victim();
@@ -218,6 +232,32 @@ static void in_threads(void *(*start)(void *), void *first, long count)
 	pthread_join(threads[0], NULL);
 }
 
+/* It runs into the guard of its own stack from below, with nearly all of that stack free. */
+KEPT static void *overrun_thread(void *unused)
+{
+	pthread_attr_t attributes;
+	void *low;
+	size_t size;
+
+	pthread_getattr_np(pthread_self(), &attributes);
+	pthread_attr_getstack(&attributes, &low, &size);
+	bad_pointer = (int *)low - 1;
+	parse();
+	return unused;
+}
+
+static void in_small_thread(void *(*start)(void *), size_t guard)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, (size_t)sysconf(_SC_THREAD_STACK_MIN) + 32768);
+	pthread_attr_setguardsize(&attributes, guard);
+	pthread_create(&thread, &attributes, start, NULL);
+	pthread_join(thread, NULL);
+}
+
 static int flags_in(const char *word)
 {
 	return strstr(word, "info") ? SA_SIGINFO : 0;
@@ -246,6 +286,10 @@ KEPT static void run(const char *how, char **more)
 		overflow();
 	} else if (!strcmp(how, "thread-overflow")) {
 		in_threads(overflow_thread, NULL, 1);
+	} else if (!strcmp(how, "large-guard-overflow")) {
+		in_small_thread(overflow_thread, 1 << 20);
+	} else if (!strcmp(how, "overrun")) {
+		in_small_thread(overrun_thread, 4096);
 	} else if (!strcmp(how, "huge-frame")) {
 		huge_frame();
 	} else if (!strcmp(how, "abort")) {
@@ -265,6 +309,10 @@ KEPT static void run(const char *how, char **more)
 		amount = strtoul(more[1], NULL, 0);
 		callback = more[2] ? (void (*)(void))fill : NULL;
 		around_victim();
+#ifdef __x86_64__
+	} else if (!strcmp(how, "misled")) {
+		misled();
+#endif
 	} else if (!strcmp(how, "threads")) {
 		in_threads(worker, NULL, 7);
 	}

@@ -1,27 +1,39 @@
-// Dies of an exception that nothing catches.
-#include <stdexcept>
+// Dies of an exception that nothing catches, or with an argument of one that meets noexcept.
 #include <string>
 
 #define KEPT __attribute__((noinline, noipa))
 
 static volatile bool never;
+static const std::string text;
 
 namespace config
 {
-KEPT void parse(const std::string &text)
+KEPT void parse(const std::string &what)
 {
 	if (!never)
-		throw std::runtime_error(text);
+		throw what.size();
 }
 
 KEPT void load()
 {
 	parse(std::string(100, 'x'));
 }
+
+KEPT void promise() noexcept
+{
+	parse(text);
+	never = false;
+}
 } // namespace config
 
-int main()
+int main(int count, char **)
 {
+	try {
+		if (count > 1)
+			config::promise();
+	} catch (...) {
+		return 1;
+	}
 	config::load();
 	return 0;
 }

@@ -1,4 +1,6 @@
-#include "unwind/lost_link.h"
+#include "unwind/lost_return.h"
+
+#include <string.h>
 
 #include "unwind/trials.h"
 
@@ -8,43 +10,44 @@
 
 typedef VECTOR(const struct region *) region_list;
 
-static bool is_export(struct address_info *leaf, const char *name)
+static bool is_export(struct address_info *callee, const char *name)
 {
-	struct module *module = leaf->region->code->module;
+	struct module *module = callee->region->code->module;
 	address_list versions = { 0 };
 	bool found = false;
 
 	module_exports(module, name, &versions);
 	EACH (version, versions)
-		found |= code_address(module_binary(module)->arch, *version) == leaf->function;
+		found |= code_address(module_binary(module)->arch, *version) == callee->function;
 	RELEASE(versions);
 	return found;
 }
 
-static bool is_exported(struct address_info *leaf)
+static bool is_exported(struct address_info *callee)
 {
 	struct symbols all = { 0 };
 	bool found = false;
 
-	module_list_aliases(leaf->region->code->module, &all);
+	module_list_aliases(callee->region->code->module, &all);
 	EACH (symbol, all.list)
-		found = found || (symbol->start == leaf->function && is_export(leaf, symbol->name));
+		found = found ||
+			(symbol->start == callee->function && is_export(callee, symbol->name));
 	symbols_deinit(&all);
 	return found;
 }
 
-static bool leads_to(struct code *code, uint64_t target, struct address_info *leaf)
+static bool leads_to(struct code *code, uint64_t target, struct address_info *callee)
 {
 	const char *name;
 	uint64_t stub;
 
-	return (code == leaf->region->code && target == leaf->function) ||
+	return (code == callee->region->code && target == callee->function) ||
 	       (module_plt_stub(code->module, target, &stub, &name) && name &&
-		is_export(leaf, name));
+		is_export(callee, name));
 }
 
 /* Adds the link-time return address of each direct call. Data can look like one too. */
-static void find_calls(struct code *code, struct address_info *leaf, address_list *calls)
+static void find_calls(struct code *code, struct address_info *callee, address_list *calls)
 {
 	const struct elf_file *file = module_binary(code->module);
 	const uint8_t thumb_bit = file->arch->thumb_bit;
@@ -62,7 +65,7 @@ static void find_calls(struct code *code, struct address_info *leaf, address_lis
 
 			if (is_new)
 				known->number =
-					leads_to(code, code_address(file->arch, target), leaf);
+					leads_to(code, code_address(file->arch, target), callee);
 			if (known->number)
 				*PUSH(*calls) = at;
 		}
@@ -73,13 +76,13 @@ static void find_calls(struct code *code, struct address_info *leaf, address_lis
 /* Many threads wait in the same function. The list ends with a 0, and lasts as long as the cache.
  */
 static const uint64_t *calls_in(struct address_cache *cache, struct code *code,
-				struct address_info *leaf)
+				struct address_info *callee)
 {
-	union map_value *known = map_slot(&cache->calls_of, (uintptr_t)code, (uintptr_t)leaf);
+	union map_value *known = map_slot(&cache->calls_of, (uintptr_t)code, (uintptr_t)callee);
 	address_list calls = { 0 };
 
 	if (!known->pointer) {
-		find_calls(code, leaf, &calls);
+		find_calls(code, callee, &calls);
 		(void)PUSH(calls);
 		known->pointer = (void *)pool_intern_bytes(&cache->pool, calls.at,
 							   calls.count * sizeof(*calls.at));
@@ -110,28 +113,62 @@ static void add_regions_on_stack(const struct walk_task *task, region_list *regi
 			add_region(task, value, regions);
 }
 
-void lost_link_settle(const struct walk_task *task, struct walk_plan *plan,
-		      struct address_info *leaf)
+/* On ARM, these unwind an exception by changing the registers that they have saved. */
+static bool is_exception_unwinder(const struct address_info *info)
 {
-	if (walk_thread(task, plan, NULL).ending != ENDING_NOT_SAVED ||
-	    task->unwinder->frames.count != 1 || !address_function(leaf) ||
-	    !module_binary(leaf->region->code->module))
+	const struct symbol *symbol =
+		symbols_find(module_symbols(info->region->code->module), info->query.vaddr);
+
+	return symbol && strstr(symbol->name, "_Unwind_R");
+}
+
+/* Returns the last frame if its return address is lost, and not just wrong. /proc does not give the
+ * link register of a blocked thread. */
+static struct address_info *find_callee(const struct walk_task *task, const struct walk_plan *plan)
+{
+	const enum ending ending = walk_thread(task, plan, NULL).ending;
+	const frame_list frames = task->unwinder->frames;
+	const struct unwound_frame *last = &frames.at[frames.count - 1];
+
+	if ((ending != ENDING_NOT_SAVED && ending != ENDING_DOUBT) || !last->region ||
+	    !last->region->code || !module_binary(last->region->code->module))
+		return NULL;
+
+	struct address_info *info = task->unwinder->last_info;
+
+	return info && info->id == last->address_id && address_function(info) &&
+			       (frames.count == 1
+					? ending == ENDING_NOT_SAVED && !task->thread->has_status
+					: is_exception_unwinder(info))
+		       ? info
+		       : NULL;
+}
+
+void lost_return_settle(const struct walk_task *task, struct walk_plan *plan)
+{
+	struct address_info *callee =
+		task->arch->link && !plan->depth ? find_callee(task, plan) : NULL;
+
+	if (!callee)
 		return;
 
-	const bool has_other_callers = is_exported(leaf);
+	const size_t depth = task->unwinder->frames.count;
+	const bool has_other_callers = is_exported(callee);
 	VECTOR(struct trial) trials = { 0 };
 	region_list regions = { 0 };
 
 	add_region(task, plan->key.pc, &regions);
-	if (has_other_callers)
+	if (has_other_callers || depth > 1)
 		add_regions_on_stack(task, &regions);
 	EACH (region, regions) {
-		for (const uint64_t *call = calls_in(&task->unwinder->cache, (*region)->code, leaf);
+		for (const uint64_t *call =
+			     calls_in(&task->unwinder->cache, (*region)->code, callee);
 		     *call; call++) {
 			struct trial *trial = PUSH(trials);
 
 			trial->plan = *plan;
-			trial->plan.link = *call + (*region)->bias;
+			trial->plan.assumed_depth = depth;
+			trial->plan.assumed_return = *call + (*region)->bias;
 		}
 	}
 	if (trials.count && trials.count <= MOST_CALLS) {
@@ -140,7 +177,7 @@ void lost_link_settle(const struct walk_task *task, struct walk_plan *plan,
 		/* The true call may be one that was not found, so a rival must have more to show.
 		 */
 		if (walk_thread(task, &chosen, NULL).ending == ENDING_WHOLE &&
-		    (!has_other_callers || frames_call_directly(task->unwinder->frames, 2)))
+		    (!has_other_callers || frames_call_directly(task->unwinder->frames, depth + 1)))
 			*plan = chosen;
 	}
 	RELEASE(trials);
