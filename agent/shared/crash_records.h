@@ -39,7 +39,7 @@ struct stop_record {
 	uint64_t code; /* si_code, as an unsigned 32-bit number. */
 	uint64_t address, sender;
 	uint64_t threads; /* How many the process had, or 0 if that is not known. */
-	/* How many crashes have left no file because of the caps, since the last one that did. */
+	/* How many crashes have no file because of the caps, and are counted in no other file. */
 	uint64_t skipped;
 };
 

@@ -5,7 +5,20 @@ import os
 import sys
 import tempfile
 
-from . import agent, cores, desktop, go, heap, outside, perf_data, reach, search, speed, stacks
+from . import (
+    agent,
+    cores,
+    crash_files,
+    desktop,
+    go,
+    heap,
+    outside,
+    perf_data,
+    reach,
+    search,
+    speed,
+    stacks,
+)
 
 PARTS = {
     "own": stacks.own_programs,
@@ -23,6 +36,7 @@ PARTS = {
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,
     "heap-memory": heap.memory,
+    "crash-files": crash_files.sizes,
     "cores": cores.whole_stacks,
     "desktop": desktop.cost,
     "search": search.large_root,

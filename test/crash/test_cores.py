@@ -140,21 +140,19 @@ def test_a_core_of_a_process_that_is_well_is_no_crash():
 
 
 def test_a_thread_that_has_not_run_yet_is_whole():
-    steps = (
-        "catch syscall clone clone3",
-        "run",
-        "set scheduler-locking on",
-        "continue",
-        "gcore core",
-    )
+    """It has its parent's registers, but for a result of 0 and an empty stack."""
+    steps = ("catch syscall clone clone3", "run", "gcore core")
     options = [word for step in steps for word in ("-ex", step)]
-    run(
-        *cores.limited(
-            0, "gdb", "-nx", "-batch", "-readnever", *options, "--args", x86_program(), "threads"
-        )
-    )
-    stacks = sorted((len(pcs), is_whole) for pcs, is_whole in cores.our_stacks("core").values())
-    assert stacks[0] == (1, True) and stacks[1][0] > 3 and stacks[1][1]
+    run("gdb", "-nx", "-batch", "-readnever", *options, "--args", x86_program(), "threads")
+    data = bytearray(Path("core").read_bytes())
+    registers = data.index(struct.pack("<I", 1) + b"CORE\0") + 12 + 112
+    (sp,) = struct.unpack_from("<Q", data, registers + 19 * 8)
+    struct.pack_into("<Q", data, registers + 19 * 8, sp - 32768)
+    for result, is_whole in ((0, True), (1234, False)):
+        struct.pack_into("<Q", data, registers + 10 * 8, result)
+        Path("core").write_bytes(data)
+        ((pcs, found),) = cores.our_stacks("core").values()
+        assert (len(pcs), found) == (1, is_whole)
 
 
 def test_another_build_gives_no_names():

@@ -177,7 +177,7 @@ KEPT static void misled(void)
 {
 	extern const char after_lookalike[];
 
-	__asm__(".pushsection .text; .byte 0xe8, 0xc3, 0x0f, 0x1f, 0x80; after_lookalike: ret; "
+	__asm__(".pushsection .text, 1; .byte 0xe8, 0xc3, 0x0f, 0x1f, 0x80; after_lookalike: ret; "
 		".popsection");
 	((const char *volatile *)__builtin_frame_address(0))[1] = after_lookalike;
 	parse();
