@@ -67,9 +67,13 @@ $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 $(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift shared/journal_writer shared/snapshot \
 	shared/wire): object_flags += -O2
-$(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/board/libprofiler.so"' \
-	-DHEAP_LIBRARY='"$(BOARD)/board/libheapprofiler.so"'
-$(BOARD)/obj/launcher/library.S.o: $(BOARD)/board/libprofiler.so $(BOARD)/board/libheapprofiler.so
+$(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/obj/libprofiler.packed"' \
+	-DHEAP_LIBRARY='"$(BOARD)/obj/libheapprofiler.packed"'
+$(BOARD)/obj/launcher/library.S.o: $(BOARD)/obj/libprofiler.packed $(BOARD)/obj/libheapprofiler.packed
+
+# Thumb-2 code is small already, and expanding a library would add milliseconds to each start.
+$(BOARD)/obj/%.packed: $(BOARD)/board/%.so
+	$(call quiet,GEN)$(if $(filter __thumb2__,$(call board_macros)),cat,gzip -9 -n) < $< > $@
 
 $(BOARD)/obj/outside/%.o: agent/% $(BOARD)/obj/flags
 	@mkdir -p $(@D)

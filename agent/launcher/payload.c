@@ -4,6 +4,8 @@
 #include <asm/fcntl.h>
 #include <linux/mman.h>
 
+#include "launcher/gunzip.h"
+#include "runtime/allocate.h"
 #include "runtime/start.h"
 #include "runtime/strings.h"
 #include "runtime/system.h"
@@ -11,10 +13,11 @@
 
 #define MEMORY_FILE_CLOEXEC 1u
 
-extern const char cpu_library[], cpu_library_end[], heap_library[], heap_library_end[];
+extern const uint8_t cpu_library[], cpu_library_end[], heap_library[], heap_library_end[];
 
 static const struct library {
-	const char *name, *start, *end;
+	const char *name;
+	const uint8_t *start, *end; /* It may be compressed. */
 } libraries[PROFILERS] = {
 	[PROFILER_CPU] = { "libprofiler.so", cpu_library, cpu_library_end },
 	[PROFILER_HEAP] = { "libheapprofiler.so", heap_library, heap_library_end },
@@ -23,12 +26,16 @@ static const struct library {
 /* Writes the library, and then maps it as the loader will, which detects a noexec mount. */
 static long fill(int fd, const struct library *library)
 {
-	const size_t size = (uintptr_t)library->end - (uintptr_t)library->start;
+	size_t size = (uintptr_t)library->end - (uintptr_t)library->start;
+	uint8_t *bytes = *library->start == GZIP_FIRST_BYTE
+				 ? gunzip(library->start, library->end, &size)
+				 : NULL;
 	void *mapped;
 	const long result =
-		sys_write_all(fd, library->start, size)
+		sys_write_all(fd, bytes ?: library->start, size)
 			?: sys_map(&mapped, size, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd);
 
+	release(bytes);
 	if (!result)
 		sys_release(mapped, size);
 	return result;

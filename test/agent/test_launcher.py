@@ -52,7 +52,9 @@ def shell_script(text):
 @pytest.mark.on_desktop
 def test_it_is_one_static_file_with_the_libraries_inside():
     assert "INTERP" not in run("readelf", "-l", LAUNCHER).stdout
-    assert all(each.read_bytes() in LAUNCHER.read_bytes() for each in (PRELOAD, heap.LIBRARY))
+    for library in (PRELOAD, heap.LIBRARY):
+        packed = run("gzip", "-9", "-n", input=library.read_bytes(), text=False).stdout
+        assert packed in LAUNCHER.read_bytes() or library.read_bytes() in LAUNCHER.read_bytes()
     assert LAUNCHER.stat().st_size <= 300 * 1024
 
 
@@ -215,6 +217,14 @@ def test_guard_pages_come_with_no_profile(board):
     assert "LD_PRELOAD=" in found and "PROFILE=" not in found
     found = board.run(LAUNCHER, "--heap-mmap", life(), "print_environment").stdout
     assert "HEAP_PROFILE_MMAP=1\n" in found and "HEAPPROFILE=" in found
+
+
+@kernel_only
+@pytest.mark.on_desktop
+def test_the_libraries_come_out_unchanged(board):
+    script = shell_script('cat $(echo "$LD_PRELOAD" | tr : " ") >both')
+    board.run(LAUNCHER, "--heap", "h", "-o", "cpu.prof", script)
+    assert Path("both").read_bytes() == heap.LIBRARY.read_bytes() + PRELOAD.read_bytes()
 
 
 def test_the_help_states_what_each_clock_interrupts(board):
