@@ -101,9 +101,7 @@ static void take_stacks(struct crash *crash)
 	stop->cause = STOP_SIGNAL;
 	stop->tid = crash->notes.threads->tid;
 	stop->threads = crash->notes.thread_count;
-	if (stop->flags & STOP_HAS_ADDRESS &&
-	    thread_stack_is_overrun(&crash->still.view, crash->notes.threads->sp, stop->address))
-		stop->flags |= STOP_AT_STACK_END;
+	thread_stack_note_overflow(&crash->still.view, crash->notes.threads, crash->pid, stop);
 	for (size_t i = 0; i < crash->notes.thread_count && !crash->still.writer.full; i++) {
 		struct still_thread thread = {
 			.tid = crash->notes.threads[i].tid,

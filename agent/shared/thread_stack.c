@@ -1,6 +1,7 @@
 #include "shared/thread_stack.h"
 
 #include <elf.h>
+#include <signal.h>
 
 #include "shared/stack_coding.h"
 #include "shared/stack_extent.h"
@@ -10,6 +11,8 @@
 #define MOST_BYTES_OF_INNER_STACK 4096
 /* A store can lie this far below sp, as on x86-64, or before sp is moved, as by a stack probe. */
 #define LOWEST_STORE (9u << 10)
+#define LARGE_STACK (512u << 10)
+#define LEAST_FRAME 256
 /* The register for a system call's result has this DWARF number on every processor. */
 #define CALL_RESULT 0
 /* ARM's condition flags, Thumb state and mode. */
@@ -190,11 +193,23 @@ bool thread_stack_write(struct journal_writer *writer, struct process_view *view
 	return journal_write(writer, RECORD_SAMPLE, stack->sample.process, payload, end);
 }
 
-bool thread_stack_is_overrun(struct process_view *view, board_word sp, board_word address)
+void thread_stack_note_overflow(struct process_view *view, const struct snapshot *thread,
+				uint32_t pid, struct stop_record *stop)
 {
-	struct memory_region region;
+	struct memory_region stack;
+	board_word address = (board_word)stop->address;
 	bool is_own;
 
-	return stack_region_find(view, sp, &region, &is_own) && is_own && address < region.start &&
-	       (address >= sp || sp - address <= LOWEST_STORE);
+	if (stop->signal != SIGSEGV || stop->flags & STOP_HAS_SENDER ||
+	    !stack_region_find(view, thread->sp, &stack, &is_own) || !is_own)
+		return;
+	/* With no fault address, only a stack that has no room for another frame shows it. The
+	 * first thread's grows, so it must also be large. */
+	if (!(stop->flags & STOP_HAS_ADDRESS))
+		address = thread->sp - (thread->tid != pid || stack.end - stack.start >= LARGE_STACK
+						? LEAST_FRAME
+						: 0);
+	if (address < stack.start &&
+	    (address >= thread->sp || thread->sp - address <= LOWEST_STORE))
+		stop->flags |= STOP_AT_STACK_END;
 }

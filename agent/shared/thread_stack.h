@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "shared/crash_records.h"
 #include "shared/journal_writer.h"
 #include "shared/process_view.h"
 
@@ -26,5 +27,6 @@ struct thread_stack {
 bool thread_stack_write(struct journal_writer *writer, struct process_view *view,
 			struct thread_stack *stack);
 
-/* True if a fault at `address`, in a thread with this sp, is just below the end of its stack. */
-bool thread_stack_is_overrun(struct process_view *view, board_word sp, board_word address);
+/* Sets STOP_AT_STACK_END if that is where `thread`, of the process `pid`, has met the signal. */
+void thread_stack_note_overflow(struct process_view *view, const struct snapshot *thread,
+				uint32_t pid, struct stop_record *stop);

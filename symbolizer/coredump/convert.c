@@ -15,8 +15,6 @@
 /* The search for a stack's lowest used page gives up after this many bytes of zeros. */
 #define LONGEST_UNTOUCHED (256u << 10)
 #define SMALLEST_PAGE 4096
-#define LARGE_STACK (512u << 10)
-#define LEAST_FRAME 128
 
 struct conversion {
 	struct process_view view;
@@ -87,22 +85,6 @@ static bool dumps_core(uint32_t signal)
 	return signal <= UINT8_MAX && memchr(signals, (int)signal, sizeof(signals));
 }
 
-/* With no fault address, only a stack that has no room for another frame shows it. The first
- * thread's grows, so it must also be large. */
-static bool is_at_stack_end(struct conversion *conversion, const struct stop_record *stop)
-{
-	const struct snapshot *thread = conversion->core->threads.at;
-	const struct core_segment *stack = core_segment_from(conversion->core, thread->sp);
-	const bool is_grown = thread->tid != conversion->core->process.pid ||
-			      (stack && stack->end - stack->start >= LARGE_STACK);
-
-	if (stop->flags & STOP_HAS_ADDRESS)
-		return thread_stack_is_overrun(&conversion->view, thread->sp, stop->address);
-	return !(stop->flags & STOP_HAS_SENDER) &&
-	       thread_stack_is_overrun(&conversion->view, thread->sp,
-				       thread->sp - (is_grown ? LEAST_FRAME : 0));
-}
-
 static void write_stop(struct conversion *conversion)
 {
 	const struct core *core = conversion->core;
@@ -117,8 +99,7 @@ static void write_stop(struct conversion *conversion)
 		stop.cause = STOP_SIGNAL;
 		stop.tid = core->threads.at->tid;
 	}
-	if (stop.signal == SIGSEGV && is_at_stack_end(conversion, &stop))
-		stop.flags |= STOP_AT_STACK_END;
+	thread_stack_note_overflow(&conversion->view, core->threads.at, core->process.pid, &stop);
 	stop.flags |= STOP_FROM_CORE | (core->size < core->full_size ? STOP_CORE_IS_CUT : 0);
 	stop.threads = core->has_all_notes ? core->threads.count : 0;
 	journal_write(&conversion->writer, RECORD_STOP, PROCESS, payload,

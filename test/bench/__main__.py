@@ -5,20 +5,8 @@ import os
 import sys
 import tempfile
 
-from . import (
-    agent,
-    cores,
-    crash_files,
-    desktop,
-    go,
-    heap,
-    outside,
-    perf_data,
-    reach,
-    search,
-    speed,
-    stacks,
-)
+from . import agent, cores, crash_files, desktop, go, guard, heap, outside, perf_data
+from . import reach, search, speed, stacks
 
 PARTS = {
     "own": stacks.own_programs,
@@ -36,6 +24,9 @@ PARTS = {
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,
     "heap-memory": heap.memory,
+    "guard-cost": guard.cost,
+    "guard-seeded": guard.seeded,
+    "guard-programs": guard.real_programs,
     "crash-files": crash_files.sizes,
     "cores": cores.whole_stacks,
     "desktop": desktop.cost,
