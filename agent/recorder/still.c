@@ -49,6 +49,9 @@ static bool is_code(struct process_view *view, board_word address)
 
 	if (!mapping || (address == mapping->start && !mapping->offset && *mapping->file->path))
 		return false;
+	if (!view->may_need_vdso && !mapping->is_recorded &&
+	    text_equal(mapping->file->path, "[vdso]"))
+		return false;
 	if (!mapping->is_identified)
 		identify_mapping(still->process, mapping);
 	if (address >= mapping->end)
@@ -75,8 +78,11 @@ void still_start_journal(struct journal_writer *writer)
 long still_open(struct still *still, uint32_t pid, uint32_t tid, unsigned word_size,
 		uint32_t number)
 {
-	*still = (struct still){ .view = { family_machine(word_size), word_size, read_memory,
-					   find_region, is_code },
+	*still = (struct still){ .view = { .machine = family_machine(word_size),
+					   .word_size = word_size,
+					   .read = read_memory,
+					   .find_region = find_region,
+					   .is_code = is_code },
 				 .max_size = SIZE_MAX,
 				 .room = allocate(LARGEST_ROOM) };
 	still_writer_init(&still->writer, &still->records);

@@ -19,4 +19,7 @@ struct process_view {
 	/* Before it first says yes of a mapping, it writes that mapping's module record. It should
 	 * say no of an ELF file's first byte, to which the loader keeps pointers. */
 	bool (*is_code)(struct process_view *view, board_word address);
+	/* It is set for is_code. While it is false, an address in the vdso can only be a stale one,
+	 * unless a pc has been there. Saying no then saves kilobytes for the vdso's record. */
+	bool may_need_vdso;
 };

@@ -55,18 +55,22 @@ static bool add_piece(struct process_view *view, board_word sp, struct stack_ext
 	return true;
 }
 
-static bool find_switch(struct stack_reader *reader, const struct stack_piece *piece,
+static bool find_switch(struct stack_reader *reader, struct stack_extent *extent,
 			struct signal_frame *frame)
 {
-	board_word value;
+	const struct stack_piece *piece = extent->pieces;
+	board_word at = piece->start, value;
 
-	for (board_word at = piece->start;
-	     at < piece->end && at - piece->start < LARGEST_INNER_STACK &&
-	     stack_reader_word(reader, at, &value);
-	     at += reader->view->word_size)
-		if (stack_reader_signal_frame(reader, at, value, frame) && frame->stack_end &&
-		    frame->stack_start <= piece->sp)
+	for (; at < piece->end && at - piece->start < LARGEST_INNER_STACK &&
+	       stack_reader_word(reader, at, &value);
+	     at += reader->view->word_size) {
+		if (!stack_reader_signal_frame(reader, at, value, frame))
+			continue;
+		extent->may_have_signal_frame = true;
+		if (frame->stack_end && frame->stack_start <= piece->sp)
 			return true;
+	}
+	extent->may_have_signal_frame |= at < piece->end;
 	return false;
 }
 
@@ -76,7 +80,7 @@ void stack_extent_find(struct stack_reader *reader, board_word sp, struct stack_
 	struct signal_frame frame;
 
 	*extent = (struct stack_extent){ 0 };
-	if (!add_piece(reader->view, sp, extent) || !find_switch(reader, low, &frame) ||
+	if (!add_piece(reader->view, sp, extent) || !find_switch(reader, extent, &frame) ||
 	    !add_piece(reader->view, frame.sp, extent))
 		return;
 	extent->has_switched = true;

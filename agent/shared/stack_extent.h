@@ -13,7 +13,8 @@ struct stack_piece {
 struct stack_extent {
 	struct stack_piece pieces[2]; /* In rising order. They do not overlap. */
 	size_t count;
-	bool has_switched;           /* There were two, which may have been joined. */
+	bool has_switched; /* There were two, which may have been joined. */
+	bool may_have_signal_frame;
 	struct memory_region region; /* The thread's own stack, or zeros. */
 };
 

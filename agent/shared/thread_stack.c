@@ -155,8 +155,12 @@ static uint8_t *put_snapshot(struct sifting *sifting, struct snapshot *snapshot,
 		.stack_top = extent->count ? extent->pieces[extent->count - 1].end : 0,
 		.word_size = view->word_size
 	};
+
+	view->may_need_vdso = true;
+
 	const bool is_wild = !view->is_code(view, snapshot->pc);
 
+	view->may_need_vdso = extent->may_have_signal_frame;
 	snapshot->context = 0;
 	snapshot->flags |= SAMPLE_ALL_OF_STACK | SAMPLE_FRESH;
 	if (!extent->count)

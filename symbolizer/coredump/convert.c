@@ -209,7 +209,11 @@ static void append(void *journal, const void *data, size_t size)
 static void write_journal(const struct core *core, const char *program, byte_buffer *journal)
 {
 	struct conversion conversion = {
-		.view = { core->machine, core->word_size, read_memory, find_region, is_code },
+		.view = { .machine = core->machine,
+			  .word_size = core->word_size,
+			  .read = read_memory,
+			  .find_region = find_region,
+			  .is_code = is_code },
 		.core = core,
 		.may_read = READS_OF_EACH_BYTE * core->size + LEAST_READING,
 	};
