@@ -56,13 +56,18 @@ $(BOARD)/obj/flags: FORCE
 	@toolchain/check-cross $(BOARD_CC) $(BOARD_CFLAGS)
 	@test -n '$(board_arch)' || { echo 'crossprof: the agent does not support the processor' \
 		'of $(firstword $(BOARD_CC)). It supports these: $(architectures)' >&2; exit 1; }
-	$(call remember,$(board_compile) $(agent_flags) $(board_link))
+	$(call remember,$(board_compile) $(agent_flags) $(for_size) $(board_link))
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
 hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_lines core/capture core/rings core/memory core/stack_cache \
 	cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
 	heap/libraries heap/stack_capture heap/code_addresses heap/sampling heap/sites heap/table
-$(agent_objects) $(launcher_objects): object_flags := $(agent_flags) -Os
+# With gcc, these passes make such code larger even at -Os.
+for_size := -Os $(call if_board_takes,-fno-move-loop-invariants -fno-tree-dominator-opts \
+	-fno-inline-functions-called-once -fno-schedule-insns -fno-schedule-insns2 \
+	-fno-forward-propagate -fno-guess-branch-probability)
+$(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
+	object_flags := $(agent_flags) $(for_size)
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 $(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift shared/journal_writer shared/snapshot \
@@ -143,9 +148,9 @@ $(BOARD)/lib/compat/libtcmalloc_and_profiler.a: agent/libtcmalloc_and_profiler.l
 	$(call quiet,CP)cp $< $@
 
 # It is never unloaded, because its handler and its thread outlive any dlclose.
-$(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o
+$(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o $(BOARD)/obj/dso-handle.c.o
 	@mkdir -p $(@D)
-	$(call quiet,LD)$(board_link) -shared -static-libgcc $< -o $@ \
+	$(call quiet,LD)$(board_link) -shared -nostartfiles -static-libgcc $^ -o $@ \
 		-Wl,-soname,libprofiler.so.0,--build-id,--gc-sections,-z,now,-z,nodelete,-z,defs
 
 $(BOARD)/obj/libdl-stub.so: agent/libdl-stub.c $(BOARD)/obj/flags
@@ -163,7 +168,7 @@ $(BOARD)/debug/crossprof-agent: $(launcher_objects) $(recorder_objects) $(BOARD)
 $(addprefix $(BOARD)/board/,libprofiler.so libheapprofiler.so crossprof-agent): \
 		$(BOARD)/board/%: $(BOARD)/debug/%
 	@mkdir -p $(@D)
-	$(call quiet,CP)$(call board_tool,strip) $< -o $@
+	$(call quiet,CP)$(call board_tool,strip) -R .comment $< -o $@
 
 $(BOARD)/board/libprofiler.so.0: | $(BOARD)/board/libprofiler.so
 	$(call quiet,LN)ln -sf libprofiler.so $@

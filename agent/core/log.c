@@ -40,10 +40,9 @@ void log_after_fork(void)
 	queue.needs_review = false;
 }
 
-void log_line(const char *format, ...)
+static __attribute__((format(printf, 2, 0))) void add_line(const char *prefix, const char *format,
+							   va_list args)
 {
-	va_list args;
-
 	/* Only a flush that is under way can hold this, and not for long. */
 	for (int tries = 0; atomic_exchange(&queue.busy, 1); tries++) {
 		if (tries == 100)
@@ -54,9 +53,11 @@ void log_line(const char *format, ...)
 	size_t length = queue.length, room = sizeof(queue.text) - length;
 
 	if (room > 1) {
-		va_start(args, format);
+		for (; *prefix && room > 2; room--)
+			queue.text[length++] = *prefix++;
+
 		size_t end = length + text_vformat(queue.text + length, room - 1, format, args);
-		va_end(args);
+
 		for (; length < end && queue.text[length]; length++)
 			if ((unsigned char)queue.text[length] < ' ')
 				queue.text[length] = '?';
@@ -65,6 +66,24 @@ void log_line(const char *format, ...)
 		queue.length = length + 1;
 	}
 	queue.busy = 0;
+}
+
+void log_line(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_line("", format, args);
+	va_end(args);
+}
+
+void log_problem(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_line(LOG_PREFIX, format, args);
+	va_end(args);
 }
 
 bool log_pending(void)

@@ -16,7 +16,10 @@ void log_after_fork(void);
 /* Queues a line in text_format's syntax. It is dropped if the queue is full. */
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-#define log_problem(...) log_line("crossprof: " __VA_ARGS__)
+#define LOG_PREFIX "crossprof: "
+
+/* The same, after LOG_PREFIX. */
+void log_problem(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* While this is on, a new line is not printed before the next review. */
 void log_require_review(bool required);

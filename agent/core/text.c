@@ -129,37 +129,39 @@ size_t text_parse_list(const char *text, uint32_t *numbers, size_t most)
 	return count;
 }
 
+/* clang-format off */
+#define ERRORS(X) \
+	X(EPERM, "Operation not permitted") \
+	X(ENOENT, "No such file or directory") \
+	X(EIO, "Input/output error") \
+	X(ENXIO, "No such device or address") \
+	X(EAGAIN, "Resource is used up or busy") \
+	X(ENOMEM, "Out of memory") \
+	X(EACCES, "Permission denied") \
+	X(EBUSY, "Another process is writing it") \
+	X(ENOTDIR, "Not a directory") \
+	X(EISDIR, "Is a directory") \
+	X(EINVAL, "Invalid argument") \
+	X(EMFILE, "Too many open files: ulimit -n") \
+	X(ENFILE, "Too many open files in system") \
+	X(EFBIG, "File too large") \
+	X(ENOSPC, "No space left on device") \
+	X(EROFS, "Read-only file system") \
+	X(EPIPE, "Broken pipe") \
+	X(ENAMETOOLONG, "File name too long") \
+	X(ENOSYS, "The kernel lacks a system call") \
+	X(ELOOP, "Too many symbolic links") \
+	X(EDQUOT, "Disk quota exceeded")
+/* clang-format on */
+#define ERROR_NUMBER(number, text) number,
+#define ERROR_TEXT(number, text) text "\0"
+
 const char *text_error(long result)
 {
-	static const struct {
-		uint8_t number;
-		char text[31];
-	} errors[] = {
-		{ EPERM, "Operation not permitted" },
-		{ ENOENT, "No such file or directory" },
-		{ EIO, "Input/output error" },
-		{ ENXIO, "No such device or address" },
-		{ EAGAIN, "Resource is used up or busy" },
-		{ ENOMEM, "Out of memory" },
-		{ EACCES, "Permission denied" },
-		{ EBUSY, "Another process is writing it" },
-		{ ENOTDIR, "Not a directory" },
-		{ EISDIR, "Is a directory" },
-		{ EINVAL, "Invalid argument" },
-		{ EMFILE, "Too many open files: ulimit -n" },
-		{ ENFILE, "Too many open files in system" },
-		{ EFBIG, "File too large" },
-		{ ENOSPC, "No space left on device" },
-		{ EROFS, "Read-only file system" },
-		{ EPIPE, "Broken pipe" },
-		{ ENAMETOOLONG, "File name too long" },
-		{ ENOSYS, "The kernel lacks a system call" },
-		{ ELOOP, "Too many symbolic links" },
-		{ EDQUOT, "Disk quota exceeded" },
-	};
+	static const uint8_t numbers[] = { ERRORS(ERROR_NUMBER) };
+	const char *text = ERRORS(ERROR_TEXT) "System error";
 
-	for (size_t i = 0; i < sizeof(errors) / sizeof(*errors); i++)
-		if (errors[i].number == -result)
-			return errors[i].text;
-	return "System error";
+	for (size_t i = 0; i < sizeof(numbers) && numbers[i] != -result; i++)
+		text += text_length(text) + 1;
+	return text;
 }

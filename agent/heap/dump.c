@@ -51,6 +51,12 @@ static void write_text(struct writer *writer, const char *text)
 	output_write(&writer->output, text, text_length(text));
 }
 
+/* Code that is built for size would call a function for this. */
+static uint32_t tenth(uint32_t value)
+{
+	return (uint32_t)(value * UINT64_C(0xcccccccd) >> 35);
+}
+
 /* Divides by ten in 16-bit steps, since 64-bit division would bring in much of libgcc. */
 static void write_number(struct writer *writer, uint64_t value, size_t width, const char *after)
 {
@@ -58,11 +64,11 @@ static void write_number(struct writer *writer, uint64_t value, size_t width, co
 
 	do {
 		uint32_t high = (uint32_t)(value >> 32), low = (uint32_t)value;
-		uint32_t middle = high % 10 << 16 | low >> 16,
-			 last = middle % 10 << 16 | (low & 0xffff);
+		uint32_t middle = (high - 10 * tenth(high)) << 16 | low >> 16,
+			 last = (middle - 10 * tenth(middle)) << 16 | (low & 0xffff);
 
-		*--at = (char)('0' + last % 10);
-		value = (uint64_t)(high / 10) << 32 | middle / 10 << 16 | last / 10;
+		*--at = (char)('0' + last - 10 * tenth(last));
+		value = (uint64_t)tenth(high) << 32 | tenth(middle) << 16 | tenth(last);
 	} while (value);
 	while ((size_t)(end - at) < width)
 		*--at = ' ';

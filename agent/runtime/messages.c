@@ -38,12 +38,12 @@ void print(int fd, const char *format, ...)
 }
 
 /* For core/environment.c. Unlike the libraries, this program can print at once. */
-void log_line(const char *format, ...)
+void log_problem(const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	emit(STANDARD_ERROR, "", "\n", format, args);
+	emit(STANDARD_ERROR, LOG_PREFIX, "\n", format, args);
 	va_end(args);
 }
 

@@ -15,6 +15,9 @@ typedef uintptr_t board_word;
 typedef uint64_t board_word;
 #endif
 
+/* In a file that is built for speed, this marks a function to be built for size. */
+#define SELDOM __attribute__((cold, noinline))
+
 #define JOURNAL_MAGIC "\x89XPROF\r\n"
 #define JOURNAL_MAGIC_SIZE 8
 #define JOURNAL_VERSION 2

@@ -6,8 +6,6 @@
  */
 #define FRESH_INTERVAL 256
 #define CLOSING_ROOM 128
-/* Built for size, unlike what runs for each sample. */
-#define SELDOM __attribute__((cold, noinline))
 /* A part's tag and size. */
 #define PART_HEAD 3
 #define SAMPLE_HEAD_MAX                                                                            \

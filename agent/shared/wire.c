@@ -1,5 +1,9 @@
 #include "shared/wire.h"
 
+#include <stdatomic.h>
+
+#define CRC_POLYNOMIAL 0xedb88320u
+
 uint8_t *wire_put(uint8_t *out, uint64_t value)
 {
 	for (; value > UINT32_MAX; value >>= 7)
@@ -87,23 +91,31 @@ struct wire_bytes wire_get_bytes(struct wire_in *in)
 	return bytes;
 }
 
-/* CRC-32 is linear, so each entry of its table is the XOR of one value per bit. */
-#define CRC_BIT(n, bit, value) ((n) >> (bit)&1 ? (value) : 0u)
-#define CRC_1(n)                                                                                   \
-	(CRC_BIT(n, 0, 0x77073096u) ^ CRC_BIT(n, 1, 0xee0e612cu) ^ CRC_BIT(n, 2, 0x076dc419u) ^    \
-	 CRC_BIT(n, 3, 0x0edb8832u) ^ CRC_BIT(n, 4, 0x1db71064u) ^ CRC_BIT(n, 5, 0x3b6e20c8u) ^    \
-	 CRC_BIT(n, 6, 0x76dc4190u) ^ CRC_BIT(n, 7, 0xedb88320u))
-#define CRC_4(n) CRC_1(n), CRC_1((n) + 1), CRC_1((n) + 2), CRC_1((n) + 3)
-#define CRC_16(n) CRC_4(n), CRC_4((n) + 4), CRC_4((n) + 8), CRC_4((n) + 12)
-#define CRC_64(n) CRC_16(n), CRC_16((n) + 16), CRC_16((n) + 32), CRC_16((n) + 48)
+/* It is worked out on first use, which keeps it out of the board's files. Threads that do so at the
+ * same time store the same values. */
+static _Atomic uint32_t crc_table[256];
+static atomic_bool has_crc_table;
+
+static SELDOM void fill_crc_table(void)
+{
+	for (uint32_t byte = 0; byte < 256; byte++) {
+		uint32_t crc = byte;
+
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? CRC_POLYNOMIAL : 0);
+		atomic_store_explicit(&crc_table[byte], crc, memory_order_relaxed);
+	}
+	atomic_store_explicit(&has_crc_table, true, memory_order_release);
+}
 
 uint32_t wire_crc(uint32_t crc, const void *data, size_t size)
 {
-	static const uint32_t table[] = { CRC_64(0), CRC_64(64), CRC_64(128), CRC_64(192) };
-
+	if (!atomic_load_explicit(&has_crc_table, memory_order_acquire))
+		fill_crc_table();
 	crc = ~crc;
 	for (const uint8_t *at = data, *end = at + size; at < end; at++)
-		crc = table[(uint8_t)(crc ^ *at)] ^ crc >> 8;
+		crc = atomic_load_explicit(&crc_table[(uint8_t)(crc ^ *at)], memory_order_relaxed) ^
+		      crc >> 8;
 	return ~crc;
 }
 

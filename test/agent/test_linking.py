@@ -149,7 +149,6 @@ def test_only_the_interface_is_global_and_libc_is_barely_used():
         "getauxval",
         "pthread_atfork",
         "pthread_self",
-        "raise",
     }
 
 

@@ -202,7 +202,7 @@ def test_the_library_asks_little_of_the_board():
     listing = run("readelf", "-dVW", "--dyn-syms", LIBRARY).stdout
     assert sorted(re.findall(r"NEEDED.*\[(.*)\]", listing)) == ["libc.so.6", "libdl.so.2"]
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", listing)) <= 17
-    assert LIBRARY.stat().st_size <= (120 if IS_DESKTOP else 92) * 1024
+    assert LIBRARY.stat().st_size <= (104 if IS_DESKTOP else 80) * 1024
 
 
 @pytest.mark.on_desktop

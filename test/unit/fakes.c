@@ -16,7 +16,7 @@ bool (*fake_service_call)(service_step *step, int request);
 void (*before_service_enter)(void);
 struct settings settings;
 
-void log_line(const char *format, ...)
+void log_problem(const char *format, ...)
 {
 	va_list args;
 

@@ -81,9 +81,8 @@ TEST(environment_holds_numbers_to_their_range)
 		set(at->text);
 		check_example(at, environment_number("SETTING", 8, 1024, FALLBACK), FALLBACK);
 	}
-	CHECK_TEXT(
-		logged_line,
-		"crossprof: SETTING=4294967304 is ignored: it takes a whole number from 8 to 1024");
+	CHECK_TEXT(logged_line,
+		   "SETTING=4294967304 is ignored: it takes a whole number from 8 to 1024");
 }
 
 TEST(environment_reads_durations)
