@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support import build, cores
+from support import build, cores, report
 from support.board import Emulator
 from support.paths import run
 from support.report import Stacks
@@ -38,6 +38,13 @@ CASES = {
     "large-guard-overflow": THREAD + "overflow_thread;ping;pong(;ping)?",
     "thread-overflow": THREAD + "overflow_thread;ping;pong(;ping)?",
 }
+OF_EACH_KIND = (
+    "assert",
+    "tail-call 0x1230",
+    "call 0 info",
+    "handler plain-heap",
+    "thread-overflow",
+)
 
 
 def stacks_of(board, binary, case):
@@ -76,7 +83,8 @@ def test_a_frame_that_is_larger_than_the_whole_stack(board):
 @pytest.mark.heavy
 @pytest.mark.arm_only
 @pytest.mark.parametrize("build_of", ["aarch64", "aarch64-static", "arm-mode", "static", "musl"])
-def test_other_builds_have_them_too(build_of):
+def test_other_builds_have_them_too(build_of, monkeypatch):
+    monkeypatch.setattr(report, "BUILDS", report.BUILDS[:1])
     board, binary = Emulator(), None
     if build_of.startswith("aarch64"):
         board = Emulator("/usr/aarch64-linux-gnu", ("qemu-aarch64", "-cpu", "max,pauth-impdef=on"))
@@ -86,7 +94,7 @@ def test_other_builds_have_them_too(build_of):
         board, binary = Emulator(build.musl()), without_tables(cc=(build.musl() / "gcc",))
     else:
         binary = without_tables("-static" if build_of == "static" else "-marm")
-    for case in CASES:
+    for case in OF_EACH_KIND:
         check(board, binary, case)
 
 

@@ -156,7 +156,9 @@ ERROR(write_after_churn, churn(number(arguments[2])), drop(block = make(size)),
       churn(number(arguments[3])), store(block, offset))
 ERROR(write_with_handler, signal(SIGSEGV, leave), drop(block = make(size)), store(block, offset))
 
-ERROR(read_freed_often, for (;;) drop(block = make(size)), load(block, offset))
+/* The first blocks stay, since musl unmaps its heap once that is empty. */
+ERROR(read_freed_often, for (int i = 0; i < 20; i++) block = make(size);
+      for (;;) drop(block = make(size)), load(block, offset))
 
 /* NOLINTEND(clang-analyzer-*) */
 

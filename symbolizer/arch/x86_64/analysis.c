@@ -244,17 +244,19 @@ static bool is_entry(const struct symbol *symbol)
 	       !strstr(symbol->name, ".__part.") && !strstr(symbol->name, ".eh");
 }
 
-/* In a stripped file, a table shows where a function begins with nothing but a return address. */
+/* In a stripped file, a table shows where a function begins with nothing but a return address. A
+ * part that was moved out can begin so too, but then it has no frame that goes by rbp. */
 static bool find_function(struct analysis *analysis, uint64_t vaddr, struct span *span)
 {
 	const struct symbol *symbol = symbols_find(module_symbols(analysis->module), vaddr);
-	struct frame_rule first;
+	struct frame_rule first, here;
 
 	if (symbol) {
 		*span = (struct span){ symbol->start, symbol->start + symbol->size };
 		return is_entry(symbol);
 	}
-	return module_function_span(analysis->module, vaddr, span) &&
+	return module_frame_rule(analysis->module, vaddr, &here) && here.cfa_register == X86_RBP &&
+	       module_function_span(analysis->module, vaddr, span) &&
 	       module_frame_rule(analysis->module, span->start, &first) &&
 	       first.cfa_register == X86_RSP && first.cfa_offset == (int32_t)sizeof(uint64_t);
 }
