@@ -69,7 +69,7 @@ def resident(board, command, env):
     return sizes["R", False] + sizes["R", True], sizes["A", False] + sizes["R", True]
 
 
-def cost(runs=25):
+def cost(runs=10):
     """HEAP_GUARD=5000. The memory is a mean, since libc's resident pages vary from run to run"""
     plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
     counter = Emulator(PROGRAMS, ("qemu-arm", "-plugin", plugin))

@@ -19,6 +19,7 @@ struct role {
 };
 
 static sem_t has_dived;
+static long last_tid;
 static const char *profile;
 
 NOINLINE static void dive(size_t depth)
@@ -48,6 +49,7 @@ static void *play(void *arg)
 	printf("%ld %s %zu %zu\n", syscall(SYS_gettid), role->name, role->size, role->depth);
 	fflush(stdout);
 	dive(role->depth);
+	last_tid = syscall(SYS_gettid);
 	sem_post(&has_dived);
 	while (!role->ends)
 		pause();
@@ -59,6 +61,7 @@ static void run(struct role *role, void *memory, size_t guard)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
+	char task[64];
 
 	pthread_attr_init(&attributes);
 	CHECK(!(memory ? pthread_attr_setstack(&attributes, memory, role->size)
@@ -67,8 +70,13 @@ static void run(struct role *role, void *memory, size_t guard)
 	CHECK(!pthread_create(&thread, &attributes, play, role));
 	while (sem_wait(&has_dived))
 		continue;
-	if (role->ends)
-		pthread_join(thread, NULL);
+	if (!role->ends)
+		return;
+	pthread_join(thread, NULL);
+	/* The kernel lists a thread for a moment after it has been joined. */
+	snprintf(task, sizeof(task), "/proc/self/task/%ld", last_tid);
+	while (access(task, F_OK) == 0)
+		usleep(1000);
 }
 
 /* The argument is the profile that is being written. Without it, all threads stay. */
