@@ -28,7 +28,7 @@ def kill_at_random(board, root, name, chance):
         f"usleep {chance.randrange(2_000_000)}; kill -ABRT $!; wait; "
         'dd if="$1/ram/core" of=app.core bs=256k; rm "$1/ram/core"'
     )
-    board.run("sh", "-c", script, "sh", root, f"/usr/bin/{name}", f"/work/{SCRIPTS[name]}")
+    board.run("sh", "-c", script, "sh", root, f"/usr/bin/{name}", f"/scripts/{SCRIPTS[name]}")
     return Path("app.core")
 
 
@@ -65,8 +65,8 @@ def whole_stacks():
     frame that differs from gdb's with debug files"""
     root = Path("root").resolve()
     shutil.copytree(CACHE / "programs", root, symlinks=True)
-    shutil.copytree(TOP / "test/bench/work", root / "work")
-    (root / "work/perl.pl").write_text(PERL)
+    shutil.copytree(TOP / "test/bench/work", root / "scripts")
+    (root / "scripts/perl.pl").write_text(PERL)
     chance, names = random.Random(16), list(SCRIPTS)
     counts = {name: Counter() for name in names}
     with VirtualBoard(Path.cwd(), cores=1) as board:

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from support import build, stack_records
-from support.paths import IS_DESKTOP
 
 from .recordings import kept
 from .scripts import LAUNCHER, shell
@@ -15,8 +14,6 @@ on_desktop = pytest.mark.on_desktop
 
 STOPPABLE = ["mutex", "sleep", "poll", "select", "pipe_read"]
 NOT_STOPPABLE = ["epoll", "pipe_write", "recv_timeout", "recv_all", "restless", "vfork"]
-# /proc gives no link register, and on ARM the caller of vfork is nowhere else.
-EXCUSED = [] if IS_DESKTOP else ["vfork"]
 NO_PERF = "./deny enosys perf_event_open"
 # `begin THREADS` starts the program, and `end` checks that none of its calls was disturbed.
 PREAMBLE = """
@@ -40,21 +37,21 @@ def run(board, script, binary=None, prefix="", agent=LAUNCHER):
     return binary
 
 
-def check_stacks(board, binary, names, excused=()):
+def check_stacks(board, binary, names):
     still = Still(f"{binary.name}.backtrace")
     stacks = still.stacks(board, binary)
     assert still.has_ended and stacks.total == still.stop.threads
-    for name in {*names, "main"} - set(excused):
+    for name in {*names, "main"}:
         caller = "main" if name == "main" else f"run_{name}"
         assert stacks.count(caller, f"in_{name}") == 1, (name, dict(stacks.stacks))
-    assert stacks.count("[incomplete]") <= len(excused), dict(stacks.stacks)
+    assert not stacks.count("[incomplete]"), dict(stacks.stacks)
     return still
 
 
 def check_every_kind(board, binary, agent=LAUNCHER):
     names = [*STOPPABLE, *NOT_STOPPABLE, "spin"]
     run(board, f"begin {' '.join(names)}; take; keep last take; end", binary, agent=agent)
-    return check_stacks(board, binary, names, EXCUSED)
+    return check_stacks(board, binary, names)
 
 
 def check_both_word_sizes(board):
