@@ -116,12 +116,12 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	if (unwinder->frames.count > UNWIND_MAX_DEPTH)
 		shorten(&unwinder->frames, stack);
 	stack->count = unwinder->frames.count;
-	if (thread->has_all_of_stack && !stack->frames->region && stack->count == 1)
+	if (thread->has_all_of_stack && stack->count == 1 && !unwinder->frames.at->region)
 		stack->link = wild_pc_link(&task);
 	for (size_t i = 0; i + 1 < stack->count; i++)
 		stack->callers_by_method[stack->frames[i].method]++;
 	previous_stack_replace(previous, &unwinder->frames, stack->ending);
 	/* Its frames need not rise in address, as the search for shared ones takes them to. */
-	if (!reusable)
+	if (thread->has_all_of_stack)
 		previous->frames.count = 0;
 }

@@ -8,7 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define KEPT __attribute__((noinline))
+#else
 #define KEPT __attribute__((noinline, noipa))
+#endif
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define ALTERNATE_SIZE 65536
 

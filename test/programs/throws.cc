@@ -1,11 +1,16 @@
 // Dies of an exception that nothing catches, or with an argument of one that meets noexcept.
 #include <string>
 
+#ifdef __clang__
+#define KEPT __attribute__((noinline))
+#else
 #define KEPT __attribute__((noinline, noipa))
+#endif
 
 static volatile bool never;
 static const std::string text;
 
+// NOLINTBEGIN(bugprone-exception-escape)
 namespace config
 {
 KEPT void parse(const std::string &what)
@@ -37,3 +42,4 @@ int main(int count, char **)
 	config::load();
 	return 0;
 }
+// NOLINTEND(bugprone-exception-escape)

@@ -4,7 +4,9 @@
 #define LOCAL __attribute__((visibility("hidden"), used, weak))
 
 /* The quotient goes to r0 and the remainder to r1. A divisor of 0 gives a quotient of 0. */
-LOCAL uint64_t __aeabi_uidivmod(uint32_t rest, uint32_t divisor)
+LOCAL uint64_t divide(uint32_t rest, uint32_t divisor) __asm__("__aeabi_uidivmod");
+
+uint64_t divide(uint32_t rest, uint32_t divisor)
 {
 	uint32_t quotient = 0, bit = divisor != 0;
 
@@ -25,5 +27,5 @@ LOCAL uint64_t __aeabi_uidivmod(uint32_t rest, uint32_t divisor)
 	return result.both;
 }
 
-LOCAL uint64_t __aeabi_uidiv(uint32_t rest, uint32_t divisor)
+LOCAL uint64_t quotient_only(uint32_t rest, uint32_t divisor) __asm__("__aeabi_uidiv")
 	__attribute__((alias("__aeabi_uidivmod")));
