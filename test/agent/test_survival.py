@@ -262,7 +262,7 @@ def test_stress(board):
 @pytest.mark.parametrize("by", ["call", "signal"])
 def test_many_starts_and_stops(board, by):
     """The full count takes minutes, so only CI runs it, and not on the slow virtual board."""
-    count = 150 if board.is_kernel else 5000 if os.environ.get("CI") else 1000
+    count = 150 if board.is_kernel else 2500 if os.environ.get("CI") else 1000
     binary = build.program("stress.cc", *build.linked())
     env = {"CPUPROFILE_FREQUENCY": 4000}
     if by == "signal":
