@@ -163,6 +163,17 @@ bool compression_of(struct bytes contents, enum compression *compression)
 	return false;
 }
 
+void decompress_start(struct bytes contents, piece_taker *take, void *arg)
+{
+	enum compression compression;
+	struct error ignored;
+
+	if (compression_of(contents, &compression))
+		decompress_in_pieces(compression, contents, take, arg, &ignored);
+	else
+		take(arg, contents);
+}
+
 /* libdeflate is about three times as fast as zlib, but yields nothing from damaged data. */
 static bool decompress_at_once(struct bytes in UNUSED, size_t size UNUSED, byte_buffer *out UNUSED)
 {

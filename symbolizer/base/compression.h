@@ -31,6 +31,10 @@ bool decompress_in_pieces(enum compression compression, struct bytes in, piece_t
 /* Tells by a file's first bytes. Returns false if it is not compressed in one of these ways. */
 bool compression_of(struct bytes contents, enum compression *compression);
 
+/* Gives `take` a file's start, decompressed if need be. `take` must return false. It is not called
+ * if nothing can be decompressed. */
+void decompress_start(struct bytes contents, piece_taker *take, void *arg);
+
 /* A quicker form, for data whose decompressed `size` is stated. `out` must be empty. */
 bool decompress_sized(enum compression compression, struct bytes in, uint64_t size,
 		      byte_buffer *out, struct error *err);

@@ -112,18 +112,13 @@ static bool compare_start(void *arg, struct bytes piece)
 static bool is_other_crash(const char *path, const char *original)
 {
 	struct file_contents packed = { 0 }, plain = { 0 };
-	enum compression compression;
 	struct error ignored;
 	struct comparison comparison = { 0 };
 
 	if (file_load(path, &packed, &ignored) && sniff_has_backtraces(packed.bytes) &&
 	    file_load(original, &plain, &ignored)) {
 		comparison.original = plain.bytes;
-		if (compression_of(packed.bytes, &compression))
-			decompress_in_pieces(compression, packed.bytes, compare_start, &comparison,
-					     &ignored);
-		else
-			compare_start(&comparison, packed.bytes);
+		decompress_start(packed.bytes, compare_start, &comparison);
 	}
 	file_unload(&packed);
 	file_unload(&plain);

@@ -12,15 +12,9 @@ static bool check_start(void *is_one, struct bytes start)
 
 bool sniff_has_backtraces(struct bytes contents)
 {
-	enum compression compression;
-	struct error ignored;
-	bool is_one = false;
+	bool is_one = core_has_magic(contents);
 
-	if (core_has_magic(contents))
-		return true;
-	if (compression_of(contents, &compression))
-		decompress_in_pieces(compression, contents, check_start, &is_one, &ignored);
-	else
-		check_start(&is_one, contents);
+	if (!is_one)
+		decompress_start(contents, check_start, &is_one);
 	return is_one;
 }

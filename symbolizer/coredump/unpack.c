@@ -26,12 +26,9 @@ static bool check_start(void *arg, struct bytes piece)
 
 bool core_has_magic(struct bytes contents)
 {
-	bool is_core = is_plain_core(contents);
-	enum compression compression;
-	struct error ignored;
+	bool is_core = false;
 
-	if (compression_of(contents, &compression))
-		decompress_in_pieces(compression, contents, check_start, &is_core, &ignored);
+	decompress_start(contents, check_start, &is_core);
 	return is_core;
 }
 
