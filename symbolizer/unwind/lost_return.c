@@ -124,9 +124,8 @@ static bool is_exception_unwinder(const struct address_info *info)
 
 /* Returns the last frame if its return address is lost, and not just wrong. /proc does not give the
  * link register of a blocked thread. */
-static struct address_info *find_callee(const struct walk_task *task, const struct walk_plan *plan)
+static struct address_info *find_callee(const struct walk_task *task, enum ending ending)
 {
-	const enum ending ending = walk_thread(task, plan, NULL).ending;
 	const frame_list frames = task->unwinder->frames;
 	const struct unwound_frame *last = &frames.at[frames.count - 1];
 
@@ -144,10 +143,10 @@ static struct address_info *find_callee(const struct walk_task *task, const stru
 		       : NULL;
 }
 
-void lost_return_settle(const struct walk_task *task, struct walk_plan *plan)
+void lost_return_settle(const struct walk_task *task, struct walk_plan *plan, enum ending ending)
 {
 	struct address_info *callee =
-		task->arch->link && !plan->depth ? find_callee(task, plan) : NULL;
+		task->arch->link && !plan->depth ? find_callee(task, ending) : NULL;
 
 	if (!callee)
 		return;

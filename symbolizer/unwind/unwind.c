@@ -106,7 +106,7 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		result = walk_thread(&task, &plan, reusable);
 	}
 	if (thread->has_all_of_stack && result.ending != ENDING_WHOLE) {
-		lost_return_settle(&task, &plan);
+		lost_return_settle(&task, &plan, result.ending);
 		result = walk_thread(&task, &plan, NULL);
 	}
 	*stack = (struct unwound_stack){ .frames = unwinder->frames.at,
