@@ -52,6 +52,9 @@ enum record_type {
 	RECORD_STOP,
 	RECORD_INVALID_ACCESS,
 	RECORD_STACK,
+	RECORD_WAIT_END,
+	RECORD_THREAD_TIME,
+	RECORD_HOLDER,
 };
 
 /* The optional parts of a sample. */

@@ -7,6 +7,7 @@
 enum outside_method {
 	OUTSIDE_PERF_EVENTS = 1,
 	OUTSIDE_PTRACE,
+	OUTSIDE_PROC, /* It stops no thread, so it has waits but no CPU samples. */
 };
 
 struct scope_record {
@@ -34,6 +35,10 @@ enum outside_note {
 	OUTSIDE_SMALL_BUFFERS = 256,
 	OUTSIDE_CLOCK_PER_THREAD = 512,
 	OUTSIDE_MISSED_PERIODS = 1024,
+	OUTSIDE_WAITS_ESTIMATED = 2048, /* Blocked threads were sampled through /proc. */
+	OUTSIDE_WAITS_THINNED = 4096,   /* In a storm of switches, only some waits got a stack. */
+	OUTSIDE_NO_WAKE_UPS = 8192,     /* The tracepoint sched_waking could not be used. */
+	OUTSIDE_LOST_SWITCHES = 16384,
 };
 
 /* Each covers one file, from its beginning. */

@@ -9,6 +9,7 @@
 #include "profile/capture.h"
 #include "profile/kind.h"
 #include "profile/traces.h"
+#include "profile/waits.h"
 #include "shared/format.h"
 
 #define NO_MAPPING UINT32_MAX
@@ -227,8 +228,9 @@ struct profile {
 	VECTOR(struct sample) samples;
 	VECTOR(struct trace) traces;
 	VECTOR(struct stack_usage) extents;
-	uint32_t spaces;          /* How many address spaces have been made. */
-	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
+	struct wait_history history; /* It is filled only for the reports that show waits. */
+	uint32_t spaces;             /* How many address spaces have been made. */
+	uint32_t hidden_location;    /* The location of PC_HIDDEN, once the profile is named. */
 	/* One file has several, so that pictures root each stack at its process's name. */
 	bool has_several_processes;
 	double whole_percent; /* The share of whole stacks. Negative if it is not known. */
