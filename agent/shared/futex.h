@@ -11,6 +11,10 @@ enum futex_type {
 	FUTEX_PRIORITY_MUTEX,  /* It inherits priority, so the kernel's own rules name the owner. */
 	FUTEX_OWNERLESS_MUTEX, /* musl's default mutex, which does not store its owner. */
 	FUTEX_JOIN,            /* The end of a thread, which stands in the owner's place. */
+	/* A rwlock of glibc that a writer holds. Readers and writers wait on different words. */
+	FUTEX_RWLOCK_FOR_READING,
+	FUTEX_RWLOCK_FOR_WRITING,
+	FUTEX_TYPES,
 };
 
 #define FUTEX_ARGUMENTS 4
@@ -35,9 +39,10 @@ bool futex_may_release(const uint64_t arguments[FUTEX_ARGUMENTS]);
 bool futex_may_have_owner(const struct futex_wait *wait);
 
 /*
- * Reads the futex once, through `view->read`. The owner is an id in its own pid namespace. It is 0
- * if the mutex is free, is changing hands or stores none. The caller must check that this thread
- * exists, and that the waiter was still blocked after the read.
+ * Reads the futex and its surroundings through `view->read`. The owner is an id in its own pid
+ * namespace, or 0 if none is stored. A mutex that is free or is changing hands cannot be told from
+ * other data, so it gives FUTEX_UNKNOWN, and a later read may succeed. The caller must check that
+ * the owner exists, and that the waiter was still blocked after the read.
  */
 enum futex_type futex_read_owner(const struct futex_wait *wait, struct process_view *view,
 				 uint32_t *owner);
