@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 from . import agent, cores, crash_files, desktop, go, guard, heap, outside, perf_data
-from . import reach, search, speed, stacks
+from . import reach, search, speed, stacks, waits_cost
 
 PARTS = {
     "own": stacks.own_programs,
@@ -41,6 +41,10 @@ PARTS = {
 print("Everything on the ARM side runs under emulation.")
 chosen = sys.argv[1:] or list(PARTS)
 PARTS["outside-cost"] = outside.cost  # The last table of `outside`, alone.
+# The tables of `waits`, each alone.
+PARTS["waits-slowdown"] = waits_cost.slowdown
+PARTS["waits-idle"] = waits_cost.idle
+PARTS["waits-storm"] = waits_cost.storm
 for name in chosen:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

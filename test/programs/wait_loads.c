@@ -195,18 +195,30 @@ static void never_preempt_on_waking(void)
 	CHECK(pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 }) == 0);
 }
 
-NOINLINE static void relay(void *side)
+NOINLINE static void pass_below(long frames, long side)
 {
 	void (*pass)(long, long) = strcmp(arguments[2], "futex") ? pass_by_pipe : pass_by_futex;
 	long steps = number(arguments[1]);
+	volatile char locals[248] = { 0 };
 
-	never_preempt_on_waking();
-	for (long left = number(arguments[0]) / 2; left > 0; left--)
-		pass((long)side, steps);
+	if (frames)
+		pass_below(frames - 1, side);
+	else
+		for (long left = number(arguments[0]) / 2; left > 0; left--)
+			pass(side, steps);
+	sink = (unsigned)locals[0];
 }
 
-/* switching TURNS STEPS pipe|futex: fixed work, which two threads do in turns. The core is never
- * idle, so all that a recorder uses shows in the length of the wait named `work`. */
+NOINLINE static void relay(void *side)
+{
+	never_preempt_on_waking();
+	pass_below(arguments[3] ? number(arguments[3]) : 0, (long)side);
+	KEEP_FRAME();
+}
+
+/* switching TURNS STEPS pipe|futex [FRAMES]: fixed work, which two threads do in turns, below that
+ * many frames of 256 bytes. The core is never idle, so all that a recorder uses shows in the length
+ * of the wait named `work`. */
 static void switching(char **words)
 {
 	nanoseconds from;

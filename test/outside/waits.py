@@ -1,0 +1,134 @@
+"""A recording of waits beside the program's own account. Times are in microseconds."""
+from collections import Counter, defaultdict, namedtuple
+from pathlib import Path
+
+from support import formats
+
+from .recordings import Journal
+
+WAIT_END, THREAD_TIME, HOLDER = range(21, 24)
+WAIT_EVENT = 1
+PREEMPTED, ON_FUTEX, BEGAN_EARLIER, STOPPED = 1, 2, 32, 128
+NO_WAKE_UP, REPRESENTS, UNFINISHED = 1, 2, 4
+RELEASED = 1
+ESTIMATED, THINNED, NO_WAKE_UPS, LOST_SWITCHES = 2048, 4096, 8192, 16384
+
+Life = namedtuple("Life", "name tid start end cpu running runnable blocks preemptions")
+Stretch = namedtuple("Stretch", "tid start end running blocks blocked preemptions preempted")
+Sighting = namedtuple("Sighting", "address time span type flags tid")
+Parts = namedtuple("Parts", "running runnable blocked")
+
+
+class Span(namedtuple("Span", "name tid start end")):
+    @property
+    def length(self):
+        return self.end - self.start
+
+
+class Wait(namedtuple("Wait", "tid start weight flags call object end_flags blocked runnable")):
+    @property
+    def length(self):
+        return self.blocked + self.runnable
+
+    @property
+    def end(self):
+        return self.start + self.length
+
+
+def overlap(first, second):
+    return max(0, min(first.end, second.end) - max(first.start, second.start))
+
+
+class Account:
+    """What test/programs/wait_truth.h prints. Moments count from `origin`, a time since 1970."""
+
+    def __init__(self, text, origin=None):
+        rows = defaultdict(list)
+        for kind, *words in map(str.split, text.splitlines()):
+            rows[kind].append([int(each) if each.isdigit() else each for each in words])
+        zero = origin - rows["epoch"][0][0] / 1000 if origin else 0
+
+        def span(name, tid, start, end):
+            return Span(name, tid, start / 1000 - zero, end / 1000 - zero)
+
+        self.lives = [
+            Life(*span(*row[:4]), *(each / 1000 for each in row[4:7]), *row[7:])
+            for row in rows["thread"]
+        ]
+        self.waits = [span(*row) for row in rows["wait"]]
+        self.holds = sorted((span(*row) for row in rows["hold"]), key=lambda each: each.start)
+        self.disturbances = dict(zip(("EINTR", "short counts", "signals"), *rows["disturbed"]))
+
+    def at(self, site):
+        return [each for each in self.waits if each.name == site]
+
+    def time_at(self, site):
+        return sum(each.length for each in self.at(site))
+
+    def life(self, name):
+        return next(each for each in self.lives if each.name == name)
+
+    def holders(self, lock, span):
+        """For how much of the span each thread had the lock. A change of hands counts for both
+        threads, since neither can read the clock at the very moment."""
+        holds, found = [each for each in self.holds if each.name == lock], Counter()
+        for index, hold in enumerate(holds):
+            start = holds[index - 1].end if index else -float("inf")
+            end = holds[index + 1].start if index + 1 < len(holds) else float("inf")
+            if start <= span.end and span.start <= end:
+                found[hold.tid] += overlap(hold._replace(start=start, end=end), span)
+        return found
+
+
+class WaitJournal(Journal):
+    """`waits` and `stretches` are by thread id. `unended` has the waits with no end record."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.origin = formats.fields(self.payloads(formats.PROCESS)[0], 6)[5]
+        self.waits, self.stretches = defaultdict(list), defaultdict(list)
+        self.sightings, self.unended, self.names, under_way = [], [], {}, {}
+        for kind, payload, _, _ in self.records:
+            if kind == formats.SAMPLE:
+                sample = formats.parse_sample(payload)
+                if sample.event == WAIT_EVENT:
+                    self.unended += [under_way[sample.tid]] if sample.tid in under_way else []
+                    under_way[sample.tid] = sample
+            elif kind == WAIT_END:
+                tid, *ending = formats.fields(payload, 5)[1:]
+                sample = under_way.pop(tid)
+                values = [*sample.parts.get(formats.VALUES, ()), 0, 0, 0][:3]
+                self.waits[tid].append(Wait(tid, sample.time, sample.weight, *values, *ending))
+            elif kind == THREAD_TIME:
+                stretch = Stretch(*formats.fields(payload, 9)[1:])
+                self.stretches[stretch.tid].append(stretch)
+            elif kind == HOLDER:
+                self.sightings.append(Sighting(*formats.fields(payload, 7)[1:]))
+            elif kind == formats.THREAD:
+                tid, at = formats.read_varint(payload, formats.read_varint(payload, 0)[1])
+                self.names[tid] = payload[formats.read_varint(payload, at)[1] :].decode()
+        self.unended += under_way.values()
+
+    def named(self, name):
+        return [tid for tid, each in self.names.items() if each == name]
+
+    def watched(self, tid):
+        return sum(each.end - each.start for each in self.stretches[tid])
+
+    def parts(self, tid):
+        waits, stretches = self.waits[tid], self.stretches[tid]
+        return Parts(
+            sum(each.running for each in stretches),
+            sum(each.runnable for each in waits) + sum(each.preempted for each in stretches),
+            sum(each.blocked for each in waits) + sum(each.blocked for each in stretches),
+        )
+
+    def during(self, span):
+        """The waits that fall mostly within one of the program's own spans."""
+        return [each for each in self.waits[span.tid] if 2 * overlap(each, span) > each.length]
+
+
+def recorded(name, folder="."):
+    """NAME.prof, and the account in NAME.out on the same clock."""
+    journal = WaitJournal(Path(folder, f"{name}.prof"))
+    return journal, Account(Path(folder, f"{name}.out").read_text(), journal.origin)
