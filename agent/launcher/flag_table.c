@@ -14,6 +14,9 @@ const struct flag flags[] = {
 	  "sample running processes, with their later threads and children" },
 	{ "outside", 'O', NULL, NULL, NULL,
 	  "sample PROGRAM with the kernel, and load nothing into it" },
+	{ "waits", WAITS, NULL, NULL, NULL,
+	  "also record time off the CPU, with its stacks and who holds each\n"
+	  "lock; with PROGRAM it implies --outside" },
 	{ "event", 'e', "NAME", NULL, NULL,
 	  "what to sample from outside: cpu-clock (the default), cycles,\n"
 	  "instructions, cache-misses, branch-misses, page-faults, or a raw\n"
@@ -34,8 +37,8 @@ const struct flag flags[] = {
 	  "or write; or by user time only, which interrupts no system call\n"
 	  "and reports kernel time as one total" },
 	{ "realtime", 'w', NULL, NULL, "CPUPROFILE_REALTIME",
-	  "sample the wall clock, waits included; its signals interrupt waits\n"
-	  "(EINTR) and can shorten long reads and writes" },
+	  "sample the wall clock; its signals interrupt waits (EINTR) and can\n"
+	  "shorten long reads and writes, so prefer --waits" },
 	{ "signal", 's', "NUMBER", DIGITS, "CPUPROFILESIGNAL",
 	  "start or stop recording on this signal" },
 	{ "max-size", 'm', "BYTES", DIGITS "kKmMgG", "CPUPROFILE_MAX_SIZE",

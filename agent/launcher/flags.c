@@ -106,6 +106,7 @@ static void apply(struct parser *parser, const struct flag *flag, const char *va
 	if (!flag->variable) {
 		plan->outside = true;
 		plan->all |= flag->letter == 'a';
+		plan->waits |= flag->letter == WAITS;
 		return;
 	}
 	variable_set(flag->variable, flag->letter == 'L' ? "normal" : value);
@@ -194,10 +195,13 @@ static void check_targets(const struct plan *plan)
 		WRONG_USAGE("no program to run");
 	if (plan->outside && plan->needs_library)
 		WRONG_USAGE("--%s needs a library inside the program, so it cannot be used with "
-			    "--all, --pid, --outside or --event",
+			    "--all, --pid, --outside, --waits or --event",
 			    plan->needs_library);
 	if (plan->event)
 		counter_find(plan->event, &counter);
+	if (plan->waits && !counter.is_clock)
+		WRONG_USAGE(
+			"--waits records CPU time beside the waits, so give no --event with it");
 	if (plan->period && counter.is_clock)
 		WRONG_USAGE("--period is for an --event such as cycles. For time, use --frequency");
 }

@@ -12,7 +12,7 @@ struct plan {
 	char **program; /* Its words, which end with null. Null if there is no program. */
 	bool cpu, heap, leaks, guard;
 	const char *needs_library; /* A given flag that only works inside the program, or null. */
-	bool outside, all;
+	bool outside, all, waits;
 	uint32_t *pids;
 	size_t pid_count;
 	const char *event; /* Null if none was given. */

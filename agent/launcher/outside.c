@@ -65,6 +65,7 @@ static struct recorder_settings read_settings(const struct plan *plan, const cha
 		.output = output && *output ? output : default_output(plan, path),
 		.event = event,
 		.user_only = common.clock == SAMPLING_USER,
+		.waits = plan->waits,
 		.pids = plan->pids,
 		.pid_count = plan->pid_count,
 		.period_us = is_bursty ? 1000000 / PAGE_FAULT_FREQUENCY : common.period,

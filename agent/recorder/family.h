@@ -12,7 +12,8 @@ struct family {
 	uint8_t call_registers[2]; /* Which keeps a system call's number, likewise. 0 for none. */
 	/* Which hold its arguments, by DWARF number. 0 for one that the result replaces. */
 	uint8_t argument_registers[6];
-	bool signs_returns; /* A 64-bit return address can carry an authentication code. */
+	uint8_t perf_arguments[2]; /* The first two of those, as bits of sample_regs_user. */
+	bool signs_returns;        /* A 64-bit return address can carry an authentication code. */
 	/* A desktop has many cores and other users, so there each thread gets its own events even
 	 * where one event for each core is allowed. */
 	bool is_desktop;

@@ -23,6 +23,16 @@ static const char interrupt_functions[] =
 static const char exec_functions[] =
 	"*_execve\0*_execveat\0do_execve*\0__do_execve_file\0exec_binprm\0search_binary_handler\0"
 	"load_elf_*\0flush_old_exec\0begin_new_exec\0setup_new_exec\0";
+static const char futex_functions[] = "*_futex\0futex_wait*\0futex_lock_pi*\0";
+
+enum {
+	OF_INTERRUPT,
+	OF_EXEC,
+	OF_FUTEX,
+};
+
+static const char *const families[KERNEL_FAMILIES] = { interrupt_functions, exec_functions,
+						       futex_functions };
 
 struct kernel_symbols {
 	struct kernel_table core;
@@ -223,12 +233,12 @@ static void judge(const struct kernel_table *table, struct kernel_entry entry)
 	const uint32_t bit = 1u << entry.index;
 
 	entry.block->judged |= bit;
-	entry.block->in_interrupt |= kallsyms_matches_any(name, interrupt_functions) ? bit : 0;
-	entry.block->in_exec |= kallsyms_matches_any(name, exec_functions) ? bit : 0;
+	for (size_t i = 0; i < KERNEL_FAMILIES; i++)
+		entry.block->in_family[i] |= kallsyms_matches_any(name, families[i]) ? bit : 0;
 }
 
 static bool has_function(const struct kernel_symbols *symbols, const uint64_t *chain, size_t depth,
-			 bool of_exec)
+			 size_t family)
 {
 	struct kernel_entry entry;
 
@@ -238,7 +248,7 @@ static bool has_function(const struct kernel_symbols *symbols, const uint64_t *c
 			continue;
 		if (!(entry.block->judged >> entry.index & 1))
 			judge(&symbols->core, entry);
-		if ((of_exec ? entry.block->in_exec : entry.block->in_interrupt) >> entry.index & 1)
+		if (entry.block->in_family[family] >> entry.index & 1)
 			return true;
 	}
 	return false;
@@ -247,11 +257,17 @@ static bool has_function(const struct kernel_symbols *symbols, const uint64_t *c
 bool kernel_symbols_in_interrupt(const struct kernel_symbols *symbols, const uint64_t *chain,
 				 size_t depth)
 {
-	return has_function(symbols, chain, depth, false);
+	return has_function(symbols, chain, depth, OF_INTERRUPT);
 }
 
 bool kernel_symbols_in_exec(const struct kernel_symbols *symbols, const uint64_t *chain,
 			    size_t depth)
 {
-	return has_function(symbols, chain, depth, true);
+	return has_function(symbols, chain, depth, OF_EXEC);
+}
+
+bool kernel_symbols_in_futex(const struct kernel_symbols *symbols, const uint64_t *chain,
+			     size_t depth)
+{
+	return has_function(symbols, chain, depth, OF_FUTEX);
 }

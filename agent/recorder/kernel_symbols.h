@@ -30,3 +30,7 @@ bool kernel_symbols_in_interrupt(const struct kernel_symbols *symbols, const uin
 /* Whether a chain is inside execve, where the user registers may still be the old program's. */
 bool kernel_symbols_in_exec(const struct kernel_symbols *symbols, const uint64_t *chain,
 			    size_t depth);
+
+/* Whether a chain is inside the system call futex. */
+bool kernel_symbols_in_futex(const struct kernel_symbols *symbols, const uint64_t *chain,
+			     size_t depth);

@@ -5,6 +5,8 @@
 
 #define KERNEL_BLOCK_ENTRIES 32
 
+#define KERNEL_FAMILIES 3
+
 /* Neighbouring functions of one module. In each mask, bit `n` is about entry `n`. */
 struct kernel_block {
 	uint64_t base;
@@ -12,7 +14,7 @@ struct kernel_block {
 	uint32_t size, count;
 	uint32_t named; /* The other entries are gaps between functions. */
 	/* These are for the table's user, and are zero at first. */
-	uint32_t written, judged, in_interrupt, in_exec;
+	uint32_t written, judged, in_family[KERNEL_FAMILIES];
 	uint16_t starts[KERNEL_BLOCK_ENTRIES]; /* From `base`. */
 	uint8_t names[];
 };

@@ -7,6 +7,7 @@
 enum {
 	PERF_TYPE_HARDWARE = 0,
 	PERF_TYPE_SOFTWARE = 1,
+	PERF_TYPE_TRACEPOINT = 2,
 	PERF_TYPE_RAW = 4,
 
 	PERF_COUNT_HW_CPU_CYCLES = 0,
@@ -23,6 +24,7 @@ enum {
 	PERF_SAMPLE_TIME = 1 << 2,
 	PERF_SAMPLE_CALLCHAIN = 1 << 5,
 	PERF_SAMPLE_PERIOD = 1 << 8,
+	PERF_SAMPLE_RAW = 1 << 10,
 	PERF_SAMPLE_REGS_USER = 1 << 12,
 	PERF_SAMPLE_STACK_USER = 1 << 13,
 	PERF_SAMPLE_REGS_ABI_32 = 1,
@@ -40,12 +42,16 @@ enum {
 	PERF_RECORD_FORK = 7,
 	PERF_RECORD_SAMPLE = 9,
 	PERF_RECORD_MMAP2 = 10,
+	PERF_RECORD_SWITCH = 14,
+	PERF_RECORD_SWITCH_CPU_WIDE = 15,
 
 	PERF_RECORD_MISC_CPUMODE_MASK = 7,
 	PERF_RECORD_MISC_KERNEL = 1,
 	PERF_RECORD_MISC_USER = 2,
 	PERF_RECORD_MISC_COMM_EXEC = 1 << 13,
 	PERF_RECORD_MISC_MMAP_BUILD_ID = 1 << 14,
+	PERF_RECORD_MISC_SWITCH_OUT = 1 << 13,
+	PERF_RECORD_MISC_SWITCH_OUT_PREEMPT = 1 << 14,
 };
 
 /* From here up, an entry of a call chain is a marker. */
@@ -59,7 +65,7 @@ struct perf_event_attr {
 	uint64_t disabled : 1, inherit : 1, : 3, exclude_kernel : 1, : 2;
 	uint64_t mmap : 1, comm : 1, freq : 1, : 2, task : 1, watermark : 1, : 3;
 	uint64_t sample_id_all : 1, : 3, exclude_callchain_user : 1, mmap2 : 1, comm_exec : 1;
-	uint64_t use_clockid : 1, : 8, build_id : 1, : 29;
+	uint64_t use_clockid : 1, context_switch : 1, : 7, build_id : 1, : 29;
 	uint32_t wakeup_watermark, bp_type;
 	uint64_t config1, config2, branch_sample_type, sample_regs_user;
 	uint32_t sample_stack_user;
@@ -79,7 +85,13 @@ struct perf_event_header {
 	uint16_t misc, size;
 };
 
-/* What follows the header. Each record but a sample ends with a pid, a tid and a time. */
+/* Each record but a sample ends with this. */
+struct perf_record_end {
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+/* What follows the header. */
 struct perf_sample_start {
 	uint64_t ip;
 	uint32_t pid, tid;

@@ -14,6 +14,13 @@ int perf_open_event(const struct perf_event_attr *attr, int tid, int core)
 	return (int)sys(perf_event_open, attr, tid, core, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+long perf_probe(const struct perf_event_attr *attr, int tid, int core)
+{
+	const int fd = perf_open_event(attr, tid, core);
+
+	return fd < 0 ? fd : sys(close, fd);
+}
+
 struct perf_event_attr perf_dummy_event(void)
 {
 	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
@@ -25,13 +32,27 @@ struct perf_event_attr perf_dummy_event(void)
 					 .sample_id_all = 1 };
 }
 
-static void close_pair(struct perf_pair *pair)
+static const struct perf_set closed_set = { { -1, -1, -1, -1 } };
+
+static void close_set(struct perf_set *set)
 {
-	if (pair->sampler >= 0)
-		sys(close, pair->sampler);
-	if (pair->tracker >= 0)
-		sys(close, pair->tracker);
-	*pair = (struct perf_pair){ -1, -1 };
+	for (size_t i = 0; i < RING_ROLES; i++)
+		if (set->fds[i] >= 0)
+			sys(close, set->fds[i]);
+	*set = closed_set;
+}
+
+static void turn(int fd, bool is_on)
+{
+	if (fd >= 0)
+		sys(ioctl, fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+static void turn_set(const struct perf_set *set, bool is_on)
+{
+	turn(set->fds[RING_SAMPLES], is_on);
+	turn(set->fds[RING_SWITCH_STACKS], is_on);
+	turn(set->fds[RING_SWITCHES], is_on);
 }
 
 /*
@@ -49,47 +70,59 @@ static struct perf_event_attr sampling_on(const struct perf_events *events, size
 	return attr;
 }
 
-/* The tracker comes first, so that a child cannot inherit a sampler alone. */
-static long open_pair(const struct perf_events *events, struct perf_pair *pair, int tid,
-		      size_t core)
+static long open_event(const struct perf_events *events, struct perf_set *set, int tid, size_t core,
+		       enum ring_role role)
 {
-	const struct perf_event_attr sampling = sampling_on(events, core);
-	const int number = events->cores[core].number;
+	const struct perf_event_attr attr = role == RING_SAMPLES    ? sampling_on(events, core)
+					    : role == RING_TRACKING ? events->tracking
+					    : role == RING_SWITCHES ? events->switching
+								    : events->switch_sampling;
+	const int fd = set->fds[role] = perf_open_event(&attr, tid, events->cores[core].number);
 
-	pair->tracker = perf_open_event(&events->tracking, tid, number);
-	pair->sampler = pair->tracker < 0 ? pair->tracker : perf_open_event(&sampling, tid, number);
+	return fd < 0 ? fd
+		      : sys(ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT,
+			    perf_ring_of(events, core, role)->fd);
+}
 
-	const long result = pair->sampler < 0 ? pair->sampler
-			    : sys(ioctl, pair->tracker, PERF_EVENT_IOC_SET_OUTPUT, events->rings[2 * core + 1].fd)
-			      ?: sys(ioctl, pair->sampler, PERF_EVENT_IOC_SET_OUTPUT, events->rings[2 * core].fd);
+/* The tracker comes first, so that a child cannot inherit a sampler alone. */
+static long open_set(const struct perf_events *events, struct perf_set *set, int tid, size_t core)
+{
+	*set = closed_set;
 
+	long result = open_event(events, set, tid, core, RING_TRACKING)
+			      ?: open_event(events, set, tid, core, RING_SAMPLES);
+
+	if (!result && events->has_switches)
+		result = open_event(events, set, tid, core, RING_SWITCHES)
+				 ?: open_event(events, set, tid, core, RING_SWITCH_STACKS);
 	if (result)
-		close_pair(pair);
+		close_set(set);
 	else if (events->is_sampling)
-		sys(ioctl, pair->sampler, PERF_EVENT_IOC_ENABLE);
+		turn_set(set, true);
 	return result;
 }
 
 long perf_events_attach(struct perf_events *events, int tid)
 {
-	events->pairs = reallocate(events->pairs, events->pair_count + events->core_count + 1,
-				   sizeof(*events->pairs));
+	events->sets = reallocate(events->sets, events->set_count + events->core_count + 1,
+				  sizeof(*events->sets));
 	for (size_t core = 0; core < events->core_count; core++) {
-		const long result =
-			open_pair(events, &events->pairs[events->pair_count++], tid, core);
+		const long result = open_set(events, &events->sets[events->set_count++], tid, core);
 
 		if (result && result != -ENODEV) /* That core is offline. */
 			return result;
 	}
-	if (events->is_per_core)
+	if (events->is_per_core || events->has_switches)
 		return 0;
 
 	/* Where a child has inherited all of a thread's events, the kernel swaps the two sets at a
-	 * switch between them, and the thread's unfinished period ends with the child. */
+	 * switch between them, and the thread's unfinished period ends with the child. For waits,
+	 * it matters more that this swap makes a switch cheap. */
 	const struct perf_event_attr uninherited = perf_dummy_event();
 
-	events->pairs[events->pair_count++] =
-		(struct perf_pair){ -1, perf_open_event(&uninherited, tid, -1) };
+	events->sets[events->set_count] = closed_set;
+	events->sets[events->set_count++].fds[RING_TRACKING] =
+		perf_open_event(&uninherited, tid, -1);
 	return 0;
 }
 
@@ -120,13 +153,14 @@ bool perf_events_revive(struct perf_events *events)
 	bool has_revived = false;
 
 	for (size_t core = 0; events->is_per_core && core < events->core_count; core++) {
-		struct perf_pair *pair = &events->pairs[core];
+		struct perf_set *set = &events->sets[core];
+		const int tracker = set->fds[RING_TRACKING];
 
-		if (pair->tracker >= 0 &&
-		    !has_stopped(&events->cores[core], &events->rings[2 * core], pair->tracker))
+		if (tracker >= 0 && !has_stopped(&events->cores[core],
+						 perf_ring_of(events, core, RING_SAMPLES), tracker))
 			continue;
-		close_pair(pair);
-		has_revived |= !open_pair(events, pair, PERF_ALL_THREADS, core);
+		close_set(set);
+		has_revived |= !open_set(events, set, PERF_ALL_THREADS, core);
 	}
 	return has_revived;
 }
@@ -134,14 +168,22 @@ bool perf_events_revive(struct perf_events *events)
 void perf_events_sample(struct perf_events *events, bool is_on)
 {
 	events->is_sampling = is_on;
-	for (size_t i = 0; i < events->pair_count; i++) {
+	perf_events_take_stacks(events, is_on);
+	for (size_t i = 0; i < events->set_count; i++)
+		turn(events->sets[i].fds[RING_SWITCHES], is_on);
+	for (size_t i = 0; i < events->set_count; i++) {
 		/* The cores' clocks start evenly spread over a period. */
 		if (is_on && i && events->is_per_core && events->counter.is_clock)
 			sys_sleep((uint32_t)(events->sampling.sample_period / 1000 /
 					     events->core_count));
-		sys(ioctl, events->pairs[i].sampler,
-		    is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+		turn(events->sets[i].fds[RING_SAMPLES], is_on);
 	}
+}
+
+void perf_events_take_stacks(const struct perf_events *events, bool is_on)
+{
+	for (size_t i = 0; i < events->set_count; i++)
+		turn(events->sets[i].fds[RING_SWITCH_STACKS], is_on);
 }
 
 /* Any record will do, such as that of a new name for ourselves. */
@@ -152,9 +194,9 @@ void perf_events_ask_for_losses(const struct perf_events *events)
 		unsigned long mask[MOST_CORES / 8 / sizeof(long)] = { 0 };
 
 		mask[core / bits] = 1ul << core % bits;
-		if (events->rings[2 * i].is_full &&
+		if (perf_ring_of(events, i, RING_SAMPLES)->is_full &&
 		    !sys(sched_setaffinity, 0, sizeof(mask), mask) &&
-		    !sys(ioctl, events->rings[2 * i].fd, PERF_EVENT_IOC_ENABLE))
+		    !sys(ioctl, perf_ring_of(events, i, RING_SAMPLES)->fd, PERF_EVENT_IOC_ENABLE))
 			sys(prctl, SET_NAME, "crossprof-agent");
 	}
 }
@@ -163,8 +205,8 @@ struct perf_count perf_events_count(const struct perf_events *events)
 {
 	struct perf_count sum = { 0 };
 
-	for (size_t i = 0; i < events->pair_count; i++) {
-		const struct perf_count one = read_count(events->pairs[i].sampler);
+	for (size_t i = 0; i < events->set_count; i++) {
+		const struct perf_count one = read_count(events->sets[i].fds[RING_SAMPLES]);
 
 		sum.events += one.events;
 		sum.enabled += one.enabled;
@@ -175,8 +217,8 @@ struct perf_count perf_events_count(const struct perf_events *events)
 
 void perf_events_close(struct perf_events *events)
 {
-	while (events->pair_count)
-		close_pair(&events->pairs[--events->pair_count]);
+	while (events->set_count)
+		close_set(&events->sets[--events->set_count]);
 	while (events->ring_count)
 		perf_ring_close(&events->rings[--events->ring_count]);
 }

@@ -60,7 +60,7 @@ enum once_result perf_once(uint32_t tid, enum once_trigger trigger, uint32_t mic
 	attr->sample_period = trigger == ONCE_RUNNING ? CLOCK_PERIOD_NS : 1;
 
 	enum once_result result =
-		perf_ring_map(&ring, perf_open_event(attr, (int)tid, -1), RING_SIZE, true)
+		perf_ring_map(&ring, perf_open_event(attr, (int)tid, -1), RING_SIZE, RING_SAMPLES)
 			? ONCE_UNAVAILABLE
 			: ONCE_MISSED;
 

@@ -147,6 +147,11 @@ void perf_warn(uint64_t notes)
 		say("recording user space only, since perf_event_paranoid is %d. The kernel's time "
 		    "will be missing. " AS_ROOT,
 		    setting(PARANOID), 1);
+	if (notes & OUTSIDE_WAITS_ESTIMATED)
+		say("sampling blocked threads through /proc, since %s. Counts and longest waits "
+		    "will be estimates.",
+		    notes & OUTSIDE_KERNEL_DENIED ? "samples of context switches need that too"
+						  : "recording each wait needs Linux 4.17");
 	if (notes & OUTSIDE_KALLSYMS_HIDDEN)
 		say("kernel frames will have no names, since /proc/kallsyms hides its addresses. "
 		    "As "

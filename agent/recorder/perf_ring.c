@@ -15,14 +15,26 @@ size_t perf_page_size(void)
 	return getauxval(AT_PAGESZ);
 }
 
-long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, bool holds_samples)
+/* A 32-bit processor divides 64-bit numbers slowly, and successive times are close together. */
+uint64_t perf_microseconds(uint64_t nanoseconds)
+{
+	static uint64_t base_us, base_ns;
+
+	if (nanoseconds - base_ns > UINT32_MAX) {
+		base_us = nanoseconds / 1000;
+		base_ns = base_us * 1000;
+	}
+	return base_us + (uint32_t)(nanoseconds - base_ns) / 1000;
+}
+
+long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, enum ring_role role)
 {
 	void *memory;
 	const long result = fd < 0 ? fd
 				   : sys_map(&memory, perf_page_size() + size,
 					     PROT_READ | PROT_WRITE, MAP_SHARED, fd);
 
-	*ring = (struct perf_ring){ .fd = fd, .size = size, .holds_samples = holds_samples };
+	*ring = (struct perf_ring){ .fd = fd, .size = size, .role = role };
 	if (result)
 		return result;
 	ring->control = memory;
@@ -110,11 +122,22 @@ void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, siz
 	copy_at(ring, ring->tail + offset, to, size);
 }
 
+void perf_ring_visit(const struct perf_ring *ring, bool skips_first,
+		     void (*visit)(const struct perf_ring *copy, void *arg), void *arg)
+{
+	for (struct perf_ring copy = *ring; !perf_ring_is_empty(&copy); look_at_first(&copy)) {
+		if (!skips_first || copy.tail != ring->tail)
+			visit(&copy, arg);
+		copy.tail += copy.header.size;
+	}
+}
+
 void perf_ring_drop(struct perf_ring *ring)
 {
 	const uint64_t tail = ring->control->data_tail + ring->header.size;
 
 	ring->tail += ring->header.size;
+	ring->dropped_time = ring->time;
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	*(volatile uint64_t *)&ring->control->data_tail = tail;
 	look_at_first(ring);

@@ -7,6 +7,15 @@
 #include "recorder/perf_abi.h"
 #include "shared/wire.h"
 
+/* A core's rings lie together, in this order. Only a recording of waits has the last two. */
+enum ring_role {
+	RING_SAMPLES,
+	RING_TRACKING,
+	RING_SWITCHES, /* With the wake-ups. */
+	RING_SWITCH_STACKS,
+	RING_ROLES,
+};
+
 /* Positions count bytes from the start, and wrap at 4 GiB. */
 struct perf_ring {
 	int fd; /* The event that owns it. */
@@ -15,11 +24,11 @@ struct perf_ring {
 	uint32_t size;           /* A power of two. */
 	uint32_t largest_record; /* The caller sets it. */
 	uint32_t head, tail;
-	bool holds_samples;
+	enum ring_role role;
 	/* It was last seen too full for another record. The kernel tells of what it has dropped
 	 * only when it writes the next one. */
 	bool is_full;
-	uint64_t latest_time;
+	uint64_t latest_time, dropped_time; /* The second is that of the record before `tail`. */
 	uint64_t loss_time; /* Records may have been lost after this time. The caller clears it. */
 	/* The record at `tail`, if that is not `head`. */
 	struct perf_event_header header;
@@ -28,8 +37,11 @@ struct perf_ring {
 
 size_t perf_page_size(void);
 
+/* Converts a record's time. */
+uint64_t perf_microseconds(uint64_t nanoseconds);
+
 /* Returns 0 or a negative errno. The ring owns `fd` either way. */
-long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, bool holds_samples);
+long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, enum ring_role role);
 void perf_ring_close(struct perf_ring *ring);
 
 /* Takes in what the kernel has added. */
@@ -44,6 +56,10 @@ static inline bool perf_ring_is_empty(const struct perf_ring *ring)
 void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size);
 void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 		    struct wire_bytes pieces[2]);
+
+/* Shows each record that has been taken in, or all but the first, as the first of a copy. */
+void perf_ring_visit(const struct perf_ring *ring, bool skips_first,
+		     void (*visit)(const struct perf_ring *copy, void *arg), void *arg);
 
 /* Gives the first record's room back to the kernel. */
 void perf_ring_drop(struct perf_ring *ring);

@@ -79,11 +79,35 @@ static bool has_stale_registers(const struct recording *recording,
 				       sample->kernel_depth));
 }
 
+/* Takes out of the sample what cannot be trusted. False if nothing is left. */
+static bool check_user_state(const struct perf_samples *samples, uint32_t pid,
+			     struct taken_sample *sample)
+{
+	struct snapshot *snapshot = &sample->user.snapshot;
+
+	/* 32-bit ARM's unwinder can go on through the entry code, to the pc in user space. */
+	while (sample->kernel_depth > 1 && sample->user.word_size &&
+	       sample->kernel_chain[sample->kernel_depth - 1] == snapshot->pc)
+		sample->kernel_depth--;
+	if (!sample->kernel_depth) {
+		sample->process->is_starting = false;
+		snapshot->flags |= SAMPLE_IN_USER_CODE;
+	} else if (!pid || pid > INT32_MAX ||
+		   has_stale_registers(samples->tracker->recording, sample)) {
+		sample->user.word_size = 0;
+	}
+	if (samples->is_blind && sample->user.word_size) {
+		*snapshot = (struct snapshot){ .flags = snapshot->flags | SAMPLE_UNPLACED,
+					       .sp = snapshot->sp };
+		sample->user.stack[0].size = sample->user.stack[1].size = 0;
+	}
+	return sample->kernel_depth || sample->user.word_size;
+}
+
 static void record_sample(struct perf_samples *samples, uint32_t pid, struct taken_sample *sample)
 {
 	struct perf_tracker *tracker = samples->tracker;
 	struct recording *recording = tracker->recording;
-	struct snapshot *snapshot = &sample->user.snapshot;
 
 	if (!pid && !recording->sees_whole_board)
 		return;
@@ -98,22 +122,9 @@ static void record_sample(struct perf_samples *samples, uint32_t pid, struct tak
 	}
 	if (!(sample->process = perf_tracker_process(tracker, pid)))
 		return;
-	if (sample->kernel_depth && recording->settings->user_only) {
+	if (sample->kernel_depth && recording->settings->user_only)
 		recording->totals.unsampled += sample->weight;
-		return;
-	}
-	if (!sample->kernel_depth) {
-		sample->process->is_starting = false;
-		snapshot->flags |= SAMPLE_IN_USER_CODE;
-	} else if (!pid || pid > INT32_MAX || has_stale_registers(recording, sample)) {
-		sample->user.word_size = 0;
-	}
-	if (samples->is_blind && sample->user.word_size) {
-		*snapshot = (struct snapshot){ .flags = snapshot->flags | SAMPLE_UNPLACED,
-					       .sp = snapshot->sp };
-		sample->user.stack[0].size = sample->user.stack[1].size = 0;
-	}
-	if (sample->kernel_depth || sample->user.word_size)
+	else if (check_user_state(samples, pid, sample))
 		recording_add(recording, sample);
 }
 
@@ -127,7 +138,8 @@ static void take_sample(struct perf_samples *samples, struct cursor *in)
 	take_bytes(in, &start, sizeof(start));
 
 	struct taken_sample sample = { .tid = start.tid,
-				       .time_us = start.time / 1000 + samples->clock_offset,
+				       .time_us = perf_microseconds(start.time) +
+						  samples->clock_offset,
 				       .weight = events->counter.is_clock ? 1
 						 : events->sampling.freq
 							 ? take_number(in)
@@ -145,10 +157,6 @@ static void take_sample(struct perf_samples *samples, struct cursor *in)
 	} else if (!sample.kernel_depth) {
 		chain[sample.kernel_depth++] = start.ip;
 	}
-	/* 32-bit ARM's unwinder can go on through the entry code, to the pc in user space. */
-	while (sample.kernel_depth > 1 && sample.user.word_size &&
-	       chain[sample.kernel_depth - 1] == sample.user.snapshot.pc)
-		sample.kernel_depth--;
 	record_sample(samples, start.pid, &sample);
 }
 
@@ -167,6 +175,22 @@ void perf_samples_take(struct perf_samples *samples, const struct perf_ring *rin
 	} else if (ring->header.type == PERF_RECORD_THROTTLE) {
 		totals->notes |= OUTSIDE_THROTTLED;
 	}
+}
+
+bool perf_samples_read_switch(const struct perf_samples *samples, const struct perf_ring *ring,
+			      struct taken_sample *sample, uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH])
+{
+	struct cursor in = { ring, sizeof(ring->header) };
+	struct perf_sample_start start;
+
+	take_bytes(&in, &start, sizeof(start));
+	sample->tid = start.tid;
+	sample->kernel_chain = chain;
+	if (!(sample->kernel_depth = take_chain(&in, chain)))
+		chain[sample->kernel_depth++] = start.ip;
+	take_user_state(&in, &samples->tracker->events->switch_sampling, &sample->user);
+	return (sample->process = perf_tracker_process(samples->tracker, start.pid)) &&
+	       check_user_state(samples, start.pid, sample);
 }
 
 void perf_samples_read_user(const struct perf_ring *ring, const struct perf_event_attr *attr,

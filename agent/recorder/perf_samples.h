@@ -16,6 +16,12 @@ struct perf_samples {
 /* Takes the first record of a ring that holds samples. */
 void perf_samples_take(struct perf_samples *samples, const struct perf_ring *ring);
 
+/* Decodes the first record of a ring of switches' stacks, which must be a sample. It leaves the
+ * time, weight and wait as they are. False if its process is not sampled. */
+bool perf_samples_read_switch(const struct perf_samples *samples, const struct perf_ring *ring,
+			      struct taken_sample *sample,
+			      uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH]);
+
 /* Reads only the user state of such a record, which must be a sample with no period. */
 void perf_samples_read_user(const struct perf_ring *ring, const struct perf_event_attr *attr,
 			    struct user_state *user);

@@ -5,28 +5,23 @@
 #include "core/text.h"
 #include "recorder/family.h"
 #include "recorder/perf_refusals.h"
+#include "recorder/perf_switch_setup.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
 #include "runtime/start.h"
 
 #define CLOCK_STEADY 1
 #define OPEN_FILES_LIMIT 7
+#define MANY_FILES 65536
 #define TRACKING_RING (64u << 10)
 #define LARGEST_TRACKING_RECORD (SYS_PATH_MAX + 256)
+#define LARGEST_WAKE_UP 256
 #define LEAST_RING (128u << 10) /* It must hold a sample while another is being read. */
 #define MOST_RING (8u << 20)
 /* How long the recorder may be kept from running before a core's samples fill its ring. */
 #define RING_US 80000
 #define LEAST_RING_SAMPLES 8
 #define SAMPLE_WITHOUT_COPY 1536u
-
-/* Returns 0 if such an event can be opened, or a negative errno. */
-static long probe(const struct perf_event_attr *attr, int tid, int core)
-{
-	const int fd = perf_open_event(attr, tid, core);
-
-	return fd < 0 ? fd : sys(close, fd);
-}
 
 static bool is_denial(long result)
 {
@@ -39,15 +34,15 @@ static long choose_tracking(struct perf_event_attr *attr)
 	*attr = perf_dummy_event();
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 
-	const long result = probe(attr, 0, -1);
+	const long result = perf_probe(attr, 0, -1);
 
 	if (result)
 		return result;
 	attr->build_id = 1;
-	attr->build_id = !probe(attr, 0, -1);
+	attr->build_id = !perf_probe(attr, 0, -1);
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_STEADY;
-	if (probe(attr, 0, -1)) {
+	if (perf_probe(attr, 0, -1)) {
 		attr->use_clockid = 0;
 		attr->clockid = 0;
 	}
@@ -70,11 +65,11 @@ long perf_choose_sample_fields(struct perf_events *events, uint32_t stack_bytes)
 		stack_bytes < PERF_MAX_STACK_COPY ? stack_bytes & ~7u : PERF_MAX_STACK_COPY;
 	for (size_t i = 0; i < COUNT(family.perf_masks) && family.perf_masks[i]; i++) {
 		attr->sample_regs_user = family.perf_masks[i];
-		if (!(result = probe(attr, 0, -1)))
+		if (!(result = perf_probe(attr, 0, -1)))
 			break;
 	}
 	attr->exclude_kernel = 0;
-	attr->exclude_kernel = !result && is_denial(probe(attr, 0, -1));
+	attr->exclude_kernel = !result && is_denial(perf_probe(attr, 0, -1));
 	return result;
 }
 
@@ -117,45 +112,70 @@ static uint32_t wanted_ring_size(const struct perf_events *events,
 	return size;
 }
 
-/* The rings belong to events on ourselves, so they outlast every sampled thread. */
-static long map_rings(struct perf_events *events, uint32_t sample_size)
+static uint32_t largest_record(const struct perf_events *events, enum ring_role role)
 {
+	return role == RING_TRACKING   ? LARGEST_TRACKING_RECORD
+	       : role == RING_SWITCHES ? LARGEST_WAKE_UP
+				       : largest_sample(events);
+}
+
+/* The rings belong to events on ourselves, so they outlast every sampled thread. */
+static long map_rings(struct perf_events *events, const uint32_t sizes[RING_ROLES])
+{
+	const size_t roles = perf_rings_for_core(events);
 	long result = 0;
 
-	while (!result && events->ring_count < 2 * events->core_count) {
+	while (!result && events->ring_count < roles * events->core_count) {
 		const size_t index = events->ring_count++;
-		const uint32_t size = index % 2 ? TRACKING_RING : sample_size;
+		const enum ring_role role = (enum ring_role)(index % roles);
 		struct perf_event_attr owner = perf_dummy_event();
 
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
 		owner.disabled = owner.watermark = owner.comm = 1;
-		owner.wakeup_watermark = size / 8 * 3;
-		result = perf_ring_map(&events->rings[index],
-				       perf_open_event(&owner, 0, events->cores[index / 2].number),
-				       size, index % 2 == 0);
-		events->rings[index].largest_record =
-			index % 2 ? LARGEST_TRACKING_RECORD : largest_sample(events);
+		/* An idle recorder is woken by the first wait, unless its own would wake it too. */
+		owner.wakeup_watermark = role == RING_SWITCH_STACKS && !events->is_per_core
+						 ? 1
+						 : sizes[role] / 8 * 3;
+		result = perf_ring_map(
+			&events->rings[index],
+			perf_open_event(&owner, 0, events->cores[index / roles].number),
+			sizes[role], role);
+		events->rings[index].largest_record = largest_record(events, role);
 	}
 	if (result)
 		perf_events_close(events);
 	return result;
 }
 
+/* Halves the largest ring. False if none can be smaller. */
+static bool shrink(uint32_t sizes[RING_ROLES])
+{
+	uint32_t *largest = sizes;
+
+	for (size_t i = 0; i < RING_ROLES; i++)
+		if (sizes[i] >= *largest)
+			largest = &sizes[i];
+	return *largest > LEAST_RING && (*largest /= 2);
+}
+
 static bool provide_rings(struct perf_events *events, struct recording *recording)
 {
-	const uint32_t wanted = wanted_ring_size(events, recording->settings);
-	uint32_t size = wanted;
+	uint32_t sizes[RING_ROLES] = { wanted_ring_size(events, recording->settings),
+				       TRACKING_RING };
+	size_t total = 0;
 	long result;
 
-	events->rings = allocate(2 * events->core_count * sizeof(*events->rings));
-	while ((result = map_rings(events, size)) && size > LEAST_RING)
-		size /= 2;
-	if (result)
-		perf_refuse_rings(result, events->core_count *
-						  (size + TRACKING_RING + 2 * perf_page_size()));
-	else if (size < wanted)
+	if (events->has_switches)
+		perf_size_switch_rings(events, sizes);
+	events->rings = allocate(RING_ROLES * events->core_count * sizeof(*events->rings));
+	while ((result = map_rings(events, sizes)) && shrink(sizes))
 		recording->totals.notes |= OUTSIDE_SMALL_BUFFERS;
+	for (size_t i = 0; i < perf_rings_for_core(events); i++)
+		total += events->core_count * (sizes[i] + perf_page_size());
+	if (result)
+		perf_refuse_rings(result, total);
+	events->stacks_in_ring = sizes[RING_SWITCH_STACKS] / largest_sample(events);
 	return !result;
 }
 
@@ -201,6 +221,10 @@ static void raise_file_limit(void)
 
 	if (sys(prlimit64, 0, OPEN_FILES_LIMIT, NULL, limits))
 		return;
+	/* Only root can raise the hard limit. */
+	if (limits[1] < MANY_FILES &&
+	    !sys(prlimit64, 0, OPEN_FILES_LIMIT, ((uint64_t[]){ MANY_FILES, MANY_FILES })))
+		return;
 	limits[0] = limits[1];
 	sys(prlimit64, 0, OPEN_FILES_LIMIT, limits);
 }
@@ -219,8 +243,9 @@ enum source_verdict perf_setup(struct perf_events *events, struct recording *rec
 	if (perf_could_panic(offer))
 		return SOURCE_UNAVAILABLE;
 	find_cores(events);
-	if (!settings->pid_count || !family.is_desktop) {
-		result = probe(&events->sampling, PERF_ALL_THREADS, own_core());
+	/* Events for each core would copy the stack at every other process's switches too. */
+	if (!settings->pid_count || !(family.is_desktop || settings->waits)) {
+		result = perf_probe(&events->sampling, PERF_ALL_THREADS, own_core());
 		events->is_per_core = !result;
 	}
 	if (result && !settings->pid_count) {
@@ -229,11 +254,13 @@ enum source_verdict perf_setup(struct perf_events *events, struct recording *rec
 	}
 	counter_find(settings->event, &events->counter);
 	choose_rate(events, settings);
-	result = probe(&events->sampling, 0, own_core());
+	result = perf_probe(&events->sampling, 0, own_core());
 	if (result) {
 		perf_refuse_counter(result, settings, &events->sampling);
 		return SOURCE_REFUSED;
 	}
+	if (settings->waits)
+		perf_choose_switches(events);
 	raise_file_limit();
 	return provide_rings(events, recording) ? SOURCE_READY : SOURCE_REFUSED;
 }

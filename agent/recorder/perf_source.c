@@ -1,18 +1,17 @@
 /* Samples by perf events: it waits for the rings, and takes their records in the order of time. */
 #include <poll.h>
-#include <sys/resource.h>
 
 #include "recorder/perf_refusals.h"
 #include "recorder/perf_samples.h"
 #include "recorder/perf_setup.h"
+#include "recorder/perf_wait_turns.h"
+#include "recorder/proc_waits.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
 #include "runtime/strings.h"
 #include "runtime/system.h"
 
-#define FIRST_PID_NAMESPACE "pid:[4026531836]"
 #define LATE_PERIODS 3 /* A clock may be this far behind for no fault. */
-#define HIGHEST_PRIORITY (-20)
 /* Reading a count interrupts the core that it is on. */
 #define COUNTS_PER_SECOND 32
 
@@ -20,6 +19,10 @@ struct perf {
 	struct perf_tracker tracker; /* It comes first, for its `drain`. */
 	struct perf_events events;
 	struct perf_samples samples;
+	/* With --waits, one of these is set. The second is for a kernel that gives no switches. */
+	struct perf_waits *waits;
+	struct proc_waits *estimates;
+	uint64_t next_turn_us;
 	struct pollfd *requests;
 	bool knows_clock;
 	/* Tracking records may have been lost from the first time on. Everything was read afresh
@@ -46,9 +49,10 @@ static uint64_t refresh_rings(struct perf *perf)
 		struct perf_ring *ring = &perf->events.rings[i];
 
 		perf_ring_refresh(ring);
-		if (!perf_ring_is_empty(ring) && ring->latest_time > latest)
+		if (!perf_ring_is_empty(ring) && ring->latest_time > latest &&
+		    ring->role != RING_SWITCH_STACKS)
 			latest = ring->latest_time;
-		if (!ring->holds_samples && ring->loss_time)
+		if (ring->role == RING_TRACKING && ring->loss_time)
 			go_blind(perf, ring->loss_time);
 		ring->loss_time = 0;
 	}
@@ -62,8 +66,9 @@ static struct perf_ring *earliest_ring(const struct perf_events *events, uint64_
 	for (size_t i = 0; i < events->ring_count; i++) {
 		struct perf_ring *ring = &events->rings[i];
 
+		/* A switch's stack is taken together with its record. */
 		if (!perf_ring_is_empty(ring) && ring->time <= limit &&
-		    (!earliest || ring->time < earliest->time))
+		    ring->role != RING_SWITCH_STACKS && (!earliest || ring->time < earliest->time))
 			earliest = ring;
 	}
 	return earliest;
@@ -99,8 +104,12 @@ static void drain(struct perf_tracker *tracker)
 		if (ring->time > perf->blind_until)
 			perf->blind_from = perf->blind_until = 0;
 		perf->samples.is_blind = perf->blind_from && ring->time >= perf->blind_from;
-		if (ring->holds_samples)
+		if (ring->role == RING_TRACKING && perf->waits)
+			perf_waits_notice(perf->waits, ring);
+		if (ring->role == RING_SAMPLES)
 			perf_samples_take(&perf->samples, ring);
+		else if (ring->role == RING_SWITCHES)
+			perf_waits_take(perf->waits, ring);
 		else
 			perf_tracker_take(tracker, ring);
 		perf_ring_drop(ring);
@@ -146,8 +155,8 @@ static bool has_missed_periods(const struct perf *perf)
 	const uint64_t seen = perf->samples.count + perf->samples.lost;
 	uint64_t due = 0;
 
-	for (size_t i = 0; i < perf->events.pair_count; i++)
-		due += perf->events.pairs[i].sampler >= 0 && periods > LATE_PERIODS
+	for (size_t i = 0; i < perf->events.set_count; i++)
+		due += perf->events.sets[i].fds[RING_SAMPLES] >= 0 && periods > LATE_PERIODS
 			       ? periods - LATE_PERIODS
 			       : 0;
 	return perf->tracker.is_filtering && perf->events.counter.is_clock && seen < due - due / 10;
@@ -158,7 +167,7 @@ static void review_counts(struct perf *perf)
 	const struct perf_events *events = &perf->events;
 	struct totals_record *totals = &perf->tracker.recording->totals;
 
-	perf->next_count_us = sys_now() + SECONDS(1 + events->pair_count / COUNTS_PER_SECOND);
+	perf->next_count_us = sys_now() + SECONDS(1 + events->set_count / COUNTS_PER_SECOND);
 	totals->notes &= ~(uint64_t)(OUTSIDE_NEVER_FIRED | OUTSIDE_MISSED_PERIODS);
 	if (has_missed_periods(perf))
 		totals->notes |= OUTSIDE_MISSED_PERIODS;
@@ -179,18 +188,50 @@ static void review_counts(struct perf *perf)
 	count_unsampled(perf, count.events);
 }
 
+static void wait_for_rings(struct perf *perf, uint64_t now, uint64_t end)
+{
+	const struct perf_events *events = &perf->events;
+
+	if (events->is_sampling && perf->next_turn_us < end)
+		end = perf->next_turn_us > now ? perf->next_turn_us : now;
+	for (size_t i = 0; i < events->ring_count; i++) {
+		const struct perf_ring *ring = &events->rings[i];
+		const bool is_muted = ring->role == RING_SWITCH_STACKS && perf->waits->is_busy &&
+				      !events->is_per_core;
+
+		perf->requests[i] = (struct pollfd){ is_muted ? -1 : ring->fd, POLLIN, 0 };
+	}
+	sys_poll_for(perf->requests, events->ring_count, (uint32_t)(end - now));
+}
+
+static void take_turn(struct perf *perf, uint64_t drained_us)
+{
+	if (perf->waits)
+		perf->next_turn_us = wait_turns_take(perf->waits, drained_us);
+	else if (!perf->estimates)
+		perf->next_turn_us = UINT64_MAX;
+	else if (drained_us >= perf->next_turn_us)
+		perf->next_turn_us = proc_waits_look(perf->estimates);
+}
+
 static bool step(void *state, uint32_t microseconds)
 {
 	struct perf *perf = state;
 	const uint64_t end = sys_now() + microseconds;
 
-	if (perf_events_revive(&perf->events))
+	if (perf_events_revive(&perf->events)) {
 		go_blind(perf, 1);
+		if (perf->waits && perf->events.is_sampling)
+			perf_waits_lose_track(perf->waits, end - microseconds, end - microseconds);
+	}
 	for (uint64_t now; (now = sys_now()) < end;) {
-		sys_poll_for(perf->requests, perf->events.ring_count, (uint32_t)(end - now));
+		wait_for_rings(perf, now, end);
+		now = sys_now();
 		drain(&perf->tracker);
 		if (perf->must_recover)
 			recover(perf);
+		if (perf->events.is_sampling)
+			take_turn(perf, now);
 	}
 	if (perf->events.is_sampling && end >= perf->next_count_us)
 		review_counts(perf);
@@ -205,11 +246,12 @@ static void start(void *state)
 {
 	struct perf *perf = state;
 
-	/* It needs little time, but needs it soon. Without the privilege this changes nothing. */
-	sys(setpriority, PRIO_PROCESS, 0, HIGHEST_PRIORITY);
+	sys_raise_priority();
 	perf->start_us = sys_now();
 	perf->next_count_us = perf->start_us + SECONDS(1);
 	perf_events_sample(&perf->events, true);
+	if (perf->waits)
+		wait_turns_start(perf->waits, perf->start_us);
 }
 
 static void close_source(void *state)
@@ -218,8 +260,18 @@ static void close_source(void *state)
 	const struct recording *recording = perf->tracker.recording;
 
 	if (perf->events.is_sampling) {
+		drain(&perf->tracker);
+		if (perf->waits)
+			wait_turns_look_last(perf->waits);
+		if (perf->estimates)
+			proc_waits_finish(perf->estimates);
+
+		const uint64_t end_us = sys_now();
+
 		perf_events_sample(&perf->events, false);
 		drain(&perf->tracker);
+		if (perf->waits)
+			wait_turns_finish(perf->waits, end_us);
 		perf_events_ask_for_losses(&perf->events);
 		drain(&perf->tracker);
 		review_counts(perf);
@@ -231,14 +283,6 @@ static void close_source(void *state)
 			      "interrupt does not arrive"
 			    : " in that time");
 	perf_events_close(&perf->events);
-}
-
-static bool is_in_container(void)
-{
-	char link[32];
-
-	return sys_read_link("/proc/self/ns/pid", link, sizeof(link)) > 0 &&
-	       !text_equal(link, FIRST_PID_NAMESPACE);
 }
 
 static void describe(const struct perf *perf, struct recording *recording,
@@ -255,7 +299,7 @@ static void describe(const struct perf *perf, struct recording *recording,
 							.name = { (const uint8_t *)settings->event,
 								  text_length(settings->event) } };
 	recording->stack_bytes = events->sampling.sample_stack_user;
-	recording->sees_whole_board = !settings->pid_count && !is_in_container();
+	recording->sees_whole_board = !settings->pid_count && !proc_is_in_container();
 	if (!settings->pid_count && !recording->sees_whole_board)
 		say("only the processes of this pid namespace are sampled. For the whole board, "
 		    "run "
@@ -266,6 +310,17 @@ static void describe(const struct perf *perf, struct recording *recording,
 		recording->totals.notes |= OUTSIDE_CLOCK_PER_THREAD;
 	if (!events->sampling.exclude_kernel)
 		recording->kernel = kernel_symbols_open(&recording->totals.notes);
+}
+
+static void prepare_waits(struct perf *perf, struct recording *recording)
+{
+	if (perf->events.has_switches) {
+		perf_waits_init(perf->waits = allocate(sizeof(*perf->waits)), &perf->samples);
+		recording->totals.notes |= perf->events.wake_ups.id ? 0 : OUTSIDE_NO_WAKE_UPS;
+		return;
+	}
+	proc_waits_init(perf->estimates = allocate(sizeof(*perf->estimates)), recording);
+	perf->estimates->awaited_pid = &perf->tracker.awaited_pid;
 }
 
 static enum source_verdict open_source(struct recording *recording, struct source_offer *offer)
@@ -281,8 +336,8 @@ static enum source_verdict open_source(struct recording *recording, struct sourc
 					       .drain = drain };
 	perf->samples.tracker = &perf->tracker;
 	perf->requests = allocate(perf->events.ring_count * sizeof(*perf->requests));
-	for (size_t i = 0; i < perf->events.ring_count; i++)
-		perf->requests[i] = (struct pollfd){ perf->events.rings[i].fd, POLLIN, 0 };
+	if (recording->settings->waits)
+		prepare_waits(perf, recording);
 	if (!perf_tracker_begin(&perf->tracker))
 		return SOURCE_REFUSED;
 	perf_warn(recording->totals.notes);

@@ -5,6 +5,7 @@
 #include "runtime/strings.h"
 #include "shared/wire.h"
 
+#define FIRST_PID_NAMESPACE "pid:[4026531836]"
 #define PF_EXITING 0x4
 #define PF_DUMPCORE 0x200
 #define PF_KTHREAD 0x200000
@@ -181,6 +182,14 @@ uint32_t proc_inner_id(uint32_t tid)
 {
 	proc_visit_lines(proc_open("/proc/%u/status", tid), take_inner_id, &tid);
 	return tid;
+}
+
+bool proc_is_in_container(void)
+{
+	char link[32] = "";
+
+	return sys(readlinkat, SYS_CWD, "/proc/self/ns/pid", link, sizeof(link) - 1) > 0 &&
+	       !text_equal(link, FIRST_PID_NAMESPACE);
 }
 
 uint32_t proc_boot_identity(void)

@@ -46,6 +46,9 @@ uint64_t proc_status_number(uint32_t tid, const char *key, uint64_t fallback);
 /* The id that a thread has in its own pid namespace. Before Linux 4.1, that is taken to be ours. */
 uint32_t proc_inner_id(uint32_t tid);
 
+/* Whether we are in a pid namespace other than the first. */
+bool proc_is_in_container(void);
+
 /* A hash of the boot's id. */
 uint32_t proc_boot_identity(void);
 

@@ -110,6 +110,13 @@ struct code_mapping *process_mapping_at(const struct process *process, uint64_t 
 		       : NULL;
 }
 
+struct code_mapping *process_mapping_below(const struct process *process, uint64_t address)
+{
+	const size_t index = first_after(process, address);
+
+	return index ? &process->mappings[index - 1] : NULL;
+}
+
 /* The part of `whole` from `start` to `end`, with a reference of its own. */
 static struct code_mapping part_of(struct code_mapping whole, uint64_t start, uint64_t end)
 {

@@ -17,6 +17,7 @@ struct code_mapping {
 
 struct thread {
 	uint32_t tid;
+	uint32_t inner_id; /* For lock_holder.c: its id in its own pid namespace, or 0. */
 	char name[TASK_NAME_SIZE];
 	/* For the source. The range is the mapping that sp was last found in. */
 	bool has_ended, is_attached;
@@ -49,6 +50,12 @@ struct process {
 	uint32_t journal, number;
 	unsigned word_size;
 	bool has_new_name;
+	/* For proc_waits.c: its CPU clock at the last look, the part of that which its threads do
+	 * not explain, and its page faults when its mappings were read. */
+	uint64_t polled_clock_us;
+	int64_t unexplained_us;
+	uint64_t mapped_faults;
+	bool has_active_threads;
 	/* For stack_watch.c. */
 	struct watched_stack *stacks;
 	size_t stack_count;
@@ -95,6 +102,9 @@ void process_map(struct processes *table, struct process *process, struct code_m
 
 /* Null if no code is known there. The result lasts until the mappings change. */
 struct code_mapping *process_mapping_at(const struct process *process, uint64_t address);
+
+/* The last mapping that ends at or below the address, or null. */
+struct code_mapping *process_mapping_below(const struct process *process, uint64_t address);
 
 /* Adds the thread if it is new, with its name from /proc. The result lasts until one is added or
  * removed. */

@@ -166,3 +166,15 @@ void access_check_exec(uint32_t pid)
 		    "kernel runs it without its privileges. Start it again, or record as root.",
 		    pid);
 }
+
+bool access_check_reading(uint32_t pid)
+{
+	const uint32_t tid = process_live_thread(pid);
+	const int memory = proc_open("/proc/%u/mem", tid);
+
+	if (memory < 0)
+		access_explain(pid, tid, memory == -ENOENT ? -ESRCH : memory);
+	else
+		sys(close, memory);
+	return memory >= 0;
+}

@@ -22,5 +22,9 @@ void access_explain(uint32_t pid, uint32_t tid, long result);
 /* False, after such a message, if the process cannot be sampled now. */
 bool access_check(uint32_t pid);
 
+/* The same if it is only to be read through /proc, which a tracer or its word size cannot hinder.
+ */
+bool access_check_reading(uint32_t pid);
+
 /* For a thread that ran exec while it was traced. It says so if that cost it its privileges. */
 void access_check_exec(uint32_t pid);

@@ -216,7 +216,8 @@ static void update_member(struct lineage *lineage, struct member *member, bool i
 	else
 		member->seen_children_us = member->children_us;
 	count_unseen(lineage, member);
-	meters_update(&member->threads, &lineage->meter, member->pid, used_us, is_gap);
+	if (!lineage->skips_threads)
+		meters_update(&member->threads, &lineage->meter, member->pid, used_us, is_gap);
 	if (member->has_ended && !member->hold.is_own_child && stat.parent == (uint32_t)sys(getpid))
 		sys(wait4, member->pid, NULL, WNOHANG);
 }

@@ -30,6 +30,7 @@ struct lineage {
 	struct meter meter;
 	uint64_t cpu_us; /* Of all that were sampled, or should have been. */
 	bool adopts_orphans, has_started;
+	bool skips_threads; /* The members' `threads` stay empty. */
 	/* All processes at the last search, in rising order, and the newest id before it. */
 	uint32_t *pids;
 	size_t pid_count;

@@ -10,9 +10,6 @@
 
 #define STEP_US (1000000 / RECORDER_STEPS_PER_SECOND)
 
-/* In order of preference. All but the first sample only CPU time, and only chosen processes. */
-static const struct source *const sources[] = { &perf_source, &ptrace_source };
-
 struct recorder {
 	struct recorder_settings settings;
 	struct recording recording;
@@ -26,6 +23,9 @@ static bool open_source(struct recorder *recorder, struct source_offer *offer)
 {
 	const struct recorder_settings *settings = &recorder->settings;
 	const bool may_fall_back = settings->pid_count && text_equal(settings->event, "cpu-clock");
+	/* The second takes no counter, and only chosen processes. */
+	const struct source *const sources[] = { &perf_source,
+						 settings->waits ? &proc_source : &ptrace_source };
 
 	for (size_t i = 0; i < COUNT(sources); i++) {
 		*offer = (struct source_offer){ 0 };
@@ -38,7 +38,7 @@ static bool open_source(struct recorder *recorder, struct source_offer *offer)
 		say("%s. %s.", offer->cause, offer->remedy);
 		if (!may_fall_back) {
 			say("without perf events, only --pid and --outside work, and they sample "
-			    "only CPU time.");
+			    "only CPU time or waits.");
 			break;
 		}
 	}
@@ -121,7 +121,14 @@ bool recorder_close(struct recorder *recorder, bool keep)
 
 	const size_t lost = (size_t)(recording->lost + recording->totals.lost);
 
-	say("wrote %zu samples to %s", (size_t)recording->samples, recorder->settings.output);
+	if (recorder->settings.waits)
+		say("wrote %zu samples and %zu waits to %s. Read it with crossprof --waits, or "
+		    "--locks.",
+		    (size_t)recording->samples, (size_t)recording->waits,
+		    recorder->settings.output);
+	else
+		say("wrote %zu samples to %s", (size_t)recording->samples,
+		    recorder->settings.output);
 	if (lost)
 		say("%zu samples were lost, because the recorder fell behind. Lower --frequency, "
 		    "or "

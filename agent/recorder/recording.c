@@ -9,6 +9,7 @@
 #include "recorder/sift.h"
 #include "recorder/stack_bounds.h"
 #include "recorder/stack_watch.h"
+#include "recorder/wait_sample.h"
 #include "runtime/allocate.h"
 #include "runtime/messages.h"
 
@@ -24,8 +25,7 @@ struct recording_file {
 	struct event_record event;
 	struct scope_record scope;
 	char release[JOURNAL_MAX_NAME];
-	/* Process numbers restart with each `journal`, which counts from 1. */
-	uint32_t journal, next_number;
+	uint32_t next_number;
 	uint64_t start_us, unix_start_us, next_totals_us, next_sync_us;
 	uint64_t identity;
 	bool has_complained;
@@ -41,10 +41,15 @@ static uint64_t elapsed(const struct recording_file *file, uint64_t time_us)
 	return file->start_us && time_us > file->start_us ? time_us - file->start_us : 0;
 }
 
-static void restart_numbers(struct recording_file *file)
+uint64_t recording_time(const struct recording *recording, uint64_t time_us)
 {
-	file->journal++;
-	file->next_number = 0;
+	return elapsed(recording->file, time_us);
+}
+
+static void restart_numbers(struct recording *recording)
+{
+	recording->journal++;
+	recording->file->next_number = 0;
 }
 
 static void begin_journal(struct recording *recording)
@@ -57,8 +62,13 @@ static void begin_journal(struct recording *recording)
 	journal_write_event(&file->writer, &file->event);
 	journal_write(&file->writer, RECORD_SCOPE, JOURNAL_NO_PROCESS, payload,
 		      scope_record_put(payload, &file->scope));
+	if (recording->settings->waits)
+		journal_write_event(&file->writer,
+				    &(struct event_record){ .number = WAIT_EVENT_NUMBER,
+							    .period = 1,
+							    .name = bytes_of(EVENT_WAIT) });
 	kernel_symbols_forget_written(recording->kernel);
-	restart_numbers(file);
+	restart_numbers(recording);
 }
 
 static bool write_totals(struct recording *recording, uint64_t time_us)
@@ -80,7 +90,7 @@ static void end_journal(struct recording *recording, uint64_t time_us)
 	journal_write_end(&recording->file->writer);
 }
 
-static void rotate(struct recording *recording, uint64_t time_us)
+void recording_rotate(struct recording *recording, uint64_t time_us)
 {
 	struct totals_record *totals = &recording->totals;
 
@@ -103,8 +113,8 @@ static bool is_writable(struct recording *recording)
 
 	if (error && !file->has_complained)
 		say("cannot write %s: %s. %s", file->output.path, text_error(error),
-		    recording->samples ? "What it holds so far can be read."
-				       : "Choose another file with -o.");
+		    recording->samples || recording->waits ? "What it holds so far can be read."
+							   : "Choose another file with -o.");
 	file->has_complained = error;
 	return !error;
 }
@@ -158,8 +168,8 @@ static void write_process(struct recording *recording, struct process *process)
 	};
 
 	if (file->next_number == JOURNAL_MAX_PROCESSES)
-		restart_numbers(file);
-	process->journal = file->journal;
+		restart_numbers(recording);
+	process->journal = recording->journal;
 	process->number = file->next_number++;
 	process->has_new_name = true;
 	for (size_t i = 0; i < process->mapping_count; i++)
@@ -169,14 +179,24 @@ static void write_process(struct recording *recording, struct process *process)
 	journal_write_process(&file->writer, process->number, &record);
 }
 
+/* A later sample with another size begins a new process record. */
+static unsigned guess_word_size(const struct taken_sample *sample)
+{
+	if (sample->kernel_depth)
+		return *sample->kernel_chain >> 32 ? 8 : 4;
+
+	const long size = task_word_size(sample->process->pid);
+
+	return size > 0 ? (unsigned)size : sizeof(long);
+}
+
 static void introduce_process(struct recording *recording, const struct taken_sample *sample)
 {
 	struct process *process = sample->process;
-	const unsigned kernel_size = sample->kernel_depth && *sample->kernel_chain >> 32 ? 8 : 4;
-	const unsigned word_size = sample->user.word_size ?: process->word_size ?: kernel_size;
+	const unsigned word_size = sample->user.word_size ?: process->word_size ?: guess_word_size(sample);
 	uint8_t payload[PROCESS_NAME_RECORD_MAX];
 
-	if (process->journal != recording->file->journal || process->word_size != word_size) {
+	if (process->journal != recording->journal || process->word_size != word_size) {
 		process->word_size = word_size;
 		write_process(recording, process);
 	}
@@ -189,6 +209,26 @@ static void introduce_process(struct recording *recording, const struct taken_sa
 	journal_write(&recording->file->writer, RECORD_PROCESS_NAME, process->number, payload,
 		      process_name_record_put(payload, &name));
 	process->has_new_name = false;
+}
+
+void recording_write_about(struct recording *recording, uint32_t number, enum record_type type,
+			   const uint8_t *payload, const uint8_t *end)
+{
+	journal_write(&recording->file->writer, type, number, payload, end);
+}
+
+void recording_write(struct recording *recording, struct process *process, enum record_type type,
+		     const uint8_t *payload, const uint8_t *end)
+{
+	introduce_process(recording, &(struct taken_sample){ .process = process });
+	recording_write_about(recording, process->number, type, payload, end);
+}
+
+uint64_t recording_room(const struct recording *recording)
+{
+	const struct journal_writer *writer = &recording->file->writer;
+
+	return !writer->max_size ? UINT64_MAX : writer->full ? 0 : writer->max_size - writer->size;
 }
 
 static bool write_sample(struct recording *recording, struct taken_sample *sample,
@@ -210,6 +250,10 @@ static bool write_sample(struct recording *recording, struct taken_sample *sampl
 					 .stack_top = top,
 					 .word_size = sample->process->word_size };
 
+	struct wait_parts parts;
+
+	if (sample->wait)
+		wait_sample_describe(&record, &parts, &file->writer, sample);
 	if (sample->user.word_size) {
 		record.words = sift(&file->sieve, sample, top);
 		record.snapshot = &sample->user.snapshot;
@@ -217,7 +261,7 @@ static bool write_sample(struct recording *recording, struct taken_sample *sampl
 	return journal_write_sample(&file->writer, &record);
 }
 
-void recording_add(struct recording *recording, struct taken_sample *sample)
+bool recording_add(struct recording *recording, struct taken_sample *sample)
 {
 	struct thread *thread = process_thread(sample->process, sample->tid);
 	const uint64_t top = sample->user.word_size ? stack_bounds_find(sample, thread) : 0;
@@ -225,31 +269,34 @@ void recording_add(struct recording *recording, struct taken_sample *sample)
 	if (sample->process->is_unreadable)
 		recording->totals.notes |= OUTSIDE_NOT_FOLLOWED;
 	if (!write_sample(recording, sample, thread, top)) {
-		rotate(recording, sample->time_us);
+		recording_rotate(recording, sample->time_us);
 		if (!write_sample(recording, sample, thread, top)) {
 			recording->totals.lost++; /* It is larger than a whole file. */
-			return;
+			return false;
 		}
 	}
-	recording->samples++;
-	if (sample->user.word_size && sample->tid <= INT32_MAX)
+	*(sample->wait ? &recording->waits : &recording->samples) += 1;
+	if (sample->user.word_size && sample->tid <= INT32_MAX && !sample->wait)
 		stack_watch_see(&recording->file->stacks, sample);
+	return true;
 }
 
 static void poll_stacks(struct process *process, void *arg)
 {
-	struct recording_file *file = arg;
+	const struct recording *recording = arg;
 
-	if (process->journal == file->journal && process->stack_count)
-		stack_watch_poll(&file->stacks, process);
+	if (process->journal == recording->journal && process->stack_count)
+		stack_watch_poll(&recording->file->stacks, process);
 }
 
 static void finish_stacks(struct process *process, void *arg)
 {
-	struct recording_file *file = arg;
+	const struct recording *recording = arg;
+	const struct recorder_settings *settings = recording->settings;
 
-	if (process->journal == file->journal && process->stack_count)
-		stack_watch_finish(&file->stacks, process);
+	if (process->journal == recording->journal &&
+	    (process->stack_count || (settings->waits && settings->pid_count)))
+		stack_watch_finish(&recording->file->stacks, process);
 }
 
 /* A chosen process that has slept all the time has no sample, but it does have stacks. */
@@ -258,7 +305,7 @@ static void finish_idle_stacks(struct recording *recording, uint32_t pid)
 	struct process *process = processes_find(&recording->processes, pid);
 	const long word_size = task_word_size(process_live_thread(pid));
 
-	if (word_size < 0 || (process && process->journal == recording->file->journal) ||
+	if (word_size < 0 || (process && process->journal == recording->journal) ||
 	    !(process = processes_read(&recording->processes, pid)))
 		return;
 	introduce_process(recording,
@@ -272,11 +319,11 @@ bool recording_flush(struct recording *recording)
 	struct recording_file *file = recording->file;
 	const uint64_t now = sys_now(), sync_us = recording->settings->sync_us;
 
-	processes_visit(&recording->processes, poll_stacks, file);
+	processes_visit(&recording->processes, poll_stacks, recording);
 	if (now >= file->next_totals_us) {
 		file->next_totals_us = now + TOTALS_INTERVAL_US;
 		if (!write_totals(recording, now))
-			rotate(recording, now);
+			recording_rotate(recording, now);
 	}
 	output_file_flush(&file->output);
 	if (sync_us && now >= file->next_sync_us) {
@@ -291,7 +338,7 @@ bool recording_close(struct recording *recording, bool keep)
 	struct output_file *output = &recording->file->output;
 	const uint64_t end_us = sys_now();
 
-	processes_visit(&recording->processes, finish_stacks, recording->file);
+	processes_visit(&recording->processes, finish_stacks, recording);
 	for (size_t i = 0; keep && i < recording->settings->pid_count; i++)
 		finish_idle_stacks(recording, recording->settings->pids[i]);
 	end_journal(recording, end_us);

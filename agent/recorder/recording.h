@@ -4,6 +4,7 @@
 #include "recorder/kernel_symbols.h"
 #include "recorder/processes.h"
 #include "recorder/settings.h"
+#include "recorder/wait_facts.h"
 #include "shared/outside_records.h"
 
 /* A thread's state in user space, before the program's data is filtered out of it. */
@@ -25,6 +26,7 @@ struct taken_sample {
 	const uint64_t *kernel_chain;
 	size_t kernel_depth;
 	struct user_state user;
+	struct wait_facts *wait; /* Null, unless the thread has begun a wait. */
 };
 
 struct recording {
@@ -33,7 +35,8 @@ struct recording {
 	/* A source adds to the figures and the notes. The figures restart with each file. */
 	struct totals_record totals;
 	struct kernel_symbols *kernel; /* A source that samples the kernel opens it. */
-	uint64_t samples, lost;        /* In all files. `lost` lacks the present one's. */
+	uint64_t samples, waits, lost; /* In all files. `lost` lacks the present one's. */
+	uint32_t journal; /* It counts from 1, and rises whenever the processes get new numbers. */
 	/* A source may set these when it opens. The second is its own limit on a stack copy. */
 	bool sees_whole_board;
 	uint32_t stack_bytes;
@@ -47,8 +50,23 @@ bool recording_open(struct recording *recording, enum outside_method method,
 /* Times in the journal count from this call. */
 void recording_start(struct recording *recording);
 
-/* Reduces the sample to a sparse snapshot, and writes it with all that it refers to. */
-void recording_add(struct recording *recording, struct taken_sample *sample);
+/* Reduces the sample to a sparse snapshot, and writes it with all that it refers to. False if it is
+ * larger than a whole file. */
+bool recording_add(struct recording *recording, struct taken_sample *sample);
+
+/* A time as the journal gives it. */
+uint64_t recording_time(const struct recording *recording, uint64_t time_us);
+
+/* These write any other record about a process, unless the file is full. The second is for one that
+ * the present journal has under that number. */
+void recording_write(struct recording *recording, struct process *process, enum record_type type,
+		     const uint8_t *payload, const uint8_t *end);
+void recording_write_about(struct recording *recording, uint32_t number, enum record_type type,
+			   const uint8_t *payload, const uint8_t *end);
+
+/* How many bytes the file has left. A sample that does not fit begins the next file by itself. */
+uint64_t recording_room(const struct recording *recording);
+void recording_rotate(struct recording *recording, uint64_t time_us);
 
 /* Hands what is buffered to the kernel. False, after a message, once the file cannot be written. */
 bool recording_flush(struct recording *recording);

@@ -9,6 +9,7 @@ struct recorder_settings {
 	const char *output;
 	const char *event; /* One of counters.h, such as cpu-clock. */
 	bool user_only;    /* The user asked to leave the kernel out. */
+	bool waits;        /* Time off the CPU is recorded too. */
 	const uint32_t *pids;
 	size_t pid_count; /* 0 for the whole board. */
 	/* Our own child, or 0. It runs our code until recorder_open has returned, and has started

@@ -33,4 +33,4 @@ struct source {
 	void (*close)(void *state);
 };
 
-extern const struct source perf_source, ptrace_source;
+extern const struct source perf_source, ptrace_source, proc_source;

@@ -163,6 +163,18 @@ static bool has_hole(const struct user_state *user, const struct thread *thread)
 	       copy_end_of(user) + COPY_STEP < thread->stack.end;
 }
 
+bool stack_bounds_is_cut(const struct taken_sample *sample)
+{
+	const struct user_state *user = &sample->user;
+	const struct thread *thread = process_thread(sample->process, sample->tid);
+
+	if (!user->stack[0].size)
+		return user->word_size && user->snapshot.known;
+	return holds(thread->stack, user->snapshot.sp)
+		       ? copy_end_of(user) + COPY_STEP < thread->stack.end
+		       : !holds(thread->other_stack, user->snapshot.sp);
+}
+
 static void update_mappings(const struct taken_sample *sample, struct thread *thread)
 {
 	const struct user_state *user = &sample->user;

@@ -9,3 +9,6 @@
  * the stack does, and SAMPLE_OTHER_STACK if the thread is not on its own stack.
  */
 uint64_t stack_bounds_find(struct taken_sample *sample, struct thread *thread);
+
+/* Whether the sample's copy may lack the outer part of its stack. */
+bool stack_bounds_is_cut(const struct taken_sample *sample);

@@ -5,6 +5,8 @@
 #include <asm/stat.h>
 #include <asm/statfs.h>
 
+#define OF_PROCESS 0
+#define HIGHEST_PRIORITY (-20)
 #define LAST_ERRNO 4095
 #define HANDLER_IGNORE 1
 #define STANDARD_ERROR 2
@@ -74,6 +76,11 @@ struct sys_file_system sys_file_system(const char *path)
 		(uint32_t)found.f_type,
 		found.f_blocks ? (uint64_t)found.f_bavail * (uint64_t)found.f_bsize : UINT64_MAX
 	};
+}
+
+void sys_raise_priority(void)
+{
+	sys(setpriority, OF_PROCESS, 0, HIGHEST_PRIORITY);
 }
 
 void sys_fill_standard_descriptors(void)

@@ -34,6 +34,10 @@ struct sys_file_system sys_file_system(const char *path);
  * close at an exec. */
 void sys_fill_standard_descriptors(void);
 
+/* For a process that needs little time, but needs it soon. Without the privilege it does nothing.
+ */
+void sys_raise_priority(void);
+
 /* The real ids. */
 uint32_t sys_uid(void);
 uint32_t sys_gid(void);

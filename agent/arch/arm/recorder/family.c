@@ -13,6 +13,7 @@ const struct family family = {
 	.go_registers = { 10, 28 },
 	.call_registers = { 7, 8 },
 	.argument_registers = { 0, 1, 2, 3, 4, 5 },
+	.perf_arguments = { 0, 1 },
 	.signs_returns = true,
 };
 

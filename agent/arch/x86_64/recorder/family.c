@@ -20,6 +20,7 @@ const struct family family = {
 	.perf_masks = { 0xff01ff },
 	.go_registers = { 0, 14 },
 	.argument_registers = { 5, 4, 1, 10, 8, 9 },
+	.perf_arguments = { DI, SI },
 	.is_desktop = true,
 };
 

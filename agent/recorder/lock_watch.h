@@ -1,0 +1,40 @@
+/* Reads the locks that threads are waiting for, and writes who holds them. */
+#pragma once
+
+#include "recorder/recording.h"
+
+/* One futex that may be a lock, for as long as it has waiters. */
+struct watched_lock {
+	uint32_t pid;
+	uint32_t waiters;
+	uint32_t reader; /* The thread through which it is read, which is its latest waiter. */
+	uint32_t holder; /* At the last read, or 0. */
+	unsigned word_size;
+	struct futex_wait futex;
+	uint64_t next_read_us;
+	uint32_t interval_us;
+	struct watched_lock *next;
+};
+
+/* All but `recording` starts as zeros. */
+struct lock_watch {
+	struct recording *recording;
+	struct watched_lock *locks;
+	uint64_t next_read_us; /* No lock is due before this. */
+	uint64_t last_wait_us; /* When a thread last began to wait for one. */
+	/* It is set where the journal cannot tell when a waiter was woken. */
+	bool checks_waiters;
+};
+
+/* For a thread that has begun this wait. Returns null if it is not for a lock. */
+struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct taken_sample *sample);
+
+/* For one whose wait has ended. The lock may be freed. */
+void lock_watch_leave(struct lock_watch *watch, struct watched_lock *lock);
+
+/* `tid` has woken one of its waiters through the futex itself. */
+void lock_watch_release(struct lock_watch *watch, const struct watched_lock *lock, uint32_t tid,
+			uint64_t time_us);
+
+/* Reads some of the locks that are due, or all locks. */
+void lock_watch_read(struct lock_watch *watch, bool all);

@@ -1,0 +1,251 @@
+#include "recorder/perf_wait_turns.h"
+
+/* Quick turns let a lock be read during a wait of 5 ms. Each turn may preempt the program. */
+#define QUICK_TURN_US MS(3)
+#define SLOW_TURN_US MS(12)
+#define QUICK_AFTER_LOCK_US SECONDS(1)
+#define STRETCH_US SECONDS(1)
+#define LONGEST_TURN_US MS(200)
+#define LEAST_LONG_US MS(2)
+/* On average, one stack is taken from /proc in this time. */
+#define CAPTURE_COST_US MS(5)
+#define CAPTURE_BURST_US SECONDS(1)
+/* The rings are drained after this many. */
+#define MOST_CAPTURES_AT_ONCE 16
+/* In this time, the clock ticks of a running thread must have advanced. */
+#define SECOND_LOOK_US MS(30)
+
+struct turn {
+	struct perf_waits *waits;
+	uint64_t now_us;
+	uint32_t pid;
+	unsigned captures;
+	bool is_unfinished;
+};
+
+static void add_thread(int tid, void *arg)
+{
+	const struct turn *turn = arg;
+	struct waiters *waiters = &turn->waits->waiters;
+
+	if (!waiters_find(waiters, (uint32_t)tid))
+		waiters_add(waiters, turn->pid, (uint32_t)tid, turn->now_us)->began_earlier = true;
+}
+
+static void add_threads(struct process *process, void *arg)
+{
+	struct turn *turn = arg;
+	const struct perf_tracker *tracker = turn->waits->samples->tracker;
+
+	turn->pid = process->pid;
+	if (process->pid && process->pid != tracker->own_pid &&
+	    process->pid != tracker->awaited_pid)
+		proc_visit_numbers(proc_open("/proc/%u/task", process->pid), add_thread, turn);
+}
+
+void wait_turns_start(struct perf_waits *waits, uint64_t time_us)
+{
+	processes_visit(&waits->waiters.recording->processes, add_threads,
+			&(struct turn){ .waits = waits, .now_us = time_us });
+	waits->has_started = waits->may_lack_stacks = true;
+	waits->long_us = LEAST_LONG_US;
+	waits->next_stretch_us = time_us + STRETCH_US;
+}
+
+/* It has had no switch and is runnable, so it has either run or waited for all that time. */
+static void settle_runnable(const struct turn *turn, struct perf_waiter *own)
+{
+	struct waiter *waiter = &own->waiter;
+	struct task_stat stat;
+
+	if (!proc_read_stat(waiter->pid, waiter->tid, &stat))
+		return;
+
+	const uint64_t ticks = stat.user_ticks + stat.system_ticks;
+
+	if (own->looked_us && perf_waits_has_stood_still(turn->waits, waiter->tid))
+		waiter->state = ticks == own->ticks ? WAITER_PREEMPTED : WAITER_RUNNING;
+	own->looked_us = turn->now_us;
+	own->ticks = ticks;
+}
+
+/* Where long waits are many, only longer ones count as long. */
+static bool pay_for_capture(struct perf_waits *waits, uint64_t now_us)
+{
+	if (waits->captures_paid_until_us < now_us)
+		waits->captures_paid_until_us = now_us;
+	if (waits->captures_paid_until_us > now_us + CAPTURE_BURST_US)
+		return false;
+	waits->captures_paid_until_us += CAPTURE_COST_US;
+	return true;
+}
+
+static void capture(struct turn *turn, struct waiter *waiter, struct process *process)
+{
+	struct perf_waits *waits = turn->waits;
+	struct blocked_reader *reader = &waits->waiters.reader;
+	const enum blocked_result result = blocked_read(reader, process, waiter->tid);
+
+	if (!perf_waits_has_stood_still(waits, waiter->tid))
+		return;
+	if (result == BLOCKED_GONE) {
+		waiters_remove(&waits->waiters, waiter, waiter->since_us);
+	} else if (result == BLOCKED_TAKEN) {
+		waiter->state = WAITER_BLOCKED;
+		waiter->is_long = true;
+		waiter_write_wait(&waits->waiters, waiter, &reader->sample);
+	} else if (waiter->state == WAITER_UNSEEN) {
+		settle_runnable(turn, (struct perf_waiter *)waiter);
+	} else {
+		waiter->is_long = true; /* It has been woken, and waits for a processor. */
+	}
+}
+
+/* A wait that has a sample is marked by the same rule, so that the short ones stay a fair pick. */
+static void capture_if_long(struct waiter *waiter, void *arg)
+{
+	struct turn *turn = arg;
+	struct perf_waits *waits = turn->waits;
+	const uint64_t looked_us = ((struct perf_waiter *)waiter)->looked_us;
+	const bool is_unseen = waiter->state == WAITER_UNSEEN;
+
+	if (!is_unseen && (waiter->state != WAITER_BLOCKED || waiter->woken_us || waiter->is_long))
+		return;
+
+	const bool is_old = is_unseen ? turn->now_us >= looked_us + SECOND_LOOK_US
+				      : turn->now_us >= waiter->since_us + waits->long_us;
+
+	if (waiter_has_sample(&waits->waiters, waiter)) {
+		waiter->is_long = is_old;
+		return;
+	}
+	waits->may_lack_stacks = true;
+	if (!is_old || waits->samples->is_blind)
+		return;
+	if (turn->captures == MOST_CAPTURES_AT_ONCE) {
+		turn->is_unfinished = true;
+		return;
+	}
+	if (!is_unseen && !waiter->began_earlier && !pay_for_capture(waits, turn->now_us))
+		return;
+
+	struct process *process = processes_find(&waits->waiters.recording->processes, waiter->pid);
+
+	turn->captures++;
+	if (!process)
+		waiters_remove(&waits->waiters, waiter, waiter->since_us);
+	else if (waiters_have_room(&waits->waiters))
+		capture(turn, waiter, process);
+	else
+		waiter->is_long = true;
+}
+
+static void capture_long_waits(struct perf_waits *waits)
+{
+	struct perf_tracker *tracker = waits->samples->tracker;
+
+	for (bool goes_on = waits->may_lack_stacks; goes_on;) {
+		struct turn turn = { .waits = waits, .now_us = sys_now() };
+
+		waits->may_lack_stacks = false;
+		waiters_visit(&waits->waiters, capture_if_long, &turn);
+		if ((goes_on = turn.is_unfinished && waits->waiters.count &&
+			       turn.now_us < waits->turn_began_us + LONGEST_TURN_US))
+			tracker->drain(tracker);
+	}
+	blocked_forget(&waits->waiters.reader);
+}
+
+static void adjust_long(struct perf_waits *waits, uint64_t now_us)
+{
+	if (waits->captures_paid_until_us > now_us + CAPTURE_BURST_US / 2)
+		waits->long_us += waits->long_us < SECONDS(1) ? waits->long_us / 8 : 0;
+	else if (waits->long_us > LEAST_LONG_US)
+		waits->long_us -= waits->long_us / 32;
+}
+
+static void write_if_changed(struct waiter *waiter, void *arg)
+{
+	const struct turn *turn = arg;
+
+	if (waiter->has_changed || waiter->state == WAITER_RUNNING)
+		waiter_write_time(&turn->waits->waiters, waiter, turn->now_us);
+}
+
+/* Each window stands only for the time since the last, however many stacks it has caught. */
+static void write_if_represented(struct waiter *waiter, void *arg)
+{
+	const struct turn *turn = arg;
+
+	if (waiter->has_representative)
+		waiter_write_time(&turn->waits->waiters, waiter, turn->now_us);
+}
+
+static void follow_storm(struct perf_waits *waits, struct turn *turn)
+{
+	struct storm *storm = &waits->storm;
+	const bool was_raging = storm->is_raging, was_off = storm->is_between_windows;
+
+	storm_update(storm, waits->switches, turn->now_us);
+	waits->switches = 0;
+	if (storm->is_between_windows == was_off)
+		return;
+	if (was_off || !was_raging)
+		waiters_visit(&waits->waiters, write_if_represented, turn);
+	waits->waiters.recording->totals.notes |= OUTSIDE_WAITS_THINNED;
+
+	const uint64_t before_us = sys_clock(sys_process_clock(CPU_CLOCK_EXACT));
+
+	perf_events_take_stacks(waits->events, was_off);
+	storm->change_cost_us = sys_clock(sys_process_clock(CPU_CLOCK_EXACT)) - before_us;
+}
+
+static uint64_t plan_turn(const struct perf_waits *waits, uint64_t now_us, uint32_t switches)
+{
+	const struct lock_watch *locks = &waits->waiters.locks;
+	const struct storm *storm = &waits->storm;
+	/* Without wake-ups, only a read in time can tell a lock's holder. */
+	const bool is_quick = !waits->events->wake_ups.id ||
+			      now_us < locks->last_wait_us + QUICK_AFTER_LOCK_US ||
+			      (!storm->is_raging && switches > waits->events->stacks_in_ring / 3);
+	const uint64_t next_us = now_us + (is_quick ? QUICK_TURN_US : SLOW_TURN_US);
+
+	if (storm->is_raging)
+		return storm->next_change_us < next_us ? storm->next_change_us : next_us;
+	if (waits->is_busy)
+		return next_us;
+	return locks->next_read_us > next_us ? locks->next_read_us : next_us;
+}
+
+uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
+{
+	struct turn turn = { .waits = waits, .now_us = drained_us };
+	const uint32_t switches = waits->switches;
+
+	if (!waiters_have_room(&waits->waiters))
+		perf_waits_rotate(waits, drained_us);
+	waits->turn_began_us = drained_us;
+	lock_watch_read(&waits->waiters.locks, false);
+	if (drained_us >= waits->next_stretch_us) {
+		waits->next_stretch_us = drained_us + STRETCH_US;
+		waiters_visit(&waits->waiters, write_if_changed, &turn);
+	}
+	capture_long_waits(waits);
+	adjust_long(waits, drained_us);
+	turn.now_us = sys_now();
+	follow_storm(waits, &turn);
+	waits->is_busy = switches || waits->may_lack_stacks || waits->storm.is_raging;
+	return plan_turn(waits, turn.now_us, switches);
+}
+
+void wait_turns_look_last(struct perf_waits *waits)
+{
+	waits->turn_began_us = sys_now();
+	capture_long_waits(waits);
+	lock_watch_read(&waits->waiters.locks, true);
+}
+
+void wait_turns_finish(struct perf_waits *waits, uint64_t time_us)
+{
+	waiters_cut(&waits->waiters, time_us);
+}
