@@ -12,7 +12,6 @@
 #include "cli/siblings.h"
 #include "cli/sniff.h"
 #include "perf/perf.h"
-#include "profile/finish.h"
 #include "profile/heap_text.h"
 #include "profile/kernel_file.h"
 #include "resolve/memory_accounts.h"
@@ -306,6 +305,7 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 		setrlimit(RLIMIT_NOFILE,
 			  &(struct rlimit){ open_files.rlim_max, open_files.rlim_max });
 	inputs->profile.keeping = options->keeping;
+	inputs->profile.wants_history = options->wants_history;
 	inputs->profile.wants_peak = options->at_peak;
 	resolver_init(&inputs->resolver, &inputs->profile, &inputs->search, &inputs->notices,
 		      &inputs->progress, options->ingest);
@@ -327,7 +327,7 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 
 	RELEASE(profiles);
 	if (read) {
-		profile_finish(&inputs->profile);
+		ingest_finish(inputs->resolver.ingest, &inputs->resolver.wait_health);
 		explain_missing_value(inputs, options->ingest.value_name);
 		read = !options->at_peak ||
 		       memory_accounts_require_peak(&inputs->profile, &inputs->notices);

@@ -13,6 +13,7 @@ struct input_options {
 	bool reads_addresses;      /* The input is a list of addresses, not a profile. */
 	enum folder_sort sort;     /* What the report is best made from, if a folder has several. */
 	bool at_peak;              /* Of heap dumps, the rows at the peak are read. */
+	bool wants_history;        /* Single waits are kept. */
 	enum keeping keeping;
 	struct ingest_options ingest;
 };

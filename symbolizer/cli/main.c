@@ -142,6 +142,7 @@ static bool load(struct inputs *inputs, const struct command_line *line, struct 
 		.reads_addresses = options->format->reads_addresses,
 		.sort = sort_for(options->format),
 		.at_peak = options->peak,
+		.wants_history = options->interactive || options->format->needs_history,
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us,
 			    options->event, kallsyms,

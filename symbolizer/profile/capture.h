@@ -12,6 +12,7 @@ struct capture {
 	bool is_base;
 	bool is_perf_data; /* Linux perf wrote it, so advice names perf's options. */
 	bool is_whole_board;
+	bool has_waits;
 	bool is_user_time; /* Its clock leaves the kernel out. */
 	uint64_t method;   /* enum outside_method */
 	uint64_t cores;

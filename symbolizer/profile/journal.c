@@ -71,6 +71,8 @@ static void read_records(struct journal *journal, struct journal_source *source,
 		first_damage = skipped ? first_damage : start;
 		skipped += source->position - start;
 		journal_forget_stacks(journal);
+		if (journal->has_waits)
+			wait_ledger_note_damage(journal->reading->waits);
 	}
 	journal->summary->damaged |= skipped != 0;
 	if (skipped)
@@ -166,6 +168,7 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 	if (journal.capture && !journal.has_process && !reading->profile->kind.is_backtrace)
 		journal_take_process(&journal, 0, &(struct process_record){ 0 });
 	journal_finish_stops(&journal, first);
+	journal_finish_waits(&journal);
 	journal_deinit(&journal);
 	journal_source_deinit(&source);
 	summary->is_refused = *journal.refusal.text && !journal.has_process;

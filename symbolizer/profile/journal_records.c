@@ -47,6 +47,8 @@ void journal_take_event(struct journal *journal, const struct event_record *reco
 	const char *name = text_of(journal, record->name);
 	struct event event;
 
+	if (journal_take_wait_event(journal, record, name))
+		return;
 	if (is_reportable(journal, event_find(name, &event) ? &event : NULL, name,
 			  record->number)) {
 		/* The user knows of the events that were passed over. */
@@ -102,6 +104,11 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .stack_words = record->stack_words,
 					 .signal = record->signal,
 					 .pid = record->pid };
+	if (journal->has_waits) {
+		const uint64_t run[] = { record->pid, record->identity, record->unix_time_us };
+
+		recording->run = hash_bytes(run, sizeof(run));
+	}
 	if (journal->event->kind.is_backtrace)
 		recording->stop.unix_time_us = record->unix_time_us;
 	if (journal->reading->all_modules.size)
@@ -170,6 +177,9 @@ static bool read_thread(struct journal *journal, struct journal_process *process
 					       text_of(journal, wire_get_bytes(in)));
 
 	map_slot(&process->threads, tid, 0)->number = thread;
+	if (journal->has_waits)
+		map_slot(&journal->reading->profile->last_names, process->space.recording, tid)
+			->number = thread;
 	return !in->bad;
 }
 
@@ -277,6 +287,10 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 		return journal_take_invalid_access(journal, process, in);
 	case RECORD_STACK:
 		return journal_take_stack(journal, process, in);
+	case RECORD_WAIT_END:
+	case RECORD_THREAD_TIME:
+	case RECORD_HOLDER:
+		return journal_take_wait_record(journal, process, type, in);
 	default:
 		return true;
 	}
@@ -354,7 +368,7 @@ bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *
 	if (type == RECORD_TOTALS && journal->event)
 		return journal_take_totals(journal, in);
 	if (type == RECORD_END || type == RECORD_SCOPE || type == RECORD_TOTALS ||
-	    type > RECORD_STACK)
+	    type > RECORD_HOLDER)
 		return true;
 
 	const uint64_t number = wire_get(in);

@@ -3,6 +3,7 @@
 
 #include "profile/journal.h"
 #include "profile/kernel_code.h"
+#include "profile/wait_ledger.h"
 #include "shared/records.h"
 #include "shared/sample_record.h"
 
@@ -28,9 +29,10 @@ struct journal {
 	const struct event *event; /* The one that is reported, or null. */
 	struct event reported;     /* What `event` points to. */
 	uint64_t event_number, period;
-	uint32_t capture;     /* As in struct recording. */
-	struct error refusal; /* Why an event was left out, if one was. */
-	bool has_process, is_user_time;
+	uint64_t wait_event_number; /* With `has_waits`. */
+	uint32_t capture;           /* As in struct recording. */
+	struct error refusal;       /* Why an event was left out, if one was. */
+	bool has_process, is_user_time, has_waits;
 	struct map processes, texts; /* Both are keyed by number. */
 	struct map images; /* From a path and a word size to the last image, in the pool. */
 	VECTOR(struct journal_process *) all_processes;
@@ -66,6 +68,14 @@ bool journal_take_scope(struct journal *journal, struct wire_in *in);
 bool journal_take_totals(struct journal *journal, struct wire_in *in);
 bool journal_take_process_name(struct journal *journal, const struct journal_process *process,
 			       struct wire_in *in);
+
+/* Returns false unless it is the event of waits, and follows that of a clock. */
+bool journal_take_wait_event(struct journal *journal, const struct event_record *record,
+			     const char *name);
+bool journal_read_wait(struct sample_record *record, struct raw_wait *wait);
+bool journal_take_wait_record(struct journal *journal, const struct journal_process *process,
+			      uint8_t type, struct wire_in *in);
+void journal_finish_waits(struct journal *journal);
 
 /* The records of crashes, backtraces and stack use. */
 bool journal_take_stop(struct journal *journal, const struct journal_process *process,

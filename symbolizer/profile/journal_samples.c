@@ -64,6 +64,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	struct profile *profile = journal->reading->profile;
 	struct recording *recording = &profile->recordings.at[process->space.recording];
 	uint64_t kernel_pcs[JOURNAL_MAX_KERNEL_DEPTH];
+	struct raw_wait wait;
 	struct raw_sample sample = { .recording = recording,
 				     .space = &process->space,
 				     .time_us = record->time_us,
@@ -75,9 +76,12 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	/* Decode even the samples of other events, since the next sample is coded against them. */
 	if (sample.snapshot)
 		sample.words = journal_read_words(journal, process, sample.snapshot, words);
-	if (record->event != journal->event_number)
+	if (journal->has_waits && record->event == journal->wait_event_number)
+		sample.wait = &wait;
+	else if (record->event != journal->event_number)
 		return true;
-	if (!read_values(journal, recording, record, &sample))
+	if (sample.wait ? !journal_read_wait(record, &wait)
+			: !read_values(journal, recording, record, &sample))
 		return false;
 	/* A recorder that was killed has gone on past its last totals. */
 	if (journal->capture && record->time_us > profile->captures.at[journal->capture - 1].to_us)
@@ -87,7 +91,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 			sample.periods;
 	sample.thread = journal_thread(journal, process, record->tid);
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
-	if (journal->is_user_time)
+	if (journal->is_user_time && !sample.wait)
 		record->snapshot.flags |= SAMPLE_IN_USER_CODE;
 	journal->reading->take(journal->reading->arg, &sample);
 	return true;

@@ -20,6 +20,15 @@ static inline uint32_t kernel_add_mapping(struct profile *profile,
 	return (uint32_t)profile->mappings.count - 1;
 }
 
+/* The location for a frame that has only a name, which must be from the pool. With no address, it
+ * is the same in every process and build. */
+static inline uint32_t kernel_add_named(struct profile *profile, uint32_t mapping, const char *name)
+{
+	return profile_given_location(profile, (struct location){ .mapping = mapping },
+				      &(struct given_frame){ .name = name, .system_name = name },
+				      1);
+}
+
 /* Whether it is a leaf such as [syscall read], which has no address, code or source. */
 static inline bool kernel_is_call(const struct profile *profile, const struct location *location)
 {

@@ -15,6 +15,20 @@ const struct profile_kind kind_cpu = {
 	.is_time = true,
 };
 
+const struct profile_kind kind_waits = {
+	.name = "CPU",
+	.tag = "cpu",
+	.types = { { "samples", "count" },
+		   { "cpu", "microseconds" },
+		   { "waits", "count" },
+		   { "wait", "microseconds" } },
+	.type_count = 4,
+	.default_type = TIME_PERIODS,
+	.period_type = { "cpu", "nanoseconds" },
+	.is_time = true,
+	.has_waits = true,
+};
+
 /* `moment` names the two values that count what was in use at one moment. */
 #define HEAP_KIND(moment)                                                                          \
 	.tag = "heap",                                                                             \

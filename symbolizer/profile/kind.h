@@ -17,6 +17,12 @@ enum {
 	TIME_MICROSECONDS,
 };
 
+/* The values that follow those, if it has `has_waits`. A sample has only one of the two pairs. */
+enum {
+	WAITS_COUNT = TIME_MICROSECONDS + 1,
+	WAITS_MICROSECONDS,
+};
+
 /* The values of a kind that has `is_counter`. */
 enum {
 	COUNTER_SAMPLES,
@@ -41,6 +47,7 @@ struct profile_kind {
 	const char *things; /* The noun for a count, or null to use the value's name. */
 	/* A sample stands for a period of time, and recordings with different periods add up. */
 	bool is_time;
+	bool has_waits; /* It also has the time off the CPU, and adds up with plain CPU time. */
 	/* A sample stands for a number of events, such as cycles, and `name` is the event's. */
 	bool is_counter;
 	/* Its stacks begin at a call to the allocator, whose own frames are hidden. */
@@ -53,7 +60,7 @@ struct profile_kind {
 	bool is_backtrace;
 };
 
-extern const struct profile_kind kind_cpu, kind_heap, kind_peak, kind_backtrace;
+extern const struct profile_kind kind_cpu, kind_waits, kind_heap, kind_peak, kind_backtrace;
 
 /* Makes the kind for any event that is counted. `event` must outlive it. */
 struct profile_kind kind_of_counter(const char *event);
@@ -62,6 +69,12 @@ struct profile_kind kind_of_counter(const char *event);
 struct profile_kind kind_of_values(const struct value_type *types, size_t count);
 
 bool kind_equals(const struct profile_kind *a, const struct profile_kind *b);
+
+/* Whether the value with this index counts waits or their time. */
+static inline bool kind_counts_waits(const struct profile_kind *kind, size_t type)
+{
+	return kind->has_waits && (type == WAITS_COUNT || type == WAITS_MICROSECONDS);
+}
 
 /* What a journal's samples can count. */
 struct event {

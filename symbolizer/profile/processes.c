@@ -95,6 +95,8 @@ void processes_finish(struct profile *profile)
 	}
 	EACH (sample, profile->samples)
 		sample->process = moved[sample->process];
+	EACH (times, profile->waits.threads)
+		times->process = moved[times->process];
 	profile->has_several_processes = has_several(profile);
 	map_deinit(&profile->process_index);
 	free(moved);

@@ -12,9 +12,9 @@ bool profile_accept(struct profile *profile, const struct profile_kind *kind, co
 {
 	if (profile->wants_peak && kind->is_allocations)
 		kind = &kind_peak;
-	if (!profile->recordings.count)
+	if (!profile->recordings.count || (kind->has_waits && profile->kind.is_time))
 		profile->kind = *kind;
-	return kind_equals(kind, &profile->kind) ||
+	return kind_equals(kind, &profile->kind) || (kind->is_time && profile->kind.is_time) ||
 	       fail(err,
 		    "%s: a %s profile does not add up with the %s profile %s, so it is left out",
 		    path, kind->name, profile->kind.name, profile->recordings.at->path);
@@ -147,6 +147,14 @@ uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, con
 	return (uint32_t)slot->number;
 }
 
+uint32_t profile_last_name(const struct profile *profile, uint32_t recording, uint32_t thread)
+{
+	const union map_value *last =
+		map_find(&profile->last_names, recording, profile->threads.at[thread].tid);
+
+	return last ? (uint32_t)last->number : thread;
+}
+
 uint32_t profile_labels(struct profile *profile, const struct label *labels, size_t count)
 {
 	if (!count)
@@ -188,9 +196,14 @@ static void merge_sample(struct profile *profile, struct sample sample)
 				? sample.recording
 				: (uint64_t)sample.process * TIMELINE_SLOTS + slot_in_time;
 	bool is_new;
+	/* A tally stands for all but the time. No other sample's key has that thread and stack. */
 	union map_value *slot =
-		map_insert(&profile->sample_index, thread << 32 | sample.stack,
-			   part << 33 | (uint64_t)sample.labels << 1 | recording->is_base, &is_new);
+		sample.tally
+			? map_insert(&profile->sample_index, UINT64_MAX,
+				     slot_in_time << 32 | sample.tally, &is_new)
+			: map_insert(&profile->sample_index, thread << 32 | sample.stack,
+				     part << 33 | (uint64_t)sample.labels << 1 | recording->is_base,
+				     &is_new);
 
 	if (is_new) {
 		*PUSH(profile->samples) = sample;
@@ -202,10 +215,12 @@ static void merge_sample(struct profile *profile, struct sample sample)
 }
 
 /* A profile's length is not known until its end, so the time slots widen as it is read. */
-static void widen_slots(struct profile *profile, uint64_t time_us)
+void profile_reach(struct profile *profile, uint64_t time_us)
 {
 	size_t count = profile->samples.count;
 
+	if (time_us / TIMELINE_SLOTS < profile->slot_us)
+		return;
 	profile->slot_us = MAX(profile->slot_us, FIRST_SLOT_US);
 	while (time_us / profile->slot_us >= TIMELINE_SLOTS)
 		profile->slot_us *= 2;
@@ -218,9 +233,8 @@ static void widen_slots(struct profile *profile, uint64_t time_us)
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
 	sample.process = processes_find(profile, sample.recording);
-	if (profile->keeping == KEEP_TIMELINE && !profile->kind.is_backtrace &&
-	    sample.time_us / TIMELINE_SLOTS >= profile->slot_us)
-		widen_slots(profile, sample.time_us);
+	if (profile->keeping == KEEP_TIMELINE && !profile->kind.is_backtrace)
+		profile_reach(profile, sample.time_us);
 	if (profile->keeping == KEEP_EACH || profile->kind.is_backtrace)
 		*PUSH(profile->samples) = sample;
 	else
@@ -251,7 +265,9 @@ void profile_deinit(struct profile *profile)
 	RELEASE(profile->threads);
 	RELEASE(profile->label_sets);
 	RELEASE(profile->samples);
+	waits_deinit(&profile->waits, &profile->history);
 	pool_deinit(&profile->pool);
+	map_deinit(&profile->last_names);
 	map_deinit(&profile->location_index);
 	map_deinit(&profile->given_index);
 	map_deinit(&profile->stack_index);

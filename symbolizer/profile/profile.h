@@ -82,6 +82,8 @@ struct recording {
 	const char *name;
 	uint64_t parent;
 	uint32_t process_flags; /* enum process_flag */
+	/* The same in each file of one recording of one process, and after an exec. Or it is 0. */
+	uint64_t run;
 };
 
 #define UNNAMED_PROCESS "[unnamed]"
@@ -191,7 +193,8 @@ struct sample {
 	uint32_t recording; /* If samples were merged, that of the first. */
 	uint32_t process;   /* profile_add_sample() sets it. */
 	uint32_t labels;    /* NO_LABELS, or what profile_labels() gave. */
-	uint64_t time_us;   /* Since its recording began. */
+	uint32_t tally;   /* If it counts waits, the index of their tally plus one. Otherwise 0. */
+	uint64_t time_us; /* Since its recording began. */
 	int64_t values[MAX_VALUES];
 };
 
@@ -210,6 +213,7 @@ enum keeping {
 struct profile {
 	enum keeping keeping; /* Set before the first sample. */
 	bool wants_peak;      /* Likewise. Heap dumps are then read as kind_peak. */
+	bool wants_history;   /* Likewise. Otherwise `history` stays empty. */
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */
@@ -228,9 +232,10 @@ struct profile {
 	VECTOR(struct sample) samples;
 	VECTOR(struct trace) traces;
 	VECTOR(struct stack_usage) extents;
-	struct wait_history history; /* It is filled only for the reports that show waits. */
-	uint32_t spaces;             /* How many address spaces have been made. */
-	uint32_t hidden_location;    /* The location of PC_HIDDEN, once the profile is named. */
+	struct wait_sums waits;
+	struct wait_history history;
+	uint32_t spaces;          /* How many address spaces have been made. */
+	uint32_t hidden_location; /* The location of PC_HIDDEN, once the profile is named. */
 	/* One file has several, so that pictures root each stack at its process's name. */
 	bool has_several_processes;
 	double whole_percent; /* The share of whole stacks. Negative if it is not known. */
@@ -238,6 +243,7 @@ struct profile {
 	struct pool pool;
 	struct map location_index, given_index, stack_index, thread_index, label_index,
 		sample_index, process_index, extent_index;
+	struct map last_names; /* From a recording with waits and a tid to the index of a thread. */
 };
 
 /*
@@ -280,6 +286,12 @@ uint64_t profile_marker_called(const char *name);
 /* The frames come innermost first. Their strings must be from the profile's pool. */
 uint32_t profile_given_location(struct profile *profile, struct location location,
 				const struct given_frame *frames, size_t count);
+
+/* The same thread of that recording, under the last name that it had there. */
+uint32_t profile_last_name(const struct profile *profile, uint32_t recording, uint32_t thread);
+
+/* Widens the steps of a timeline until it reaches that time. */
+void profile_reach(struct profile *profile, uint64_t time_us);
 
 void profile_add_sample(struct profile *profile, struct sample sample);
 

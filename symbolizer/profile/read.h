@@ -7,6 +7,8 @@
 
 struct kernel_code;
 struct kernel_file;
+struct raw_wait;
+struct wait_ledger;
 
 /* A sample whose stack is not unwound or named yet. Its pointers are valid only during the call. */
 struct raw_sample {
@@ -14,9 +16,10 @@ struct raw_sample {
 	const struct space *space;
 	uint32_t thread;
 	uint64_t time_us;
-	uint64_t periods;           /* A CPU sample has these, unless it has `locations`. */
-	int64_t values[MAX_VALUES]; /* Any other has these, with sampling undone. */
-	uint32_t labels;            /* NO_LABELS, or what profile_labels() gave. */
+	uint64_t periods;            /* A CPU sample has these, unless it has `locations`. */
+	int64_t values[MAX_VALUES];  /* Any other has these, with sampling undone. */
+	const struct raw_wait *wait; /* If it begins a wait, it has this in place of either. */
+	uint32_t labels;             /* NO_LABELS, or what profile_labels() gave. */
 	/* The kernel's frames, innermost first. The user stack, which may be empty, called them. */
 	const uint64_t *kernel_pcs;
 	size_t kernel_depth;
@@ -54,6 +57,7 @@ struct reading {
 	struct notices *notices;
 	void (*take)(void *arg, const struct raw_sample *sample);
 	void *arg;
+	struct wait_ledger *waits; /* It gets the records of waits that are no samples. */
 	const char *program; /* Its name helps to tell which mapping is the program. May be null. */
 	/* The program's code, if it always runs at the same address. Otherwise it has no path. */
 	struct mapping fixed_program;

@@ -1,10 +1,19 @@
-/* What the model keeps of single waits, for the reports that need more than sums by stack. Times
- * are in microseconds since the recording began, and are comparable within one capture. */
+/*
+ * What the model keeps of time off the CPU. Times are in microseconds since the recording began,
+ * and are comparable within one capture and the files that continue it.
+ *
+ * In a finished profile, a `thread` here is under its last name, and a `recording` is the first of
+ * its process, if rotated files give that several.
+ */
 #pragma once
 
 #include "base/memory.h"
 #include "shared/futex.h"
 #include "shared/wait_records.h"
+
+/* The labels that --proto gives a wait. */
+#define LABEL_WAIT_KIND "kind"
+#define LABEL_WAIT_CALL "call"
 
 enum wait_kind {
 	WAIT_KIND_UNKNOWN,
@@ -27,10 +36,59 @@ enum wait_kind {
 /* Such as "network or pipe". */
 const char *wait_kind_name(enum wait_kind kind);
 
+/* What waits have in common if they are of one process, at one stack, and for one reason. */
+struct wait_site {
+	uint32_t recording;
+	/* With and without the kernel's frames, among which the scheduler's own are not. A kernel
+	 * thread's `user_stack` is NO_STACK. */
+	uint32_t stack, user_stack;
+	uint32_t flags;      /* enum wait_flag, less WAIT_BEGAN_EARLIER */
+	uint32_t descriptor; /* enum wait_descriptor */
+	uint32_t futex_type; /* enum futex_type, if a holder record has shown it. */
+	bool has_chain;      /* Its kernel frames are a call chain, and not only a wchan. */
+	bool is_unsampled;   /* It stands for the waits whose stack is not known. */
+	/* Until the profile is named, these two are only what the code and the file say. */
+	const char *call; /* Its system call's name, or null. */
+	enum wait_kind kind;
+};
+
+/* The waits of one thread at one site: either their blocked time, or their runnable time. */
+struct wait_tally {
+	uint32_t site, thread;
+	uint32_t sample; /* One of the samples that count it. */
+	/* The site of a futex wait that the thread ended soon after one of these, plus one. If that
+	 * is a lock, the thread had held it while it waited here. */
+	uint32_t released;
+	bool is_runnable;
+	bool holds_lock;  /* During one of them, another thread waited for a lock that it held. */
+	bool is_estimate; /* Some had no stack of their own, or were sampled through /proc. */
+	/* Unlike its samples' count, this has the waits for a CPU that followed a wake-up. */
+	uint64_t count;
+	uint64_t longest_us;    /* 0 if it is not known. */
+	uint64_t unfinished_us; /* Of a wait that the recording's end has cut short. */
+};
+
+/* Where one thread's time went. What the three parts leave of `elapsed_us` is unaccounted for. */
+struct thread_times {
+	uint32_t recording, thread, process;
+	uint64_t elapsed_us, running_us, runnable_us, blocked_us;
+};
+
+/* A zeroed one is empty. */
+struct wait_sums {
+	VECTOR(struct wait_site) sites;
+	VECTOR(struct wait_tally) tallies;
+	VECTOR(struct thread_times) threads;
+	uint32_t leaves[WAIT_KINDS]; /* The locations such as [lock] that end their stacks. */
+	uint64_t lost;               /* How many waits have lost their start or their end. */
+	double whole_percent;        /* As in struct profile, weighed by the time waited. */
+};
+
 /* One time off the CPU. It is blocked from `start_us` on, and then runnable. */
 struct wait {
 	uint32_t recording, thread;
-	uint32_t stack; /* With the kernel's frames. */
+	uint32_t site;
+	uint32_t stack; /* Its site's. */
 	/* The sample that counts its blocked time, or for a preempted one its runnable time. A view
 	 * has an entry for that sample if the filters keep this wait. */
 	uint32_t sample;
@@ -63,11 +121,19 @@ struct cpu_moment {
 	uint64_t time_us;
 };
 
-/* A zeroed one is empty. Each list is in the order of the files, so the items of one thread, or of
- * one lock, are in the order of time. */
+/* Single waits, for the reports that need more than sums. A zeroed one is empty. In a finished
+ * profile, each list is in the order of time. With --time, waits and stretches are cut to fit. */
 struct wait_history {
 	VECTOR(struct wait) waits;
 	VECTOR(struct holder_sighting) sightings;
 	VECTOR(struct thread_stretch) stretches;
 	VECTOR(struct cpu_moment) moments;
 };
+
+void waits_deinit(struct wait_sums *sums, struct wait_history *history);
+
+static inline enum wait_kind wait_tally_kind(const struct wait_sums *sums,
+					     const struct wait_tally *tally)
+{
+	return tally->is_runnable ? WAIT_KIND_CPU : sums->sites.at[tally->site].kind;
+}

@@ -82,10 +82,32 @@ bool report_needs_lines(const struct report_format *format, const struct report_
 	       filter->focus || filter->ignore || filter->hide || filter->suppressions;
 }
 
+const char *report_value(const struct report_format *format, const struct report_options *options)
+{
+	return format->is_of_waits ? kind_waits.types[WAITS_MICROSECONDS].name
+				   : options->filter.value;
+}
+
+static bool check_waits(const struct report *report, struct error *err)
+{
+	return !report->format->is_of_waits || report->profile->kind.has_waits ||
+	       fail(err,
+		    "%s: it has no record of waits, so there is nothing for --%s to show. Record "
+		    "them with `crossprof-agent --waits`, and a PROGRAM, --pid or --all",
+		    report->profile->recordings.at->path, report->format->name);
+}
+
 bool report_write(FILE *out, struct report *report, struct error *err)
 {
 	const struct report_options *options = report->options;
-	bool written = view_build(&report->view, report->profile, &options->filter, err);
+	struct filter filter = options->filter;
+
+	if (!check_waits(report, err))
+		return false;
+	filter.value = report_value(report->format, options);
+	filter.keeps_every_value = report->format->keeps_every_value;
+
+	bool written = view_build(&report->view, report->profile, &filter, err);
 
 	report->subject = NULL;
 	if (written && report->format->subject) {

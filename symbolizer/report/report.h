@@ -74,6 +74,9 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
+	bool is_of_waits; /* Its view is always of the time waited, and it needs such a profile. */
+	bool keeps_every_value;  /* As in struct filter. */
+	bool needs_history;      /* It reads the profile's `history` of single waits. */
 	bool shows_depths;       /* It shows each thread's deepest sample. */
 	bool shows_traces;       /* It shows each stack of a backtrace, and why it stops. */
 	bool keeps_stacks_apart; /* It adds up nothing across stacks with different roots. */
@@ -86,6 +89,9 @@ struct report_format {
 
 /* Whether the report depends on its frames' files and lines. */
 bool report_needs_lines(const struct report_format *format, const struct report_options *options);
+
+/* The name of the value that the report is of, or null for the profile's default. */
+const char *report_value(const struct report_format *format, const struct report_options *options);
 
 /* Filters the profile, and runs the format's writer. */
 bool report_write(FILE *out, struct report *report, struct error *err);

@@ -10,14 +10,13 @@
 
 #define MAX_STEPS (1u << 26)
 
-/* Marks on frames, stacks and threads. The first four are in the order of the patterns. */
+/* Marks on frames and stacks. The first three are in the order of the patterns. */
 enum mark {
 	FOCUSED = 1 << 0,
 	IGNORED = 1 << 1,
 	HIDDEN = 1 << 2,
-	CHOSEN_THREAD = 1 << 3,
-	SUPPRESSED = 1 << 4,
-	NEEDED = 1 << 5,
+	SUPPRESSED = 1 << 3,
+	NEEDED = 1 << 4,
 };
 
 enum {
@@ -35,8 +34,7 @@ struct viewer {
 	struct pattern *patterns[PATTERNS];
 	bool names_library[PATTERNS];
 	struct suppressions suppressions;
-	uint8_t *location_marks, *stack_marks, *thread_marks;
-	bool *chosen_processes;
+	uint8_t *location_marks, *stack_marks;
 };
 
 static bool prepare(struct viewer *viewer, struct error *err)
@@ -118,7 +116,7 @@ static void mark_threads(struct viewer *viewer)
 		if ((!only || (thread->pid == only->pid && thread->tid == only->tid)) &&
 		    (!viewer->patterns[THREAD] || strcmp(id, viewer->filter->thread) == 0 ||
 		     pattern_matches(viewer->patterns[THREAD], thread->name)))
-			viewer->thread_marks[thread - viewer->profile->threads.at] = CHOSEN_THREAD;
+			viewer->view->chosen_threads[thread - viewer->profile->threads.at] = true;
 	}
 }
 
@@ -138,8 +136,10 @@ static void choose_samples(struct viewer *viewer)
 		uint8_t *marks = &viewer->stack_marks[sample->stack];
 		struct entry entry = { .sample = sample };
 
-		if (!viewer->thread_marks[sample->thread] ||
-		    !viewer->chosen_processes[sample->process])
+		if (!view->chosen_threads[sample->thread] ||
+		    !view->chosen_processes[sample->process] ||
+		    (!viewer->filter->keeps_every_value &&
+		     (sample->tally != 0) != view_is_of_waits(view)))
 			continue;
 		if (*marks & SUPPRESSED) {
 			for (size_t i = 0; i < MAX_VALUES; i++)
@@ -233,18 +233,18 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 				 .profile = profile,
 				 .filter = filter,
 				 .location_marks = allocate(profile->locations.count, 1),
-				 .stack_marks = allocate(profile->stacks.count, 1),
-				 .thread_marks = allocate(profile->threads.count, 1),
-				 .chosen_processes =
-					 allocate(profile->processes.count, sizeof(bool)) };
+				 .stack_marks = allocate(profile->stacks.count, 1) };
 
 	*view = (struct view){ .profile = profile,
-			       .hidden = allocate(profile->frames.count, sizeof(bool)) };
+			       .hidden = allocate(profile->frames.count, sizeof(bool)),
+			       .chosen_threads = allocate(profile->threads.count, sizeof(bool)),
+			       .chosen_processes =
+				       allocate(profile->processes.count, sizeof(bool)) };
 	EACH (recording, profile->recordings)
 		view->has_base |= recording->is_base;
 
 	bool built = choose_type(view, filter->value, err) && prepare(&viewer, err) &&
-		     process_filter_apply(profile, filter->process, viewer.chosen_processes, err);
+		     process_filter_apply(profile, filter->process, view->chosen_processes, err);
 
 	if (built) {
 		mark_frames(&viewer);
@@ -261,8 +261,6 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 	suppressions_deinit(&viewer.suppressions);
 	free(viewer.location_marks);
 	free(viewer.stack_marks);
-	free(viewer.thread_marks);
-	free(viewer.chosen_processes);
 	return built;
 }
 
@@ -272,6 +270,8 @@ void view_deinit(struct view *view)
 	RELEASE(view->entries);
 	free(view->hidden);
 	free(view->is_brief);
+	free(view->chosen_threads);
+	free(view->chosen_processes);
 }
 
 bool view_ends_location(const struct view *view, uint32_t step)

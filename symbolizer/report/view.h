@@ -11,7 +11,10 @@
 struct filter {
 	const char *value; /* The name of one of the profile's types. */
 	const char *focus, *ignore, *hide, *thread, *process;
-	const char *suppressions;         /* A file. */
+	const char *suppressions; /* A file. */
+	/* Of a profile with waits, both the CPU samples and the waits get entries. Otherwise only
+	 * those do that `value` counts. */
+	bool keeps_every_value;
 	const struct thread *only_thread; /* It matches under any of its names. */
 };
 
@@ -35,6 +38,7 @@ struct view {
 	VECTOR(struct entry) entries;
 	bool *hidden;   /* Indexed by frame. */
 	bool *is_brief; /* By function: its label needs no @ suffix. It may be null. */
+	bool *chosen_threads, *chosen_processes; /* By --thread and --process. */
 	bool has_base;
 	int64_t total;
 	int64_t unfocused; /* The total before --focus and --ignore, which is pprof's "Total". */
@@ -45,6 +49,11 @@ struct view {
 bool view_build(struct view *view, const struct profile *profile, const struct filter *filter,
 		struct error *err);
 void view_deinit(struct view *view);
+
+static inline bool view_is_of_waits(const struct view *view)
+{
+	return kind_counts_waits(&view->profile->kind, view->type);
+}
 
 /* Like an entry's `count`, but for any of the profile's value types. */
 int64_t view_value(const struct view *view, const struct entry *entry, size_t type);

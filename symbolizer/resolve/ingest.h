@@ -33,5 +33,9 @@ void ingest_close(struct ingest *ingest);
 /* Reads one profile, as profile_read() does. */
 bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct error *err);
 
+/* Call it once, after the last input. It finishes the profile. `wait_health` gets the figures of
+ * the stacks of waits, which are weighed by their time. */
+void ingest_finish(struct ingest *ingest, struct health *wait_health);
+
 /* Reads a list of addresses, as addresses_read() does. */
 void ingest_addresses(struct ingest *ingest, struct bytes text, struct mapping program);

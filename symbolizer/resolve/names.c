@@ -12,6 +12,7 @@
 #include "resolve/given.h"
 #include "resolve/kernel_functions.h"
 #include "resolve/places.h"
+#include "resolve/wait_kinds.h"
 #include "unwind/frames.h"
 
 struct naming {
@@ -317,6 +318,7 @@ void names_resolve(struct binder *binder, struct progress *progress, struct nami
 	kernel_functions_mark(profile);
 	generated_deinit(&naming.generated);
 	builds_mark_locations(profile);
+	wait_kinds_decide(profile);
 	places_deinit(&naming.places);
 	map_deinit(&naming.by_holder);
 }

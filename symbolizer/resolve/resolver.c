@@ -5,7 +5,7 @@ void resolver_init(struct resolver *resolver, struct profile *profile, struct se
 		   struct ingest_options options)
 {
 	binder_init(&resolver->binder, profile, search, notices);
-	resolver->health = (struct health){ 0 };
+	resolver->health = resolver->wait_health = (struct health){ 0 };
 	resolver->ingest = ingest_open(&resolver->binder, &resolver->health, progress, options);
 }
 
@@ -13,5 +13,6 @@ void resolver_deinit(struct resolver *resolver)
 {
 	ingest_close(resolver->ingest);
 	health_deinit(&resolver->health);
+	health_deinit(&resolver->wait_health);
 	binder_deinit(&resolver->binder);
 }

@@ -1,7 +1,7 @@
 /* The parts that turn raw samples into a finished profile, set up to work together. The steps are:
  *
  * 1. ingest_profile() for each input, which drives the binder and counts the health figures.
- * 2. profile_finish(), then names_resolve().
+ * 2. ingest_finish(), then names_resolve().
  * 3. summary_fill(), which adds to the model what the binder and the health figures know.
  * 4. advice_give(), which only writes notices. */
 #pragma once
@@ -10,7 +10,7 @@
 
 struct resolver {
 	struct binder binder;
-	struct health health;
+	struct health health, wait_health;
 	struct ingest *ingest;
 };
 

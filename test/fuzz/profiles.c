@@ -5,7 +5,6 @@
 #include "base/cursor.h"
 #include "coredump/unpack.h"
 #include "perf/perf.h"
-#include "profile/finish.h"
 #include "profile/heap.h"
 #include "profile/journal.h"
 #include "profile/proto.h"
@@ -34,6 +33,7 @@ static void begin(struct run *run, struct bytes input)
 	if (run->format->graphviz)
 		run->format = format_called("dot");
 	run->profile.keeping = run->format->keeping;
+	run->profile.wants_history = run->format->needs_history;
 	run->profile.wants_peak = input.size % 7 == 3;
 	resolver_init(&run->resolver, &run->profile, &run->search, &run->notices, NULL,
 		      (struct ingest_options){ .keeps_deepest = true });
@@ -60,7 +60,7 @@ static void finish(struct run *run, bool was_read)
 		struct resolver *resolver = &run->resolver;
 		FILE *nowhere = fopen("/dev/null", "w");
 
-		profile_finish(&run->profile);
+		ingest_finish(resolver->ingest, &resolver->wait_health);
 		names_resolve(&resolver->binder, NULL, (struct naming_options){ 0 });
 		summary_fill(&resolver->binder, &resolver->health, true);
 		advice_give(&resolver->binder, &resolver->health,

@@ -1,0 +1,34 @@
+#include "profile/waits.h"
+
+const char *wait_kind_name(enum wait_kind kind)
+{
+	static const char *const names[WAIT_KINDS] = {
+		[WAIT_KIND_UNKNOWN] = "unknown reason",
+		[WAIT_KIND_LOCK] = "lock",
+		[WAIT_KIND_CONDITION] = "condition",
+		[WAIT_KIND_FUTEX] = "futex",
+		[WAIT_KIND_DISK] = "disk",
+		[WAIT_KIND_NETWORK] = "network or pipe",
+		[WAIT_KIND_SLEEP] = "sleep",
+		[WAIT_KIND_PAGE_FAULT] = "page fault",
+		[WAIT_KIND_CPU] = "waiting for a CPU",
+		[WAIT_KIND_JOIN] = "thread or child",
+		[WAIT_KIND_DEVICE] = "device",
+		[WAIT_KIND_SIGNAL] = "signal",
+		[WAIT_KIND_STOPPED] = "stopped",
+		[WAIT_KIND_KERNEL] = "in the kernel",
+	};
+
+	return names[kind];
+}
+
+void waits_deinit(struct wait_sums *sums, struct wait_history *history)
+{
+	RELEASE(sums->sites);
+	RELEASE(sums->tallies);
+	RELEASE(sums->threads);
+	RELEASE(history->waits);
+	RELEASE(history->sightings);
+	RELEASE(history->stretches);
+	RELEASE(history->moments);
+}

@@ -1,0 +1,19 @@
+/* Has a raw sample's user stack unwound, and adds it to the model. */
+#pragma once
+
+#include "profile/read.h"
+#include "resolve/binder.h"
+#include "unwind/frames.h"
+
+struct stacker;
+
+/* `binder` must outlive it. */
+struct stacker *stacker_open(struct binder *binder);
+void stacker_close(struct stacker *stacker);
+
+/* Returns the stack's index, which is NO_STACK for a sample that has only kernel frames. `unwound`
+ * describes it until the next call. */
+uint32_t stacker_take(struct stacker *stacker, const struct raw_sample *sample,
+		      struct unwound_stack *unwound);
+
+uint32_t stacker_location(struct stacker *stacker, const struct unwound_frame *frame);
