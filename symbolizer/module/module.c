@@ -22,13 +22,14 @@ struct module {
 	struct elf_file *mini_debug;
 	uint64_t debug_shift; /* Prelinking moves a binary, but not its debug file. */
 	struct symbols symbols;
+	variable_list variables;
 	import_list imports;
 	VECTOR(struct exported) exports;
 	struct cfi *cfi, *debug_cfi;
 	struct debug_info *dwarf;
 	struct go_table *go;
 	struct go_source go_source;
-	bool has_symbols, has_imports, has_exports, has_cfi, has_dwarf, has_go;
+	bool has_symbols, has_variables, has_imports, has_exports, has_cfi, has_dwarf, has_go;
 };
 
 struct module *module_open(struct module_files files, struct search *search,
@@ -50,6 +51,7 @@ void module_close(struct module *module)
 	cfi_close(module->cfi);
 	cfi_close(module->debug_cfi);
 	symbols_deinit(&module->symbols);
+	RELEASE(module->variables);
 	go_table_close(module->go);
 	RELEASE(module->imports);
 	RELEASE(module->exports);
@@ -142,6 +144,19 @@ const struct symbols *module_symbols(struct module *module)
 		go_add_symbols(module->go, &module->symbols);
 	symbols_finish(&module->symbols);
 	return &module->symbols;
+}
+
+const struct variable *module_variable_at(struct module *module, uint64_t vaddr)
+{
+	if (!module->has_variables) {
+		if (module->files.debug)
+			variables_add(&module->variables, module->files.debug, module->debug_shift);
+		if (module->files.binary)
+			variables_add(&module->variables, module->files.binary, 0);
+		variables_finish(&module->variables);
+		module->has_variables = true;
+	}
+	return variables_find(&module->variables, vaddr);
 }
 
 void module_list_aliases(const struct module *module, struct symbols *all)

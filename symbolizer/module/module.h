@@ -5,6 +5,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/debug_info.h"
 #include "elf/symbols.h"
+#include "elf/variables.h"
 #include "go/table.h"
 #include "sysroot/locate.h"
 
@@ -35,6 +36,9 @@ uint64_t module_mapping_vaddr(const struct module *module, uint64_t offset, uint
 const struct go_table *module_go_table(struct module *module);
 
 const struct symbols *module_symbols(struct module *module);
+
+/* The variable that holds `vaddr`, or null. */
+const struct variable *module_variable_at(struct module *module, uint64_t vaddr);
 
 /* Adds every function symbol to `all`, aliases included. The module must have a binary. */
 void module_list_aliases(const struct module *module, struct symbols *all);

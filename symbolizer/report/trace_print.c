@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "locks/frames.h"
+#include "profile/naming.h"
 #include "report/json.h"
 #include "report/trace_ends.h"
 #include "report/trace_lines.h"
@@ -134,13 +136,11 @@ static void print_frame_json(FILE *out, const struct profile *profile, const str
 	json_flag(out, "signal_frame", line->is_signal_frame);
 }
 
-void trace_print_json(FILE *out, const struct report *report, const struct trace *trace)
+static void print_frames_json(FILE *out, const struct report *report, const struct trace *trace)
 {
 	trace_lines lines = trace_lines_of(report, trace);
 	struct pool pool = { 0 };
 
-	json_flag(out, "whole", trace->end == TRACE_WHOLE);
-	json_text(out, ",", "reason", trace_end_reason(report->profile, trace, &pool));
 	fputs(",\"frames\":[", out);
 	EACH (line, lines) {
 		fprintf(out, "%s{\"number\":%zu,\"bytes\":%" PRIu64, json_comma(line - lines.at),
@@ -156,4 +156,44 @@ void trace_print_json(FILE *out, const struct report *report, const struct trace
 	fputc(']', out);
 	RELEASE(lines);
 	pool_deinit(&pool);
+}
+
+void trace_print_json(FILE *out, const struct report *report, const struct trace *trace)
+{
+	struct pool pool = { 0 };
+
+	json_flag(out, "whole", trace->end == TRACE_WHOLE);
+	json_text(out, ",", "reason", trace_end_reason(report->profile, trace, &pool));
+	print_frames_json(out, report, trace);
+	pool_deinit(&pool);
+}
+
+/* The addresses in the model are those of the first process that had the code, so none is given. */
+static struct trace trace_of_stack(const struct profile *profile, uint32_t stack)
+{
+	struct trace trace = { .stack = frame_walk_from_user(profile, stack).stack };
+
+	for (stack = trace.stack; stack != NO_STACK; stack = profile->stacks.at[stack].caller)
+		PUSH(trace.frames)->pc = PC_UNKNOWN;
+	return trace;
+}
+
+void user_stack_print(FILE *out, const struct report *report, uint32_t stack)
+{
+	struct trace trace = trace_of_stack(report->profile, stack);
+
+	trace_print(out, report, &trace, false);
+	RELEASE(trace.frames);
+}
+
+void user_stack_print_json(FILE *out, const struct report *report, uint32_t stack)
+{
+	const struct profile *profile = report->profile;
+	struct trace trace = trace_of_stack(profile, stack);
+
+	while (profile->stacks.at[stack].caller != NO_STACK)
+		stack = profile->stacks.at[stack].caller;
+	json_flag(out, "whole", stack_location(profile, stack)->pc < PC_FIRST_MARKER);
+	print_frames_json(out, report, &trace);
+	RELEASE(trace.frames);
 }

@@ -12,5 +12,9 @@ void trace_print(FILE *out, const struct report *report, const struct trace *tra
 /* The same as the members `whole`, `reason` and `frames`, each after a comma. */
 void trace_print_json(FILE *out, const struct report *report, const struct trace *trace);
 
+/* The same two for a stack that has no trace, without its kernel frames and addresses. */
+void user_stack_print(FILE *out, const struct report *report, uint32_t stack);
+void user_stack_print_json(FILE *out, const struct report *report, uint32_t stack);
+
 /* With all the digits of that process's addresses. JSON has this too, as its numbers are short. */
 const char *trace_address(const struct recording *recording, uint64_t address, struct pool *pool);

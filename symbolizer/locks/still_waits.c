@@ -1,0 +1,71 @@
+#include "locks/still_waits.h"
+
+#include <string.h>
+
+/*
+ * The registers of a thread that a signal or a debugger has stopped can look like a call's when it
+ * is in none. The code at the pc settles that. Without the code, only a thread that seems to wait
+ * for itself is suspect, as it may just have taken the lock.
+ */
+static bool is_in_call(const struct profile *profile, const struct trace *trace, uint64_t owner)
+{
+	if (trace->system_call || profile_label_text(profile, trace->labels, LABEL_STATE))
+		return true;
+	return trace->end == TRACE_NO_CODE && trace->frames.count == 1 &&
+	       owner != profile->threads.at[trace->thread].tid;
+}
+
+struct still_futex still_futex_of(const struct profile *profile, const struct trace *trace)
+{
+	const struct label_set labels = profile_label_set(profile, trace->labels);
+	struct still_futex futex = { 0 };
+
+	for (size_t i = 0; i < labels.count; i++) {
+		const struct label *label = &labels.at[i];
+
+		if (strcmp(label->key, LABEL_FUTEX) == 0)
+			futex.address = label->number;
+		else if (strcmp(label->key, LABEL_FUTEX_TYPE) == 0)
+			futex.type = label->number;
+		else if (strcmp(label->key, LABEL_FUTEX_FLAGS) == 0)
+			futex.flags = label->number;
+		else if (strcmp(label->key, LABEL_FUTEX_OWNER) == 0)
+			futex.owner = label->number;
+	}
+	return is_in_call(profile, trace, futex.owner) ? futex : (struct still_futex){ 0 };
+}
+
+static enum wait_kind kind_of(enum lock_sort sort)
+{
+	return sort == LOCK_MUTEX || sort == LOCK_RWLOCK ? WAIT_KIND_LOCK
+	       : sort == LOCK_JOIN                       ? WAIT_KIND_JOIN
+							 : WAIT_KIND_FUTEX;
+}
+
+void still_waits_make(struct locks *locks)
+{
+	const struct profile *profile = locks->profile;
+
+	EACH (trace, profile->traces) {
+		if (trace->role != TRACE_THREAD)
+			continue;
+
+		const struct still_futex futex = still_futex_of(profile, trace);
+		struct wait *wait = PUSH(locks->made_waits);
+
+		*PUSH(locks->traces) = trace;
+		*wait = (struct wait){ .recording = trace->recording,
+				       .thread = trace->thread,
+				       .stack = trace->stack,
+				       .sample = trace->sample,
+				       .end_flags = WAIT_END_UNFINISHED,
+				       .blocked_us = 1,
+				       .count = 1,
+				       .scale = 1 };
+		if (!futex.address || futex.flags & FUTEX_IS_OWN_ZERO)
+			continue;
+		wait->futex = futex.address;
+		wait->flags = WAIT_ON_FUTEX | (futex.flags & FUTEX_IS_TIMED ? WAIT_TIMED : 0);
+		wait->kind = kind_of(frames_lock_sort(profile, trace->stack));
+	}
+}
