@@ -112,7 +112,11 @@ static bool write_threads(struct inputs *inputs, struct report *report,
 {
 	struct map done = { 0 };
 	struct view view;
-	bool written = view_build(&view, &inputs->profile, &options->filter, err);
+	struct filter filter = options->filter;
+
+	filter.value = report_value(report->format, options);
+
+	bool written = view_build(&view, &inputs->profile, &filter, err);
 
 	EACH (entry, view.entries) {
 		const struct thread *thread = &inputs->profile.threads.at[entry->sample->thread];

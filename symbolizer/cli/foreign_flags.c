@@ -1,8 +1,9 @@
 #include "cli/foreign_flags.h"
 
 #define CONTENTION                                                                                 \
-	"it is for contention profiles, which neither agent records. CPUPROFILE_REALTIME=1 shows " \
-	"where threads wait"
+	"it is for contention profiles. Record with crossprof-agent --waits instead. Here "        \
+	"--waits "                                                                                 \
+	"then gives the count and the time of each wait, and --locks who held each lock"
 #define LABELS "the only labels here are threads; use --thread or --threads"
 #define TLS "https uses the system's certificates. For others, fetch the profile with curl"
 #define SCALING "counts are never scaled; use --json to work on them"

@@ -18,7 +18,7 @@ static void print_help(void)
 	puts(USAGE
 	     "\n\n"
 	     "Reports on CPU and heap profiles from crossprof's agents, gperftools, jemalloc or "
-	     "pprof,\nand on cores, crash files and backtraces.\n"
+	     "pprof,\non waits, and on cores, crash files and backtraces.\n"
 	     "PROGRAM is the build that ran, best unstripped. A PROFILE is a file, a folder, a "
 	     "URL or\n"
 	     "HOST:PORT, and several are added up. On a terminal, with no report named, it "
@@ -96,18 +96,35 @@ static bool check_times(struct inputs *inputs)
 	return true;
 }
 
-/* Whoever opens a crash wants to read it, even on a terminal. */
+static bool has_only_waits(const struct profile *profile)
+{
+	EACH (sample, profile->samples)
+		if (!sample->tally)
+			return false;
+	return profile->kind.has_waits;
+}
+
+/* Whoever opens a crash wants to read it, even on a terminal. So it is with waits, if a table of
+ * CPU time would be empty. */
 static void choose_report(struct options *options, const struct profile *profile)
 {
-	if (!profile->kind.is_backtrace || !options->is_format_open || options->asks_for_prompt ||
-	    options->bases.count)
+	if (!options->is_format_open || options->asks_for_prompt)
 		return;
-	options->format = format_called("backtrace");
+	if (profile->kind.is_backtrace && !options->bases.count)
+		options->format = format_called("backtrace");
+	else if (has_only_waits(profile) && !options->report.filter.value)
+		options->format = format_called("waits");
+	else
+		return;
 	options->interactive = false;
 }
 
 static void resolve(struct inputs *inputs, const struct options *options)
 {
+	const struct profile *profile = &inputs->profile;
+	const char *value = profile->kind.has_waits
+				    ? report_value(options->format, &options->report)
+				    : options->report.filter.value;
 	const struct naming_options naming = {
 		.fold_inlines = options->no_inlines,
 		.keep_templates = options->keep_templates,
@@ -121,14 +138,21 @@ static void resolve(struct inputs *inputs, const struct options *options)
 		.shows_endings = options->format->shows_traces,
 		.folds_unnamed = options->report.fold_unnamed,
 		.is_excerpt = options->time,
-		.value_name = options->report.filter.value,
+		.adds_waits = options->interactive || options->format->adds_waits,
+		.offers_waits = options->is_format_open && !options->report.filter.value,
+		.value_name = value,
 	};
 	struct resolver *resolver = &inputs->resolver;
+	const struct health *health =
+		kind_counts_waits(&profile->kind, profile_type(profile, value))
+			? &resolver->wait_health
+			: &resolver->health;
 
 	progress_stage(&inputs->progress, "naming", "addresses");
 	names_resolve(&resolver->binder, &inputs->progress, naming);
-	summary_fill(&resolver->binder, &resolver->health, advice.has_stacks);
-	advice_give(&resolver->binder, &resolver->health, advice);
+	summary_fill(&resolver->binder, health, advice.has_stacks);
+	summary_fill_waits(&inputs->profile, &resolver->wait_health);
+	advice_give(&resolver->binder, health, advice);
 	summary_keep_notices(&inputs->profile, &inputs->notices);
 }
 

@@ -18,6 +18,7 @@ static const char help[] =
 	"  disasm REGEX     annotated instructions\n"
 	"  peek REGEX       callers and callees; tree shows them for all\n"
 	"  processes, threads, modules  the cost of each\n"
+	"  waits, locks     time off the CPU; sample_index=wait turns the others to it too\n"
 	"  backtrace, stack-use  the threads' stacks in a crash; how full the stacks are\n"
 	"  web, gv, evince  show the call graph\n"
 	"  html >FILE       write any report that --help lists, such as flamegraph, svg or "

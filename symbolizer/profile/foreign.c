@@ -6,6 +6,7 @@
 #include "base/lines.h"
 
 #define TAR_MAGIC_AT 257
+#define CONTENTION "a contention profile"
 #define TELLING_BYTES 4096
 
 static const char *by_magic(struct bytes contents)
@@ -50,9 +51,9 @@ static const char *by_heading(struct bytes contents)
 	} kinds[] = {
 		{ "--- threadz *", "a thread profile" },
 		{ "--- Thread * stack: ---", "a thread profile" },
-		{ "--- contention*", "a contention profile" },
-		{ "--- mutex:*", "a contention profile" },
-		{ "--- Stacks:*", "a contention profile" },
+		{ "--- contention*", CONTENTION },
+		{ "--- mutex:*", CONTENTION },
+		{ "--- Stacks:*", CONTENTION },
 		{ "--- heapz *", "a Java heap profile" },
 		{ "format = java", "a Java profile" },
 		{ "goroutine profile: total [0-9]*", "a goroutine profile in Go's text format" },
@@ -75,7 +76,10 @@ static const char *by_heading(struct bytes contents)
 
 bool foreign_refuse_unsupported(const char *path, const char *what, struct error *err)
 {
-	return fail(err, "%s: this is %s, which is not supported. pprof reads it", path, what);
+	return fail(err, "%s: this is %s, which is not supported. pprof reads it%s", path, what,
+		    strcmp(what, CONTENTION) == 0 ? ". To see who waits for which lock here, "
+						    "record with crossprof-agent --waits"
+						  : "");
 }
 
 bool foreign_refuse(const char *path, struct bytes contents, struct error *err)

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "profile/journal_records.h"
-#include "shared/outside_records.h"
 
 bool journal_take_wait_event(struct journal *journal, const struct event_record *record,
 			     const char *name)

@@ -14,6 +14,9 @@ enum naming_kind function_naming(const struct function *function);
 /* A location with inlined frames counts as named. The profile must have been named. */
 enum naming_kind location_naming(const struct profile *profile, const struct location *location);
 
+/* Whether it is in a shared C library, or its loader. */
+bool location_is_in_libc(const struct profile *profile, const struct location *location);
+
 static inline const struct location *stack_location(const struct profile *profile, uint32_t stack)
 {
 	return &profile->locations.at[profile->stacks.at[stack].location];

@@ -4,6 +4,7 @@
 
 #include "base/protobuf.h"
 #include "base/text.h"
+#include "profile/wait_ledger.h"
 
 #define DEFAULT_PERIOD_US 10000
 
@@ -98,6 +99,21 @@ static bool is_cpu(struct proto *proto, struct recording *recording)
 	return proto->nanoseconds;
 }
 
+/* Whether a CPU profile is one of ours that has waits too. */
+static bool has_waits(struct proto *proto)
+{
+	const size_t count = column_called(proto, kind_waits.types[WAITS_COUNT].name);
+	const size_t time = column_called(proto, kind_waits.types[WAITS_MICROSECONDS].name);
+
+	if (!count || !time ||
+	    strcmp(type_in(proto, proto->messages[PROTO_SAMPLE_TYPE].at[time - 1]).unit,
+		   kind_waits.types[WAITS_MICROSECONDS].unit) != 0)
+		return false;
+	proto->columns[WAITS_COUNT] = count;
+	proto->columns[WAITS_MICROSECONDS] = time;
+	return true;
+}
+
 static bool is_heap(struct proto *proto, const struct profile_kind *kind)
 {
 	bool found = false;
@@ -141,9 +157,10 @@ static bool settle_kind(struct proto *proto, struct recording *recording, struct
 	const struct profile_kind *heap =
 		column_called(proto, kind_peak.types[HEAP_INUSE_SPACE].name) ? &kind_peak
 									     : &kind_heap;
-	struct profile_kind kind = is_cpu(proto, recording) ? kind_cpu
-				   : is_heap(proto, heap)   ? *heap
-							    : kind_of_columns(proto);
+	struct profile_kind kind = is_cpu(proto, recording)
+					   ? (has_waits(proto) ? kind_waits : kind_cpu)
+				   : is_heap(proto, heap) ? *heap
+							  : kind_of_columns(proto);
 
 	recording->heap.has_peak_rows = kind.is_at_peak;
 	for (size_t i = 0; !kind.is_time && i < MAX_VALUES; i++)
@@ -244,7 +261,8 @@ static void read_location(struct proto *proto, struct bytes message)
 }
 
 static void read_label(const struct proto *proto, struct bytes message, struct thread *thread,
-		       struct recording *recording, struct raw_sample *sample)
+		       struct recording *recording, struct raw_sample *sample,
+		       struct label of_wait[2])
 {
 	uint64_t fields[PROTO_LABEL_FIELDS];
 
@@ -261,6 +279,10 @@ static void read_label(const struct proto *proto, struct bytes message, struct t
 		thread->pid = fields[PROTO_LABEL_NUMBER];
 	else if (strcmp(key, "process") == 0)
 		recording->name = text;
+	else if (strcmp(key, LABEL_WAIT_KIND) == 0)
+		of_wait[0].text = text;
+	else if (strcmp(key, LABEL_WAIT_CALL) == 0)
+		of_wait[1].text = text;
 	else if (strcmp(key, LABEL_LEAK) == 0)
 		sample->labels = profile_labels(proto->profile, &(struct label){ key, text, 0 }, 1);
 }
@@ -271,12 +293,14 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 	VECTOR(uint32_t) locations = { 0 };
 	address_list ids = { 0 }, values = { 0 };
 	struct thread thread = { .name = "" };
+	struct label of_wait[] = { { .key = LABEL_WAIT_KIND }, { .key = LABEL_WAIT_CALL } };
+	struct raw_wait wait;
 	struct field field;
 
 	recording->name = NULL;
 	for (struct cursor in = { .bytes = message }; protobuf_next(&in, &field);) {
 		if (field.id == PROTO_SAMPLE_LABEL)
-			read_label(proto, field.bytes, &thread, recording, &sample);
+			read_label(proto, field.bytes, &thread, recording, &sample, of_wait);
 		else if (field.id <= PROTO_SAMPLE_VALUES)
 			protobuf_get_list(&field, field.id == PROTO_SAMPLE_VALUES ? &values : &ids);
 	}
@@ -298,6 +322,13 @@ static void read_sample(struct proto *proto, struct bytes message, struct record
 					 : profile_marker(proto->profile, PC_UNKNOWN);
 	}
 	recording->heap.is_leak_check |= sample.labels != NO_LABELS;
+	if (proto->profile->kind.has_waits &&
+	    (sample.values[WAITS_COUNT] || sample.values[WAITS_MICROSECONDS])) {
+		wait = (struct raw_wait){ .tid = thread.tid,
+					  .count = (uint64_t)sample.values[WAITS_COUNT] };
+		sample.wait = &wait;
+		sample.labels = profile_labels(proto->profile, of_wait, COUNT_OF(of_wait));
+	}
 	recording->pid = thread.pid;
 	sample.thread = profile_thread(proto->profile, thread.pid, thread.tid, thread.name);
 	sample.locations = locations.at;

@@ -16,3 +16,18 @@ struct amount size_text(int64_t bytes, bool exact)
 	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit != 0, size, units[unit]);
 	return amount;
 }
+
+struct amount time_text(int64_t microseconds)
+{
+	const double time = (double)microseconds, size = fabs(time);
+	struct amount amount = { "0" };
+
+	if (size >= 999950)
+		snprintf(amount.text, sizeof(amount.text), "%.*f s", size < 1e9 ? 2 : 0,
+			 time / 1e6);
+	else if (size >= 1000)
+		snprintf(amount.text, sizeof(amount.text), "%.1f ms", time / 1e3);
+	else if (microseconds)
+		snprintf(amount.text, sizeof(amount.text), "%.0f us", time);
+	return amount;
+}

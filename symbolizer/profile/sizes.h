@@ -1,4 +1,4 @@
-/* Sizes in words, for reports and messages alike. */
+/* Sizes and times in words, for reports and messages alike. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,3 +10,6 @@ struct amount {
 
 /* In the unit that suits it, such as "1.5 kB". With `exact`, in bytes. */
 struct amount size_text(int64_t bytes, bool exact);
+
+/* In the unit that suits it, such as "35 us", "99.8 ms" or "2.94 s". */
+struct amount time_text(int64_t microseconds);

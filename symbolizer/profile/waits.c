@@ -1,5 +1,9 @@
 #include "profile/waits.h"
 
+#include <string.h>
+
+#include "base/text.h"
+
 const char *wait_kind_name(enum wait_kind kind)
 {
 	static const char *const names[WAIT_KINDS] = {
@@ -20,6 +24,20 @@ const char *wait_kind_name(enum wait_kind kind)
 	};
 
 	return names[kind];
+}
+
+enum wait_kind wait_kind_of_leaf(const char *name)
+{
+	enum wait_kind kind = 0;
+
+	for (; kind < WAIT_KINDS; kind++) {
+		const char *own = wait_kind_name(kind);
+
+		if (*name == '[' && starts_with(name + 1, own) &&
+		    strcmp(name + 1 + strlen(own), "]") == 0)
+			break;
+	}
+	return kind;
 }
 
 void waits_deinit(struct wait_sums *sums, struct wait_history *history)

@@ -36,6 +36,9 @@ enum wait_kind {
 /* Such as "network or pipe". */
 const char *wait_kind_name(enum wait_kind kind);
 
+/* The kind whose leaf, such as [lock], has this name. WAIT_KINDS if there is none. */
+enum wait_kind wait_kind_of_leaf(const char *name);
+
 /* What waits have in common if they are of one process, at one stack, and for one reason. */
 struct wait_site {
 	uint32_t recording;

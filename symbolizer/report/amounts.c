@@ -99,7 +99,9 @@ void report_print_total(FILE *out, const struct report *report)
 
 int report_width(const struct report *report, int usual)
 {
-	return report->profile->kind.is_counter ? MAX(usual, report->count_digits) : usual;
+	return report->profile->kind.is_counter || view_is_of_waits(&report->view)
+		       ? MAX(usual, report->count_digits)
+		       : usual;
 }
 
 struct amount report_amount_or_dot(const struct report *report, int64_t count)
@@ -107,8 +109,27 @@ struct amount report_amount_or_dot(const struct report *report, int64_t count)
 	return count ? report_amount(report, count) : (struct amount){ "." };
 }
 
+struct amount report_time(const struct report *report, int64_t microseconds)
+{
+	const struct unit *unit = unit_called(report->options->unit);
+	struct amount amount;
+
+	if (!unit || !unit->is_time)
+		return time_text(microseconds);
+	snprintf(amount.text, sizeof(amount.text), "%.*f %s", unit->decimals,
+		 1000 * (double)microseconds / unit->size, unit->name);
+	return amount;
+}
+
+static bool is_time_waited(const struct report *report)
+{
+	return view_is_of_waits(&report->view) && report->view.type == WAITS_MICROSECONDS;
+}
+
 struct amount report_size(const struct report *report, int64_t count)
 {
+	if (is_time_waited(report) && !asked_unit(report))
+		return time_text(count);
 	return counts_bytes(report) && !asked_unit(report)
 		       ? size_text(count, report->options->show_bytes)
 		       : report_amount(report, count);
@@ -118,7 +139,7 @@ struct amount report_size_unit(const struct report *report)
 {
 	struct amount unit = { "" };
 
-	if (!counts_bytes(report) || asked_unit(report))
+	if (!(counts_bytes(report) || is_time_waited(report)) || asked_unit(report))
 		snprintf(unit.text, sizeof(unit.text), " %s", report_unit(report));
 	return unit;
 }

@@ -168,8 +168,11 @@ static void print_event(FILE *out, const struct report *report)
 	const char *name = kind->types[report->view.type].name;
 
 	fputs("events: ", out);
-	for (name = kind->is_counter && isalpha((unsigned char)*name) ? name : "Hits"; *name;
-	     name++)
+	for (name = (kind->is_counter || view_is_of_waits(&report->view)) &&
+				    isalpha((unsigned char)*name)
+			    ? name
+			    : "Hits";
+	     *name; name++)
 		if (isalnum((unsigned char)*name))
 			fputc(*name, out);
 	fputc('\n', out);

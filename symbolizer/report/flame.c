@@ -209,6 +209,8 @@ static void print_head(const struct flame *flame, size_t height)
 	fprintf(out, ": %s%s", report->view.has_base && report->view.total > 0 ? "+" : "",
 		report_size(report, report->view.total).text);
 	text_print_xml(out, report_size_unit(report).text);
+	if (view_is_of_waits(&report->view) && report->view.type == WAITS_MICROSECONDS)
+		fputs(" off the CPU", out);
 	if (!report->profile->kind.is_time && !report->profile->kind.is_counter) {
 		fputs(" of ", out);
 		text_print_xml(out, report->profile->kind.types[report->view.type].name);

@@ -12,6 +12,7 @@
 #include "report/processes.h"
 #include "report/stack_rows.h"
 #include "report/stops_json.h"
+#include "report/waits_json.h"
 
 void json_text(FILE *out, const char *before, const char *key, const char *text)
 {
@@ -235,7 +236,7 @@ static void print_left_out(FILE *out, const struct profile *profile)
 	fprintf(out, ",\n\"idle\":%.0f,\"recorder\":%.0f", idle, own);
 }
 
-bool json_write(FILE *out, const struct report *report, struct error *err UNUSED)
+bool json_write(FILE *out, const struct report *report, struct error *err)
 {
 	thread_list threads = threads_rank(&report->view, NULL);
 	struct descriptions descriptions = descriptions_of(report);
@@ -272,11 +273,14 @@ bool json_write(FILE *out, const struct report *report, struct error *err UNUSED
 	}
 	fputc(']', out);
 	print_stacks(out, &tree, indexes);
+
+	const bool written = waits_print_json(out, report, err);
+
 	fputs("}\n", out);
 	free(indexes);
 	RELEASE(rows);
 	RELEASE(threads);
 	descriptions_deinit(&descriptions);
 	tree_deinit(&tree);
-	return true;
+	return written;
 }

@@ -24,6 +24,17 @@ static process_list list_rows(const struct report *report)
 	return rows;
 }
 
+/* Every wait ends in the kernel, and nothing is allocated there. */
+static bool shows_kernel(const struct report *report)
+{
+	return !report->profile->kind.is_allocations && !view_is_of_waits(&report->view);
+}
+
+static bool shows_seconds(const struct report *report)
+{
+	return report->profile->kind.is_time && report->view.type != WAITS_COUNT;
+}
+
 static double seconds_of(const struct report *report, int64_t count)
 {
 	return (double)count *
@@ -33,16 +44,15 @@ static double seconds_of(const struct report *report, int64_t count)
 static void print_row(FILE *out, const struct report *report, const struct process_cost *row,
 		      double total)
 {
-	const struct profile_kind *kind = &report->profile->kind;
 	const int width = report_width(report, 8);
 
 	fprintf(out, "%*s %5.1f%% ", width, report_amount(report, row->count).text,
 		percent((double)row->count, total));
-	if (!kind->is_allocations)
+	if (shows_kernel(report))
 		fprintf(out, "%*s %*s ", width,
 			report_amount(report, row->count - row->kernel).text, width,
 			report_amount(report, row->kernel).text);
-	if (kind->is_time)
+	if (shows_seconds(report))
 		fprintf(out, "%8.2f ", seconds_of(report, row->count));
 	if (row->members == 1)
 		fprintf(out, "%8" PRIu64 " ", row->process->pid);
@@ -65,9 +75,9 @@ bool processes_write(FILE *out, const struct report *report, struct error *err U
 		total += fabs((double)row->count);
 	report_print_total(out, report);
 	fprintf(out, "%*s %6s ", width, "cost", "share");
-	if (!report->profile->kind.is_allocations)
+	if (shows_kernel(report))
 		fprintf(out, "%*s %*s ", width, "user", width, "kernel");
-	fprintf(out, "%s%8s %s\n", report->profile->kind.is_time ? " seconds " : "", "pid", "name");
+	fprintf(out, "%s%8s %s\n", shows_seconds(report) ? " seconds " : "", "pid", "name");
 	EACH (row, rows) {
 		if ((options->nodecount > 0 && (double)(row - rows.at) >= options->nodecount) ||
 		    fabs((double)row->count) < options->nodefraction * total)

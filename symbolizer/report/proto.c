@@ -181,6 +181,16 @@ static void put_label(struct writer *writer, byte_buffer *sample, const char *ke
 	put_and_free(sample, PROTO_SAMPLE_LABEL, &label);
 }
 
+static void put_wait_labels(struct writer *writer, byte_buffer *sample, uint32_t index)
+{
+	const struct wait_sums *sums = &writer->profile->waits;
+	const struct wait_tally *tally = &sums->tallies.at[index];
+	const char *call = sums->sites.at[tally->site].call;
+
+	put_label(writer, sample, LABEL_WAIT_KIND, wait_kind_name(wait_tally_kind(sums, tally)), 0);
+	put_label(writer, sample, LABEL_WAIT_CALL, call ? call : "", 0);
+}
+
 static void put_sample(struct writer *writer, const struct entry *entry)
 {
 	const struct label_set labels = profile_label_set(writer->profile, entry->sample->labels);
@@ -209,6 +219,8 @@ static void put_sample(struct writer *writer, const struct entry *entry)
 	for (size_t i = 0; i < labels.count; i++)
 		put_label(writer, &message, labels.at[i].key,
 			  labels.at[i].text ? labels.at[i].text : "", labels.at[i].number);
+	if (entry->sample->tally)
+		put_wait_labels(writer, &message, entry->sample->tally - 1);
 	put_and_free(&writer->samples, PROTO_SAMPLE, &message);
 }
 
@@ -235,9 +247,12 @@ static void put_head(struct writer *writer)
 			 is_time && i == TIME_MICROSECONDS ? period : profile->kind.types[i]);
 	put_type(writer, PROTO_PERIOD_TYPE, period);
 	protobuf_put_number(&writer->head, PROTO_PERIOD, is_time ? 1000 * profile->period_us : 1);
-	if (!is_time)
+	/* Unless it is told otherwise, pprof shows the last value. */
+	if (!is_time || view_is_of_waits(writer->view))
 		put_string(writer, &writer->head, PROTO_DEFAULT_TYPE,
 			   profile->kind.types[writer->view->type].name);
+	else if (profile->kind.has_waits)
+		put_string(writer, &writer->head, PROTO_DEFAULT_TYPE, period.name);
 	EACH (recording, profile->recordings)
 		elapsed_us +=
 			recording->is_base || recording->is_superseded ? 0 : recording->elapsed_us;

@@ -90,16 +90,20 @@ static void put_words(FILE *out, const uint64_t *words, size_t count)
 
 static void print_cpu(const struct writer *writer, stack_list stacks)
 {
+	/* The format counts periods, so a microsecond of waiting is one. */
+	const bool is_of_waits = view_is_of_waits(writer->view);
+	const size_t type = is_of_waits ? writer->view->type : TIME_PERIODS;
+	const uint64_t period_us = is_of_waits ? 1 : writer->view->profile->period_us;
 	address_list list = { 0 };
 
 	fputs("--- profile\n", writer->out);
-	put_words(writer->out, (uint64_t[]){ 0, 3, 0, writer->view->profile->period_us, 0 }, 5);
+	put_words(writer->out, (uint64_t[]){ 0, 3, 0, period_us, 0 }, 5);
 	EACH (stack, stacks) {
-		if (stack->values[TIME_PERIODS] <= 0)
+		if (stack->values[type] <= 0)
 			continue;
 		list_addresses(writer, stack->step, &list);
-		put_words(writer->out,
-			  (uint64_t[]){ (uint64_t)stack->values[TIME_PERIODS], list.count }, 2);
+		put_words(writer->out, (uint64_t[]){ (uint64_t)stack->values[type], list.count },
+			  2);
 		put_words(writer->out, list.at, list.count);
 	}
 	put_words(writer->out, (uint64_t[]){ 0, 1, 0 }, 3);

@@ -76,6 +76,7 @@ struct report_format {
 	bool refuses_base;
 	bool is_of_waits; /* Its view is always of the time waited, and it needs such a profile. */
 	bool keeps_every_value;  /* As in struct filter. */
+	bool adds_waits;         /* It shows any waits beside the chosen value. */
 	bool needs_history;      /* It reads the profile's `history` of single waits. */
 	bool shows_depths;       /* It shows each thread's deepest sample. */
 	bool shows_traces;       /* It shows each stack of a backtrace, and why it stops. */
@@ -122,8 +123,11 @@ bool report_takes_unit(const struct report *report);
 /* As report_amount(), with "." for nothing. */
 struct amount report_amount_or_dot(const struct report *report, int64_t count);
 
-/* In the unit that suits it: "12", or "1.5 kB". */
+/* In the unit that suits it: "12", "1.5 kB" or "99.8 ms". */
 struct amount report_size(const struct report *report, int64_t count);
+
+/* A time in the unit that suits it, or that --unit names, and with that unit: "99.8 ms". */
+struct amount report_time(const struct report *report, int64_t microseconds);
 
 /* The unit to print after report_size(), with a space before it, or "". */
 struct amount report_size_unit(const struct report *report);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/formats.h"
 #include "report/stacks.h"
+#include "report/thread_times.h"
 #include "report/threads.h"
 
 #define NAME_WIDTH 15 /* The kernel's limit for a thread's name. */
@@ -83,6 +84,8 @@ bool threads_write(FILE *out, const struct report *report, struct error *err UNU
 			notice(report->notices,
 			       "thread 0 stands for samples from a file that has no threads");
 	}
+	if (view_is_of_waits(&report->view))
+		thread_times_print(out, report, 0);
 	RELEASE(threads);
 	return true;
 }

@@ -223,6 +223,9 @@ static bool choose_type(struct view *view, const char *name, struct error *err)
 	for (size_t i = 0; i < profile->kind.type_count; i++)
 		snprintf(err->text + strlen(err->text), sizeof(err->text) - strlen(err->text),
 			 "%s %s", i ? "," : "", profile->kind.types[i].name);
+	if (profile->kind.is_time && starts_with(name, EVENT_WAIT) && !profile->kind.has_waits)
+		snprintf(err->text + strlen(err->text), sizeof(err->text) - strlen(err->text),
+			 ". For waits, record with `crossprof-agent --waits`");
 	return false;
 }
 

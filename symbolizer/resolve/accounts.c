@@ -123,13 +123,14 @@ static void account_for_time(const struct profile *profile, struct notices *noti
 	if (empty && (sums.has_cpu || sums.has_wall))
 		notice(notices,
 		       "there are no samples: the program used %.2f s of CPU time in %.2f s, and a "
-		       "sample is taken for each %.4g s. To see where it waits, set "
-		       "CPUPROFILE_REALTIME=1; for a short run, raise CPUPROFILE_FREQUENCY",
+		       "sample is taken for each %.4g s. To see where it waits, record "
+		       "with crossprof-agent --waits; for a short run, raise CPUPROFILE_FREQUENCY",
 		       sums.used, sums.elapsed, sums.period);
 	else if (empty)
 		notice(notices,
 		       "there are no samples: the program used too little CPU time, or did its "
-		       "work in a forked child. To see where it waits, set CPUPROFILE_REALTIME=1");
+		       "work in a forked child. To see where it waits, record with "
+		       "crossprof-agent --waits");
 	else if (sums.has_wall && sums.sampled > 0)
 		notice(notices,
 		       "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f "

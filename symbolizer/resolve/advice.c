@@ -7,6 +7,7 @@
 #include "resolve/file_advice.h"
 #include "resolve/outside_accounts.h"
 #include "resolve/unnamed.h"
+#include "resolve/wait_accounts.h"
 
 /* With fewer whole stacks than this share, the causes are listed. */
 #define GOOD_PERCENT 98.0
@@ -223,7 +224,10 @@ static void advise_on_stacks(struct advisor *advisor)
 			       : "");
 		return;
 	}
-	if (profile->kind.is_time)
+	if (health->is_of_waits)
+		notice(advisor->notices, "%.1f%% of %s are whole, weighed by the time waited",
+		       whole, stacks);
+	else if (profile->kind.is_time)
 		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu samples)", whole,
 		       stacks,
 		       (unsigned long long)((health->whole + profile->period_us / 2) /
@@ -279,9 +283,14 @@ void advice_give(const struct binder *binder, const struct health *health,
 				   .notices = binder->notices };
 	const size_t type = profile_type(advisor.profile, options.value_name);
 
-	if (options.has_stacks)
+	if (options.has_stacks && !health->is_of_waits)
 		accounts_give(advisor.profile, options.compares_dumps, advisor.notices);
-	outside_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
+	if (health->is_of_waits || (options.adds_waits && advisor.profile->kind.has_waits))
+		wait_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
+	if (health->is_of_waits)
+		outside_accounts_give_naming(advisor.profile, advisor.notices);
+	else
+		outside_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
 	file_advice_give(binder, health, options.verbose);
 	if (advisor.profile->whole_percent >= 0)
 		advise_on_stacks(&advisor);
@@ -289,6 +298,12 @@ void advice_give(const struct binder *binder, const struct health *health,
 		unnamed_advise(binder, type, options.folds_unnamed);
 	if (options.verbose)
 		explain(&advisor);
+	if (options.offers_waits && advisor.profile->kind.has_waits)
+		notice(advisor.notices, "%s",
+		       health->is_of_waits ? "--locks shows who held each lock"
+					   : "this is CPU time. The file also has the time off the "
+					     "CPU: --waits "
+					     "shows where it went, and --locks who held each lock");
 	RELEASE(advisor.causes);
 	pool_deinit(&advisor.pool);
 }

@@ -6,11 +6,13 @@
 
 struct advice_options {
 	bool verbose;
-	bool has_stacks;        /* False for a list of lone addresses. */
-	bool compares_dumps;    /* The report shows each heap dump, not only the last. */
-	bool folds_unnamed;     /* --fold-unnamed is on. */
-	bool shows_endings;     /* The report says why each stack of a backtrace stops. */
-	bool is_excerpt;        /* --time is on. */
+	bool has_stacks;     /* False for a list of lone addresses. */
+	bool compares_dumps; /* The report shows each heap dump, not only the last. */
+	bool folds_unnamed;  /* --fold-unnamed is on. */
+	bool shows_endings;  /* The report says why each stack of a backtrace stops. */
+	bool is_excerpt;     /* --time is on. */
+	bool adds_waits;     /* It shows waits beside another value. */
+	bool offers_waits;   /* No report was named, so the user may not know of those for waits. */
 	const char *value_name; /* As in the ingest options. */
 };
 

@@ -41,10 +41,11 @@ static const char *cost_noun(const struct advisor *advisor)
 {
 	const struct profile_kind *kind = &advisor->binder->profile->kind;
 
-	return kind->is_allocations ? "allocations are made"
-	       : kind->is_backtrace ? "stacks end"
-	       : kind->is_counter   ? "the count is"
-				    : "samples are";
+	return advisor->health->is_of_waits ? "the waiting is"
+	       : kind->is_allocations       ? "allocations are made"
+	       : kind->is_backtrace         ? "stacks end"
+	       : kind->is_counter           ? "the count is"
+					    : "samples are";
 }
 
 /* When the profiles are of several builds, the named program may be right for some of them. */

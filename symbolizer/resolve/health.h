@@ -15,6 +15,7 @@ struct module_health {
 
 /* A zeroed one is empty. */
 struct health {
+	bool is_of_waits; /* Its weights are times waited. */
 	uint64_t samples; /* A plain count. */
 	uint64_t total;
 	uint64_t

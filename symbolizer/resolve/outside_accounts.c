@@ -61,7 +61,7 @@ static void add_samples(struct accounts *sums)
 		const double amount = is_time ? (double)sample->values[TIME_MICROSECONDS] / 1e6
 					      : (double)sample->values[COUNTER_EVENTS];
 
-		if (recording->is_base || !recording->capture)
+		if (recording->is_base || !recording->capture || sample->tally)
 			continue;
 		sums->sampled += amount;
 		sums->kernel += sample_is_in_kernel(profile, sample) ? amount : 0;
@@ -134,6 +134,16 @@ static void tell_empty(struct accounts *sums)
 
 	if (sums->notes & OUTSIDE_NEVER_FIRED || sums->lost > 0)
 		notice(sums->notices, "there are no samples%s", time);
+	else if (sums->first->method == OUTSIDE_PROC)
+		notice(sums->notices,
+		       "there are no CPU samples: without perf events, taking them would have "
+		       "disturbed the waits. --waits shows those, and each thread's running time");
+	else if (sums->profile->kind.has_waits)
+		notice(sums->notices,
+		       "there are no CPU samples%s: the processes used too little CPU time. "
+		       "--waits "
+		       "shows where they waited",
+		       time);
 	else if (!sums->profile->kind.is_time)
 		notice(sums->notices,
 		       "there are no samples: too few %s were counted%s. Record for longer, or "
@@ -147,8 +157,8 @@ static void tell_empty(struct accounts *sums)
 	else
 		notice(sums->notices,
 		       "there are no samples%s: the processes used too little CPU time. Record for "
-		       "longer, or raise %s",
-		       time, rate);
+		       "longer, or raise %s. To see where they wait, record with %s--waits",
+		       time, rate, sums->first->is_perf_data ? "crossprof-agent " : "");
 }
 
 /* With an excerpt, the samples that a share would be of are not all there. */
@@ -313,4 +323,15 @@ void outside_accounts_give(const struct profile *profile, bool is_excerpt, struc
 	tell_gap(&sums);
 	tell_notes(&sums);
 	pool_deinit(&sums.pool);
+}
+
+void outside_accounts_give_naming(const struct profile *profile, struct notices *notices)
+{
+	struct accounts sums = { .profile = profile, .notices = notices };
+
+	add_captures(&sums);
+	sums.notes &= OUTSIDE_KALLSYMS_HIDDEN | OUTSIDE_NO_KALLSYMS | OUTSIDE_LOST_MAPPINGS |
+		      OUTSIDE_NOT_FOLLOWED | OUTSIDE_SMALL_BUFFERS;
+	if (sums.first)
+		tell_notes(&sums);
 }

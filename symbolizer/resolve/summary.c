@@ -106,6 +106,11 @@ void summary_fill(const struct binder *binder, const struct health *health, bool
 	profile->whole_percent = has_stacks ? whole_percent(profile, health) : -1;
 }
 
+void summary_fill_waits(struct profile *profile, const struct health *wait_health)
+{
+	profile->waits.whole_percent = whole_percent(profile, wait_health);
+}
+
 void summary_keep_notices(struct profile *profile, const struct notices *notices)
 {
 	EACH (line, notices->lines)

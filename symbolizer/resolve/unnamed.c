@@ -81,6 +81,20 @@ static bool is_in_allocator(const struct profile *profile, const struct location
 	return is_allocator(profile->functions.at[outermost->function].name, module);
 }
 
+/* Every wait ends in the C library, whose inner names say little. Its caller's is what matters. */
+static uint32_t waiting_stack(const struct profile *profile, const struct sample *sample)
+{
+	const struct wait_sums *sums = &profile->waits;
+	uint32_t stack = sums->sites.at[sums->tallies.at[sample->tally - 1].site].user_stack;
+
+	if (stack == NO_STACK)
+		return sample->stack;
+	while (profile->stacks.at[stack].caller != NO_STACK &&
+	       location_is_in_libc(profile, stack_location(profile, stack)))
+		stack = profile->stacks.at[stack].caller;
+	return stack;
+}
+
 /* Reports hide an allocator's frames, so its caller has the cost. */
 static uint32_t charged_stack(const struct profile *profile, uint32_t stack)
 {
@@ -96,7 +110,8 @@ static void add_up(struct survey *survey, size_t type)
 
 	EACH (sample, profile->samples) {
 		const struct recording *recording = &profile->recordings.at[sample->recording];
-		const uint32_t stack = charged_stack(profile, sample->stack);
+		const uint32_t stack = sample->tally ? waiting_stack(profile, sample)
+						     : charged_stack(profile, sample->stack);
 		const struct location *leaf = stack_location(profile, stack);
 		const double cost = (double)sample->values[type];
 
@@ -200,7 +215,10 @@ static void print_advice(FILE *out, struct survey *survey, size_t type, bool is_
 {
 	const struct profile_kind *kind = &survey->binder->profile->kind;
 	const size_t others = keep_notable(survey);
-	const char *things = kind->is_backtrace ? "frames" : kind->is_time ? "samples" : NULL;
+	const char *things = kind->is_backtrace              ? "frames"
+			     : kind_counts_waits(kind, type) ? "waits"
+			     : kind->is_time                 ? "samples"
+							     : NULL;
 
 	fprintf(out,
 		"%.1f%% of %s %s in unnamed functions:", percent(survey->unnamed, survey->total),

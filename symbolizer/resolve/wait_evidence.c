@@ -67,7 +67,7 @@ static const struct sign user_signs[] = {
 	{ WAIT_KIND_LOCK,
 	  "pthread_mutex_*\0pthread_rwlock_*\0lll_lock_wait*\0lll_mutex_lock*\0lll_timedlock_wait\0"
 	  "lll_robust_lock_wait\0futex_lock_pi*\0mtx_lock\0mtx_timedlock\0flockfile\0IO_flockfile\0"
-	  "pthread_once*\0cxa_guard_acquire\0std::mutex::lock\0std::__1::mutex::lock\0"
+	  "cxa_guard_acquire\0std::mutex::lock\0std::__1::mutex::lock\0"
 	  "g_mutex_lock*\0g_rw_lock_*\0QBasicMutex::lock*\0QMutex::lock*\0*Mutex::lock_contended\0"
 	  "*RwLock::read_contended\0*RwLock::write_contended\0*RawMutex::lock_slow\0"
 	  "*RawRwLock::lock_exclusive_slow\0*RawRwLock::lock_shared_slow\0runtime.lock\0"

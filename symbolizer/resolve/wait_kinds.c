@@ -6,8 +6,8 @@
 #include "profile/processes.h"
 #include "resolve/wait_evidence.h"
 
-/* A lock's function is among the innermost. One further out may only have called back into the
- * program, as pthread_once does. */
+/* A lock's function is among the innermost. One further out may only have been interrupted by a
+ * signal. */
 #define NEAR_LOCATIONS 6
 
 struct kernel_evidence {

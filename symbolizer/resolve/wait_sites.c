@@ -111,7 +111,7 @@ static void take_converted(const struct profile *profile, const struct raw_sampl
 			site->kind = each;
 	if (site->kind == WAIT_KIND_CPU)
 		site->flags = WAIT_PREEMPTED;
-	if (leaf && kind && *leaf == '[' && strncmp(leaf + 1, kind, strlen(kind)) == 0 &&
+	if (leaf && wait_kind_of_leaf(leaf) < WAIT_KINDS &&
 	    profile->stacks.at[site->stack].caller != NO_STACK)
 		site->stack = profile->stacks.at[site->stack].caller;
 	site->call = profile_label_text(profile, raw->labels, LABEL_WAIT_CALL);
@@ -184,6 +184,7 @@ void wait_sites_count(const struct wait_sites *sites, const struct binder *binde
 	const struct profile *profile = binder->profile;
 	uint64_t *weights = allocate(profile->waits.sites.count, sizeof(*weights));
 
+	health->is_of_waits = true;
 	EACH (sample, profile->samples)
 		if (sample->tally)
 			weights[profile->waits.tallies.at[sample->tally - 1].site] +=

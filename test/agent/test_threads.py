@@ -116,7 +116,7 @@ def test_a_program_that_only_sleeps(board):
         if not stacks.total:
             break
     assert stacks.total == 0
-    assert re.search(r"no samples: .* set CPUPROFILE_REALTIME=1", stacks.messages)
+    assert re.search(r"no samples: .* crossprof-agent --waits", stacks.messages)
 
 
 def test_a_thread_that_libc_does_not_know(board):
