@@ -213,7 +213,7 @@ enum keeping {
 struct profile {
 	enum keeping keeping; /* Set before the first sample. */
 	bool wants_peak;      /* Likewise. Heap dumps are then read as kind_peak. */
-	bool wants_history;   /* Likewise. Otherwise `history` stays empty. */
+	bool wants_history;   /* Likewise. Otherwise `history` has only what shows a deadlock. */
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */

@@ -15,6 +15,21 @@ uint64_t wait_books_share(uint64_t amount, uint64_t part, uint64_t whole)
 	return MIN(amount, (uint64_t)((double)amount * ((double)part / (double)whole) + 0.5));
 }
 
+/* A thread keeps its id across an exec, and a wait can span one. */
+struct followed_thread *wait_books_thread(struct wait_ledger *ledger, uint64_t tid)
+{
+	bool is_new;
+	union map_value *slot = map_insert(&ledger->thread_index, tid, 0, &is_new);
+
+	if (is_new) {
+		slot->number = ledger->threads.count;
+		*PUSH(ledger->threads) =
+			(struct followed_thread){ .tid = tid,
+						  .last.tallies = { NO_TALLY, NO_TALLY } };
+	}
+	return &ledger->threads.at[slot->number];
+}
+
 uint32_t wait_books_unsampled_site(struct wait_ledger *ledger, uint32_t recording,
 				   enum wait_part sort)
 {
@@ -140,7 +155,8 @@ static uint32_t add_part(struct wait_ledger *ledger, const struct wait *wait, en
 	return index;
 }
 
-bool wait_books_add_wait(struct wait_ledger *ledger, struct wait wait, uint32_t tallies[WAIT_PARTS])
+size_t wait_books_add_wait(struct wait_ledger *ledger, struct wait wait, bool keeps,
+			   uint32_t tallies[WAIT_PARTS])
 {
 	struct profile *profile = ledger->profile;
 	const uint64_t woken_us = wait.start_us + wait.blocked_us;
@@ -151,7 +167,7 @@ bool wait_books_add_wait(struct wait_ledger *ledger, struct wait wait, uint32_t 
 	tallies[PART_BLOCKED] = tallies[PART_RUNNABLE] = NO_TALLY;
 	if (wait.start_us >= ledger->to_us ||
 	    (wait.start_us < ledger->from_us && end_us <= ledger->from_us))
-		return false;
+		return 0;
 	if (wait.start_us < ledger->from_us)
 		wait.flags |= WAIT_BEGAN_EARLIER;
 	if (end_us > ledger->to_us)
@@ -163,7 +179,8 @@ bool wait_books_add_wait(struct wait_ledger *ledger, struct wait wait, uint32_t 
 		tallies[part] = add_part(ledger, &wait, part);
 	/* Samples move as a timeline widens, so this is a tally until the ledger is finished. */
 	wait.sample = tallies[wait_sort(wait.flags)];
-	if (profile->wants_history)
-		*PUSH(profile->history.waits) = wait;
-	return true;
+	if (!keeps)
+		return 0;
+	*PUSH(profile->history.waits) = wait;
+	return profile->history.waits.count;
 }

@@ -38,9 +38,12 @@ struct followed_thread {
 	uint64_t tid;
 	uint32_t recording, thread; /* As of its last record. */
 	bool is_waiting, has_stretch, has_wait;
-	bool has_run;        /* Since `open` began. */
-	uint64_t damages;    /* The ledger's count when `open` began. */
-	struct wait open;    /* It has no length yet. */
+	bool has_run;     /* Since `open` began. */
+	uint64_t damages; /* The ledger's count when `open` began. */
+	struct wait open; /* It has no length yet. */
+	/* While it waits on a futex: that futex, and the waiters before and after it. Each is an
+	 * index plus one. */
+	uint32_t futex, earlier, later;
 	uint64_t first_us;   /* When its first wait began. */
 	uint64_t covered_us; /* Where its last stretch ends. */
 	struct {
@@ -54,8 +57,10 @@ struct followed_thread {
 
 /* A futex that a thread of this file has waited on. */
 struct followed_futex {
-	uint32_t type;        /* enum futex_type */
-	uint32_t site;        /* Of its latest waiter, plus one. */
+	uint32_t type;           /* enum futex_type */
+	uint32_t site;           /* Of its latest waiter, plus one. */
+	uint32_t oldest, newest; /* Of the threads that wait on it now, plus one. */
+	bool was_read;
 	uint64_t waiter_us;   /* When that began to wait. */
 	uint64_t released_us; /* When a waiter was last woken. */
 };
@@ -111,15 +116,32 @@ struct wait_amount {
 /* Adds it to the samples and sums. Returns the index of its tally. */
 uint32_t wait_books_add(struct wait_ledger *ledger, struct wait_amount amount);
 
-/* Adds the part of a wait that lies within the chosen times, also to the history. Each of `tallies`
- * gets an index, or NO_TALLY. Returns false if there is no such part. */
-bool wait_books_add_wait(struct wait_ledger *ledger, struct wait wait,
-			 uint32_t tallies[WAIT_PARTS]);
+/* Adds the part of a wait that lies within the chosen times, and with `keeps` also to the history.
+ * Each of `tallies` gets an index, or NO_TALLY. Returns its index in the history plus one, or 0. */
+size_t wait_books_add_wait(struct wait_ledger *ledger, struct wait wait, bool keeps,
+			   uint32_t tallies[WAIT_PARTS]);
+
+/* The thread is added if it is new, which moves the others. */
+struct followed_thread *wait_books_thread(struct wait_ledger *ledger, uint64_t tid);
 
 static inline enum wait_part wait_sort(uint32_t flags)
 {
 	return flags & WAIT_PREEMPTED ? PART_RUNNABLE : PART_BLOCKED;
 }
+
+/* wait_futexes.c */
+
+/* The thread has begun its open wait, which may be on no futex. */
+void wait_futexes_begin(struct wait_ledger *ledger, struct followed_thread *thread);
+
+/* Returns whether that wait could be part of a deadlock that is worth telling of. */
+bool wait_futexes_end(struct wait_ledger *ledger, struct followed_thread *thread,
+		      const struct wait *wait);
+
+/* Marks the part of the thread's last wait, if any, in which it held a lock at some moment between
+ * these times. */
+void wait_futexes_mark_holding(struct wait_ledger *ledger, const struct followed_thread *thread,
+			       uint64_t from_us, uint64_t to_us);
 
 /* wait_pools.c */
 

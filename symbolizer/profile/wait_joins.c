@@ -95,7 +95,7 @@ static void add_edges(struct joiner *joiner)
 			wait->count += MAX(next->count, 1) - 1;
 			joined.holds_lock |= ledger->edges.at[i].holds_lock;
 		}
-		if (wait_books_add_wait(ledger, *wait, tallies) && joined.holds_lock)
+		if (wait_books_add_wait(ledger, *wait, true, tallies) && joined.holds_lock)
 			joiner->profile->waits.tallies.at[tallies[wait_sort(wait->flags)]]
 				.holds_lock = true;
 	}

@@ -34,50 +34,11 @@ static bool afford(struct wait_ledger *ledger, uint64_t figure)
 	return true;
 }
 
-/* A thread keeps its id across an exec, and a wait can span one. */
-static struct followed_thread *follow(struct wait_ledger *ledger, uint64_t tid)
-{
-	bool is_new;
-	union map_value *slot = map_insert(&ledger->thread_index, tid, 0, &is_new);
-
-	if (is_new) {
-		slot->number = ledger->threads.count;
-		*PUSH(ledger->threads) =
-			(struct followed_thread){ .tid = tid,
-						  .last.tallies = { NO_TALLY, NO_TALLY } };
-	}
-	return &ledger->threads.at[slot->number];
-}
-
-static struct followed_futex *futex_at(struct wait_ledger *ledger, uint32_t recording,
-				       uint64_t address)
-{
-	bool is_new;
-	union map_value *slot = map_insert(&ledger->futex_index, address, recording, &is_new);
-
-	if (is_new) {
-		slot->number = ledger->futexes.count;
-		(void)PUSH(ledger->futexes);
-	}
-	return &ledger->futexes.at[slot->number];
-}
-
-/* A whole stack leads to one function of libc, so what was shown of one of its futexes holds for
- * all. A stack that stops early has a site for each futex. */
-static void pass_on_type(struct wait_ledger *ledger, const struct followed_futex *futex,
-			 uint32_t index)
-{
-	struct wait_site *site = &ledger->profile->waits.sites.at[index];
-
-	if (futex->type && !site->futex_type)
-		site->futex_type = futex->type;
-}
-
 void wait_ledger_begin(struct wait_ledger *ledger, const struct raw_wait *wait, uint32_t site,
 		       uint32_t thread, uint64_t time_us)
 {
 	const struct wait_site *facts = &ledger->profile->waits.sites.at[site];
-	struct followed_thread *followed = follow(ledger, wait->tid);
+	struct followed_thread *followed = wait_books_thread(ledger, wait->tid);
 	const uint32_t flags = (uint32_t)wait->values[WAIT_VALUE_FLAGS];
 
 	ledger->profile->waits.lost += followed->is_waiting;
@@ -95,33 +56,15 @@ void wait_ledger_begin(struct wait_ledger *ledger, const struct raw_wait *wait, 
 					.start_us = time_us,
 					.count = (double)wait->count,
 					.scale = 1 };
-	if (!(flags & WAIT_ON_FUTEX) || flags & WAIT_PREEMPTED)
-		return;
-	followed->open.futex = wait->values[WAIT_VALUE_OBJECT];
-
-	struct followed_futex *futex = futex_at(ledger, facts->recording, followed->open.futex);
-
-	futex->site = site + 1;
-	futex->waiter_us = time_us;
-	pass_on_type(ledger, futex, site);
-}
-
-/* Marks the part of the thread's last wait, if any, during which it was seen to hold a lock. */
-static void mark_holding(struct wait_ledger *ledger, const struct followed_thread *thread,
-			 uint64_t from_us, uint64_t to_us)
-{
-	const uint32_t tally =
-		thread->last
-			.tallies[from_us < thread->last.woken_us ? PART_BLOCKED : PART_RUNNABLE];
-
-	if (tally != NO_TALLY && to_us && from_us >= thread->last.from_us &&
-	    to_us <= thread->last.to_us)
-		ledger->profile->waits.tallies.at[tally].holds_lock = true;
+	if (flags & WAIT_ON_FUTEX)
+		followed->open.futex = wait->values[WAIT_VALUE_OBJECT];
+	wait_futexes_begin(ledger, followed);
 }
 
 static void enter(struct wait_ledger *ledger, struct followed_thread *thread, struct wait wait)
 {
-	struct profile *profile = ledger->profile;
+	const bool keeps =
+		wait_futexes_end(ledger, thread, &wait) || ledger->profile->wants_history;
 	const bool represents = wait.end_flags & WAIT_END_REPRESENTS;
 
 	if (!thread->has_wait)
@@ -131,8 +74,6 @@ static void enter(struct wait_ledger *ledger, struct followed_thread *thread, st
 	thread->last.woken_us = wait.start_us + wait.blocked_us;
 	thread->last.to_us = thread->last.woken_us + wait.runnable_us;
 	ledger->latest_us = MAX(ledger->latest_us, MIN(thread->last.to_us, WAIT_LATEST_US));
-	if (wait.flags & WAIT_ON_FUTEX && !(wait.flags & WAIT_PREEMPTED))
-		pass_on_type(ledger, futex_at(ledger, wait.recording, wait.futex), wait.site);
 	if (!represents &&
 	    (wait.flags & WAIT_BEGAN_EARLIER || wait.end_flags & WAIT_END_UNFINISHED)) {
 		*PUSH(ledger->edges) =
@@ -145,13 +86,11 @@ static void enter(struct wait_ledger *ledger, struct followed_thread *thread, st
 		return;
 	}
 
-	const bool counts = wait_books_add_wait(ledger, wait, thread->last.tallies);
+	const size_t in_history = wait_books_add_wait(ledger, wait, keeps, thread->last.tallies);
 
-	mark_holding(ledger, thread, thread->held_from_us, thread->held_to_us);
+	wait_futexes_mark_holding(ledger, thread, thread->held_from_us, thread->held_to_us);
 	if (represents)
-		wait_pools_add_representative(
-			ledger, thread, &wait,
-			counts && profile->wants_history ? profile->history.waits.count : 0);
+		wait_pools_add_representative(ledger, thread, &wait, in_history);
 }
 
 /* Its time is known, but not its stack or its start. */
@@ -186,7 +125,7 @@ bool wait_ledger_end(struct wait_ledger *ledger, uint32_t recording, uint32_t th
 	if (!afford(ledger, record->blocked_us) || !afford(ledger, record->runnable_us))
 		return false;
 
-	struct followed_thread *followed = follow(ledger, record->tid);
+	struct followed_thread *followed = wait_books_thread(ledger, record->tid);
 	struct wait wait = followed->open;
 	/* If it would have ended before the damage, this is the end of a later wait. */
 	const bool is_paired =
@@ -246,7 +185,7 @@ bool wait_ledger_take_stretch(struct wait_ledger *ledger, uint32_t recording, ui
 	    !afford(ledger, record->preempted.time_us))
 		return false;
 
-	struct followed_thread *followed = follow(ledger, record->tid);
+	struct followed_thread *followed = wait_books_thread(ledger, record->tid);
 	const size_t index = wait_books_times(ledger, recording, thread);
 	struct whole_times *times = &ledger->whole_times.at[index];
 
@@ -264,55 +203,10 @@ bool wait_ledger_take_stretch(struct wait_ledger *ledger, uint32_t recording, ui
 	return true;
 }
 
-/* With no other release since the thread's last wait began, it had the lock all through that. */
-static void take_release(struct wait_ledger *ledger, struct followed_futex *futex,
-			 const struct followed_thread *thread, uint64_t time_us)
-{
-	const uint32_t tally = thread->last.tallies[PART_BLOCKED];
-
-	if (tally != NO_TALLY && futex->site && thread->last.from_us >= futex->released_us &&
-	    thread->last.woken_us > futex->waiter_us && thread->last.to_us <= time_us)
-		ledger->profile->waits.tallies.at[tally].released = futex->site;
-	futex->released_us = time_us;
-}
-
-bool wait_ledger_take_holder(struct wait_ledger *ledger, uint32_t recording,
-			     const struct holder_record *record)
-{
-	if (record->time_us > WAIT_LATEST_US || record->span_us > WAIT_LATEST_US ||
-	    record->type > UINT32_MAX)
-		return false;
-
-	const uint64_t to_us = record->time_us + record->span_us;
-	struct followed_futex *futex = futex_at(ledger, recording, record->address);
-	struct followed_thread *thread = record->tid ? follow(ledger, record->tid) : NULL;
-
-	ledger->latest_us = MAX(ledger->latest_us, MIN(to_us, WAIT_LATEST_US));
-	if (ledger->profile->wants_history)
-		*PUSH(ledger->profile->history.sightings) =
-			(struct holder_sighting){ recording, *record };
-	if (record->type)
-		futex->type = (uint32_t)record->type;
-	if (futex->site)
-		pass_on_type(ledger, futex, futex->site - 1);
-	if (thread && record->flags & HOLDER_RELEASED) {
-		take_release(ledger, futex, thread, record->time_us);
-	} else if (thread && record->type != FUTEX_UNKNOWN && record->type != FUTEX_JOIN) {
-		mark_holding(ledger, thread, record->time_us, to_us);
-		/* The first sighting in an open wait is the surest to lie within it. */
-		if (!thread->is_waiting || thread->held_from_us < thread->open.start_us ||
-		    !thread->held_to_us) {
-			thread->held_from_us = record->time_us;
-			thread->held_to_us = to_us;
-		}
-	}
-	return true;
-}
-
 void wait_ledger_take_moment(struct wait_ledger *ledger, struct cpu_moment moment)
 {
 	struct followed_thread *thread =
-		follow(ledger, ledger->profile->threads.at[moment.thread].tid);
+		wait_books_thread(ledger, ledger->profile->threads.at[moment.thread].tid);
 
 	thread->has_run |= thread->is_waiting && moment.time_us > thread->open.start_us;
 	if (moment.time_us > WAIT_LATEST_US)

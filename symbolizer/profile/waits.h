@@ -48,6 +48,7 @@ struct wait_site {
 	uint32_t flags;      /* enum wait_flag, less WAIT_BEGAN_EARLIER */
 	uint32_t descriptor; /* enum wait_descriptor */
 	uint32_t futex_type; /* enum futex_type, if a holder record has shown it. */
+	bool was_read;       /* That record was made while a thread waited here. */
 	bool has_chain;      /* Its kernel frames are a call chain, and not only a wchan. */
 	bool is_unsampled;   /* It stands for the waits whose stack is not known. */
 	/* Until the profile is named, these two are only what the code and the file say. */
@@ -124,8 +125,12 @@ struct cpu_moment {
 	uint64_t time_us;
 };
 
-/* Single waits, for the reports that need more than sums. A zeroed one is empty. In a finished
- * profile, each list is in the order of time. With --time, waits and stretches are cut to fit. */
+/*
+ * Single waits, for the reports that need more than sums. A zeroed one is empty. In a finished
+ * profile, each list is in the order of time. With --time, waits and stretches are cut to fit.
+ *
+ * Unless the profile wants it all, it has only the long waits for locks, and their sightings.
+ */
 struct wait_history {
 	VECTOR(struct wait) waits;
 	VECTOR(struct holder_sighting) sightings;

@@ -193,6 +193,14 @@ static int by_cumulative_cost(const void *left, const void *right)
 	return order ? order : by_label(left, right);
 }
 
+/* Of the time waited, only the leaves such as [lock] have any of their own. */
+static int by_own_and_cumulative(const void *left, const void *right)
+{
+	const struct row *const *a = left, *const *b = right;
+
+	return (*a)->own || (*b)->own ? by_own(left, right) : by_cumulative_cost(left, right);
+}
+
 row_list tree_rank(const struct tree *tree, bool by_cumulative)
 {
 	row_list rows = { 0 };
@@ -200,7 +208,9 @@ row_list tree_rank(const struct tree *tree, bool by_cumulative)
 	EACH (row, tree->rows)
 		if (row->own || row->cumulative)
 			*PUSH(rows) = row;
-	SORT(rows, by_cumulative ? by_cumulative_cost : by_own);
+	SORT(rows, by_cumulative                  ? by_cumulative_cost
+		   : view_is_of_waits(tree->view) ? by_own_and_cumulative
+						  : by_own);
 	return rows;
 }
 

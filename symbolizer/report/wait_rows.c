@@ -104,7 +104,7 @@ static struct wait_row *row_of(struct adder *adder, const struct entry *entry,
 				      .follows_wake_up = tally->is_runnable && !is_preempted,
 				      .is_of_kernel_thread = process->flags & PROCESS_KERNEL_THREAD,
 				      .is_whole = path.is_whole,
-				      .is_unsampled = site->is_unsampled };
+				      .user_stack = site->user_stack };
 	const uint64_t key[] = { row.has_lines ? path.by_line : path.by_name,
 				 (uint64_t)row.kind << 2 | (uint64_t)row.has_lines << 1 |
 					 row.follows_wake_up,
@@ -209,9 +209,10 @@ static bool is_idle(const struct profile *profile, const struct wait_row *row)
 	case WAIT_KIND_NETWORK:
 	case WAIT_KIND_DEVICE:
 	case WAIT_KIND_KERNEL:
-	case WAIT_KIND_UNKNOWN:
 		return row->is_of_kernel_thread || awaits_events(row->call) ||
 		       (!gives_output(row->call) && is_resting(profile, row));
+	case WAIT_KIND_UNKNOWN:
+		return !row->call || (!gives_output(row->call) && is_resting(profile, row));
 	default:
 		return true;
 	}

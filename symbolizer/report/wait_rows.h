@@ -17,9 +17,10 @@ struct wait_row {
 	/* The innermost user frame, and the innermost kernel frame of the largest part. Either may
 	 * be NO_STEP. */
 	uint32_t user_step, kernel_step;
+	uint32_t user_stack;  /* The model's stack that `user_step` is from, or NO_STACK. */
 	bool has_lines;       /* All its waits are at the same lines. */
 	bool follows_wake_up; /* It waits for a CPU, but was not preempted. */
-	bool is_of_kernel_thread, is_whole, is_unsampled;
+	bool is_of_kernel_thread, is_whole;
 	bool holds_lock, is_estimate;     /* As in struct wait_tally. */
 	bool is_idle;                     /* By the rule in docs/waits.md. */
 	int64_t time_us, count;           /* The base's are subtracted. */

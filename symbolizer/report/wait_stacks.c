@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "locks/frames.h"
 #include "profile/naming.h"
 
 #define WIDTH 100
@@ -45,36 +46,43 @@ static const char *name_of(const struct view *view, uint32_t step)
 							  : view_function(view, step)->name;
 }
 
-/* In a static program, only a name that is reserved for the implementation tells. */
-static bool is_of_libc(const struct view *view, uint32_t step)
+/* In a static program, only the names tell. */
+static bool starts_thread(const struct view *view, uint32_t step)
 {
-	const struct location *location = view_location(view, step);
-	const char *name =
-		view->profile->functions
-			.at[view->profile->frames
-				    .at[location->first_frame + location->frame_count - 1]
-				    .function]
-			.brief;
+	const char *name = view_function(view, step)->brief;
 
-	return location_is_in_libc(view->profile, location) || starts_with(name, "__") ||
-	       strcmp(name, "_start") == 0 || strcmp(name, "start_thread") == 0 ||
-	       strcmp(name, "clone") == 0 || strcmp(name, "clone3") == 0;
+	return location_is_in_libc(view->profile, view_location(view, step)) ||
+	       starts_with(name, "__libc_start_") || strcmp(name, "_start") == 0 ||
+	       strcmp(name, "start_thread") == 0 || strcmp(name, "libc_start_main_stage2") == 0 ||
+	       starts_with(name + strspn(name, "_"), "clone");
 }
 
-/* Of the innermost frames in the C library, the one that the program called says the most. */
-static void trim(const struct view *view, const struct wait_row *row, frame_steps steps,
-		 size_t *first, size_t *end)
+/* The index of the program's own innermost frame, or the count if there is none to show. */
+static size_t find_own(const struct view *view, const struct wait_row *row, frame_steps steps)
 {
-	size_t inner = 0, outer = steps.count;
+	const struct function *callee;
+	const struct frame *own =
+		row->user_stack == NO_STACK
+			? NULL
+			: frames_own(view->profile, row->user_stack, &callee).frame;
+	size_t index = 0;
 
-	while (inner < steps.count && is_of_libc(view, steps.at[inner]))
-		inner++;
-	if (inner == steps.count || view_location(view, steps.at[inner])->pc >= PC_FIRST_MARKER)
-		return;
-	while (row->is_whole && is_of_libc(view, steps.at[outer - 1]))
-		outer--;
-	*first = inner ? inner - 1 : 0;
-	*end = outer;
+	while (index < steps.count && view_frame(view, steps.at[index]) != own)
+		index++;
+	return index < steps.count && !starts_thread(view, steps.at[index]) ? index : steps.count;
+}
+
+/* How many frames are left without those that every thread begins with. */
+static size_t find_end(const struct view *view, frame_steps steps, size_t own)
+{
+	size_t end = steps.count;
+
+	/* A static glibc's clone can have no name. */
+	if (end > own + 2 && starts_thread(view, steps.at[end - 2]))
+		end--;
+	while (end > own + 1 && starts_thread(view, steps.at[end - 1]))
+		end--;
+	return end;
 }
 
 static void add_user_frames(struct line *line, const struct view *view, const struct wait_row *row,
@@ -85,10 +93,12 @@ static void add_user_frames(struct line *line, const struct view *view, const st
 	for (uint32_t step = row->user_step; step != NO_STEP; step = view->steps.at[step].caller)
 		*PUSH(steps) = step;
 
-	size_t first = 0, end = steps.count;
+	/* Of a library's frames, the one that the program called says the most. */
+	const size_t own = most ? find_own(view, row, steps) : steps.count;
+	const size_t first = own && own < steps.count ? own - 1 : 0;
+	const size_t end =
+		own < steps.count && row->is_whole ? find_end(view, steps, own) : steps.count;
 
-	if (most)
-		trim(view, row, steps, &first, &end);
 	for (size_t i = first; i < end; i++) {
 		const struct frame *frame = view_frame(view, steps.at[i]);
 		const char *name = name_of(view, steps.at[i]);
@@ -99,7 +109,7 @@ static void add_user_frames(struct line *line, const struct view *view, const st
 			break;
 		}
 		if (row->has_lines && frame->file && frame->line &&
-		    !(most && is_of_libc(view, steps.at[i])))
+		    (i >= own || own == steps.count))
 			name = pool_format(&line->pool, "%s (%s:%u)", name, path_name(frame->file),
 					   frame->line);
 		add_item(line, name);

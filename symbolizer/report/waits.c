@@ -3,26 +3,39 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "report/deadlock_print.h"
 #include "report/formats.h"
 #include "report/thread_times.h"
 #include "report/wait_stacks.h"
 
 #define MOST_THREADS 12
 #define MOST_NAMES 3
+#define LEAST_SHARE 0.001
 
-struct section {
+enum {
+	HOLDING_UP,
+	RUNNABLE,
+	IDLE,
+	SECTIONS
+};
+
+/* Unless the user sets a limit, a section has this many rows, of this many frames. */
+static const struct {
 	const char *title;
-	bool is_idle;
-	/* Unless the user sets a limit, it shows this many rows, down to this share of itself. */
-	size_t rows;
-	double least_share;
-	size_t frames;
+	size_t rows, frames;
+} sections[SECTIONS] = {
+	[HOLDING_UP] = { "Waits that hold up work", 15, 12 },
+	[RUNNABLE] = { "Waiting for a CPU", 5, 5 },
+	[IDLE] = { "Other waits, which may be idle", 8, 5 },
 };
 
-static const struct section sections[] = {
-	{ "Waits that hold up work", false, 15, 0.001, 12 },
-	{ "Other waits, which may be idle", true, 8, 0.001, 5 },
-};
+/* Waking a pool of idle threads can make much waiting for a CPU, so that has its own section. */
+static size_t section_of(const struct wait_row *row)
+{
+	if (row->kind == WAIT_KIND_CPU && (row->follows_wake_up || !row->holds_lock))
+		return RUNNABLE;
+	return row->is_idle ? IDLE : HOLDING_UP;
+}
 
 static void print_names(FILE *out, const struct wait_row *row)
 {
@@ -123,25 +136,26 @@ static void print_rest(FILE *out, const struct report *report, struct rest rest,
 }
 
 static void print_section(FILE *out, const struct report *report, const struct wait_rows *rows,
-			  const struct section *section)
+			  size_t section)
 {
 	const struct report_options *options = report->options;
-	const double most = options->nodecount < 0 ? (double)section->rows : options->nodecount;
+	const double most =
+		options->nodecount < 0 ? (double)sections[section].rows : options->nodecount;
 	const double share = options->nodefraction >= 0 ? options->nodefraction
-			     : options->nodecount < 0   ? section->least_share
+			     : options->nodecount < 0   ? LEAST_SHARE
 							: 0;
 	struct rest all = { 0 }, others = { 0 }, kernel = { 0 };
 	double whole = 0, shown = 0, least = 0;
 
 	EACH (row, rows->list) {
-		if (row->is_idle != section->is_idle)
+		if (section_of(row) != section)
 			continue;
 		all = (struct rest){ all.stacks + 1, all.time_us + row->time_us };
 		whole += fabs((double)row->time_us);
 		/* A pool of idle threads would leave no other row a share. */
 		least = MAX(least, share * fabs((double)row->shares.at->time_us));
 	}
-	fprintf(out, "\n%s: %s\n", section->title,
+	fprintf(out, "\n%s: %s\n", sections[section].title,
 		all.stacks ? report_time(report, all.time_us).text : "none");
 	if (all.stacks)
 		fprintf(out, "%9s %6s %8s %9s  kind, system call, threads and stack\n", "time",
@@ -149,7 +163,7 @@ static void print_section(FILE *out, const struct report *report, const struct w
 	if (options->nodefraction >= 0)
 		least = share * whole;
 	EACH (row, rows->list) {
-		if (row->is_idle != section->is_idle)
+		if (section_of(row) != section)
 			continue;
 		if (is_folded(report, row) || (most > 0 && shown >= most) ||
 		    fabs((double)row->time_us) < least) {
@@ -160,7 +174,8 @@ static void print_section(FILE *out, const struct report *report, const struct w
 		}
 		shown++;
 		print_row(out, report, row, whole);
-		wait_stack_print(out, &report->view, row, options->stacks ? 0 : section->frames);
+		wait_stack_print(out, &report->view, row,
+				 options->stacks ? 0 : sections[section].frames);
 	}
 	print_rest(out, report, kernel, whole, " of kernel threads");
 	print_rest(out, report, others, whole, "");
@@ -170,13 +185,17 @@ bool waits_write(FILE *out, const struct report *report, struct error *err UNUSE
 {
 	const struct report_options *options = report->options;
 	struct wait_rows rows = wait_rows_of(&report->view, options->granularity == BY_LINE);
+	struct report_locks locks;
 
+	report_locks_init(&locks, report);
+	deadlocks_print(out, &locks, NULL);
+	report_locks_deinit(&locks);
 	fprintf(out, "Total: %s off the CPU, in %s%" PRId64 " wait%s%s\n",
 		report_time(report, report->view.total).text, rows.is_estimate ? "about " : "",
 		rows.count, rows.count == 1 ? "" : "s",
 		report->view.has_base ? ", against the base" : "");
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		print_section(out, report, &rows, &sections[i]);
+	for (size_t i = 0; i < SECTIONS; i++)
+		print_section(out, report, &rows, i);
 	thread_times_print(out, report,
 			   options->nodecount < 0 ? MOST_THREADS : (size_t)options->nodecount);
 	wait_rows_deinit(&rows);

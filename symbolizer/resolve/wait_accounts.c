@@ -18,7 +18,7 @@ struct accounts {
 	double elapsed_us, gap_us;
 	size_t threads, processes;
 	uint64_t notes;
-	bool is_whole_board;
+	bool is_whole_board, has_estimates;
 };
 
 static struct accounts add_up(const struct profile *profile)
@@ -44,6 +44,7 @@ static struct accounts add_up(const struct profile *profile)
 		sums.time_us += sample->values[WAITS_MICROSECONDS];
 		if (profile->waits.sites.at[tally->site].is_unsampled)
 			sums.unsampled_us[tally->is_runnable] += sample->values[WAITS_MICROSECONDS];
+		sums.has_estimates |= tally->is_estimate;
 		map_add(&threads, thread->pid, thread->tid);
 		map_add(&pids, thread->pid, 0);
 	}
@@ -125,6 +126,12 @@ static void tell_gaps(const struct profile *profile, const struct accounts *sums
 		       " wait%s lost a start or an end. Without its start, a wait counts "
 		       "under [no stack], and without its end, as unaccounted time",
 		       profile->waits.lost, profile->waits.lost == 1 ? " has" : "s have");
+	if (sums->has_estimates &&
+	    !(sums->notes & (OUTSIDE_WAITS_ESTIMATED | OUTSIDE_WAITS_THINNED)))
+		notice(notices,
+		       "some waits were timed but got no stack, as the recorder fell behind. Their "
+		       "time is shared among their threads' stacks, so those figures are "
+		       "estimates (marked ~). Write to a faster disk, or record fewer processes");
 	if (percent((double)unsampled_us, (double)sums->time_us) >= NOTABLE_PERCENT)
 		notice(notices, "%s (%.1f%%) of the waiting is under [no stack], since %s",
 		       time_text(unsampled_us).text,

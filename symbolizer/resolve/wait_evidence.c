@@ -19,9 +19,10 @@ static const struct sign kernel_signs[] = {
 	  "handle_userfault\0" },
 	{ WAIT_KIND_STOPPED, "do_signal_stop\0ptrace_stop\0do_jobctl_trap\0do_freezer_trap\0"
 			     "__refrigerator\0" },
-	{ WAIT_KIND_FUTEX, "futex_wait*\0__futex_wait\0futex_lock_pi\0do_futex\0" },
-	{ WAIT_KIND_LOCK, "fcntl_setlk*\0locks_lock_inode_wait\0flock_lock_inode_wait\0"
-			  "do_lock_file_wait\0" },
+	{ WAIT_KIND_FUTEX, "futex_wait*\0__futex_wait\0" },
+	{ WAIT_KIND_LOCK,
+	  "futex_lock_pi\0fcntl_setlk*\0locks_lock_inode_wait\0flock_lock_inode_wait\0"
+	  "do_lock_file_wait\0" },
 	{ WAIT_KIND_CONDITION, "do_semtimedop\0__do_semtimedop\0eventfd_read\0eventfd_write\0" },
 	{ WAIT_KIND_SLEEP, "do_nanosleep\0hrtimer_nanosleep*\0common_nsleep*\0timerfd_read*\0"
 			   "do_cpu_nanosleep\0alarm_timer_nsleep*\0" },

@@ -93,6 +93,10 @@ static enum wait_kind kind_of_futex(const struct profile *profile, const struct 
 {
 	const enum wait_kind named = ask_names(profile, site);
 
+	/* In a libc with no inner names, a condition's wait to get its mutex back looks the same.
+	 */
+	if (named == WAIT_KIND_CONDITION && site->was_read && site->futex_type != FUTEX_JOIN)
+		return WAIT_KIND_LOCK;
 	return named                               ? named
 	       : site->futex_type == FUTEX_UNKNOWN ? WAIT_KIND_FUTEX
 	       : site->futex_type == FUTEX_JOIN    ? WAIT_KIND_JOIN

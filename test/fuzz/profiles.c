@@ -23,6 +23,7 @@ struct run {
 	struct profile profile;
 	struct resolver resolver;
 	const struct report_format *format;
+	bool prefers_waits;
 };
 
 /* FUZZ_PROGRAM is the program of the seeds, so that their samples reach the unwinder. */
@@ -34,9 +35,12 @@ static void begin(struct run *run, struct bytes input)
 		run->format = format_called("dot");
 	run->profile.keeping = run->format->keeping;
 	run->profile.wants_history = run->format->needs_history;
+	run->prefers_waits = input.size % 3;
 	run->profile.wants_peak = input.size % 7 == 3;
 	resolver_init(&run->resolver, &run->profile, &run->search, &run->notices, NULL,
-		      (struct ingest_options){ .keeps_deepest = true });
+		      (struct ingest_options){ .keeps_deepest = true,
+					       .from_us = 100,
+					       .to_us = input.size % 11 == 5 ? 60000 : 0 });
 }
 
 static const struct region *region_of(void *resolver, uint32_t mapping)
@@ -59,12 +63,20 @@ static void finish(struct run *run, bool was_read)
 	if (was_read) {
 		struct resolver *resolver = &run->resolver;
 		FILE *nowhere = fopen("/dev/null", "w");
+		const bool is_of_waits = run->profile.kind.has_waits &&
+					 (run->prefers_waits || run->format->is_of_waits);
+		const struct health *health =
+			is_of_waits ? &resolver->wait_health : &resolver->health;
 
+		options.filter.value =
+			is_of_waits ? kind_waits.types[WAITS_MICROSECONDS].name : NULL;
 		ingest_finish(resolver->ingest, &resolver->wait_health);
 		names_resolve(&resolver->binder, NULL, (struct naming_options){ 0 });
-		summary_fill(&resolver->binder, &resolver->health, true);
-		advice_give(&resolver->binder, &resolver->health,
-			    (struct advice_options){ .verbose = true, .has_stacks = true });
+		summary_fill(&resolver->binder, health, true);
+		summary_fill_waits(&run->profile, &resolver->wait_health);
+		advice_give(&resolver->binder, health,
+			    (struct advice_options){
+				    .verbose = true, .has_stacks = true, .adds_waits = true });
 		summary_keep_notices(&run->profile, &run->notices);
 		report_init(&report, &run->profile, &options, run->format, "title", &run->notices,
 			    region_of, resolver);

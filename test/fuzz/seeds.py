@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 from support import build, formats, named
+from support import made_up_waits as made
 from support.board import Emulator
 from support.paths import DATA, DESKTOP, LIBC, PRELOAD, run
 from support.report import tool
@@ -75,6 +76,28 @@ def from_outside(binary, event, period):
     return Path(journal.write(event)).read_bytes()
 
 
+def with_waits():
+    """A journal with each record of waits, among them a deadlock, a pool and a lost end."""
+    journal = made.WaitJournal(made.program("main", "pthread_mutex_lock", objects=["a", "b"]))
+    journal.spawn(7, "app", {8: "one", 9: "other"})
+    a, b, stack = journal.addresses["a"], journal.addresses["b"], "main pthread_mutex_lock"
+    journal.cpu(8, 5, "main", kernel="sys_read")
+    journal.wait(7, 0, 90, "main", "read", flags=made.BEGAN_EARLIER, wchan="pipe_read", weight=3)
+    journal.wait(7, 99, 9, "main", "fsync", 4, made.REPRESENTS, kernel="do_fsync io_schedule")
+    journal.preempt(7, 200, 9, "main")
+    journal.stretch(7, 0, 900, 300, blocked=(4, 200), preempted=(2, 50))
+    journal.wait(8, 10, 50, stack, futex=a, runnable=3)
+    journal.holder(a, 59, 9, type=0, flags=made.RELEASED)
+    for tid, lock in (8, a), (9, b), (7, a):
+        journal.begin(tid, 1000, stack, futex=lock)
+    for tid, lock in (9, a), (8, b):
+        journal.holder(lock, 50000, tid, span=2)
+    for tid in 8, 9:
+        journal.end(tid, 89000, flags=made.UNFINISHED)
+    journal.totals(0, 90000, notes=made.THINNED | made.NO_WAKE_UPS | made.LOST_SWITCHES)
+    return Path(journal.write("waits")).read_bytes()
+
+
 def profiles():
     binary = program()
     # The board's files are gone when the seeds are read, as analysing libc is slow.
@@ -94,7 +117,15 @@ def profiles():
         for path in DATA.glob("*.heap")
     ]
     outside = [from_outside(binary, "cpu-clock", 10000), from_outside(binary, "cycles", 1)]
-    sources = [(binary, "cpu.prof"), ("h",), (named.awkward("awkward"),), ("cpu-clock",)]
+    # The length of an input chooses its report, and each comes round within this many.
+    outside += [with_waits() + b"\0" * count for count in range(40)]
+    sources = [
+        (binary, "cpu.prof"),
+        ("h",),
+        (named.awkward("awkward"),),
+        ("cpu-clock",),
+        ("waits",),
+    ]
     return {
         "journal": [journal, journal + b"\0", (DATA / "version-1.journal").read_bytes(), *outside],
         "gperftools": [
