@@ -63,8 +63,24 @@ static void send_records(int fd, struct buffer *records)
 	records->size = 0;
 }
 
+static void survey_locks(struct still *still, const struct census *census,
+			 const struct thread_list *threads)
+{
+	uint32_t *tids = allocate(threads->count * sizeof(*tids));
+
+	for (size_t i = 0; i < threads->count; i++)
+		tids[i] = threads->at[i].tid;
+
+	struct lock_look *looks = locks_survey(still, census, tids, threads->count);
+
+	for (size_t i = 0; i < threads->count; i++)
+		threads->at[i].surveyed = looks[i];
+	release(looks);
+	release(tids);
+}
+
 /* Writes the process's records to `fd`, a thread at a time. */
-static void take_process(int fd, uint32_t pid, uint32_t number)
+static void take_process(int fd, uint32_t pid, uint32_t number, const struct census *census)
 {
 	static struct still still;
 	struct thread_list threads = { 0 };
@@ -79,8 +95,9 @@ static void take_process(int fd, uint32_t pid, uint32_t number)
 	/* No thread should stand still while files are read. */
 	for (size_t i = 0; i < still.process->mapping_count; i++)
 		identify_mapping(still.process, &still.process->mappings[i]);
+	survey_locks(&still, census, &threads);
 	for (size_t i = 0; i < threads.count; i++) {
-		live_thread_take(threads.at[i], &still, &holder);
+		live_thread_take(threads.at[i], &still, &holder, census);
 		send_records(fd, &still.records);
 	}
 	holder_release(&holder, &still);
@@ -110,7 +127,8 @@ static bool is_needed(int fd, const void *pipe)
  * A child does the work. Reading a process's memory waits for a lock that one of its threads may
  * hold for good, and only the end of a tracer lets go of a thread that has not stopped.
  */
-static void take_in_child(struct buffer *journal, uint32_t pid, uint32_t number)
+static void take_in_child(struct buffer *journal, uint32_t pid, uint32_t number,
+			  const struct census *census)
 {
 	int pipe[2];
 	const long child = sys(pipe2, pipe, 0) ?: sys_fork(SIGCHLD);
@@ -123,7 +141,7 @@ static void take_in_child(struct buffer *journal, uint32_t pid, uint32_t number)
 		sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
 		sys_close_others(is_needed, &pipe[1]);
 		sys_restore_signals(~SYS_SIGNAL_BIT(SIGPIPE));
-		take_process(pipe[1], pid, number);
+		take_process(pipe[1], pid, number, census);
 		runtime_exit(0);
 	}
 	sys(close, pipe[1]);
@@ -193,16 +211,18 @@ bool backtrace_take(const uint32_t *pids, size_t count, const char *output)
 	struct buffer journal = { 0 };
 	struct journal_writer writer;
 	struct tally tally = { 0 };
+	struct census census;
 
 	sys_fill_standard_descriptors();
 	if (!targets_check(&targets))
 		return false;
+	census_take(&census, targets.pids, targets.pid_count);
 	still_writer_init(&writer, &journal);
 	still_start_journal(&writer);
 	for (uint32_t i = 0; i < targets.pid_count; i++) {
 		const size_t start = journal.size;
 
-		take_in_child(&journal, targets.pids[i], i);
+		take_in_child(&journal, targets.pids[i], i, &census);
 		count_records(&journal, start, &tally);
 	}
 	journal_write_end(&writer);

@@ -56,14 +56,48 @@ static bool has_stood_still(const struct attempt *attempt)
 	       task_switches(&status) == task_switches(&attempt->status);
 }
 
+/* The survey's look counts if the thread is still at that place. Otherwise this takes a new one. */
+static struct futex_labels futex_of(const struct attempt *attempt)
+{
+	const struct lock_look *surveyed = &attempt->surveyed;
+	const struct blocked_call *call = &attempt->call;
+
+	if (!attempt->is_blocked || attempt->status.state == 'T')
+		return (struct futex_labels){ 0 };
+	if (surveyed->sp == call->sp && surveyed->pc == call->pc &&
+	    surveyed->labels.address == call->arguments[0])
+		return surveyed->labels;
+
+	const struct lock_look look = locks_look(attempt->still, attempt->census, call);
+
+	return look.labels.address && has_stood_still(attempt) ? look.labels
+							       : (struct futex_labels){ 0 };
+}
+
+/* /proc does not give a stopped thread's call on every processor, but its registers do. */
+static void add_futex_of_stopped(struct attempt *attempt)
+{
+	struct futex_labels *futex = &attempt->thread.futex;
+
+	*futex = locks_look_stopped(attempt->still, attempt->census, &attempt->thread.snapshot);
+	if (!futex->address)
+		return;
+	if (task_switches(&attempt->status) == attempt->switches)
+		futex->flags |= FUTEX_STOOD_STILL;
+	still_draft(attempt->still, &attempt->thread);
+}
+
 bool attempt_by_stop(struct attempt *attempt)
 {
+	attempt->thread.futex = futex_of(attempt);
 	attempt->was_safe = true;
 	attempt->thread.state = attempt_state_name(attempt->status.state);
 	if (attempt->status.tracer ||
 	    !holder_draft(attempt->holder, attempt->still, &attempt->thread, attempt_is_unchanged,
 			  attempt))
 		return false;
+	if (attempt->status.state == 'T')
+		add_futex_of_stopped(attempt);
 	return attempt->has_draft = true;
 }
 
@@ -118,6 +152,7 @@ bool attempt_in_place(struct attempt *attempt)
 	const struct snapshot snapshot = snapshot_of(call);
 	const char *state = attempt_state_name(attempt->status.state);
 
+	attempt->thread.futex = futex_of(attempt);
 	draft(attempt, state, snapshot, &stack);
 	if (!attempt->thread.is_cut)
 		return true;
@@ -144,6 +179,11 @@ enum once_result attempt_by_perf(struct attempt *attempt, enum once_trigger trig
 
 	if (is_in_place && user.snapshot.sp == attempt->call.sp && !user.snapshot.system_call)
 		user.snapshot.system_call = snapshot_of(&attempt->call).system_call;
+	/* This is a later wait, so a look counts only if it was made together with the others. */
+	attempt->thread.futex = is_in_place && user.snapshot.sp == attempt->surveyed.sp &&
+						user.snapshot.pc == attempt->surveyed.pc
+					? attempt->surveyed.labels
+					: (struct futex_labels){ 0 };
 	user.snapshot.flags |= user.is_copy_full ? SAMPLE_COPY_FULL : 0;
 	draft(attempt, state, user.snapshot, user.stack);
 	if (!attempt->thread.is_cut)

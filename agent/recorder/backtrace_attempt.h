@@ -4,6 +4,7 @@
 
 #include "core/stack_facts.h"
 #include "recorder/backtrace_hold.h"
+#include "recorder/backtrace_locks.h"
 #include "recorder/perf_once.h"
 #include "recorder/ptrace_status.h"
 
@@ -15,6 +16,8 @@ struct attempt {
 	struct holder *holder;
 	int task;          /* The thread's directory in /proc. */
 	uint32_t switches; /* As in struct live_thread. */
+	const struct census *census;
+	struct lock_look surveyed;
 	/* What the last look found. */
 	struct task_status status;
 	struct blocked_call call;

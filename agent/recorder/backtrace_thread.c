@@ -17,7 +17,7 @@ struct live_thread live_thread_note(uint32_t tid)
 	struct task_status status;
 
 	task_status_read(tid, &status);
-	return (struct live_thread){ tid, task_switches(&status) };
+	return (struct live_thread){ .tid = tid, .switches = task_switches(&status) };
 }
 
 static bool take_blocked(struct attempt *attempt, unsigned round)
@@ -141,11 +141,14 @@ static const char *explain(const struct attempt *attempt, const struct thread_do
 				 : "it never stood still, and a stop could break a system call";
 }
 
-void live_thread_take(struct live_thread noted, struct still *still, struct holder *holder)
+void live_thread_take(struct live_thread noted, struct still *still, struct holder *holder,
+		      const struct census *census)
 {
 	struct attempt attempt = { .still = still,
 				   .holder = holder,
 				   .switches = noted.switches,
+				   .census = census,
+				   .surveyed = noted.surveyed,
 				   .task = proc_open_task(still->process->pid, noted.tid),
 				   .thread.tid = noted.tid };
 	const struct thread_doings before = safety_read_doings(still->process->pid, noted.tid);

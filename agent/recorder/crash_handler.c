@@ -8,6 +8,7 @@
 #include "recorder/crash_caps.h"
 #include "recorder/crash_notes.h"
 #include "recorder/still.h"
+#include "runtime/allocate.h"
 #include "runtime/messages.h"
 #include "runtime/start.h"
 #include "runtime/strings.h"
@@ -23,7 +24,8 @@ struct crash {
 	uint32_t pid;
 	uint64_t unix_time_us;
 	struct crash_notes notes;
-	bool is_dumping; /* The process in /proc is the one that the core is of. */
+	uint32_t *inner_ids; /* Each thread's id as the core has it. */
+	bool is_dumping;     /* The process in /proc is the one that the core is of. */
 	struct still still;
 };
 
@@ -78,6 +80,9 @@ static void open_process(struct crash *crash)
 	const struct core_process *noted = &crash->notes.process;
 	struct task_stat stat;
 
+	crash->inner_ids = allocate(crash->notes.thread_count * sizeof(*crash->inner_ids));
+	for (size_t i = 0; i < crash->notes.thread_count; i++)
+		crash->inner_ids[i] = crash->notes.threads[i].tid;
 	if (crash->pid != noted->pid)
 		translate_ids(crash);
 
@@ -94,6 +99,29 @@ static void open_process(struct crash *crash)
 	crash->still.memory = (struct live_memory){ .fd = -1 };
 }
 
+static struct futex_labels futex_of(struct crash *crash, const struct snapshot *thread)
+{
+	struct futex_call call;
+
+	if (!crash->is_dumping || !futex_call_in(crash->notes.machine, thread, &call))
+		return (struct futex_labels){ 0 };
+
+	struct futex_labels labels = futex_labels_read(&call, &crash->still.view);
+
+	labels.flags |= FUTEX_STOOD_STILL;
+	for (size_t i = 0; i < crash->notes.thread_count; i++) {
+		if (crash->inner_ids[i] == labels.owner) {
+			labels.owner = crash->notes.threads[i].tid;
+			return labels;
+		}
+	}
+	if (labels.owner && !futex_labels_are_shared(&labels, &call))
+		labels.flags |= FUTEX_OWNER_IS_GONE;
+	else if (crash->pid != crash->notes.process.pid)
+		labels.owner = 0;
+	return labels;
+}
+
 static void take_stacks(struct crash *crash)
 {
 	struct stop_record *stop = &crash->notes.stop;
@@ -106,6 +134,7 @@ static void take_stacks(struct crash *crash)
 		struct still_thread thread = {
 			.tid = crash->notes.threads[i].tid,
 			.snapshot = crash->notes.threads[i],
+			.futex = futex_of(crash, &crash->notes.threads[i]),
 			.no_stack = crash->is_dumping
 					    ? NULL
 					    : "the process's memory could not be read from /proc",

@@ -160,6 +160,24 @@ static struct journal_label label_of(struct still *still, const char *key, const
 	return (struct journal_label){ number, true, text_number(still, text) };
 }
 
+/* The host names a lock by the data of the file whose code lies below it. */
+static void add_futex_labels(struct still *still, const struct futex_labels *futex,
+			     struct journal_label *out)
+{
+	const struct process *process = still->process;
+	uint32_t keys[FUTEX_LABELS];
+	uint64_t below = 0;
+
+	for (size_t i = 0; i < process->mapping_count; i++)
+		if (process->mappings[i].end <= futex->address && process->mappings[i].end > below)
+			below = process->mappings[i].end;
+	if (below && futex->type != FUTEX_JOIN && !(futex->flags & FUTEX_IS_OWN_ZERO))
+		is_code(&still->view, process_mapping_at(still->process, below - 1)->start + 1);
+	for (size_t i = 0; i < FUTEX_LABELS; i++)
+		keys[i] = text_number(still, futex_label_keys[i]);
+	futex_labels_put(out, keys, futex);
+}
+
 static size_t room_left(const struct still *still)
 {
 	return still->records.size < still->max_size ? still->max_size - still->records.size : 0;
@@ -170,7 +188,7 @@ void still_draft(struct still *still, struct still_thread *thread)
 	/* One deep stack must leave room for the others. */
 	const size_t room = THREAD_STACK_LEAST_ROOM + room_left(still) / 4;
 	struct snapshot snapshot = thread->snapshot;
-	struct journal_label labels[2];
+	struct journal_label labels[2 + FUTEX_LABELS];
 	struct task_stat stat;
 	struct thread_stack stack = {
 		.sample = { .process = still->process->number,
@@ -192,6 +210,10 @@ void still_draft(struct still *still, struct still_thread *thread)
 			label_of(still, LABEL_NO_STACK, thread->no_stack);
 	/* A module that is refused here fills the writer, and no sample is kept after that. */
 	still->writer.max_size = still->max_size;
+	if (thread->futex.address && !thread->no_stack) {
+		add_futex_labels(still, &thread->futex, labels + stack.sample.label_count);
+		stack.sample.label_count += FUTEX_LABELS;
+	}
 	still->copy = thread->copy;
 	still->draft.size = 0;
 	thread_stack_write(&still->draft_writer, &still->view, &stack);

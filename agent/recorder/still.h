@@ -9,7 +9,7 @@
 #include "recorder/stack_copy.h"
 #include "runtime/buffer.h"
 #include "shared/crash_records.h"
-#include "shared/journal_writer.h"
+#include "shared/futex_labels.h"
 
 /* Room for what still_start_journal and still_introduce write, and for the end record. */
 #define STILL_FRAME_SIZE 512
@@ -26,7 +26,7 @@ struct still {
 	struct journal_writer writer, draft_writer;
 	struct buffer draft;
 	const struct stack_copy *copy;
-	const char *texts[24];
+	const char *texts[32];
 	uint8_t *room;
 };
 
@@ -35,6 +35,7 @@ struct still_thread {
 	const char *state;    /* For LABEL_STATE, or null. It must be a constant, */
 	const char *no_stack; /* and so must this. If it is set, the snapshot is not used. */
 	struct snapshot snapshot;
+	struct futex_labels futex;
 	/* If this is set, the thread has moved on, and no other memory of it may be read. */
 	const struct stack_copy *copy;
 	/* Results of still_draft. */

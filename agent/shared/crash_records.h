@@ -14,21 +14,6 @@
 #define LABEL_STATE "state"
 /* Why a thread has no snapshot, as the end of a sentence that begins "No stack, since". */
 #define LABEL_NO_STACK "no-stack"
-/* These are numbers, on a thread that waits for a futex which may be a lock or a join. */
-#define LABEL_FUTEX "futex"             /* Its address. */
-#define LABEL_FUTEX_TYPE "futex-type"   /* enum futex_type */
-#define LABEL_FUTEX_FLAGS "futex-flags" /* enum futex_label_flag */
-#define LABEL_FUTEX_OWNER "futex-owner" /* A thread's id as samples give it, or 0. */
-
-enum futex_label_flag {
-	FUTEX_IS_TIMED = 1,
-	/* All threads of the file that have this were blocked while all their owners were read. */
-	FUTEX_STOOD_STILL = 2,
-	FUTEX_OWNER_IS_GONE = 4,
-	/* It waits for a zero on its own stack. So does a libc that the kernel has refused a lock.
-	 */
-	FUTEX_IS_OWN_ZERO = 8,
-};
 
 enum stop_cause {
 	STOP_REQUEST = 1, /* The process was alive, and ran on. */

@@ -79,7 +79,7 @@ static bool inherits_priority(const struct futex_wait *wait)
 	return command_of(wait->operation) == LOCK_PI || command_of(wait->operation) == LOCK_PI2;
 }
 
-static bool is_shared(const struct futex_wait *wait)
+bool futex_is_shared(const struct futex_wait *wait)
 {
 	return !(wait->operation & PRIVATE_FLAG);
 }
@@ -139,7 +139,7 @@ bool futex_may_have_owner(const struct futex_wait *wait)
 	if (command_of(wait->operation) == WAIT_REQUEUE_PI || !value || value == HAS_WAITERS)
 		return false;
 	/* The kernel wakes a joiner through a shared futex. */
-	if (is_shared(wait) && is_tid(value))
+	if (futex_is_shared(wait) && is_tid(value))
 		return true;
 	/* The top bits are flags beside an owner or a count of readers. */
 	return (value & GLIBC_BELOW_CEILING) == CONTENDED || value == GLIBC_WRITTEN_AND_AWAITED ||
@@ -206,7 +206,8 @@ static uint32_t glibc_mutex_owner(const struct surroundings *around)
 	const uint32_t kind = glibc_kind(around), type = kind & GLIBC_TYPE_MASK;
 	const uint32_t ceiling = wait->value & ~GLIBC_BELOW_CEILING;
 	const uint32_t state = word_at(around, 0) ^ ceiling, count = word_at(around, 1);
-	const uint32_t flags = (ceiling ? GLIBC_CEILING : 0) | (is_shared(wait) ? GLIBC_SHARED : 0);
+	const uint32_t flags =
+		(ceiling ? GLIBC_CEILING : 0) | (futex_is_shared(wait) ? GLIBC_SHARED : 0);
 
 	/* Only a timed lock uses the bitset call. Rust's mutex always does. */
 	if (wait->value != (ceiling | CONTENDED) ||
@@ -227,7 +228,7 @@ static uint32_t glibc_robust_owner(const struct surroundings *around)
 	const uint32_t tid = word_at(around, 0) & ~HAS_WAITERS, stored = word_at(around, 2);
 	const uint32_t flags = glibc_kind(around) & ~(uint32_t)(GLIBC_TYPE_MASK | GLIBC_SHARED);
 
-	if (!(around->wait->value & HAS_WAITERS) || !is_shared(around->wait) ||
+	if (!(around->wait->value & HAS_WAITERS) || !futex_is_shared(around->wait) ||
 	    flags != GLIBC_ROBUST || !is_count(word_at(around, 1)))
 		return 0;
 	return stored == tid || stored == GLIBC_INCONSISTENT ? tid : 0;
@@ -237,7 +238,7 @@ static uint32_t glibc_robust_owner(const struct surroundings *around)
  * distance from a mutex's link back to its word. In older versions a pid lies between them. */
 static uint32_t glibc_joined_thread(const struct surroundings *around)
 {
-	if (!is_shared(around->wait) || word_at(around, 0) != around->wait->value)
+	if (!futex_is_shared(around->wait) || word_at(around, 0) != around->wait->value)
 		return 0;
 	if (around->is_wide
 		    ? pointer_at(around, 6) == (uint64_t)-32
@@ -262,7 +263,7 @@ static uint32_t glibc_writer(const struct surroundings *around, int start)
 	    (word_at(around, start + 3) | 2) != GLIBC_WRITTEN_AND_AWAITED ||
 	    !are_zero(around, start + 4, start + 6))
 		return 0;
-	if ((around->is_wide ? sharing : sharing >> 8) != is_shared(around->wait))
+	if ((around->is_wide ? sharing : sharing >> 8) != futex_is_shared(around->wait))
 		return 0;
 	return word_at(around, start + (around->is_wide ? 6 : 7));
 }
@@ -276,7 +277,7 @@ static bool is_musl_mutex(const struct surroundings *around)
 	const uint32_t flags = word_at(around, -1) & ~(uint32_t)(MUSL_TYPE_MASK | MUSL_ROBUST);
 
 	return around->wait->value & HAS_WAITERS && command_of(around->wait->operation) == WAIT &&
-	       flags == (is_shared(around->wait) ? MUSL_SHARED : 0) &&
+	       flags == (futex_is_shared(around->wait) ? MUSL_SHARED : 0) &&
 	       is_count(word_at(around, 1)) && (!around->is_wide || are_zero(around, 2, 4));
 }
 
@@ -298,7 +299,7 @@ static uint32_t musl_mutex_owner(const struct surroundings *around)
 	if (back < COUNT_LIMIT || next < COUNT_LIMIT || (back | next) % around->view->word_size)
 		return 0;
 	/* The links of a shared mutex may lead into another process. */
-	if (!is_shared(around->wait) &&
+	if (!futex_is_shared(around->wait) &&
 	    !points_to(around, back, around->wait->address + 4 * (board_word)next_index))
 		return 0;
 	return word_at(around, 0) & TID_MASK;
@@ -313,7 +314,8 @@ static uint32_t musl_joined_thread(const struct surroundings *around)
 	const uint64_t map_size = pointer_at(around, around->is_wide ? 6 : 4);
 
 	if (around->wait->value != CONTENDED || word_at(around, 0) != CONTENDED ||
-	    is_shared(around->wait) || !map || (map | map_size) % 4096 || state - map >= map_size)
+	    futex_is_shared(around->wait) || !map || (map | map_size) % 4096 ||
+	    state - map >= map_size)
 		return 0;
 	/* How many pointers precede the id depends on the version and the processor. */
 	for (uint64_t pointers = 4; pointers <= 7; pointers++) {

@@ -32,6 +32,9 @@ bool futex_is_call(unsigned machine, uint64_t number);
 /* False if these are the arguments of a futex call that does not wait. */
 bool futex_wait_of(const uint64_t arguments[FUTEX_ARGUMENTS], struct futex_wait *wait);
 
+/* Whether another process may use it. Joins and robust mutexes also wait in that way. */
+bool futex_is_shared(const struct futex_wait *wait);
+
 /* Whether a futex call with these arguments is how a libc or a language's runtime unlocks. */
 bool futex_may_release(const uint64_t arguments[FUTEX_ARGUMENTS]);
 

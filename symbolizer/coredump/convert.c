@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "coredump/modules.h"
+#include "shared/futex_labels.h"
 #include "shared/outside_records.h"
 #include "shared/stack_record.h"
 #include "shared/thread_stack.h"
@@ -21,6 +22,8 @@ struct conversion {
 	const struct core *core;
 	core_module_list modules;
 	bool *is_written; /* For each module. */
+	struct map tids;
+	bool has_futex_keys;
 	uint64_t may_read;
 	struct journal_writer writer;
 };
@@ -173,14 +176,46 @@ static bool is_own_stack(const struct core *core, const struct snapshot *thread,
 			      name - region.start < region.end - region.start);
 }
 
+/* Returns how many labels it has stored. */
+static size_t label_futex(struct conversion *conversion, const struct snapshot *thread,
+			  struct journal_label out[FUTEX_LABELS])
+{
+	static const uint32_t keys[FUTEX_LABELS] = { 0, 1, 2, 3 };
+	struct futex_call call;
+
+	if (!futex_call_in(conversion->core->machine, thread, &call))
+		return 0;
+
+	struct futex_labels labels = futex_labels_read(&call, &conversion->view);
+	const size_t below = RANK(conversion->modules, labels.address);
+
+	if (!labels.address)
+		return 0;
+	labels.flags |= FUTEX_STOOD_STILL;
+	if (labels.owner && !map_find(&conversion->tids, labels.owner, 0) &&
+	    conversion->core->has_all_notes && !futex_labels_are_shared(&labels, &call))
+		labels.flags |= FUTEX_OWNER_IS_GONE;
+	/* A lock is named by the data of the file whose code lies below it. */
+	if (below && !conversion->is_written[below - 1])
+		write_module(conversion, below - 1);
+	for (size_t i = 0; i < FUTEX_LABELS && !conversion->has_futex_keys; i++)
+		journal_write_text(&conversion->writer, keys[i], futex_label_keys[i]);
+	conversion->has_futex_keys = true;
+	futex_labels_put(out, keys, &labels);
+	return FUTEX_LABELS;
+}
+
 /* A core has only one name, which is that of the process's first thread. */
 static void write_threads(struct conversion *conversion)
 {
 	const struct core *core = conversion->core;
 	uint8_t *room = allocate(1, JOURNAL_MAX_PAYLOAD);
 
+	EACH (thread, core->threads)
+		map_add(&conversion->tids, thread->tid, 0);
 	EACH (thread, core->threads) {
 		struct snapshot snapshot = *thread;
+		struct journal_label labels[FUTEX_LABELS];
 		struct thread_stack stack = {
 			.sample = { .process = PROCESS,
 				    .tid = thread->tid,
@@ -188,6 +223,8 @@ static void write_threads(struct conversion *conversion)
 							   ? core->process.name
 							   : NULL,
 				    .weight = 1,
+				    .labels = labels,
+				    .label_count = label_futex(conversion, thread, labels),
 				    .snapshot = &snapshot },
 			.room = room,
 			.room_size = JOURNAL_MAX_PAYLOAD,
@@ -228,6 +265,7 @@ static void write_journal(const struct core *core, const char *program, byte_buf
 	write_threads(&conversion);
 	journal_write_end(&conversion.writer);
 	free(conversion.is_written);
+	map_deinit(&conversion.tids);
 	RELEASE(conversion.modules);
 	pool_deinit(&pool);
 	free(room);

@@ -141,6 +141,18 @@ static bool is_in_library(const struct frame_walk *walk)
 	       strcmp(module_name(walk), "[vdso]") == 0;
 }
 
+bool frame_walk_is_at_start(const struct frame_walk *walk)
+{
+	struct frame_walk rest = *walk;
+
+	if (starts_with(plain_name(walk), "libc_start_") ||
+	    !strcmp(plain_name(walk), "start_thread"))
+		return true;
+	while (rest.frame && (is_in_library(&rest) || !strcmp(plain_name(&rest), "start")))
+		frame_walk_next(&rest);
+	return !rest.frame;
+}
+
 static bool is_plumbing(const struct frame_walk *walk)
 {
 	return starts_with_any(plain_name(walk), plumbing, COUNT_OF(plumbing));

@@ -42,6 +42,9 @@ static inline const struct function *frame_walk_function(const struct frame_walk
 	return &walk->profile->functions.at[walk->frame->function];
 }
 
+/* Whether it has come to libc's code that starts a thread or a program. */
+bool frame_walk_is_at_start(const struct frame_walk *walk);
+
 /* Such as "lookup at db.c:12". The text is not escaped. */
 const char *frame_walk_text(const struct frame_walk *walk, struct pool *pool);
 

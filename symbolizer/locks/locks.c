@@ -151,7 +151,7 @@ static void add_sighting(struct lock_word *word, const struct holder_record *rec
 	};
 }
 
-static void add_labels(struct lock_word *word, struct still_futex futex)
+static void add_labels(struct lock_word *word, struct futex_labels futex)
 {
 	add_sighting(word, &(struct holder_record){ .type = futex.type,
 						    .flags = futex.flags & FUTEX_OWNER_IS_GONE

@@ -133,6 +133,9 @@ size_t locks_waits_begun(const struct locks *locks, const struct lock_thread *th
 const struct wait *locks_wait_during(const struct locks *locks, const struct lock_thread *thread,
 				     uint64_t from_us, uint64_t to_us);
 
+/* The wait that stands for the trace of a backtrace's thread. Null for any other trace. */
+const struct wait *locks_wait_of_trace(const struct locks *locks, const struct trace *trace);
+
 /* Null unless the profile is a backtrace. */
 static inline const struct trace *locks_trace_of(const struct locks *locks, const struct wait *wait)
 {

@@ -63,6 +63,17 @@ const struct wait *locks_wait_during(const struct locks *locks, const struct loc
 	return wait && wait->blocked_us && to_us <= wait_woken_us(wait) ? wait : NULL;
 }
 
+const struct wait *locks_wait_of_trace(const struct locks *locks, const struct trace *trace)
+{
+	const struct lock_thread *thread = locks_thread(
+		locks, trace->recording, locks->profile->threads.at[trace->thread].tid);
+
+	for (size_t i = 0; thread && i < thread->waits.count; i++)
+		if (locks_trace_of(locks, &locks->waits[thread->waits.at[i]]) == trace)
+			return &locks->waits[thread->waits.at[i]];
+	return NULL;
+}
+
 struct hold locks_first_hold(const struct locks *locks, const struct wait *wait, size_t *index)
 {
 	const struct lock_word *word = locks_word_of(locks, wait);

@@ -9,30 +9,26 @@
  */
 static bool is_in_call(const struct profile *profile, const struct trace *trace, uint64_t owner)
 {
-	if (trace->system_call || profile_label_text(profile, trace->labels, LABEL_STATE))
+	const char *state = profile_label_text(profile, trace->labels, LABEL_STATE);
+
+	if (trace->system_call || (state && strcmp(state, "stopped") != 0))
 		return true;
 	return trace->end == TRACE_NO_CODE && trace->frames.count == 1 &&
 	       owner != profile->threads.at[trace->thread].tid;
 }
 
-struct still_futex still_futex_of(const struct profile *profile, const struct trace *trace)
+struct futex_labels still_futex_of(const struct profile *profile, const struct trace *trace)
 {
 	const struct label_set labels = profile_label_set(profile, trace->labels);
-	struct still_futex futex = { 0 };
+	struct futex_labels futex = { 0 };
+	uint64_t *const members[FUTEX_LABELS] = { &futex.address, &futex.type, &futex.flags,
+						  &futex.owner };
 
-	for (size_t i = 0; i < labels.count; i++) {
-		const struct label *label = &labels.at[i];
-
-		if (strcmp(label->key, LABEL_FUTEX) == 0)
-			futex.address = label->number;
-		else if (strcmp(label->key, LABEL_FUTEX_TYPE) == 0)
-			futex.type = label->number;
-		else if (strcmp(label->key, LABEL_FUTEX_FLAGS) == 0)
-			futex.flags = label->number;
-		else if (strcmp(label->key, LABEL_FUTEX_OWNER) == 0)
-			futex.owner = label->number;
-	}
-	return is_in_call(profile, trace, futex.owner) ? futex : (struct still_futex){ 0 };
+	for (size_t i = 0; i < labels.count; i++)
+		for (size_t key = 0; key < FUTEX_LABELS; key++)
+			if (strcmp(labels.at[i].key, futex_label_keys[key]) == 0)
+				*members[key] = labels.at[i].number;
+	return is_in_call(profile, trace, futex.owner) ? futex : (struct futex_labels){ 0 };
 }
 
 static enum wait_kind kind_of(enum lock_sort sort)
@@ -50,7 +46,7 @@ void still_waits_make(struct locks *locks)
 		if (trace->role != TRACE_THREAD)
 			continue;
 
-		const struct still_futex futex = still_futex_of(profile, trace);
+		const struct futex_labels futex = still_futex_of(profile, trace);
 		struct wait *wait = PUSH(locks->made_waits);
 
 		*PUSH(locks->traces) = trace;

@@ -2,13 +2,17 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/deadlock_print.h"
 #include "report/formats.h"
+#include "report/lock_words.h"
 #include "report/stop_words.h"
 #include "report/trace_print.h"
 
 struct printer {
 	FILE *out;
 	const struct report *report;
+	struct report_locks all;
+	unsigned doubts; /* The bits of those that have been printed. */
 	struct pool pool;
 	bool has_begun;
 };
@@ -26,6 +30,19 @@ static void begin_part(struct printer *printer)
 		fputc('\n', printer->out);
 }
 
+static void print_lock(struct printer *printer, const struct trace *trace)
+{
+	const struct locks *locks = &printer->all.locks;
+	const struct wait *wait = locks_wait_of_trace(locks, trace);
+	const char *text = wait ? lock_wait_text(locks, wait, &printer->pool) : NULL;
+	uint64_t unused;
+
+	if (!text)
+		return;
+	print_line(printer, pool_format(&printer->pool, "  It %s.", text));
+	printer->doubts |= 1u << locks_main_holder(locks, wait, &unused).doubt;
+}
+
 static void print_trace(struct printer *printer, const struct stop *stop, const struct trace *trace)
 {
 	if (!trace)
@@ -34,6 +51,7 @@ static void print_trace(struct printer *printer, const struct stop *stop, const 
 	print_line(printer, pool_format(&printer->pool, "%s:",
 					stop_heading(printer->report->profile, stop, trace,
 						     &printer->pool)));
+	print_lock(printer, trace);
 	trace_print(printer->out, printer->report, trace, false);
 }
 
@@ -52,6 +70,7 @@ static void print_threads(struct printer *printer, const struct stop *stop, size
 					       stop_heading(profile, stop, trace, &printer->pool),
 					       trace->end == TRACE_WHOLE ? "" : "incomplete ",
 					       profile->threads.at[shown->thread].tid));
+			print_lock(printer, trace);
 			continue;
 		}
 		print_trace(printer, stop, trace);
@@ -70,6 +89,7 @@ static size_t print_cause(struct printer *printer, const struct stop *stop, cons
 	EACH (line, findings)
 		print_line(printer, *line);
 	RELEASE(findings);
+	deadlocks_print(printer->out, &printer->all, stop->recording);
 	if (stop->crashed && !stop_shows_crashed(stop))
 		return 0;
 	print_trace(printer, stop, stop->crashed);
@@ -130,6 +150,7 @@ bool backtrace_write(FILE *out, const struct report *report, struct error *err)
 			"--backtrace. For the stacks of a profile, use --text --stacks",
 			profile->recordings.at->path);
 	stops_build(&stops, report);
+	report_locks_init(&printer.all, report);
 	if (stops.crashes > 1)
 		print_groups(&printer, &stops);
 	else if (stops.skipped)
@@ -140,6 +161,8 @@ bool backtrace_write(FILE *out, const struct report *report, struct error *err)
 		begin_part(&printer);
 		print_threads(&printer, stop, print_cause(&printer, stop, "File"));
 	}
+	lock_advice_print(out, printer.doubts, true);
+	report_locks_deinit(&printer.all);
 	stops_deinit(&stops);
 	pool_deinit(&printer.pool);
 	return true;

@@ -11,12 +11,17 @@
 #define MOST_FOLLOWERS_PRINTED 20
 #define MOST_IN_JSON 1000
 
-static bool keeps_any(const struct report_locks *all, stuck_list waits)
+/* The first of its waits that the filters leave, or null. */
+static const struct wait *first_kept(const struct report_locks *all,
+				     const struct deadlock *deadlock)
 {
-	EACH (stuck, waits)
+	EACH (stuck, deadlock->members)
 		if (report_locks_keep(all, stuck->wait))
-			return true;
-	return false;
+			return stuck->wait;
+	EACH (stuck, deadlock->behind)
+		if (report_locks_keep(all, stuck->wait))
+			return stuck->wait;
+	return NULL;
 }
 
 void report_locks_init(struct report_locks *all, const struct report *report)
@@ -31,7 +36,7 @@ void report_locks_init(struct report_locks *all, const struct report *report)
 	locks_build(&all->locks, profile, report->region_of, report->arg);
 	all->deadlocks = deadlocks_find(&all->locks);
 	EACH (deadlock, all->deadlocks) {
-		if (keeps_any(all, deadlock->members) || keeps_any(all, deadlock->behind)) {
+		if (first_kept(all, deadlock)) {
 			all->deadlocks.at[kept++] = *deadlock;
 		} else {
 			RELEASE(deadlock->members);
@@ -99,7 +104,6 @@ static void print_deadlock(FILE *out, const struct report_locks *all,
 			user_stack_print(out, all->report, member->wait->stack);
 	}
 	print_followers(out, all, deadlock->behind, &pool);
-	fputc('\n', out);
 	RELEASE(findings);
 	pool_deinit(&pool);
 }
@@ -107,15 +111,21 @@ static void print_deadlock(FILE *out, const struct report_locks *all,
 void deadlocks_print(FILE *out, const struct report_locks *all, const struct recording *recording)
 {
 	const struct recording *recordings = all->locks.profile->recordings.at;
+	const size_t most = all->report->options->stacks ? SIZE_MAX : MOST_PRINTED;
+	const char *before = recording ? "\n" : "", *after = recording ? "" : "\n";
 	size_t count = 0;
 
-	EACH (deadlock, all->deadlocks)
-		if ((!recording ||
-		     recording == &recordings[deadlock->members.at->wait->recording]) &&
-		    (++count <= MOST_PRINTED || all->report->options->stacks))
-			print_deadlock(out, all, deadlock);
-	if (count > MOST_PRINTED && !all->report->options->stacks)
-		fprintf(out, "== %zu more, which --stacks lists\n\n", count - MOST_PRINTED);
+	EACH (deadlock, all->deadlocks) {
+		if ((recording && recording != &recordings[first_kept(all, deadlock)->recording]) ||
+		    ++count > most)
+			continue;
+		fputs(before, out);
+		print_deadlock(out, all, deadlock);
+		fputs(after, out);
+	}
+	if (count > most)
+		fprintf(out, "%s== %zu more, which --stacks lists\n%s", before, count - most,
+			after);
 }
 
 void lock_print_json(FILE *out, const struct locks *locks, const struct lock *lock,

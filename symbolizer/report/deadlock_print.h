@@ -21,7 +21,8 @@ static inline bool report_locks_keep(const struct report_locks *all, const struc
 	return wait->sample < all->report->profile->samples.count && all->is_chosen[wait->sample];
 }
 
-/* An empty line follows each. With a `recording`, only those that begin in it are printed. */
+/* An empty line follows each. With a `recording`, only those that begin in it are printed, and
+ * the empty line comes before each. */
 void deadlocks_print(FILE *out, const struct report_locks *all, const struct recording *recording);
 
 /* The members `deadlocks` and `lock_hazards`, each after a comma. */

@@ -66,21 +66,22 @@ const char *lock_wait_text(const struct locks *locks, const struct wait *wait, s
 	return wait_text(locks, wait, &hold, pool);
 }
 
-const char *holder_doubt_advice(enum holder_doubt doubt, bool is_backtrace)
+void lock_advice_print(FILE *out, unsigned doubts, bool is_backtrace)
 {
-	if (doubt == HOLDER_NOT_STORED)
-		return "A deadlock on musl's default mutex cannot be proven. Give the mutex the "
-		       "type "
-		       "PTHREAD_MUTEX_ERRORCHECK, which stores its owner. Or record with "
-		       "crossprof-agent --waits as root, which sees who releases it.";
-	if (doubt == HOLDER_OUT_OF_SIGHT)
-		return "If processes share the lock, give all of them to crossprof-agent --pid.";
-	if (doubt == HOLDER_NO_MUTEX || doubt == HOLDER_MAY_BE_READERS)
-		return is_backtrace
-			       ? NULL
-			       : "Only a release shows who held such a lock. Those are seen by "
-				 "crossprof-agent as root, on a kernel with tracepoints.";
-	return NULL;
+	if (doubts & 1u << HOLDER_NOT_STORED)
+		fputs("\nA deadlock on musl's default mutex cannot be proven. Give the mutex the "
+		      "type "
+		      "PTHREAD_MUTEX_ERRORCHECK, which stores its owner. Without a rebuild, "
+		      "crossprof-agent --waits sees who releases it, if it runs as root.\n",
+		      out);
+	if (doubts & 1u << HOLDER_OUT_OF_SIGHT)
+		fputs("\nIf processes share a lock, give all of them to crossprof-agent --pid.\n",
+		      out);
+	if (doubts & (1u << HOLDER_NO_MUTEX | 1u << HOLDER_MAY_BE_READERS) && !is_backtrace)
+		fputs("\nIf a lock stores no owner, only its release shows who held it. "
+		      "crossprof-agent "
+		      "sees those as root, on a kernel with tracepoints.\n",
+		      out);
 }
 
 static const char *waiter_text(const struct locks *locks, const struct wait *wait,

@@ -18,8 +18,9 @@ const char *holder_text(const struct locks *locks, const struct hold *hold, stru
  * longest. Null if it is no wait for a lock or a join. */
 const char *lock_wait_text(const struct locks *locks, const struct wait *wait, struct pool *pool);
 
-/* What to do so that such a holder becomes known, as whole sentences. It may be null. */
-const char *holder_doubt_advice(enum holder_doubt doubt, bool is_backtrace);
+/* Prints what to do so that holders become known, each after an empty line. `doubts` has a bit for
+ * each enum holder_doubt that was shown. */
+void lock_advice_print(FILE *out, unsigned doubts, bool is_backtrace);
 
 /* Such as "Deadlock: 2 threads wait for each other". */
 const char *deadlock_title(const struct locks *locks, const struct deadlock *deadlock,

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "report/accesses.h"
+#include "report/deadlock_print.h"
 #include "report/json.h"
+#include "report/lock_words.h"
 #include "report/signals.h"
 #include "report/stop_words.h"
 #include "report/trace_print.h"
@@ -11,6 +13,7 @@
 struct writer {
 	FILE *out;
 	const struct report *report;
+	struct locks locks;
 	struct pool pool;
 };
 
@@ -34,6 +37,29 @@ static void print_signal(struct writer *writer, const struct recording *recordin
 	fputc('}', out);
 }
 
+static void print_lock(struct writer *writer, const struct trace *trace)
+{
+	const struct locks *locks = &writer->locks;
+	const struct wait *wait = locks_wait_of_trace(locks, trace);
+	const struct lock *lock = wait ? locks_lock_of(locks, wait) : NULL;
+	FILE *out = writer->out;
+	uint64_t unused;
+
+	fputs(lock ? ",\"lock\":{" : ",\"lock\":null", out);
+	if (!lock)
+		return;
+
+	const struct hold hold = locks_main_holder(locks, wait, &unused);
+
+	lock_print_json(out, locks, lock, &writer->pool);
+	json_number(out, "holder", !hold.doubt, (int64_t)hold.tid);
+	json_flag(out, "holder_ended", hold.has_ended);
+	json_text(out, ",", "unknown", holder_doubt_text(hold.doubt));
+	json_flag(out, "timed", wait->flags & WAIT_TIMED);
+	json_text(out, ",", "text", lock_wait_text(locks, wait, &writer->pool));
+	fputc('}', out);
+}
+
 static void print_trace(struct writer *writer, const struct stop *stop, const struct trace *trace)
 {
 	const struct profile *profile = writer->report->profile;
@@ -49,6 +75,7 @@ static void print_trace(struct writer *writer, const struct stop *stop, const st
 			  profile_label_text(profile, trace->labels, LABEL_STATE));
 		json_text(out, ",", "system_call",
 			  trace_system_call(profile, trace, &writer->pool));
+		print_lock(writer, trace);
 	} else {
 		fprintf(out, ",\"earlier_us\":%" PRIu64, trace->time_us);
 	}
@@ -143,6 +170,7 @@ void stops_print_json(FILE *out, const struct report *report, bool only_examples
 	struct stops stops;
 
 	stops_build(&stops, report);
+	locks_build(&writer.locks, report->profile, report->region_of, report->arg);
 
 	bool *is_example = allocate(stops.list.count, sizeof(*is_example));
 
@@ -162,6 +190,7 @@ void stops_print_json(FILE *out, const struct report *report, bool only_examples
 	}
 	fputc(']', out);
 	free(is_example);
+	locks_deinit(&writer.locks);
 	stops_deinit(&stops);
 	pool_deinit(&writer.pool);
 }
