@@ -114,7 +114,8 @@ static bool write_threads(struct inputs *inputs, struct report *report,
 	struct view view;
 	struct filter filter = options->filter;
 
-	filter.value = report_value(report->format, options);
+	if (!inputs->profile.kind.is_backtrace)
+		filter.value = report_value(report->format, options);
 
 	bool written = view_build(&view, &inputs->profile, &filter, err);
 

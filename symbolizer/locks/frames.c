@@ -30,7 +30,8 @@ static const struct {
 	{ "sem_clockwait", LOCK_CONDITION },
 	{ "new_sem_wait", LOCK_CONDITION },
 	{ "pthread_barrier_", LOCK_CONDITION },
-	{ "lll_lock_wait_private", LOCK_OTHER },
+	{ "lll_lock_wait_private", LOCK_INTERNAL },
+	{ "lockfile", LOCK_INTERNAL },
 };
 
 /* What lies between those and the system call. */

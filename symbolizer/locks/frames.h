@@ -12,7 +12,8 @@ enum lock_sort {
 	/* A condition's wait that leads into unnamed code of glibc. It takes its mutex again there.
 	 */
 	LOCK_CONDITION_OR_MUTEX,
-	LOCK_OTHER, /* A lock inside libc or a language's runtime, or the program's own futex. */
+	LOCK_INTERNAL, /* One of libc's own, as in malloc and stdio. */
+	LOCK_OTHER,    /* Anything else, such as the futex of a language's runtime. */
 };
 
 /* Such as "mutex". */

@@ -68,6 +68,24 @@ static void add_holder(struct deriver *deriver, uint64_t to_us, const struct loc
 			      .has_ended = seen->has_ended });
 }
 
+/* It can be preempted on its way back from the wait at `index`, before it has taken the lock. */
+static uint64_t back_from_wait(const struct locks *locks, const struct lock_thread *thread,
+			       size_t index, uint64_t until_us)
+{
+	const struct wait_site *sites = locks->profile->waits.sites.at;
+	const struct wait *wait = &locks->waits[thread->waits.at[index]];
+
+	while (++index < thread->waits.count) {
+		const struct wait *next = &locks->waits[thread->waits.at[index]];
+
+		if (!(next->flags & WAIT_PREEMPTED) || wait_resumed_us(next) > until_us ||
+		    sites[next->site].user_stack != sites[wait->site].user_stack)
+			break;
+		wait = next;
+	}
+	return wait_resumed_us(wait);
+}
+
 /*
  * After a release the lock is free until someone runs and takes it. A thread that waited for it has
  * done so on resuming. Of any other, only the time since it last resumed is certain enough.
@@ -86,7 +104,7 @@ static uint64_t taken_at(const struct deriver *deriver, const struct lock_sighti
 		if (wait_resumed_us(wait) > seen->time_us)
 			continue;
 		if (locks_word_of(locks, wait) == deriver->word)
-			return wait_resumed_us(wait);
+			return back_from_wait(locks, thread, i, seen->time_us);
 		resumed_us = resumed_us ?: wait_resumed_us(wait);
 	}
 	return deriver->has_changed_hands ? resumed_us : 0;

@@ -94,7 +94,8 @@ static struct lock_word *add_wait(struct builder *builder, uint32_t index)
 	struct locks *locks = builder->locks;
 	const struct wait *wait = &locks->waits[index];
 	const enum lock_sort sort = sort_of_stack(builder, wait->stack);
-	const bool is_doubted = sort == LOCK_CONDITION || sort == LOCK_OTHER;
+	const bool is_doubted =
+		sort == LOCK_CONDITION || sort == LOCK_INTERNAL || sort == LOCK_OTHER;
 	union map_value *slot =
 		map_slot(&builder->word_index, word_key(wait->recording, is_doubted), wait->futex);
 

@@ -1,20 +1,26 @@
 #include "locks/still_waits.h"
 
+#include <elf.h>
 #include <string.h>
 
 /*
- * The registers of a thread that a signal or a debugger has stopped can look like a call's when it
- * is in none. The code at the pc settles that. Without the code, only a thread that seems to wait
- * for itself is suspect, as it may just have taken the lock.
+ * On ARM and aarch64, the registers of a thread that a signal or a debugger has stopped can still
+ * look like those of its last call. One that has just got its lock would seem to wait for itself,
+ * so that needs proof from /proc or from the code at the pc. One that has faulted is in no call.
  */
-static bool is_in_call(const struct profile *profile, const struct trace *trace, uint64_t owner)
+static bool is_in_call(const struct profile *profile, const struct trace *trace,
+		       const struct futex_labels *futex)
 {
+	const struct recording *recording = &profile->recordings.at[trace->recording];
 	const char *state = profile_label_text(profile, trace->labels, LABEL_STATE);
+	const uint64_t tid = profile->threads.at[trace->thread].tid;
 
-	if (trace->system_call || (state && strcmp(state, "stopped") != 0))
+	if (trace->system_call || recording->machine == EM_X86_64 ||
+	    (state && strcmp(state, "stopped") != 0))
 		return true;
-	return trace->end == TRACE_NO_CODE && trace->frames.count == 1 &&
-	       owner != profile->threads.at[trace->thread].tid;
+	if (tid == recording->stop.record.tid && recording->stop.record.flags & STOP_HAS_ADDRESS)
+		return false;
+	return futex->owner != tid || futex->flags & FUTEX_IS_TIMED;
 }
 
 struct futex_labels still_futex_of(const struct profile *profile, const struct trace *trace)
@@ -28,14 +34,14 @@ struct futex_labels still_futex_of(const struct profile *profile, const struct t
 		for (size_t key = 0; key < FUTEX_LABELS; key++)
 			if (strcmp(labels.at[i].key, futex_label_keys[key]) == 0)
 				*members[key] = labels.at[i].number;
-	return is_in_call(profile, trace, futex.owner) ? futex : (struct futex_labels){ 0 };
+	return is_in_call(profile, trace, &futex) ? futex : (struct futex_labels){ 0 };
 }
 
 static enum wait_kind kind_of(enum lock_sort sort)
 {
-	return sort == LOCK_MUTEX || sort == LOCK_RWLOCK ? WAIT_KIND_LOCK
-	       : sort == LOCK_JOIN                       ? WAIT_KIND_JOIN
-							 : WAIT_KIND_FUTEX;
+	return sort == LOCK_MUTEX || sort == LOCK_RWLOCK || sort == LOCK_INTERNAL ? WAIT_KIND_LOCK
+	       : sort == LOCK_JOIN                                                ? WAIT_KIND_JOIN
+										  : WAIT_KIND_FUTEX;
 }
 
 void still_waits_make(struct locks *locks)

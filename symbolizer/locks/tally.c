@@ -233,8 +233,8 @@ static void finish_holder(struct counter *counter, struct holder_tally *holder)
 	SORT(holder->activities, activities_by_time);
 }
 
-holder_list holders_tally(const struct locks *locks, struct places_of_stacks *places,
-			  wait_indexes waits)
+holder_list holder_tallies_of(const struct locks *locks, struct places_of_stacks *places,
+			      wait_indexes waits)
 {
 	struct counter counter = { .locks = locks, .places = places };
 	VECTOR(struct change) changes = { 0 };
@@ -272,7 +272,7 @@ holder_list holders_tally(const struct locks *locks, struct places_of_stacks *pl
 	return counter.holders;
 }
 
-void holders_deinit(holder_list *holders)
+void holder_tallies_deinit(holder_list *holders)
 {
 	EACH (holder, *holders)
 		RELEASE(holder->activities);

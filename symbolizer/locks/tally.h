@@ -44,6 +44,6 @@ struct holder_tally {
 typedef VECTOR(struct holder_tally) holder_list;
 
 /* The longest first. `waits` are indexes in locks->waits, and must all have a lock. */
-holder_list holders_tally(const struct locks *locks, struct places_of_stacks *places,
-			  wait_indexes waits);
-void holders_deinit(holder_list *holders);
+holder_list holder_tallies_of(const struct locks *locks, struct places_of_stacks *places,
+			      wait_indexes waits);
+void holder_tallies_deinit(holder_list *holders);

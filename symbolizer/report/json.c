@@ -9,6 +9,7 @@
 #include "profile/kernel.h"
 #include "profile/processes.h"
 #include "report/formats.h"
+#include "report/locks_json.h"
 #include "report/processes.h"
 #include "report/stack_rows.h"
 #include "report/stops_json.h"
@@ -274,7 +275,8 @@ bool json_write(FILE *out, const struct report *report, struct error *err)
 	fputc(']', out);
 	print_stacks(out, &tree, indexes);
 
-	const bool written = waits_print_json(out, report, err);
+	const bool written =
+		waits_print_json(out, report, err) && locks_print_json(out, report, err);
 
 	fputs("}\n", out);
 	free(indexes);

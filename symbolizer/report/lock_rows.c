@@ -62,7 +62,7 @@ void lock_row_fill(struct lock_rows *rows, struct lock_row *row)
 			*PUSH(site->threads) = wait->thread;
 	}
 	SORT(row->sites, by_total);
-	row->holders = holders_tally(locks, &rows->places, row->total.waits);
+	row->holders = holder_tallies_of(locks, &rows->places, row->total.waits);
 	map_deinit(&sites);
 	map_deinit(&threads);
 }
@@ -76,7 +76,7 @@ void lock_rows_deinit(struct lock_rows *rows)
 		}
 		RELEASE(row->total.waits);
 		RELEASE(row->sites);
-		holders_deinit(&row->holders);
+		holder_tallies_deinit(&row->holders);
 	}
 	RELEASE(rows->list);
 	places_release(&rows->places);

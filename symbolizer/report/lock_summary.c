@@ -68,11 +68,12 @@ const char *activity_text(const struct lock_rows *rows, const struct activity *a
 
 	const struct function *callee = rows->places.list.at[activity->place].callee;
 	const bool has_line = !activity->is_running && activity->kind != WAIT_KIND_CPU;
+	const char *place = lock_place_text(rows, activity->place, has_line, pool);
 
-	return pool_format(pool, "%s%s%sin %s", state ?: "", state ? " " : "",
-			   callee && !activity->lock ? pool_format(pool, "(%s) ", callee->brief)
-						     : "",
-			   lock_place_text(rows, activity->place, has_line, pool));
+	if (!callee || activity->lock)
+		return pool_format(pool, "%s%sin %s", state ?: "", state ? " " : "", place);
+	return state ? pool_format(pool, "%s (%s) in %s", state, callee->brief, place)
+		     : pool_format(pool, "calling %s in %s", callee->brief, place);
 }
 
 /* What the holders of one name do in one function. */
@@ -193,7 +194,7 @@ static void add_sentences(string_list *lines, struct lock_rows *rows, const stru
 	const char *waiter = function_of(rows, site->place) ?: "A thread with no stack";
 	holder_list holders =
 		is_all ? row->holders
-		       : holders_tally(&rows->all->locks, &rows->places, site->total.waits);
+		       : holder_tallies_of(&rows->all->locks, &rows->places, site->total.waits);
 	cause_list causes = list_causes(rows, row->lock, holders, pool);
 
 	for (size_t i = 0; i < MIN(causes.count, MOST_FOR_A_SITE) &&
@@ -208,7 +209,7 @@ static void add_sentences(string_list *lines, struct lock_rows *rows, const stru
 					      percent(causes.at[i].us, site->total.us)));
 	RELEASE(causes);
 	if (!is_all)
-		holders_deinit(&holders);
+		holder_tallies_deinit(&holders);
 }
 
 string_list lock_summary(struct lock_rows *rows, const struct lock_row *row, struct pool *pool)

@@ -12,6 +12,7 @@
 #define USUAL_ROWS 20
 /* Of each list below a row, unless --stacks asks for all. */
 #define USUAL_ITEMS 5
+#define LEAST_SHARE 0.005
 #define THREADS_NAMED 3
 
 struct table {
@@ -25,8 +26,10 @@ struct table {
 
 static const char *amount_text(struct table *table, double us)
 {
-	return table->is_backtrace ? pool_format(&table->pool, "%.0f", us)
-				   : lock_duration_text(us, &table->pool);
+	return table->is_backtrace
+		       ? pool_format(&table->pool, "%.0f", us)
+		       : pool_intern(&table->pool,
+				     report_time(table->report, (int64_t)(us + 0.5)).text);
 }
 
 /* `total` may be null. */
@@ -44,10 +47,12 @@ static void print_line(struct table *table, double us, double whole, const struc
 	fputc('\n', table->out);
 }
 
-static size_t shown_of(const struct table *table, size_t count)
+/* Whether to print the item at `index` of a list that has the longest first. One that is left over
+ * takes no more room than the line that would stand for it. */
+static bool is_shown(const struct table *table, size_t index, size_t count, double us, double whole)
 {
-	return table->report->options->stacks || count == USUAL_ITEMS + 1 ? count
-									  : MIN(count, USUAL_ITEMS);
+	return table->report->options->stacks || !index || index + 1 == count ||
+	       (index < USUAL_ITEMS && us >= LEAST_SHARE * whole);
 }
 
 static void print_rest(struct table *table, double us, double whole, size_t count, int indent)
@@ -81,12 +86,15 @@ static void print_stack(struct table *table, uint32_t place)
 
 static void print_sites(struct table *table, const struct lock_row *row)
 {
-	const size_t shown = shown_of(table, row->sites.count);
 	double left = row->total.us;
+	size_t shown = 0;
 
-	for (const struct lock_site *site = row->sites.at; site < row->sites.at + shown; site++) {
+	EACH (site, row->sites) {
 		const struct function *callee = table->rows.places.list.at[site->place].callee;
 
+		if (!is_shown(table, shown, row->sites.count, site->total.us, row->total.us))
+			break;
+		shown++;
 		print_line(
 			table, site->total.us, row->total.us, &site->total, 2,
 			pool_format(&table->pool, "waited for in %s%s, by %s",
@@ -103,9 +111,9 @@ static void print_sites(struct table *table, const struct lock_row *row)
 
 static void print_holder(struct table *table, const struct holder_tally *holder, double whole)
 {
-	const size_t shown = shown_of(table, holder->activities.count);
 	const enum holder_doubt doubt = holder->who.doubt;
 	double left = holder->us;
+	size_t shown = 0;
 
 	table->doubts |= 1u << doubt;
 	print_line(table, holder->us, whole, NULL, 2,
@@ -114,9 +122,10 @@ static void print_holder(struct table *table, const struct holder_tally *holder,
 			 : pool_format(&table->pool, "held by %s",
 				       holder_text(&table->rows.all->locks, &holder->who,
 						   &table->pool)));
-	for (size_t i = 0; i < shown; i++) {
-		const struct activity *activity = &holder->activities.at[i];
-
+	EACH (activity, holder->activities) {
+		if (!is_shown(table, shown, holder->activities.count, activity->us, whole))
+			break;
+		shown++;
 		print_line(table, activity->us, whole, NULL, 4,
 			   activity_text(&table->rows, activity, &table->pool));
 		print_stack(table, activity->place);
@@ -147,16 +156,19 @@ static void print_row(struct table *table, struct lock_row *row)
 	lock_row_fill(&table->rows, row);
 
 	string_list summary = lock_summary(&table->rows, row, &table->pool);
-	const size_t shown = shown_of(table, row->holders.count);
 	double left = row->total.us;
+	size_t shown = 0;
 
 	fputc('\n', table->out);
 	print_line(table, row->total.us, table->rows.us, &row->total, 0,
 		   row_title(table, row->lock));
 	print_sites(table, row);
-	for (size_t i = 0; i < shown; i++) {
-		print_holder(table, &row->holders.at[i], row->total.us);
-		left -= row->holders.at[i].us;
+	EACH (holder, row->holders) {
+		if (!is_shown(table, shown, row->holders.count, holder->us, row->total.us))
+			break;
+		shown++;
+		print_holder(table, holder, row->total.us);
+		left -= holder->us;
 	}
 	print_rest(table, left, row->total.us, row->holders.count - shown, 2);
 	EACH (line, summary) {
@@ -204,7 +216,7 @@ static void print_rows(struct table *table)
 }
 
 /* In a stripped static program, nothing may tell a lock from a condition. */
-static void remark_on_futexes(const struct report_locks *all, struct pool *pool)
+static void remark_on_futexes(const struct report_locks *all)
 {
 	double us = 0;
 
@@ -220,7 +232,7 @@ static void remark_on_futexes(const struct report_locks *all, struct pool *pool)
 		       "%s of waits are on futexes that nothing shows to be locks, and have no "
 		       "row. "
 		       "--waits lists them",
-		       lock_duration_text(us, pool));
+		       report_time(all->report, (int64_t)us).text);
 }
 
 bool locks_write(FILE *out, const struct report *report, struct error *err UNUSED)
@@ -239,7 +251,7 @@ bool locks_write(FILE *out, const struct report *report, struct error *err UNUSE
 		fprintf(out,
 			"No thread was seen to wait for a lock. --%s shows what they wait for.\n",
 			table.is_backtrace ? "backtrace" : "waits");
-	remark_on_futexes(&all, &table.pool);
+	remark_on_futexes(&all);
 	lock_rows_deinit(&table.rows);
 	report_locks_deinit(&all);
 	pool_deinit(&table.pool);

@@ -2,14 +2,8 @@
 
 #include <inttypes.h>
 
+#include "profile/sizes.h"
 #include "report/threads.h"
-
-const char *lock_duration_text(double us, struct pool *pool)
-{
-	return us < 999.5    ? pool_format(pool, "%.0f us", us)
-	       : us < 999950 ? pool_format(pool, "%.1f ms", us / 1e3)
-			     : pool_format(pool, "%.2f s", us / 1e6);
-}
 
 const char *lock_text(const struct lock *lock, struct pool *pool)
 {
@@ -130,10 +124,9 @@ const char *deadlock_title(const struct locks *locks, const struct deadlock *dea
 	}
 }
 
-static const char *time_text(const struct deadlock *deadlock, struct pool *pool)
+static const char *span_text(const struct deadlock *deadlock, struct pool *pool)
 {
-	const char *length =
-		lock_duration_text((double)(deadlock->to_us - deadlock->from_us), pool);
+	const struct amount length = time_text((int64_t)(deadlock->to_us - deadlock->from_us));
 	bool began_earlier = true;
 
 	EACH (member, deadlock->members)
@@ -145,11 +138,11 @@ static const char *time_text(const struct deadlock *deadlock, struct pool *pool)
 
 	if (deadlock->is_unfinished)
 		return pool_format(pool, "It began %s, and had lasted %s%s at the end.", start,
-				   began_earlier ? "at least " : "", length);
+				   began_earlier ? "at least " : "", length.text);
 	return pool_format(pool,
 			   "It began %s. A wait ended %s later, by %sa signal, the end of the "
 			   "process, or an unlock by a thread that was not the owner.",
-			   start, length, deadlock->is_timed ? "its timeout, " : "");
+			   start, length.text, deadlock->is_timed ? "its timeout, " : "");
 }
 
 static const char *explanation(const struct locks *locks, const struct deadlock *deadlock)
@@ -194,6 +187,6 @@ string_list deadlock_findings(const struct locks *locks, const struct deadlock *
 		*PUSH(lines) = pool_format(pool, "It was found %zu times, and this is the longest.",
 					   deadlock->times);
 	if (!locks->traces.count)
-		*PUSH(lines) = time_text(deadlock, pool);
+		*PUSH(lines) = span_text(deadlock, pool);
 	return lines;
 }

@@ -4,9 +4,6 @@
 
 #include "locks/deadlocks.h"
 
-/* Such as "850 us", "12.5 ms" or "1.25 s". */
-const char *lock_duration_text(double us, struct pool *pool);
-
 /* Such as "the mutex db". */
 const char *lock_text(const struct lock *lock, struct pool *pool);
 

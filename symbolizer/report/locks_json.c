@@ -172,7 +172,7 @@ static void print_waits(struct writer *writer, size_t row_count)
 	RELEASE(waits);
 }
 
-void locks_print_json(FILE *out, const struct report *report)
+static void print_locks(FILE *out, const struct report *report)
 {
 	struct report_locks all;
 	struct writer writer = { .out = out, .locks = &all.locks };
@@ -194,4 +194,24 @@ void locks_print_json(FILE *out, const struct report *report)
 	lock_rows_deinit(&writer.rows);
 	report_locks_deinit(&all);
 	pool_deinit(&writer.pool);
+}
+
+/* The report's own view is of CPU time, unless the user has chosen otherwise. */
+bool locks_print_json(FILE *out, const struct report *report, struct error *err)
+{
+	struct filter filter = report->options->filter;
+	struct report of_waits = *report;
+
+	if (report->profile->kind.is_backtrace)
+		print_locks(out, report);
+	if (!report->profile->kind.has_waits)
+		return true;
+	filter.value = kind_waits.types[WAITS_MICROSECONDS].name;
+
+	const bool built = view_build(&of_waits.view, report->profile, &filter, err);
+
+	if (built)
+		print_locks(out, &of_waits);
+	view_deinit(&of_waits.view);
+	return built;
 }

@@ -3,5 +3,5 @@
 
 #include "report/report.h"
 
-/* Prints its members, each after a comma. The profile must have waits, or be a backtrace. */
-void locks_print_json(FILE *out, const struct report *report);
+/* Prints its members, each after a comma. Only a profile with waits or a backtrace has any. */
+bool locks_print_json(FILE *out, const struct report *report, struct error *err);

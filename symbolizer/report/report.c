@@ -91,6 +91,7 @@ const char *report_value(const struct report_format *format, const struct report
 static bool check_waits(const struct report *report, struct error *err)
 {
 	return !report->format->is_of_waits || report->profile->kind.has_waits ||
+	       (report->format->takes_backtraces && report->profile->kind.is_backtrace) ||
 	       fail(err,
 		    "%s: it has no record of waits, so there is nothing for --%s to show. Record "
 		    "them with `crossprof-agent --waits`, and a PROGRAM, --pid or --all",
@@ -104,7 +105,8 @@ bool report_write(FILE *out, struct report *report, struct error *err)
 
 	if (!check_waits(report, err))
 		return false;
-	filter.value = report_value(report->format, options);
+	if (!report->profile->kind.is_backtrace)
+		filter.value = report_value(report->format, options);
 	filter.keeps_every_value = report->format->keeps_every_value;
 
 	bool written = view_build(&report->view, report->profile, &filter, err);

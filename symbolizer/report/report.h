@@ -75,6 +75,7 @@ struct report_format {
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
 	bool is_of_waits; /* Its view is always of the time waited, and it needs such a profile. */
+	bool takes_backtraces;   /* It takes those too, in spite of `is_of_waits`. */
 	bool keeps_every_value;  /* As in struct filter. */
 	bool adds_waits;         /* It shows any waits beside the chosen value. */
 	bool needs_history;      /* It reads the profile's `history` of single waits. */
