@@ -21,6 +21,7 @@ enum operation {
 #define PRIVATE_FLAG 128U
 #define REALTIME_FLAG 256U
 #define HAS_WAITERS 0x80000000U
+#define OWNER_DIED 0x40000000U
 #define TID_MASK 0x3fffffffU
 
 /* The kernel's PID_MAX_LIMIT. */
@@ -288,6 +289,16 @@ static bool is_musl_default_mutex(const struct surroundings *around)
 	       are_zero(around, 2, around->is_wide ? 9 : 5);
 }
 
+/* A robust one would go to the next thread instead. */
+static bool is_musl_abandoned_mutex(const struct surroundings *around)
+{
+	const uint32_t type = word_at(around, -1);
+
+	return is_musl_mutex(around) && type & MUSL_TYPE_MASK && !(type & MUSL_ROBUST) &&
+	       word_at(around, 0) == (HAS_WAITERS | OWNER_DIED) &&
+	       around->wait->value == word_at(around, 0);
+}
+
 static uint32_t musl_mutex_owner(const struct surroundings *around)
 {
 	const int back_index = around->is_wide ? 5 : 2, next_index = around->is_wide ? 7 : 3;
@@ -355,5 +366,7 @@ enum futex_type futex_read_owner(const struct futex_wait *wait, struct process_v
 	if (is_tid(*owner = glibc_writer(&around, -3)))
 		return FUTEX_RWLOCK_FOR_WRITING;
 	*owner = 0;
+	if (is_musl_abandoned_mutex(&around))
+		return FUTEX_ABANDONED_MUTEX;
 	return is_musl_default_mutex(&around) ? FUTEX_OWNERLESS_MUTEX : FUTEX_UNKNOWN;
 }

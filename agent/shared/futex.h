@@ -14,6 +14,7 @@ enum futex_type {
 	/* A rwlock of glibc that a writer holds. Readers and writers wait on different words. */
 	FUTEX_RWLOCK_FOR_READING,
 	FUTEX_RWLOCK_FOR_WRITING,
+	FUTEX_ABANDONED_MUTEX, /* musl has marked that its owner ended, and has erased the id. */
 	FUTEX_TYPES,
 };
 

@@ -11,6 +11,8 @@
 
 /* Any mutex that is waited for this long has been read. */
 #define SURELY_READ_US 100000
+/* A thread that is killed takes no longer than this to end. */
+#define ENDING_US 250000
 /* Beyond this many, no one will read who else was stuck. */
 #define MOST_WITH_FOLLOWERS 200
 
@@ -27,6 +29,11 @@ struct finder {
 static uint64_t tid_of(const struct locks *locks, const struct wait *wait)
 {
 	return locks->profile->threads.at[wait->thread].tid;
+}
+
+static const struct lock_thread *thread_of(const struct locks *locks, const struct wait *wait)
+{
+	return locks_thread(locks, wait->recording, tid_of(locks, wait));
 }
 
 /* The latest word on who has this wait's lock, if that is a read which names an owner. */
@@ -54,10 +61,8 @@ static const struct wait *owners_wait(const struct locks *locks, uint32_t record
 
 static bool is_first_visit(struct finder *finder, const struct wait *wait)
 {
-	const struct locks *locks = finder->locks;
 	uint32_t *visit =
-		&finder->visits[locks_thread(locks, wait->recording, tid_of(locks, wait)) -
-				locks->threads.at];
+		&finder->visits[thread_of(finder->locks, wait) - finder->locks->threads.at];
 	const bool is_first = *visit != finder->walks;
 
 	*visit = finder->walks;
@@ -75,7 +80,8 @@ static bool leads_back(struct finder *finder, const struct wait *first, uint64_t
 	       is_first_visit(finder, wait)) {
 		const struct lock_sighting *read = last_read(finder->locks, wait, time_us);
 
-		*PUSH(finder->members) = (struct stuck_wait){ wait, read ? read->tid : 0, false };
+		*PUSH(finder->members) =
+			(struct stuck_wait){ .wait = wait, .holder = read ? read->tid : 0 };
 		wait = owners_wait(finder->locks, wait->recording, read, time_us);
 		if (wait == first)
 			return true;
@@ -142,6 +148,12 @@ static struct deadlock describe(const struct finder *finder, enum deadlock_kind 
 		deadlock.to_us = MIN(deadlock.to_us, wait_woken_us(member->wait));
 		deadlock.is_timed |= (member->wait->flags & WAIT_TIMED) != 0;
 		deadlock.is_unfinished &= (member->wait->end_flags & WAIT_END_UNFINISHED) != 0;
+	}
+	deadlock.ends_with_threads = !deadlock.is_unfinished;
+	EACH (member, finder->members) {
+		const uint64_t until_us = thread_of(finder->locks, member->wait)->until_us;
+
+		deadlock.ends_with_threads &= until_us && until_us <= deadlock.to_us + ENDING_US;
 	}
 	return deadlock;
 }
@@ -214,20 +226,31 @@ static void keep_alone(struct finder *finder, enum deadlock_kind kind, struct st
 
 /* An owner can release the lock and end just after a read, so one read of a wait that ended later
  * is not enough. */
+static bool is_abandoned(const struct locks *locks, const struct wait *wait,
+			 const struct lock_sighting *read)
+{
+	const struct lock_word *word = locks_word_of(locks, wait);
+
+	if (word && word->type == FUTEX_ABANDONED_MUTEX)
+		return word->typed_us - wait->start_us <= wait->blocked_us;
+	if (!word || !read || !read->has_ended || word->sort == LOCK_JOIN)
+		return false;
+	return wait->end_flags & WAIT_END_UNFINISHED ||
+	       (read != word->sightings.at && read[-1].has_ended &&
+		read[-1].time_us >= wait->start_us);
+}
+
+/* The other waiters of the same lock are stuck behind the first. */
 static void try_abandoned(struct finder *finder, const struct wait *wait, struct map *locks_met)
 {
-	const struct lock_word *word = locks_word_of(finder->locks, wait);
 	const struct lock_sighting *read = last_read(finder->locks, wait, wait_woken_us(wait));
 
-	if (!read || !read->has_ended || word->sort == LOCK_JOIN)
-		return;
-	if (!(wait->end_flags & WAIT_END_UNFINISHED) &&
-	    (read == word->sightings.at || !read[-1].has_ended ||
-	     read[-1].time_us < wait->start_us))
-		return;
-	if (map_add(locks_met, (uint64_t)wait->recording << 32 | word->lock, read->tid))
+	if (is_abandoned(finder->locks, wait, read) &&
+	    map_add(locks_met, wait->recording, locks_word_of(finder->locks, wait)->lock))
 		keep_alone(finder, DEADLOCK_ABANDONED,
-			   (struct stuck_wait){ wait, read->tid, true });
+			   (struct stuck_wait){ .wait = wait,
+						.holder = read ? read->tid : 0,
+						.has_holder_ended = true });
 }
 
 /* Whether another thread waits for a mutex of this one that inherits priority. */
@@ -254,27 +277,51 @@ static bool is_refused(const struct locks *locks, const struct wait *wait)
 	       !locks->list.at[word->lock].name.module && blocks_by_priority(locks, wait);
 }
 
-/* Adds the waits that lead to a member just before it ends, the nearest first. */
+/* The thread's last wait for a lock that overlaps the deadlock's second half. The threads of a
+ * process that is killed do not all wake at the same moment. */
+static const struct wait *late_lock_wait(const struct locks *locks,
+					 const struct lock_thread *thread,
+					 const struct deadlock *deadlock)
+{
+	const uint64_t middle_us = deadlock->from_us + (deadlock->to_us - deadlock->from_us) / 2;
+	const struct wait *last =
+		locks_wait_during(locks, thread, deadlock->to_us - 1, deadlock->to_us);
+
+	return last && locks_word_of(locks, last)
+		       ? last
+		       : locks_wait_during(locks, thread, middle_us, middle_us);
+}
+
+/* Adds the waits that lead to a member, the nearest first. */
 static void find_followers(struct finder *finder, struct deadlock *deadlock)
 {
 	const struct locks *locks = finder->locks;
 	const struct stuck_wait *first = deadlock->members.at;
-	const uint64_t time_us = deadlock->to_us - 1;
 	stuck_list others = { 0 };
 	struct map stuck = { 0 };
 
 	EACH (member, deadlock->members)
 		map_add(&stuck, tid_of(locks, member->wait), 0);
-	if (deadlock->kind == DEADLOCK_ABANDONED)
-		map_add(&stuck, first->holder, 0);
 	EACH (thread, locks->threads) {
-		const struct wait *wait = locks_wait_during(locks, thread, time_us, time_us);
-		const struct lock_sighting *read =
-			wait ? last_read(locks, wait, wait_woken_us(wait)) : NULL;
+		const struct wait *wait = late_lock_wait(locks, thread, deadlock);
 
-		if (read && !finder->is_reported[wait - locks->waits] &&
-		    locks->file_of[wait->recording] == locks->file_of[first->wait->recording])
-			*PUSH(others) = (struct stuck_wait){ wait, read->tid, read->has_ended };
+		if (!wait || finder->is_reported[wait - locks->waits] ||
+		    locks->file_of[wait->recording] != locks->file_of[first->wait->recording])
+			continue;
+
+		const struct lock_sighting *read =
+			last_read(locks, wait, MIN(wait_woken_us(wait), deadlock->to_us));
+		const struct stuck_wait other = { .wait = wait,
+						  .holder = read ? read->tid : 0,
+						  .has_holder_ended = read && read->has_ended };
+
+		if (deadlock->kind == DEADLOCK_ABANDONED &&
+		    locks_lock_of(locks, wait) == locks_lock_of(locks, first->wait)) {
+			map_add(&stuck, tid_of(locks, wait), 0);
+			*PUSH(deadlock->behind) = other;
+		} else if (read) {
+			*PUSH(others) = other;
+		}
 	}
 	for (size_t before = SIZE_MAX; before != deadlock->behind.count;) {
 		before = deadlock->behind.count;
@@ -310,7 +357,8 @@ deadlock_list deadlocks_find(const struct locks *locks)
 		const struct wait *wait = &locks->waits[i];
 
 		if (is_refused(locks, wait))
-			keep_alone(&finder, DEADLOCK_REFUSED, (struct stuck_wait){ .wait = wait });
+			keep_alone(&finder, DEADLOCK_REFUSED,
+				   (struct stuck_wait){ .wait = wait, .is_refused = true });
 		else
 			try_abandoned(&finder, wait, &locks_met);
 	}

@@ -16,6 +16,7 @@ struct stuck_wait {
 	const struct wait *wait;
 	uint64_t holder; /* A thread's id, or 0. */
 	bool has_holder_ended;
+	bool is_refused; /* Then its futex is not the lock. */
 };
 
 typedef VECTOR(struct stuck_wait) stuck_list;
@@ -27,6 +28,7 @@ struct deadlock {
 	uint64_t from_us, to_us; /* While all members were blocked. */
 	bool is_timed;           /* A member's wait has a timeout. */
 	bool is_unfinished;      /* No member's wait ended in the recording. */
+	bool ends_with_threads;  /* Nothing is recorded of its members much later. */
 	/* How often the same threads met at the same locks and places. The rest is of the longest.
 	 */
 	size_t times;

@@ -21,6 +21,8 @@ enum holder_doubt holds_doubt_of(const struct lock_word *word)
 {
 	if (word->type == FUTEX_OWNERLESS_MUTEX)
 		return HOLDER_NOT_STORED;
+	if (word->type == FUTEX_ABANDONED_MUTEX)
+		return HOLDER_ERASED;
 	if (word->sort == LOCK_RWLOCK)
 		return HOLDER_MAY_BE_READERS;
 	if (word->is_doubted && word->type == FUTEX_UNKNOWN)

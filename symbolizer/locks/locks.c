@@ -49,8 +49,7 @@ static struct lock_thread *thread_for(struct locks *locks, uint32_t recording, u
 
 	struct lock_thread *found = &locks->threads.at[slot->number];
 
-	/* A thread's entries are made in the order of its names. */
-	found->thread = MAX(found->thread, thread);
+	found->thread = thread;
 	return found;
 }
 
@@ -70,7 +69,8 @@ static void list_threads(struct locks *locks)
 		*PUSH(thread->moments) = moment;
 	}
 	EACH (stretch, history->stretches)
-		thread_for(locks, stretch->recording, stretch->thread);
+		thread_for(locks, stretch->recording, stretch->thread)->until_us =
+			stretch->record.to_us;
 }
 
 static enum lock_sort sort_of_stack(struct builder *builder, uint32_t stack)
@@ -139,6 +139,7 @@ static void add_sighting(struct lock_word *word, const struct holder_record *rec
 		      (word->sort && word->sort != sort_of_type(record->type)))))
 			return;
 		word->type = (enum futex_type)record->type;
+		word->typed_us = record->time_us;
 		word->sort = sort_of_type(word->type);
 		word->is_lock = true;
 		word->has_an_owner |= record->tid != 0;
@@ -196,7 +197,7 @@ static uint64_t lock_address(const struct builder *builder, const struct lock_wo
 	if (word->type == FUTEX_RWLOCK_FOR_READING || word->type == FUTEX_RWLOCK_FOR_WRITING)
 		return word->address -
 		       (word->type == FUTEX_RWLOCK_FOR_READING ? READERS_FUTEX : WRITERS_FUTEX);
-	if (word->type == FUTEX_OWNERLESS_MUTEX ||
+	if (word->type == FUTEX_OWNERLESS_MUTEX || word->type == FUTEX_ABANDONED_MUTEX ||
 	    (word->sort == LOCK_MUTEX &&
 	     frames_are_of_musl(builder->profile, builder->locks->waits[*word->waits.at].stack)))
 		return word->address - MUSL_MUTEX_FUTEX;

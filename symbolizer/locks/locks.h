@@ -25,6 +25,7 @@ enum holder_doubt {
 	HOLDER_NOT_READ,
 	HOLDER_CHANGING,
 	HOLDER_NOT_STORED, /* musl's default mutex. */
+	HOLDER_ERASED,     /* By musl, when that thread ended. */
 	HOLDER_NO_MUTEX,
 	HOLDER_MAY_BE_READERS,
 	HOLDER_OUT_OF_SIGHT, /* The id in the lock is of no thread that the recorder could find. */
@@ -62,6 +63,7 @@ struct lock_word {
 	uint32_t recording, lock;
 	enum lock_sort sort;
 	enum futex_type type;
+	uint64_t typed_us; /* When that type was last read. */
 	bool is_lock;
 	bool is_doubted;   /* Its waiters' frames show that it is no pthread mutex. */
 	bool has_an_owner; /* One was read at some time. */
@@ -76,6 +78,7 @@ struct lock_thread {
 	wait_indexes waits;
 	VECTOR(const struct cpu_moment *) moments;
 	VECTOR(const struct hold *) holds; /* They may overlap. */
+	uint64_t until_us;                 /* Where its last stretch ends, or 0. */
 	address_list held_until;           /* For each hold, the latest end of any up to it. */
 };
 

@@ -7,9 +7,10 @@ const char *holder_doubt_text(enum holder_doubt doubt)
 		[HOLDER_NOT_READ] = "the lock's owner could not be read in time",
 		[HOLDER_CHANGING] = "the lock was changing hands",
 		[HOLDER_NOT_STORED] = "musl's default mutex does not store its owner",
+		[HOLDER_ERASED] = "it has ended, and musl has erased its id",
 		[HOLDER_NO_MUTEX] = "this is no pthread mutex, so its owner cannot be read",
 		[HOLDER_MAY_BE_READERS] =
-			"no writer was seen, and a rwlock does not store its readers",
+			"a rwlock stores no reader, and only glibc's stores its writer",
 		[HOLDER_OUT_OF_SIGHT] = "the lock names a thread that could not be identified",
 	};
 

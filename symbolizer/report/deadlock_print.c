@@ -156,8 +156,8 @@ static void print_stuck_json(FILE *out, const struct report_locks *all, const ch
 			json_comma(stuck - waits.at), thread->pid, thread->tid);
 		json_text(out, ",", "name", thread->name);
 		json_text(out, ",", "heading", stuck_text(locks, stuck, pool));
-		fputs(stuck->holder ? ",\"lock\":{" : ",\"lock\":null", out);
-		if (stuck->holder) {
+		fputs(!stuck->is_refused ? ",\"lock\":{" : ",\"lock\":null", out);
+		if (!stuck->is_refused) {
 			lock_print_json(out, locks, locks_lock_of(locks, stuck->wait), pool);
 			fputc('}', out);
 		}

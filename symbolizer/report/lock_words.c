@@ -88,7 +88,7 @@ const char *stuck_text(const struct locks *locks, const struct stuck_wait *stuck
 {
 	const struct wait *wait = stuck->wait;
 
-	if (!stuck->holder)
+	if (stuck->is_refused)
 		return pool_format(pool, "Thread %s waits for a mutex that it was refused",
 				   waiter_text(locks, wait, pool));
 
@@ -96,6 +96,7 @@ const char *stuck_text(const struct locks *locks, const struct stuck_wait *stuck
 	const struct hold hold = { .tid = stuck->holder,
 				   .thread = owner ? owner->thread : NO_THREAD,
 				   .lock = locks_word_of(locks, wait)->lock,
+				   .doubt = stuck->holder ? HOLDER_KNOWN : HOLDER_ERASED,
 				   .has_ended = stuck->has_holder_ended };
 
 	return pool_format(pool, "Thread %s %s", waiter_text(locks, wait, pool),
@@ -139,6 +140,11 @@ static const char *span_text(const struct deadlock *deadlock, struct pool *pool)
 	if (deadlock->is_unfinished)
 		return pool_format(pool, "It began %s, and had lasted %s%s at the end.", start,
 				   began_earlier ? "at least " : "", length.text);
+	if (deadlock->ends_with_threads)
+		return pool_format(pool,
+				   "It began %s, and lasted %s, until the threads' records end, "
+				   "as when their process is killed.",
+				   start, length.text);
 	return pool_format(pool,
 			   "It began %s. A wait ended %s later, by %sa signal, the end of the "
 			   "process, or an unlock by a thread that was not the owner.",

@@ -36,9 +36,9 @@ def limited(limit, *command, before=""):
     return ("sh", "-c", f'ulimit -c {limit}; ulimit -s 1024; {before}exec "$@"', "sh", *command)
 
 
-def by_qemu(board, command, limit):
+def by_qemu(board, command, limit, before=""):
     os.mkdir("core")  # Otherwise this machine's kernel would dump qemu itself there.
-    run(*limited(limit, *board.command(*command)), check=False)
+    run(*limited(limit, *board.command(*command), before=before), check=False)
     os.rmdir("core")
     return next(Path().glob("qemu_*.core"))
 
@@ -60,7 +60,7 @@ def this_kernel_writes_cores():
 def core_of(board, *command, to="app.core", limit="unlimited", before="", passed=()):
     """Runs a program that crashes. `passed` are the signals that it handles first."""
     if isinstance(board, Emulator):
-        return by_qemu(board, command, limit).rename(to)
+        return by_qemu(board, command, limit, before).rename(to)
     if not isinstance(board, Desktop):
         board.run(*limited(limit, *command, before=before), check=False)
     elif this_kernel_writes_cores():
