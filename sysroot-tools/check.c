@@ -53,7 +53,7 @@ static struct row make_row(struct job *job, const struct bound_module *bound)
 
 static double share(const struct job *job, uint64_t weight)
 {
-	return percent((double)weight, (double)job->inputs.resolver.health.total);
+	return percent((double)weight, (double)job_health(job)->total);
 }
 
 static void print_field(const char *separator, const char *text)

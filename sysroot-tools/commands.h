@@ -21,16 +21,26 @@ int pull_run(struct job *job);
 int index_run(struct job *job);
 int bundle_run(struct job *job);
 
+/* Shares are of the CPU time, unless there are only waits. */
+static inline const struct health *job_health(const struct job *job)
+{
+	const struct resolver *resolver = &job->inputs.resolver;
+
+	return resolver->health.total ? &resolver->health : &resolver->wait_health;
+}
+
 static inline const struct module_health *figures(const struct job *job,
 						  const struct bound_module *bound)
 {
-	return health_of_module(&job->inputs.resolver.health, bound);
+	return health_of_module(job_health(job), bound);
 }
 
 /* Whether the module is a file that some stack passes through. */
 static inline bool is_needed(const struct job *job, const struct bound_module *bound)
 {
-	return !bound->is_region && figures(job, bound)->involved;
+	return !bound->is_region &&
+	       (figures(job, bound)->involved ||
+		health_of_module(&job->inputs.resolver.wait_health, bound)->involved);
 }
 
 /* Where a tree keeps a file whose board path belongs to another. The search finds it by name. */

@@ -138,7 +138,10 @@ static void resolve(struct inputs *inputs, const struct options *options)
 		.shows_endings = options->format->shows_traces,
 		.folds_unnamed = options->report.fold_unnamed,
 		.is_excerpt = options->time,
-		.adds_waits = options->interactive || options->format->adds_waits,
+		.added_waits = profile->kind.has_waits &&
+					       (options->interactive || options->format->adds_waits)
+				       ? &inputs->resolver.wait_health
+				       : NULL,
 		.offers_waits = options->is_format_open && !options->report.filter.value,
 		.value_name = value,
 	};

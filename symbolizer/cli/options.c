@@ -295,6 +295,12 @@ bool options_read(struct options *options, const struct command_line *line, bool
 		if (!apply(options, given, strict, notices, err))
 			return false;
 	}
+	/* In the file it is an event, but here it is a value beside the CPU time. */
+	if (options->event && strcmp(options->event, EVENT_WAIT) == 0) {
+		options->event = NULL;
+		if (!options->report.filter.value)
+			options->report.filter.value = kind_waits.types[WAITS_MICROSECONDS].name;
+	}
 	options->seconds = options->seconds < 0 ? DEFAULT_SECONDS : options->seconds;
 	options->timeout = options->timeout <= 0 ? DEFAULT_TIMEOUT : options->timeout;
 	EACH (map, options->report.sources.maps)

@@ -6,14 +6,13 @@
 bool journal_take_wait_event(struct journal *journal, const struct event_record *record,
 			     const char *name)
 {
-	const char *chosen = journal->reading->event;
-
-	if (strcmp(name, EVENT_WAIT) != 0 || !journal->event || !journal->event->kind.is_time ||
-	    record->number == journal->event_number)
+	if (strcmp(name, EVENT_WAIT) != 0)
 		return false;
-	/* Whoever asks for the other event alone need not wait for these stacks. */
-	if (chosen)
-		return true;
+	/* They go wherever the clock's samples do, and the reason for refusing those stands. */
+	if (!journal->event)
+		return *journal->refusal.text;
+	if (!journal->event->kind.is_time || record->number == journal->event_number)
+		return false;
 	journal->has_waits = profile_accept(journal->reading->profile, &kind_waits, journal->path,
 					    &journal->refusal);
 	journal->wait_event_number = record->number;

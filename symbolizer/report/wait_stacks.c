@@ -9,6 +9,7 @@
 #define WIDTH 100
 #define INDENT "          "
 #define MOST_KERNEL_FRAMES 5
+#define MOST_HIDDEN 64
 
 typedef VECTOR(uint32_t) frame_steps;
 
@@ -57,19 +58,20 @@ static bool starts_thread(const struct view *view, uint32_t step)
 	       starts_with(name + strspn(name, "_"), "clone");
 }
 
-/* The index of the program's own innermost frame, or the count if there is none to show. */
+/* The index of the program's own innermost frame that the filters leave, or else the count. */
 static size_t find_own(const struct view *view, const struct wait_row *row, frame_steps steps)
 {
 	const struct function *callee;
-	const struct frame *own =
-		row->user_stack == NO_STACK
-			? NULL
-			: frames_own(view->profile, row->user_stack, &callee).frame;
-	size_t index = 0;
+	struct frame_walk own = { 0 };
 
-	while (index < steps.count && view_frame(view, steps.at[index]) != own)
-		index++;
-	return index < steps.count && !starts_thread(view, steps.at[index]) ? index : steps.count;
+	if (row->user_stack != NO_STACK)
+		own = frames_own(view->profile, row->user_stack, &callee);
+	for (size_t tries = 0; own.frame && tries < MOST_HIDDEN; tries++, frame_walk_next(&own))
+		EACH (step, steps)
+			if (view_frame(view, *step) == own.frame)
+				return starts_thread(view, *step) ? steps.count
+								  : (size_t)(step - steps.at);
+	return steps.count;
 }
 
 /* How many frames are left without those that every thread begins with. */

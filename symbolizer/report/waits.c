@@ -1,6 +1,7 @@
 /* --waits: stacks by the time waited in them, and where each thread's time went. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "report/deadlock_print.h"
@@ -37,6 +38,17 @@ static size_t section_of(const struct wait_row *row)
 	return row->is_idle ? IDLE : HOLDING_UP;
 }
 
+/* A rise against the base has its sign. */
+static struct amount sum_text(const struct report *report, int64_t time_us)
+{
+	struct amount sum;
+
+	snprintf(sum.text, sizeof(sum.text), "%s%.46s",
+		 report->view.has_base && time_us > 0 ? "+" : "",
+		 report_time(report, time_us).text);
+	return sum;
+}
+
 static void print_names(FILE *out, const struct wait_row *row)
 {
 	struct map seen = { 0 };
@@ -69,14 +81,16 @@ static size_t count_threads(const struct wait_row *row)
 static void print_who(FILE *out, const struct report *report, const struct wait_row *row)
 {
 	const size_t count = count_threads(row);
+	bool has_own_names = false;
 
 	if (count == 1)
 		fprintf(out, "; thread %" PRIu64, row->shares.at->thread->tid);
 	else
 		fprintf(out, "; %zu threads", count);
 	print_names(out, row);
-	if (report->profile->has_several_processes && !row->is_of_kernel_thread &&
-	    (count > 1 || row->shares.at->thread->name != row->process->name)) {
+	EACH (share, row->shares)
+		has_own_names |= share->thread->name != row->process->name;
+	if (report->profile->has_several_processes && !row->is_of_kernel_thread && has_own_names) {
 		fputs(" of ", out);
 		text_print(out, row->process->name, "");
 	}
@@ -88,9 +102,7 @@ static void print_row(FILE *out, const struct report *report, const struct wait_
 	const char *about = row->is_estimate ? "~" : "";
 	struct pool pool = { 0 };
 
-	fprintf(out, "%9s %5.1f%% %8s %9s  %s",
-		pool_format(&pool, "%s%s", report->view.has_base && row->time_us > 0 ? "+" : "",
-			    report_time(report, row->time_us).text),
+	fprintf(out, "%9s %5.1f%% %8s %9s  %s", sum_text(report, row->time_us).text,
 		percent((double)row->time_us, whole),
 		pool_format(&pool, "%s%s%" PRId64, about,
 			    report->view.has_base && row->count > 0 ? "+" : "", row->count),
@@ -100,7 +112,7 @@ static void print_row(FILE *out, const struct report *report, const struct wait_
 		wait_kind_name(row->kind));
 	if (row->follows_wake_up)
 		fputs(" after a wake-up", out);
-	if (row->call) {
+	if (row->call && strcmp(row->call, wait_kind_name(row->kind)) != 0) {
 		fputs(", in ", out);
 		text_print(out, row->call, "");
 	}
@@ -130,9 +142,9 @@ static void print_rest(FILE *out, const struct report *report, struct rest rest,
 {
 	if (rest.stacks)
 		fprintf(out, "%9s %5.1f%% %18s  in %zu %s%s%s; --nodecount=0 lists all\n",
-			report_time(report, rest.time_us).text,
-			percent((double)rest.time_us, whole), "", rest.stacks,
-			*whose ? "stack" : "more stack", rest.stacks > 1 ? "s" : "", whose);
+			sum_text(report, rest.time_us).text, percent((double)rest.time_us, whole),
+			"", rest.stacks, *whose ? "stack" : "more stack",
+			rest.stacks > 1 ? "s" : "", whose);
 }
 
 static void print_section(FILE *out, const struct report *report, const struct wait_rows *rows,
@@ -156,7 +168,7 @@ static void print_section(FILE *out, const struct report *report, const struct w
 		least = MAX(least, share * fabs((double)row->shares.at->time_us));
 	}
 	fprintf(out, "\n%s: %s\n", sections[section].title,
-		all.stacks ? report_time(report, all.time_us).text : "none");
+		all.stacks ? sum_text(report, all.time_us).text : "none");
 	if (all.stacks)
 		fprintf(out, "%9s %6s %8s %9s  kind, system call, threads and stack\n", "time",
 			"share", "count", "longest");
@@ -191,13 +203,16 @@ bool waits_write(FILE *out, const struct report *report, struct error *err UNUSE
 	deadlocks_print(out, &locks, NULL);
 	report_locks_deinit(&locks);
 	fprintf(out, "Total: %s off the CPU, in %s%" PRId64 " wait%s%s\n",
-		report_time(report, report->view.total).text, rows.is_estimate ? "about " : "",
+		sum_text(report, report->view.total).text, rows.is_estimate ? "about " : "",
 		rows.count, rows.count == 1 ? "" : "s",
 		report->view.has_base ? ", against the base" : "");
 	for (size_t i = 0; i < SECTIONS; i++)
 		print_section(out, report, &rows, i);
 	thread_times_print(out, report,
 			   options->nodecount < 0 ? MOST_THREADS : (size_t)options->nodecount);
+	EACH (row, rows.list)
+		if (row->kind == WAIT_KIND_LOCK)
+			notice(report->notices, "--locks shows who held each lock");
 	wait_rows_deinit(&rows);
 	return true;
 }

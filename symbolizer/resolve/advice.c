@@ -285,13 +285,15 @@ void advice_give(const struct binder *binder, const struct health *health,
 
 	if (options.has_stacks && !health->is_of_waits)
 		accounts_give(advisor.profile, options.compares_dumps, advisor.notices);
-	if (health->is_of_waits || (options.adds_waits && advisor.profile->kind.has_waits))
+	if (health->is_of_waits || options.added_waits)
 		wait_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
 	if (health->is_of_waits)
 		outside_accounts_give_naming(advisor.profile, advisor.notices);
 	else
 		outside_accounts_give(advisor.profile, options.is_excerpt, advisor.notices);
-	file_advice_give(binder, health, options.verbose);
+	file_advice_give(binder, health, NULL, options.verbose);
+	if (options.added_waits)
+		file_advice_give(binder, options.added_waits, health, options.verbose);
 	if (advisor.profile->whole_percent >= 0)
 		advise_on_stacks(&advisor);
 	if (options.has_stacks && type < MAX_VALUES)

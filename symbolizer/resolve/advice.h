@@ -11,8 +11,9 @@ struct advice_options {
 	bool folds_unnamed;  /* --fold-unnamed is on. */
 	bool shows_endings;  /* The report says why each stack of a backtrace stops. */
 	bool is_excerpt;     /* --time is on. */
-	bool adds_waits;     /* It shows waits beside another value. */
 	bool offers_waits;   /* No report was named, so the user may not know of those for waits. */
+	/* The figures of the waits, if the report shows those beside another value. Or null. */
+	const struct health *added_waits;
 	const char *value_name; /* As in the ingest options. */
 };
 

@@ -204,7 +204,8 @@ static void advise_on_problem(struct advisor *advisor, file_list files, enum pro
 			advise_on_file(advisor, *file);
 }
 
-void file_advice_give(const struct binder *binder, const struct health *health, bool verbose)
+void file_advice_give(const struct binder *binder, const struct health *health,
+		      const struct health *told, bool verbose)
 {
 	const bool is_outside = binder->profile->captures.count;
 	struct advisor advisor = { .binder = binder,
@@ -219,7 +220,7 @@ void file_advice_give(const struct binder *binder, const struct health *health, 
 
 		advise_on_refused_program(binder, *bound);
 		if ((*bound)->files->verdict.identity == IDENTITY_VERIFIED ||
-		    !file.figures->involved)
+		    !file.figures->involved || (told && health_of_module(told, *bound)->involved))
 			continue;
 		if (is_outside || problem_of(*bound) == PROBLEM_UNVERIFIED)
 			*PUSH(lists[problem_of(*bound)]) = file;

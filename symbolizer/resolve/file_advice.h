@@ -5,4 +5,6 @@
 
 /* A recording from outside can have hundreds of files, so only the costliest are named, unless
  * `verbose` is set. */
-void file_advice_give(const struct binder *binder, const struct health *health, bool verbose);
+/* It leaves out the modules that the stacks of `told` reach. That may be null. */
+void file_advice_give(const struct binder *binder, const struct health *health,
+		      const struct health *told, bool verbose);

@@ -215,14 +215,17 @@ static void print_advice(FILE *out, struct survey *survey, size_t type, bool is_
 {
 	const struct profile_kind *kind = &survey->binder->profile->kind;
 	const size_t others = keep_notable(survey);
+	const bool is_of_waits = kind_counts_waits(kind, type);
 	const char *things = kind->is_backtrace              ? "frames"
-			     : kind_counts_waits(kind, type) ? "waits"
-			     : kind->is_time                 ? "samples"
+			     : kind->is_time && !is_of_waits ? "samples"
 							     : NULL;
 
 	fprintf(out,
 		"%.1f%% of %s %s in unnamed functions:", percent(survey->unnamed, survey->total),
-		things ? things : kind->types[type].name, things ? "are" : "is");
+		things        ? things
+		: is_of_waits ? "the waiting"
+			      : kind->types[type].name,
+		things ? "are" : "is");
 	EACH (culprit, survey->culprits)
 		fprintf(out, "%s %s (%.1f%%)", culprit == survey->culprits.at ? "" : ",",
 			culprit->name, percent(culprit->cost, survey->total));

@@ -8,7 +8,7 @@
 
 /* A lock's function is among the innermost. One further out may only have been interrupted by a
  * signal. */
-#define NEAR_LOCATIONS 6
+#define NEAR_LOCATIONS 10
 
 struct kernel_evidence {
 	enum wait_kind kind;

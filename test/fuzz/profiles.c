@@ -75,8 +75,11 @@ static void finish(struct run *run, bool was_read)
 		summary_fill(&resolver->binder, health, true);
 		summary_fill_waits(&run->profile, &resolver->wait_health);
 		advice_give(&resolver->binder, health,
-			    (struct advice_options){
-				    .verbose = true, .has_stacks = true, .adds_waits = true });
+			    (struct advice_options){ .verbose = true,
+						     .has_stacks = true,
+						     .added_waits = run->profile.kind.has_waits
+									    ? &resolver->wait_health
+									    : NULL });
 		summary_keep_notices(&run->profile, &run->notices);
 		report_init(&report, &run->profile, &options, run->format, "title", &run->notices,
 			    region_of, resolver);

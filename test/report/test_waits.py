@@ -9,7 +9,7 @@ import pytest
 from support import build, formats
 from support import made_up_waits as made
 from support.made_up_waits import BEGAN_EARLIER, OUTSIDE_CALL, REPRESENTS, UNFINISHED
-from support.paths import run
+from support.paths import DATA, run
 from support.report import Stacks, crossprof
 
 CPU, NETWORK = "waiting for a CPU", "network or pipe"
@@ -386,6 +386,20 @@ def test_processes_and_an_exec(app):
     assert Waits("--process=tool", app, "w.prof").times == {(20, "tool"): (60, 53, 0, 7, 0)}
 
 
+def test_a_module_that_only_waits_reach(app):
+    journal = start(app)
+    journal.module(app, made.BIAS, path="/bin/app", program=True)
+    journal.wait(11, 0, 50, "worker flush", "fsync")
+    journal.mapping(0x10000, 0x11000, 0, "/lib/busy.so", flags=8)
+    journal.sample(0x10100, made.SP)
+    crossprof("bundle", "-o", "w.bundle", app, finish(journal), name="crossprof-sysroot", status=3)
+    assert Waits("w.bundle").figures == {("worker flush", "disk"): (50, 1)}
+    assert (
+        "/bin/app" in crossprof("check", app, "w.prof", name="crossprof-sysroot", status=3).stdout
+    )
+    assert "100.0% of the waiting is in it" in Waits("w.prof").messages
+
+
 def test_a_deadlock_comes_first(app):
     journal = start(app, {11: "one", 12: "other"})
     db, cfg = journal.addresses["db"], journal.addresses["cfg"]
@@ -398,3 +412,17 @@ def test_a_deadlock_comes_first(app):
     journal.end(12, 98 * MS)
     report = crossprof("--waits", app, finish(journal)).stdout
     assert re.match(r"== Deadlock.*\bdb\b.*\bcfg\b.*\nTotal:", report, re.S)
+
+
+def test_the_frozen_recording():
+    path = DATA / "version-2-waits.journal"
+    expected = (DATA / "version-2-waits.threads").read_text()
+    assert crossprof("--threads", "--sample_index=wait", path).stdout == expected
+    total = 0
+    for each in formats.records(path.read_bytes()):
+        if each.type == made.WAIT_END:
+            total += sum(formats.numbers(each.payload)[3:5])
+        elif each.type == made.THREAD_TIME:
+            total += sum(formats.numbers(each.payload)[6:9:2])
+    waits = Stacks("--event=wait", path, root=None)
+    assert waits.total == total and {"[lock]", "[sleep]", "[disk]"} <= set(waits.leaves)
