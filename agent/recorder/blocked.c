@@ -115,7 +115,8 @@ static enum wait_descriptor descriptor_type(int task, uint64_t number)
 				 : DESCRIPTOR_FILE;
 }
 
-/* Where the kernel gives no number, the function that it waits in still tells a futex. */
+/* The function that it waits in tells a futex too, where the kernel gives no number or has
+ * restarted the call. */
 static void describe_call(struct blocked_reader *reader, int task)
 {
 	const struct blocked_call *call = &reader->call;
@@ -128,8 +129,8 @@ static void describe_call(struct blocked_reader *reader, int task)
 	}
 	facts->call = reader->sample.user.snapshot.system_call;
 	wait_facts_see_call(facts, call->arguments,
-			    reader->knows_call_numbers ? futex_is_call(machine, call->number)
-						       : text_contains(reader->wchan, "futex"));
+			    (reader->knows_call_numbers && futex_is_call(machine, call->number)) ||
+				    text_contains(reader->wchan, "futex"));
 	if (!(facts->flags & WAIT_ON_FUTEX))
 		facts->descriptor = descriptor_type(task, call->arguments[0]);
 }

@@ -9,6 +9,7 @@
 #define EVENTS_INTERVAL MS(50)
 #define LONGEST_PAUSE MS(100)
 #define STEPS_AT_ONCE 16
+#define INTRODUCED_BITS 9
 
 /* Either list has the outer and the inner functions of Linux 3.16 to 6.12, so that a match is found
  * when some are inlined, and when a chain is cut short. */
@@ -36,6 +37,8 @@ static const char *const families[KERNEL_FAMILIES] = { interrupt_functions, exec
 
 struct kernel_symbols {
 	struct kernel_table core;
+	/* Some addresses in it that need nothing more written, each at the place of its hash. */
+	uint64_t introduced[1u << INTRODUCED_BITS];
 	struct kernel_modules modules;
 	/* The kernel's count of hotplug events, among which are the loads and unloads of modules.
 	 */
@@ -181,8 +184,12 @@ static bool introduce(struct kernel_symbols *symbols, struct journal_writer *wri
 		      uint64_t address, uint64_t time_us)
 {
 	const struct kernel_table *table = &symbols->core;
+	uint64_t *introduced =
+		&symbols->introduced[(uint32_t)address * 0x9e3779b1u >> (32 - INTRODUCED_BITS)];
 	struct kernel_entry entry;
 
+	if (*introduced == address)
+		return true;
 	if (!kernel_table_find(table, address, &entry)) {
 		follow_modules(symbols, writer, time_us);
 		if (!symbols->reading && kernel_modules_lack(&symbols->modules, address))
@@ -192,7 +199,11 @@ static bool introduce(struct kernel_symbols *symbols, struct journal_writer *wri
 			return false;
 	}
 	write_function(table, entry, writer);
-	return address > kernel_entry_start(entry);
+	if (address == kernel_entry_start(entry))
+		return false;
+	if (table == &symbols->core && !writer->full)
+		*introduced = address;
+	return true;
 }
 
 void kernel_symbols_introduce(struct kernel_symbols *symbols, struct journal_writer *writer,
@@ -221,6 +232,7 @@ void kernel_symbols_forget_written(struct kernel_symbols *symbols)
 {
 	if (!symbols)
 		return;
+	__builtin_memset(symbols->introduced, 0, sizeof(symbols->introduced));
 	forget_written(&symbols->core);
 	forget_written(&symbols->modules.table);
 }

@@ -2,9 +2,12 @@
 
 #include "recorder/lock_holder.h"
 #include "runtime/allocate.h"
+#include "runtime/start.h"
 
 #define FIRST_INTERVAL_US 2000u
 #define LONGEST_INTERVAL_US 16000000u
+#define FUTEX_IS_PRIVATE 128
+#define MOST_TRIALS 200
 /* A read costs about as much as a sample. */
 #define MOST_READS_AT_ONCE 16
 
@@ -12,6 +15,16 @@ static void make_due(struct lock_watch *watch, struct watched_lock *lock)
 {
 	lock->next_read_us = watch->next_read_us = 0;
 	lock->interval_us = FIRST_INTERVAL_US;
+}
+
+static struct lock_trial *trial_of(struct lock_watch *watch, const struct watched_lock *lock)
+{
+	const uint32_t hash = ((uint32_t)lock->futex.address + lock->pid) * 0x9e3779b1u;
+	struct lock_trial *trial = &watch->trials[(hash >> 16) % COUNT(watch->trials)];
+
+	if (trial->pid != lock->pid || trial->address != lock->futex.address)
+		*trial = (struct lock_trial){ lock->pid, MOST_TRIALS, lock->futex.address };
+	return trial;
 }
 
 struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct taken_sample *sample)
@@ -40,7 +53,14 @@ struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct take
 	found->futex = facts->futex;
 	found->waiters++;
 	make_due(watch, found);
-	watch->last_wait_us = sample->time_us;
+
+	struct lock_trial *trial = trial_of(watch, found);
+
+	/* A wait that times out ends with no release, and nor does one for another process. */
+	if (trial->waits_left || found->futex.is_timed ||
+	    !(found->futex.operation & FUTEX_IS_PRIVATE))
+		watch->last_urgent_us = sample->time_us;
+	trial->waits_left -= trial->waits_left != 0;
 	return found;
 }
 
@@ -107,6 +127,8 @@ static void read_lock(struct lock_watch *watch, struct watched_lock *lock)
 	record.time_us = before;
 	record.span_us = sys_now() + 1 - before;
 	lock->holder = (uint32_t)record.tid;
+	if (record.type != FUTEX_UNKNOWN)
+		trial_of(watch, lock)->waits_left = 0;
 	if (record.type != FUTEX_UNKNOWN && !(watch->checks_waiters && may_have_woken(lock)))
 		write_holder(watch, process, record);
 }

@@ -21,7 +21,14 @@ struct lock_watch {
 	struct recording *recording;
 	struct watched_lock *locks;
 	uint64_t next_read_us; /* No lock is due before this. */
-	uint64_t last_wait_us; /* When a thread last began to wait for one. */
+	/* When a thread last began a wait of which a release alone would not tell enough. */
+	uint64_t last_urgent_us;
+	/* The host needs one good read of a lock to know that it is one. This counts the waits
+	 * for some locks that are left to get that read in. */
+	struct lock_trial {
+		uint32_t pid, waits_left;
+		uint64_t address;
+	} trials[64];
 	/* It is set where the journal cannot tell when a waiter was woken. */
 	bool checks_waiters;
 };

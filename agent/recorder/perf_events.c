@@ -8,6 +8,7 @@
 #define SILENCES_PER_READ 10
 #define SET_NAME 15
 #define MOST_CORES 1024
+#define LONG_COPIES RING_ROLES
 
 int perf_open_event(const struct perf_event_attr *attr, int tid, int core)
 {
@@ -32,11 +33,11 @@ struct perf_event_attr perf_dummy_event(void)
 					 .sample_id_all = 1 };
 }
 
-static const struct perf_set closed_set = { { -1, -1, -1, -1 } };
+static const struct perf_set closed_set = { { -1, -1, -1, -1, -1 } };
 
 static void close_set(struct perf_set *set)
 {
-	for (size_t i = 0; i < RING_ROLES; i++)
+	for (size_t i = 0; i <= LONG_COPIES; i++)
 		if (set->fds[i] >= 0)
 			sys(close, set->fds[i]);
 	*set = closed_set;
@@ -48,11 +49,16 @@ static void turn(int fd, bool is_on)
 		sys(ioctl, fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
-static void turn_set(const struct perf_set *set, bool is_on)
+static int stacks_of(const struct perf_events *events, const struct perf_set *set)
 {
-	turn(set->fds[RING_SAMPLES], is_on);
-	turn(set->fds[RING_SWITCH_STACKS], is_on);
-	turn(set->fds[RING_SWITCHES], is_on);
+	return set->fds[events->takes_long_copies ? LONG_COPIES : RING_SWITCH_STACKS];
+}
+
+static void start_set(const struct perf_events *events, const struct perf_set *set)
+{
+	turn(set->fds[RING_SAMPLES], true);
+	turn(stacks_of(events, set), events->takes_stacks);
+	turn(set->fds[RING_SWITCHES], true);
 }
 
 /*
@@ -71,13 +77,19 @@ static struct perf_event_attr sampling_on(const struct perf_events *events, size
 }
 
 static long open_event(const struct perf_events *events, struct perf_set *set, int tid, size_t core,
-		       enum ring_role role)
+		       unsigned place)
 {
-	const struct perf_event_attr attr = role == RING_SAMPLES    ? sampling_on(events, core)
-					    : role == RING_TRACKING ? events->tracking
-					    : role == RING_SWITCHES ? events->switching
-								    : events->switch_sampling;
-	const int fd = set->fds[role] = perf_open_event(&attr, tid, events->cores[core].number);
+	const enum ring_role role =
+		place == LONG_COPIES ? RING_SWITCH_STACKS : (enum ring_role)place;
+	struct perf_event_attr attr = role == RING_SAMPLES    ? sampling_on(events, core)
+				      : role == RING_TRACKING ? events->tracking
+				      : role == RING_SWITCHES ? events->switching
+							      : events->switch_sampling;
+
+	if (place == RING_SWITCH_STACKS && attr.sample_stack_user > PERF_SHORT_COPY)
+		attr.sample_stack_user = PERF_SHORT_COPY;
+
+	const int fd = set->fds[place] = perf_open_event(&attr, tid, events->cores[core].number);
 
 	return fd < 0 ? fd
 		      : sys(ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT,
@@ -92,13 +104,13 @@ static long open_set(const struct perf_events *events, struct perf_set *set, int
 	long result = open_event(events, set, tid, core, RING_TRACKING)
 			      ?: open_event(events, set, tid, core, RING_SAMPLES);
 
-	if (!result && events->has_switches)
-		result = open_event(events, set, tid, core, RING_SWITCHES)
-				 ?: open_event(events, set, tid, core, RING_SWITCH_STACKS);
+	for (unsigned place = RING_SWITCHES;
+	     !result && events->has_switches && place <= LONG_COPIES; place++)
+		result = open_event(events, set, tid, core, place);
 	if (result)
 		close_set(set);
 	else if (events->is_sampling)
-		turn_set(set, true);
+		start_set(events, set);
 	return result;
 }
 
@@ -180,10 +192,23 @@ void perf_events_sample(struct perf_events *events, bool is_on)
 	}
 }
 
-void perf_events_take_stacks(const struct perf_events *events, bool is_on)
+void perf_events_take_stacks(struct perf_events *events, bool is_on)
 {
+	events->takes_stacks = is_on;
 	for (size_t i = 0; i < events->set_count; i++)
-		turn(events->sets[i].fds[RING_SWITCH_STACKS], is_on);
+		turn(stacks_of(events, &events->sets[i]), is_on);
+}
+
+void perf_events_lengthen_copies(struct perf_events *events)
+{
+	if (events->takes_long_copies)
+		return;
+	events->takes_long_copies = true;
+	events->stacks_in_ring /= PERF_MAX_STACK_COPY / PERF_SHORT_COPY + 1;
+	for (size_t i = 0; i < events->set_count; i++) {
+		turn(events->sets[i].fds[LONG_COPIES], events->takes_stacks);
+		turn(events->sets[i].fds[RING_SWITCH_STACKS], false);
+	}
 }
 
 /* Any record will do, such as that of a new name for ourselves. */

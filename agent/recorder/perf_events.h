@@ -10,6 +10,9 @@
 #include "recorder/wake_ups.h"
 
 #define PERF_ALL_THREADS (-1)
+/* The kernel copies on past the end of a stack if other memory follows it, and for a switch that is
+ * much of the cost. So it is asked for only this much, until a stack turns out to need more. */
+#define PERF_SHORT_COPY (16u << 10)
 
 struct perf_core {
 	int number;
@@ -22,7 +25,7 @@ struct perf_core {
 /* The events of one thread or all on one core, by the ring that each writes to. A descriptor is
  * negative if it is not open. */
 struct perf_set {
-	int fds[RING_ROLES];
+	int fds[RING_ROLES + 1]; /* The last takes the long copies of switches. */
 };
 
 struct perf_events {
@@ -30,7 +33,8 @@ struct perf_events {
 	struct perf_event_attr sampling, tracking, switching, switch_sampling;
 	bool has_switches;        /* The last two are in use. */
 	struct wake_ups wake_ups; /* Zeros, unless `switching` is that tracepoint. */
-	uint32_t stacks_in_ring;  /* How many samples of switches fit. */
+	bool takes_long_copies, takes_stacks;
+	uint32_t stacks_in_ring; /* How many samples of switches fit. */
 	/* There is one event for each core. Otherwise there is one for each core and thread, which
 	 * the thread's later threads and children inherit. */
 	bool is_per_core;
@@ -47,6 +51,13 @@ struct perf_events {
 static inline size_t perf_rings_for_core(const struct perf_events *events)
 {
 	return events->has_switches ? RING_ROLES : RING_SWITCHES;
+}
+
+/* Without wake-ups, only a read in time can tell a lock's holder, so an idle recorder must be woken
+ * by the first wait. With events for each core, its own waits would wake it too. */
+static inline bool perf_wakes_at_each_switch(const struct perf_events *events)
+{
+	return !events->wake_ups.id && !events->is_per_core;
 }
 
 static inline struct perf_ring *perf_ring_of(const struct perf_events *events, size_t core,
@@ -75,7 +86,10 @@ bool perf_events_revive(struct perf_events *events);
 void perf_events_sample(struct perf_events *events, bool is_on);
 
 /* Turns only the stacks of switches on or off. */
-void perf_events_take_stacks(const struct perf_events *events, bool is_on);
+void perf_events_take_stacks(struct perf_events *events, bool is_on);
+
+/* From now on, switches get the longest copy. */
+void perf_events_lengthen_copies(struct perf_events *events);
 
 /* Makes the kernel write the losses of the rings that were full last. It moves us between cores. */
 void perf_events_ask_for_losses(const struct perf_events *events);

@@ -70,17 +70,30 @@ static void copy_at(const struct perf_ring *ring, uint32_t position, void *to, s
 		__builtin_memcpy((char *)to + pieces[0].size, pieces[1].data, pieces[1].size);
 }
 
+static inline uint64_t number_at(const struct perf_ring *ring, uint32_t position)
+{
+	uint64_t number;
+
+	if (position % sizeof(number) == 0)
+		return *(const uint64_t *)(ring->data + (position & (ring->size - 1)));
+	copy_at(ring, position, &number, sizeof(number));
+	return number;
+}
+
 /* Reads a record's header, and returns its time. */
 static uint64_t look_at(const struct perf_ring *ring, uint32_t position,
 			struct perf_event_header *header)
 {
-	uint64_t time;
+	const union {
+		uint64_t number;
+		struct perf_event_header header;
+	} first = { number_at(ring, position) };
 
-	copy_at(ring, position, header, sizeof(*header));
-	position += (uint32_t)(header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT
-								  : header->size - sizeof(time));
-	copy_at(ring, position, &time, sizeof(time));
-	return time;
+	*header = first.header;
+	position +=
+		(uint32_t)(header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_AT
+							      : header->size - sizeof(uint64_t));
+	return number_at(ring, position);
 }
 
 static void look_at_first(struct perf_ring *ring)
@@ -120,6 +133,11 @@ void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size)
 {
 	copy_at(ring, ring->tail + offset, to, size);
+}
+
+uint64_t perf_ring_number(const struct perf_ring *ring, uint32_t offset)
+{
+	return number_at(ring, ring->tail + offset);
 }
 
 void perf_ring_visit(const struct perf_ring *ring, bool skips_first,

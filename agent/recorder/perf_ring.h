@@ -52,7 +52,8 @@ static inline bool perf_ring_is_empty(const struct perf_ring *ring)
 	return ring->head == ring->tail;
 }
 
-/* These two reach into the first record, at an offset from its start. */
+/* These reach into the first record, at an offset from its start. */
+uint64_t perf_ring_number(const struct perf_ring *ring, uint32_t offset);
 void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size);
 void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 		    struct wire_bytes pieces[2]);

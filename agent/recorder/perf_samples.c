@@ -16,10 +16,8 @@ static void take_bytes(struct cursor *in, void *to, size_t size)
 
 static uint64_t take_number(struct cursor *in)
 {
-	uint64_t number;
-
-	take_bytes(in, &number, sizeof(number));
-	return number;
+	in->offset += sizeof(uint64_t);
+	return perf_ring_number(in->ring, in->offset - (uint32_t)sizeof(uint64_t));
 }
 
 static size_t take_chain(struct cursor *in, uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH])
@@ -56,7 +54,7 @@ static void take_user_state(struct cursor *in, const struct perf_event_attr *att
 	const uint64_t size = take_number(in);
 
 	perf_ring_view(in->ring, start, (size_t)size, user->stack);
-	if ((uintptr_t)user->stack[0].data % user->word_size) {
+	if ((uintptr_t)user->stack[0].data & (user->word_size - 1)) {
 		static uint64_t aligned[PERF_MAX_STACK_COPY / sizeof(uint64_t)];
 
 		perf_ring_copy(in->ring, start, aligned, (size_t)size);
@@ -64,8 +62,9 @@ static void take_user_state(struct cursor *in, const struct perf_event_attr *att
 		user->stack[1].size = 0;
 	}
 	/* The kernel also gives less room where user space ends. */
-	user->is_copy_full = size == room && (room == attr->sample_stack_user ||
-					      in->offset >= PERF_MAX_STACK_COPY - sizeof(size));
+	user->is_copy_full =
+		size == room && (room == attr->sample_stack_user || room == PERF_SHORT_COPY ||
+				 in->offset >= PERF_MAX_STACK_COPY - sizeof(size));
 }
 
 /* Until exec has finished, the registers are the old program's, and the mappings the new one's. */

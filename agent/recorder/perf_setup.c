@@ -133,10 +133,10 @@ static long map_rings(struct perf_events *events, const uint32_t sizes[RING_ROLE
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
 		owner.disabled = owner.watermark = owner.comm = 1;
-		/* An idle recorder is woken by the first wait, unless its own would wake it too. */
-		owner.wakeup_watermark = role == RING_SWITCH_STACKS && !events->is_per_core
-						 ? 1
-						 : sizes[role] / 8 * 3;
+		owner.wakeup_watermark =
+			role == RING_SWITCH_STACKS && perf_wakes_at_each_switch(events)
+				? 1
+				: sizes[role] / 8 * 3;
 		result = perf_ring_map(
 			&events->rings[index],
 			perf_open_event(&owner, 0, events->cores[index / roles].number),
@@ -175,7 +175,8 @@ static bool provide_rings(struct perf_events *events, struct recording *recordin
 		total += events->core_count * (sizes[i] + perf_page_size());
 	if (result)
 		perf_refuse_rings(result, total);
-	events->stacks_in_ring = sizes[RING_SWITCH_STACKS] / largest_sample(events);
+	events->stacks_in_ring =
+		sizes[RING_SWITCH_STACKS] / (PERF_SHORT_COPY + SAMPLE_WITHOUT_COPY);
 	return !result;
 }
 

@@ -197,7 +197,7 @@ static void wait_for_rings(struct perf *perf, uint64_t now, uint64_t end)
 	for (size_t i = 0; i < events->ring_count; i++) {
 		const struct perf_ring *ring = &events->rings[i];
 		const bool is_muted = ring->role == RING_SWITCH_STACKS && perf->waits->is_busy &&
-				      !events->is_per_core;
+				      perf_wakes_at_each_switch(events);
 
 		perf->requests[i] = (struct pollfd){ is_muted ? -1 : ring->fd, POLLIN, 0 };
 	}

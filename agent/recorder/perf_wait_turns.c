@@ -2,7 +2,8 @@
 
 /* Quick turns let a lock be read during a wait of 5 ms. Each turn may preempt the program. */
 #define QUICK_TURN_US MS(3)
-#define SLOW_TURN_US MS(12)
+#define SLOW_TURN_US MS(40)
+#define STORM_TURN_US MS(10)
 #define QUICK_AFTER_LOCK_US SECONDS(1)
 #define STRETCH_US SECONDS(1)
 #define LONGEST_TURN_US MS(200)
@@ -200,15 +201,28 @@ static void follow_storm(struct perf_waits *waits, struct turn *turn)
 	storm->change_cost_us = sys_clock(sys_process_clock(CPU_CLOCK_EXACT)) - before_us;
 }
 
-static uint64_t plan_turn(const struct perf_waits *waits, uint64_t now_us, uint32_t switches)
+/* The pause in which the ring of stacks would become a third full, at the rate since the last turn.
+ */
+static uint64_t pause_for_ring(const struct perf_waits *waits, uint64_t since_us, uint32_t switches)
+{
+	const uint64_t since = since_us < SLOW_TURN_US ? since_us : SLOW_TURN_US;
+	const uint32_t pause_us =
+		(uint32_t)since * waits->events->stacks_in_ring / (3 * switches + 1);
+
+	return pause_us < QUICK_TURN_US  ? QUICK_TURN_US
+	       : pause_us > SLOW_TURN_US ? SLOW_TURN_US
+					 : pause_us;
+}
+
+static uint64_t plan_turn(const struct perf_waits *waits, uint64_t now_us, uint64_t pause_us)
 {
 	const struct lock_watch *locks = &waits->waiters.locks;
 	const struct storm *storm = &waits->storm;
-	/* Without wake-ups, only a read in time can tell a lock's holder. */
-	const bool is_quick = !waits->events->wake_ups.id ||
-			      now_us < locks->last_wait_us + QUICK_AFTER_LOCK_US ||
-			      (!storm->is_raging && switches > waits->events->stacks_in_ring / 3);
-	const uint64_t next_us = now_us + (is_quick ? QUICK_TURN_US : SLOW_TURN_US);
+	const bool is_quick =
+		!waits->events->wake_ups.id || now_us < locks->last_urgent_us + QUICK_AFTER_LOCK_US;
+	const uint64_t next_us = now_us + (is_quick           ? QUICK_TURN_US
+					   : storm->is_raging ? STORM_TURN_US
+							      : pause_us);
 
 	if (storm->is_raging)
 		return storm->next_change_us < next_us ? storm->next_change_us : next_us;
@@ -221,6 +235,8 @@ uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
 {
 	struct turn turn = { .waits = waits, .now_us = drained_us };
 	const uint32_t switches = waits->switches;
+	const uint64_t pause_us =
+		pause_for_ring(waits, drained_us - waits->turn_began_us, switches);
 
 	if (!waiters_have_room(&waits->waiters))
 		perf_waits_rotate(waits, drained_us);
@@ -235,7 +251,7 @@ uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
 	turn.now_us = sys_now();
 	follow_storm(waits, &turn);
 	waits->is_busy = switches || waits->may_lack_stacks || waits->storm.is_raging;
-	return plan_turn(waits, turn.now_us, switches);
+	return plan_turn(waits, turn.now_us, pause_us);
 }
 
 void wait_turns_look_last(struct perf_waits *waits)

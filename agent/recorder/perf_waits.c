@@ -79,8 +79,7 @@ static void complete_stack(struct perf_waits *waits, struct taken_sample *sample
 	struct user_state *user = &sample->user;
 	const struct user_state *read = &waits->waiters.reader.sample.user;
 
-	if (waits->storm.is_raging || !stack_bounds_is_cut(sample) ||
-	    !perf_waits_has_stood_still(waits, sample->tid) ||
+	if (waits->storm.is_raging || !perf_waits_has_stood_still(waits, sample->tid) ||
 	    blocked_read(&waits->waiters.reader, sample->process, sample->tid) != BLOCKED_TAKEN ||
 	    read->snapshot.sp != user->snapshot.sp ||
 	    !perf_waits_has_stood_still(waits, sample->tid))
@@ -99,10 +98,15 @@ static void take_stack(struct perf_waits *waits, struct waiter *waiter,
 
 	if (!perf_samples_read_switch(waits->samples, stacks, &sample, chain))
 		return;
-	if (waiter->state == WAITER_BLOCKED) {
+
+	const bool is_cut = stack_bounds_is_cut(&sample);
+
+	if (is_cut && sample.user.is_copy_full)
+		perf_events_lengthen_copies(waits->events);
+	if (waiter->state == WAITER_BLOCKED)
 		describe_call(waits, &sample);
+	if (waiter->state == WAITER_BLOCKED && is_cut)
 		complete_stack(waits, &sample);
-	}
 	waiter_write_wait(&waits->waiters, waiter, &sample);
 }
 

@@ -27,6 +27,7 @@ struct thread {
 		uint64_t start, end;
 	} stack, other_stack;
 	uint64_t next_search_us; /* Limits how often /proc is read for those. */
+	bool was_searched;       /* A copy of its stack has been searched for its descriptor. */
 };
 
 struct process {

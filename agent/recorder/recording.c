@@ -6,7 +6,7 @@
 #include "recorder/family.h"
 #include "recorder/output_file.h"
 #include "recorder/ptrace_status.h"
-#include "recorder/sift.h"
+#include "recorder/repeats.h"
 #include "recorder/stack_bounds.h"
 #include "recorder/stack_watch.h"
 #include "recorder/wait_sample.h"
@@ -255,7 +255,8 @@ static bool write_sample(struct recording *recording, struct taken_sample *sampl
 	if (sample->wait)
 		wait_sample_describe(&record, &parts, &file->writer, sample);
 	if (sample->user.word_size) {
-		record.words = sift(&file->sieve, sample, top);
+		record.words =
+			(sample->wait ? sift_unless_repeated : sift)(&file->sieve, sample, top);
 		record.snapshot = &sample->user.snapshot;
 	}
 	return journal_write_sample(&file->writer, &record);

@@ -186,7 +186,7 @@ static void sift_with_index(struct sifting *sifting, struct user_state *user)
 
 /* The code lies above the highest bit that any address can have, and the kernel maps the vdso or
  * the stack near the top. */
-static uint64_t code_mask_of(const struct taken_sample *sample)
+uint64_t sift_code_mask(const struct taken_sample *sample)
 {
 	const struct process *process = sample->process;
 	const size_t count = process->mapping_count;
@@ -218,7 +218,7 @@ struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, 
 				   .pc = snapshot->pc,
 				   .sp = snapshot->sp,
 				   .span = top - snapshot->sp,
-				   .code_mask = code_mask_of(sample),
+				   .code_mask = sift_code_mask(sample),
 				   .out = sieve->words,
 				   .out_end = sieve->words + sieve->capacity };
 

@@ -12,3 +12,6 @@ struct sieve {
 
 /* Values up to `top` are addresses of the stack. It changes the snapshot, and may be repeated. */
 struct stack_words sift(const struct sieve *sieve, struct taken_sample *sample, uint64_t top);
+
+/* It takes a pointer authentication code off an address of the sample's process. */
+uint64_t sift_code_mask(const struct taken_sample *sample);

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "recorder/family.h"
 #include "recorder/identify.h"
+#include "recorder/stack_copy.h"
 
 #define SEARCH_INTERVAL_US MS(250)
 /* Most threads that live no longer than this are not worth a search. */
@@ -163,16 +164,39 @@ static bool has_hole(const struct user_state *user, const struct thread *thread)
 	       copy_end_of(user) + COPY_STEP < thread->stack.end;
 }
 
+static bool read_copy(const void *copy, uint64_t address, void *out, size_t size)
+{
+	__builtin_memset(out, 0, size);
+	return stack_copy_read(copy, address, out, size);
+}
+
+bool stack_bounds_search_copy(struct stack_gauge *gauge, const struct taken_sample *sample)
+{
+	const struct user_state *user = &sample->user;
+	const uint64_t sp = user->snapshot.sp;
+	const struct stack_copy copy = { sp, { user->stack[0], user->stack[1] } };
+
+	return stack_gauge_search(gauge,
+				  &(struct stack_search){ user->word_size, sample->tid, sp, sp + 7,
+							  UINT64_MAX, false, read_copy, &copy });
+}
+
 bool stack_bounds_is_cut(const struct taken_sample *sample)
 {
 	const struct user_state *user = &sample->user;
-	const struct thread *thread = process_thread(sample->process, sample->tid);
+	struct thread *thread = process_thread(sample->process, sample->tid);
+	const uint64_t sp = user->snapshot.sp;
+	struct stack_gauge gauge;
 
 	if (!user->stack[0].size)
 		return user->word_size && user->snapshot.known;
-	return holds(thread->stack, user->snapshot.sp)
-		       ? copy_end_of(user) + COPY_STEP < thread->stack.end
-		       : !holds(thread->other_stack, user->snapshot.sp);
+	/* The descriptor gives the bounds with no need to list the mappings. */
+	if (!thread->was_searched && sample->tid != sample->process->pid &&
+	    stack_bounds_search_copy(&gauge, sample))
+		thread->stack = (struct address_range){ gauge.bottom, gauge.top };
+	thread->was_searched = true;
+	return holds(thread->stack, sp) ? copy_end_of(user) + COPY_STEP < thread->stack.end
+					: !holds(thread->other_stack, sp);
 }
 
 static void update_mappings(const struct taken_sample *sample, struct thread *thread)

@@ -3,7 +3,7 @@
 #include "core/stack_facts.h"
 #include "core/sys.h"
 #include "core/text.h"
-#include "recorder/stack_copy.h"
+#include "recorder/stack_bounds.h"
 #include "recorder/stack_survey.h"
 #include "runtime/allocate.h"
 
@@ -111,23 +111,6 @@ static void end_round(struct round *round)
 		live_memory_close(&round->memory);
 }
 
-static bool read_copy(const void *copy, uint64_t address, void *out, size_t size)
-{
-	__builtin_memset(out, 0, size);
-	return stack_copy_read(copy, address, out, size);
-}
-
-/* A sample arrives late, when a short thread may have ended. Its copy still has the descriptor. */
-static void search_copy(struct watched_stack *stack, const struct user_state *user)
-{
-	const uint64_t sp = user->snapshot.sp;
-	const struct stack_copy copy = { sp, { user->stack[0], user->stack[1] } };
-
-	stack_gauge_search(&stack->gauge,
-			   &(struct stack_search){ user->word_size, stack->tid, sp, sp + 7,
-						   UINT64_MAX, false, read_copy, &copy });
-}
-
 void stack_watch_see(struct stack_watch *watch, const struct taken_sample *sample)
 {
 	struct round round = { .watch = watch, .process = sample->process };
@@ -135,8 +118,9 @@ void stack_watch_see(struct stack_watch *watch, const struct taken_sample *sampl
 	struct stack_gauge *gauge = &stack->gauge;
 	const uint64_t lowest = gauge->lowest_sp;
 
+	/* A sample arrives late, when a short thread may have ended. */
 	if (!stack->last_sp && !gauge->kind && sample->tid != sample->process->pid)
-		search_copy(stack, &sample->user);
+		stack_bounds_search_copy(gauge, sample);
 	stack->last_sp = sample->user.snapshot.sp;
 	stack->schedule.has_run = sample->process->stack_polls.has_run = true;
 	stack_gauge_see(gauge, stack->last_sp);
