@@ -71,6 +71,7 @@ $(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 $(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift recorder/repeats recorder/perf_ring \
+	recorder/perf_source recorder/output_file recorder/recording arch/$(recorder_arch)/recorder/family \
 	recorder/perf_samples recorder/perf_waits recorder/waiters shared/journal_writer shared/snapshot \
 	shared/wire): object_flags += -O2
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/obj/libprofiler.packed"' \

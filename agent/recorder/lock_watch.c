@@ -6,7 +6,6 @@
 
 #define FIRST_INTERVAL_US 2000u
 #define LONGEST_INTERVAL_US 16000000u
-#define FUTEX_IS_PRIVATE 128
 #define MOST_TRIALS 200
 /* A read costs about as much as a sample. */
 #define MOST_READS_AT_ONCE 16
@@ -23,8 +22,25 @@ static struct lock_trial *trial_of(struct lock_watch *watch, const struct watche
 	struct lock_trial *trial = &watch->trials[(hash >> 16) % COUNT(watch->trials)];
 
 	if (trial->pid != lock->pid || trial->address != lock->futex.address)
-		*trial = (struct lock_trial){ lock->pid, MOST_TRIALS, lock->futex.address };
+		*trial = (struct lock_trial){ lock->pid, MOST_TRIALS, lock->futex.address, false };
 	return trial;
+}
+
+/* A wait that times out ends with no release, and another process's release has another address. */
+static bool may_lack_release(const struct watched_lock *lock)
+{
+	return lock->futex.is_timed || !futex_is_private(&lock->futex);
+}
+
+/* Only where one lock alone has made reads urgent can a good read of it end that. */
+static void end_trial(struct lock_watch *watch, const struct watched_lock *lock, bool is_join)
+{
+	struct lock_trial *trial = trial_of(watch, lock);
+
+	trial->waits_left = 0;
+	trial->is_join = is_join;
+	if (watch->urgent_trial == trial && (is_join || !may_lack_release(lock)))
+		watch->last_urgent_us = 0;
 }
 
 struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct taken_sample *sample)
@@ -56,10 +72,10 @@ struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct take
 
 	struct lock_trial *trial = trial_of(watch, found);
 
-	/* A wait that times out ends with no release, and nor does one for another process. */
-	if (trial->waits_left || found->futex.is_timed ||
-	    !(found->futex.operation & FUTEX_IS_PRIVATE))
+	if (trial->waits_left || (!trial->is_join && may_lack_release(found))) {
+		watch->urgent_trial = sample->time_us > watch->last_urgent_us + LOCK_URGENCY_US || watch->urgent_trial == trial ? trial : NULL;
 		watch->last_urgent_us = sample->time_us;
+	}
 	trial->waits_left -= trial->waits_left != 0;
 	return found;
 }
@@ -128,7 +144,7 @@ static void read_lock(struct lock_watch *watch, struct watched_lock *lock)
 	record.span_us = sys_now() + 1 - before;
 	lock->holder = (uint32_t)record.tid;
 	if (record.type != FUTEX_UNKNOWN)
-		trial_of(watch, lock)->waits_left = 0;
+		end_trial(watch, lock, record.type == FUTEX_JOIN);
 	if (record.type != FUTEX_UNKNOWN && !(watch->checks_waiters && may_have_woken(lock)))
 		write_holder(watch, process, record);
 }

@@ -3,6 +3,9 @@
 
 #include "recorder/recording.h"
 
+/* For this long after `last_urgent_us`, locks should be read within a few milliseconds. */
+#define LOCK_URGENCY_US SECONDS(1)
+
 /* One futex that may be a lock, for as long as it has waiters. */
 struct watched_lock {
 	uint32_t pid;
@@ -28,7 +31,8 @@ struct lock_watch {
 	struct lock_trial {
 		uint32_t pid, waits_left;
 		uint64_t address;
-	} trials[64];
+		bool is_join;
+	} trials[64], *urgent_trial;
 	/* It is set where the journal cannot tell when a waiter was woken. */
 	bool checks_waiters;
 };

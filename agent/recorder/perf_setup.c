@@ -133,10 +133,7 @@ static long map_rings(struct perf_events *events, const uint32_t sizes[RING_ROLE
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
 		owner.disabled = owner.watermark = owner.comm = 1;
-		owner.wakeup_watermark =
-			role == RING_SWITCH_STACKS && perf_wakes_at_each_switch(events)
-				? 1
-				: sizes[role] / 8 * 3;
+		owner.wakeup_watermark = role != RING_SWITCH_STACKS ? sizes[role] / 8 * 3 : perf_wakes_at_each_switch(events) ? 1 : sizes[role] / 8 * 5;
 		result = perf_ring_map(
 			&events->rings[index],
 			perf_open_event(&owner, 0, events->cores[index / roles].number),

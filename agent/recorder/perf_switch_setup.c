@@ -4,8 +4,8 @@
 #include "runtime/strings.h"
 
 #define SWITCH_RING (256u << 10)
-/* Each sample takes all the room that its copy could need, so this holds 32 long ones. */
-#define MOST_STACK_RING (2u << 20)
+/* Each sample takes all the room that its copy could need, so this holds 64 long ones. */
+#define MOST_STACK_RING (4u << 20)
 #define LEAST_STACK_RING (512u << 10)
 /* The rings of stacks take no more than this part of the board's memory. */
 #define MEMORY_SHARE 64

@@ -2,9 +2,8 @@
 
 /* Quick turns let a lock be read during a wait of 5 ms. Each turn may preempt the program. */
 #define QUICK_TURN_US MS(3)
-#define SLOW_TURN_US MS(40)
+#define SLOW_TURN_US MS(100)
 #define STORM_TURN_US MS(10)
-#define QUICK_AFTER_LOCK_US SECONDS(1)
 #define STRETCH_US SECONDS(1)
 #define LONGEST_TURN_US MS(200)
 #define LEAST_LONG_US MS(2)
@@ -201,13 +200,13 @@ static void follow_storm(struct perf_waits *waits, struct turn *turn)
 	storm->change_cost_us = sys_clock(sys_process_clock(CPU_CLOCK_EXACT)) - before_us;
 }
 
-/* The pause in which the ring of stacks would become a third full, at the rate since the last turn.
+/* The pause in which the ring of stacks would become half full, at the rate since the last turn.
  */
 static uint64_t pause_for_ring(const struct perf_waits *waits, uint64_t since_us, uint32_t switches)
 {
 	const uint64_t since = since_us < SLOW_TURN_US ? since_us : SLOW_TURN_US;
 	const uint32_t pause_us =
-		(uint32_t)since * waits->events->stacks_in_ring / (3 * switches + 1);
+		(uint32_t)since * waits->events->stacks_in_ring / (2 * switches + 1);
 
 	return pause_us < QUICK_TURN_US  ? QUICK_TURN_US
 	       : pause_us > SLOW_TURN_US ? SLOW_TURN_US
@@ -219,7 +218,7 @@ static uint64_t plan_turn(const struct perf_waits *waits, uint64_t now_us, uint6
 	const struct lock_watch *locks = &waits->waiters.locks;
 	const struct storm *storm = &waits->storm;
 	const bool is_quick =
-		!waits->events->wake_ups.id || now_us < locks->last_urgent_us + QUICK_AFTER_LOCK_US;
+		!waits->events->wake_ups.id || now_us < locks->last_urgent_us + LOCK_URGENCY_US;
 	const uint64_t next_us = now_us + (is_quick           ? QUICK_TURN_US
 					   : storm->is_raging ? STORM_TURN_US
 							      : pause_us);

@@ -7,6 +7,7 @@
 #include "recorder/output_file.h"
 #include "recorder/ptrace_status.h"
 #include "recorder/repeats.h"
+#include "recorder/sift.h"
 #include "recorder/stack_bounds.h"
 #include "recorder/stack_watch.h"
 #include "recorder/wait_sample.h"
@@ -232,7 +233,7 @@ uint64_t recording_room(const struct recording *recording)
 }
 
 static bool write_sample(struct recording *recording, struct taken_sample *sample,
-			 const struct thread *thread, uint64_t top)
+			 const struct thread *thread, uint64_t top, uint64_t repeat)
 {
 	struct recording_file *file = recording->file;
 
@@ -253,25 +254,46 @@ static bool write_sample(struct recording *recording, struct taken_sample *sampl
 	struct wait_parts parts;
 
 	if (sample->wait)
-		wait_sample_describe(&record, &parts, &file->writer, sample);
+		wait_sample_describe(&record, &parts, &file->writer, sample, repeat);
 	if (sample->user.word_size) {
-		record.words =
-			(sample->wait ? sift_unless_repeated : sift)(&file->sieve, sample, top);
+		record.words = sift(&file->sieve, sample, top);
 		record.snapshot = &sample->user.snapshot;
 	}
-	return journal_write_sample(&file->writer, &record);
+	if (!journal_write_sample(&file->writer, &record))
+		return false;
+	if (repeat)
+		repeats_keep(sample, record.words, top);
+	return true;
+}
+
+static bool write_repeat(struct recording *recording, const struct taken_sample *sample)
+{
+	const struct process *process = sample->process;
+	const uint64_t number = process->journal == recording->journal ? repeats_find(sample) : 0;
+	uint8_t payload[2 * WIRE_MAX_VARINT];
+
+	return number &&
+	       journal_write(&recording->file->writer, RECORD_WAIT_AGAIN, process->number, payload,
+			     wire_put(wire_put(payload, number),
+				      elapsed(recording->file, sample->time_us)));
 }
 
 bool recording_add(struct recording *recording, struct taken_sample *sample)
 {
+	if (sample->wait && write_repeat(recording, sample)) {
+		recording->waits++;
+		return true;
+	}
+
+	const uint64_t repeat = sample->wait ? repeats_prepare(sample) : 0;
 	struct thread *thread = process_thread(sample->process, sample->tid);
 	const uint64_t top = sample->user.word_size ? stack_bounds_find(sample, thread) : 0;
 
 	if (sample->process->is_unreadable)
 		recording->totals.notes |= OUTSIDE_NOT_FOLLOWED;
-	if (!write_sample(recording, sample, thread, top)) {
+	if (!write_sample(recording, sample, thread, top, repeat)) {
 		recording_rotate(recording, sample->time_us);
-		if (!write_sample(recording, sample, thread, top)) {
+		if (!write_sample(recording, sample, thread, top, 0)) {
 			recording->totals.lost++; /* It is larger than a whole file. */
 			return false;
 		}

@@ -23,7 +23,8 @@ static void introduce_module_below(struct journal_writer *writer, struct process
 }
 
 void wait_sample_describe(struct journal_sample *record, struct wait_parts *parts,
-			  struct journal_writer *writer, const struct taken_sample *sample)
+			  struct journal_writer *writer, const struct taken_sample *sample,
+			  uint64_t repeat)
 {
 	const struct wait_facts *facts = sample->wait;
 	const bool is_on_futex = facts->flags & WAIT_ON_FUTEX;
@@ -31,6 +32,7 @@ void wait_sample_describe(struct journal_sample *record, struct wait_parts *part
 	parts->values[WAIT_VALUE_FLAGS] = facts->flags;
 	parts->values[WAIT_VALUE_CALL] = facts->call;
 	parts->values[WAIT_VALUE_OBJECT] = is_on_futex ? facts->futex.address : facts->descriptor;
+	parts->values[WAIT_VALUE_REPEAT] = repeat;
 	record->event = WAIT_EVENT_NUMBER;
 	record->values = parts->values;
 	record->value_count = WAIT_VALUES;

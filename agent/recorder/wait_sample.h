@@ -10,4 +10,5 @@ struct wait_parts {
 
 /* Makes `record` refer to `parts`, and writes the texts and the module that those need. */
 void wait_sample_describe(struct journal_sample *record, struct wait_parts *parts,
-			  struct journal_writer *writer, const struct taken_sample *sample);
+			  struct journal_writer *writer, const struct taken_sample *sample,
+			  uint64_t repeat);

@@ -55,6 +55,7 @@ enum record_type {
 	RECORD_WAIT_END,
 	RECORD_THREAD_TIME,
 	RECORD_HOLDER,
+	RECORD_WAIT_AGAIN,
 };
 
 /* The optional parts of a sample. */

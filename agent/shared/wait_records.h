@@ -20,8 +20,13 @@ enum wait_value {
 	WAIT_VALUE_CALL,  /* The number of its system call plus one, or 0 if that is not known. */
 	/* With WAIT_ON_FUTEX, the futex's address. Otherwise an enum wait_descriptor. */
 	WAIT_VALUE_OBJECT,
+	WAIT_VALUE_REPEAT, /* The number by which it can be repeated, or 0. */
 	WAIT_VALUES,
 };
+
+/* RECORD_WAIT_AGAIN has such a number and a time, and stands for the same sample at that time. A
+ * number is in force until a sample has one with the same remainder by this. */
+#define WAIT_REPEATS 256
 
 enum wait_flag {
 	WAIT_PREEMPTED = 1, /* It could have gone on running. Otherwise it was blocked. */

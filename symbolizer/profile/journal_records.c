@@ -287,6 +287,8 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 		return journal_take_invalid_access(journal, process, in);
 	case RECORD_STACK:
 		return journal_take_stack(journal, process, in);
+	case RECORD_WAIT_AGAIN:
+		return journal_repeat_wait(journal, process, in);
 	case RECORD_WAIT_END:
 	case RECORD_THREAD_TIME:
 	case RECORD_HOLDER:
@@ -368,7 +370,7 @@ bool journal_take_record(struct journal *journal, uint8_t type, struct wire_in *
 	if (type == RECORD_TOTALS && journal->event)
 		return journal_take_totals(journal, in);
 	if (type == RECORD_END || type == RECORD_SCOPE || type == RECORD_TOTALS ||
-	    type > RECORD_HOLDER)
+	    type > RECORD_WAIT_AGAIN)
 		return true;
 
 	const uint64_t number = wire_get(in);
@@ -391,6 +393,7 @@ void journal_deinit(struct journal *journal)
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
 		free(journal->stacks[i].words.at);
 	free(journal->spare.words.at);
+	journal_forget_repeats(journal);
 	EACH (process, journal->all_processes) {
 		end_process(*process);
 		free(*process);

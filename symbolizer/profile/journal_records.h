@@ -38,6 +38,7 @@ struct journal {
 	VECTOR(struct journal_process *) all_processes;
 	struct kernel_code kernel;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
+	struct journal_repeat *repeats[WAIT_REPEATS];
 };
 
 /* Those that return a bool return false for an invalid record. */
@@ -63,6 +64,9 @@ bool journal_take_about(struct journal *journal, struct journal_process *process
 bool journal_take_sample(struct journal *journal, struct journal_process *process,
 			 struct sample_record *record, uint32_t labels, struct wire_in *words);
 
+/* Passes a finished sample to the reading. */
+void journal_hand_on(struct journal *journal, const struct raw_sample *sample);
+
 /* The records of a journal from outside. There must be an event. */
 bool journal_take_scope(struct journal *journal, struct wire_in *in);
 bool journal_take_totals(struct journal *journal, struct wire_in *in);
@@ -76,6 +80,13 @@ bool journal_read_wait(struct sample_record *record, struct raw_wait *wait);
 bool journal_take_wait_record(struct journal *journal, const struct journal_process *process,
 			      uint8_t type, struct wire_in *in);
 void journal_finish_waits(struct journal *journal);
+
+/* The first keeps a copy of a wait's sample, if the journal may repeat it. */
+void journal_keep_wait(struct journal *journal, const struct journal_process *process,
+		       const struct raw_sample *sample);
+bool journal_repeat_wait(struct journal *journal, const struct journal_process *process,
+			 struct wire_in *in);
+void journal_forget_repeats(struct journal *journal);
 
 /* The records of crashes, backtraces and stack use. */
 bool journal_take_stop(struct journal *journal, const struct journal_process *process,

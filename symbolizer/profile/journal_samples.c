@@ -58,6 +58,16 @@ static size_t read_kernel_chain(struct wire_in *in, uint64_t pcs[JOURNAL_MAX_KER
 	return depth;
 }
 
+void journal_hand_on(struct journal *journal, const struct raw_sample *sample)
+{
+	struct profile *profile = journal->reading->profile;
+
+	/* A recorder that was killed has gone on past its last totals. */
+	if (journal->capture && sample->time_us > profile->captures.at[journal->capture - 1].to_us)
+		profile->captures.at[journal->capture - 1].to_us = sample->time_us;
+	journal->reading->take(journal->reading->arg, sample);
+}
+
 bool journal_take_sample(struct journal *journal, struct journal_process *process,
 			 struct sample_record *record, uint32_t labels, struct wire_in *words)
 {
@@ -83,9 +93,6 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	if (sample.wait ? !journal_read_wait(record, &wait)
 			: !read_values(journal, recording, record, &sample))
 		return false;
-	/* A recorder that was killed has gone on past its last totals. */
-	if (journal->capture && record->time_us > profile->captures.at[journal->capture - 1].to_us)
-		profile->captures.at[journal->capture - 1].to_us = record->time_us;
 	if (sample.snapshot && sample.periods && !journal->capture)
 		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
 			sample.periods;
@@ -93,6 +100,8 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
 	if (journal->is_user_time && !sample.wait)
 		record->snapshot.flags |= SAMPLE_IN_USER_CODE;
-	journal->reading->take(journal->reading->arg, &sample);
+	if (sample.wait)
+		journal_keep_wait(journal, process, &sample);
+	journal_hand_on(journal, &sample);
 	return true;
 }

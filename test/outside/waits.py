@@ -6,7 +6,7 @@ from support import formats
 
 from .recordings import Journal
 
-WAIT_END, THREAD_TIME, HOLDER = range(21, 24)
+WAIT_END, THREAD_TIME, HOLDER, WAIT_AGAIN = range(21, 25)
 WAIT_EVENT = 1
 PREEMPTED, ON_FUTEX, BEGAN_EARLIER, STOPPED = 1, 2, 32, 128
 NO_WAKE_UP, REPRESENTS, UNFINISHED = 1, 2, 4
@@ -88,10 +88,16 @@ class WaitJournal(Journal):
         self.origin = formats.fields(self.payloads(formats.PROCESS)[0], 6)[5]
         self.waits, self.stretches = defaultdict(list), defaultdict(list)
         self.sightings, self.unended, self.names, under_way = [], [], {}, {}
+        repeats = {}
         for kind, payload, _, _ in self.records:
-            if kind == formats.SAMPLE:
-                sample = formats.parse_sample(payload)
+            if kind in (formats.SAMPLE, WAIT_AGAIN):
+                if kind == WAIT_AGAIN:
+                    _, number, time = formats.fields(payload, 3)
+                    sample = repeats[number]._replace(time=time)
+                else:
+                    sample = formats.parse_sample(payload)
                 if sample.event == WAIT_EVENT:
+                    repeats[[*sample.parts.get(formats.VALUES, ()), 0, 0, 0, 0][3]] = sample
                     self.unended += [under_way[sample.tid]] if sample.tid in under_way else []
                     under_way[sample.tid] = sample
             elif kind == WAIT_END:
