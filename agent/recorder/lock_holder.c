@@ -2,8 +2,6 @@
 
 #include <asm/errno.h>
 
-#define FUTEX_IS_PRIVATE 128
-
 struct remote_view {
 	struct process_view view;
 	const struct process *process;
@@ -80,7 +78,7 @@ struct holder_record lock_holder_read(struct process *process, const struct fute
 	} else if (!is_contained && !is_alive(owner, owner)) {
 		record.tid = owner;
 		record.flags = HOLDER_HAS_ENDED;
-	} else if (!is_contained && !(futex->operation & FUTEX_IS_PRIVATE)) {
+	} else if (!is_contained && !futex_is_private(futex)) {
 		record.tid = owner;
 	}
 	return record;

@@ -3,7 +3,11 @@
 /* Quick turns let a lock be read during a wait of 5 ms. Each turn may preempt the program. */
 #define QUICK_TURN_US MS(3)
 #define SLOW_TURN_US MS(100)
-#define STORM_TURN_US MS(10)
+/* While switches are few, or a storm leaves waits with no stack, such turns are worth their cost.
+ */
+#define LIVELY_TURN_US MS(10)
+#define FEW_SWITCHES_A_SECOND 400
+#define LIVELY_AFTER_SWITCH_US SECONDS(1)
 #define STRETCH_US SECONDS(1)
 #define LONGEST_TURN_US MS(200)
 #define LEAST_LONG_US MS(2)
@@ -200,46 +204,45 @@ static void follow_storm(struct perf_waits *waits, struct turn *turn)
 	storm->change_cost_us = sys_clock(sys_process_clock(CPU_CLOCK_EXACT)) - before_us;
 }
 
-/* The pause in which the ring of stacks would become half full, at the rate since the last turn.
+/* By the rate of switches since the last turn. A pause ends before the ring of stacks is half full.
  */
-static uint64_t pause_for_ring(const struct perf_waits *waits, uint64_t since_us, uint32_t switches)
+static uint64_t choose_pause(const struct perf_waits *waits, uint64_t now_us)
 {
-	const uint64_t since = since_us < SLOW_TURN_US ? since_us : SLOW_TURN_US;
-	const uint32_t pause_us =
-		(uint32_t)since * waits->events->stacks_in_ring / (2 * switches + 1);
+	const uint64_t since_us = now_us - waits->turn_began_us;
+	const uint32_t apart_us = (uint32_t)(since_us < SLOW_TURN_US ? since_us : SLOW_TURN_US) /
+				  (waits->switches ?: 1);
+	const uint32_t pause_us = apart_us * (waits->events->stacks_in_ring / 2);
 
+	if (!waits->events->wake_ups.id ||
+	    now_us < waits->waiters.locks.last_urgent_us + LOCK_URGENCY_US)
+		return QUICK_TURN_US;
+	if (waits->storm.is_raging || apart_us > SECONDS(1) / FEW_SWITCHES_A_SECOND)
+		return LIVELY_TURN_US;
 	return pause_us < QUICK_TURN_US  ? QUICK_TURN_US
 	       : pause_us > SLOW_TURN_US ? SLOW_TURN_US
 					 : pause_us;
 }
 
-static uint64_t plan_turn(const struct perf_waits *waits, uint64_t now_us, uint64_t pause_us)
+static uint64_t plan_turn(const struct perf_waits *waits, uint64_t next_us)
 {
-	const struct lock_watch *locks = &waits->waiters.locks;
+	const uint64_t read_us = waits->waiters.locks.next_read_us;
 	const struct storm *storm = &waits->storm;
-	const bool is_quick =
-		!waits->events->wake_ups.id || now_us < locks->last_urgent_us + LOCK_URGENCY_US;
-	const uint64_t next_us = now_us + (is_quick           ? QUICK_TURN_US
-					   : storm->is_raging ? STORM_TURN_US
-							      : pause_us);
 
 	if (storm->is_raging)
 		return storm->next_change_us < next_us ? storm->next_change_us : next_us;
-	if (waits->is_busy)
-		return next_us;
-	return locks->next_read_us > next_us ? locks->next_read_us : next_us;
+	return waits->is_busy || read_us < next_us ? next_us : read_us;
 }
 
 uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
 {
 	struct turn turn = { .waits = waits, .now_us = drained_us };
-	const uint32_t switches = waits->switches;
-	const uint64_t pause_us =
-		pause_for_ring(waits, drained_us - waits->turn_began_us, switches);
+	const uint64_t pause_us = choose_pause(waits, drained_us);
 
 	if (!waiters_have_room(&waits->waiters))
 		perf_waits_rotate(waits, drained_us);
 	waits->turn_began_us = drained_us;
+	if (waits->switches)
+		waits->switched_us = drained_us;
 	lock_watch_read(&waits->waiters.locks, false);
 	if (drained_us >= waits->next_stretch_us) {
 		waits->next_stretch_us = drained_us + STRETCH_US;
@@ -249,8 +252,13 @@ uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
 	adjust_long(waits, drained_us);
 	turn.now_us = sys_now();
 	follow_storm(waits, &turn);
-	waits->is_busy = switches || waits->may_lack_stacks || waits->storm.is_raging;
-	return plan_turn(waits, turn.now_us, pause_us);
+	/* Where a switch can wake us, there is no need to stay on the alert. */
+	waits->is_busy =
+		waits->may_lack_stacks || waits->storm.is_raging ||
+		drained_us <= waits->switched_us + (perf_wakes_at_each_switch(waits->events)
+							    ? 0
+							    : LIVELY_AFTER_SWITCH_US);
+	return plan_turn(waits, turn.now_us + pause_us);
 }
 
 void wait_turns_look_last(struct perf_waits *waits)

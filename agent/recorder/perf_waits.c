@@ -128,7 +128,7 @@ static void take_stacks_until(struct perf_waits *waits, struct perf_ring *ring,
 	}
 }
 
-/* Null for a thread that is not watched. A new one's life begins when it first runs. */
+/* Null for a thread that is not watched. */
 static struct waiter *waiter_of(struct perf_waits *waits, struct perf_record_end end,
 				uint64_t time_us)
 {
@@ -185,6 +185,13 @@ static void take_switch(struct perf_waits *waits, struct perf_ring *ring, uint64
 			switch_in(waits, waiter, time_us);
 		return;
 	}
+
+	const struct perf_ring *stacks = ring + (RING_SWITCH_STACKS - RING_SWITCHES);
+
+	/* The scheduler has stopped charging the thread by the time that its sample is taken. */
+	if (!perf_ring_is_empty(stacks) && stacks->time <= ring->time &&
+	    stacks->time > ring->dropped_time)
+		time_us = perf_microseconds(stacks->time);
 	if (waiter)
 		switch_out(waits, waiter, time_us,
 			   ring->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -304,12 +311,18 @@ void perf_waits_notice(struct perf_waits *waits, const struct perf_ring *ring)
 	const struct perf_record_end end = end_of(ring);
 	struct waiter *waiter;
 
-	if (ring->header.type == PERF_RECORD_EXIT) {
+	if (ring->header.type == PERF_RECORD_EXIT || ring->header.type == PERF_RECORD_FORK) {
 		struct perf_task task;
 
 		perf_ring_copy(ring, sizeof(ring->header), &task, sizeof(task));
 		if ((waiter = waiters_find(&waits->waiters, task.tid)))
 			waiters_remove(&waits->waiters, waiter, time_us);
+		if (ring->header.type == PERF_RECORD_FORK && waits->has_started && task.pid &&
+		    task.tid && processes_find(&waits->waiters.recording->processes, task.ppid)) {
+			waiter = waiters_add(&waits->waiters, task.pid, task.tid, time_us);
+			waiter->state = WAITER_PREEMPTED;
+			waiter->is_new = waiter->is_long = true;
+		}
 	} else if (waits->has_started && ring->header.type == PERF_RECORD_COMM &&
 		   ring->header.misc & PERF_RECORD_MISC_COMM_EXEC &&
 		   processes_find(&waits->waiters.recording->processes, end.pid)) {

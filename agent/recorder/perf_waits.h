@@ -25,7 +25,7 @@ struct perf_waits {
 	/* For perf_wait_turns.c. */
 	struct storm storm;
 	bool is_busy; /* The next turn is near, so no switch needs to wake the recorder. */
-	uint64_t turn_began_us, next_stretch_us, captures_paid_until_us;
+	uint64_t turn_began_us, switched_us, next_stretch_us, captures_paid_until_us;
 };
 
 void perf_waits_init(struct perf_waits *waits, struct perf_samples *samples);

@@ -10,7 +10,7 @@
 
 /* How often it looks for new processes, while some thread runs and while none does. */
 #define BUSY_SEARCH_US MS(30)
-#define IDLE_SEARCH_US MS(500)
+#define IDLE_SEARCH_US SECONDS(2)
 
 struct poller {
 	struct recording *recording;

@@ -3,6 +3,7 @@
 #include "recorder/identify.h"
 #include "recorder/ptrace_status.h"
 
+#define CLOCK_SINCE_BOOT 7
 #define STRETCH_US SECONDS(1)
 #define LONGEST_PAUSE_US MS(100)
 /* The looks take no more than this part of a processor. */
@@ -124,10 +125,11 @@ static void share_out(const struct look *look, struct polled_thread *thread, uin
 	struct waiters *waiters = &look->waits->waiters;
 	struct waiter *waiter = &thread->waiter;
 	const bool was_blocked = waiter->state == WAITER_BLOCKED;
-	const uint64_t gap_us = look->now_us - look->waits->looked_us;
-	const uint64_t known_us = look->now_us - gap_us > thread->settled_us && was_blocked
-					  ? look->now_us - gap_us - thread->settled_us
-					  : 0;
+	const uint64_t gap_us =
+		look->now_us - (was_blocked && look->waits->looked_us > thread->settled_us
+					? look->waits->looked_us
+					: thread->settled_us);
+	const uint64_t known_us = look->now_us - gap_us - thread->settled_us;
 	const uint64_t rest_us = blocked_us > known_us ? blocked_us - known_us : 0;
 	const uint64_t recent_us = rest_us < gap_us ? rest_us : gap_us;
 	const uint64_t new_us = !is_blocked ? 0 : was_blocked ? recent_us / 2 : recent_us;
@@ -179,22 +181,37 @@ static void settle(struct look *look, struct polled_thread *thread,
 	thread->waiter.has_changed = true;
 }
 
+/* /proc gives a thread's start to the tick. */
+static uint64_t age_of(uint32_t pid, uint32_t tid, const struct task_schedule *schedule)
+{
+	const uint64_t least_us = schedule->running_us + schedule->waiting_us;
+	const uint64_t now_us = sys_clock(CLOCK_SINCE_BOOT);
+	struct task_stat stat;
+
+	if (!proc_read_stat(pid, tid, &stat))
+		return least_us;
+
+	const uint64_t start_us = stat.start_ticks * PROC_TICK_US + PROC_TICK_US / 2;
+
+	return now_us > start_us + least_us ? now_us - start_us : least_us;
+}
+
 /* One that was there at the start counts from then, and any other from its own start. */
 static struct polled_thread *add_thread(const struct look *look, uint32_t tid,
 					const struct task_schedule *schedule)
 {
 	struct proc_waits *waits = look->waits;
-	const uint64_t lived_us = schedule->running_us + schedule->waiting_us;
-	const bool is_old = look->now_us - waits->start_us <= lived_us || !waits->looked_us;
-	const uint64_t start_us = look->now_us - (is_old ? 0 : lived_us);
-	struct polled_thread *thread =
-		(struct polled_thread *)waiters_add(&waits->waiters, look->process->pid, tid,
-						    waits->looked_us ? start_us : waits->start_us);
+	const uint64_t age_us = waits->looked_us ? age_of(look->process->pid, tid, schedule) : 0;
+	const bool is_old = !waits->looked_us || age_us > look->now_us - waits->start_us;
+	const uint64_t start_us =
+		!waits->looked_us ? waits->start_us : look->now_us - (is_old ? 0 : age_us);
+	struct polled_thread *thread = (struct polled_thread *)waiters_add(
+		&waits->waiters, look->process->pid, tid, start_us);
 	struct task_status status;
 
 	process_thread(look->process, tid);
-	thread->settled_us = thread->waiter.since_us;
-	thread->waiter.began_earlier = !waits->looked_us;
+	thread->settled_us = start_us;
+	thread->waiter.began_earlier = is_old;
 	if (is_old && task_status_read(tid, &status)) {
 		thread->schedule = *schedule;
 		thread->sleeps = status.sleeps;
@@ -203,15 +220,16 @@ static struct polled_thread *add_thread(const struct look *look, uint32_t tid,
 	return thread;
 }
 
-/* It has ended since the last look, and what it did in between is not known. */
+/* It has ended since the last look, and a wait is taken to have gone on for half that time. */
 static void remove_thread(struct proc_waits *waits, struct waiter *waiter)
 {
 	struct process *process = processes_find(&waits->waiters.recording->processes, waiter->pid);
+	const uint64_t end_us = (waits->looked_us + (waits->changed_us = sys_now())) / 2;
 	const uint32_t tid = waiter->tid;
 
 	if (waiter->state == WAITER_BLOCKED)
-		end_wait(&waits->waiters, waiter, waits->looked_us);
-	waiters_remove(&waits->waiters, waiter, waits->looked_us);
+		end_wait(&waits->waiters, waiter, end_us);
+	waiters_remove(&waits->waiters, waiter, ((struct polled_thread *)waiter)->settled_us);
 	if (process && waits->reads_mappings && tid != process->pid)
 		process_remove_thread(process, tid);
 }
@@ -229,11 +247,11 @@ static void look_at_thread(int number, void *arg)
 			remove_thread(look->waits, &thread->waiter);
 		return;
 	}
-	/* Another thread has taken over its id, by exec. */
+	/* Another thread has taken over its id by exec, with its own counters. */
 	if (thread && (schedule.running_us < thread->schedule.running_us ||
 		       schedule.waiting_us < thread->schedule.waiting_us)) {
-		remove_thread(look->waits, &thread->waiter);
-		return;
+		thread->schedule = schedule;
+		thread->schedule.turns--;
 	}
 
 	const bool is_same = thread && !has_run(&thread->schedule, &schedule);
@@ -347,7 +365,9 @@ static uint64_t plan_look(struct proc_waits *waits, uint64_t cost_us)
 	const uint64_t period_us = waits->waiters.recording->settings->period_us;
 	const uint64_t least_us =
 		TIME_FOR_COST * (cost_us < waits->cost_us ? cost_us : waits->cost_us);
-	const uint64_t idle_us = (waits->looked_us - waits->changed_us) / 8;
+	const uint64_t idle_us = waits->looked_us > waits->changed_us
+					 ? (waits->looked_us - waits->changed_us) / 8
+					 : 0;
 	uint64_t pause_us = idle_us < LONGEST_PAUSE_US ? idle_us : LONGEST_PAUSE_US;
 
 	pause_us = pause_us > period_us ? pause_us : period_us;
@@ -373,7 +393,7 @@ uint64_t proc_waits_look(struct proc_waits *waits)
 	processes_visit(&waiters->recording->processes, look_at_process, waits);
 	blocked_forget(&waiters->reader);
 	lock_watch_read(&waiters->locks, false);
-	waits->looked_us = now_us > waits->changed_us ? now_us : waits->changed_us;
+	waits->looked_us = now_us;
 	if (now_us >= waits->next_stretch_us) {
 		waits->next_stretch_us = now_us + STRETCH_US;
 		waiters_visit(waiters, write_if_changed, waits);

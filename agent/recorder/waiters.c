@@ -71,7 +71,8 @@ void waiter_write_wait(struct waiters *waiters, struct waiter *waiter, struct ta
 {
 	sample->time_us = waiter->since_us;
 	sample->wait->flags |= (waiter->state == WAITER_PREEMPTED ? WAIT_PREEMPTED : 0) |
-			       (waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0);
+			       (waiter->began_earlier ? WAIT_BEGAN_EARLIER : 0) |
+			       (waiter->is_new ? WAIT_NEW_THREAD : 0);
 	if (!recording_add(waiters->recording, sample))
 		return;
 	waiter->journal = waiters->recording->journal;
@@ -89,10 +90,11 @@ static void write_end(struct waiters *waiters, struct waiter *waiter, uint64_t t
 		      uint32_t flags)
 {
 	const bool is_blocked = waiter->state == WAITER_BLOCKED;
-	const uint64_t woken_us = !is_blocked ? waiter->since_us
-				  : waiter->woken_us && waiter->woken_us < time_us
-					  ? waiter->woken_us
-					  : time_us;
+	const uint64_t woken_us =
+		!is_blocked ? waiter->since_us
+		: waiter->woken_us >= waiter->since_us && waiter->woken_us < time_us
+			? waiter->woken_us
+			: time_us;
 	struct wait_end_record record = { waiter->tid, flags, woken_us - waiter->since_us,
 					  time_us - woken_us };
 	uint8_t payload[WAIT_END_RECORD_MAX];
@@ -147,7 +149,7 @@ void waiter_change(struct waiters *waiters, struct waiter *waiter, enum waiter_s
 	waiter->state = state;
 	waiter->since_us = time_us;
 	waiter->woken_us = waiter->journal = 0;
-	waiter->began_earlier = waiter->is_long = false;
+	waiter->began_earlier = waiter->is_new = waiter->is_long = false;
 	waiter->has_changed = true;
 }
 

@@ -17,9 +17,9 @@ struct waiter {
 	enum waiter_state state;
 	uint64_t since_us;
 	/* These are about its present wait. */
-	uint64_t woken_us;        /* 0 if no wake-up has been seen. */
-	uint32_t journal, number; /* The file and the process that have its sample, or 0. */
-	bool began_earlier;
+	uint64_t woken_us;          /* 0 if no wake-up has been seen. */
+	uint32_t journal, number;   /* The file and the process that have its sample, or 0. */
+	bool began_earlier, is_new; /* As in enum wait_flag. */
 	bool is_long; /* It gets a stack in any case, so it can represent no others. */
 	struct watched_lock *lock;
 	/* Its present stretch. `from_us` is not yet relative to the start. */

@@ -39,6 +39,8 @@ enum wait_flag {
 	WAIT_OUTSIDE_CALL = 64,     /* It is known to be in no system call. */
 	WAIT_STOPPED = 128,         /* By a signal or a tracer. */
 	WAIT_UNINTERRUPTIBLE = 256, /* Only /proc tells this. */
+	WAIT_NEW_THREAD =
+		512, /* It is preempted too. The thread has not run yet, so it has no stack. */
 };
 
 /* What the call's first argument is, if it is taken for a descriptor. Only /proc tells this. */
