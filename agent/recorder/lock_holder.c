@@ -78,7 +78,7 @@ struct holder_record lock_holder_read(struct process *process, const struct fute
 	} else if (!is_contained && !is_alive(owner, owner)) {
 		record.tid = owner;
 		record.flags = HOLDER_HAS_ENDED;
-	} else if (!is_contained && !futex_is_private(futex)) {
+	} else if (!is_contained && futex_is_shared(futex)) {
 		record.tid = owner;
 	}
 	return record;

@@ -6,7 +6,8 @@
 
 #define FIRST_INTERVAL_US 2000u
 #define LONGEST_INTERVAL_US 16000000u
-#define MOST_TRIALS 200
+#define NOTABLE_US MS(2)
+#define MOST_TRIALS 20
 /* A read costs about as much as a sample. */
 #define MOST_READS_AT_ONCE 16
 
@@ -29,18 +30,18 @@ static struct lock_trial *trial_of(struct lock_watch *watch, const struct watche
 /* A wait that times out ends with no release, and another process's release has another address. */
 static bool may_lack_release(const struct watched_lock *lock)
 {
-	return lock->futex.is_timed || !futex_is_private(&lock->futex);
+	return lock->futex.is_timed || futex_is_shared(&lock->futex);
 }
 
-/* Only where one lock alone has made reads urgent can a good read of it end that. */
-static void end_trial(struct lock_watch *watch, const struct watched_lock *lock, bool is_join)
+/* A wait that was long enough to matter suggests that more will follow. */
+static void judge_urgency(struct lock_watch *watch, const struct watched_lock *lock,
+			  uint64_t time_us)
 {
 	struct lock_trial *trial = trial_of(watch, lock);
 
-	trial->waits_left = 0;
-	trial->is_join = is_join;
-	if (watch->urgent_trial == trial && (is_join || !may_lack_release(lock)))
-		watch->last_urgent_us = 0;
+	if (trial->waits_left || (!trial->is_join && may_lack_release(lock)))
+		watch->last_urgent_us = time_us;
+	trial->waits_left -= trial->waits_left != 0;
 }
 
 struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct taken_sample *sample)
@@ -69,21 +70,16 @@ struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct take
 	found->futex = facts->futex;
 	found->waiters++;
 	make_due(watch, found);
-
-	struct lock_trial *trial = trial_of(watch, found);
-
-	if (trial->waits_left || (!trial->is_join && may_lack_release(found))) {
-		watch->urgent_trial = sample->time_us > watch->last_urgent_us + LOCK_URGENCY_US || watch->urgent_trial == trial ? trial : NULL;
-		watch->last_urgent_us = sample->time_us;
-	}
-	trial->waits_left -= trial->waits_left != 0;
 	return found;
 }
 
-void lock_watch_leave(struct lock_watch *watch, struct watched_lock *lock)
+void lock_watch_leave(struct lock_watch *watch, struct watched_lock *lock, uint64_t from_us,
+		      uint64_t to_us)
 {
 	struct watched_lock **link = &watch->locks;
 
+	if (to_us - from_us >= NOTABLE_US)
+		judge_urgency(watch, lock, to_us);
 	/* The thread that leaves is likely to take the lock. */
 	if (--lock->waiters) {
 		make_due(watch, lock);
@@ -144,7 +140,8 @@ static void read_lock(struct lock_watch *watch, struct watched_lock *lock)
 	record.span_us = sys_now() + 1 - before;
 	lock->holder = (uint32_t)record.tid;
 	if (record.type != FUTEX_UNKNOWN)
-		end_trial(watch, lock, record.type == FUTEX_JOIN);
+		*trial_of(watch, lock) = (struct lock_trial){ lock->pid, 0, lock->futex.address,
+							      record.type == FUTEX_JOIN };
 	if (record.type != FUTEX_UNKNOWN && !(watch->checks_waiters && may_have_woken(lock)))
 		write_holder(watch, process, record);
 }

@@ -24,7 +24,7 @@ struct lock_watch {
 	struct recording *recording;
 	struct watched_lock *locks;
 	uint64_t next_read_us; /* No lock is due before this. */
-	/* When a thread last began a wait of which a release alone would not tell enough. */
+	/* When a thread last ended a wait of which a release alone would not tell enough. */
 	uint64_t last_urgent_us;
 	/* The host needs one good read of a lock to know that it is one. This counts the waits
 	 * for some locks that are left to get that read in. */
@@ -32,7 +32,7 @@ struct lock_watch {
 		uint32_t pid, waits_left;
 		uint64_t address;
 		bool is_join;
-	} trials[64], *urgent_trial;
+	} trials[64];
 	/* It is set where the journal cannot tell when a waiter was woken. */
 	bool checks_waiters;
 };
@@ -40,8 +40,9 @@ struct lock_watch {
 /* For a thread that has begun this wait. Returns null if it is not for a lock. */
 struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct taken_sample *sample);
 
-/* For one whose wait has ended. The lock may be freed. */
-void lock_watch_leave(struct lock_watch *watch, struct watched_lock *lock);
+/* For one that was blocked between these times. The lock may be freed. */
+void lock_watch_leave(struct lock_watch *watch, struct watched_lock *lock, uint64_t from_us,
+		      uint64_t to_us);
 
 /* `tid` has woken one of its waiters through the futex itself. */
 void lock_watch_release(struct lock_watch *watch, const struct watched_lock *lock, uint32_t tid,

@@ -261,7 +261,7 @@ static bool write_sample(struct recording *recording, struct taken_sample *sampl
 	}
 	if (!journal_write_sample(&file->writer, &record))
 		return false;
-	if (repeat)
+	if (repeat && !stack_bounds_is_cut(sample))
 		repeats_keep(sample, record.words, top);
 	return true;
 }

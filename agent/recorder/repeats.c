@@ -9,7 +9,7 @@
 #define MOST_WORDS 512
 #define MOST_KERNEL_DEPTH 48
 /* With one of these, the next sample may well be better. */
-#define FLAWS (SAMPLE_CUT_WORDS | SAMPLE_UNPLACED | SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT)
+#define FLAWS (SAMPLE_CUT_WORDS | SAMPLE_UNPLACED)
 
 /* What is compared of a sample before it is sifted. */
 struct outline {
@@ -91,12 +91,14 @@ static __attribute__((noinline)) bool is_harmless(const struct earlier_wait *ear
 	       is_data(earlier, sample, value);
 }
 
-static __attribute__((noinline)) bool has_same_words(const struct earlier_wait *earlier, const struct taken_sample *sample)
+static __attribute__((noinline)) bool has_same_words(const struct earlier_wait *earlier,
+						     const struct taken_sample *sample)
 {
 	const struct half_word *half = earlier->halves;
 	uint32_t end = 0;
 
-	for (const struct wire_bytes *piece = sample->user.stack; half->offset != UINT32_MAX; piece++) {
+	for (const struct wire_bytes *piece = sample->user.stack; half->offset != UINT32_MAX;
+	     piece++) {
 		const uintptr_t base = (uintptr_t)piece->data - end;
 
 		for (end += (uint32_t)piece->size; half->offset < end; half++)
@@ -121,7 +123,8 @@ static bool is_repeat(const struct earlier_wait *earlier, const struct taken_sam
 	for (uint32_t left = earlier->known; left; left &= left - 1) {
 		const int number = __builtin_ctz(left);
 
-		if ((registers[number] & earlier->code_mask) != earlier->registers[number] && !is_data(earlier, sample, registers[number]))
+		if ((registers[number] & earlier->code_mask) != earlier->registers[number] &&
+		    !is_data(earlier, sample, registers[number]))
 			return false;
 	}
 	return has_same_words(earlier, sample);
@@ -169,8 +172,8 @@ void repeats_keep(const struct taken_sample *sample, struct stack_words words, u
 	    (halves_in_word && !sample->process->index_serial))
 		return;
 
-	struct earlier_wait *wait = prepared->wait =
-		allocate(sizeof(*wait) + (words.count * halves_in_word + 1) * sizeof(*wait->halves));
+	struct earlier_wait *wait = prepared->wait = allocate(
+		sizeof(*wait) + (words.count * halves_in_word + 1) * sizeof(*wait->halves));
 
 	struct half_word *half = wait->halves;
 
@@ -186,9 +189,8 @@ void repeats_keep(const struct taken_sample *sample, struct stack_words words, u
 			 sample->kernel_depth * sizeof(*wait->kernel_chain));
 	for (size_t i = 0; i < words.count; i++)
 		for (size_t j = 0; j < halves_in_word; j++)
-			*half++ = (struct half_word){
-				(uint32_t)(words.at[i].address - snapshot->sp + 4 * j),
-				(uint32_t)(words.at[i].value >> 32 * j)
-			};
+			*half++ = (struct half_word){ (uint32_t)(words.at[i].address -
+								 snapshot->sp + 4 * j),
+						      (uint32_t)(words.at[i].value >> 32 * j) };
 	half->offset = UINT32_MAX;
 }

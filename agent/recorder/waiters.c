@@ -60,13 +60,6 @@ void waiters_visit(struct waiters *waiters, waiter_visitor *visit, void *arg)
 	}
 }
 
-static void leave_lock(struct waiters *waiters, struct waiter *waiter)
-{
-	if (waiter->lock)
-		lock_watch_leave(&waiters->locks, waiter->lock);
-	waiter->lock = NULL;
-}
-
 void waiter_write_wait(struct waiters *waiters, struct waiter *waiter, struct taken_sample *sample)
 {
 	sample->time_us = waiter->since_us;
@@ -77,8 +70,8 @@ void waiter_write_wait(struct waiters *waiters, struct waiter *waiter, struct ta
 		return;
 	waiter->journal = waiters->recording->journal;
 	waiter->number = sample->process->number;
-	leave_lock(waiters, waiter);
-	waiter->lock = lock_watch_join(&waiters->locks, sample);
+	if (!waiter->lock)
+		waiter->lock = lock_watch_join(&waiters->locks, sample);
 }
 
 static struct process *process_of(const struct waiters *waiters, const struct waiter *waiter)
@@ -129,7 +122,10 @@ static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t ti
 		pool->count++;
 		pool->time_us += time_us - waiter->since_us;
 	}
-	leave_lock(waiters, waiter);
+	if (waiter->lock)
+		lock_watch_leave(&waiters->locks, waiter->lock, waiter->since_us,
+				 woken_by(waiter, time_us));
+	waiter->lock = NULL;
 }
 
 /* The records of two cores can be a moment out of order. */

@@ -130,11 +130,6 @@ bool futex_may_release(const uint64_t arguments[FUTEX_ARGUMENTS])
 	return command == WAKE || command == UNLOCK_PI;
 }
 
-bool futex_is_private(const struct futex_wait *wait)
-{
-	return !is_shared(wait);
-}
-
 bool futex_may_have_owner(const struct futex_wait *wait)
 {
 	const uint32_t value = wait->value;

@@ -39,9 +39,6 @@ bool futex_is_shared(const struct futex_wait *wait);
 /* Whether a futex call with these arguments is how a libc or a language's runtime unlocks. */
 bool futex_may_release(const uint64_t arguments[FUTEX_ARGUMENTS]);
 
-/* Whether only threads of one process can wait on it. */
-bool futex_is_private(const struct futex_wait *wait);
-
 /* False if the arguments alone show that it is neither a lock of any sort nor a join. */
 bool futex_may_have_owner(const struct futex_wait *wait);
 
