@@ -35,21 +35,30 @@ static bool holds(struct address_range range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
+static const struct live_region *region_of_sp(const struct blocked_reader *reader)
+{
+	const struct live_region *found = live_memory_find(&reader->memory, reader->call.sp);
+
+	return found && found->region.start <= reader->call.sp && found->region.is_writable ? found
+											    : NULL;
+}
+
 /* A thread's own stack is the process's first one, or lies just above a guard. */
 static struct address_range look_up_stack(struct blocked_reader *reader, struct thread *thread)
 {
 	const uint32_t pid = reader->sample.process->pid;
 	const struct live_memory *memory = &reader->memory;
 
-	if (reader->listed_pid != pid) {
+	/* The thread may be newer than the list. */
+	if (reader->listed_pid != pid || !region_of_sp(reader)) {
 		blocked_forget(reader);
 		reader->listed_pid = pid;
 		live_memory_open(&reader->memory, thread->tid);
 	}
 
-	const struct live_region *found = live_memory_find(memory, reader->call.sp);
+	const struct live_region *found = region_of_sp(reader);
 
-	if (!found || found->region.start > reader->call.sp || !found->region.is_writable)
+	if (!found)
 		return (struct address_range){ 0 };
 
 	const bool is_own =

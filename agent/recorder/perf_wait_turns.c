@@ -216,7 +216,8 @@ static uint64_t choose_pause(const struct perf_waits *waits, uint64_t now_us)
 	if (!waits->events->wake_ups.id ||
 	    now_us < waits->waiters.locks.last_urgent_us + LOCK_URGENCY_US)
 		return QUICK_TURN_US;
-	if (waits->storm.is_raging || apart_us > SECONDS(1) / FEW_SWITCHES_A_SECOND)
+	if (waits->storm.is_raging ||
+	    (!waits->events->is_per_core && apart_us > SECONDS(1) / FEW_SWITCHES_A_SECOND))
 		return LIVELY_TURN_US;
 	return pause_us < QUICK_TURN_US  ? QUICK_TURN_US
 	       : pause_us > SLOW_TURN_US ? SLOW_TURN_US

@@ -196,8 +196,11 @@ static void take_switch(struct perf_waits *waits, struct perf_ring *ring, uint64
 		switch_out(waits, waiter, time_us,
 			   ring->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	take_stacks_until(waits, ring, waiter);
-	if (waiter && !waiter_has_sample(&waits->waiters, waiter))
-		waits->may_lack_stacks = true;
+	if (!waiter || waiter_has_sample(&waits->waiters, waiter))
+		return;
+	waits->may_lack_stacks = true;
+	if (!waits->storm.is_raging && stacks->is_full)
+		waits->waiters.recording->totals.notes |= OUTSIDE_LOST_WAIT_STACKS;
 }
 
 /* A waker that is in a futex call on the very lock has just released it. */

@@ -1,5 +1,7 @@
 /* Records waits without perf events. It takes no CPU samples, since those need a stop by ptrace,
  * and a stop can break a system call. */
+#include <asm/errno.h>
+
 #include "recorder/proc_waits.h"
 #include "recorder/ptrace_access.h"
 #include "recorder/ptrace_lineage.h"
@@ -9,7 +11,8 @@
 #include "runtime/system.h"
 
 /* How often it looks for new processes, while some thread runs and while none does. */
-#define BUSY_SEARCH_US MS(30)
+#define BUSY_SEARCH_US MS(20)
+#define BOARD_SEARCH_US MS(200)
 #define IDLE_SEARCH_US SECONDS(2)
 
 struct poller {
@@ -31,6 +34,28 @@ static void forget(uint32_t pid, void *arg)
 		processes_remove(table, process);
 }
 
+static void add_if_new(int pid, void *arg)
+{
+	struct poller *poller = arg;
+	struct processes *table = &poller->recording->processes;
+
+	if (!processes_find(table, (uint32_t)pid))
+		processes_read(table, (uint32_t)pid);
+}
+
+static void forget_if_gone(struct process *process, void *arg)
+{
+	if (sys(kill, process->pid, 0) == -ESRCH)
+		forget(process->pid, arg);
+}
+
+static bool search_board(struct poller *poller)
+{
+	processes_visit(&poller->recording->processes, forget_if_gone, poller);
+	proc_visit_numbers(proc_open("/proc"), add_if_new, poller);
+	return true;
+}
+
 /* Returns whether any process is alive. */
 static bool search(struct poller *poller)
 {
@@ -38,6 +63,8 @@ static bool search(struct poller *poller)
 	struct processes *table = &poller->recording->processes;
 
 	poller->searched_us = sys_now();
+	if (!poller->recording->settings->pid_count)
+		return search_board(poller);
 	lineage_update(lineage, false);
 
 	const uint64_t periods = lineage->cpu_us / lineage->meter.period_us;
@@ -63,7 +90,10 @@ static bool step(void *state, uint32_t microseconds)
 		const uint64_t until =
 			poller->next_look_us < end_us ? poller->next_look_us : end_us;
 
-		if (now >= poller->searched_us + (is_busy ? BUSY_SEARCH_US : IDLE_SEARCH_US) &&
+		if (now >= poller->searched_us + (!is_busy ? IDLE_SEARCH_US
+						  : poller->recording->settings->pid_count
+							  ? BUSY_SEARCH_US
+							  : BOARD_SEARCH_US) &&
 		    !search(poller))
 			return false;
 		if (now < until)
@@ -109,7 +139,7 @@ static void start(void *state)
 	sys_raise_priority();
 	search(poller);
 	poller->lineage.has_started = true;
-	poller->searched_us = 0;
+	search(poller);
 }
 
 static void close_source(void *state)

@@ -22,8 +22,8 @@ struct recorder {
 static bool open_source(struct recorder *recorder, struct source_offer *offer)
 {
 	const struct recorder_settings *settings = &recorder->settings;
-	const bool may_fall_back = settings->pid_count && text_equal(settings->event, "cpu-clock");
-	/* The second takes no counter, and only chosen processes. */
+	const bool may_fall_back = settings->waits || (settings->pid_count &&
+						       text_equal(settings->event, "cpu-clock"));
 	const struct source *const sources[] = { &perf_source,
 						 settings->waits ? &proc_source : &ptrace_source };
 
@@ -38,7 +38,7 @@ static bool open_source(struct recorder *recorder, struct source_offer *offer)
 		say("%s. %s.", offer->cause, offer->remedy);
 		if (!may_fall_back) {
 			say("without perf events, only --pid and --outside work, and they sample "
-			    "only CPU time or waits.");
+			    "only CPU time.");
 			break;
 		}
 	}

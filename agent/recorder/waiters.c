@@ -79,15 +79,20 @@ static struct process *process_of(const struct waiters *waiters, const struct wa
 	return processes_find(&waiters->recording->processes, waiter->pid);
 }
 
+/* When the blocked part of a wait that ends at `time_us` has ended. */
+static uint64_t woken_by(const struct waiter *waiter, uint64_t time_us)
+{
+	if (waiter->state != WAITER_BLOCKED)
+		return waiter->since_us;
+	return waiter->woken_us >= waiter->since_us && waiter->woken_us < time_us ? waiter->woken_us
+										  : time_us;
+}
+
 static void write_end(struct waiters *waiters, struct waiter *waiter, uint64_t time_us,
 		      uint32_t flags)
 {
 	const bool is_blocked = waiter->state == WAITER_BLOCKED;
-	const uint64_t woken_us =
-		!is_blocked ? waiter->since_us
-		: waiter->woken_us >= waiter->since_us && waiter->woken_us < time_us
-			? waiter->woken_us
-			: time_us;
+	const uint64_t woken_us = woken_by(waiter, time_us);
 	struct wait_end_record record = { waiter->tid, flags, woken_us - waiter->since_us,
 					  time_us - woken_us };
 	uint8_t payload[WAIT_END_RECORD_MAX];

@@ -39,6 +39,7 @@ enum outside_note {
 	OUTSIDE_WAITS_THINNED = 4096,   /* In a storm of switches, only some waits got a stack. */
 	OUTSIDE_NO_WAKE_UPS = 8192,     /* The tracepoint sched_waking could not be used. */
 	OUTSIDE_LOST_SWITCHES = 16384,
+	OUTSIDE_LOST_WAIT_STACKS = 32768, /* Outside a storm, the buffer of stacks was full. */
 };
 
 /* Each covers one file, from its beginning. */
