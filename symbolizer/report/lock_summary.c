@@ -80,6 +80,7 @@ const char *activity_text(const struct lock_rows *rows, const struct activity *a
 struct cause {
 	const char *holder, *function; /* From the pool. The second is null if it is not known. */
 	const struct holder_tally *example;
+	bool is_of_several;
 	double us, asleep_us, locked_us;
 	const struct lock *lock;
 };
@@ -96,15 +97,13 @@ static const char *function_of(const struct lock_rows *rows, uint32_t place)
 }
 
 /* A thread that has not named itself has its process's name, which tells nothing. */
-static const char *short_name(const struct profile *profile, const struct lock *lock,
-			      const struct hold *who, struct pool *pool)
+static const char *own_name(const struct profile *profile, const struct lock *lock,
+			    const struct hold *who, struct pool *pool)
 {
-	const struct thread *thread = &profile->threads.at[who->thread];
+	const char *name = profile->threads.at[who->thread].name;
 	const char *process = profile->recordings.at[lock->recording].name;
 
-	return pool_intern(pool, *thread->name && (!process || strcmp(thread->name, process) != 0)
-					 ? thread->name
-					 : pool_format(pool, "thread %" PRIu64, thread->tid));
+	return pool_intern(pool, process && strcmp(name, process) == 0 ? "" : name);
 }
 
 static int by_time(const void *left, const void *right)
@@ -122,8 +121,7 @@ static cause_list list_causes(const struct lock_rows *rows, const struct lock *l
 
 	EACH (holder, holders) {
 		EACH (activity, holder->activities) {
-			const char *name =
-				short_name(rows->places.profile, lock, &holder->who, pool);
+			const char *name = own_name(rows->places.profile, lock, &holder->who, pool);
 			const char *function = function_of(rows, activity->place);
 			union map_value *slot =
 				map_slot(&index, (uintptr_t)name, (uintptr_t)function);
@@ -133,6 +131,7 @@ static cause_list list_causes(const struct lock_rows *rows, const struct lock *l
 			if (!slot->number)
 				*cause = (struct cause){ name, function, .example = holder };
 			slot->number = (uint64_t)(cause - causes.at) + 1;
+			cause->is_of_several |= cause->example != holder;
 			cause->us += activity->us;
 			cause->asleep_us += activity->kind == WAIT_KIND_SLEEP ? activity->us : 0;
 			cause->lock = cause->lock ?: activity->lock;
@@ -172,17 +171,24 @@ static const char *where_it_locks(struct lock_rows *rows, const struct lock *loc
 static const char *cause_text(struct lock_rows *rows, const struct lock *lock,
 			      const struct cause *cause, struct pool *pool)
 {
-	if (!cause->function) {
-		const char *function = where_it_locks(rows, lock, &cause->example->who);
+	const struct hold *who = &cause->example->who;
+	const char *holder = *cause->holder ? cause->holder
+			     : cause->is_of_several
+				     ? "another thread"
+				     : pool_format(pool, "thread %" PRIu64, who->tid);
 
-		return function ? pool_format(pool, "%s holds it, which was seen to lock it in %s",
-					      cause->holder, function)
-				: pool_format(pool, "%s holds it", cause->holder);
+	if (!cause->function) {
+		const char *function =
+			cause->is_of_several ? NULL : where_it_locks(rows, lock, who);
+
+		return function ? pool_format(pool, "%s, which locks it in %s, holds it", holder,
+					      function)
+				: pool_format(pool, "%s holds it", holder);
 	}
 	if (cause->locked_us >= MOSTLY * cause->us)
-		return pool_format(pool, "%s waits for %s in %s", cause->holder,
-				   cause->lock->name.text, cause->function);
-	return pool_format(pool, "%s %s in %s", cause->holder,
+		return pool_format(pool, "%s waits for %s in %s", holder, cause->lock->name.text,
+				   cause->function);
+	return pool_format(pool, "%s %s in %s", holder,
 			   cause->asleep_us >= MOSTLY * cause->us ? "sleeps" : "is",
 			   cause->function);
 }

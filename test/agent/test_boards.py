@@ -15,6 +15,7 @@ from agent.test_linking import check_shares
 from agent.test_stack_use import check as check_stack_use
 from outside.test_backtraces import check_both_word_sizes as check_backtraces
 from outside.test_crash_files import check_both_word_sizes as check_crash_files
+from outside.test_deadlocks import check_aarch64 as check_deadlocks
 from outside.test_ptrace import check_both_word_sizes as check_ptrace
 from outside.two_sizes import check_both_word_sizes
 
@@ -144,6 +145,8 @@ def test_crash_files(arm64_board):
 @kernel_only
 def test_backtraces(arm64_board):
     check_backtraces(arm64_board)
+    if arm64_board.page_size == 4096:
+        check_deadlocks(arm64_board)
 
 
 @kernel_only

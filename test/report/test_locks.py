@@ -97,7 +97,7 @@ def test_running_time_with_no_sample_is_unknown():
         (None, 80_000),
         ("compress", 20_000),
     ]
-    assert "writer holds it, which was seen to lock it in flush_journal" in scene.run("--locks")
+    assert "while writer, which locks it in flush_journal, holds it" in scene.run("--locks")
 
 
 def test_holders_follow_from_sightings():
