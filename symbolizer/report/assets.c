@@ -8,7 +8,7 @@
 __asm__(".pushsection .rodata\n"
 	BEGIN(asset_flame_style) FILE_NAMED("flame.css") END
 	BEGIN(asset_flame_script) FILE_NAMED("flame.js") END
-	BEGIN(asset_page_style) FILE_NAMED("page.css") END
+	BEGIN(asset_page_style) FILE_NAMED("page.css") FILE_NAMED("page-lanes.css") END
 	BEGIN(asset_page_body) FILE_NAMED("page.html") END
 	BEGIN(asset_page_script)
 		FILE_NAMED("page-model.js")
@@ -18,6 +18,12 @@ __asm__(".pushsection .rodata\n"
 		FILE_NAMED("page-tables.js")
 		FILE_NAMED("page-processes.js")
 		FILE_NAMED("page-stacks.js")
+		FILE_NAMED("page-lanes-model.js")
+		FILE_NAMED("page-lanes-paint.js")
+		FILE_NAMED("page-lanes-input.js")
+		FILE_NAMED("page-lanes.js")
+		FILE_NAMED("page-waits.js")
+		FILE_NAMED("page-locks.js")
 		FILE_NAMED("page-main.js")
 	END
 	".popsection\n");

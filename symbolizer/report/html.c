@@ -3,6 +3,7 @@
  * data.
  */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "profile/naming.h"
@@ -10,6 +11,8 @@
 #include "report/assets.h"
 #include "report/formats.h"
 #include "report/html_board.h"
+#include "report/html_samples.h"
+#include "report/html_waits.h"
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/series.h"
@@ -120,36 +123,53 @@ static void print_dumps(struct page *page)
 	RELEASE(dumps);
 }
 
-static void print_samples(const struct page *page)
+static page_sample_list list_samples(const struct page *page)
 {
 	const struct profile *profile = page->report->profile;
-	bool has_times = true;
-	ptrdiff_t count = 0;
+	page_sample_list samples = { 0 };
 
-	fputs(",\n\"samples\":[", page->out);
 	EACH (entry, page->report->view.entries) {
 		const struct sample *sample = entry->sample;
 		const struct recording *recording = &profile->recordings.at[sample->recording];
-		size_t dump = page->dump_indexes[sample->recording];
+		const size_t dump = page->dump_indexes[sample->recording];
 
 		if (recording->is_superseded && !dump)
 			continue;
-		fprintf(page->out,
-			"%s%" PRIu32 ",%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%d,%" PRIu32 ",%d",
-			count++ ? "," : "",
-			page->functions.numbers[page->functions.tree.step_nodes[entry->step]],
-			page->lines.numbers[page->lines.tree.step_nodes[entry->step]],
-			page->thread_indexes[sample->thread],
-			dump ? dump - 1 : sample->time_us / MAX(profile->slot_us, 1),
-			recording->is_base, page->process_indexes[sample->process],
-			sample_is_in_kernel(profile, sample));
-		for (size_t i = 0; i < profile->kind.type_count; i++)
-			fprintf(page->out, ",%" PRId64, sample->values[i]);
+
+		struct page_sample *added = PUSH(samples);
+
+		*added = (struct page_sample){
+			.function_node =
+				page->functions
+					.numbers[page->functions.tree.step_nodes[entry->step]],
+			.line_node = page->lines.numbers[page->lines.tree.step_nodes[entry->step]],
+			.thread = page->thread_indexes[sample->thread],
+			.process = page->process_indexes[sample->process],
+			.is_base = recording->is_base,
+			.is_in_kernel = !sample->tally && sample_is_in_kernel(profile, sample),
+			.slot = (uint32_t)(dump ? dump - 1
+						: sample->time_us / MAX(profile->slot_us, 1)),
+			.span = 1,
+		};
+		memcpy(added->values, sample->values, sizeof(added->values));
 	}
+	return samples;
+}
+
+static void print_samples(const struct page *page)
+{
+	const struct profile *profile = page->report->profile;
+	page_sample_list samples = list_samples(page);
+	const uint64_t slot_us =
+		profile->slot_us * (profile->kind.has_waits ? page_samples_shrink(&samples) : 1);
+	bool has_times = true;
+
+	page_samples_print(page->out, samples, profile->kind.type_count);
+	RELEASE(samples);
 	EACH (recording, profile->recordings)
 		has_times &= recording->has_times;
-	fprintf(page->out, "],\n\"slot_us\":%" PRIu64 ",\"type\":%zu,\"types\":[",
-		has_times ? profile->slot_us : 0, page->report->view.type);
+	fprintf(page->out, ",\n\"slot_us\":%" PRIu64 ",\"type\":%zu,\"types\":[",
+		has_times ? slot_us : 0, page->report->view.type);
 	for (size_t i = 0; i < profile->kind.type_count; i++) {
 		json_text(page->out, i ? ",{" : "{", "name", profile->kind.types[i].name);
 		json_text(page->out, ",", "unit", profile->kind.types[i].unit);
@@ -217,8 +237,12 @@ static void print_data(struct page *page)
 	json_summary(page->out, page->report, threads);
 	fprintf(page->out, ",\n\"is_folded\":%d", page->report->options->fold_unnamed);
 	html_print_board(page->out, view, page->process_indexes);
-	if (view->profile->kind.is_backtrace)
+	if (view->profile->kind.is_backtrace) {
 		stops_print_json(page->out, page->report, true);
+		html_print_deadlocks(page->out, page->report);
+	}
+	if (view->profile->kind.has_waits)
+		html_print_waits(page->out, page->report, threads);
 	stack_rows_print_json(page->out, page->report, MOST_STACKS);
 	print_rows(page);
 	print_tree(page->out, "function_tree", &page->functions);

@@ -68,9 +68,33 @@ class Browser:
         self.point(self.actions(), "#flame", share, (level + 0.5) * ROW_HEIGHT).click().perform()
         return self.text("#status")
 
-    def drag(self, start, end):
-        actions = self.point(self.actions(), "#chart", start, 30).click_and_hold()
-        self.point(actions, "#chart", end, 30).release().perform()
+    def drag(self, start, end, selector="#chart", y=30):
+        actions = self.point(self.actions(), selector, start, y).click_and_hold()
+        self.point(actions, selector, end, y).release().perform()
+
+    def lane(self, tid):
+        """The selector of that thread's canvas."""
+        index = self.script(f"page.lanes.waits.lanes.findIndex((lane) => lane.tid === {tid})")
+        return f'[data-lane="{index}"] canvas'
+
+    def hover_lane(self, tid, share):
+        self.point(self.actions(), self.lane(tid), share, 10).perform()
+        return self.text("#lane-status")
+
+    def click_lane(self, tid, share):
+        self.point(self.actions(), self.lane(tid), share, 10).click().perform()
+
+    def lane_state(self, tid, share):
+        """What the legend calls the colour near the bottom of the lane."""
+        colour = (
+            "((c) => { const pixel = new OffscreenCanvas(1, 1).getContext('2d');"
+            f"pixel.drawImage(c, -Math.floor({share} * c.width), 2 - c.height);"
+            "return String(pixel.getImageData(0, 0, 1, 1).data); })"
+        )
+        return self.script(
+            f"[...document.querySelectorAll('.swatch')].find((swatch) => {colour}(swatch) === "
+            f"{colour}(document.querySelector('{self.lane(tid)}'))).parentElement.textContent"
+        )
 
     def pick(self, selector, text):
         options = self.find(selector).find_elements("css selector", "option")

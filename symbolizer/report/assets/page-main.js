@@ -1,6 +1,17 @@
 // Ties the controls to the model and the views.
 
-const TABS = ["backtrace", "flame", "inverse", "table", "processes", "stack-use", "health"];
+const TABS = [
+	"backtrace",
+	"lanes",
+	"locks",
+	"flame",
+	"inverse",
+	"table",
+	"processes",
+	"stack-use",
+	"health",
+];
+const WAIT_VALUE_NAMES = ["CPU samples", "CPU time", "Number of waits", "Wait time"];
 
 class Page {
 	/** @param {Data} data */
@@ -12,7 +23,7 @@ class Page {
 			byId(row < 0 ? `tab-${this.tab}` : "details").focus();
 			this.drawFlame();
 		});
-		this.timeline = new Timeline(this.model, (range) => this.choose({ range }));
+		this.timeline = new Timeline(this.model, (range) => this.chooseRange(range));
 		this.processes = new Processes(
 			this.model,
 			(change) => this.choose(change),
@@ -21,9 +32,14 @@ class Page {
 				byId("process").focus();
 			},
 		);
+		/** @type {?Choice} */
+		this.wanted = null;
+		this.lanes = data.waits && this.makeLanes();
 		/** @type {Record<string, unknown>} */
 		const optional = {
 			backtrace: data.backtraces,
+			lanes: data.waits,
+			locks: data.waits && (data.waits.locks[0]?.row || deadlocksOf(data).length),
 			processes: this.processes.isUseful,
 			"stack-use": data.stack_use,
 		};
@@ -31,14 +47,10 @@ class Page {
 		this.search = /** @type {HTMLInputElement} */ (byId("search"));
 		this.tab = this.tabs[0];
 		this.picked = -1;
-		/** @type {?Choice} */
-		this.wanted = null;
 		/** @type {?boolean[]} */
 		this.marked = null;
 		byId("program").textContent = visible(data.program.replace(/.*\//, ""));
 		byId("program").title = visible(data.program);
-		byId("idle").textContent = visible(this.describeIdle());
-		byId("idle").hidden = !byId("idle").textContent;
 		this.setUpPickers();
 		this.setUpTabs();
 		this.setUpTheme();
@@ -55,20 +67,35 @@ class Page {
 		this.show(this.tab);
 	}
 
+	makeLanes() {
+		return new Lanes(this.model, {
+			latest: () => this.wanted ?? this.model.choice,
+			choose: (change) => this.choose(change),
+			showLanes: () => {
+				if (this.tab !== "lanes") this.show("lanes");
+				byId("lanes").focus();
+			},
+			showFunction: (row) => {
+				this.picked = row;
+				this.show("flame");
+				byId("details").focus();
+			},
+		});
+	}
+
 	setUpPickers() {
 		const { data } = this.model;
 		const sides = /** @type {HTMLSelectElement} */ (byId("side"));
 		const values = /** @type {HTMLSelectElement} */ (byId("value"));
 		const fold = /** @type {HTMLInputElement} */ (byId("fold"));
-		for (const type of data.types) values.add(new Option(visible(type.name)));
-		values.selectedIndex = data.type;
+		const names = data.waits ? WAIT_VALUE_NAMES : data.types.map((type) => visible(type.name));
+		for (const name of names) values.add(new Option(name));
+		values.selectedIndex = this.model.choice.type;
 		byId("fold-label").hidden =
 			Boolean(data.is_folded) || !data.functions.some((each) => each.unnamed);
 		fold.checked = false;
 		fold.addEventListener("change", () => this.choose({ folded: fold.checked }));
-		byId("side-label").hidden = !this.model.kernelName;
 		sides.selectedIndex = 0;
-		byId("value-label").hidden = data.kind === "cpu" || data.kind === "backtrace";
 		sides.addEventListener("change", () => this.choose({ side: Side.BOTH + sides.selectedIndex }));
 		values.addEventListener("change", () => this.choose({ type: values.selectedIndex }));
 	}
@@ -116,10 +143,36 @@ class Page {
 		this.wanted = { ...(this.wanted ?? this.model.choice), ...change };
 	}
 
+	/** The lanes zoom in on it too. @param {?number[]} range */
+	chooseRange(range) {
+		const { slot_us: length } = this.model.data;
+		this.choose({ range });
+		if (!this.lanes) return;
+		const window = range && this.lanes.waits.fit(range[0] * length, (range[1] + 1) * length);
+		this.choose({ lanes: { ...this.lanes.choice, window } });
+	}
+
+	/** Whether the tab is one that shows waits, and not sums by function. */
+	get isOnWaits() {
+		return this.tab === "lanes" || this.tab === "locks";
+	}
+
 	/** @param {number} row */
 	pick(row) {
 		this.picked = row;
-		this.tables.drawDetails(row);
+		this.tables.drawDetails(this.isOnWaits ? -1 : row);
+	}
+
+	/** Each tab has only the controls that it follows. */
+	showControls() {
+		const { model, tab, isOnWaits } = this;
+		const hasOneValue = ["cpu", "backtrace"].includes(model.data.kind) && !this.lanes;
+		byId("controls").hidden = ["backtrace", "stack-use", "locks"].includes(tab);
+		byId("timeline").hidden = model.slots < 2 || isOnWaits;
+		byId("side-label").hidden = !model.kernelName || isOnWaits;
+		byId("value-label").hidden = hasOneValue || isOnWaits;
+		byId("wait-details").hidden = tab !== "lanes" || !this.lanes.choice.subject;
+		document.body.classList.toggle("lanes", tab === "lanes");
 	}
 
 	/** @param {string} chosen */
@@ -132,8 +185,8 @@ class Page {
 		byId("flame-view").hidden = chosen !== "flame" && chosen !== "inverse";
 		for (const tab of TABS)
 			if (tab !== "flame" && tab !== "inverse") byId(`${tab}-view`).hidden = chosen !== tab;
-		// These two show single stacks, which follow none of the choices.
-		byId("controls").hidden = chosen === "backtrace" || chosen === "stack-use";
+		this.showControls();
+		this.processes.followValue();
 		this.flame.rebuild(byId("flame-view").hidden ? this.flame.inverse : chosen === "inverse");
 		this.pick(this.picked);
 		this.draw();
@@ -183,6 +236,7 @@ class Page {
 	/** Idle time has no samples, so it cannot follow the reader's choices. */
 	describeIdle() {
 		const { captures, kind, types, type } = this.model.data;
+		if (this.model.countsWaits() || this.isOnWaits) return "";
 		const sum = (/** @type {(capture: Capture) => number} */ figure) =>
 			captures.reduce((total, capture) => total + figure(capture), 0);
 		const idle = sum((capture) => capture.idle * (kind === "cpu" ? capture.period_us : 1));
@@ -197,27 +251,44 @@ class Page {
 		return `Left out: ${amount}`;
 	}
 
+	describeTotal() {
+		const { model } = this;
+		const { data, choice } = model;
+		const amount = model.amountWithUnit(model.total);
+		if (data.dumps.length && data.dumps.every((dump) => dump.is_leak_check))
+			return `${amount} leaked`;
+		if (data.kind === "cpu" && !choice.type)
+			return `${amount} (${((model.total * data.period_us) / 1e6).toFixed(2)} s)`;
+		if (!data.waits) return amount;
+		const isEstimated = model.countsWaits() && this.lanes.isEstimated;
+		const words = { 1: " on the CPU", [WAIT_TIME]: " off the CPU" }[choice.type] ?? "";
+		return amount + words + (isEstimated ? ", by estimate" : "");
+	}
+
 	draw() {
 		const { model } = this;
 		const { data } = model;
-		const isTime = data.kind === "cpu" && !model.choice.type;
+		const { modules, whole_percent: whole } = this.isOnWaits ? data.summaries[1] : model.health;
 		byId("summary").textContent = [
-			model.amountWithUnit(model.total) +
-				(data.dumps.length && data.dumps.every((dump) => dump.is_leak_check) ? " leaked" : "") +
-				(isTime ? ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)` : ""),
-			...this.describeKernel(),
+			...(this.isOnWaits
+				? [this.lanes.describe()]
+				: [this.describeTotal(), ...this.describeKernel()]),
 			...this.describeMemory(),
 			...(data.captures.length && data.lost
 				? [`${data.lost.toLocaleString("en-US")} samples lost`]
 				: []),
-			...(data.whole_percent === null ? [] : [`${data.whole_percent.toFixed(1)}% of stacks whole`]),
-			...(data.modules.some((module) => module.next_step)
+			...(whole === null ? [] : [`${whole.toFixed(1)}% of stacks whole`]),
+			...(modules.some((module) => module.next_step)
 				? ["some modules are not verified: see Health"]
 				: []),
 		].join(" \u00b7 ");
+		byId("idle").textContent = visible(this.describeIdle());
+		byId("idle").hidden = !byId("idle").textContent;
 		this.find();
 		this.timeline.draw();
 		this.drawFlame();
+		if (this.tab === "lanes") this.lanes.draw(this.matches);
+		if (this.tab === "health") this.tables.drawHealth();
 		if (this.tab === "processes") this.processes.drawTable(this.matches);
 		if (this.tab === "table") this.tables.drawFunctions(this.marked);
 	}

@@ -44,6 +44,11 @@
  * @property {string} [crash_summary]
  * @property {number} [skipped_crashes]
  * @property {StackUse[]} [stack_use]
+ * @property {Deadlock[]} [deadlocks]
+ * @property {Deadlock[]} [lock_hazards]
+ * @property {WaitData} [waits]
+ * @property {{total: number, modules: Module[], whole_percent: ?number}[]} [summaries] With waits: that of the
+ *   CPU samples, and that of the wait time.
  *
  * @typedef {object} Choice
  * @property {number} type
@@ -52,20 +57,24 @@
  * @property {number} side One of Side.
  * @property {?number[]} range The first and last slot or dump, or null for the whole profile.
  * @property {boolean} folded
+ * @property {LaneChoice} lanes
  */
 
 const Column = {
 	FUNCTION_NODE: 0,
 	LINE_NODE: 1,
 	THREAD: 2,
-	SLOT: 3,
+	PROCESS: 3,
 	IS_BASE: 4,
-	PROCESS: 5,
-	SIDE: 6,
-	VALUES: 7,
+	SIDE: 5,
+	SLOT: 6,
+	SPAN: 7,
+	VALUES: 8,
 };
 /** Where a sample's innermost frame is. */
 const Side = { BOTH: -1, USER: 0, KERNEL: 1 };
+/** The values of a recording of waits that follow its CPU samples and its CPU time. */
+const [WAIT_COUNT, WAIT_TIME] = [2, 3];
 
 /** @param {number[]} indexes @param {Float64Array} figures */
 function sumOf(indexes, figures) {
@@ -76,6 +85,20 @@ function sumOf(indexes, figures) {
 function sizeText(bytes) {
 	const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(bytes), 1)) / 10), 4);
 	return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** @param {number} count */
+function numberText(count) {
+	return count.toLocaleString("en-US");
+}
+
+/** To three digits, in the unit that suits it. @param {number} microseconds */
+function durationText(microseconds) {
+	const size = Math.abs(microseconds);
+	if (size < 999.5) return `${Math.round(microseconds)} \u00b5s`;
+	const [scale, unit] = size < 999500 ? [1e3, "ms"] : [1e6, "s"];
+	const digits = Number(size < 99.95 * scale) + Number(size < 9.995 * scale);
+	return `${(microseconds / scale).toFixed(digits)} ${unit}`;
 }
 
 /** Nodes are numbered callers first, so the subtree of `node` is all from it up to `end[node]`. */
@@ -177,21 +200,71 @@ class Model {
 		this.labels = data.functions.map((each) => each.name + (each.inlined ? " (inline)" : ""));
 		this.slots = data.dumps.length;
 		for (let at = 0; data.slot_us && at < data.samples.length; at += this.stride) {
-			this.slots = Math.max(this.slots, data.samples[at + Column.SLOT] + 1);
+			const end = data.samples[at + Column.SLOT] + data.samples[at + Column.SPAN];
+			this.slots = Math.max(this.slots, end);
 		}
-		const hasKernel = data.functions.some((each) => each.in_kernel);
-		/** What the samples on the kernel's side are in. It is empty if there are none. */
-		this.kernelName = hasKernel ? "the kernel" : "";
-		if (hasKernel && data.captures.some((capture) => capture.by_ptrace))
-			this.kernelName = "system calls";
+		this.hasKernel = data.functions.some((each) => each.in_kernel);
+		const hasOnlyWaits = data.waits && !data.summaries[0].total;
 		this.choose({
-			type: data.type,
+			type: hasOnlyWaits && !this.countsWaits(data.type) ? WAIT_TIME : data.type,
 			thread: -1,
 			processes: null,
 			side: Side.BOTH,
 			range: null,
 			folded: false,
+			lanes: {
+				window: null,
+				cursor: -1,
+				subject: null,
+				order: "thread",
+				showsIdle: false,
+				limit: PAGE_OF_LANES,
+			},
 		});
+	}
+
+	countsWaits(type = this.choice.type) {
+		return Boolean(this.data.waits) && type >= WAIT_COUNT;
+	}
+
+	/** What the samples on the kernel's side are in. It is empty if there are none, and for waits. */
+	get kernelName() {
+		if (!this.hasKernel || this.countsWaits()) return "";
+		return this.data.captures.some((capture) => capture.by_ptrace) ? "system calls" : "the kernel";
+	}
+
+	/** The share of whole stacks and the modules, with the value in which their costs are. */
+	get health() {
+		const { data } = this;
+		if (!data.summaries) return { ...data, type: data.type };
+		const type = this.countsWaits() ? WAIT_TIME : 0;
+		return { ...data.summaries[Number(type > 0)], type };
+	}
+
+	/** Each thread's and each process's cost in the whole profile. @param {number} type */
+	wholeCosts(type) {
+		const { samples, threads, processes, dumps } = this.data;
+		const costs = {
+			threads: new Float64Array(threads.length),
+			processes: new Float64Array(processes.length),
+		};
+		for (let at = 0; at < samples.length; at += this.stride) {
+			const isCounted = dumps[samples[at + Column.SLOT]]?.is_last ?? 1;
+			const sign = samples[at + Column.IS_BASE] ? -1 : isCounted;
+			const count = sign * samples[at + Column.SPAN] * samples[at + Column.VALUES + type];
+			costs.threads[samples[at + Column.THREAD]] += count;
+			costs.processes[samples[at + Column.PROCESS]] += count;
+		}
+		return costs;
+	}
+
+	/** The range that covers these times. @param {?number[]} window */
+	slotsOf(window) {
+		const { slot_us: length } = this.data;
+		if (!window || !length || !this.slots) return null;
+		return [window[0], window[1] - 1].map((time) =>
+			Math.min(Math.floor(time / length), this.slots - 1),
+		);
 	}
 
 	/** Makes the trees, with no counts yet. @param {boolean} folded */
@@ -225,10 +298,16 @@ class Model {
 
 	/** @param {Choice} choice */
 	choose(choice) {
+		const [before, after] = [this.choice, choice].map((each) => Object.entries(each ?? {}));
 		this.choice = choice;
+		// No sum depends on the choices in the lanes.
+		if (after.every(([key, value], at) => key === "lanes" || value === before[at]?.[1])) return;
 		if (choice.folded !== this.isFolded) this.plant(choice.folded);
 		const { calls, lines, ownWidth, width, data } = this;
 		const signs = this.slotSigns();
+		const signsBefore = [0];
+		signs.forEach((sign, slot) => signsBefore.push(signsBefore[slot] + sign));
+		const chosenSide = this.kernelName ? choice.side : Side.BOTH;
 		const baseSign = signs.includes(-1) ? 0 : -1;
 		this.isDifference = data.is_difference || signs.includes(-1);
 		this.bySlot = new Float64Array(this.slots);
@@ -248,16 +327,17 @@ class Model {
 			const process = samples[at + Column.PROCESS];
 			const side = samples[at + Column.SIDE];
 			const isBase = samples[at + Column.IS_BASE];
-			let count = value * signs[slot];
+			const span = samples[at + Column.SPAN];
+			let count = value * (this.slots ? signsBefore[slot + span] - signsBefore[slot] : span);
 			if (isBase) count = data.dumps.length ? value * baseSign : -count;
 			this.byProcess.all[process] += count;
 			this.byProcess.kernel[process] += side * count;
 			if (choice.thread >= 0 && samples[at + Column.THREAD] !== choice.thread) continue;
 			if (choice.processes && !choice.processes.has(process)) continue;
-			if (choice.side !== Side.BOTH && side !== choice.side) continue;
-			if (!isBase) {
-				this.bySlot[slot] += value;
-				this.kernelBySlot[slot] += side * value;
+			if (chosenSide !== Side.BOTH && side !== chosenSide) continue;
+			for (let each = slot; !isBase && each < slot + span; each++) {
+				this.bySlot[each] += value;
+				this.kernelBySlot[each] += side * value;
 			}
 			this.kernelTotal += side * count;
 			const node = calls.nodeOf[samples[at + Column.FUNCTION_NODE]];
@@ -330,13 +410,15 @@ class Model {
 
 	/** @param {number} count */
 	plainAmount(count, type = this.choice.type) {
-		return this.data.types[type].unit === "bytes" ? sizeText(count) : count.toLocaleString("en-US");
+		const { unit } = this.data.types[type];
+		if (unit === "microseconds") return durationText(count);
+		return unit === "bytes" ? sizeText(count) : numberText(count);
 	}
 
-	/** What follows an amount. One in bytes has its unit already. */
+	/** What follows an amount. A size or a time has its unit already. */
 	unitSuffix() {
 		const { name, unit } = this.data.types[this.choice.type];
-		if (unit === "bytes") return "";
+		if (unit === "bytes" || unit === "microseconds") return "";
 		return ` ${unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit}`;
 	}
 

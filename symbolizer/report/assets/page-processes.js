@@ -12,8 +12,9 @@ class Processes {
 		this.pids = /** @type {HTMLSelectElement} */ (byId("pid"));
 		this.threads = /** @type {HTMLSelectElement} */ (byId("thread"));
 		this.limit = PAGE_OF_ROWS;
-		/** The menus give the costs in the whole profile, which is the model's first choice. */
-		this.costs = model.byProcess.all.slice();
+		/** The menus give the costs in the whole profile, in this value. */
+		this.type = model.choice.type;
+		this.costs = model.wholeCosts(this.type);
 		const { data } = model;
 		/** @type {Map<string, Group>} */
 		const groups = new Map();
@@ -21,20 +22,41 @@ class Processes {
 			if (!groups.has(name)) groups.set(name, { name, members: [] });
 			groups.get(name).members.push(process);
 		});
-		this.groups = this.ranked([...groups.values()], this.costs);
+		this.groups = [...groups.values()];
 		this.isUseful = Boolean(data.has_processes) && data.processes.length > 1;
 		byId("process-label").hidden = !this.isUseful;
 		byId("thread-label").hidden = !data.threads.some((thread) => thread.tid);
-		this.names.add(new Option(`All ${data.processes.length}`));
-		for (const group of this.isUseful ? this.groups : []) {
-			const cost = this.menuAmount(sumOf(group.members, this.costs));
-			this.names.add(new Option(`${visible(group.name)} (${this.pidsOf(group)}): ${cost}`));
-		}
 		this.names.addEventListener("change", () => this.pickName(this.names.selectedIndex - 1));
 		this.pids.addEventListener("change", () => this.pickMembers());
 		this.threads.addEventListener("change", () => choose({ thread: Number(this.threads.value) }));
+		this.listNames();
 		this.listPids();
 		this.listThreads(null);
+	}
+
+	/** Writes the menus again if another value is shown, and keeps what is chosen in them. */
+	followValue() {
+		const { model } = this;
+		if (this.type === model.choice.type) return;
+		const group = this.groups[this.names.selectedIndex - 1];
+		const pid = this.pids.selectedIndex;
+		this.type = model.choice.type;
+		this.costs = model.wholeCosts(this.type);
+		this.listNames();
+		this.names.selectedIndex = this.groups.indexOf(group) + 1;
+		this.listPids();
+		this.pids.selectedIndex = pid;
+		this.listThreads(model.choice.processes);
+		this.threads.value = String(model.choice.thread);
+	}
+
+	listNames() {
+		this.groups = this.ranked(this.groups, this.costs.processes);
+		this.names.replaceChildren(new Option(`All ${this.model.data.processes.length}`));
+		for (const group of this.isUseful ? this.groups : []) {
+			const cost = this.menuAmount(sumOf(group.members, this.costs.processes));
+			this.names.add(new Option(`${visible(group.name)} (${this.pidsOf(group)}): ${cost}`));
+		}
 	}
 
 	/** @param {Group[]} groups @param {Float64Array} costs */
@@ -48,7 +70,7 @@ class Processes {
 	/** @param {number} count */
 	menuAmount(count) {
 		const { data } = this.model;
-		return (data.is_difference && count > 0 ? "+" : "") + this.model.plainAmount(count, data.type);
+		return (data.is_difference && count > 0 ? "+" : "") + this.model.plainAmount(count, this.type);
 	}
 
 	/** @param {Group} group */
@@ -69,21 +91,22 @@ class Processes {
 		this.pids.replaceChildren(new Option(`All ${members.length}`));
 		for (const process of members) {
 			const { pid } = this.model.data.processes[process];
-			this.pids.add(new Option(`${pid}: ${this.menuAmount(this.costs[process])}`));
+			this.pids.add(new Option(`${pid}: ${this.menuAmount(this.costs.processes[process])}`));
 		}
 	}
 
 	/** @param {?Set<number>} processes */
 	listThreads(processes) {
 		const { threads } = this.model.data;
+		const costs = this.costs.threads;
 		const shown = processes ? this.model.threadsOf(processes) : [...threads.keys()];
 		const hasPids = shown.some((thread) => threads[thread].pid !== threads[shown[0]].pid);
 		this.threads.replaceChildren(
 			new Option(shown.length > 1 ? `All ${shown.length}` : "All", "-1"),
 		);
-		for (const thread of shown) {
-			const { name, pid, tid, count } = threads[thread];
-			const text = `${visible(name)} (${hasPids ? `${pid}/` : ""}${tid}): ${this.menuAmount(count)}`;
+		for (const thread of shown.sort((a, b) => costs[b] - costs[a])) {
+			const { name, pid, tid } = threads[thread];
+			const text = `${visible(name)} (${hasPids ? `${pid}/` : ""}${tid}): ${this.menuAmount(costs[thread])}`;
 			this.threads.add(new Option(text, String(thread)));
 		}
 	}

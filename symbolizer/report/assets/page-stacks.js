@@ -3,7 +3,7 @@
 /**
  * @typedef {{number: number, bytes: number, name: string, folded?: number, address?: ?string,
  *   file?: ?string, line?: number, module?: ?string, offset?: ?string, inlined?: boolean,
- *   tail_call?: boolean, signal_frame?: boolean}} TraceLine
+ *   tail_call?: boolean, signal_frame?: boolean, in_kernel?: boolean}} TraceLine
  * @typedef {{frames: TraceLine[], reason: ?string}} Trace
  * @typedef {Trace & {heading: string, crashed?: boolean}} HeadedTrace
  * @typedef {{file: string, title: string, findings: string[], threads: HeadedTrace[],
@@ -47,9 +47,9 @@ function frameCells(line) {
 }
 
 /** @param {string} className @param {string} text */
-function wideCell(className, text) {
+function wideCell(className, text, columns = 5) {
 	const cell = element("td", className, text);
-	cell.setAttribute("colspan", "5");
+	cell.setAttribute("colspan", String(columns));
 	return cell;
 }
 
@@ -123,6 +123,7 @@ function drawBacktraces(data) {
 	const view = byId("backtrace-view");
 	const grouped = new Set(data.crash_groups.flatMap((group) => group.members));
 	const isGrouped = grouped.size > 1;
+	view.append(...deadlockParts(data));
 	if (isGrouped || data.skipped_crashes) view.append(element("p", "", data.crash_summary));
 	if (isGrouped) data.crash_groups.forEach((group, at) => view.append(groupPart(data, group, at)));
 	data.backtraces.forEach((backtrace, at) => {

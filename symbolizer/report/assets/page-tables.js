@@ -219,7 +219,8 @@ class Tables {
 	drawHealth() {
 		const { model } = this;
 		const { data } = model;
-		const lines = data.modules.map((module) => {
+		const { modules, type, whole_percent: whole } = model.health;
+		const lines = modules.map((module) => {
 			const files = [module.file, module.debug_file].filter(Boolean).join(", with ");
 			const about = [files, module.reason, module.next_step]
 				.filter(Boolean)
@@ -229,7 +230,7 @@ class Tables {
 				"",
 				element("td", "", module.path),
 				...[module.own, module.cumulative].map((count) =>
-					element("td", "number", model.plainAmount(count, data.type)),
+					element("td", "number", model.plainAmount(count, type)),
 				),
 				element("td", module.next_step ? "word warning" : "word", module.status),
 				element("td", "note", ...about),
@@ -242,9 +243,9 @@ class Tables {
 			element(
 				"p",
 				"",
-				data.whole_percent === null
+				whole === null
 					? "The profile does not say how many of its stacks are whole."
-					: `${data.whole_percent.toFixed(1)}% of stacks are whole. Any others start at [incomplete].`,
+					: `${whole.toFixed(1)}% of stacks are whole. Any others start at [incomplete].`,
 			),
 			element(
 				"p",

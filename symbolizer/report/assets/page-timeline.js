@@ -11,7 +11,6 @@ class Timeline {
 		this.from = /** @type {HTMLInputElement} */ (byId("from"));
 		this.to = /** @type {HTMLInputElement} */ (byId("to"));
 		this.from.max = this.to.max = String(model.slots - 1);
-		byId("timeline").hidden = model.slots < 2;
 		// Dumps are placed by time, if all are from one run and have times.
 		const { dumps } = model.data;
 		const timed =
@@ -98,7 +97,7 @@ class Timeline {
 
 	draw() {
 		const { model } = this;
-		if (model.slots < 2) return;
+		if (byId("timeline").hidden) return;
 		const { dumps } = model.data;
 		const height = dumps.length ? CHART_HEIGHT + 40 : CHART_HEIGHT;
 		const context = prepareCanvas(this.canvas, height);

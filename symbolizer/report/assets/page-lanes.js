@@ -1,0 +1,308 @@
+// The lanes: which are listed, their totals, and the legend and notes around them.
+
+const PAGE_OF_LANES = 100;
+/** So few idle threads hide nothing, and are simply listed last. */
+const FEW_IDLE = 8;
+const TOTAL_STATES = [State.RUNNING, State.RUNNABLE, State.ON_LOCK, State.BLOCKED];
+
+/** @param {Lane} lane */
+function laneTitle({ name, tid }) {
+	return name ? `${name} (${tid})` : `thread ${tid}`;
+}
+
+/** @param {Lane} lane @param {number} time */
+function laneDuration(lane, time) {
+	return (lane.is_estimated ? "~" : "") + durationText(time);
+}
+
+class Lanes {
+	/**
+	 * @param {Model} model
+	 * @param {{latest: () => Choice, choose: (change: Partial<Choice>) => void,
+	 *   showLanes: () => void, showFunction: (row: number) => void}} page
+	 */
+	constructor(model, page) {
+		this.model = model;
+		this.page = page;
+		this.waits = new LaneModel(model.data.waits);
+		this.isEstimated = this.waits.lanes.some((lane) => lane.is_estimated);
+		/** What goes before a sum over many waits. */
+		this.about = this.isEstimated || model.data.waits.is_thinned ? "~" : "";
+		this.details = new WaitDetails(this);
+		this.input = new LaneInput(this);
+		/** Those that are listed, from the top. @type {{lane: Lane, canvas: HTMLCanvasElement}[]} */
+		this.rows = [];
+		/** @type {?LaneChoice} */
+		this.drawn = null;
+		/** @type {(lane: Lane, canvas: HTMLCanvasElement) => void} */
+		this.paintLane = () => {};
+		this.idleBox = /** @type {HTMLInputElement} */ (byId("shows-idle"));
+		this.idleBox.addEventListener("change", () => this.choose({ showsIdle: this.idleBox.checked }));
+		for (const order of Object.keys(LANE_ORDERS))
+			byId(`order-${order}`).addEventListener("click", () => this.choose({ order }));
+		byId("lanes").addEventListener("scroll", () => this.paint());
+		this.swatches = this.makeLegend();
+		this.writeNotes();
+		drawDeadlockBanner(this);
+		drawLocks(this);
+	}
+
+	/** With the changes that are not drawn yet. */
+	get choice() {
+		return this.page.latest().lanes;
+	}
+
+	get window() {
+		return this.choice.window ?? this.waits.whole;
+	}
+
+	/** @returns {?Wait} */
+	get chosenWait() {
+		return this.waits.waits[this.choice.subject?.wait] ?? null;
+	}
+
+	/** The other views follow a zoom, as nearly as their slots allow. @param {Partial<LaneChoice>} change */
+	choose(change) {
+		const lanes = { ...this.choice, ...change };
+		if ("window" in change) this.page.choose({ lanes, range: this.model.slotsOf(lanes.window) });
+		else this.page.choose({ lanes });
+	}
+
+	/** Chooses a wait, and brings it into view at a size that can be seen. @param {Wait} wait */
+	reveal(wait) {
+		const [from, to] = this.window;
+		const length = wait.to - wait.from;
+		const span = length * 200 < to - from ? length * 20 : to - from;
+		const middle = (wait.from + wait.to) / 2;
+		this.choose({ cursor: wait.lane, subject: { wait: wait.index } });
+		if (span < to - from || wait.to <= from || wait.from >= to)
+			this.choose({ window: this.waits.fit(middle - span / 2, middle + span / 2) });
+		this.page.showLanes();
+	}
+
+	/** Makes the waits for a lock stand out. @param {number} lock */
+	showLock(lock) {
+		this.choose({ subject: { lock } });
+		this.page.showLanes();
+	}
+
+	/** Of all lanes, whether or not they are kept singly. */
+	get waitCount() {
+		return Math.round(this.waits.lanes.reduce((sum, lane) => sum + lane.count, 0));
+	}
+
+	/** For the page's heading. */
+	describe() {
+		const { lanes, whole } = this.waits;
+		const about = this.isEstimated ? "about " : "";
+		const threads = `${numberText(lanes.length)} ${lanes.length === 1 ? "thread" : "threads"}`;
+		return `${about}${numberText(this.waitCount)} waits of ${threads} in ${durationText(whole[1] - whole[0])}`;
+	}
+
+	makeLegend() {
+		const { lanes, whole } = this.waits;
+		const occurs = (/** @type {number} */ state) =>
+			state <= State.BLOCKED ||
+			lanes.some((lane) => lane.totals[state]) ||
+			(state === State.ABSENT &&
+				lanes.some((lane) => lane.from_us > whole[0] || lane.to_us < whole[1]));
+		return [...STATE_NAMES.keys()].filter(occurs).map((state) => {
+			const canvas = /** @type {HTMLCanvasElement} */ (element("canvas", "swatch"));
+			byId("lane-legend").append(element("span", "", canvas, STATE_NAMES[state]));
+			return { state, canvas };
+		});
+	}
+
+	writeNotes() {
+		const { data, lanes, waits } = this.waits;
+		const count = this.waitCount;
+		const { isEstimated } = this;
+		const notes = [
+			!isEstimated &&
+				count > waits.length &&
+				`Of ${numberText(count)} waits, this page has ${numberText(waits.length)} singly: each ` +
+					"thread's longest of each kind. The rest are summed per time slot, and drawn as " +
+					"shares of a lane's height.",
+			data.is_thinned &&
+				"Threads switched so often that only some waits were recorded singly. The others " +
+					"were summed on the board, and are divided between locks and other causes by estimate.",
+			data.omitted_lanes &&
+				`The ${numberText(data.omitted_lanes)} least busy threads have no lane. Choose among ` +
+					"them with --process or --thread.",
+			waits.some((wait) => wait.marks & WaitMark.NO_WAKE_UP) &&
+				"Where the time of a wake-up was not recorded, blocked time includes the wait for a CPU " +
+					"that followed.",
+			lanes.some((lane) => lane.totals[State.FILTERED]) &&
+				"The filters apply to waits. Running time is shown in full.",
+			this.model.data.is_difference && "The lanes show the new profile, without the base.",
+			"Runnable is waiting for a CPU. A column of pixels is divided as its time was. Drag to " +
+				"zoom, and click a wait or a name. Keys: arrows choose a lane and a wait, Enter goes to " +
+				"the details, H to the holder, + and - zoom, Shift and an arrow pans, 0 shows all, and " +
+				"Escape closes the details.",
+		];
+		byId("lane-notes").append(...notes.filter(Boolean).map((text) => element("p", "note", text)));
+		byId("lanes-estimated").hidden = !isEstimated;
+	}
+
+	/** @param {?(text: string) => boolean} matches @returns {?(wait: Wait) => boolean} */
+	marker(matches) {
+		const lock = this.choice.subject?.lock;
+		if (lock !== undefined) return (wait) => wait.lock === lock;
+		if (!matches) return null;
+		const stacks = this.waits.markStacks(matches);
+		return (wait) => stacks[wait.stack] || matches(this.details.labelOf(wait));
+	}
+
+	/** The lanes that the menus and the search leave. @param {?(lane: Lane) => boolean} isFound */
+	candidates(isFound) {
+		const { thread, processes } = this.model.choice;
+		const { groups } = this.waits.data;
+		const pids = new Set([...(processes ?? [])].map((each) => this.model.data.processes[each].pid));
+		return this.waits.lanes.filter(
+			(lane) =>
+				(thread < 0 || lane.threads.includes(thread)) &&
+				(!processes || pids.has(groups[lane.group].pid)) &&
+				(!isFound || isFound(lane)),
+		);
+	}
+
+	/** Sorts and cuts the list, and then brings the lanes of each process together. @param {Lane[]} lanes */
+	arrange(lanes) {
+		const { order, window, limit, cursor } = this.choice;
+		const sizeOf = (/** @type {Lane} */ lane) =>
+			order === "thread" ? 0 : LANE_ORDERS[order](this.waits.totals(lane, window));
+		const ranked = (/** @type {Lane[]} */ list) =>
+			list
+				.map((lane) => ({ lane, size: sizeOf(lane) }))
+				.sort((a, b) => b.size - a.size || a.lane.index - b.lane.index)
+				.map(({ lane }) => lane);
+		// Whatever hides them, the reader must see the thread in question and its holder.
+		const wait = this.chosenWait;
+		const needed = [cursor, wait?.lane, ...(wait ? this.details.holderLanes(wait) : [])]
+			.map((index) => this.waits.lanes[index])
+			.filter(Boolean);
+		/** @type {Map<number, Lane[]>} */
+		const groups = new Map();
+		for (const lane of ranked([...new Set([...ranked(lanes).slice(0, limit), ...needed])])) {
+			if (!groups.has(lane.group)) groups.set(lane.group, []);
+			groups.get(lane.group).push(lane);
+		}
+		return groups;
+	}
+
+	/** @param {Lane} lane @param {boolean} isHolder */
+	rowOf(lane, isHolder) {
+		const canvas = /** @type {HTMLCanvasElement} */ (element("canvas", "lane"));
+		const totals = this.waits.totals(lane, this.choice.window);
+		const name = element("td", "name", lane.name, element("span", "note", ` ${lane.tid}`));
+		const row = element(
+			"tr",
+			[lane.index === this.choice.cursor ? "cursor" : "", isHolder ? "holder" : ""].join(" "),
+			name,
+			element("td", "", canvas),
+			...TOTAL_STATES.map((state) =>
+				element("td", "number", totals[state] >= 0.5 ? laneDuration(lane, totals[state]) : ""),
+			),
+		);
+		name.title = visible(laneTitle(lane));
+		row.dataset.lane = String(lane.index);
+		canvas.width = 0;
+		this.rows.push({ lane, canvas });
+		return row;
+	}
+
+	/** @param {Lane[]} lanes */
+	list(lanes) {
+		const { groups } = this.waits.data;
+		const [holder] = this.chosenWait ? this.details.holderLanes(this.chosenWait) : [];
+		const isJoin = this.waits.data.locks[this.chosenWait?.lock]?.is_join;
+		const body = byId("lane-rows");
+		this.rows = [];
+		body.replaceChildren();
+		for (const [group, members] of this.arrange(lanes)) {
+			const { name, pid, file } = groups[group];
+			const heading = wideCell("", `${name} (pid ${pid})${file ? ` in ${file}` : ""}`, 6);
+			if (groups.length > 1) body.append(element("tr", "process", heading));
+			for (const lane of members) body.append(this.rowOf(lane, !isJoin && lane.index === holder));
+		}
+	}
+
+	/** @param {number} idle How many are hidden. @param {number} others How many are not. */
+	offerRest(idle, others) {
+		const { limit } = this.choice;
+		const offer = (/** @type {string} */ text, /** @type {Partial<LaneChoice>} */ change) =>
+			button("", text, () => {
+				this.choose(change);
+				byId("lanes").focus();
+			});
+		const more = byId("more-lanes");
+		more.replaceChildren();
+		if (!this.rows.length && !idle) more.append(element("p", "note", "No thread is left to show."));
+		if (others > limit)
+			more.append(offer(`Show more of the other ${others - limit}`, { limit: 2 * limit }));
+		if (idle) more.append(offer(`Show ${numberText(idle)} idle threads`, { showsIdle: true }));
+	}
+
+	/** Only the lanes near the screen have any pixels. */
+	paint() {
+		const { top, bottom } = byId("lanes").getBoundingClientRect();
+		const near = this.rows.map(({ canvas }) => {
+			const box = canvas.getBoundingClientRect();
+			return box.bottom > top - 200 && box.top < bottom + 200;
+		});
+		this.rows.forEach(({ lane, canvas }, at) => {
+			if (!near[at]) canvas.width = 0;
+			else if (!canvas.width) this.paintLane(lane, canvas);
+		});
+	}
+
+	drawControls() {
+		const { window, order, showsIdle } = this.choice;
+		const [from, to] = this.window;
+		const moment = (/** @type {number} */ time) => momentText(time, (to - from) / 100);
+		byId("window").textContent = `${moment(from)} to ${moment(to)} (${durationText(to - from)})`;
+		for (const id of ["zoom-out", "zoom-all", "pan-left", "pan-right"])
+			byId(id).setAttribute("aria-disabled", String(!window));
+		for (const each of Object.keys(LANE_ORDERS)) {
+			const sort = each === order && each !== "thread" ? "descending" : "none";
+			byId(`order-${each}`).parentElement.setAttribute("aria-sort", sort);
+		}
+		this.idleBox.checked = showsIdle;
+	}
+
+	/** @param {?(text: string) => boolean} matches The search, if there is one. */
+	draw(matches) {
+		const { choice, drawn } = this;
+		const isMarked = this.marker(matches);
+		const isNamed = (/** @type {Lane} */ lane) =>
+			Boolean(matches) && [lane.name, ...lane.other_names, String(lane.tid)].some(matches);
+		const lanes = this.candidates(
+			matches && ((lane) => isNamed(lane) || lane.waits.some(isMarked)),
+		);
+		const idle = lanes.filter((lane) => lane.is_idle).length;
+		const canFold = !matches && idle > FEW_IDLE && idle < lanes.length;
+		const folds = canFold && !choice.showsIdle;
+		if (matches) byId("matched").textContent = `in ${lanes.length} of the threads`;
+		byId("shows-idle").parentElement.hidden = !canFold;
+		this.drawControls();
+		this.list(lanes.filter((lane) => !folds || !lane.is_idle));
+		this.offerRest(folds ? idle : 0, lanes.length - (folds ? idle : 0));
+		if (choice.subject !== drawn?.subject) this.details.draw(choice.subject);
+		if (choice.cursor !== drawn?.cursor || choice.subject !== drawn?.subject)
+			byId("lane-rows").querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
+		this.drawn = choice;
+
+		const painter = new LanePainter(this.waits, this.window);
+		const labelOf = (/** @type {Wait} */ wait) => this.details.labelOf(wait);
+		this.paintLane = (lane, canvas) =>
+			painter.lane(canvas, lane, {
+				labelOf,
+				isMarked: isNamed(lane) ? null : isMarked,
+				chosen: this.chosenWait,
+			});
+		painter.axis(/** @type {HTMLCanvasElement} */ (byId("axis")));
+		for (const { canvas, state } of this.swatches) painter.swatch(canvas, state);
+		this.paint();
+		this.input.describeCursor();
+	}
+}
