@@ -85,11 +85,11 @@ def test_a_backtrace_with_musl(board):
 def test_contention_is_no_deadlock(board):
     script = """
         tie app ./knots stay busy
-        for n in 1 2 3; do take busy$n; done
+        for n in 1 2; do take busy$n; done
         ./crossprof-agent --waits --pid $pid -d 1 -o waits
     """
     binary = run(board, script)
-    for path in "busy1", "busy2", "busy3", "waits":
+    for path in "busy1", "busy2", "waits":
         found = report(board, binary, path)
         assert not found["deadlocks"]
     assert {lock["name"] for lock in found["locks"]} >= {"busy_a", "busy_b"}

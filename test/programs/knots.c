@@ -79,7 +79,7 @@ static int is_asleep(const struct strand *strand)
 	snprintf(path, sizeof(path), "/proc/%d/stat", strand->tid);
 
 	const int fd = open(path, O_RDONLY);
-	const int size = read(fd, text, sizeof(text) - 1);
+	const ssize_t size = read(fd, text, sizeof(text) - 1);
 
 	close(fd);
 	return size <= 0 || strstr(text, ") S ");
@@ -174,11 +174,11 @@ KEPT static void print_line(struct strand *strand)
 /* Each holds one lock at a time, so no cycle ever exists. Looks at different moments show one. */
 KEPT static void contend(struct strand *strand)
 {
-	for (int turn = strand - strands;; turn++) {
+	for (unsigned turn = (unsigned)(strand - strands);; turn++) {
 		mutex *lock = turn & 1 ? &busy_a : &busy_b;
 
 		pthread_mutex_lock(lock);
-		usleep(300 + rand() % 3000);
+		usleep(300 + turn * 2654435761U % 3000);
 		pthread_mutex_unlock(lock);
 	}
 }
@@ -188,7 +188,7 @@ static void *run(void *arg)
 	struct strand *strand = arg;
 
 	prctl(PR_SET_NAME, strand->name);
-	strand->tid = syscall(SYS_gettid);
+	strand->tid = (int)syscall(SYS_gettid);
 	if (strand->held)
 		pthread_mutex_lock(strand->held);
 	if (!strcmp(strand->name, "scribe"))
