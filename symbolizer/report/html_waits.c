@@ -128,7 +128,8 @@ static void print_groups(struct wait_writer *writer, uint32_t *group_of)
 {
 	const struct profile *profile = writer->locks->profile;
 	const uint32_t *file_of = writer->locks->file_of;
-	VECTOR(uint32_t) groups = { 0 };
+	uint32_t *groups = allocate(writer->lanes.list.count, sizeof(*groups));
+	size_t group_count = 0;
 	struct map numbers = { 0 };
 	bool has_files = false;
 
@@ -138,26 +139,24 @@ static void print_groups(struct wait_writer *writer, uint32_t *group_of)
 			map_insert(&numbers, file_of[lane->recording],
 				   profile->threads.at[lane->thread].pid, &is_new);
 
-		if (is_new) {
-			number->number = groups.count;
-			(void)PUSH(groups);
-		}
-		groups.at[number->number] = MAX(groups.at[number->number], lane->recording);
+		if (is_new)
+			number->number = group_count++;
+		groups[number->number] = MAX(groups[number->number], lane->recording);
 		group_of[lane - writer->lanes.list.at] = (uint32_t)number->number;
 		has_files |= file_of[lane->recording] != file_of[writer->lanes.list.at->recording];
 	}
 	fputs(",\n\"groups\":[", writer->out);
-	EACH (group, groups) {
+	for (const uint32_t *group = groups; group < groups + group_count; group++) {
 		const struct recording *recording = &profile->recordings.at[*group];
 
-		fprintf(writer->out, "%s{\"pid\":%" PRIu64, json_comma(group - groups.at),
+		fprintf(writer->out, "%s{\"pid\":%" PRIu64, json_comma(group - groups),
 			recording->pid);
 		json_text(writer->out, ",", "name", recording->name ?: UNNAMED_PROCESS);
 		json_text(writer->out, ",", "file", has_files ? recording->path : NULL);
 		fputc('}', writer->out);
 	}
 	fputc(']', writer->out);
-	RELEASE(groups);
+	free(groups);
 	map_deinit(&numbers);
 }
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from support import made_up_waits as made
+from support.crashes import Crash
+from support.formats import LABELS
 from support.report import crossprof
 
 from .test_browser import DOWN, ENTER, ESCAPE, RIGHT, browser, driver  # noqa: F401
@@ -213,3 +215,23 @@ def test_idle_threads_bury_nothing_and_the_page_stays_small(browser):  # noqa: F
     browser.pick("#value", "Wait time")
     waited = json.loads(crossprof("--json", *profile).stdout)["waits"]["total_us"]
     assert browser.script("page.model.total") == waited
+
+
+def test_a_backtrace_shows_its_deadlock_first(browser):  # noqa: F811
+    still = Crash()
+    still.stop(cause=Crash.REQUEST, flags=0, tid=0, signal=0, code=0, address=0)
+    for tid, owner in (78, 79), (79, 78):
+        still.thread(tid, EVIL)
+        parts = still.labels({"state": "sleeping"})
+        stood_still = 2
+        labels = {"futex": tid << 12, "futex-type": made.PRIORITY_MUTEX}
+        for key, number in {**labels, "futex-flags": stood_still, "futex-owner": owner}.items():
+            still.text(still.texts.setdefault(key, len(still.texts)), key)
+            parts[LABELS] += [still.texts[key], 2 * number]
+        still.calls(["walk", "parse"], tid=tid, parts=parts)
+    browser.open(still.write("still"))
+    first = browser.text("#backtrace-view > :first-child")
+    assert first.startswith("Deadlock: 2 threads wait for each other")
+    assert f'waits for the mutex at 0x4e000, held by thread 79 "{EVIL}"' in first
+    assert "parse" in [row[2] for row in browser.rows(".deadlock") if len(row) > 2]
+    assert "held by thread 79" in browser.text("#backtrace-view section summary")

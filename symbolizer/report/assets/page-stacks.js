@@ -5,7 +5,7 @@
  *   file?: ?string, line?: number, module?: ?string, offset?: ?string, inlined?: boolean,
  *   tail_call?: boolean, signal_frame?: boolean, in_kernel?: boolean}} TraceLine
  * @typedef {{frames: TraceLine[], reason: ?string}} Trace
- * @typedef {Trace & {heading: string, crashed?: boolean}} HeadedTrace
+ * @typedef {Trace & {heading: string, crashed?: boolean, lock?: ?{text: string}}} HeadedTrace
  * @typedef {{file: string, title: string, findings: string[], threads: HeadedTrace[],
  *   access?: {allocation: ?HeadedTrace, free: ?HeadedTrace}}} Backtrace
  * @typedef {{count: number, example: number, first: ?string, last: ?string,
@@ -75,7 +75,9 @@ function backtraceParts({ title, file, findings, threads, access }, opensAll) {
 	const cause = [...threads.filter((each) => each.crashed), access?.allocation, access?.free];
 	const others = threads.filter((each) => !each.crashed);
 	const stack = (/** @type {HeadedTrace} */ trace, /** @type {boolean} */ open) =>
-		foldable(trace.heading, open, () => [traceTable(trace, false)]);
+		foldable(trace.heading + (trace.lock ? ` ${trace.lock.text}` : ""), open, () => [
+			traceTable(trace, false),
+		]);
 	return [
 		element("h2", "", title),
 		element("p", "note", file),

@@ -28,7 +28,7 @@ class WaitDetails {
 		const { locks, kinds } = this.data;
 		const what = wait.state === State.ON_LOCK && locks[wait.lock]?.name;
 		const place = this.model.placeOf(wait.stack);
-		return (what || kinds[wait.kind]) + (place ? ` in ${place}` : "");
+		return (what || kinds[wait.kind]) + (place ? `: ${place}` : "");
 	}
 
 	/** Such as "at least 2.00 s". @param {Wait} wait */
