@@ -66,16 +66,17 @@ const char *profile_module_name(const char *path)
 
 const char *profile_marker_name(uint64_t pc)
 {
-	return pc == PC_INCOMPLETE ? "[incomplete]"
-	       : pc == PC_NO_STACK ? "[no stack]"
-	       : pc == PC_MMAP     ? "[mmap]"
-	       : pc == PC_HIDDEN   ? "[hidden]"
-				   : "[unknown]";
+	return pc == PC_INCOMPLETE     ? "[incomplete]"
+	       : pc == PC_NO_STACK     ? "[no stack]"
+	       : pc == PC_MMAP         ? "[mmap]"
+	       : pc == PC_THREAD_START ? "[thread start]"
+	       : pc == PC_HIDDEN       ? "[hidden]"
+				       : "[unknown]";
 }
 
 uint64_t profile_marker_called(const char *name)
 {
-	for (uint64_t pc = PC_MMAP; pc; pc++)
+	for (uint64_t pc = PC_THREAD_START; pc; pc++)
 		if (strcmp(name, profile_marker_name(pc)) == 0)
 			return pc;
 	return 0;

@@ -173,8 +173,10 @@ struct location {
 #define PC_HIDDEN (UINT64_MAX - 3)
 /* At the root of the stacks that have called mmap, and not the allocator. */
 #define PC_MMAP (UINT64_MAX - 4)
+/* For a new thread's wait for its first turn on a CPU, when it has no stack yet. */
+#define PC_THREAD_START (UINT64_MAX - 5)
 /* For a process's name, at the root of its stacks. */
-#define PC_PROCESS (UINT64_MAX - 5)
+#define PC_PROCESS (UINT64_MAX - 6)
 #define PC_FIRST_MARKER PC_PROCESS
 
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */

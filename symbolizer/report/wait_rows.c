@@ -49,11 +49,12 @@ static struct path *find_paths(const struct view *view)
 			caller == NO_STEP ? (struct path){ .is_whole = true } : paths[caller];
 		const uintptr_t name = (uintptr_t)view_function(view, step)->name;
 		const struct frame *frame = view_frame(view, step);
+		const uint64_t pc = view_location(view, step)->pc;
 
 		paths[step] = (struct path){
 			number_of(&names, above.by_name, name),
 			number_of(&lines, (uint64_t)frame->line << 32 | above.by_line, name),
-			above.is_whole && view_location(view, step)->pc < PC_FIRST_MARKER
+			above.is_whole && (pc < PC_FIRST_MARKER || pc == PC_THREAD_START)
 		};
 	}
 	map_deinit(&names);

@@ -7,7 +7,7 @@
 #include "shared/outside_records.h"
 
 /* Those that tell one site from another. */
-#define SITE_FLAGS ((2 * WAIT_UNINTERRUPTIBLE - 1) & ~WAIT_BEGAN_EARLIER)
+#define SITE_FLAGS ((2 * WAIT_NEW_THREAD - 1) & ~WAIT_BEGAN_EARLIER)
 
 void wait_sites_deinit(struct wait_sites *sites)
 {
@@ -135,6 +135,7 @@ uint32_t wait_sites_find(struct wait_sites *sites, struct profile *profile,
 		flags & WAIT_ON_FUTEX || object > DESCRIPTOR_OTHER ? 0 : (uint32_t)object;
 	const uint32_t number = call_of(leaves, sample);
 	const bool is_whole = sample.unwound->ending == ENDING_WHOLE;
+	const bool is_new_thread = flags & WAIT_NEW_THREAD && !raw->snapshot && !raw->kernel_depth;
 	bool is_new;
 	union map_value *slot =
 		map_insert(&sites->described, (uint64_t)number << 32 | raw->labels,
@@ -163,13 +164,18 @@ uint32_t wait_sites_find(struct wait_sites *sites, struct profile *profile,
 	slot->number = index;
 	if (raw->recording->has_names)
 		take_converted(profile, raw, &site);
+	else if (is_new_thread)
+		site.stack = site.user_stack =
+			profile_stack(profile, NO_STACK, profile_marker(profile, PC_THREAD_START));
 	else if (raw->kernel_depth)
 		site.stack = drop_scheduler(profile, site.stack);
 	else
 		site.stack =
 			add_known_frames(profile, leaves, sample, number,
 					 profile_label_text(profile, raw->labels, LABEL_WCHAN));
-	if (!raw->snapshot && raw->recording->process_flags & PROCESS_KERNEL_THREAD) {
+	if (is_new_thread) {
+		sample.unwound = &no_user_stack;
+	} else if (!raw->snapshot && raw->recording->process_flags & PROCESS_KERNEL_THREAD) {
 		site.user_stack = NO_STACK;
 		sample.unwound = &no_user_stack;
 	}

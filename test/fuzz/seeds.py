@@ -86,7 +86,10 @@ def with_waits():
     journal.wait(7, 99, 9, "main", "fsync", 4, made.REPRESENTS, kernel="do_fsync io_schedule")
     journal.preempt(7, 200, 9, "main")
     journal.stretch(7, 0, 900, 300, blocked=(4, 200), preempted=(2, 50))
-    journal.wait(8, 10, 50, stack, futex=a, runnable=3)
+    journal.wait(8, 10, 50, stack, futex=a, runnable=3, number=257)
+    journal.again(257, 100)
+    journal.end(8, 20)
+    journal.wait(9, 0, 0, "", runnable=5, flags=made.PREEMPTED | made.NEW_THREAD)
     journal.holder(a, 59, 9, type=0, flags=made.RELEASED)
     for tid, lock in (8, a), (9, b), (7, a):
         journal.begin(tid, 1000, stack, futex=lock)

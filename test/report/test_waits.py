@@ -304,6 +304,28 @@ def test_pools_are_shared_out_exactly(app):
     assert "only some waits got a stack" in waits.messages and "[no stack]" in waits.messages
 
 
+def test_repeats_and_the_start_of_a_thread(app):
+    journal = start(app)
+    journal.wait(11, 0, 0, "", runnable=4, flags=made.PREEMPTED | made.NEW_THREAD)
+    journal.wait(11, 10, 20, "worker a", "fsync", kernel=FSYNC, number=1)
+    journal.wait(11, 40, 5, "worker b", "recv", number=2)
+    journal.cpu(11, 50, "worker c c c")
+    journal.again(1, 60)
+    journal.end(11, 30)
+    waits = Waits(app, finish(journal))
+    assert waits.figures == {
+        ("", CPU): (4, 1),
+        ("worker a", "disk"): (50, 2),
+        ("worker b", NETWORK): (5, 1),
+    }
+    assert waits.rows["", CPU]["frames"] == ["[thread start]"]
+    assert waits.all["whole_percent"] == 100 and all(r["is_whole"] for r in waits.rows.values())
+    # A number whose sample was lost does not stand for the older one in its place.
+    journal.again(257, 100)
+    journal.end(11, 7)
+    assert Waits(app, finish(journal)).figures["worker a", "disk"] == (50, 2)
+
+
 def test_estimates_are_marked(app):
     journal = start(app, method=3)
     journal.wait(11, 0, 90 * MS, "worker", "nanosleep", weight=9, wchan="hrtimer_nanosleep")

@@ -2,9 +2,9 @@
 from . import build, formats
 from .formats import varints, zigzag
 
-WAIT_END, THREAD_TIME, HOLDER = 21, 22, 23
+WAIT_END, THREAD_TIME, HOLDER, WAIT_AGAIN = 21, 22, 23, 24
 PREEMPTED, ON_FUTEX, TIMED, FIRST_IS_ZERO, SECOND_IS_ZERO = 1, 2, 4, 8, 16
-BEGAN_EARLIER, OUTSIDE_CALL, STOPPED, UNINTERRUPTIBLE = 32, 64, 128, 256
+BEGAN_EARLIER, OUTSIDE_CALL, STOPPED, UNINTERRUPTIBLE, NEW_THREAD = 32, 64, 128, 256, 512
 NO_WAKE_UP, REPRESENTS, UNFINISHED = 1, 2, 4
 FILE, SOCKET, PIPE, DEVICE = 1, 2, 3, 4
 MUTEX, PRIORITY_MUTEX, OWNERLESS_MUTEX, JOIN = 1, 2, 3, 4
@@ -85,13 +85,17 @@ class WaitJournal(formats.OutsideJournal):
         self.stack_sample(tid, time, stack, kernel, {}, False, weight=weight)
 
     def begin(self, tid, time, stack, call=None, kernel="", flags=0, futex=0, **more):
-        """`more` may have descriptor, wchan, weight, and at_call=False for a pc that is at none."""
+        """`more` may have descriptor, wchan, weight, a number for again(), and at_call=False for a
+        pc that is at none."""
         call = call or (futex and "futex")
         values = [flags | ON_FUTEX * bool(futex), CALLS[call] + 1 if call else 0]
         parts = self.labels({"wchan": more["wchan"]}) if "wchan" in more else {}
-        parts[formats.VALUES] = [*values, futex or more.get("descriptor", 0)]
+        parts[formats.VALUES] = [*values, futex or more.get("descriptor", 0), more.get("number", 0)]
         at_call, weight = more.get("at_call", bool(call)), more.get("weight", 1)
         self.stack_sample(tid, time, stack, kernel, parts, at_call, event=1, weight=weight)
+
+    def again(self, number, time):
+        self.add(WAIT_AGAIN, varints(number, time))
 
     def end(self, tid, blocked=0, runnable=0, flags=0):
         self.add(WAIT_END, varints(tid, flags, blocked, runnable))
