@@ -29,10 +29,13 @@ uint64_t perf_microseconds(uint64_t nanoseconds)
 
 long perf_ring_map(struct perf_ring *ring, int fd, uint32_t size, enum ring_role role)
 {
+	/* Every page of a ring for switches is soon used, and one call maps them faster than a
+	 * fault for each. */
+	const int flags = MAP_SHARED | (role >= RING_SWITCHES ? MAP_POPULATE : 0);
 	void *memory;
 	const long result = fd < 0 ? fd
 				   : sys_map(&memory, perf_page_size() + size,
-					     PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+					     PROT_READ | PROT_WRITE, flags, fd);
 
 	*ring = (struct perf_ring){ .fd = fd, .size = size, .role = role };
 	if (result)
@@ -128,6 +131,17 @@ void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 		    struct wire_bytes pieces[2])
 {
 	view_at(ring, ring->tail + offset, size, pieces);
+}
+
+const uint64_t *perf_ring_numbers(const struct perf_ring *ring, uint32_t offset, size_t count,
+				  uint64_t *room)
+{
+	const uint32_t start = (ring->tail + offset) & (ring->size - 1);
+
+	if (start % sizeof(*room) == 0 && count * sizeof(*room) <= ring->size - start)
+		return (const uint64_t *)(ring->data + start);
+	copy_at(ring, start, room, count * sizeof(*room));
+	return room;
 }
 
 void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, size_t size)

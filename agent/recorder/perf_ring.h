@@ -58,6 +58,30 @@ void perf_ring_copy(const struct perf_ring *ring, uint32_t offset, void *to, siz
 void perf_ring_view(const struct perf_ring *ring, uint32_t offset, size_t size,
 		    struct wire_bytes pieces[2]);
 
+/* The result lies in the ring if it can, and otherwise in `room`. */
+const uint64_t *perf_ring_numbers(const struct perf_ring *ring, uint32_t offset, size_t count,
+				  uint64_t *room);
+
+/* The pid and the tid that lie at an offset. */
+static inline struct perf_record_end perf_ring_ids(const struct perf_ring *ring, uint32_t offset)
+{
+	const union {
+		uint64_t number;
+		uint32_t ids[2];
+	} both = { perf_ring_number(ring, offset) };
+
+	return (struct perf_record_end){ both.ids[0], both.ids[1], ring->time };
+}
+
+static inline struct perf_sample_start perf_ring_sample_start(const struct perf_ring *ring)
+{
+	const struct perf_record_end ids =
+		perf_ring_ids(ring, sizeof(ring->header) + sizeof(uint64_t));
+
+	return (struct perf_sample_start){ perf_ring_number(ring, sizeof(ring->header)), ids.pid,
+					   ids.tid, ids.time };
+}
+
 /* Shows each record that has been taken in, or all but the first, as the first of a copy. */
 void perf_ring_visit(const struct perf_ring *ring, bool skips_first,
 		     void (*visit)(const struct perf_ring *copy, void *arg), void *arg);

@@ -25,12 +25,12 @@ static size_t take_chain(struct cursor *in, uint64_t chain[JOURNAL_MAX_KERNEL_DE
 	const uint32_t count = (uint32_t)take_number(in), end = in->offset + count * 8;
 	const size_t kept = count < JOURNAL_MAX_KERNEL_DEPTH ? count : JOURNAL_MAX_KERNEL_DEPTH;
 	size_t depth = 0;
+	const uint64_t *entries = perf_ring_numbers(in->ring, in->offset, kept, chain);
 
-	take_bytes(in, chain, kept * sizeof(*chain));
 	in->offset = end;
 	for (size_t i = 0; i < kept; i++)
-		if (chain[i] < PERF_CONTEXT_MAX)
-			chain[depth++] = chain[i];
+		if (entries[i] < PERF_CONTEXT_MAX)
+			chain[depth++] = entries[i];
 	return depth;
 }
 
@@ -38,11 +38,15 @@ static void take_user_state(struct cursor *in, const struct perf_event_attr *att
 			    struct user_state *user)
 {
 	const uint64_t abi = take_number(in), mask = attr->sample_regs_user;
-	uint64_t registers[64];
+	const uint32_t count = (uint32_t)__builtin_popcountll(mask);
+	uint64_t spare[64];
 
 	if (!abi) /* It is a kernel thread. */
 		return;
-	take_bytes(in, registers, (size_t)__builtin_popcountll(mask) * sizeof(*registers));
+
+	const uint64_t *registers = perf_ring_numbers(in->ring, in->offset, count, spare);
+
+	in->offset += count * (uint32_t)sizeof(*registers);
 	user->word_size = abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
 
 	const uint32_t room = (uint32_t)take_number(in), start = in->offset;
@@ -179,10 +183,9 @@ void perf_samples_take(struct perf_samples *samples, const struct perf_ring *rin
 bool perf_samples_read_switch(const struct perf_samples *samples, const struct perf_ring *ring,
 			      struct taken_sample *sample, uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH])
 {
-	struct cursor in = { ring, sizeof(ring->header) };
-	struct perf_sample_start start;
+	const struct perf_sample_start start = perf_ring_sample_start(ring);
+	struct cursor in = { ring, sizeof(ring->header) + sizeof(start) };
 
-	take_bytes(&in, &start, sizeof(start));
 	sample->tid = start.tid;
 	sample->kernel_chain = chain;
 	if (!(sample->kernel_depth = take_chain(&in, chain)))

@@ -16,10 +16,7 @@ void perf_waits_init(struct perf_waits *waits, struct perf_samples *samples)
 
 static struct perf_record_end end_of(const struct perf_ring *ring)
 {
-	struct perf_record_end end;
-
-	perf_ring_copy(ring, ring->header.size - (uint32_t)sizeof(end), &end, sizeof(end));
-	return end;
+	return perf_ring_ids(ring, ring->header.size - (uint32_t)sizeof(struct perf_record_end));
 }
 
 struct search {
@@ -117,13 +114,11 @@ static void take_stacks_until(struct perf_waits *waits, struct perf_ring *ring,
 	struct perf_ring *stacks = ring + (RING_SWITCH_STACKS - RING_SWITCHES);
 
 	for (; !perf_ring_is_empty(stacks) && stacks->time <= ring->time; perf_ring_drop(stacks)) {
-		struct perf_sample_start start;
-
 		if (!waiter || stacks->header.type != PERF_RECORD_SAMPLE ||
 		    stacks->time < ring->dropped_time)
 			continue;
-		perf_ring_copy(stacks, sizeof(stacks->header), &start, sizeof(start));
-		if (start.tid == waiter->tid && !waiter_has_sample(&waits->waiters, waiter))
+		if (perf_ring_sample_start(stacks).tid == waiter->tid &&
+		    !waiter_has_sample(&waits->waiters, waiter))
 			take_stack(waits, waiter, stacks);
 	}
 }
@@ -207,10 +202,9 @@ static void take_switch(struct perf_waits *waits, struct perf_ring *ring, uint64
 static void take_waker(struct perf_waits *waits, const struct perf_ring *ring, uint32_t offset,
 		       const struct watched_lock *lock, uint64_t time_us)
 {
-	struct perf_sample_start start;
+	const struct perf_sample_start start = perf_ring_sample_start(ring);
 	uint64_t abi, values[2], arguments[FUTEX_ARGUMENTS] = { 0 };
 
-	perf_ring_copy(ring, sizeof(ring->header), &start, sizeof(start));
 	perf_ring_copy(ring, offset, &abi, sizeof(abi));
 	if (!abi || start.pid != lock->pid)
 		return;
@@ -274,7 +268,7 @@ void perf_waits_take(struct perf_waits *waits, struct perf_ring *ring)
 {
 	const uint64_t time_us = perf_microseconds(ring->time);
 
-	if (!waiters_have_room(&waits->waiters))
+	if (waits->waiters.recording->settings->max_size && !waiters_have_room(&waits->waiters))
 		perf_waits_rotate(waits, time_us);
 	waits->taken_ring = ring;
 	if (ring->header.type == PERF_RECORD_SAMPLE)

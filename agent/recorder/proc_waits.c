@@ -6,8 +6,11 @@
 #define CLOCK_SINCE_BOOT 7
 #define STRETCH_US SECONDS(1)
 #define LONGEST_PAUSE_US MS(100)
-/* The looks take no more than this part of a processor. */
-#define TIME_FOR_COST 4
+/* The looks take the first part of a processor at most, or the second where that would leave them
+ * further apart than USEFUL_PAUSE_US. */
+#define TIME_FOR_COST 25
+#define LEAST_TIME_FOR_COST 4
+#define USEFUL_PAUSE_US MS(30)
 /* Each thread's time is rounded down to a microsecond, and the process's too. */
 #define ROUNDING_US 8
 
@@ -359,12 +362,20 @@ static void wake_waiter(struct waiter *waiter, void *arg)
 		process->has_active_threads = true;
 }
 
+static uint64_t pause_for_cost(uint64_t cost_us)
+{
+	if (TIME_FOR_COST * cost_us < USEFUL_PAUSE_US)
+		return TIME_FOR_COST * cost_us;
+	return LEAST_TIME_FOR_COST * cost_us > USEFUL_PAUSE_US ? LEAST_TIME_FOR_COST * cost_us
+							       : USEFUL_PAUSE_US;
+}
+
 /* The looks come at uneven times, so that they cannot keep step with the program. */
 static uint64_t plan_look(struct proc_waits *waits, uint64_t cost_us)
 {
 	const uint64_t period_us = waits->waiters.recording->settings->period_us;
 	const uint64_t least_us =
-		TIME_FOR_COST * (cost_us < waits->cost_us ? cost_us : waits->cost_us);
+		pause_for_cost(cost_us < waits->cost_us ? cost_us : waits->cost_us);
 	const uint64_t idle_us = waits->looked_us > waits->changed_us
 					 ? (waits->looked_us - waits->changed_us) / 8
 					 : 0;

@@ -24,7 +24,7 @@ bool family_read_registers(struct user_state *user, const uint64_t *values, uint
 	const unsigned count = is_wide ? AARCH64_SP : ARM_PC;
 
 	for (unsigned i = 0; i < count; i++)
-		snapshot->registers[i] = is_wide ? values[i] : (uint32_t)values[i];
+		snapshot->registers[i] = values[i] & (is_wide ? UINT64_MAX : UINT32_MAX);
 	snapshot->known = (1u << count) - 1 - (is_wide ? 0 : 1u << ARM_SP);
 	snapshot->sp = is_wide ? values[AARCH64_SP] : (uint32_t)values[ARM_SP];
 	/* Until 2020, arm64 kernels gave a 32-bit process's pc only in the 64-bit place. */
