@@ -169,6 +169,7 @@ static uint32_t take_snapshot(struct stacker *stacker, const struct raw_sample *
 	thread_state_init(&thread, arch, snapshot);
 	thread.calls_allocator =
 		stacker->profile->kind.is_allocations || snapshot->flags & SAMPLE_AT_ALLOCATOR;
+	thread.is_blocked |= sample->wait && !sample->kernel_depth;
 	thread.may_be_in_kernel |= sample->kernel_depth != 0;
 	thread.memory = sample->stack_copy.size ? &copy.memory : &context->memory.memory;
 	sparse_memory_load(&context->memory, sample->words);

@@ -30,12 +30,6 @@ static bool register_is(const struct thread_state *thread, unsigned number, uint
 	return thread->registers.known >> number & 1 && thread->registers.values[number] == value;
 }
 
-/* It was read through /proc while it waited in a system call. */
-static bool is_blocked(const struct thread_state *thread)
-{
-	return thread->has_all_of_stack && !thread->has_status;
-}
-
 /* A new thread begins with its parent's pc and registers, but none of its parent's callers. A child
  * that was given no stack of its own, as by fork, does have them. */
 static void settle_clone(const struct walk_task *task, struct walk_plan *plan,
@@ -114,7 +108,7 @@ void doubts_settle(const struct walk_task *task, struct walk_plan *plan)
 	    !doubts->call.is_clone3 && settle_last_call(task, plan, doubts))
 		return;
 	settle_status(task, plan, doubts);
-	if (!is_blocked(task->thread) && (doubts->call.is_clone || doubts->call.is_clone3))
+	if (!task->thread->is_blocked && (doubts->call.is_clone || doubts->call.is_clone3))
 		settle_clone(task, plan, doubts->call);
 	else if (task->thread->may_be_in_kernel && doubts->pending && !plan->depth)
 		settle_pending(task, plan, doubts->pending);

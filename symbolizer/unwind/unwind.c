@@ -40,6 +40,7 @@ void thread_state_init(struct thread_state *thread, const struct arch *arch,
 		.may_be_in_kernel = !has_status && !(flags & SAMPLE_IN_USER_CODE),
 		.is_cut = flags & (SAMPLE_COPY_FULL | SAMPLE_COPY_SHORT),
 		.has_all_of_stack = flags & SAMPLE_ALL_OF_STACK,
+		.is_blocked = flags & SAMPLE_ALL_OF_STACK && !has_status,
 		.is_not_by_return = flags & SAMPLE_NOT_BY_RETURN,
 		.registers.known = snapshot->known | 1u << arch->sp,
 	};
@@ -105,7 +106,7 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		doubts_settle_vector_length(&task, &plan);
 		result = walk_thread(&task, &plan, reusable);
 	}
-	if (thread->has_all_of_stack && result.ending != ENDING_WHOLE) {
+	if ((thread->has_all_of_stack || thread->is_blocked) && result.ending != ENDING_WHOLE) {
 		lost_return_settle(&task, &plan, result.ending);
 		result = walk_thread(&task, &plan, NULL);
 	}

@@ -27,6 +27,8 @@ struct thread_state {
 	bool is_not_by_return; /* The pc is in no code, and was not popped off the stack. */
 	struct registers registers;
 	struct stack_memory *memory;
+	/* It was read through /proc while it waited, so its link register is not known. */
+	bool is_blocked;
 };
 
 /* Fills in all that a snapshot says. That leaves `memory` and `calls_allocator`. */
