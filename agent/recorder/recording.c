@@ -129,7 +129,8 @@ bool recording_open(struct recording *recording, enum outside_method method,
 	proc_read(file->release, sizeof(file->release), "/proc/sys/kernel/osrelease");
 	file->identity = proc_boot_identity();
 	file->stacks = (struct stack_watch){ .writer = &file->writer,
-					     .is_whole_board = !settings->pid_count };
+					     .is_whole_board = !settings->pid_count,
+					     .is_seldom = !settings->pid_count || settings->waits };
 	file->event = *event;
 	file->scope =
 		(struct scope_record){ method, recording->sees_whole_board,

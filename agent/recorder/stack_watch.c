@@ -102,7 +102,7 @@ static bool is_due(struct stack_watch *watch, struct look_schedule *schedule, ui
 	const uint64_t now = sys_now();
 
 	return look_budget_allows(&watch->budget, now) &&
-	       look_take(schedule, &watch->budget, now, (size_t)size, watch->is_whole_board);
+	       look_take(schedule, &watch->budget, now, (size_t)size, watch->is_seldom);
 }
 
 static void end_round(struct round *round)

@@ -8,6 +8,7 @@
 struct stack_watch {
 	struct journal_writer *writer;
 	bool is_whole_board; /* There, threads get fewer looks, and only once they have a sample. */
+	bool is_seldom;      /* The recording has other costs, so threads get fewer looks. */
 	struct look_budget budget;
 };
 
