@@ -5,8 +5,10 @@ import os
 import sys
 import tempfile
 
+from support.report import use_build
+
 from . import agent, cores, crash_files, desktop, go, guard, heap, outside, perf_data
-from . import reach, search, speed, stacks, waits_cost
+from . import reach, search, speed, stacks, waits, waits_cost
 
 PARTS = {
     "own": stacks.own_programs,
@@ -20,6 +22,7 @@ PARTS = {
     "kernel": agent.on_the_real_kernel,
     "real-time": agent.real_time,
     "outside": outside.reach,
+    "waits": waits.reach,
     "stress": agent.stress,
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,
@@ -38,10 +41,14 @@ PARTS = {
     "perf-data": perf_data.reading,
 }
 
+use_build("host")
 print("Everything on the ARM side runs under emulation.")
 chosen = sys.argv[1:] or list(PARTS)
 PARTS["outside-cost"] = outside.cost  # The last table of `outside`, alone.
 # The tables of `waits`, each alone.
+PARTS["waits-times"] = waits.times
+PARTS["waits-stacks"] = waits.stacks
+PARTS["waits-holders"] = waits.holders
 PARTS["waits-slowdown"] = waits_cost.slowdown
 PARTS["waits-idle"] = waits_cost.idle
 PARTS["waits-storm"] = waits_cost.storm

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from outside.scripts import LAUNCHER, shell
 from support import accounting, build, formats, nginx
-from support.board import VirtualBoard
+from support.board import COUNTED_TIME, VirtualBoard
 from support.paths import CACHE, ROOT, TOP, TRIPLET, run
 from support.report import tool
 
@@ -23,9 +23,6 @@ INSTALLED = {
     **{name: ("programs", f"usr/bin/{name}") for name in FIVE[2:]},
 }
 OURS = "./crossprof-agent --all -F 100"
-# The board's clock counts instructions, so the host cannot delay its timers. With this clock, qemu
-# 7.2 does not boot a second core.
-COUNTED_TIME = {"cores": 1, "timing": "shift=1,sleep=off"}
 RECORDERS = ("crossprof-agent", "perf")
 KERNEL_START = 0xBF000000
 PERF = "perf record -q -a -e cpu-clock -F 100 --no-buildid-cache --call-graph dwarf"

@@ -6,11 +6,12 @@ from pathlib import Path
 from outside.scripts import shell
 from outside.waits import THINNED, Account, recorded
 from support import build
+from support.board import COUNTED_TIME
 from support.paths import ROOT
 from support.report import Stacks
 
 from .common import row
-from .outside import COUNTED_TIME, board_with, percent
+from .outside import board_with, percent
 
 OURS = "./crossprof-agent --waits -o run.prof"
 BY_PROC = f"./deny enosys perf_event_open {OURS}"

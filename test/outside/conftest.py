@@ -2,6 +2,11 @@ import contextlib
 
 import pytest
 
+from support.board import COUNTED_TIME, Desktop, VirtualBoard
+from support.paths import IS_DESKTOP
+
+pytest.register_assert_rewrite("outside.wait_checks")
+
 
 @pytest.fixture(scope="session")
 def own_folder(tmp_path_factory):
@@ -14,3 +19,14 @@ def own_folder(tmp_path_factory):
             yield folder
 
     return enter
+
+
+@pytest.fixture(scope="session")
+def counted(work):
+    """A board on which a recorder always comes in time, since its clock counts instructions. The
+    desktop is fast enough as it is."""
+    if IS_DESKTOP:
+        yield Desktop()
+        return
+    with VirtualBoard(work, name="counted", **COUNTED_TIME) as machine:
+        yield machine

@@ -1,8 +1,10 @@
 """A recording of waits beside the program's own account. Times are in microseconds."""
+import json
 from collections import Counter, defaultdict, namedtuple
 from pathlib import Path
 
 from support import formats
+from support.report import crossprof
 
 from .recordings import Journal
 
@@ -57,7 +59,7 @@ class Account:
         ]
         self.waits = [span(*row) for row in rows["wait"]]
         self.holds = sorted((span(*row) for row in rows["hold"]), key=lambda each: each.start)
-        self.disturbances = dict(zip(("EINTR", "short counts", "signals"), *rows["disturbed"]))
+        self.disturbances = tuple(map(sum, zip(*rows["disturbed"])))  # EINTR, short counts, signals
 
     def at(self, site):
         return [each for each in self.waits if each.name == site]
@@ -138,3 +140,55 @@ def recorded(name, folder="."):
     """NAME.prof, and the account in NAME.out on the same clock."""
     journal = WaitJournal(Path(folder, f"{name}.prof"))
     return journal, Account(Path(folder, f"{name}.out").read_text(), journal.origin)
+
+
+class Report:
+    """What `crossprof --json` says of the waits."""
+
+    def __init__(self, board, *arguments):
+        result = crossprof("--json", "--sysroot", board.root, *arguments)
+        assert "damaged" not in result.stderr, result.stderr
+        self.messages, self.json = result.stderr, json.loads(result.stdout)
+        self.waits = self.json["waits"]
+        self.threads = {each["tid"]: each for each in self.waits["threads"]}
+
+    def rows(self, *functions, kind=None):
+        """The stacks that have all of these functions."""
+        found = (each for each in self.waits["stacks"] if set(functions) <= set(each["frames"]))
+        return [each for each in found if kind in (None, each["kind"])]
+
+    def time(self, *functions, kind=None):
+        return sum(each["time_us"] for each in self.rows(*functions, kind=kind))
+
+    def count(self, *functions, kind=None):
+        return sum(each["count"] for each in self.rows(*functions, kind=kind))
+
+    def lock(self, name):
+        (found,) = (each for each in self.json["locks"] if each["name"] == name)
+        return found
+
+
+def judge_holders(report, account):
+    """Gives each lock wait over 5 ms a verdict. It is wrong if any part of it is given to a thread
+    that did not have the lock during that part. It is right if the thread that had the lock for
+    most of the wait, or within a tenth of that, comes first. Otherwise it is unknown.
+
+    Returns the waits by verdict, and the share of their time that went to a thread which did not
+    have the lock at that very moment."""
+    verdicts, misplaced, total = defaultdict(list), 0, 0
+    for wait in report.json["lock_waits"]:
+        lock = report.json["locks"][wait["lock"]]["name"]
+        if wait["blocked_us"] <= 5000 or not any(each.name == lock for each in account.holds):
+            continue
+        truth, named, is_wrong = Counter(), Counter(), False
+        for piece in wait["holders"]:
+            span = Span(lock, piece["tid"], piece["from_us"], piece["to_us"])
+            holders = account.holders(lock, span)
+            is_wrong |= span.tid is not None and span.tid not in holders
+            truth.update(holders)
+            named[span.tid] += span.length
+            misplaced += span.length - holders[span.tid] if span.tid else 0
+            total += span.length
+        is_right = truth[named.most_common(1)[0][0]] >= 0.9 * max(truth.values())
+        verdicts["wrong" if is_wrong else "right" if is_right else "unknown"].append(wait)
+    return verdicts, misplaced / total

@@ -12,7 +12,7 @@ static atomic_int is_over;
 NOINLINE static void flush_journal(int journal)
 {
 	static char entries[256 << 10];
-	nanoseconds taken = take(&db, "flush_journal");
+	nanoseconds taken = TAKE(&db, "flush_journal");
 
 	/* A file in memory takes no time to flush, so go on for as long as a slow disk would. */
 	do {
@@ -24,9 +24,9 @@ NOINLINE static void flush_journal(int journal)
 
 NOINLINE static void backoff(void)
 {
-	nanoseconds taken = take(&cfg, "backoff_lock");
+	nanoseconds taken = TAKE(&cfg, "backoff_lock");
 
-	TIMED("backoff", rest(100 * MS));
+	TIMED("backoff", REST(100 * MS));
 	give_back(&cfg, "cfg", taken);
 }
 
@@ -37,7 +37,7 @@ NOINLINE static void compute(void)
 
 NOINLINE static void lookup(void)
 {
-	nanoseconds taken = take(&db, "lookup");
+	nanoseconds taken = TAKE(&db, "lookup");
 
 	compute();
 	give_back(&db, "db", taken);
@@ -45,7 +45,7 @@ NOINLINE static void lookup(void)
 
 NOINLINE static void read_config(void)
 {
-	give_back(&cfg, "cfg", take(&cfg, "read_config"));
+	give_back(&cfg, "cfg", TAKE(&cfg, "read_config"));
 }
 
 NOINLINE static void writer(void *unused __attribute__((unused)))

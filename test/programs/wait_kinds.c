@@ -62,7 +62,7 @@ static struct timespec in_an_hour(void)
 #define MUTEX_WAIT(name)                                                                           \
 	STEP(in_##name)                                                                            \
 	{                                                                                          \
-		give_back(&it->mutex, #name, take(&it->mutex, #name));                             \
+		give_back(&it->mutex, #name, TAKE(&it->mutex, #name));                             \
 	}
 
 MUTEX_WAIT(mutex)
@@ -83,7 +83,7 @@ STEP(in_timedlock)
 
 STEP(hold_mutex)
 {
-	nanoseconds taken = take(&it->mutex, "hold_mutex");
+	nanoseconds taken = TAKE(&it->mutex, "hold_mutex");
 
 	delay(it);
 	give_back(&it->mutex, it->name, taken);

@@ -28,7 +28,7 @@ static void end_after(const char *milliseconds)
 static inline __attribute__((always_inline)) void work_for(nanoseconds length)
 {
 	for (nanoseconds until = now() + length; now() < until;)
-		count_to(2000);
+		count_to(20000);
 }
 
 /* For the threads that start later too. */
@@ -60,7 +60,7 @@ NOINLINE static void take_turns(void *first_seed)
 	while (!is_over) {
 		/* Most holds are shorter than a recorder needs to look. */
 		nanoseconds length = about(12 * MS >> rand_r(&seed) % 6, &seed);
-		nanoseconds taken = take(&baton, "take_turns");
+		nanoseconds taken = TAKE(&baton, "take_turns");
 
 		(rand_r(&seed) % 3 ? hold_asleep : hold_busy)(length);
 		give_back(&baton, "baton", taken);

@@ -79,13 +79,12 @@ static inline void note_span(const char *type, const char *name, nanoseconds fro
 		note_span("wait", site, began, now());                                             \
 	} while (0)
 
-/* Returns the moment to pass to give_back. */
-static inline __attribute__((always_inline)) nanoseconds take(pthread_mutex_t *lock,
-							      const char *site)
-{
-	TIMED(site, CHECK(pthread_mutex_lock(lock) == 0));
-	return now();
-}
+/* Gives the moment to pass to give_back. It is a macro so that reports name the caller. */
+#define TAKE(lock, site)                                                                           \
+	({                                                                                         \
+		TIMED(site, CHECK(pthread_mutex_lock(lock) == 0));                                 \
+		now();                                                                             \
+	})
 
 static inline __attribute__((always_inline)) void give_back(pthread_mutex_t *lock, const char *name,
 							    nanoseconds taken)
@@ -103,11 +102,14 @@ static inline void expect(long result, long wanted)
 	++*(result < 0 ? &interrupted : &cut_short);
 }
 
-static inline __attribute__((always_inline)) void rest(nanoseconds length)
-{
-	struct timespec time = { length / (1000 * MS), length % (1000 * MS) };
+#define REST(length)                                                                               \
+	expect(nanosleep(&(struct timespec){ (length) / (1000 * MS), (length) % (1000 * MS) },     \
+			 NULL),                                                                    \
+	       0)
 
-	expect(nanosleep(&time, NULL), 0);
+static inline void rest(nanoseconds length)
+{
+	REST(length);
 }
 
 /* From half of `mean` to one and a half times it. */

@@ -4,12 +4,17 @@ import lzma
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 from .paths import BUILD, CACHE, PRELOAD, ROOT, TOP, TRIXIE_ROOT, run
+
+# The board's clock counts instructions, so the host cannot delay its timers. With this clock, qemu
+# 7.2 does not boot a second core.
+COUNTED_TIME = {"cores": 1, "timing": "shift=1,sleep=off"}
 
 
 class Board:
@@ -109,6 +114,7 @@ class VirtualBoard(Board):
         self.options += ["-append", f"console=ttyAMA0 quiet panic=-1 {kernel_options}"]
         self.options += [word for device in devices for word in ("-device", device)]
         self.options += ["-icount", timing] if timing else []
+        self.counts_time = bool(timing)
         self.shared = [Path(work), BUILD, CACHE, TOP / "test"]
         self.numbers = itertools.count()
 
@@ -170,11 +176,14 @@ class VirtualBoard(Board):
         line = shlex.join(["timeout", "-s", "KILL", str(timeout), *map(str, words)])
         Path(f"{job}.new").write_text(f"cd {shlex.quote(os.getcwd())} && exec {line}\n")
         os.rename(f"{job}.new", f"{job}.sh")
+        self.qemu.send_signal(signal.SIGCONT)
         deadline = time.monotonic() + timeout + 120
         while not os.path.exists(f"{job}.status"):
             alive = self.qemu.poll() is None and time.monotonic() < deadline
             assert alive, "the board has stopped:\n" + (self.folder / "console").read_text()
             time.sleep(0.02)
+        if self.counts_time:  # Its clock skips idle time, so it would use a core between jobs.
+            self.qemu.send_signal(signal.SIGSTOP)
         status, out, err = (Path(f"{job}.{part}").read_text() for part in ("status", "out", "err"))
         assert not check or int(status) == 0, f"{command}: {status}\n{out}\n{err}"
         return subprocess.CompletedProcess(command, int(status), out, err)
