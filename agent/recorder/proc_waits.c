@@ -8,7 +8,7 @@
 #define LONGEST_PAUSE_US MS(100)
 /* The looks take the first part of a processor at most, or the second where that would leave them
  * further apart than USEFUL_PAUSE_US. */
-#define TIME_FOR_COST 25
+#define TIME_FOR_COST 28
 #define LEAST_TIME_FOR_COST 4
 #define USEFUL_PAUSE_US MS(30)
 /* Each thread's time is rounded down to a microsecond, and the process's too. */

@@ -7,8 +7,8 @@
 
 struct stack_watch {
 	struct journal_writer *writer;
-	bool is_whole_board; /* There, threads get fewer looks, and only once they have a sample. */
-	bool is_seldom;      /* The recording has other costs, so threads get fewer looks. */
+	bool is_whole_board; /* There, a thread gets looks only once it has a sample. */
+	bool is_seldom;      /* Threads get fewer looks, as the recording has other costs. */
 	struct look_budget budget;
 };
 
