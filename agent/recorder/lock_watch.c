@@ -142,7 +142,10 @@ static void read_lock(struct lock_watch *watch, struct watched_lock *lock)
 	if (record.type != FUTEX_UNKNOWN)
 		*trial_of(watch, lock) = (struct lock_trial){ lock->pid, 0, lock->futex.address,
 							      record.type == FUTEX_JOIN };
-	if (record.type != FUTEX_UNKNOWN && !(watch->checks_waiters && may_have_woken(lock)))
+	if (lock->holder && watch->is_out_of_date &&
+	    watch->is_out_of_date(watch->arg, lock->holder))
+		lock->next_read_us = before;
+	else if (record.type != FUTEX_UNKNOWN && !(watch->checks_waiters && may_have_woken(lock)))
 		write_holder(watch, process, record);
 }
 

@@ -35,6 +35,10 @@ struct lock_watch {
 	} trials[64];
 	/* It is set where the journal cannot tell when a waiter was woken. */
 	bool checks_waiters;
+	/* Optional. Whether the journal has this thread in a wait that it has in fact left, which
+	 * would then seem to be what it did with the lock. */
+	bool (*is_out_of_date)(void *arg, uint32_t tid);
+	void *arg;
 };
 
 /* For a thread that has begun this wait. Returns null if it is not for a lock. */

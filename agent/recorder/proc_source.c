@@ -64,7 +64,7 @@ static bool search(struct poller *poller)
 
 	poller->searched_us = sys_now();
 	if (!poller->recording->settings->pid_count)
-		return search_board(poller);
+		return !lineage->has_started || search_board(poller);
 	lineage_update(lineage, false);
 
 	const uint64_t periods = lineage->cpu_us / lineage->meter.period_us;
@@ -139,7 +139,8 @@ static void start(void *state)
 	sys_raise_priority();
 	search(poller);
 	poller->lineage.has_started = true;
-	search(poller);
+	/* Our child has started its program by the first step. */
+	poller->searched_us = 0;
 }
 
 static void close_source(void *state)

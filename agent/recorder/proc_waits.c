@@ -6,10 +6,9 @@
 #define CLOCK_SINCE_BOOT 7
 #define STRETCH_US SECONDS(1)
 #define LONGEST_PAUSE_US MS(100)
-/* The looks take the first part of a processor at most, or the second where that would leave them
- * further apart than USEFUL_PAUSE_US. */
+/* The looks take this part of a processor at most. Where that would leave them further apart than
+ * USEFUL_PAUSE_US, they take up to half a processor, or a quarter of the only one. */
 #define TIME_FOR_COST 28
-#define LEAST_TIME_FOR_COST 4
 #define USEFUL_PAUSE_US MS(30)
 /* Each thread's time is rounded down to a microsecond, and the process's too. */
 #define ROUNDING_US 8
@@ -33,18 +32,6 @@ struct look {
 	uint64_t explained_us; /* The CPU time that the threads have used since their last look. */
 };
 
-void proc_waits_init(struct proc_waits *waits, struct recording *recording)
-{
-	const uint32_t self = waits->own_pid = (uint32_t)sys(getpid);
-	struct task_schedule schedule;
-
-	waiters_init(&waits->waiters, recording, sizeof(struct polled_thread));
-	waits->waiters.locks.checks_waiters = true;
-	waits->has_schedstat = task_schedule_read(self, self, &schedule) && schedule.turns;
-	waits->random = (uint32_t)sys_now();
-	recording->totals.notes |= OUTSIDE_WAITS_ESTIMATED;
-}
-
 static bool read_schedule(const struct proc_waits *waits, uint32_t pid, uint32_t tid,
 			  struct task_schedule *schedule)
 {
@@ -63,6 +50,33 @@ static bool read_schedule(const struct proc_waits *waits, uint32_t pid, uint32_t
 static bool has_run(const struct task_schedule *before, const struct task_schedule *after)
 {
 	return before->turns != after->turns || before->running_us != after->running_us;
+}
+
+static bool has_left_wait(void *arg, uint32_t tid)
+{
+	struct proc_waits *waits = arg;
+	const struct polled_thread *thread =
+		(struct polled_thread *)waiters_find(&waits->waiters, tid);
+	struct task_schedule schedule;
+
+	return thread && thread->waiter.state == WAITER_BLOCKED &&
+	       read_schedule(waits, thread->waiter.pid, tid, &schedule) &&
+	       has_run(&thread->schedule, &schedule);
+}
+
+void proc_waits_init(struct proc_waits *waits, struct recording *recording)
+{
+	const uint32_t self = waits->own_pid = (uint32_t)sys(getpid);
+	struct task_schedule schedule;
+
+	waiters_init(&waits->waiters, recording, sizeof(struct polled_thread));
+	waits->waiters.locks.checks_waiters = true;
+	waits->waiters.locks.is_out_of_date = has_left_wait;
+	waits->waiters.locks.arg = waits;
+	waits->has_schedstat = task_schedule_read(self, self, &schedule) && schedule.turns;
+	waits->cores = proc_visit_cores(NULL, NULL);
+	waits->random = (uint32_t)sys_now();
+	recording->totals.notes |= OUTSIDE_WAITS_ESTIMATED;
 }
 
 /* New code cannot run without a page fault. */
@@ -84,22 +98,24 @@ static void update_mappings(const struct look *look)
 	}
 }
 
-/* Leaves its sample in the reader if the result is BLOCKED_TAKEN. */
+/* Leaves its sample in the reader if the result is BLOCKED_TAKEN. A wait that has ended meanwhile
+ * counts with no stack, or else its time would go to the longer ones. */
 static enum blocked_result capture(const struct look *look, uint32_t tid,
 				   const struct task_schedule *before)
 {
+	struct blocked_reader *reader = &look->waits->waiters.reader;
+	const enum blocked_result result = blocked_read(reader, look->process, tid);
 	struct task_schedule after;
 
-	update_mappings(look);
-
-	const enum blocked_result result =
-		blocked_read(&look->waits->waiters.reader, look->process, tid);
-
-	return result != BLOCKED_TAKEN ||
-			       (read_schedule(look->waits, look->process->pid, tid, &after) &&
-				!has_run(before, &after))
-		       ? result
-		       : BLOCKED_RUNNABLE;
+	if (result == BLOCKED_TAKEN &&
+	    (!read_schedule(look->waits, look->process->pid, tid, &after) ||
+	     has_run(before, &after))) {
+		reader->sample.user.word_size = 0;
+		reader->facts = (struct wait_facts){ 0 };
+	}
+	if (result == BLOCKED_TAKEN && reader->sample.user.word_size)
+		update_mappings(look);
+	return result;
 }
 
 static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time_us)
@@ -108,19 +124,18 @@ static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t ti
 	waiter_change(waiters, waiter, WAITER_UNSEEN, time_us, 0);
 }
 
-static void begin_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time_us,
-		       uint32_t count)
+static void begin_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time_us)
 {
 	waiter->state = WAITER_BLOCKED;
 	if (waiter->since_us < time_us)
 		waiter->since_us = time_us;
-	waiters->reader.sample.weight = count ?: 1;
 	waiter_write_wait(waiters, waiter, &waiters->reader.sample);
 }
 
 /*
  * The time for which it was blocked before the last look belongs to the wait that it was in. What
- * came after is shared between that wait and the one that it is in now.
+ * came after is shared between that wait and the one that it is in now. If it has had others in
+ * between, each of the two gets at most half of the time between the looks.
  */
 static void share_out(const struct look *look, struct polled_thread *thread, uint64_t blocked_us,
 		      uint32_t sleeps, bool is_blocked)
@@ -135,16 +150,17 @@ static void share_out(const struct look *look, struct polled_thread *thread, uin
 	const uint64_t known_us = look->now_us - gap_us - thread->settled_us;
 	const uint64_t rest_us = blocked_us > known_us ? blocked_us - known_us : 0;
 	const uint64_t recent_us = rest_us < gap_us ? rest_us : gap_us;
-	const uint64_t new_us = !is_blocked ? 0 : was_blocked ? recent_us / 2 : recent_us;
+	const uint32_t ends = (uint32_t)was_blocked + is_blocked,
+		       others = sleeps - (sleeps && is_blocked);
+	const uint64_t even_us = ends ? recent_us >> (ends - 1) : 0;
+	const uint64_t each_us = others && even_us > gap_us / 2 ? gap_us / 2 : even_us;
 
 	if (was_blocked)
-		end_wait(waiters, waiter, thread->settled_us + blocked_us - new_us);
-	if (is_blocked) {
-		begin_wait(waiters, waiter, look->now_us - new_us, sleeps);
-	} else if (sleeps) {
-		waiter->time.blocked.count += sleeps;
-		waiter->time.blocked.time_us += was_blocked ? 0 : recent_us;
-	}
+		end_wait(waiters, waiter, thread->settled_us + blocked_us - recent_us + each_us);
+	if (is_blocked)
+		begin_wait(waiters, waiter, look->now_us - each_us);
+	waiter->time.blocked.count += others;
+	waiter->time.blocked.time_us += others ? recent_us - ends * each_us : 0;
 }
 
 static void settle(struct look *look, struct polled_thread *thread,
@@ -259,8 +275,11 @@ static void look_at_thread(int number, void *arg)
 
 	const bool is_same = thread && !has_run(&thread->schedule, &schedule);
 
-	if (is_same && (thread->is_quiet = waiter_has_sample(waiters, &thread->waiter)))
+	/* A wait that has lasted from one look to the next would have been found in any case. */
+	if (is_same && (thread->is_quiet = waiter_has_sample(waiters, &thread->waiter))) {
+		thread->waiter.is_long = true;
 		return;
+	}
 	look->now_us = sys_now();
 
 	const enum blocked_result result =
@@ -272,12 +291,14 @@ static void look_at_thread(int number, void *arg)
 	} else if (is_same && thread->waiter.state == WAITER_BLOCKED) {
 		/* The same wait goes on in a new file. */
 		if (result == BLOCKED_TAKEN)
-			begin_wait(waiters, &thread->waiter, 0, 1);
+			begin_wait(waiters, &thread->waiter, 0);
 	} else {
 		thread = thread ?: add_thread(look, tid, &schedule);
 		thread->is_quiet = false;
 		look->waits->changed_us = look->now_us;
 		settle(look, thread, &schedule, result == BLOCKED_TAKEN);
+		if (thread->waiter.lock)
+			lock_watch_read(&waiters->locks, false);
 	}
 }
 
@@ -362,12 +383,13 @@ static void wake_waiter(struct waiter *waiter, void *arg)
 		process->has_active_threads = true;
 }
 
-static uint64_t pause_for_cost(uint64_t cost_us)
+static uint64_t pause_for_cost(const struct proc_waits *waits, uint64_t cost_us)
 {
+	const uint64_t least_us = (waits->cores > 1 ? 2 : 4) * cost_us;
+
 	if (TIME_FOR_COST * cost_us < USEFUL_PAUSE_US)
 		return TIME_FOR_COST * cost_us;
-	return LEAST_TIME_FOR_COST * cost_us > USEFUL_PAUSE_US ? LEAST_TIME_FOR_COST * cost_us
-							       : USEFUL_PAUSE_US;
+	return least_us > USEFUL_PAUSE_US ? least_us : USEFUL_PAUSE_US;
 }
 
 /* The looks come at uneven times, so that they cannot keep step with the program. */
@@ -375,7 +397,7 @@ static uint64_t plan_look(struct proc_waits *waits, uint64_t cost_us)
 {
 	const uint64_t period_us = waits->waiters.recording->settings->period_us;
 	const uint64_t least_us =
-		pause_for_cost(cost_us < waits->cost_us ? cost_us : waits->cost_us);
+		pause_for_cost(waits, cost_us < waits->cost_us ? cost_us : waits->cost_us);
 	const uint64_t idle_us = waits->looked_us > waits->changed_us
 					 ? (waits->looked_us - waits->changed_us) / 8
 					 : 0;

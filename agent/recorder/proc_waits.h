@@ -16,7 +16,7 @@ struct proc_waits {
 	/* The rest is private. */
 	bool has_schedstat;
 	uint64_t start_us, looked_us, next_stretch_us, cost_us;
-	uint32_t own_pid, random;
+	uint32_t own_pid, cores, random;
 };
 
 void proc_waits_init(struct proc_waits *waits, struct recording *recording);

@@ -89,14 +89,6 @@ static bool leads_back(struct finder *finder, const struct wait *first, uint64_t
 	return false;
 }
 
-static bool is_estimated(const struct locks *locks, const struct wait *wait)
-{
-	const struct capture *capture = capture_of_recording(
-		locks->profile, &locks->profile->recordings.at[wait->recording]);
-
-	return capture && capture->notes & OUTSIDE_WAITS_ESTIMATED;
-}
-
 /* An estimated wait may be several short ones, so each edge must be read a second time. */
 static bool is_read_again(const struct finder *finder, uint64_t after_us, uint64_t until_us)
 {
@@ -211,7 +203,7 @@ static void try_read(struct finder *finder, const struct lock_word *word,
 	const struct deadlock deadlock =
 		describe(finder, has_stood_still(finder) ? DEADLOCK_CYCLE : DEADLOCK_UNPROVEN);
 
-	if ((!is_estimated(finder->locks, wait) ||
+	if ((!locks_are_estimated(finder->locks, wait->recording) ||
 	     is_read_again(finder, read->until_us, deadlock.to_us)) &&
 	    !is_ended_by_outsider(finder, &deadlock))
 		keep(finder, deadlock);

@@ -125,6 +125,10 @@ struct hold locks_main_holder(const struct locks *locks, const struct wait *wait
 const struct lock *locks_held_during(const struct locks *locks, const struct wait *wait,
 				     uint64_t *overlap_us);
 
+/* Whether that recording's waits were sampled through /proc. Their ends are then estimates, so a
+ * holder is known to have been in a wait only at the moment when it was seen with the lock. */
+bool locks_are_estimated(const struct locks *locks, uint32_t recording);
+
 /* The thread with this id in the same file as `recording`, or null. */
 const struct lock_thread *locks_thread(const struct locks *locks, uint32_t recording, uint64_t tid);
 

@@ -1,5 +1,7 @@
 /* The functions of locks.h that answer questions about a finished `struct locks`. */
 #include "locks/holds.h"
+#include "profile/processes.h"
+#include "shared/outside_records.h"
 
 const char *holder_doubt_text(enum holder_doubt doubt)
 {
@@ -29,6 +31,15 @@ const struct lock *locks_lock_of(const struct locks *locks, const struct wait *w
 	const struct lock_word *word = locks_word_of(locks, wait);
 
 	return word ? &locks->list.at[word->lock] : NULL;
+}
+
+bool locks_are_estimated(const struct locks *locks, uint32_t recording)
+{
+	const struct profile *profile = locks->profile;
+	const struct capture *capture =
+		capture_of_recording(profile, &profile->recordings.at[recording]);
+
+	return capture && capture->notes & OUTSIDE_WAITS_ESTIMATED;
 }
 
 const struct lock_thread *locks_thread(const struct locks *locks, uint32_t recording, uint64_t tid)
@@ -148,6 +159,7 @@ const struct lock *locks_held_during(const struct locks *locks, const struct wai
 	const struct lock_thread *thread =
 		locks_thread(locks, wait->recording, locks->profile->threads.at[wait->thread].tid);
 	const uint64_t end_us = wait_resumed_us(wait);
+	const bool is_estimated = locks_are_estimated(locks, wait->recording);
 	const struct hold *longest = NULL;
 	uint64_t covered_us = wait->start_us, most_us = 0;
 
@@ -158,7 +170,8 @@ const struct lock *locks_held_during(const struct locks *locks, const struct wai
 		const uint64_t from_us = MAX(hold->from_us, wait->start_us);
 		const uint64_t to_us = MIN(hold->to_us, end_us);
 
-		if (to_us <= from_us)
+		if (to_us <= from_us ||
+		    (is_estimated && (hold->seen_us < from_us || hold->seen_us > to_us)))
 			continue;
 		*overlap_us += to_us - MIN(MAX(from_us, covered_us), to_us);
 		covered_us = MAX(covered_us, to_us);

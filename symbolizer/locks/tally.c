@@ -122,6 +122,19 @@ static double add_wait(struct counter *counter, struct holder_tally *holder,
 	return blocked + runnable;
 }
 
+/* Returns the time that it has accounted for, which is all or nothing. */
+static double add_wait_when_seen(struct counter *counter, struct holder_tally *holder,
+				 const struct lock_thread *thread, const struct hold *hold,
+				 double us)
+{
+	const struct wait *wait =
+		locks_wait_during(counter->locks, thread, hold->seen_us, hold->seen_us);
+
+	return wait ? add_wait(counter, holder, wait,
+			       (struct stretch){ wait->start_us, wait->start_us + 1, us })
+		    : 0;
+}
+
 static size_t moments_before(const struct lock_thread *thread, uint64_t time_us)
 {
 	size_t low = 0;
@@ -161,10 +174,15 @@ static void add_hold(struct counter *counter, const struct lock_word *word, cons
 	holder->us += left;
 	if (!thread)
 		return;
-	for (size_t i = MAX(locks_waits_begun(locks, thread, stretch.from_us), 1) - 1;
-	     i < thread->waits.count && locks->waits[thread->waits.at[i]].start_us < stretch.to_us;
-	     i++)
-		left -= add_wait(counter, holder, &locks->waits[thread->waits.at[i]], stretch);
+	if (locks_are_estimated(locks, word->recording))
+		left -= add_wait_when_seen(counter, holder, thread, hold, left);
+	else
+		for (size_t i = MAX(locks_waits_begun(locks, thread, stretch.from_us), 1) - 1;
+		     i < thread->waits.count &&
+		     locks->waits[thread->waits.at[i]].start_us < stretch.to_us;
+		     i++)
+			left -= add_wait(counter, holder, &locks->waits[thread->waits.at[i]],
+					 stretch);
 	if (left > NEGLIGIBLE)
 		running_at(counter, holder, NO_PLACE)->us += left;
 	for (size_t i = moments_before(thread, stretch.from_us);
