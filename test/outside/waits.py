@@ -187,7 +187,7 @@ def judge_holders(report, account):
             is_wrong |= span.tid is not None and span.tid not in holders
             truth.update(holders)
             named[span.tid] += span.length
-            misplaced += span.length - holders[span.tid] if span.tid else 0
+            misplaced += max(0, span.length - holders[span.tid]) if span.tid else 0
             total += span.length
         is_right = truth[named.most_common(1)[0][0]] >= 0.9 * max(truth.values())
         verdicts["wrong" if is_wrong else "right" if is_right else "unknown"].append(wait)
