@@ -106,15 +106,17 @@ static unsigned cached_mode(int task, const char *path)
 
 static enum wait_descriptor descriptor_type(int task, uint64_t number)
 {
-	char path[24], link[16] = "";
+	char path[24], link[24] = "";
 
 	text_format(path, sizeof(path), "fd/%u", (unsigned)number);
 	if (number >= MOST_DESCRIPTORS || sys(readlinkat, task, path, link, sizeof(link) - 1) <= 0)
 		return DESCRIPTOR_UNKNOWN;
 	if (*link != '/')
-		return text_after(link, "socket:") ? DESCRIPTOR_SOCKET
-		       : text_after(link, "pipe:") ? DESCRIPTOR_PIPE
-						   : DESCRIPTOR_OTHER;
+		return text_after(link, "socket:")                ? DESCRIPTOR_SOCKET
+		       : text_after(link, "pipe:")                ? DESCRIPTOR_PIPE
+		       : text_equal(link, "anon_inode:[eventfd]") ? DESCRIPTOR_EVENTFD
+		       : text_equal(link, "anon_inode:[timerfd]") ? DESCRIPTOR_TIMERFD
+								  : DESCRIPTOR_OTHER;
 
 	const unsigned mode = cached_mode(task, path);
 

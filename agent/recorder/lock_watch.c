@@ -6,7 +6,7 @@
 
 #define FIRST_INTERVAL_US 2000u
 #define LONGEST_INTERVAL_US 16000000u
-#define NOTABLE_US MS(2)
+#define NOTABLE_US MS(4)
 #define MOST_TRIALS 20
 /* A read costs about as much as a sample. */
 #define MOST_READS_AT_ONCE 16
@@ -27,10 +27,11 @@ static struct lock_trial *trial_of(struct lock_watch *watch, const struct watche
 	return trial;
 }
 
-/* A wait that times out ends with no release, and another process's release has another address. */
+/* A wait that times out ends with no release, and another process's release has another address.
+ * While a waiter that was woken has not run yet, a holder releases the lock with no call. */
 static bool may_lack_release(const struct watched_lock *lock)
 {
-	return lock->futex.is_timed || futex_is_shared(&lock->futex);
+	return lock->futex.is_timed || lock->is_crowded || futex_is_shared(&lock->futex);
 }
 
 /* A wait that was long enough to matter suggests that more will follow. */
@@ -68,7 +69,7 @@ struct watched_lock *lock_watch_join(struct lock_watch *watch, const struct take
 	found->reader = sample->tid;
 	found->word_size = sample->user.word_size;
 	found->futex = facts->futex;
-	found->waiters++;
+	found->is_crowded |= ++found->waiters > 1;
 	make_due(watch, found);
 	return found;
 }

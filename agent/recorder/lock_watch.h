@@ -10,6 +10,7 @@
 struct watched_lock {
 	uint32_t pid;
 	uint32_t waiters;
+	bool is_crowded; /* It has had several at once. */
 	uint32_t reader; /* The thread through which it is read, which is its latest waiter. */
 	uint32_t holder; /* At the last read, or 0. */
 	unsigned word_size;

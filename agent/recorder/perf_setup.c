@@ -119,6 +119,13 @@ static uint32_t largest_record(const struct perf_events *events, enum ring_role 
 				       : largest_sample(events);
 }
 
+static uint32_t watermark_of(const struct perf_events *events, enum ring_role role, uint32_t size)
+{
+	if (role != RING_SWITCH_STACKS)
+		return size / 8 * 3;
+	return perf_wakes_at_each_switch(events) ? 1 : size / 8 * 5;
+}
+
 /* The rings belong to events on ourselves, so they outlast every sampled thread. */
 static long map_rings(struct perf_events *events, const uint32_t sizes[RING_ROLES])
 {
@@ -133,7 +140,7 @@ static long map_rings(struct perf_events *events, const uint32_t sizes[RING_ROLE
 		owner.use_clockid = events->tracking.use_clockid;
 		owner.clockid = events->tracking.clockid;
 		owner.disabled = owner.watermark = owner.comm = 1;
-		owner.wakeup_watermark = role != RING_SWITCH_STACKS ? sizes[role] / 8 * 3 : perf_wakes_at_each_switch(events) ? 1 : sizes[role] / 8 * 5;
+		owner.wakeup_watermark = watermark_of(events, role, sizes[role]);
 		result = perf_ring_map(
 			&events->rings[index],
 			perf_open_event(&owner, 0, events->cores[index / roles].number),

@@ -196,8 +196,8 @@ static void wait_for_rings(struct perf *perf, uint64_t now, uint64_t end)
 		end = perf->next_turn_us > now ? perf->next_turn_us : now;
 	for (size_t i = 0; i < events->ring_count; i++) {
 		const struct perf_ring *ring = &events->rings[i];
-		const bool is_muted = ring->role == RING_SWITCH_STACKS && perf->waits->is_busy &&
-				      perf_wakes_at_each_switch(events);
+		const bool is_muted = ring->role == RING_SWITCH_STACKS && perf->waits &&
+				      perf->waits->is_busy && perf_wakes_at_each_switch(events);
 
 		perf->requests[i] = (struct pollfd){ is_muted ? -1 : ring->fd, POLLIN, 0 };
 	}

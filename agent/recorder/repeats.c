@@ -33,8 +33,8 @@ struct earlier_wait {
 };
 
 static struct slot {
-	struct earlier_wait *wait;
 	uint64_t number;
+	struct earlier_wait *wait;
 	uint32_t last_used;
 } slots[WAIT_REPEATS];
 

@@ -1,8 +1,8 @@
 /*
  * Recognizes a wait that is just like an earlier one of its thread, as most are, so that it needs
  * neither sifting nor coding. Each register and word that was kept then must be unchanged, or else
- * be plain data now, which shows that no frame depends on it. Each frame then leads to the same caller
- * as it did, whatever the other words have become.
+ * be plain data now, which shows that no frame depends on it. Each frame then leads to the same
+ * caller as it did, whatever the other words have become.
  */
 #pragma once
 

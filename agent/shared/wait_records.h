@@ -50,7 +50,10 @@ enum wait_descriptor {
 	DESCRIPTOR_SOCKET,
 	DESCRIPTOR_PIPE,
 	DESCRIPTOR_DEVICE, /* A character device, such as a terminal. */
-	DESCRIPTOR_OTHER,  /* Such as an eventfd or a timerfd. */
+	DESCRIPTOR_OTHER,
+	DESCRIPTOR_EVENTFD,
+	DESCRIPTOR_TIMERFD,
+	DESCRIPTOR_TYPES,
 };
 
 enum wait_end_flag {

@@ -125,12 +125,14 @@ static cause_list list_causes(const struct lock_rows *rows, const struct lock *l
 			const char *function = function_of(rows, activity->place);
 			union map_value *slot =
 				map_slot(&index, (uintptr_t)name, (uintptr_t)function);
-			struct cause *cause =
-				slot->number ? &causes.at[slot->number - 1] : PUSH(causes);
 
-			if (!slot->number)
-				*cause = (struct cause){ name, function, .example = holder };
-			slot->number = (uint64_t)(cause - causes.at) + 1;
+			if (!slot->number || !causes.at) {
+				*PUSH(causes) = (struct cause){ name, function, .example = holder };
+				slot->number = causes.count;
+			}
+
+			struct cause *cause = &causes.at[slot->number - 1];
+
 			cause->is_of_several |= cause->example != holder;
 			cause->us += activity->us;
 			cause->asleep_us += activity->kind == WAIT_KIND_SLEEP ? activity->us : 0;

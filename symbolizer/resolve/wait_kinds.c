@@ -9,6 +9,7 @@
 /* A lock's function is among the innermost. One further out may only have been interrupted by a
  * signal. */
 #define NEAR_LOCATIONS 10
+#define STUB_LOCATIONS 4
 
 struct kernel_evidence {
 	enum wait_kind kind;
@@ -105,15 +106,32 @@ static enum wait_kind kind_of_futex(const struct profile *profile, const struct 
 
 static enum wait_kind kind_of_descriptor(const struct wait_site *site)
 {
-	static const enum wait_kind kinds[DESCRIPTOR_OTHER + 1] = {
-		[DESCRIPTOR_FILE] = WAIT_KIND_DISK,
-		[DESCRIPTOR_SOCKET] = WAIT_KIND_NETWORK,
-		[DESCRIPTOR_PIPE] = WAIT_KIND_NETWORK,
-		[DESCRIPTOR_DEVICE] = WAIT_KIND_DEVICE,
+	static const enum wait_kind kinds[DESCRIPTOR_TYPES] = {
+		[DESCRIPTOR_FILE] = WAIT_KIND_DISK,         [DESCRIPTOR_SOCKET] = WAIT_KIND_NETWORK,
+		[DESCRIPTOR_PIPE] = WAIT_KIND_NETWORK,      [DESCRIPTOR_DEVICE] = WAIT_KIND_DEVICE,
+		[DESCRIPTOR_EVENTFD] = WAIT_KIND_CONDITION, [DESCRIPTOR_TIMERFD] = WAIT_KIND_SLEEP,
 	};
 
 	return site->call && evidence_takes_descriptor(site->call) ? kinds[site->descriptor]
 								   : WAIT_KIND_UNKNOWN;
+}
+
+/* After a stop, a sleep or a poll goes on under another call. libc's function still has the name of
+ * the first, and lies just outside any stubs. */
+static enum wait_kind kind_of_restarted(const struct profile *profile, const struct wait_site *site)
+{
+	uint32_t stack = site->user_stack;
+
+	for (size_t depth = 0; stack != NO_STACK && depth < STUB_LOCATIONS; depth++) {
+		const char *name =
+			function_at(profile, location_at(profile, stack)->first_frame)->brief;
+		const enum wait_kind kind = evidence_of_call(name + strspn(name, "_"));
+
+		if (kind == WAIT_KIND_SLEEP || (kind == WAIT_KIND_NETWORK && strstr(name, "poll")))
+			return kind;
+		stack = profile->stacks.at[stack].caller;
+	}
+	return WAIT_KIND_UNKNOWN;
 }
 
 static enum wait_kind kind_of(const struct profile *profile, const struct wait_site *site,
@@ -138,7 +156,9 @@ static enum wait_kind kind_of(const struct profile *profile, const struct wait_s
 	if (kind == WAIT_KIND_FUTEX || (!kind && site->flags & WAIT_ON_FUTEX))
 		return kind_of_futex(profile, site);
 	if (!kind)
-		kind = kind_of_descriptor(site);
+		kind = site->call && strcmp(site->call, "restart_syscall") == 0
+			       ? kind_of_restarted(profile, site)
+			       : kind_of_descriptor(site);
 	return kind ? kind : kernel->has_names ? WAIT_KIND_KERNEL : WAIT_KIND_UNKNOWN;
 }
 

@@ -132,7 +132,7 @@ uint32_t wait_sites_find(struct wait_sites *sites, struct profile *profile,
 	const uint32_t flags = (uint32_t)(raw->wait->values[WAIT_VALUE_FLAGS] & SITE_FLAGS);
 	const uint64_t object = raw->wait->values[WAIT_VALUE_OBJECT];
 	const uint32_t descriptor =
-		flags & WAIT_ON_FUTEX || object > DESCRIPTOR_OTHER ? 0 : (uint32_t)object;
+		flags & WAIT_ON_FUTEX || object >= DESCRIPTOR_TYPES ? 0 : (uint32_t)object;
 	const uint32_t number = call_of(leaves, sample);
 	const bool is_whole = sample.unwound->ending == ENDING_WHOLE;
 	const bool is_new_thread = flags & WAIT_NEW_THREAD && !raw->snapshot && !raw->kernel_depth;

@@ -8,7 +8,7 @@ from support.paths import IS_DESKTOP
 
 from .recordings import kept
 from .scripts import shell
-from .wait_checks import EVERY_KIND_ONCE, KINDS, ROUTES, WAITS, check_deadlock, check_kinds
+from .wait_checks import EVERY_KIND_ONCE, ROUTES, WAITS, check_deadlock, check_kinds
 from .wait_checks import check_latency, check_owners, is_estimate, main_kind, record, undisturbed
 from .waits import BEGAN_EARLIER, UNFINISHED, Report, WaitJournal
 
@@ -31,8 +31,7 @@ def test_every_kind_of_wait(counted, route):
     report = Report(counted, binary, "run.prof")
     assert IS_DESKTOP or is_estimate(journal) == (route == "proc")
     assert ("through /proc" in report.messages) == is_estimate(journal)
-    # Only the kernel's name for the wait tells an eventfd, and the desktop may have any kernel.
-    check_kinds(journal, account, report, KINDS.keys() - {"eventfd"} if IS_DESKTOP else KINDS)
+    check_kinds(journal, account, report)
     check_owners(account, report)
 
 

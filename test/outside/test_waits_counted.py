@@ -9,7 +9,8 @@ from support import build
 from support.board import COUNTED_TIME, Arm64Board
 
 from .scripts import shell
-from .wait_checks import DISK_KINDS, EVERY_KIND_ONCE, FOR_A_CPU, KINDS, ROUTES, check_deadlock
+from .wait_checks import DISK_KINDS, EVERY_KIND_ONCE, FOR_A_CPU, KINDS, MUTEXES, ROUTES
+from .wait_checks import check_deadlock
 from .wait_checks import check_kinds, check_owners, is_estimate, record, undisturbed, with_libc
 from .waits import THINNED, Report, WaitJournal, judge_holders
 
@@ -39,17 +40,19 @@ def test_each_wait_in_a_stripped_program(counted, libc):
 
 
 def test_on_an_arm64_kernel(work):
-    """The recorder for aarch64 watches a process of each size."""
+    """The recorder for aarch64 watches a process of each size, by each route."""
     wide, narrow = (build.toolchain(name) for name in ("aarch64", "armhf"))
     deny = build.deny(wide.cc)
     binaries = [each.program("wait_kinds.c") for each in (wide, narrow)]
     with Arm64Board(work, **COUNTED_TIME) as board:
-        for binary, (route, recorder) in itertools.product(binaries, [("perf", ROUTES["perf"])]):
+        for binary, (route, recorder) in itertools.product(binaries, ROUTES.items()):
             journal, account = record(board, binary, EVERY_KIND_ONCE, recorder, deny, wide.launcher)
             report = Report(board, binary, "run.prof")
             assert is_estimate(journal) == (route == "proc")
-            check_kinds(journal, account, report)
-            check_owners(account, report)
+            # Without the link register, several callers of these waits fit the stack equally well.
+            lost = {"inherit", "timedlock", "rwlock"} if route == "proc" else set()
+            check_kinds(journal, account, report, KINDS.keys() - lost)
+            check_owners(account, report, set(MUTEXES) - lost)
 
 
 def test_waits_for_the_disk(counted):
@@ -180,7 +183,7 @@ def test_the_recorder_is_killed(counted, route):
     check_deadlock(report)
 
 
-@pytest.mark.parametrize("route", ["perf"])
+@by_route
 def test_a_process_that_is_stopped_for_a_while(counted, route):
     """Its waits go on afterwards, under another system call."""
     binary = build.program("wait_kinds.c")

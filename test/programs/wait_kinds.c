@@ -18,15 +18,15 @@
 #define BULK (256 << 10)
 
 struct scene {
+	nanoseconds length;
+	pthread_cond_t condition;
 	const char *name, *helper_name;
 	void (*wait)(struct scene *);
 	void (*help)(struct scene *);    /* It calls `delay` once. */
 	void (*prepare)(struct scene *); /* The waiter calls it before each round. */
-	nanoseconds length;
 	pthread_barrier_t barrier;
 	pthread_mutex_t mutex;
 	pthread_rwlock_t rwlock;
-	pthread_cond_t condition;
 	sem_t semaphore;
 	pthread_t thread;
 	int is_ready, pipe[2], sockets[2], poller, counter, file, child;
@@ -233,14 +233,16 @@ WAIT(empty_poll, expect(poll(NULL, 0, (int)(it->length / MS)), 0))
 
 STEP(in_empty_select)
 {
-	struct timeval time = { it->length / (1000 * MS), it->length / 1000 % 1000000 };
+	struct timeval time = { (long)(it->length / (1000 * MS)),
+				(long)(it->length / 1000 % 1000000) };
 
 	TIMED("empty_select", expect(select(0, NULL, NULL, NULL, &time), 0));
 }
 
 STEP(in_signal)
 {
-	struct timespec time = { it->length / (1000 * MS), it->length % (1000 * MS) };
+	struct timespec time = { (long)(it->length / (1000 * MS)),
+				 (long)(it->length % (1000 * MS)) };
 	sigset_t wanted;
 
 	sigemptyset(&wanted);

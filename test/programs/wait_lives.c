@@ -83,7 +83,8 @@ NOINLINE static void across_processes(void *lock)
 NOINLINE static void hold_for_child(void)
 {
 	int flags = MAP_SHARED | MAP_ANONYMOUS;
-	pthread_mutex_t *lock = mmap(NULL, sizeof(*lock), PROT_READ | PROT_WRITE, flags, -1, 0);
+	pthread_mutex_t *lock =
+		mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, flags, -1, 0);
 	nanoseconds taken;
 	pid_t child;
 
