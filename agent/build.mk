@@ -70,10 +70,10 @@ $(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
 	object_flags := $(agent_flags) $(for_size)
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
-$(patsubst %,$(BOARD)/obj/outside/%.c.o,recorder/sift recorder/repeats recorder/perf_ring \
-	recorder/perf_source recorder/output_file recorder/recording arch/$(recorder_arch)/recorder/family \
-	recorder/perf_samples recorder/perf_waits recorder/waiters shared/journal_writer shared/snapshot \
-	shared/wire): object_flags += -O2
+hot_outside := shared/journal_writer shared/snapshot shared/wire arch/$(recorder_arch)/recorder/family \
+	$(addprefix recorder/,output_file perf_ring perf_samples perf_source perf_wait_stacks perf_waits \
+		recording repeats sift waiters)
+$(hot_outside:%=$(BOARD)/obj/outside/%.c.o): object_flags += -O2
 $(BOARD)/obj/launcher/library.S.o: object_flags := -DCPU_LIBRARY='"$(BOARD)/obj/libprofiler.packed"' \
 	-DHEAP_LIBRARY='"$(BOARD)/obj/libheapprofiler.packed"'
 $(BOARD)/obj/launcher/library.S.o: $(BOARD)/obj/libprofiler.packed $(BOARD)/obj/libheapprofiler.packed

@@ -57,8 +57,8 @@ static int stacks_of(const struct perf_events *events, const struct perf_set *se
 static void start_set(const struct perf_events *events, const struct perf_set *set)
 {
 	turn(set->fds[RING_SAMPLES], true);
-	turn(stacks_of(events, set), events->takes_stacks);
 	turn(set->fds[RING_SWITCHES], true);
+	turn(stacks_of(events, set), events->takes_stacks);
 }
 
 /*
@@ -180,9 +180,10 @@ bool perf_events_revive(struct perf_events *events)
 void perf_events_sample(struct perf_events *events, bool is_on)
 {
 	events->is_sampling = is_on;
-	perf_events_take_stacks(events, is_on);
+	/* Switches come first, so that no stack is taken for that of a later switch. */
 	for (size_t i = 0; i < events->set_count; i++)
 		turn(events->sets[i].fds[RING_SWITCHES], is_on);
+	perf_events_take_stacks(events, is_on);
 	for (size_t i = 0; i < events->set_count; i++) {
 		/* The cores' clocks start evenly spread over a period. */
 		if (is_on && i && events->is_per_core && events->counter.is_clock)

@@ -28,6 +28,7 @@ struct perf_ring {
 	/* It was last seen too full for another record. The kernel tells of what it has dropped
 	 * only when it writes the next one. */
 	bool is_full;
+	bool has_told_loss;                 /* For the caller, which has acted on that already. */
 	uint64_t latest_time, dropped_time; /* The second is that of the record before `tail`. */
 	uint64_t loss_time; /* Records may have been lost after this time. The caller clears it. */
 	/* The record at `tail`, if that is not `head`. */
@@ -71,6 +72,12 @@ static inline struct perf_record_end perf_ring_ids(const struct perf_ring *ring,
 	} both = { perf_ring_number(ring, offset) };
 
 	return (struct perf_record_end){ both.ids[0], both.ids[1], ring->time };
+}
+
+/* For any record but a sample. */
+static inline struct perf_record_end perf_ring_end(const struct perf_ring *ring)
+{
+	return perf_ring_ids(ring, ring->header.size - (uint32_t)sizeof(struct perf_record_end));
 }
 
 static inline struct perf_sample_start perf_ring_sample_start(const struct perf_ring *ring)

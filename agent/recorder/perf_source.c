@@ -104,6 +104,8 @@ static void drain(struct perf_tracker *tracker)
 		if (ring->time > perf->blind_until)
 			perf->blind_from = perf->blind_until = 0;
 		perf->samples.is_blind = perf->blind_from && ring->time >= perf->blind_from;
+		if (perf->waits)
+			perf_waits_make_room(perf->waits, perf_microseconds(ring->time));
 		if (ring->role == RING_TRACKING && perf->waits)
 			perf_waits_notice(perf->waits, ring);
 		if (ring->role == RING_SAMPLES)
@@ -114,6 +116,8 @@ static void drain(struct perf_tracker *tracker)
 			perf_tracker_take(tracker, ring);
 		perf_ring_drop(ring);
 	}
+	if (perf->waits)
+		perf_waits_check_rings(perf->waits);
 }
 
 static void recover(struct perf *perf)
@@ -121,6 +125,8 @@ static void recover(struct perf *perf)
 	perf->must_recover = false;
 	perf->tracker.recording->totals.notes |= OUTSIDE_LOST_MAPPINGS;
 	perf_tracker_recover(&perf->tracker);
+	if (perf->waits)
+		perf_waits_prune(perf->waits);
 
 	const uint64_t latest = refresh_rings(perf);
 

@@ -1,5 +1,7 @@
 #include "recorder/perf_wait_turns.h"
 
+#include "recorder/perf_wait_stacks.h"
+
 /* Quick turns let a lock be read during a wait of 5 ms. Each turn may preempt the program. */
 #define QUICK_TURN_US MS(3)
 #define SLOW_TURN_US MS(100)
@@ -24,7 +26,7 @@ struct turn {
 	uint64_t now_us;
 	uint32_t pid;
 	unsigned captures;
-	bool is_unfinished;
+	bool is_unfinished, has_progressed;
 };
 
 static void add_thread(int tid, void *arg)
@@ -49,9 +51,10 @@ static void add_threads(struct process *process, void *arg)
 
 void wait_turns_start(struct perf_waits *waits, uint64_t time_us)
 {
+	waits->started_us = sys_now();
 	processes_visit(&waits->waiters.recording->processes, add_threads,
 			&(struct turn){ .waits = waits, .now_us = time_us });
-	waits->has_started = waits->may_lack_stacks = true;
+	waits->may_lack_stacks = true;
 	waits->long_us = LEAST_LONG_US;
 	waits->next_stretch_us = time_us + STRETCH_US;
 }
@@ -67,7 +70,7 @@ static void settle_runnable(const struct turn *turn, struct perf_waiter *own)
 
 	const uint64_t ticks = stat.user_ticks + stat.system_ticks;
 
-	if (own->looked_us && perf_waits_has_stood_still(turn->waits, waiter->tid))
+	if (own->looked_us && wait_stacks_has_stood_still(turn->waits, waiter->tid))
 		waiter->state = ticks == own->ticks ? WAITER_PREEMPTED : WAITER_RUNNING;
 	own->looked_us = turn->now_us;
 	own->ticks = ticks;
@@ -90,8 +93,9 @@ static void capture(struct turn *turn, struct waiter *waiter, struct process *pr
 	struct blocked_reader *reader = &waits->waiters.reader;
 	const enum blocked_result result = blocked_read(reader, process, waiter->tid);
 
-	if (!perf_waits_has_stood_still(waits, waiter->tid))
+	if (!wait_stacks_has_stood_still(waits, waiter->tid))
 		return;
+	turn->has_progressed = true;
 	if (result == BLOCKED_GONE) {
 		waiters_remove(&waits->waiters, waiter, waiter->since_us);
 	} else if (result == BLOCKED_TAKEN) {
@@ -113,7 +117,8 @@ static void capture_if_long(struct waiter *waiter, void *arg)
 	const uint64_t looked_us = ((struct perf_waiter *)waiter)->looked_us;
 	const bool is_unseen = waiter->state == WAITER_UNSEEN;
 
-	if (!is_unseen && (waiter->state != WAITER_BLOCKED || waiter->woken_us || waiter->is_long))
+	if (waiter->is_long ||
+	    (!is_unseen && (waiter->state != WAITER_BLOCKED || waiter->woken_us)))
 		return;
 
 	const bool is_old = is_unseen ? turn->now_us >= looked_us + SECOND_LOOK_US
@@ -126,6 +131,11 @@ static void capture_if_long(struct waiter *waiter, void *arg)
 	waits->may_lack_stacks = true;
 	if (!is_old || waits->samples->is_blind)
 		return;
+	if (waiter->began_earlier ? !waiters_have_room_for_old(&waits->waiters)
+				  : !waiters_have_room(&waits->waiters)) {
+		waiter->is_long = waiter->began_earlier;
+		return;
+	}
 	if (turn->captures == MOST_CAPTURES_AT_ONCE) {
 		turn->is_unfinished = true;
 		return;
@@ -138,10 +148,8 @@ static void capture_if_long(struct waiter *waiter, void *arg)
 	turn->captures++;
 	if (!process)
 		waiters_remove(&waits->waiters, waiter, waiter->since_us);
-	else if (waiters_have_room(&waits->waiters))
-		capture(turn, waiter, process);
 	else
-		waiter->is_long = true;
+		capture(turn, waiter, process);
 }
 
 static void capture_long_waits(struct perf_waits *waits)
@@ -153,7 +161,7 @@ static void capture_long_waits(struct perf_waits *waits)
 
 		waits->may_lack_stacks = false;
 		waiters_visit(&waits->waiters, capture_if_long, &turn);
-		if ((goes_on = turn.is_unfinished && waits->waiters.count &&
+		if ((goes_on = turn.is_unfinished && turn.has_progressed &&
 			       turn.now_us < waits->turn_began_us + LONGEST_TURN_US))
 			tracker->drain(tracker);
 	}
@@ -239,8 +247,7 @@ uint64_t wait_turns_take(struct perf_waits *waits, uint64_t drained_us)
 	struct turn turn = { .waits = waits, .now_us = drained_us };
 	const uint64_t pause_us = choose_pause(waits, drained_us);
 
-	if (!waiters_have_room(&waits->waiters))
-		perf_waits_rotate(waits, drained_us);
+	perf_waits_make_room(waits, drained_us);
 	waits->turn_began_us = drained_us;
 	if (waits->switches)
 		waits->switched_us = drained_us;

@@ -1,7 +1,7 @@
 #include "recorder/perf_waits.h"
 
 #include "recorder/family.h"
-#include "recorder/stack_bounds.h"
+#include "recorder/perf_wait_stacks.h"
 
 /* No other waits stand in for one as long as this. */
 #define SINGLE_US MS(100)
@@ -12,115 +12,6 @@ void perf_waits_init(struct perf_waits *waits, struct perf_samples *samples)
 	waits->events = samples->tracker->events;
 	waiters_init(&waits->waiters, samples->tracker->recording, sizeof(struct perf_waiter));
 	waits->waiters.locks.checks_waiters = !waits->events->wake_ups.id;
-}
-
-static struct perf_record_end end_of(const struct perf_ring *ring)
-{
-	return perf_ring_ids(ring, ring->header.size - (uint32_t)sizeof(struct perf_record_end));
-}
-
-struct search {
-	uint32_t tid;
-	bool is_found;
-};
-
-static void look_for_switch(const struct perf_ring *ring, void *arg)
-{
-	struct search *search = arg;
-
-	if (ring->header.type != PERF_RECORD_SAMPLE)
-		search->is_found |=
-			ring->header.type == PERF_RECORD_LOST || end_of(ring).tid == search->tid;
-}
-
-bool perf_waits_has_stood_still(struct perf_waits *waits, uint32_t tid)
-{
-	struct search search = { tid, false };
-
-	for (size_t core = 0; core < waits->events->core_count; core++) {
-		struct perf_ring *ring = perf_ring_of(waits->events, core, RING_SWITCHES);
-
-		perf_ring_refresh(ring);
-		search.is_found |= ring->is_full;
-		perf_ring_visit(ring, ring == waits->taken_ring, look_for_switch, &search);
-	}
-	return !search.is_found;
-}
-
-/* The registers are as they were on entry to the kernel, so they hold any call's arguments. */
-static void describe_call(const struct perf_waits *waits, const struct taken_sample *sample)
-{
-	const struct user_state *user = &sample->user;
-	const uint64_t *registers = user->snapshot.registers;
-	const unsigned call_register = family.call_registers[user->word_size == 8];
-	const uint64_t number = registers[call_register];
-	uint64_t arguments[FUTEX_ARGUMENTS];
-
-	if (!user->word_size || !user->snapshot.known)
-		return;
-	for (size_t i = 0; i < FUTEX_ARGUMENTS; i++)
-		arguments[i] = registers[family.argument_registers[i]];
-	if (call_register && number < MACHINE_SYSTEM_CALLS)
-		sample->wait->call = (uint32_t)number + 1;
-	wait_facts_see_call(sample->wait, arguments,
-			    call_register ? futex_is_call(family_machine(user->word_size), number)
-					  : kernel_symbols_in_futex(
-						    waits->waiters.recording->kernel,
-						    sample->kernel_chain, sample->kernel_depth));
-}
-
-/* The kernel's copy has a limit, and a buffer for a read is often larger. While the thread still
- * waits, /proc has all of its stack. */
-static void complete_stack(struct perf_waits *waits, struct taken_sample *sample)
-{
-	struct user_state *user = &sample->user;
-	const struct user_state *read = &waits->waiters.reader.sample.user;
-
-	if (waits->storm.is_raging || !perf_waits_has_stood_still(waits, sample->tid) ||
-	    blocked_read(&waits->waiters.reader, sample->process, sample->tid) != BLOCKED_TAKEN ||
-	    read->snapshot.sp != user->snapshot.sp ||
-	    !perf_waits_has_stood_still(waits, sample->tid))
-		return;
-	user->stack[0] = read->stack[0];
-	user->stack[1].size = 0;
-	user->is_copy_full = read->is_copy_full;
-}
-
-static void take_stack(struct perf_waits *waits, struct waiter *waiter,
-		       const struct perf_ring *stacks)
-{
-	uint64_t chain[JOURNAL_MAX_KERNEL_DEPTH];
-	struct wait_facts facts = { 0 };
-	struct taken_sample sample = { .weight = 1, .wait = &facts };
-
-	if (!perf_samples_read_switch(waits->samples, stacks, &sample, chain))
-		return;
-
-	const bool is_cut = stack_bounds_is_cut(&sample);
-
-	if (is_cut && sample.user.is_copy_full)
-		perf_events_lengthen_copies(waits->events);
-	if (waiter->state == WAITER_BLOCKED)
-		describe_call(waits, &sample);
-	if (waiter->state == WAITER_BLOCKED && is_cut)
-		complete_stack(waits, &sample);
-	waiter_write_wait(&waits->waiters, waiter, &sample);
-}
-
-/* The kernel writes a switch's sample just before its record, on the same core. */
-static void take_stacks_until(struct perf_waits *waits, struct perf_ring *ring,
-			      struct waiter *waiter)
-{
-	struct perf_ring *stacks = ring + (RING_SWITCH_STACKS - RING_SWITCHES);
-
-	for (; !perf_ring_is_empty(stacks) && stacks->time <= ring->time; perf_ring_drop(stacks)) {
-		if (!waiter || stacks->header.type != PERF_RECORD_SAMPLE ||
-		    stacks->time < ring->dropped_time)
-			continue;
-		if (perf_ring_sample_start(stacks).tid == waiter->tid &&
-		    !waiter_has_sample(&waits->waiters, waiter))
-			take_stack(waits, waiter, stacks);
-	}
 }
 
 /* Null for a thread that is not watched. */
@@ -173,7 +64,7 @@ static void switch_in(struct perf_waits *waits, struct waiter *waiter, uint64_t 
 
 static void take_switch(struct perf_waits *waits, struct perf_ring *ring, uint64_t time_us)
 {
-	struct waiter *waiter = waiter_of(waits, end_of(ring), time_us);
+	struct waiter *waiter = waiter_of(waits, perf_ring_end(ring), time_us);
 
 	if (!(ring->header.misc & PERF_RECORD_MISC_SWITCH_OUT)) {
 		if (waiter)
@@ -190,7 +81,7 @@ static void take_switch(struct perf_waits *waits, struct perf_ring *ring, uint64
 	if (waiter)
 		switch_out(waits, waiter, time_us,
 			   ring->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
-	take_stacks_until(waits, ring, waiter);
+	wait_stacks_take(waits, ring, waiter);
 	if (!waiter || waiter_has_sample(&waits->waiters, waiter))
 		return;
 	waits->may_lack_stacks = true;
@@ -267,13 +158,13 @@ void perf_waits_lose_track(struct perf_waits *waits, uint64_t from_us, uint64_t 
 void perf_waits_take(struct perf_waits *waits, struct perf_ring *ring)
 {
 	const uint64_t time_us = perf_microseconds(ring->time);
+	const bool has_told_loss = ring->has_told_loss;
 
-	if (waits->waiters.recording->settings->max_size && !waiters_have_room(&waits->waiters))
-		perf_waits_rotate(waits, time_us);
+	ring->has_told_loss = false;
 	waits->taken_ring = ring;
 	if (ring->header.type == PERF_RECORD_SAMPLE)
 		take_wake_up(waits, ring, time_us);
-	else if (ring->header.type == PERF_RECORD_LOST)
+	else if (ring->header.type == PERF_RECORD_LOST && !has_told_loss)
 		perf_waits_lose_track(waits, perf_microseconds(ring->dropped_time), time_us);
 	else if (ring->header.type == PERF_RECORD_SWITCH ||
 		 ring->header.type == PERF_RECORD_SWITCH_CPU_WIDE)
@@ -281,10 +172,58 @@ void perf_waits_take(struct perf_waits *waits, struct perf_ring *ring)
 	waits->taken_ring = NULL;
 }
 
-void perf_waits_rotate(struct perf_waits *waits, uint64_t time_us)
+void perf_waits_check_rings(struct perf_waits *waits)
 {
-	waiters_cut(&waits->waiters, time_us);
-	recording_rotate(waits->waiters.recording, time_us);
+	for (size_t core = 0; core < waits->events->core_count; core++) {
+		struct perf_ring *ring = perf_ring_of(waits->events, core, RING_SWITCHES);
+
+		if (!ring->is_full || !perf_ring_is_empty(ring))
+			continue;
+		ring->is_full = false;
+		ring->has_told_loss = true;
+		perf_waits_lose_track(waits, perf_microseconds(ring->dropped_time), sys_now());
+	}
+}
+
+static void remove_if_gone(struct waiter *waiter, void *waiters)
+{
+	if (!proc_read_stat(waiter->pid, waiter->tid, &(struct task_stat){ 0 }))
+		waiters_remove(waiters, waiter, waiter->since_us);
+}
+
+void perf_waits_prune(struct perf_waits *waits)
+{
+	waiters_visit(&waits->waiters, remove_if_gone, &waits->waiters);
+}
+
+static void begin_anew(struct waiter *waiter, void *arg)
+{
+	const struct gap *gap = arg;
+
+	if (!waiter->journal || waiter_has_sample(&gap->waits->waiters, waiter))
+		return;
+	waiter->journal = 0;
+	waiter->since_us = waiter->since_us > gap->to_us ? waiter->since_us : gap->to_us;
+	waiter->began_earlier = true;
+	waiter->is_long = false;
+}
+
+void perf_waits_make_room(struct perf_waits *waits, uint64_t time_us)
+{
+	struct recording *recording = waits->waiters.recording;
+
+	if (!recording->settings->max_size)
+		return;
+	if (!waiters_have_room(&waits->waiters)) {
+		waiters_cut(&waits->waiters, time_us);
+		recording_rotate(recording, time_us);
+	}
+	if (waits->journal == recording->journal)
+		return;
+	/* A very large sample can also begin a new file, and leave the waits in the old one open.
+	 */
+	waiters_visit(&waits->waiters, begin_anew, &(struct gap){ waits, time_us, time_us });
+	waits->journal = recording->journal;
 	waits->may_lack_stacks = true;
 }
 
@@ -305,26 +244,30 @@ static void end_if_of_process(struct waiter *waiter, void *arg)
 void perf_waits_notice(struct perf_waits *waits, const struct perf_ring *ring)
 {
 	const uint64_t time_us = perf_microseconds(ring->time);
-	const struct perf_record_end end = end_of(ring);
+	const struct perf_record_end end = perf_ring_end(ring);
+	const bool is_early =
+		time_us < waits->started_us; /* Its next switches may have no record. */
 	struct waiter *waiter;
 
+	waits->may_lack_stacks |= is_early;
 	if (ring->header.type == PERF_RECORD_EXIT || ring->header.type == PERF_RECORD_FORK) {
 		struct perf_task task;
 
 		perf_ring_copy(ring, sizeof(ring->header), &task, sizeof(task));
 		if ((waiter = waiters_find(&waits->waiters, task.tid)))
 			waiters_remove(&waits->waiters, waiter, time_us);
-		if (ring->header.type == PERF_RECORD_FORK && waits->has_started && task.pid &&
+		if (ring->header.type == PERF_RECORD_FORK && waits->started_us && task.pid &&
 		    task.tid && processes_find(&waits->waiters.recording->processes, task.ppid)) {
 			waiter = waiters_add(&waits->waiters, task.pid, task.tid, time_us);
-			waiter->state = WAITER_PREEMPTED;
-			waiter->is_new = waiter->is_long = true;
+			waiter->state = is_early ? WAITER_UNSEEN : WAITER_PREEMPTED;
+			waiter->is_new = waiter->is_long = !is_early;
 		}
-	} else if (waits->has_started && ring->header.type == PERF_RECORD_COMM &&
+	} else if (waits->started_us && ring->header.type == PERF_RECORD_COMM &&
 		   ring->header.misc & PERF_RECORD_MISC_COMM_EXEC &&
 		   processes_find(&waits->waiters.recording->processes, end.pid)) {
 		waiters_visit(&waits->waiters, end_if_of_process,
 			      &(struct ending){ &waits->waiters, end.pid, time_us });
-		waiters_add(&waits->waiters, end.pid, end.pid, time_us)->state = WAITER_RUNNING;
+		waiters_add(&waits->waiters, end.pid, end.pid, time_us)->state =
+			is_early ? WAITER_UNSEEN : WAITER_RUNNING;
 	}
 }

@@ -17,7 +17,8 @@ struct perf_waits {
 	struct waiters waiters;
 	struct perf_samples *samples;
 	struct perf_events *events;
-	bool has_started;
+	uint64_t started_us;                /* When all the events were on, or 0. */
+	uint32_t journal;                   /* The one that the waits were last cut for. */
 	const struct perf_ring *taken_ring; /* Its first record is being taken. */
 	uint32_t switches;    /* Of the threads that are watched, since the last turn. */
 	bool may_lack_stacks; /* Some thread may be blocked with no sample. */
@@ -36,11 +37,15 @@ void perf_waits_take(struct perf_waits *waits, struct perf_ring *ring);
 /* Looks at the first record of a tracking ring, before the tracker takes it. */
 void perf_waits_notice(struct perf_waits *waits, const struct perf_ring *ring);
 
-/* Ends the file in good order, and begins the next. */
-void perf_waits_rotate(struct perf_waits *waits, uint64_t time_us);
+/* Comes before anything is written. If the file is nearly full, it ends that in good order. */
+void perf_waits_make_room(struct perf_waits *waits, uint64_t time_us);
+
+/* Comes after a drain. The kernel tells of a loss only with a later record, which may never come.
+ */
+void perf_waits_check_rings(struct perf_waits *waits);
+
+/* Removes the threads that have gone, after records of exits were lost. */
+void perf_waits_prune(struct perf_waits *waits);
 
 /* Switches may have been missed between these times, so every thread is unseen again. */
 void perf_waits_lose_track(struct perf_waits *waits, uint64_t from_us, uint64_t to_us);
-
-/* Whether no record that is still in the rings shows that the thread has run. */
-bool perf_waits_has_stood_still(struct perf_waits *waits, uint32_t tid);

@@ -7,6 +7,7 @@
 /* What the end of a file takes for each thread, and what a sample with its modules may take. */
 #define CLOSING_BYTES 96
 #define SAMPLE_BYTES 2048
+#define LARGE_SAMPLE_BYTES 6144 /* With the image of the vdso. */
 
 void waiters_init(struct waiters *waiters, struct recording *recording, size_t size)
 {
@@ -196,12 +197,26 @@ void waiter_write_time(struct waiters *waiters, struct waiter *waiter, uint64_t 
 	waiter->has_changed = waiter->has_representative = false;
 }
 
-bool waiters_have_room(const struct waiters *waiters)
+static uint64_t reserve_of(const struct waiters *waiters)
 {
 	const uint64_t wanted = SAMPLE_BYTES + (uint64_t)waiters->count * CLOSING_BYTES;
 	const uint64_t most = waiters->recording->settings->max_size / 2;
 
-	return recording_room(waiters->recording) > (wanted < most ? wanted : most);
+	return wanted < most ? wanted : most;
+}
+
+bool waiters_have_room(const struct waiters *waiters)
+{
+	return recording_room(waiters->recording) > reserve_of(waiters);
+}
+
+bool waiters_have_room_for_old(const struct waiters *waiters)
+{
+	const uint64_t reserve = reserve_of(waiters);
+	const uint64_t quarter = (waiters->recording->settings->max_size - reserve) / 4;
+	const uint64_t margin = 3 * quarter < LARGE_SAMPLE_BYTES ? 3 * quarter : LARGE_SAMPLE_BYTES;
+
+	return recording_room(waiters->recording) > reserve + (quarter > margin ? quarter : margin);
 }
 
 struct cut {

@@ -76,5 +76,9 @@ void waiter_write_time(struct waiters *waiters, struct waiter *waiter, uint64_t 
 /* Whether the file still has room to end every wait and stretch, beside a sample. */
 bool waiters_have_room(const struct waiters *waiters);
 
+/* Whether it has room for the stack of a wait that began before it did. Those get only a part of
+ * each file, or else they alone could fill one file after another. */
+bool waiters_have_room_for_old(const struct waiters *waiters);
+
 /* Ends all waits and stretches, as at the end of a file. The waits go on as new ones. */
 void waiters_cut(struct waiters *waiters, uint64_t time_us);

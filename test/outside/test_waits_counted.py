@@ -1,6 +1,5 @@
 """--waits on one core whose clock counts instructions. No load on the host can move these figures,
 so their bounds are close."""
-import itertools
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from .scripts import shell
 from .wait_checks import DISK_KINDS, EVERY_KIND_ONCE, FOR_A_CPU, KINDS, MUTEXES, ROUTES
 from .wait_checks import check_deadlock
 from .wait_checks import check_kinds, check_owners, is_estimate, record, undisturbed, with_libc
-from .waits import THINNED, Report, WaitJournal, judge_holders
+from .waits import LOST_SWITCHES, THINNED, Report, WaitJournal, judge_holders
 
 pytestmark = pytest.mark.kernel_only
 by_route = pytest.mark.parametrize("route", ROUTES)
@@ -40,12 +39,14 @@ def test_each_wait_in_a_stripped_program(counted, libc):
 
 
 def test_on_an_arm64_kernel(work):
-    """The recorder for aarch64 watches a process of each size, by each route."""
+    """The recorder for aarch64 watches a process of each size."""
     wide, narrow = (build.toolchain(name) for name in ("aarch64", "armhf"))
     deny = build.deny(wide.cc)
     binaries = [each.program("wait_kinds.c") for each in (wide, narrow)]
     with Arm64Board(work, **COUNTED_TIME) as board:
-        for binary, (route, recorder) in itertools.product(binaries, ROUTES.items()):
+        # The filter that takes perf events away allows only calls of its own size.
+        for binary, route in (*zip(binaries, ("perf", "perf")), (binaries[0], "proc")):
+            recorder = ROUTES[route]
             journal, account = record(board, binary, EVERY_KIND_ONCE, recorder, deny, wide.launcher)
             report = Report(board, binary, "run.prof")
             assert is_estimate(journal) == (route == "proc")
@@ -148,6 +149,38 @@ def test_rotated_files_add_up_and_each_stands_alone(counted, route):
     totals = {each: WaitJournal(each).totals for each in files}
     for path in sorted(files, key=lambda each: totals[each].start)[-3:-1]:
         check_deadlock(Report(counted, loads(), path))
+
+
+@by_route
+def test_more_idle_threads_than_a_file_has_room_for(counted, route):
+    script = f"""
+        start ./wait_loads idle 99000 300
+        await test -e idle
+        {ROUTES[route]} -o run.prof --max-size 16K --max-files 99 -d 2 --pid $!
+    """
+    shell(counted, script, loads(), build.deny())
+    assert len(list(Path().glob("run.prof*"))) <= 2
+    assert Report(counted, loads(), "run.prof").time("await_job") > 1e6
+
+
+def test_switches_that_were_lost_just_before_all_became_quiet(counted):
+    """No later record then tells of the loss."""
+    script = f"""
+        start sh -c 'until [ -e go ]; do sleep 0.1; done; ./wait_loads storm 5000 10 >run.out
+            exec ./wait_loads idle 99000 2'
+        start_recorder {ROUTES["perf"]} -o run.prof --pid $!
+        kill -STOP $!
+        touch go
+        await test -e idle
+        sleep 0.5
+        kill -CONT $!
+        sleep 1
+        kill $!
+        wait $!
+    """
+    shell(counted, script, loads())
+    assert WaitJournal("run.prof").totals.notes & LOST_SWITCHES
+    assert Report(counted, loads(), "run.prof").time("await_job") > 0.5e6
 
 
 @by_route

@@ -76,7 +76,7 @@ def test_all_formats_agree():
     for part, key in (("stacks", "count"), ("threads", "count"), ("modules", "own")):
         assert sum(each[key] for each in data[part]) == data["total"] == total
     page = json.loads(re.search(r'id="data">(.*?)</script>', Path("p.html").read_text(), re.S)[1])
-    assert sum(page["samples"][7::9]) == total
+    assert sum(page["samples"][8::10]) == total
     titles = [title for title, _ in flame_frames(*profile)]
     assert titles[0] == f"all ({total} samples, 100.00%)"
     assert any(title.startswith(f"heavy ({rows['heavy'][1]} samples") for title in titles)
