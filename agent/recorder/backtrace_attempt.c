@@ -1,9 +1,7 @@
 #include "recorder/backtrace_attempt.h"
 
-#include "core/machine.h"
-#include "recorder/family.h"
+#include "recorder/blocked.h"
 #include "recorder/stop_safety.h"
-#include "runtime/start.h"
 
 #define COPY_BYTES (64u << 10)
 
@@ -25,15 +23,7 @@ const char *attempt_state_name(char state)
 
 bool attempt_read_call(const struct attempt *attempt, struct blocked_call *call)
 {
-	if (!stack_facts_call(attempt->task, call))
-		return false;
-	if (attempt->still->view.word_size == 8)
-		return true;
-	call->sp = (uint32_t)call->sp;
-	call->pc = (uint32_t)call->pc;
-	for (size_t i = 0; i < COUNT(call->arguments); i++)
-		call->arguments[i] = (uint32_t)call->arguments[i];
-	return true;
+	return blocked_read_call(attempt->task, attempt->still->view.word_size, call);
 }
 
 bool attempt_is_unchanged(const void *arg)
@@ -127,17 +117,7 @@ static struct wire_bytes copy_stack(const struct attempt *attempt, uint64_t sp)
 
 static struct snapshot snapshot_of(const struct blocked_call *call)
 {
-	struct snapshot snapshot = { .pc = call->pc, .sp = call->sp, .flags = SAMPLE_NO_STATUS };
-
-	if (!call->is_in_call || !safety_knows_call_numbers())
-		return snapshot;
-	snapshot.system_call = call->number < MACHINE_SYSTEM_CALLS ? call->number + 1 : 0;
-	for (size_t i = 0; i < COUNT(call->arguments); i++) {
-		snapshot.registers[family.argument_registers[i]] = call->arguments[i];
-		snapshot.known |= 1u << family.argument_registers[i];
-	}
-	snapshot.known &= ~1u;
-	return snapshot;
+	return blocked_snapshot(call, safety_knows_call_numbers());
 }
 
 /* A copy is quick enough for a thread that sleeps only briefly, but may not reach the top. */

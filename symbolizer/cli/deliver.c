@@ -18,7 +18,12 @@ static bool is_standard_output(const char *path)
 bool deliver_prepare(struct options *options, struct error *err)
 {
 	const char *path = is_standard_output(options->output) ? NULL : options->output;
+	const struct report_format *named = path ? format_for_file(path) : NULL;
 
+	if (options->format == format_called("waits") && named && named->write != text_write) {
+		options->format = named;
+		options_choose_wait_time(options);
+	}
 	options->is_format_open = !options->format;
 	if (!options->format && path && strchr(path_name(path), '.')) {
 		options->format = format_for_file(path);

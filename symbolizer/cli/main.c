@@ -58,6 +58,7 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 	if (options->bases.count && options->format && options->format->refuses_base)
 		return fail(err, "--%s %s, and takes no --base", options->format->name,
 			    options->format->compares_dumps ? "compares the dumps themselves"
+			    : options->format->is_of_waits  ? "shows the holders of one run"
 							    : "shows single stacks");
 	return (!options->peak || check_peak(options, err)) && deliver_prepare(options, err);
 }

@@ -277,6 +277,28 @@ static bool check_patterns(const struct options *options, struct error *err)
 	return true;
 }
 
+/* Beside another format, --waits only chooses the value. */
+static const struct flag *waits_as_value(const struct command_line *line)
+{
+	const struct flag *waits = NULL;
+	bool has_other = false;
+
+	EACH (given, line->flags) {
+		if (given->flag->id != FLAG_FORMAT)
+			continue;
+		if (strcmp(given->flag->name, "waits") == 0)
+			waits = given->flag;
+		has_other |= !report_formats[given->flag->detail].is_of_waits;
+	}
+	return has_other ? waits : NULL;
+}
+
+void options_choose_wait_time(struct options *options)
+{
+	if (!options->report.filter.value)
+		options->report.filter.value = kind_waits.types[WAITS_MICROSECONDS].name;
+}
+
 bool options_read(struct options *options, const struct command_line *line, bool strict,
 		  struct notices *notices, struct error *err)
 {
@@ -286,10 +308,15 @@ bool options_read(struct options *options, const struct command_line *line, bool
 						 .maxdegree = UNSET,
 						 .nodefraction = UNSET,
 						 .edgefraction = UNSET } };
+
+	const struct flag *waits = strict ? waits_as_value(line) : NULL;
+
 	EACH (given, line->flags) {
+		if (given->flag == waits)
+			continue;
 		for (const struct given_flag *other = line->flags.at; strict && other < given;
 		     other++)
-			if (options_exclude(other->flag, given->flag))
+			if (other->flag != waits && options_exclude(other->flag, given->flag))
 				return fail(err, "--%s and --%s exclude each other",
 					    other->flag->name, given->flag->name);
 		if (!apply(options, given, strict, notices, err))
@@ -298,9 +325,10 @@ bool options_read(struct options *options, const struct command_line *line, bool
 	/* In the file it is an event, but here it is a value beside the CPU time. */
 	if (options->event && strcmp(options->event, EVENT_WAIT) == 0) {
 		options->event = NULL;
-		if (!options->report.filter.value)
-			options->report.filter.value = kind_waits.types[WAITS_MICROSECONDS].name;
+		options_choose_wait_time(options);
 	}
+	if (waits)
+		options_choose_wait_time(options);
 	options->seconds = options->seconds < 0 ? DEFAULT_SECONDS : options->seconds;
 	options->timeout = options->timeout <= 0 ? DEFAULT_TIMEOUT : options->timeout;
 	EACH (map, options->report.sources.maps)

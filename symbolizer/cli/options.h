@@ -28,6 +28,9 @@ bool options_read(struct options *options, const struct command_line *line, bool
 /* Whether the flags exclude each other, as two formats do. */
 bool options_exclude(const struct flag *a, const struct flag *b);
 
+/* Makes the time off the CPU the reported value, unless the user has chosen one. */
+void options_choose_wait_time(struct options *options);
+
 void options_deinit(struct options *options);
 
 /* Whether the flag acts while profiles are read, so that the prompt cannot change it. */

@@ -260,6 +260,7 @@ struct frame_walk frames_own(const struct profile *profile, uint32_t stack,
 			     const struct function **callee)
 {
 	struct frame_walk walk = frame_walk_from_user(profile, stack), last = walk;
+	struct frame_walk first_wrapper = { 0 };
 
 	*callee = NULL;
 	if (walk.frame && !is_in_library(&walk)) {
@@ -281,8 +282,13 @@ struct frame_walk frames_own(const struct profile *profile, uint32_t stack,
 			return walk;
 		if (!is_wrapper && !function->unnamed)
 			*callee = function;
+		if (is_wrapper && !first_wrapper.frame)
+			first_wrapper = walk;
 		last = walk;
 	}
+	/* A runtime's own thread has no other frames, and its innermost tell the most. */
+	if (first_wrapper.frame)
+		return first_wrapper;
 	if (last.frame && *callee == frame_walk_function(&last))
 		*callee = NULL;
 	return last;

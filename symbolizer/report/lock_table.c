@@ -235,13 +235,19 @@ static void remark_on_futexes(const struct report_locks *all)
 		       report_time(all->report, (int64_t)us).text);
 }
 
-bool locks_write(FILE *out, const struct report *report, struct error *err UNUSED)
+bool locks_write(FILE *out, const struct report *report, struct error *err)
 {
 	struct report_locks all;
 	struct table table = { .out = out,
 			       .report = report,
 			       .is_backtrace = report->profile->kind.is_backtrace };
 
+	EACH (recording, report->profile->recordings)
+		if (recording->has_names)
+			return fail(err,
+				    "%s: this format keeps no locks or holders. Give --locks the "
+				    "file that crossprof-agent wrote",
+				    recording->path);
 	report_locks_init(&all, report);
 	lock_rows_build(&table.rows, &all);
 	deadlocks_print(out, &all, NULL);

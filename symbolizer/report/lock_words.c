@@ -72,9 +72,9 @@ void lock_advice_print(FILE *out, unsigned doubts, bool is_backtrace)
 		fputs("\nIf processes share a lock, give all of them to crossprof-agent --pid.\n",
 		      out);
 	if (doubts & (1u << HOLDER_NO_MUTEX | 1u << HOLDER_MAY_BE_READERS) && !is_backtrace)
-		fputs("\nIf a lock stores no owner, only its release shows who held it. "
-		      "crossprof-agent "
-		      "sees those as root, on a kernel with tracepoints.\n",
+		fputs("\nIf a lock stores no owner, only a release that wakes a waiter shows who "
+		      "held it, and a busy lock changes hands many times between those. Seeing "
+		      "them needs root and a kernel with tracepoints.\n",
 		      out);
 }
 

@@ -178,6 +178,9 @@ static const char *copy_remedy(const struct advisor *advisor)
 {
 	if (has_perf_data(advisor->profile) && advisor->health->copy_size < LARGEST_COPY)
 		return "record with --call-graph dwarf,65528";
+	if (advisor->profile->kind.has_waits)
+		return "the kernel copies at most 64 KiB, so a larger stack is whole only in a "
+		       "wait that lasts until the recorder can read the rest";
 	return "the kernel copies at most 64 KiB, but a program that crossprof-agent starts "
 	       "without --outside has no such limit";
 }

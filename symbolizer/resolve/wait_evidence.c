@@ -62,7 +62,7 @@ static const struct sign user_signs[] = {
 	  "std::__atomic_futex_unsigned*\0std::__atomic_semaphore*\0std::__atomic_wait*\0"
 	  "g_cond_wait*\0QWaitCondition::wait\0*Condvar::wait\0*Condvar::wait_timeout\0"
 	  "*Condvar::wait_optional_timeout\0*Condvar::wait_until_internal\0*Parker::park\0"
-	  "*Parker::park_timeout\0std::thread::park*\0runtime.notesleep\0runtime.notetsleep*\0" },
+	  "*Parker::park_timeout\0std::thread::park*\0" },
 	{ WAIT_KIND_JOIN, "pthread_join\0pthread_clockjoin*\0pthread_timedjoin*\0thrd_join\0"
 			  "std::thread::join\0std::__1::thread::join\0" },
 	{ WAIT_KIND_LOCK,
@@ -71,8 +71,13 @@ static const struct sign user_signs[] = {
 	  "cxa_guard_acquire\0std::mutex::lock\0std::__1::mutex::lock\0"
 	  "g_mutex_lock*\0g_rw_lock_*\0QBasicMutex::lock*\0QMutex::lock*\0*Mutex::lock_contended\0"
 	  "*RwLock::read_contended\0*RwLock::write_contended\0*RawMutex::lock_slow\0"
-	  "*RawRwLock::lock_exclusive_slow\0*RawRwLock::lock_shared_slow\0runtime.lock\0"
-	  "runtime.lock2\0" },
+	  "*RawRwLock::lock_exclusive_slow\0*RawRwLock::lock_shared_slow\0" },
+};
+
+/* These follow "runtime.". In any other name, a dot begins a compiler's suffix. */
+static const struct sign go_signs[] = {
+	{ WAIT_KIND_CONDITION, "notesleep\0notetsleep*\0" },
+	{ WAIT_KIND_LOCK, "lock\0lock2\0" },
 };
 
 /* musl's own locks, in malloc and stdio. Without their underscores these names could be anyone's.
@@ -155,6 +160,8 @@ enum wait_kind evidence_of_kernel_function(const char *name)
 
 enum wait_kind evidence_of_user_function(const char *name)
 {
+	if (starts_with(name, "runtime."))
+		return look_up(go_signs, COUNT_OF(go_signs), name + strlen("runtime."));
 	if (matches(name, musl_locks))
 		return WAIT_KIND_LOCK;
 	name += strspn(name, "_");

@@ -14,6 +14,7 @@ from support.report import Stacks, crossprof
 
 CPU, NETWORK = "waiting for a CPU", "network or pipe"
 MS, SECOND = 1000, 1000000
+GO = "runtime.lock2", "runtime.notetsleep_internal"
 OWN = "main worker lookup flush backoff await_job ask a b c lock".split()
 LIBC = "pthread_mutex_lock pthread_cond_wait pthread_join sem_wait __lockfile __timedwait_cp"
 FUTEX = "ret_fast_syscall sys_futex_time32 do_futex futex_wait schedule __schedule"
@@ -22,7 +23,7 @@ FSYNC = "ret_fast_syscall do_fsync ext4_sync_file io_schedule schedule __schedul
 
 @pytest.fixture(scope="module")
 def app():
-    return made.program(*OWN, *LIBC.split(), objects=["db", "cfg"])
+    return made.program(*OWN, *LIBC.split(), *GO, objects=["db", "cfg"])
 
 
 def start(app, threads=None, **options):
@@ -175,8 +176,10 @@ def test_pprof_reads_both_values_and_the_kinds(app):
     again = Waits("w.pb.gz")
     assert again.figures["worker lookup pthread_mutex_lock", "lock"] == (350 * MS, 2)
     assert again.all["total_us"] == 1682 * MS and Stacks("w.pb.gz").total == 3
-    crossprof(app, "--sample_index=wait", "w.prof", "-o", "w.raw")
+    assert "keeps no locks" in crossprof("w.pb.gz", "--locks", status=1).stderr
+    crossprof(app, "--waits", "w.prof", "-o", "w.raw")
     assert Stacks("w.raw").leaves["[lock]"] == 350 * MS
+    assert Stacks(app, "--waits", "w.prof").leaves["[lock]"] == 350 * MS
 
 
 CALL, FAULT = "ret_fast_syscall", "do_DataAbort do_page_fault filemap_fault io_schedule"
@@ -189,6 +192,8 @@ KINDS = [
     ("thread or child", "futex", "pthread_join __timedwait_cp", dict(futex=4)),
     ("condition", "futex", "sem_wait", dict(futex=5)),
     ("lock", "futex", "__lockfile", dict(futex=6)),
+    ("lock", "futex", "runtime.lock2", dict(futex=106)),
+    ("condition", "futex", "runtime.notetsleep_internal", dict(futex=107)),
     ("futex", "futex", "lock", dict(futex=7, kernel=FUTEX)),
     ("lock", "futex", "a", dict(futex=8, holder=made.MUTEX)),
     ("lock", "futex", "b", dict(futex=8)),
