@@ -1,6 +1,7 @@
 #include "recorder/backtrace_locks.h"
 
-#include "recorder/backtrace_attempt.h"
+#include "recorder/blocked.h"
+#include "recorder/ptrace_status.h"
 #include "recorder/stop_safety.h"
 #include "runtime/allocate.h"
 #include "runtime/system.h"
@@ -141,12 +142,11 @@ static uint32_t switches_before(const struct census *census, uint32_t tid)
 
 static bool read_call(struct still *still, uint32_t tid, struct blocked_call *call)
 {
-	const struct attempt attempt = { .still = still,
-					 .task = proc_open_task(still->process->pid, tid) };
-	const bool is_blocked = attempt.task >= 0 && attempt_read_call(&attempt, call);
+	const int task = proc_open_task(still->process->pid, tid);
+	const bool is_blocked = task >= 0 && blocked_read_call(task, still->view.word_size, call);
 
-	if (attempt.task >= 0)
-		sys(close, attempt.task);
+	if (task >= 0)
+		sys(close, task);
 	return is_blocked;
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/proc_waits.h"
 
+#include "recorder/jitter.h"
 #include "recorder/polled_thread.h"
 
 #define STRETCH_US SECONDS(1)
@@ -13,14 +14,12 @@
 
 void proc_waits_init(struct proc_waits *waits, struct recording *recording)
 {
-	const uint32_t self = waits->own_pid = (uint32_t)sys(getpid);
-	struct task_schedule schedule;
-
+	waits->own_pid = (uint32_t)sys(getpid);
 	waiters_init(&waits->waiters, recording, sizeof(struct polled_thread));
 	waits->waiters.locks.checks_waiters = true;
 	waits->waiters.locks.is_out_of_date = polled_thread_has_left_wait;
 	waits->waiters.locks.arg = waits;
-	waits->has_schedstat = task_schedule_read(self, self, &schedule) && schedule.turns;
+	waits->has_schedstat = task_has_schedule();
 	waits->cores = proc_visit_cores(NULL, NULL);
 	waits->random = (uint32_t)sys_now();
 	recording->totals.notes |= OUTSIDE_WAITS_ESTIMATED;
@@ -68,7 +67,7 @@ static void look_at_process(struct process *process, void *arg)
 	    (waits->awaited_pid && process->pid == *waits->awaited_pid))
 		return;
 
-	const uint64_t clock_us = sys_clock((int)(~process->pid << 3 | CPU_CLOCK_EXACT));
+	const uint64_t clock_us = task_process_time(process->pid);
 
 	if (clock_us && clock_us == process->polled_clock_us && !process->has_active_threads)
 		return;
@@ -132,8 +131,7 @@ static uint64_t plan_look(struct proc_waits *waits, uint64_t cost_us)
 	pause_us = pause_us > period_us ? pause_us : period_us;
 	pause_us = pause_us > least_us ? pause_us : least_us;
 	waits->cost_us = cost_us;
-	waits->random = waits->random * 1664525 + 1013904223;
-	return waits->looked_us + pause_us / 2 + (waits->random * pause_us >> 32);
+	return waits->looked_us + pause_us / 2 + jitter_below(&waits->random, pause_us);
 }
 
 uint64_t proc_waits_look(struct proc_waits *waits)

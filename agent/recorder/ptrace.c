@@ -5,6 +5,7 @@
  */
 #include <signal.h>
 
+#include "recorder/jitter.h"
 #include "recorder/ptrace_access.h"
 #include "recorder/ptrace_tracer.h"
 #include "recorder/source.h"
@@ -48,9 +49,8 @@ static void plan_round(struct tracer *tracer, uint64_t cost_us)
 				  (cost_us < tracer->cost_us ? cost_us : tracer->cost_us);
 
 	tracer->cost_us = cost_us;
-	tracer->random = tracer->random * 1664525 + 1013904223;
 
-	const uint64_t pause_us = period_us * 3 / 4 + ((uint64_t)tracer->random * period_us >> 33);
+	const uint64_t pause_us = period_us * 3 / 4 + jitter_below(&tracer->random, period_us) / 2;
 	const uint64_t next_us =
 		tracer->last_round_us + (pause_us > least_us ? pause_us : least_us);
 	const uint64_t soonest_us = sys_now() + MOMENT_US / 2;

@@ -111,14 +111,12 @@ static bool may_have_forked(struct lineage *lineage)
 
 void lineage_init(struct lineage *lineage, const struct recorder_settings *settings)
 {
-	const uint32_t self = (uint32_t)sys(getpid);
-	struct task_schedule schedule;
 	struct task_stat stat;
 
 	lineage->meter = (struct meter){
 		.period_us = settings->period_us,
 		.user_only = settings->user_only,
-		.has_schedstat = task_schedule_read(self, self, &schedule) && schedule.turns,
+		.has_schedstat = task_has_schedule(),
 	};
 	for (size_t i = 0; i < settings->pid_count; i++) {
 		const uint32_t pid = settings->pids[i];
@@ -177,15 +175,9 @@ static void note_gone(struct lineage *lineage, struct member *member)
 	count_unseen(lineage, parent);
 }
 
-/* The clock of a process includes the threads that have ended, and anyone may read it. */
-static uint64_t clock_of(const struct member *member)
-{
-	return sys_clock((int)(~member->pid << 3 | CPU_CLOCK_EXACT));
-}
-
 static void update_member(struct lineage *lineage, struct member *member, bool is_gap)
 {
-	const uint64_t clock_us = clock_of(member);
+	const uint64_t clock_us = task_process_time(member->pid);
 	const bool user_only = lineage->meter.user_only;
 	struct task_stat stat;
 

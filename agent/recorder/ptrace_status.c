@@ -61,6 +61,19 @@ bool task_schedule_read(uint32_t pid, uint32_t tid, struct task_schedule *schedu
 	return true;
 }
 
+bool task_has_schedule(void)
+{
+	const uint32_t self = (uint32_t)sys(getpid);
+	struct task_schedule schedule;
+
+	return task_schedule_read(self, self, &schedule) && schedule.turns;
+}
+
+uint64_t task_process_time(uint32_t pid)
+{
+	return sys_clock((int)(~pid << 3 | CPU_CLOCK_EXACT));
+}
+
 /* The auxiliary vector begins with a small number and its value, which is never 0. */
 long task_word_size(uint32_t tid)
 {

@@ -30,5 +30,12 @@ struct task_schedule {
 /* False if the thread has gone, or the kernel does not keep these. */
 bool task_schedule_read(uint32_t pid, uint32_t tid, struct task_schedule *schedule);
 
+/* Whether this kernel keeps them. */
+bool task_has_schedule(void);
+
+/* A process's CPU time in microseconds, or 0 if it has gone. It includes the threads that have
+ * ended, and anyone may read it. */
+uint64_t task_process_time(uint32_t pid);
+
 /* 4 or 8, or else a negative errno. */
 long task_word_size(uint32_t tid);

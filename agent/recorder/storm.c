@@ -1,6 +1,7 @@
 #include "recorder/storm.h"
 
 #include "core/sys.h"
+#include "recorder/jitter.h"
 
 /* Every switch gets a stack up to this many a second, and in a burst of BURST more. */
 #define MOST_RATE 2500u
@@ -25,9 +26,9 @@ static void close_window(struct storm *storm, uint64_t now_us)
 	const uint64_t least_us = GAP_FOR_COST * storm->change_cost_us;
 	const uint64_t mean_us = least_us > MEAN_GAP_US ? least_us : MEAN_GAP_US;
 
-	storm->random = storm->random * 1664525 + 1013904223;
 	storm->is_between_windows = true;
-	storm->next_change_us = now_us + mean_us / 4 + (storm->random * (3 * mean_us) >> 33);
+	storm->next_change_us =
+		now_us + mean_us / 4 + jitter_below(&storm->random, 3 * mean_us) / 2;
 }
 
 static void open_window(struct storm *storm, uint64_t now_us)
