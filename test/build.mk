@@ -43,6 +43,7 @@ test-tools: all $(test_tools:%=$(HOST)/test/%)
 test test-all:
 	@toolchain/setup $@
 	@test/fetch $(CACHE) root debug musl musl-arm64 gperftools
+	$(if $(filter test-all,$@),@test/web/install $(CACHE)-web)
 	@$(parallel_make) test-tools
 	@$(parallel_make) test-unit
 	$(pytest) -n $(JOBS) -m 'not kernel_only and not versions$(if $(filter test,$@), and not heavy)' $(TESTS)

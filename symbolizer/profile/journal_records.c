@@ -103,14 +103,13 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .stack_bytes = record->stack_bytes,
 					 .stack_words = record->stack_words,
 					 .signal = record->signal,
+					 .unix_time_us = record->unix_time_us,
 					 .pid = record->pid };
 	if (journal->has_waits) {
 		const uint64_t run[] = { record->pid, record->identity, record->unix_time_us };
 
 		recording->run = hash_bytes(run, sizeof(run));
 	}
-	if (journal->event->kind.is_backtrace)
-		recording->stop.unix_time_us = record->unix_time_us;
 	if (journal->reading->all_modules.size)
 		recording->all_modules =
 			pool_intern_bytes(&profile->pool, journal->reading->all_modules.data,

@@ -64,6 +64,7 @@ struct recording {
 	uint8_t word_size; /* Likewise. */
 	bool big_endian;
 	uint64_t period_us, stack_bytes, stack_words, signal, pid;
+	uint64_t unix_time_us; /* From which its times count, or of its crash. 0 if not known. */
 	uint64_t elapsed_us, process_us, agent_us; /* All 0 if they are not known. */
 	/* The periods sampled or lost when those three times were taken. */
 	uint64_t clocked_periods;

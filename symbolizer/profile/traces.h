@@ -9,7 +9,6 @@
 struct stop_facts {
 	struct stop_record record;           /* Its cause is 0 if the file has lost it. */
 	struct invalid_access_record access; /* Its kind is 0 if there is none. */
-	uint64_t unix_time_us;               /* 0 if it is not known. */
 	int64_t modified;                    /* When its file was, in seconds, or 0. */
 	bool is_cut, is_damaged;             /* Of its file. */
 };

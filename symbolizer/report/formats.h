@@ -17,4 +17,4 @@ report_writer text_write, modules_write, threads_write, processes_write, callers
 	collapsed_write, samples_write, symbols_write, list_write, disasm_write, dot_write,
 	graphviz_write, flame_write, html_write, callgrind_write, proto_write, raw_write,
 	json_write, growth_write, leaks_write, backtrace_write, stack_use_write, waits_write,
-	locks_write;
+	locks_write, perf_script_write;

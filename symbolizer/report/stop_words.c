@@ -26,8 +26,7 @@ const char *stop_time_text(const struct stop *stop, struct pool *pool)
 	if (!time || !gmtime_r(&time, &parts) || !strftime(text, sizeof(text), "%F %T UTC", &parts))
 		return "an unknown time";
 	return pool_format(pool, "%s%s", text,
-			   stop->recording->stop.unix_time_us ? ""
-							      : " (the file's modification time)");
+			   stop->recording->unix_time_us ? "" : " (the file's modification time)");
 }
 
 const char *stop_title(const struct stop *stop, struct pool *pool)

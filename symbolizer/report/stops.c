@@ -4,9 +4,9 @@
 
 int64_t stop_time(const struct stop *stop)
 {
-	const struct stop_facts *facts = &stop->recording->stop;
+	const uint64_t time_us = stop->recording->unix_time_us;
 
-	return facts->unix_time_us ? (int64_t)(facts->unix_time_us / 1000000) : facts->modified;
+	return time_us ? (int64_t)(time_us / 1000000) : stop->recording->stop.modified;
 }
 
 bool traces_are_alike(const struct trace *a, const struct trace *b)

@@ -123,7 +123,7 @@ static void print_stop(struct writer *writer, const struct stop *stop, bool with
 	json_text(out, "{", "file", stop->recording->path);
 	json_text(out, ",", "process", stop->name);
 	fprintf(out, ",\"pid\":%" PRIu64, stop->recording->pid);
-	json_number(out, "time", facts->unix_time_us, stop_time(stop));
+	json_number(out, "time", stop->recording->unix_time_us, stop_time(stop));
 	json_number(out, "modified", facts->modified, facts->modified);
 	json_text(out, ",", "cause",
 		  facts->record.cause < COUNT_OF(causes) ? causes[facts->record.cause] : NULL);

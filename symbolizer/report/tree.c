@@ -23,8 +23,7 @@ static const char *label_of(const struct builder *builder, const struct frame *f
 	int digits = profile_address_digits(profile, location);
 	const uint64_t address = location_shown_address(profile, location);
 	struct pool *pool = &builder->tree->pool;
-	const bool *is_brief = builder->tree->view->is_brief;
-	const char *name = is_brief && is_brief[frame->function] ? function->brief : function->name;
+	const char *name = view_name(builder->tree->view, frame->function);
 
 	if (location->pc >= PC_FIRST_MARKER)
 		return pool_intern(pool, name);

@@ -73,6 +73,14 @@ static inline const struct function *view_function(const struct view *view, uint
 	return &view->profile->functions.at[view_frame(view, step)->function];
 }
 
+/* The name that reports show for the function with this index. */
+static inline const char *view_name(const struct view *view, uint32_t function)
+{
+	const struct function *named = &view->profile->functions.at[function];
+
+	return view->is_brief && view->is_brief[function] ? named->brief : named->name;
+}
+
 static inline bool function_matches(struct pattern *pattern, const struct function *function)
 {
 	return pattern_matches(pattern, function->name) ||

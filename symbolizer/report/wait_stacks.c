@@ -41,10 +41,7 @@ static void end_line(struct line *line)
 
 static const char *name_of(const struct view *view, uint32_t step)
 {
-	const uint32_t function = view_frame(view, step)->function;
-
-	return view->is_brief && view->is_brief[function] ? view_function(view, step)->brief
-							  : view_function(view, step)->name;
+	return view_name(view, view_frame(view, step)->function);
 }
 
 /* In a static program, only the names tell. */

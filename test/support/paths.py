@@ -9,6 +9,7 @@ DATA = TOP / "test/data"
 BUILD = Path(os.environ["CROSSPROF_BUILD"])
 CACHE = Path(os.environ["CROSSPROF_CACHE"])
 VERSIONS = Path(f"{CACHE}-versions")
+NODE_MODULES = Path(f"{CACHE}-web/node_modules")
 
 DESKTOP = "x86_64-linux-gnu"
 # What the programs under test are built for. `make test-desktop` makes this machine the board.
