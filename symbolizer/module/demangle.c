@@ -1,9 +1,9 @@
 #include "module/demangle.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "module/name_syntax.h"
 #include "module/rust.h"
 
 #if defined(HAVE_IBERTY) && __has_include(<libiberty/demangle.h>)
@@ -28,29 +28,13 @@ static struct readable_name plain_name(const char *name)
 	return (struct readable_name){ .brief = name, .signature = name };
 }
 
-/* The length of a name such as `operator<<` at `at`, or 0. Its angle brackets are no template. */
-static size_t operator_length(const char *text, const char *at)
-{
-	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
-					     "<=",  ">=",  "->",  "<",   ">" };
-	const size_t word = strlen("operator");
-
-	if (!starts_with(at, "operator") ||
-	    (at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
-		return 0;
-	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (starts_with(at + word, signs[i]))
-			return word + strlen(signs[i]);
-	return 0;
-}
-
 static void strip_templates(char *text)
 {
 	char *copy = string_copy(text), *out = text;
 	unsigned depth = 0;
 
 	for (const char *at = copy; *at;) {
-		size_t length = operator_length(copy, at);
+		size_t length = name_operator_length(copy, at);
 
 		if (!length && starts_with(at, "[abi:")) {
 			at += strcspn(at, "]");

@@ -7,11 +7,12 @@
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
 	BEGIN(asset_flame_style) FILE_NAMED("flame.css") END
-	BEGIN(asset_flame_script) FILE_NAMED("flame.js") END
+	BEGIN(asset_flame_script) FILE_NAMED("fit.js") FILE_NAMED("flame.js") END
 	BEGIN(asset_page_style) FILE_NAMED("page.css") FILE_NAMED("page-lanes.css") END
 	BEGIN(asset_page_body) FILE_NAMED("page.html") END
 	BEGIN(asset_page_script)
 		FILE_NAMED("page-model.js")
+		FILE_NAMED("fit.js")
 		FILE_NAMED("page-elements.js")
 		FILE_NAMED("page-flame.js")
 		FILE_NAMED("page-timeline.js")

@@ -16,6 +16,7 @@
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/series.h"
+#include "report/short_names.h"
 #include "report/stack_rows.h"
 #include "report/stops_json.h"
 
@@ -81,6 +82,7 @@ static void print_rows(struct page *page)
 				!page->report->profile->mappings.at[mapping].is_program);
 		if (function_naming(tree_function(functions, row)) == NAMING_MARKER)
 			fputs("\"is_marker\":true,", out);
+		short_names_print_json(out, functions, row);
 		html_print_place(out, functions, row);
 		json_function(out, functions, row, &descriptions);
 		fputc('}', out);

@@ -18,11 +18,6 @@ const MOST_CALLERS = 12;
 const SHORTEST_DESCRIPTION = 20;
 const FRAME_FONT = "11px 'DejaVu Sans Mono', Menlo, Consolas, monospace";
 
-/** @param {string} text @param {number} room */
-function fitted(text, room) {
-	return text.length <= room ? text : `${text.slice(0, room - 1)}\u2026`;
-}
-
 class Flame {
 	/** @param {Model} model @param {(row: number) => void} pick */
 	constructor(model, pick) {
@@ -195,7 +190,8 @@ class Flame {
 				if (room < 3) continue;
 				const name = this.nameOf(frame);
 				context.fillStyle = text;
-				context.fillText(fitted(name, room), x + 4, y + FRAME_HEIGHT / 2);
+				const shorter = this.model.data.functions[frame.row]?.shorter;
+				context.fillText(fittedName(name, shorter, room), x + 4, y + FRAME_HEIGHT / 2);
 				const description = this.descriptionOf(frame);
 				const indent = name.length + 2;
 				if (!description || room - indent < SHORTEST_DESCRIPTION) continue;

@@ -4,7 +4,7 @@
 /**
  * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string,
  *   unnamed: boolean, description: ?string, is_marker?: boolean, is_process?: boolean,
- *   in_kernel?: boolean, kernel_module?: string}} Callable
+ *   in_kernel?: boolean, kernel_module?: string, shorter?: string[]}} Callable
  * @typedef {{path: string, own: number, cumulative: number, status: string, reason: string,
  *   file: ?string, debug_file: ?string, next_step: ?string}} Module
  * @typedef {{name: string, path: string, file: number, is_found: number, is_stale: number,
