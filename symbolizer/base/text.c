@@ -59,6 +59,20 @@ void split_into(struct pool *pool, const char *text, char separator, string_list
 	}
 }
 
+const char *text_list(struct pool *pool, string_list items, size_t most)
+{
+	const char *text = "";
+
+	for (size_t i = 0; i < MIN(items.count, most); i++)
+		text = pool_format(pool, "%s%s%s", text,
+				   !i                     ? ""
+				   : i + 1 == items.count ? " and "
+							  : ", ",
+				   items.at[i]);
+	return items.count <= most ? text
+				   : pool_format(pool, "%s and %zu more", text, items.count - most);
+}
+
 /* The length of the printable UTF-8 character at `at`, or 0 if there is none. */
 static size_t printable_length(const unsigned char *at)
 {

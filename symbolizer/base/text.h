@@ -24,6 +24,9 @@ size_t hex_parse(const char *hex, uint8_t *bytes, size_t most);
 /* Adds the parts of `text` between `separator`s to `list`, leaving out empty ones. */
 void split_into(struct pool *pool, const char *text, char separator, string_list *list);
 
+/* Such as "a, b and c", or "a, b and 5 more" if there are more than `most`. */
+const char *text_list(struct pool *pool, string_list items, size_t most);
+
 /* Prints untrusted text safely: control characters, invalid UTF-8 and the characters in `also`
  * become \xNN. */
 void text_print(FILE *out, const char *text, const char *also);

@@ -274,11 +274,13 @@ static void write_journal(const struct core *core, const char *program, byte_buf
 static void remark(const struct core *core, const char *path, struct notices *notices)
 {
 	if (core->size < core->full_size)
-		notice(notices,
-		       "%s: the core is cut short, at %llu of %llu bytes. `ulimit -c` was too low, "
-		       "the "
-		       "disk was full, or the copy has failed. What it holds is reported",
-		       path, (unsigned long long)core->size, (unsigned long long)core->full_size);
+		notice_damage(notices,
+			      "%s: the core is cut short, at %llu of %llu bytes. `ulimit -c` was "
+			      "too low, "
+			      "the "
+			      "disk was full, or the copy has failed. What it holds is reported",
+			      path, (unsigned long long)core->size,
+			      (unsigned long long)core->full_size);
 	if (!core->has_all_notes)
 		notice(notices,
 		       "%s: not all of the core's notes could be read, so threads may be missing",

@@ -10,16 +10,18 @@ static void tell_of_stop(const char *path, const struct perf_header *header,
 	const size_t at = survey->stopped_at, unread = header->records.bytes.size - at;
 
 	if (survey->stop == PERF_STOP_CUT && header->is_pipe)
-		notice(notices,
-		       "%s: the file is cut short inside a record at byte %zu. What comes before "
-		       "it is reported",
-		       path, at);
+		notice_damage(
+			notices,
+			"%s: the file is cut short inside a record at byte %zu. What comes before "
+			"it is reported",
+			path, at);
 	else if (survey->stop &&
 		 !(survey->stop == PERF_STOP_CUT && (header->is_cut || header->is_unfinished)))
-		notice(notices,
-		       "%s: the %srecord at byte %zu is damaged, so the %zu bytes from there on "
-		       "cannot be read. What comes before it is reported",
-		       path, survey->stop == PERF_STOP_BAD_ZSTD ? "compressed " : "", at, unread);
+		notice_damage(
+			notices,
+			"%s: the %srecord at byte %zu is damaged, so the %zu bytes from there on "
+			"cannot be read. What comes before it is reported",
+			path, survey->stop == PERF_STOP_BAD_ZSTD ? "compressed " : "", at, unread);
 }
 
 void perf_tell_of_damage(const char *path, const struct perf_header *header,
@@ -29,17 +31,20 @@ void perf_tell_of_damage(const char *path, const struct perf_header *header,
 			   "layout only";
 
 	if (header->is_unfinished)
-		notice(notices,
-		       "%s: perf was killed, or is still recording. What it wrote is reported. %s",
-		       path, cost);
+		notice_damage(
+			notices,
+			"%s: perf was killed, or is still recording. What it wrote is reported. %s",
+			path, cost);
 	else if (header->is_cut)
-		notice(notices, "%s: the file is cut short, after %zu bytes. Copy it again. %s",
-		       path, header->records.bytes.size, cost);
+		notice_damage(notices,
+			      "%s: the file is cut short, after %zu bytes. Copy it again. %s", path,
+			      header->records.bytes.size, cost);
 	else if (header->has_lost_parts)
-		notice(notices,
-		       "%s: the file is cut short or damaged after its last sample, so it may have "
-		       "lost build ids and the names of events. Copy it again",
-		       path);
+		notice_damage(notices,
+			      "%s: the file is cut short or damaged after its last sample, so it "
+			      "may have "
+			      "lost build ids and the names of events. Copy it again",
+			      path);
 	else if (!header->build_ids.count && survey->has_samples)
 		notice(notices,
 		       "%s: it has no build ids, as perf leaves them out with -z, -B or a pipe, so "
@@ -48,8 +53,9 @@ void perf_tell_of_damage(const char *path, const struct perf_header *header,
 		       path);
 	tell_of_stop(path, header, survey, notices);
 	if (survey->damaged_records)
-		notice(notices, "%s: %" PRIu64 " damaged record%s left out", path,
-		       survey->damaged_records, survey->damaged_records == 1 ? " is" : "s are");
+		notice_damage(notices, "%s: %" PRIu64 " damaged record%s left out", path,
+			      survey->damaged_records,
+			      survey->damaged_records == 1 ? " is" : "s are");
 	if (survey->lost)
 		notice(notices,
 		       "%s: what perf lost may include records of new processes and libraries, so "

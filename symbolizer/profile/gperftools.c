@@ -163,11 +163,12 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 					 .period_us = file->period_us };
 	recording->machine = maps_read(profile, file->text, reading->program, &space);
 	if (!file->ended)
-		notice(reading->notices,
-		       "%s: the file is cut short after byte %zu. Its intact records are reported, "
-		       "but with no names%s, as the list of libraries comes last",
-		       path, file->records.bytes.size,
-		       reading->fixed_program.path ? " outside the program" : "");
+		notice_damage(reading->notices,
+			      "%s: the file is cut short after byte %zu. Its intact records are "
+			      "reported, "
+			      "but with no names%s, as the list of libraries comes last",
+			      path, file->records.bytes.size,
+			      reading->fixed_program.path ? " outside the program" : "");
 	else if (!space.list.count)
 		notice(reading->notices,
 		       "%s: the list of libraries at its end is missing, so %s can be named", path,

@@ -91,11 +91,12 @@ static bool read_journal(const struct dump *dump)
 		notice(dump->reading->notices, "%s. Only its rows for pprof are reported",
 		       err.text);
 	else if (!read && is_ours(dump))
-		notice(dump->reading->notices,
-		       "%s: the file is cut short or damaged, so only its rows for pprof are "
-		       "reported. Copy it again as a binary file, not through a terminal or an "
-		       "editor",
-		       dump->path);
+		notice_damage(
+			dump->reading->notices,
+			"%s: the file is cut short or damaged, so only its rows for pprof are "
+			"reported. Copy it again as a binary file, not through a terminal or an "
+			"editor",
+			dump->path);
 	map_deinit(&summary.leaves);
 	RELEASE(unpadded);
 	return read;

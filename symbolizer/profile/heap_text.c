@@ -203,16 +203,18 @@ void heap_text_remark(const struct heap_text *text, const struct heap_sink *sink
 		       "allocations keep tcmalloc from reusing, and not what is in use",
 		       path);
 	if (sink->damaged)
-		notice(notices,
-		       "%s: %zu damaged rows were skipped, first on line %zu. The rest is reported",
-		       path, sink->damaged, line + sink->first_damaged);
+		notice_damage(notices,
+			      "%s: %zu damaged rows were skipped, first on line %zu. The rest is "
+			      "reported",
+			      path, sink->damaged, line + sink->first_damaged);
 	if (sink->wrapped)
 		notice(notices,
 		       "%s: the counts of %zu rows had wrapped at 32 bits, and were corrected. A "
 		       "count that passed 2^32 is still short by a multiple of that",
 		       path, sink->wrapped);
 	if (text->is_cut)
-		notice(notices,
-		       "%s: the file is cut short inside line %zu. Its intact rows are reported",
-		       path, line + text->lines - 1);
+		notice_damage(
+			notices,
+			"%s: the file is cut short inside line %zu. Its intact rows are reported",
+			path, line + text->lines - 1);
 }

@@ -76,10 +76,11 @@ static void read_records(struct journal *journal, struct journal_source *source,
 	}
 	journal->summary->damaged |= skipped != 0;
 	if (skipped)
-		notice(journal->reading->notices,
-		       "%s: %zu damaged bytes were skipped, first at byte %zu of its journal. The "
-		       "rest is reported",
-		       journal->path, skipped, first_damage);
+		notice_damage(
+			journal->reading->notices,
+			"%s: %zu damaged bytes were skipped, first at byte %zu of its journal. The "
+			"rest is reported",
+			journal->path, skipped, first_damage);
 }
 
 /* Moves past the header, and returns its version. -1 if there is no header. */

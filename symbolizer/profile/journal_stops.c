@@ -65,8 +65,9 @@ void journal_finish_stops(struct journal *journal, size_t first_recording)
 	if (summary->ended || summary->cut_at)
 		return;
 	/* Unlike a profile, such a file is written all at once, so it cannot still be growing. */
-	notice(journal->reading->notices,
-	       "%s: the file is cut short, as it has no end record. What it holds is reported",
-	       journal->path);
+	notice_damage(
+		journal->reading->notices,
+		"%s: the file is cut short, as it has no end record. What it holds is reported",
+		journal->path);
 	summary->ended = true;
 }

@@ -59,6 +59,8 @@ struct recording {
 	struct stop_facts stop;
 	/* It is one of our files that has lost its journal, so only the part for pprof was read. */
 	bool is_cut_copy;
+	bool is_damaged; /* A part of its file is missing or unreadable. */
+	bool is_unended; /* It is the last in a journal that has no end record. */
 	bool wall_clock;
 	uint16_t machine;  /* 0 if the file does not say. */
 	uint8_t word_size; /* Likewise. */
@@ -213,6 +215,13 @@ enum keeping {
 	KEEP_EACH,
 };
 
+/* The part of each recording that --time chose. */
+struct excerpt {
+	uint64_t from_us, to_us; /* Both are 0 if it is the whole. */
+	/* The sums of the samples outside it, without the base, the waits and TIME_PERIODS. */
+	int64_t left_out[MAX_VALUES];
+};
+
 struct profile {
 	enum keeping keeping; /* Set before the first sample. */
 	bool wants_peak;      /* Likewise. Heap dumps are then read as kind_peak. */
@@ -220,6 +229,7 @@ struct profile {
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */
+	struct excerpt excerpt;
 	VECTOR(struct capture) captures;
 	VECTOR(struct recording) recordings; /* A profile that was read has at least one. */
 	VECTOR(struct process_facts) processes;

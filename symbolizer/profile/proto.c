@@ -376,10 +376,11 @@ bool proto_read(const struct reading *reading, const char *path, struct bytes co
 			proto.numbers[field.id] = field.number;
 	}
 	if (in.bad)
-		notice(reading->notices,
-		       "%s: the file is cut short or damaged at byte %zu. What comes before it is "
-		       "reported",
-		       path, whole);
+		notice_damage(
+			reading->notices,
+			"%s: the file is cut short or damaged at byte %zu. What comes before it is "
+			"reported",
+			path, whole);
 
 	bool accepted = settle_kind(&proto, &recording, err);
 

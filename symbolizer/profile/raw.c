@@ -181,8 +181,8 @@ static bool read_cpu(struct raw *raw, const char *path, struct bytes rest, struc
 	if (!begin(raw, &kind_cpu, path, file.period_us, err))
 		return false;
 	if (!file.ended)
-		notice(raw->reading->notices,
-		       "%s: the file is cut short. Its intact records are reported", path);
+		notice_damage(raw->reading->notices,
+			      "%s: the file is cut short. Its intact records are reported", path);
 	while (gperftools_next(&file.records, file.word_size, &record))
 		take(raw,
 		     (struct raw_sample){ .periods = record.count,

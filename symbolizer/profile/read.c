@@ -56,10 +56,11 @@ static bool read_finished(const struct reading *reading, const char *path, struc
 			    "binary mode",
 			    path);
 	if (file->is_ours && (!read || !summary.ended || summary.damaged))
-		notice(reading->notices,
-		       "%s: the file is cut short or damaged, so some samples have no callers. "
-		       "Copy it again",
-		       path);
+		notice_damage(
+			reading->notices,
+			"%s: the file is cut short or damaged, so some samples have no callers. "
+			"Copy it again",
+			path);
 	if (!read || !summary.ended || summary.damaged)
 		gperftools_read(reading, path, file, read ? &summary.leaves : NULL);
 	map_deinit(&summary.leaves);
@@ -78,15 +79,17 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	    zeros_at_end(contents) >= contents.size - summary.cut_at)
 		return true;
 	if (read && summary.cut_at && zeros_at_end(contents) >= TELLING_ZEROS)
-		notice(reading->notices,
-		       "%s: the file ends in zeros, as it can after a power cut. What comes before "
-		       "byte %zu is reported",
-		       path, summary.cut_at);
+		notice_damage(reading->notices,
+			      "%s: the file ends in zeros, as it can after a power cut. What comes "
+			      "before "
+			      "byte %zu is reported",
+			      path, summary.cut_at);
 	else if (read && summary.cut_at)
-		notice(reading->notices,
-		       "%s: the file is cut short inside a record at byte %zu. What comes before "
-		       "it is reported",
-		       path, summary.cut_at);
+		notice_damage(
+			reading->notices,
+			"%s: the file is cut short inside a record at byte %zu. What comes before "
+			"it is reported",
+			path, summary.cut_at);
 	else if (read && !summary.ended && summary.is_outside)
 		notice(reading->notices,
 		       "%s: the profile has no end: crossprof-agent is still recording, or was "
@@ -97,6 +100,9 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 		       "%s: the profile has no end: the program still runs, was killed, or called "
 		       "_exit or exec. What it wrote is reported",
 		       path);
+	if (read && !summary.ended)
+		reading->profile->recordings.at[reading->profile->recordings.count - 1].is_unended =
+			true;
 	return read;
 }
 
@@ -247,7 +253,7 @@ bool profile_read(const struct reading *reading, const char *path, struct bytes 
 	if (!decompress(COMPRESSION_ZLIB, contents, &plain, err)) {
 		bool too_large = plain.count > decompress_limit(contents.size);
 
-		notice(reading->notices, "%s: %s", path, err->text);
+		notice_damage(reading->notices, "%s: %s", path, err->text);
 		if (too_large) {
 			RELEASE(plain);
 			return fail(err, "%s: if it is a real profile, decompress it first", path);

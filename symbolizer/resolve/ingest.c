@@ -47,6 +47,8 @@ struct ingest *ingest_open(struct binder *binder, struct health *health, struct 
 				   .stacker = stacker_open(binder),
 				   .ledger = wait_ledger_open(binder->profile, options.from_us,
 							      options.to_us) };
+	ingest->profile->excerpt =
+		(struct excerpt){ .from_us = options.from_us, .to_us = options.to_us };
 	return ingest;
 }
 
@@ -147,15 +149,17 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 				 .time_us = raw->time_us };
 	struct unwound_stack unwound;
 
-	/* A wait from outside those times can reach into them, or represent others that do. */
-	if (!raw->wait && !is_within_times(ingest, raw->time_us)) {
-		note_moment(ingest, &sample, NO_STACK);
-		return;
-	}
 	memcpy(sample.values, raw->values, sizeof(sample.values));
 	if (raw->periods)
 		sample.values[TIME_MICROSECONDS] =
 			(int64_t)(raw->periods * raw->recording->period_us);
+	/* A wait from outside those times can reach into them, or represent others that do. */
+	if (!raw->wait && !is_within_times(ingest, raw->time_us)) {
+		for (size_t i = 0; i < MAX_VALUES && !sink->is_base; i++)
+			profile->excerpt.left_out[i] += sample.values[i];
+		note_moment(ingest, &sample, NO_STACK);
+		return;
+	}
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
 	sample.stack = stacker_take(ingest->stacker, raw, &unwound);
@@ -218,6 +222,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	struct reading reading = reading_into(&sink, input.file);
 	size_t first = ingest->profile->recordings.count;
 	size_t first_capture = ingest->profile->captures.count;
+	const size_t damages = reading.notices->damages;
 
 	reading.kallsyms = reading.kallsyms ? reading.kallsyms : input.kallsyms;
 	if (input.fixed_program)
@@ -228,6 +233,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	/* take_sample() has not seen the recordings that have no samples. */
 	for (size_t i = first; i < ingest->profile->recordings.count; i++) {
 		ingest->profile->recordings.at[i].is_base = input.is_base;
+		ingest->profile->recordings.at[i].is_damaged = reading.notices->damages != damages;
 		if (ingest->profile->kind.is_backtrace)
 			ingest->profile->recordings.at[i].stop.modified = input.modified;
 	}
