@@ -453,3 +453,10 @@ def test_the_frozen_recording():
             total += sum(formats.numbers(each.payload)[6:9:2])
     waits = Stacks("--event=wait", path, root=None)
     assert waits.total == total and {"[lock]", "[sleep]", "[disk]"} <= set(waits.leaves)
+
+
+@pytest.mark.parametrize("flag", ["contentions", "total_delay", "mean_delay"])
+def test_pprofs_flags_for_contention_point_to_waits(flag):
+    message = crossprof(f"--{flag}", DATA / "version-2.prof", status=2).stderr
+    assert "crossprof-agent --waits" in message and "--locks" in message
+    assert "wall" not in message
