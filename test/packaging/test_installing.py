@@ -58,7 +58,8 @@ def unpack_dist(folder):
 def test_the_source_archive(tmp_path):
     source = unpack_dist(tmp_path)
     listed = files_in(source)
-    make(source, "install", f"PREFIX={tmp_path}/my tools")
+    # The clone's test has the default flags, which take three times as long to compile.
+    make(source, "install", f"PREFIX={tmp_path}/my tools", "HOST_CFLAGS=-O0 -g0")
     again = make(source, "dist").split()[-1]
     assert {
         name.split("/", 1)[1] for name in run("tar", "-tf", source / again).stdout.split()
