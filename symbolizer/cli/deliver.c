@@ -24,6 +24,9 @@ bool deliver_prepare(struct options *options, struct error *err)
 		options->format = named;
 		options_choose_wait_time(options);
 	}
+	if (options->format && options->format->needs_base && named &&
+	    (named->write == json_write || named->write == html_write))
+		options->format = named;
 	options->is_format_open = !options->format;
 	if (!options->format && path && strchr(path_name(path), '.')) {
 		options->format = format_for_file(path);
@@ -35,6 +38,10 @@ bool deliver_prepare(struct options *options, struct error *err)
 				path);
 	}
 	options->format = options->format ? options->format : format_called("text");
+
+	if (options->is_format_open && options->format->write == text_write &&
+	    options_has_gate(options))
+		options->format = format_called("compare");
 
 	const struct report_format *format = options->format;
 

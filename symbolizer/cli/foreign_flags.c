@@ -6,7 +6,7 @@
 	"then gives the count and the time of each wait, and --locks who held each lock"
 #define LABELS "the only labels here are threads; use --thread or --threads"
 #define TLS "https uses the system's certificates. For others, fetch the profile with curl"
-#define SCALING "counts are never scaled; use --json to work on them"
+#define SCALING "only --normalize scales counts; use --json to work on them"
 #define PRUNING "frames are left out with --hide only"
 
 const struct foreign_flag foreign_flags[] = {
@@ -46,7 +46,6 @@ const struct foreign_flag foreign_flags[] = {
 	{ "tagroot", "TAG", LABELS, false },
 	{ "tagleaf", "TAG", LABELS, false },
 	{ "mean", NULL, SCALING, false },
-	{ "normalize", NULL, SCALING, false },
 	{ "divide_by", "N", SCALING, false },
 	{ "show", "REGEX", PRUNING, false },
 	{ "show_from", "REGEX", PRUNING, false },

@@ -62,14 +62,17 @@ static bool read_contents(struct inputs *inputs, struct ingest_input input, stru
 	fail(err, "%s: the bundle holds no intact profile", input.path);
 	input.modified = 0;
 	EACH (profile, bundle->profiles) {
+		input.name = pool_format(&inputs->search.pool, "%s:%s", path,
+					 bundle->names.at[profile - bundle->profiles.at]);
 		/* Other tools' dumps are put in order by their names, and a crash is known by its.
 		 */
-		input.path = heap_has_magic(*profile) || sniff_has_backtraces(*profile)
-				     ? pool_format(&inputs->search.pool, "%s:%s", path,
-						   bundle->names.at[profile - bundle->profiles.at])
-				     : path;
+		input.path = heap_has_magic(*profile) || sniff_has_backtraces(*profile) ? input.name
+											: path;
 		input.contents = *profile;
-		read |= ingest_profile(inputs->resolver.ingest, input, err);
+		if (ingest_profile(inputs->resolver.ingest, input, err))
+			read = true;
+		else
+			inputs->left_out = input.name;
 	}
 	kernel_file_deinit(&kallsyms);
 	return read;
@@ -118,10 +121,12 @@ static bool read_profile(struct inputs *inputs, const struct input_options *opti
 
 	progress_stage(&inputs->progress, "unwinding", "samples");
 	read = read && read_contents(inputs, input, &err);
-	if (read)
+	if (read) {
 		*PUSH(inputs->profiles) = path;
-	else
+	} else {
+		inputs->left_out = path;
 		notice(&inputs->notices, "%s", err.text);
+	}
 	file_unload(&contents);
 	return read;
 }
@@ -210,6 +215,7 @@ static bool list_files(struct inputs *inputs, string_list operands, enum folder_
 		} else if (!folder_add_profiles(*path, sort, &inputs->search.pool, &members,
 						&inputs->notices, &err)) {
 			notice(&inputs->notices, "%s", err.text);
+			inputs->left_out = *path;
 			all_gave = false;
 		}
 	}
@@ -307,6 +313,7 @@ bool inputs_load(struct inputs *inputs, const struct command_line *line, string_
 	inputs->profile.keeping = options->keeping;
 	inputs->profile.wants_history = options->wants_history;
 	inputs->profile.wants_peak = options->at_peak;
+	inputs->profile.wants_runs = options->bases.count;
 	resolver_init(&inputs->resolver, &inputs->profile, &inputs->search, &inputs->notices,
 		      &inputs->progress, options->ingest);
 	search_set_up(&inputs->search, line, &inputs->notices);

@@ -31,6 +31,7 @@ struct inputs {
 	struct mapping fixed_program; /* As in struct reading. */
 	VECTOR(struct bundle) bundles;
 	string_list profiles; /* The paths of those that were read. */
+	const char *left_out; /* One that could not be, or null. */
 };
 
 /* Returns false if no profile could be read, or if a base could not. Every failure becomes a

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/deliver.h"
 #include "cli/prompt.h"
+#include "cli/verdict.h"
 #include "profile/kernel_file.h"
 #include "resolve/advice.h"
 #include "resolve/names.h"
@@ -24,7 +25,8 @@ static void print_help(void)
 	     "HOST:PORT, and several are added up. On a terminal, with no report named, it "
 	     "takes commands.");
 	options_print_help(stdout);
-	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage.");
+	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage,\n"
+	     "3 if --strict or a gate finds a module missing or mismatched, 4 for a regression.");
 }
 
 static bool check_peak(const struct options *options, struct error *err)
@@ -51,10 +53,16 @@ static bool parse(struct command_line *line, int argc, char **argv, struct optio
 		return fail(err, "no profile was given. " USAGE);
 	if (options->interactive && (options->format || options->output))
 		return fail(err, "--interactive takes its reports as commands, not as flags");
+
+	const bool is_judged = options->strict || options_has_gate(options);
+
+	if (options->interactive && is_judged)
+		return fail(err, "--%s gives an exit status, which --interactive has no use for",
+			    options->strict ? "strict" : "fail-above");
 	options->asks_for_prompt = options->interactive;
 	options->interactive |= !options->format && !options->output && !options->peak &&
 				!options->report.stacks && !options->separate_threads &&
-				isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+				!is_judged && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 	if (options->bases.count && options->format && options->format->refuses_base)
 		return fail(err, "--%s %s, and takes no --base", options->format->name,
 			    options->format->compares_dumps ? "compares the dumps themselves"
@@ -232,6 +240,8 @@ int main(int argc, char **argv)
 		       debug_info_library_version());
 	} else if (!report(&inputs, &line, &options)) {
 		status = EXIT_FAILURE;
+	} else {
+		status = verdict_give(&inputs, &options);
 	}
 	notices_flush(&inputs.notices, PROGRAM);
 	inputs_deinit(&inputs);

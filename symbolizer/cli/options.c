@@ -11,7 +11,7 @@
 #define DEFAULT_TIMEOUT 30
 #define LARGEST_NUMBER 1e9
 
-/* For the last five kinds, a flag's `detail` is the offset of its member in struct options. */
+/* For the last six kinds, a flag's `detail` is the offset of its member in struct options. */
 enum {
 	FLAG_FORMAT,
 	FLAG_GRANULARITY,
@@ -22,6 +22,7 @@ enum {
 	FLAG_LIST,
 	FLAG_COUNT,
 	FLAG_FRACTION,
+	FLAG_PERCENT,
 };
 
 #define SETS(kind, member) FLAG_##kind, offsetof(struct options, member)
@@ -69,10 +70,18 @@ static const struct flag filter_flags[] = {
 	{ "event", "NAME", "the event to report, if a file has several", SETS(TEXT, event) },
 	{ "sample_index", "NAME", "any value of the profile, such as wait, or its number",
 	  SETS(TEXT, report.filter.value) },
+};
+
+static const struct flag comparing_flags[] = {
 	{ "base", "PROFILE", "subtract this profile (repeatable)", SETS(LIST, bases) },
 	{ "diff_base", "PROFILE", NULL, SETS(LIST, bases) },
 	{ "drop_negative", NULL, "leave out stacks that cost less than in the base",
 	  SETS(SWITCH, report.drop_negative) },
+	{ "normalize", NULL, "compare shares: scale the profile to the base's total",
+	  SETS(SWITCH, report.normalize) },
+	{ "fail-above", "PERCENT", "exit 4 if the total, or a function in --focus, grew more",
+	  SETS(PERCENT, fail_above) },
+	{ "strict", NULL, "exit 3 if a module is missing or mismatched", SETS(SWITCH, strict) },
 };
 
 static const struct flag heap_flags[] = {
@@ -122,6 +131,7 @@ static const struct {
 } groups[] = {
 	{ "Rows and nodes", row_flags, COUNT_OF(row_flags) },
 	{ "Choosing samples", filter_flags, COUNT_OF(filter_flags) },
+	{ "Comparing runs", comparing_flags, COUNT_OF(comparing_flags) },
 	{ "Heap profiles", heap_flags, COUNT_OF(heap_flags) },
 	{ "Finding source", source_flags, COUNT_OF(source_flags) },
 	{ "Other options", other_flags, COUNT_OF(other_flags) },
@@ -167,7 +177,8 @@ bool options_is_fixed(const struct flag *flag)
 		offsetof(struct options, time),       offsetof(struct options, bases),
 		offsetof(struct options, seconds),    offsetof(struct options, timeout),
 		offsetof(struct options, verbose),    offsetof(struct options, event),
-		offsetof(struct options, kallsyms),   offsetof(struct options, peak)
+		offsetof(struct options, kallsyms),   offsetof(struct options, peak),
+		offsetof(struct options, strict),     offsetof(struct options, fail_above)
 	};
 
 	for (size_t i = 0; flag->id >= FLAG_SWITCH && i < COUNT_OF(members); i++)
@@ -191,6 +202,17 @@ static bool read_number(const struct given_flag *given, double *number, struct e
 			  : *number <= 1)) ||
 	       fail(err, "--%s needs %s, not '%s'", given->flag->name,
 		    is_count ? "a whole number" : "a number from 0 to 1", given->value);
+}
+
+static bool read_percent(const struct given_flag *given, double *percent, struct error *err)
+{
+	char *end;
+
+	*percent = strtod(given->value, &end);
+	return (end != given->value && !end[*end == '%'] && *percent >= 0 &&
+		*percent <= LARGEST_NUMBER) ||
+	       fail(err, "--%s needs a percentage of 0 or more, such as 5 or 2.5%%, not '%s'",
+		    given->flag->name, given->value);
 }
 
 static bool read_time(struct options *options, struct error *err)
@@ -244,6 +266,8 @@ static bool apply(struct options *options, const struct given_flag *given, bool 
 	case FLAG_COUNT:
 	case FLAG_FRACTION:
 		return read_number(given, member, err);
+	case FLAG_PERCENT:
+		return read_percent(given, member, err);
 	default:
 		return true;
 	}
@@ -293,6 +317,36 @@ static const struct flag *waits_as_value(const struct command_line *line)
 	return has_other ? waits : NULL;
 }
 
+static const struct flag *format_flag(const struct command_line *line, const char *name)
+{
+	EACH (given, line->flags)
+		if (given->flag->id == FLAG_FORMAT &&
+		    format_is_same(&report_formats[given->flag->detail], format_called(name)))
+			return given->flag;
+	return NULL;
+}
+
+/* --compare is text already, and --json and --html have the comparison anyway. */
+static const struct flag *spare_format(const struct command_line *line)
+{
+	const struct flag *compare = format_flag(line, "compare");
+
+	if (!compare || format_flag(line, "json") || format_flag(line, "html"))
+		return compare;
+	return format_flag(line, "text");
+}
+
+static bool check_base(const struct options *options, const struct flag *spare, struct error *err)
+{
+	const char *flag = options_has_gate(options) ? "fail-above"
+			   : spare || (options->format && options->format->needs_base) ? "compare"
+			   : options->report.normalize                                 ? "normalize"
+										       : NULL;
+
+	return !flag || options->bases.count || options->help || options->version ||
+	       fail(err, "--%s needs --base PROFILE, which is the run to compare with", flag);
+}
+
 void options_choose_wait_time(struct options *options)
 {
 	if (!options->report.filter.value)
@@ -304,19 +358,22 @@ bool options_read(struct options *options, const struct command_line *line, bool
 {
 	*options = (struct options){ .seconds = UNSET,
 				     .timeout = UNSET,
+				     .fail_above = UNSET,
 				     .report = { .nodecount = UNSET,
 						 .maxdegree = UNSET,
 						 .nodefraction = UNSET,
 						 .edgefraction = UNSET } };
 
 	const struct flag *waits = strict ? waits_as_value(line) : NULL;
+	const struct flag *spare = strict ? spare_format(line) : NULL;
 
 	EACH (given, line->flags) {
-		if (given->flag == waits)
+		if (given->flag == waits || given->flag == spare)
 			continue;
 		for (const struct given_flag *other = line->flags.at; strict && other < given;
 		     other++)
-			if (other->flag != waits && options_exclude(other->flag, given->flag))
+			if (other->flag != waits && other->flag != spare &&
+			    options_exclude(other->flag, given->flag))
 				return fail(err, "--%s and --%s exclude each other",
 					    other->flag->name, given->flag->name);
 		if (!apply(options, given, strict, notices, err))
@@ -339,7 +396,8 @@ bool options_read(struct options *options, const struct command_line *line, bool
 			err,
 			"--unit needs one of s, ms, us, ns, B, kB, MB and GB, or auto, not '%s'",
 			options->report.unit);
-	return (!options->time || read_time(options, err)) && check_patterns(options, err);
+	return (!options->time || read_time(options, err)) && check_patterns(options, err) &&
+	       check_base(options, spare, err);
 }
 
 void options_deinit(struct options *options)

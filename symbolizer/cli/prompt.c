@@ -17,6 +17,7 @@ static const char help[] =
 	"  list REGEX       annotated source\n"
 	"  disasm REGEX     annotated instructions\n"
 	"  peek REGEX       callers and callees; tree shows them for all\n"
+	"  compare          with --base, each function before and after\n"
 	"  processes, threads, modules  the cost of each\n"
 	"  waits, locks     time off the CPU; sample_index=wait turns the others to it too\n"
 	"  backtrace, stack-use  the threads' stacks in a crash; how full the stacks are\n"

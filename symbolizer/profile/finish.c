@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/processes.h"
+#include "profile/runs.h"
 
 struct remainder {
 	uint64_t order;
@@ -94,6 +95,7 @@ void profile_finish(struct profile *profile)
 		count_periods(profile, true);
 	}
 	supersede_dumps(profile);
+	runs_find(profile);
 	processes_finish(profile);
 	profile->total = 0;
 	EACH (sample, profile->samples) {

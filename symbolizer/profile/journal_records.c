@@ -97,6 +97,7 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .has_times = is_time || journal->event->kind.is_counter,
 					 .capture = journal->capture,
 					 .wall_clock = journal->event->is_wall_clock,
+					 .is_user_time = journal->is_user_time,
 					 .machine = (uint16_t)record->machine,
 					 .word_size = (uint8_t)record->word_size,
 					 .period_us = is_time ? journal->period : 0,
@@ -105,6 +106,10 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .signal = record->signal,
 					 .unix_time_us = record->unix_time_us,
 					 .pid = record->pid };
+	if (record->unix_time_us)
+		recording->session =
+			hash_bytes((uint64_t[]){ record->identity, record->unix_time_us },
+				   2 * sizeof(uint64_t));
 	if (journal->has_waits) {
 		const uint64_t run[] = { record->pid, record->identity, record->unix_time_us };
 

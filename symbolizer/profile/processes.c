@@ -25,9 +25,18 @@ uint32_t processes_find(struct profile *profile, uint32_t index)
 					       .recording = index,
 					       .is_named = recording->name };
 
+	const uintptr_t name_in_recording[] = { (uintptr_t)process.name, index };
+
 	/* Until a process has a name, only its recording tells it from others. No name has such an
 	 * address. */
-	return intern(profile, process, process.name ? (uintptr_t)process.name : ~(uint64_t)index);
+	if (!process.name)
+		return intern(profile, process, ~(uint64_t)index);
+	/* Two runs can have the same pid. processes_finish() joins them, but not their samples. */
+	return intern(profile, process,
+		      profile->wants_runs
+			      ? (uintptr_t)pool_intern_bytes(&profile->pool, name_in_recording,
+							     sizeof(name_in_recording))
+			      : (uintptr_t)process.name);
 }
 
 /* A process is called after its program, or else after its first thread. A converted profile can

@@ -64,6 +64,14 @@ const char *profile_module_name(const char *path)
 	return *path == '[' ? path : path_name(path);
 }
 
+const char *profile_compared_path(const struct profile *profile, uint32_t mapping)
+{
+	const uint32_t module = profile->mappings.at[mapping].module;
+
+	return module ? profile->modules.at[module - 1].counterpart
+		      : profile->mappings.at[mapping].path;
+}
+
 const char *profile_marker_name(uint64_t pc)
 {
 	return pc == PC_INCOMPLETE     ? "[incomplete]"
@@ -213,6 +221,7 @@ static void merge_sample(struct profile *profile, struct sample sample)
 	}
 	for (size_t i = 0; i < MAX_VALUES; i++)
 		profile->samples.at[slot->number].values[i] += sample.values[i];
+	profile->samples.at[slot->number].squares += sample.squares;
 }
 
 /* A profile's length is not known until its end, so the time slots widen as it is read. */
@@ -252,6 +261,8 @@ void profile_deinit(struct profile *profile)
 		RELEASE(trace->frames);
 	RELEASE(profile->traces);
 	RELEASE(profile->extents);
+	RELEASE(profile->files);
+	RELEASE(profile->runs);
 	RELEASE(profile->captures);
 	RELEASE(profile->recordings);
 	RELEASE(profile->processes);

@@ -14,6 +14,7 @@
 
 #define NO_MAPPING UINT32_MAX
 #define NO_STACK UINT32_MAX
+#define NO_RUN UINT32_MAX
 
 #define MAX_MAPPINGS 8192 /* In one recording. */
 #define MAX_INLINED 128   /* At one address. */
@@ -47,9 +48,25 @@ struct heap_facts {
 	bool is_leak_check, has_peak_rows, counts_mmap;
 };
 
+/* A file that was read, or a member of a bundle. */
+struct input_file {
+	const char *name; /* From the pool. */
+	uint32_t run;     /* In a finished profile. NO_RUN if it has only superseded dumps. */
+};
+
+/* See profile/runs.h. */
+struct run {
+	const char *name; /* That of one of its files. */
+	bool is_base;
+};
+
 /* One process of one input file, from its start or exec. */
 struct recording {
 	const char *path;
+	uint32_t file; /* Its index in the profile's files, once that file has been read. */
+	/* The same in all the files that rotation has made of one recording. 0 if it is not known.
+	 */
+	uint64_t session;
 	bool is_base;       /* It is subtracted. */
 	bool is_superseded; /* A later dump of the same run holds all that it does. */
 	bool lacks_peak;    /* It counts as superseded, since --peak has no use for it. */
@@ -61,7 +78,7 @@ struct recording {
 	bool is_cut_copy;
 	bool is_damaged; /* A part of its file is missing or unreadable. */
 	bool is_unended; /* It is the last in a journal that has no end record. */
-	bool wall_clock;
+	bool wall_clock, is_user_time;
 	uint16_t machine;  /* 0 if the file does not say. */
 	uint8_t word_size; /* Likewise. */
 	bool big_endian;
@@ -119,6 +136,8 @@ struct mapping {
 struct module_status {
 	const char *path, *state, *reason;
 	const char *file, *debug_file, *build_id, *next_step;
+	/* In a base, the path of the module that it is another build of. Otherwise its own. */
+	const char *counterpart;
 	int64_t modified; /* When the newer of the two files was written, in seconds. */
 };
 
@@ -201,6 +220,9 @@ struct sample {
 	uint32_t tally;   /* If it counts waits, the index of their tally plus one. Otherwise 0. */
 	uint64_t time_us; /* Since its recording began. */
 	int64_t values[MAX_VALUES];
+	/* For time or a counter: the sum of the squares of the weights of the samples that were
+	 * merged into it, in microseconds or events. Its noise follows from that. */
+	double squares;
 };
 
 /*
@@ -226,10 +248,13 @@ struct profile {
 	enum keeping keeping; /* Set before the first sample. */
 	bool wants_peak;      /* Likewise. Heap dumps are then read as kind_peak. */
 	bool wants_history;   /* Likewise. Otherwise `history` has only what shows a deadlock. */
+	bool wants_runs;      /* Likewise. The samples of different files are then never merged. */
 	struct profile_kind kind;
 	uint64_t period_us, slot_us;
 	uint64_t total; /* The sum of the default value, without the base. */
 	struct excerpt excerpt;
+	VECTOR(struct input_file) files;
+	VECTOR(struct run) runs;
 	VECTOR(struct capture) captures;
 	VECTOR(struct recording) recordings; /* A profile that was read has at least one. */
 	VECTOR(struct process_facts) processes;
@@ -290,6 +315,9 @@ int profile_address_digits(const struct profile *profile, const struct location 
 
 /* A mapping's path in short: its file's name, or all of a region's label. */
 const char *profile_module_name(const char *path);
+
+/* A mapping's path. In a base, that of the module which it is compared with. */
+const char *profile_compared_path(const struct profile *profile, uint32_t mapping);
 
 const char *profile_marker_name(uint64_t pc);
 

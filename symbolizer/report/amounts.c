@@ -1,5 +1,6 @@
 /* Formats amounts for all report writers. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -7,6 +8,7 @@
 #include "report/units.h"
 
 #define SMALLEST_IN_MEGABYTES (1 << 20)
+#define LARGEST_WITH_DECIMAL 1000
 
 static bool counts_bytes(const struct report *report)
 {
@@ -83,6 +85,29 @@ struct amount report_amount(const struct report *report, int64_t count)
 	else
 		snprintf(amount.text, sizeof(amount.text), "%" PRId64, count);
 	return amount;
+}
+
+struct amount report_mean(const struct report *report, double mean, bool has_sign)
+{
+	const struct unit *unit = asked_unit(report);
+	struct amount amount;
+	double size;
+	int decimals = fabs(mean - round(mean)) >= 0.05 && fabs(mean) < LARGEST_WITH_DECIMAL;
+
+	if (unit && own_unit(report, &size)) {
+		mean *= size / unit->size;
+		decimals = unit->decimals;
+	}
+	/* Adding zero takes the sign off a negative zero. */
+	mean = round(mean * pow(10, decimals)) / pow(10, decimals) + 0.0;
+	snprintf(amount.text, sizeof(amount.text), "%s%.*f", has_sign && mean > 0 ? "+" : "",
+		 decimals, mean);
+	return amount;
+}
+
+const char *report_mean_unit(const struct report *report)
+{
+	return counts_bytes(report) && !asked_unit(report) ? "B" : report_unit(report);
 }
 
 void report_print_total(FILE *out, const struct report *report)

@@ -95,13 +95,23 @@ static void tell_of_base(struct caveats *caveats, const struct report *report)
 	struct pool *pool = &caveats->pool;
 	string_list names = { 0 };
 	struct map seen = { 0 };
+	size_t base_runs = 0;
 
+	EACH (run, report->profile->runs)
+		base_runs += run->is_base;
 	EACH (recording, report->profile->recordings)
 		if (recording->is_base &&
 		    map_add(&seen, (uintptr_t)pool_intern(pool, recording->path), 0))
 			*PUSH(names) = recording->path;
 	*PUSH(caveats->changes) = pool_format(pool, "This is the difference from the base, %s.",
 					      text_list(pool, names, MOST_BASES));
+	if (report->options->normalize)
+		*PUSH(caveats->changes) =
+			"The new profile is scaled to the base's total by --normalize.";
+	else if (2 * base_runs != report->profile->runs.count)
+		*PUSH(caveats->changes) =
+			pool_format(pool, "Runs are added up, and the base has %zu against %zu.",
+				    base_runs, report->profile->runs.count - base_runs);
 	if (report->options->drop_negative)
 		*PUSH(caveats->changes) =
 			"Stacks that have shrunk are left out by --drop_negative.";

@@ -13,8 +13,8 @@ const struct report_format *format_for_file(const char *path);
 /* Whether they are two names of one format. */
 bool format_is_same(const struct report_format *a, const struct report_format *b);
 
-report_writer text_write, modules_write, threads_write, processes_write, callers_write,
-	collapsed_write, samples_write, symbols_write, list_write, disasm_write, dot_write,
-	graphviz_write, flame_write, html_write, callgrind_write, proto_write, raw_write,
+report_writer text_write, compare_write, modules_write, threads_write, processes_write,
+	callers_write, collapsed_write, samples_write, symbols_write, list_write, disasm_write,
+	dot_write, graphviz_write, flame_write, html_write, callgrind_write, proto_write, raw_write,
 	json_write, growth_write, leaks_write, backtrace_write, stack_use_write, waits_write,
 	locks_write, perf_script_write;

@@ -8,6 +8,7 @@
 #include "profile/heap_memory.h"
 #include "profile/kernel.h"
 #include "profile/processes.h"
+#include "report/compare.h"
 #include "report/formats.h"
 #include "report/locks_json.h"
 #include "report/processes.h"
@@ -275,8 +276,9 @@ bool json_write(FILE *out, const struct report *report, struct error *err)
 	fputc(']', out);
 	print_stacks(out, &tree, indexes);
 
-	const bool written =
-		waits_print_json(out, report, err) && locks_print_json(out, report, err);
+	const bool written = compare_print_json(out, report, err) &&
+			     waits_print_json(out, report, err) &&
+			     locks_print_json(out, report, err);
 
 	fputs("}\n", out);
 	free(indexes);

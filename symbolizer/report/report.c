@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/normalize.h"
 #include "report/fold.h"
 #include "report/processes.h"
 #include "report/units.h"
@@ -51,6 +52,9 @@ static void apply_options(struct report *report)
 	if (unit_called(options->unit) && !report_takes_unit(report))
 		notice(report->notices, "--unit=%s cannot measure %s, so it changes nothing",
 		       options->unit, report->profile->kind.types[view->type].name);
+	/* A comparison has both totals in its table, and their difference would say nothing. */
+	if (report->format->needs_base && view->entries.count)
+		return;
 	if (view->total != view->unfocused || (!view->entries.count && view->unfocused))
 		notice(report->notices,
 		       "the filters leave %s of %s%s. Percentages are of what they leave",
@@ -98,7 +102,7 @@ static bool check_waits(const struct report *report, struct error *err)
 		    report->profile->recordings.at->path, report->format->name);
 }
 
-bool report_write(FILE *out, struct report *report, struct error *err)
+static bool filter_and_write(FILE *out, struct report *report, struct error *err)
 {
 	const struct report_options *options = report->options;
 	struct filter filter = options->filter;
@@ -124,6 +128,22 @@ bool report_write(FILE *out, struct report *report, struct error *err)
 	}
 	pattern_free(report->subject);
 	view_deinit(&report->view);
+	return written;
+}
+
+bool report_write(FILE *out, struct report *report, struct error *err)
+{
+	struct profile scaled;
+
+	if (!report->options->normalize)
+		return filter_and_write(out, report, err);
+	normalize_init(&scaled, report->unscaled);
+	report->profile = &scaled;
+
+	const bool written = filter_and_write(out, report, err);
+
+	report->profile = report->unscaled;
+	normalize_deinit(&scaled);
 	return written;
 }
 

@@ -13,7 +13,7 @@ struct report_options {
 	struct filter filter;
 	enum granularity granularity;
 	bool by_cumulative, show_addresses, show_bytes, stacks, drop_negative, heapcheck;
-	bool fold_unnamed;
+	bool fold_unnamed, normalize;
 	double nodecount, maxdegree, nodefraction, edgefraction;
 	const char *unit;    /* As the user spelled it, or null. */
 	const char *subject; /* The pattern of --list, --disasm or --peek. */
@@ -26,7 +26,8 @@ struct region;
 typedef const struct region *mapping_resolver(void *arg, uint32_t mapping);
 
 struct report {
-	const struct profile *profile;
+	const struct profile *profile; /* With --normalize, a writer gets a scaled copy. */
+	const struct profile *unscaled;
 	const struct report_options *options;
 	const struct report_format *format;
 	const char *title; /* The program's name. */
@@ -47,6 +48,7 @@ static inline void report_init(struct report *report, const struct profile *prof
 			       struct notices *notices, mapping_resolver *region_of, void *arg)
 {
 	*report = (struct report){ .profile = profile,
+				   .unscaled = profile,
 				   .options = options,
 				   .format = format,
 				   .title = title,
@@ -74,6 +76,7 @@ struct report_format {
 	bool reads_addresses; /* Its input is addresses on standard input, and not a profile. */
 	bool compares_dumps;  /* It shows the earlier dumps of a run too. */
 	bool refuses_base;
+	bool needs_base;
 	bool is_of_waits; /* Its view is always of the time waited, and it needs such a profile. */
 	bool takes_backtraces;   /* It takes those too, in spite of `is_of_waits`. */
 	bool keeps_every_value;  /* As in struct filter. */
@@ -111,6 +114,10 @@ bool report_no_match(const struct report *report, struct error *err);
 struct amount report_amount(const struct report *report, int64_t count);
 const char *report_unit(const struct report *report);
 bool report_is_in_megabytes(const struct report *report);
+
+/* The mean of some runs, as a number. Sizes are in bytes, unless --unit names another unit. */
+struct amount report_mean(const struct report *report, double mean, bool has_sign);
+const char *report_mean_unit(const struct report *report);
 
 /* A column's width: `usual`, or more for a counter's long numbers. */
 int report_width(const struct report *report, int usual);

@@ -28,9 +28,10 @@ static const char *label_of(const struct builder *builder, const struct frame *f
 	if (location->pc >= PC_FIRST_MARKER)
 		return pool_intern(pool, name);
 	if (granularity == BY_MODULE)
-		return pool_intern(pool, location->mapping == NO_MAPPING
-						 ? profile_marker_name(PC_UNKNOWN)
-						 : profile->mappings.at[location->mapping].path);
+		return pool_intern(pool,
+				   location->mapping == NO_MAPPING
+					   ? profile_marker_name(PC_UNKNOWN)
+					   : profile_compared_path(profile, location->mapping));
 	if (granularity == BY_FILE && frame->file)
 		return pool_intern(pool, frame->file);
 	if (function->inlined && builder->labelling.mark_inlined)

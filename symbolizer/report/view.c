@@ -97,6 +97,8 @@ static void mark_frames(struct viewer *viewer)
 			marks |= SUPPRESSED;
 		viewer->view->hidden[frame - profile->frames.at] =
 			marks & HIDDEN && location->pc != PC_HIDDEN;
+		viewer->view->focused[frame - profile->frames.at] =
+			(marks & (FOCUSED | HIDDEN)) == FOCUSED;
 		viewer->location_marks[frame->location] |= (uint8_t)marks;
 	}
 	EACH (stack, profile->stacks)
@@ -240,6 +242,7 @@ bool view_build(struct view *view, const struct profile *profile, const struct f
 
 	*view = (struct view){ .profile = profile,
 			       .hidden = allocate(profile->frames.count, sizeof(bool)),
+			       .focused = allocate(profile->frames.count, sizeof(bool)),
 			       .chosen_threads = allocate(profile->threads.count, sizeof(bool)),
 			       .chosen_processes =
 				       allocate(profile->processes.count, sizeof(bool)) };
@@ -272,6 +275,7 @@ void view_deinit(struct view *view)
 	RELEASE(view->steps);
 	RELEASE(view->entries);
 	free(view->hidden);
+	free(view->focused);
 	free(view->is_brief);
 	free(view->chosen_threads);
 	free(view->chosen_processes);

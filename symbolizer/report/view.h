@@ -18,6 +18,12 @@ struct filter {
 	const struct thread *only_thread; /* It matches under any of its names. */
 };
 
+/* Whether it can leave whole stacks out. */
+static inline bool filter_chooses(const struct filter *filter)
+{
+	return filter->focus || filter->ignore || filter->thread || filter->process;
+}
+
 /* One shown frame of a stack. A caller comes before its callees. */
 struct step {
 	uint32_t caller, frame;
@@ -37,6 +43,7 @@ struct view {
 	step_list steps;
 	VECTOR(struct entry) entries;
 	bool *hidden;   /* Indexed by frame. */
+	bool *focused;  /* Likewise. It matches --focus, and is not hidden. */
 	bool *is_brief; /* By function: its label needs no @ suffix. It may be null. */
 	bool *chosen_threads, *chosen_processes; /* By --thread and --process. */
 	bool has_base;

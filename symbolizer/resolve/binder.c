@@ -102,22 +102,61 @@ static bool ran_together(const struct recording *a, const struct recording *b)
 	return a == b || (a->capture && b->capture && a->is_base == b->is_base);
 }
 
-/* Counts the other builds of this module in earlier recordings. In a base profile, the program
- * counts as another build of the program whatever its name, unless that is of a whole board. */
-static unsigned count_builds(const struct binder *binder, const struct mapping *mapping)
+/* In a base profile, the program counts as another build of the program whatever its name, unless
+ * that is of a whole board. */
+static bool is_other_build(const struct binder *binder, const struct bound_module *other,
+			   const struct mapping *mapping)
 {
 	const struct recording *recording = recording_of(binder, mapping);
 	const struct capture *capture = capture_of_recording(binder->profile, recording);
 	const bool is_base_program =
 		recording->is_base && mapping->is_program && !(capture && capture->is_whole_board);
+
+	return !ran_together(&binder->profile->recordings.at[other->recording], recording) &&
+	       (root_names_alike(path_name(other->path), path_name(mapping->path)) ||
+		(is_base_program && other->is_program));
+}
+
+/* Counts the other builds of this module in earlier recordings. */
+static unsigned count_builds(const struct binder *binder, const struct mapping *mapping)
+{
 	unsigned count = 0;
 
 	EACH (each, binder->modules)
-		if (!ran_together(&binder->profile->recordings.at[(*each)->recording], recording) &&
-		    (root_names_alike(path_name((*each)->path), path_name(mapping->path)) ||
-		     (is_base_program && (*each)->is_program)))
+		if (is_other_build(binder, *each, mapping))
 			count = MAX(count, (*each)->build + 1);
 	return count;
+}
+
+/* If a run has several programs, a renamed one is most likely the PROGRAM that the user gave. */
+static int likeness(const struct binder *binder, const struct bound_module *other,
+		    const struct mapping *mapping)
+{
+	const struct elf_file *binary = other->files->binary;
+	const char *program = binder->search->program;
+
+	if (other->path == mapping->path)
+		return 4;
+	if (root_names_alike(path_name(other->path), path_name(mapping->path)))
+		return 3;
+	return binary && program && strcmp(binary->path, program) == 0 ? 2 : 1;
+}
+
+static const char *counterpart_of(const struct binder *binder, const struct mapping *mapping)
+{
+	const char *path = mapping->path;
+	int best = 0;
+
+	if (!recording_of(binder, mapping)->is_base)
+		return path;
+	EACH (each, binder->modules) {
+		if (!is_other_build(binder, *each, mapping) ||
+		    likeness(binder, *each, mapping) <= best)
+			continue;
+		best = likeness(binder, *each, mapping);
+		path = (*each)->original->counterpart;
+	}
+	return path;
 }
 
 /* With no file to compare, only the profile can say that two mappings are of one build. */
@@ -192,6 +231,7 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 					.source = source_of(binder, mapping),
 					.recording = mapping->recording,
 					.build = count_builds(binder, mapping),
+					.counterpart = counterpart_of(binder, mapping),
 					.build_id = build_id,
 					.inode = mapping->inode,
 					.evidence = evidence,

@@ -25,6 +25,8 @@ struct bound_module {
 	uint32_t recording;   /* The first that has it. */
 	unsigned build;       /* How many other builds of it the earlier recordings have. */
 	const char *build_id; /* See builds_identify(). */
+	/* In a base, the path of the module that it is another build of. Otherwise its own. */
+	const char *counterpart;
 	/* The first module of this build, which may be itself. Their functions are the same. */
 	const struct bound_module *original;
 	uint64_t inode;

@@ -57,13 +57,20 @@ static bool program_fits_some(const struct binder *binder)
 	return false;
 }
 
+bool file_advice_replaces_program(const struct binder *binder, const struct bound_module *bound)
+{
+	const struct module_files *files = bound->files;
+
+	return files->program_refusal && module_file(bound->module) &&
+	       files->refused != binder->search->program && !program_fits_some(binder);
+}
+
 static void advise_on_refused_program(const struct binder *binder, const struct bound_module *bound)
 {
 	const struct module_files *files = bound->files;
 	const char *program = binder->search->program;
 
-	if (files->program_refusal && module_file(bound->module) && files->refused != program &&
-	    !program_fits_some(binder))
+	if (file_advice_replaces_program(binder, bound))
 		notice(binder->notices,
 		       "%s is not the program that ran: %s. %s is used in its place", program,
 		       files->program_refusal, module_file(bound->module)->path);

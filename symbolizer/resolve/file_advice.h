@@ -8,3 +8,6 @@
 /* It leaves out the modules that the stacks of `told` reach. That may be null. */
 void file_advice_give(const struct binder *binder, const struct health *health,
 		      const struct health *told, bool verbose);
+
+/* Whether this module stands in for a PROGRAM that is not the one that ran in any profile. */
+bool file_advice_replaces_program(const struct binder *binder, const struct bound_module *bound);

@@ -1,5 +1,6 @@
 #include "resolve/ingest.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "profile/addresses.h"
@@ -72,6 +73,20 @@ static uint64_t weight_of(const struct ingest *ingest, const struct sample *samp
 	int64_t value = sample->values[type < MAX_VALUES ? type : profile->kind.default_type];
 
 	return (uint64_t)ABS(value);
+}
+
+/* A file that has no times holds sums of samples, which are taken to be of one weight each. */
+static double squares_of(const struct profile *profile, const struct sample *sample)
+{
+	const struct recording *recording = &profile->recordings.at[sample->recording];
+	const double time = (double)sample->values[TIME_MICROSECONDS];
+	const double events = (double)sample->values[COUNTER_EVENTS];
+
+	if (profile->kind.is_time)
+		return fabs(time) * (recording->has_times ? time : (double)recording->period_us);
+	if (profile->kind.is_counter)
+		return events * events / (double)MAX(sample->values[COUNTER_SAMPLES], 1);
+	return 0;
 }
 
 /* Perf events tell whether a sample is in the kernel. For any other, only the code at its pc can.
@@ -160,6 +175,7 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 		note_moment(ingest, &sample, NO_STACK);
 		return;
 	}
+	sample.squares = squares_of(profile, &sample);
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
 	sample.stack = stacker_take(ingest->stacker, raw, &unwound);
@@ -227,6 +243,8 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	reading.kallsyms = reading.kallsyms ? reading.kallsyms : input.kallsyms;
 	if (input.fixed_program)
 		reading.fixed_program = *input.fixed_program;
+	PUSH(ingest->profile->files)->name =
+		pool_intern(&ingest->profile->pool, input.name ? input.name : input.path);
 
 	bool read = profile_read(&reading, input.path, input.contents, err);
 
@@ -234,6 +252,7 @@ bool ingest_profile(struct ingest *ingest, struct ingest_input input, struct err
 	for (size_t i = first; i < ingest->profile->recordings.count; i++) {
 		ingest->profile->recordings.at[i].is_base = input.is_base;
 		ingest->profile->recordings.at[i].is_damaged = reading.notices->damages != damages;
+		ingest->profile->recordings.at[i].file = (uint32_t)ingest->profile->files.count - 1;
 		if (ingest->profile->kind.is_backtrace)
 			ingest->profile->recordings.at[i].stop.modified = input.modified;
 	}
@@ -254,5 +273,6 @@ void ingest_addresses(struct ingest *ingest, struct bytes text, struct mapping p
 	struct sample_sink sink = { .ingest = ingest, .is_addresses = true };
 	const struct reading reading = reading_into(&sink, NULL);
 
+	PUSH(ingest->profile->files)->name = "the list of addresses";
 	addresses_read(&reading, text, program);
 }

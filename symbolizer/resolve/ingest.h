@@ -15,6 +15,7 @@ struct ingest_options {
 
 struct ingest_input {
 	const char *path;
+	const char *name; /* Tells a member of a bundle from the others, or is null. */
 	struct bytes contents;
 	const struct file_contents *file;    /* The file that holds `contents`, or null. */
 	int64_t modified;                    /* When it was written, in seconds, or 0. */

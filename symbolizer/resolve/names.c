@@ -67,7 +67,7 @@ static uint32_t named_function(struct naming *naming, const char *name,
 			.signature = readable.signature,
 			.with_arguments = with_arguments,
 			.instance = readable.instance,
-			.module = inlined ? NULL : bound->original->path,
+			.module = inlined ? NULL : bound->original->counterpart,
 			.file = local ? declared->declared_in : NULL,
 			.home = home,
 			.line = readable.mangled || !inlined ? 0 : declared->declared_at,
@@ -122,7 +122,7 @@ static uint32_t undecided_function(struct naming *naming, const struct bound_mod
 		.instance = instances.count == claimants->count
 				    ? alternatives_join(instances, naming->pool)
 				    : NULL,
-		.module = bound->original->path,
+		.module = bound->original->counterpart,
 		.build = bound->original->build
 	};
 

@@ -51,11 +51,15 @@ static int64_t modified(const struct elf_file *file)
 	return file && stat(file->path, &status) == 0 ? status.st_mtime : 0;
 }
 
-static struct module_status status_of(struct pool *pool, const struct bound_module *bound)
+static struct module_status status_of(const struct binder *binder, const struct bound_module *bound)
 {
+	struct pool *pool = &binder->profile->pool;
 	const struct module_files *files = bound->files;
 	struct module_status status = {
 		.path = bound->path,
+		.counterpart = binder->profile->recordings.at[bound->recording].is_base
+				       ? bound->original->counterpart
+				       : bound->path,
 		.state = "no file",
 		.reason = pool_intern(pool, ""),
 		.debug_file = path_of(pool, files->debug),
@@ -101,7 +105,7 @@ void summary_fill(const struct binder *binder, const struct health *health, bool
 				(uint32_t)profile->modules.count + bound->index + 1;
 	}
 	EACH (bound, binder->modules)
-		*PUSH(profile->modules) = status_of(&profile->pool, *bound);
+		*PUSH(profile->modules) = status_of(binder, *bound);
 	processes_add_roots(profile);
 	profile->whole_percent = has_stacks ? whole_percent(profile, health) : -1;
 }

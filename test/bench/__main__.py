@@ -7,7 +7,7 @@ import tempfile
 
 from support.report import use_build
 
-from . import agent, cores, crash_files, desktop, go, guard, heap, outside, perf_data
+from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import reach, search, speed, stacks, waits, waits_cost
 
 PARTS = {
@@ -39,6 +39,8 @@ PARTS = {
     "long": speed.long_profiles,
     "page": speed.page,
     "perf-data": perf_data.reading,
+    "gate": gates.recorded,
+    "gate-simulated": gates.simulated,
 }
 
 use_build("host")
