@@ -118,6 +118,12 @@ struct process_facts {
 	uint32_t root;        /* The location that stands for its name, if there are several. */
 };
 
+/* Sentences on why a mapping's code has no names, and no source lines, and on what to do. They hold
+ * for whichever of its frames lack those. */
+struct gaps {
+	const char *names, *lines;
+};
+
 /* One executable mapping of a process. */
 struct mapping {
 	uint64_t start, end, offset;
@@ -130,6 +136,7 @@ struct mapping {
 	uint64_t inode, file_end;
 	address_list returns, leaves; /* Distinct addresses, as offsets from `start`. */
 	uint32_t module;              /* Its index in the profile's modules, plus one, or 0. */
+	struct gaps gaps;             /* It is filled in when the profile is named. */
 };
 
 /* What was found for one file of the board. Any string but the first three may be null. */

@@ -211,6 +211,36 @@ static void find_map(struct generated *generated, struct generator *generator,
 	RELEASE(paths);
 }
 
+/* Describes the process's code that has no name, and says what to do. */
+static const char *describe_unnamed(const struct generator *generator, struct pool *pool)
+{
+	if (generator->map)
+		return pool_format(pool,
+				   "generated code that %s does not list. If that was copied "
+				   "before the profile ended, copy it again",
+				   generator->map);
+	if (generator->board_path)
+		return pool_format(
+			pool,
+			"generated code, which has no names. Have the JIT compiler write "
+			"%s, as node --perf-basic-prof does, and copy that beside the "
+			"profile",
+			generator->board_path);
+	return "generated code, which has no names. A perf-PID.map would name it in a profile from "
+	       "crossprof's agent, which records the pid";
+}
+
+static void explain_gaps(struct profile *profile, const struct generator *generator)
+{
+	const char *text = pool_format(&profile->pool, "This has no file, so it counts as %s.",
+				       describe_unnamed(generator, &profile->pool));
+
+	EACH (index, generator->locations)
+		if (is_generated(profile, &profile->locations.at[*index]))
+			profile->mappings.at[profile->locations.at[*index].mapping].gaps.names =
+				text;
+}
+
 static void advise(const struct generated *generated, struct notices *notices)
 {
 	const struct profile *profile = generated->binder->profile;
@@ -230,28 +260,9 @@ static void advise(const struct generated *generated, struct notices *notices)
 	EACH (generator, generated->generators) {
 		const double share = percent(unnamed[generator->recording], total);
 
-		if (share < NOTABLE_PERCENT)
-			continue;
-		if (generator->map)
-			notice(notices,
-			       "%.1f%% of the profile is in generated code that %s does not list. "
-			       "If that was copied before the profile ended, copy it again",
-			       share, generator->map);
-		else if (generator->board_path)
-			notice(notices,
-			       "%.1f%% of the profile is in generated code, which has no names. "
-			       "Have "
-			       "the JIT compiler write %s, as node --perf-basic-prof does, and "
-			       "copy "
-			       "that beside the profile",
-			       share, generator->board_path);
-		else
-			notice(notices,
-			       "%.1f%% of the profile is in generated code, which has no names. A "
-			       "perf-PID.map would name it in a profile from crossprof's agent, "
-			       "which "
-			       "records the pid",
-			       share);
+		if (share >= NOTABLE_PERCENT)
+			notice(notices, "%.1f%% of the profile is in %s", share,
+			       describe_unnamed(generator, &generated->binder->profile->pool));
 	}
 	free(unnamed);
 }
@@ -262,9 +273,11 @@ void generated_init(struct generated *generated, struct binder *binder, struct n
 
 	*generated = (struct generated){ .binder = binder };
 	list_generators(generated);
-	EACH (generator, generated->generators)
+	EACH (generator, generated->generators) {
 		if (generator->board_path)
 			find_map(generated, generator, notices ? notices : &unwanted);
+		explain_gaps(binder->profile, generator);
+	}
 	if (notices && generated->generators.count)
 		advise(generated, notices);
 	notices_drop(&unwanted);

@@ -254,44 +254,53 @@ static void tell_gap(struct accounts *sums)
 		       gap, percent(gap, sums->core_seconds));
 }
 
+static const struct {
+	uint64_t note;
+	const char *text;
+} notes[] = {
+	{ OUTSIDE_NEVER_FIRED,
+	  "the counter never fired. The processor may not count this event, or the device "
+	  "tree may give its PMU no interrupt; --event=cpu-clock needs neither" },
+	{ OUTSIDE_KERNEL_DENIED,
+	  "only user code was sampled, for lack of permission, so the kernel's share is in "
+	  "no figure. Record as root, or set kernel.perf_event_paranoid to 1" },
+	{ OUTSIDE_KALLSYMS_HIDDEN,
+	  "kernel functions have no names, as /proc/kallsyms hid their addresses. Record "
+	  "as root, with kernel.kptr_restrict set to 0 or 1" },
+	{ OUTSIDE_NO_KALLSYMS, "kernel functions have no names, as the board had no "
+			       "/proc/kallsyms. Build its kernel with CONFIG_KALLSYMS" },
+	{ OUTSIDE_THROTTLED, "the kernel lowered the rate because sampling took too long, "
+			     "so some figures are too low. Record at a lower frequency" },
+	{ OUTSIDE_LOST_MAPPINGS,
+	  "records of mappings were lost, so the samples of those moments are [unknown]. "
+	  "That happens when the recorder is kept from running, or a core comes online. If "
+	  "real-time threads keep it waiting, start it under chrt" },
+	{ OUTSIDE_NOT_FOLLOWED, "a process could not be followed, as it was another user's "
+				"or ran a setuid program, "
+				"so its stacks are unknown or its later samples missing. "
+				"Record as root, with --all" },
+	{ OUTSIDE_MISSED_PERIODS, "the cores' clocks missed over a tenth of their periods, "
+				  "so the times are too low. "
+				  "Record at a lower frequency" },
+	{ OUTSIDE_SHARED_COUNTER,
+	  "the counter was shared with another user and ran only part of the time, so the "
+	  "counts are too low. Stop the other profiler, or the NMI watchdog" },
+	{ OUTSIDE_SMALL_BUFFERS,
+	  "the limit on locked memory made the buffers smaller, which can lose samples. "
+	  "Record as root, or raise `ulimit -l` or kernel.perf_event_mlock_kb" },
+};
+
+const char *outside_accounts_kernel_names(const struct capture *capture)
+{
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		if (capture->notes & notes[i].note &
+		    (OUTSIDE_KALLSYMS_HIDDEN | OUTSIDE_NO_KALLSYMS))
+			return notes[i].text;
+	return NULL;
+}
+
 static void tell_notes(const struct accounts *sums)
 {
-	static const struct {
-		uint64_t note;
-		const char *text;
-	} notes[] = {
-		{ OUTSIDE_NEVER_FIRED,
-		  "the counter never fired. The processor may not count this event, or the device "
-		  "tree may give its PMU no interrupt; --event=cpu-clock needs neither" },
-		{ OUTSIDE_KERNEL_DENIED,
-		  "only user code was sampled, for lack of permission, so the kernel's share is in "
-		  "no figure. Record as root, or set kernel.perf_event_paranoid to 1" },
-		{ OUTSIDE_KALLSYMS_HIDDEN,
-		  "kernel functions have no names, as /proc/kallsyms hid their addresses. Record "
-		  "as root, with kernel.kptr_restrict set to 0 or 1" },
-		{ OUTSIDE_NO_KALLSYMS, "kernel functions have no names, as the board had no "
-				       "/proc/kallsyms. Build its kernel with CONFIG_KALLSYMS" },
-		{ OUTSIDE_THROTTLED, "the kernel lowered the rate because sampling took too long, "
-				     "so some figures are too low. Record at a lower frequency" },
-		{ OUTSIDE_LOST_MAPPINGS,
-		  "records of mappings were lost, so the samples of those moments are [unknown]. "
-		  "That happens when the recorder is kept from running, or a core comes online. If "
-		  "real-time threads keep it waiting, start it under chrt" },
-		{ OUTSIDE_NOT_FOLLOWED, "a process could not be followed, as it was another user's "
-					"or ran a setuid program, "
-					"so its stacks are unknown or its later samples missing. "
-					"Record as root, with --all" },
-		{ OUTSIDE_MISSED_PERIODS, "the cores' clocks missed over a tenth of their periods, "
-					  "so the times are too low. "
-					  "Record at a lower frequency" },
-		{ OUTSIDE_SHARED_COUNTER,
-		  "the counter was shared with another user and ran only part of the time, so the "
-		  "counts are too low. Stop the other profiler, or the NMI watchdog" },
-		{ OUTSIDE_SMALL_BUFFERS,
-		  "the limit on locked memory made the buffers smaller, which can lose samples. "
-		  "Record as root, or raise `ulimit -l` or kernel.perf_event_mlock_kb" },
-	};
-
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
 		if (sums->notes & notes[i].note)
 			notice(sums->notices, "%s", notes[i].text);

@@ -9,3 +9,6 @@ void outside_accounts_give(const struct profile *profile, bool is_excerpt, struc
 
 /* Only those of its lines that concern names and stacks, for a report on waits. */
 void outside_accounts_give_naming(const struct profile *profile, struct notices *notices);
+
+/* Its line on why the recorder got no names for the kernel, or null. */
+const char *outside_accounts_kernel_names(const struct capture *capture);

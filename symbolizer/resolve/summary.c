@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/processes.h"
+#include "resolve/gaps.h"
 
 const char *summary_next_step(const struct bound_module *bound)
 {
@@ -106,6 +107,7 @@ void summary_fill(const struct binder *binder, const struct health *health, bool
 	}
 	EACH (bound, binder->modules)
 		*PUSH(profile->modules) = status_of(binder, *bound);
+	gaps_explain(binder);
 	processes_add_roots(profile);
 	profile->whole_percent = has_stacks ? whole_percent(profile, health) : -1;
 }

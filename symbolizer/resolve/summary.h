@@ -3,8 +3,9 @@
 
 #include "resolve/health.h"
 
-/* Fills in the modules' statuses, the processes' roots and the share of whole stacks. Call it once,
- * after the last mapping has been bound. `has_stacks` is false for a list of lone addresses. */
+/* Fills in the modules' statuses, the mappings' gaps, the processes' roots and the share of whole
+ * stacks. Call it once, after the last mapping has been bound. `has_stacks` is false for a list of
+ * lone addresses. */
 void summary_fill(const struct binder *binder, const struct health *health, bool has_stacks);
 
 /* The same for the share of whole stacks among the waits, which --json has beside any other. */

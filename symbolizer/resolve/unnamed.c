@@ -18,6 +18,16 @@ enum remedy {
 	REMEDIES,
 };
 
+static const char *const remedies[REMEDIES] = {
+	[REMEDY_PROGRAM] = "give the unstripped build as PROGRAM, or the debug file with "
+			   "--debug-dir DIR",
+	[REMEDY_DEBUG_FILE] = "unpack the distribution's debug package, or copy the "
+			      "unstripped build, and add --debug-dir DIR",
+	[REMEDY_CONVERT] = "convert the original profile again, with the binaries and their "
+			   "debug files",
+	[REMEDY_NONE] = "debug data was found, but it does not name that code",
+};
+
 struct culprit {
 	const char *name;
 	const struct bound_module *bound; /* Null if the names came with the profile. */
@@ -159,6 +169,16 @@ static size_t keep_notable(struct survey *survey)
 	return all - kept;
 }
 
+static enum remedy remedy_without_debug_data(const struct bound_module *bound)
+{
+	return bound->is_program ? REMEDY_PROGRAM : REMEDY_DEBUG_FILE;
+}
+
+const char *unnamed_remedy(const struct bound_module *bound)
+{
+	return remedies[remedy_without_debug_data(bound)];
+}
+
 static enum remedy remedy_for(const struct culprit *culprit)
 {
 	if (!culprit->bound)
@@ -166,7 +186,7 @@ static enum remedy remedy_for(const struct culprit *culprit)
 	if (culprit->bound->files->debug ||
 	    elf_richness(culprit->bound->files->binary) == RICH_IN_DWARF)
 		return REMEDY_NONE;
-	return culprit->bound->is_program ? REMEDY_PROGRAM : REMEDY_DEBUG_FILE;
+	return remedy_without_debug_data(culprit->bound);
 }
 
 /* Lists the modules that have this remedy, and returns whether there are any. */
@@ -190,16 +210,6 @@ static bool print_modules(FILE *out, struct survey *survey, enum remedy remedy, 
 
 static void print_remedies(FILE *out, struct survey *survey)
 {
-	static const char *const remedies[REMEDIES] = {
-		[REMEDY_PROGRAM] = "give the unstripped build as PROGRAM, or the debug file with "
-				   "--debug-dir DIR",
-		[REMEDY_DEBUG_FILE] = "unpack the distribution's debug package, or copy the "
-				      "unstripped build, and add --debug-dir DIR",
-		[REMEDY_CONVERT] =
-			"convert the original profile again, with the binaries and their "
-			"debug files",
-		[REMEDY_NONE] = "debug data was found, but it does not name that code",
-	};
 	bool has_build_id = false;
 
 	for (int remedy = 0; remedy < REMEDIES; remedy++)
