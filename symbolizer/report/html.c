@@ -1,5 +1,5 @@
 /*
- * --html: the files in assets/, with the profile embedded as JSON. page-model.js describes the
+ * --html: the files in assets/, with the profile embedded as JSON. page-data.js describes the
  * data.
  */
 #include <inttypes.h>
@@ -9,19 +9,19 @@
 #include "profile/naming.h"
 #include "profile/processes.h"
 #include "report/assets.h"
+#include "report/caveats.h"
 #include "report/formats.h"
 #include "report/html_board.h"
+#include "report/html_listings.h"
+#include "report/html_reasons.h"
 #include "report/html_samples.h"
 #include "report/html_waits.h"
 #include "report/json.h"
-#include "report/listing.h"
 #include "report/series.h"
 #include "report/short_names.h"
 #include "report/stack_rows.h"
 #include "report/stops_json.h"
 
-#define CONTEXT 2u
-#define MOST_SOURCE_LINES 100000
 #define MOST_STACKS 200
 
 /* A tree with its nodes numbered in depth-first order, as the HTML report needs them. */
@@ -36,7 +36,7 @@ struct page {
 	struct numbered functions, lines;
 	uint32_t *thread_indexes, *process_indexes;
 	size_t *dump_indexes; /* Each recording's index among the dumps, plus one. */
-	struct map files;     /* Maps a path to its number, counted from 1. */
+	struct map files;     /* For html_file_number(). */
 };
 
 static void print_tree(FILE *out, const char *key, struct numbered *numbered)
@@ -58,31 +58,25 @@ static void print_tree(FILE *out, const char *key, struct numbered *numbered)
 	fputc(']', out);
 }
 
-static uint64_t file_number(struct page *page, const char *file)
-{
-	union map_value *slot = map_slot(&page->files, (uintptr_t)file, 0);
-
-	return slot->number = slot->number ? slot->number : page->files.count;
-}
-
 static void print_rows(struct page *page)
 {
 	const struct tree *functions = &page->functions.tree, *lines = &page->lines.tree;
 	uint32_t *function_of = allocate(lines->rows.count, sizeof(*function_of));
 	struct descriptions descriptions = descriptions_of(page->report);
+	const struct profile *profile = page->report->profile;
+	struct reasons reasons = { 0 };
 	FILE *out = page->out;
 
 	fputs(",\n\"functions\":[", out);
 	EACH (row, functions->rows) {
-		uint32_t mapping =
-			page->report->profile->locations.at[row->frame->location].mapping;
+		uint32_t mapping = profile->locations.at[row->frame->location].mapping;
 
 		fprintf(out, "%s{\"in_library\":%d,", json_comma(row - functions->rows.at),
-			mapping != NO_MAPPING &&
-				!page->report->profile->mappings.at[mapping].is_program);
+			mapping != NO_MAPPING && !profile->mappings.at[mapping].is_program);
 		if (function_naming(tree_function(functions, row)) == NAMING_MARKER)
 			fputs("\"is_marker\":true,", out);
 		short_names_print_json(out, functions, row);
+		reasons_print_unnamed(out, &reasons, profile, row->frame);
 		html_print_place(out, functions, row);
 		json_function(out, functions, row, &descriptions);
 		fputc('}', out);
@@ -91,11 +85,16 @@ static void print_rows(struct page *page)
 		function_of[lines->nodes.at[lines->step_nodes[step]].row] =
 			functions->nodes.at[functions->step_nodes[step]].row;
 	fputs("],\n\"lines\":[", out);
-	EACH (row, lines->rows)
-		fprintf(out, "%s[%" PRIu32 ",%" PRIu64 ",%u]", row == lines->rows.at ? "" : ",",
-			function_of[row - lines->rows.at], file_number(page, row->frame->file),
-			row->frame->line);
+	EACH (row, lines->rows) {
+		fprintf(out, "%s[%" PRIu32 ",%" PRIu64 ",%u", row == lines->rows.at ? "" : ",",
+			function_of[row - lines->rows.at],
+			html_file_number(&page->files, row->frame->file), row->frame->line);
+		reasons_print_no_line(out, &reasons, profile, row->frame);
+		fputc(']', out);
+	}
 	fputc(']', out);
+	json_texts(out, "reasons", reasons.texts);
+	reasons_deinit(&reasons);
 	free(function_of);
 	descriptions_deinit(&descriptions);
 }
@@ -180,51 +179,14 @@ static void print_samples(const struct page *page)
 	fputc(']', page->out);
 }
 
-/* Returns how many source lines it has printed. */
-static size_t print_listing(struct page *page, const struct listing *listing,
-			    struct sources *sources, size_t room)
+static void print_caveats(FILE *out, const struct report *report)
 {
-	const struct frame *frame = listing->whole->frame;
-	const struct source *source = sources_open(sources, frame);
-	struct line_range range = listing_range(listing, source);
-	size_t first = MAX(range.first, CONTEXT + 1) - CONTEXT, count = 0;
+	struct caveats caveats;
 
-	json_text(page->out, "{", "name", listing->name);
-	json_text(page->out, ",", "path", source ? source->path : frame->file);
-	fprintf(page->out,
-		",\"file\":%" PRIu64 ",\"is_found\":%d,\"is_stale\":%d,\"first\":%zu,\"text\":[",
-		file_number(page, frame->file), source != NULL,
-		source_is_stale(sources, source, frame), first);
-	for (; range.first && count < room && first + count <= (size_t)range.last + CONTEXT &&
-	       source_line(source, first + count);
-	     count++) {
-		fputs(count ? "," : "", page->out);
-		text_print_json(page->out, source_line(source, first + count));
-	}
-	fputs("]}", page->out);
-	return count;
-}
-
-static void print_listings(struct page *page)
-{
-	const struct report *report = page->report;
-	struct sources sources =
-		sources_of(&report->options->sources, report->profile, report->notices, true);
-	struct listings listings;
-	size_t room = MOST_SOURCE_LINES;
-	ptrdiff_t count = 0;
-
-	listings_build(&listings, &report->view);
-	fputs(",\n\"listings\":[", page->out);
-	EACH (listing, listings.list) {
-		if (!listing->whole->frame->file)
-			continue;
-		fputs(json_comma(count++), page->out);
-		room -= print_listing(page, listing, &sources, room);
-	}
-	fputc(']', page->out);
-	listings_deinit(&listings);
-	sources_deinit(&sources);
+	caveats_find(&caveats, report);
+	json_texts(out, "changes", caveats.changes);
+	json_texts(out, "flaws", caveats.flaws);
+	caveats_deinit(&caveats);
 }
 
 static void print_data(struct page *page)
@@ -238,6 +200,7 @@ static void print_data(struct page *page)
 	fputc('{', page->out);
 	json_summary(page->out, page->report, threads);
 	fprintf(page->out, ",\n\"is_folded\":%d", page->report->options->fold_unnamed);
+	print_caveats(page->out, page->report);
 	html_print_board(page->out, view, page->process_indexes);
 	if (view->profile->kind.is_backtrace) {
 		stops_print_json(page->out, page->report, true);
@@ -251,7 +214,7 @@ static void print_data(struct page *page)
 	print_tree(page->out, "line_tree", &page->lines);
 	print_dumps(page);
 	print_samples(page);
-	print_listings(page);
+	html_print_listings(page->out, page->report, &page->files);
 	fputc('}', page->out);
 	RELEASE(threads);
 }

@@ -125,13 +125,18 @@ bool source_is_stale(const struct sources *sources, const struct source *source,
 	return source && module && module->modified && source->modified > module->modified;
 }
 
+bool sources_may_open(const struct sources *sources, const char *file)
+{
+	return !sources->is_passed_on || is_named_like_source(file);
+}
+
 const struct source *sources_open(struct sources *sources, const struct frame *frame)
 {
 	const char *file = frame->file;
 
 	if (!file)
 		return NULL;
-	if (sources->is_passed_on && !is_named_like_source(file)) {
+	if (!sources_may_open(sources, file)) {
 		notice(sources->notices,
 		       "files without a source file extension are left out; --list shows them");
 		return NULL;

@@ -43,6 +43,9 @@ static inline struct sources sources_of(const struct source_search *search,
 				 .is_passed_on = is_passed_on };
 }
 
+/* False for a file that is left out because the report may be passed on. */
+bool sources_may_open(const struct sources *sources, const char *file);
+
 /* The file of `frame`, or null. It lasts as long as `sources`. Gives a notice if the file has
  * changed since its module was built. */
 const struct source *sources_open(struct sources *sources, const struct frame *frame);

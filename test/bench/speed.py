@@ -233,11 +233,11 @@ def page():
         )
         for label, action in (
             ("zooming, with the side panel", "page.flame.enter(page.flame.levels[13][0].frame)"),
-            ("zooming out", "page.flame.enter(page.flame.root)"),
-            ("a key in the search", "page.search.value = 'function_12', page.draw()"),
-            ("another thread or range", "page.model.choose(page.model.choice), page.show('flame')"),
-            ("the inverse", "page.show('inverse')"),
-            ("the table", "page.show('table')"),
+            ("zooming out", "page.flame.enter(page.flame.frames.root)"),
+            ("a key in the search", "page.store.go({ search: 'function_12' })"),
+            ("another thread or range", "page.model.choose({ ...page.model.choice }), page.draw()"),
+            ("the inverse", "page.store.go({ tab: 'inverse' })"),
+            ("the table", "page.store.go({ tab: 'table' })"),
         ):
             took = browser.script(
                 f"((began) => ({action}, performance.now() - began))(performance.now())"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import named, recorded
-from support.browser import Browser, start_chromium
+from support.browser import DOWN, ENTER, ESCAPE, RIGHT, TAB
 from support.crashes import Crash
 from support.formats import OutsideJournal
 from support.paths import DATA
@@ -19,21 +19,6 @@ from .test_stack_use import several_threads
 pytestmark = pytest.mark.heavy
 
 PROFILE = "main;parse;lex 30, main;parse 10, main;run;lex 5, main;run;alloc 55"
-ENTER, ESCAPE, TAB, RIGHT, DOWN = "\ue007\ue00c\ue004\ue014\ue015"
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    with start_chromium(tmp_path_factory.mktemp("chromium")) as driver:
-        yield driver
-
-
-@pytest.fixture
-def browser(driver):
-    """No page may log an error, or load anything."""
-    yield Browser(driver)
-    assert driver.get_log("browser") == []
-    assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
 def test_the_flame_graph_zooms_and_inverts(browser):
@@ -145,14 +130,6 @@ def test_light_and_dark(browser):
         assert brightness() == expected[::-1]
 
 
-def test_a_difference(browser):
-    browser.open(
-        "--base", named.of_text("old", "main;parse 50, main;gone 20"), named.of_text("p", PROFILE)
-    )
-    assert browser.click_frame(0.05, 2) == "-20 samples, -12.5%: gone"
-    assert browser.functions()["parse"] == ("-40", "-10")
-
-
 def test_memory_over_time(browser):
     for at, size in enumerate((1024, 8192, 3072), 1):
         named.heap_dump(f"app.{at:04}.heap", [(at, size, 10 * at, 10240 * at, [0x1000])])
@@ -162,7 +139,7 @@ def test_memory_over_time(browser):
     browser.drag(0.5, 0.5)
     assert browser.text("#summary").startswith("8.0 kB")
     browser.drag(0.1, 0.9)
-    assert browser.text("#summary").startswith("+2.0 kB")
+    assert browser.text("#summary").startswith("+2.0 kB, +200.0% (before 1.0 kB, after 3.0 kB)")
     browser.pick("#value", "alloc_objects")
     assert browser.text("#summary").startswith("+20 objects")
 

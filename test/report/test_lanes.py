@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 
 from support import made_up_waits as made
+from support.browser import DOWN, ENTER, ESCAPE, RIGHT
 from support.crashes import Crash
 from support.formats import LABELS
 from support.report import crossprof
-
-from .test_browser import DOWN, ENTER, ESCAPE, RIGHT, browser, driver  # noqa: F401
 
 pytestmark = pytest.mark.heavy
 
@@ -53,11 +52,11 @@ def service():
     return finish(journal)
 
 
-def totals(browser):  # noqa: F811
+def totals(browser):
     return {row[0]: row[2:] for row in browser.rows("#lanes") if len(row) > 1}
 
 
-def test_lanes_show_each_state_where_it_was(browser):  # noqa: F811
+def test_lanes_show_each_state_where_it_was(browser):
     browser.open(*service())
     assert totals(browser) == {
         "request 11": ["500 ms", "100 ms", "400 ms", ""],
@@ -75,7 +74,7 @@ def test_lanes_show_each_state_where_it_was(browser):  # noqa: F811
     assert "Also called unnamed." in browser.text("#wait-details")
 
 
-def test_a_wait_leads_to_its_stack_and_holder(browser):  # noqa: F811
+def test_a_wait_leads_to_its_stack_and_holder(browser):
     browser.open(*service())
     browser.click_lane(11, 0.3)
     assert browser.text("#wait-details h2") == "request (11): lock, 400 ms, for the mutex db"
@@ -103,7 +102,7 @@ def test_a_wait_leads_to_its_stack_and_holder(browser):  # noqa: F811
     assert browser.text("#wait-details h2").endswith("for the mutex db")
 
 
-def test_zoom_keys_and_the_other_views(browser):  # noqa: F811
+def test_zoom_keys_and_the_other_views(browser):
     browser.open(*service())
     browser.drag(0.25, 0.45, "#axis", 5)
     assert browser.text("#window").startswith("0.2") and totals(browser)["request 11"][0] == ""
@@ -131,7 +130,7 @@ def test_zoom_keys_and_the_other_views(browser):  # noqa: F811
     assert list(totals(browser)) == ["request 11", "writer 12"]
 
 
-def test_filters_apply_to_lanes(browser):  # noqa: F811
+def test_filters_apply_to_lanes(browser):
     profile = service()
     browser.open("--thread=request", *profile)
     browser.click_lane(11, 0.3)
@@ -146,7 +145,7 @@ def test_filters_apply_to_lanes(browser):  # noqa: F811
     assert browser.text("#more-lanes") == "No thread is left to show."
 
 
-def test_a_storm_is_drawn_as_shares_and_estimates_are_marked(browser):  # noqa: F811
+def test_a_storm_is_drawn_as_shares_and_estimates_are_marked(browser):
     journal, db, _ = new_journal({})
     journal.wait(10, 0, 10, LOCK, futex=db, end_flags=made.REPRESENTS)
     journal.stretch(10, 0, SECOND, 250 * MS, blocked=(9000, 500 * MS), preempted=(999, 249990))
@@ -164,7 +163,7 @@ def test_a_storm_is_drawn_as_shares_and_estimates_are_marked(browser):  # noqa: 
     assert browser.text("#summary").startswith("900 ms off the CPU, by estimate")
 
 
-def test_a_deadlock_is_at_the_top_and_its_text_stays_text(browser):  # noqa: F811
+def test_a_deadlock_is_at_the_top_and_its_text_stays_text(browser):
     journal, db, cfg = new_journal({11: EVIL, 12: "</script>"}, EVIL)
     for tid, lock in (11, db), (12, cfg):
         journal.begin(tid, 500 * MS, "</script><b> pthread_mutex_lock", futex=lock)
@@ -190,7 +189,7 @@ def test_a_deadlock_is_at_the_top_and_its_text_stays_text(browser):  # noqa: F81
     assert browser.script("document.querySelectorAll('img, b, i, script').length") == 2
 
 
-def test_idle_threads_bury_nothing_and_the_page_stays_small(browser):  # noqa: F811
+def test_idle_threads_bury_nothing_and_the_page_stays_small(browser):
     """Each idle thread's sleeps are far longer than the waits for the lock, which must all stay."""
     idle, hour = range(100, 2100), 3600 * SECOND
     journal, db, _ = new_journal({11: "request", **{tid: "pool" for tid in idle}})
@@ -217,7 +216,7 @@ def test_idle_threads_bury_nothing_and_the_page_stays_small(browser):  # noqa: F
     assert browser.script("page.model.total") == waited
 
 
-def test_a_backtrace_shows_its_deadlock_first(browser):  # noqa: F811
+def test_a_backtrace_shows_its_deadlock_first(browser):
     still = Crash()
     still.stop(cause=Crash.REQUEST, flags=0, tid=0, signal=0, code=0, address=0)
     for tid, owner in (78, 79), (79, 78):

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from support import build, formats, named, symbols
-from support.browser import Browser, start_chromium
 from support.paths import ROOT, run
 from support.report import Stacks, crossprof, table
 
@@ -227,16 +226,9 @@ def test_pprof_formats_have_no_descriptions(flag):
     assert name in output and "perror" not in output
 
 
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    with start_chromium(tmp_path_factory.mktemp("chromium")) as driver:
-        yield driver
-
-
 @pytest.mark.heavy
-def test_the_page_shows_descriptions_as_text(driver):
+def test_the_page_shows_descriptions_as_text(browser):
     _, name = one_function("hostile")
-    browser = Browser(driver)
     browser.open("app", "p")
     level = len(next(iter(collapsed("app", "p"))).split(";"))
     assert browser.click_frame(0.5, level).endswith(f": {name} \u2014 {HOSTILE}")
@@ -247,12 +239,11 @@ def test_the_page_shows_descriptions_as_text(driver):
 
     browser.open("app", "p", name="p.flame.svg")
     browser.find("#frames g:last-child").click()
-    assert browser.text("#frames .about") == HOSTILE and driver.get_log("browser") == []
+    assert browser.text("#frames .about") == HOSTILE
 
 
 @pytest.mark.heavy
-def test_the_page_folds_as_the_flag_does(driver):
-    browser = Browser(driver)
+def test_the_page_folds_as_the_flag_does(browser):
     browser.open("--fold-unnamed", named.of_text("p", UNFOLDED))
     browser.find("#tab-table").click()
     by_flag = browser.rows("#table-view")
@@ -263,4 +254,4 @@ def test_the_page_folds_as_the_flag_does(driver):
     assert [row[:4] for row in browser.rows("#table-view")] == [row[:4] for row in by_flag]
     assert browser.functions()["sort"] == ("41", "51")
     browser.find("#fold").click()
-    assert browser.functions() == unfolded and driver.get_log("browser") == []
+    assert browser.functions() == unfolded

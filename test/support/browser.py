@@ -6,6 +6,16 @@ from pathlib import Path
 from .report import crossprof
 
 ROW_HEIGHT = 19
+ENTER, ESCAPE, TAB, END, HOME, UP, RIGHT, DOWN = "\ue007\ue00c\ue004\ue010\ue011\ue013\ue014\ue015"
+
+SNAPSHOT = """Object.fromEntries([...document.querySelectorAll(
+    "input, select, output, header p, #status, [aria-selected=true], #flame, #table-view, aside,"
+    + "#lane-rows, [aria-sort=descending] button")]
+    .filter((each) => each.checkVisibility())
+    .map((each) => [each.id, each.matches("select") ? each.selectedOptions[0].text
+        : each.matches("[type=checkbox]") ? each.checked
+        : each.matches("input") ? each.value
+        : each.matches("canvas") ? each.height : each.textContent]))"""
 
 
 def start_chromium(folder):
@@ -35,6 +45,35 @@ class Browser:
     def open(self, *arguments, name="page.html"):
         crossprof(*arguments, "-o", name)
         self.driver.get(Path(name).resolve().as_uri())
+
+    def follow(self, address, anew=True):
+        """Pastes a link into a new page, or into this one."""
+        if anew:
+            self.driver.get("about:blank")
+        self.driver.get(address)
+
+    def travel(self, steps):
+        """Goes back or forward in the history, which must not leave the page."""
+        self.driver.execute_async_script(
+            "addEventListener('popstate', () => arguments[0](), { once: true });"
+            f"history.go({steps})"
+        )
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+
+    def snapshot(self):
+        """What each visible control and view shows, by its id."""
+        return self.script(SNAPSHOT)
+
+    def is_in_view(self, selector):
+        """Whether nothing covers or clips its top and its bottom."""
+        return self.script(
+            "((each, { left, top, bottom } = each.getBoundingClientRect()) => [top + 2, bottom - 2]"
+            ".every((y) => each.contains(document.elementFromPoint(left + 2, y))))"
+            f"(document.querySelector({selector!r}))"
+        )
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
@@ -68,9 +107,11 @@ class Browser:
         self.point(self.actions(), "#flame", share, (level + 0.5) * ROW_HEIGHT).click().perform()
         return self.text("#status")
 
-    def drag(self, start, end, selector="#chart", y=30):
+    def drag(self, start, end, selector="#chart", y=30, stops=1):
         actions = self.point(self.actions(), selector, start, y).click_and_hold()
-        self.point(actions, selector, end, y).release().perform()
+        for stop in range(1, stops + 1):
+            self.point(actions, selector, start + (end - start) * stop / stops, y)
+        actions.release().perform()
 
     def lane(self, tid):
         """The selector of that thread's canvas."""
@@ -99,6 +140,15 @@ class Browser:
     def pick(self, selector, text):
         options = self.find(selector).find_elements("css selector", "option")
         next(each for each in options if each.text.startswith(text)).click()
+
+    def options(self, selector):
+        return self.script(f"[...document.querySelector('{selector}')].map((each) => each.text)")
+
+    def choose_function(self, name):
+        self.find("#tab-table").click()
+        link = self.driver.find_element("xpath", f"//*[@id='table-view']//button[.='{name}']")
+        self.driver.execute_script("arguments[0].scrollIntoView({ block: 'center' })", link)
+        link.click()
 
     def functions(self):
         self.find("#tab-table").click()

@@ -1,5 +1,7 @@
 // Makes elements. Text from a profile only ever becomes a text node.
 
+const TICK_SPACING = 72;
+
 /** @param {string} id */
 function byId(id) {
 	return document.getElementById(id);
@@ -11,6 +13,11 @@ function visible(text) {
 		/[^\t -~\u00a0-\uffff]/g,
 		(character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`,
 	);
+}
+
+/** @param {string} path */
+function fileName(path) {
+	return path.slice(path.lastIndexOf("/") + 1);
 }
 
 /** @param {string} tag @param {string} className @param {...(string|Node)} children */
@@ -49,6 +56,13 @@ function offerMore(view, rows, shown, showMore) {
 	);
 }
 
+/** Keys with Alt or Control are the browser's, such as Back. @param {KeyboardEvent} event @param {Record<string, () => void>} actions */
+function actOnKey(event, actions) {
+	if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in actions)) return;
+	event.preventDefault();
+	actions[event.key]();
+}
+
 /** @param {string} name */
 function themeColour(name) {
 	return getComputedStyle(document.documentElement).getPropertyValue(name);
@@ -65,4 +79,25 @@ function prepareCanvas(canvas, height) {
 	context.font = "12px system-ui, sans-serif";
 	context.textBaseline = "middle";
 	return context;
+}
+
+/**
+ * Draws ticks at round times, and returns the labels that it gave them.
+ * @param {CanvasRenderingContext2D} context @param {number[]} times At the two ends, in microseconds.
+ * @param {{left: number, width: number, top: number, height: number}} box
+ */
+function drawTimeAxis(context, [from, to], { left, width, top, height }) {
+	const least = Math.max(((to - from) * TICK_SPACING) / Math.max(width, 1), 1);
+	const power = 10 ** Math.floor(Math.log10(least));
+	const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+	const labels = [];
+	for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
+		const x = Math.floor(((time - from) * width) / (to - from));
+		const label = momentText(time, step);
+		context.fillRect(left + x, top, 1, height);
+		if (x + 4 + context.measureText(label).width > width) continue;
+		context.fillText(label, left + x + 4, top + height / 2);
+		labels.push(label);
+	}
+	return labels;
 }

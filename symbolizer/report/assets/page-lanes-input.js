@@ -19,9 +19,6 @@ class LaneInput {
 		area.addEventListener("pointerleave", () => this.describeCursor());
 		area.addEventListener("keydown", (event) => event.target === area && this.onKey(event));
 		area.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
-		byId("wait-details").addEventListener("keydown", (event) => {
-			if (event.key === "Escape") this.close();
-		});
 		byId("zoom-in").addEventListener("click", () => this.zoom(0.5));
 		byId("zoom-out").addEventListener("click", () => this.zoom(2));
 		byId("zoom-all").addEventListener("click", () => view.choose({ window: null }));
@@ -55,32 +52,34 @@ class LaneInput {
 	}
 
 	/** It keeps one moment in place: by default the chosen wait's, if that is in view. @param {number} factor */
-	zoom(factor, fixed = NaN) {
+	zoom(factor, fixed = NaN, gesture = "") {
 		const { view } = this;
 		const [from, to] = view.window;
 		const wait = view.chosenWait;
 		const moments = [fixed, wait ? (wait.from + wait.to) / 2 : NaN, (from + to) / 2];
 		const at = moments.find((time) => time >= from && time <= to);
-		view.choose({ window: view.waits.fit(at - (at - from) * factor, at + (to - at) * factor) });
+		view.choose(
+			{ window: view.waits.fit(at - (at - from) * factor, at + (to - at) * factor) },
+			gesture,
+		);
 	}
 
 	/** @param {number} share Of the window. */
-	pan(share) {
+	pan(share, gesture = "") {
 		const [from, to] = this.view.window;
 		const step = (to - from) * share;
-		this.view.choose({ window: this.view.waits.fit(from + step, to + step) });
+		this.view.choose({ window: this.view.waits.fit(from + step, to + step) }, gesture);
 	}
 
 	close() {
-		this.view.choose({ subject: null });
-		byId("lanes").focus();
+		this.view.show({ subject: null });
 	}
 
 	/** @param {WheelEvent} event */
 	onWheel(event) {
 		if (!event.ctrlKey) return;
 		event.preventDefault();
-		this.zoom(event.deltaY > 0 ? 1.25 : 0.8, this.timeAt(event.clientX));
+		this.zoom(event.deltaY > 0 ? 1.25 : 0.8, this.timeAt(event.clientX), "wheel");
 	}
 
 	/** @param {PointerEvent} event */
@@ -132,8 +131,8 @@ class LaneInput {
 			view.choose({ window: view.waits.fit(range[0], range[1]) });
 		} else if (press?.lane) {
 			const wait = press.onTrack && this.waitAt(press.lane, press.x);
-			const cursor = press.lane.index;
-			view.choose({ cursor, subject: wait ? { wait: wait.index } : { lane: cursor } });
+			const lane = press.lane.index;
+			view.choose({ lane, subject: wait ? { wait: wait.index } : { lane } });
 		}
 		this.endDrag();
 	}
@@ -146,15 +145,15 @@ class LaneInput {
 	/** @param {number} step */
 	moveCursor(step) {
 		const { rows, choice } = this.view;
-		const at = rows.findIndex(({ lane }) => lane.index === choice.cursor);
+		const at = rows.findIndex(({ lane }) => lane.index === choice.lane);
 		const row = rows[Math.min(Math.max(at + step, 0), rows.length - 1)];
-		if (row) this.view.choose({ cursor: row.lane.index });
+		if (row) this.view.choose({ lane: row.lane.index }, "lane keys");
 	}
 
 	/** In another lane than the chosen wait's, it starts from what was under way then. @param {number} step */
 	moveWait(step) {
 		const { view } = this;
-		const lane = view.waits.lanes[view.choice.cursor] ?? view.rows[0]?.lane;
+		const lane = view.waits.lanes[view.choice.lane] ?? view.rows[0]?.lane;
 		const chosen = view.chosenWait;
 		const [from, to] = chosen ? [chosen.from, chosen.to] : view.window;
 		const ahead = (lane?.waits ?? []).filter(
@@ -163,25 +162,25 @@ class LaneInput {
 		if (step < 0) ahead.reverse();
 		const least = KEY_PIXELS * this.pixel;
 		const next = ahead.find((wait) => wait.to - wait.from >= least) ?? ahead[0];
-		if (next) view.reveal(next);
+		if (next) view.reveal(next, "wait keys");
 	}
 
 	enter() {
 		const { view } = this;
-		const { cursor } = view.choice;
-		if (cursor < 0) return;
-		if (view.chosenWait?.lane !== cursor) view.choose({ subject: { lane: cursor } });
-		requestAnimationFrame(() => byId("wait-details").focus());
+		const { lane } = view.choice;
+		if (lane < 0) return;
+		view.choose(view.chosenWait?.lane === lane ? {} : { subject: { lane } });
+		byId("wait-details").focus();
 	}
 
 	/** @param {KeyboardEvent} event */
 	onKey(event) {
 		const { view } = this;
 		const sideways = (/** @type {number} */ step) =>
-			event.shiftKey ? this.pan(step / 4) : this.moveWait(step);
+			event.shiftKey ? this.pan(step / 4, "pan keys") : this.moveWait(step);
 		const toHolder = () => {
-			const [cursor] = view.chosenWait ? view.details.holderLanes(view.chosenWait) : [];
-			if (cursor !== undefined) view.choose({ cursor });
+			const [lane] = view.chosenWait ? view.details.holderLanes(view.chosenWait) : [];
+			if (lane !== undefined) view.choose({ lane });
 		};
 		/** @type {Record<string, () => void>} */
 		const actions = {
@@ -198,9 +197,7 @@ class LaneInput {
 			h: toHolder,
 			H: toHolder,
 		};
-		if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in actions)) return;
-		event.preventDefault();
-		actions[event.key]();
+		actOnKey(event, actions);
 	}
 
 	/** @param {string} text */
@@ -235,7 +232,7 @@ class LaneInput {
 
 	describeCursor() {
 		const { view } = this;
-		const lane = view.waits.lanes[view.choice.cursor];
+		const lane = view.waits.lanes[view.choice.lane];
 		const wait = view.chosenWait;
 		if (wait && wait.lane === lane?.index) this.say(view.details.summaryOf(wait));
 		else if (lane) this.describeLane(lane);

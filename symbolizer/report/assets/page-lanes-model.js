@@ -38,14 +38,6 @@
  *   `held` is a lock that its own thread held meanwhile. An index is -1 if there is no such thing.
  * @typedef {ReturnType<typeof decodeWait>} Wait
  * @typedef {Omit<LaneData, "waits"> & {index: number, waits: Wait[]}} Lane
- *
- * @typedef {object} LaneChoice
- * @property {?number[]} window The times at the two ends of the axis, or null for all.
- * @property {number} cursor The lane that the keys act on, or -1.
- * @property {?{wait?: number, lane?: number, lock?: number}} subject What the panel shows.
- * @property {string} order A key of LANE_ORDERS.
- * @property {boolean} showsIdle
- * @property {number} limit How many lanes are listed.
  */
 
 const State = {
@@ -61,7 +53,7 @@ const STATE_NAMES = [
 	"running",
 	"runnable",
 	"blocked on a lock",
-	"blocked",
+	"blocked otherwise",
 	"filtered out",
 	"not alive or not watched",
 	"unaccounted",
@@ -214,10 +206,10 @@ class LaneModel {
 		return frames[own].name + (at < 0 ? "" : ` < ${frames[stacks[3 * at + 1]].name}`);
 	}
 
-	/** For each node, whether its stack has a function that matches. @param {(text: string) => boolean} matches */
-	markStacks(matches) {
+	/** For each node, whether its stack has a function or a module that matches. @param {Search} search */
+	markStacks(search) {
 		const { stacks, frames } = this.data;
-		const found = frames.map((frame) => matches(frame.name));
+		const found = frames.map(({ name, module }) => search.matches(name) || search.inModule(module));
 		/** @type {boolean[]} */
 		const marks = [];
 		for (let at = 0; at < stacks.length; at += 3)

@@ -2,7 +2,6 @@
 
 const LANE_HEIGHT = 20;
 const AXIS_HEIGHT = 22;
-const TICK_SPACING = 72;
 /** From the bottom of a lane up. */
 const STACKING = [
 	State.RUNNING,
@@ -12,12 +11,6 @@ const STACKING = [
 	State.FILTERED,
 	State.UNACCOUNTED,
 ];
-
-/** A moment, with enough digits to tell it from one that is `step` away. @param {number} time @param {number} step */
-function momentText(time, step) {
-	const decimals = Math.min(Math.max(6 - Math.floor(Math.log10(step)), 0), 6);
-	return `${(time / 1e6).toFixed(decimals)} s`;
-}
 
 /** Its blocked part, or all of it if it was preempted. @param {Wait} wait */
 function mainPart({ from, woken, to, state }) {
@@ -71,19 +64,9 @@ class LanePainter {
 	/** @param {HTMLCanvasElement} canvas */
 	axis(canvas) {
 		const context = prepareCanvas(canvas, AXIS_HEIGHT);
-		const width = canvas.clientWidth;
-		const [from, to] = this.window;
-		const least = Math.max(((to - from) * TICK_SPACING) / Math.max(width, 1), 1);
-		const power = 10 ** Math.floor(Math.log10(least));
-		const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+		const box = { left: 0, width: canvas.clientWidth, top: 2, height: AXIS_HEIGHT - 2 };
 		context.fillStyle = this.quiet;
-		for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
-			const x = Math.floor(this.span(time, time, width)[0]);
-			const label = momentText(time, step);
-			context.fillRect(x, 4, 1, AXIS_HEIGHT);
-			if (x + 4 + context.measureText(label).width <= width)
-				context.fillText(label, x + 4, AXIS_HEIGHT / 2);
-		}
+		drawTimeAxis(context, this.window, box);
 	}
 
 	/** Each column of pixels is divided as its time was. @param {CanvasRenderingContext2D} context @param {Lane} lane @param {number} width */

@@ -1,6 +1,5 @@
 // The lanes: which are listed, their totals, and the legend and notes around them.
 
-const PAGE_OF_LANES = 100;
 /** So few idle threads hide nothing, and are simply listed last. */
 const FEW_IDLE = 8;
 const TOTAL_STATES = [State.RUNNING, State.RUNNABLE, State.ON_LOCK, State.BLOCKED];
@@ -15,16 +14,17 @@ function laneDuration(lane, time) {
 	return (lane.is_estimated ? "~" : "") + durationText(time);
 }
 
+/** @param {Lane} lane @param {?Search} search */
+function isLaneNamed({ name, other_names: others, tid }, search) {
+	return Boolean(search) && [name, ...others, String(tid)].some((each) => search.matches(each));
+}
+
 class Lanes {
-	/**
-	 * @param {Model} model
-	 * @param {{latest: () => Choice, choose: (change: Partial<Choice>) => void,
-	 *   showLanes: () => void, showFunction: (row: number) => void}} page
-	 */
-	constructor(model, page) {
+	/** @param {Context} context @param {LaneModel} waits */
+	constructor({ model, store }, waits) {
 		this.model = model;
-		this.page = page;
-		this.waits = new LaneModel(model.data.waits);
+		this.store = store;
+		this.waits = waits;
 		this.isEstimated = this.waits.lanes.some((lane) => lane.is_estimated);
 		/** What goes before a sum over many waits. */
 		this.about = this.isEstimated || model.data.waits.is_thinned ? "~" : "";
@@ -32,12 +32,12 @@ class Lanes {
 		this.input = new LaneInput(this);
 		/** Those that are listed, from the top. @type {{lane: Lane, canvas: HTMLCanvasElement}[]} */
 		this.rows = [];
-		/** @type {?LaneChoice} */
-		this.drawn = null;
+		this.hasNewSubject = changeDetector();
+		this.hasNewCursor = changeDetector();
 		/** @type {(lane: Lane, canvas: HTMLCanvasElement) => void} */
 		this.paintLane = () => {};
-		this.idleBox = /** @type {HTMLInputElement} */ (byId("shows-idle"));
-		this.idleBox.addEventListener("change", () => this.choose({ showsIdle: this.idleBox.checked }));
+		this.idleBox = inputById("shows-idle");
+		this.idleBox.addEventListener("change", () => this.choose({ idle: this.idleBox.checked }));
 		for (const order of Object.keys(LANE_ORDERS))
 			byId(`order-${order}`).addEventListener("click", () => this.choose({ order }));
 		byId("lanes").addEventListener("scroll", () => this.paint());
@@ -47,9 +47,8 @@ class Lanes {
 		drawLocks(this);
 	}
 
-	/** With the changes that are not drawn yet. */
 	get choice() {
-		return this.page.latest().lanes;
+		return this.store.state;
 	}
 
 	get window() {
@@ -61,29 +60,43 @@ class Lanes {
 		return this.waits.waits[this.choice.subject?.wait] ?? null;
 	}
 
-	/** The other views follow a zoom, as nearly as their slots allow. @param {Partial<LaneChoice>} change */
-	choose(change) {
-		const lanes = { ...this.choice, ...change };
-		if ("window" in change) this.page.choose({ lanes, range: this.model.slotsOf(lanes.window) });
-		else this.page.choose({ lanes });
+	/**
+	 * The other views follow a zoom, as nearly as their slots allow.
+	 * @param {Partial<ViewState>} change @param {string} gesture As for Store's glide(), or empty.
+	 */
+	choose(change, gesture = "") {
+		const whole =
+			"window" in change ? { ...change, range: this.model.slotsOf(change.window) } : change;
+		if (gesture) this.store.glide(gesture, whole);
+		else this.store.go(whole);
+	}
+
+	/** Also goes to the lanes, from any tab. @param {Partial<ViewState>} change */
+	show(change, gesture = "") {
+		this.choose({ ...change, tab: "lanes" }, gesture);
+		byId("lanes").focus();
 	}
 
 	/** Chooses a wait, and brings it into view at a size that can be seen. @param {Wait} wait */
-	reveal(wait) {
+	reveal(wait, gesture = "") {
 		const [from, to] = this.window;
 		const length = wait.to - wait.from;
 		const span = length * 200 < to - from ? length * 20 : to - from;
 		const middle = (wait.from + wait.to) / 2;
-		this.choose({ cursor: wait.lane, subject: { wait: wait.index } });
-		if (span < to - from || wait.to <= from || wait.from >= to)
-			this.choose({ window: this.waits.fit(middle - span / 2, middle + span / 2) });
-		this.page.showLanes();
+		const isInView = span === to - from && wait.to > from && wait.from < to;
+		const zoom = isInView ? {} : { window: this.waits.fit(middle - span / 2, middle + span / 2) };
+		this.show({ lane: wait.lane, subject: { wait: wait.index }, ...zoom }, gesture);
 	}
 
 	/** Makes the waits for a lock stand out. @param {number} lock */
 	showLock(lock) {
-		this.choose({ subject: { lock } });
-		this.page.showLanes();
+		this.show({ subject: { lock } });
+	}
+
+	/** @param {number} row */
+	showFunction(row) {
+		this.store.go({ tab: "flame", function: row });
+		byId("details").focus();
 	}
 
 	/** Of all lanes, whether or not they are kept singly. */
@@ -135,6 +148,7 @@ class Lanes {
 			lanes.some((lane) => lane.totals[State.FILTERED]) &&
 				"The filters apply to waits. Running time is shown in full.",
 			this.model.data.is_difference && "The lanes show the new profile, without the base.",
+			"On locks and Other together are the time that --waits calls blocked.",
 			"Runnable is waiting for a CPU. A column of pixels is divided as its time was. Drag to " +
 				"zoom, and click a wait or a name. Keys: arrows choose a lane and a wait, Enter goes to " +
 				"the details, H to the holder, + and - zoom, Shift and an arrow pans, 0 shows all, and " +
@@ -144,31 +158,32 @@ class Lanes {
 		byId("lanes-estimated").hidden = !isEstimated;
 	}
 
-	/** @param {?(text: string) => boolean} matches @returns {?(wait: Wait) => boolean} */
-	marker(matches) {
+	/** @param {?Search} search @returns {?(wait: Wait) => boolean} */
+	marker(search) {
 		const lock = this.choice.subject?.lock;
 		if (lock !== undefined) return (wait) => wait.lock === lock;
-		if (!matches) return null;
-		const stacks = this.waits.markStacks(matches);
-		return (wait) => stacks[wait.stack] || matches(this.details.labelOf(wait));
+		if (!search) return null;
+		const stacks = this.waits.markStacks(search);
+		return (wait) => stacks[wait.stack] || search.matches(this.details.labelOf(wait));
 	}
 
-	/** The lanes that the menus and the search leave. @param {?(lane: Lane) => boolean} isFound */
-	candidates(isFound) {
-		const { thread, processes } = this.model.choice;
+	/** The lanes that the menus and the search leave. @param {?Search} search */
+	find(search) {
+		const { threads, processes } = this.model.choice;
 		const { groups } = this.waits.data;
 		const pids = new Set([...(processes ?? [])].map((each) => this.model.data.processes[each].pid));
+		const isMarked = this.marker(search);
 		return this.waits.lanes.filter(
 			(lane) =>
-				(thread < 0 || lane.threads.includes(thread)) &&
+				(!threads || lane.threads.some((thread) => threads.has(thread))) &&
 				(!processes || pids.has(groups[lane.group].pid)) &&
-				(!isFound || isFound(lane)),
+				(!search || isLaneNamed(lane, search) || lane.waits.some(isMarked)),
 		);
 	}
 
 	/** Sorts and cuts the list, and then brings the lanes of each process together. @param {Lane[]} lanes */
 	arrange(lanes) {
-		const { order, window, limit, cursor } = this.choice;
+		const { order, window, lanes: limit, lane: cursor } = this.choice;
 		const sizeOf = (/** @type {Lane} */ lane) =>
 			order === "thread" ? 0 : LANE_ORDERS[order](this.waits.totals(lane, window));
 		const ranked = (/** @type {Lane[]} */ list) =>
@@ -197,7 +212,7 @@ class Lanes {
 		const name = element("td", "name", lane.name, element("span", "note", ` ${lane.tid}`));
 		const row = element(
 			"tr",
-			[lane.index === this.choice.cursor ? "cursor" : "", isHolder ? "holder" : ""].join(" "),
+			[lane.index === this.choice.lane ? "cursor" : "", isHolder ? "holder" : ""].join(" "),
 			name,
 			element("td", "", canvas),
 			...TOTAL_STATES.map((state) =>
@@ -229,18 +244,15 @@ class Lanes {
 
 	/** @param {number} idle How many are hidden. @param {number} others How many are not. */
 	offerRest(idle, others) {
-		const { limit } = this.choice;
-		const offer = (/** @type {string} */ text, /** @type {Partial<LaneChoice>} */ change) =>
-			button("", text, () => {
-				this.choose(change);
-				byId("lanes").focus();
-			});
+		const { lanes: limit } = this.choice;
+		const offer = (/** @type {string} */ text, /** @type {Partial<ViewState>} */ change) =>
+			button("", text, () => this.show(change));
 		const more = byId("more-lanes");
 		more.replaceChildren();
 		if (!this.rows.length && !idle) more.append(element("p", "note", "No thread is left to show."));
 		if (others > limit)
-			more.append(offer(`Show more of the other ${others - limit}`, { limit: 2 * limit }));
-		if (idle) more.append(offer(`Show ${numberText(idle)} idle threads`, { showsIdle: true }));
+			more.append(offer(`Show more of the other ${others - limit}`, { lanes: 2 * limit }));
+		if (idle) more.append(offer(`Show ${numberText(idle)} idle threads`, { idle: true }));
 	}
 
 	/** Only the lanes near the screen have any pixels. */
@@ -257,7 +269,7 @@ class Lanes {
 	}
 
 	drawControls() {
-		const { window, order, showsIdle } = this.choice;
+		const { window, order, idle } = this.choice;
 		const [from, to] = this.window;
 		const moment = (/** @type {number} */ time) => momentText(time, (to - from) / 100);
 		byId("window").textContent = `${moment(from)} to ${moment(to)} (${durationText(to - from)})`;
@@ -267,37 +279,31 @@ class Lanes {
 			const sort = each === order && each !== "thread" ? "descending" : "none";
 			byId(`order-${each}`).parentElement.setAttribute("aria-sort", sort);
 		}
-		this.idleBox.checked = showsIdle;
+		this.idleBox.checked = idle;
 	}
 
-	/** @param {?(text: string) => boolean} matches The search, if there is one. */
-	draw(matches) {
-		const { choice, drawn } = this;
-		const isMarked = this.marker(matches);
-		const isNamed = (/** @type {Lane} */ lane) =>
-			Boolean(matches) && [lane.name, ...lane.other_names, String(lane.tid)].some(matches);
-		const lanes = this.candidates(
-			matches && ((lane) => isNamed(lane) || lane.waits.some(isMarked)),
-		);
+	/** @param {?Search} search */
+	draw(search) {
+		const { choice } = this;
+		const isMarked = this.marker(search);
+		const lanes = this.find(search);
 		const idle = lanes.filter((lane) => lane.is_idle).length;
-		const canFold = !matches && idle > FEW_IDLE && idle < lanes.length;
-		const folds = canFold && !choice.showsIdle;
-		if (matches) byId("matched").textContent = `in ${lanes.length} of the threads`;
+		const canFold = !search && idle > FEW_IDLE && idle < lanes.length;
+		const folds = canFold && !choice.idle;
 		byId("shows-idle").parentElement.hidden = !canFold;
 		this.drawControls();
 		this.list(lanes.filter((lane) => !folds || !lane.is_idle));
 		this.offerRest(folds ? idle : 0, lanes.length - (folds ? idle : 0));
-		if (choice.subject !== drawn?.subject) this.details.draw(choice.subject);
-		if (choice.cursor !== drawn?.cursor || choice.subject !== drawn?.subject)
+		if (this.hasNewSubject(choice.subject)) this.details.draw(choice.subject);
+		if (this.hasNewCursor(choice.lane, choice.subject))
 			byId("lane-rows").querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
-		this.drawn = choice;
 
 		const painter = new LanePainter(this.waits, this.window);
 		const labelOf = (/** @type {Wait} */ wait) => this.details.labelOf(wait);
 		this.paintLane = (lane, canvas) =>
 			painter.lane(canvas, lane, {
 				labelOf,
-				isMarked: isNamed(lane) ? null : isMarked,
+				isMarked: isLaneNamed(lane, search) ? null : isMarked,
 				chosen: this.chosenWait,
 			});
 		painter.axis(/** @type {HTMLCanvasElement} */ (byId("axis")));

@@ -9,6 +9,16 @@
 const NO_HOLDER = -2;
 const MOST_LISTED_WAITS = 20;
 
+/** Columns that stand side by side where there is room. @param {...HTMLElement} columns */
+function sideBySide(...columns) {
+	return element("div", "sides", ...columns);
+}
+
+/** @param {string} className @param {string} title @param {...Node} parts */
+function titledColumn(className, title, ...parts) {
+	return element("div", className, element("h3", "", title), ...parts);
+}
+
 class WaitDetails {
 	/** @param {Lanes} view */
 	constructor(view) {
@@ -62,14 +72,8 @@ class WaitDetails {
 		const [number, , name, source, module] = frameCells(line);
 		const row = this.rows.get(`${Boolean(line.inlined)} ${line.name}`);
 		if (row !== undefined)
-			name.firstChild.replaceWith(
-				button("link", line.name, () => this.view.page.showFunction(row)),
-			);
-		const where = element(
-			"td",
-			"note where",
-			source.textContent.replace(/.*\//, "") || module.textContent,
-		);
+			name.firstChild.replaceWith(button("link", line.name, () => this.view.showFunction(row)));
+		const where = element("td", "note where", fileName(source.textContent) || module.textContent);
 		where.title = [source.textContent, module.textContent].join(" ").trim();
 		return element("tr", "", number, name, where);
 	}
@@ -136,10 +140,7 @@ class WaitDetails {
 				element("h3", "", `${isJoin ? "Thread" : "Holder"} unknown for ${amount(time)}`),
 				element("p", "", `That is because ${texts[text]}.${texts[advice]}`),
 			];
-		const goThere = () => {
-			this.view.choose({ cursor: lane });
-			this.view.page.showLanes();
-		};
+		const goThere = () => this.view.show({ lane });
 		const name = lane < 0 ? texts[text] : button("link to-holder", texts[text], goThere);
 		return [
 			element("h3", "", isJoin ? "Waiting for " : "Held by ", name, ` for ${amount(time)}`),
@@ -178,10 +179,8 @@ class WaitDetails {
 							", which another thread waited for.",
 						]),
 			),
-			element(
-				"div",
-				"sides",
-				element("div", "stack", element("h3", "", "Stack"), ...this.stackOf(wait.stack)),
+			sideBySide(
+				titledColumn("stack", "Stack", ...this.stackOf(wait.stack)),
 				...(wait.holders.length ? [element("div", "holders", ...holders)] : []),
 			),
 		];
@@ -206,10 +205,9 @@ class WaitDetails {
 					),
 				),
 			);
-		return element(
-			"div",
+		return titledColumn(
 			"longest",
-			element("h3", "", "Longest waits"),
+			"Longest waits",
 			rows.length ? table("", [], rows) : element("p", "note", "None was kept singly."),
 		);
 	}
@@ -240,15 +238,8 @@ class WaitDetails {
 		return [
 			element("h2", "", laneTitle(lane)),
 			element("p", "facts", facts.filter(Boolean).join(" ")),
-			element(
-				"div",
-				"sides",
-				element(
-					"div",
-					"",
-					element("h3", "", "Over the whole recording"),
-					table("totals", [], rows),
-				),
+			sideBySide(
+				titledColumn("", "Over the whole recording", table("totals", [], rows)),
 				this.longestOf(lane.waits, false),
 			),
 		];
@@ -274,16 +265,8 @@ class WaitDetails {
 		return [
 			heading,
 			element("p", "facts", "These times are summed over the threads that waited."),
-			element(
-				"div",
-				"sides",
-				element(
-					"div",
-					"",
-					element("h3", "", "From"),
-					table("sites", [], sites),
-					this.longestOf(waits, true),
-				),
+			sideBySide(
+				titledColumn("", "From", table("sites", [], sites), this.longestOf(waits, true)),
 				element(
 					"div",
 					"holders",
@@ -293,7 +276,7 @@ class WaitDetails {
 		];
 	}
 
-	/** @param {LaneChoice["subject"]} subject */
+	/** @param {ViewState["subject"]} subject */
 	draw(subject) {
 		const panel = byId("wait-details");
 		if (!subject) return panel.replaceChildren();

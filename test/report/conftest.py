@@ -1,0 +1,19 @@
+import pytest
+
+from support.browser import Browser, start_chromium
+
+
+@pytest.fixture(scope="package")
+def driver(tmp_path_factory):
+    with start_chromium(tmp_path_factory.mktemp("chromium")) as driver:
+        yield driver
+
+
+@pytest.fixture
+def browser(driver):
+    """No page may log an error, or load anything."""
+    yield Browser(driver)
+    loaded = driver.execute_script("return performance.getEntriesByType('resource').length")
+    driver.get("about:blank")
+    driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert driver.get_log("browser") == [] and loaded == 0
