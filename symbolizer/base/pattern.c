@@ -11,7 +11,19 @@ struct pattern {
 	pcre2_code *code;
 	pcre2_match_data *match;
 	bool gave_up;
+	string_list only; /* If there are any, `code` is not used, and may be null. */
 };
+
+/* Whether it begins as a name does, has parameters or is qualified, and closes its brackets. */
+static bool may_be_name(const char *text)
+{
+	long depth = 0;
+
+	for (const char *at = text; *at && depth >= 0; at++)
+		depth += strchr("([", *at) ? 1 : strchr(")]", *at) ? -1 : 0;
+	return !depth && !strchr("*+?^\\", *text) &&
+	       (strchr(text + 1, '(') || strstr(text, "::") || strstr(text, "operator"));
+}
 
 struct pattern *pattern_compile(const char *text, const char *flag, struct error *err)
 {
@@ -21,7 +33,7 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 	pcre2_code *code =
 		pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, &error, &offset, NULL);
 
-	if (!code) {
+	if (!code && !may_be_name(text)) {
 		pcre2_get_error_message(error, reason, sizeof(reason));
 		fail(err, "--%s=%s: %s, at character %zu", flag, text, reason, (size_t)offset);
 		return NULL;
@@ -29,8 +41,17 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 
 	struct pattern *pattern = allocate(1, sizeof(*pattern));
 
-	*pattern = (struct pattern){ flag, text, code, pcre2_match_data_create(1, NULL), false };
+	*pattern = (struct pattern){
+		.flag = flag, .text = text, .code = code, .match = pcre2_match_data_create(1, NULL)
+	};
+	if (!code)
+		pattern_limit_to(pattern, text);
 	return pattern;
+}
+
+void pattern_limit_to(struct pattern *pattern, const char *text)
+{
+	*PUSH(pattern->only) = text;
 }
 
 bool pattern_matches(struct pattern *pattern, const char *text)
@@ -39,6 +60,11 @@ bool pattern_matches(struct pattern *pattern, const char *text)
 		return false;
 	if (strcmp(text, pattern->text) == 0)
 		return true;
+	EACH (only, pattern->only)
+		if (strcmp(text, *only) == 0)
+			return true;
+	if (pattern->only.count)
+		return false;
 
 	int result = pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
 				 pattern->match, NULL);
@@ -59,6 +85,7 @@ void pattern_free(struct pattern *pattern)
 		return;
 	pcre2_match_data_free(pattern->match);
 	pcre2_code_free(pattern->code);
+	RELEASE(pattern->only);
 	free(pattern);
 }
 #else
@@ -67,6 +94,10 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 	fail(err, "--%s=%s needs PCRE2: install libpcre2-dev and build crossprof again", flag,
 	     text);
 	return NULL;
+}
+
+void pattern_limit_to(struct pattern *pattern UNUSED, const char *text UNUSED)
+{
 }
 
 bool pattern_matches(struct pattern *pattern UNUSED, const char *text UNUSED)

@@ -3,6 +3,9 @@
 
 #include "base/pool.h"
 
+/* Stands for the parameters that a name leaves out. */
+#define NAME_GAP ".."
+
 /* The length of a name such as `operator<<` at `at` in `text`, or 0. Its signs are no brackets. */
 size_t name_operator_length(const char *text, const char *at);
 

@@ -151,12 +151,21 @@ struct module_status {
 struct function {
 	const char *name;  /* Short, but different from every other function's. */
 	const char *brief; /* The name without the parts that make it unique. */
+	/* The name with all its parameters, if `name` leaves some out. Otherwise null. */
+	const char *unabridged;
+	const char *signature; /* `brief` with any parameters. Null for a process. */
 	const char *system_name;
 	bool inlined;
 	bool unnamed;     /* Its name is only an address, such as libfoo.so+0x1234. */
 	const char *file; /* Where it is declared, or null. */
 	unsigned line;
 };
+
+/* The name for a file that is read back, where other functions may come to stand beside it. */
+static inline const char *function_full_name(const struct function *function)
+{
+	return function->unabridged ? function->unabridged : function->name;
+}
 
 struct frame {
 	uint32_t function, location;

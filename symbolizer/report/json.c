@@ -172,6 +172,8 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row,
 	const uint32_t mapping = location->mapping;
 
 	json_text(out, "", "name", tree_function(tree, row)->name);
+	if (tree_function(tree, row)->unabridged)
+		json_text(out, ",", "full_name", tree_function(tree, row)->unabridged);
 	fprintf(out, ",\"inlined\":%s", tree_function(tree, row)->inlined ? "true" : "false");
 	json_text(out, ",", "module",
 		  mapping == NO_MAPPING ? NULL : profile->mappings.at[mapping].path);

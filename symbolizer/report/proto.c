@@ -119,7 +119,7 @@ static uint64_t function_id(struct writer *writer, const struct frame *frame)
 
 	if (!message.count)
 		return id;
-	put_string(writer, &message, PROTO_FUNCTION_NAME, function->name);
+	put_string(writer, &message, PROTO_FUNCTION_NAME, function_full_name(function));
 	put_string(writer, &message, PROTO_FUNCTION_SYSTEM_NAME, function->system_name);
 	put_string(writer, &message, PROTO_FUNCTION_FILE, frame->file);
 	protobuf_put_number(&message, PROTO_FUNCTION_LINE,

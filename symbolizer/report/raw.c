@@ -30,7 +30,7 @@ static void print_frame(const struct writer *writer, const struct frame *frame)
 	const char *build = writer->view->profile->locations.at[frame->location].build;
 
 	fprintf(writer->out, RAW_TAG "%s\t", function->inlined ? "inlined" : "called");
-	text_print(writer->out, function->name, "\\");
+	text_print(writer->out, function_full_name(function), "\\");
 	fputc('\t', writer->out);
 	text_print(writer->out, frame->file ? frame->file : "", "\\");
 	fprintf(writer->out, "\t%u\t%u", frame->line,
@@ -64,8 +64,9 @@ static void print_location(struct writer *writer, uint32_t index)
 		if (writer->view->hidden[i])
 			continue;
 		fputs(separator, writer->out);
-		print_pprof_name(writer->out,
-				 profile->functions.at[profile->frames.at[i].function].name);
+		print_pprof_name(
+			writer->out,
+			function_full_name(&profile->functions.at[profile->frames.at[i].function]));
 		separator = "--";
 	}
 	fputc('\n', writer->out);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/normalize.h"
 #include "report/fold.h"
+#include "report/name_pattern.h"
 #include "report/processes.h"
 #include "report/units.h"
 
@@ -117,7 +118,8 @@ static bool filter_and_write(FILE *out, struct report *report, struct error *err
 
 	report->subject = NULL;
 	if (written && report->format->subject) {
-		report->subject = pattern_compile(options->subject, report->format->name, err);
+		report->subject = name_pattern_compile(report->profile, options->subject,
+						       report->format->name, err);
 		written = report->subject;
 	}
 	if (written) {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "profile/allocators.h"
+#include "report/name_pattern.h"
 #include "report/process_filter.h"
 #include "report/suppressions.h"
 
@@ -46,7 +47,9 @@ static bool prepare(struct viewer *viewer, struct error *err)
 	for (size_t i = 0; i < PATTERNS; i++) {
 		if (!texts[i] || !*texts[i])
 			continue;
-		viewer->patterns[i] = pattern_compile(texts[i], flags[i], err);
+		viewer->patterns[i] = i == THREAD ? pattern_compile(texts[i], flags[i], err)
+						  : name_pattern_compile(viewer->profile, texts[i],
+									 flags[i], err);
 		viewer->names_library[i] = strstr(texts[i], ".so");
 		if (!viewer->patterns[i])
 			return false;
@@ -92,6 +95,8 @@ static void mark_frames(struct viewer *viewer)
 		if (profile->kind.is_allocations && is_allocator(name, module))
 			marks |= HIDDEN;
 		if (suppressions_match(&viewer->suppressions, name) ||
+		    suppressions_match(&viewer->suppressions,
+				       profile->functions.at[frame->function].unabridged) ||
 		    suppressions_match(&viewer->suppressions, frame->file) ||
 		    suppressions_match(&viewer->suppressions, module))
 			marks |= SUPPRESSED;

@@ -91,6 +91,7 @@ static inline const char *view_name(const struct view *view, uint32_t function)
 static inline bool function_matches(struct pattern *pattern, const struct function *function)
 {
 	return pattern_matches(pattern, function->name) ||
+	       pattern_matches(pattern, function->unabridged) ||
 	       (function->brief != function->name && pattern_matches(pattern, function->brief));
 }
 

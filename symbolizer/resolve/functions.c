@@ -47,6 +47,7 @@ uint32_t functions_add(struct functions *functions, const struct function_key *w
 		*PUSH(profile->functions) =
 			(struct function){ .name = key.brief,
 					   .brief = key.brief,
+					   .signature = key.signature,
 					   .system_name = pool_intern(&profile->pool, system_name),
 					   .inlined = key.inlined };
 	}

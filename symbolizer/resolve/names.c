@@ -7,6 +7,7 @@
 #include "module/alternatives.h"
 #include "module/demangle.h"
 #include "module/rust.h"
+#include "resolve/abbreviate.h"
 #include "resolve/builds.h"
 #include "resolve/generated.h"
 #include "resolve/given.h"
@@ -319,6 +320,8 @@ void names_resolve(struct binder *binder, struct progress *progress, struct nami
 	generated_deinit(&naming.generated);
 	builds_mark_locations(profile);
 	wait_kinds_decide(profile);
+	if (!options.keep_templates)
+		abbreviate_names(profile);
 	places_deinit(&naming.places);
 	map_deinit(&naming.by_holder);
 }
