@@ -4,9 +4,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/caveats.h"
 #include "report/descriptions.h"
+#include "report/fit.h"
 #include "report/formats.h"
 #include "report/graph.h"
+#include "report/graph_nodes.h"
+#include "report/short_names.h"
 
 #define NODECOUNT 80
 #define NODEFRACTION 0.005
@@ -14,6 +18,7 @@
 #define MAXDEGREE 8
 #define LINE_WIDTH 22
 #define FACT_WIDTH 30
+#define CAVEAT_WIDTH 100
 #define LONGEST_LABEL 200
 
 struct drawing {
@@ -22,8 +27,9 @@ struct drawing {
 	struct tree tree;
 	struct descriptions descriptions;
 	row_list rows;
-	size_t *numbers; /* Indexed by row. */
-	double scale;    /* The cost that is 100%. In a difference, gains and losses add up. */
+	size_t *numbers;    /* Indexed by row. */
+	enum owner *owners; /* Likewise. */
+	double scale;       /* The cost that is 100%. In a difference, gains and losses add up. */
 	double largest_own;
 	int64_t least_node, least_edge;
 	size_t row_count;
@@ -34,25 +40,26 @@ static double or_default(double given, double usual)
 	return given < 0 ? usual : given;
 }
 
-/*
- * Escapes the entities and backslashes that Graphviz would interpret. With `wrap`, a long name is
- * broken after "::", a space or a comma.
- */
+/* Whether a long name may be broken before `at`, which is at least two bytes into it. */
+static bool is_break(const char *at)
+{
+	return starts_with(at - 2, "::") || strchr(" ,/", at[-1]) ||
+	       (*at == '(' && at[1] != ')' && at[-1] != '.');
+}
+
+/* Escapes the entities and backslashes that Graphviz would interpret. With `wrap`, it breaks a long
+ * name into lines. */
 static void print_text(struct drawing *drawing, const char *text, bool wrap)
 {
-	const char *start = text_visible(&drawing->tree.pool, text, "");
+	struct pool *pool = &drawing->tree.pool;
+	const char *start = fit_text(pool, text_visible(pool, text, ""), LONGEST_LABEL);
 	size_t column = 0;
 
 	for (const char *at = start; *at; at++, column++) {
 		bool starts_character = (*at & 0xc0) != 0x80;
 
-		if (starts_character && at - start >= LONGEST_LABEL) {
-			fputs("...", drawing->out);
-			break;
-		}
 		if (wrap && starts_character && column > 2 &&
-		    ((column + strcspn(at, ": (,") > LINE_WIDTH &&
-		      (starts_with(at - 2, "::") || strchr(" ,", at[-1]))) ||
+		    ((column + 1 + strcspn(at + 1, ": (,/") > LINE_WIDTH && is_break(at)) ||
 		     column > 2 * LINE_WIDTH)) {
 			fputs("\\n", drawing->out);
 			column = 0;
@@ -78,23 +85,17 @@ static void print_colour(const struct drawing *drawing, int64_t count, bool fill
 static int by_size(const void *left, const void *right)
 {
 	const struct row *const *a = left, *const *b = right;
-	int64_t size_a = MAX(ABS((*a)->cumulative), ABS((*a)->own));
-	int64_t size_b = MAX(ABS((*b)->cumulative), ABS((*b)->own));
+	const int order = COMPARE(row_size(*b), row_size(*a));
 
-	return size_a != size_b ? COMPARE(size_b, size_a) : strcmp((*a)->label, (*b)->label);
+	return order ? order : strcmp((*a)->label, (*b)->label);
 }
 
-/*
- * Half of the nodes are the rows with the most self cost. Otherwise, in a program with deep stacks,
- * all the nodes would be callers.
- */
-static void choose_rows(struct drawing *drawing, bool *shown)
+/* Returns whether each row is shown. The caller frees the array. */
+static bool *choose_rows(struct drawing *drawing)
 {
 	const struct report_options *options = drawing->report->options;
 	const struct row *all = drawing->tree.rows.at;
-	double most = or_default(options->nodecount, NODECOUNT);
 	row_list rows = tree_rank(&drawing->tree, false);
-	size_t chosen = 0;
 
 	EACH (row, rows)
 		drawing->largest_own = fmax(drawing->largest_own, fabs((double)(*row)->own));
@@ -104,23 +105,56 @@ static void choose_rows(struct drawing *drawing, bool *shown)
 	drawing->least_edge =
 		(int64_t)(drawing->scale * or_default(options->edgefraction, EDGEFRACTION));
 	drawing->row_count = rows.count;
-	for (; chosen < rows.count && (double)chosen < most / 2 &&
-	       ABS(rows.at[chosen]->own) > drawing->least_node;
-	     chosen++)
-		shown[rows.at[chosen] - all] = true;
+
+	bool *shown = graph_choose_nodes(
+		&drawing->tree, drawing->owners,
+		(struct node_limits){ .most = (size_t)or_default(options->nodecount, NODECOUNT),
+				      .least = drawing->least_node,
+				      .fills_up = options->nodecount >= 0 });
+
 	SORT(rows, by_size);
 	EACH (row, rows) {
-		if (!shown[*row - all] && (most == 0 || (double)chosen < most) &&
-		    MAX(ABS((*row)->cumulative), ABS((*row)->own)) > drawing->least_node) {
-			shown[*row - all] = true;
-			chosen++;
-		}
-		if (shown[*row - all]) {
-			*PUSH(drawing->rows) = *row;
-			drawing->numbers[*row - all] = drawing->rows.count;
-		}
+		if (!shown[*row - all])
+			continue;
+		*PUSH(drawing->rows) = *row;
+		drawing->numbers[*row - all] = drawing->rows.count;
 	}
 	RELEASE(rows);
+	return shown;
+}
+
+/* They are the graph's title, which no reader of the file can mistake for a node. */
+static void print_caveats(struct drawing *drawing)
+{
+	struct pool *pool = &drawing->tree.pool;
+	string_list lines = { 0 };
+	struct caveats caveats;
+
+	caveats_find(&caveats, drawing->report);
+	EACH (text, caveats.changes)
+		fit_lines(pool, text_visible(pool, *text, ""), CAVEAT_WIDTH, &lines);
+	EACH (text, caveats.flaws)
+		fit_lines(pool, text_visible(pool, *text, ""), CAVEAT_WIDTH, &lines);
+	/* A large graph is first seen from afar. */
+	if (lines.count)
+		fprintf(drawing->out,
+			"graph [labelloc=t,labeljust=l,fontname=\"Helvetica\",fontsize=%zu,"
+			"fontcolor=\"#a03000\",label=\"",
+			16 + MIN(drawing->rows.count, NODECOUNT) / 4);
+	EACH (line, lines) {
+		print_text(drawing, *line, false);
+		fputs("\\l", drawing->out);
+	}
+	fputs(lines.count ? " \\l\"];\n" : "", drawing->out);
+	RELEASE(lines);
+	caveats_deinit(&caveats);
+}
+
+/* Without a source file, whose it is would be a guess. */
+static bool is_bold(const struct drawing *drawing, const struct row *row)
+{
+	return drawing->owners[row - drawing->tree.rows.at] <= OWNER_USER_INLINE &&
+	       row->frame->file && *row->frame->file;
 }
 
 static void print_legend(struct drawing *drawing)
@@ -129,13 +163,16 @@ static void print_legend(struct drawing *drawing)
 	const char *unit = pool_intern(&drawing->tree.pool, report_size_unit(report).text);
 	const char *type = report->profile->kind.types[report->view.type].name;
 	FILE *out = drawing->out;
+	bool has_bold = false;
 
+	EACH (row, drawing->rows)
+		has_bold |= is_bold(drawing, *row);
 	fputs("digraph \"", out);
 	print_text(drawing, report->title, false);
 	fprintf(out, "; %s", report_size(report, report->view.unfocused).text);
 	print_text(drawing, unit, false);
 	fputs("\" {\nnode [width=0.375,height=0.25,fontname=\"Helvetica\",style=filled];\n"
-	      "edge [fontname=\"Helvetica\",fontsize=11];\nranksep=0.3;\n"
+	      "edge [fontname=\"Helvetica\",fontsize=12];\nranksep=0.3;\n"
 	      "Legend [shape=box,fontsize=16,fillcolor=\"#f6f6f6\",color=\"#999999\",label=\"",
 	      out);
 	print_text(drawing, report->title, false);
@@ -149,11 +186,12 @@ static void print_legend(struct drawing *drawing)
 	fprintf(out, ")\\lDropped edges with <= %s", report_size(report, drawing->least_edge).text);
 	print_text(drawing, unit, false);
 	fprintf(out,
-		"\\lShowing %zu of %zu nodes\\l\\lLarge text: much cost of its own\\l%s\\l"
+		"\\lShowing %zu of %zu nodes\\l\\lLarge text: much cost of its own\\l%s\\l%s"
 		"Dashed: inlined\\lDotted: through nodes that are not shown\\l\"];\n",
 		drawing->rows.count, drawing->row_count,
 		report->view.has_base ? "Red: more than in the base. Green: less"
-				      : "Red: much cost, with all that it calls");
+				      : "Red: much cost, with all that it calls",
+		has_bold ? "Bold: from your own source files\\l" : "");
 }
 
 /* Each fact is an item of a list, broken at spaces, so that none can pass for a part of the name.
@@ -172,6 +210,17 @@ static void print_fact(struct drawing *drawing, const char *fact)
 	}
 }
 
+static void print_label(struct drawing *drawing, const struct row *row)
+{
+	struct pool *pool = &drawing->tree.pool;
+	string_list shorter = short_names_of(pool, &drawing->tree, row);
+
+	print_text(drawing,
+		   fit_name(pool, text_visible(pool, row->label, ""), shorter, LONGEST_LABEL),
+		   true);
+	RELEASE(shorter);
+}
+
 static void print_node(struct drawing *drawing, const struct row *row)
 {
 	const struct report *report = drawing->report;
@@ -180,7 +229,7 @@ static void print_node(struct drawing *drawing, const struct row *row)
 	FILE *out = drawing->out;
 
 	fprintf(out, "N%zu [label=\"", drawing->numbers[row - drawing->tree.rows.at]);
-	print_text(drawing, row->label, true);
+	print_label(drawing, row);
 	fprintf(out, "\\n%s (%.1f%%)\\r", report_size(report, row->own).text,
 		percent((double)row->own, total));
 	if (row->cumulative != row->own)
@@ -189,10 +238,11 @@ static void print_node(struct drawing *drawing, const struct row *row)
 	for (size_t i = 0; description && i < description->count; i++)
 		print_fact(drawing, description->facts[i]);
 	fprintf(out, "\",shape=box,fontsize=%.1f,color=",
-		10 + 20 * sqrt(fabs((double)row->own) / fmax(drawing->largest_own, 1)));
+		13 + 15 * sqrt(fabs((double)row->own) / fmax(drawing->largest_own, 1)));
 	print_colour(drawing, row->cumulative, false);
 	fputs(",fillcolor=", out);
 	print_colour(drawing, row->cumulative, true);
+	fputs(is_bold(drawing, row) ? ",fontname=\"Helvetica-Bold\",penwidth=2" : "", out);
 	fputs(report->options->heapcheck && row->own ? ",peripheries=3];\n" : "];\n", out);
 }
 
@@ -220,17 +270,17 @@ bool dot_write(FILE *out, const struct report *report, struct error *err UNUSED)
 
 	report_tree(report, &drawing.tree, true);
 
-	bool *shown = allocate(drawing.tree.rows.count, sizeof(*shown));
-
+	drawing.owners = ownership_of(&drawing.tree);
 	drawing.numbers = allocate(drawing.tree.rows.count, sizeof(*drawing.numbers));
-	choose_rows(&drawing, shown);
 
+	bool *shown = choose_rows(&drawing);
 	edge_list edges = graph_edges(&drawing.tree, shown);
 
 	graph_thin(&drawing.tree, &edges, drawing.least_edge,
 		   MAX(drawing.least_edge, drawing.least_node),
 		   (size_t)or_default(report->options->maxdegree, MAXDEGREE));
 	print_legend(&drawing);
+	print_caveats(&drawing);
 	EACH (row, drawing.rows)
 		print_node(&drawing, *row);
 	EACH (edge, edges)
@@ -239,6 +289,7 @@ bool dot_write(FILE *out, const struct report *report, struct error *err UNUSED)
 	RELEASE(edges);
 	RELEASE(drawing.rows);
 	free(drawing.numbers);
+	free(drawing.owners);
 	free(shown);
 	tree_deinit(&drawing.tree);
 	descriptions_deinit(&drawing.descriptions);
