@@ -28,10 +28,10 @@ static const char *excerpt_text(struct pool *pool, const struct excerpt *excerpt
 {
 	const double to = (double)excerpt->to_us / 1e6;
 
-	return !excerpt->to_us
-		       ? NULL
-		       : pool_format(pool, "%.10g,%s", (double)excerpt->from_us / 1e6,
-				     to < ENDLESS_SECONDS ? pool_format(pool, "%.10g", to) : "");
+	return !excerpt->to_us ? NULL
+			       : pool_format(pool, "%.10g,%s", (double)excerpt->from_us / 1e6,
+					     to < ENDLESS_SECONDS ? pool_format(pool, "%.10g", to)
+								  : " (to the end)");
 }
 
 /* Such as ": 40 of 100 samples (40.0%) are left". The base counts in neither figure. */
@@ -42,8 +42,9 @@ static const char *share_left(struct pool *pool, const struct report *report)
 	const int64_t *left_out = profile->excerpt.left_out;
 	int64_t left = 0, all = left_out[view->type];
 
-	/* The waits outside --time are not added up, and --drop_negative has removed entries. */
-	if ((profile->excerpt.to_us && view_is_of_waits(view)) ||
+	/* What lies outside --time is neither scaled nor, for waits, added up. And --drop_negative
+	 * has removed entries of its own. */
+	if ((profile->excerpt.to_us && (view_is_of_waits(view) || report->options->normalize)) ||
 	    (view->has_base && report->options->drop_negative))
 		return "";
 	if (profile->kind.is_time && view->type == TIME_PERIODS)
@@ -61,6 +62,14 @@ static const char *share_left(struct pool *pool, const struct report *report)
 			   report_size(report, all).text, report_size_unit(report).text,
 			   percent((double)left, (double)all),
 			   view->has_base ? "of the new profile " : "");
+}
+
+static bool hides_any(const struct view *view)
+{
+	for (size_t i = 0; i < view->profile->frames.count; i++)
+		if (view->hidden[i])
+			return true;
+	return false;
 }
 
 static void tell_of_filters(struct caveats *caveats, const struct report *report)
@@ -83,7 +92,7 @@ static void tell_of_filters(struct caveats *caveats, const struct report *report
 				    share_left(pool, report));
 	flags.count = 0;
 	add_flag(caveats, &flags, "hide", filter->hide);
-	if (flags.count)
+	if (flags.count && hides_any(&report->view))
 		*PUSH(caveats->changes) = pool_format(
 			pool, "Frames are hidden by %s, and their cost goes to their callers.",
 			*flags.at);

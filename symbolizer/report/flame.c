@@ -8,8 +8,12 @@
 #include "base/text.h"
 #include "profile/processes.h"
 #include "report/assets.h"
+#include "report/caveats.h"
 #include "report/descriptions.h"
+#include "report/fit.h"
+#include "report/flame_layout.h"
 #include "report/formats.h"
+#include "report/short_names.h"
 
 /* flame.js has the same four constants. */
 #define WIDTH 1200
@@ -20,54 +24,31 @@
 #define ROW 17
 #define HEAD 76
 #define FOOT 10
-/* Narrower frames are left out. It is far below a pixel, so that zooming has something to show. */
-#define NARROWEST 1e-4
+#define FIRST_CAVEAT 66
+/* Caveats are in a monospace font, so that their lines are sure to fit. */
+#define CAVEAT_COLUMNS 160
+#define NOTABLE_SHARE 0.01
 
 struct flame {
 	FILE *out;
 	const struct report *report;
 	struct tree tree;
+	struct flame_layout layout;
 	struct descriptions descriptions;
-	double *widths; /* Indexed by node. */
-	double width, largest_change;
-	size_t depth;
+	string_list caveat_lines;
+	string_list *shorter; /* By row, once it has been drawn. */
+	double largest_change;
+	size_t top; /* Where the frames begin. */
 };
 
-struct box {
-	const char *name;
-	const struct description *description; /* May be null. */
-	double start, width;                   /* As shares of the whole. */
-	size_t depth;
+/* Both strings are from text_visible(), and the second may be null. */
+struct wording {
+	const char *name, *description;
 };
 
-/* In a difference, a stack is as wide as its larger side, so that what has gone still shows. */
-static void measure(struct flame *flame)
+static void print_fill(const struct flame *flame, const struct box *box)
 {
-	const struct tree *tree = &flame->tree;
-	double *widths = flame->widths = allocate(tree->nodes.count, sizeof(*widths));
-
-	EACH (entry, tree->view->entries)
-		widths[tree->step_nodes[entry->step]] += fmax((double)entry->count, 0);
-	for (size_t i = 0; i < tree->nodes.count; i++)
-		widths[i] = fmax(widths[i], widths[i] - (double)tree->nodes.at[i].own);
-	for (size_t i = tree->nodes.count; i--;) {
-		uint32_t parent = tree->nodes.at[i].parent;
-
-		*(parent == NO_NODE ? &flame->width : &widths[parent]) += widths[i];
-		flame->largest_change =
-			fmax(flame->largest_change, fabs((double)tree->nodes.at[i].total));
-	}
-}
-
-static bool is_drawn(const struct flame *flame, uint32_t node)
-{
-	return flame->widths[node] > 0 && flame->widths[node] >= NARROWEST * flame->width;
-}
-
-static void print_fill(const struct flame *flame, uint32_t index)
-{
-	const struct node *node = &flame->tree.nodes.at[index];
-	const struct row *row = &flame->tree.rows.at[node->row];
+	const struct row *row = box->row;
 	const struct profile *profile = flame->report->profile;
 	const struct location *location = &profile->locations.at[row->frame->location];
 	const uint32_t mapping = location->mapping;
@@ -76,12 +57,12 @@ static void print_fill(const struct flame *flame, uint32_t index)
 	int red = 245, green = 140 + 2 * shade, blue = 85;
 
 	if (flame->report->view.has_base) {
-		int pale = 238 - (int)(150 * sqrt(fabs((double)node->total) /
+		int pale = 238 - (int)(150 * sqrt(fabs((double)box->count) /
 						  fmax(flame->largest_change, 1)));
 
-		red = node->total > 0 ? 245 : pale;
-		blue = node->total < 0 ? 245 : pale;
-		green = node->total < 0 ? (pale + 238) / 2 : pale;
+		red = box->count > 0 ? 245 : pale;
+		blue = box->count < 0 ? 245 : pale;
+		green = box->count < 0 ? (pale + 238) / 2 : pale;
 	} else if (location->pc == PC_PROCESS) {
 		red = 200 + shade / 2;
 		green = 185 + shade / 2;
@@ -100,97 +81,157 @@ static void print_fill(const struct flame *flame, uint32_t index)
 	fprintf(flame->out, "#%02x%02x%02x", red, green, blue);
 }
 
-static void print_fitted(FILE *out, const char *name, double width)
+static size_t room_in(double pixels)
 {
-	size_t room = (size_t)fmax((width - 6) / CHARACTER_WIDTH, 0), length = strlen(name);
+	const size_t room = (size_t)fmax((pixels - 6) / CHARACTER_WIDTH, 0);
 
-	if (room < 3)
-		return;
-
-	size_t kept = length <= room ? length : room - 2;
-
-	while (kept && (name[kept] & 0xc0) == 0x80)
-		kept--;
-
-	char *text = string_format("%.*s%s", (int)kept, name, kept < length ? ".." : "");
-
-	text_print_xml(out, text);
-	free(text);
+	return room < 3 ? 0 : room;
 }
 
-static void begin_frame(const struct flame *flame, const struct box *box, int64_t count)
+static const char *list_recursive(struct pool *pool, const struct box *box)
+{
+	const char *text = "through";
+
+	for (size_t i = 0; i < MOST_RECURSIVE_NAMES && box->recursive[i]; i++)
+		text = i + 1 == MOST_RECURSIVE_NAMES
+			       ? pool_format(pool, "%s and others", text)
+			       : pool_format(pool, "%s%s %s", text, i ? "," : "",
+					     text_visible(pool, box->recursive[i]->label, ""));
+	return text;
+}
+
+static struct wording wording_of(struct flame *flame, const struct box *box)
+{
+	struct pool *pool = &flame->tree.pool;
+	const char *omitted =
+		box->omission ? pool_format(pool, "up to %zu frame%s left out", box->most_omitted,
+					    box->most_omitted > 1 ? "s" : "")
+			      : NULL;
+
+	if (box->omission == OMITS_RECURSION)
+		return (struct wording){ pool_format(pool, "[recursion: %s]", omitted),
+					 list_recursive(pool, box) };
+	if (box->omission == OMITS_MIDDLE)
+		return (struct wording){ pool_format(pool, "[%s]", omitted), NULL };
+	if (box->omission == OMITS_NARROW)
+		return (struct wording){ "[narrow frames left out]", NULL };
+	if (!box->row)
+		return (struct wording){ "all", NULL };
+
+	const struct description *description = describe_row(&flame->descriptions, box->row);
+
+	return (struct wording){ text_visible(pool, box->row->label, ""),
+				 description ? text_visible(pool, description->text, "") : NULL };
+}
+
+/* The first frame of each name hands its shorter forms to the script, one to a line. */
+static string_list print_shorter(struct flame *flame, const struct row *row)
+{
+	string_list *shorter = &flame->shorter[row - flame->tree.rows.at];
+
+	if (shorter->count)
+		return *shorter;
+	*shorter = short_names_of(&flame->tree.pool, &flame->tree, row);
+	EACH (form, *shorter) {
+		const char *tab = strchrnul(*form, '\t');
+
+		fputs(form == shorter->at ? " data-shorter=\"" : "&#10;", flame->out);
+		text_print_xml(flame->out,
+			       pool_intern_bytes(&flame->tree.pool, *form, (size_t)(tab - *form)));
+		fputs(*tab ? "&#9;" : "", flame->out);
+		text_print_xml(flame->out, *tab ? tab + 1 : "");
+	}
+	fputs(shorter->count ? "\"" : "", flame->out);
+	return *shorter;
+}
+
+static void print_title(const struct flame *flame, struct wording wording, int64_t count)
 {
 	const struct report *report = flame->report;
 	FILE *out = flame->out;
 
-	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"><title>", box->start, box->width);
-	text_print_xml(out, box->name);
+	fputs("<title>", out);
+	text_print_xml(out, wording.name);
 	fprintf(out, " (%s%s", report->view.has_base && count > 0 ? "+" : "",
 		report_size(report, count).text);
 	text_print_xml(out, report_size_unit(report).text);
-	fprintf(out, ", %.2f%%)", percent((double)count, flame->width));
-	if (box->description) {
+	fprintf(out, ", %.2f%%)", percent((double)count, flame->layout.whole));
+	if (wording.description) {
 		fputc('\n', out);
-		text_print_xml(out, box->description->text);
+		text_print_xml(out, wording.description);
 	}
-	fprintf(out, "</title><rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"",
-		MARGIN + box->start * SPAN, HEAD + box->depth * ROW, box->width * SPAN, ROW - 1);
+	fputs("</title>", out);
 }
 
-static void end_frame(struct flame *flame, const struct box *box)
+static void print_frame(struct flame *flame, const struct box *box)
 {
-	const char *name = text_visible(&flame->tree.pool, box->name, "");
-	const double x = MARGIN + 3 + box->start * SPAN;
-	const double indent = (double)(strlen(name) + 2) * CHARACTER_WIDTH;
-	const size_t y = HEAD + box->depth * ROW + 12;
+	const struct wording wording = wording_of(flame, box);
+	const double x = MARGIN + box->start * SPAN, pixels = box->width * SPAN;
+	const double indent = (double)(fit_columns(wording.name) + 2) * CHARACTER_WIDTH;
+	const size_t y = flame->top + box->depth * ROW;
+	struct pool *pool = &flame->tree.pool;
 	FILE *out = flame->out;
 
-	fprintf(out, "\"/><text x=\"%.2f\" y=\"%zu\">", x, y);
-	print_fitted(out, name, box->width * SPAN);
-	if (box->description) {
-		fprintf(out, "</text><text class=\"about\" x=\"%.2f\" y=\"%zu\">", x + indent, y);
-		if (box->width * SPAN - indent >= NARROWEST_DESCRIPTION)
-			print_fitted(out,
-				     text_visible(&flame->tree.pool, box->description->text, ""),
-				     box->width * SPAN - indent);
+	fprintf(out, "<g data-x=\"%.7f\" data-w=\"%.7f\"", box->start, box->width);
+
+	const string_list shorter = box->row ? print_shorter(flame, box->row) : (string_list){ 0 };
+
+	fputs(box->omission ? " class=\"omitted\">" : ">", out);
+	print_title(flame, wording, box->count);
+	fprintf(out, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" fill=\"", x, y,
+		pixels, ROW - 1);
+	if (box->row)
+		print_fill(flame, box);
+	else
+		fputs(box->omission ? "#f2f0e6" : "#dddddd", out);
+	fprintf(out, "\"/><text x=\"%.2f\" y=\"%zu\">", x + 3, y + 12);
+	text_print_xml(out, fit_name(pool, wording.name, shorter, room_in(pixels)));
+	if (wording.description) {
+		fprintf(out, "</text><text class=\"about\" x=\"%.2f\" y=\"%zu\">", x + 3 + indent,
+			y + 12);
+		if (pixels - indent >= NARROWEST_DESCRIPTION)
+			text_print_xml(
+				out, fit_text(pool, wording.description, room_in(pixels - indent)));
 	}
 	fputs("</text></g>\n", out);
 }
 
-/* Without `draw`, it only finds the depth. */
-static void lay_out(struct flame *flame, bool draw)
+static void add_caveat(struct flame *flame, const char *text)
 {
-	VECTOR(double) starts = { 0 }; /* Where the next frame starts, at each depth. */
+	struct pool *pool = &flame->tree.pool;
 
-	(void)PUSH(starts);
-	WALK (walk, &flame->tree) {
-		const struct node *node = &flame->tree.nodes.at[walk.node];
-		const struct row *row = &flame->tree.rows.at[node->row];
-		double start = starts.at[starts.count - 1],
-		       width = flame->widths[walk.node] / fmax(flame->width, 1);
+	fit_lines(pool, text_visible(pool, text, ""), CAVEAT_COLUMNS, &flame->caveat_lines);
+}
 
-		if (walk.leaving) {
-			starts.count--;
-			continue;
-		}
-		starts.at[starts.count - 1] += width;
-		if (!is_drawn(flame, walk.node)) {
-			walk.leaving = true;
-			continue;
-		}
-		flame->depth = MAX(flame->depth, starts.count);
-		if (draw) {
-			const struct box box = { row->label,
-						 describe_row(&flame->descriptions, row), start,
-						 width, starts.count };
+static void list_caveats(struct flame *flame)
+{
+	const struct flame_layout *layout = &flame->layout;
+	const bool is_folded = layout->shares[OMITS_RECURSION] > 0,
+		   is_cut = layout->shares[OMITS_MIDDLE] > 0;
+	struct caveats caveats;
 
-			begin_frame(flame, &box, node->total);
-			print_fill(flame, walk.node);
-			end_frame(flame, &box);
-		}
-		*PUSH(starts) = start;
-	}
-	RELEASE(starts);
+	caveats_find(&caveats, flame->report);
+	EACH (text, caveats.changes)
+		add_caveat(flame, *text);
+	EACH (text, caveats.flaws)
+		add_caveat(flame, *text);
+	if (is_folded || is_cut)
+		add_caveat(flame,
+			   pool_format(&caveats.pool,
+				       "Stacks are up to %zu frames deep, so %s%s%s. Dashed frames "
+				       "stand for what is left out.",
+				       layout->deepest, is_folded ? "recursion is folded" : "",
+				       is_folded && is_cut ? " and " : "",
+				       is_cut ? "the deepest lose their middles" : ""));
+	if (layout->is_coarse || layout->shares[OMITS_NARROW] >= NOTABLE_SHARE)
+		add_caveat(
+			flame,
+			pool_format(
+				&caveats.pool,
+				"Frames below %g%% are left out. Dashed frames stand for them, and "
+				"lead on to the functions in which their stacks end.",
+				100 * layout->narrowest));
+	caveats_deinit(&caveats);
 }
 
 static void print_head(const struct flame *flame, size_t height)
@@ -226,30 +267,44 @@ static void print_head(const struct flame *flame, size_t height)
 			  "program, blue a library, grey unknown.");
 }
 
+static void print_caveats(const struct flame *flame)
+{
+	EACH (line, flame->caveat_lines) {
+		fprintf(flame->out, "<text class=\"caveat\" x=\"%d\" y=\"%td\">", MARGIN,
+			FIRST_CAVEAT + (line - flame->caveat_lines.at) * ROW);
+		text_print_xml(flame->out, *line);
+		fputs("</text>\n", flame->out);
+	}
+}
+
 bool flame_write(FILE *out, const struct report *report, struct error *err UNUSED)
 {
 	struct flame flame = { .out = out,
 			       .report = report,
 			       .descriptions = descriptions_of(report) };
-	const struct box all = { .name = "all", .width = 1 };
 
 	report_tree(report, &flame.tree, true);
-	measure(&flame);
-	lay_out(&flame, false);
-
-	size_t height = HEAD + (flame.depth + 1) * ROW + FOOT;
-
-	print_head(&flame, height);
+	flame.layout = flame_lay_out(&flame.tree);
+	flame.shorter = allocate(flame.tree.rows.count, sizeof(*flame.shorter));
+	EACH (box, flame.layout.boxes)
+		flame.largest_change = fmax(flame.largest_change, fabs((double)box->count));
+	list_caveats(&flame);
+	flame.top = HEAD + flame.caveat_lines.count * ROW + (flame.caveat_lines.count ? 4 : 0);
+	print_head(&flame, flame.top + (flame.layout.depth + 1) * ROW + FOOT);
+	print_caveats(&flame);
 	fputs("<g id=\"frames\">\n", out);
-	begin_frame(&flame, &all, report->view.total);
-	fputs("#dddddd", out);
-	end_frame(&flame, &all);
-	lay_out(&flame, true);
+	print_frame(&flame, &(struct box){ .count = report->view.total, .width = 1 });
+	EACH (box, flame.layout.boxes)
+		print_frame(&flame, box);
 	fprintf(out,
 		"</g>\n<text id=\"status\" x=\"%d\" "
-		"y=\"%d\"/>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		MARGIN, HEAD - 9, asset_flame_script);
-	free(flame.widths);
+		"y=\"%zu\"/>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		MARGIN, flame.top - 9, asset_flame_script);
+	for (size_t i = 0; i < flame.tree.rows.count; i++)
+		RELEASE(flame.shorter[i]);
+	free(flame.shorter);
+	RELEASE(flame.caveat_lines);
+	RELEASE(flame.layout.boxes);
 	tree_deinit(&flame.tree);
 	descriptions_deinit(&flame.descriptions);
 	return true;

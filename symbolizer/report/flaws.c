@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #define NOTABLE_PERCENT 1.0
+/* From here on, the messages give the causes of incomplete stacks too. */
+#define INCOMPLETE_PERCENT 2.0
 /* Every profile has small gaps where threads start and end, so those must exceed this. */
 #define NOISE_PERCENT 5.0
 #define NOISE_PERIODS 5
@@ -139,7 +141,7 @@ static void tell_of_stacks(const struct side *side)
 		modules[i].status = &side->profile->modules.at[i];
 	measure_stacks(side, shares, modules);
 	qsort(modules, count, sizeof(*modules), by_weight);
-	if (shares[FLAW_INCOMPLETE] >= NOTABLE_PERCENT)
+	if (shares[FLAW_INCOMPLETE] >= INCOMPLETE_PERCENT)
 		tell(side, pool_format(side->pool,
 				       "%.1f%% of stacks are incomplete, so their outer callers "
 				       "lack that cost.",

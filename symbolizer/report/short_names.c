@@ -43,6 +43,20 @@ static size_t own_part(string_list parts)
 	return own;
 }
 
+/* A name does not say whether its scope is a class, but some are namespaces by convention. */
+static bool is_telling_scope(struct pool *pool, const char *scope, const char *name)
+{
+	static const char *const usual[] = { "std",     "internal", "detail",
+					     "details", "__detail", "impl" };
+
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		if (strcmp(scope, usual[i]) == 0)
+			return false;
+	/* A constructor has the name of its class already. */
+	return name_without_arguments(pool, scope) !=
+	       name_without_arguments(pool, name + (*name == '~'));
+}
+
 static const char *join(struct pool *pool, string_list parts, size_t first, const char *separator)
 {
 	struct memory_stream text;
@@ -63,27 +77,26 @@ static void shorten_path(struct forms *forms, string_list parts, const char *sep
 {
 	struct pool *pool = forms->pool;
 	const size_t own = own_part(parts);
-	/* The name of a functor's class is enough, and so is that of a constructor. */
 	const bool has_scope = own && own + 1 == parts.count &&
-			       !starts_with(parts.at[own] + (*parts.at[own] == '~'),
-					    name_without_arguments(pool, parts.at[own - 1]));
+			       is_telling_scope(pool, parts.at[own - 1], parts.at[own]);
+	const char *bare = name_without_arguments(pool, parts.at[own]);
+	const bool is_vague =
+		has_scope && (strlen(bare) < TELLING_LENGTH || starts_with(bare, "operator"));
 	const char *scoped = join(pool, parts, own - has_scope, separator);
 
 	add_form(forms, pool_format(pool, "%s%s%s", before, scoped, after));
 	add_form(forms, scoped);
+	if (!is_vague)
+		add_form(forms, join(pool, parts, own, separator));
 	EACH (part, parts)
 		*part = name_without_arguments(pool, *part);
 	while (parts.count > own + 1 && !*parts.at[parts.count - 1])
 		parts.count--;
 	add_form(forms, join(pool, parts, own - has_scope, separator));
-
-	const char *name = join(pool, parts, own, separator);
-
-	if (has_scope && (strlen(name) < TELLING_LENGTH || name_operator_length(name, name)))
+	if (is_vague)
 		*PUSH(forms->list) =
-			pool_format(pool, "%s\t%s%s", parts.at[own - 1], separator, name);
-	add_form(forms, name);
-	add_form(forms, parts.at[own]);
+			pool_format(pool, "%s\t%s%s", parts.at[own - 1], separator, bare);
+	add_form(forms, bare);
 }
 
 /* Go's names have dots, but so have those of a compiler's copies, such as parse.isra.0. */
@@ -107,7 +120,8 @@ static void shorten(struct forms *forms, const char *label, const char *name)
 	const char *start = strstr(label, name);
 	const char *before = pool_intern_bytes(pool, label, (size_t)(start - label));
 	const char *after = start + strlen(name);
-	const size_t length = name_own_length(name);
+	/* A stub must not pass for the function that it leads to. */
+	const size_t length = ends_with(name, "@plt") ? strlen(name) : name_own_length(name);
 	const char *own = pool_intern_bytes(pool, name, length);
 	string_list parts = { 0 };
 	const char *separator = "::";
@@ -145,7 +159,7 @@ string_list short_names_of(struct pool *pool, const struct tree *tree, const str
 		return forms.list;
 	forms.last = text_visible(pool, row->label, "");
 	/* The label of a file or a module is a path. */
-	if (*row->label == '/' || row->label == row->frame->file ||
+	if (*row->label == '/' || (row->frame->file && strcmp(row->label, row->frame->file) == 0) ||
 	    !strstr(forms.last, text_visible(pool, name, "")))
 		add_form(&forms, path_name(forms.last));
 	else if (!function->unnamed && *name != '[')

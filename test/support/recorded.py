@@ -22,3 +22,9 @@ def workers():
     """The threads "worker 0" to "worker 3", in first, second, third and fourth."""
     binary = build.program("threads.c", *build.linked())
     return recorded(binary, lambda to: Emulator().run(binary, "equal", to, 4, 0.3, env=RATE))
+
+
+def containers():
+    """C++ with the standard library's containers, below main's stock, index and weigh."""
+    binary = build.program("containers.cc")
+    return recorded(binary, lambda to: Emulator().profile(binary, to=to, env=RATE))

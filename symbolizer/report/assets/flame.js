@@ -24,13 +24,18 @@
 			y: Number(rect.getAttribute("y")),
 		};
 	});
+	// Only the first frame of each name has its shorter forms.
+	const shorter = new Map(
+		frames
+			.filter(({ group }) => group.hasAttribute("data-shorter"))
+			.map(({ name, group }) => [name, group.getAttribute("data-shorter").split("\n")]),
+	);
 	let resting = "";
 
-	/** @param {string} name @param {number} pixels */
-	function fit(name, pixels) {
+	/** @param {number} pixels */
+	function roomIn(pixels) {
 		const room = Math.floor((pixels - 6) / CHARACTER_WIDTH);
-		if (room < 3) return "";
-		return name.length <= room ? name : `${name.slice(0, room - 2)}..`;
+		return room < 3 ? 0 : room;
 	}
 
 	/** @param {typeof frames[0]} target */
@@ -49,12 +54,14 @@
 			frame.rect.setAttribute("x", x.toFixed(2));
 			frame.rect.setAttribute("width", pixels.toFixed(2));
 			frame.label.setAttribute("x", (x + 3).toFixed(2));
-			frame.label.textContent = fit(frame.name, pixels);
+			frame.label.textContent = fittedName(frame.name, shorter.get(frame.name), roomIn(pixels));
 			if (!frame.about) continue;
-			const indent = (frame.name.length + 2) * CHARACTER_WIDTH;
+			const indent = (columnsOf(frame.name) + 2) * CHARACTER_WIDTH;
 			frame.about.setAttribute("x", (x + 3 + indent).toFixed(2));
 			frame.about.textContent =
-				pixels - indent < NARROWEST_DESCRIPTION ? "" : fit(frame.description, pixels - indent);
+				pixels - indent < NARROWEST_DESCRIPTION
+					? ""
+					: fitted(frame.description, roomIn(pixels - indent));
 		}
 	}
 
