@@ -75,6 +75,16 @@ static void end_process(struct journal_process *process)
 	map_deinit(&process->threads);
 }
 
+/* Inside a program, the identity is the process's, and each rotated file has its own start. From
+ * outside, the identity is the boot's, and the start is the recording's. */
+static uint64_t session_of(const struct journal *journal, const struct process_record *record)
+{
+	const uint64_t parts[] = { record->identity,
+				   journal->capture ? record->unix_time_us : record->pid };
+
+	return record->identity ? hash_bytes(parts, sizeof(parts)) : 0;
+}
+
 void journal_take_process(struct journal *journal, uint64_t number,
 			  const struct process_record *record)
 {
@@ -97,6 +107,7 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .has_times = is_time || journal->event->kind.is_counter,
 					 .capture = journal->capture,
 					 .wall_clock = journal->event->is_wall_clock,
+					 .session = session_of(journal, record),
 					 .is_user_time = journal->is_user_time,
 					 .machine = (uint16_t)record->machine,
 					 .word_size = (uint8_t)record->word_size,
@@ -106,10 +117,6 @@ void journal_take_process(struct journal *journal, uint64_t number,
 					 .signal = record->signal,
 					 .unix_time_us = record->unix_time_us,
 					 .pid = record->pid };
-	if (record->unix_time_us)
-		recording->session =
-			hash_bytes((uint64_t[]){ record->identity, record->unix_time_us },
-				   2 * sizeof(uint64_t));
 	if (journal->has_waits) {
 		const uint64_t run[] = { record->pid, record->identity, record->unix_time_us };
 

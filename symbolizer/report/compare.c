@@ -15,7 +15,7 @@
 #define LARGEST_PERCENT 9999.9
 
 struct ranked {
-	double size, other_size;
+	double sizes[3]; /* Of its two changes, and of its cost. The first that differs decides. */
 	const struct compared_row *row;
 };
 
@@ -25,10 +25,10 @@ static int by_size(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;
 
-	if (a->size != b->size)
-		return COMPARE(b->size, a->size);
-	return a->other_size != b->other_size ? COMPARE(b->other_size, a->other_size)
-					      : strcmp(a->row->label, b->row->label);
+	for (size_t i = 0; i < COUNT_OF(a->sizes); i++)
+		if (a->sizes[i] != b->sizes[i])
+			return COMPARE(b->sizes[i], a->sizes[i]);
+	return strcmp(a->row->label, b->row->label);
 }
 
 static double larger_amount(const struct comparison *comparison, const struct change *change)
@@ -51,7 +51,9 @@ static ranking rank(const struct comparison *comparison)
 
 		if (larger_amount(comparison, &row->cumulative) > 0 &&
 		    !(options->drop_negative && (first != 0 ? first : second) < 0))
-			*PUSH(rows) = (struct ranked){ fabs(first), fabs(second), row };
+			*PUSH(rows) = (struct ranked){ { fabs(first), fabs(second),
+							 larger_amount(comparison, &row->own) },
+						       row };
 	}
 	SORT(rows, by_size);
 	return rows;

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/naming.h"
 #include "profile/runs.h"
 
 #define ENDS_EARLY (1u << NOTE_LEFT_LAST_THREAD | 1u << NOTE_LEFT_FOR_BROADCAST)
+/* So much of a new function's cost must be unnamed in the base, for it to be the same code. */
+#define LEAST_UNMATCHED 0.25
 
 struct run_facts {
 	bool has_samples, has_end, ends_early, is_leak_check;
@@ -132,15 +135,70 @@ static bool check_value(const struct comparison *comparison, struct error *err)
 		    profile->kind.types[view->type].name);
 }
 
+static bool is_in_other_build(const struct profile *profile, const struct location *location,
+			      const struct location *other)
+{
+	return location->mapping != NO_MAPPING && other->mapping != NO_MAPPING &&
+	       location->build != other->build &&
+	       strcmp(profile_module_name(profile_compared_path(profile, location->mapping)),
+		      profile_module_name(profile_compared_path(profile, other->mapping))) == 0;
+}
+
+/* The base's cost in another build of the frame's module, where one of the two has no name. */
+static double unmatched_cost(const struct view *view, const struct frame *frame)
+{
+	const struct profile *profile = view->profile;
+	const bool is_unnamed = profile->functions.at[frame->function].unnamed;
+	bool *is_unmatched = allocate(profile->stacks.count, sizeof(*is_unmatched));
+	double cost = 0;
+
+	EACH (stack, profile->stacks) {
+		const struct location *location = &profile->locations.at[stack->location];
+
+		is_unmatched[stack - profile->stacks.at] =
+			(stack->caller != NO_STACK && is_unmatched[stack->caller]) ||
+			((is_unnamed || location_naming(profile, location) == NAMING_ADDRESS) &&
+			 is_in_other_build(profile, location,
+					   &profile->locations.at[frame->location]));
+	}
+	EACH (sample, profile->samples)
+		if (is_unmatched[sample->stack] && run_of_sample(profile, sample) != NO_RUN &&
+		    profile->recordings.at[sample->recording].is_base)
+			cost += (double)sample->values[view->type];
+	free(is_unmatched);
+	return cost;
+}
+
+/* A function seems to be new if only one of the builds has a name for it. */
+static bool may_be_old(const struct comparison *comparison, const struct compared_row *row)
+{
+	const struct change *change = &row->cumulative;
+
+	return change->sides[BEFORE].sum <= 0 && !change->is_noise &&
+	       unmatched_cost(&comparison->report.view, row->row->frame) /
+			       (double)comparison->runs[BEFORE] >=
+		       comparison_amount(comparison, change, AFTER) * LEAST_UNMATCHED;
+}
+
 static bool check_names(const struct comparison *comparison, struct error *err)
 {
-	EACH (row, comparison->rows)
+	const struct report_options *options = comparison->report.options;
+	const bool chooses_all = options->normalize && !options->filter.focus;
+
+	EACH (row, comparison->rows) {
 		if (row->is_focused && row->is_unnamed_code)
 			return fail(
 				err,
 				"--focus matches %s, whose offsets mean different things in the "
 				"two builds. Give both builds unstripped",
 				row->label);
+		if ((row->is_focused || chooses_all) && may_be_old(comparison, row))
+			return fail(
+				err,
+				"%s seems to be new, but only one build of its module has names. "
+				"Give both builds unstripped",
+				row->label);
+	}
 	return true;
 }
 

@@ -9,6 +9,8 @@
 #define TOTAL_CHANCE 0.002
 #define FUNCTIONS_CHANCE 0.003
 #define LEAST_SHARE 0.01 /* Of the functions that --normalize chooses without --focus. */
+#define NEARLY_ALL                                                                                 \
+	0.9 /* A self cost that is so much of the cumulative one needs no test of its own. */
 #define MAX_LISTED 10
 #define NOTABLE_LOSS 1.0 /* A percentage. */
 #define ROUNDING 1e-9
@@ -69,6 +71,9 @@ static void add_unfocused(struct gate *gate, const struct compared_row *row,
 /* Costs with the same figures are one test, as for a function and its only callee. */
 static void share_chance(struct gate *gate)
 {
+	/* The total's share is fixed, or else is that of the functions in --focus. */
+	const double chance =
+		FUNCTIONS_CHANCE + (gate->report->options->normalize ? TOTAL_CHANCE : 0);
 	struct map weights = { 0 };
 	double sum = 0;
 
@@ -81,7 +86,7 @@ static void share_chance(struct gate *gate)
 			const struct test *first = slot->pointer;
 
 			if (pass) {
-				test->chance = FUNCTIONS_CHANCE * first->weight / sum;
+				test->chance = chance * first->weight / sum;
 			} else if (!first) {
 				slot->pointer = test;
 				sum += test->weight;
@@ -114,7 +119,8 @@ static void choose_tests(struct gate *gate)
 		note_fall(gate, &row->cumulative);
 		if (!row->is_focused)
 			add_unfocused(gate, row, &row->cumulative);
-		if (both_amounts(gate, &row->own) != both_amounts(gate, &row->cumulative))
+		if (both_amounts(gate, &row->own) <
+		    NEARLY_ALL * both_amounts(gate, &row->cumulative))
 			add_unfocused(gate, row, &row->own);
 	}
 	EACH (test, gate->tests)
@@ -238,34 +244,52 @@ static void report_reach(struct gate *gate, const struct test *test)
 		       gate->limit, subject, least);
 }
 
-static void report_pass(struct gate *gate, const struct test *total)
+/* The test that has the most power, or null if there is none. */
+static const struct test *heaviest_test(const struct gate *gate)
+{
+	const struct test *heaviest = NULL;
+
+	EACH (test, gate->tests)
+		if (!heaviest || test->weight > heaviest->weight)
+			heaviest = test;
+	return heaviest;
+}
+
+static void report_unchosen(struct gate *gate)
 {
 	const struct comparison *comparison = gate->comparison;
-	const struct report_options *options = gate->report->options;
 	const struct compared_row *grown = NULL;
-	const struct test *largest = NULL;
 
-	/* With shares and no filter, the total is the same by definition. */
-	if (options->normalize && !options->filter.focus)
-		EACH (test, gate->tests)
-			largest = !largest || test->weight > largest->weight ? test : largest;
-	if (largest)
-		notice(gate->report->notices,
-		       "passed: no function's share grew by more than %g%% and beyond noise",
-		       gate->limit);
-	else
-		notice(gate->report->notices, "passed: %s%s. The limit is %g%%",
-		       describe(gate, NULL, total->change),
-		       is_above(gate, total->change) ? ", which is within noise" : "", gate->limit);
-	report_reach(gate, largest ? largest : total);
 	EACH (row, comparison->rows)
 		if (!row->is_focused && !row->own.is_noise && is_above(gate, &row->own) &&
 		    (!grown || comparison_growth(comparison, &row->own) >
 				       comparison_growth(comparison, &grown->own)))
 			grown = row;
-	if (grown && !options->normalize)
+	if (grown)
 		notice(gate->report->notices, "%s. To gate a function, choose it with --focus",
 		       describe(gate, grown, &grown->own));
+}
+
+static void report_pass(struct gate *gate, const struct test *total)
+{
+	const struct report_options *options = gate->report->options;
+	const struct test *telling = total;
+
+	/* With shares and no filter, the total is the same by definition. */
+	if (options->normalize && !filter_chooses(&options->filter)) {
+		notice(gate->report->notices,
+		       "passed: no function's share grew by more than %g%% and beyond noise",
+		       gate->limit);
+		telling = heaviest_test(gate);
+	} else {
+		notice(gate->report->notices, "passed: %s%s. The limit is %g%%",
+		       describe(gate, NULL, total->change),
+		       is_above(gate, total->change) ? ", which is within noise" : "", gate->limit);
+	}
+	if (telling)
+		report_reach(gate, telling);
+	if (!options->normalize)
+		report_unchosen(gate);
 }
 
 static void report_doubts(const struct gate *gate)

@@ -74,11 +74,9 @@ def simulate(chance, path, slower, spread):
 
 def simulated():
     """regression gates on made-up profiles, with the noise of independent samples"""
-    chance, pairs = random.Random(1), 10 * PAIRS
+    chance, pairs = random.Random(1), 5 * PAIRS
     cases = [(label, flags, 1, 0) for label, flags in GATES.items()]
-    for runs in (1, 3, 5):
-        cases.append((f"runs vary by 5%, {runs} a side", [], runs, 0.05))
-        cases.append(("  with --normalize", ["--normalize"], runs, 0.05))
+    cases += [(f"runs vary by 5%, {runs} a side", [], runs, 0.05) for runs in (1, 3, 5)]
     row(f"Failures in {pairs} simulated pairs", "equal builds", "parse +30%")
     for label, flags, runs, spread in cases:
 

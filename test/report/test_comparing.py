@@ -111,6 +111,7 @@ def test_runs_are_averaged_and_never_have_less_than_sampling_noise():
     assert (found["runs_before"], found["runs_after"]) == (3, 5)
     assert figures(found["total"]) == (200, 220)
     assert found["total"]["p"] == pytest.approx(binomial_tail(600, 1100, 5 / 8))
+    assert "the base has 3 against 5" in crossprof("--flamegraph", "new", "--base=old").stdout
     assert not several([500] * 3, [600] * 3)["total"]["within_noise"]
 
 
@@ -127,12 +128,12 @@ def test_the_spread_of_runs_is_noise():
 def test_children_and_rotated_files_are_of_their_run():
     cpu("old/app.prof", 100)
     for run_name, pid in (("a", 10), ("b", 20)):
-        cpu(f"new/{run_name}.prof", 40, pid=pid, start=pid)
-        cpu(f"new/{run_name}.prof.1", 30, pid=pid, start=pid)
-        cpu(f"new/{run_name}.prof_{pid + 1}", 20, pid=pid + 1, start=pid + 1)
-        cpu(f"new/{run_name}.prof_{pid + 1}.1", 10, pid=pid + 1, start=pid + 2)
-    cpu("new/a.prof.2", 100, pid=30, start=30)
-    cpu("new/a.prof_2", 100, pid=40, start=40)
+        cpu(f"new/{run_name}.prof", 40, pid=pid, identity=pid)
+        cpu(f"new/{run_name}.prof.1", 30, pid=pid, identity=pid)
+        cpu(f"new/{run_name}.prof_{pid + 1}", 20, pid=pid + 1, identity=pid + 1)
+        cpu(f"new/{run_name}.prof_{pid + 1}.1", 10, pid=pid + 1, identity=pid + 1)
+    cpu("new/a.prof.2", 100, pid=30, identity=30)
+    cpu("new/a.prof_2", 100, pid=40, identity=40)
     found = compared("new", "--base=old")
     assert found["runs_after"] == 4 and figures(found["total"]) == (100, 100)
 
@@ -196,6 +197,7 @@ def test_shares():
     assert parse["error"] == pytest.approx(2000 * error, rel=0.02) and not parse["within_noise"]
     assert figures(compared("--focus=parse", *files)["total"]) == pytest.approx((667, 788))
     assert Stacks(*files).leaves == {"parse": 121, "render": -121}
+    assert "by --normalize" in crossprof("--flamegraph", *files).stdout
 
 
 def test_normalize_loses_no_small_stack():
@@ -284,3 +286,9 @@ def test_the_offsets_of_stripped_builds_are_taken_together(builds):
     assert figures(compared(*files)["rows"]["[unnamed code in new]"]["own"]) == (50, 50)
     gate("--normalize", *files, status=0)
     assert "both builds unstripped" in gate("--focus=0x", *files, status=1)
+    for stripped, whole in (("old", builds[1]), ("new", builds[0])):
+        profile_of(whole, [functions(whole)["heavy"][0] + 8] * 50, whole, "whole.prof")
+        sides = ["whole.prof", f"{stripped}.prof"][:: 1 if stripped == "old" else -1]
+        for flag in ("--normalize", "--focus=heavy"):
+            gate(flag, sides[0], "--base", sides[1], status=1)
+        gate(sides[0], "--base", sides[1], status=0)

@@ -29,12 +29,12 @@ def add_sample(journal, stack, **options):
     journal.sample(leaf + 16, SP, words=words, **options)
 
 
-def journal_of(counts, weight=1, pid=77, start=0, **options):
+def journal_of(counts, weight=1, pid=77, identity=0, **options):
     """`counts` maps each stack to its number of samples."""
     journal = formats.Journal(pid=pid, **options)
-    if start:
+    if identity:
         journal.data = journal.data[: formats.first(journal.data, formats.PROCESS).start]
-        journal.start_process(0, pid, start=start)
+        journal.add(formats.PROCESS, varints(40, 4, pid, identity, sum(counts.values()), 0, 0, 0))
     journal.module(app(), BIAS, program=True)
     for stack, count in counts.items():
         size = len(journal.data)
