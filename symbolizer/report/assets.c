@@ -8,7 +8,11 @@
 __asm__(".pushsection .rodata\n"
 	BEGIN(asset_flame_style) FILE_NAMED("flame.css") END
 	BEGIN(asset_flame_script) FILE_NAMED("fit.js") FILE_NAMED("flame.js") END
-	BEGIN(asset_page_style) FILE_NAMED("page.css") FILE_NAMED("page-lanes.css") END
+	BEGIN(asset_page_style)
+		FILE_NAMED("page.css")
+		FILE_NAMED("page-tables.css")
+		FILE_NAMED("page-lanes.css")
+	END
 	BEGIN(asset_page_body) FILE_NAMED("page.html") END
 	BEGIN(asset_page_script)
 		FILE_NAMED("page-data.js")

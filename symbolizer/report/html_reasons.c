@@ -7,7 +7,7 @@
 #include "profile/processes.h"
 
 #define CONVERT_AGAIN "Convert the original profile again, with the binaries and their debug files."
-#define UNPLACED "This address is in no library that the profile lists, so no file can tell of it."
+#define UNPLACED "This address is in no library that the profile lists, so no file can name it."
 
 static const char *why_marker(const char *name)
 {
@@ -67,6 +67,9 @@ static const char *why_no_line(const struct profile *profile, const struct frame
 	if (location->is_restored && !location->is_return)
 		return "The function had left the stack by a tail call, and it is not known from "
 		       "which line.";
+	if (frame->file)
+		return "The debug data has this function's file, but no line for the instructions "
+		       "that were sampled.";
 	return profile->mappings.at[location->mapping].gaps.lines;
 }
 

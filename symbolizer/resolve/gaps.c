@@ -33,15 +33,18 @@ static struct gaps kernel_gaps(struct profile *profile, const struct mapping *ma
 	};
 }
 
-/* Neither a binary nor a debug file is in use. */
+/* The file is missing, or is of another build. */
 static struct gaps gaps_without_file(struct pool *pool, const struct bound_module *bound)
 {
 	const struct module_files *files = bound->files;
 	const struct bytes id = bound->evidence.build_id;
+	const struct elf_file *accepted = module_file(bound->module);
+	const char *other = accepted ? accepted->path : files->refused;
 	const char *state =
-		files->verdict.identity == IDENTITY_MISMATCHED && files->refused
-			? pool_format(pool, "%s was refused, as it is not the build that ran (%s)",
-				      files->refused, files->verdict.reason)
+		files->verdict.identity == IDENTITY_MISMATCHED && other
+			? pool_format(pool, "%s was %s it is not the build that ran (%s)", other,
+				      accepted ? "used, although" : "refused, as",
+				      files->verdict.reason)
 			: pool_format(pool, "%s was not found on the host", bound->path);
 	const char *text = pool_format(
 		pool, "%s. %s.%s", state, summary_next_step(bound),
@@ -110,8 +113,9 @@ static struct gaps module_gaps(const struct binder *binder, const struct bound_m
 			"functions are not told apart.",
 			NO_FILE
 		};
-	return module_file(bound->module) ? gaps_with_file(binder, bound)
-					  : gaps_without_file(&binder->profile->pool, bound);
+	if (!module_file(bound->module) || bound->files->verdict.identity == IDENTITY_MISMATCHED)
+		return gaps_without_file(&binder->profile->pool, bound);
+	return gaps_with_file(binder, bound);
 }
 
 void gaps_explain(const struct binder *binder)

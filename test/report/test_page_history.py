@@ -1,4 +1,6 @@
 """The HTML report keeps its view in its address, and the browser's history moves through it."""
+import random
+
 import pytest
 
 from support import build, named
@@ -172,3 +174,29 @@ def test_a_damaged_stale_or_hostile_link_falls_back(browser):
     browser.follow(f"{address}#{zoom}&thread=0.1.reader")
     assert browser.text("#status") == "3 samples, 30.0%: run"
     assert browser.text("#ignored").endswith(" thread.")
+
+
+def test_any_mutation_of_a_link_gives_a_view_that_has_a_link(browser):
+    """It fuzzes the reading of the address. The fixture fails it if the page throws anything."""
+    browser.open(*service())
+    browser.click_lane(11, 0.3)
+    browser.drag(0.25, 0.45, "#axis", 5)
+    browser.pick("#thread", "request")
+    browser.find("#tab-flame").click()
+    browser.pick("#value", "Wait time")
+    browser.click_frame(0.2, 3)
+    seed, chance, links = browser.driver.current_url.split("#")[1], random.Random(1), []
+    for _ in range(90):
+        letters = list(f"tab={chance.choice(['lanes', 'flame', 'table'])}&{seed}")
+        for at in chance.sample(range(len(letters)), 4):
+            letters[at] = chance.choice(["", "", letters[at] * 9, *"0019-._&=%"])
+        links.append("".join(letters))
+    states = browser.script(
+        f"""{links}.map((link) => {{
+            const {{ coder }} = page.store;
+            location.replace("#" + link);
+            return [page.store.state, coder.decode(coder.encode(page.store.state)).state];
+        }})"""
+    )
+    assert all(drawn == linked for drawn, linked in states)
+    assert len({str(drawn) for drawn, _ in states}) > 30

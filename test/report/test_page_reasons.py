@@ -58,6 +58,9 @@ def test_each_frame_without_a_name_or_lines_has_its_own_reason(browser):
     assert "has symbols, but no debug data. Build with -g" in panel_of(browser, "light")
     assert "This is no function" in panel_of(browser, "[incomplete]")
     assert "Source" not in browser.text("#details")
+    browser.open("--sysroot=root", "--accept-mismatch", binary, "p")
+    text = panel_of(browser, names["replaced"])
+    assert "drop --accept-mismatch" in text and ids["replaced"] in text
 
 
 def test_each_reason_for_having_no_source_text(browser):

@@ -64,10 +64,13 @@ class Amounts {
 		return `${(whole ? (100 * count) / whole : 0).toFixed(1)}%`;
 	}
 
-	/** Such as "30 samples, 12.5%", or "-46 samples, -92.0% (before 50, after 4)". @param {Cost} cost */
-	describe(cost) {
+	/**
+	 * Such as "30 samples, 12.5%", or "-46 samples, -92.0% (before 50, after 4)".
+	 * @param {Cost} cost @param {string} words They follow the unit.
+	 */
+	describe(cost, words = "") {
 		const { count, before } = cost;
-		const amount = this.signed(count) + this.unit;
+		const amount = this.signed(count) + this.unit + words;
 		if (!this.model.isDifference) return `${amount}, ${this.share(count)}`;
 		if (!hasCost(cost)) return amount;
 		const sides = `before ${this.plain(before)}, after ${this.plain(before + count)}`;

@@ -90,10 +90,14 @@ class Details {
 		);
 		const tables = listings.flatMap((each) => this.listingParts(each, inFile(each), hottest));
 		const box = tables.length ? element("div", "listing", ...tables) : null;
+		const whyNone = (/** @type {number} */ reason) =>
+			reason === data.functions[row].why_unnamed
+				? "No lines are known, for the same reason."
+				: data.reasons[reason];
 		const reasons = costs
 			.filter((cost) => !cost.line)
 			.map(({ total, reason }) =>
-				box ? `Without a line: ${this.amounts.describe(total)}.` : data.reasons[reason],
+				box ? `Without a line: ${this.amounts.describe(total)}.` : whyNone(reason),
 			);
 		const warnings = listings.map((listing) => listing.warning).filter(Boolean);
 		const parts = [
@@ -157,12 +161,13 @@ class Details {
 		if (!this.isChanged(row, model.choice) || row < 0) return;
 		const callable = model.data.functions[row];
 		const whyUnnamed = model.data.reasons[callable.why_unnamed];
+		const lead = callable.unnamed ? "This function's name is not known. " : "";
 		const body = element(
 			"div",
 			"panel-body",
 			element("p", "note", callable.is_process ? "The processes of this name" : placeOf(callable)),
 			...descriptionParts("p", callable),
-			...(whyUnnamed ? [element("p", "why", whyUnnamed)] : []),
+			...(whyUnnamed ? [element("p", "why", lead + whyUnnamed)] : []),
 			...(model.isPresent(row) ? this.costParts(row) : this.absenceParts(row)),
 		);
 		const title = element("h2", "", model.labels[row]);

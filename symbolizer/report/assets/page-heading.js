@@ -55,20 +55,24 @@ class Heading {
 		return `Left out: ${amount}`;
 	}
 
+	/** What follows the total's unit. */
+	describeValue() {
+		const { model } = this;
+		const { data, choice } = model;
+		if (data.dumps.length && data.dumps.every((dump) => dump.is_leak_check)) return " leaked";
+		if (data.kind === "cpu" && !choice.type && !model.isDifference)
+			return ` (${((model.total * data.period_us) / 1e6).toFixed(2)} s)`;
+		if (!data.waits) return "";
+		const isEstimated = model.countsWaits() && this.lanes.isEstimated;
+		const words = { 1: " on the CPU", [WAIT_TIME]: " off the CPU" }[choice.type] ?? "";
+		return words + (isEstimated ? ", by estimate" : "");
+	}
+
 	describeTotal() {
 		const { model, amounts } = this;
-		const { data, choice, cost: total } = model;
-		const isEstimated = model.countsWaits() && this.lanes.isEstimated;
-		const words = data.waits && { 1: " on the CPU", [WAIT_TIME]: " off the CPU" }[choice.type];
-		const ending = (words ?? "") + (isEstimated ? ", by estimate" : "");
-		const amount = model.isDifference
-			? amounts.describe(total)
-			: amounts.plain(total.count) + amounts.unit;
-		if (data.dumps.length && data.dumps.every((dump) => dump.is_leak_check))
-			return `${amount} leaked`;
-		if (data.kind === "cpu" && !choice.type && !model.isDifference)
-			return `${amount} (${((total.count * data.period_us) / 1e6).toFixed(2)} s)`;
-		return amount + ending;
+		const words = this.describeValue();
+		if (model.isDifference) return amounts.describe(model.cost, words);
+		return amounts.plain(model.total) + amounts.unit + words;
 	}
 
 	/** @param {ViewState} state */

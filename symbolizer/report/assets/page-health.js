@@ -50,6 +50,8 @@ function drawHealth({ model, amounts }) {
 	const headings = ["Module", "Own", "Total", "File", "Why, and what to do"].map((text, at) =>
 		element("th", at === 1 || at === 2 ? "number" : "", text),
 	);
+	const listed = new Set(modules.map(({ path }) => path));
+	const unlisted = [...gaps].flatMap(([path, texts]) => (listed.has(path) ? [] : texts));
 	const lost = `Lost ${data.kind === "heap" ? "allocations" : "samples"}: ${data.lost}`;
 	byId("health-view").replaceChildren(
 		element(
@@ -63,7 +65,7 @@ function drawHealth({ model, amounts }) {
 		...paragraphs("warning", data.flaws),
 		element("h3", "", `Modules, over the whole profile${data.is_difference ? ", as changes" : ""}`),
 		table("modules", headings, lines),
-		...paragraphs("why", gaps.get(null) ?? []),
+		...paragraphs("why", unlisted),
 		element("h3", "", data.remarks.length ? "What crossprof reported" : ""),
 		...paragraphs("", data.remarks),
 	);
