@@ -96,6 +96,8 @@ static void read_frame(struct raw *raw, char *line)
 	frame.line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
 	frame.function_line = (unsigned)strtoul(take_text(raw, &line), NULL, 10);
 	raw->build = take_text(raw, &line);
+	if (line && *line)
+		frame.system_name = take_text(raw, &line);
 	if (!raw->has_own_frames)
 		raw->frames.count = 0;
 	raw->has_own_frames = true;

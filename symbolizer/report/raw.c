@@ -1,5 +1,6 @@
 /* --raw: names by address, and then the profile. Perl pprof reads it too. */
 #include "profile/raw.h"
+#include "module/demangle.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,6 +29,8 @@ static void print_frame(const struct writer *writer, const struct frame *frame)
 {
 	const struct function *function = &writer->view->profile->functions.at[frame->function];
 	const char *build = writer->view->profile->locations.at[frame->location].build;
+	const bool is_mangled = demangle_applies(function->system_name) &&
+				strcmp(function->system_name, function->name) != 0;
 
 	fprintf(writer->out, RAW_TAG "%s\t", function->inlined ? "inlined" : "called");
 	text_print(writer->out, function_full_name(function), "\\");
@@ -35,9 +38,14 @@ static void print_frame(const struct writer *writer, const struct frame *frame)
 	text_print(writer->out, frame->file ? frame->file : "", "\\");
 	fprintf(writer->out, "\t%u\t%u", frame->line,
 		function->file == frame->file ? function->line : 0);
-	if (build) {
+	if (build || is_mangled) {
 		fputc('\t', writer->out);
-		text_print(writer->out, build, "\\");
+		text_print(writer->out, build ? build : "", "\\");
+	}
+	/* Beside other functions, the name may need parameters that it has no need of here. */
+	if (is_mangled) {
+		fputc('\t', writer->out);
+		text_print(writer->out, function->system_name, "\\");
 	}
 	fputc('\n', writer->out);
 }

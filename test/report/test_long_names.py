@@ -122,8 +122,9 @@ def test_real_instances_match_their_rows_in_listings_and_across_a_base():
     listing = crossprof(f"--list={names[0]}", binary, "both").stdout
     assert listing.count("ROUTINE") == 1 and names[0] in listing
     assert focused(names[0], "--noinlines", binary, "one") == {"warehouse::inventory::weigh": 7}
-    crossprof("--noinlines", binary, "one", "-o", "one.pb.gz")
-    for base in ("one", "one.pb.gz"):
+    for saved in ("one.pb.gz", "one.raw"):
+        crossprof("--noinlines", binary, "one", "-o", saved)
+    for base in ("one", "one.pb.gz", "one.raw"):
         assert leaves("--noinlines", f"--base={base}", binary, "both") == {names[1]: 7}
     assert "weigh<float>" in crossprof("--no_strip_temp", binary, "both").stdout
 
