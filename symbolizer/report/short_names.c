@@ -5,11 +5,12 @@
 
 #include "base/text.h"
 #include "module/name_syntax.h"
+#include "report/fit.h"
 
 /* A shorter name, such as `run`, says little without its class. */
 #define TELLING_LENGTH 10
-/* No compiler writes a longer name, and this bounds the work. */
-#define LONGEST_NAME 4096
+/* No picture has room for more, so the rest of a form would only make its file larger. */
+#define LONGEST_FORM 600
 
 struct forms {
 	struct pool *pool;
@@ -19,17 +20,24 @@ struct forms {
 
 static void add_form(struct forms *forms, const char *form)
 {
+	form = fit_text(forms->pool, form, LONGEST_FORM);
 	if (*form && strlen(form) < strlen(forms->last))
 		forms->last = *PUSH(forms->list) = form;
 }
 
-/* Whether a part of a path only numbers or calls what comes before it, as a lambda does. */
-static bool is_nameless(const char *part)
+/* Whether a part of a path is a lambda or a closure of the function before it. */
+static bool is_closure(const char *part)
 {
 	const size_t word = starts_with(part, "func") ? 4 : starts_with(part, "gowrap") ? 6 : 0;
 
-	return starts_with(part, "operator()") || strchr("{<$", *part) ||
-	       isdigit((unsigned char)part[word]) ||
+	return *part == '{' || *part == '$' || starts_with(part, "<lambda") ||
+	       isdigit((unsigned char)part[word]);
+}
+
+/* Whether it says nothing without what comes before it. Rust has arguments and hashes as parts. */
+static bool is_nameless(const char *part)
+{
+	return is_closure(part) || starts_with(part, "operator()") || *part == '<' ||
 	       (*part == 'h' && strspn(part + 1, "0123456789abcdef") == 16);
 }
 
@@ -96,6 +104,10 @@ static void shorten_path(struct forms *forms, string_list parts, const char *sep
 	if (is_vague)
 		*PUSH(forms->list) =
 			pool_format(pool, "%s\t%s%s", parts.at[own - 1], separator, bare);
+	/* A lambda must not pass for the function that it is in. */
+	for (size_t i = own + 1; i < parts.count; i++)
+		if (is_closure(parts.at[i]))
+			return;
 	add_form(forms, bare);
 }
 
@@ -155,7 +167,7 @@ string_list short_names_of(struct pool *pool, const struct tree *tree, const str
 	const char *name = strstr(row->label, function->name) ? function->name : function->brief;
 	struct forms forms = { .pool = pool };
 
-	if (location->pc >= PC_FIRST_MARKER || strlen(row->label) > LONGEST_NAME)
+	if (location->pc >= PC_FIRST_MARKER)
 		return forms.list;
 	forms.last = text_visible(pool, row->label, "");
 	/* The label of a file or a module is a path. */
