@@ -210,10 +210,9 @@ def test_zooming_refits_labels_and_search_sees_whole_names(browser):
 @pytest.mark.heavy
 def test_the_html_report_drops_namespaces_too(browser):
     browser.open(named.write("p", [([KERNEL], 15), (["rest"], 85)]))
-    browser.script(
-        "(window.drawn = [], CanvasRenderingContext2D.prototype.fillText = (t) => drawn.push(t),"
-        " page.flame.draw())"
-    )
+    browser.script("window.drawn = []")
+    browser.script("void (CanvasRenderingContext2D.prototype.fillText = (t) => drawn.push(t))")
+    browser.find("#tab-inverse").click()
     assert "gebp_kernel::operator()" in browser.script("drawn")
 
 
