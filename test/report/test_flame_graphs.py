@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from support import named
-from support.browser import Browser, start_chromium
 from support.pictures import Flame
 
 KERNEL = "Eigen::internal::gebp_kernel::operator()"
@@ -161,18 +160,6 @@ def test_a_wide_profile_is_bounded_and_keeps_its_leaves():
         ("main", "[narrow frames left out]", "memcpy"): 4000,
         ("main", "idle"): 1000,
     }
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    with start_chromium(tmp_path_factory.mktemp("chromium")) as driver:
-        yield driver
-
-
-@pytest.fixture
-def browser(driver):
-    yield Browser(driver)
-    assert driver.get_log("browser") == []
 
 
 SHOWN = (
