@@ -10,8 +10,9 @@ struct pattern {
 	const char *flag, *text;
 	pcre2_code *code;
 	pcre2_match_data *match;
-	bool gave_up;
-	string_list only; /* If there are any, `code` is not used, and may be null. */
+	bool gave_up, has_matched;
+	struct error syntax; /* Why `code` is null. */
+	string_list only;    /* If there are any, `code` is not used, and may be null. */
 };
 
 /* Whether it begins as a name does, has parameters or is qualified, and closes its brackets. */
@@ -33,10 +34,11 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 	pcre2_code *code =
 		pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, &error, &offset, NULL);
 
-	if (!code && !may_be_name(text)) {
+	if (!code) {
 		pcre2_get_error_message(error, reason, sizeof(reason));
 		fail(err, "--%s=%s: %s, at character %zu", flag, text, reason, (size_t)offset);
-		return NULL;
+		if (!may_be_name(text))
+			return NULL;
 	}
 
 	struct pattern *pattern = allocate(1, sizeof(*pattern));
@@ -44,8 +46,10 @@ struct pattern *pattern_compile(const char *text, const char *flag, struct error
 	*pattern = (struct pattern){
 		.flag = flag, .text = text, .code = code, .match = pcre2_match_data_create(1, NULL)
 	};
-	if (!code)
+	if (!code) {
+		pattern->syntax = *err;
 		pattern_limit_to(pattern, text);
+	}
 	return pattern;
 }
 
@@ -58,13 +62,14 @@ bool pattern_matches(struct pattern *pattern, const char *text)
 {
 	if (!pattern || !text || pattern->gave_up)
 		return false;
-	if (strcmp(text, pattern->text) == 0)
-		return true;
+
+	bool is_equal = strcmp(text, pattern->text) == 0;
+
 	EACH (only, pattern->only)
-		if (strcmp(text, *only) == 0)
-			return true;
-	if (pattern->only.count)
-		return false;
+		is_equal |= strcmp(text, *only) == 0;
+	pattern->has_matched |= is_equal;
+	if (is_equal || pattern->only.count)
+		return is_equal;
 
 	int result = pcre2_match(pattern->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0,
 				 pattern->match, NULL);
@@ -75,6 +80,8 @@ bool pattern_matches(struct pattern *pattern, const char *text)
 
 bool pattern_check(const struct pattern *pattern, struct error *err)
 {
+	if (pattern && !pattern->code && !pattern->has_matched)
+		return fail(err, "%s. Nor is it the name of a function here", pattern->syntax.text);
 	return !pattern || !pattern->gave_up ||
 	       fail(err, "--%s: the pattern takes too long to match; simplify it", pattern->flag);
 }

@@ -17,7 +17,8 @@ void pattern_limit_to(struct pattern *pattern, const char *text);
  * text matches nothing. */
 bool pattern_matches(struct pattern *pattern, const char *text);
 
-/* False if some match was too costly to finish, so that an answer may have been wrong. */
+/* False if some match was too costly to finish, so that an answer may have been wrong, or if it is
+ * no valid expression and has matched no name either. */
 bool pattern_check(const struct pattern *pattern, struct error *err);
 
 void pattern_free(struct pattern *pattern);

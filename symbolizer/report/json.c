@@ -162,8 +162,8 @@ void json_summary(FILE *out, const struct report *report, thread_list threads)
 	print_modules(out, &report->view);
 }
 
-void json_function(FILE *out, const struct tree *tree, const struct row *row,
-		   struct descriptions *descriptions)
+static void print_facts(FILE *out, const struct tree *tree, const struct row *row,
+			struct descriptions *descriptions)
 {
 	const struct description *description = describe_row(descriptions, row);
 	const struct profile *profile = tree->view->profile;
@@ -171,9 +171,6 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row,
 	const char *kernel_module = kernel_module_in(tree_function(tree, row)->system_name);
 	const uint32_t mapping = location->mapping;
 
-	json_text(out, "", "name", tree_function(tree, row)->name);
-	if (tree_function(tree, row)->unabridged)
-		json_text(out, ",", "full_name", tree_function(tree, row)->unabridged);
 	fprintf(out, ",\"inlined\":%s", tree_function(tree, row)->inlined ? "true" : "false");
 	json_text(out, ",", "module",
 		  mapping == NO_MAPPING ? NULL : profile->mappings.at[mapping].path);
@@ -182,6 +179,17 @@ void json_function(FILE *out, const struct tree *tree, const struct row *row,
 	json_text(out, ",", "file", row->frame->file);
 	fprintf(out, ",\"unnamed\":%s", tree_function(tree, row)->unnamed ? "true" : "false");
 	json_text(out, ",", "description", description ? description->text : NULL);
+}
+
+void json_function(FILE *out, const struct tree *tree, const struct row *row,
+		   struct descriptions *descriptions)
+{
+	const struct function *function = tree_function(tree, row);
+
+	json_text(out, "", "name", function->name);
+	if (function->unabridged)
+		json_text(out, ",", "full_name", function->unabridged);
+	print_facts(out, tree, row, descriptions);
 }
 
 static void print_stacks(FILE *out, const struct tree *tree, const size_t *indexes)
@@ -271,8 +279,9 @@ bool json_write(FILE *out, const struct report *report, struct error *err)
 		fprintf(out, "%s{\"own\":%" PRId64 ",\"cumulative\":%" PRId64,
 			json_comma(row - rows.at), (*row)->own, (*row)->cumulative);
 		json_text(out, ",", "label", (*row)->label);
-		fputc(',', out);
-		json_function(out, &tree, *row, &descriptions);
+		/* Scripts look functions up by this, so only the label is shortened. */
+		json_text(out, ",", "name", function_full_name(tree_function(&tree, *row)));
+		print_facts(out, &tree, *row, &descriptions);
 		fputc('}', out);
 	}
 	fputc(']', out);

@@ -16,7 +16,7 @@ void json_texts(FILE *out, const char *key, string_list texts);
  * braces around them. */
 void json_summary(FILE *out, const struct report *report, thread_list threads);
 
-/* A function's members, after an opening brace. */
+/* A function's members for the HTML report, after an opening brace. */
 void json_function(FILE *out, const struct tree *tree, const struct row *row,
 		   struct descriptions *descriptions);
 

@@ -63,7 +63,7 @@ def test_rows_show_only_what_tells_them_apart():
         output = crossprof(flag, "p").stdout
         assert NAMES[DOUBLE] in output and MAPPER not in output
     rows = json.loads(crossprof("--json", "p").stdout)["rows"]
-    assert {row.get("full_name", row["name"]): row["name"] for row in rows} == {
+    assert {row["name"]: row["label"] for row in rows} == {
         **NAMES,
         "main": "main",
     }
@@ -74,6 +74,13 @@ def test_a_copied_name_matches_itself_alone():
     for at, name in enumerate(NAMES.values()):
         assert focused(name, "p") == {name: at + 1}
     assert focused(DOUBLE, "p") == focused("int, int, double", "p") == {NAMES[DOUBLE]: 1}
+
+
+def test_a_mistyped_expression_that_looks_like_a_name_is_an_error():
+    profile_of("p", ["f(char**)", "f(int)"])
+    assert leaves("--ignore=f(char**)", "p") == {"f(int)": 2}
+    message = crossprof("--ignore=f(int|*)", "p", status=1).stderr
+    assert "--ignore=f(int|*): quantifier" in message and "Nor is it the name" in message
 
 
 def test_a_copied_name_matches_where_the_instances_are_others():
