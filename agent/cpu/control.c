@@ -8,6 +8,7 @@
 #include "core/recorder.h"
 #include "core/service.h"
 #include "core/service_fork.h"
+#include "core/stop_file.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
@@ -41,6 +42,8 @@ static struct {
 	size_t name_at;
 	char path[SYS_PATH_MAX];
 } control;
+
+static struct stop_file stop_file;
 
 static void start(bool by_call, bool inherited)
 {
@@ -123,11 +126,12 @@ static void follow_process(uint64_t now)
 					 [PROCESS_CALLS_ALL_THREADS] = NOTE_LEFT_FOR_BROADCAST };
 	enum process_state state = process_follow(now);
 
-	if (state == PROCESS_RUNS)
+	if (state == PROCESS_RUNS && !stop_file_exists(&stop_file))
 		return;
 	if (state == PROCESS_CALLS_ALL_THREADS)
 		log_problem("the CPU profile ends here: " PROCESS_BROADCAST_REASON);
-	recorder_note(notes[state]);
+	if (state != PROCESS_RUNS)
+		recorder_note(notes[state]);
 	serve(REQUEST_EXIT);
 }
 
@@ -211,6 +215,7 @@ void control_load(void)
 	capture_init();
 	sampler_init();
 	stack_use_init();
+	stop_file_init(&stop_file);
 	settings_read(&control.settings);
 
 	int signal = control.settings.toggle_signal;

@@ -207,6 +207,7 @@ void control_open(void)
 	stack_capture_init();
 	worker_init(tick, dump_schedule_commit);
 	settings_read();
+	dump_schedule_init();
 	area_set_cap(settings.max_memory);
 	if (heap_lock_take() == HEAP_LOCK_TAKEN) {
 		start_by_environment();
@@ -251,6 +252,8 @@ void control_leave(bool may_dump)
 	bool dumped = may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed) &&
 		      dump_schedule_dump_if_due();
 
+	if (control.profiling && !control.checking && dump_schedule_has_ended())
+		stop_recording();
 	heap_lock_release();
 	if (dumped)
 		dump_schedule_finish_dump();

@@ -5,6 +5,7 @@
 #include "core/log.h"
 #include "core/output_name.h"
 #include "core/process.h"
+#include "core/stop_file.h"
 #include "core/text.h"
 #include "heap/accounting.h"
 #include "heap/area.h"
@@ -20,6 +21,8 @@
 #define LONGEST_GAP 100
 #define REASON_SIZE 128
 
+static const char stop_reason[] = STOP_VARIABLE;
+
 static struct {
 	struct output_name prefix;
 	char path[SYS_PATH_MAX];
@@ -30,6 +33,7 @@ static struct {
 	_Atomic(const char *) wanted; /* The reason for a dump that is waiting. */
 	bool failing;
 	bool is_discarded; /* The prefix is a device, such as /dev/null. */
+	bool has_ended;
 	/* A dump that has been written, but has no name yet. */
 	struct {
 		atomic_bool waits;
@@ -37,6 +41,7 @@ static struct {
 		size_t name_at, shown_at;
 		char reason[REASON_SIZE];
 	} begun;
+	struct stop_file stop_file;
 } schedule SELDOM_TOUCHED;
 
 /* The reason is a copy, since the program's own string may be gone before the dump is written. */
@@ -58,11 +63,16 @@ static void restart_clock(void)
 	schedule.wanted = NULL;
 }
 
+void dump_schedule_init(void)
+{
+	stop_file_init(&schedule.stop_file);
+}
+
 void dump_schedule_begin(const char *prefix, bool add_pid)
 {
 	output_name_init(&schedule.prefix, prefix, add_pid);
 	schedule.allocated = schedule.freed = schedule.high_water = 0;
-	schedule.failing = false;
+	schedule.failing = schedule.has_ended = false;
 	restart_clock();
 }
 
@@ -203,7 +213,7 @@ static int begin_in_directory(const struct dump *dump, bool anew)
 static void write_next(const char *reason, bool holds_lock)
 {
 	dump_schedule_commit();
-	if (schedule.is_discarded)
+	if (schedule.is_discarded || schedule.has_ended)
 		return;
 	if (holds_lock)
 		libraries_refresh(0);
@@ -219,6 +229,7 @@ static void write_next(const char *reason, bool holds_lock)
 		report(schedule.begun.fd);
 	else
 		schedule.begun.waits = true;
+	schedule.has_ended = text_equal(reason, stop_reason);
 }
 
 static void dump_job(void *argument)
@@ -295,12 +306,19 @@ bool dump_schedule_dump_if_due(void)
 	return dump_schedule_dump(reason ? reason : atomic_exchange(&schedule.wanted, NULL), true);
 }
 
+bool dump_schedule_has_ended(void)
+{
+	return schedule.has_ended;
+}
+
 uint32_t dump_schedule_tick(uint64_t now)
 {
 	if (settings.time_interval && now >= schedule.next_timed) {
 		schedule.wanted = "HEAP_PROFILE_TIME_INTERVAL";
 		schedule.next_timed = now + settings.time_interval;
 	}
+	if (!schedule.has_ended && stop_file_exists(&schedule.stop_file))
+		schedule.wanted = stop_reason;
 	/* If the lock is taken, its holder sees the request as it leaves. */
 	if (schedule.wanted && heap_lock_try_for_service()) {
 		const char *reason = atomic_exchange(&schedule.wanted, NULL);

@@ -4,6 +4,9 @@
 
 #include "heap/dump.h"
 
+/* Once, at load time. */
+void dump_schedule_init(void);
+
 /* A relative `prefix` is resolved against the present working directory. */
 void dump_schedule_begin(const char *prefix, bool add_pid);
 
@@ -31,6 +34,9 @@ void dump_schedule_commit(void);
 
 /* The text of a dump, as from dump_to_memory, or null. */
 char *dump_schedule_text(size_t *size);
+
+/* Whether the stop file has had its dump, which is the last. */
+bool dump_schedule_has_ended(void);
 
 /* For the service thread, without the lock. Returns the microseconds until its next turn. */
 uint32_t dump_schedule_tick(uint64_t now);

@@ -1,14 +1,10 @@
 #include "launcher/flag_table.h"
 
-#include "runtime/messages.h"
 #include "runtime/start.h"
-#include "runtime/strings.h"
 
-#define STANDARD_OUTPUT 1
-#define HELP_COLUMN 29
 #define DIGITS "0123456789"
 
-const struct flag flags[] = {
+const struct agent_flag flags[] = {
 	{ "all", 'a', NULL, NULL, NULL, "sample the whole board, with the kernel" },
 	{ "pid", 'p', "PID[,PID]", DIGITS ", \n", NULL,
 	  "sample running processes, with their later threads and children" },
@@ -75,41 +71,3 @@ const struct flag flags[] = {
 
 const size_t flag_count = COUNT(flags);
 _Static_assert(COUNT(flags) <= MOST_FLAGS, "the parser keeps a value for each");
-
-static void print_flag(const struct flag *flag)
-{
-	static const char spaces[HELP_COLUMN + 1] = "                             ";
-	const char letter[] = { '-', flag->letter, ',', '\0' };
-	char head[HELP_COLUMN + 1], line[80];
-	size_t column = text_format(head, sizeof(head), "  %s --%s %s",
-				    flag->letter < FIRST_LETTER ? "   " : letter, flag->name,
-				    flag->value ?: "");
-
-	for (const char *at = flag->help; at; column = 0, *head = '\0') {
-		const char *end = text_find(at, '\n');
-
-		text_copy(line, sizeof(line), at, end ? (size_t)(end - at) : SIZE_MAX);
-		print(STANDARD_OUTPUT, "%s%s%s\n", head, spaces + column, line);
-		at = end ? end + 1 : NULL;
-	}
-}
-
-void flag_table_print_help(void)
-{
-	print(STANDARD_OUTPUT,
-	      "Usage: crossprof-agent [options] -- PROGRAM [ARGS...]\n"
-	      "       crossprof-agent [options] --pid PID[,PID]\n"
-	      "       crossprof-agent [options] --all [-- PROGRAM [ARGS...]]\n"
-	      "       crossprof-agent --backtrace --pid PID[,PID] [-o FILE]\n"
-	      "       crossprof-agent --catch-crashes DIR\n\n"
-	      "Runs PROGRAM and records a CPU profile of it and of its children.\n"
-	      "With --leaks, --guard or a --heap flag, it profiles the CPU only if a CPU flag\n"
-	      "is given too.\n"
-	      "--pid and --all record what is already running, until Ctrl-C or --duration.\n"
-	      "Copy the profile to the host, and read it there with crossprof.\n\n");
-	for (const struct flag *flag = flags; flag < flags + COUNT(flags); flag++)
-		print_flag(flag);
-	print(STANDARD_OUTPUT,
-	      "\nIf PROGRAM does not retry a short read or write, use --clock=user.\n"
-	      "The exit status is PROGRAM's. If it was not run: 125, 126 or 127, as with env.\n");
-}

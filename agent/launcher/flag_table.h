@@ -1,4 +1,4 @@
-/* The one list of flags, and the help that is made from it. */
+/* The one list of the agent's flags. crossprof-record is built with it too. */
 #pragma once
 
 #include <stddef.h>
@@ -16,7 +16,7 @@ enum {
 
 /* A flag with a variable may be abbreviated. The others came later, and must not make an
  * abbreviation in someone's script ambiguous. */
-struct flag {
+struct agent_flag {
 	const char *name;
 	char letter;
 	const char *value, *allowed, *variable, *help;
@@ -24,7 +24,5 @@ struct flag {
 
 #define MOST_FLAGS 48
 
-extern const struct flag flags[];
+extern const struct agent_flag flags[];
 extern const size_t flag_count;
-
-void flag_table_print_help(void);

@@ -1,5 +1,6 @@
 #include "launcher/flags.h"
 
+#include "launcher/flag_help.h"
 #include "launcher/flag_table.h"
 #include "recorder/counters.h"
 #include "runtime/allocate.h"
@@ -48,7 +49,7 @@ static bool add_pids(struct plan *plan, const char *list)
 }
 
 /* Returns whether the value is a valid one. */
-static bool take_value(struct plan *plan, const struct flag *flag, const char *value)
+static bool take_value(struct plan *plan, const struct agent_flag *flag, const char *value)
 {
 	for (const char *at = value; flag->allowed && *at; at++)
 		if (!text_find(flag->allowed, *at))
@@ -74,7 +75,7 @@ static bool take_value(struct plan *plan, const struct flag *flag, const char *v
 }
 
 /* The part of the plan that a flag with a variable asks for. */
-static bool *wish_of(struct parser *parser, const struct flag *flag)
+static bool *wish_of(struct parser *parser, const struct agent_flag *flag)
 {
 	switch (flag->letter) {
 	case 'L':
@@ -88,12 +89,12 @@ static bool *wish_of(struct parser *parser, const struct flag *flag)
 	}
 }
 
-static void apply(struct parser *parser, const struct flag *flag, const char *value)
+static void apply(struct parser *parser, const struct agent_flag *flag, const char *value)
 {
 	struct plan *plan = &parser->plan;
 
 	if (flag->letter == 'h')
-		flag_table_print_help();
+		flag_help_print();
 	if (flag->letter == 'V')
 		print(STANDARD_OUTPUT, "crossprof-agent " CROSSPROF_VERSION "\n");
 	if (flag->variable && !*flag->variable)
@@ -123,12 +124,12 @@ static const char *next_word(struct parser *parser)
 	return *parser->words ? *parser->words++ : NULL;
 }
 
-static const struct flag *flag_named(const char *name)
+static const struct agent_flag *flag_named(const char *name)
 {
-	const struct flag *found = NULL;
+	const struct agent_flag *found = NULL;
 	size_t matches = 0;
 
-	for (const struct flag *flag = flags; flag < flags + flag_count; flag++) {
+	for (const struct agent_flag *flag = flags; flag < flags + flag_count; flag++) {
 		if (text_equal(flag->name, name))
 			return flag;
 		if (flag->variable && text_after(flag->name, name)) {
@@ -150,7 +151,7 @@ static void parse_long(struct parser *parser, const char *text)
 
 	text_copy(name, sizeof(name), text, equals ? (size_t)(equals - text) : SIZE_MAX);
 
-	const struct flag *flag = flag_named(name);
+	const struct agent_flag *flag = flag_named(name);
 
 	if (equals && !flag->value)
 		WRONG_USAGE("--%s takes no argument", flag->name);
@@ -160,7 +161,7 @@ static void parse_long(struct parser *parser, const char *text)
 static void parse_letters(struct parser *parser, const char *letters)
 {
 	for (; *letters; letters++) {
-		const struct flag *flag = flags;
+		const struct agent_flag *flag = flags;
 
 		while (flag->letter != *letters || flag->letter < FIRST_LETTER)
 			if (++flag == flags + flag_count)

@@ -1,5 +1,6 @@
 #include "launcher/outside.h"
 
+#include "core/stop_file.h"
 #include "cpu/settings.h"
 #include "launcher/child.h"
 #include "recorder/backtrace.h"
@@ -25,6 +26,7 @@ struct session {
 	const struct plan *plan;
 	struct recorder_settings settings;
 	struct child child;
+	struct stop_file stop_file;
 	uint64_t ending_signals, signals;
 	unsigned steps_after_child;
 };
@@ -119,6 +121,8 @@ static bool should_go_on(struct session *session)
 		if (session->ending_signals & SYS_SIGNAL_BIT(signal))
 			return false;
 	}
+	if (stop_file_exists(&session->stop_file))
+		return false;
 	if (!session->child.pid || !child_has_ended(&session->child))
 		return true;
 	if (session->plan->all)
@@ -150,6 +154,7 @@ int outside_record(const struct plan *plan, const char *path, char **variables,
 	struct session session = { .plan = plan, .settings = read_settings(plan, path) };
 	const uint64_t mask = block_signals(&session);
 
+	stop_file_init(&session.stop_file);
 	sys_fill_standard_descriptors();
 	if (plan->program && !start_child(&session, path, variables, mask))
 		return EXIT_OWN_FAILURE;
