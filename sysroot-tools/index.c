@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "commands.h"
-#include "tree.h"
+#include "store.h"
 
 struct indexer {
 	struct job *job;
@@ -16,39 +16,14 @@ struct indexer {
 	bool failed;
 };
 
-/* Of two files with one build id, the store keeps the one that is less stripped. */
-static bool improves_on(const struct elf_file *file, const char *stored_path)
-{
-	struct error err;
-	struct elf_file *stored = elf_file_open(stored_path, &err);
-	bool better = !stored || elf_richness(file) > elf_richness(stored);
-
-	elf_file_close(stored);
-	return better;
-}
-
 static bool store(struct indexer *indexer, const struct elf_file *file, struct error *err)
 {
-	struct pool *pool = indexer->pool;
-	const char *top = indexer->job->output;
-	bool has_id = file->build_id.size >= 2;
-	/* A gperftools profile has no build ids, so each binary can be found by its name too. */
-	const char *by_name =
-		pool_format(pool, STORE_BY_NAME "/%s/%s",
-			    has_id ? hex_of(pool, file->build_id)
-				   : pool_format(pool, "crc-%08lx",
-						 crc32_z(0, file->bytes.data, file->bytes.size)),
-			    path_name(file->path));
-	const char *path =
-		has_id ? tree_build_id_path(pool, file->build_id, file->has_code ? "" : ".debug")
-		       : by_name;
-	bool is_new = improves_on(file, pool_format(pool, "%s/%s", top, path));
+	struct stored stored;
+	const bool done = store_add(indexer->job->output, file, &stored, indexer->pool, err);
 
-	indexer->added += is_new;
-	indexer->known += !is_new;
-	return (!is_new || tree_put_file(top, path, file->bytes, err)) &&
-	       (!has_id || !file->has_code ||
-		tree_put_link(top, by_name, pool_format(pool, "../../%s", path), err));
+	indexer->added += stored.is_new;
+	indexer->known += !stored.is_new;
+	return done;
 }
 
 static void index_file(struct indexer *indexer, const char *path)

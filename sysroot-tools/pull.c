@@ -1,91 +1,23 @@
 /* pull: copies the missing modules and the maps of generated code from the board. */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "commands.h"
-#include "remote.h"
 #include "resolve/generated.h"
+#include "sources.h"
 #include "tree.h"
-
-/* Of the processes that have mapped a file, this many are asked for it. */
-#define MAX_PROCESSES 8
 
 struct wanted {
 	VECTOR(const struct bound_module *) modules;
 	struct generated generated;
 };
 
-/*
- * Lists where /proc may show the file: in a container, or after it was deleted or replaced. The
- * oldest and the newest processes are the likeliest to be still running. So is a parent in the same
- * container, which may have no samples itself.
- */
-static void list_through_proc(struct job *job, const struct bound_module *bound, string_list *paths)
-{
-	const struct profile *profile = &job->inputs.profile;
-	struct pool *pool = &job->inputs.search.pool;
-	VECTOR(const struct mapping *) mappings = { 0 };
-
-	for (uint32_t i = 0; i < profile->mappings.count; i++)
-		if (binder_module_of(&job->inputs.resolver.binder, i) == bound &&
-		    profile->recordings.at[profile->mappings.at[i].recording].pid)
-			*PUSH(mappings) = &profile->mappings.at[i];
-	for (size_t i = 0; i < MIN(mappings.count, MAX_PROCESSES); i++) {
-		const struct mapping *mapping =
-			mappings.at[i % 2 ? mappings.count - 1 - i / 2 : i / 2];
-		const struct recording *process = &profile->recordings.at[mapping->recording];
-
-		*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/map_files/%" PRIx64 "-",
-					    process->pid, mapping->start);
-		if (mapping->is_program)
-			*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/exe", process->pid);
-		/* perf.data does not say which processes are in a container. */
-		if (!process->capture)
-			continue;
-		*PUSH(*paths) =
-			pool_format(pool, "/proc/%" PRIu64 "/root%s", process->pid, bound->path);
-		if (bound->is_in_container && process->parent > 1)
-			*PUSH(*paths) = pool_format(pool, "/proc/%" PRIu64 "/root%s",
-						    process->parent, bound->path);
-	}
-	RELEASE(mappings);
-}
-
-/* In a container, the board's own file of that path comes last, as it may be another one that the
- * profile has too little evidence to refuse. */
-static string_list list_sources(struct job *job, const struct bound_module *bound)
-{
-	string_list paths = { 0 };
-
-	if (!bound->is_in_container)
-		*PUSH(paths) = bound->path;
-	list_through_proc(job, bound, &paths);
-	if (bound->is_in_container)
-		*PUSH(paths) = bound->path;
-	return paths;
-}
-
-/* A file is kept only if it is the one that ran, so a profile cannot fetch arbitrary files. */
-static struct verdict judge(struct job *job, const struct bound_module *bound,
-			    struct bytes contents)
-{
-	struct pool *pool = &job->inputs.search.pool;
-	struct error why;
-	struct elf_file *file = elf_file_open_bytes(bound->path, contents, &why);
-	const struct verdict verdict =
-		file ? identity_judge(file, &bound->evidence, pool)
-		     : (struct verdict){ IDENTITY_MISSING, pool_intern(pool, why.text) };
-
-	elf_file_close(file);
-	return verdict;
-}
-
 /* The file that has the path on the board gets it here too, unless another build has it already. */
-static bool keep(struct job *job, const struct bound_module *bound, const char *source,
+static bool keep(void *arg, const struct bound_module *bound, const char *source,
 		 struct bytes contents, struct verdict verdict, struct error *err)
 {
+	struct job *job = arg;
 	bool has_path = source == bound->path;
 
 	EACH (other, job->inputs.resolver.binder.modules)
@@ -103,38 +35,6 @@ static bool keep(struct job *job, const struct bound_module *bound, const char *
 	}
 	putchar('\n');
 	return true;
-}
-
-static bool pull_module(struct job *job, struct remote *remote, const struct bound_module *bound,
-			struct error *err)
-{
-	const char *hint = bound->is_in_container
-				   ? ". A container's files can be read by root while it runs"
-				   : "";
-	string_list sources = list_sources(job, bound);
-	bool kept = fail(err, "%s: the board has no such readable file%s", bound->path, hint);
-	bool has_refused = false, is_found = false;
-
-	EACH (source, sources) {
-		struct bytes contents;
-
-		if (!remote_next(remote, &contents) || is_found)
-			continue;
-
-		const struct verdict verdict = judge(job, bound, contents);
-
-		if (verdict.identity < IDENTITY_MISMATCHED) {
-			kept = keep(job, bound, *source, contents, verdict, err);
-			is_found = true;
-			continue;
-		}
-		if (!has_refused)
-			fail(err, "%s: the board's file is not the one that ran: %s%s", bound->path,
-			     verdict.reason, hint);
-		has_refused = true;
-	}
-	RELEASE(sources);
-	return kept;
 }
 
 /* A program need not write a map, so a missing one is no failure. */
@@ -167,7 +67,7 @@ static bool open_remote(struct job *job, struct remote *remote, const char *boar
 	string_list paths = { 0 };
 
 	EACH (bound, wanted->modules) {
-		string_list sources = list_sources(job, *bound);
+		string_list sources = sources_list(&job->inputs, *bound);
 
 		EACH (source, sources)
 			*PUSH(paths) = *source;
@@ -195,7 +95,8 @@ static int fetch(struct job *job, const char *board, const struct wanted *wanted
 	if (!open_remote(job, &remote, board, wanted))
 		return EXIT_FAILURE;
 	EACH (bound, wanted->modules) {
-		if (pull_module(job, &remote, *bound, &err) || remote.has_failed)
+		if (sources_receive(&job->inputs, &remote, *bound, keep, job, &err) ||
+		    remote.has_failed)
 			continue;
 		notice(notices, "%s", err.text);
 		status = EXIT_INCOMPLETE;
@@ -227,7 +128,7 @@ int pull_run(struct job *job)
 
 		if (!is_needed(job, *bound) || module_binary((*bound)->module))
 			continue;
-		if (*path != '/' || strchr(path, '\n')) {
+		if (!sources_can_ask(*bound)) {
 			notice(&job->inputs.notices, "%s: not a path that can be asked for", path);
 			status = EXIT_INCOMPLETE;
 			continue;

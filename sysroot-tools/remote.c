@@ -14,7 +14,7 @@
  * The command is fixed text, and needs only busybox. The paths come on its standard input, so that
  * no shell interprets them. Several paths in a row often lead to one file, which is sent once.
  */
-static const char remote_command[] =
+const char remote_command[] =
 	"sh -c 'latest= earlier=; while IFS= read -r path; do echo; "
 	"case $path in /proc/*/map_files/*-) set -- \"$path\"*; path=$1;; esac; "
 	"if [ \"$path\" -ef \"$latest\" ]; then echo " MARK "latest; "
@@ -59,6 +59,7 @@ bool remote_open(struct remote *remote, const char *command, const char *board, 
 			     subprocess_start(&remote->ssh, words.at, input);
 	const int error = errno;
 
+	remote->answers = remote->ssh.output;
 	close(input);
 	RELEASE(words);
 	errno = error;
@@ -67,7 +68,8 @@ bool remote_open(struct remote *remote, const char *command, const char *board, 
 
 void remote_close(struct remote *remote)
 {
-	subprocess_finish(&remote->ssh);
+	if (remote->ssh.pid)
+		subprocess_finish(&remote->ssh);
 	RELEASE(remote->recent[0]);
 	RELEASE(remote->recent[1]);
 }
@@ -79,7 +81,7 @@ static bool receive(struct remote *remote, size_t size)
 	if (size > MAX_FILE)
 		return false;
 	buffer.count = 0;
-	buffer.count = fread(buffer_reserve(&buffer, size), 1, size, remote->ssh.output);
+	buffer.count = fread(buffer_reserve(&buffer, size), 1, size, remote->answers);
 	remote->recent[1] = remote->recent[0];
 	remote->recent[0] = buffer;
 	return buffer.count == size;
@@ -90,7 +92,7 @@ bool remote_next(struct remote *remote, struct bytes *contents)
 {
 	char line[256];
 
-	while (!remote->has_failed && fgets(line, sizeof(line), remote->ssh.output)) {
+	while (!remote->has_failed && fgets(line, sizeof(line), remote->answers)) {
 		if (!starts_with(line, MARK))
 			continue;
 

@@ -4,8 +4,13 @@
 #include "base/pool.h"
 #include "base/subprocess.h"
 
+/* What runs on the board. It reads paths from its standard input, one on each line. */
+extern const char remote_command[];
+
+/* A caller that has run that command itself sets only `answers`, and closes it. */
 struct remote {
 	struct subprocess ssh;
+	FILE *answers;         /* The command's output. */
 	byte_buffer recent[2]; /* The last two files that were sent, the latest first. */
 	bool has_failed;       /* The connection has ended early. */
 };

@@ -57,7 +57,7 @@ static void add_own_agents(struct search *search, const char *name, string_list 
 	if (starts_with(name, "memfd:lib") || starts_with(name, "crossprof-") ||
 	    root_names_alike(name, "libprofiler.so") ||
 	    root_names_alike(name, "libheapprofiler.so"))
-		search_list_agents(search, out);
+		search_list_agents(search, "debug/*", out);
 }
 
 static void add_by_path(struct search *search, const char *path, struct bytes build_id,

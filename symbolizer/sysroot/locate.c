@@ -230,6 +230,15 @@ static void read_debug_link(struct lookup *lookup, const struct elf_file *binary
 	lookup->link_name = in.bad || !*name ? NULL : name;
 }
 
+static bool is_in_debug_root(const struct search *search, const char *path)
+{
+	EACH (root, search->roots)
+		if (root->for_debug && starts_with(path, root->path) &&
+		    path[strlen(root->path)] == '/')
+			return true;
+	return false;
+}
+
 /* The candidates for the binary are tried again here, as one may be an unstripped copy of it. */
 static void find_debug(struct lookup *lookup)
 {
@@ -259,6 +268,10 @@ static void find_debug(struct lookup *lookup)
 	for (size_t i = !lookup->link_name;
 	     i + 1 < COUNT_OF(names) && richness_found(lookup->located) < RICH_IN_DWARF; i++)
 		candidates_deep(search, path_name(names[i]), true, &lookup->paths);
+	/* A stripped copy in a store must not hide an unstripped one that lies deep in a root. */
+	if (binary && richness_found(lookup->located) < RICH_IN_DWARF &&
+	    is_in_debug_root(search, binary->path))
+		candidates_deep(search, name, false, &lookup->paths);
 	try_debug_files(lookup, build_id);
 	if (richness_found(lookup->located) < RICH_IN_DWARF)
 		add_download(lookup, build_id, true);

@@ -116,7 +116,7 @@ static bool add_matches(struct search *search, const char *bin, const char *patt
 	return found;
 }
 
-void search_list_agents(struct search *search, string_list *out)
+void search_list_agents(struct search *search, const char *pattern, string_list *out)
 {
 	char own[PATH_MAX];
 
@@ -126,8 +126,10 @@ void search_list_agents(struct search *search, string_list *out)
 	const char *bin = path_directory(&search->pool, own);
 
 	/* Where they are installed, and where they are built. */
-	list_matches(&search->pool, bin, "../lib/crossprof/*/debug/lib*profiler.so", out);
-	list_matches(&search->pool, bin, "../../*-linux-*/debug/lib*profiler.so", out);
+	list_matches(&search->pool, bin,
+		     pool_format(&search->pool, "../lib/crossprof/*/%s", pattern), out);
+	list_matches(&search->pool, bin, pool_format(&search->pool, "../../*-linux-*/%s", pattern),
+		     out);
 }
 
 void search_add_toolchain(struct search *search, const char *prefix, struct notices *notices)

@@ -30,7 +30,7 @@ void search_add_root(struct search *search, const char *path, enum root_kind kin
 /* Adds the libraries of the toolchain whose programs start with `prefix`, without running any. */
 void search_add_toolchain(struct search *search, const char *prefix, struct notices *notices);
 
-/* Lists the unstripped agents that came with this program. */
-void search_list_agents(struct search *search, string_list *out);
+/* Lists the files that match `pattern` in each triplet's agent that came with this program. */
+void search_list_agents(struct search *search, const char *pattern, string_list *out);
 
 void search_deinit(struct search *search);
