@@ -22,6 +22,7 @@ include toolchain/build.mk
 include agent/build.mk
 include symbolizer/build.mk
 include sysroot-tools/build.mk
+include record/build.mk
 include packaging/build.mk
 include test/build.mk
 

@@ -13,6 +13,7 @@ $(BUILD)/man/%.1: packaging/man/%.1.in packaging/make-page | host
 
 $(BUILD)/man/crossprof.1: $(HOST)/bin/crossprof
 $(BUILD)/man/crossprof-sysroot.1: $(HOST)/bin/crossprof-sysroot
+$(BUILD)/man/crossprof-record.1: $(HOST)/bin/crossprof-record
 $(BUILD)/man/crossprof-addr2line.1: $(HOST)/bin/crossprof-addr2line
 
 all: $(manual_pages)

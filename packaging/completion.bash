@@ -12,4 +12,4 @@ _crossprof() {
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-complete -o default -F _crossprof crossprof crossprof-addr2line crossprof-sysroot
+complete -o default -F _crossprof crossprof crossprof-addr2line crossprof-record crossprof-sysroot

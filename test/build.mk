@@ -58,7 +58,7 @@ test-desktop:
 
 test-board:
 	@toolchain/setup test-board
-	@test/fetch $(CACHE) root debug musl kernel nginx perf perf-arm64 \
+	@test/fetch $(CACHE) root debug musl kernel nginx perf perf-arm64 ssh \
 		trixie-root trixie-devel trixie-kernel-4k trixie-kernel-16k
 	@$(parallel_make) test-tools
 	$(pytest) --kernel -m 'on_kernel or kernel_only' $(TESTS)
@@ -72,7 +72,7 @@ test-versions:
 	$(pytest) -n $(JOBS) --libdwarf2 -m 'versions or reads_dwarf' $(TESTS)
 
 fuzz_objects := $(patsubst %.c,$(HOST)/obj/%.o,$(wildcard test/fuzz/*.c)) $(eh_frame_object) \
-	$(file_facts_object)
+	$(file_facts_object) $(HOST)/obj/record/replies.o $(HOST)/obj/record/agents.o
 -include $(fuzz_objects:.o=.d)
 
 $(HOST)/test/fuzzer: $(fuzz_objects) $(symbolizer_archive)

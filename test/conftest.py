@@ -6,6 +6,7 @@ import pytest
 from support import board as boards
 from support import build, report
 from support.paths import IS_DESKTOP, PROGRAMS
+from support.ssh import free_port
 
 
 def pytest_addoption(parser):
@@ -37,7 +38,7 @@ def board(request, work):
     if not request.config.getoption("--kernel"):
         yield boards.Desktop() if IS_DESKTOP else boards.Emulator()
         return
-    with boards.VirtualBoard(work) as machine:
+    with boards.VirtualBoard(work, ssh_port=free_port()) as machine:
         yield machine
 
 

@@ -29,6 +29,7 @@ static const struct {
 	{ "go", fuzz_go },
 	{ "perf-map", fuzz_perf_map },
 	{ "kallsyms", fuzz_kallsyms },
+	{ "replies", fuzz_replies },
 };
 
 /* A worker that libdwarf crashes is no finding: the product is made to outlive that. */

@@ -144,6 +144,7 @@ def profiles():
             JEMALLOC + maps,
             b"# cat h\r\n" + Path("h").read_bytes(),
         ],
+        "replies": [b"\x03Hi\nMARK started 7\n12 a.prof/3 MARK fed 0\nb/MARK answer 0\n"],
         "crash-log": [CRASH_LOG + maps],
         "maps": [
             maps + b"0x40000a00\n0x3f700000\nbuild=/a\n1-2 r-xp 0 0:0 1 $build/b\n" + BRIEF_MAP

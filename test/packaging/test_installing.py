@@ -11,7 +11,7 @@ from support.paths import AGENT, BUILD, DESKTOP, ROOT, TOP, TRIPLET, run
 from support.report import table
 from support.terminal import Terminal
 
-TOOLS = ("crossprof", "crossprof-addr2line", "crossprof-sysroot")
+TOOLS = ("crossprof", "crossprof-addr2line", "crossprof-record", "crossprof-sysroot")
 CMAKE_PROJECT = (
     "cmake_minimum_required(VERSION 3.18)\nproject(app C)\n"
     "find_package(crossprof 0.1 REQUIRED)\n"
@@ -46,6 +46,10 @@ def check_that_it_records_and_reports(prefix):
     native = build.program("shares.c", cc=build.X86_GCC)
     Desktop().run(prefix / "bin/crossprof-agent", "-o", "native.prof", native, 0.4)
     assert table(run(prefix / "bin/crossprof", native, "native.prof").stdout)["pipeline"][1] > 20
+    Path("here").write_text('#!/bin/sh\nexec "$2"\n')
+    Path("here").chmod(0o755)
+    record = (prefix / "bin/crossprof-record", "board", "--ssh=./here", "--cache=cache")
+    assert table(run(*record, "--", native, 0.2).stdout)["pipeline"][1] > 5
 
 
 def unpack_dist(folder):
@@ -210,6 +214,7 @@ def test_manual_pages_have_every_flag(prefix, name):
 CASES = [
     ("crossprof --fla", "--flamegraph"),
     ("crossprof-addr2line --pre", "--pretty-print"),
+    ("crossprof-record --heap-ev", "--heap-every"),
     ("crossprof-sysroot fa", "fake-root"),
 ]
 

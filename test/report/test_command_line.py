@@ -80,7 +80,9 @@ def test_wrong_usage(words, message):
     assert result.stdout == "" and message in result.stderr
 
 
-@pytest.mark.parametrize("name", ["crossprof", "crossprof-sysroot", "crossprof-addr2line"])
+@pytest.mark.parametrize(
+    "name", ["crossprof", "crossprof-sysroot", "crossprof-addr2line", "crossprof-record"]
+)
 def test_help_and_version(name):
     assert re.match(rf"{name} \d+\.\d+\.\d+", crossprof("--version", name=name).stdout)
     manual = "".join(page.read_text() for page in (build.TOP / "docs").glob("*.md"))

@@ -86,12 +86,13 @@ class Emulator(HostBoard):
 
 
 class VirtualBoard(Board):
-    """Debian's ARM kernel under qemu-system-arm, with no network. It runs one job at a time.
+    """Debian's ARM kernel under qemu-system-arm, with no way out. It runs one job at a time.
 
     It sees the folder `work`, and keeps its own files there, in one that starts with `name`.
     `kernel_options` join the kernel's command line, `machine` joins qemu's -M, and each of
     `devices` is the argument of a -device. `timing` is that of -icount, with which the board's
-    clock counts instructions and not the host's time.
+    clock counts instructions and not the host's time. `ssh_port` is a port on the host's loopback
+    that leads to the board's port 22, through a network card for which the board has no driver yet.
     """
 
     is_kernel = True
@@ -108,12 +109,17 @@ class VirtualBoard(Board):
         machine="",
         devices=(),
         timing=None,
+        ssh_port=None,
     ):
         self.folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=work))
         self.options = ["-M", f"virt,{machine}" if machine else "virt", "-smp", str(cores)]
         self.options += ["-append", f"console=ttyAMA0 quiet panic=-1 {kernel_options}"]
         self.options += [word for device in devices for word in ("-device", device)]
         self.options += ["-icount", timing] if timing else []
+        self.ssh_port = ssh_port
+        if ssh_port:
+            network = f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{ssh_port}-:22"
+            self.options += ["-netdev", network, "-device", "virtio-net-device,netdev=net"]
         self.counts_time = bool(timing)
         self.shared = [Path(work), BUILD, CACHE, TOP / "test"]
         self.numbers = itertools.count()

@@ -1,11 +1,7 @@
 """crossprof-sysroot."""
 import json
-import os
 import shutil
-import socket
-import subprocess
 import tarfile
-import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +9,7 @@ import pytest
 from support import build, formats
 from support.paths import DATA, DEBUG, LIBC, ROOT, TRIPLET, run
 from support.report import Stacks, crossprof, tool
+from support.ssh import Dropbear
 from support.symbols import functions
 
 LUA = ROOT / "usr/bin/lua5.4"
@@ -221,52 +218,8 @@ def test_the_frozen_store_of_version_1():
 
 @pytest.fixture
 def ssh():
-    """A real dropbear on loopback, whose sessions have busybox and nothing else."""
-    here = Path.cwd()
-    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "user")
-    run("dropbearkey", "-t", "ed25519", "-f", "host")
-    Path(".ssh").mkdir(0o700)
-    shutil.copy("user.pub", ".ssh/authorized_keys")
-    Path(".ssh/authorized_keys").chmod(0o600)
-    Path("passwd").write_text(f"tester:x:{os.getuid()}:{os.getgid()}::{here}:/bin/sh\n")
-    Path("group").write_text(f"tester:x:{os.getgid()}:\n")
-    Path("applets").mkdir()
-    for applet in ("sh", "cat", "wc"):
-        Path("applets", applet).symlink_to(shutil.which("busybox"))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    session = f'echo Welcome; PATH={here}/applets; exec sh -c "$SSH_ORIGINAL_COMMAND"'
-    command = [
-        "/usr/sbin/dropbear",
-        "-FEs",
-        "-r",
-        "host",
-        "-P",
-        "pid",
-        "-p",
-        f"127.0.0.1:{port}",
-        "-c",
-        session,
-    ]
-    users = {
-        "LD_PRELOAD": "libnss_wrapper.so",
-        "NSS_WRAPPER_PASSWD": here / "passwd",
-        "NSS_WRAPPER_GROUP": here / "group",
-    }
-    server = subprocess.Popen(command, env=users)
-    try:
-        for _ in range(200):
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.05)
-        options = (
-            "-F /dev/null -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -oBatchMode=yes"
-        )
-        yield f"--ssh=ssh -q {options} -i user -p {port}"
-    finally:
-        server.terminate()
-        server.wait()
+    with Dropbear(Path.cwd(), ("sh", "cat", "wc")) as server:
+        yield f"--ssh={server.ssh}"
 
 
 def test_pull(ssh):
@@ -287,7 +240,6 @@ def test_pull(ssh):
         (build.program("shares.c"), f"{board}/gone", "heavy", 1),
     )
     Path("host side").mkdir()
-    shutil.copy("user", "host side")
     words = ["pull", ssh, "--add_lib", plugin, f"../{profile}", "tester@127.0.0.1", "-o", "pulled"]
     result = once(*words, cwd="host side", status=3)
     pulled = [path for path in Path("host side/pulled").rglob("*") if path.is_file()]

@@ -165,7 +165,6 @@ def test_pull_reaches_a_replaced_file_through_its_process(ssh):  # noqa: F811
             journal.module(library, 1 << 32, "/proc/self/cwd/board/library.so")
             journal.sample((1 << 32) + functions(library)["boxed"][0])
             Path("host side").mkdir()
-            shutil.copy("user", "host side")
             profile = journal.write("host side/board.prof").split("/")[1]
             once("pull", ssh, profile, "tester@127.0.0.1", "-o", "pulled", cwd="host side")
         finally:
