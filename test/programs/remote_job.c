@@ -78,4 +78,19 @@ static void family(char **arguments)
 	exit((int)number(arguments[0]));
 }
 
-RUN_CASES(CASE(serve), CASE(show), CASE(family))
+/* Makes the stop file, and goes on once both profilers have seen it. */
+static void stop_itself(char **arguments)
+{
+	(void)arguments;
+	job_allocate();
+	job_work(0.2);
+	write_file("stop", 1);
+	for (int i = 0; i < 3000 && access("app.0001.heap", F_OK) != 0; i++)
+		usleep(10000);
+	usleep(1000000);
+	job_allocate();
+	child_work(0.2);
+	puts("went on");
+}
+
+RUN_CASES(CASE(serve), CASE(show), CASE(family), CASE(stop_itself))
