@@ -39,7 +39,8 @@ PARTS = {
     "long": speed.long_profiles,
     "page": speed.page,
     "perf-data": perf_data.reading,
-    "gate": gates.recorded,
+    "gate": gates.side_by_side,
+    "gate-in-turn": gates.in_turn,
     "gate-simulated": gates.simulated,
 }
 

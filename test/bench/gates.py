@@ -2,6 +2,7 @@
 import os
 import random
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 
 from support import build, formats, named
 from support.board import Desktop
@@ -33,31 +34,43 @@ def record(binary, jobs, path):
     """Returns the number of samples. Timers inside a program are no faster than the kernel's tick,
     so this samples from outside."""
     agent = build.X86_AGENT / "board/crossprof-agent"
-    Desktop().run(agent, "--outside", "--frequency=4000", "-o", path, "--", binary, jobs)
+    on_one_core = "taskset", "-c", max(os.sched_getaffinity(0))
+    options = "--outside", "--frequency=4000", "-o", path
+    Desktop().run(*on_one_core, agent, *options, "--", binary, jobs)
     return formats.periods(path)
 
 
-def recorded():
-    """regression gates on real recordings, by the x86-64 agent on this machine"""
+def measure(at_once):
     old = build.program("regression.c", cc=build.X86_GCC)
-    new = build.program("regression.c", "-DSLOWER", cc=build.X86_GCC)
+    new = build.program("regression.c", "-DPARSE_STEPS=130", cc=build.X86_GCC)
     jobs = 20000 * SAMPLES // statistics.median(record(old, 20000, "trial") for _ in range(5))
     # In the same time, the slower build gets through fewer jobs.
-    kinds = {"equal": (old, jobs), "slower": (new, jobs), "timed": (new, round(jobs / 1.1))}
-    counts, failures = [], {label: dict.fromkeys(kinds, 0) for label in GATES}
+    runs = {"base": (old, jobs), "equal": (old, jobs), "slower": (new, jobs)}
+    runs["timed"] = (new, round(jobs / 1.1))
+    counts, failures = [], {label: dict.fromkeys(runs, 0) for label in GATES}
     for _ in range(PAIRS):
-        counts.append(record(old, jobs, "base"))
-        for kind, (binary, count) in kinds.items():
-            record(binary, count, kind)
+        with ThreadPoolExecutor(len(runs) if at_once else 1) as pool:
+            counts.append(list(pool.map(lambda name: record(*runs[name], name), runs)))
         for label, flags in GATES.items():
             for kind in ("equal", "timed" if "--normalize" in flags else "slower"):
                 failures[label][kind] += fails(flags, ["base"], [kind])
-    mean, spread = statistics.mean(counts), statistics.stdev(counts)
-    print(f"The base has {mean:.0f} samples, with a standard deviation of {spread / mean:.1%}.")
-    print(f"The load average is {os.getloadavg()[1]:.1f}. --normalize gets runs of equal length.\n")
+    mean = statistics.mean(base for base, *_ in counts)
+    spread = statistics.stdev(equal / base for base, equal, *_ in counts)
+    print(f"The base has {mean:.0f} samples on average, at a load of {os.getloadavg()[1]:.1f}.")
+    print(f"The ratio of equal builds' totals has a standard deviation of {spread:.1%}.\n")
     row(f"Failures in {PAIRS} pairs", "equal builds", "parse +30%")
     for label, counted in failures.items():
         row(label, counted["equal"], counted["slower"] + counted["timed"])
+
+
+def side_by_side():
+    """gates on x86-64 recordings that share one core, so that its speed is the same for both"""
+    measure(at_once=True)
+
+
+def in_turn():
+    """gates on x86-64 recordings that follow each other, so that the machine's speed can drift"""
+    measure(at_once=False)
 
 
 def simulate(chance, path, slower, spread):

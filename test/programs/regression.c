@@ -1,11 +1,8 @@
-/* Fixed work, of which `parse` is a third. Built with -DSLOWER, `parse` does 30% more. The argument
- * is the number of jobs. Their sizes are random, so that sampling cannot fall into step with them.
- */
+/* Fixed work, of which `parse` is a third unless PARSE_STEPS is defined. The argument is the number
+ * of jobs. Their sizes are random, so that sampling cannot fall into step with them. */
 #include "common.h"
 
-#ifdef SLOWER
-#define PARSE_STEPS 130
-#else
+#ifndef PARSE_STEPS
 #define PARSE_STEPS 100
 #endif
 
