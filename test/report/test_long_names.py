@@ -78,7 +78,7 @@ def test_a_copied_name_matches_itself_alone():
 
 def test_a_mistyped_expression_that_looks_like_a_name_is_an_error():
     profile_of("p", ["f(char**)", "f(int)"])
-    assert leaves("--ignore=f(char**)", "p") == {"f(int)": 2}
+    assert focused("f(char**)", "p") == {"f(char**)": 1}
     message = crossprof("--ignore=f(int|*)", "p", status=1).stderr
     assert "--ignore=f(int|*): quantifier" in message and "Nor is it the name" in message
 
