@@ -139,11 +139,16 @@ end_input() {
 	exec 4>&-
 }
 
-# Sends SIGINT where a terminal would: to process $1, and to its descendants in our process group.
+is_running() {
+	read -r stat <"/proc/$1/stat" || return
+	case ${stat##*") "} in Z*) return 1 ;; esac
+} 2>/dev/null
+
+# Sends SIGINT where a terminal would: to process $1, and to its descendants in its process group.
 # The agent is left out, since it would pass the signal on.
 interrupt() (
 	exec 2>/dev/null
-	read -r stat </proc/self/stat
+	read -r stat <"/proc/$1/stat" || exit
 	group=${stat##*") "? } group=${group#* } group=${group%% *}
 	stats=$(cat /proc/[0-9]*/stat) family=" $1 " known='' IFS=$nl
 	set -f

@@ -20,7 +20,8 @@ static bool list(struct session *session, struct bytes *listing, struct error *e
 
 	if (status == NO_ANSWER)
 		return link_fail(&session->link, err);
-	return !status ||
+	/* The shell of an earlier link removes a directory that has no files. */
+	return !status || session->was_adopted ||
 	       fail(err, "%s: something has removed %s", session->link.board, session->directory);
 }
 
@@ -46,7 +47,8 @@ bool collect_settle(struct session *session, struct error *err)
 			return false;
 
 		const bool is_running = news->has_started && !news->has_ended;
-		const bool awaits_dump = is_running && session->plan.heap && !news->is_abandoned &&
+		const bool awaits_dump = is_running && session->plan.heap &&
+					 (!news->is_abandoned || !first.size) &&
 					 latest.data == first.data;
 		const bool is_writing =
 			is_running && strstr((const char *)latest.data, " .crossprof-");

@@ -13,6 +13,7 @@
 /* For the agent, and the start of a profile. */
 #define LEAST_ROOM (512 << 10)
 #define PIECE 8192
+#define MAX_COMPLAINT 160
 
 struct board {
 	const char *machine; /* From uname, or empty. */
@@ -185,12 +186,18 @@ static bool copy(struct session *session, const char *path, struct error *err)
 			       link->board, session->directory);
 }
 
-static bool can_run(struct session *session)
+/* Returns null if it runs, and otherwise what the board says. A loader may warn and go on. */
+static const char *try_agent(struct session *session)
 {
-	struct bytes version;
+	struct bytes output;
+	const int status =
+		link_ask_for(&session->link, &output, "{ \"$agent\" --version </dev/null; } 2>&1");
+	const char *text = (const char *)output.data;
 
-	link_ask_for(&session->link, &version, "{ \"$agent\" --version </dev/null; } 2>/dev/null");
-	return starts_with((const char *)version.data, "crossprof-agent ");
+	if (starts_with(text, "crossprof-agent ") || strstr(text, "\ncrossprof-agent "))
+		return NULL;
+	return pool_format(session->pool, "status %d%s%.*s", status, *text ? ", " : "",
+			   (int)MIN(strcspn(text, "\n"), MAX_COMPLAINT), text);
 }
 
 /* Only a try shows whether the processor has the instructions that an agent was built for. */
@@ -202,10 +209,16 @@ static bool install(struct session *session, const struct board *board, agent_li
 	EACH (agent, agents) {
 		if (!copy(session, agent->path, err))
 			return false;
-		if (!can_run(session)) {
-			fail(err, "%s does not run on %s (%s). %s", agent->path,
-			     session->link.board, board->machine,
-			     advice ? advice : "Build it with the board's own toolchain");
+
+		const char *complaint = try_agent(session);
+
+		if (complaint) {
+			fail(err,
+			     "%s does not run on %s (%s): %s. Build it with the board's own "
+			     "toolchain, as in `make agent CROSS_COMPILE=PREFIX`, and name that "
+			     "one "
+			     "with --agent",
+			     agent->path, session->link.board, board->machine, complaint);
 			continue;
 		}
 		if (!agent->can_preload && !session->plan.is_outside) {
@@ -242,10 +255,8 @@ bool deploy_agent(struct session *session, struct error *err)
 	return deployed;
 }
 
-bool deploy_adopt(struct session *session, struct error *err)
+bool deploy_adopt(struct session *session, const char *directory, struct error *err)
 {
-	const char *directory = session->plan.request->fetch;
-
 	while (*directory &&
 	       (!*path_name(directory) || strcmp(path_name(directory), "files") == 0) &&
 	       strcmp(directory, "/") != 0)
@@ -263,5 +274,6 @@ bool deploy_adopt(struct session *session, struct error *err)
 	if (status)
 		return fail(err, "%s has no recording in %s", session->link.board, directory);
 	session->directory = directory;
+	session->was_adopted = true;
 	return true;
 }

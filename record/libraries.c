@@ -14,6 +14,7 @@
 
 /* A stack that ended in a missing module can lead on to other modules, once that one is here. */
 #define MAX_ROUNDS 8
+#define SPARE_CACHE "crossprof-libraries"
 
 struct puller {
 	struct session *session;
@@ -103,6 +104,27 @@ static void use_cache(struct puller *puller)
 	puller->uses_cache = true;
 }
 
+/* A build machine may have no home that can be written to, and the report still needs the file. */
+static bool store(struct puller *puller, struct elf_file *file, struct stored *stored,
+		  struct error *err)
+{
+	struct session *session = puller->session;
+	struct plan *plan = &session->plan;
+	const char *spare = pool_format(session->pool, "%s/" SPARE_CACHE, plan->folder);
+
+	if (store_add(plan->cache, file, stored, session->pool, err))
+		return true;
+	if (strcmp(plan->cache, spare) == 0)
+		return false;
+	console_say(&session->console,
+		    "cannot write to the cache (%s), so the libraries go beside the profile. Name "
+		    "another cache with --cache",
+		    err->text);
+	plan->cache = spare;
+	puller->uses_cache = false;
+	return store_add(spare, file, stored, session->pool, err);
+}
+
 static bool keep(void *arg, const struct bound_module *bound, const char *source UNUSED,
 		 struct bytes contents, struct verdict verdict, struct error *err)
 {
@@ -110,7 +132,7 @@ static bool keep(void *arg, const struct bound_module *bound, const char *source
 	struct session *session = puller->session;
 	struct elf_file *file = elf_file_open_bytes(bound->path, contents, err);
 	struct stored stored;
-	const bool kept = file && store_add(session->plan.cache, file, &stored, session->pool, err);
+	const bool kept = file && store(puller, file, &stored, err);
 
 	elf_file_close(file);
 	if (!kept)

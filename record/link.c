@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include "base/text.h"
 #include "process.h"
@@ -143,6 +144,22 @@ int link_ask_for(struct link *link, struct bytes *output, const char *command)
 	return status;
 }
 
+static bool split_ssh(struct link *link, string_list *words, struct error *err)
+{
+	wordexp_t split;
+
+	if (wordexp(link->ssh, &split, WRDE_NOCMD) != 0)
+		return fail(
+			err,
+			"--ssh %s: not a simple command. Close each quote, and put quotes around "
+			"any of | & ; < > ( ) { } `",
+			link->ssh);
+	for (size_t i = 0; i < split.we_wordc; i++)
+		*PUSH(*words) = pool_intern(&link->pool, split.we_wordv[i]);
+	wordfree(&split);
+	return words->count || fail(err, "--ssh %s: it names no command", link->ssh);
+}
+
 /* The command is one plain word, which means the same to every login shell. */
 static bool start_ssh(struct link *link, struct error *err)
 {
@@ -150,7 +167,8 @@ static bool start_ssh(struct link *link, struct error *err)
 	string_list words = { 0 };
 	bool has_pipes = true;
 
-	split_into(&link->pool, link->ssh, ' ', &words);
+	if (!split_ssh(link, &words, err))
+		return false;
 	*PUSH(words) = link->board;
 	*PUSH(words) = "sh";
 	*PUSH(words) = NULL;

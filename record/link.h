@@ -14,18 +14,19 @@
 /* The caller sets the members up to `patience` before link_open(). */
 struct link {
 	struct console *console;
-	const char *ssh, *board; /* `ssh` is split at spaces. */
+	const char *ssh, *board; /* `ssh` is split into words as a shell would. */
 	double patience; /* The seconds of silence after which each side gives the other up. */
 	unsigned tolerated_interrupts; /* With more than these, the link counts as down. */
 	bool beats;                    /* The board expects signs of life. */
 	struct replies replies;
 	struct pool pool;
+	bool has_closed; /* ssh has ended. */
 	/* The rest is private. */
 	pid_t pid;
 	int input, output, errors;
 	byte_buffer unsent;
 	size_t sent;
-	bool is_connected, has_closed;
+	bool is_connected;
 	double silence, next_beat;
 };
 

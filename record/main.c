@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "process.h"
-#include "script.h"
 #include "session.h"
 
 #define EXIT_INTERRUPTED (128 + SIGINT)
@@ -39,41 +38,24 @@ static bool has_profile(const struct session *session)
 	return false;
 }
 
-static void say_where_it_is(struct session *session)
-{
-	const struct request *request = session->plan.request;
-	string_list words = { 0 };
-
-	*PUSH(words) = PROGRAM;
-	*PUSH(words) = request->board;
-	if (strcmp(request->ssh, "ssh") != 0) {
-		*PUSH(words) = "--ssh";
-		*PUSH(words) = request->ssh;
-	}
-	*PUSH(words) = "--fetch";
-	*PUSH(words) = session->directory;
-	console_say(&session->console,
-		    "what was recorded is on the board, in %s/files. To fetch it and report: %s",
-		    session->directory, script_for_user(session->pool, words));
-	RELEASE(words);
-}
-
 /* Returns false if the profile, or a part of it, could not be fetched. */
 static bool record_and_fetch(struct session *session, struct error *err)
 {
 	struct link *link = &session->link;
+	bool is_fetched =
+		(session->plan.request->fetch ? collect_settle : run_recording)(session, err) &&
+		collect_profiles(session, err);
 
-	if (session->plan.request->fetch ? !collect_settle(session, err)
-					 : !run_recording(session, err))
-		return false;
-	if (!collect_profiles(session, err))
+	if (!is_fetched && rescue_is_due(session))
+		is_fetched = rescue_reconnect(session, err) && collect_profiles(session, err);
+	if (!is_fetched)
 		return false;
 	libraries_pull(session);
 
 	const int status = link_ask(link, NULL, "tidy");
 
 	if (status > 0)
-		say_where_it_is(session);
+		rescue_advise(session);
 	if (status == NO_ANSWER) {
 		link_fail(link, err);
 		console_say(&session->console,
@@ -96,15 +78,25 @@ static bool use_board(struct session *session)
 				       .patience = session->plan.patience };
 
 	const bool is_ready = link_open(&session->link, &err) &&
-			      (request->fetch ? deploy_adopt : deploy_agent)(session, &err);
+			      (request->fetch ? deploy_adopt(session, request->fetch, &err)
+					      : deploy_agent(session, &err));
 	const bool is_done = is_ready && record_and_fetch(session, &err);
 
 	link_close(&session->link);
 	if (!is_done)
 		console_say(&session->console, "%s", err.text);
+	if (!is_done && !session->link.replies.news.has_ended)
+		run_mention_program(session);
 	if (is_ready && !is_done)
-		say_where_it_is(session);
+		rescue_advise(session);
 	return is_done;
+}
+
+/* These have the same numbers on every board and on the host. */
+static bool is_crash(int number)
+{
+	return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+	       number == SIGABRT;
 }
 
 /* A program that we have interrupted has not failed, unless the leak check says so. */
@@ -113,12 +105,33 @@ static int status_of_program(struct session *session)
 	const struct news *news = &session->link.replies.news;
 	const int status = news->status;
 
+	/* The status is lost with the link, but the check writes a file only if it finds leaks. */
+	if (!status && session->files[FOLDER_LEAKS].count && session->was_adopted)
+		return EXIT_FAILURE;
 	if (!status || (session->was_stopped && interrupts_count() &&
 			!(session->plan.leaks && status == EXIT_FAILURE)))
 		return EXIT_SUCCESS;
-	console_say(&session->console, "%s ended with status %d",
-		    session->plan.request->program.count ? "the program" : "the agent", status);
+	console_say(&session->console, "%s ended with status %d%s",
+		    session->plan.request->program.count ? "the program" : "the agent", status,
+		    is_crash(status - 128) && !session->files[FOLDER_BACKTRACES].count
+			    ? ", as after a crash. For the stack of the next one, run "
+			      "`crossprof-agent --catch-crashes DIR` on the board"
+			    : "");
 	return status <= LAST_OWN_STATUS || status > UINT8_MAX ? EXIT_FAILURE : status;
+}
+
+/* Both habits come from other tools: a command line for a shell, and a program on the host. */
+static const char *advice_for_absent(const struct request *request)
+{
+	const char *name = request->program.count ? *request->program.at : "";
+
+	if (strchr(name, '/') && access(name, X_OK) == 0)
+		return ". The program must be on the board, and is not copied there. A relative "
+		       "path starts at --cwd, or at the login's directory";
+	if (strpbrk(name, " =~$|;*"))
+		return ". No shell reads the command, so give each word by itself and variables "
+		       "with --env, or use -- sh -c '...'";
+	return "";
 }
 
 /* A leak check or a guard writes a file only if it finds something. */
@@ -134,10 +147,17 @@ static int explain_no_profile(struct session *session)
 			&session->console, "nothing was recorded%s",
 			plan->heap && news->status > 128
 				? ": a program that is killed writes no last dump. Add --heap-every"
-				: "");
+			: news->status == LAST_AGENT_STATUS ? advice_for_absent(plan->request)
+							    : "");
 		return was_refused                  ? news->status
 		       : news->status == EXIT_USAGE ? EXIT_USAGE
 						    : EXIT_FAILURE;
+	}
+	if (plan->leaks && session->was_adopted) {
+		console_say(&session->console,
+			    "the leak check wrote no file, but it may not have run: the program's "
+			    "status was lost with the connection");
+		return EXIT_FAILURE;
 	}
 	if (plan->leaks && (!news->has_ended || news->status > 128)) {
 		console_say(&session->console,

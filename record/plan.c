@@ -76,7 +76,9 @@ static bool check_target(const struct plan *plan, struct error *err)
 	if (!request->program.count && !has_pid && !has_all)
 		return fail(err, "nothing to record. Give --pid, --all, or -- and then a program");
 	if (has_pid && (has_all || request->program.count))
-		return fail(err, "--pid chooses what to sample, so give no %s with it",
+		return fail(err,
+			    "--pid chooses what to sample, so give no %s with it. For ssh's port, "
+			    "use --ssh 'ssh -p PORT'",
 			    has_all ? "--all" : "PROGRAM");
 	return !plan->is_outside || !plan->needs_library ||
 	       fail(err,

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* From now on, SIGINT and SIGTERM are only counted, and a write to a closed pipe only fails. */
+/* From now on, SIGINT, SIGTERM and SIGHUP are only counted. A write to a closed pipe only fails. */
 void interrupts_catch(void);
 unsigned interrupts_count(void);
 

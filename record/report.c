@@ -55,6 +55,15 @@ static bool list_search_words(struct session *session, struct error *err)
 	return true;
 }
 
+void report_list_given(const struct session *session, string_list *words)
+{
+	EACH (given, session->plan.request->for_report)
+		if (!is_for_search(given))
+			*PUSH(*words) = request_word(session->pool, given);
+	EACH (word, session->search_words)
+		*PUSH(*words) = *word;
+}
+
 void report_list_inputs(const struct session *session, enum folder_sort sort, string_list *words)
 {
 	bool stands_alone = session->plan.owns_folder;

@@ -203,7 +203,7 @@ bool request_parse(struct request *request, int argc, char **argv, struct error 
 {
 	string_list words = { 0 };
 
-	*request = (struct request){ .ssh = "ssh", .timeout = "30" };
+	*request = (struct request){ .ssh = DEFAULT_SSH, .timeout = DEFAULT_TIMEOUT };
 	know_flags(&request->line);
 	*PUSH(words) = "";
 	for (char **rest = translate(request, argv + (argc > 0), &words); *rest; rest++)

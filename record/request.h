@@ -4,6 +4,9 @@
 #include "base/pool.h"
 #include "cli/flags.h"
 
+#define DEFAULT_SSH "ssh"
+#define DEFAULT_TIMEOUT "30"
+
 struct request {
 	const char *board;
 	string_list binaries; /* On the host. */

@@ -115,6 +115,18 @@ static void wait_for(struct link *link, const bool *flag, double seconds)
 		link_step(link, -1);
 }
 
+void run_mention_program(struct session *session)
+{
+	const struct link *link = &session->link;
+
+	if (session->plan.request->program.count && link->replies.news.pid > 1)
+		console_say(&session->console,
+			    "the program %s on, and its output is discarded. To end it: %s %s "
+			    "kill %d",
+			    link_is_up(link) ? "runs" : "may run", link->ssh, link->board,
+			    link->replies.news.pid);
+}
+
 /* After Control-C, the program gets the SIGINT that it would have had from a terminal. */
 static void leave_program(struct session *session)
 {
@@ -129,10 +141,7 @@ static void leave_program(struct session *session)
 	if (news->has_ended)
 		wait_for(link, &news->is_drained, OUTPUT_SECONDS);
 	else if (link_is_up(link))
-		console_say(&session->console,
-			    "the program runs on, and its output is discarded. To end it: %s %s "
-			    "kill %d",
-			    link->ssh, link->board, news->pid);
+		run_mention_program(session);
 }
 
 bool run_recording(struct session *session, struct error *err)
@@ -166,5 +175,37 @@ bool run_recording(struct session *session, struct error *err)
 			link_step(link, -1);
 	}
 	link->beats = false;
+	return link_is_up(link) || link_fail(link, err);
+}
+
+/* No event tells of its end, since it is not a child of this link's shell. */
+static void poll_for_end(struct session *session, double seconds)
+{
+	struct link *link = &session->link;
+	struct news *news = &link->replies.news;
+	const char *question = pool_format(session->pool, "is_running %d", news->pid);
+
+	for (const double end = seconds_now() + seconds; !news->has_ended;) {
+		news->has_ended = link_ask(link, NULL, question) > 0;
+		if (!link_is_up(link) || seconds_now() >= end)
+			break;
+		link_step(link, -1);
+	}
+}
+
+bool run_finish_adopted(struct session *session, struct error *err)
+{
+	struct link *link = &session->link;
+	const struct news *news = &link->replies.news;
+	const bool has_program = session->plan.request->program.count;
+
+	poll_for_end(session, 0);
+	if (!collect_settle(session, err))
+		return false;
+	if (has_program && !news->has_ended && news->pid > 1)
+		link_ask(link, NULL, pool_format(session->pool, "interrupt %d", news->pid));
+	poll_for_end(session, ENDING_SECONDS);
+	if (!news->has_ended && link_is_up(link))
+		run_mention_program(session);
 	return link_is_up(link) || link_fail(link, err);
 }

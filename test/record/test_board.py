@@ -34,7 +34,9 @@ umount -l /firmware; rmdir /firmware; rmmod virtio_net net_failover failover
 
 
 @pytest.fixture
-def record(board):
+def record(board, pytestconfig):
+    if not pytestconfig.getoption("--kernel"):
+        pytest.skip("START mounts and configures things, so it needs the virtual board")
     here = Path.cwd()
     make_keys(here)
     build.stripped(build.program("shares.c"), "app")

@@ -55,6 +55,21 @@ def test_control_c_leaves_a_running_process_alone(remote, client):
     assert "job_work" in table(report)
 
 
+@pytest.mark.parametrize(
+    "number, mode, name",
+    [(signal.SIGTERM, "-F100", "job_work"), heavy(signal.SIGHUP, "--heap", "job_allocate")],
+)
+def test_a_signal_that_ends_ssh_too(remote, number, mode, name):
+    """`timeout` and a terminal that closes both signal the whole process group."""
+    words = (mode, "--", remote.job, "serve", "default", 0)
+    recorder = remote.start(*words, stdout=subprocess.PIPE, text=True, start_new_session=True)
+    remote.let_job_work()
+    os.killpg(recorder.pid, number)
+    assert name in recorder.communicate(timeout=60)[0] and recorder.returncode == 0
+    assert len(remote.logins) == 2 and not is_alive(remote.number("pid"))
+    remote.check_clean()
+
+
 def test_typed_input_reaches_the_program(remote):
     with remote.terminal("--", "sh", "-c", 'read -r line; echo "got $line"; cat') as terminal:
         terminal.press("one\n")
@@ -124,6 +139,17 @@ def test_a_link_that_drops(remote, how, shell, mode):
     messages = Path("messages").read_text()[-2000:]
     assert "the connection was lost" in messages
     check_rescue(remote, messages, "job_allocate" if "heap" in mode else "job_work")
+
+
+def test_the_offered_command_keeps_the_options(remote):
+    words = ("--collapsed", "-o", "a b.txt", "--save=kept", "--", remote.job, "serve", "default", 0)
+    recorder = remote.start(*words, stderr=subprocess.PIPE, text=True)
+    remote.let_job_work()
+    os.kill(remote.logins[0], signal.SIGKILL)
+    messages = recorder.communicate(timeout=60)[1]
+    assert f"kill {remote.number('pid')}\n" in messages
+    remote.run_offered(messages, "To fetch it and report: ")
+    assert ";job_work" in Path("a b.txt").read_text() and Path("kept/remote_job.prof").exists()
 
 
 def test_a_profile_that_arrives_in_part_stays_on_the_board(remote):

@@ -129,6 +129,11 @@ def test_leaks(remote):
     assert "leaks were not checked" in killed.stderr
 
 
+def test_a_crash(remote):
+    result = remote.record("--", "sh", "-c", "kill -SEGV $$", status=139)
+    assert "status 139, as after a crash" in result.stderr
+
+
 def test_a_guard(remote):
     words = ("--guard", 1, "--", native("invalid.c"), "write_freed", 64, 20)
     assert "use after free" in remote.record(*words, status=139).stdout.lower()
@@ -174,6 +179,15 @@ def test_libraries_are_pulled_once_and_never_trusted_by_path(remote, build_id):
     install("omega")
     updated = remote.record(*words, hidden=True)
     assert "main;plugin_run;omega" in updated.stdout and "pulled 1 file " in updated.stderr
+
+
+def test_a_cache_that_cannot_be_written_to(remote):
+    shutil.copy(remote.job, "board/job")
+    Path("file").touch()
+    words = ("--cache=file/cache", "--save=kept", "--", "./job", "family", 0)
+    result = remote.record(*words, hidden=True)
+    assert "job_work" in table(result.stdout) and "cannot write to the cache" in result.stderr
+    assert "job_work" in table(remote.run_offered(result.stderr, "for more reports: ").stdout)
 
 
 @pytest.mark.heavy

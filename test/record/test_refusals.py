@@ -69,11 +69,24 @@ def test_it_knows_every_flag_of_the_agent_and_of_crossprof():
 
 @pytest.mark.parametrize(
     "ssh, message",
-    [("false", "the connection failed"), ("no-such-ssh", "cannot run 'no-such-ssh'")],
+    [
+        ("false", "the connection failed"),
+        ("no-such-ssh", "cannot run 'no-such-ssh'"),
+        ("""sh -c 'echo "<$0|$1>" >&2' "a  b" """, "<a  b|b>"),
+        ("ssh -o 'open", "not a simple command"),
+        ("ssh $(touch ran)", "not a simple command"),
+    ],
 )
 def test_ssh_fails(ssh, message):
     result = run(SANITIZED, "b", "--ssh", ssh, "--all", check=False)
     assert result.returncode == 1 and message in result.stderr and not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "program, advice", [("bin/ssh", "is not copied there"), ("app --flag", "No shell reads")]
+)
+def test_a_program_that_the_board_lacks(remote, program, advice):
+    assert advice in remote.record("--", program, status=127).stderr
 
 
 def test_a_forced_terminal(remote):
@@ -164,5 +177,6 @@ def test_an_agent_that_is_not_built(remote):
     assert "crossprof-agent armhf --outside" in messages and "musleabihf" in messages
     assert "no agent for its processor (mips)" in choice(remote, tool, "mips", "armhf")
     Path("broken").write_bytes(b"\x7fELF" + bytes(100))
-    assert "broken does not run on" in choice(remote, tool, "armv6l", "armhf", "--agent=broken")
+    messages = choice(remote, tool, "armv6l", "armhf", "--agent=broken")
+    assert "broken does not run on" in messages and "(armv6l): status " in messages
     assert not list(remote.tmp.iterdir())
