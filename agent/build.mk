@@ -149,10 +149,14 @@ $(BOARD)/lib/compat/libtcmalloc.a: | $(compat_links)
 $(BOARD)/lib/compat/libtcmalloc_and_profiler.a: agent/libtcmalloc_and_profiler.ld | $(compat_links)
 	$(call quiet,CP)cp $< $@
 
+# This saves the padding between functions. gold does not have it.
+sort_sections := -Wl,--sort-section=alignment
+less_padding = $(shell $(board_link) $(sort_sections),--version >/dev/null 2>&1 && echo $(sort_sections))
+
 # It is never unloaded, because its handler and its thread outlive any dlclose.
 $(BOARD)/debug/libprofiler.so: $(BOARD)/obj/crossprof-cpu.o $(BOARD)/obj/dso-handle.c.o
 	@mkdir -p $(@D)
-	$(call quiet,LD)$(board_link) -shared -nostartfiles -static-libgcc $^ -o $@ \
+	$(call quiet,LD)$(board_link) -shared -nostartfiles -static-libgcc $(less_padding) $^ -o $@ \
 		-Wl,-soname,libprofiler.so.0,--build-id,--gc-sections,-z,now,-z,nodelete,-z,defs
 
 $(BOARD)/obj/libdl-stub.so: agent/libdl-stub.c $(BOARD)/obj/flags

@@ -2,8 +2,8 @@
 # The board's side of crossprof-record: functions for any POSIX shell, which the host then calls,
 # one line at a time. The host has set $mark, which starts each event, and $patience, in seconds.
 #
-# A recording's directory holds the agent, files/ for what it writes, and in the end the file
-# `stop`, which ends the recording.
+# A recording's directory holds the agent, files/ for what it writes, and the file
+# `recording`. The agents record only while that exists.
 
 nl='
 '
@@ -85,13 +85,13 @@ tidy() {
 	[ -n "$dir" ] || return 0
 	set -- "$dir"/files/*
 	[ -e "$1" ] || rm -rf "$dir"
-	rm -f "$agent"
+	rm -f "$agent" "$dir/recording"
 	[ ! -e "$1" ]
 }
 
 stop() {
 	end_watch
-	[ ! -d "$dir" ] || true >"$dir/stop"
+	[ -z "$dir" ] || rm -f "$dir/recording"
 }
 
 # The host is gone. A relay that is stuck on a dead link would make the program wait.
@@ -111,16 +111,16 @@ watch() {
 	tell abandoned
 }
 
-# A watchdog that has made the stop file is gone, and its pid may be another process's by now.
+# A watchdog that has ended the recording is gone, and its pid may be another process's by now.
 end_watch() {
-	[ -z "$watchdog" ] || [ -e "$dir/stop" ] || kill "$watchdog"
+	[ -z "$watchdog" ] || [ ! -e "$dir/recording" ] || kill "$watchdog"
 	watchdog=
 }
 
 # The host is still there.
 beat() {
 	end_watch
-	if [ ! -e "$dir/stop" ]; then
+	if [ -e "$dir/recording" ]; then
 		watch &
 		watchdog=$!
 	fi
@@ -211,6 +211,7 @@ relay() {
 
 # The program is part of a pipeline, since a shell makes a job in the background ignore SIGINT.
 record() {
+	true >"$dir/recording"
 	serve | launch "$@" | relay
 	exit
 }

@@ -9,7 +9,7 @@
 #include "script.h"
 #include "session.h"
 
-/* An agent looks for the stop file at least five times a second. */
+/* An agent checks its lease at least five times a second. */
 #define QUIET_SECONDS 0.3
 #define SETTLING_SECONDS 15
 #define MAX_ROUNDS 4

@@ -20,7 +20,7 @@ static void launch(struct session *session)
 
 	EACH (variable, plan->request->variables)
 		*PUSH(words) = *variable;
-	*PUSH(words) = pool_format(pool, "CROSSPROF_STOP=%s/stop", session->directory);
+	*PUSH(words) = pool_format(pool, "CROSSPROF_LEASE=%s/recording", session->directory);
 	if (plan->leaks || plan->guard)
 		*PUSH(words) = pool_format(pool, "HEAP_CHECK_DUMP_DIRECTORY=%s", files);
 	*PUSH(words) = "--";

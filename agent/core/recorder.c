@@ -282,6 +282,11 @@ void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods)
 			return;
 }
 
+int recorder_directory(void)
+{
+	return recorder.journal.location.directory;
+}
+
 uint32_t recorder_file_number(void)
 {
 	return recorder.has_file && !recorder_error() ? recorder.file_number : 0;

@@ -36,6 +36,9 @@ void recorder_add_loss(enum loss_reason reason, int tid, uint32_t periods);
 /* A number that differs for each file of this process, or 0 while there is none. */
 uint32_t recorder_file_number(void);
 
+/* The file's directory. While there is no file, it is of no use. */
+int recorder_directory(void);
+
 /* There must be a file. The name is for a thread that has no sample there. */
 void recorder_add_stack(const struct stack_record *record, const char thread_name[16]);
 

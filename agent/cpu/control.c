@@ -8,7 +8,7 @@
 #include "core/recorder.h"
 #include "core/service.h"
 #include "core/service_fork.h"
-#include "core/stop_file.h"
+#include "core/lease.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
@@ -43,7 +43,7 @@ static struct {
 	char path[SYS_PATH_MAX];
 } control;
 
-static struct stop_file stop_file;
+static struct lease lease;
 
 static void start(bool by_call, bool inherited)
 {
@@ -126,7 +126,7 @@ static void follow_process(uint64_t now)
 					 [PROCESS_CALLS_ALL_THREADS] = NOTE_LEFT_FOR_BROADCAST };
 	enum process_state state = process_follow(now);
 
-	if (state == PROCESS_RUNS && !stop_file_exists(&stop_file))
+	if (state == PROCESS_RUNS && !lease_has_ended(&lease, recorder_directory()))
 		return;
 	if (state == PROCESS_CALLS_ALL_THREADS)
 		log_problem("the CPU profile ends here: " PROCESS_BROADCAST_REASON);
@@ -215,7 +215,7 @@ void control_load(void)
 	capture_init();
 	sampler_init();
 	stack_use_init();
-	stop_file_init(&stop_file);
+	lease_init(&lease);
 	settings_read(&control.settings);
 
 	int signal = control.settings.toggle_signal;

@@ -180,6 +180,7 @@ static void start_by_environment(void)
 	static char prefix[SYS_PATH_MAX] SELDOM_TOUCHED;
 	bool add_pid, wanted = environment_output("HEAPPROFILE", prefix, sizeof(prefix), &add_pid);
 
+	wanted &= !dump_schedule_has_ended();
 	if (settings.check_leaks)
 		allocator_mappings_watch();
 	allocator_find_operators();

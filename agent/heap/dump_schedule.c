@@ -5,7 +5,7 @@
 #include "core/log.h"
 #include "core/output_name.h"
 #include "core/process.h"
-#include "core/stop_file.h"
+#include "core/lease.h"
 #include "core/text.h"
 #include "heap/accounting.h"
 #include "heap/area.h"
@@ -21,7 +21,7 @@
 #define LONGEST_GAP 100
 #define REASON_SIZE 128
 
-static const char stop_reason[] = STOP_VARIABLE;
+static const char stop_reason[] = LEASE_VARIABLE;
 
 static struct {
 	struct output_name prefix;
@@ -41,7 +41,7 @@ static struct {
 		size_t name_at, shown_at;
 		char reason[REASON_SIZE];
 	} begun;
-	struct stop_file stop_file;
+	struct lease lease;
 } schedule SELDOM_TOUCHED;
 
 /* The reason is a copy, since the program's own string may be gone before the dump is written. */
@@ -65,7 +65,8 @@ static void restart_clock(void)
 
 void dump_schedule_init(void)
 {
-	stop_file_init(&schedule.stop_file);
+	lease_init(&schedule.lease);
+	schedule.has_ended = lease_has_ended(&schedule.lease, SYS_CWD);
 }
 
 void dump_schedule_begin(const char *prefix, bool add_pid)
@@ -317,7 +318,7 @@ uint32_t dump_schedule_tick(uint64_t now)
 		schedule.wanted = "HEAP_PROFILE_TIME_INTERVAL";
 		schedule.next_timed = now + settings.time_interval;
 	}
-	if (!schedule.has_ended && stop_file_exists(&schedule.stop_file))
+	if (!schedule.has_ended && lease_has_ended(&schedule.lease, worker_held_directory()))
 		schedule.wanted = stop_reason;
 	/* If the lock is taken, its holder sees the request as it leaves. */
 	if (schedule.wanted && heap_lock_try_for_service()) {

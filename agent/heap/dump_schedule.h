@@ -35,7 +35,7 @@ void dump_schedule_commit(void);
 /* The text of a dump, as from dump_to_memory, or null. */
 char *dump_schedule_text(size_t *size);
 
-/* Whether the stop file has had its dump, which is the last. */
+/* Whether the lease has ended, and any last dump has been written. */
 bool dump_schedule_has_ended(void);
 
 /* For the service thread, without the lock. Returns the microseconds until its next turn. */

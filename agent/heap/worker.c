@@ -50,6 +50,11 @@ int worker_directory(const char *path, bool anew)
 	return result ? (int)result : worker.location.directory;
 }
 
+int worker_held_directory(void)
+{
+	return worker.has_directory ? worker.location.directory : SYS_CWD;
+}
+
 static uint32_t step(int request)
 {
 	uint32_t pause = SERVICE_DONE;

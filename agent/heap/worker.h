@@ -58,3 +58,6 @@ void worker_after_fork(void);
 /* Returns the directory that `path` is in, or a negative errno. It is held open, so that it
  * survives chroot, until a call with `anew`. For the service thread. */
 int worker_directory(const char *path, bool anew);
+
+/* That directory if it is open, or else SYS_CWD. */
+int worker_held_directory(void);

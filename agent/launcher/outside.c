@@ -1,6 +1,6 @@
 #include "launcher/outside.h"
 
-#include "core/stop_file.h"
+#include "core/lease.h"
 #include "cpu/settings.h"
 #include "launcher/child.h"
 #include "recorder/backtrace.h"
@@ -26,7 +26,7 @@ struct session {
 	const struct plan *plan;
 	struct recorder_settings settings;
 	struct child child;
-	struct stop_file stop_file;
+	struct lease lease;
 	uint64_t ending_signals, signals;
 	unsigned steps_after_child;
 };
@@ -121,7 +121,7 @@ static bool should_go_on(struct session *session)
 		if (session->ending_signals & SYS_SIGNAL_BIT(signal))
 			return false;
 	}
-	if (stop_file_exists(&session->stop_file))
+	if (lease_has_ended(&session->lease, SYS_CWD))
 		return false;
 	if (!session->child.pid || !child_has_ended(&session->child))
 		return true;
@@ -154,7 +154,7 @@ int outside_record(const struct plan *plan, const char *path, char **variables,
 	struct session session = { .plan = plan, .settings = read_settings(plan, path) };
 	const uint64_t mask = block_signals(&session);
 
-	stop_file_init(&session.stop_file);
+	lease_init(&session.lease);
 	sys_fill_standard_descriptors();
 	if (plan->program && !start_child(&session, path, variables, mask))
 		return EXIT_OWN_FAILURE;

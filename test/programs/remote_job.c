@@ -78,14 +78,15 @@ static void family(char **arguments)
 	exit((int)number(arguments[0]));
 }
 
-/* Makes the stop file, and goes on once both profilers have seen it. */
+/* Ends its lease, and goes on once both profilers have seen that. It may do so in a chroot. */
 static void stop_itself(char **arguments)
 {
-	(void)arguments;
 	job_allocate();
+	CHECK(!arguments[0] || !chroot(arguments[0]));
+	usleep(arguments[0] ? 500000 : 0);
 	job_work(0.2);
-	write_file("stop", 1);
-	for (int i = 0; i < 3000 && access("app.0001.heap", F_OK) != 0; i++)
+	CHECK(!unlink("recording"));
+	for (int i = 0; i < 3000 && access("files/app.0001.heap", F_OK) != 0; i++)
 		usleep(10000);
 	usleep(1000000);
 	job_allocate();

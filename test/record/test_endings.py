@@ -132,7 +132,7 @@ def test_a_link_that_drops(remote, how, shell, mode):
     if how == signal.SIGSTOP:
         # The board gets no hint from the host's end of the connection.
         recorder.send_signal(signal.SIGSTOP)
-        wait_until(lambda: "stop" in remote.leftovers)
+        wait_until(lambda: "recording" not in remote.leftovers)
         remote.let_job_work(40)
         recorder.send_signal(signal.SIGCONT)
     assert recorder.wait(60) == 1

@@ -221,7 +221,7 @@ def test_only_profiles_come_from_the_board(remote):
     result = remote.record("-o", "a.prof", "--", "sh", "-c", script)
     assert Path("Makefile").read_text() == "mine" and Path("a\n*.prof").exists()
     assert "Makefile is not named like a profile" in result.stderr
-    assert remote.leftovers == ["Makefile", "stop"]
+    assert remote.leftovers == ["Makefile"]
 
 
 def test_an_alias_with_a_jump_host(remote):
