@@ -81,7 +81,7 @@ static const struct flag comparing_flags[] = {
 	{ "normalize", NULL, "compare shares: scale the profile to the base's total",
 	  SETS(SWITCH, report.normalize) },
 	{ "fail-above", "PERCENT", "exit 4 if the total, or a function in --focus, grew more",
-	  SETS(PERCENT, fail_above) },
+	  SETS(PERCENT, report.fail_above) },
 	{ "strict", NULL, "exit 3 if a module is missing or mismatched", SETS(SWITCH, strict) },
 };
 
@@ -179,7 +179,7 @@ bool options_is_fixed(const struct flag *flag)
 		offsetof(struct options, seconds),    offsetof(struct options, timeout),
 		offsetof(struct options, verbose),    offsetof(struct options, event),
 		offsetof(struct options, kallsyms),   offsetof(struct options, peak),
-		offsetof(struct options, strict),     offsetof(struct options, fail_above)
+		offsetof(struct options, strict),     offsetof(struct options, report.fail_above)
 	};
 
 	for (size_t i = 0; flag->id >= FLAG_SWITCH && i < COUNT_OF(members); i++)
@@ -359,8 +359,8 @@ bool options_read(struct options *options, const struct command_line *line, bool
 {
 	*options = (struct options){ .seconds = UNSET,
 				     .timeout = UNSET,
-				     .fail_above = UNSET,
-				     .report = { .nodecount = UNSET,
+				     .report = { .fail_above = UNSET,
+ .nodecount = UNSET,
 						 .maxdegree = UNSET,
 						 .nodefraction = UNSET,
 						 .edgefraction = UNSET } };

@@ -13,7 +13,6 @@ struct options {
 	const char *output, *time, *event, *kallsyms;
 	string_list bases;
 	double seconds, timeout, scale;
-	double fail_above; /* A percentage, or UNSET. */
 	bool strict;
 	uint64_t from_us, to_us;
 	bool peak, no_inlines, keep_templates, separate_threads, interactive, verbose, help,
@@ -22,7 +21,7 @@ struct options {
 
 static inline bool options_has_gate(const struct options *options)
 {
-	return options->fail_above >= 0;
+	return options->report.fail_above >= 0;
 }
 
 /* Adds every flag that crossprof knows. */

@@ -41,7 +41,7 @@ int verdict_give(struct inputs *inputs, const struct options *options)
 	report_init(&report, &inputs->profile, &options->report, options->format, NULL,
 		    &inputs->notices, NULL, NULL);
 
-	const enum gate_verdict verdict = gate_judge(&report, options->fail_above);
+	const enum gate_verdict verdict = gate_judge(&report);
 
 	return verdict == GATE_PASSED   ? EXIT_SUCCESS
 	       : verdict == GATE_FAILED ? EXIT_REGRESSION

@@ -1,5 +1,6 @@
 #include "profile/runs.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -95,14 +96,57 @@ static void join_children(struct profile *profile, struct member *members)
 				->number = i;
 	for (uint32_t i = 0; i < profile->files.count; i++) {
 		const char *stem = members[i].recording ? parent_stem(profile, &members[i]) : NULL;
-		const union map_value *parent =
-			stem ? map_find(&stems, (uintptr_t)stem, members[i].recording->is_base)
-			     : NULL;
 
+		if (!stem)
+			continue;
+
+		const struct recording *recording = members[i].recording;
+		const union map_value *parent =
+			map_find(&stems, (uintptr_t)stem, recording->is_base);
+
+		/* A shell calls _exit and may leave no file. Its first child then stands for it. */
 		if (parent)
 			join(members, i, (uint32_t)parent->number);
+		else if (recording->pid)
+			map_slot(&stems, (uintptr_t)stem, recording->is_base)->number = i;
 	}
 	map_deinit(&stems);
+}
+
+/* The name of a leak check, PROGRAM.PID._main_-end.heap, tells nothing of its parent. So the first
+ * check of each program in a folder belongs to one run, the second to another, and so on. */
+static void join_leak_checks(struct profile *profile, struct member *members)
+{
+	struct map counts = { 0 }, runs = { 0 };
+	struct pool *pool = &profile->pool;
+
+	for (uint32_t i = 0; i < profile->files.count; i++) {
+		const struct recording *recording = members[i].recording;
+		const char *name = profile->files.at[i].name;
+
+		if (!recording || !recording->heap.is_leak_check || !heap_name_is_leak_check(name))
+			continue;
+
+		const char *pid =
+			strstr(path_name(name), pool_format(pool, ".%" PRIu64 ".", recording->pid));
+
+		if (!pid)
+			continue;
+
+		const char *program = pool_intern_bytes(pool, name, (size_t)(pid - name));
+		const char *folder = pool_intern(pool, path_directory(pool, name));
+		const uint64_t earlier =
+			map_slot(&counts, (uintptr_t)program, recording->is_base)->number++;
+		bool is_new;
+		union map_value *first = map_insert(&runs, (uintptr_t)folder,
+						    earlier << 1 | recording->is_base, &is_new);
+
+		if (is_new)
+			first->number = i;
+		join(members, i, (uint32_t)first->number);
+	}
+	map_deinit(&counts);
+	map_deinit(&runs);
 }
 
 void runs_find(struct profile *profile)
@@ -117,6 +161,7 @@ void runs_find(struct profile *profile)
 			members[recording->file].recording = recording;
 	join_rotated(profile, members);
 	join_children(profile, members);
+	join_leak_checks(profile, members);
 	for (uint32_t i = 0; i < profile->files.count; i++) {
 		struct input_file *file = &profile->files.at[i];
 

@@ -222,7 +222,8 @@ bool compare_write(FILE *out, const struct report *report, struct error *err)
 	const bool built = build(&comparison, report, err);
 
 	if (built) {
-		if (!fitness_check(&comparison, &why))
+		/* A gate gives this reason itself. */
+		if (report->options->fail_above < 0 && !fitness_check(&comparison, &why))
 			notice(report->notices, "%s", why.text);
 		print_heading(out, &comparison);
 		print_table(out, &comparison);

@@ -72,8 +72,7 @@ static struct run_facts *describe_runs(const struct view *view)
 
 		if (recording->is_superseded)
 			continue;
-		/* A child that calls _exit leaves no end either, so one file with an end will do.
-		 */
+		/* A child that calls _exit leaves no end, so one file with an end will do. */
 		runs[file->run].has_end |=
 			!recording->is_unended && is_last_in_file(profile, recording);
 		runs[file->run].ends_early |= (recording->notes & ENDS_EARLY) != 0;
@@ -145,12 +144,12 @@ static bool is_in_other_build(const struct profile *profile, const struct locati
 }
 
 /* The base's cost in another build of the frame's module, where one of the two has no name. */
-static double unmatched_cost(const struct view *view, const struct frame *frame)
+static uint64_t unmatched_cost(const struct view *view, const struct frame *frame)
 {
 	const struct profile *profile = view->profile;
 	const bool is_unnamed = profile->functions.at[frame->function].unnamed;
 	bool *is_unmatched = allocate(profile->stacks.count, sizeof(*is_unmatched));
-	double cost = 0;
+	uint64_t cost = 0;
 
 	EACH (stack, profile->stacks) {
 		const struct location *location = &profile->locations.at[stack->location];
@@ -164,23 +163,34 @@ static double unmatched_cost(const struct view *view, const struct frame *frame)
 	EACH (sample, profile->samples)
 		if (is_unmatched[sample->stack] && run_of_sample(profile, sample) != NO_RUN &&
 		    profile->recordings.at[sample->recording].is_base)
-			cost += (double)sample->values[view->type];
+			cost += (uint64_t)sample->values[view->type];
 	free(is_unmatched);
 	return cost;
 }
 
-/* A function seems to be new if only one of the builds has a name for it. */
-static bool may_be_old(const struct comparison *comparison, const struct compared_row *row)
+/* A function seems to be new if only one of the builds has a name for it. `known` keeps the
+ * unmatched costs, which are the same for all the named functions of a mapping. */
+static bool may_be_old(const struct comparison *comparison, const struct compared_row *row,
+		       struct map *known)
 {
+	const struct profile *profile = comparison->report.profile;
 	const struct change *change = &row->cumulative;
+	const struct frame *frame = row->row->frame;
+	bool is_new;
 
-	return change->sides[BEFORE].sum <= 0 && !change->is_noise &&
-	       unmatched_cost(&comparison->report.view, row->row->frame) /
-			       (double)comparison->runs[BEFORE] >=
-		       comparison_amount(comparison, change, AFTER) * LEAST_UNMATCHED;
+	if (change->sides[BEFORE].sum > 0 || change->is_noise)
+		return false;
+
+	union map_value *cost = map_insert(known, profile->locations.at[frame->location].mapping,
+					   profile->functions.at[frame->function].unnamed, &is_new);
+
+	if (is_new)
+		cost->number = unmatched_cost(&comparison->report.view, frame);
+	return (double)cost->number / (double)comparison->runs[BEFORE] >=
+	       comparison_amount(comparison, change, AFTER) * LEAST_UNMATCHED;
 }
 
-static bool check_names(const struct comparison *comparison, struct error *err)
+static bool check_names(const struct comparison *comparison, struct map *known, struct error *err)
 {
 	const struct report_options *options = comparison->report.options;
 	const bool chooses_all = options->normalize && !options->filter.focus;
@@ -192,7 +202,7 @@ static bool check_names(const struct comparison *comparison, struct error *err)
 				"--focus matches %s, whose offsets mean different things in the "
 				"two builds. Give both builds unstripped",
 				row->label);
-		if ((row->is_focused || chooses_all) && may_be_old(comparison, row))
+		if ((row->is_focused || chooses_all) && may_be_old(comparison, row, known))
 			return fail(
 				err,
 				"%s seems to be new, but only one build of its module has names. "
@@ -236,10 +246,13 @@ static bool check_filters(const struct comparison *comparison, struct error *err
 bool fitness_check(const struct comparison *comparison, struct error *err)
 {
 	const struct view *view = &comparison->report.view;
-
-	return check_kinds(view, err) && check_files(view->profile, err) &&
+	struct map known = { 0 };
+	const bool is_fit = check_kinds(view, err) && check_files(view->profile, err) &&
 	       check_runs(comparison, err) && check_value(comparison, err) &&
-	       check_filters(comparison, err) && check_names(comparison, err);
+	       check_filters(comparison, err) && check_names(comparison, &known, err);
+
+	map_deinit(&known);
+	return is_fit;
 }
 
 double fitness_lost_percent(const struct comparison *comparison, enum side side)

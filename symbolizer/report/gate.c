@@ -9,10 +9,11 @@
 #define TOTAL_CHANCE 0.002
 #define FUNCTIONS_CHANCE 0.003
 #define LEAST_SHARE 0.01 /* Of the functions that --normalize chooses without --focus. */
-#define NEARLY_ALL                                                                                 \
-	0.9 /* A self cost that is so much of the cumulative one needs no test of its own. */
+/* A self cost that is so much of the cumulative one needs no test of its own. */
+#define NEARLY_ALL 0.9
 #define MAX_LISTED 10
 #define NOTABLE_LOSS 1.0 /* A percentage. */
+#define MOST_EXCUSED 100.0 /* The growth, as a percentage, that unequal runs can excuse. */
 #define ROUNDING 1e-9
 
 /* A cost that can fail the gate. */
@@ -308,12 +309,25 @@ static void report_doubts(const struct gate *gate)
 			       side == BEFORE ? "look like" : "hide");
 }
 
-enum gate_verdict gate_judge(const struct report *report, double limit)
+/* Files that were wrongly taken for runs of the same work would let any growth pass as noise. */
+static bool check_spread(struct gate *gate, struct error *err)
+{
+	const struct change *total = &gate->comparison->total;
+
+	return !comparison_has_spread(gate->comparison) || !is_above(gate, total) ||
+	       change_percent(total) <= MOST_EXCUSED ||
+	       fail(err,
+		    "%s, but the runs of a side differ too much to prove it. Make sure that each "
+		    "does the same work, and that --compare finds as many runs as you made",
+		    describe(gate, NULL, total));
+}
+
+enum gate_verdict gate_judge(const struct report *report)
 {
 	struct comparison comparison;
 	struct gate gate = { .comparison = &comparison,
 			     .report = &comparison.report,
-			     .limit = limit };
+			     .limit = report->options->fail_above };
 	const struct test total = { .change = &comparison.total, .chance = TOTAL_CHANCE };
 	enum gate_verdict verdict = GATE_UNDECIDED;
 	struct error err;
@@ -323,7 +337,10 @@ enum gate_verdict gate_judge(const struct report *report, double limit)
 	    fitness_check(&comparison, &err)) {
 		report_doubts(&gate);
 		choose_tests(&gate);
-		verdict = report_failures(&gate, &total) ? GATE_FAILED : GATE_PASSED;
+		if (report_failures(&gate, &total))
+			verdict = GATE_FAILED;
+		else if (check_spread(&gate, &err))
+			verdict = GATE_PASSED;
 	}
 	if (verdict == GATE_PASSED)
 		report_pass(&gate, &total);

@@ -10,5 +10,5 @@ enum gate_verdict {
 	GATE_UNDECIDED, /* The inputs cannot show whether there is a regression. */
 };
 
-/* `limit` is a percentage. The verdict and its reasons become notices of the report's. */
-enum gate_verdict gate_judge(const struct report *report, double limit);
+/* Its limit is the option `fail_above`. The verdict and its reasons become the report's notices. */
+enum gate_verdict gate_judge(const struct report *report);

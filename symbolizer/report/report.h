@@ -14,6 +14,7 @@ struct report_options {
 	enum granularity granularity;
 	bool by_cumulative, show_addresses, show_bytes, stacks, drop_negative, heapcheck;
 	bool fold_unnamed, normalize;
+	double fail_above; /* A percentage, or UNSET. */
 	double nodecount, maxdegree, nodefraction, edgefraction;
 	const char *unit;    /* As the user spelled it, or null. */
 	const char *subject; /* The pattern of --list, --disasm or --peek. */

@@ -138,6 +138,19 @@ def test_children_and_rotated_files_are_of_their_run():
     assert found["runs_after"] == 4 and figures(found["total"]) == (100, 100)
 
 
+def test_the_children_of_a_shell_that_left_no_file_are_one_run():
+    for side, sizes in (("old", [100]), ("new", [100, 9000])):
+        for pid, size in enumerate(sizes, 80):
+            row = {"parse": (1, size, 1, size)}
+            heap(f"{side}/h_{pid}.0001.heap", row, pid=pid)
+            heap(f"{side}-leaks/tool{pid}.{pid}._main_-end.heap", row, pid=pid, leaks=True)
+    heap("old-leaks/tool80.9._main_-end.heap", {"parse": (1, 100, 1, 100)}, pid=9, leaks=True)
+    for end, runs in (("", 1), ("-leaks", 2)):
+        found = compared(f"new{end}", f"--base=old{end}")
+        assert (found["runs_before"], found["runs_after"]) == (runs, 1)
+        assert figures(found["total"]) == (100, 9100)
+
+
 def test_a_whole_board_is_one_run_even_if_pids_repeat():
     for name, count in (("a", 10), ("b", 50), ("new", 30)):
         journal = WaitJournal(app(), whole_board=True)

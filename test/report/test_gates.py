@@ -63,6 +63,12 @@ def test_the_growth_that_noise_can_hide_is_stated_truly():
     assert "too few" not in gate("same", "--base=old", status=0, limit=50)
 
 
+def test_unequal_runs_cannot_excuse_any_growth():
+    cpu("new/a", 100), cpu("new/b", 900)
+    assert "differ too much" in gate("new", "--base", cpu("old", 100), status=1)
+    assert "within noise" in gate("new", "--base", cpu("old", 400), status=0)
+
+
 def test_any_report_is_still_written():
     files = named.of_text("new", SLOWER), "--base", named.of_text("old", OLD)
     for flag in ("--text", "--collapsed"):
