@@ -360,7 +360,7 @@ bool options_read(struct options *options, const struct command_line *line, bool
 	*options = (struct options){ .seconds = UNSET,
 				     .timeout = UNSET,
 				     .report = { .fail_above = UNSET,
- .nodecount = UNSET,
+						 .nodecount = UNSET,
 						 .maxdegree = UNSET,
 						 .nodefraction = UNSET,
 						 .edgefraction = UNSET } };

@@ -143,7 +143,7 @@ static void print_costs(struct writer *writer)
 			fputc('\n', writer->out);
 			print_name(writer, "ob", module_of(writer, home));
 			print_name(writer, "fl", home->file);
-			print_name(writer, "fn", cost->function->name);
+			print_name(writer, "fn", function_full_name(cost->function));
 			current = home;
 			file = home->file;
 		}
@@ -153,7 +153,8 @@ static void print_costs(struct writer *writer)
 		if (cost->callee) {
 			print_name(writer, "cob", module_of(writer, cost->callee));
 			print_name(writer, "cfl", cost->callee->file);
-			print_name(writer, "cfn", function_of(writer, cost->callee)->name);
+			print_name(writer, "cfn",
+				   function_full_name(function_of(writer, cost->callee)));
 			fprintf(writer->out, "calls=%" PRId64 " %u\n", cost->count,
 				cost->callee->line);
 		}

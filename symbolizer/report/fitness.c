@@ -248,8 +248,8 @@ bool fitness_check(const struct comparison *comparison, struct error *err)
 	const struct view *view = &comparison->report.view;
 	struct map known = { 0 };
 	const bool is_fit = check_kinds(view, err) && check_files(view->profile, err) &&
-	       check_runs(comparison, err) && check_value(comparison, err) &&
-	       check_filters(comparison, err) && check_names(comparison, &known, err);
+			    check_runs(comparison, err) && check_value(comparison, err) &&
+			    check_filters(comparison, err) && check_names(comparison, &known, err);
 
 	map_deinit(&known);
 	return is_fit;

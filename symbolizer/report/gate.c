@@ -12,7 +12,7 @@
 /* A self cost that is so much of the cumulative one needs no test of its own. */
 #define NEARLY_ALL 0.9
 #define MAX_LISTED 10
-#define NOTABLE_LOSS 1.0 /* A percentage. */
+#define NOTABLE_LOSS 1.0   /* A percentage. */
 #define MOST_EXCUSED 100.0 /* The growth, as a percentage, that unequal runs can excuse. */
 #define ROUNDING 1e-9
 

@@ -37,6 +37,7 @@ static void apply_options(struct report *report)
 	struct view *view = &report->view;
 	bool has_negative = false;
 
+	view->has_full_names = report->format->keeps_full_names;
 	if (options->fold_unnamed)
 		fold_unnamed(view);
 	if (report->format->roots_at_process && report->profile->has_several_processes)

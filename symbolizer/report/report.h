@@ -85,6 +85,7 @@ struct report_format {
 	bool needs_history;      /* It reads the profile's `history` of single waits. */
 	bool shows_depths;       /* It shows each thread's deepest sample. */
 	bool shows_traces;       /* It shows each stack of a backtrace, and why it stops. */
+	bool keeps_full_names;   /* Other tools match its names with those of other files. */
 	bool keeps_stacks_apart; /* It adds up nothing across stacks with different roots. */
 	bool roots_at_process;   /* If there are several, each stack begins with its process's name.
 				  */

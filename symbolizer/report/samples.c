@@ -15,7 +15,7 @@ static void print_location(FILE *out, const struct view *view, uint32_t step)
 		text_print(out, profile_module_name(path), "");
 		fprintf(out, "+0x%" PRIx64, location->vaddr);
 	} else {
-		text_print(out, view_function(view, step)->name, "");
+		text_print(out, function_full_name(view_function(view, step)), "");
 	}
 }
 
@@ -60,7 +60,7 @@ bool symbols_write(FILE *out, const struct report *report, struct error *err UNU
 		text_print(out,
 			   view_location(view, step)->mapping == NO_MAPPING
 				   ? "??"
-				   : view_function(view, step)->name,
+				   : function_full_name(view_function(view, step)),
 			   "");
 		fputc('\n', out);
 	}

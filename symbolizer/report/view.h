@@ -47,6 +47,7 @@ struct view {
 	bool *is_brief; /* By function: its label needs no @ suffix. It may be null. */
 	bool *chosen_threads, *chosen_processes; /* By --thread and --process. */
 	bool has_base;
+	bool has_full_names; /* No list of parameters is shortened. */
 	int64_t total;
 	int64_t unfocused; /* The total before --focus and --ignore, which is pprof's "Total". */
 	int64_t suppressed[MAX_VALUES];
@@ -85,7 +86,9 @@ static inline const char *view_name(const struct view *view, uint32_t function)
 {
 	const struct function *named = &view->profile->functions.at[function];
 
-	return view->is_brief && view->is_brief[function] ? named->brief : named->name;
+	if (view->is_brief && view->is_brief[function])
+		return named->brief;
+	return view->has_full_names ? function_full_name(named) : named->name;
 }
 
 static inline bool function_matches(struct pattern *pattern, const struct function *function)

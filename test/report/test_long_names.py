@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support import build, formats, named, recorded
-from support.report import Stacks, crossprof, table
+from support.report import crossprof, table
 
 MAPPER = "Eigen::internal::blas_data_mapper const&"
 DOUBLE = f"gebp::run({MAPPER}, double const*, int, int, double)"
@@ -50,8 +50,13 @@ def leaves(*arguments):
     return {name: own for name, (own, _) in table(crossprof(*arguments).stdout).items() if own}
 
 
+def labelled(*arguments):
+    rows = json.loads(crossprof("--json", *arguments).stdout)["rows"]
+    return {row["label"]: row["own"] for row in rows if row["own"]}
+
+
 def focused(pattern, *arguments):
-    return dict(Stacks(f"--focus={pattern}", *arguments, root=None).leaves)
+    return labelled(f"--focus={pattern}", *arguments)
 
 
 def test_rows_show_only_what_tells_them_apart():
@@ -59,9 +64,11 @@ def test_rows_show_only_what_tells_them_apart():
     assert leaves("p") == {name: at + 1 for at, name in enumerate(NAMES.values())}
     assert set(leaves(profile_of("reversed", reversed(NAMES)))) == set(NAMES.values())
     assert set(leaves("--no_strip_temp", "p")) == set(NAMES)
-    for flag in ("--tree", "--collapsed", "--callgrind", "--flamegraph", "--samples"):
+    for flag in ("--tree", "--flamegraph"):
         output = crossprof(flag, "p").stdout
         assert NAMES[DOUBLE] in output and MAPPER not in output
+    for flag in ("--collapsed", "--callgrind", "--samples"):
+        assert DOUBLE in crossprof(flag, "p").stdout
     rows = json.loads(crossprof("--json", "p").stdout)["rows"]
     assert {row["name"]: row["label"] for row in rows} == {
         **NAMES,
@@ -93,8 +100,8 @@ def test_a_copied_name_matches_where_the_instances_are_others():
 def test_a_saved_base_with_other_instances_matches(saved):
     crossprof(profile_of("base", [DOUBLE, FLOAT]), "-o", saved)
     named.write("p", [(["main", FLOAT], 12), (["main", WIDE], 5)])
-    found = Stacks(f"--base={saved}", "p", root=None).leaves
-    assert dict(found) == {NAMES[DOUBLE]: -1, NAMES[FLOAT]: 10, NAMES[WIDE]: 5}
+    found = labelled(f"--base={saved}", "p")
+    assert found == {NAMES[DOUBLE]: -1, NAMES[FLOAT]: 10, NAMES[WIDE]: 5}
 
 
 def test_names_stay_distinct_whatever_their_parameters():
