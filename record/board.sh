@@ -4,6 +4,7 @@
 #
 # A recording's directory holds the agent, files/ for what it writes, and the file
 # `recording`. The agents record only while that exists.
+# `checked` has the pid of a program with a leak check or a guard.
 
 nl='
 '
@@ -72,22 +73,34 @@ append() {
 	tell alive
 }
 
-# Prints SIZE NAME/ for each file, and for each that an agent is still writing.
+# Prints SIZE NAME/ for each file. One that an agent is still writing is named .crossprof-*.
 list_files() {
-	for file in "$dir"/files/* "$dir"/files/.crossprof-*; do
+	for file in "$dir"/files/* "$dir"/files/.*; do
 		[ ! -f "$file" ] || [ -L "$file" ] || printf '%d %s/' "$(($(wc -c <"$file")))" "${file##*/}"
 	done 2>/dev/null
 	[ -d "$dir/files" ]
 }
 
-# Removes all but profiles. It fails if some are left.
+# Whether $1 holds nothing but files that an agent has left unfinished.
+is_spent() {
+	for file in "$1"/* "$1"/.*; do
+		case ${file##*/} in
+		. | .. | .crossprof-*) ;;
+		*) [ ! -e "$file" ] || return ;;
+		esac
+	done
+}
+
+# Removes all but profiles. The status is 1 if some are left, and 2 if a check may yet write one.
 tidy() {
 	[ -n "$dir" ] || return 0
-	set -- "$dir"/files/*
-	[ -e "$1" ] || rm -rf "$dir"
 	rm -f "$agent" "$dir/recording"
-	[ ! -e "$1" ]
-}
+	read -r checked <"$dir/checked" && is_running "$checked" && return 2
+	rm -f "$dir/checked"
+	is_spent "$dir/files" || return 1
+	rm -rf "$dir/files" "$dir/relay"
+	! is_spent "$dir" || rm -rf "$dir"
+} 2>/dev/null
 
 stop() {
 	end_watch

@@ -59,11 +59,16 @@ bool collect_settle(struct session *session, struct error *err)
 	return true;
 }
 
+static bool is_unfinished(const char *name)
+{
+	return starts_with(name, ".crossprof-");
+}
+
 /* The folder may be the user's own, so the board must not get to replace just any file in it. */
 static bool is_profile_name(const char *name)
 {
-	return *name != '.' && (strstr(name, ".prof") || ends_with(name, ".heap") ||
-				ends_with(name, ".crash") || strstr(name, ".backtrace"));
+	return !is_unfinished(name) && (strstr(name, ".prof") || ends_with(name, ".heap") ||
+					ends_with(name, ".crash") || strstr(name, ".backtrace"));
 }
 
 static const char *board_path(struct session *session, const char *name)
@@ -74,6 +79,9 @@ static const char *board_path(struct session *session, const char *name)
 
 static const char *host_path(struct session *session, const char *name)
 {
+	/* A finding is named after its program, and crossprof passes over hidden files. */
+	if (*name == '.')
+		name = pool_format(session->pool, "_%s", name);
 	return strcmp(session->plan.folder, ".") == 0 && *name != '-'
 		       ? name
 		       : pool_format(session->pool, "%s/%s", session->plan.folder, name);
@@ -156,7 +164,7 @@ bool collect_profiles(struct session *session, struct error *err)
 		session->lacks_files |= is_profile_name(file->name) && !is_whole(&sizes, file);
 		if (has_all && is_whole(&sizes, file))
 			link_send(&session->link, "rm -f %s", board_path(session, file->name));
-		else if (has_all && *file->name != '.')
+		else if (has_all && !is_unfinished(file->name))
 			console_say(&session->console, "%s %s, so it stays on the board",
 				    file->name,
 				    is_profile_name(file->name) ? "was not fetched whole"

@@ -1,4 +1,5 @@
 /* Gets the right agent onto the board. */
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include "session.h"
 
 #define DIRECTORY_PREFIX "crossprof-"
+#define HEX_BYTE "[0-9a-f][0-9a-f]"
+#define DIRECTORY_PATTERN DIRECTORY_PREFIX HEX_BYTE HEX_BYTE HEX_BYTE HEX_BYTE
 /* For the agent, and the start of a profile. */
 #define LEAST_ROOM (512 << 10)
 #define PIECE 8192
@@ -263,7 +266,7 @@ bool deploy_adopt(struct session *session, const char *directory, struct error *
 		directory = path_directory(session->pool, directory);
 
 	/* It is removed in the end, so it must be one of ours. */
-	const bool is_ours = starts_with(path_name(directory), DIRECTORY_PREFIX);
+	const bool is_ours = fnmatch(DIRECTORY_PATTERN, path_name(directory), 0) == 0;
 	const int status = !is_ours ? EXIT_FAILURE
 				    : link_ask(&session->link, NULL,
 					       pool_format(session->pool, "adopt %s",

@@ -62,12 +62,14 @@ static void receive(struct link *link, int *fd)
 	const ssize_t size = read(*fd, buffer, sizeof(buffer));
 
 	link->silence = 0;
-	if (size <= 0)
+	if (size <= 0) {
 		close_end(fd);
-	else if (fd == &link->errors)
+	} else if (fd == &link->errors) {
 		console_relay(link->console, (struct bytes){ buffer, (size_t)size });
-	else
+		replies_take_output(&link->replies, (struct bytes){ buffer, (size_t)size });
+	} else {
 		replies_take(&link->replies, (struct bytes){ buffer, (size_t)size });
+	}
 }
 
 bool link_step(struct link *link, int other)

@@ -14,6 +14,8 @@
 /* The agent's, if it could not run the program. */
 #define FIRST_AGENT_STATUS 125
 #define LAST_AGENT_STATUS 127
+/* From the board's `tidy`. */
+#define STILL_CHECKED 2
 
 static void print_help(void)
 {
@@ -54,6 +56,10 @@ static bool record_and_fetch(struct session *session, struct error *err)
 
 	const int status = link_ask(link, NULL, "tidy");
 
+	if (status == STILL_CHECKED)
+		console_say(&session->console,
+			    "the program is still being checked, so its directory stays until it "
+			    "ends. After that, it stays only if something was found");
 	if (status > 0)
 		rescue_advise(session);
 	if (status == NO_ANSWER) {
@@ -80,6 +86,10 @@ static bool use_board(struct session *session)
 	const bool is_ready = link_open(&session->link, &err) &&
 			      (request->fetch ? deploy_adopt(session, request->fetch, &err)
 					      : deploy_agent(session, &err));
+
+	if (is_ready && !request->fetch)
+		earlier_put_aside(session);
+
 	const bool is_done = is_ready && record_and_fetch(session, &err);
 
 	link_close(&session->link);
@@ -163,6 +173,15 @@ static int explain_no_profile(struct session *session)
 		console_say(&session->console,
 			    "leaks were not checked: the check runs when the program calls exit");
 		return EXIT_FAILURE;
+	}
+	if (plan->leaks && (!news->has_clean_check || news->has_failed_check)) {
+		console_say(&session->console,
+			    "there is no result from the leak check. It runs when the program "
+			    "calls exit, and prints its result on standard error");
+		return request_report_flag(plan->request, "fail-above") ||
+				       request_report_flag(plan->request, "strict")
+			       ? EXIT_FAILURE
+			       : status_of_program(session);
 	}
 	console_say(&session->console, "the %s wrote no file, so there is nothing to report",
 		    plan->leaks ? "leak check" : "guard");

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -188,6 +189,13 @@ bool plan_init(struct plan *plan, struct request *request, struct error *err)
 	plan->cpu |= request->profile || (!plan->heap && !plan->leaks && !plan->guard);
 	return (request->fetch || check_target(plan, err)) && read_times(plan, err) &&
 	       check_variables(request, err) && choose_files(plan, err);
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+	char left[PATH_MAX], right[PATH_MAX];
+
+	return realpath(a, left) && realpath(b, right) && strcmp(left, right) == 0;
 }
 
 static bool make_directories(struct pool *pool, const char *path)

@@ -23,6 +23,9 @@ struct plan {
 /* Fails if the flags do not go together. The strings live in the request's pool. */
 bool plan_init(struct plan *plan, struct request *request, struct error *err);
 
+/* Whether both paths exist on the host, and lead to one place. */
+bool is_same_file(const char *a, const char *b);
+
 /* Makes sure that the profile can be kept. */
 bool plan_make_folder(struct plan *plan, struct error *err);
 

@@ -70,6 +70,28 @@ void replies_take(struct replies *replies, struct bytes bytes)
 	memmove(replies->held.at, at, replies->held.count);
 }
 
+/* The first letter of `phrase` must not occur in it again. */
+static bool completes(const char *phrase, size_t *matched, struct bytes bytes)
+{
+	bool is_found = false;
+
+	for (size_t i = 0; i < bytes.size; i++) {
+		const char next = (char)bytes.data[i];
+
+		*matched = next && next == phrase[*matched] ? *matched + 1 : next == *phrase;
+		is_found |= !phrase[*matched];
+	}
+	return is_found;
+}
+
+void replies_take_output(struct replies *replies, struct bytes bytes)
+{
+	replies->news.has_clean_check |=
+		completes("No leaks found for check \"_main_\"", &replies->clean_matched, bytes);
+	replies->news.has_failed_check |=
+		completes("leaks were not checked", &replies->failed_matched, bytes);
+}
+
 void replies_deinit(struct replies *replies)
 {
 	RELEASE(replies->held);

@@ -8,7 +8,7 @@
 
 #include "base/pool.h"
 
-/* All that the events have told. */
+/* All that the events, and the agent's messages, have told. */
 struct news {
 	bool has_answer; /* The request has ended, with the status `answer`. */
 	int answer;
@@ -17,6 +17,8 @@ struct news {
 	bool is_drained;   /* No process can write more output. */
 	bool wants_input;  /* The program's standard input has taken all that it was sent. */
 	bool is_abandoned; /* The board has not heard from us, and has stopped the recording. */
+	bool has_clean_check,
+		has_failed_check; /* A leak check has found nothing, or could not run. */
 };
 
 /* The caller sets `mark`, and `sink` where it wants the output. An answer resets `sink`. */
@@ -24,10 +26,15 @@ struct replies {
 	const char *mark;
 	FILE *sink;
 	struct news news;
-	byte_buffer held; /* What may be the start of an event. */
+	byte_buffer held;                     /* What may be the start of an event. */
+	size_t clean_matched, failed_matched; /* How much of each verdict has just been seen. */
 };
 
 void replies_take(struct replies *replies, struct bytes bytes);
+
+/* Looks through the program's output for verdicts, since a clean leak check writes no file. */
+void replies_take_output(struct replies *replies, struct bytes bytes);
+
 void replies_deinit(struct replies *replies);
 
 struct board_file {

@@ -174,13 +174,6 @@ static bool check_flags(struct session *session, struct error *err)
 	return status >= 0 && status != EXIT_USAGE;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	char left[PATH_MAX], right[PATH_MAX];
-
-	return realpath(a, left) && realpath(b, right) && strcmp(left, right) == 0;
-}
-
 static bool check_files(struct session *session, struct error *err)
 {
 	const struct plan *plan = &session->plan;

@@ -199,6 +199,18 @@ static bool take_operands(struct request *request, struct error *err)
 	return *request->board != '-' || fail(err, "%s: not the name of a board", request->board);
 }
 
+/* Shells leave the tilde in --cache=~/x as it is. */
+static void expand_host_paths(struct request *request)
+{
+	const char **paths[] = { &request->cache, &request->save, &request->agent,
+				 &request->profile, &request->output };
+	const char *home = getenv("HOME");
+
+	for (size_t i = 0; home && i < COUNT_OF(paths); i++)
+		if (*paths[i] && starts_with(*paths[i], "~/"))
+			*paths[i] = pool_format(&request->pool, "%s%s", home, *paths[i] + 1);
+}
+
 bool request_parse(struct request *request, int argc, char **argv, struct error *err)
 {
 	string_list words = { 0 };
@@ -214,6 +226,7 @@ bool request_parse(struct request *request, int argc, char **argv, struct error 
 	RELEASE(words);
 	EACH (given, request->line.flags)
 		parsed = parsed && take_flag(request, given, err);
+	expand_host_paths(request);
 	return parsed && (request->help || request->version || take_operands(request, err));
 }
 

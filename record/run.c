@@ -152,6 +152,8 @@ bool run_recording(struct session *session, struct error *err)
 
 	link->tolerated_interrupts = 1;
 	launch(session);
+	if (session->plan.leaks || session->plan.guard)
+		link_send(link, "echo %d >\"$dir/checked\"", news->pid);
 	if (!session->plan.backtrace && link_is_up(link))
 		console_say(&session->console, "recording on %s. Control-C stops it, and reports",
 			    link->board);

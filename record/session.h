@@ -27,6 +27,9 @@ bool deploy_agent(struct session *session, struct error *err);
 /* Instead of that and the next step, takes up the directory of an earlier link. */
 bool deploy_adopt(struct session *session, const char *directory, struct error *err);
 
+/* Moves away the files on the host that reports would take for a part of the new run. */
+void earlier_put_aside(struct session *session);
+
 /* Runs the agent until the recording ends. */
 bool run_recording(struct session *session, struct error *err);
 

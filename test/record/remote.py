@@ -84,10 +84,10 @@ class Remote:
     def terminal(self, *words, **options):
         return Terminal(RECORD, BOARD, *words, env=self.env, **options)
 
-    def run_offered(self, text, after):
+    def run_offered(self, text, after, **options):
         """Runs the command that a message offers."""
         command = shlex.split(text.split(after, 1)[1].split("\n")[0])
-        return run(RECORD.with_name(command[0]), *command[1:], env=self.env)
+        return run(RECORD.with_name(command[0]), *command[1:], env=self.env, **options)
 
     @property
     def logins(self):

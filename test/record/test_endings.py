@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import build
 from support.paths import run
 from support.report import table
 from support.ssh import wait_until
@@ -124,7 +125,8 @@ def test_a_second_control_c(remote):
 def test_a_link_that_drops(remote, how, shell, mode):
     """The program prints enough to fill every buffer of a link that hangs."""
     (remote.home / "bin/sh").symlink_to(shutil.which(shell))
-    words = ("--timeout=3", mode, "--", remote.job, "serve", "default", 200000)
+    timeout = f"--timeout={6 if how == signal.SIGSTOP else 60}"
+    words = (timeout, mode, "--", remote.job, "serve", "default", 200000)
     with open("messages", "w") as errors:
         recorder = remote.start(*words, stderr=errors)
     remote.let_job_work()
@@ -150,6 +152,24 @@ def test_the_offered_command_keeps_the_options(remote):
     assert f"kill {remote.number('pid')}\n" in messages
     remote.run_offered(messages, "To fetch it and report: ")
     assert ";job_work" in Path("a b.txt").read_text() and Path("kept/remote_job.prof").exists()
+
+
+def test_leaks_that_are_found_after_the_recording(remote):
+    """The program's name also makes the check's file a hidden one."""
+    Path("late.c").write_text(
+        "#include <stdlib.h>\n#include <unistd.h>\nvoid *volatile kept;\n"
+        "int main(void) { for (int i = 0; i < 9; i++) kept = malloc(99);"
+        ' for (int i = 0; i < 6000 && access("go", F_OK); i++) usleep(10000); }'
+    )
+    run(*build.X86_GCC, "late.c", "-o", "board/.late")
+    messages = remote.record("--leaks", "-d", 0.2, "--", "./.late", status=1).stderr
+    early = remote.run_offered(messages, "To fetch it and report: ", check=False)
+    assert "still being checked" in early.stderr
+    Path("board/go").touch()
+    wait_until(lambda: "checked" not in remote.leftovers)
+    late = remote.run_offered(messages, "To fetch it and report: ", check=False)
+    assert "Direct leak" in late.stdout and late.returncode == 1
+    remote.check_clean()
 
 
 def test_a_profile_that_arrives_in_part_stays_on_the_board(remote):

@@ -115,8 +115,9 @@ def test_heap_dumps_beside_a_cpu_profile(remote):
     words = ("--save", "a/b", "--heap", "app", "--heap-every=.05", "-F", 100, "--alloc_space")
     result = remote.record(*words, "--", remote.job, "family", 0, tool=SANITIZED)
     assert "job_allocate" in result.stdout
-    written = set(re.findall(r"Dumping heap profile to \S*/(\S+)", result.stderr))
-    assert len(written) > 2 and written <= {path.name for path in Path("a/b").iterdir()}
+    # The agent cuts a message short when its queue is full.
+    written = set(re.findall(r"Dumping heap profile to \S*/(\S+\.heap) ", result.stderr))
+    assert len(written) > 2 and not written - set(os.listdir("a/b")), result.stderr
     assert "child_work" in remote.run_offered(result.stderr, "for the CPU profile: ").stdout
 
 
@@ -127,6 +128,28 @@ def test_leaks(remote):
     assert clean.stdout == "" and "No leaks found" in clean.stderr
     killed = remote.record("--leaks", "--", "sh", "-c", "kill $$", status=1)
     assert "leaks were not checked" in killed.stderr
+
+
+def test_a_leak_gate_needs_a_check(remote):
+    leaks = native("leaks.c")
+    remote.record("--leaks", "--save=base", "--", leaks, "leaky", status=1)
+    gate = ("--leaks", "--base=base", "--fail-above=5", "--")
+    remote.record(*gate, remote.job, "show", status=0)
+    # dash ends with _exit.
+    unchecked = remote.record(*gate, shutil.which("dash"), "-c", ":", status=1)
+    assert "no result from the leak check" in unchecked.stderr
+
+
+def test_a_name_that_is_used_again(remote):
+    remote.env["HOME"] = Path.cwd()
+    Path("runs").mkdir()
+    earlier = {"a.prof_7", "a.prof.1", "a.prof_7.1", "h.0009.heap", "h_7.0001.heap"}
+    others = {"a.prof.txt", "b.prof_7", "hh.0001.heap"}
+    for name in earlier | others:
+        Path("runs", name).touch()
+    remote.record("--save=~/runs", "-o", "a.prof", "--heap=h", "--", remote.job, "show")
+    assert set(os.listdir("runs/.crossprof-earlier")) == earlier
+    assert set(os.listdir("runs")) == others | {".crossprof-earlier", "a.prof", "h.0001.heap"}
 
 
 def test_a_crash(remote):

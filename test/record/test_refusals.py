@@ -94,6 +94,14 @@ def test_a_forced_terminal(remote):
     assert "the session has a terminal" in remote.record("--", "app", status=1).stderr
 
 
+@pytest.mark.parametrize("name", ["crossprof-source", "crossprof-0123abcd"])
+def test_fetch_removes_only_its_own_files(remote, name):
+    (remote.home / name / "files").mkdir(parents=True)
+    (remote.home / name / ".notes").touch()
+    remote.record("--fetch", name, status=1)
+    assert (remote.home / name / ".notes").exists()
+
+
 def test_a_missing_applet_or_directory(remote):
     assert "has no directory /absent" in remote.record("--cwd=/absent", "--", "a", status=1).stderr
     assert "has no recording in" in remote.record("--fetch", remote.home, status=1).stderr
