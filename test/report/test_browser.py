@@ -160,6 +160,14 @@ def test_awkward_names_run_nothing(browser):
     assert browser.script("window.ran") is None and browser.text("#status") == "Matched: 0.8%"
 
 
+def test_one_of_anything_is_singular(browser):
+    for plural, singular in ("samples", "sample"), ("cache-misses", "cache-miss"):
+        browser.open(named.write("p", [(["main"], (1,))], types=[(plural, "count")]))
+        assert browser.text("#status") == f"1 {singular}, 100.0%: all"
+    browser.open("--base", named.of_text("old", "main 3"), named.of_text("new", "main 2"))
+    assert browser.text("#summary").startswith("-1 sample,")
+
+
 def test_an_empty_profile(browser):
     browser.open("--focus=nothing", named.of_text("p", PROFILE))
     assert browser.functions() == {} and browser.text("#summary").startswith("0 samples")

@@ -11,6 +11,16 @@ function numberText(count) {
 	return count.toLocaleString("en-US");
 }
 
+/** The form of a noun that follows this count. @param {number} count @param {string} plural */
+function nounFor(count, plural) {
+	return Math.abs(count) === 1 ? plural.replace(/(?<=ss|ch)es$|(?<!s)s$/, "") : plural;
+}
+
+/** Such as "1 wait" or "1,200 waits". @param {number} count @param {string} plural */
+function countText(count, plural) {
+	return `${numberText(count)} ${nounFor(count, plural)}`;
+}
+
 /** To three digits, in the unit that suits it. @param {number} microseconds */
 function durationText(microseconds) {
 	const size = Math.abs(microseconds);
@@ -52,11 +62,13 @@ class Amounts {
 		return (isDifference && count > 0 ? "+" : "") + this.plain(count);
 	}
 
-	/** What follows an amount. A size or a time has its unit already. */
-	get unit() {
+	/** An amount with its unit, which a size or a time has already. @param {number} count */
+	withUnit(count, isDifference = false) {
+		const amount = this.signed(count, isDifference);
 		const { name, unit } = this.model.data.types[this.model.choice.type];
-		if (unit === "bytes" || unit === "microseconds") return "";
-		return ` ${unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit}`;
+		if (unit === "bytes" || unit === "microseconds") return amount;
+		const things = unit === "count" ? name.replace(/^.*_objects$/, "objects") : unit;
+		return `${amount} ${nounFor(count, things)}`;
 	}
 
 	/** @param {number} count */
@@ -70,7 +82,7 @@ class Amounts {
 	 */
 	describe(cost, words = "") {
 		const { count, before } = cost;
-		const amount = this.signed(count) + this.unit + words;
+		const amount = this.withUnit(count, this.model.isDifference) + words;
 		if (!this.model.isDifference) return `${amount}, ${this.share(count)}`;
 		if (!hasCost(cost)) return amount;
 		const sides = `before ${this.plain(before)}, after ${this.plain(before + count)}`;

@@ -51,7 +51,7 @@ class Heading {
 		const amount =
 			kind === "cpu"
 				? `${(idle / 1e6).toFixed(2)} s idle${share}`
-				: `${idle.toLocaleString("en-US")} ${types[type].name} on idle processors`;
+				: `${countText(idle, types[type].name)} on idle processors`;
 		return `Left out: ${amount}`;
 	}
 
@@ -72,7 +72,7 @@ class Heading {
 		const { model, amounts } = this;
 		const words = this.describeValue();
 		if (model.isDifference) return amounts.describe(model.cost, words);
-		return amounts.plain(model.total) + amounts.unit + words;
+		return amounts.withUnit(model.total) + words;
 	}
 
 	/** @param {ViewState} state */
@@ -85,7 +85,7 @@ class Heading {
 		byId("summary").textContent = [
 			...(onWaits ? [this.lanes.describe()] : [this.describeTotal(), ...this.describeKernel()]),
 			...this.describeMemory(),
-			...(data.captures.length && data.lost ? [`${numberText(data.lost)} samples lost`] : []),
+			...(data.captures.length && data.lost ? [`${countText(data.lost, "samples")} lost`] : []),
 			...(whole === null ? [] : [`${whole.toFixed(1)}% of stacks whole`]),
 			...(modules.some((module) => module.next_step)
 				? ["some modules are not verified: see Health"]

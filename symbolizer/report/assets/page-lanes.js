@@ -108,8 +108,8 @@ class Lanes {
 	describe() {
 		const { lanes, whole } = this.waits;
 		const about = this.isEstimated ? "about " : "";
-		const threads = `${numberText(lanes.length)} ${lanes.length === 1 ? "thread" : "threads"}`;
-		return `${about}${numberText(this.waitCount)} waits of ${threads} in ${durationText(whole[1] - whole[0])}`;
+		const threads = countText(lanes.length, "threads");
+		return `${about}${countText(this.waitCount, "waits")} of ${threads} in ${durationText(whole[1] - whole[0])}`;
 	}
 
 	makeLegend() {
@@ -133,15 +133,15 @@ class Lanes {
 		const notes = [
 			!isEstimated &&
 				count > waits.length &&
-				`Of ${numberText(count)} waits, this page has ${numberText(waits.length)} singly: each ` +
+				`Of ${countText(count, "waits")}, this page has ${numberText(waits.length)} singly: each ` +
 					"thread's longest of each kind. The rest are summed per time slot, and drawn as " +
 					"shares of a lane's height.",
 			data.is_thinned &&
 				"Threads switched so often that only some waits were recorded singly. The others " +
 					"were summed on the board, and are divided between locks and other causes by estimate.",
 			data.omitted_lanes &&
-				`The ${numberText(data.omitted_lanes)} least busy threads have no lane. Choose among ` +
-					"them with --process or --thread.",
+				`There is no lane for ${numberText(data.omitted_lanes)} of the least busy threads. ` +
+					"Choose threads with --process or --thread.",
 			waits.some((wait) => wait.marks & WaitMark.NO_WAKE_UP) &&
 				"Where the time of a wake-up was not recorded, blocked time includes the wait for a CPU " +
 					"that followed.",
@@ -252,7 +252,7 @@ class Lanes {
 		if (!this.rows.length && !idle) more.append(element("p", "note", "No thread is left to show."));
 		if (others > limit)
 			more.append(offer(`Show more of the other ${others - limit}`, { lanes: 2 * limit }));
-		if (idle) more.append(offer(`Show ${numberText(idle)} idle threads`, { idle: true }));
+		if (idle) more.append(offer(`Show ${countText(idle, "idle threads")}`, { idle: true }));
 	}
 
 	/** Only the lanes near the screen have any pixels. */

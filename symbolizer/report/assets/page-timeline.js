@@ -84,7 +84,7 @@ class Timeline {
 	describeSlot(slot) {
 		const { model, amounts } = this;
 		const when = model.data.dumps.length ? this.nameOf(slot) : this.describeTimes(slot, slot);
-		return `${when}: ${amounts.plain(model.bySlot[slot])}${amounts.unit}`;
+		return `${when}: ${amounts.withUnit(model.bySlot[slot])}`;
 	}
 
 	/** @param {number} first @param {number} last */
@@ -120,7 +120,7 @@ class Timeline {
 		const between = Math.max(...dumps.map((dump) => dump.peak_bytes));
 		const isHigher =
 			types[model.choice.type].name === "inuse_space" && between > model.bySlot[peak];
-		return `Peak: ${amounts.plain(model.bySlot[peak])}${amounts.unit} in ${this.nameOf(peak)}${isHigher ? `; ${amounts.plain(between)} between dumps` : ""}`;
+		return `Peak: ${amounts.withUnit(model.bySlot[peak])} in ${this.nameOf(peak)}${isHigher ? `; ${amounts.plain(between)} between dumps` : ""}`;
 	}
 
 	/** Returns its caption. @param {CanvasRenderingContext2D} context @param {number} floor @param {(slot: number) => number[]} pointOf */
@@ -140,7 +140,7 @@ class Timeline {
 			context.fillStyle = kernelColour;
 			context.fillRect(x - step / 2, border, width, floor - border);
 		}
-		const most = amounts.plain(Math.max(...model.bySlot)) + amounts.unit;
+		const most = amounts.withUnit(Math.max(...model.bySlot));
 		return [
 			`Up to ${most} in each step of ${durationText(model.data.slot_us)}.`,
 			...(model.kernelName ? [`Green is in ${model.kernelName}.`] : []),
