@@ -61,6 +61,10 @@ def test_each_frame_without_a_name_or_lines_has_its_own_reason(browser):
     browser.open("--sysroot=root", "--accept-mismatch", binary, "p")
     text = panel_of(browser, names["replaced"])
     assert "drop --accept-mismatch" in text and ids["replaced"] in text
+    browser.script("byId('details').style.maxWidth = '60px'")
+    flags = "[...document.querySelectorAll('#details .why span')]"
+    lines = browser.script(f"{flags}.map((each) => [each.innerText, each.getClientRects().length])")
+    assert ["--accept-mismatch", 1] in lines
 
 
 def test_each_reason_for_having_no_source_text(browser):

@@ -20,11 +20,22 @@ function fileName(path) {
 	return path.slice(path.lastIndexOf("/") + 1);
 }
 
-/** @param {string} tag @param {string} className @param {...(string|Node)} children */
+/** A browser would break a line after any dash in a flag. @param {string} text */
+function withWholeFlags(text) {
+	return visible(text)
+		.split(/(?<![^\s(`])(--?[a-z][\w-]{0,30})/)
+		.map((part, at) => (at % 2 ? element("span", "word", part) : part));
+}
+
+/** @param {string} tag @param {string} className @param {...(string|Node)} children @returns {HTMLElement} */
 function element(tag, className, ...children) {
 	const made = document.createElement(tag);
 	made.className = className;
-	made.append(...children.map((child) => (typeof child === "string" ? visible(child) : child)));
+	for (const child of children) {
+		if (typeof child !== "string") made.append(child);
+		else if (tag === "p") made.append(...withWholeFlags(child));
+		else made.append(visible(child));
+	}
 	return made;
 }
 

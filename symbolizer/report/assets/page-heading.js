@@ -2,7 +2,7 @@
 
 /** An empty text hides the element. @param {string} id @param {string} text */
 function showText(id, text) {
-	byId(id).textContent = visible(text);
+	byId(id).replaceChildren(...withWholeFlags(text));
 	byId(id).hidden = !text;
 }
 
