@@ -109,6 +109,19 @@ def test_every_tab_fits_the_window(small):
     assert all(map(small.is_in_view, ["#lane-status", ".cursor .name", "#wait-details h2"]))
 
 
+def test_a_difference_leaves_room_for_the_names(browser):
+    name = "libQt5WebEngineCore.so.5.15.2+0x1234567"
+    old, new = (named.of_text(f"p{count}", f"main;{name} {count}") for count in (123456, 7654321))
+    browser.open("--base", old, new)
+    browser.choose_function(name)
+    for width in 1300, 1000, 800:
+        browser.resize(width, 600)
+        for view in "#table-view", ".panel-body":
+            box = browser.find(view)
+            assert box.get_property("scrollWidth") == box.get_property("clientWidth")
+            assert browser.find(f"{view} .function").rect["width"] > 140
+
+
 def test_the_timeline_has_an_axis_and_units(small):
     small.open(*board())
     caption = small.find("#chart").get_attribute("aria-label")

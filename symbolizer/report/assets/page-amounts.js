@@ -96,8 +96,8 @@ class Amounts {
 		if (!this.model.isDifference)
 			return [amount, element("td", "number note", this.share(count, whole))];
 		return [
-			element("td", "number note", this.plain(before)),
-			element("td", "number note", this.plain(before + count)),
+			element("td", "number note side", this.plain(before)),
+			element("td", "number note side", this.plain(before + count)),
 			amount,
 			element("td", `number ${count > 0 ? "grown" : count ? "shrunk" : ""}`, changeText(cost)),
 		];
@@ -112,3 +112,13 @@ class Amounts {
 }
 
 const CHANGE_HEADINGS = ["Before", "After", "Change", "%"];
+
+/**
+ * A narrow table leaves out the two sides of a change, before and after.
+ * @param {(title: string, at: number) => HTMLElement} make
+ */
+function changeHeadings(make = (title) => element("th", "number", title)) {
+	const cells = CHANGE_HEADINGS.map(make);
+	for (const cell of cells.slice(0, 2)) cell.classList.add("side");
+	return cells;
+}

@@ -32,7 +32,7 @@ class Details {
 				),
 			);
 		const headings = model.isDifference
-			? [...CHANGE_HEADINGS, ""].map((text) => element("th", text && "number", text))
+			? [...changeHeadings(), element("th", "")]
 			: [];
 		const rest = rows.length - lines.length;
 		return [

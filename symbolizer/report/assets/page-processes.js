@@ -64,11 +64,11 @@ class ProcessTable {
 		if (!this.isChanged(model.choice, search, state.rows)) return;
 		const { found, whole } = this.list(search);
 		const largest = found.reduce((most, { size }) => Math.max(most, size), 1);
-		const costs = model.isDifference ? CHANGE_HEADINGS : ["Total", ""];
+		const numbers = (/** @type {string[]} */ titles) =>
+			titles.map((title) => element("th", "number", title));
 		const headings = [
-			...[...costs, ...(model.kernelName ? ["User", "Kernel"] : [])].map((text) =>
-				element("th", "number", text),
-			),
+			...(model.isDifference ? changeHeadings() : numbers(["Total", ""])),
+			...numbers(model.kernelName ? ["User", "Kernel"] : []),
 			...["", "Process", model.data.is_difference ? "" : "Pid"].map((text) =>
 				element("th", "", text),
 			),

@@ -104,19 +104,22 @@ class FunctionTable {
 			];
 			return table("", [...costs, ...names], lines);
 		}
-		const changes = (/** @type {string} */ part) =>
-			[`${part}-before`, `${part}-after`, part, `${part}-percent`].map((key, at) =>
-				this.heading(CHANGE_HEADINGS[at], key, state),
-			);
-		const over = (/** @type {string} */ title, columns = CHANGE_HEADINGS.length) => {
-			const cell = element("th", "over", title);
+		const changes = (/** @type {string} */ part) => {
+			const keys = [`${part}-before`, `${part}-after`, part, `${part}-percent`];
+			return changeHeadings((title, at) => this.heading(title, keys[at], state));
+		};
+		const span = (/** @type {string} */ className, title = "", columns = 2) => {
+			const cell = element("th", className, title);
 			cell.setAttribute("colspan", String(columns));
 			return cell;
 		};
+		const over = (/** @type {string} */ title) => [span("side"), span("over", title)];
 		const made = table("", [...changes("own"), ...spare(changes("total")), ...names], lines);
 		made
 			.querySelector("thead")
-			.prepend(element("tr", "", over("Own"), ...spare([over("Total")]), over("", names.length)));
+			.prepend(
+				element("tr", "", ...over("Own"), ...spare(over("Total")), span("", "", names.length)),
+			);
 		return made;
 	}
 
