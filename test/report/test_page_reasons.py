@@ -103,6 +103,14 @@ def test_a_function_with_no_samples_in_what_is_chosen(browser):
     assert "Fold unnamed charges" in browser.text(".absent")
 
 
+def test_an_abridged_name_is_found_and_shown_in_full(browser):
+    name = f"run({', '.join(f'space::Parameter{at} const&' for at in range(30))})"
+    browser.open(named.write("p", [(["main", name], 1)]))
+    browser.find("#search").send_keys("Parameter17")
+    (shown,) = browser.functions()
+    assert "Parameter17" not in shown and name in panel_of(browser, shown)
+
+
 def test_the_report_names_its_filters(browser):
     profile = board()
     browser.open(*profile)

@@ -4,8 +4,9 @@
 /**
  * @typedef {{name: string, inlined: boolean, in_library: number, module: ?string, file: ?string,
  *   unnamed: boolean, description: ?string, is_marker?: boolean, is_process?: boolean,
- *   in_kernel?: boolean, kernel_module?: string, shorter?: string[], why_unnamed?: number}} Callable
- *   `why_unnamed` is an index in the reasons.
+ *   in_kernel?: boolean, kernel_module?: string, shorter?: string[], why_unnamed?: number,
+ *   full_name?: string}} Callable `why_unnamed` is an index in the reasons. There is a `full_name`
+ *   if `name` is abridged.
  * @typedef {{path: string, own: number, cumulative: number, status: string, reason: string,
  *   file: ?string, debug_file: ?string, next_step: ?string}} Module
  * @typedef {{name: string, path: string, file: number, first: number, text: string[],

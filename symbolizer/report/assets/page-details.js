@@ -31,9 +31,7 @@ class Details {
 					...spare(descriptionParts("td", model.data.functions[row])),
 				),
 			);
-		const headings = model.isDifference
-			? [...changeHeadings(), element("th", "")]
-			: [];
+		const headings = model.isDifference ? [...changeHeadings(), element("th", "")] : [];
 		const rest = rows.length - lines.length;
 		return [
 			element("h3", "", title),
@@ -166,6 +164,7 @@ class Details {
 			"div",
 			"panel-body",
 			element("p", "note", callable.is_process ? "The processes of this name" : placeOf(callable)),
+			...(callable.full_name ? [element("p", "note", `In full: ${callable.full_name}`)] : []),
 			...descriptionParts("p", callable),
 			...(whyUnnamed ? [element("p", "why", lead + whyUnnamed)] : []),
 			...(model.isPresent(row) ? this.costParts(row) : this.absenceParts(row)),

@@ -44,9 +44,14 @@ class Search {
 		this.isTooSlow = Boolean(this.pattern) && !isQuickPattern(text);
 		const deadline = performance.now() + SEARCH_TIME_MS;
 		const mark = () =>
-			data.functions.map(({ module, kernel_module: kernelModule }, row) => {
+			data.functions.map(({ module, kernel_module: kernelModule, full_name: fullName }, row) => {
 				this.isTooSlow ||= performance.now() > deadline;
-				return this.matches(labels[row]) || this.inModule(module) || this.inModule(kernelModule);
+				const names = fullName ? [labels[row], fullName] : [labels[row]];
+				return (
+					names.some((name) => this.matches(name)) ||
+					this.inModule(module) ||
+					this.inModule(kernelModule)
+				);
 			});
 		const wasTooSlow = this.isTooSlow;
 		/** For each function, whether it or its module matches. */
