@@ -127,18 +127,40 @@ static uint32_t add_root(struct profile *profile, const char *name)
 	return location;
 }
 
+/* The name that all the sampled processes of the base, or of the rest, have. Null if none does. */
+static const char *only_name(const struct profile *profile, bool of_base)
+{
+	const char *only = NULL;
+
+	EACH (sample, profile->samples) {
+		const char *name = profile->processes.at[sample->process].name;
+
+		if (profile->recordings.at[sample->recording].is_base != of_base)
+			continue;
+		if (only && name != only)
+			return NULL;
+		only = name;
+	}
+	return only;
+}
+
 void processes_add_roots(struct profile *profile)
 {
 	struct map roots = { 0 };
 
 	if (!profile->has_several_processes)
 		return;
+
+	const char *old_name = only_name(profile, true);
+	const char *new_name = old_name ? only_name(profile, false) : NULL;
+
 	EACH (process, profile->processes) {
+		const char *name = new_name && process->name == old_name ? new_name : process->name;
 		bool is_new;
-		union map_value *slot = map_insert(&roots, (uintptr_t)process->name, 0, &is_new);
+		union map_value *slot = map_insert(&roots, (uintptr_t)name, 0, &is_new);
 
 		if (is_new)
-			slot->number = add_root(profile, process->name);
+			slot->number = add_root(profile, name);
 		process->root = (uint32_t)slot->number;
 	}
 	map_deinit(&roots);

@@ -17,7 +17,9 @@ static inline const struct capture *capture_of_recording(const struct profile *p
  * turn out to be one. Call it once, after the last sample. */
 void processes_finish(struct profile *profile);
 
-/* Gives each name its `root`, if there are several processes. The profile must be named. */
+/* Gives each name its `root`, if there are several processes. If each side of a difference has one
+ * name, the base shares the new root, so that a renamed program's stacks match. The profile must be
+ * named. */
 void processes_add_roots(struct profile *profile);
 
 /* Whether a recording from outside named any process. Other profiles' reports show no such name. */

@@ -85,6 +85,13 @@ def test_a_thread_stands_against_its_namesakes(browser):
     assert not browser.find("#process").is_displayed()
 
 
+def test_the_processes_of_a_renamed_program_share_a_root(browser):
+    base = run("old", (10, "app-1", ("io", 5)), (11, "app-1", ("io", 45)))
+    new = run("new", (20, "app-2", ("io", 1)), (21, "app-2", ("io", 3)))
+    browser.open(build.program("shares.c"), "--base", base, new)
+    assert browser.click_frame(0.5, 1) == "-46 samples, -92.0% (before 50, after 4): app-2"
+
+
 def test_a_process_stands_against_its_namesakes(browser):
     base = run("old", (10, "db", ("db", 5), ("worker", 40)), (20, "web", ("worker", 10)))
     new = run("new", (30, "db", ("db", 5), ("worker", 10)), (10, "cron", ("worker", 2)))
