@@ -142,6 +142,11 @@ def test_memory_over_time(browser):
     assert browser.text("#summary").startswith("+2.0 kB, +200.0% (before 1.0 kB, after 3.0 kB)")
     browser.pick("#value", "alloc_objects")
     assert browser.text("#summary").startswith("+20 objects")
+    base = named.heap_dump("base", [(1, 512, 1, 512, [0x1000])])
+    browser.open("--base", base, *Path().glob("*.heap"))
+    assert "without the base" not in browser.text("#summary")
+    browser.drag(0.1, 0.9)
+    assert "after 3.0 kB) · between two dumps, without the base" in browser.text("#summary")
 
 
 def test_awkward_names_run_nothing(browser):

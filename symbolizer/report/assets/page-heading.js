@@ -84,6 +84,7 @@ class Heading {
 		const { modules, whole_percent: whole } = onWaits ? data.summaries[1] : model.health;
 		byId("summary").textContent = [
 			...(onWaits ? [this.lanes.describe()] : [this.describeTotal(), ...this.describeKernel()]),
+			...(model.isGrowth && data.is_difference ? ["between two dumps, without the base"] : []),
 			...this.describeMemory(),
 			...(data.captures.length && data.lost ? [`${countText(data.lost, "samples")} lost`] : []),
 			...(whole === null ? [] : [`${whole.toFixed(1)}% of stacks whole`]),
