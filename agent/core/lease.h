@@ -16,6 +16,13 @@ struct lease {
 	char path[SYS_PATH_MAX];
 };
 
+/* Whether crossprof-record will fetch and remove the files, so that advice on reading them would
+ * mislead. For use at load time. */
+static inline bool lease_is_given(void)
+{
+	return environment_get(LEASE_VARIABLE);
+}
+
 /* For use at load time, on a zeroed one. */
 static inline void lease_init(struct lease *lease)
 {

@@ -1,6 +1,7 @@
 #include "cpu/control.h"
 
 #include "core/environment.h"
+#include "core/lease.h"
 #include "core/log.h"
 #include "core/output.h"
 #include "core/output_name.h"
@@ -8,7 +9,6 @@
 #include "core/recorder.h"
 #include "core/service.h"
 #include "core/service_fork.h"
-#include "core/lease.h"
 #include "core/text.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "core/lease.h"
 #include "core/log.h"
 #include "core/output_name.h"
 #include "core/process.h"
-#include "core/lease.h"
 #include "core/text.h"
 #include "heap/accounting.h"
 #include "heap/area.h"

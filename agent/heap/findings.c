@@ -1,6 +1,7 @@
 #include "heap/findings.h"
 
 #include "core/environment.h"
+#include "core/lease.h"
 #include "core/log.h"
 #include "core/modules.h"
 #include "core/output_name.h"
@@ -9,12 +10,14 @@
 #include "heap/worker.h"
 
 static struct output_name folder;
+static bool is_fetched;
 
 void findings_init(void)
 {
 	const char *given = environment_get("HEAP_CHECK_DUMP_DIRECTORY");
 
 	output_name_init(&folder, given && *given ? given : "/tmp", false);
+	is_fetched = lease_is_given();
 }
 
 static const char *program_name(void)
@@ -46,7 +49,7 @@ void findings_write(const char *suffix, const char *flags, dump_writer *write, c
 	if (result)
 		log_problem("cannot write %s/%s: %s. Set HEAP_CHECK_DUMP_DIRECTORY", folder.path,
 			    name, text_error(result));
-	else
+	else if (!is_fetched)
 		log_line("To see where, run on the host: crossprof %s%s %s/%s", flags,
 			 program_name(), folder.path, name);
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "core/lease.h"
 #include "recorder/backtrace_thread.h"
 #include "recorder/family.h"
 #include "recorder/identify.h"
@@ -197,6 +198,8 @@ static bool write_file(const struct buffer *journal, const char *path, const str
 	if (tally->stacks < tally->threads)
 		say("%zu of the %zu threads gave no stack. The report says why.",
 		    tally->threads - tally->stacks, tally->threads);
+	if (lease_is_given())
+		return true;
 	say("wrote the %s of %zu %s to %s. Copy it to the host, and read it there with: crossprof "
 	    "--sysroot ROOT %s",
 	    tally->stacks == 1 ? "stack" : "stacks", tally->stacks,

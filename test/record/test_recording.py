@@ -123,7 +123,8 @@ def test_heap_dumps_beside_a_cpu_profile(remote):
 
 def test_leaks(remote):
     leaks = native("leaks.c")
-    assert "Direct leak" in remote.record("--leaks", "--", leaks, "leaky", status=1).stdout
+    leaky = remote.record("--leaks", "--", leaks, "leaky", status=1)
+    assert "Direct leak" in leaky.stdout and "run on the host" not in leaky.stderr
     clean = remote.record("--leaks", "--", leaks, "clean", status=5)
     assert clean.stdout == "" and "No leaks found" in clean.stderr
     killed = remote.record("--leaks", "--", "sh", "-c", "kill $$", status=1)
