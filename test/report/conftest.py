@@ -16,4 +16,6 @@ def browser(driver):
     loaded = driver.execute_script("return performance.getEntriesByType('resource').length")
     driver.get("about:blank")
     driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    # Once the history has 50 entries, Chromium drops some that the next test has just made.
+    driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
     assert driver.get_log("browser") == [] and loaded == 0

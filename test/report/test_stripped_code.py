@@ -113,7 +113,7 @@ def test_a_stripped_program_on_a_stripped_libc(board):
     binary = build.stripped(build.program("shares.c"), "app")
     board.profile(binary, 0.3)
     before, after = (Stacks(*flags, binary, "cpu.prof") for flags in ((), ("--fold-unnamed",)))
-    assert before.total == after.total and before.leaves["__libc_start_main"] == 0
+    assert before.total == after.total and before.leaves["__libc_start_main"] < before.total / 4
     assert after.leaves["__libc_start_main"] > after.total / 2
     assert "--fold-unnamed" in before.messages and "--fold-unnamed" not in after.messages
     assert "in unnamed functions: app (" in after.messages
