@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import build
-from support.paths import BUILD, ENVIRONMENT, run
+from support.paths import BUILD, DEFAULT_SIGNALS, ENVIRONMENT, run
 from support.ssh import wait_until
 from support.terminal import Terminal
 
@@ -77,7 +77,7 @@ class Remote:
         return result
 
     def start(self, *words, **options):
-        command = map(str, (RECORD, BOARD, *words))
+        command = map(str, (*DEFAULT_SIGNALS, RECORD, BOARD, *words))
         env = {**ENVIRONMENT, **self.env}
         return subprocess.Popen(list(command), env=env, stdin=subprocess.DEVNULL, **options)
 

@@ -31,6 +31,8 @@ ENVIRONMENT = {
     "LC_ALL": "C",
     "DEBUGINFOD_URLS": "",
 }
+# Before a command, this undoes what nohup or a shell's & has done to the tests' signals.
+DEFAULT_SIGNALS = ("/usr/bin/env", "--default-signal")
 
 
 def run(*command, env=None, check=True, timeout=300, text=True, **options):

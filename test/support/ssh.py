@@ -6,7 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from .paths import run
+from .paths import DEFAULT_SIGNALS, run
 
 CLIENT_OPTIONS = (
     "-q -F /dev/null -oStrictHostKeyChecking=no -oUserKnownHostsFile=/dev/null -oBatchMode=yes"
@@ -66,7 +66,7 @@ class Dropbear:
         }
         command = ["/usr/sbin/dropbear", "-FEs", "-r", "host", "-P", "pid", "-c", session]
         command += ["-p", f"127.0.0.1:{self.port}"]
-        self.server = subprocess.Popen(command, env=users, cwd=self.home)
+        self.server = subprocess.Popen([*DEFAULT_SIGNALS, *command], env=users, cwd=self.home)
         wait_until(self.is_listening)
         return self
 

@@ -9,7 +9,7 @@ import subprocess
 import termios
 import time
 
-from .paths import ENVIRONMENT
+from .paths import DEFAULT_SIGNALS, ENVIRONMENT
 
 
 class Terminal:
@@ -18,8 +18,7 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
         self.first_settings = termios.tcgetattr(slave)
         self.process = subprocess.Popen(
-            # The caller may ignore some signals, as under nohup. A new login ignores none.
-            ["env", "--default-signal", *map(str, command)],
+            [*DEFAULT_SIGNALS, *map(str, command)],
             env={**ENVIRONMENT, "TERM": "xterm", **(env or {})},
             stdin=slave,
             stdout=stdout or slave,
