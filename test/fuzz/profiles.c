@@ -17,7 +17,7 @@
 #include "sysroot/bundle.h"
 #include "targets.h"
 
-struct run {
+struct trial {
 	struct notices notices;
 	struct search search;
 	struct profile profile;
@@ -27,17 +27,17 @@ struct run {
 };
 
 /* FUZZ_PROGRAM is the program of the seeds, so that their samples reach the unwinder. */
-static void begin(struct run *run, struct bytes input)
+static void begin(struct trial *trial, struct bytes input)
 {
-	*run = (struct run){ .search.program = getenv("FUZZ_PROGRAM"),
-			     .format = &report_formats[input.size % report_format_count] };
-	if (run->format->graphviz)
-		run->format = format_called("dot");
-	run->profile.keeping = run->format->keeping;
-	run->profile.wants_history = run->format->needs_history;
-	run->prefers_waits = input.size % 3;
-	run->profile.wants_peak = input.size % 7 == 3;
-	resolver_init(&run->resolver, &run->profile, &run->search, &run->notices, NULL,
+	*trial = (struct trial){ .search.program = getenv("FUZZ_PROGRAM"),
+				 .format = &report_formats[input.size % report_format_count] };
+	if (trial->format->graphviz)
+		trial->format = format_called("dot");
+	trial->profile.keeping = trial->format->keeping;
+	trial->profile.wants_history = trial->format->needs_history;
+	trial->prefers_waits = input.size % 3;
+	trial->profile.wants_peak = input.size % 7 == 3;
+	resolver_init(&trial->resolver, &trial->profile, &trial->search, &trial->notices, NULL,
 		      (struct ingest_options){ .keeps_deepest = true,
 					       .from_us = 100,
 					       .to_us = input.size % 11 == 5 ? 60000 : 0 });
@@ -48,23 +48,24 @@ static const struct region *region_of(void *resolver, uint32_t mapping)
 	return &resolver_bind(resolver, mapping)->region;
 }
 
-static void finish(struct run *run, bool was_read)
+static void finish(struct trial *trial, bool was_read)
 {
 	struct report_options options = { .nodecount = UNSET,
 					  .maxdegree = UNSET,
 					  .nodefraction = UNSET,
 					  .edgefraction = UNSET,
+					  .fail_above = UNSET,
 					  .stacks = true,
 					  .subject = "^[hm]",
-					  .sources.roots = &run->search };
+					  .sources.roots = &trial->search };
 	struct report report;
 	struct error err;
 
 	if (was_read) {
-		struct resolver *resolver = &run->resolver;
+		struct resolver *resolver = &trial->resolver;
 		FILE *nowhere = fopen("/dev/null", "w");
-		const bool is_of_waits = run->profile.kind.has_waits &&
-					 (run->prefers_waits || run->format->is_of_waits);
+		const bool is_of_waits = trial->profile.kind.has_waits &&
+					 (trial->prefers_waits || trial->format->is_of_waits);
 		const struct health *health =
 			is_of_waits ? &resolver->wait_health : &resolver->health;
 
@@ -73,39 +74,39 @@ static void finish(struct run *run, bool was_read)
 		ingest_finish(resolver->ingest, &resolver->wait_health);
 		names_resolve(&resolver->binder, NULL, (struct naming_options){ 0 });
 		summary_fill(&resolver->binder, health, true);
-		summary_fill_waits(&run->profile, &resolver->wait_health);
+		summary_fill_waits(&trial->profile, &resolver->wait_health);
 		advice_give(&resolver->binder, health,
 			    (struct advice_options){ .verbose = true,
 						     .has_stacks = true,
-						     .added_waits = run->profile.kind.has_waits
+						     .added_waits = trial->profile.kind.has_waits
 									    ? &resolver->wait_health
 									    : NULL });
-		summary_keep_notices(&run->profile, &run->notices);
-		report_init(&report, &run->profile, &options, run->format, "title", &run->notices,
-			    region_of, resolver);
+		summary_keep_notices(&trial->profile, &trial->notices);
+		report_init(&report, &trial->profile, &options, trial->format, "title",
+			    &trial->notices, region_of, resolver);
 		report_write(nowhere, &report, &err);
 		fclose(nowhere);
 	}
-	resolver_deinit(&run->resolver);
-	profile_deinit(&run->profile);
-	search_deinit(&run->search);
-	notices_drop(&run->notices);
+	resolver_deinit(&trial->resolver);
+	profile_deinit(&trial->profile);
+	search_deinit(&trial->search);
+	notices_drop(&trial->notices);
 }
 
-static bool read_profile(struct run *run, const char *path, struct bytes contents)
+static bool read_profile(struct trial *trial, const char *path, struct bytes contents)
 {
 	const struct ingest_input input = { .path = path, .contents = contents };
 	struct error err;
 
-	return ingest_profile(run->resolver.ingest, input, &err);
+	return ingest_profile(trial->resolver.ingest, input, &err);
 }
 
 static void read_and_report(struct bytes input)
 {
-	struct run run;
+	struct trial trial;
 
-	begin(&run, input);
-	finish(&run, read_profile(&run, "app.0001.heap", input));
+	begin(&trial, input);
+	finish(&trial, read_profile(&trial, "app.0001.heap", input));
 }
 
 /* Fixes each record's checksum, or no mutation would get past it. Inputs of even size are left as
@@ -204,11 +205,11 @@ void fuzz_core(struct bytes input)
 
 void fuzz_maps(struct bytes input)
 {
-	struct run run;
+	struct trial trial;
 
-	begin(&run, input);
-	ingest_addresses(run.resolver.ingest, input, (struct mapping){ 0 });
-	finish(&run, true);
+	begin(&trial, input);
+	ingest_addresses(trial.resolver.ingest, input, (struct mapping){ 0 });
+	finish(&trial, true);
 }
 
 /* The input is the archive before compression. */
@@ -217,19 +218,19 @@ void fuzz_bundle(struct bytes input)
 	struct memory_stream compressed;
 	struct bundle bundle = { 0 };
 	struct error err;
-	struct run run;
+	struct trial trial;
 	bool read = false;
 
-	begin(&run, input);
+	begin(&trial, input);
 	compress_gzip(memory_stream_open(&compressed), input);
 
 	struct bytes contents = memory_stream_end(&compressed);
 
 	if (bundle_has_magic(contents) &&
-	    bundle_open(&bundle, "bundle", contents, &run.search, &run.notices, &err))
+	    bundle_open(&bundle, "bundle", contents, &trial.search, &trial.notices, &err))
 		EACH (profile, bundle.profiles)
-			read |= read_profile(&run, "bundle", *profile);
-	finish(&run, read);
+			read |= read_profile(&trial, "bundle", *profile);
+	finish(&trial, read);
 	bundle_close(&bundle);
 	free(compressed.text);
 }
