@@ -16,11 +16,12 @@ def run_with_lease(board, *arguments):
 
 
 @pytest.mark.parametrize(
-    "root", [(), pytest.param(("files",), marks=pytest.mark.kernel_only)], ids=["plain", "chroot"]
+    "root", [(), pytest.param(("jail",), marks=pytest.mark.kernel_only)], ids=["plain", "chroot"]
 )
 def test_both_libraries_stop(board, root):
     binary = build.program("remote_job.c")
     Path("files").mkdir()
+    Path("jail").mkdir()
     Path("recording").touch()
     assert "went on" in run_with_lease(board, "stop_itself", *root).stdout
     stacks = Stacks(binary, "files/cpu.prof")

@@ -12,7 +12,7 @@ from support.ssh import CLIENT_OPTIONS, make_keys
 
 from .remote import RECORD
 
-# Only /run is writable and allows execution.
+# Only /run is writable and allows execution, and /dev/shm if an earlier test has made it.
 START = """
 for module in failover net_failover virtio_net; do insmod $(find {ssh} -name $module.ko); done
 ifconfig eth0 10.0.2.15 up
@@ -57,5 +57,6 @@ def test_a_read_only_board(board, record):
         path.read_bytes() for path in Path("cache/.build-id").glob("*/*")
     )
     whole = record("--all", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=5000")
-    assert table(whole.stdout)["vfs_read"][1] > 3 and "writing /run/crossprof-" in whole.stderr
+    assert table(whole.stdout)["vfs_read"][1] > 3
+    assert re.search("writing /(run|dev/shm)/crossprof-", whole.stderr)
     assert board.run("ls", "-A", "/firmware/run").stdout == ""
