@@ -8,8 +8,8 @@
 
 /* The chance that equal builds show a rise beyond noise anywhere in a column, or a fall. */
 #define TABLE_CHANCE 0.005
-#define EQUAL_PART 0.25 /* So much of it is shared equally among the rows, and the rest by cost.   \
-			 */
+/* So much of it is shared equally among the rows, and the rest by cost. */
+#define EQUAL_PART 0.25
 #define NEARLY_ALL 0.95
 
 double comparison_share(const struct comparison *comparison, const struct change *change)
