@@ -75,7 +75,7 @@ def test_other_formats_count_each_thread_once():
 def test_filters_choose_threads_and_frames():
     path = three_threads()
     assert list(stacks_in(report("--thread=78", path))) == ['Thread 78 "a"']
-    (stack,) = stacks_in(report("--focus=store", "--hide=main", path)).values()
+    (stack,) = stacks_in(report("--focus=^store$", "--hide=^main$", path)).values()
     assert names(stack) == ["store", "parse", "_start"]
     assert len(stacks_in(report("--stacks", path))) == 4
 

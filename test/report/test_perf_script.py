@@ -76,7 +76,7 @@ def test_the_files_of_a_parent_and_its_child_share_one_axis():
 
 
 def test_filters_apply_and_the_file_extension_chooses_it():
-    crossprof(made_up(), "--thread=100", "--time=0.025,0.055", "--hide=main", "-o", "out.perf")
+    crossprof(made_up(), "--thread=100", "--time=0.025,0.055", "--hide=^main$", "-o", "out.perf")
     assert [(each.time, stack_of(each)) for each in records(Path("out.perf").read_text())] == [
         (30000, ("_start", "Vec::operator+")),
         (40000, ("_start", "\\x28odd")),
