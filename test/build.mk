@@ -91,7 +91,7 @@ fuzz:
 bench:
 	@toolchain/setup bench
 	@test/fetch $(CACHE) root debug musl gperftools kernel programs programs-debug large-debug \
-		musl-arm64 assembly assembly-arm64 others others-arm64 nginx perf servers
+		musl-arm64 assembly assembly-arm64 others others-arm64 nginx perf servers large-libraries
 	@$(parallel_make) test-tools
 	cd test && $(test_environment) $(PYTHON) -m bench $(TESTS)
 

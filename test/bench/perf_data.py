@@ -5,7 +5,8 @@ from support.paths import run
 from support.report import tool
 
 from .common import row
-from .speed import WORK, race
+from .speed import WORK
+from .timing import race
 
 
 def reading():
