@@ -7,6 +7,7 @@ import tempfile
 
 from support.report import use_build
 
+from . import addresses
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import reach, search, speed, stacks, waits, waits_cost
 
@@ -34,7 +35,7 @@ PARTS = {
     "cores": cores.whole_stacks,
     "desktop": desktop.cost,
     "search": search.large_root,
-    "addresses": speed.addresses,
+    "addresses": addresses.beside_peers,
     "pprof": speed.gperftools_to_text,
     "long": speed.long_profiles,
     "page": speed.page,

@@ -1,71 +1,20 @@
 """The host's speed and memory, beside its peers."""
-import math
 import os
-import random
-import re
 from pathlib import Path
 
 from support import build, formats, named
 from support.board import Emulator
-from support.paths import CACHE, TOP, TRIPLET, run
+from support.paths import CACHE, TOP, run
 from support.report import parse_samples, tool
 
 from .common import OURS, THEIRS, row
 from .timing import cell, race
 
-PROGRAMS, DEBUG, LARGE = CACHE / "programs", CACHE / "programs-debug", CACHE / "large-debug"
+PROGRAMS, DEBUG = CACHE / "programs", CACHE / "programs-debug"
 ROOTS = ("--sysroot", PROGRAMS, "--sysroot", DEBUG)
 PYTHON_DEBUG = DEBUG / "usr/bin/python3.11d"
 WORK = TOP / "test/bench/work"
 HOUR = 360000
-
-
-def places(path):
-    """For each address, the file names and lines of its frames."""
-
-    def place(text):
-        file, _, line = text.split(" (discriminator")[0].rpartition(":")
-        return None if line in ("0", "?") else (file.rpartition("/")[2], line)
-
-    blocks = re.split(r"^0x[0-9a-f]+\n", Path(path).read_text(errors="replace"), flags=re.M)[1:]
-    return [[place(text) for text in block.splitlines()[1::2]] for block in blocks]
-
-
-def addresses():
-    """20,000 random addresses with inlines and lines, and no cache"""
-    largest = max(LARGE.rglob("*.debug"), key=lambda path: path.stat().st_size)
-    inputs = {
-        "python3.11d": PYTHON_DEBUG,
-        "libstdc++": (DEBUG / f"usr/lib/{TRIPLET}/debug/libstdc++.so.6").resolve(),
-        "libc (packed)": build.debug_file_of(PROGRAMS / f"lib/{TRIPLET}/libc.so.6", DEBUG),
-        "ceph-mon (C++ at -O2, packed)": largest,
-    }
-    ratios = []
-    row("", "crossprof", "llvm", "GNU", "ratio", "same lines")
-    for label, binary in inputs.items():
-        text = re.search(r"\.text +\S+ +(\w+) \w+ (\w+)", run("readelf", "-SW", binary).stdout)
-        first, size, chance = int(text[1], 16), int(text[2], 16), random.Random(1)
-        Path("in").write_text(
-            "".join(f"{(first + chance.randrange(size)) & ~1:#x}\n" for _ in range(20000))
-        )
-        results = race(
-            {
-                "ours": [tool("crossprof-addr2line"), "-afiC", "-e", binary],
-                "llvm": ["llvm-symbolizer", "-a", "--output-style=GNU", f"--obj={binary}"],
-                "gnu": [f"{TRIPLET}-addr2line", "-afiC", "-e", binary],
-            },
-            "in",
-        )
-        ratios.append(min(results["llvm"][0], results["gnu"][0]) / results["ours"][0])
-        same = sum(a == b for a, b in zip(places("ours"), places("llvm"), strict=True))
-        row(label, *map(cell, results.values()), f"{ratios[-1]:.2f}x", f"{same / 200:.2f}%")
-    row(
-        "geometric mean, against the faster peer",
-        "",
-        "",
-        "",
-        f"{math.prod(ratios) ** (1 / len(ratios)):.2f}x",
-    )
 
 
 def gperftools_to_text():
