@@ -25,10 +25,11 @@ def bytes_beyond_libc(library):
     return sum(sizes.values())
 
 
-def instructions(*command, env):
+def instructions(*command, env, root=ROOT):
     """How many all threads ran, and what they printed on standard error."""
     plugin = build.program("count_instructions.c", "-shared", "-fPIC", cc=("cc",))
-    text = Emulator(qemu=("qemu-arm", "-plugin", plugin)).run(*command, env=env, timeout=300).stderr
+    board = Emulator(root, ("qemu-arm", "-plugin", plugin))
+    text = board.run(*command, env=env, timeout=300).stderr
     return int(re.search(r"instructions (\d+)", text)[1]), text
 
 
