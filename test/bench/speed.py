@@ -4,7 +4,7 @@ from pathlib import Path
 
 from support import build, formats, named
 from support.board import Emulator
-from support.paths import CACHE, TOP, run
+from support.paths import CACHE, TOP, TRIPLET, run
 from support.report import parse_samples, tool
 
 from .common import OURS, THEIRS, row
