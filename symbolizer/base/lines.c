@@ -5,6 +5,8 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ESCAPE 0x1b
+#define WORTH_RELEASING (2 << 20)
+#define BLOCK 32
 
 bool bytes_start_with(struct bytes text, const char *prefix)
 {
@@ -65,6 +67,23 @@ static bool ends_line(const uint8_t *at, const uint8_t *end, bool has_text)
 	       (*at == '\r' && has_text && (at + 1 == end || at[1] >= ' ' || at[1] == '\t'));
 }
 
+/* Returns the first control character but a tab, or `end`. A dump can have hundreds of megabytes,
+ * so most of the way goes in blocks, which the compiler vectorizes. */
+static const uint8_t *skip_text(const uint8_t *at, const uint8_t *end)
+{
+	for (; end - at >= BLOCK; at += BLOCK) {
+		uint8_t least = UINT8_MAX;
+
+		for (size_t i = 0; i < BLOCK; i++)
+			least = MIN(least, at[i]);
+		if (least < ' ')
+			break;
+	}
+	while (at < end && (*at >= ' ' || *at == '\t'))
+		at++;
+	return at;
+}
+
 char *line_next_shown(struct line_reader *reader)
 {
 	struct bytes rest = reader->number ? reader->rest : without_byte_order_mark(reader->rest);
@@ -78,8 +97,7 @@ char *line_next_shown(struct line_reader *reader)
 	for (line->count = 0; at < end && !ends_line(at, end, line->count);) {
 		const uint8_t *run = at;
 
-		while (at < end && (*at >= ' ' || *at == '\t'))
-			at++;
+		at = skip_text(at, end);
 		if (at > run)
 			buffer_append(line, (struct bytes){ run, (size_t)(at - run) });
 		else if (*at++ == ESCAPE)
@@ -91,6 +109,11 @@ char *line_next_shown(struct line_reader *reader)
 	line->count = 0;
 	reader->unended = at == end;
 	at += !reader->unended;
+	reader->kept += (size_t)(at - rest.data);
+	if (reader->kept >= WORTH_RELEASING) {
+		file_forget(reader->file, at - reader->kept, at);
+		reader->kept = 0;
+	}
 	reader->rest = (struct bytes){ at, (size_t)(end - at) };
 	reader->number++;
 	return (char *)line->at;

@@ -3,10 +3,13 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/file.h"
 
 struct line_reader {
 	struct bytes rest;
+	/* The file that holds the text, or null. line_next_shown() releases what it has passed. */
+	const struct file_contents *file;
+	size_t kept; /* The bytes before `rest` that it has yet to release. */
 	byte_buffer buffer;
 	size_t number; /* Of the last line, from 1. */
 	bool unended;  /* The last line had no line end. */

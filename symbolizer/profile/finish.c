@@ -105,5 +105,5 @@ void profile_finish(struct profile *profile)
 			profile->total += (uint64_t)sample->values[profile->kind.default_type];
 	}
 	map_deinit(&profile->sample_index);
-	map_deinit(&profile->stack_index);
+	child_index_deinit(&profile->stack_index);
 }

@@ -148,7 +148,7 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 			     .line = reading->skipped_lines + 1,
 			     .padding = text_padding(contents) };
 
-	if (!heap_text_open(contents, &dump.text))
+	if (!heap_text_open(contents, reading->file, &dump.text))
 		return fail(err, "%s: the heap dump is cut short or damaged inside its first line",
 			    path);
 	for (size_t count = 1;; count++) {
@@ -156,7 +156,7 @@ bool heap_read(const struct reading *reading, const char *path, struct bytes con
 			read_rows(&dump);
 		dump.line += dump.text.lines;
 		dump.name.number++;
-		if (!heap_text_open(dump.text.next, &dump.text))
+		if (!heap_text_open(dump.text.next, reading->file, &dump.text))
 			return true;
 		if (count == MAX_DUMPS_IN_FILE) {
 			notice(reading->notices,

@@ -76,21 +76,22 @@ static bool parse_header(const char *line, struct heap_text *text)
 
 bool heap_is_header(const char *line)
 {
-	return parse_header(line, &(struct heap_text){ 0 });
+	/* The first test is for speed: it rules out a row. */
+	return strchr(line, 'h') && parse_header(line, &(struct heap_text){ 0 });
 }
 
 static bool heads_maps(const char *line)
 {
-	return *line != '#' &&
+	return *line != '#' && strchr(line, 'M') &&
 	       (strstr(line, "MAPPED_LIBRARIES:") || strstr(line, "--- Memory map:"));
 }
 
-bool heap_text_open(struct bytes contents, struct heap_text *text)
+bool heap_text_open(struct bytes contents, const struct file_contents *file, struct heap_text *text)
 {
-	struct line_reader lines = { .rest = contents };
+	struct line_reader lines = { .rest = contents, .file = file };
 	const char *line = line_next_shown(&lines);
 
-	*text = (struct heap_text){ .rows.data = lines.rest.data, .lines = 1 };
+	*text = (struct heap_text){ .file = file, .rows.data = lines.rest.data, .lines = 1 };
 
 	const bool has_header = line && parse_header(line, text);
 	struct bytes *part = &text->rows;
@@ -157,7 +158,7 @@ static bool parse_row(const char *line, struct heap_row *row)
 
 static void gperftools_rows(const struct heap_text *text, struct heap_sink *sink)
 {
-	struct line_reader lines = { .rest = text->rows };
+	struct line_reader lines = { .rest = text->rows, .file = text->file };
 	struct heap_row row = { .thread_name = "" };
 
 	for (const char *line; (line = line_next_shown(&lines));) {

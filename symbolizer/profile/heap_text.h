@@ -1,6 +1,7 @@
 /* The layout of a heap dump in text: a header line, rows, and a list of libraries. */
 #pragma once
 
+#include "base/file.h"
 #include "profile/heap_row.h"
 
 enum heap_dialect {
@@ -13,6 +14,7 @@ enum heap_dialect {
 struct heap_text {
 	enum heap_dialect dialect;
 	struct heap_sampling sampling;
+	const struct file_contents *file;
 	struct bytes rows, maps;
 	struct bytes next; /* A further dump in the same text, or nothing. */
 	size_t lines;      /* How many come before `next`. */
@@ -25,8 +27,10 @@ bool heap_has_magic(struct bytes contents);
 /* Whether a line is a dump's intact header, after any prefix from a log. */
 bool heap_is_header(const char *line);
 
-/* Returns false if the first line is no intact header. The parts point into `contents`. */
-bool heap_text_open(struct bytes contents, struct heap_text *text);
+/* Returns false if the first line is no intact header. The parts point into `contents`, which is in
+ * `file` unless that is null. */
+bool heap_text_open(struct bytes contents, const struct file_contents *file,
+		    struct heap_text *text);
 
 void heap_text_rows(const struct heap_text *text, struct heap_sink *sink);
 

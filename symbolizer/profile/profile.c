@@ -124,21 +124,12 @@ uint32_t profile_given_location(struct profile *profile, struct location locatio
 
 uint32_t profile_stack(struct profile *profile, uint32_t caller, uint32_t location)
 {
-	uint32_t last = caller == NO_STACK ? 0 : profile->stacks.at[caller].last_callee;
+	const uint32_t unused = (uint32_t)profile->stacks.count;
+	const uint32_t stack = child_index_find(&profile->stack_index, caller, location, unused);
 
-	if (last && profile->stacks.at[last].location == location)
-		return last;
-
-	bool is_new;
-	union map_value *slot = map_insert(&profile->stack_index, caller, location, &is_new);
-
-	if (is_new) {
+	if (stack == unused)
 		*PUSH(profile->stacks) = (struct stack){ .caller = caller, .location = location };
-		slot->number = profile->stacks.count - 1;
-	}
-	if (caller != NO_STACK)
-		profile->stacks.at[caller].last_callee = (uint32_t)slot->number;
-	return (uint32_t)slot->number;
+	return stack;
 }
 
 uint32_t profile_thread(struct profile *profile, uint64_t pid, uint64_t tid, const char *name)
@@ -195,33 +186,68 @@ const char *profile_label_text(const struct profile *profile, uint32_t labels, c
 	return NULL;
 }
 
+/* Samples with equal keys are merged. */
+struct sample_key {
+	uint64_t a, b;
+};
+
+static struct sample_key key_of(const struct profile *profile, const struct sample *sample)
+{
+	const struct recording *recording = &profile->recordings.at[sample->recording];
+	uint64_t thread = profile->keeping >= KEEP_THREADS ? sample->thread : 0;
+	uint64_t slot_in_time =
+		profile->keeping == KEEP_TIMELINE ? sample->time_us / profile->slot_us : 0;
+	uint64_t part = profile->kind.is_cumulative
+				? sample->recording
+				: (uint64_t)sample->process * TIMELINE_SLOTS + slot_in_time;
+
+	/* A tally stands for all but the time. No other sample's key has that thread and stack. */
+	if (sample->tally)
+		return (struct sample_key){ UINT64_MAX, slot_in_time << 32 | sample->tally };
+	return (struct sample_key){ thread << 32 | sample->stack,
+				    part << 33 | (uint64_t)sample->labels << 1 |
+					    recording->is_base };
+}
+
+/* The index of the sample that this one is merged into, or the count of samples if there is none.
+ * Most stacks have one sample, and only the further ones need the hash table. */
+static size_t place_of(struct profile *profile, const struct sample *sample)
+{
+	const struct sample_key key = key_of(profile, sample);
+	bool is_new;
+
+	if (!sample->tally) {
+		uint32_t *first = &profile->stacks.at[sample->stack].first_sample;
+
+		if (!*first) {
+			*first = (uint32_t)profile->samples.count + 1;
+			return profile->samples.count;
+		}
+
+		const struct sample_key other = key_of(profile, &profile->samples.at[*first - 1]);
+
+		if (other.a == key.a && other.b == key.b)
+			return *first - 1;
+	}
+
+	union map_value *slot = map_insert(&profile->sample_index, key.a, key.b, &is_new);
+
+	if (is_new)
+		slot->number = profile->samples.count;
+	return slot->number;
+}
+
 static void merge_sample(struct profile *profile, struct sample sample)
 {
-	const struct recording *recording = &profile->recordings.at[sample.recording];
-	uint64_t thread = profile->keeping >= KEEP_THREADS ? sample.thread : 0;
-	uint64_t slot_in_time =
-		profile->keeping == KEEP_TIMELINE ? sample.time_us / profile->slot_us : 0;
-	uint64_t part = profile->kind.is_cumulative
-				? sample.recording
-				: (uint64_t)sample.process * TIMELINE_SLOTS + slot_in_time;
-	bool is_new;
-	/* A tally stands for all but the time. No other sample's key has that thread and stack. */
-	union map_value *slot =
-		sample.tally
-			? map_insert(&profile->sample_index, UINT64_MAX,
-				     slot_in_time << 32 | sample.tally, &is_new)
-			: map_insert(&profile->sample_index, thread << 32 | sample.stack,
-				     part << 33 | (uint64_t)sample.labels << 1 | recording->is_base,
-				     &is_new);
+	const size_t place = place_of(profile, &sample);
 
-	if (is_new) {
+	if (place == profile->samples.count) {
 		*PUSH(profile->samples) = sample;
-		slot->number = profile->samples.count - 1;
 		return;
 	}
 	for (size_t i = 0; i < MAX_VALUES; i++)
-		profile->samples.at[slot->number].values[i] += sample.values[i];
-	profile->samples.at[slot->number].squares += sample.squares;
+		profile->samples.at[place].values[i] += sample.values[i];
+	profile->samples.at[place].squares += sample.squares;
 }
 
 /* A profile's length is not known until its end, so the time slots widen as it is read. */
@@ -235,6 +261,9 @@ void profile_reach(struct profile *profile, uint64_t time_us)
 	while (time_us / profile->slot_us >= TIMELINE_SLOTS)
 		profile->slot_us *= 2;
 	map_deinit(&profile->sample_index);
+	EACH (sample, profile->samples)
+		if (!sample->tally)
+			profile->stacks.at[sample->stack].first_sample = 0;
 	profile->samples.count = 0;
 	for (size_t i = 0; i < count; i++)
 		merge_sample(profile, profile->samples.at[i]);
@@ -282,7 +311,7 @@ void profile_deinit(struct profile *profile)
 	map_deinit(&profile->last_names);
 	map_deinit(&profile->location_index);
 	map_deinit(&profile->given_index);
-	map_deinit(&profile->stack_index);
+	child_index_deinit(&profile->stack_index);
 	map_deinit(&profile->thread_index);
 	map_deinit(&profile->label_index);
 	map_deinit(&profile->process_index);

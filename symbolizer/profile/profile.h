@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/child_index.h"
 #include "base/error.h"
 #include "base/pool.h"
 #include "profile/capture.h"
@@ -13,7 +14,7 @@
 #include "shared/format.h"
 
 #define NO_MAPPING UINT32_MAX
-#define NO_STACK UINT32_MAX
+#define NO_STACK NO_PARENT
 #define NO_RUN UINT32_MAX
 
 #define MAX_MAPPINGS 8192 /* In one recording. */
@@ -220,7 +221,7 @@ struct location {
 /* Stacks share their callers, as a tree. A caller comes before its callees in the list. */
 struct stack {
 	uint32_t caller, location;
-	uint32_t last_callee; /* Caches profile_stack()'s last result for this caller, or is 0. */
+	uint32_t first_sample; /* Private to profile_add_sample(): an index plus one, or 0. */
 };
 
 struct thread {
@@ -295,8 +296,9 @@ struct profile {
 	double whole_percent; /* The share of whole stacks. Negative if it is not known. */
 	string_list remarks;  /* The notices that the user was given about it. */
 	struct pool pool;
-	struct map location_index, given_index, stack_index, thread_index, label_index,
-		sample_index, process_index, extent_index;
+	struct child_index stack_index;
+	struct map location_index, given_index, thread_index, label_index, sample_index,
+		process_index, extent_index;
 	struct map last_names; /* From a recording with waits and a tid to the index of a thread. */
 };
 

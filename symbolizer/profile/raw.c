@@ -209,7 +209,7 @@ static bool read_heap(struct raw *raw, const char *path, struct bytes rest, stru
 	struct heap_sink sink = { .take = take_row, .arg = raw };
 	struct heap_text text;
 
-	if (!heap_text_open(rest, &text))
+	if (!heap_text_open(rest, raw->reading->file, &text))
 		return fail(err, "%s: the heap profile in it has a damaged first line", path);
 	if (!begin(raw, &kind_heap, path, 0, err))
 		return false;

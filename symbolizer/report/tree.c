@@ -11,7 +11,8 @@ struct builder {
 	const struct profile *profile;
 	struct labelling labelling;
 	uint32_t *frame_rows; /* Each frame's row, plus one. */
-	struct map rows, nodes;
+	struct map rows;
+	struct child_index nodes;
 };
 
 static const char *label_of(const struct builder *builder, const struct frame *frame)
@@ -74,13 +75,12 @@ static uint32_t row_of(struct builder *builder, uint32_t frame_index)
 
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t row)
 {
-	union map_value *slot = map_slot(&builder->nodes, parent, row);
+	const uint32_t unused = (uint32_t)builder->tree->nodes.count;
+	const uint32_t node = child_index_find(&builder->nodes, parent, row, unused);
 
-	if (!slot->number) {
+	if (node == unused)
 		*PUSH(builder->tree->nodes) = (struct node){ parent, row, NO_NODE, NO_NODE, 0, 0 };
-		slot->number = builder->tree->nodes.count;
-	}
-	return (uint32_t)slot->number - 1;
+	return node;
 }
 
 static int by_label(const void *left, const void *right)
@@ -162,7 +162,7 @@ void tree_build(struct tree *tree, const struct view *view, struct labelling lab
 				 row_of(&builder, step->frame));
 	free(builder.frame_rows);
 	map_deinit(&builder.rows);
-	map_deinit(&builder.nodes);
+	child_index_deinit(&builder.nodes);
 	link_children(tree);
 	add_up(tree);
 }

@@ -4,7 +4,7 @@
 
 #include "report/view.h"
 
-#define NO_NODE UINT32_MAX
+#define NO_NODE NO_PARENT
 
 enum granularity {
 	BY_FUNCTION,

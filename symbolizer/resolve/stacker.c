@@ -27,8 +27,9 @@ struct stacker {
 	struct unwinder *unwinder;
 	struct rivals rivals;
 	VECTOR(struct snapshot_context) contexts;
-	index_list locations;    /* By a frame's address id. */
-	frame_list given_frames; /* Of the last stack that needed no unwinder. */
+	index_list locations;     /* By a frame's address id. */
+	struct map thread_starts; /* What starts_thread() has said of each frame. */
+	frame_list given_frames;  /* Of the last stack that needed no unwinder. */
 };
 
 /* The argument of region_at(). */
@@ -58,6 +59,7 @@ void stacker_close(struct stacker *stacker)
 	RELEASE(stacker->contexts);
 	RELEASE(stacker->locations);
 	RELEASE(stacker->given_frames);
+	map_deinit(&stacker->thread_starts);
 	rivals_deinit(&stacker->rivals);
 	unwinder_close(stacker->unwinder);
 	free(stacker);
@@ -219,6 +221,17 @@ static bool starts_thread(const struct unwound_frame *frame)
 	return false;
 }
 
+static bool is_at_thread_start(struct stacker *stacker, const struct unwound_frame *frame)
+{
+	bool is_new;
+	union map_value *known = map_insert(&stacker->thread_starts, (uintptr_t)frame->region,
+					    frame->pc << 1 | frame->is_return, &is_new);
+
+	if (is_new)
+		known->number = starts_thread(frame);
+	return known->number;
+}
+
 static uint32_t take_pcs(struct stacker *stacker, const struct raw_sample *sample,
 			 struct unwound_stack *unwound)
 {
@@ -235,12 +248,9 @@ static uint32_t take_pcs(struct stacker *stacker, const struct raw_sample *sampl
 	unwind_recorded(stacker->unwinder, &space,
 			arch_of(settle_machine(stacker->profile, &process, sample)), recorded,
 			unwound);
-	for (size_t i = 0; i < unwound->count; i++) {
-		if (starts_thread(&unwound->frames[i])) {
+	for (size_t i = unwound->count; i-- && unwound->ending != ENDING_WHOLE;)
+		if (is_at_thread_start(stacker, &unwound->frames[i]))
 			unwound->ending = ENDING_WHOLE;
-			break;
-		}
-	}
 	return store_stack(stacker, unwound, NULL);
 }
 

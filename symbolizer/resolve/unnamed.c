@@ -106,10 +106,10 @@ static uint32_t waiting_stack(const struct profile *profile, const struct sample
 }
 
 /* Reports hide an allocator's frames, so its caller has the cost. */
-static uint32_t charged_stack(const struct profile *profile, uint32_t stack)
+static uint32_t charged_stack(const struct profile *profile, const bool *is_hidden, uint32_t stack)
 {
-	while (profile->kind.is_allocations && profile->stacks.at[stack].caller != NO_STACK &&
-	       is_in_allocator(profile, stack_location(profile, stack)))
+	while (profile->stacks.at[stack].caller != NO_STACK &&
+	       is_hidden[profile->stacks.at[stack].location])
 		stack = profile->stacks.at[stack].caller;
 	return stack;
 }
@@ -117,11 +117,15 @@ static uint32_t charged_stack(const struct profile *profile, uint32_t stack)
 static void add_up(struct survey *survey, size_t type)
 {
 	const struct profile *profile = survey->binder->profile;
+	bool *is_hidden = allocate(profile->locations.count, sizeof(*is_hidden));
 
+	for (size_t i = 0; profile->kind.is_allocations && i < profile->locations.count; i++)
+		is_hidden[i] = is_in_allocator(profile, &profile->locations.at[i]);
 	EACH (sample, profile->samples) {
 		const struct recording *recording = &profile->recordings.at[sample->recording];
-		const uint32_t stack = sample->tally ? waiting_stack(profile, sample)
-						     : charged_stack(profile, sample->stack);
+		const uint32_t stack = sample->tally
+					       ? waiting_stack(profile, sample)
+					       : charged_stack(profile, is_hidden, sample->stack);
 		const struct location *leaf = stack_location(profile, stack);
 		const double cost = (double)sample->values[type];
 
@@ -133,6 +137,7 @@ static void add_up(struct survey *survey, size_t type)
 		survey->unnamed += cost;
 		survey->can_fold = survey->can_fold || has_named_caller(profile, stack);
 	}
+	free(is_hidden);
 }
 
 /* In a backtrace a caller matters as much as a leaf, so each distinct frame counts once. */

@@ -191,5 +191,5 @@ void wait_kinds_decide(struct profile *profile)
 		wait->kind = sums->sites.at[wait->site].kind;
 		wait->call = sums->sites.at[wait->site].call;
 	}
-	map_deinit(&profile->stack_index);
+	child_index_deinit(&profile->stack_index);
 }

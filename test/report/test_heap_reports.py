@@ -202,6 +202,17 @@ def test_a_dump_as_people_save_it_reads_the_same(dumps):
     assert Stacks("cut").total == 300
 
 
+def test_the_spellings_of_an_address(dumps):
+    text = Path(dumps.write("h", heavy=(2, 300, 5, 700))).read_text()
+    address = re.search(r"\] @ (0x\w+)", text)[1]
+    for spelling in (address.upper(), address[2:], f"\t0x{int(address, 16):016x} "):
+        Path("h").write_text(text.replace(address, spelling))
+        assert dumps.leaves("h") == {"heavy": 300}
+    for spelling in ("0x", f"{address}g", f"0x1{int(address, 16):016x}"):
+        Path("h").write_text(text.replace(address, spelling))
+        assert "1 damaged rows were skipped" in crossprof(dumps.binary, "h").stderr
+
+
 def test_a_dump_from_debians_tcmalloc():
     root = CACHE / "gperftools"
     Path("a.cc").write_text(
