@@ -7,7 +7,7 @@ import tempfile
 
 from support.report import use_build
 
-from . import addresses
+from . import addresses, heap_reports
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import reach, search, speed, stacks, waits, waits_cost
 
@@ -38,6 +38,7 @@ PARTS = {
     "addresses": addresses.beside_peers,
     "pprof": speed.gperftools_to_text,
     "long": speed.long_profiles,
+    "heap-million": heap_reports.million_stacks,
     "page": speed.page,
     "perf-data": perf_data.reading,
     "gate": gates.side_by_side,
