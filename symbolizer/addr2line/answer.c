@@ -1,6 +1,5 @@
 #include "addr2line/answer.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -12,59 +11,52 @@ struct answered_module {
 	struct holders holders;
 };
 
-/* Returns the printed form of a name or a path. It is cached, as many addresses share it. */
-static const char *shown(struct answering *answering, const char *text, bool is_name)
+static struct shown *keep(struct pool *pool, const char *text, size_t length)
 {
-	if (!text)
-		return "??";
+	struct shown *kept = pool_allocate(pool, sizeof(*kept) + length + 1);
+
+	kept->length = length;
+	memcpy(kept->text, text, length);
+	return kept;
+}
+
+static struct shown *keep_visible(struct pool *pool, const char *text)
+{
+	const size_t length = strlen(text);
+
+	if (text_is_plain((struct bytes){ (const uint8_t *)text, length }))
+		return keep(pool, text, length);
+	text = text_visible(pool, text, "");
+	return keep(pool, text, strlen(text));
+}
+
+static struct shown *keep_name(struct answering *answering, const char *name)
+{
+	const char *version = strchr(name, '@');
+
+	if (version)
+		name = pool_intern_bytes(&answering->pool, name, (size_t)(version - name));
+
+	char *readable = answering->style.demangle ? demangle_in_full(name) : NULL;
+	struct shown *kept = keep_visible(&answering->pool, readable ? readable : name);
+
+	free(readable);
+	return kept;
+}
+
+/* Returns the printed form of a name or a path. It is cached, as many addresses share it. */
+static const struct shown *shown(struct answering *answering, const char *text, bool is_name)
+{
+	text = text ? text : "??";
 
 	union map_value *slot = map_slot(&answering->shown, (uintptr_t)text, is_name);
 
-	if (slot->pointer)
-		return slot->pointer;
-
-	char *plain =
-		string_format("%.*s", (int)(is_name ? strcspn(text, "@") : strlen(text)), text);
-	char *readable = is_name && answering->style.demangle ? demangle_in_full(plain) : NULL;
-
-	slot->pointer =
-		(void *)text_visible(&answering->pool,
-				     readable                                 ? readable
-				     : !is_name && answering->style.basenames ? path_name(plain)
-									      : plain,
-				     "");
-	free(readable);
-	free(plain);
+	if (!slot->pointer)
+		slot->pointer =
+			is_name ? keep_name(answering, text)
+				: keep_visible(&answering->pool,
+					       answering->style.basenames ? path_name(text) : text);
 	return slot->pointer;
-}
-
-static void print_number(unsigned number)
-{
-	char digits[12], *at = digits + sizeof(digits);
-
-	*--at = '\0';
-	do
-		*--at = (char)('0' + number % 10);
-	while (number /= 10);
-	fputs_unlocked(at, stdout);
-}
-
-static void print_frame(struct answering *answering, const struct source_frame *frame,
-			const char *name)
-{
-	if (answering->style.functions) {
-		fputs_unlocked(name ? name : shown(answering, frame->name, true), stdout);
-		fputs_unlocked(answering->style.pretty ? " at " : "\n", stdout);
-	}
-	fputs_unlocked(shown(answering, frame->file, false), stdout);
-	putchar_unlocked(':');
-	if (frame->line)
-		print_number(frame->line);
-	else
-		putchar_unlocked('?');
-	if (frame->line && frame->discriminator)
-		printf(" (discriminator %u)", frame->discriminator);
-	putchar_unlocked('\n');
 }
 
 static struct holders *holders_for(struct answering *answering, struct module *module)
@@ -82,23 +74,37 @@ static struct holders *holders_for(struct answering *answering, struct module *m
 }
 
 /* An address comes with no caller that could tell folded functions apart. */
-static const char *shown_together(struct answering *answering, const claimant_list *claimants)
+static const struct shown *shown_together(struct answering *answering,
+					  const claimant_list *claimants)
 {
 	struct pool *pool = &answering->pool;
-	const char *joined = map_get(&answering->shown, (uintptr_t)claimants, 0).pointer;
+	struct shown *joined = map_get(&answering->shown, (uintptr_t)claimants, 0).pointer;
 	string_list names = { 0 };
 
 	if (joined)
 		return joined;
 	EACH (claimant, *claimants)
 		*PUSH(names) = pool_format(
-			pool, "%s%s", shown(answering, demangle_bare(claimant->name, pool), true),
+			pool, "%s%s",
+			shown(answering, demangle_bare(claimant->name, pool), true)->text,
 			text_visible(pool, alternatives_telling_file(claimants, claimant, pool),
 				     ""));
-	joined = alternatives_join(names, pool);
-	map_slot(&answering->shown, (uintptr_t)claimants, 0)->pointer = (void *)joined;
+
+	const char *text = alternatives_join(names, pool);
+
+	joined = keep(pool, text, strlen(text));
+	map_slot(&answering->shown, (uintptr_t)claimants, 0)->pointer = joined;
 	RELEASE(names);
 	return joined;
+}
+
+static bool is_same_name(const char *symbol, const char *defined, struct pool *pool)
+{
+	const unsigned parts = NAME_SIGNATURE | NAME_TEMPLATES;
+	const struct readable_name own = demangle_parts(symbol, parts, pool);
+
+	return own.mangled ? own.signature == demangle_parts(defined, parts, pool).signature
+			   : strcmp(own.brief, defined) == 0;
 }
 
 /* As GNU addr2line does, this prefers DWARF's spelling of the name: that has no suffix such as
@@ -106,17 +112,13 @@ static const char *shown_together(struct answering *answering, const claimant_li
 static const char *spelled(struct answering *answering, const struct claimant *claimant)
 {
 	union map_value *slot = map_slot(&answering->shown, (uintptr_t)claimant, 1);
-	const char *defined = claimant->defined.name;
+	const char *symbol = claimant->name, *defined = claimant->defined.name;
 
 	if (!slot->pointer) {
-		const struct readable_name own = demangle(claimant->name, true, &answering->pool);
-		const bool is_same =
-			defined &&
-			(own.mangled ? own.signature ==
-					       demangle(defined, true, &answering->pool).signature
-				     : strcmp(own.brief, defined) == 0);
+		const bool is_same = defined && (strcmp(symbol, defined) == 0 ||
+						 is_same_name(symbol, defined, &answering->pool));
 
-		slot->pointer = (void *)(is_same ? defined : claimant->name);
+		slot->pointer = (void *)(is_same ? defined : symbol);
 	}
 	return slot->pointer;
 }
@@ -124,7 +126,8 @@ static const char *spelled(struct answering *answering, const struct claimant *c
 /* GNU addr2line takes the nearest symbol before the address. Here the symbol must cover it. If the
  * one frame may be any of several functions, `*joined` gets the printed form of their names. */
 static size_t find_frames(struct answering *answering, struct module *module, uint64_t vaddr,
-			  struct source_frame frames[MODULE_MAX_INLINED], const char **joined)
+			  struct source_frame frames[MODULE_MAX_INLINED],
+			  const struct shown **joined)
 {
 	size_t count = module_source_frames(module, vaddr, frames);
 
@@ -147,24 +150,76 @@ static size_t find_frames(struct answering *answering, struct module *module, ui
 	return count;
 }
 
-void answer_print(struct answering *answering, struct module *module, uint64_t vaddr, uint64_t base)
+static const struct printed_frame *find_answer(struct answering *answering,
+					       struct asked_address asked, struct pool *pool)
 {
 	struct source_frame frames[MODULE_MAX_INLINED];
-	const char *joined = NULL;
-	size_t count = module ? find_frames(answering, module, vaddr, frames, &joined) : 0;
+	const struct shown *joined = NULL;
+	size_t count = find_frames(answering, asked.module, asked.vaddr, frames, &joined);
 
-	if (answering->style.addresses)
-		printf("0x%0*" PRIx64 "%s", module ? 2 * module_file(module)->word_size : 8,
-		       vaddr - base, answering->style.pretty ? ": " : "\n");
-	if (!count)
-		printf("%s??:0\n", !answering->style.functions ? ""
-				   : answering->style.pretty   ? "?? "
-							       : "??\n");
-	for (size_t i = 0; i < count && (answering->style.inlines || !i); i++) {
-		if (i && answering->style.pretty)
-			fputs_unlocked(" (inlined by) ", stdout);
-		print_frame(answering, &frames[i], joined);
+	count = answering->style.inlines ? count : MIN(count, 1);
+
+	struct printed_frame *printed =
+		count ? pool_allocate(pool, count * sizeof(*printed)) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (answering->style.functions)
+			printed[i].name = joined ? joined : shown(answering, frames[i].name, true);
+		printed[i].file = shown(answering, frames[i].file, false);
+		printed[i].line = frames[i].line;
+		printed[i].discriminator = frames[i].discriminator;
+		printed[i].is_inlined = i + 1 < count;
 	}
+	return printed;
+}
+
+struct turn {
+	uint64_t key;
+	size_t index;
+};
+
+typedef VECTOR(struct turn) turn_list;
+
+/* Orders the addresses by function, so that what is known of one is still in the processor's cache
+ * for its next address. A function's addresses keep their order, as the first decides its holder.
+ */
+static turn_list order_by_function(const struct asked_address *asked, size_t count)
+{
+	turn_list by_address = { 0 }, turns = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		*PUSH(turns) = *PUSH(by_address) = (struct turn){ asked[i].vaddr, i };
+	SORT_BY_KEY(by_address);
+	EACH (turn, by_address) {
+		struct module *module = asked[turn->index].module;
+		const struct symbol *symbol =
+			module ? symbols_find(module_symbols(module), turn->key) : NULL;
+
+		if (symbol)
+			turns.at[turn->index].key = symbol->start;
+	}
+	SORT_BY_KEY(turns);
+	RELEASE(by_address);
+	return turns;
+}
+
+void answering_print(struct answering *answering, const struct asked_address *asked, size_t count,
+		     uint64_t base)
+{
+	const struct printed_frame **answers = allocate(count, sizeof(void *));
+	turn_list turns = order_by_function(asked, count);
+	struct pool pool = { 0 };
+
+	EACH (turn, turns)
+		if (asked[turn->index].module)
+			answers[turn->index] = find_answer(answering, asked[turn->index], &pool);
+	for (size_t i = 0; i < count; i++)
+		print_answer(answering->style, asked[i].vaddr - base,
+			     asked[i].module ? module_file(asked[i].module)->word_size : 4,
+			     answers[i]);
+	pool_deinit(&pool);
+	RELEASE(turns);
+	free(answers);
 }
 
 void answering_init(struct answering *answering, struct answer_style style)

@@ -1,11 +1,8 @@
-/* Prints what is at an address, as GNU addr2line does. */
+/* Finds the names and lines to print for each address. */
 #pragma once
 
+#include "addr2line/print.h"
 #include "resolve/holders.h"
-
-struct answer_style {
-	bool addresses, functions, inlines, demangle, basenames, pretty;
-};
 
 struct answering {
 	struct answer_style style;
@@ -16,10 +13,15 @@ struct answering {
 
 void answering_init(struct answering *answering, struct answer_style style);
 
-/* `module` is null if the address is in no known file. `base` is subtracted from the printed
- * address. */
-void answer_print(struct answering *answering, struct module *module, uint64_t vaddr,
-		  uint64_t base);
+struct asked_address {
+	struct module *module; /* Null if the address is in no known file. */
+	uint64_t vaddr;
+};
+
+/* Prints an answer for each address, in their order. `base` is subtracted from the printed
+ * addresses. */
+void answering_print(struct answering *answering, const struct asked_address *asked, size_t count,
+		     uint64_t base);
 
 /* Call it before the modules are closed. */
 void answering_deinit(struct answering *answering);

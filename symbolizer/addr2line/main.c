@@ -110,20 +110,19 @@ static bool parse(struct job *job, int argc, char **argv)
 	return key != '?';
 }
 
-struct target {
-	struct opened_file *opened;
-	uint64_t vaddr;
-};
-
-static void aim(struct job *job, struct address_query *query, struct target *target)
+static void aim(struct job *job, struct address_query *query, struct asked_address *target)
 {
 	query->offset += query->is_frame || query->symbol ? 0 : job->base;
-	target->opened = files_resolve(&job->files, query, &target->vaddr);
-	if (target->opened)
-		*PUSH(target->opened->pending) = target->vaddr;
+
+	struct opened_file *opened = files_resolve(&job->files, query, &target->vaddr);
+
+	if (opened) {
+		target->module = opened->module;
+		*PUSH(opened->pending) = target->vaddr;
+	}
 }
 
-static void aim_all(struct job *job, string_list texts, struct target *targets)
+static void aim_all(struct job *job, string_list texts, struct asked_address *targets)
 {
 	/* Only a log's lines depend on each other. A long list of addresses need not be kept. */
 	for (; texts.count; texts.at++, texts.count--) {
@@ -145,7 +144,7 @@ static void aim_all(struct job *job, string_list texts, struct target *targets)
 /* All of a batch is looked up at once, and then printed in order. */
 static void answer_all(struct job *job, string_list texts)
 {
-	struct target *targets = allocate(texts.count, sizeof(*targets));
+	struct asked_address *targets = allocate(texts.count, sizeof(*targets));
 
 	aim_all(job, texts, targets);
 	EACH (opened, job->files.list) {
@@ -153,11 +152,9 @@ static void answer_all(struct job *job, string_list texts)
 			module_prefetch((*opened)->module, (*opened)->pending, true);
 		(*opened)->pending.count = 0;
 	}
-	for (size_t i = 0; i < texts.count; i++)
-		answer_print(&job->answering, targets[i].opened ? targets[i].opened->module : NULL,
-			     targets[i].vaddr, job->base);
-	notices_flush(&job->notices, PROGRAM);
+	answering_print(&job->answering, targets, texts.count, job->base);
 	fflush(stdout);
+	notices_flush(&job->notices, PROGRAM);
 	free(targets);
 }
 
@@ -238,8 +235,10 @@ static bool open_executable(struct job *job)
 
 static int run(struct job *job)
 {
+	static char output[CHUNK];
 	bool found = false;
 
+	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	answering_init(&job->answering, job->style);
 	search_set_up(&job->search, &job->line, &job->notices);
 	if (!open_executable(job))

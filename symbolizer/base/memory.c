@@ -2,6 +2,11 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
+/* A smaller buffer is quicker to fill with the pages that were freed last. */
+#define WORTH_HUGE_PAGES (8 * HUGE_PAGE)
 
 void out_of_memory(void)
 {
@@ -26,6 +31,14 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return must(reallocarray(memory, count ? count : 1, size));
 }
 
+void prefer_huge_pages(void *memory, size_t size)
+{
+	const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+
+	if (size >= WORTH_HUGE_PAGES)
+		madvise((char *)memory + skipped, (size - skipped) & -HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 char *string_copy(const char *text)
 {
 	return must(strdup(text));
@@ -48,6 +61,11 @@ char *string_format(const char *format, ...)
 	return text;
 }
 
+static uint64_t key_at(const void *elements, size_t index, size_t size)
+{
+	return *(const uint64_t *)((const char *)elements + index * size);
+}
+
 size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key)
 {
 	size_t low = 0;
@@ -55,12 +73,65 @@ size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key
 	while (low < count) {
 		size_t middle = (low + count) / 2;
 
-		if (*(const uint64_t *)((const char *)elements + middle * size) <= key)
+		if (key_at(elements, middle, size) <= key)
 			low = middle + 1;
 		else
 			count = middle;
 	}
 	return low;
+}
+
+struct keyed {
+	uint64_t key;
+	size_t index;
+};
+
+static void sort_by_byte(const struct keyed *from, struct keyed *to, size_t count, unsigned shift)
+{
+	size_t next[UINT8_MAX + 2] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		next[(uint8_t)(from[i].key >> shift) + 1]++;
+	for (size_t i = 1; i <= UINT8_MAX; i++)
+		next[i] += next[i - 1];
+	for (size_t i = 0; i < count; i++)
+		to[next[(uint8_t)(from[i].key >> shift)]++] = from[i];
+}
+
+/* A radix sort, over the bytes in which the keys differ. */
+void sort_by_key(void *elements, size_t count, size_t size)
+{
+	size_t in_order = 1;
+
+	while (in_order < count &&
+	       key_at(elements, in_order - 1, size) <= key_at(elements, in_order, size))
+		in_order++;
+	if (in_order >= count)
+		return;
+
+	struct keyed *keys = reallocate(NULL, count, sizeof(*keys));
+	struct keyed *spare = reallocate(NULL, count, MAX(size, sizeof(*keys)));
+	struct keyed *from = keys, *to = spare;
+	uint64_t differing = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		keys[i] = (struct keyed){ key_at(elements, i, size), i };
+		differing |= keys[i].key ^ keys->key;
+	}
+	for (unsigned shift = 0; shift < 64; shift += 8) {
+		if (!(uint8_t)(differing >> shift))
+			continue;
+		sort_by_byte(from, to, count, shift);
+		from = to;
+		to = from == keys ? spare : keys;
+	}
+	if (from != keys)
+		memcpy(keys, from, count * sizeof(*keys));
+	memcpy(spare, elements, count * size);
+	for (size_t i = 0; i < count; i++)
+		memcpy((char *)elements + i * size, (char *)spare + keys[i].index * size, size);
+	free(spare);
+	free(keys);
 }
 
 int compare_first_u64(const void *a, const void *b)

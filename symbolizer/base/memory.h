@@ -17,6 +17,9 @@
 void out_of_memory(void) __attribute__((noreturn));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Asks for huge pages, which take far fewer faults. Use it only if all the memory is to be
+ * written. */
+void prefer_huge_pages(void *memory, size_t size);
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *string_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
@@ -43,6 +46,9 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
 	((vector).count ? qsort((vector).at, (vector).count, sizeof(*(vector).at), compare)        \
 			: (void)0)
 
+/* Sorts for RANK, several times as fast as SORT. Elements with equal keys keep their order. */
+#define SORT_BY_KEY(vector) sort_by_key((vector).at, (vector).count, sizeof(*(vector).at))
+
 #define RELEASE(vector)                                                                            \
 	(free((vector).at), (vector).at = NULL, (vector).count = (vector).capacity = 0)
 
@@ -61,6 +67,7 @@ static inline void *vector_grow(void *elements, size_t count, size_t *capacity, 
 }
 
 size_t sorted_rank(const void *elements, size_t count, size_t size, uint64_t key);
+void sort_by_key(void *elements, size_t count, size_t size);
 
 /* Orders elements for RANK. */
 int compare_first_u64(const void *a, const void *b);

@@ -4,7 +4,9 @@
 
 bool starts_with(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	while (*prefix && *text == *prefix)
+		text++, prefix++;
+	return !*prefix;
 }
 
 bool ends_with(const char *text, const char *suffix)
@@ -129,6 +131,22 @@ static void print_escaped(FILE *out, const char *text, const char *also, enum es
 void text_print(FILE *out, const char *text, const char *also)
 {
 	print_escaped(out, text, also, ESCAPE_PLAIN);
+}
+
+bool text_is_plain(struct bytes text)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	uint64_t word, strange = 0;
+	size_t at = 0;
+
+	/* Eight bytes at once: a byte outside the range sets its top bit in one of the terms. */
+	for (; at + sizeof(word) <= text.size; at += sizeof(word)) {
+		memcpy(&word, text.data + at, sizeof(word));
+		strange |= (word - ' ' * ones) | (word + ones);
+	}
+	for (; at < text.size; at++)
+		strange |= (text.data[at] - (unsigned)' ') | (text.data[at] + 1u);
+	return !(strange & 0x80 * ones);
 }
 
 const char *text_visible(struct pool *pool, const char *text, const char *also)

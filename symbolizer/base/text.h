@@ -34,6 +34,9 @@ void text_print(FILE *out, const char *text, const char *also);
 /* The same, as a string in `pool`. */
 const char *text_visible(struct pool *pool, const char *text, const char *also);
 
+/* Whether it is all printable ASCII, which those two leave as it is. */
+bool text_is_plain(struct bytes text);
+
 /* The same, for an XML element or a quoted attribute. */
 void text_print_xml(FILE *out, const char *text);
 

@@ -27,7 +27,6 @@ struct child {
 	int socket;
 	byte_buffer in;
 	string_list strings;
-	const uint64_t *next, *end; /* The addresses that it has yet to answer. */
 	bool busy;
 };
 
@@ -210,24 +209,21 @@ static struct answer *decode_frames(struct debug_info *info, const struct child 
 	return answer;
 }
 
-static void take_frames(struct debug_info *info, struct child *child, struct bytes payload)
-{
-	if (child->next < child->end)
-		map_slot(&info->answers, *child->next++, 0)->pointer =
-			decode_frames(info, child, payload);
-}
-
 static void take_answer(struct debug_info *info, const struct child *child, struct bytes payload)
 {
 	const size_t head = sizeof(struct answer_head);
 
-	if (!info->list_end || payload.size < head)
+	if (payload.size < head)
 		return;
 
 	struct answer *answer = decode_frames(
 		info, child, (struct bytes){ payload.data + head, payload.size - head });
 
 	memcpy(&answer->head, payload.data, head);
+	if (!info->list_end) {
+		map_slot(&info->answers, answer->head.address, 0)->pointer = answer;
+		return;
+	}
 	*info->list_end = answer;
 	info->list_end = &answer->next;
 }
@@ -235,9 +231,7 @@ static void take_answer(struct debug_info *info, const struct child *child, stru
 static void take_message(struct debug_info *info, struct child *child, uint32_t kind,
 			 struct bytes payload)
 {
-	if (kind == MESSAGE_FRAMES) {
-		take_frames(info, child, payload);
-	} else if (kind == MESSAGE_ANSWER) {
+	if (kind == MESSAGE_ANSWER) {
 		take_answer(info, child, payload);
 	} else if (kind == MESSAGE_STRING) {
 		char *text = pool_allocate(&info->pool, payload.size + 1);
@@ -308,8 +302,9 @@ static bool receive_from_any(struct debug_info *info)
 static void hand_out(struct debug_info *info)
 {
 	const address_list *asked = &info->asked;
-	size_t share = MAX(asked->count / (info->child_count * SHARES_PER_WORKER),
-			   MIN(asked->count / info->child_count + 1, SMALLEST_SHARE));
+	const size_t shares = info->child_count > 1 ? info->child_count * SHARES_PER_WORKER : 1;
+	const size_t share = MAX(asked->count / shares,
+				 MIN(asked->count / info->child_count + 1, SMALLEST_SHARE));
 
 	for (size_t i = 0; i < info->child_count && !info->unreadable; i++) {
 		struct child *child = &info->children[i];
@@ -317,10 +312,9 @@ static void hand_out(struct debug_info *info)
 
 		if (child->busy || !count)
 			continue;
-		child->next = asked->at + info->handed_out;
-		child->end = child->next + count;
+		send_request(child, info->question, asked->at + info->handed_out,
+			     count * sizeof(*asked->at));
 		info->handed_out += count;
-		send_request(child, info->question, child->next, count * sizeof(*child->next));
 	}
 }
 
@@ -339,7 +333,7 @@ void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with
 
 	wait_for_answers(info);
 	info->question = with_lines ? MESSAGE_LOOK_UP : MESSAGE_LOOK_UP_NAMES;
-	SORT(vaddrs, compare_first_u64);
+	SORT_BY_KEY(vaddrs);
 	EACH (vaddr, vaddrs)
 		if ((!asked->count || *vaddr != asked->at[asked->count - 1]) &&
 		    elf_code_span(info->file, *vaddr) &&

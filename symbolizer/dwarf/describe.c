@@ -24,25 +24,13 @@ static const char *declared_in(const struct describer *describer, struct reader 
 	return lines_file_name(reader, unit, number);
 }
 
-static uint64_t language_of(struct scopes *scopes)
-{
-	Dwarf_Die unit = scopes->has_language ? NULL : reader_die(scopes->reader, scopes->unit);
-
-	if (unit) {
-		reader_number(scopes->reader, unit, DW_AT_language, &scopes->language);
-		scopes->has_language = true;
-	}
-	reader_release(unit);
-	return scopes->language;
-}
-
-static bool is_cxx(struct scopes *scopes)
+static bool is_cxx(const struct scopes *scopes)
 {
 	/* DW_LANG values for C++98 to C++20, as numbers since older headers lack some names. */
 	static const uint8_t languages[] = { 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b };
 
 	for (size_t i = 0; i < COUNT_OF(languages); i++)
-		if (language_of(scopes) == languages[i])
+		if (scopes->language == languages[i])
 			return true;
 	return false;
 }
@@ -106,7 +94,7 @@ static void read_description(const struct describer *describer, struct reader *r
 {
 	Dwarf_Die die = reader_die(reader, offset);
 	struct reader *first = reader;
-	const bool is_rust = language_of(describer->scopes) == DW_LANG_Rust;
+	const bool is_rust = describer->scopes->language == DW_LANG_Rust;
 	const char *plain = NULL;
 	uint64_t line;
 

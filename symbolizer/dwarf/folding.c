@@ -86,21 +86,10 @@ static void find_codeless(struct unit *unit, uint64_t size, string_list symbols,
 	}
 }
 
-/* With link-time optimization, the code is in a unit of its own, apart from all definitions. */
-static bool is_link_time_unit(const struct unit *unit)
-{
-	Dwarf_Die root = reader_die(unit->files.reader, unit->files.unit);
-	bool is = root &&
-		  same_text(reader_string(unit->files.reader, root, DW_AT_name), "<artificial>");
-
-	reader_release(root);
-	return is;
-}
-
 static void find_definitions(struct units *units, string_list symbols, found_list *list)
 {
 	const struct found kept = *list->at;
-	const bool is_link_time = is_link_time_unit(kept.unit);
+	const bool is_link_time = kept.unit->is_link_time;
 
 	find_codeless(kept.unit, 0, symbols, list);
 	if (!is_link_time && units_linker(units) != LINKER_LLD)

@@ -34,7 +34,7 @@ void line_table_add(struct line_table *table, struct line_row row, bool ends_seq
 
 void line_table_finish(struct line_table *table)
 {
-	SORT(table->runs, compare_first_u64);
+	SORT_BY_KEY(table->runs);
 }
 
 void line_table_clear(struct line_table *table)

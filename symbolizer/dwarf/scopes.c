@@ -13,6 +13,7 @@ void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
 				   .header = header,
 				   .base = reader_low_pc(reader, root),
 				   .file = file };
+	reader_number(reader, root, DW_AT_language, &scopes->language);
 }
 
 void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root)
@@ -20,6 +21,7 @@ void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die ro
 	scopes->reader = reader;
 	scopes->unit = reader_offset(reader, root);
 	scopes->header = UINT64_MAX; /* The quick pass does not read split units. */
+	reader_number(reader, root, DW_AT_language, &scopes->language);
 }
 
 /* Adds a scope for each range in `spans`, and empties that list. An inlined call with no code still
@@ -209,7 +211,7 @@ const struct scope *scopes_functions_at(struct scopes *scopes, uint64_t vaddr, s
 			return NULL;
 		scopes->state = scopes->state == SCOPES_UNREAD ? SCOPES_OUTERMOST : SCOPES_ALL;
 		fill(scopes, scopes->unit, SOUGHT_FUNCTIONS, &scopes->functions);
-		SORT(scopes->functions, compare_first_u64);
+		SORT_BY_KEY(scopes->functions);
 	}
 }
 

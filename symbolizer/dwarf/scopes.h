@@ -23,6 +23,7 @@ struct scopes {
 	struct reader *reader;
 	uint64_t unit, header; /* The offsets of the root DIE and of the header. */
 	uint64_t base;         /* The root's low pc. */
+	uint64_t language;
 	const struct elf_file *file;
 
 	enum {
@@ -31,8 +32,7 @@ struct scopes {
 		SCOPES_ALL
 	} state;
 	struct skim skim;
-	bool is_opened, is_skimmed, has_language;
-	uint64_t language;
+	bool is_opened, is_skimmed;
 	scope_list functions, codeless;
 	bool has_codeless;
 	uint64_t listed_for; /* The function whose calls `inlined` holds. */

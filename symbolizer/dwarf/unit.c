@@ -2,6 +2,12 @@
 
 #include "dwarf/lines.h"
 
+void unit_drop_lines(struct unit *unit)
+{
+	line_table_clear(&unit->lines);
+	unit->has_lines = false;
+}
+
 static const char *file_of(const struct unit *unit, const struct line_row *row)
 {
 	return lines_file_name(unit->files.reader, unit->files.unit, row->file);

@@ -7,12 +7,17 @@
 struct unit {
 	struct file_numbering files; /* Its root DIE in the main file. */
 	bool loaded, has_lines;
+	/* With link-time optimization, the code is in a unit of its own, apart from all
+	 * definitions. It is known once the unit is loaded. */
+	bool is_link_time;
 	struct line_table lines;
 	struct scopes scopes;
 	/* A split unit's file, and a second reader of the main file to tie it to. The first reader
 	 * cannot serve: once its units have been listed, libdwarf gives wrong addresses. */
 	struct reader *split, *anchor;
 };
+
+void unit_drop_lines(struct unit *unit);
 
 /* Stores the frames that `function` has at `vaddr`, and returns how many. With no function, there
  * is one frame if the line table knows the address. */

@@ -127,7 +127,7 @@ static void sort_spans(struct units *info)
 {
 	uint64_t reach = 0;
 
-	SORT(info->spans, compare_first_u64);
+	SORT_BY_KEY(info->spans);
 	EACH (span, info->spans)
 		span->reach = reach = MAX(reach, span->end);
 }
@@ -157,32 +157,54 @@ static struct unit *unit_at(const struct units *info, uint64_t vaddr, address_li
 	return best == SIZE_MAX ? NULL : info->units.at[best];
 }
 
-void units_list(struct units *info, const uint64_t *vaddrs, size_t count)
+typedef void unit_visitor(void *arg, struct unit *unit, uint64_t vaddr);
+
+/* Calls `visit` once for each address, with its unit or null, and lists no more units than that
+ * takes. A new unit is visited before the next is listed: libdwarf 20210528 finds a DIE of the
+ * last listed unit at once, but searches all the units for any other. */
+static void find_units(struct units *info, address_list vaddrs, unit_visitor *visit, void *arg)
 {
 	/* Any later unit may have a function that gold folded into an earlier one's. */
 	if (info->linker == LINKER_GOLD)
 		list_all(info);
 
 	const size_t sorted = info->spans.count;
-	bool *covered = allocate(count, sizeof(*covered));
-	size_t left = 0;
+	bool *visited = allocate(vaddrs.count, sizeof(*visited));
+	size_t left = vaddrs.count;
 
-	for (size_t i = 0; i < count && !info->all_listed; i++) {
-		covered[i] = unit_at(info, vaddrs[i], NULL);
-		left += !covered[i];
+	for (size_t i = 0; i < vaddrs.count; i++) {
+		struct unit *unit = unit_at(info, vaddrs.at[i], NULL);
+
+		visited[i] = unit;
+		left -= visited[i];
+		if (unit)
+			visit(arg, unit, vaddrs.at[i]);
 	}
 	for (size_t next = sorted; left && list_next(info);) {
 		for (; next < info->spans.count; next++) {
 			const struct unit_span *span = &info->spans.at[next];
 
-			for (size_t i = sorted_rank(vaddrs, count, sizeof(*vaddrs), span->end - 1);
-			     i-- && vaddrs[i] >= span->start; covered[i] = true)
-				left -= !covered[i];
+			for (size_t i = span->start ? RANK(vaddrs, span->start - 1) : 0;
+			     i < vaddrs.count && vaddrs.at[i] < span->end; visited[i++] = true) {
+				left -= !visited[i];
+				if (!visited[i])
+					visit(arg, info->units.at[span->unit], vaddrs.at[i]);
+			}
 		}
+		/* Most units are not asked about again, and the next one can use the memory. */
+		if (left && info->units.count)
+			unit_drop_lines(info->units.at[info->units.count - 1]);
 	}
 	if (info->spans.count > sorted)
 		sort_spans(info);
-	free(covered);
+	for (size_t i = 0; i < vaddrs.count; i++)
+		if (!visited[i])
+			visit(arg, NULL, vaddrs.at[i]);
+	free(visited);
+}
+
+static void ignore_unit(void *arg UNUSED, struct unit *unit UNUSED, uint64_t vaddr UNUSED)
+{
 }
 
 unit_list units_claiming(struct units *info, uint64_t vaddr)
@@ -190,9 +212,9 @@ unit_list units_claiming(struct units *info, uint64_t vaddr)
 	address_list numbers = { 0 };
 	unit_list list = { 0 };
 
-	units_list(info, &vaddr, 1);
+	find_units(info, (address_list){ &vaddr, 1, 1 }, ignore_unit, NULL);
 	unit_at(info, vaddr, &numbers);
-	SORT(numbers, compare_first_u64);
+	SORT_BY_KEY(numbers);
 	EACH (number, numbers)
 		if (!list.count || info->linker == LINKER_GOLD)
 			*PUSH(list) = info->units.at[*number];
@@ -286,8 +308,12 @@ void units_load(struct units *info, struct unit *unit, bool with_lines)
 
 	if (die && lacks_lines)
 		lines_read(info->reader, die, &unit->lines);
-	if (die && !unit->loaded)
+	if (die && !unit->loaded) {
+		const char *name = reader_string(info->reader, die, DW_AT_name);
+
+		unit->is_link_time = name && strcmp(name, "<artificial>") == 0;
 		load_split(info, unit, die);
+	}
 	unit->loaded = true;
 	unit->has_lines |= with_lines;
 	reader_release(die);
@@ -319,15 +345,24 @@ static void trace(struct units *info, struct unit *unit)
 	unit->scopes.reader->read_dies = info->reader->read_lines = false;
 }
 
-size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
-		    struct source_frame frames[MAX_SOURCE_FRAMES])
+struct look_up {
+	struct units *info;
+	bool with_lines;
+	struct answer_sink sink;
+};
+
+static void answer(void *arg, struct unit *unit, uint64_t vaddr)
 {
+	const struct look_up *look_up = arg;
+	struct units *info = look_up->info;
+	struct source_frame frames[MAX_SOURCE_FRAMES];
 	address_list claiming = { 0 };
-	struct unit *unit = unit_at(info, vaddr, info->linker == LINKER_GOLD ? &claiming : NULL);
 	size_t count = 0, functions;
 
+	if (info->linker == LINKER_GOLD)
+		unit_at(info, vaddr, &claiming);
 	if (unit) {
-		units_load(info, unit, with_lines);
+		units_load(info, unit, look_up->with_lines);
 		count = unit_frames(unit, scopes_functions_at(&unit->scopes, vaddr, &functions),
 				    vaddr, frames);
 		if (count)
@@ -335,12 +370,18 @@ size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
 		if (info->traces)
 			trace(info, unit);
 	}
+	RELEASE(claiming);
+	look_up->sink.put(look_up->sink.arg, (struct answer_head){ vaddr, 0 }, frames, count);
+}
+
+void units_look_up(struct units *info, address_list vaddrs, bool with_lines,
+		   struct answer_sink sink)
+{
+	find_units(info, vaddrs, answer, &(struct look_up){ info, with_lines, sink });
 	if (info->reader->damaged)
 		notice(info->notices,
 		       "%s: part of its DWARF cannot be read, so some lines or inlined functions "
 		       "are missing",
 		       info->file->path);
 	info->reader->damaged = false;
-	RELEASE(claiming);
-	return count;
 }

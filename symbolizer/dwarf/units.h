@@ -13,12 +13,10 @@ struct units;
 struct units *units_open(struct elf_file *file, companion_finder *find, void *arg,
 			 struct notices *notices);
 
-/* Reads the units' address ranges until all of `vaddrs`, which are sorted, have been found. Only
- * addresses that were passed to this may be looked up. */
-void units_list(struct units *info, const uint64_t *vaddrs, size_t count);
+/* Gives `sink` one answer for each of `vaddrs`, which are sorted. The answers come in any order. */
+void units_look_up(struct units *info, address_list vaddrs, bool with_lines,
+		   struct answer_sink sink);
 
-size_t units_frames(struct units *info, uint64_t vaddr, bool with_lines,
-		    struct source_frame frames[MAX_SOURCE_FRAMES]);
 void units_find_companions(struct units *info);
 
 enum linker units_linker(const struct units *info);

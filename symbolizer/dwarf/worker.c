@@ -13,13 +13,15 @@
 #include "base/map.h"
 #include "dwarf/folding.h"
 
-#define ADDRESSES_PER_STEP 64
+#define ANSWERS_PER_STEP 64
+#define WORTH_SENDING (64 << 10)
 
 struct worker {
 	int socket;
 	byte_buffer out;
 	struct map strings; /* From a pointer to its number. */
 	struct notices notices;
+	size_t answer_count;
 };
 
 void message_put(byte_buffer *out, enum message_kind kind, const void *data, size_t size)
@@ -56,11 +58,16 @@ static void receive_bytes(const struct worker *worker, void *data, size_t size)
 	}
 }
 
-/* Sends the queued messages, then receives one. The caller frees the NUL-terminated result. */
-static void *receive(struct worker *worker, struct message_header *header)
+static void send_queued(struct worker *worker)
 {
 	if (!message_send(worker->socket, &worker->out))
 		_exit(EXIT_SUCCESS);
+}
+
+/* Sends the queued messages, then receives one. The caller frees the NUL-terminated result. */
+static void *receive(struct worker *worker, struct message_header *header)
+{
+	send_queued(worker);
 	receive_bytes(worker, header, sizeof(*header));
 
 	void *data = allocate((size_t)header->size + 1, 1);
@@ -135,25 +142,6 @@ static void encode_frames(struct worker *worker, const struct source_frame *fram
 	}
 }
 
-static void look_up(struct worker *worker, struct units *units, const uint64_t *vaddrs,
-		    size_t count, bool with_lines)
-{
-	struct source_frame frames[MAX_SOURCE_FRAMES];
-	struct sent_frame sent[MAX_SOURCE_FRAMES];
-
-	begin_step();
-	units_list(units, vaddrs, count);
-	for (size_t i = 0; i < count; i++) {
-		if (i % ADDRESSES_PER_STEP == 0)
-			begin_step();
-
-		size_t depth = units_frames(units, vaddrs[i], with_lines, frames);
-
-		encode_frames(worker, frames, depth, sent);
-		message_put(&worker->out, MESSAGE_FRAMES, sent, depth * sizeof(*sent));
-	}
-}
-
 static void put_answer(void *arg, struct answer_head head, const struct source_frame *frames,
 		       size_t count)
 {
@@ -167,6 +155,20 @@ static void put_answer(void *arg, struct answer_head head, const struct source_f
 	encode_frames(worker, frames, count, sent.frames);
 	message_put(&worker->out, MESSAGE_ANSWER, &sent,
 		    sizeof(head) + count * sizeof(*sent.frames));
+	if (++worker->answer_count % ANSWERS_PER_STEP == 0)
+		begin_step();
+	if (worker->out.count >= WORTH_SENDING)
+		send_queued(worker);
+}
+
+static void look_up(struct worker *worker, struct units *units, struct message_header header,
+		    uint64_t *vaddrs)
+{
+	const size_t count = header.size / sizeof(*vaddrs);
+
+	begin_step();
+	units_look_up(units, (address_list){ vaddrs, count, count }, header.kind == MESSAGE_LOOK_UP,
+		      (struct answer_sink){ put_answer, worker });
 }
 
 static void list(struct worker *worker, struct units *units, struct message_header header,
@@ -224,8 +226,7 @@ void worker_serve(int socket, struct elf_file *file)
 		else if (header.kind == MESSAGE_LIST_CALLS || header.kind == MESSAGE_LIST_SHARERS)
 			list(&worker, units, header, request);
 		else
-			look_up(&worker, units, request, header.size / sizeof(uint64_t),
-				header.kind == MESSAGE_LOOK_UP);
+			look_up(&worker, units, header, request);
 		free(request);
 		EACH (line, worker.notices.lines)
 			message_put(&worker.out, MESSAGE_NOTICE, *line, strlen(*line));

@@ -18,8 +18,7 @@ enum message_kind {
 	MESSAGE_PATH, /* The reply to MESSAGE_FIND. Empty if there is none. */
 	/* From the child. */
 	MESSAGE_STRING, /* Defines the next string number, counting from 1. */
-	MESSAGE_FRAMES, /* The frames at the next address. */
-	MESSAGE_ANSWER, /* An answer_head and frames, as a part of a list. */
+	MESSAGE_ANSWER, /* An answer_head and frames, for an address or as a part of a list. */
 	MESSAGE_NOTICE,
 	MESSAGE_FIND, /* A byte of kind, the name and the directory with NULs, and the id. */
 	MESSAGE_UNREADABLE,

@@ -116,12 +116,11 @@ void symbols_add(struct symbols *symbols, const struct elf_file *file)
 	add_table(symbols, file, elf_dynamic_symbols(file));
 }
 
+/* Both start at one address. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
-	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
 	if (!a->size != !b->size)
 		return COMPARE(b->size, a->size);
 	if (a->alias_rank != b->alias_rank)
@@ -130,6 +129,16 @@ static int compare_symbols(const void *left, const void *right)
 	size_t length_a = strcspn(a->name, "@"), length_b = strcspn(b->name, "@");
 
 	return length_a != length_b ? COMPARE(length_a, length_b) : strcmp(a->name, b->name);
+}
+
+static void sort_symbols(symbol_list *list)
+{
+	SORT_BY_KEY(*list);
+	for (size_t first = 0, end = 0; first < list->count; first = end) {
+		while (end < list->count && list->at[end].start == list->at[first].start)
+			end++;
+		qsort(list->at + first, end - first, sizeof(*list->at), compare_symbols);
+	}
 }
 
 static void add_alias(struct symbols *symbols, struct symbol *best, const struct symbol *alias)
@@ -166,7 +175,7 @@ void symbols_finish(struct symbols *symbols)
 	symbol_list *list = &symbols->list;
 	size_t kept = 0, limited = 0;
 
-	SORT(*list, compare_symbols);
+	sort_symbols(list);
 	for (size_t next = 0; next < list->count;) {
 		struct symbol best = list->at[next++];
 

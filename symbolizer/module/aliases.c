@@ -6,8 +6,11 @@
 #include "base/text.h"
 #include "module/demangle.h"
 
-static const char *identity_of(struct readable_name readable)
+static const char *identity_of(const char *name, struct pool *pool)
 {
+	const struct readable_name readable =
+		demangle_parts(name, NAME_SIGNATURE | NAME_TEMPLATES, pool);
+
 	return !readable.mangled   ? readable.brief
 	       : readable.instance ? readable.instance
 				   : readable.signature;
@@ -15,14 +18,14 @@ static const char *identity_of(struct readable_name readable)
 
 struct alias alias_of(const struct symbol *symbol, struct pool *pool)
 {
-	const struct readable_name readable = demangle(symbol->name, true, pool);
+	const char *brief = demangle_parts(symbol->name, NAME_BRIEF, pool).brief;
 	const char *name = demangle_bare(symbol->name, pool);
 
 	return (struct alias){ .symbol = symbol,
 			       .name = name,
-			       .identity = identity_of(readable),
-			       .brief = demangle(name, false, pool).brief,
-			       .is_mangled = readable.brief != name,
+			       .identity = identity_of(symbol->name, pool),
+			       .brief = brief,
+			       .is_mangled = brief != name,
 			       .is_versioned = strchr(symbol->name, '@') };
 }
 
@@ -73,7 +76,7 @@ void aliases_list(const struct symbols *symbols, const struct symbol *symbol, st
 struct defined_name defined_name_of(const struct source_frame *function, struct pool *pool)
 {
 	return (struct defined_name){
-		function->name ? identity_of(demangle(function->name, true, pool)) : NULL,
+		function->name ? identity_of(function->name, pool) : NULL,
 		function->qualified ? demangle_qualified(function->qualified, false, pool).brief
 				    : NULL
 	};

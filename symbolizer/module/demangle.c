@@ -15,6 +15,7 @@
 #define DMGL_ANSI 0
 #define DMGL_VERBOSE 0
 #define DMGL_RET_DROP 0
+#define DMGL_GNU_V3 0
 #define cplus_demangle(name, options) ((void)(options), (char *)NULL)
 #endif
 
@@ -52,9 +53,15 @@ static void strip_templates(char *text)
 	free(copy);
 }
 
+/* Left to guess the language, libiberty would parse each C++ name as Rust first. */
+static char *run_demangler(const char *name, int options)
+{
+	return cplus_demangle(name, options | (rust_symbol_length(name) ? 0 : DMGL_GNU_V3));
+}
+
 static const char *convert(const char *name, int options, bool keep_templates, struct pool *pool)
 {
-	char *text = cplus_demangle(name, options);
+	char *text = run_demangler(name, options);
 
 	if (!text)
 		return name;
@@ -74,10 +81,12 @@ bool demangle_applies(const char *name)
 
 char *demangle_in_full(const char *name)
 {
+	if (!demangle_applies(name))
+		return NULL;
+
 	const size_t length = rust_symbol_length(name);
-	char *symbol = string_format("%.*s", (int)(length ? length : strlen(name)), name);
-	char *text =
-		demangle_applies(name) ? cplus_demangle(symbol, DMGL_ANSI | DMGL_PARAMS) : NULL;
+	char *symbol = length ? string_format("%.*s", (int)length, name) : NULL;
+	char *text = run_demangler(symbol ? symbol : name, DMGL_ANSI | DMGL_PARAMS);
 
 	free(symbol);
 	return text;
@@ -201,15 +210,26 @@ static struct readable_name demangle_rust(const char *symbol, struct pool *pool)
 					       pool) };
 }
 
-struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
+struct readable_name demangle_parts(const char *name, unsigned parts, struct pool *pool)
 {
 	if (!demangle_applies(name))
 		return unmangled_name(name, pool);
 	name = demangle_bare(name, pool);
 	if (rust_symbol_length(name))
 		return demangle_rust(name, pool);
-	return (struct readable_name){ convert(name, DMGL_ANSI, keep_templates, pool),
-				       convert(name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP,
-					       keep_templates, pool),
-				       true, NULL };
+
+	struct readable_name readable = { .mangled = true };
+
+	if (parts & NAME_BRIEF)
+		readable.brief = convert(name, DMGL_ANSI, parts & NAME_TEMPLATES, pool);
+	if (parts & NAME_SIGNATURE)
+		readable.signature = convert(name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP,
+					     parts & NAME_TEMPLATES, pool);
+	return readable;
+}
+
+struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool)
+{
+	return demangle_parts(
+		name, NAME_BRIEF | NAME_SIGNATURE | (keep_templates ? NAME_TEMPLATES : 0), pool);
 }

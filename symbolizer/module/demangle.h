@@ -17,6 +17,15 @@ struct readable_name {
 /* `name` may end in a symbol version, which is dropped. */
 struct readable_name demangle(const char *name, bool keep_templates, struct pool *pool);
 
+enum name_part {
+	NAME_BRIEF = 1 << 0,
+	NAME_SIGNATURE = 1 << 1,
+	NAME_TEMPLATES = 1 << 2,
+};
+
+/* The same, but a member that `parts` leaves out may be null. Each costs a run of the demangler. */
+struct readable_name demangle_parts(const char *name, unsigned parts, struct pool *pool);
+
 /* The same for a name that another tool has demangled in full. */
 struct readable_name demangle_text(const char *name, bool keep_templates, struct pool *pool);
 
