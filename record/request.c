@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/option_flags.h"
 #include "launcher/flag_table.h"
 
 #define HELP_COLUMN 32

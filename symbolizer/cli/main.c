@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/deliver.h"
+#include "cli/option_flags.h"
 #include "cli/prompt.h"
 #include "cli/verdict.h"
 #include "profile/kernel_file.h"
@@ -18,12 +19,13 @@ static void print_help(void)
 {
 	puts(USAGE
 	     "\n\n"
-	     "Reports on CPU and heap profiles from crossprof's agents, gperftools, jemalloc or "
-	     "pprof,\non waits, and on cores, crash files and backtraces.\n"
-	     "PROGRAM is the build that ran, best unstripped. A PROFILE is a file, a folder, a "
-	     "URL or\n"
-	     "HOST:PORT, and several are added up. On a terminal, with no report named, it "
-	     "takes commands.");
+	     "Reports on CPU time, counters, waits, the heap and crashes. It reads the files of\n"
+	     "crossprof's agents, perf, gperftools, jemalloc and pprof, and cores.\n"
+	     "PROGRAM is the build that ran, preferably unstripped. A PROFILE is a file, a "
+	     "folder,\n"
+	     "a URL or HOST:PORT, and several are added up. If you name no report, a terminal "
+	     "gets\n"
+	     "a prompt.");
 	options_print_help(stdout);
 	puts("\nExit status: 0 if a report was written, 1 if none could be, 2 for wrong usage,\n"
 	     "3 if --strict or a gate finds a module missing or mismatched, 4 for a regression.");

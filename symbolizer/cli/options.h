@@ -1,4 +1,4 @@
-/* crossprof's own flags, and the options that they set. The prompt takes the same flags. */
+/* The options that crossprof's flags set. The prompt takes the same flags. */
 #pragma once
 
 #include "cli/flags.h"
@@ -24,9 +24,6 @@ static inline bool options_has_gate(const struct options *options)
 	return options->report.fail_above >= 0;
 }
 
-/* Adds every flag that crossprof knows. */
-void options_know(struct command_line *line);
-
 /* With `strict`, two formats or two granularities are an error; otherwise the last one counts.
  * The caller calls options_deinit() also on failure. */
 bool options_read(struct options *options, const struct command_line *line, bool strict,
@@ -38,8 +35,3 @@ bool options_exclude(const struct flag *a, const struct flag *b);
 void options_choose_wait_time(struct options *options);
 
 void options_deinit(struct options *options);
-
-/* Whether the flag acts while profiles are read, so that the prompt cannot change it. */
-bool options_is_fixed(const struct flag *flag);
-
-void options_print_help(FILE *out);

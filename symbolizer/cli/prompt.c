@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/deliver.h"
 #include "cli/editor.h"
+#include "cli/option_flags.h"
 
 #define TOP_ROWS "10"
 

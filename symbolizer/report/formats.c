@@ -233,6 +233,16 @@ bool format_is_same(const struct report_format *a, const struct report_format *b
 	return strcmp(a->same_as ? a->same_as : a->name, b->same_as ? b->same_as : b->name) == 0;
 }
 
+bool format_gives_way(const struct report_format *format, const struct report_format *other)
+{
+	if (format->write == waits_write)
+		return !other->is_of_waits;
+	/* The comparison is text already, and --json and --html contain it. */
+	if (format->write == compare_write)
+		return other->write == json_write || other->write == html_write;
+	return format->write == text_write && other->write == compare_write;
+}
+
 const struct report_format *format_for_file(const char *path)
 {
 	size_t length = strlen(path);
