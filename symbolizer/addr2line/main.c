@@ -67,6 +67,7 @@ static void print_help(void)
 		       own_flags[i].help);
 	puts("\nFinding the board's files:");
 	flags_print_help(stdout, search_flags, search_flag_count);
+	puts("\nExit status: 0 on success, 1 if the input cannot be used, 2 for wrong usage.");
 }
 
 static void apply(struct job *job, int key)

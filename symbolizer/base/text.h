@@ -46,6 +46,12 @@ void text_print_source(FILE *out, const char *text);
 /* The same, as a JSON string with its quotes, which is also safe inside an HTML script. */
 void text_print_json(FILE *out, const char *text);
 
+/* The ending of a regular noun that follows `count`. */
+static inline const char *plural_s(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 static inline double percent(double part, double whole)
 {
 	return whole != 0 ? 100 * part / whole : 0;

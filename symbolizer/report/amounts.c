@@ -168,3 +168,14 @@ struct amount report_size_unit(const struct report *report)
 		snprintf(unit.text, sizeof(unit.text), " %s", report_unit(report));
 	return unit;
 }
+
+struct amount unit_after(struct amount amount, const char *unit)
+{
+	const bool is_singular = strcmp(amount.text, "1") == 0 &&
+				 (ends_with(unit, "samples") || ends_with(unit, "objects") ||
+				  ends_with(unit, "waits"));
+	struct amount noun;
+
+	snprintf(noun.text, sizeof(noun.text), "%.*s", (int)strlen(unit) - is_singular, unit);
+	return noun;
+}

@@ -167,6 +167,7 @@ static const char *describe(struct gate *gate, const struct compared_row *row,
 {
 	const double percent = change_percent(change);
 	const char *subject = subject_of(gate, row, change);
+	const struct amount after = report_mean(gate->report, amount(gate, change, AFTER), false);
 	const char *verb = isinf(percent) ? "is new"
 			   : percent == 0
 				   ? "is unchanged"
@@ -175,8 +176,7 @@ static const char *describe(struct gate *gate, const struct compared_row *row,
 
 	return pool_format(&gate->pool, "%s %s, from %s to %s %s%s", subject, verb,
 			   report_mean(gate->report, amount(gate, change, BEFORE), false).text,
-			   report_mean(gate->report, amount(gate, change, AFTER), false).text,
-			   report_mean_unit(gate->report),
+			   after.text, unit_after(after, report_mean_unit(gate->report)).text,
 			   gate->report->options->normalize ? " at equal totals" : "");
 }
 

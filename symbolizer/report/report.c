@@ -57,11 +57,14 @@ static void apply_options(struct report *report)
 	/* A comparison has both totals in its table, and their difference would say nothing. */
 	if (report->format->needs_base && view->entries.count)
 		return;
+
+	const struct amount all = report_size(report, view->unfocused);
+
 	if (view->total != view->unfocused || (!view->entries.count && view->unfocused))
 		notice(report->notices,
 		       "the filters leave %s of %s%s. Percentages are of what they leave",
-		       report_size(report, view->total).text,
-		       report_size(report, view->unfocused).text, report_size_unit(report).text);
+		       report_size(report, view->total).text, all.text,
+		       unit_after(all, report_size_unit(report).text).text);
 	else if (options->filter.process && !view->entries.count)
 		notice(report->notices, "no process%s matches '%s'; --processes lists them",
 		       options->filter.thread ? " with such a thread" : "",

@@ -141,3 +141,7 @@ struct amount report_time(const struct report *report, int64_t microseconds);
 
 /* The unit to print after report_size(), with a space before it, or "". */
 struct amount report_size_unit(const struct report *report);
+
+/* `unit` as it follows `amount` in a sentence, as in "1 sample". Reports and tooltips keep the
+ * plural, which other programs parse. */
+struct amount unit_after(struct amount amount, const char *unit);

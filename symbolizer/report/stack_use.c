@@ -98,10 +98,10 @@ static void explain(const struct report *report, stack_rows rows)
 	}
 	if (unrecorded)
 		notice(report->notices,
-		       "the size and the touched part of %zu of %zu stacks are unknown, as the "
+		       "the size and the touched part of %zu of %zu stack%s are unknown, as the "
 		       "file has no record of them, so their depths count only the frames that "
 		       "were found. %s",
-		       unrecorded, rows.count,
+		       unrecorded, rows.count, plural_s(rows.count),
 		       report->profile->kind.is_backtrace ? "A thread has none while it is not on "
 							    "its own stack, as in a coroutine"
 		       : report->profile->extents.count
@@ -109,16 +109,18 @@ static void explain(const struct report *report, stack_rows rows)
 			       : "To get both, record with this version of crossprof's agents");
 	if (unlimited)
 		notice(report->notices,
-		       "%zu of %zu stacks have no size: they have no limit, or the file does not "
+		       "no size is known for %zu of %zu stack%s: there is no limit, or the file "
+		       "does not "
 		       "hold it, as a core does not hold `ulimit -s`",
-		       unlimited, rows.count);
+		       unlimited, rows.count, plural_s(rows.count));
 	if (untouched)
 		notice(report->notices,
-		       "the file does not say how much of %zu of %zu stacks was touched", untouched,
-		       rows.count);
+		       "the file does not say how much of %zu of %zu stack%s was touched",
+		       untouched, rows.count, plural_s(rows.count));
 	if (unsampled)
-		notice(report->notices, "%zu of %zu stacks have no sample, so no call chain",
-		       unsampled, rows.count);
+		notice(report->notices,
+		       "there is no sample of %zu of %zu stack%s, so no call chain", unsampled,
+		       rows.count, plural_s(rows.count));
 	if (flags & STACK_TOUCHED_AT_MOST)
 		notice(report->notices, "<= marks a stack whose pages may be in memory for another "
 					"cause: it is locked "

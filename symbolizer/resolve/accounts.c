@@ -163,10 +163,12 @@ static void account_for_heap(const struct profile *profile, bool compares_dumps,
 			       (unsigned long long)heap->sample_interval);
 		if (heap->dropped_objects)
 			notice(notices,
-			       "%s: %llu allocations of %llu bytes are not in it, as the agent's "
+			       "%s: %llu allocation%s of %llu bytes %s not in it, as the agent's "
 			       "tables were full; raise HEAP_PROFILE_MAX_MEMORY on the board",
 			       recording->path, (unsigned long long)heap->dropped_objects,
-			       (unsigned long long)heap->dropped_bytes);
+			       plural_s(heap->dropped_objects),
+			       (unsigned long long)heap->dropped_bytes,
+			       heap->dropped_objects == 1 ? "is" : "are");
 	}
 	/* The last dump has the highest peak, and no use is left for the others. */
 	if (superseded && !compares_dumps && !profile->kind.is_at_peak)

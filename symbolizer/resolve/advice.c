@@ -108,6 +108,8 @@ static void add_module_causes(struct advisor *advisor, const struct bound_module
 	}
 	if (!files->binary)
 		help = "the binary itself, beside its debug file,";
+	else if (files->verdict.identity == IDENTITY_MISMATCHED)
+		help = "the build that ran";
 	else if (files->debug || elf_richness(files->binary) == RICH_IN_DWARF)
 		help = "no other file";
 	/* ENDING_NO_CODE is left out, as file_advice_give() has reported the missing file. */
@@ -210,6 +212,11 @@ static void advise_on_limits(struct advisor *advisor)
 		       copy_remedy(advisor));
 }
 
+static unsigned long long samples_in(const struct profile *profile, uint64_t microseconds)
+{
+	return (microseconds + profile->period_us / 2) / profile->period_us;
+}
+
 static void advise_on_stacks(struct advisor *advisor)
 {
 	const struct health *health = advisor->health;
@@ -231,12 +238,10 @@ static void advise_on_stacks(struct advisor *advisor)
 		notice(advisor->notices, "%.1f%% of %s are whole, weighed by the time waited",
 		       whole, stacks);
 	else if (profile->kind.is_time)
-		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu samples)", whole,
-		       stacks,
-		       (unsigned long long)((health->whole + profile->period_us / 2) /
-					    profile->period_us),
-		       (unsigned long long)((health_user_total(health) + profile->period_us / 2) /
-					    profile->period_us));
+		notice(advisor->notices, "%.1f%% of %s are whole (%llu of %llu sample%s)", whole,
+		       stacks, samples_in(profile, health->whole),
+		       samples_in(profile, health_user_total(health)),
+		       plural_s(samples_in(profile, health_user_total(health))));
 	else
 		notice(advisor->notices, "%.1f%% of %s are whole, weighed by %s", whole, stacks,
 		       advisor->options.value_name

@@ -122,7 +122,8 @@ static void tell_sampled(struct accounts *sums)
 	notice(sums->notices, "sampled %s %s %zu process%s%s%s", amount_text(sums, sums->sampled),
 	       sums->profile->kind.is_time
 		       ? "of CPU time in"
-		       : pool_format(&sums->pool, "with %.0f samples, in", sums->samples),
+		       : pool_format(&sums->pool, "with %.0f sample%s, in", sums->samples,
+				     sums->samples == 1 ? "" : "s"),
 	       sums->processes, sums->processes == 1 ? "" : "es", scope_text(sums), kernel);
 }
 

@@ -237,9 +237,10 @@ static void print_advice(FILE *out, struct survey *survey, size_t type, bool is_
 
 	fprintf(out,
 		"%.1f%% of %s %s in unnamed functions:", percent(survey->unnamed, survey->total),
-		things        ? things
-		: is_of_waits ? "the waiting"
-			      : kind->types[type].name,
+		things             ? things
+		: is_of_waits      ? "the waiting"
+		: kind->is_counter ? "the count"
+				   : kind->types[type].name,
 		things ? "are" : "is");
 	EACH (culprit, survey->culprits)
 		fprintf(out, "%s %s (%.1f%%)", culprit == survey->culprits.at ? "" : ",",

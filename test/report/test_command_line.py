@@ -9,6 +9,7 @@ from support import build, formats
 from support.board import Emulator
 from support.paths import ROOT, run
 from support.report import Stacks, crossprof, table, tool
+from support.symbols import BIAS, functions
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +74,10 @@ def test_noinlines_and_lines(recorded):
         (["p", "--sysroot"], "--sysroot needs a value"),
         (["--text=maybe", "p"], "--text takes no value"),
         (["--text", "--collapsed", "p"], "--text and --collapsed exclude each other"),
+        (["--waits", "--locks", "p"], "--waits and --locks exclude each other"),
+        (["--text", "--compare", "--json", "p"], "--text and --json exclude each other"),
+        (["--compare", "--html", "p"], "--compare needs --base"),
+        (["--waits", "--compare", "--top", "p"], "--compare needs --base"),
     ],
 )
 def test_wrong_usage(words, message):
@@ -88,6 +93,16 @@ def test_help_and_version(name):
     manual = "".join(page.read_text() for page in (build.TOP / "docs").glob("*.md"))
     flags = re.findall(r"^  (?:-., )?(--[\w-]+)", crossprof("--help", name=name).stdout, re.M)
     assert "--sysroot" in flags and [flag for flag in flags if f"`{flag}" not in manual] == []
+
+
+def test_messages_count_one_sample_in_the_singular():
+    binary = build.program("shares.c")
+    journal = formats.Journal()
+    journal.module(binary, BIAS, "/app")
+    journal.sample(BIAS + functions(binary)["heavy"][0] + 2, thumb=True)
+    result = crossprof("--focus=^absent$", binary, journal.write("cpu.prof"))
+    assert "(0 of 1 sample)" in result.stderr and "leave 0 of 1 sample." in result.stderr
+    assert result.stdout == "Total: 1 samples\n"
 
 
 def test_no_report_is_status_1(recorded):

@@ -288,6 +288,7 @@ def test_accepting_a_mismatch_is_said():
     put_wrong_files()
     found, messages = leaf("--sysroot=rebuilt", "--accept-mismatch")
     assert found[0] == "omega" and "names may be wrong" in messages
+    assert "where the caller is in doubt; the build that ran would help" in messages
     assert leaf("--sysroot=x86", "--accept-mismatch")[0][0].startswith("libdsp")
 
 
