@@ -9,7 +9,7 @@ from support.report import use_build
 
 from . import addresses, heap_reports
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
-from . import reach, search, speed, stacks, waits, waits_cost
+from . import lanes, reach, search, speed, stacks, waits, waits_cost
 
 PARTS = {
     "own": stacks.own_programs,
@@ -40,6 +40,7 @@ PARTS = {
     "long": speed.long_profiles,
     "heap-million": heap_reports.million_stacks,
     "page": speed.page,
+    "lanes": lanes.page,
     "perf-data": perf_data.reading,
     "gate": gates.side_by_side,
     "gate-in-turn": gates.in_turn,
