@@ -7,7 +7,7 @@ import tempfile
 
 from support.report import use_build
 
-from . import addresses, heap_reports
+from . import addresses, heap_reports, hour
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import lanes, reach, search, speed, stacks, waits, waits_cost
 
@@ -37,7 +37,8 @@ PARTS = {
     "search": search.large_root,
     "addresses": addresses.beside_peers,
     "pprof": speed.gperftools_to_text,
-    "long": speed.long_profiles,
+    "hour": hour.distinct_samples,
+    "long": hour.growth,
     "heap-million": heap_reports.million_stacks,
     "page": speed.page,
     "lanes": lanes.page,

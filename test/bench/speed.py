@@ -1,11 +1,10 @@
 """The host's speed and memory, beside its peers."""
-import os
 from pathlib import Path
 
-from support import build, formats, named
+from support import build, named
 from support.board import Emulator
-from support.paths import CACHE, TOP, TRIPLET, run
-from support.report import parse_samples, tool
+from support.paths import CACHE, TOP, TRIPLET
+from support.report import tool
 
 from .common import OURS, THEIRS, row
 from .timing import cell, race
@@ -14,7 +13,6 @@ PROGRAMS, DEBUG = CACHE / "programs", CACHE / "programs-debug"
 ROOTS = ("--sysroot", PROGRAMS, "--sysroot", DEBUG)
 PYTHON_DEBUG = DEBUG / "usr/bin/python3.11d"
 WORK = TOP / "test/bench/work"
-HOUR = 360000
 
 
 def gperftools_to_text():
@@ -53,56 +51,6 @@ def record_python(to, script, *arguments, **settings):
     Emulator(PROGRAMS).run(
         PROGRAMS / "usr/bin/python3.11", WORK / script, *arguments, env=env, timeout=1800
     )
-
-
-def an_hour():
-    """An hour's count of real samples, taken at 1,500 Hz. It is kept, as that takes minutes."""
-
-    def record(folder):
-        fast = {"CPUPROFILE_REALTIME": 1, "CPUPROFILE_FREQUENCY": 1500}
-        record_python(folder / "long", "hour.py", 70 * HOUR, **fast)
-        journal = formats.journal_of(folder / "long")
-        samples = [each for each in formats.records(journal) if each.type == formats.SAMPLE]
-        (folder / "hour").write_bytes(
-            journal[: samples[HOUR - 1].end] + formats.record(formats.END, b"")
-        )
-        (folder / "long").unlink()
-
-    made_of = (build.build_id(PROGRAMS / "usr/bin/python3.11"), (WORK / "hour.py").read_text())
-    return build.once(f"hour-{build.digest(*made_of)}", record) / "hour"
-
-
-def long_profiles():
-    """python3.11 with its debug files, unwound and reported as --text"""
-    report, journal = [tool("crossprof"), "--text", *ROOTS], an_hour().read_bytes()
-    hour = formats.finished("hour", journal)
-    formats.finished("ten", journal + journal[len(formats.MAGIC) :] * 9)
-    record_python("one", "python.py", CPUPROFILE_FREQUENCY=250)
-    for number in range(1000):
-        os.link("one", f"{number}.prof")
-    copies = [f"{number}.prof" for number in range(1000)]
-    results = race(
-        {
-            "1": [*report, hour],
-            "10": [*report, "ten"],
-            "100": report + copies[:100],
-            "1000": report + copies,
-        }
-    )
-    depths = [
-        line.count("\t") - 4
-        for line in run(report[0], "--samples", *ROOTS, hour).stdout.splitlines()
-    ]
-    each = len(parse_samples(run(report[0], "--samples", *ROOTS, "one").stdout))
-    row("", "", "samples/s", "to the smaller")
-    for label, name, samples, smaller in (
-        (f"{len(depths):,} samples of {sum(depths) / len(depths):.0f} frames", "1", HOUR, None),
-        ("the same ten times over", "10", 10 * HOUR, "1"),
-        (f"100 copies of a profile of {each:,} samples", "100", 100 * each, None),
-        ("1,000 copies", "1000", 1000 * each, "100"),
-    ):
-        ratio = f"{results[name][0] / results[smaller][0]:.1f}x" if smaller else ""
-        row(label, cell(results[name]), f"{samples / results[name][0]:,.0f}", ratio)
 
 
 def page():

@@ -1,0 +1,169 @@
+"""An hour of samples at 100 Hz, beside the release.
+
+Recording for an hour is too slow, so the samples are taken at STRIDE times that rate and then
+dealt out: first every STRIDE-th one, then those that follow them, and so on. Neighbours are then as
+far apart in the program's work as at 100 Hz, and no sample occurs twice."""
+import os
+from pathlib import Path
+
+from support import build, formats
+from support.formats import END, MODULE, PROCESS, SAMPLE, THREAD, record, varints, zigzag
+from support.paths import run
+from support.report import table, tool
+
+from . import released
+from .common import row
+from .speed import PROGRAMS, ROOTS, WORK, record_python
+from .timing import cell, race
+
+HOUR, PERIOD, STRIDE = 360000, 10000, 30
+WORD_SIZE, FRESH, FRESH_INTERVAL = 4, 2, 256
+KEEP, DROP, CODE, STACK = range(4)
+TARGET = 3
+
+
+def decode(payload, old):
+    """A sample of version 1: its flags, condition flags, thread, the numbers from its pc to its
+    last register, and its words, each as (address, value, kind of token)."""
+    flags, condition, tid, _, _, *rest = formats.numbers(payload)
+    end = 3 + bin(rest[2]).count("1")
+    old, words, used = [] if flags & FRESH else old, [], 0
+    last, at, tokens = rest[0], rest[1], iter(rest[end:])
+    for token in tokens:
+        kind, number = token & 3, token >> 2
+        while used < len(old) and old[used][0] < at:
+            used += 1
+        if kind in (KEEP, DROP):
+            words += old[used : used + number] if kind == KEEP else []
+            used += number
+        else:
+            address, coded = at + WORD_SIZE * number, next(tokens)
+            value = ((last if kind == CODE else address) + (coded >> 1 ^ -(coded & 1))) % 2**32
+            words.append((address, value, kind))
+            last = value if kind == CODE else last
+        at = words[-1][0] + WORD_SIZE if words else at
+    return flags & ~FRESH, condition & 15, tid, rest[:end], words
+
+
+def tokens_of(words, old, pc, sp):
+    """As the agent codes them: each word that `old` has too is taken from there."""
+    out, used, last, at, kept = [], 0, pc, sp, False
+    for word in words:
+        address, value, kind = word
+        dropped = 0
+        while used < len(old) and old[used][0] < address:
+            dropped, used = dropped + (old[used][0] >= at), used + 1
+        if used == len(old) or old[used] != word:
+            out.append((address - at) // WORD_SIZE << 2 | kind)
+            out.append(zigzag(value - (last if kind == CODE else address)))
+            last, kept = value if kind == CODE else last, False
+        elif kept and not dropped:
+            out[-1], used = out[-1] + 4, used + 1
+        else:
+            out += [dropped << 2 | DROP] * bool(dropped) + [1 << 2 | KEEP]
+            used, kept = used + 1, True
+        at = address + WORD_SIZE
+    return out
+
+
+def deal(journal):
+    """From a journal of version 1 with one thread, makes an hour in each version."""
+    records = list(formats.records(journal))
+    samples = [each for each in records if each.type == SAMPLE][:HOUR]
+    assert len(samples) == HOUR
+    machine, size, _, _, *process = formats.fields(records[0].payload, 10)
+    one = [formats.MAGIC[:-1] + b"\1", record(PROCESS, varints(machine, size, 1, PERIOD, *process))]
+    two = [formats.MAGIC, record(formats.EVENT, varints(0, PERIOD) + formats.string(b"cpu-clock"))]
+    two.append(record(PROCESS, varints(0, machine, size, *process)))
+    for each in (each for each in records if each.type in (MODULE, THREAD)):
+        one.append(record(each.type, each.payload))
+        two.append(record(each.type, b"\0" + each.payload))
+    ones, twos, previous, words = [None] * HOUR, [None] * HOUR, [None] * STRIDE, []
+    for number, each in enumerate(samples):
+        flags, condition, tid, registers, words = decode(each.payload, words)
+        turn, hand = divmod(number, STRIDE)
+        place, is_fresh = hand * (HOUR // STRIDE) + turn, turn % FRESH_INTERVAL == 0
+        tokens = tokens_of(words, [] if is_fresh else previous[hand], *registers[:2])
+        previous[hand] = words
+        state, head = varints(flags | FRESH * is_fresh, condition), varints(tid, place * PERIOD, 1)
+        rest = varints(*registers, *tokens)
+        ones[place] = record(SAMPLE, state + head + rest)
+        twos[place] = record(SAMPLE, b"\0\0" + head + b"\0" + state + rest)
+    return [b"".join([*a, *b, record(END, b"")]) for a, b in ((one, ones), (two, twos))]
+
+
+def hours():
+    """The folder with the journals `1` and `2`. It is kept, as it takes minutes to make."""
+
+    def make(folder):
+        record_python(
+            folder / "long",
+            "hour.py",
+            66 * HOUR,
+            LD_PRELOAD=released.board_file("libprofiler.so"),
+            CPUPROFILE_REALTIME=1,
+            CPUPROFILE_FREQUENCY=STRIDE * 10**6 // PERIOD,
+        )
+        for version, journal in enumerate(deal(formats.journal_of(folder / "long")), 1):
+            (folder / str(version)).write_bytes(journal)
+        (folder / "long").unlink()
+
+    scripts = [(WORK / name).read_text() for name in ("hour.py", "python.py")]
+    binary = build.build_id(PROGRAMS / "usr/bin/python3.11")
+    return build.once(f"hour-{build.digest(binary, scripts, STRIDE)}", make)
+
+
+def check_agreement(ours, theirs):
+    """The release has no frames for tail calls or system calls, and some other names. Each of its
+    ten costliest functions must have the same figures in our report."""
+    ours, theirs = Path(ours).read_text(), Path(theirs).read_text()
+    assert all(text.startswith(f"Total: {HOUR} samples") for text in (ours, theirs))
+    ours, theirs = table(ours), table(theirs)
+    for name in list(theirs)[:10]:
+        assert ours[name] == theirs[name], name
+
+
+def distinct_samples():
+    """an hour of python3.11 at 100 Hz, to --text"""
+    one, two = (formats.finished(name, (hours() / name).read_bytes()) for name in "12")
+    ours, theirs = (tool("crossprof"), "--text"), (released.tool("crossprof"), "--text")
+    row("", "", "samples/s", "ratio", "target")
+    for label, roots in (("debug files", ROOTS), ("stripped", ROOTS[:2])):
+        results = race(
+            {
+                released.COMMIT: [*theirs, *roots, one],
+                "version 1": [*ours, *roots, one],
+                "version 2": [*ours, *roots, two],
+            }
+        )
+        assert Path("version 1").read_text() == Path("version 2").read_text()
+        check_agreement("version 2", released.COMMIT)
+        for name, result in results.items():
+            ratio = f"{results[released.COMMIT][0] / result[0]:.1f}x", f"{TARGET}x"
+            rate = f"{HOUR / result[0]:,.0f}"
+            row(f"{label}, {name}", cell(result), rate, *ratio * (name != released.COMMIT))
+    stacks = run(ours[0], "--collapsed", "--addresses", *ROOTS, two).stdout
+    row("distinct stacks", f"{len(stacks.splitlines()):,}")
+
+
+def growth():
+    """ten times the samples, and ten times the files, of python3.11 with its debug files"""
+    report, journal = [tool("crossprof"), "--text", *ROOTS], (hours() / "2").read_bytes()
+    hour = formats.finished("hour", journal)
+    formats.finished("ten", journal + journal[len(formats.MAGIC) :] * 9)
+    record_python("one", "python.py", CPUPROFILE_FREQUENCY=250)
+    copies = [f"{number}.prof" for number in range(1000)]
+    for name in copies:
+        os.link("one", name)
+    each = formats.periods("one")
+    inputs = {
+        "the hour": ([hour], HOUR),
+        "the hour, ten times over": (["ten"], 10 * HOUR),
+        f"100 copies of a profile of {each:,} samples": (copies[:100], 100 * each),
+        "1,000 copies": (copies, 1000 * each),
+    }
+    results = race({label: report + files for label, (files, _) in inputs.items()})
+    row("", "", "samples/s")
+    for label, (_, samples) in inputs.items():
+        assert Path(label).read_text().startswith(f"Total: {samples} samples")
+        row(label, cell(results[label]), f"{samples / results[label][0]:,.0f}")
