@@ -14,7 +14,8 @@ host_optional = $(eval host_optional := $$(shell toolchain/find-optional $$(host
 
 # -fwrapv: sums of figures from a damaged file may overflow.
 host_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -O2 -g -fwrapv $(HOST_CFLAGS) \
-	$(WARNINGS) $(host_includes) $(filter -D%,$(host_optional)) -DCROSSPROF_VERSION='"$(VERSION)"'
+	$(WARNINGS) $(host_includes) $(filter -D%,$(host_optional)) -DCROSSPROF_HOST \
+	-DCROSSPROF_VERSION='"$(VERSION)"'
 host_link = $(HOST_CC) $(HOST_CFLAGS) $(HOST_LDFLAGS)
 # Each tool takes from the archive, and loads, only what it uses.
 host_libraries = -Wl,--as-needed $(host_libdwarf) -lelf -lz -lm -ldl -pthread $(filter -l%,$(host_optional))

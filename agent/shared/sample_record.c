@@ -2,13 +2,13 @@
 
 bool sample_record_get(struct wire_in *in, struct sample_record *record)
 {
-	record->event = wire_get(in);
-	record->tid = wire_get(in);
-	record->time_us = wire_get(in);
-	record->weight = wire_get(in);
+	record->event = wire_get_short(in);
+	record->tid = wire_get_long(in);
+	record->time_us = wire_get_long(in);
+	record->weight = wire_get_short(in);
 	record->values = record->labels = record->kernel_chain = (struct wire_in){ 0 };
 	record->snapshot.system_call = record->snapshot.vector_bytes = 0;
-	for (uint64_t part; !in->bad && (part = wire_get(in)) != PART_END;) {
+	for (uint64_t part; !in->bad && (part = wire_get_short(in)) != PART_END;) {
 		struct wire_in contents = wire_over(wire_get_bytes(in));
 
 		if (part == PART_VALUES)

@@ -45,7 +45,7 @@ uint64_t wire_get_flagged(struct wire_in *in, bool *flag)
 	const unsigned first = in->at < in->end ? *in->at++ : (in->bad = true, 0u);
 
 	*flag = first & 1;
-	return (first >> 1 & 0x3f) | (first >> 7 ? wire_get(in) << 6 : 0);
+	return (first >> 1 & 0x3f) | (first >> 7 ? wire_get_long(in) << 6 : 0);
 }
 
 uint64_t wire_get(struct wire_in *in)

@@ -30,6 +30,38 @@ uint64_t wire_get_flagged(struct wire_in *in, bool *flag);
 uint64_t wire_get(struct wire_in *in);
 struct wire_bytes wire_get_bytes(struct wire_in *in);
 
+/* Two forms of wire_get(), for numbers that mostly have one byte and for those of any length. They
+ * are quicker on the host, which reads hours of samples, and take no room on the board. */
+#if defined(CROSSPROF_HOST) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+static inline uint64_t wire_get_short(struct wire_in *in)
+{
+	return in->at < in->end && *in->at < 0x80 ? *in->at++ : wire_get(in);
+}
+
+static inline uint64_t wire_get_long(struct wire_in *in)
+{
+	uint64_t bytes;
+
+	if (in->end - in->at < (ptrdiff_t)sizeof(bytes))
+		return wire_get(in);
+	__builtin_memcpy(&bytes, in->at, sizeof(bytes));
+
+	const uint64_t last_bytes = ~bytes & 0x8080808080808080u;
+
+	if (!last_bytes)
+		return wire_get(in);
+	in->at += __builtin_ctzll(last_bytes) / 8 + 1;
+	bytes &= last_bytes ^ (last_bytes - 1);
+	/* Each step closes the gaps between pairs of groups. */
+	bytes = (bytes & 0x007f007f007f007fu) | (bytes & 0x7f007f007f007f00u) >> 1;
+	bytes = (bytes & 0x00003fff00003fffu) | (bytes & 0x3fff00003fff0000u) >> 2;
+	return (bytes & 0x0fffffffu) | bytes >> 32 << 28;
+}
+#else
+#define wire_get_short wire_get
+#define wire_get_long wire_get
+#endif
+
 static inline struct wire_in wire_over(struct wire_bytes bytes)
 {
 	return (struct wire_in){ bytes.data, bytes.data + bytes.size, false };

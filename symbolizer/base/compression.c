@@ -222,3 +222,12 @@ void compress_gzip(FILE *out, struct bytes plain)
 	}
 	deflateEnd(&stream);
 }
+
+uint32_t crc32_of(struct bytes bytes)
+{
+#ifdef HAVE_DEFLATE
+	return libdeflate_crc32(0, bytes.data, bytes.size);
+#else
+	return (uint32_t)crc32_z(0, bytes.data, bytes.size);
+#endif
+}

@@ -40,3 +40,6 @@ bool decompress_sized(enum compression compression, struct bytes in, uint64_t si
 		      byte_buffer *out, struct error *err);
 
 void compress_gzip(FILE *out, struct bytes plain);
+
+/* zlib's CRC-32. */
+uint32_t crc32_of(struct bytes bytes);

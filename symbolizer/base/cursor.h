@@ -2,6 +2,7 @@
  * zeros, so a parser checks once when it is done. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 
 #include "base/memory.h"
@@ -29,6 +30,14 @@ static inline struct bytes cursor_bytes(struct cursor *in, uint64_t size)
 	return (struct bytes){ in->bytes.data + in->offset - size, (size_t)size };
 }
 
+static inline uint64_t little64(const uint8_t *at)
+{
+	uint64_t value;
+
+	__builtin_memcpy(&value, at, sizeof(value));
+	return le64toh(value);
+}
+
 /* `size` is from 1 to 8. */
 static inline uint64_t cursor_unsigned(struct cursor *in, size_t size)
 {
@@ -39,6 +48,8 @@ static inline uint64_t cursor_unsigned(struct cursor *in, size_t size)
 	if (bytes.size == 4 && !in->big_endian)
 		return (uint32_t)at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 |
 		       (uint32_t)at[3] << 24;
+	if (bytes.size == 8 && !in->big_endian)
+		return little64(at);
 	for (size_t i = 0; i < bytes.size; i++)
 		value = value << 8 | at[in->big_endian ? i : size - 1 - i];
 	return value;

@@ -106,6 +106,9 @@ bool perf_events_add(struct perf_events *events, struct bytes attribute, struct 
 				      .excludes_kernel = flags >> FLAG_NO_KERNEL & 1,
 				      .excludes_user = flags >> FLAG_NO_USER & 1,
 				      .has_trailers = flags >> FLAG_TRAILERS & 1 };
+	for (size_t i = 1; i < COUNT_OF(event->register_places); i++)
+		event->register_places[i] =
+			event->register_places[i - 1] + (event->register_mask >> (i - 1) & 1);
 	/* The kernel turns a clock's frequency into a fixed period. */
 	if (flags >> FLAG_FREQUENCY & 1)
 		event->period = is_clock(event) && event->period ? SECOND / event->period : 1;

@@ -15,6 +15,7 @@ struct perf_event {
 	uint64_t period; /* For samples that do not give theirs. */
 	uint64_t fields; /* enum perf_field */
 	uint64_t read_format, branch_format, register_mask, stack_size;
+	uint8_t register_places[64]; /* For each register, how many come before it in a sample. */
 	bool is_inherited, excludes_kernel, excludes_user;
 	bool has_trailers; /* Records other than samples end in some of `fields`. */
 	const char *name;  /* As perf prints it. It is never null. */

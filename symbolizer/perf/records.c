@@ -115,12 +115,11 @@ bool perf_sample_decode(const struct perf_events *events, const struct perf_reco
 
 bool perf_sample_register(const struct perf_sample *sample, unsigned number, uint64_t *value)
 {
-	const uint64_t mask = sample->event->register_mask, bit = (uint64_t)1 << number;
-	struct cursor in = { .bytes = sample->registers };
+	const size_t offset = 8 * (size_t)sample->event->register_places[number];
+	const bool is_there = sample->event->register_mask >> number & 1 && sample->registers.size;
 
-	cursor_bytes(&in, size_of_words(mask & (bit - 1)));
-	*value = cursor_unsigned(&in, 8);
-	return mask & bit && !in.bad;
+	*value = is_there ? little64(sample->registers.data + offset) : 0;
+	return is_there;
 }
 
 struct perf_event *perf_shares_next(struct perf_shares *shares, uint64_t *period)

@@ -7,6 +7,9 @@
 
 #define UNPACK_STEP (256 << 10)
 #define HIGHEST_TYPE 255
+#define RECORDS_AHEAD 3
+#define CACHE_LINE 64
+#define FETCHED_BYTES 512
 #define RELEASE_STEP ((size_t)4 << 20)
 #define RELEASE_REACH ((size_t)256 << 20)
 
@@ -113,6 +116,17 @@ static void release_behind(struct perf_stream *stream)
 	stream->released_at = at;
 }
 
+/* Samples with stack copies are all about as long, and only their two ends are read at first. */
+static void fetch_ahead(const struct cursor *in, size_t record_size)
+{
+	const size_t ahead = RECORDS_AHEAD * record_size;
+
+	if (record_size < FETCHED_BYTES || cursor_remaining(in) < ahead + FETCHED_BYTES)
+		return;
+	for (size_t i = 0; i < FETCHED_BYTES; i += CACHE_LINE)
+		__builtin_prefetch(in->bytes.data + in->offset + ahead - CACHE_LINE + i);
+}
+
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record)
 {
 	for (;;) {
@@ -128,6 +142,7 @@ bool perf_stream_next(struct perf_stream *stream, struct perf_record *record)
 			release_behind(stream);
 		stream->record_at = stream->in.offset;
 		stream->stop = take_record(&stream->in, record);
+		fetch_ahead(&stream->in, stream->in.offset - stream->record_at);
 		if (stream->stop || !begin_unpacking(stream, record))
 			return !stream->stop;
 	}

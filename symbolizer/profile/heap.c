@@ -97,7 +97,6 @@ static bool read_journal(const struct dump *dump)
 			"reported. Copy it again as a binary file, not through a terminal or an "
 			"editor",
 			dump->path);
-	map_deinit(&summary.leaves);
 	RELEASE(unpadded);
 	return read;
 }

@@ -10,18 +10,21 @@
 #define MAX_RESYNC_RECORD 4096
 /* The highest type to look for after damage. It leaves room for future types. */
 #define LAST_RESYNC_TYPE 31
+/* Each of its bytes may have gained a carriage return. */
+#define LONGEST_SPOILT_RECORD                                                                      \
+	(2 * ((size_t)JOURNAL_MAX_PAYLOAD + 1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE))
 
 typedef bool record_reader(struct journal *journal, uint8_t type, struct wire_in *in);
 
 /* Moves to the next intact record. Returns false if there is none. */
 static bool find_record(struct journal_source *source)
 {
-	for (struct wire_in in = journal_source_peek(source); in.at < in.end;) {
+	for (struct wire_in in = journal_source_peek(source, 1); in.at < in.end;) {
 		struct wire_in payload;
 		uint8_t type;
 
-		journal_source_move(source, in.at + 1);
-		in = journal_source_peek(source);
+		journal_source_skip(source, 1);
+		in = journal_source_peek(source, MAX_RESYNC_RECORD);
 
 		struct wire_in probe = { in.at, in.at + MIN(in.end - in.at, MAX_RESYNC_RECORD),
 					 false };
@@ -33,19 +36,9 @@ static bool find_record(struct journal_source *source)
 	return false;
 }
 
-static bool next_record(struct journal_source *source, uint8_t *type, struct wire_in *payload)
-{
-	struct wire_in in = journal_source_peek(source);
-
-	if (wire_get_record(&in, type, payload) != WIRE_RECORD_OK)
-		return false;
-	journal_source_move(source, in.at);
-	return true;
-}
-
 static bool is_at_end(struct journal_source *source)
 {
-	struct wire_in in = journal_source_peek(source);
+	struct wire_in in = journal_source_peek(source, 1);
 
 	return in.at == in.end;
 }
@@ -60,7 +53,7 @@ static void read_records(struct journal *journal, struct journal_source *source,
 		struct wire_in payload;
 		uint8_t type;
 
-		if (next_record(source, &type, &payload)) {
+		if (journal_source_next(source, &type, &payload)) {
 			journal->summary->ended = type == RECORD_END;
 			if (read(journal, type, &payload))
 				continue;
@@ -86,12 +79,12 @@ static void read_records(struct journal *journal, struct journal_source *source,
 /* Moves past the header, and returns its version. -1 if there is no header. */
 static int read_header(struct journal_source *source)
 {
-	struct wire_in in = journal_source_peek(source);
+	struct wire_in in = journal_source_peek(source, JOURNAL_HEADER_SIZE);
 
 	if (in.end - in.at < JOURNAL_HEADER_SIZE ||
 	    memcmp(in.at, JOURNAL_MAGIC, JOURNAL_MAGIC_SIZE) != 0)
 		return -1;
-	journal_source_move(source, in.at + JOURNAL_HEADER_SIZE);
+	journal_source_skip(source, JOURNAL_HEADER_SIZE);
 	return in.at[JOURNAL_MAGIC_SIZE];
 }
 
@@ -102,6 +95,7 @@ static bool has_gained_returns(struct wire_in in)
 	struct wire_in payload;
 	uint8_t type;
 
+	in.end = in.at + MIN((size_t)(in.end - in.at), LONGEST_SPOILT_RECORD);
 	for (; in.at < in.end; in.at++)
 		if (*in.at != '\r' || in.at + 1 == in.end || in.at[1] != '\n')
 			*PUSH(plain) = *in.at;
@@ -126,10 +120,10 @@ static bool is_spoilt_by_line_ends(struct journal_source source)
 	if (source.is_wrapped)
 		return !journal_is_whole(source);
 	read_header(&source);
-	while (next_record(&source, &type, &payload))
+	while (journal_source_next(&source, &type, &payload))
 		;
 
-	const bool spoilt = has_gained_returns(journal_source_peek(&source));
+	const bool spoilt = has_gained_returns(journal_source_peek(&source, LONGEST_SPOILT_RECORD));
 
 	journal_source_deinit(&source);
 	return spoilt;
@@ -182,6 +176,30 @@ bool journal_read(const struct reading *reading, const char *path, struct journa
 		    path, size);
 }
 
+static void count_leaf(void *leaves, const struct raw_sample *sample)
+{
+	if (sample->snapshot && sample->periods && !sample->recording->capture)
+		map_slot(leaves, sample->snapshot->pc, 0)->number += sample->periods;
+}
+
+/* Only a damaged file needs these, so the first reading does not spend time on them. */
+void journal_count_leaves(struct journal_source source, struct map *leaves)
+{
+	struct profile scratch = { 0 };
+	struct notices repeated = { 0 };
+	struct error err;
+	const struct reading reading = { .profile = &scratch,
+					 .notices = &repeated,
+					 .take = count_leaf,
+					 .arg = leaves,
+					 .waits = wait_ledger_open(&scratch, 0, 0) };
+
+	journal_read(&reading, "", source, &kind_cpu, &(struct journal_summary){ 0 }, &err);
+	wait_ledger_close(reading.waits);
+	notices_drop(&repeated);
+	profile_deinit(&scratch);
+}
+
 bool journal_starts_with_event(struct bytes start, const char *name)
 {
 	struct event_record event;
@@ -205,7 +223,7 @@ bool journal_is_whole(struct journal_source source)
 	uint8_t type = 0;
 
 	while (sound && !is_at_end(&source))
-		sound = next_record(&source, &type, &payload);
+		sound = journal_source_next(&source, &type, &payload);
 	journal_source_deinit(&source);
 	return sound && type == RECORD_END;
 }

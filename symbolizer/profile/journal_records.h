@@ -18,6 +18,7 @@ struct journal_process {
 struct journal_stack {
 	struct stack_words words;
 	size_t capacity;
+	uint64_t number;                     /* As in struct words_kinship. */
 	const struct journal_process *owner; /* Null after damage, until a fresh sample. */
 };
 
@@ -38,6 +39,7 @@ struct journal {
 	VECTOR(struct journal_process *) all_processes;
 	struct kernel_code kernel;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
+	uint64_t stacks_read;
 	struct journal_repeat *repeats[WAIT_REPEATS];
 };
 
@@ -99,10 +101,10 @@ bool journal_take_stack(struct journal *journal, const struct journal_process *p
 /* Tells the file's recordings, which begin at this index, whether it was intact. */
 void journal_finish_stops(struct journal *journal, size_t first_recording);
 
-/* Where words are shared with a sample that was lost, the stack ends early. */
-struct stack_words journal_read_words(struct journal *journal,
-				      const struct journal_process *process,
-				      const struct snapshot *snapshot, struct wire_in *in);
+/* Fills in the words of a sample that has a snapshot. Where they are shared with a sample that was
+ * lost, the stack ends early. */
+void journal_read_words(struct journal *journal, const struct journal_process *process,
+			struct raw_sample *sample, struct wire_in *in);
 
 /* After damage, nothing is known of the stacks that the next samples are coded against. */
 void journal_forget_stacks(struct journal *journal);

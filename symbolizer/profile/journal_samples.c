@@ -85,7 +85,7 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 
 	/* Decode even the samples of other events, since the next sample is coded against them. */
 	if (sample.snapshot)
-		sample.words = journal_read_words(journal, process, sample.snapshot, words);
+		journal_read_words(journal, process, &sample, words);
 	if (journal->has_waits && record->event == journal->wait_event_number)
 		sample.wait = &wait;
 	else if (record->event != journal->event_number)
@@ -93,9 +93,6 @@ bool journal_take_sample(struct journal *journal, struct journal_process *proces
 	if (sample.wait ? !journal_read_wait(record, &wait)
 			: !read_values(journal, recording, record, &sample))
 		return false;
-	if (sample.snapshot && sample.periods && !journal->capture)
-		map_slot(&journal->summary->leaves, sample.snapshot->pc, 0)->number +=
-			sample.periods;
 	sample.thread = journal_thread(journal, process, record->tid);
 	sample.kernel_depth = read_kernel_chain(&record->kernel_chain, kernel_pcs);
 	if (journal->is_user_time && !sample.wait)

@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "base/compression.h"
+#include "base/cursor.h"
 #include "shared/format.h"
 
-#define LARGEST_RECORD ((size_t)JOURNAL_MAX_PAYLOAD + 1 + WIRE_MAX_VARINT + WIRE_CHECK_SIZE)
+/* The window is small, so that it leaves the unwinder's tables in the processor's cache. */
+#define READ_AHEAD (16 << 10)
+#define RELEASE_STEP (1 << 20)
 #define TAG_SIZE (sizeof(EMBEDDED_TAG) - 1)
 
 static bool has_tag(struct bytes line)
@@ -42,54 +46,99 @@ static void unwrap_line(struct bytes line, byte_buffer *journal)
 	/* The journal's own carriage returns are escaped, so these were added in a copy. */
 	while (line.data[line.size - 1] == '\r')
 		line.size--;
-	for (const uint8_t *at = line.data + TAG_SIZE, *end = line.data + line.size; at < end;
-	     at++) {
-		if (*at != EMBEDDED_ESCAPE)
-			*out++ = *at;
-		else if (++at < end)
-			*out++ = *at ^ EMBEDDED_ESCAPE_XOR;
+
+	const uint8_t *at = line.data + TAG_SIZE, *end = line.data + line.size;
+
+	for (const uint8_t *escape; (escape = memchr(at, EMBEDDED_ESCAPE, (size_t)(end - at)));) {
+		out = mempcpy(out, at, (size_t)(escape - at));
+		at = escape + 1;
+		if (at < end)
+			*out++ = *at++ ^ EMBEDDED_ESCAPE_XOR;
 	}
-	journal->count = (size_t)(out - journal->at);
+	journal->count = (size_t)((uint8_t *)mempcpy(out, at, (size_t)(end - at)) - journal->at);
 }
 
-static void take_more(struct journal_source *source)
+static void consume(struct journal_source *source, size_t size)
 {
-	struct bytes rest = source->rest;
-	const uint8_t *end = source->is_wrapped ? memchr(rest.data, '\n', rest.size) : NULL;
-	struct bytes part = { rest.data, end                  ? (size_t)(end - rest.data)
-					 : source->is_wrapped ? rest.size
-							      : MIN(rest.size, LARGEST_RECORD) };
-	size_t taken = part.size + (end != NULL);
-
-	if (!source->is_wrapped)
-		buffer_append(&source->window, part);
-	else if (has_tag(part))
-		unwrap_line(part, &source->window);
-	source->rest = (struct bytes){ rest.data + taken, rest.size - taken };
+	source->rest = (struct bytes){ source->rest.data + size, source->rest.size - size };
+	source->unreleased += size;
+	if (source->unreleased < RELEASE_STEP && source->rest.size)
+		return;
+	file_forget(source->file, source->rest.data - source->unreleased, source->rest.data);
+	source->unreleased = 0;
 }
 
-struct wire_in journal_source_peek(struct journal_source *source)
+static void fill_window(struct journal_source *source, size_t size)
 {
 	byte_buffer *window = &source->window;
-	const uint8_t *from = source->rest.data;
 
-	if (!window->at || (source->rest.size && window->count - source->used < LARGEST_RECORD)) {
-		buffer_reserve(window, 1);
-		memmove(window->at, window->at + source->used, window->count -= source->used);
-		source->used = 0;
-		while (source->rest.size && window->count < 2 * LARGEST_RECORD)
-			take_more(source);
-		file_forget(source->file, from, source->rest.data);
+	buffer_reserve(window, 1);
+	memmove(window->at, window->at + source->used, window->count -= source->used);
+	source->used = 0;
+	while (source->rest.size && window->count < size) {
+		const struct bytes rest = source->rest;
+		const uint8_t *end = memchr(rest.data, '\n', rest.size);
+		const struct bytes line = { rest.data,
+					    end ? (size_t)(end - rest.data) : rest.size };
+
+		if (has_tag(line))
+			unwrap_line(line, window);
+		consume(source, line.size + (end != NULL));
 	}
+}
+
+static inline struct wire_in peek(struct journal_source *source, size_t wanted)
+{
+	const byte_buffer *window = &source->window;
+
+	if (!source->is_wrapped)
+		return wire_over((struct wire_bytes){ source->rest.data, source->rest.size });
+	if (!window->at || (window->count - source->used < wanted && source->rest.size))
+		fill_window(source, wanted + READ_AHEAD);
 	return (struct wire_in){ window->at + source->used, window->at + window->count, false };
 }
 
-void journal_source_move(struct journal_source *source, const uint8_t *to)
+struct wire_in journal_source_peek(struct journal_source *source, size_t wanted)
 {
-	size_t used = (size_t)(to - source->window.at);
+	return peek(source, wanted);
+}
 
-	source->position += used - source->used;
-	source->used = used;
+void journal_source_skip(struct journal_source *source, size_t size)
+{
+	source->position += size;
+	if (source->is_wrapped)
+		source->used += size;
+	else
+		consume(source, size);
+}
+
+/* Unlike the board's wire_get_record(), this reads only as far as it must, and has a quick CRC. */
+bool journal_source_next(struct journal_source *source, uint8_t *type, struct wire_in *payload)
+{
+	struct wire_in in = peek(source, 1 + WIRE_MAX_VARINT);
+	const uint8_t *start = in.at;
+
+	if (in.at == in.end || !(*type = *in.at++))
+		return false;
+
+	const uint64_t size = wire_get_long(&in);
+
+	if (in.bad || size > JOURNAL_MAX_PAYLOAD)
+		return false;
+
+	const size_t checked = (size_t)(in.at - start) + (size_t)size;
+
+	in = peek(source, checked + WIRE_CHECK_SIZE);
+
+	struct cursor record = { .bytes = { in.at, (size_t)(in.end - in.at) } };
+	const struct bytes contents = cursor_bytes(&record, checked);
+	const uint64_t check = cursor_unsigned(&record, WIRE_CHECK_SIZE);
+
+	if (record.bad || check != crc32_of(contents))
+		return false;
+	*payload = (struct wire_in){ in.at + checked - size, in.at + checked, false };
+	journal_source_skip(source, record.offset);
+	return true;
 }
 
 void journal_source_deinit(struct journal_source *source)

@@ -1,4 +1,4 @@
-/* Reads a journal a few megabytes at a time, so that memory use does not grow with its length. */
+/* Reads a journal a piece at a time, so that memory use does not grow with its length. */
 #pragma once
 
 #include "base/file.h"
@@ -9,9 +9,10 @@ struct journal_source {
 	struct bytes rest;
 	bool is_wrapped;                  /* It is in the text at the end of a gperftools file. */
 	const struct file_contents *file; /* May be null. */
-	byte_buffer window;
-	size_t used;     /* The offset in the window. */
-	size_t position; /* The offset in the journal. */
+	byte_buffer window;               /* The unwrapped lines before `rest`. */
+	size_t used;                      /* The offset in the window. */
+	size_t position;                  /* The offset in the journal. */
+	size_t unreleased;                /* The bytes before `rest` that may still take memory. */
 };
 
 /* `file` is the one that holds the bytes, or null. */
@@ -39,13 +40,14 @@ static inline bool journal_is_wrapped_in(struct bytes text)
 /* Whether the first line end, after any header, is CR LF. */
 bool journal_source_has_crlf(const struct journal_source *unread);
 
-/*
- * Returns the next bytes: at least as many as the largest record, or all that are left. They stay
- * valid until the next peek.
- */
-struct wire_in journal_source_peek(struct journal_source *source);
+/* Returns the next bytes: at least `wanted`, or all that are left. They stay valid until the next
+ * peek. */
+struct wire_in journal_source_peek(struct journal_source *source, size_t wanted);
 
-/* Moves on to `to`, which is inside the last peek. */
-void journal_source_move(struct journal_source *source, const uint8_t *to);
+/* Moves on by `size` bytes of the last peek. */
+void journal_source_skip(struct journal_source *source, size_t size);
+
+/* Takes the next record, if it is intact. The payload stays valid until the next peek or record. */
+bool journal_source_next(struct journal_source *source, uint8_t *type, struct wire_in *payload);
 
 void journal_source_deinit(struct journal_source *source);

@@ -53,9 +53,9 @@ static bool get_sample(struct wire_in *in, struct sample_record *record)
 	*record = (struct sample_record){ .has_snapshot = true };
 	if (!snapshot_get_flags(in, &record->snapshot))
 		return false;
-	record->tid = (uint32_t)wire_get(in);
-	record->time_us = wire_get(in);
-	record->weight = (uint32_t)wire_get(in);
+	record->tid = (uint32_t)wire_get_long(in);
+	record->time_us = wire_get_long(in);
+	record->weight = (uint32_t)wire_get_short(in);
 	return snapshot_get_registers(in, &record->snapshot);
 }
 

@@ -24,13 +24,16 @@ static struct stack_words read_all_of_stack(struct journal *journal, unsigned wo
 	return room->words;
 }
 
-struct stack_words journal_read_words(struct journal *journal,
-				      const struct journal_process *process,
-				      const struct snapshot *snapshot, struct wire_in *in)
+void journal_read_words(struct journal *journal, const struct journal_process *process,
+			struct raw_sample *sample, struct wire_in *in)
 {
-	if (snapshot->flags & SAMPLE_ALL_OF_STACK)
-		return read_all_of_stack(journal, (unsigned)process->record.word_size, snapshot,
-					 *in);
+	const struct snapshot *snapshot = sample->snapshot;
+
+	if (snapshot->flags & SAMPLE_ALL_OF_STACK) {
+		sample->words = read_all_of_stack(journal, (unsigned)process->record.word_size,
+						  snapshot, *in);
+		return;
+	}
 
 	struct journal_stack *stack = &journal->stacks[snapshot->context], next = journal->spare;
 	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
@@ -52,7 +55,11 @@ struct stack_words journal_read_words(struct journal *journal,
 
 	journal->summary->damaged |= !whole;
 	next.owner = whole && (is_fresh || in_step) ? process : NULL;
+	next.number = ++journal->stacks_read;
+	sample->words = next.words;
+	sample->kinship = (struct words_kinship){ next.number,
+						  whole && in_step && !is_fresh ? stack->number : 0,
+						  same_from };
 	journal->spare = *stack;
 	*stack = next;
-	return next.words;
 }

@@ -61,9 +61,15 @@ static bool read_finished(const struct reading *reading, const char *path, struc
 			"%s: the file is cut short or damaged, so some samples have no callers. "
 			"Copy it again",
 			path);
-	if (!read || !summary.ended || summary.damaged)
-		gperftools_read(reading, path, file, read ? &summary.leaves : NULL);
-	map_deinit(&summary.leaves);
+	if (read && summary.ended && !summary.damaged)
+		return true;
+
+	struct map leaves = { 0 };
+
+	if (read)
+		journal_count_leaves(source, &leaves);
+	gperftools_read(reading, path, file, read ? &leaves : NULL);
+	map_deinit(&leaves);
 	return true;
 }
 
@@ -74,7 +80,6 @@ static bool read_journal(const struct reading *reading, const char *path, struct
 	const struct journal_source source = journal_source_of(contents, reading->file);
 	bool read = journal_read(reading, path, source, NULL, &summary, err);
 
-	map_deinit(&summary.leaves);
 	if (read && summary.cut_at && summary.ended &&
 	    zeros_at_end(contents) >= contents.size - summary.cut_at)
 		return true;

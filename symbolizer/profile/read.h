@@ -10,6 +10,13 @@ struct kernel_file;
 struct raw_wait;
 struct wait_ledger;
 
+/* What a reader knows of the stack words that a sample shares with an earlier one. Samples of one
+ * process with the same number have the same words. 0 stands for no sample. */
+struct words_kinship {
+	uint64_t number, earlier;
+	uint64_t same_from; /* From this address up, the words are those of the earlier sample. */
+};
+
 /* A sample whose stack is not unwound or named yet. Its pointers are valid only during the call. */
 struct raw_sample {
 	const struct recording *recording;
@@ -28,6 +35,7 @@ struct raw_sample {
 	 * empty. In a heap profile the innermost address is a return address too. */
 	const struct snapshot *snapshot;
 	struct stack_words words;
+	struct words_kinship kinship;
 	const uint64_t *pcs;
 	const uint32_t *locations;
 	size_t depth;

@@ -1,5 +1,8 @@
 #include "resolve/labels.h"
 
+#define X86_CALL 0xe8
+#define X86_CALL_SIZE 5
+
 static void find_calls_in(struct labels *labels, const struct symbols *symbols,
 			  const struct elf_file *file, struct span code)
 {
@@ -15,6 +18,9 @@ static void find_calls_in(struct labels *labels, const struct symbols *symbols,
 	     next += step) {
 		uint64_t target = 0;
 
+		/* x86 has a possible call at every byte, and its opcode rules out nearly all. */
+		if (arch->machine == EM_X86_64 && bytes[next - origin - X86_CALL_SIZE] != X86_CALL)
+			continue;
 		if (arch->call_before(bytes + (code_address(arch, next) - origin - CALL_WINDOW),
 				      next, &target) == CALL_DIRECT &&
 		    symbols_label_at(symbols, code_address(arch, target)))

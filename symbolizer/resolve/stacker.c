@@ -15,10 +15,9 @@ typedef VECTOR(uint32_t) index_list;
 
 /* What is kept from one snapshot to the next that has the same context number. */
 struct snapshot_context {
-	struct sparse_memory memory;
 	struct previous_stack previous;
-	index_list stacks; /* The model's stack at each frame of `previous`, outermost first. */
-	bool was_copy;
+	index_list stacks;     /* The model's stack at each frame of `previous`, outermost first. */
+	uint64_t words_number; /* Of the sample that `previous` is from. */
 };
 
 struct stacker {
@@ -52,7 +51,6 @@ struct stacker *stacker_open(struct binder *binder)
 void stacker_close(struct stacker *stacker)
 {
 	EACH (context, stacker->contexts) {
-		sparse_memory_deinit(&context->memory);
 		previous_stack_deinit(&context->previous);
 		RELEASE(context->stacks);
 	}
@@ -149,6 +147,13 @@ static uint32_t store_stack(struct stacker *stacker, const struct unwound_stack 
 	return add_tail_frames(profile, stack, unwound->tail_frames);
 }
 
+static uint64_t unchanged_above(struct words_kinship kinship, uint64_t last_number)
+{
+	if (last_number && last_number == kinship.number)
+		return 0;
+	return last_number && last_number == kinship.earlier ? kinship.same_from - 1 : UINT64_MAX;
+}
+
 /* Each take_ function finishes one kind of stack. It describes the result in `unwound`, adds it to
  * the model, and returns its index there. */
 
@@ -158,7 +163,7 @@ static uint32_t take_snapshot(struct stacker *stacker, const struct raw_sample *
 	const struct snapshot *snapshot = sample->snapshot;
 
 	while (stacker->contexts.count <= snapshot->context)
-		sparse_memory_init(&PUSH(stacker->contexts)->memory);
+		(void)PUSH(stacker->contexts);
 
 	struct snapshot_context *context = &stacker->contexts.at[snapshot->context];
 	const struct arch *arch = arch_of(sample->recording->machine);
@@ -166,6 +171,7 @@ static uint32_t take_snapshot(struct stacker *stacker, const struct raw_sample *
 	const struct address_space space = address_space_of(&process);
 	struct dense_memory copy = dense_memory_of(snapshot->sp, sample->stack_copy,
 						   arch->word_size, sample->address_mask);
+	struct sparse_memory words = sparse_memory_of(sample->words);
 	struct thread_state thread;
 
 	thread_state_init(&thread, arch, snapshot);
@@ -173,12 +179,9 @@ static uint32_t take_snapshot(struct stacker *stacker, const struct raw_sample *
 		stacker->profile->kind.is_allocations || snapshot->flags & SAMPLE_AT_ALLOCATOR;
 	thread.is_blocked |= sample->wait && !sample->kernel_depth;
 	thread.may_be_in_kernel |= sample->kernel_depth != 0;
-	thread.memory = sample->stack_copy.size ? &copy.memory : &context->memory.memory;
-	sparse_memory_load(&context->memory, sample->words);
-	/* A copy is compared with no other stack, so the next must not take frames from it. */
-	if (context->was_copy)
-		context->memory.memory.unchanged_above = UINT64_MAX;
-	context->was_copy = sample->stack_copy.size;
+	thread.memory = sample->stack_copy.size ? &copy.memory : &words.memory;
+	words.memory.unchanged_above = unchanged_above(sample->kinship, context->words_number);
+	context->words_number = sample->kinship.number;
 	unwind_thread(stacker->unwinder, &space, arch, &thread, &context->previous, unwound);
 	return store_stack(stacker, unwound, &context->stacks);
 }

@@ -19,6 +19,16 @@ struct known_caller {
 	const struct tail_frames *tail_frames;
 };
 
+/* The commonest kind of rule, in short: the frame has a fixed size, and the return address is in it
+ * or still in its register. */
+struct plain_step {
+	const struct frame_rule
+		*rule;          /* Null if the first rule is of another kind, or not known. */
+	uint32_t size, link_at; /* From sp to the CFA, and to the return address. */
+	uint8_t link_register, method;
+	bool is_in_register;
+};
+
 /* What the code at an interrupted address says of the things that a sample may leave open. */
 struct address_doubts {
 	enum mode mode; /* MODE_UNKNOWN if the code does not show it either. */
@@ -35,18 +45,20 @@ struct address_info {
 	const struct region *region; /* Always a region's `first`. */
 	uint64_t pc;                 /* Translated to that region. */
 	uint32_t id;
-	struct known_caller last_caller;
-	struct query query;
+	bool has_doubts;
 	/* Set if the address is in the code that ends a signal handler. */
 	const struct sigreturn *sigreturn;
+	struct address_doubts doubts;
+	struct plain_step plain;
+	struct known_caller last_caller;
+	/* Most steps need only the members above, which lie together to spare the cache. */
+	struct query query;
 	/* The call before a return address. CALL_INDIRECT if there is no code to look at. */
 	enum call_kind call;
 	uint64_t call_target;
 	bool is_entry; /* It is in the code at which a process begins. */
 	bool has_function, knows_if_first, is_first;
 	uint64_t function;
-	bool has_doubts;
-	struct address_doubts doubts;
 	struct go_frame go;   /* In Go code, this takes the place of the methods. */
 	uint8_t answer_count; /* Methods are asked only when the earlier ones have failed. */
 	struct method_answer answers[ARCH_METHODS];

@@ -153,8 +153,7 @@ static struct place named_function(const struct region *region, const struct sou
 		       : not_known;
 }
 
-/* Calls through a register or the GOT have known targets with -mlong-calls and -fno-plt. */
-static struct place by_call_site(const struct region *region, uint64_t after, struct destination to)
+static struct source_frame callee_of_site(const struct region *region, uint64_t after)
 {
 	const struct arch *arch = binary_of(region)->arch;
 	struct call_sites sites = { 0 };
@@ -168,6 +167,22 @@ static struct place by_call_site(const struct region *region, uint64_t after, st
 
 	RELEASE(sites.list);
 	named.start -= named.start ? shift : 0;
+	return named;
+}
+
+/* Calls through a register or the GOT have known targets with -mlong-calls and -fno-plt. */
+static struct place by_call_site(const struct region *region, uint64_t after, struct destination to)
+{
+	struct code *code = region->code;
+	union map_value *number = map_slot(&code->callee_at, after, 0);
+
+	if (!number->number) {
+		*PUSH(code->callees) = callee_of_site(region, after);
+		number->number = code->callees.count;
+	}
+
+	const struct source_frame named = code->callees.at[number->number - 1];
+
 	return named.name ? named_function(region, &named, to) : not_known;
 }
 

@@ -16,6 +16,12 @@ void code_deinit(struct code *code)
 	if (code->analysis)
 		arch_for(code)->end_analysis(code);
 	map_deinit(&code->reached);
+	map_deinit(&code->exits_of);
+	EACH (set, code->exit_sets)
+		RELEASE(set->exits);
+	RELEASE(code->exit_sets);
+	map_deinit(&code->callee_at);
+	RELEASE(code->callees);
 	RELEASE(code->marks);
 }
 
@@ -119,7 +125,7 @@ uint64_t code_function_start(struct code *code, uint64_t vaddr, enum mode mode)
 	return code_analyse(code, vaddr, mode, &found) ? found.function : 0;
 }
 
-bool code_add_exits(struct code *code, uint64_t target, exit_list *exits)
+static bool find_exits(struct code *code, uint64_t target, exit_list *exits)
 {
 	const struct arch *arch = arch_for(code);
 	const char *name;
@@ -128,6 +134,22 @@ bool code_add_exits(struct code *code, uint64_t target, exit_list *exits)
 	return arch->add_exits &&
 	       !module_plt_stub(code->module, code_address(arch, target), &start, &name) &&
 	       arch->add_exits(code, target, exits);
+}
+
+bool code_add_exits(struct code *code, uint64_t target, exit_list *exits)
+{
+	size_t number = (size_t)map_get(&code->exits_of, target, 0).number;
+
+	if (!number) {
+		struct exit_set found = { 0 };
+
+		found.is_whole = find_exits(code, target, &found.exits);
+		*PUSH(code->exit_sets) = found;
+		map_slot(&code->exits_of, target, 0)->number = number = code->exit_sets.count;
+	}
+	EACH (exit, code->exit_sets.at[number - 1].exits)
+		*PUSH(*exits) = *exit;
+	return code->exit_sets.at[number - 1].is_whole;
 }
 
 static bool search_exits(struct code *code, uint64_t target, uint64_t callee)

@@ -9,6 +9,15 @@ struct code {
 	/* The rest is private. */
 	void *analysis; /* Belongs to the architecture's analysis. */
 	struct map reached;
+	struct map exits_of; /* From a target to the index of its exits in `exit_sets`, plus one. */
+	VECTOR(struct exit_set {
+		exit_list exits;
+		bool is_whole;
+	})
+	exit_sets;
+	struct map callee_at; /* The same, from the address after a call to what DWARF says it
+				 calls. */
+	VECTOR(struct source_frame) callees;
 	code_mark_list marks;
 	bool has_marks;
 };

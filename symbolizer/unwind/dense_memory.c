@@ -1,15 +1,21 @@
 #include "unwind/dense_memory.h"
 
 #include "base/cursor.h"
+#include "shared/instructions.h"
 
 static bool read_word(struct stack_memory *memory, uint64_t address, uint64_t *value)
 {
 	const struct dense_memory *dense = (const struct dense_memory *)memory;
-	struct cursor in = { .bytes = dense->copy };
+	const uint64_t offset = address - dense->start;
 
-	cursor_bytes(&in, address - dense->start);
-	*value = cursor_unsigned(&in, dense->word_size) & dense->mask;
-	return !in.bad;
+	*value = 0;
+	if (offset >= dense->copy.size || dense->copy.size - offset < dense->word_size)
+		return false;
+
+	const uint8_t *at = dense->copy.data + offset;
+
+	*value = (dense->word_size == 8 ? little64(at) : little32(at)) & dense->mask;
+	return true;
 }
 
 struct dense_memory dense_memory_of(uint64_t start, struct bytes copy, uint8_t word_size,

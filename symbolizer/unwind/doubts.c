@@ -89,10 +89,41 @@ static void settle_pending(const struct walk_task *task, struct walk_plan *plan,
 	*plan = trials_choose(task, trials, COUNT_OF(trials));
 }
 
+static struct address_info *look_up(const struct walk_task *task, struct walk_plan *plan)
+{
+	plan->info_key = plan->key;
+	return plan->info =
+		       address_info_at(&task->unwinder->cache, task->space, task->arch, plan->key);
+}
+
+/* The flags matter at few instructions. At the others, samples share one entry whatever they are.
+ */
+static struct address_info *look_up_with_needed_flags(const struct walk_task *task,
+						      struct walk_plan *plan)
+{
+	const uint8_t flags = plan->key.flags;
+
+	plan->key.flags = FLAGS_UNKNOWN;
+
+	struct address_info *info = look_up(task, plan);
+
+	if (!info || flags == FLAGS_UNKNOWN)
+		return info;
+
+	const struct address_doubts *doubts = address_doubts(task->arch, info);
+
+	/* These last three can move the pc to another instruction. */
+	if (!doubts->needs_flags &&
+	    !(task->thread->may_be_in_kernel &&
+	      (doubts->pending || doubts->after_sigreturn || doubts->after_last_call)))
+		return info;
+	plan->key.flags = flags;
+	return look_up(task, plan);
+}
+
 void doubts_settle(const struct walk_task *task, struct walk_plan *plan)
 {
-	struct address_info *info =
-		address_info_at(&task->unwinder->cache, task->space, task->arch, plan->key);
+	struct address_info *info = look_up_with_needed_flags(task, plan);
 
 	if (!info)
 		return;

@@ -7,14 +7,8 @@
 struct sparse_memory {
 	struct stack_memory memory;
 	/* The rest is private. */
-	struct stack_words words; /* At the end of `buffer`, so that outer words need not move. */
-	struct stack_word *buffer;
-	size_t capacity;
-	size_t next; /* The index after the highest word that has been read. */
+	struct stack_words words; /* Borrowed. */
+	size_t next;              /* The index after the highest word that has been read. */
 };
 
-void sparse_memory_init(struct sparse_memory *sparse);
-void sparse_memory_deinit(struct sparse_memory *sparse);
-
-/* Replaces its contents with a copy of `words`, and works out how much is unchanged. */
-void sparse_memory_load(struct sparse_memory *sparse, struct stack_words words);
+struct sparse_memory sparse_memory_of(struct stack_words words);

@@ -85,6 +85,25 @@ static void shorten(frame_list *frames, struct unwound_stack *stack)
 	stack->ending = ENDING_NO_RULE;
 }
 
+/* The counts share one register, since increments in memory would wait for each other. */
+static void count_methods(struct unwound_stack *stack)
+{
+	enum {
+		BITS = 64 / METHODS,
+		MOST = (1 << BITS) - 1
+	};
+
+	for (size_t i = 0; i + 1 < stack->count;) {
+		uint64_t counts = 0;
+
+		for (const size_t end = MIN(i + MOST, stack->count - 1); i < end; i++)
+			counts += (uint64_t)1 << BITS * stack->frames[i].method;
+		for (size_t method = 0; method < METHODS; method++)
+			stack->callers_by_method[method] +=
+				(uint32_t)(counts >> BITS * method) & MOST;
+	}
+}
+
 void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		   const struct arch *arch, const struct thread_state *thread,
 		   struct previous_stack *previous, struct unwound_stack *stack)
@@ -119,8 +138,7 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	stack->count = unwinder->frames.count;
 	if (thread->has_all_of_stack && stack->count == 1 && !unwinder->frames.at->region)
 		stack->link = wild_pc_link(&task);
-	for (size_t i = 0; i + 1 < stack->count; i++)
-		stack->callers_by_method[stack->frames[i].method]++;
+	count_methods(stack);
 	previous_stack_replace(previous, &unwinder->frames, stack->ending);
 	/* Its frames need not rise in address, as the search for shared ones takes them to. */
 	if (thread->has_all_of_stack)

@@ -23,6 +23,9 @@ static enum ending step(struct walk *walk, bool *done)
 		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_signal_frame(walk);
 	if (info->go.role)
 		return walk->sp_is_lower_bound ? ENDING_NO_RULE : walk_cross_go_frame(walk, done);
+
+	bool is_first_rule = true;
+
 	for (unsigned i = 0;
 	     i < info->answer_count || address_ask(&walk->unwinder->cache, walk->arch, info, i);
 	     i++) {
@@ -31,6 +34,9 @@ static enum ending step(struct walk *walk, bool *done)
 			return ENDING_WHOLE;
 		if (info->answers[i].finding == FINDING_NONE)
 			continue;
+		if (is_first_rule)
+			walk_note_plain_step(walk, info, &info->answers[i]);
+		is_first_rule = false;
 		ending = walk_apply(walk, info->answers[i].rule);
 		if (ending == ENDING_WHOLE) {
 			recent_frame(walk, 0)->method = (uint8_t)info->answers[i].method;
@@ -66,8 +72,9 @@ static enum ending step_as_planned(struct walk *walk, const struct walk_plan *pl
 		return wild_pc_leave(walk);
 	if (plan->first_rule && depth == 1)
 		return step_by(walk, plan->first_rule);
-	return depth == plan->assumed_depth ? step_to(walk, plan->assumed_return)
-					    : step(walk, done);
+	if (depth == plan->assumed_depth)
+		return step_to(walk, plan->assumed_return);
+	return walk->info->plain.rule && walk_step_plainly(walk) ? ENDING_WHOLE : step(walk, done);
 }
 
 /* In an overwritten stack, any address may pass for one that follows an indirect call. */
@@ -136,6 +143,12 @@ bool frames_call_directly(frame_list frames, size_t index)
 			       &target) == CALL_DIRECT;
 }
 
+static bool are_same_keys(struct address_key a, struct address_key b)
+{
+	return a.pc == b.pc && a.mode == b.mode && a.interrupted == b.interrupted &&
+	       a.flags == b.flags;
+}
+
 struct walk_result walk_thread(const struct walk_task *task, const struct walk_plan *plan,
 			       struct previous_stack *previous)
 {
@@ -158,7 +171,9 @@ struct walk_result walk_thread(const struct walk_task *task, const struct walk_p
 
 	walk_prepare_for_go(&walk);
 	unwinder->frames.count = unwinder->applied.count = 0;
-	walk.info = info_at(&walk, walk.key);
+	walk.info = plan->info && are_same_keys(plan->key, plan->info_key)
+			    ? plan->info
+			    : info_at(&walk, walk.key);
 	if (previous)
 		previous_stack_begin(previous, task->space->version,
 				     thread->memory->unchanged_above);

@@ -11,11 +11,20 @@ struct applied_rule {
 	uint64_t slots; /* The value of the rule's `slot_register`, or 0. */
 };
 
+struct known_call {
+	const struct address_info *callee;
+	struct known_caller caller;
+};
+
+#define KNOWN_CALL_BITS 12
+
 struct unwinder {
 	struct address_cache cache;
 	frame_list frames;                   /* Of the stack that is being unwound. */
 	struct address_info *last_info;      /* Where its walk has ended, or null. */
 	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
+	/* The latest checked calls, by a hash of the callee and the return address. */
+	struct known_call calls[1 << KNOWN_CALL_BITS];
 };
 
 /* The frames from `depth` on stand only if the stack turns out whole. */
@@ -60,6 +69,8 @@ struct walk_task {
 /* What one walk takes the thread's state to be, and how far it may go. */
 struct walk_plan {
 	struct address_key key;
+	struct address_info *info; /* Saves looking up `key`, as long as that is `info_key`. */
+	struct address_key info_key;
 	uint32_t vector_bytes;
 	const struct frame_rule *first_rule; /* Takes the place of the methods, or is null. */
 	/* The return address of the frame at this depth is lost, and is taken to be this one. */
@@ -131,6 +142,14 @@ bool walk_read_register(struct walk *walk, unsigned number, uint32_t preserved, 
 
 /* Returns null unless the call before the return address can lead to the present frame. */
 struct address_info *walk_find_caller(struct walk *walk, uint64_t address);
+
+/* Sets the address's plain step, if `answer` is a rule of that kind. No earlier method may have had
+ * a finding. */
+void walk_note_plain_step(const struct walk *walk, struct address_info *info,
+			  const struct method_answer *answer);
+
+/* Takes that step, with the result that walk_apply() would have. Returns false if it fails. */
+bool walk_step_plainly(struct walk *walk);
 
 /* Each of these moves to the caller and returns ENDING_WHOLE, or else says why it cannot. */
 

@@ -1,8 +1,6 @@
 /* The opcode maps are those of Intel's Software Developer's Manual, volume 2, appendix A. */
 #include "arch/x86_64/decode.h"
 
-#include <string.h>
-
 #define LONGEST 15
 /* Two registers' numbers in instructions, which are not DWARF's. */
 #define SP 4
@@ -66,12 +64,22 @@ static unsigned read_byte(struct cursor *in)
 	return (unsigned)cursor_unsigned(in, 1);
 }
 
+static bool is_prefix(unsigned byte)
+{
+	static const bool legacy[256] = {
+		[0x26] = true, [0x2e] = true, [0x36] = true, [0x3e] = true,
+		[0x64] = true, [0x65] = true, [0x66] = true, [0x67] = true,
+		[0xf0] = true, [0xf2] = true, [0xf3] = true
+	};
+
+	return byte >> 4 == 4 || legacy[byte];
+}
+
 static void read_opcode(struct cursor *in, struct fields *f)
 {
-	static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
 	unsigned byte = read_byte(in);
 
-	for (; byte >> 4 == 4 || (byte && strchr(prefixes, (int)byte)); byte = read_byte(in)) {
+	for (; is_prefix(byte); byte = read_byte(in)) {
 		f->rex = byte >> 4 == 4 ? byte : 0;
 		f->short_operand |= byte == 0x66;
 		f->short_address |= byte == 0x67;
@@ -149,7 +157,7 @@ static bool read_fields(struct cursor *in, struct fields *f)
 			 : f->map == 3 ? 'B'
 				       : 'm';
 
-	if (strchr("mBZ", form))
+	if (form == 'm' || form == 'B' || form == 'Z')
 		read_operand(in, f);
 
 	const size_t size = immediate_size(f, form);
@@ -177,8 +185,8 @@ static enum x86_flow flow_of(const struct fields *f)
 	if (op == 0xc3)
 		return X86_LEAVE_FUNCTION;
 	/* Far calls, jumps and returns, ret with a count, int3 and hlt. */
-	if ((op == 0xff && (group == 3 || group == 5)) ||
-	    (op && strchr("\xc2\xca\xcb\xcc\xcf\xf4", (int)op)))
+	if ((op == 0xff && (group == 3 || group == 5)) || op == 0xc2 ||
+	    (op >= 0xca && op <= 0xcc) || op == 0xcf || op == 0xf4)
 		return X86_STOP;
 	return X86_ONWARD;
 }
