@@ -128,17 +128,24 @@ static bool start_child(struct debug_info *info)
 	return pid > 0;
 }
 
-/* For several workers, the sections are decompressed here and then shared. A single worker does
- * that itself, so that the parent can go on to the next module. */
-static bool start_children(struct debug_info *info, size_t wanted)
+/* Sections that are decompressed here are shared by all the workers, including later ones. */
+static void decompress_for_workers(struct debug_info *info)
 {
 	struct error err;
+
+	if (!info->unreadable && !object_decompress(info->file, &err))
+		give_up(info, err.text);
+}
+
+/* A single worker decompresses for itself, so that the parent can go on to the next module. */
+static bool start_children(struct debug_info *info, size_t wanted)
+{
 	cpu_set_t processors;
 
 	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
 		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
-	if (!info->unreadable && wanted > 1 && !object_decompress(info->file, &err))
-		give_up(info, err.text);
+	if (wanted > 1)
+		decompress_for_workers(info);
 	if (info->unreadable)
 		return false;
 	while (info->child_count < MIN(wanted, MAX_WORKERS) && start_child(info))
@@ -379,6 +386,9 @@ const struct answer *debug_info_ask(struct debug_info *info, enum message_kind k
 
 	if (is_new) {
 		wait_for_answers(info);
+		/* The parent has to wait in any case, and may want more workers later. */
+		if (!info->child_count)
+			decompress_for_workers(info);
 		if (info->child_count || start_children(info, 1))
 			send_request(info->children, kind, question.data, question.size);
 		info->list_end = &first;
