@@ -13,6 +13,12 @@ struct found {
 
 typedef VECTOR(struct found) found_list;
 
+/* The names of the functions whose definitions are wanted, and their keys. */
+struct sought {
+	string_list symbols;
+	address_list keys;
+};
+
 static bool same_text(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);
@@ -73,15 +79,37 @@ static bool may_be_called(const char *name, string_list symbols)
 	return false;
 }
 
-/* A `size` other than 0 asks only for the functions whose code, of that size, a linker dropped. */
-static void find_codeless(struct unit *unit, uint64_t size, string_list symbols, found_list *list)
+/* A name's hash, whose lowest bit says whether it is mangled. */
+static uint64_t key_of(const char *name)
 {
-	EACH (function, *scopes_codeless(&unit->scopes)) {
-		const char *name = !size || function->end - function->start == size
-					   ? describe_name(&unit->scopes, function->named)
-					   : NULL;
+	return name ? hash_bytes(name, strlen(name)) << 1 | starts_with(name, "_Z") : 0;
+}
 
-		if (name && may_be_called(name, symbols))
+/* A quick test that passes every name that may_be_called() does. */
+static bool key_fits(uint64_t key, address_list symbol_keys)
+{
+	EACH (symbol, symbol_keys)
+		if (*symbol == key || (*symbol & ~key & 1))
+			return true;
+	return false;
+}
+
+/* A `size` other than 0 asks only for the functions whose code, of that size, a linker dropped.
+ * After link-time optimization every function is searched for each question, so the keys are kept.
+ */
+static void find_codeless(struct unit *unit, uint64_t size, struct sought sought, found_list *list)
+{
+	const scope_list *functions = scopes_codeless(&unit->scopes);
+	address_list *keys = &unit->codeless_keys;
+
+	for (size_t i = keys->count; !size && i < functions->count; i++)
+		*PUSH(*keys) = key_of(describe_name(&unit->scopes, functions->at[i].named));
+	EACH (function, *functions) {
+		const bool fits = size ? function->end - function->start == size
+				       : key_fits(keys->at[function - functions->at], sought.keys);
+		const char *name = fits ? describe_name(&unit->scopes, function->named) : NULL;
+
+		if (name && may_be_called(name, sought.symbols))
 			add_distinct(list, unit, function);
 	}
 }
@@ -90,19 +118,21 @@ static void find_definitions(struct units *units, string_list symbols, found_lis
 {
 	const struct found kept = *list->at;
 	const bool is_link_time = kept.unit->is_link_time;
+	struct sought sought = { .symbols = symbols };
+	unit_list all = { 0 };
 
-	find_codeless(kept.unit, 0, symbols, list);
-	if (!is_link_time && units_linker(units) != LINKER_LLD)
-		return;
-
-	unit_list all = units_all(units);
-
+	EACH (symbol, symbols)
+		*PUSH(sought.keys) = key_of(*symbol);
+	find_codeless(kept.unit, 0, sought, list);
+	if (is_link_time || units_linker(units) == LINKER_LLD)
+		all = units_all(units);
 	EACH (unit, all) {
 		units_load(units, *unit, false);
 		find_codeless(*unit, is_link_time ? 0 : kept.function.end - kept.function.start,
-			      symbols, list);
+			      sought, list);
 	}
 	RELEASE(all);
+	RELEASE(sought.keys);
 }
 
 /* lld leaves the line table of a folded function in place, but not the extents of the calls that

@@ -12,6 +12,7 @@ struct unit {
 	bool is_link_time;
 	struct line_table lines;
 	struct scopes scopes;
+	address_list codeless_keys; /* For folding.c: a key for each function with no code. */
 	/* A split unit's file, and a second reader of the main file to tie it to. The first reader
 	 * cannot serve: once its units have been listed, libdwarf gives wrong addresses. */
 	struct reader *split, *anchor;

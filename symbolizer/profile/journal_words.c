@@ -24,6 +24,20 @@ static struct stack_words read_all_of_stack(struct journal *journal, unsigned wo
 	return room->words;
 }
 
+/* The address after the highest word outside the last `same`. */
+static uint64_t end_of_changes(struct stack_words words, size_t same)
+{
+	return same < words.count ? words.at[words.count - 1 - same].address + 1 : 1;
+}
+
+/* For a sample whose coding does not show what it shares. */
+static uint64_t find_same_from(struct stack_words a, struct stack_words b)
+{
+	const size_t same = a.count && b.count ? stack_words_same_tail(a, b) : 0;
+
+	return MAX(end_of_changes(a, same), end_of_changes(b, same));
+}
+
 void journal_read_words(struct journal *journal, const struct journal_process *process,
 			struct raw_sample *sample, struct wire_in *in)
 {
@@ -38,6 +52,7 @@ void journal_read_words(struct journal *journal, const struct journal_process *p
 	struct journal_stack *stack = &journal->stacks[snapshot->context], next = journal->spare;
 	const bool is_fresh = snapshot->flags & SAMPLE_FRESH, in_step = stack->owner == process;
 	board_word same_from;
+	const struct stack_words last = stack->words;
 
 	/* If the last sample is missing, counts of shared words would pick the wrong words. */
 	if (is_fresh || !in_step)
@@ -57,9 +72,10 @@ void journal_read_words(struct journal *journal, const struct journal_process *p
 	next.owner = whole && (is_fresh || in_step) ? process : NULL;
 	next.number = ++journal->stacks_read;
 	sample->words = next.words;
-	sample->kinship = (struct words_kinship){ next.number,
-						  whole && in_step && !is_fresh ? stack->number : 0,
-						  same_from };
+	if (is_fresh || !whole)
+		same_from = find_same_from(last, next.words);
+	sample->kinship =
+		(struct words_kinship){ next.number, in_step ? stack->number : 0, same_from };
 	journal->spare = *stack;
 	*stack = next;
 }

@@ -20,15 +20,22 @@ struct snapshot_context {
 	uint64_t words_number; /* Of the sample that `previous` is from. */
 };
 
+struct known_address {
+	uint32_t location;
+	/* It is mostly called as it was last time, which then gives its stack with no search. */
+	uint32_t caller, stack;
+	const struct tail_frames *tail_frames;
+};
+
 struct stacker {
 	struct profile *profile;
 	struct binder *binder;
 	struct unwinder *unwinder;
 	struct rivals rivals;
 	VECTOR(struct snapshot_context) contexts;
-	index_list locations;     /* By a frame's address id. */
-	struct map thread_starts; /* What starts_thread() has said of each frame. */
-	frame_list given_frames;  /* Of the last stack that needed no unwinder. */
+	VECTOR(struct known_address) addresses; /* By a frame's address id. */
+	struct map thread_starts;               /* What starts_thread() has said of each frame. */
+	frame_list given_frames;                /* Of the last stack that needed no unwinder. */
 };
 
 /* The argument of region_at(). */
@@ -55,7 +62,7 @@ void stacker_close(struct stacker *stacker)
 		RELEASE(context->stacks);
 	}
 	RELEASE(stacker->contexts);
-	RELEASE(stacker->locations);
+	RELEASE(stacker->addresses);
 	RELEASE(stacker->given_frames);
 	map_deinit(&stacker->thread_starts);
 	rivals_deinit(&stacker->rivals);
@@ -100,18 +107,26 @@ static uint32_t add_location(struct profile *profile, const struct unwound_frame
 					    .vaddr = frame->pc - (region ? region->bias : 0) });
 }
 
+/* The frame must have an address id. */
+static inline struct known_address *known_address_of(struct stacker *stacker,
+						     const struct unwound_frame *frame)
+{
+	while (stacker->addresses.count <= frame->address_id)
+		*PUSH(stacker->addresses) =
+			(struct known_address){ .location = LOCATION_UNSET, .stack = NO_STACK };
+	return &stacker->addresses.at[frame->address_id];
+}
+
 uint32_t stacker_location(struct stacker *stacker, const struct unwound_frame *frame)
 {
 	if (frame->address_id == NO_ADDRESS_ID)
 		return add_location(stacker->profile, frame);
-	while (stacker->locations.count <= frame->address_id)
-		*PUSH(stacker->locations) = LOCATION_UNSET;
 
-	uint32_t *location = &stacker->locations.at[frame->address_id];
+	struct known_address *known = known_address_of(stacker, frame);
 
-	if (*location == LOCATION_UNSET)
-		*location = add_location(stacker->profile, frame);
-	return *location;
+	if (known->location == LOCATION_UNSET)
+		known->location = add_location(stacker->profile, frame);
+	return known->location;
 }
 
 /* Returns the stack that goes on from `stack` through `frames`, which may be null. */
@@ -120,6 +135,26 @@ static uint32_t add_tail_frames(struct profile *profile, uint32_t stack,
 {
 	for (size_t i = frames ? frames->count : 0; i--;)
 		stack = profile_stack(profile, stack, add_location(profile, &frames->at[i]));
+	return stack;
+}
+
+/* Returns the stack that goes on from `caller` through `frame` and its restored callers. */
+static uint32_t add_frame(struct stacker *stacker, uint32_t caller,
+			  const struct unwound_frame *frame)
+{
+	struct known_address *known =
+		frame->address_id == NO_ADDRESS_ID ? NULL : known_address_of(stacker, frame);
+
+	if (known && known->stack != NO_STACK && known->caller == caller &&
+	    known->tail_frames == frame->tail_frames)
+		return known->stack;
+
+	uint32_t stack = add_tail_frames(stacker->profile, caller, frame->tail_frames);
+
+	stack = profile_stack(stacker->profile, stack, stacker_location(stacker, frame));
+	if (known)
+		*known = (struct known_address){ known->location, caller, stack,
+						 frame->tail_frames };
 	return stack;
 }
 
@@ -138,9 +173,7 @@ static uint32_t store_stack(struct stacker *stacker, const struct unwound_stack 
 	else if (unwound->ending != ENDING_WHOLE)
 		stack = profile_stack(profile, stack, profile_marker(profile, PC_INCOMPLETE));
 	for (size_t i = unwound->count - unwound->reused; i--;) {
-		stack = add_tail_frames(profile, stack, unwound->frames[i].tail_frames);
-		stack = profile_stack(profile, stack,
-				      stacker_location(stacker, &unwound->frames[i]));
+		stack = add_frame(stacker, stack, &unwound->frames[i]);
 		if (known)
 			*PUSH(*known) = stack;
 	}

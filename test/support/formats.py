@@ -185,23 +185,31 @@ class Journal:
         tid=77,
         time=0,
         sample_flags=0,
+        old_words=None,
     ):
         """Codes every value as a code address, which is valid for any value. With a pc of None, it
-        has no snapshot."""
+        has no snapshot. Given the words of the sample before, it takes what it can from those."""
         registers, size = registers or {}, self.word_sizes[self.process]
-        out = varints(event, tid, time, weight)
+        out, is_fresh = varints(event, tid, time, weight), old_words is None
         for tag, contents in (parts or {}).items():
             out += varints(tag) + string(varints(*contents))
         out += varints(0)
         if pc is not None:
-            out += varints(2 | thumb | sample_flags, flags, pc, sp, sum(1 << n for n in registers))
+            out += varints(
+                is_fresh << 1 | thumb | sample_flags, flags, pc, sp, sum(1 << n for n in registers)
+            )
             out += varints(*(zigzag(registers[number] - pc) << 1 for number in sorted(registers)))
             # The coding of all of a stack begins with where its words start, relative to sp.
             out += varints(0) * bool(sample_flags & ALL_OF_STACK)
         at, last = sp, pc
         for address, value in sorted((words or {}).items()):
-            out += varints((address - at) // size << 2 | 2, zigzag(value - last))
-            at, last = address + size, value
+            if not is_fresh and old_words.get(address) == value:
+                dropped = sum(at <= each < address for each in old_words)
+                out += varints(dropped << 2 | 1) * bool(dropped) + varints(1 << 2)
+            else:
+                out += varints((address - at) // size << 2 | 2, zigzag(value - last))
+                last = value
+            at = address + size
         self.add(SAMPLE, out)
 
     def write(self, path):

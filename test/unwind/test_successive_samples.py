@@ -2,6 +2,7 @@
 import itertools
 import re
 
+import pytest
 from support import build, formats
 from support.paths import run
 from support.report import samples
@@ -26,10 +27,12 @@ def chains():
     return binary, {name: BIAS + int(address, 16) for address, name in listing}
 
 
-def add_sample(journal, at, r7, stack):
+def add_sample(journal, at, r7, stack, **options):
+    """Returns its words."""
     words = {SP + offset: at[f"{name}_resumes"] for offset, name in stack.items()}
     registers = {14: at["inner_resumes"], **({7: SP + r7} if r7 else {})}
-    journal.sample(at["leaf"], SP, registers, words)
+    journal.sample(at["leaf"], SP, registers, words, **options)
+    return words
 
 
 def expected(at, callers):
@@ -37,15 +40,27 @@ def expected(at, callers):
     return [f"chains+{address - BIAS:#x}" for address in addresses] + ["[incomplete]"]
 
 
-def test_each_after_each():
+@pytest.mark.parametrize("shares_words", [False, True])
+def test_each_after_each(shares_words):
     binary, at = chains()
-    journal = formats.Journal()
+    journal, words = formats.Journal(), None
     journal.module(binary, BIAS)
     order = list(itertools.chain(*itertools.product(CASES, repeat=2)))
     for r7, stack, _ in order:
-        add_sample(journal, at, r7, stack)
+        words = add_sample(journal, at, r7, stack, old_words=words if shares_words else None)
     found = [sample.frames for sample in samples(journal.write("cpu.prof"))]
     assert found == [expected(at, callers) for *_, callers in order]
+
+
+def test_a_sample_that_shares_its_words_with_one_that_is_left_out():
+    binary, at = chains()
+    journal, words = formats.Journal(), None
+    journal.event(1, "r1234", 1)
+    journal.module(binary, BIAS)
+    for case, event in ((0, 0), (1, 1), (1, 0)):
+        words = add_sample(journal, at, *CASES[case][:2], old_words=words, event=event)
+    found = [sample.frames for sample in samples(journal.write("cpu.prof"))]
+    assert found == [expected(at, callers) for *_, callers in CASES[:2]]
 
 
 def test_code_that_is_mapped_between_two_samples():
