@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "process.h"
+#include "interrupts.h"
 #include "script.h"
 #include "session.h"
 

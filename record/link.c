@@ -4,18 +4,21 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 #include <unistd.h>
-#include <wordexp.h>
 
+#include "base/subprocess.h"
 #include "base/text.h"
-#include "process.h"
+#include "interrupts.h"
 #include "script.h"
 
 #define STEP_MS 50
 #define BEATS_IN_PATIENCE 6
 #define CLOSING_SECONDS 1
+#define TERMINATING_SECONDS 1
 
 static void queue(struct link *link, const char *text)
 {
@@ -148,17 +151,12 @@ int link_ask_for(struct link *link, struct bytes *output, const char *command)
 
 static bool split_ssh(struct link *link, string_list *words, struct error *err)
 {
-	wordexp_t split;
-
-	if (wordexp(link->ssh, &split, WRDE_NOCMD) != 0)
+	if (!subprocess_split(&link->pool, link->ssh, words))
 		return fail(
 			err,
 			"--ssh %s: not a simple command. Close each quote, and put quotes around "
 			"any of | & ; < > ( ) { } `",
 			link->ssh);
-	for (size_t i = 0; i < split.we_wordc; i++)
-		*PUSH(*words) = pool_intern(&link->pool, split.we_wordv[i]);
-	wordfree(&split);
 	return words->count || fail(err, "--ssh %s: it names no command", link->ssh);
 }
 
@@ -179,7 +177,7 @@ static bool start_ssh(struct link *link, struct error *err)
 
 	int theirs[] = { pipes[0][0], pipes[1][1], pipes[2][1] };
 
-	link->pid = has_pipes ? process_start(words.at, theirs, true) : -1;
+	link->pid = has_pipes ? subprocess_spawn(words.at, theirs, true) : -1;
 	if (link->pid < 0)
 		fail(err, "cannot run '%s': %s", link->ssh, strerror(errno));
 	link->input = pipes[0][1];
@@ -221,6 +219,27 @@ bool link_open(struct link *link, struct error *err)
 	return true;
 }
 
+static bool ends_within(pid_t pid, double seconds)
+{
+	for (const double end = seconds_now() + seconds; !waitpid(pid, NULL, WNOHANG); usleep(2000))
+		if (seconds_now() >= end)
+			return false;
+	return true;
+}
+
+/* Gives it `seconds` to end by itself. SIGTERM comes before SIGKILL, so that it can restore the
+ * terminal and remove its control socket. */
+static void end_ssh(pid_t pid, double seconds)
+{
+	if (ends_within(pid, seconds))
+		return;
+	kill(pid, SIGTERM);
+	if (ends_within(pid, TERMINATING_SECONDS))
+		return;
+	kill(pid, SIGKILL);
+	subprocess_wait(pid);
+}
+
 /* At the end of its input, the board's shell ends any recording and removes what it can. */
 void link_close(struct link *link)
 {
@@ -239,7 +258,7 @@ void link_close(struct link *link)
 	close_end(&link->output);
 	close_end(&link->errors);
 	if (link->pid > 0)
-		process_end(link->pid, may_end ? deadline - seconds_now() : 0);
+		end_ssh(link->pid, may_end ? deadline - seconds_now() : 0);
 	RELEASE(link->unsent);
 	replies_deinit(&link->replies);
 	pool_deinit(&link->pool);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "process.h"
+#include "interrupts.h"
 #include "session.h"
 
 #define EXIT_INTERRUPTED (128 + SIGINT)
@@ -24,7 +24,7 @@ static void print_help(void)
 	     "       " PROGRAM " [USER@]BOARD [options] [BINARY...] --all\n\n"
 	     "Records on the board through ssh, fetches the profile and the libraries that it "
 	     "needs,\n"
-	     "and writes a report. Control-C stops the recording, and still reports.\n"
+	     "and writes a report. Ctrl-C stops the recording, and still reports.\n"
 	     "PROGRAM is on the board, and its output goes to standard error. A BINARY is an\n"
 	     "unstripped build on the host.");
 	request_print_help();

@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "cli/fetch.h"
 #include "elf/file.h"
-#include "process.h"
 #include "report/formats.h"
 #include "script.h"
 #include "session.h"
@@ -132,7 +133,7 @@ static int run_crossprof(string_list *words, bool has_input, int errors, struct 
 
 	*PUSH(*words) = NULL;
 
-	const pid_t pid = process_start(
+	const pid_t pid = subprocess_spawn(
 		words->at, (int[]){ has_input ? STDIN_FILENO : nothing, STDOUT_FILENO, errors },
 		false);
 
@@ -140,7 +141,14 @@ static int run_crossprof(string_list *words, bool has_input, int errors, struct 
 		fail(err, "cannot run %s: %s", *words->at, strerror(errno));
 	if (nothing >= 0)
 		close(nothing);
-	return pid < 0 ? -1 : process_wait(pid);
+	if (pid < 0)
+		return -1;
+
+	const int status = subprocess_wait(pid);
+
+	if (status < 0)
+		return EXIT_FAILURE;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 /* crossprof checks its flags before it looks at the profile, which here is empty. */

@@ -1,7 +1,7 @@
 /* Gets a recording that a closed link has left on the board, or tells the user how to. */
 #include <string.h>
 
-#include "process.h"
+#include "interrupts.h"
 #include "script.h"
 #include "session.h"
 

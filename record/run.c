@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "interrupts.h"
 #include "script.h"
 #include "session.h"
 
@@ -96,7 +96,7 @@ static bool follow(struct session *session)
 			console_say(
 				&session->console,
 				"the program has ended, but some of its children run on. Recording "
-				"ends when they do, or at Control-C");
+				"ends when they do, or at Ctrl-C");
 			has_told = true;
 		}
 		show_progress(session, now - start);
@@ -127,7 +127,7 @@ void run_mention_program(struct session *session)
 			    link->replies.news.pid);
 }
 
-/* After Control-C, the program gets the SIGINT that it would have had from a terminal. */
+/* After Ctrl-C, the program gets the SIGINT that it would have had from a terminal. */
 static void leave_program(struct session *session)
 {
 	struct link *link = &session->link;
@@ -155,7 +155,7 @@ bool run_recording(struct session *session, struct error *err)
 	if (session->plan.leaks || session->plan.guard)
 		link_send(link, "echo %d >\"$dir/checked\"", news->pid);
 	if (!session->plan.backtrace && link_is_up(link))
-		console_say(&session->console, "recording on %s. Control-C stops it, and reports",
+		console_say(&session->console, "recording on %s. Ctrl-C stops it, and reports",
 			    link->board);
 	session->was_stopped = !follow(session);
 	if (!link_is_up(link))
@@ -167,7 +167,7 @@ bool run_recording(struct session *session, struct error *err)
 			"the recording",
 			link->patience);
 	else if (interrupts_count())
-		console_say(&session->console, "stopping. A second Control-C leaves at once");
+		console_say(&session->console, "stopping. A second Ctrl-C leaves at once");
 	if (has_program) {
 		if (collect_settle(session, err))
 			leave_program(session);

@@ -49,7 +49,9 @@ bool remote_open(struct remote *remote, const char *command, const char *board, 
 	if (input < 0)
 		return false;
 	*remote = (struct remote){ 0 };
-	split_into(pool, command, ' ', &words);
+	/* Released scripts rely on \, $ and a lone quote staying as they are. */
+	if (!strpbrk(command, "'\"") || !subprocess_split(pool, command, &words))
+		split_into(pool, command, ' ', &words);
 	*PUSH(words) = board;
 	*PUSH(words) = remote_command;
 	*PUSH(words) = NULL;

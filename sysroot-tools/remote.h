@@ -16,8 +16,9 @@ struct remote {
 };
 
 /*
- * `command` is split at spaces. No path may have a line feed. /proc/PID/map_files/START- stands for
- * the mapping there, whatever its end. Returns false, with errno set, if ssh cannot be run.
+ * `command` is split as a shell would if it has quotes, and otherwise at spaces. No path may have a
+ * line feed. /proc/PID/map_files/START- stands for the mapping there, whatever its end. Returns
+ * false, with errno set, if ssh cannot be run.
  */
 bool remote_open(struct remote *remote, const char *command, const char *board, string_list paths,
 		 struct pool *pool);

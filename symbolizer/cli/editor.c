@@ -22,7 +22,7 @@ struct editor {
 #ifdef HAVE_EDIT
 	EditLine *edit;
 	History *history;
-	bool dropped; /* Control-C ended the line. */
+	bool dropped; /* Ctrl-C ended the line. */
 #endif
 };
 
@@ -118,7 +118,7 @@ static void start_editing(struct editor *editor)
 	el_wset(editor->edit, EL_ADDFN, L"complete", L"Complete a name", complete);
 	el_set(editor->edit, EL_BIND, "^I", "complete", NULL);
 	el_set(editor->edit, EL_BIND, "^R", "em-inc-search-prev", NULL);
-	/* Control-C is read as a key: libedit misses a signal that comes between two reads. */
+	/* Ctrl-C is read as a key: libedit misses a signal that comes between two reads. */
 	el_set(editor->edit, EL_SETTY, "-d", "-intr", "intr=", NULL);
 	el_wset(editor->edit, EL_ADDFN, L"drop-line", L"Drop the line", drop_line);
 	el_set(editor->edit, EL_BIND, "^C", "drop-line", NULL);

@@ -273,7 +273,7 @@ void prompt_run(struct inputs *inputs, struct command_line *line)
 	if (on_terminal)
 		fputs("Try 'top' or 'help'. 'quit' ends it.\n", stderr);
 	for (;;) {
-		/* Control-C drops a line that is being typed, but ends crossprof during a command.
+		/* Ctrl-C drops a line that is being typed, but ends crossprof during a command.
 		 */
 		sigaction(SIGINT,
 			  &(struct sigaction){ .sa_handler = on_terminal ? do_nothing : SIG_DFL },

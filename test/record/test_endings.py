@@ -1,4 +1,4 @@
-"""Control-C on a real terminal, and links that drop."""
+"""Ctrl-C on a real terminal, and links that drop."""
 import os
 import re
 import shutil
@@ -105,7 +105,7 @@ def test_a_second_control_c(remote):
     with remote.terminal("--", remote.job, "serve", "ignore", 0) as terminal:
         remote.let_job_work()
         terminal.press(CONTROL_C)
-        terminal.until("A second Control-C")
+        terminal.until("A second Ctrl-C")
         time.sleep(0.1)
         terminal.press(CONTROL_C)
         status, messages = terminal.finish()

@@ -263,6 +263,22 @@ def test_pull(ssh):
     )
 
 
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ("-o 'ProxyCommand=nc %h %p' -i \"my  key\"", "<-o><ProxyCommand=nc %h %p><-i><my  key>"),
+        (r"-l DOMAIN\me  -oProxyCommand=nc${IFS}%h", r"<-l><DOMAIN\me><-oProxyCommand=nc${IFS}%h>"),
+        ("-i bob's-key", "<-i><bob's-key>"),
+        ('"$(>ran)"', '<"$(>ran)">'),
+    ],
+)
+def test_pull_splits_the_ssh_command(profile, options, words):
+    Path("ssh").write_text("#!/bin/sh\nprintf '<%s>' \"$@\" >&2\n")
+    Path("ssh").chmod(0o755)
+    result = once("pull", f"--ssh=./ssh {options}", profile, "board", "-o", "d", status=1)
+    assert f"{words}<board>" in result.stderr and not Path("ran").exists()
+
+
 def test_pull_when_ssh_fails(profile):
     assert (
         "the connection failed"
