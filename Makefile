@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+JOBS ?= $(shell nproc)
 # WERROR=1 turns warnings into errors, as CI does.
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 $(if $(filter 1,$(WERROR)),-Werror)
 
@@ -14,6 +15,7 @@ all: agent host desktop
 # V=1 shows each command in full.
 quiet = $(if $(filter 1,$(V)),,@printf '  %-4s %s\n' '$(1)' '$@';)
 shell_quote = '$(subst ','\'',$(1))'
+parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 # A recipe that rewrites its target only when the text differs, so that new flags rebuild.
 remember = @mkdir -p $(@D); printf '%s\n' $(call shell_quote,$(1)) | cmp -s - $@ || \
 	printf '%s\n' $(call shell_quote,$(1)) > $@

@@ -1,5 +1,7 @@
 PREFIX ?= /usr/local
 DESTDIR ?=
+# Unlike bash, zsh and dash leave the ~ in `make PREFIX=~/.local` to us.
+prefix_path = $(if $(filter ~%,$(firstword $(PREFIX))),$(PREFIX:~/%=$(HOME)/%),$(PREFIX))
 
 manual_pages := $(patsubst packaging/man/%.in,$(BUILD)/man/%,$(wildcard packaging/man/*.in))
 install_into = packaging/install $(call shell_quote,$(1)) $(VERSION) $(BUILD) $(HOST) $(TRIPLET) \
@@ -19,10 +21,10 @@ $(BUILD)/man/crossprof-addr2line.1: $(HOST)/bin/crossprof-addr2line
 all: $(manual_pages)
 
 install: all
-	@$(call install_into,$(DESTDIR)$(PREFIX))
+	@$(call install_into,$(DESTDIR)$(prefix_path))
 
 uninstall:
-	@packaging/uninstall $(call shell_quote,$(DESTDIR)$(PREFIX))
+	@packaging/uninstall $(call shell_quote,$(DESTDIR)$(prefix_path))
 
 dist:
 	@mkdir -p $(BUILD)
@@ -30,7 +32,7 @@ dist:
 
 deb:
 	@toolchain/setup deb
-	@$(MAKE) all
+	+@$(parallel_make) all
 	@rm -rf $(BUILD)/deb
 	@$(call install_into,$(BUILD)/deb/usr) > /dev/null
 	@packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)

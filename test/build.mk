@@ -2,7 +2,6 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/crossprof
 # Debian's own Python, which has the packages that toolchain/setup installs.
 PYTHON ?= /usr/bin/python3
-JOBS ?= $(shell nproc)
 # More arguments for pytest, such as TESTS='-k sysroot'.
 TESTS ?=
 
@@ -14,7 +13,6 @@ test_environment = DEBUGINFOD_URLS= PYTHONDONTWRITEBYTECODE=1 CROSSPROF_BUILD=$(
 	CROSSPROF_CACHE=$(abspath $(CACHE))
 bare_pytest = $(test_environment) $(PYTHON) -m pytest -q -p no:cacheprovider -c test/pytest.ini
 pytest = $(bare_pytest) test
-parallel_make = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 
 .PHONY: test test-all test-desktop test-board test-versions test-tools fuzz bench lint run-linters
 

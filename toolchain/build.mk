@@ -60,5 +60,5 @@ endif
 
 demo:
 	@toolchain/setup demo
-	@$(MAKE) all
+	+@$(parallel_make) all
 	@toolchain/demo/run $(BUILD) $(TRIPLET) $(BOARD_CC) $(BOARD_CFLAGS)

@@ -130,6 +130,15 @@ def test_it_shadows_nothing_and_uninstalls_whole(tmp_path):
     )
 
 
+def test_a_prefix_whose_tilde_the_shell_left(tmp_path):
+    """zsh and dash do not expand a ~ after the = in an argument."""
+    words = ("-o", "all", f"BUILD={BUILD}", f"DESTDIR={tmp_path}/", "HOME=/me", "PREFIX=~/.local")
+    make(TOP, "install", *words)
+    assert "me/.local/bin/crossprof" in files_in(tmp_path)
+    make(TOP, "uninstall", *words)
+    assert not files_in(tmp_path)
+
+
 def check_project(prefix):
     Emulator().profile("out/app", 0.3, preload=None, env={"HEAPPROFILE": "app"})
     report = [prefix / "bin/crossprof", "--sysroot", ROOT, "out/app"]
