@@ -6,6 +6,8 @@
 #include "module/alternatives.h"
 #include "module/demangle.h"
 
+#define PREFETCH_AHEAD 8
+
 struct answered_module {
 	struct code code;
 	struct holders holders;
@@ -111,16 +113,16 @@ static bool is_same_name(const char *symbol, const char *defined, struct pool *p
  * .isra.0. But DWARF has no mangled name for a function with internal linkage. */
 static const char *spelled(struct answering *answering, const struct claimant *claimant)
 {
-	union map_value *slot = map_slot(&answering->shown, (uintptr_t)claimant, 1);
 	const char *symbol = claimant->name, *defined = claimant->defined.name;
 
-	if (!slot->pointer) {
+	if (claimant != answering->last_claimant) {
 		const bool is_same = defined && (strcmp(symbol, defined) == 0 ||
 						 is_same_name(symbol, defined, &answering->pool));
 
-		slot->pointer = (void *)(is_same ? defined : symbol);
+		answering->last_claimant = claimant;
+		answering->last_spelling = is_same ? defined : symbol;
 	}
-	return slot->pointer;
+	return answering->last_spelling;
 }
 
 /* GNU addr2line takes the nearest symbol before the address. Here the symbol must cover it. If the
@@ -213,10 +215,13 @@ void answering_print(struct answering *answering, const struct asked_address *as
 	EACH (turn, turns)
 		if (asked[turn->index].module)
 			answers[turn->index] = find_answer(answering, asked[turn->index], &pool);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		/* The answers lie in the order of their functions, and so far apart. */
+		__builtin_prefetch(answers[MIN(i + PREFETCH_AHEAD, count - 1)]);
 		print_answer(answering->style, asked[i].vaddr - base,
 			     asked[i].module ? module_file(asked[i].module)->word_size : 4,
 			     answers[i]);
+	}
 	pool_deinit(&pool);
 	RELEASE(turns);
 	free(answers);

@@ -8,6 +8,8 @@ struct answering {
 	struct answer_style style;
 	struct map shown; /* From a module's string to the form in which it is printed. */
 	VECTOR(struct answered_module *) modules;
+	const struct claimant *last_claimant;
+	const char *last_spelling; /* Of that claimant's name. */
 	struct pool pool;
 };
 

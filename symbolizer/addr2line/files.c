@@ -148,7 +148,7 @@ static bool is_executable(const struct files *files, const char *name)
 struct opened_file *files_open(struct files *files, const char *name, struct bytes build_id)
 {
 	/* The program has another path on the board. */
-	if (is_executable(files, path_name(name)))
+	if (name != files->executable && is_executable(files, path_name(name)))
 		name = files->executable;
 	EACH (opened, files->list)
 		if (strcmp((*opened)->name, name) == 0 &&

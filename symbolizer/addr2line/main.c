@@ -154,8 +154,8 @@ static void answer_all(struct job *job, string_list texts)
 		(*opened)->pending.count = 0;
 	}
 	answering_print(&job->answering, targets, texts.count, job->base);
-	fflush(stdout);
 	notices_flush(&job->notices, PROGRAM);
+	fflush(stdout);
 	free(targets);
 }
 
@@ -239,7 +239,8 @@ static int run(struct job *job)
 	static char output[CHUNK];
 	bool found = false;
 
-	setvbuf(stdout, output, _IOFBF, sizeof(output));
+	if (!isatty(STDOUT_FILENO))
+		setvbuf(stdout, output, _IOFBF, sizeof(output));
 	answering_init(&job->answering, job->style);
 	search_set_up(&job->search, &job->line, &job->notices);
 	if (!open_executable(job))

@@ -185,7 +185,7 @@ struct cfi *cfi_open(struct elf_file *file, struct notices *notices)
 		find_eh_frame(cfi);
 	index_table(cfi, &cfi->debug);
 	index_table(cfi, &cfi->eh);
-	SORT(cfi->index, compare_first_u64);
+	SORT_BY_KEY(cfi->index);
 	if (cfi->index.count)
 		return cfi;
 	cfi_close(cfi);

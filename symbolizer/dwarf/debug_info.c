@@ -20,6 +20,9 @@
 #define ADDRESSES_PER_WORKER 100
 #define SHARES_PER_WORKER 12
 #define SMALLEST_SHARE 500
+/* Answers are kept in a chain for each block of this many bytes of code. Neighbouring addresses
+ * then share an entry of the map, which is the slow part to reach. */
+#define BLOCK_SIZE 128
 #define CHUNK (1 << 16)
 
 struct child {
@@ -41,7 +44,7 @@ struct debug_info {
 	size_t handed_out;
 	enum message_kind question;
 	bool unreadable;
-	struct map answers;
+	struct map answers;             /* From a block's number to the first of its answers. */
 	struct map lists;               /* From a question to the first answer. */
 	const struct answer **list_end; /* Where the next answer goes, while a list is awaited. */
 	struct map companions; /* From a question to its file's path, which may be empty. */
@@ -228,7 +231,11 @@ static void take_answer(struct debug_info *info, const struct child *child, stru
 
 	memcpy(&answer->head, payload.data, head);
 	if (!info->list_end) {
-		map_slot(&info->answers, answer->head.address, 0)->pointer = answer;
+		union map_value *slot =
+			map_slot(&info->answers, answer->head.address / BLOCK_SIZE, 0);
+
+		answer->next = slot->pointer;
+		slot->pointer = answer;
 		return;
 	}
 	*info->list_end = answer;
@@ -334,6 +341,15 @@ static void wait_for_answers(struct debug_info *info)
 		end_children(info);
 }
 
+static const struct answer *answer_for(const struct debug_info *info, uint64_t vaddr)
+{
+	const struct answer *answer = map_get(&info->answers, vaddr / BLOCK_SIZE, 0).pointer;
+
+	while (answer && answer->head.address != vaddr)
+		answer = answer->next;
+	return answer;
+}
+
 void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with_lines)
 {
 	address_list *asked = &info->asked;
@@ -343,8 +359,7 @@ void debug_info_prefetch(struct debug_info *info, address_list vaddrs, bool with
 	SORT_BY_KEY(vaddrs);
 	EACH (vaddr, vaddrs)
 		if ((!asked->count || *vaddr != asked->at[asked->count - 1]) &&
-		    elf_code_span(info->file, *vaddr) &&
-		    !map_get(&info->answers, *vaddr, 0).pointer)
+		    elf_code_span(info->file, *vaddr) && !answer_for(info, *vaddr))
 			*PUSH(*asked) = *vaddr;
 	if (asked->count && start_children(info, 1 + asked->count / ADDRESSES_PER_WORKER))
 		hand_out(info);
@@ -362,12 +377,12 @@ size_t debug_info_frames(struct debug_info *info, uint64_t vaddr,
 	if (info->asked.count)
 		wait_for_answers(info);
 
-	const struct answer *answer = map_get(&info->answers, vaddr, 0).pointer;
+	const struct answer *answer = answer_for(info, vaddr);
 
 	if (!answer) {
 		debug_info_prefetch(info, (address_list){ &(uint64_t){ vaddr }, 1, 1 }, true);
 		wait_for_answers(info);
-		answer = map_get(&info->answers, vaddr, 0).pointer;
+		answer = answer_for(info, vaddr);
 	}
 	/* What a worker said before it crashed is not trusted either. */
 	if (!answer || info->unreadable)

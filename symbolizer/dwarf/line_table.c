@@ -21,7 +21,7 @@ static void keep_last(struct line_table *table, uint64_t end)
 	*PUSH(table->rows) = table->last;
 }
 
-void line_table_add(struct line_table *table, struct line_row row, bool ends_sequence)
+static inline void add_row(struct line_table *table, struct line_row row, bool ends_sequence)
 {
 	if (!table->is_open)
 		table->is_live = elf_code_span(table->file, row.start);
@@ -30,6 +30,11 @@ void line_table_add(struct line_table *table, struct line_row row, bool ends_seq
 	table->is_open = !ends_sequence;
 	table->has_run &= !ends_sequence;
 	table->last = row;
+}
+
+void line_table_add(struct line_table *table, struct line_row row, bool ends_sequence)
+{
+	add_row(table, row, ends_sequence);
 }
 
 void line_table_finish(struct line_table *table)
@@ -109,9 +114,9 @@ static bool read_header(struct line_program *program, uint64_t offset)
 	       program->line_range && program->opcode_base > DW_LNS_fixed_advance_pc;
 }
 
-static void emit(struct line_program *program, bool ends_sequence)
+static inline void emit(struct line_program *program, bool ends_sequence)
 {
-	line_table_add(program->table, program->row, ends_sequence);
+	add_row(program->table, program->row, ends_sequence);
 	program->row.discriminator = 0;
 	if (ends_sequence)
 		program->row = (struct line_row){ .file = 1, .line = 1 };

@@ -23,40 +23,24 @@ static const char *tidy(struct pool *pool, char *path)
 	return pool_intern(pool, path);
 }
 
-/* Null if the unit has no table. */
-static Dwarf_Line_Context open_table(struct reader *reader, Dwarf_Die unit, Dwarf_Unsigned *version)
+/* 0 if it is not known. libdwarf tells it only after running the whole line program. */
+static unsigned version_of_table(struct reader *reader, Dwarf_Die unit)
 {
-	Dwarf_Line_Context context;
-	Dwarf_Small tables;
-
-	return reader_ok(reader, dwarf_srclines_b(unit, version, &tables, &context, &reader->error))
-		       ? context
-		       : NULL;
-}
-
-static uint64_t version_of_table(struct reader *reader, Dwarf_Die unit)
-{
-	Dwarf_Unsigned version = 0;
 	uint64_t offset;
 
-	if (reader->sections.line.size && reader_number(reader, unit, DW_AT_stmt_list, &offset))
-		return line_table_version(reader->sections.line, reader->sections.big_endian,
-					  offset);
-
-	Dwarf_Line_Context context = open_table(reader, unit, &version);
-
-	if (context)
-		dwarf_srclines_dealloc_b(context);
-	return version;
+	if (!reader_number(reader, unit, DW_AT_stmt_list, &offset))
+		return 0;
+	return line_table_version(reader->sections.line, reader->sections.big_endian, offset);
 }
 
 static struct file_list *read_file_list(struct reader *reader, uint64_t unit_offset)
 {
 	Dwarf_Die unit = reader_die(reader, unit_offset);
+	const unsigned version = unit ? version_of_table(reader, unit) : 0;
 	Dwarf_Signed count = 0;
 	char **paths = NULL;
 
-	if (!unit || !reader_ok(reader, dwarf_srcfiles(unit, &paths, &count, &reader->error)))
+	if (!version || !reader_ok(reader, dwarf_srcfiles(unit, &paths, &count, &reader->error)))
 		count = 0;
 
 	struct file_list *list =
@@ -64,8 +48,7 @@ static struct file_list *read_file_list(struct reader *reader, uint64_t unit_off
 
 	/* Before version 5, files count from 1. The table's version decides, not the unit's: gcc
 	 * can give a version 5 unit a version 3 table. */
-	*list = (struct file_list){ count && version_of_table(reader, unit) < 5, (uint64_t)count,
-				    paths };
+	*list = (struct file_list){ version < 5, (uint64_t)count, paths };
 	reader_release(unit);
 	return list;
 }
@@ -105,11 +88,12 @@ static void add_row(struct reader *reader, Dwarf_Line line, struct line_table *t
 static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct line_table *table)
 {
 	Dwarf_Unsigned version;
-	Dwarf_Line_Context context = open_table(reader, unit, &version);
+	Dwarf_Line_Context context;
+	Dwarf_Small tables;
 	Dwarf_Signed count;
 	Dwarf_Line *lines;
 
-	if (!context)
+	if (!reader_ok(reader, dwarf_srclines_b(unit, &version, &tables, &context, &reader->error)))
 		return;
 	reader->read_lines = true;
 	if (reader_ok(reader,
@@ -123,7 +107,7 @@ void lines_read(struct reader *reader, Dwarf_Die unit, struct line_table *table)
 {
 	uint64_t offset;
 
-	if (!reader_number(reader, unit, DW_AT_stmt_list, &offset) ||
+	if (reader->no_line_pass || !reader_number(reader, unit, DW_AT_stmt_list, &offset) ||
 	    !line_table_decode(table, reader->sections.line, offset)) {
 		line_table_clear(table);
 		read_with_libdwarf(reader, unit, table);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "dwarf/skim.h"
+
 #define MAX_REFERENCES 8
 #define MAX_DEPTH 64
 
@@ -11,6 +13,18 @@ struct child {
 };
 
 typedef VECTOR(struct child) child_list;
+
+static bool skim_children(struct reader *reader, Dwarf_Die parent, child_list *children)
+{
+	struct skim *skim =
+		skim_at(reader, reader_unit_header(reader, parent), reader_offset(reader, parent));
+	struct skim_die die;
+
+	if (skim && skim_next(skim, &die) && die.has_children)
+		for (; skim_next(skim, &die) && die.tag; skim_skip_children(skim, &die))
+			*PUSH(*children) = (struct child){ die.offset, (Dwarf_Half)die.tag };
+	return skim && !skim->in.bad;
+}
 
 static const child_list *children_of(struct reader *reader, uint64_t parent)
 {
@@ -22,10 +36,13 @@ static const child_list *children_of(struct reader *reader, uint64_t parent)
 	child_list *children = slot->pointer = pool_allocate(&reader->pool, sizeof(*children));
 	Dwarf_Die top = reader_die(reader, parent);
 
-	for (Dwarf_Die die = top ? reader_child(reader, top) : NULL; die;
-	     die = reader_sibling(reader, die))
-		*PUSH(*children) =
-			(struct child){ reader_offset(reader, die), reader_tag(reader, die) };
+	if (top && !skim_children(reader, top, children)) {
+		children->count = 0;
+		for (Dwarf_Die die = reader_child(reader, top); die;
+		     die = reader_sibling(reader, die))
+			*PUSH(*children) = (struct child){ reader_offset(reader, die),
+							   reader_tag(reader, die) };
+	}
 	reader_release(top);
 	return children;
 }

@@ -21,6 +21,13 @@ void reader_find_sections(struct reader *reader, struct elf_file *file)
 	reader->sections.big_endian = file->big_endian;
 }
 
+/* `choice` turns off the quick pass over "dies", or that over "lines", or else both. */
+static void turn_off_passes(struct reader *reader, const char *choice)
+{
+	reader->no_die_pass = choice && strcmp(choice, "lines") != 0;
+	reader->no_line_pass = choice && strcmp(choice, "dies") != 0;
+}
+
 struct reader *reader_open(struct elf_file *file, struct error *err)
 {
 	if (!object_decompress(file, err))
@@ -34,8 +41,8 @@ struct reader *reader_open(struct elf_file *file, struct error *err)
 	int result = object_init(file, &reader->debug, &reader->error);
 
 	if (result == DW_DLV_OK) {
-		if (!getenv("CROSSPROF_LIBDWARF_ONLY"))
-			reader_find_sections(reader, file);
+		reader_find_sections(reader, file);
+		turn_off_passes(reader, getenv("CROSSPROF_LIBDWARF_ONLY"));
 		return reader;
 	}
 	fail(err, "%s",
@@ -112,6 +119,14 @@ uint64_t reader_offset(struct reader *reader, Dwarf_Die die)
 
 	reader_ok(reader, dwarf_dieoffset(die, &offset, &reader->error));
 	return offset;
+}
+
+uint64_t reader_unit_header(struct reader *reader, Dwarf_Die die)
+{
+	Dwarf_Off header = 0, length;
+
+	reader_ok(reader, dwarf_die_CU_offset_range(die, &header, &length, &reader->error));
+	return header;
 }
 
 Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die)

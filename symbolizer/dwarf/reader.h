@@ -20,13 +20,15 @@ struct reader {
 	Dwarf_Debug debug;
 	Dwarf_Error error;
 	bool damaged;
-	bool read_dies, read_lines;     /* Set when libdwarf does the work of a quick pass. */
+	bool read_dies, read_lines; /* Set when libdwarf does the work of a quick pass. */
+	bool no_die_pass, no_line_pass;
 	struct reader *shared;          /* The dwz file that it refers to, if that was found. */
 	struct map file_lists;          /* From a unit's offset to the names of its source files. */
 	struct map described;           /* From a DIE's offset to its name and declaration. */
 	struct map names;               /* From a DIE's offset to its name alone. */
 	struct map children, qualified; /* For qualify.h, by a DIE's offset. */
-	/* For skim.h and line_table.h. Left empty, they make libdwarf read everything. */
+	struct map skims;               /* For skim.h, by the offset of a unit's header. */
+	/* For skim.h and line_table.h. */
 	struct {
 		struct bytes info, abbrev, line, addr, ranges, rnglists;
 		bool big_endian;
@@ -70,6 +72,7 @@ Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half attrib
 void reader_release(Dwarf_Die die);
 
 uint64_t reader_offset(struct reader *reader, Dwarf_Die die);
+uint64_t reader_unit_header(struct reader *reader, Dwarf_Die die);
 Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die);
 const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute, uint64_t *value);

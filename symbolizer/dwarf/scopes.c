@@ -5,12 +5,9 @@
 void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
 		 const struct elf_file *file)
 {
-	Dwarf_Off header = 0, length;
-
-	reader_ok(reader, dwarf_die_CU_offset_range(root, &header, &length, &reader->error));
 	*scopes = (struct scopes){ .reader = reader,
 				   .unit = reader_offset(reader, root),
-				   .header = header,
+				   .header = reader_unit_header(reader, root),
 				   .base = reader_low_pc(reader, root),
 				   .file = file };
 	reader_number(reader, root, DW_AT_language, &scopes->language);
@@ -60,6 +57,7 @@ struct scope_search {
 	enum sought sought;
 	scope_list *list;
 	span_list spans;
+	struct skim *skim;
 };
 
 static bool is_wanted(const struct scope_search *search, unsigned tag)
@@ -135,7 +133,7 @@ static void walk(struct scope_search *search, Dwarf_Die parent, unsigned depth, 
 
 static void add_skimmed(struct scope_search *search, const struct skim_die *die, unsigned depth)
 {
-	struct skim *skim = &search->scopes->skim;
+	struct skim *skim = search->skim;
 	struct scope scope = { .die = die->offset, .depth = (uint16_t)depth };
 
 	skim_ranges(skim, die, &search->spans);
@@ -151,7 +149,7 @@ static void add_skimmed(struct scope_search *search, const struct skim_die *die,
 /* The same as walk(), over the children that come next. */
 static void walk_skimming(struct scope_search *search, unsigned depth, unsigned nesting)
 {
-	struct skim *skim = &search->scopes->skim;
+	struct skim *skim = search->skim;
 
 	for (struct skim_die die; skim_next(skim, &die) && die.tag;) {
 		if (is_wanted(search, die.tag))
@@ -168,21 +166,15 @@ static void walk_skimming(struct scope_search *search, unsigned depth, unsigned 
 /* Fills the list from below the DIE at `offset`, in the order of the tree. */
 static void fill(struct scopes *scopes, uint64_t offset, enum sought sought, scope_list *list)
 {
-	struct scope_search search = { scopes, sought, list, { 0 } };
+	struct skim *skim = skim_at(scopes->reader, scopes->header, offset);
+	struct scope_search search = { scopes, sought, list, .skim = skim };
 	const bool for_calls = sought == SOUGHT_CALLS;
 	struct skim_die top;
 
-	if (!scopes->is_opened)
-		scopes->is_skimmed = skim_open(&scopes->skim, scopes->reader, scopes->header);
-	scopes->is_opened = true;
 	list->count = 0;
-	if (scopes->is_skimmed) {
-		scopes->skim.in.offset = (size_t)MIN(offset, scopes->skim.in.bytes.size);
-		if (skim_next(&scopes->skim, &top) && top.has_children)
-			walk_skimming(&search, for_calls, 0);
-		scopes->is_skimmed = !scopes->skim.in.bad;
-	}
-	if (!scopes->is_skimmed) {
+	if (skim && skim_next(skim, &top) && top.has_children)
+		walk_skimming(&search, for_calls, 0);
+	if (!skim || skim->in.bad) {
 		Dwarf_Die die = reader_die(scopes->reader, offset);
 
 		scopes->reader->read_dies = true;

@@ -31,8 +31,6 @@ struct scopes {
 		SCOPES_OUTERMOST,
 		SCOPES_ALL
 	} state;
-	struct skim skim;
-	bool is_opened, is_skimmed;
 	scope_list functions, codeless;
 	bool has_codeless;
 	uint64_t listed_for; /* The function whose calls `inlined` holds. */

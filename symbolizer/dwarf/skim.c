@@ -352,7 +352,10 @@ bool skim_open(struct skim *skim, struct reader *reader, uint64_t header)
 	cursor_bytes(in, header);
 	skim->offset_size = cursor_enter_unit(in);
 	skim->version = (unsigned)cursor_unsigned(in, 2);
-	if (skim->version == 5 && cursor_unsigned(in, 1) != DW_UT_compile)
+
+	const uint64_t type = skim->version == 5 ? cursor_unsigned(in, 1) : DW_UT_compile;
+
+	if (type != DW_UT_compile && type != DW_UT_partial)
 		return false;
 	if (skim->version == 5)
 		skim->address_size = (unsigned)cursor_unsigned(in, 1);
@@ -362,10 +365,24 @@ bool skim_open(struct skim *skim, struct reader *reader, uint64_t header)
 		skim->address_size = (unsigned)cursor_unsigned(in, 1);
 	if (skim->version < 2 || skim->version > 5 ||
 	    (skim->address_size != 4 && skim->address_size != 8) || !skim_next(skim, &root) ||
-	    root.tag != DW_TAG_compile_unit)
+	    (root.tag != DW_TAG_compile_unit && root.tag != DW_TAG_partial_unit))
 		return false;
 	skim->addr_base = root.values[SKIM_ADDR_BASE];
 	skim->rnglists_base = root.values[SKIM_RNGLISTS_BASE];
 	skim->base = address_of(skim, &root, SKIM_LOW_PC);
 	return !in->bad;
+}
+
+struct skim *skim_at(struct reader *reader, uint64_t header, uint64_t offset)
+{
+	union map_value *slot = map_slot(&reader->skims, header, 0);
+	struct skim *skim = slot->pointer;
+
+	if (!skim) {
+		skim = slot->pointer = pool_allocate(&reader->pool, sizeof(*skim));
+		if (reader->no_die_pass || !skim_open(skim, reader, header))
+			skim->in.bad = true;
+	}
+	skim->in.offset = (size_t)MIN(offset, skim->in.bytes.size);
+	return skim->in.bad ? NULL : skim;
 }

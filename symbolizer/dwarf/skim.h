@@ -44,6 +44,10 @@ struct skim_die {
  * false if the unit must be left to libdwarf. */
 bool skim_open(struct skim *skim, struct reader *reader, uint64_t header);
 
+/* The reader's skim of that unit, with its cursor at the DIE at `offset`. Null if the unit must be
+ * left to libdwarf, as it is once a pass over it has failed. */
+struct skim *skim_at(struct reader *reader, uint64_t header, uint64_t offset);
+
 /* Reads the DIE at the cursor. False at the unit's end, and on failure, which sets `in.bad`. */
 bool skim_next(struct skim *skim, struct skim_die *die);
 

@@ -2,8 +2,12 @@
 
 #include "dwarf/lines.h"
 
+#define MANY_ROWS 1024
+
 void unit_drop_lines(struct unit *unit)
 {
+	if (unit->lines.rows.count < MANY_ROWS)
+		return;
 	line_table_clear(&unit->lines);
 	unit->has_lines = false;
 }

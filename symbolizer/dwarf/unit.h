@@ -18,6 +18,7 @@ struct unit {
 	struct reader *split, *anchor;
 };
 
+/* Frees a large line table, which is read again if it is needed. */
 void unit_drop_lines(struct unit *unit);
 
 /* Stores the frames that `function` has at `vaddr`, and returns how many. With no function, there

@@ -16,16 +16,12 @@ static const char *identity_of(const char *name, struct pool *pool)
 				   : readable.signature;
 }
 
-struct alias alias_of(const struct symbol *symbol, struct pool *pool)
+/* It has no brief name yet, as most mangled aliases are dropped as variants of another. */
+static struct alias alias_of(const struct symbol *symbol, struct pool *pool)
 {
-	const char *brief = demangle_parts(symbol->name, NAME_BRIEF, pool).brief;
-	const char *name = demangle_bare(symbol->name, pool);
-
 	return (struct alias){ .symbol = symbol,
-			       .name = name,
+			       .name = demangle_bare(symbol->name, pool),
 			       .identity = identity_of(symbol->name, pool),
-			       .brief = brief,
-			       .is_mangled = brief != name,
 			       .is_versioned = strchr(symbol->name, '@') };
 }
 
@@ -70,6 +66,10 @@ void aliases_list(const struct symbols *symbols, const struct symbol *symbol, st
 			*listed = alias;
 		else
 			listed->is_versioned |= alias.is_versioned;
+	}
+	EACH (alias, *aliases) {
+		alias->brief = demangle_parts(alias->symbol->name, NAME_BRIEF, pool).brief;
+		alias->is_mangled = alias->brief != alias->name;
 	}
 }
 

@@ -19,11 +19,8 @@ struct alias {
 
 typedef VECTOR(struct alias) alias_list;
 
-/* Strings go into `pool`. */
-struct alias alias_of(const struct symbol *symbol, struct pool *pool);
-
 /* Adds one symbol for each distinct name of `symbol`, leaving out the aliases that cannot be
- * functions of their own. The most familiar names come first. */
+ * functions of their own. The most familiar names come first. Strings go into `pool`. */
 void aliases_list(const struct symbols *symbols, const struct symbol *symbol, struct pool *pool,
 		  alias_list *aliases);
 

@@ -36,6 +36,7 @@ PARTS = {
     "desktop": desktop.cost,
     "search": search.large_root,
     "addresses": addresses.beside_peers,
+    "fast-paths": addresses.fast_paths,
     "pprof": speed.gperftools_to_text,
     "hour": hour.distinct_samples,
     "long": hour.growth,

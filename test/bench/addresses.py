@@ -61,3 +61,31 @@ def beside_peers():
         assert same > 0.999 and len(places("gnu")) == COUNT
         row(label, *map(cell, results.values()), f"{ratios[-1]:.2f}x", "2x", f"{same:.2%}")
     row("geometric mean", "", "", "", f"{geometric_mean(ratios):.2f}x", "3x")
+
+
+def without_libdeflate():
+    """A library that makes libdeflate refuse to start, so that zlib does its work."""
+    Path("refuse.c").write_text("void *libdeflate_alloc_decompressor(void) { return 0; }\n")
+    run("cc", "-shared", "-fPIC", "-o", "refuse.so", "refuse.c")
+    return Path("refuse.so").resolve()
+
+
+def fast_paths():
+    """how much slower those 20,000 addresses are without each DWARF fast path, on one core"""
+    settings = {
+        "all": [],
+        "dies": ["CROSSPROF_LIBDWARF_ONLY=dies"],
+        "lines": ["CROSSPROF_LIBDWARF_ONLY=lines"],
+        "zlib": [f"LD_PRELOAD={without_libdeflate()}"],
+    }
+    row("", "with all", "no DIE pass", "no line pass", "no libdeflate")
+    for label, binary in debug_files().items():
+        write_addresses(binary, "in")
+        command = [tool("crossprof-addr2line"), "-afiC", "-e", binary]
+        results = race(
+            {name: [*ONE_CORE, "env", *words, *command] for name, words in settings.items()}, "in"
+        )
+        assert len({Path(name).read_bytes() for name in settings}) == 1
+        assert len(places("all")) == COUNT
+        row(label, *map(cell, results.values()))
+        row("", *(f"{took / results['all'][0]:.2f}x" for took, _ in results.values()))

@@ -1,4 +1,6 @@
 """crossprof-addr2line, against GNU addr2line, and the quick DWARF passes against libdwarf."""
+import os
+import random
 import re
 import select
 import shutil
@@ -149,6 +151,44 @@ def check_against_libdwarf(binary, *arguments, step=2):
 @pytest.mark.parametrize("cc", [GXX, CLANGXX], ids=["gcc", "clang"])
 def test_the_quick_passes_give_libdwarfs_answers(cc, version):
     check_against_libdwarf(build.program("stress.cc", f"-gdwarf-{version}", PRELOAD, cc=cc))
+
+
+@pytest.mark.parametrize("choice, read", [("dies", "DIEs"), ("lines", "line table")])
+def test_each_quick_pass_can_be_turned_off_alone(choice, read):
+    arguments = [tool(NAME), "-fi", "-e", build.program("shares.c"), "heavy+0x10"]
+    slow = run(*arguments, env={"CROSSPROF_TRACE_LIBDWARF": 1, "CROSSPROF_LIBDWARF_ONLY": choice})
+    assert re.findall("libdwarf read the (.*) of unit", slow.stderr) == [read]
+    assert slow.stdout == run(*arguments).stdout
+
+
+def test_a_batch_in_any_order_gets_the_answers_of_single_questions():
+    """A batch is answered unit by unit. Its large line tables are freed, and later read again."""
+    binary = build.debug_file_of(LIBC, DEBUG)
+    addresses = inside(binary, "malloc|printf|^f", 250)
+    random.Random(1).shuffle(addresses)
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), tool(NAME), "-afp", "-e", binary]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT, "text": True}
+    singly = []
+    with subprocess.Popen(command, bufsize=1, **pipes) as child:
+        for address in addresses:
+            print(address, file=child.stdin)
+            singly.append(child.stdout.readline())
+    assert sum(".c:" in line for line in singly) > 200
+    assert run(*command, input="\n".join(addresses)).stdout == "".join(singly)
+
+
+def test_a_strange_byte_is_escaped_anywhere_in_a_name():
+    odd = {"\x1b": r"\x1b", "\x7f": r"\x7f", "\x85": r"\xc2\x85", "\xe9": "\xe9", "~": "~"}
+    names = [("a" * at + "{}" + "b" * (18 - at), byte) for at in range(1, 19) for byte in odd]
+    Path("odd.s").write_text(
+        "".join(f".type f{n},%function\nf{n}: nop\n.size f{n},4\n" for n in range(len(names)))
+    )
+    run(*GCC, "-nostdlib", "-shared", "-marm", "-o", "odd", "odd.s")
+    renames = [f"--redefine-sym=f{n}={name.format(byte)}" for n, (name, byte) in enumerate(names)]
+    first = int(re.search(r"(\w+) t f0\n", run(f"{TRIPLET}-nm", "odd").stdout)[1], 16)
+    run(f"{TRIPLET}-objcopy", *renames, "odd")
+    printed = ours("-fe", "odd", *(f"{first + 4 * n:x}" for n in range(len(names))))
+    assert printed.split("\n")[:-1:2] == [name.format(odd[byte]) for name, byte in names]
 
 
 @pytest.mark.heavy
