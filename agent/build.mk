@@ -60,8 +60,7 @@ $(BOARD)/obj/flags: FORCE
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
 hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_lines core/capture core/rings core/memory core/stack_cache \
-	cpu/sampler heap/blocks heap/heap_lock heap/hooks heap/accounting \
-	heap/libraries heap/stack_capture heap/code_addresses heap/sampling heap/sites heap/table
+	cpu/sampler heap/blocks heap/hooks heap/accounting heap/replays heap/sites heap/unwind
 # With gcc, these passes make such code larger even at -Os.
 for_size := -Os $(call if_board_takes,-fno-move-loop-invariants -fno-tree-dominator-opts \
 	-fno-inline-functions-called-once -fno-schedule-insns -fno-schedule-insns2 \

@@ -10,10 +10,10 @@ static uint32_t last_clear, epoch;
 
 static uint64_t weight_of(size_t size)
 {
-	return sampling_weight(settings.sample_interval, size);
+	return settings.sample_interval ? sampling_weight(settings.sample_interval, size) : size;
 }
 
-void accounting_drop(size_t size)
+COLD void accounting_drop(size_t size)
 {
 	if (!accounting.incomplete)
 		log_problem("the heap profiler's tables are full, so it is dropping allocations. "
@@ -36,48 +36,44 @@ static struct site *save_peak(struct site *site)
 	return site;
 }
 
-struct site accounting_site(uint32_t number)
+COLD struct site accounting_site(uint32_t number)
 {
 	struct site site = *sites_get(number);
 
 	return *save_peak(&site);
 }
 
-static struct site *count_as_live(uint32_t number, size_t size)
+static HOT void count(uint32_t number, size_t size, bool is_new)
 {
 	struct site *site = save_peak(sites_get(number));
+	const uint64_t weight = weight_of(size);
 
 	site->live_objects++;
 	site->live_bytes += size;
-	return site;
-}
-
-static void note_height(void)
-{
-	if (accounting.allocated - accounting.freed <= accounting.peak)
-		return;
-	accounting.peak = accounting.allocated - accounting.freed;
-	accounting.peak_time = sys_now();
+	if (is_new) {
+		site->objects++;
+		site->bytes += size;
+		accounting.allocated += weight;
+	} else {
+		accounting.freed -= weight;
+	}
+	if (accounting.allocated - accounting.freed > accounting.peak) {
+		accounting.peak = accounting.allocated - accounting.freed;
+		accounting.peak_time = sys_now();
+	}
 }
 
 void accounting_count(uint32_t number, size_t size)
 {
-	struct site *site = count_as_live(number, size);
-
-	site->objects++;
-	site->bytes += size;
-	accounting.allocated += weight_of(size);
-	note_height();
+	count(number, size, true);
 }
 
 void accounting_count_again(uint32_t number, size_t size)
 {
-	count_as_live(number, size);
-	accounting.freed -= weight_of(size);
-	note_height();
+	count(number, size, false);
 }
 
-void accounting_discount(uint32_t number, size_t size)
+HOT void accounting_discount(uint32_t number, size_t size)
 {
 	struct site *site = save_peak(sites_get(number));
 
@@ -86,14 +82,16 @@ void accounting_discount(uint32_t number, size_t size)
 	accounting.freed += weight_of(size);
 }
 
-void accounting_add(const struct call *call, struct block block)
+HOT void accounting_add(const struct call *call, struct block block)
 {
-	uint32_t number =
-		sites_intern(call, sampling_group(settings.sample_interval, block.size), false);
+	const uint32_t interval = settings.sample_interval,
+		       number = sites_intern(
+			       call, interval ? sampling_group(interval, block.size) : 0, false);
 	struct removal stale;
 
 	/* A block at this address may have been freed in a way that the agent does not see. */
-	accounting.missed_a_free |= accounting_remove(block.address, &stale);
+	if (*blocks_filter_slot(block.address) && accounting_remove(block.address, &stale))
+		accounting.missed_a_free = true;
 	block.site = number & BLOCK_MAX_SITE;
 	block.counted = settings.counts_blocks;
 	if (!number || number > BLOCK_MAX_SITE || !blocks_add(block))
@@ -102,7 +100,7 @@ void accounting_add(const struct call *call, struct block block)
 		accounting_count(number, block.size);
 }
 
-bool accounting_remove(uintptr_t address, struct removal *removal)
+HOT bool accounting_remove(uintptr_t address, struct removal *removal)
 {
 	struct block *block = &removal->block;
 
@@ -114,7 +112,7 @@ bool accounting_remove(uintptr_t address, struct removal *removal)
 	return true;
 }
 
-void accounting_restore(const struct removal *removal)
+COLD void accounting_restore(const struct removal *removal)
 {
 	struct block block = removal->block;
 
@@ -127,7 +125,7 @@ void accounting_restore(const struct removal *removal)
 		accounting_count_again(block.site, block.size);
 }
 
-void accounting_restart(void)
+COLD void accounting_restart(void)
 {
 	epoch++;
 	blocks_discount();
@@ -137,7 +135,7 @@ void accounting_restart(void)
 					  .missed_a_free = accounting.missed_a_free };
 }
 
-void accounting_clear(void)
+COLD void accounting_clear(void)
 {
 	last_clear = ++epoch;
 	blocks_clear();

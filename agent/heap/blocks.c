@@ -36,7 +36,7 @@ static size_t home_of(uintptr_t address)
 	return (hash ^ hash >> 16) * 0x85ebca6bu >> (32 - blocks.bits);
 }
 
-static struct block *slot_of(uintptr_t address)
+static inline struct block *slot_of(uintptr_t address)
 {
 	struct block *slots = blocks.slots.at;
 	size_t i = home_of(address);
@@ -46,7 +46,7 @@ static struct block *slot_of(uintptr_t address)
 	return &slots[i];
 }
 
-static bool resize(unsigned bits)
+static __attribute__((noinline)) bool resize(unsigned bits)
 {
 	static struct area old;
 	size_t capacity = blocks.capacity;
@@ -73,7 +73,7 @@ static void count_in_filter(uintptr_t address, int change)
 		*slot = (uint8_t)(*slot + change);
 }
 
-bool blocks_add(struct block block)
+HOT bool blocks_add(struct block block)
 {
 	set_changing(true);
 
@@ -89,7 +89,7 @@ bool blocks_add(struct block block)
 	return fits;
 }
 
-bool blocks_remove(uintptr_t address, struct block *block)
+HOT bool blocks_remove(uintptr_t address, struct block *block)
 {
 	struct block *slots = blocks.slots.at, *slot = blocks.count ? slot_of(address) : NULL;
 
@@ -114,7 +114,7 @@ bool blocks_remove(uintptr_t address, struct block *block)
 	return true;
 }
 
-void blocks_discount(void)
+COLD void blocks_discount(void)
 {
 	for (size_t i = 0; i < blocks.capacity; i++)
 		((struct block *)blocks.slots.at)[i].counted = false;
@@ -134,7 +134,7 @@ static void sift_down(struct block *heap, size_t root, size_t count)
 	service_progress();
 }
 
-struct block *blocks_sort(size_t *count)
+COLD struct block *blocks_sort(size_t *count)
 {
 	struct block *slots = blocks.slots.at;
 
@@ -154,7 +154,7 @@ struct block *blocks_sort(size_t *count)
 	return slots;
 }
 
-void blocks_clear(void)
+COLD void blocks_clear(void)
 {
 	if (blocks.capacity)
 		__builtin_memset(blocks_filter, 0, sizeof(blocks_filter));

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "heap/calls.h"
+#include "heap/speed.h"
 
 #define BLOCK_MAX_SITE ((1u << 21) - 1)
 #define BLOCK_MAX_SLACK 255u

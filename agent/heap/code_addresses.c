@@ -1,6 +1,5 @@
 #include "heap/code_addresses.h"
 
-#include "heap/libraries.h"
 #include "heap/worker.h"
 #include "shared/instructions.h"
 
@@ -9,21 +8,15 @@
 #define MOST_FAILED_SEARCHES 2
 #define RETRY_INTERVAL MS(500)
 
-static struct table addresses = TABLE_OF(struct code_address);
+struct table code_addresses = TABLE_OF(struct code_address);
+uint32_t code_addresses_by_hash[1 << CODE_ADDRESSES_HASH_BITS] SELDOM_TOUCHED;
 
 /* Set after a search has missed code that is certain to be there. */
 static uint64_t retry_at;
 
-struct code_address *code_addresses_get(uint32_t number)
-{
-	return table_item(&addresses, number);
-}
-
 uintptr_t code_addresses_pc(uint32_t number)
 {
-	const union code_key *key = &code_addresses_get(number)->key;
-
-	return libraries_get(key->library)->module.start + key->offset;
+	return code_addresses_get(number)->key.pc;
 }
 
 uint32_t code_addresses_library(uint32_t number)
@@ -31,25 +24,23 @@ uint32_t code_addresses_library(uint32_t number)
 	return code_addresses_get(number)->key.library;
 }
 
-static struct table_key key_of(uint32_t library, uintptr_t pc)
+uint32_t code_addresses_number(uintptr_t pc, bool may_add)
 {
-	const uint32_t offset = (uint32_t)(pc - libraries_get(library)->module.start);
+	union code_key key = { .raw = { { 0 } } };
 
-	return (union code_key){ .library = library, .offset = offset, .unused = 0 }.raw;
-}
+	key.pc = pc;
+	key.library = libraries_find(pc);
+	if (!key.library)
+		return 0;
 
-uint32_t code_addresses_find(uintptr_t pc)
-{
-	uint32_t library = libraries_find(pc);
+	uint32_t number = code_addresses_recall(pc);
 
-	return library ? table_find(&addresses, key_of(library, pc)) : 0;
-}
-
-uint32_t code_addresses_intern(uintptr_t pc)
-{
-	uint32_t library = libraries_find(pc);
-
-	return library ? table_intern(&addresses, key_of(library, pc)) : 0;
+	if (!number)
+		number = may_add ? table_intern(&code_addresses, key.raw)
+				 : table_find(&code_addresses, key.raw);
+	if (number)
+		*code_addresses_recent(pc) = number;
+	return number;
 }
 
 static void refresh(void *pc)
@@ -63,6 +54,7 @@ static uint32_t search_library(uintptr_t pc, uint32_t callee)
 	    (callee ? code_addresses_get(callee)->failed_searches == MOST_FAILED_SEARCHES
 		    : sys_now() < retry_at))
 		return 0;
+	libraries.is_in_doubt = true;
 	if (!worker_run(refresh, &pc))
 		return 0;
 
@@ -75,28 +67,29 @@ static uint32_t search_library(uintptr_t pc, uint32_t callee)
 	return library;
 }
 
+static void read_frame(struct code_address *code)
+{
+	const uintptr_t pc = code->key.pc;
+
+	/* Code can be execute-only. */
+	if (sys_readable(pc - CALL_WINDOW) && sys_readable(pc - 1))
+		code->frame = frame_at(&libraries_get(code->key.library)->module, pc);
+	code->has_frame = true;
+}
+
 uint32_t code_addresses_intern_return(uintptr_t pc, uint32_t callee)
 {
-	uint32_t library = libraries_find(pc);
+	uint32_t number = code_addresses_number(pc, true);
 
-	if (!library)
-		library = search_library(pc, callee);
-
-	uint32_t number = library ? table_intern(&addresses, key_of(library, pc)) : 0;
-
-	if (number && !code_addresses_get(number)->has_frame) {
-		/* Code can be execute-only. */
-		if (sys_readable(pc - CALL_WINDOW) && sys_readable(pc - 1))
-			code_addresses_get(number)->frame =
-				frame_at(&libraries_get(library)->module, pc);
-		else
-			code_addresses_get(number)->frame = (struct frame){ .base = FRAME_NO_BASE };
-		code_addresses_get(number)->has_frame = true;
-	}
+	if (!number && !libraries_find(pc) && search_library(pc, callee))
+		number = code_addresses_number(pc, true);
+	if (number && !code_addresses_get(number)->has_frame)
+		read_frame(code_addresses_get(number));
 	return number;
 }
 
 void code_addresses_clear(void)
 {
-	table_clear(&addresses);
+	table_clear(&code_addresses);
+	__builtin_memset(code_addresses_by_hash, 0, sizeof(code_addresses_by_hash));
 }

@@ -31,9 +31,10 @@
 #define FORK_WAITS 500
 #define GUARD_PAUSE SECONDS(1)
 
+atomic_bool control_recording;
+
 static struct {
-	/* `recording` serves a profile, the leak check or both. */
-	atomic_bool recording, profiling;
+	atomic_bool profiling;
 	bool checking;
 	bool ended;  /* The tables must not be touched again. */
 	bool opened; /* The tables are open, and recording is about to begin. */
@@ -45,7 +46,7 @@ static uint32_t tick(uint64_t now)
 {
 	if (control.profiling)
 		return dump_schedule_tick(now);
-	if (control.recording || control.opened)
+	if (control_recording || control.opened)
 		return WORKER_PAUSE;
 	if (!guard_is_watching())
 		return SERVICE_DONE;
@@ -74,7 +75,7 @@ static void steer(void)
 	const bool may_skip = settings.sample_interval && !guard_is_open() &&
 			      !(settings.counts_mappings && allocator_is_in_program());
 
-	if (control.recording)
+	if (control_recording)
 		dispatch_divert(may_skip ? DISPATCH_SAMPLED : DISPATCH_ALL);
 	else if (guard_is_open())
 		dispatch_divert(settings.guard_interval > 1 ? DISPATCH_GUARDED : DISPATCH_ALL);
@@ -104,10 +105,10 @@ static void start_guarding(void)
 /* `at_load` says that the program has not begun to run. */
 static void start_recording(bool at_load)
 {
-	if (control.recording ||
+	if (control_recording ||
 	    !(guard_is_open() || (worker_run(open_tables, &at_load) && control.opened)))
 		return;
-	control.recording = true;
+	control_recording = true;
 	control.opened = false;
 	steer();
 	if (dispatch_miss_operators())
@@ -117,7 +118,7 @@ static void start_recording(bool at_load)
 
 static void stop_recording(void)
 {
-	control.profiling = control.recording = false;
+	control.profiling = control_recording = false;
 	steer();
 }
 
@@ -152,7 +153,7 @@ static void start_profile(const char *prefix, bool add_pid, bool at_load)
 	bool clean = at_load && settings.cleanup;
 
 	start_recording(at_load);
-	if (!control.recording)
+	if (!control_recording)
 		return;
 	mappings_clear();
 	accounting_restart();
@@ -192,7 +193,7 @@ static void start_by_environment(void)
 	if (settings.check_leaks) {
 		dump_schedule_begin("", false);
 		start_recording(true);
-		control.checking = control.recording;
+		control.checking = control_recording;
 	}
 	if (wanted)
 		start_profile(prefix, add_pid, true);
@@ -217,11 +218,6 @@ void control_open(void)
 	worker_print();
 }
 
-bool control_is_recording(void)
-{
-	return atomic_load_explicit(&control.recording, memory_order_relaxed);
-}
-
 bool control_is_profiling(void)
 {
 	return control.profiling;
@@ -238,8 +234,13 @@ static bool take_tables(void)
 	return !control.ended;
 }
 
-bool control_enter(void)
+HOT bool control_enter(void)
 {
+	if (heap_lock_try()) {
+		if (control_is_recording() && !worker_is_stuck())
+			return true;
+		heap_lock_release();
+	}
 	if (!take_tables())
 		return false;
 	if (control_is_recording())
@@ -248,10 +249,9 @@ bool control_enter(void)
 	return false;
 }
 
-void control_leave(bool may_dump)
+static COLD void leave_with_news(bool may_dump)
 {
-	bool dumped = may_dump && atomic_load_explicit(&control.profiling, memory_order_relaxed) &&
-		      dump_schedule_dump_if_due();
+	const bool dumped = may_dump && control.profiling && dump_schedule_dump_if_due();
 
 	if (control.profiling && !control.checking && dump_schedule_has_ended())
 		stop_recording();
@@ -259,6 +259,16 @@ void control_leave(bool may_dump)
 	if (dumped)
 		dump_schedule_finish_dump();
 	worker_print();
+}
+
+HOT void control_leave(bool may_dump)
+{
+	if ((atomic_load_explicit(&control.profiling, memory_order_relaxed) &&
+	     dump_schedule_has_news()) ||
+	    log_pending())
+		leave_with_news(may_dump);
+	else
+		heap_lock_release();
 }
 
 void control_start(const char *prefix)
@@ -334,7 +344,7 @@ bool control_exit(void)
 	bool found = false;
 
 	/* A child of vfork, or of a raw clone, has only its parent's figures. */
-	if (!control.recording || control.pid != sys(getpid))
+	if (!control_recording || control.pid != sys(getpid))
 		return false;
 	/* Never in a forked child, in which the loader's lock may be taken for good. */
 	if (control.checking)
@@ -393,7 +403,7 @@ void control_after_fork_in_child(void)
 			"this child's heap is not recorded: a thread allocated during the fork");
 	if (!intact)
 		guard_end();
-	if (control.recording && (!intact || !control.profiling)) {
+	if (control_recording && (!intact || !control.profiling)) {
 		stop_recording();
 		if (intact)
 			clear_tables();

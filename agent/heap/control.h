@@ -2,13 +2,22 @@
  * exit. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "heap/speed.h"
 
 /* Once, with the allocator found. It starts what the environment asks for. */
 void control_open(void);
 
-bool control_is_recording(void);
+/* Whether blocks are being recorded, for a profile, the leak check or both. */
+static INLINE bool control_is_recording(void)
+{
+	extern atomic_bool control_recording INTERNAL;
+
+	return atomic_load_explicit(&control_recording, memory_order_relaxed);
+}
 
 /* Takes the heap lock, if blocks are being recorded. Each success needs a control_leave. */
 bool control_enter(void);

@@ -21,6 +21,13 @@
 #define LONGEST_GAP 100
 #define REASON_SIZE 128
 
+enum total {
+	TOTAL_ALLOCATED,
+	TOTAL_FREED,
+	TOTAL_IN_USE,
+	TOTALS,
+};
+
 static const char stop_reason[] = LEASE_VARIABLE;
 
 static struct {
@@ -28,8 +35,8 @@ static struct {
 	char path[SYS_PATH_MAX];
 	uint32_t number, identity;
 	uint64_t start, unix_start, next_timed;
-	/* At the last dump that a byte interval triggered. */
-	uint64_t allocated, freed, high_water;
+	int64_t marks[TOTALS];        /* A dump is due when a total reaches its mark. */
+	uint64_t high_water;          /* The most in use at any dump that a mark triggered. */
 	_Atomic(const char *) wanted; /* The reason for a dump that is waiting. */
 	bool failing;
 	bool is_discarded; /* The prefix is a device, such as /dev/null. */
@@ -63,6 +70,26 @@ static void restart_clock(void)
 	schedule.wanted = NULL;
 }
 
+/* A total is taken as signed, since the freed bytes can fall a little, when a failed realloc or a
+ * partial munmap is accounted for. */
+static __attribute__((noinline)) void set_mark(enum total which, const uint64_t *total,
+					       const uint64_t *interval)
+{
+	schedule.marks[which] =
+		*interval - 1 < INT64_MAX / 2 ? (int64_t)(*total + *interval) : INT64_MAX;
+}
+
+static void set_marks(void)
+{
+	const uint64_t in_use = accounting.allocated - accounting.freed;
+
+	if (in_use > schedule.high_water)
+		schedule.high_water = in_use;
+	set_mark(TOTAL_ALLOCATED, &accounting.allocated, &settings.allocation_interval);
+	set_mark(TOTAL_FREED, &accounting.freed, &settings.deallocation_interval);
+	set_mark(TOTAL_IN_USE, &schedule.high_water, &settings.inuse_interval);
+}
+
 void dump_schedule_init(void)
 {
 	lease_init(&schedule.lease);
@@ -72,7 +99,8 @@ void dump_schedule_init(void)
 void dump_schedule_begin(const char *prefix, bool add_pid)
 {
 	output_name_init(&schedule.prefix, prefix, add_pid);
-	schedule.allocated = schedule.freed = schedule.high_water = 0;
+	schedule.high_water = 0;
+	set_marks();
 	schedule.failing = schedule.has_ended = false;
 	restart_clock();
 }
@@ -277,19 +305,22 @@ void dump_schedule_request(void)
 	schedule.wanted = "signal";
 }
 
-static const char *reason_by_bytes(void)
+static INLINE const char *reason_by_bytes(void)
 {
-	if (settings.allocation_interval &&
-	    accounting.allocated - schedule.allocated >= settings.allocation_interval)
+	if ((int64_t)accounting.allocated >= schedule.marks[TOTAL_ALLOCATED])
 		return "HEAP_PROFILE_ALLOCATION_INTERVAL";
-	/* The sum can fall a little, when a failed realloc or a partial munmap is accounted for. */
-	if (settings.deallocation_interval && (int64_t)(accounting.freed - schedule.freed) > 0 &&
-	    accounting.freed - schedule.freed >= settings.deallocation_interval)
+	if ((int64_t)accounting.freed >= schedule.marks[TOTAL_FREED])
 		return "HEAP_PROFILE_DEALLOCATION_INTERVAL";
-	if (settings.inuse_interval &&
-	    accounting.allocated - accounting.freed > schedule.high_water + settings.inuse_interval)
+	if ((int64_t)(accounting.allocated - accounting.freed) > schedule.marks[TOTAL_IN_USE])
 		return "HEAP_PROFILE_INUSE_INTERVAL";
 	return NULL;
+}
+
+/* If a request is missed here, the service thread still sees it. */
+HOT bool dump_schedule_has_news(void)
+{
+	return reason_by_bytes() || atomic_load_explicit(&schedule.wanted, memory_order_relaxed) ||
+	       schedule.has_ended;
 }
 
 bool dump_schedule_dump_if_due(void)
@@ -298,12 +329,8 @@ bool dump_schedule_dump_if_due(void)
 
 	if ((!reason && !schedule.wanted) || heap_lock_fork_under_way())
 		return false;
-	if (reason) {
-		schedule.allocated = accounting.allocated;
-		schedule.freed = accounting.freed;
-		if (accounting.allocated - accounting.freed > schedule.high_water)
-			schedule.high_water = accounting.allocated - accounting.freed;
-	}
+	if (reason)
+		set_marks();
 	return dump_schedule_dump(reason ? reason : atomic_exchange(&schedule.wanted, NULL), true);
 }
 

@@ -20,6 +20,9 @@ void dump_schedule_after_fork(void);
 /* Asks for a dump at the next chance. Signal-safe, and needs no lock. */
 void dump_schedule_request(void);
 
+/* A quick test for each allocation. If false, no dump is due and the lease has not ended. */
+bool dump_schedule_has_news(void);
+
 /* Returns whether it wrote a dump, which dump_schedule_finish_dump must then finish. */
 bool dump_schedule_dump_if_due(void);
 

@@ -113,7 +113,7 @@ static _Noreturn void report_and_abort(const struct guard_finding *finding)
 
 static const struct captured_stack *capture(const struct call *call, struct captured_stack *stack)
 {
-	return stack_capture_take(call, stack) ? stack : NULL;
+	return stack_capture_take(call, stack_capture_top(call), stack) ? stack : NULL;
 }
 
 static uint32_t origin_of(const struct captured_stack *stack)

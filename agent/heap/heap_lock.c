@@ -5,7 +5,6 @@
 #include "core/lock.h"
 #include "core/priority.h"
 #include "core/service.h"
-#include "heap/thread.h"
 #include "heap/worker.h"
 
 #define FORK_PATIENCE MS(200)
@@ -16,12 +15,7 @@
 
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-static struct {
-	atomic_int word, contended, forks;
-	atomic_uint turns;
-	atomic_bool overdue; /* The fork that is under way has kept a thread waiting too long. */
-	long pid;
-} heap_lock;
+struct heap_lock heap_lock;
 
 void heap_lock_init(void)
 {
@@ -116,7 +110,7 @@ enum heap_lock_result heap_lock_take(void)
 	}
 }
 
-static void release_as(int holder)
+static HOT void release_as(int holder)
 {
 	const unsigned turn = atomic_load_explicit(&heap_lock.turns, memory_order_relaxed);
 
@@ -126,7 +120,7 @@ static void release_as(int holder)
 		sys_futex((uintptr_t)&heap_lock.contended, FUTEX_WAKE, 1, 0);
 }
 
-void heap_lock_release(void)
+HOT void heap_lock_release(void)
 {
 	release_as(this_thread.tid);
 }
@@ -150,11 +144,6 @@ bool heap_lock_try_for_service(void)
 void heap_lock_release_for_service(void)
 {
 	release_as(service_id());
-}
-
-bool heap_lock_fork_under_way(void)
-{
-	return heap_lock.forks;
 }
 
 void heap_lock_before_fork(void)

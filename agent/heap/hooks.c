@@ -41,7 +41,7 @@ static size_t usable_size(uintptr_t address, size_t size)
 
 /* Clears what a block's earlier owners left past its first `kept` bytes, which could hide leaks.
  * Returns the block's slack. */
-static unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
+static COLD unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
 {
 	const size_t word = sizeof(uintptr_t);
 	size_t words = usable_size(address, size) / word,
@@ -56,19 +56,22 @@ static unsigned prepare_for_check(uintptr_t address, size_t size, size_t kept)
 
 /* A block is removed before the allocator has it back, since another thread could then be given
  * it. */
-static bool forget(uintptr_t address, bool moving, struct removal *removal)
+static HOT bool forget(uintptr_t address, bool moving, struct removal *removal)
 {
 	if (!address || !*blocks_filter_slot(address))
 		return false;
-	if (moving)
+
+	const bool announces = moving && settings.check_leaks;
+
+	if (announces)
 		leaks_announce_move();
 
 	const bool entered = control_enter(),
 		   found = entered && accounting_remove(address, removal);
 
-	if (found && moving)
+	if (found && announces)
 		leaks_note_move(1);
-	if (moving)
+	if (announces)
 		leaks_end_announcement();
 	if (entered)
 		control_leave(!moving);
@@ -80,16 +83,18 @@ static bool is_watched(void)
 	return (control_is_recording() || guard_is_open()) && !this_thread.inside;
 }
 
-static uintptr_t allocate(struct call *call, const struct request *request)
+static HOT void allocate(struct call *call, const struct request *request)
 {
 	struct removal removal;
 	bool moving = forget(request->old, true, &removal);
 	size_t kept =
 		request->old && settings.check_leaks ? usable_size(request->old, SIZE_MAX) : 0;
-	uintptr_t address = request_serve(request, call);
+	uintptr_t address = guard_is_open() ? request_pass_to_guard(request, call)
+					    : request_pass_on(request, call);
 	bool taken = address && control_is_recording() && !this_thread.inside &&
 		     (settings.counts_blocks || settings.check_leaks) &&
-		     sampling_takes(settings.sample_interval, request->size);
+		     (!settings.sample_interval ||
+		      sampling_takes(settings.sample_interval, request->size));
 	struct block block = { .address = address, .size = request->size };
 
 	if (taken && settings.check_leaks) {
@@ -106,9 +111,8 @@ static uintptr_t allocate(struct call *call, const struct request *request)
 			accounting_restore(&removal);
 		control_leave(true);
 	}
-	if (moving)
+	if (moving && settings.check_leaks)
 		leaks_note_move(-1);
-	return address;
 }
 
 /* An exception cannot pass the agent's frames, so the block comes from a form that does not throw.
@@ -167,12 +171,14 @@ static call_function *call_free(struct call *call)
 	return NULL;
 }
 
-call_function *hooks_call(struct call *call)
+HOT call_function *hooks_call(struct call *call)
 {
 	const enum call_id id = (enum call_id)call->id;
 	struct removal removal;
 
-	startup_load();
+	/* A thread that has had the lock has seen the agent loaded. */
+	if (!this_thread.tid)
+		startup_load();
 	if (id == CALL_DLOPEN)
 		return bypass_note_dlopen(call->arguments[1]);
 	if (settings.check_leaks)

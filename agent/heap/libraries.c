@@ -5,12 +5,8 @@
 #include "core/module_records.h"
 #include "core/regions.h"
 #include "core/service_wait.h"
-#include "heap/area.h"
 
-static struct {
-	struct area list, records;
-	uint32_t count, records_size, walk;
-} libraries;
+struct libraries libraries;
 
 uint32_t libraries_count(void)
 {
@@ -69,17 +65,25 @@ static uint32_t number_of(const struct module *module, bool permanent)
 	return libraries.count;
 }
 
-static void ignore(const struct module *module)
+/* Even a permanent library gives way to another number if its mapping is split or copied. */
+static void note_unloaded(const struct module *module)
 {
-	(void)module;
+	if (!module->number)
+		return;
+
+	struct library *library = libraries_get(module->number);
+
+	library->permanent = false;
+	library->checked = libraries.walk - 1;
 }
 
 static long refresh(uintptr_t wanted, bool permanent)
 {
 	long result = modules_reopen();
 
+	libraries.refreshes++;
 	if (!result)
-		result = modules_refresh(wanted, ignore);
+		result = modules_refresh(wanted, note_unloaded);
 
 	struct module_table *table = modules_current();
 
@@ -112,25 +116,17 @@ void libraries_clear(void)
 	area_release(&libraries.records);
 }
 
-void libraries_begin_walk(void)
-{
-	libraries.walk++;
-}
-
 uint32_t libraries_find(uintptr_t address)
 {
 	const struct module *module = modules_find(modules_current(), address);
 	uint32_t number = module ? module->number : 0;
 
-	if (!number)
-		return 0;
-
-	struct library *library = libraries_get(number);
-
-	if (!library->permanent && library->checked != libraries.walk) {
-		if (!module_is_loaded(module))
+	if (number && !libraries_is_checked(number)) {
+		if (!module_is_loaded(module)) {
+			libraries.is_in_doubt = true;
 			return 0;
-		library->checked = libraries.walk;
+		}
+		libraries_get(number)->checked = libraries.walk;
 	}
 	return number;
 }

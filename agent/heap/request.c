@@ -6,6 +6,7 @@
 #include "heap/dispatch.h"
 #include "heap/guard.h"
 #include "heap/settings.h"
+#include "heap/speed.h"
 #include "heap/thread.h"
 
 #ifdef __GLIBC__
@@ -14,15 +15,8 @@
 #define EMPTY_REALLOC_FREES false
 #endif
 
-struct request request_of(const struct call *call)
-{
-	return (struct request){ .id = (enum call_id)call->id,
-				 .arguments = { call->arguments[0], call->arguments[1],
-						call->arguments[2] } };
-}
-
 /* The argument that holds the size. calloc and reallocarray have a count before it. */
-static uintptr_t *size_argument(struct request *request)
+static INLINE uintptr_t *size_argument(struct request *request)
 {
 	static const uint8_t indices[CALLS] = {
 		[CALL_CALLOC] = 1,   [CALL_REALLOC] = 1,       [CALL_REALLOCARRAY] = 2,
@@ -44,7 +38,7 @@ static size_t padded(size_t size)
 	return size;
 }
 
-bool request_measure(struct request *request)
+HOT bool request_measure(struct request *request)
 {
 	uintptr_t *size = size_argument(request);
 	bool counted = request->id == CALL_CALLOC || request->id == CALL_REALLOCARRAY;
@@ -53,7 +47,7 @@ bool request_measure(struct request *request)
 		request->old = request->arguments[0];
 	if (__builtin_mul_overflow(*size, counted ? size[-1] : 1, &request->size))
 		return false;
-	if (padded(request->size) != request->size) {
+	if (settings.check_leaks && padded(request->size) != request->size) {
 		*size = padded(request->size);
 		if (counted)
 			size[-1] = 1;
@@ -61,7 +55,7 @@ bool request_measure(struct request *request)
 	return true;
 }
 
-uintptr_t request_pass_on(const struct request *request, struct call *call)
+HOT uintptr_t request_pass_on(const struct request *request, struct call *call)
 {
 	uintptr_t *result = call->arguments;
 	const bool was_inside = this_thread.inside;
@@ -154,10 +148,8 @@ static uintptr_t move_to_pool(const struct request *request, const struct call *
 	return block;
 }
 
-uintptr_t request_serve(const struct request *request, struct call *call)
+uintptr_t request_pass_to_guard(const struct request *request, struct call *call)
 {
-	if (!guard_is_open())
-		return request_pass_on(request, call);
 	if (guard_pool_holds(request->old))
 		return call->arguments[0] = move_from_pool(request, call);
 	if (dispatch_lead_to_libc())

@@ -31,7 +31,13 @@ uint32_t sites_intern(const struct call *call, uint32_t group, bool is_mapping);
 
 /* Numbers go from 1 to the count. The result lasts until a site is added. */
 uint32_t sites_count(void);
-struct site *sites_get(uint32_t number);
+
+static inline struct site *sites_get(uint32_t number)
+{
+	extern struct table sites INTERNAL;
+
+	return (struct site *)sites.items.at + number - 1;
+}
 
 /* Rebuilds a site's stack, with its outermost word at the address `top`. `stack->words` must have
  * room for the longest stack. */

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "heap/calls.h"
+#include "heap/speed.h"
 #include "heap/thread.h"
 
 enum word_kind {
@@ -40,11 +41,21 @@ void stack_capture_init(void);
 /* `first_stack_top` is from /proc. False if memory is short. */
 bool stack_capture_open(size_t most_words, uintptr_t first_stack_top);
 
-/* The stack has no words if the caller is in no known code. False if the tables are full. */
-bool stack_capture_take(const struct call *call, struct captured_stack *stack);
+/* For stack_capture_top. */
+uintptr_t stack_capture_find_top(uintptr_t sp);
+
+/* The top of the thread's own stack, or 0 if the call was made on another. */
+static INLINE uintptr_t stack_capture_top(const struct call *call)
+{
+	const struct stack_extent known = this_thread.extent;
+	const uintptr_t sp = (uintptr_t)(call + 1);
+
+	return sp >= known.low && sp < known.top ? known.top : stack_capture_find_top(sp);
+}
+
+/* `top` is from stack_capture_top. The stack has no words if the caller is in no known code. False
+ * if the tables are full. */
+bool stack_capture_take(const struct call *call, uintptr_t top, struct captured_stack *stack);
 
 /* Whether the address is certain to be on the first thread's stack. It needs no lock. */
 bool stack_capture_is_on_first_stack(uintptr_t address);
-
-/* Whether enough distinct stacks have been scanned from where this one was. */
-bool stack_capture_is_over_scan_limit(const struct captured_stack *stack);

@@ -4,30 +4,14 @@
 
 #define FIRST_SLOTS 1024
 
-/* The slot that holds `key`, or else the empty one that would. */
-static inline uint32_t *slot_of(const struct table *table, struct table_key key)
+static uint32_t *slot_of(const struct table *table, const struct table_key *key)
 {
-	const uint32_t spread = 0x9e3779b1u;
-	uint32_t hash = (((key.words[0] * spread) ^ key.words[1]) * spread + key.words[2]) * spread;
-	uint32_t *slots = table->index.at;
-
-	for (hash ^= hash >> 15;; hash++) {
-		uint32_t *slot = &slots[hash & table->mask];
-
-		if (!*slot)
-			return slot;
-
-		const struct table_key *held = table_item(table, *slot);
-
-		if (held->words[0] == key.words[0] && held->words[1] == key.words[1] &&
-		    held->words[2] == key.words[2])
-			return slot;
-	}
+	return table_slot(table, table->item_size, *key);
 }
 
 uint32_t table_find(const struct table *table, struct table_key key)
 {
-	return table->count ? *slot_of(table, key) : 0;
+	return table->count ? *slot_of(table, &key) : 0;
 }
 
 static bool grow_index(struct table *table)
@@ -39,7 +23,7 @@ static bool grow_index(struct table *table)
 	__builtin_memset(table->index.at, 0, slots * sizeof(uint32_t));
 	table->mask = (uint32_t)slots - 1;
 	for (uint32_t number = 1; number <= table->count; number++)
-		*slot_of(table, *(struct table_key *)table_item(table, number)) = number;
+		*slot_of(table, table_item(table, number)) = number;
 	return true;
 }
 
@@ -54,7 +38,7 @@ uint32_t table_intern(struct table *table, struct table_key key)
 	    !area_reserve(&table->items, number * table->item_size))
 		return 0;
 	*(struct table_key *)table_item(table, number) = key;
-	*slot_of(table, key) = number;
+	*slot_of(table, &key) = number;
 	atomic_signal_fence(memory_order_release);
 	return table->count = number;
 }

@@ -12,6 +12,8 @@
 #define REQUEST_JOB 1
 #define TRIM_MARGIN 1024 /* For the frames of the call that trims. */
 
+bool worker_stuck;
+
 static struct {
 	worker_tick *tick;
 	void (*commit)(void);
@@ -19,7 +21,7 @@ static struct {
 	_Alignas(uint64_t) char argument[WORKER_MAX_ARGUMENT];
 	bool argument_is_taken; /* A job that was left running may still use it. */
 	atomic_bool in_job;
-	bool stuck, has_directory;
+	bool has_directory;
 	struct output_location location;
 } worker;
 
@@ -98,8 +100,8 @@ static bool hand_over(worker_job *job, void *argument, size_t size)
 
 	/* This takes back a job that has not begun. */
 	if (!atomic_exchange(&worker.job, NULL) && !done) {
-		worker.stuck = worker.in_job;
-		worker.argument_is_taken |= worker.stuck && size;
+		worker_stuck = worker.in_job;
+		worker.argument_is_taken |= worker_stuck && size;
 	}
 	if (done && size)
 		__builtin_memcpy(argument, worker.argument, size);
@@ -110,7 +112,7 @@ bool worker_run_sized(worker_job *job, void *argument, size_t size)
 {
 	/* A fork's hooks may run in the child before ours, with the service's lock taken for good.
 	 * Under qemu, the forking thread holds that lock. */
-	if (worker.stuck || this_thread.forking || service_is_forking())
+	if (worker_stuck || this_thread.forking || service_is_forking())
 		return false;
 	service_enter();
 
@@ -119,11 +121,6 @@ bool worker_run_sized(worker_job *job, void *argument, size_t size)
 
 	service_leave();
 	return done;
-}
-
-bool worker_is_stuck(void)
-{
-	return worker.stuck;
 }
 
 void worker_print(void)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/output.h"
+#include "heap/speed.h"
 
 /* How soon an idle service thread follows a drop of privileges. */
 #define WORKER_PAUSE MS(100)
@@ -45,7 +46,12 @@ static inline bool worker_take_turn(void)
 }
 
 /* A job was left running, so the tables must never change again. */
-bool worker_is_stuck(void);
+static INLINE bool worker_is_stuck(void)
+{
+	extern bool worker_stuck INTERNAL;
+
+	return worker_stuck;
+}
 
 /* Prints what the service thread has logged. For the program's threads. */
 void worker_print(void);

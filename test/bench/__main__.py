@@ -7,7 +7,7 @@ import tempfile
 
 from support.report import use_build
 
-from . import addresses, heap_reports, hour
+from . import addresses, heap_reports, heap_slowdown, hour
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import lanes, reach, search, speed, stacks, waits, waits_cost
 
@@ -28,6 +28,7 @@ PARTS = {
     "heap-stacks": heap.stacks,
     "heap-cost": heap.cost,
     "heap-memory": heap.memory,
+    "heap-slowdown": heap_slowdown.slowdown,
     "guard-cost": guard.cost,
     "guard-seeded": guard.seeded,
     "guard-programs": guard.real_programs,

@@ -85,7 +85,7 @@ TEST(lock_stays_with_its_holder_when_a_waiter_gives_up)
 static void count_under_heap_lock(size_t index)
 {
 	for (size_t turn = 0; turn < TURNS; turn++) {
-		if (index)
+		if (index && !(turn % 2 && heap_lock_try()))
 			CHECK_EQUAL(heap_lock_take(), HEAP_LOCK_TAKEN);
 		while (!index && !heap_lock_try_for_service())
 			sys_sleep(100);
