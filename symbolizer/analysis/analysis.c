@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/find_functions.h"
+#include "analysis/parts.h"
 #include "analysis/rule.h"
 #include "analysis/surroundings.h"
 
@@ -13,8 +14,8 @@ struct analysis {
 	const struct instruction_set *isa;
 	struct module *module;
 	/* The second is for what follows the Go code, in a file that has some. */
-	struct frame_map *file_maps[2];
-	bool tried_file_maps[2];
+	struct parts *parts[2];
+	bool tried_parts[2];
 	VECTOR(struct frame_map *) function_maps; /* Null where the code could not be read. */
 	struct map function_map_numbers; /* From a start, entry and mode to an index, plus one. */
 };
@@ -30,8 +31,8 @@ struct analysis *analysis_open(const struct instruction_set *isa, struct module 
 
 void analysis_close(struct analysis *analysis)
 {
-	for (size_t i = 0; i < COUNT_OF(analysis->file_maps); i++)
-		frame_map_destroy(analysis->file_maps[i]);
+	for (size_t i = 0; i < COUNT_OF(analysis->parts); i++)
+		parts_close(analysis->parts[i]);
 	EACH (map, analysis->function_maps)
 		frame_map_destroy(*map);
 	RELEASE(analysis->function_maps);
@@ -124,7 +125,7 @@ static const struct frame_map *gap_map(struct analysis *analysis, uint64_t vaddr
 }
 
 /* Go code has its own table, and is usually nearly all of its file, so it is left out. */
-static const struct frame_map *file_map(struct analysis *analysis, uint64_t vaddr)
+static const struct frame_map *part_map(struct analysis *analysis, uint64_t vaddr)
 {
 	const struct go_table *go = module_go_table(analysis->module);
 	const bool after = go && vaddr >= go->entries.at[go_function_count(go)];
@@ -136,15 +137,13 @@ static const struct frame_map *file_map(struct analysis *analysis, uint64_t vadd
 		within.end = go->entries.at[0];
 	if (vaddr >= within.end)
 		return NULL;
-	if (!analysis->tried_file_maps[after])
-		analysis->file_maps[after] =
-			find_functions_in_file(analysis->isa, module_binary(analysis->module),
-					       within, module_symbols(analysis->module));
-	analysis->tried_file_maps[after] = true;
-	return analysis->file_maps[after];
+	if (!analysis->tried_parts[after])
+		analysis->parts[after] = parts_open(analysis->isa, analysis->module, within);
+	analysis->tried_parts[after] = true;
+	return analysis->parts[after] ? parts_map_for(analysis->parts[after], vaddr) : NULL;
 }
 
-/* The whole file is the last resort. Mapping one function is quicker, and its extent is certain. */
+/* A part of the file is the last resort, since the extent of a single function is certain. */
 static const struct frame_map *map_for(struct analysis *analysis, uint64_t vaddr, enum mode mode)
 {
 	const struct instruction_set *isa = analysis->isa;
@@ -160,7 +159,7 @@ static const struct frame_map *map_for(struct analysis *analysis, uint64_t vaddr
 		map = function_map(analysis, span, span.start, MODE_PLAIN);
 	else
 		map = gap_map(analysis, vaddr, mode);
-	return map ? map : file_map(analysis, vaddr);
+	return map ? map : part_map(analysis, vaddr);
 }
 
 /* The point of the instruction that `vaddr` is a part of, or null. Stores the map that has it. */
@@ -207,8 +206,8 @@ bool analysis_add_exits(struct analysis *analysis, uint64_t target, exit_list *e
 
 	/* In the map of one function, the others are its blocks that no known branch leads to. */
 	const struct mapped_function *first =
-		map->functions.at + (map->single_function ? 0 : point->function);
-	const size_t count = map->single_function ? map->functions.count : 1;
+		map->functions.at + (frame_map_is_of_function(map) ? 0 : point->function);
+	const size_t count = frame_map_is_of_function(map) ? map->functions.count : 1;
 
 	for (size_t i = 0; i < count; i++)
 		EACH (exit, first[i].exits)

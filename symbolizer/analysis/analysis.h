@@ -1,9 +1,10 @@
 /* Finds the functions and frames of a module from its machine code alone. It analyses only as much
  * as it is asked about, and keeps the results. Addresses are link-time ones.
  *
- * Processors use it through methods.h and instruction_set.h. Behind it, find_functions.c
- * decides where to look, explore.c follows the code with the abstract values of state.c,
- * speculation.c undoes what proves wrong, and a frame_map holds what is left. */
+ * Processors use it through methods.h and instruction_set.h. Behind it, parts.c divides stripped
+ * code by its landmarks, find_functions.c decides where to look in a part, explore.c follows the
+ * code with the abstract values of state.c, speculation.c undoes what proves wrong, and a frame_map
+ * holds what is left. */
 #pragma once
 
 #include "analysis/instruction_set.h"

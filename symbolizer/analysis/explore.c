@@ -3,8 +3,6 @@
 #include "analysis/no_return.h"
 #include "analysis/plausible.h"
 
-/* Code with no frame seldom jumps this far forward within its own function. */
-#define FAR 4096
 /* Data hardly ever reads as so many unconditional instructions in a row, except in Thumb. */
 #define CONVINCING_RUN 16
 #define PROBE_LOOP_SIZE 16
@@ -12,6 +10,8 @@
 #define LONGEST_SKIPPED_START 16
 /* The most instructions from the test of a switch's range to its jump. */
 #define LONGEST_DISPATCH 6
+/* How much of other parts one map may look at. That bounds its memory. */
+#define MAX_FAR_UNITS 65536
 
 struct explorer {
 	struct speculation *speculation;
@@ -47,9 +47,9 @@ static bool is_in_code(const struct frame_map *map, uint64_t target)
 	return elf_code_span(map->code.file, without_mode(map->code.isa, target));
 }
 
-static uint16_t current_mode(const struct explorer *explorer)
+static uint8_t current_mode(const struct explorer *explorer)
 {
-	return (uint16_t)(explorer->address & explorer->isa->mode_bit);
+	return (uint8_t)(explorer->address & explorer->isa->mode_bit);
 }
 
 /* Gives the function a frame pointer, if it has none, from those whose offsets are known. */
@@ -164,11 +164,13 @@ static bool may_enter(struct explorer *explorer, bool by_branch)
 	uint64_t address = explorer->address;
 
 	if (!frame_map_holds(map, address)) {
-		if (!map->single_function || explorer->after_call)
+		if (!frame_map_is_of_function(map) || explorer->after_call)
 			return dead_end(speculation);
 		add_exit(speculation, address);
 		return false;
 	}
+	if (!frame_map_owns(map, address) && map->far->list.count > MAX_FAR_UNITS)
+		return dead_end(speculation);
 
 	uint8_t marks = *frame_map_marks(map, address);
 	const struct frame_point *there = frame_map_point(map, address);
@@ -217,7 +219,7 @@ static bool is_tail_call(const struct speculation *speculation, uint64_t target,
 		far || file->arch->plt_stub(file, without_mode(map->code.isa, target), &slot) ||
 		target < function_start(map, function) || target >= function_limit(map, function);
 
-	return !map->single_function && (leaves || state->popped) &&
+	return !frame_map_is_of_function(map) && (leaves || state->popped) &&
 	       !(there && there->function == speculation->function) &&
 	       has_no_frame(state, map->code.isa);
 }
@@ -389,7 +391,7 @@ static bool execute(struct explorer *explorer, const struct instruction *instruc
 		else
 			branch(explorer->speculation, instruction->imm, state,
 			       instruction->condition == CONDITION_ALWAYS &&
-				       instruction->imm > explorer->address + FAR);
+				       instruction->imm > explorer->address + FAR_JUMP);
 		return false;
 	case OP_CALL:
 	case OP_CALL_REGISTER:
@@ -439,7 +441,8 @@ static void record(struct explorer *explorer, const struct instruction *instruct
 	struct frame_point point = { .layouts = { index, index },
 				     .function = speculation->function,
 				     .condition = CONDITION_ALWAYS,
-				     .mode = current_mode(explorer) };
+				     .mode = current_mode(explorer),
+				     .in_guessed_block = speculation->in_guessed_block };
 
 	if (explorer->states[0].dynamic_sp)
 		choose_frame_pointer(explorer, layout.frame_pointers);

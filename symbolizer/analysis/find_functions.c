@@ -1,7 +1,5 @@
 #include "analysis/find_functions.h"
 
-#include <string.h>
-
 #include "analysis/entry_state.h"
 #include "analysis/no_return.h"
 #include "analysis/speculation.h"
@@ -65,9 +63,16 @@ static bool extend_function(struct finder *finder, uint32_t index, const struct 
 
 static void mark_start(struct frame_map *map, uint64_t entry)
 {
-	if (frame_map_holds(map, entry))
+	if (frame_map_owns(map, entry))
 		*frame_map_marks(map, entry) |=
 			MARK_START | (entry & map->code.isa->mode_bit ? MARK_START_MODE : 0);
+}
+
+/* The next part begins with a function. */
+static uint32_t last_limit(const struct frame_map *map)
+{
+	return frame_map_holds(map, map->own.end) ? (uint32_t)(map->own.end - map->code.start)
+						  : NO_LIMIT;
 }
 
 static bool add_function(struct finder *finder, uint64_t entry, enum strictness strictness)
@@ -82,7 +87,7 @@ static bool add_function(struct finder *finder, uint64_t entry, enum strictness 
 		.start = (uint32_t)(start - map->code.start),
 		.limit = next < finder->starts.count
 				 ? (uint32_t)(finder->starts.at[next] - map->code.start)
-				 : NO_LIMIT,
+				 : last_limit(map),
 	};
 	if (extend_function(finder, (uint32_t)map->functions.count - 1, &path, strictness))
 		return true;
@@ -93,12 +98,11 @@ static bool add_function(struct finder *finder, uint64_t entry, enum strictness 
 static void add_callee(struct finder *finder, uint64_t entry, enum strictness strictness)
 {
 	struct frame_map *map = finder->map;
-	const struct frame_point *point = frame_map_point(map, entry);
 
-	if (!frame_map_holds(map, entry) ||
-	    *frame_map_marks(map, entry) & (MARK_DATA | MARK_INSIDE))
+	if (!frame_map_owns(map, entry) || *frame_map_marks(map, entry) & (MARK_DATA | MARK_INSIDE))
 		return;
 
+	const struct frame_point *point = frame_map_point(map, entry);
 	/* What is only called through veneers would otherwise have to be guessed. */
 	const uint64_t beyond =
 		finder->isa->veneer_target && !(*frame_map_marks(map, entry) & MARK_VENEER)
@@ -169,7 +173,12 @@ static bool guess_block(struct finder *finder, const struct gap *gap)
 		state_init(&path.state, finder->isa);
 	else
 		return false;
-	return extend_function(finder, gap->owner, &path, STRICTNESS_GUESS);
+	finder->speculation.in_guessed_block = true;
+
+	const bool is_kept = extend_function(finder, gap->owner, &path, STRICTNESS_GUESS);
+
+	finder->speculation.in_guessed_block = false;
+	return is_kept;
 }
 
 static bool has_prologue_in_any_mode(const struct finder *finder, uint64_t address)
@@ -220,7 +229,7 @@ static bool guess_gap(struct finder *finder, const struct gap *gap)
 	const struct frame_map *map = finder->map;
 	uint64_t entry = gap->address | gap->mode, mode_bit = finder->isa->mode_bit;
 	bool block_first =
-		gap->enclosed || gap->jump_number || map->single_function ||
+		gap->enclosed || gap->jump_number || frame_map_is_of_function(map) ||
 		(gap->has_owner && map->functions.at[gap->owner].body_state_is_from_jump);
 
 	if (follows_unexplored_call(map, gap->address) &&
@@ -236,7 +245,7 @@ static void find_gap_end(const struct frame_map *map, struct gap *gap)
 {
 	if (gap->end <= gap->address)
 		for (gap->end = gap->address;
-		     frame_map_holds(map, gap->end) && !frame_map_point(map, gap->end);)
+		     frame_map_owns(map, gap->end) && !frame_map_point(map, gap->end);)
 			gap->end += map->code.isa->alignment;
 
 	const struct frame_point *next = frame_map_point(map, gap->end);
@@ -258,9 +267,9 @@ static bool is_worth_a_guess(const struct finder *finder, struct gap *gap)
 static void fill_gaps(struct finder *finder)
 {
 	struct frame_map *map = finder->map;
-	struct gap gap = { .address = map->code.start, .mode = finder->isa->mode_bit };
+	struct gap gap = { .address = map->own.start, .mode = finder->isa->mode_bit };
 
-	while (frame_map_holds(map, gap.address)) {
+	while (frame_map_owns(map, gap.address)) {
 		const struct frame_point *point = frame_map_point(map, gap.address);
 
 		if (point) {
@@ -296,30 +305,66 @@ static void fill_gaps(struct finder *finder)
 /* Marks as data whatever lies between the file's executable sections. */
 static void mark_outside_code(struct frame_map *map)
 {
-	uint64_t at = map->code.start;
+	uint64_t at = map->own.start;
 
 	EACH (span, map->code.file->code) {
-		for (; at < span->start && frame_map_holds(map, at); at += map->code.isa->alignment)
+		for (; at < span->start && frame_map_owns(map, at); at += map->code.isa->alignment)
 			*frame_map_marks(map, at) = MARK_DATA;
 		at = MAX(at, span->end);
 	}
 }
 
+/* Whether the instruction before `address` may run on into it. */
+static bool is_fallen_into(const struct frame_map *map, uint64_t address)
+{
+	const struct instruction_set *isa = map->code.isa;
+	uint64_t at = without_mode(isa, address) - isa->alignment;
+	const struct frame_point *point = frame_map_point_over(map, at);
+
+	if (!point)
+		return false;
+	at -= frame_map_point(map, at) ? 0 : isa->alignment;
+
+	const struct instruction before = frame_map_decode(map, at | point->mode);
+
+	return is_conditional(&before) ||
+	       !(before.operation >= OP_BRANCH || before.operation == OP_NOP ||
+		 before.operation == OP_TRAP ||
+		 (before.operation == OP_LOAD && transfers(&before, isa->pc)));
+}
+
+/* What seems to be a branch in another part may be data. So its target is taken for a function only
+ * once the rest is explored, and only where that leaves room for one. */
+static void add_hinted(struct finder *finder, uint64_t entry)
+{
+	const struct frame_map *map = finder->map;
+	const struct frame_point *point = frame_map_point(map, entry);
+
+	if (is_fallen_into(map, entry) ||
+	    (point && (point->mode != (entry & finder->isa->mode_bit) ||
+		       !layout_is_empty(frame_map_layout(map, point), finder->isa))))
+		return;
+	add_callee(finder, entry, STRICTNESS_STRICT);
+	add_callees(finder);
+}
+
 /* Explores from the marked starts, and then guesses at what is left. */
-static void run_pass(struct frame_map *map, address_list starts)
+static void run_pass(struct frame_map *map, address_list starts, address_list hints)
 {
 	struct finder finder = { .map = map, .isa = map->code.isa, .starts = starts };
 
 	mark_outside_code(map);
 	speculation_init(&finder.speculation, map);
 	for (uint32_t unit = frame_map_unit_count(map); unit--;)
-		if (map->marks[unit] & MARK_START)
+		if (map->units[unit].marks & MARK_START)
 			*PUSH(finder.speculation.callees) =
-				map->code.start + (unit << map->unit_shift) +
-				(map->marks[unit] & MARK_START_MODE ? 1 : 0);
+				map->own.start + (unit << map->unit_shift) +
+				(map->units[unit].marks & MARK_START_MODE ? 1 : 0);
 	add_callees(&finder);
 	finder.guessing = true;
 	fill_gaps(&finder);
+	EACH (hint, hints)
+		add_hinted(&finder, *hint);
 
 	EACH (function, map->functions) {
 		free(function->body_state);
@@ -337,7 +382,7 @@ static void add_changes_of_owner(const struct frame_map *map, address_list *star
 {
 	uint32_t owner = 0;
 
-	for (uint64_t at = map->code.start; frame_map_holds(map, at);
+	for (uint64_t at = map->own.start; frame_map_owns(map, at);
 	     at += map->code.isa->alignment) {
 		const struct frame_point *point = frame_map_point(map, at);
 
@@ -352,29 +397,25 @@ static void add_changes_of_owner(const struct frame_map *map, address_list *star
 
 /* The first pass learns where functions start and where data lies. The second knows both from the
  * outset, so it does not run past the calls that never return. */
-static void run_both_passes(struct frame_map *map)
+static void run_both_passes(struct frame_map *map, address_list hints)
 {
-	const uint8_t kept = MARK_START | MARK_START_MODE | MARK_BARRIER | MARK_LISTED;
 	address_list starts = { 0 };
 
-	run_pass(map, starts);
+	run_pass(map, starts, hints);
 	EACH (function, map->functions)
 		if (!function->is_late_guess)
 			*PUSH(starts) = function_start(map, function);
 	add_changes_of_owner(map, &starts);
 	SORT(starts, compare_first_u64);
 	frame_map_clear(map);
-	for (uint8_t *marks = map->marks, *end = marks + frame_map_unit_count(map); marks < end;
-	     marks++)
-		*marks = (*marks & kept) | (*marks & MARK_DATA ? MARK_WAS_DATA : 0);
-	run_pass(map, starts);
+	run_pass(map, starts, (address_list){ 0 });
 	RELEASE(starts);
 }
 
 static void mark_listed_start(struct frame_map *map, uint64_t entry)
 {
 	mark_start(map, entry);
-	if (frame_map_holds(map, entry))
+	if (frame_map_owns(map, entry))
 		*frame_map_marks(map, entry) |= MARK_LISTED;
 }
 
@@ -382,68 +423,65 @@ struct frame_map *find_functions_in_span(const struct instruction_set *isa,
 					 const struct elf_file *file, struct span span,
 					 uint64_t entry)
 {
-	struct frame_map *map = frame_map_create(isa, file, span, true);
+	struct code_range code;
 
-	if (map) {
-		mark_listed_start(map, entry);
-		run_both_passes(map);
-	}
+	if (!code_range_init(&code, isa, file, span))
+		return NULL;
+
+	struct frame_map *map = frame_map_of_function(code);
+
+	mark_listed_start(map, entry);
+	run_both_passes(map, (address_list){ 0 });
 	return map;
 }
 
-bool is_cold_part(const struct symbol *symbol)
+static void mark_what_the_file_lists(struct frame_map *map)
 {
-	return strstr(symbol->name, ".cold");
+	const struct landmarks *landmarks = map->landmarks;
+	const symbol_list *symbols = &module_symbols(landmarks->module)->list;
+	const address_list *boundaries = &landmarks->boundaries;
+
+	for (size_t i = RANK_BELOW(*symbols, map->own.start);
+	     i < symbols->count && symbols->at[i].start < map->own.end; i++)
+		if (symbol_is_entry(&symbols->at[i]))
+			mark_listed_start(map, symbols->at[i].start | symbols->at[i].thumb);
+	EACH (entry, landmarks->entries)
+		mark_start(map, *entry);
+	for (size_t i = RANK_BELOW(*boundaries, map->own.start);
+	     i < boundaries->count && boundaries->at[i] < map->own.end; i++)
+		*frame_map_marks(map, boundaries->at[i]) |= MARK_BARRIER;
 }
 
-/* In an ELF file's headers, an address of 0 means that there is none. */
-static void mark_optional_start(struct frame_map *map, uint64_t entry)
+/* Marks the starts that the file's calls make certain, and adds their other targets to `hints`. */
+static void mark_what_is_called(struct frame_map *map, address_list *hints)
 {
-	if (entry)
-		mark_start(map, entry);
-}
+	const struct landmarks *landmarks = map->landmarks;
 
-static void mark_what_the_file_lists(struct frame_map *map, const struct symbols *symbols)
-{
-	const struct instruction_set *isa = map->code.isa;
-	const struct elf_file *file = map->code.file;
-	address_list boundaries = { 0 };
-
-	EACH (symbol, symbols->list)
-		if (symbol->is_function && !is_cold_part(symbol))
-			mark_listed_start(map, symbol->start | symbol->thumb);
-	/* A library's entry point may be just the start of its code, which has no mode bit. */
-	if (elf_segment(file, PT_INTERP) || file->type == ET_EXEC || file->entry & isa->mode_bit)
-		mark_optional_start(map, file->entry);
-	mark_optional_start(map, elf_dynamic_value(file, DT_INIT));
-	mark_optional_start(map, elf_dynamic_value(file, DT_FINI));
-	if (isa->list_boundaries)
-		isa->list_boundaries(file, &boundaries);
-	EACH (boundary, boundaries)
-		if (frame_map_holds(map, *boundary))
-			*frame_map_marks(map, *boundary) |= MARK_BARRIER;
-	RELEASE(boundaries);
-}
-
-struct frame_map *find_functions_in_file(const struct instruction_set *isa,
-					 const struct elf_file *file, struct span within,
-					 const struct symbols *symbols)
-{
-	struct span all = file->code.count ? *file->code.at : (struct span){ 0 };
-
-	EACH (span, file->code)
-		if (elf_bytes_at(file, all.start, span->end - all.start))
-			all.end = span->end;
-	all.start = MAX(all.start, align_down(isa, within.start + isa->alignment - 1));
-	all.end = MIN(all.end, within.end);
-
-	struct frame_map *map =
-		all.start < all.end ? frame_map_create(isa, file, all, false) : NULL;
-
-	if (map) {
-		mark_what_the_file_lists(map, symbols);
-		no_return_list(map, symbols);
-		run_both_passes(map);
+	for (struct span left = map->own;
+	     (left.start = branch_index_next_target(&landmarks->branches, left)) < left.end;
+	     left.start++) {
+		if (*frame_map_marks(map, left.start) & MARK_START)
+			continue;
+		if (landmarks_is_callee(landmarks, left.start))
+			mark_start(map, left.start);
+		else if (branch_index_arrivals(&landmarks->branches, left.start) !=
+			 ARRIVALS_FAR_JUMP)
+			*PUSH(*hints) = left.start;
 	}
+}
+
+struct frame_map *find_functions_in_part(const struct landmarks *landmarks, struct span span,
+					 const incoming_jump_list *jumps)
+{
+	struct frame_map *map = frame_map_of_part(landmarks, span);
+	address_list hints = { 0 };
+
+	mark_what_the_file_lists(map);
+	mark_what_is_called(map, &hints);
+	EACH (jump, *jumps)
+		if (jump == jumps->at || jump->target != jump[-1].target)
+			*PUSH(hints) = jump->target;
+	run_both_passes(map, hints);
+	RELEASE(hints);
 	return map;
 }

@@ -1,20 +1,15 @@
 /* Builds frame maps, by deciding where functions start and which code to explore for each.
- * docs/unwinding.md explains the method. Each function returns null if it cannot read the code. */
+ * docs/unwinding.md explains the method. */
 #pragma once
 
 #include "analysis/frame_map.h"
-#include "elf/symbols.h"
 
-/* Maps one function, whose extent is known. `entry` has its mode bit. */
+/* Maps one function, whose extent is known. `entry` has its mode bit. Null if the code cannot be
+ * read. */
 struct frame_map *find_functions_in_span(const struct instruction_set *isa,
 					 const struct elf_file *file, struct span span,
 					 uint64_t entry);
 
-/* Maps all the code of a file that is `within` that span, in which most functions may have no
- * symbol. */
-struct frame_map *find_functions_in_file(const struct instruction_set *isa,
-					 const struct elf_file *file, struct span within,
-					 const struct symbols *symbols);
-
-/* Whether it names the cold part of a function, which is entered with that function's frame. */
-bool is_cold_part(const struct symbol *symbol);
+/* Maps the functions of `span`, most of which may have no symbol. `jumps` are those into it. */
+struct frame_map *find_functions_in_part(const struct landmarks *landmarks, struct span span,
+					 const incoming_jump_list *jumps);

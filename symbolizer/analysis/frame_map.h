@@ -1,12 +1,14 @@
-/* The result of analysing a range of code: the function and the frame layout at each instruction.
- * A map may cover a very large library, so it keeps offsets and indexes, of 32 bits.
+/* The result of analysing some code: the function and the frame layout at each instruction. A map
+ * has a range of code, and its own span within that, in which it finds the functions. It follows
+ * their jumps anywhere in the range. It keeps offsets and indexes, of 32 bits.
  *
  * The range is divided into units, each as long as the instruction set's alignment. The functions
  * here take any address inside a unit, so the mode bit does not matter to them. */
 #pragma once
 
+#include "analysis/landmarks.h"
 #include "analysis/layout.h"
-#include "base/map.h"
+#include "base/pool.h"
 
 /* What is known of a unit. */
 enum unit_mark {
@@ -18,6 +20,11 @@ enum unit_mark {
 	MARK_WAS_DATA = 32,  /* The first pass took it for data. */
 	MARK_LISTED = 64,    /* A symbol or a table says that a function starts here. */
 	MARK_VENEER = 128,   /* A veneer starts here, and its target has been noted in this pass. */
+};
+
+struct __attribute__((packed)) unit {
+	uint32_t point_number; /* An index into the map's `points` plus one, or 0. */
+	uint8_t marks;
 };
 
 #define NO_LIMIT UINT32_MAX
@@ -49,60 +56,86 @@ struct frame_point {
 	uint32_t layouts[2];
 	uint32_t function; /* An index into the map's `functions`. */
 	uint16_t condition;
-	uint16_t mode; /* The mode bit of the instruction's address. */
+	uint8_t mode;          /* The mode bit of the instruction's address. */
+	bool in_guessed_block; /* No known path leads here from its function's start. */
+};
+
+/* The units outside a map's own span that have been looked at. */
+struct far_units {
+	struct map by_address;
+	VECTOR(struct unit *) list;
+	struct pool pool;
 };
 
 struct frame_map {
 	struct code_range code;
-	bool single_function; /* It covers only one function, so branches may lead out of it. */
+	struct span own;
+	/* Null if the range is only one function, so that branches may lead out of it. */
+	const struct landmarks *landmarks;
 	unsigned unit_shift;
-	uint8_t *marks;          /* For each unit. */
-	uint32_t *point_numbers; /* For each unit: an index into `points` plus one, or 0. */
-	struct map no_return;    /* The starts and import slots of functions that never return. */
+	struct unit *units; /* Those of its own span. */
+	struct far_units *far;
 	VECTOR(struct frame_point) points;
 	VECTOR(struct frame_layout) layouts;
 	VECTOR(struct mapped_function) functions;
 };
 
-/* Returns an empty map, or null if `span` is too large or not all in the file. */
-struct frame_map *frame_map_create(const struct instruction_set *isa, const struct elf_file *file,
-				   struct span span, bool single_function);
+/* False if `span` is empty, too large or not all in the file. */
+bool code_range_init(struct code_range *code, const struct instruction_set *isa,
+		     const struct elf_file *file, struct span span);
 
-/* Forgets everything but the marks. */
+/* These return empty maps. `own` must be whole units of the landmarks' code. */
+struct frame_map *frame_map_of_function(struct code_range code);
+struct frame_map *frame_map_of_part(const struct landmarks *landmarks, struct span own);
+
+/* Forgets everything but the marks that a second pass starts from. */
 void frame_map_clear(struct frame_map *map);
 
 /* `map` may be null. */
 void frame_map_destroy(struct frame_map *map);
 
+static inline bool frame_map_is_of_function(const struct frame_map *map)
+{
+	return !map->landmarks;
+}
+
 static inline bool frame_map_holds(const struct frame_map *map, uint64_t address)
 {
-	return address - map->code.start < map->code.size;
+	return code_range_holds(&map->code, address);
+}
+
+static inline bool frame_map_owns(const struct frame_map *map, uint64_t address)
+{
+	return span_holds(map->own, address);
 }
 
 static inline uint32_t frame_map_unit_count(const struct frame_map *map)
 {
-	return map->code.size >> map->unit_shift;
+	return (uint32_t)(map->own.end - map->own.start) >> map->unit_shift;
 }
 
-/* The map must hold `address`. */
-static inline uint32_t frame_map_unit(const struct frame_map *map, uint64_t address)
+struct unit *frame_map_far_unit(const struct frame_map *map, uint64_t address);
+
+/* The map must hold `address`. The result lasts as long as the map. */
+static inline struct unit *frame_map_unit(const struct frame_map *map, uint64_t address)
 {
-	return (uint32_t)(address - map->code.start) >> map->unit_shift;
+	return frame_map_owns(map, address)
+		       ? &map->units[(address - map->own.start) >> map->unit_shift]
+		       : frame_map_far_unit(map, address);
 }
 
 /* The map must hold `address`. */
 static inline uint8_t *frame_map_marks(const struct frame_map *map, uint64_t address)
 {
-	return &map->marks[frame_map_unit(map, address)];
+	return &frame_map_unit(map, address)->marks;
 }
 
 /* The point of the instruction that starts at `address`, or null. */
 static inline const struct frame_point *frame_map_point(const struct frame_map *map,
 							uint64_t address)
 {
-	uint32_t number = frame_map_holds(map, address)
-				  ? map->point_numbers[frame_map_unit(map, address)]
-				  : 0;
+	uint32_t number =
+		frame_map_holds(map, address) ? frame_map_unit(map, address)->point_number : 0;
 
 	return number ? &map->points.at[number - 1] : NULL;
 }
@@ -138,8 +171,5 @@ static inline uint64_t function_limit(const struct frame_map *map,
 /* The map must hold `address`, whose mode bit selects the encoding. */
 static inline struct instruction frame_map_decode(const struct frame_map *map, uint64_t address)
 {
-	const struct code_range *code = &map->code;
-	size_t offset = (size_t)(align_down(code->isa, address) - code->start);
-
-	return code->isa->decode(code->bytes + offset, code->size - offset, address);
+	return code_range_decode(&map->code, address);
 }

@@ -12,6 +12,14 @@ struct abstract_state;
 struct code_range;
 struct speculation;
 
+#define BRANCH_SCAN_SIZE 2048u
+
+/* An unconditional call or jump to a fixed address. */
+struct direct_branch {
+	uint32_t site, target; /* Offsets into a code range. The target has its mode bit. */
+	bool is_call;
+};
+
 struct instruction_set {
 	uint8_t word_size;
 	/* A power of two. Each instruction is as long as this, or twice as long. */
@@ -33,6 +41,11 @@ struct instruction_set {
 	/* Decodes the instruction at `address`, which has its mode bit. `code` has `size` bytes, at
 	 * least `alignment`. An instruction that needs more is OP_INVALID. */
 	struct instruction (*decode)(const uint8_t *code, size_t size, uint64_t address);
+	/* Finds what looks like a direct branch in the BRANCH_SCAN_SIZE bytes of `code` from offset
+	 * `from`, and returns how many. `found` has room for one in each byte. A target may lie
+	 * outside the range. */
+	size_t (*scan_branches)(const struct code_range *code, uint32_t from,
+				struct direct_branch *found);
 
 	/* The remaining functions may be null. */
 
@@ -79,4 +92,17 @@ static inline uint64_t without_mode(const struct instruction_set *isa, uint64_t 
 static inline uint64_t align_down(const struct instruction_set *isa, uint64_t address)
 {
 	return address & -(uint64_t)isa->alignment;
+}
+
+static inline bool code_range_holds(const struct code_range *code, uint64_t address)
+{
+	return address - code->start < code->size;
+}
+
+/* `code` must hold `address`, whose mode bit selects the encoding. */
+static inline struct instruction code_range_decode(const struct code_range *code, uint64_t address)
+{
+	size_t offset = (size_t)(align_down(code->isa, address) - code->start);
+
+	return code->isa->decode(code->bytes + offset, code->size - offset, address);
 }

@@ -3,10 +3,6 @@
 #pragma once
 
 #include "analysis/frame_map.h"
-#include "elf/symbols.h"
 
-/* Fills in the map's `no_return`. */
-void no_return_list(struct frame_map *map, const struct symbols *symbols);
-
-/* `target` has its mode bit. */
+/* `target` has its mode bit. The map of one function has no need to know, and gets false. */
 bool no_return_from(const struct frame_map *map, uint64_t target);

@@ -75,25 +75,25 @@ static uint32_t add_point(struct speculation *speculation, const struct frame_po
 	return speculation->last_point = (uint32_t)slot->number;
 }
 
-static inline void add_mark(struct speculation *speculation, uint32_t unit, uint8_t mark,
+static inline void add_mark(struct speculation *speculation, struct unit *unit, uint8_t mark,
 			    bool sets_point)
 {
-	*PUSH(speculation->undos) =
-		(struct undo){ unit, speculation->map->marks[unit], sets_point };
-	speculation->map->marks[unit] |= mark;
+	*PUSH(speculation->undos) = (struct undo){ unit, unit->marks, sets_point };
+	unit->marks |= mark;
 }
 
 void speculation_add_instruction(struct speculation *speculation, uint64_t address, unsigned size,
 				 const struct frame_point *point)
 {
-	struct frame_map *map = speculation->map;
-	uint32_t unit = frame_map_unit(map, address);
+	const struct frame_map *map = speculation->map;
+	const unsigned alignment = map->code.isa->alignment;
+	struct unit *unit = frame_map_unit(map, address);
 
 	speculation->steps++;
 	add_mark(speculation, unit, 0, true);
-	map->point_numbers[unit] = add_point(speculation, point);
-	if (size > map->code.isa->alignment)
-		add_mark(speculation, unit + 1, MARK_INSIDE, false);
+	unit->point_number = add_point(speculation, point);
+	if (size > alignment)
+		add_mark(speculation, frame_map_unit(map, address + alignment), MARK_INSIDE, false);
 }
 
 void speculation_mark_data(struct speculation *speculation, uint64_t address, uint32_t size)
@@ -111,9 +111,9 @@ static void roll_back(struct speculation *speculation)
 	while (speculation->undos.count) {
 		struct undo undo = speculation->undos.at[--speculation->undos.count];
 
-		speculation->map->marks[undo.unit] = undo.marks;
+		undo.unit->marks = undo.marks;
 		if (undo.clears_point)
-			speculation->map->point_numbers[undo.unit] = 0;
+			undo.unit->point_number = 0;
 	}
 }
 

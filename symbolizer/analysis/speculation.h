@@ -34,7 +34,7 @@ static inline void code_paths_add(code_path_list *paths, uint64_t address, bool 
 }
 
 struct undo {
-	uint32_t unit;
+	struct unit *unit;
 	uint8_t marks;
 	bool clears_point;
 };
@@ -47,7 +47,8 @@ struct speculation {
 	code_path_list jumps;   /* The instruction after each jump whose target is not known. */
 	address_list callees;   /* With their mode bits. */
 
-	uint64_t steps; /* How many instructions all attempts have explored. */
+	uint64_t steps;        /* How many instructions all attempts have explored. */
+	bool in_guessed_block; /* The caller sets this for the points that attempts add. */
 
 	/* The current attempt. */
 	uint32_t function;

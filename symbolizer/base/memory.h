@@ -56,6 +56,9 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
  * vector must be sorted by it. */
 #define RANK(vector, key) sorted_rank((vector).at, (vector).count, sizeof(*(vector).at), key)
 
+/* The same for those below `key`, so it is the index of the first that is not. */
+#define RANK_BELOW(vector, key) ((key) ? RANK(vector, (key)-1) : 0)
+
 static inline void *vector_grow(void *elements, size_t count, size_t *capacity, size_t size)
 {
 	if (!elements || count == *capacity) {

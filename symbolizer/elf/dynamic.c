@@ -80,14 +80,24 @@ struct symbol_source elf_static_symbols(const struct elf_file *file)
 				       elf_section_cursor(file, ".strtab").bytes };
 }
 
+static const char *name_at(struct bytes names, uint64_t offset)
+{
+	struct cursor in = { .bytes = names };
+
+	/* Only a damaged table lacks the last NUL, so the name itself seldom needs reading. */
+	if (offset < names.size && !names.data[names.size - 1])
+		return (const char *)names.data + offset;
+	cursor_bytes(&in, offset);
+	return cursor_string(&in);
+}
+
 bool elf_symbol_at(const struct elf_file *file, const struct symbol_source *source, uint64_t index,
 		   struct elf_symbol *symbol)
 {
-	struct cursor in = source->entries, names = { .bytes = source->names };
+	struct cursor in = source->entries;
 
 	cursor_bytes(&in, index * symbol_size(file));
-	cursor_bytes(&names, cursor_unsigned(&in, 4));
-	symbol->name = cursor_string(&names);
+	symbol->name = name_at(source->names, cursor_unsigned(&in, 4));
 	if (file->word_size == 4) {
 		symbol->value = cursor_unsigned(&in, 4);
 		symbol->size = cursor_unsigned(&in, 4);
@@ -150,5 +160,5 @@ void elf_list_imports(const struct elf_file *file, import_list *imports)
 			add_imports(file,
 				    limited(elf_cursor_at(file, section->vaddr), section->size),
 				    section->type == SHT_RELA, imports);
-	SORT(*imports, compare_first_u64);
+	SORT_BY_KEY(*imports);
 }

@@ -26,6 +26,11 @@ struct span {
 	uint64_t start, end;
 };
 
+static inline bool span_holds(struct span span, uint64_t address)
+{
+	return address >= span.start && address < span.end;
+}
+
 struct elf_file {
 	char *path;
 	int fd;

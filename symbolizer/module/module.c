@@ -216,6 +216,18 @@ bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule 
 	       cfi_rule(module->debug_cfi, vaddr + module->debug_shift, rule);
 }
 
+const struct import *module_import_at(struct module *module, uint64_t slot)
+{
+	if (!module->has_imports)
+		elf_list_imports(module->files.binary, &module->imports);
+	module->has_imports = true;
+
+	const size_t rank = RANK(module->imports, slot);
+
+	return rank && module->imports.at[rank - 1].slot == slot ? &module->imports.at[rank - 1]
+								 : NULL;
+}
+
 bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name)
 {
 	const struct elf_file *binary = module->files.binary;
@@ -223,14 +235,10 @@ bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, con
 
 	if (!binary || !elf_plt_stub_at(binary, vaddr, &stub))
 		return false;
-	if (!module->has_imports)
-		elf_list_imports(binary, &module->imports);
-	module->has_imports = true;
 
-	size_t rank = RANK(module->imports, stub.slot);
-	const struct import *import = rank ? &module->imports.at[rank - 1] : NULL;
+	const struct import *import = module_import_at(module, stub.slot);
 
-	if (!import || import->slot != stub.slot)
+	if (!import)
 		return false;
 
 	uint64_t resolver = code_address(binary->arch, import->resolver);
@@ -253,7 +261,7 @@ static void load_exports(struct module *module)
 			*PUSH(module->exports) =
 				(struct exported){ hash_bytes(symbol.name, strlen(symbol.name)),
 						   symbol.value, symbol.type == STT_GNU_IFUNC };
-	SORT(module->exports, compare_first_u64);
+	SORT_BY_KEY(module->exports);
 }
 
 bool module_exports(struct module *module, const char *name, address_list *addresses)

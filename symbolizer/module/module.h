@@ -52,6 +52,9 @@ void module_code_marks(const struct module *module, struct span span, code_mark_
 
 bool module_frame_rule(struct module *module, uint64_t vaddr, struct frame_rule *rule);
 
+/* What the loader puts in the word at `slot`, or null. The module must have a binary. */
+const struct import *module_import_at(struct module *module, uint64_t slot);
+
 /* Whether `vaddr` is in a PLT stub. `*name` is what it leads to, or null if that is not known. */
 bool module_plt_stub(struct module *module, uint64_t vaddr, uint64_t *start, const char **name);
 

@@ -15,7 +15,6 @@
 
 struct module_tables {
 	struct code *code;
-	import_list imports;
 	ifunc_target_list ifunc_targets;
 };
 
@@ -69,15 +68,13 @@ static void add_target(string_list *names, struct module *module, uint64_t targe
 }
 
 /* A slot outside the GOT is a variable, which the program may point at another function. */
-static const char *name_in_slot(const import_list *imports, const struct elf_file *binary,
-				uint64_t slot)
+static const char *name_in_slot(struct module *module, uint64_t slot)
 {
-	const struct section *got = elf_section(binary, ".got");
-	const size_t rank = RANK(*imports, slot);
+	const struct section *got = elf_section(module_binary(module), ".got");
+	const struct import *import =
+		got && slot - got->vaddr < got->size ? module_import_at(module, slot) : NULL;
 
-	if (!got || slot - got->vaddr >= got->size)
-		return NULL;
-	return rank && imports->at[rank - 1].slot == slot ? imports->at[rank - 1].name : NULL;
+	return import ? import->name : NULL;
 }
 
 /* Frees `names`. */
@@ -112,8 +109,7 @@ static struct some_names choose_calls(const struct module_tables *tables,
 	EACH (target, found->calls)
 		add_target(&names, module, *target, pool);
 	EACH (slot, found->slots)
-		add_name(&names, name_in_slot(&tables->imports, module_binary(module), *slot),
-			 pool);
+		add_name(&names, name_in_slot(module, *slot), pool);
 	return choose_names(names);
 }
 
@@ -164,7 +160,6 @@ static const struct module_tables *tables_of(struct fact_finder *finder, struct 
 	struct module_tables *tables = *PUSH(finder->tables) = allocate(1, sizeof(*tables));
 
 	tables->code = code;
-	elf_list_imports(module_binary(code->module), &tables->imports);
 	ifuncs_list_targets(code, &tables->ifunc_targets);
 	return tables;
 }
@@ -194,7 +189,6 @@ struct code_facts facts_find(struct fact_finder *finder, struct code *code, uint
 void fact_finder_deinit(struct fact_finder *finder)
 {
 	EACH (tables, finder->tables) {
-		RELEASE((*tables)->imports);
 		RELEASE((*tables)->ifunc_targets);
 		free(*tables);
 	}

@@ -10,6 +10,7 @@ from support.report import use_build
 from . import addresses, heap_reports, heap_slowdown, hour
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import lanes, reach, search, speed, stacks, waits, waits_cost
+from . import libraries
 
 PARTS = {
     "own": stacks.own_programs,
@@ -36,6 +37,7 @@ PARTS = {
     "cores": cores.whole_stacks,
     "desktop": desktop.cost,
     "search": search.large_root,
+    "libraries": libraries.large_libraries,
     "addresses": addresses.beside_peers,
     "fast-paths": addresses.fast_paths,
     "pprof": speed.gperftools_to_text,

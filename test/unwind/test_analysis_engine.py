@@ -36,7 +36,7 @@ def judge_calls(tool, analysed, original):
 @pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-Os -fomit-frame-pointer"])
 def test_frames_at_calls_agree_with_the_compiler(tool, flags, strip):
-    """With no symbols the engine maps the whole file, and with them one function at a time."""
+    """With no symbols the engine maps parts of the file, and with them one function at a time."""
     binary = build.program("shapes.c", *flags.split(), *HIGH, "-lm", cc=build.AARCH64)
     calls = judge_calls(tool, without_tables(binary, strip), binary)
     assert len(calls) > 70 and min(calls) < BOUNDARY < max(calls)

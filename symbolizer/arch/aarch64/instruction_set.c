@@ -13,6 +13,23 @@ static struct instruction decode(const uint8_t *code, size_t size UNUSED, uint64
 	return a64_decode(little32(code), address);
 }
 
+static size_t scan_branches(const struct code_range *code, uint32_t from,
+			    struct direct_branch *found)
+{
+	const uint32_t end = MIN(from + BRANCH_SCAN_SIZE, code->size);
+	size_t count = 0;
+
+	for (uint32_t at = from; at < end; at += 4) {
+		const uint32_t word = little32(code->bytes + at);
+
+		found[count] = (struct direct_branch){
+			at, at + (uint32_t)a64_signed_field(word, 0, 26) * 4, word >> 31
+		};
+		count += a64_field(word, 26, 5) == 5; /* b, bl */
+	}
+	return count;
+}
+
 static bool lowers_sp(const struct instruction *instruction)
 {
 	return instruction->rn == AARCH64_SP &&
@@ -45,6 +62,7 @@ const struct instruction_set aarch64_instruction_set = {
 	.syscall_result_register = 0,
 	.clone_syscalls = { SYSCALL_CLONE, SYSCALL_CLONE3 },
 	.decode = decode,
+	.scan_branches = scan_branches,
 	.is_prologue = lowers_sp,
 	.explore_jump_table = aarch64_explore_jump_table,
 	.adjust_entry_state = adjust_for_lazy_binder,

@@ -1,5 +1,6 @@
 #include "arch/arm/instruction_set.h"
 
+#include "arch/arm/branch_scan.h"
 #include "arch/arm/decode.h"
 #include "arch/arm/exidx.h"
 #include "arch/arm/jump_tables.h"
@@ -78,6 +79,7 @@ const struct instruction_set arm_instruction_set = {
 	.syscall_result_register = 0,
 	.clone_syscalls = { SYSCALL_CLONE, SYSCALL_CLONE3 },
 	.decode = decode,
+	.scan_branches = arm_scan_branches,
 	.is_prologue = is_push,
 	.apply_if_then = apply_if_then,
 	.condition_holds = condition_holds,
