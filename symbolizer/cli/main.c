@@ -82,6 +82,18 @@ static enum keeping keeping_for(const struct options *options)
 		       : MAX(options->format->keeping, by_thread ? KEEP_THREADS : KEEP_STACKS);
 }
 
+/* The tables of threads and processes show no frames, but options can still ask about them. */
+static bool needs_no_stacks(const struct options *options)
+{
+	const struct filter *filter = &options->report.filter;
+	report_writer *write = options->format->write;
+
+	return (write == threads_write || write == processes_write) && !options->interactive &&
+	       !options->verbose && !options->strict && !options_has_gate(options) &&
+	       !options->report.stacks && !filter->focus && !filter->ignore && !filter->hide &&
+	       !filter->suppressions;
+}
+
 static enum folder_sort sort_for(const struct report_format *format)
 {
 	if (format->write == leaks_write)
@@ -164,7 +176,9 @@ static void resolve(struct inputs *inputs, const struct options *options)
 
 	progress_stage(&inputs->progress, "naming", "addresses");
 	names_resolve(&resolver->binder, &inputs->progress, naming);
-	summary_fill(&resolver->binder, health, advice.has_stacks);
+	summary_fill(&resolver->binder, health,
+		     advice.has_stacks &&
+			     !ingest_skips_stacks(&profile->kind, needs_no_stacks(options)));
 	summary_fill_waits(&inputs->profile, &resolver->wait_health);
 	advice_give(&resolver->binder, health, advice);
 	summary_keep_notices(&inputs->profile, &inputs->notices);
@@ -184,7 +198,8 @@ static bool load(struct inputs *inputs, const struct command_line *line, struct 
 		.keeping = keeping_for(options),
 		.ingest = { options->report.filter.value, options->from_us, options->to_us,
 			    options->event, kallsyms,
-			    options->interactive || options->format->shows_depths },
+			    options->interactive || options->format->shows_depths,
+			    needs_no_stacks(options) },
 	};
 
 	if (!inputs_load(inputs, line, line->operands, &input) ||

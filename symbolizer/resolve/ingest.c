@@ -99,6 +99,15 @@ static bool may_be_in_call(const struct profile *profile, const struct raw_sampl
 	       (!capture || capture->method == OUTSIDE_PTRACE);
 }
 
+/* With no status register, only unwinding tells which instruction a system call would be. */
+static bool needs_stack(const struct ingest *ingest, const struct raw_sample *raw)
+{
+	return !ingest_skips_stacks(&ingest->profile->kind, ingest->options.skips_stacks) ||
+	       raw->wait ||
+	       (may_be_in_call(ingest->profile, raw) && raw->snapshot &&
+		raw->snapshot->flags & SAMPLE_NO_STATUS);
+}
+
 /* Only a thread's present stack counts. That of an allocation or a free is only a trace. */
 static void take_backtrace(struct ingest *ingest, struct traced_sample traced, struct sample sample)
 {
@@ -178,7 +187,8 @@ static void take_sample(void *arg, const struct raw_sample *raw)
 	sample.squares = squares_of(profile, &sample);
 	/* The binder and the model need to know this before the reader has finished. */
 	profile->recordings.at[sample.recording].is_base = sink->is_base;
-	sample.stack = stacker_take(ingest->stacker, raw, &unwound);
+	sample.stack = needs_stack(ingest, raw) ? stacker_take(ingest->stacker, raw, &unwound)
+						: stacker_skip(ingest->stacker, raw, &unwound);
 
 	struct traced_sample traced = { raw, &unwound, sample.stack, sample.stack };
 

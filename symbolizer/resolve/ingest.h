@@ -11,6 +11,7 @@ struct ingest_options {
 	const char *event;       /* As in struct reading. */
 	const struct kernel_file *kallsyms; /* Likewise. */
 	bool keeps_deepest;                 /* Each thread's deepest sample gets a trace. */
+	bool skips_stacks;                  /* See ingest_skips_stacks(). */
 };
 
 struct ingest_input {
@@ -23,6 +24,12 @@ struct ingest_input {
 	const struct mapping *fixed_program; /* As in struct reading, or null. */
 	const struct kernel_file *kallsyms;  /* A bundle's, for use if the options have none. */
 };
+
+/* Whether a profile's CPU samples get no stacks. In other kinds, stacks decide what is counted. */
+static inline bool ingest_skips_stacks(const struct profile_kind *kind, bool is_asked)
+{
+	return is_asked && (kind->is_time || kind->is_counter);
+}
 
 struct ingest;
 

@@ -359,3 +359,24 @@ uint32_t stacker_take(struct stacker *stacker, const struct raw_sample *sample,
 		return take_locations(stacker, sample, unwound);
 	return take_pcs(stacker, sample, unwound);
 }
+
+uint32_t stacker_skip(struct stacker *stacker, const struct raw_sample *sample,
+		      struct unwound_stack *unwound)
+{
+	const struct snapshot *snapshot = sample->snapshot;
+	struct profile *profile = stacker->profile;
+
+	if (snapshot ? snapshot->flags & SAMPLE_UNPLACED : !sample->depth || sample->locations)
+		return stacker_take(stacker, sample, unwound);
+
+	const struct process process = { stacker->binder, sample->space, &stacker->rivals };
+	const struct address_space space = address_space_of(&process);
+	const struct arch *arch = arch_of(settle_machine(profile, &process, sample));
+	const enum mode mode = !snapshot || snapshot->flags & SAMPLE_NO_STATUS ? MODE_UNKNOWN
+			       : snapshot->flags & SAMPLE_THUMB                ? MODE_THUMB
+									       : MODE_PLAIN;
+
+	unwind_leaf(stacker->unwinder, &space, arch, snapshot ? snapshot->pc : *sample->pcs, mode,
+		    unwound);
+	return profile_stack(profile, NO_STACK, profile_marker(profile, PC_NO_STACK));
+}

@@ -16,4 +16,9 @@ void stacker_close(struct stacker *stacker);
 uint32_t stacker_take(struct stacker *stacker, const struct raw_sample *sample,
 		      struct unwound_stack *unwound);
 
+/* The same for a CPU sample whose stack no report will show. `unwound` gets only its innermost
+ * frame, and the model only a marker, so that nothing needs a name. */
+uint32_t stacker_skip(struct stacker *stacker, const struct raw_sample *sample,
+		      struct unwound_stack *unwound);
+
 uint32_t stacker_location(struct stacker *stacker, const struct unwound_frame *frame);

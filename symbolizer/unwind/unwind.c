@@ -144,3 +144,15 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 	if (thread->has_all_of_stack)
 		previous->frames.count = 0;
 }
+
+void unwind_leaf(struct unwinder *unwinder, const struct address_space *space,
+		 const struct arch *arch, uint64_t pc, enum mode mode, struct unwound_stack *stack)
+{
+	const struct address_key key = { code_address(arch, pc), mode, true, FLAGS_UNKNOWN };
+
+	unwinder->frames.count = 0;
+	add_frame(unwinder, address_info_at(&unwinder->cache, space, arch, key), key);
+	*stack = (struct unwound_stack){ .frames = unwinder->frames.at,
+					 .count = 1,
+					 .ending = ENDING_RECORDED };
+}

@@ -49,6 +49,10 @@ void unwind_thread(struct unwinder *unwinder, const struct address_space *space,
 		   const struct arch *arch, const struct thread_state *thread,
 		   struct previous_stack *previous, struct unwound_stack *stack);
 
+/* Describes an interrupted pc alone, and seeks no caller. */
+void unwind_leaf(struct unwinder *unwinder, const struct address_space *space,
+		 const struct arch *arch, uint64_t pc, enum mode mode, struct unwound_stack *stack);
+
 /* A stack that another unwinder has recorded. */
 struct recorded_stack {
 	const uint64_t *pcs; /* Return addresses, innermost first, with or without Thumb bits. */

@@ -8,6 +8,7 @@ import pytest
 from support import build
 from support.board import Emulator
 from support.paths import BUILD, DEBUG, LIBC, PROGRAMS, ROOT, run
+from support.report import crossprof
 from support.stepper import Trace
 from support.symbols import functions, names_at, profile_of
 
@@ -52,3 +53,18 @@ def test_code_with_no_samples_is_not_analysed():
     start = text + size // 2
     report = (BUILD / "host/bin/crossprof", "--text", "./big", profile_of("big", [start + 100]))
     assert f"app+{start:#x}" in run("prlimit", f"--data={size}", *report).stdout
+
+
+@pytest.mark.parametrize("flag", ["--threads", "--processes"])
+def test_a_table_with_no_frames_needs_no_stacks(flag):
+    spans = functions(build.debug_file_of(LIBC, DEBUG)).values()
+    arguments = (
+        flag,
+        "--sysroot",
+        ROOT,
+        LIBC,
+        profile_of(LIBC, [start for start, _ in spans][:50]),
+    )
+    quick, filtered = crossprof(*arguments), crossprof("--ignore=^absent$", *arguments)
+    assert "Total: 50 samples" in quick.stdout and quick.stdout == filtered.stdout
+    assert "of stacks" in filtered.stderr and "of stacks" not in quick.stderr
