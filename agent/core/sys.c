@@ -31,6 +31,21 @@ struct kernel_dirent {
 	char name[];
 };
 
+long sys_call_3(long a, long b, long c, long number)
+{
+	return machine_syscall(a, b, c, 0, 0, 0, number);
+}
+
+long sys_call_1(long a, long number)
+{
+	return sys_call_3(a, 0, 0, number);
+}
+
+long sys_call_0(long number)
+{
+	return sys_call_1(0, number);
+}
+
 int sys_open(int directory, const char *path, int flags)
 {
 	return (int)sys(openat, directory, path, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE, 0644);

@@ -15,9 +15,18 @@
 
 #define SYS_ARGS(number, a, b, c, d, e, f, ...)                                                    \
 	machine_syscall((long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f), number)
-#define SYS_EXPANDED(...) SYS_ARGS(__VA_ARGS__)
-/* sys(close, fd) makes the system call of that name. */
-#define sys(name, ...) SYS_EXPANDED(__NR_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+/* Most calls have few arguments. Passing only those saves over a kilobyte of code. */
+long sys_call_0(long number);
+long sys_call_1(long a, long number);
+long sys_call_3(long a, long b, long c, long number);
+#define SYS_0(number, ...) sys_call_0(number)
+#define SYS_1(number, a, ...) sys_call_1((long)(a), number)
+#define SYS_3(number, a, b, c, ...) sys_call_3((long)(a), (long)(b), (long)(c), number)
+#define SYS_EIGHTH(number, a, b, c, d, e, f, eighth, ...) eighth
+#define SYS_FORM(...) SYS_EIGHTH(__VA_ARGS__, SYS_ARGS, SYS_ARGS, SYS_ARGS, SYS_3, SYS_3, SYS_1, SYS_0)
+#define SYS_EXPANDED(...) SYS_FORM(__VA_ARGS__)(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
+/* sys(close, fd) makes the system call of that name. Its other arguments are 0. */
+#define sys(name, ...) SYS_EXPANDED(__NR_##name, ##__VA_ARGS__)
 
 #define SYS_PAGE 4096u /* The smallest page of any board. */
 #define SYS_PATH_MAX 4096
