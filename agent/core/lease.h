@@ -41,3 +41,10 @@ static inline bool lease_has_ended(const struct lease *lease, int output)
 	return *lease->path && sys_stat(SYS_CWD, lease->path, &file) &&
 	       sys_stat(output, "../recording", &file);
 }
+
+/* Shortens a service thread's pause so that it checks a lease five times a second, on which
+ * crossprof-record relies. */
+static inline uint32_t lease_limit(const struct lease *lease, uint32_t pause)
+{
+	return *lease->path && pause > MS(200) ? MS(200) : pause;
+}

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "core/activity.h"
 #include "core/credentials.h"
 #include "core/sandbox.h"
 #include "core/service.h"
@@ -133,13 +134,14 @@ enum process_state process_follow(uint64_t now)
 {
 	struct sys_file owner;
 
+	activity_measure(now);
 	/* The kernel keeps the owner of /proc/PID current, but not that of /proc/PID/task. */
 	if (!service_tid() || sys_stat(tasks_directory(), "..", &owner))
 		return PROCESS_RUNS;
 	if (process.follower != service_tid() || owner.uid != process.uid ||
 	    owner.gid != process.gid)
 		process.next_inspection = process.next_credentials = 0;
-	if (now < process.next_inspection)
+	if (now < process.next_inspection || (process.next_inspection && activity_last()->is_still))
 		return PROCESS_RUNS;
 	process.follower = service_tid();
 	process.uid = owner.uid;

@@ -36,8 +36,8 @@ enum process_state {
 	"the program waits for every thread to answer a signal, as libpsx and musl before 1.1.22 " \
 	"do to change ids"
 
-/* Follows the program's privileges, and notices what the states above describe. Cheap enough to
- * call at every step. */
+/* Follows the program's privileges, and notices what the states above describe. Call it once in
+ * each step: it also measures the program's activity. */
 enum process_state process_follow(uint64_t now);
 
 /* After PROCESS_HAS_ENDED, ends the process with the status of its first thread, since it would

@@ -305,12 +305,17 @@ void recorder_add_stack(const struct stack_record *record, const char thread_nam
 		      stack_record_put(payload, record));
 }
 
-void recorder_tick(uint64_t now, bool force)
+static uint32_t time_until(uint64_t now, uint64_t due)
+{
+	return due - now < RECORDER_NOTHING_WAITS ? (uint32_t)(due - now) : RECORDER_NOTHING_WAITS;
+}
+
+uint32_t recorder_tick(uint64_t now, bool force)
 {
 	struct output *output = &recorder.journal.output;
 
 	if (!recorder.has_file)
-		return;
+		return RECORDER_NOTHING_WAITS;
 	add_notes();
 	if (recorder.unclocked && (force || now >= recorder.next_clock) &&
 	    !recorder.journal.writer.full)
@@ -326,6 +331,9 @@ void recorder_tick(uint64_t now, bool force)
 		recorder.unsynced = false;
 		recorder.next_sync = now + recorder.options.sync_interval;
 	}
+	if (!output->held && !(recorder.options.sync_interval && recorder.unsynced))
+		return RECORDER_NOTHING_WAITS;
+	return time_until(now, output->held ? recorder.next_flush : recorder.next_sync);
 }
 
 void recorder_suspend(void)

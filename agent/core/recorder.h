@@ -45,8 +45,10 @@ void recorder_add_stack(const struct stack_record *record, const char thread_nam
 /* Writes the note once to the current file, and once to each later one. */
 void recorder_note(enum note_kind kind);
 
-/* Writes out what has waited long enough, or with `force` everything. */
-void recorder_tick(uint64_t now, bool force);
+/* Writes out what has waited long enough, or with `force` everything. Returns the microseconds
+ * until the rest is due. */
+#define RECORDER_NOTHING_WAITS UINT32_MAX
+uint32_t recorder_tick(uint64_t now, bool force);
 
 /* These close and reopen the recorder's descriptors. Nothing else may be called in between. */
 void recorder_suspend(void);

@@ -63,16 +63,20 @@ bool rings_release(struct ring *ring, const struct capture *capture)
 	return (head < tail ? head + ring_size : head) - tail > ring_size / 4;
 }
 
-void rings_drain(void (*take)(struct capture *))
+bool rings_drain(void (*take)(struct capture *))
 {
+	bool took = false;
+
 	for (struct ring *ring = rings; ring < rings + RINGS; ring++) {
 		for (size_t head = ring->head, tail = ring->tail; tail != head; ring->tail = tail) {
 			struct capture *capture = (void *)(ring->memory + tail);
 
 			tail = after(tail, capture);
 			take(capture);
+			took = true;
 		}
 	}
+	return took;
 }
 
 void rings_settle(void)

@@ -19,8 +19,9 @@ struct ring *rings_claim(struct capture **capture);
 /* Publishes `capture`, unless it is null. True if the ring is filling up. Signal-safe. */
 bool rings_release(struct ring *ring, const struct capture *capture);
 
-/* Hands over each waiting capture, which `take` may change but not keep. */
-void rings_drain(void (*take)(struct capture *));
+/* Hands over each waiting capture, which `take` may change but not keep. False if there is
+ * none. */
+bool rings_drain(void (*take)(struct capture *));
 
 /* Waits, for a second at most, until every handler that holds a ring has left. */
 void rings_settle(void);

@@ -26,7 +26,7 @@ static struct mailbox mailbox;
 static struct {
 	atomic_int lock, wakes;
 	long failure; /* Why the thread could not start. */
-	bool starved, real_time;
+	bool starved, real_time, is_first_threads;
 	uint64_t earlier_time; /* Used by threads that have ended. */
 	char *stack;
 } service;
@@ -181,6 +181,7 @@ static long start(service_step *step)
 		return -EAGAIN;
 	mailbox.step = step;
 	mailbox.pid = sys(getpid);
+	service.is_first_threads = mailbox.caller == mailbox.pid;
 	if (emulation_is_threadless())
 		return 0;
 
@@ -240,6 +241,11 @@ bool service_was_starved(void)
 bool service_is_real_time(void)
 {
 	return service.real_time;
+}
+
+bool service_is_first_threads(void)
+{
+	return service.is_first_threads;
 }
 
 bool service_alive(void)

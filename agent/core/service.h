@@ -31,6 +31,9 @@ bool service_was_starved(void);
 /* Whether it has a real-time policy that it could not give up. For the steps. */
 bool service_is_real_time(void);
 
+/* Whether the process's first thread has started it. It has the thread pointer of its starter. */
+bool service_is_first_threads(void);
+
 /* Whether this process has the thread. A child made by vfork or a raw clone does not. */
 bool service_alive(void);
 

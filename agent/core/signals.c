@@ -8,16 +8,6 @@
 #define AGENT_MARK SA_NOCLDSTOP
 #define SHARERS 2
 
-/* With glibc, this signal is a better choice than SIGNALS_LIBC. glibc installs its handler for
- * SIGNALS_LIBC at the first pthread_create, and sampling then stops until the service thread
- * notices, which real-time threads can prevent. It takes this one only at the first pthread_cancel.
- * That handler unwinds, so it cannot be shared. musl uses the signal for something else. */
-#ifdef __GLIBC__
-#define SIGNAL_CANCEL 32
-#else
-#define SIGNAL_CANCEL 0
-#endif
-
 void signals_return(void);
 
 /* The handlers of SIGNALS_LIBC that ours has replaced, latest first: libc's, and libpsx's. */
@@ -104,7 +94,7 @@ static bool share_with_libc(signal_handler *handler)
 
 static bool take(int signal, signal_handler *handler)
 {
-	if (signal == SIGNAL_CANCEL) {
+	if (signal == SIGNALS_CANCEL) {
 		signal_handler *old = action_of(signal).handler;
 
 		return (old == handler || !is_function(old)) && replace(signal, old, handler);
@@ -126,7 +116,7 @@ enum signals_hold signals_keep(int signal, signal_handler *handler)
 int signals_choose(int preferred, signal_handler *handler)
 {
 	/* The last two are ignored by default, so a program that resets them survives. */
-	const int choices[] = { preferred, SIGNAL_CANCEL, SIGNALS_LIBC, SIGURG, SIGWINCH };
+	const int choices[] = { preferred, SIGNALS_CANCEL, SIGNALS_LIBC, SIGURG, SIGWINCH };
 
 	for (size_t i = 0; i < sizeof(choices) / sizeof(*choices); i++)
 		if (choices[i] && take(choices[i], handler))

@@ -10,6 +10,16 @@
  * handlers ignore what a timer sends, so the agent can share this signal with libc. */
 #define SIGNALS_LIBC 33
 
+/* With glibc, this signal is a better choice than SIGNALS_LIBC. glibc installs its handler for
+ * SIGNALS_LIBC at the first pthread_create, and sampling then stops until the service thread
+ * notices, which real-time threads can prevent. It takes this one only at the first pthread_cancel.
+ * That handler unwinds, so it cannot be shared. musl uses the signal for something else. */
+#ifdef __GLIBC__
+#define SIGNALS_CANCEL 32
+#else
+#define SIGNALS_CANCEL 0
+#endif
+
 /* The signal with which libc reaches every thread. */
 #ifdef __GLIBC__
 #define SIGNALS_BROADCAST 33

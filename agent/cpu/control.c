@@ -1,5 +1,6 @@
 #include "cpu/control.h"
 
+#include "core/activity.h"
 #include "core/environment.h"
 #include "core/lease.h"
 #include "core/log.h"
@@ -10,11 +11,13 @@
 #include "core/service.h"
 #include "core/service_fork.h"
 #include "core/text.h"
+#include "cpu/alarm.h"
 #include "cpu/sampler.h"
 #include "cpu/session.h"
 #include "cpu/stack_use.h"
 
-/* How soon, with no profile running, the service thread follows a drop of privileges. */
+/* How soon, with no profile running, the service thread follows a busy program's drop of
+ * privileges. */
 #define PAUSE_WAITING MS(100)
 
 enum request {
@@ -137,6 +140,7 @@ static void follow_process(uint64_t now)
 
 static uint32_t step(int request)
 {
+	alarm_clear();
 	if (control.suspended)
 		recorder_resume();
 	control.suspended = request == SERVICE_SUSPEND && control.running;
@@ -156,7 +160,6 @@ static uint32_t step(int request)
 		serve((enum request)request);
 
 	uint64_t now = sys_now();
-	uint32_t pause = PAUSE_WAITING;
 
 	if (request != REQUEST_EXIT)
 		follow_process(now);
@@ -164,13 +167,16 @@ static uint32_t step(int request)
 		control.start_at = 0;
 		start(false, false);
 	}
-	if (control.running)
-		pause = session_tick(now, request == REQUEST_SCAN);
+
+	const uint32_t waiting = activity_pause(PAUSE_WAITING);
+	uint32_t pause = control.running ? session_tick(now, request == REQUEST_SCAN) : waiting;
+
 	if (control.running &&
 	    (pause == SERVICE_DONE || (control.stop_at && now >= control.stop_at)))
 		stop();
 	if (!control.running && !control.start_at)
-		return control.toggling ? PAUSE_WAITING : SERVICE_DONE;
+		return control.toggling ? lease_limit(&lease, waiting) : SERVICE_DONE;
+	pause = lease_limit(&lease, pause);
 
 	uint64_t deadline = control.running ? control.stop_at : control.start_at;
 
@@ -250,6 +256,7 @@ void control_exit(void)
 void control_after_fork(void)
 {
 	sampler_after_fork();
+	alarm_after_fork();
 	log_after_fork();
 	service_after_fork_in_child();
 	control.automatic.add_pid = control.called.add_pid = true;

@@ -6,6 +6,7 @@
 #include "core/log.h"
 #include "core/rings.h"
 #include "core/service.h"
+#include "cpu/alarm.h"
 #include "cpu/timers.h"
 
 /* The longest tick of any kernel, within which timers expire together. */
@@ -16,7 +17,7 @@
 #define LONGEST_REST MS(30)
 
 static struct {
-	atomic_bool enabled;
+	atomic_bool enabled, wakes_service;
 	struct ProfilerOptions options;
 	uint32_t period;
 	bool wall_clock;
@@ -91,14 +92,11 @@ static uint32_t weigh(struct sampled_thread *thread, const siginfo_t *info, uint
 void sampler_handle(int signal, siginfo_t *info, void *context)
 {
 	struct capture *capture;
+	const bool is_timers = info->si_code == SI_TIMER;
+	struct sampled_thread *thread = is_timers ? timers_thread(info->si_value.sival_int) : NULL;
 
-	if (info->si_code != SI_TIMER) {
+	if (!thread && !alarm_takes(info, context) && !is_timers)
 		signals_pass_on(signal, info, context);
-		return;
-	}
-
-	struct sampled_thread *thread = timers_thread(info->si_value.sival_int);
-
 	if (!thread || !sampler.enabled)
 		return;
 
@@ -129,7 +127,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 
 	bool urgent = capture && needs_service(capture);
 
-	if (rings_release(ring, capture) || urgent)
+	if (rings_release(ring, capture) || urgent || sampler.wakes_service)
 		service_wake();
 	else
 		emulation_poll();
@@ -152,6 +150,11 @@ void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool
 	sampler.options = *options;
 	sampler.gathered = sampler.overflowed = sampler.filtered = 0;
 	sampler.enabled = true;
+}
+
+void sampler_wake_service(bool always)
+{
+	sampler.wakes_service = always;
 }
 
 void sampler_disable(void)

@@ -14,6 +14,9 @@ void sampler_init(void);
 
 void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool wall_clock);
 
+/* Whether every sample wakes the service thread, or only one that cannot wait for its next step. */
+void sampler_wake_service(bool always);
+
 /* Returns once no handler is at work. */
 void sampler_disable(void);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "core/activity.h"
 #include "core/capture_check.h"
 #include "core/frame_sizes.h"
 #include "core/log.h"
@@ -12,6 +13,7 @@
 #include "core/sandbox.h"
 #include "core/service.h"
 #include "core/text.h"
+#include "cpu/alarm.h"
 #include "cpu/audit.h"
 #include "cpu/sampler.h"
 #include "cpu/timers.h"
@@ -20,12 +22,14 @@
  * and go, and slower while the program sleeps or has very many. */
 #define PAUSE_CHURNING MS(2)
 #define PAUSE_BUSY MS(10)
-#define PAUSE_IDLE MS(40)
+#define PAUSE_RESTING MS(40)
 #define CHURN_MEMORY MS(50)
 /* On a slow board, ticks are spaced so that they take about one part in this many of a core. */
 #define COST_RATIO 100
 #define COST_RATIO_CHURNING 20
 #define PAUSE_LONGEST MS(200)
+/* A program that has used no more than this between two ticks is resting. */
+#define RESTING_TIME 100
 #define AUDIT_INTERVAL MS(250)
 /* With thousands of threads, scans and audits each take about one part in this many at most. */
 #define COST_RATIO_CROWDED 20
@@ -36,7 +40,8 @@ static struct {
 	int signal;
 	bool error_logged, has_scanned, signal_was_taken;
 	uint64_t churning_until, next_scan, next_audit;
-	uint64_t process_time, own_time;
+	bool is_idle;
+	uint32_t program_time; /* At the last full tick. */
 	uint32_t cost; /* Of a tick, smoothed. */
 } session;
 
@@ -156,10 +161,9 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	timers_open(settings);
 	timers_restart(session.signal);
 	audit_open(settings);
-	session.has_scanned = session.signal_was_taken = false;
+	session.has_scanned = session.signal_was_taken = session.is_idle = false;
 	scan_threads();
 	update_timers();
-	session.own_time = service_cpu_time();
 	session.next_audit = sys_now() + AUDIT_INTERVAL;
 	return true;
 }
@@ -196,10 +200,12 @@ static void take_capture(struct capture *capture)
 									     : (char[16]){ 0 });
 }
 
-static void drain(void)
+static bool drain(void)
 {
-	rings_drain(take_capture);
+	const bool took = rings_drain(take_capture);
+
 	sampler_report_losses(recorder_add_loss);
+	return took;
 }
 
 static void audit(void)
@@ -223,10 +229,9 @@ static uint64_t affordable_after(uint64_t now, uint64_t *since, uint32_t least)
 	return now + (pause > PAUSE_LONGEST + least ? pause : least);
 }
 
-static void follow_threads(uint64_t now, bool urgent)
+static void follow_threads(uint64_t now, bool urgent, bool changed)
 {
 	uint64_t since = service_cpu_time();
-	bool changed = !keep_signal();
 
 	/* Scan before each audit, which would count an unknown thread's time as an ended one's. */
 	if (urgent || now >= session.next_scan || now >= session.next_audit) {
@@ -242,26 +247,17 @@ static void follow_threads(uint64_t now, bool urgent)
 	}
 }
 
-/* Whether the program has run since the last tick. Also keeps count of what the ticks cost. */
-static bool program_ran(void)
+static uint32_t polling_pause(bool churning, const struct activity *activity)
 {
-	uint64_t own = service_cpu_time();
-	uint64_t process = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
-	uint64_t cost = own - session.own_time;
-	bool ran = process - session.process_time > cost + 100;
-
 	/* One slow tick, such as a library's fingerprint, must not stall the next. */
-	session.cost += ((cost < PAUSE_BUSY ? (uint32_t)cost : (uint32_t)PAUSE_BUSY) + 15) / 16 -
-			session.cost / 16;
-	session.own_time = own;
-	session.process_time = process;
-	return ran;
-}
+	const uint32_t cost = activity->cost < PAUSE_BUSY ? activity->cost : (uint32_t)PAUSE_BUSY;
 
-static uint32_t next_pause(bool churning, bool ran)
-{
-	uint32_t wanted = churning ? PAUSE_CHURNING : ran ? PAUSE_BUSY : PAUSE_IDLE;
-	uint32_t affordable = session.cost * (churning ? COST_RATIO_CHURNING : COST_RATIO);
+	session.cost += (cost + 15) / 16 - session.cost / 16;
+
+	const uint32_t wanted = churning                        ? PAUSE_CHURNING
+				: activity->used > RESTING_TIME ? PAUSE_BUSY
+								: PAUSE_RESTING;
+	const uint32_t affordable = session.cost * (churning ? COST_RATIO_CHURNING : COST_RATIO);
 
 	return wanted > affordable          ? wanted
 	       : affordable < PAUSE_LONGEST ? affordable
@@ -270,18 +266,37 @@ static uint32_t next_pause(bool churning, bool ran)
 
 uint32_t session_tick(uint64_t now, bool urgent)
 {
-	bool ran = program_ran();
+	const struct activity *activity = activity_last();
+	/* By the wall clock, a new thread needs its timer even if it never runs. */
+	const bool is_idle = activity->is_idle && session.settings->clock != SAMPLING_WALL;
+	const bool falls_idle = is_idle && !session.is_idle;
+
+	/* Before the rings are drained, so that no sample is left in them for a whole sleep. */
+	sampler_wake_service(is_idle);
+	session.is_idle = is_idle;
 
 	/* First, while the threads that have just ended still have their slots. */
-	drain();
-	follow_threads(now, urgent);
-	if (ran)
-		capture_check_tick(now);
-	stack_use_tick(now);
-	recorder_tick(now, false);
+	const bool has_samples = drain(), has_new_signal = !keep_signal();
+
+	/* The rest costs time for each thread, so it waits until an idle program has run a little. */
+	if (!is_idle || falls_idle || has_samples || has_new_signal || urgent ||
+	    activity->program_time - session.program_time > ALARM_TIME / 2) {
+		session.program_time = activity->program_time;
+		follow_threads(now, urgent, has_new_signal);
+		if (activity->used > RESTING_TIME)
+			capture_check_tick(now);
+		stack_use_tick(now, is_idle);
+	}
+
+	const uint32_t until_due = recorder_tick(now, false);
+	const bool churning = now < session.churning_until;
+	const uint32_t pause = polling_pause(churning, activity);
+
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
-	return next_pause(now < session.churning_until, ran);
+	if (!is_idle || churning || !alarm_set(session.signal))
+		return pause;
+	return until_due < ACTIVITY_IDLE_PAUSE ? until_due : ACTIVITY_IDLE_PAUSE;
 }
 
 void session_flush(void)
@@ -293,6 +308,7 @@ void session_flush(void)
 
 void session_stop(void)
 {
+	alarm_clear();
 	sampler_disable();
 	drain();
 	scan_threads();

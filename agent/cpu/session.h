@@ -20,7 +20,7 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 
 /* Does the routine work, and returns the microseconds until it is due again. SERVICE_DONE means
  * that the session has failed, and wants to be stopped. With `urgent`, it looks for new threads
- * whatever that costs. */
+ * whatever that costs. It may leave the alarm set, which the next step must first clear. */
 uint32_t session_tick(uint64_t now, bool urgent);
 
 void session_flush(void);

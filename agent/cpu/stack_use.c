@@ -167,7 +167,7 @@ void stack_use_write(struct sampled_thread *thread, bool is_fresh)
 }
 
 /* The first thread, which has the first slot, keeps its pages to the end. */
-void stack_use_tick(uint64_t now)
+void stack_use_tick(uint64_t now, bool is_last)
 {
 	const uint32_t file = recorder_file_number();
 	const unsigned first_slot = looks.next_slot;
@@ -177,11 +177,16 @@ void stack_use_tick(uint64_t now)
 		struct stack_use *use = &thread->stack_use;
 
 		use->schedule.has_run |= thread->wants_timer;
-		if (thread->is_agent || thread->slot < first_slot)
+		if (is_last && use->schedule.has_run)
+			use->schedule.next_us = 0;
+
+		const bool is_owed = is_last && !use->schedule.interval_us;
+
+		if (thread->is_agent || (thread->slot < first_slot && !is_owed))
 			continue;
-		if (!look_budget_allows(&looks.budget, now)) {
+		if (!is_owed && !look_budget_allows(&looks.budget, now)) {
 			looks.next_slot = looks.next_slot ?: thread->slot;
-		} else if (look_take(&use->schedule, &looks.budget, now,
+		} else if ((!is_last || !use->schedule.next_us) && look_take(&use->schedule, &looks.budget, now,
 				     use->gauge.top - use->gauge.bottom,
 				     !thread->slot && use->gauge.kind <= STACK_KIND_FIRST)) {
 			look(thread);

@@ -17,8 +17,8 @@
 #define SPARE_RATIO 8
 #define ROOM_LIFETIME MS(250)
 #define IDLE_AUDITS 8
-/* qemu-user has 32 timers in all. */
-#define EMULATED_MOST 28
+/* qemu-user has 32 timers in all, and the alarm takes one more than these. */
+#define EMULATED_MOST 27
 #define EMULATED_MOST_IDLE 20
 
 /* With the wall clock, these limit the total rate of signals. Each is the least mean time between
@@ -112,17 +112,22 @@ static void start(struct sampled_thread *thread, uint32_t interval)
 	service_progress();
 }
 
+long timers_create(int clock, int tid, int value, int *timer)
+{
+	const struct kernel_sigevent event = {
+		.value.number = value, .signal = timers.signal, .notify = NOTIFY_THREAD, .tid = tid
+	};
+
+	return sys(timer_create, clock, &event, timer);
+}
+
 static long create(struct sampled_thread *thread)
 {
-	struct kernel_sigevent event = { .value.number = value_of(thread),
-					 .signal = timers.signal,
-					 .notify = NOTIFY_THREAD,
-					 .tid = thread->tid };
 	int clock = timers.settings->clock == SAMPLING_WALL
 			    ? CLOCK_MONOTONIC
 			    : sys_thread_clock(thread->tid, settings_cpu_clock(timers.settings));
 
-	long result = sys(timer_create, clock, &event, &thread->timer);
+	long result = timers_create(clock, thread->tid, value_of(thread), &thread->timer);
 
 	if (result) {
 		thread->timer = THREAD_NO_TIMER;

@@ -18,6 +18,9 @@ void timers_restart(int signal);
  * many threads that the wall clock samples some less often than was asked. */
 bool timers_update(void);
 
+/* Creates a timer that is not a thread's own, but sends the same signal. 0 or a negative errno. */
+long timers_create(int clock, int tid, int value, int *timer);
+
 void timers_delete(struct sampled_thread *thread);
 
 /* The thread that a timer's signal value stands for, or null if the timer is gone. Signal-safe. */

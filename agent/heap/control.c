@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "core/emulation.h"
+#include "core/activity.h"
 #include "core/environment.h"
 #include "core/log.h"
 #include "core/process.h"
@@ -47,11 +48,11 @@ static uint32_t tick(uint64_t now)
 	if (control.profiling)
 		return dump_schedule_tick(now);
 	if (control_recording || control.opened)
-		return WORKER_PAUSE;
+		return activity_pause(WORKER_PAUSE);
 	if (!guard_is_watching())
 		return SERVICE_DONE;
 	/* The guard may stay on for months, and most programs drop their privileges early. */
-	return now - control.since < GUARD_PAUSE ? WORKER_PAUSE : GUARD_PAUSE;
+	return activity_pause(now - control.since < GUARD_PAUSE ? WORKER_PAUSE : GUARD_PAUSE);
 }
 
 static void open_tables(void *at_load)

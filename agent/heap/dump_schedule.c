@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "core/activity.h"
 #include "core/lease.h"
 #include "core/log.h"
 #include "core/output_name.h"
@@ -357,7 +358,10 @@ uint32_t dump_schedule_tick(uint64_t now)
 	}
 	if (schedule.wanted)
 		return RETRY_PAUSE;
-	return settings.time_interval && schedule.next_timed - now < WORKER_PAUSE
+
+	const uint32_t pause = lease_limit(&schedule.lease, activity_pause(WORKER_PAUSE));
+
+	return settings.time_interval && schedule.next_timed - now < pause
 		       ? (uint32_t)(schedule.next_timed - now)
-		       : WORKER_PAUSE;
+		       : pause;
 }

@@ -4,7 +4,7 @@
 #include "core/output.h"
 #include "heap/speed.h"
 
-/* How soon an idle service thread follows a drop of privileges. */
+/* How soon a service thread with no work follows a busy program's drop of privileges. */
 #define WORKER_PAUSE MS(100)
 
 /* Runs on the service thread, without the lock. Returns the microseconds until its next turn, or

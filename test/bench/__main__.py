@@ -7,7 +7,7 @@ import tempfile
 
 from support.report import use_build
 
-from . import addresses, heap_reports, heap_slowdown, hour
+from . import addresses, footprint, heap_reports, heap_slowdown, hour
 from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
 from . import lanes, reach, search, speed, stacks, waits, waits_cost
 from . import libraries
@@ -22,6 +22,7 @@ PARTS = {
     "go": go.stacks,
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
+    "idle": footprint.idle,
     "real-time": agent.real_time,
     "outside": outside.reach,
     "waits": waits.reach,
