@@ -24,6 +24,9 @@ agent_flags := -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector -U_
 objects_of = $(patsubst agent/%,$(BOARD)/obj/%.o,\
 	$(wildcard $(1:%=agent/%/*.[cS]) $(1:%=agent/arch/$(board_arch)/%/*.[cS])))
 core_objects := $(call objects_of,shared core)
+# A processor's core/NAME.S takes the place of NAME.c.
+replaced := $(patsubst %.S.o,%.c.o,$(filter %.S.o,$(notdir $(core_objects))))
+core_objects := $(filter-out $(addprefix %/,$(replaced)),$(core_objects))
 cpu_objects := $(call objects_of,cpu)
 heap_objects := $(call objects_of,heap)
 # These differ between the archive and the shared library.
@@ -59,17 +62,21 @@ $(BOARD)/obj/flags: FORCE
 	$(call remember,$(board_compile) $(agent_flags) $(for_size) $(board_link))
 
 # Only what runs for each sample or allocation is built for speed. The rest is built for size.
-hot_sources := shared/journal_writer shared/snapshot shared/wire core/journal_lines core/capture core/rings core/memory core/stack_cache \
+hot_sources := shared/journal_writer shared/snapshot shared/wire shared/same_tail core/journal_lines \
+	core/capture core/rings core/memory core/stack_cache \
 	cpu/sampler heap/blocks heap/hooks heap/accounting heap/replays heap/sites heap/unwind
 # With gcc, these passes make such code larger even at -Os.
 for_size := -Os $(call if_board_takes,-fno-move-loop-invariants -fno-tree-dominator-opts \
 	-fno-inline-functions-called-once -fno-schedule-insns -fno-schedule-insns2 \
-	-fno-forward-propagate -fno-guess-branch-probability)
+	-fno-forward-propagate -fno-guess-branch-probability -fno-thread-jumps)
 $(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
 	object_flags := $(agent_flags) $(for_size)
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
-hot_outside := shared/journal_writer shared/snapshot shared/wire arch/$(recorder_arch)/recorder/family \
+# These two passes would add a twentieth to it, and gain nothing.
+$(addprefix $(BOARD)/obj/,$(addsuffix .c.o,$(filter-out heap/%,$(hot_sources)))): \
+	object_flags += $(call if_board_takes,-fno-thread-jumps -fno-tree-pre)
+hot_outside := shared/journal_writer shared/snapshot shared/wire shared/same_tail arch/$(recorder_arch)/recorder/family \
 	$(addprefix recorder/,output_file perf_ring perf_samples perf_source perf_wait_stacks perf_waits \
 		recording repeats sift waiters)
 $(hot_outside:%=$(BOARD)/obj/outside/%.c.o): object_flags += -O2

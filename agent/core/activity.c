@@ -16,7 +16,8 @@
 
 static struct {
 	struct activity last;
-	uint32_t now, own_time, quiet_time;
+	uint32_t now, own_time, program_time; /* The low bits of each clock at the last step. */
+	uint32_t quiet_time;
 	uint32_t still_time; /* The most that program_time can have been when it last moved. */
 	unsigned still_steps;
 } activity;
@@ -32,9 +33,9 @@ void activity_measure(uint64_t now)
 	const uint32_t own = (uint32_t)service_cpu_time();
 	const uint32_t process = (uint32_t)sys_clock(CLOCK_PROCESS_CPUTIME_ID);
 	const uint32_t elapsed = (uint32_t)now - activity.now;
-	const int32_t used = (int32_t)(process - own - last->program_time);
+	const int32_t used = (int32_t)(process - own - activity.program_time);
 
-	last->program_time = process - own;
+	activity.program_time = process - own;
 	last->used = used > 0 ? (uint32_t)used : 0;
 	last->cost = own - activity.own_time;
 	activity.own_time = own;
@@ -51,7 +52,7 @@ void activity_measure(uint64_t now)
 		last->is_idle && activity.still_steps++ < MOST_STILL_STEPS &&
 		(int32_t)(process - (uint32_t)service_cpu_time() - activity.still_time) <= ROUNDING;
 	if (!last->is_still) {
-		activity.still_time = last->program_time;
+		activity.still_time = activity.program_time;
 		activity.still_steps = 0;
 	}
 }

@@ -7,9 +7,8 @@
 /* While the program is idle, a service thread takes a step this often. */
 #define ACTIVITY_IDLE_PAUSE MS(1250)
 
-/* Times are the low bits of a clock, in microseconds. */
+/* Times are in microseconds. */
 struct activity {
-	uint32_t program_time;
 	uint32_t used, cost; /* By the program and by the service thread, since the last step. */
 	bool is_idle;        /* For a while now, it has used under about 2% of a core. */
 	bool is_still;       /* It is idle, and has not run at all since the last step. */

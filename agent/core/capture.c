@@ -120,8 +120,14 @@ static inline bool is_code(struct scan *scan, const struct module_table *table, 
 #ifdef MACHINE_SIGNS_RETURNS
 	*value &= scan->code_mask;
 #endif
-	return modules_may_hold(table, *value) &&
-	       (*value - scan->code_start < scan->code_size || find_code(scan, *value));
+	if (!modules_may_hold(table, *value))
+		return false;
+	if (*value - scan->code_start < scan->code_size)
+		return true;
+	/* Most of the others point to a library's data, which is next to its code. */
+	if (!modules_page_entry(table, *value))
+		return false;
+	return find_code(scan, *value);
 }
 
 /* Keeps the code and stack addresses among `count` words, which came from `address` on the stack.
@@ -267,19 +273,20 @@ static uint32_t scan_changes(struct scan *scan, uintptr_t top)
 	return limit;
 }
 
-static uint32_t scan_registers(struct scan *scan, struct snapshot *snapshot)
+/* Returns the registers that hold a code or stack address. */
+static __attribute__((noinline)) uint32_t scan_registers(struct scan *scan, uintptr_t *registers)
 {
-	uint32_t known = snapshot->known;
+	const struct module_table *table = scan->table;
+	const uintptr_t low = scan->sp, span = scan->span;
+	uint32_t known = 0;
 
-	for (unsigned i = 0; i < MACHINE_REGISTERS; i++) {
-		uintptr_t value = snapshot->registers[i];
+	for (uintptr_t *at = registers; at < registers + MACHINE_REGISTERS; at++) {
+		uintptr_t value = *at;
 
-		if (value - scan->sp <= scan->span)
+		if (value - low > span && !is_code(scan, table, &value))
 			continue;
-		if (is_code(scan, scan->table, &value))
-			snapshot->registers[i] = value;
-		else
-			known &= ~(1u << i);
+		*at = value;
+		known |= 1u << (at - registers);
 	}
 	return known;
 }
@@ -386,7 +393,7 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 	uint32_t limit = 0;
 
 	snapshot->system_call = pc_is_known ? machine_system_call(snapshot) : 0;
-	snapshot->known = scan_registers(&scan, snapshot);
+	snapshot->known &= scan_registers(&scan, snapshot->registers);
 	if (pc_is_known && !scan.outdated)
 		limit = is_own ? scan_changes(&scan, top) : scan_stack(&scan, top);
 	capture->unfiltered = !pc_is_known || scan.outdated;

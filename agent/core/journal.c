@@ -13,16 +13,24 @@
 #define sys_fcntl(...) sys(fcntl, __VA_ARGS__)
 #endif
 
-void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size)
+void journal_reader_init(struct journal_reader *reader, const struct journal *journal,
+			 uint8_t *buffer, size_t size)
 {
+	/* An exec can end the service thread in the middle of a record. Nothing else can tear one.
+	 */
 	*reader = (struct journal_reader){
-		fd, JOURNAL_HEADER_SIZE, buffer, size, { buffer, buffer, false }
+		.fd = journal->output.fd,
+		.offset = JOURNAL_HEADER_SIZE,
+		.buffer = buffer,
+		.size = size,
+		.in = { buffer, buffer, false },
+		.next = journal->process == OWN_PROCESS ? wire_split_record : wire_get_record,
 	};
 }
 
 bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *payload)
 {
-	enum wire_record found = wire_get_record(&reader->in, type, payload);
+	enum wire_record found = reader->next(&reader->in, type, payload);
 
 	if (found != WIRE_RECORD_CUT)
 		return found == WIRE_RECORD_OK;
@@ -32,7 +40,7 @@ bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *
 
 	reader->in =
 		(struct wire_in){ reader->buffer, reader->buffer + (got > 0 ? got : 0), false };
-	return wire_get_record(&reader->in, type, payload) == WIRE_RECORD_OK;
+	return reader->next(&reader->in, type, payload) == WIRE_RECORD_OK;
 }
 
 bool journal_is_of(const uint8_t *start, size_t size, const struct process_record *process)

@@ -17,11 +17,11 @@
 	(JOURNAL_HEADER_SIZE + EVENT_RECORD_MAX + PROCESS_RECORD_MAX + 2 * JOURNAL_FRAMING)
 
 struct journal {
-	struct output_location location;
-	struct output output;
 	uint64_t max_size;            /* 0 if there is no cap. */
 	uint32_t process;             /* Its number, which is OWN_PROCESS until an exec. */
 	struct journal_writer writer; /* Its sink is output_sink, with `output`. */
+	struct output_location location;
+	struct output output;
 };
 
 /*
@@ -53,9 +53,11 @@ struct journal_reader {
 	uint8_t *buffer;
 	size_t size;
 	struct wire_in in;
+	enum wire_record (*next)(struct wire_in *in, uint8_t *type, struct wire_in *payload);
 };
 
-void journal_reader_init(struct journal_reader *reader, int fd, uint8_t *buffer, size_t size);
+void journal_reader_init(struct journal_reader *reader, const struct journal *journal,
+			 uint8_t *buffer, size_t size);
 
 /* False at the end, or at damage. The payload lasts until the next call. */
 bool journal_read(struct journal_reader *reader, uint8_t *type, struct wire_in *payload);

@@ -4,35 +4,47 @@
 
 #define CHUNK 512
 
-enum {
-	ALWAYS = 1,
-	IN_C_STRING = 2,
-};
-
 struct journal_lines journal_lines_begin(struct output *output, bool is_c_string)
 {
-	return (struct journal_lines){ output, 0, is_c_string ? ALWAYS | IN_C_STRING : ALWAYS };
+	struct journal_lines lines = { .output = output };
+
+	/* To Go pprof, a line with `=` defines a variable. */
+	lines.is_escaped['\n'] = lines.is_escaped['\r'] = lines.is_escaped['='] = true;
+	lines.is_escaped[EMBEDDED_ESCAPE] = true;
+	lines.is_escaped[0] = is_c_string;
+	return lines;
 }
 
-static void write_escaped(const struct journal_lines *lines, const uint8_t *at, size_t size)
+/* Copies up to and including the first byte that must be escaped. Returns how many bytes that is.
+ */
+static __attribute__((noinline)) size_t copy_plain(uint8_t *out, const uint8_t *from,
+						   const bool *is_escaped)
 {
-	/* To Go pprof, a line with `=` defines a variable. */
-	static const uint8_t escaped[256] = { [0] = IN_C_STRING,
-					      ['\n'] = ALWAYS,
-					      ['\r'] = ALWAYS,
-					      ['='] = ALWAYS,
-					      [EMBEDDED_ESCAPE] = ALWAYS };
-	const uint8_t escapes = lines->escapes;
-	uint8_t text[2 * CHUNK], *out = text;
+	const uint8_t *at = from;
 
-	for (const uint8_t *end = at + size; at < end; at++) {
-		uint8_t byte = *at;
+	while (!is_escaped[ *out++ = *at++])
+		continue;
+	return (size_t)(at - from);
+}
 
-		if (escaped[byte] & escapes) {
-			*out++ = EMBEDDED_ESCAPE;
-			byte ^= EMBEDDED_ESCAPE_XOR;
-		}
-		*out++ = byte;
+static void write_escaped(const struct journal_lines *lines, const uint8_t *bytes, size_t size)
+{
+	/* The bytes wait in the upper half, and the line feed after them saves a test for the end.
+	 */
+	uint8_t text[2 * CHUNK + 1], *out = text;
+	const uint8_t *at = __builtin_memcpy(text + CHUNK, bytes, size), *end = at + size;
+
+	text[CHUNK + size] = '\n';
+	for (;;) {
+		const size_t count = copy_plain(out, at, lines->is_escaped);
+
+		at += count;
+		out += count - 1;
+		if (at > end)
+			break;
+		out[1] = *out ^ EMBEDDED_ESCAPE_XOR;
+		*out = EMBEDDED_ESCAPE;
+		out += 2;
 	}
 	output_write(lines->output, text, (size_t)(out - text));
 }

@@ -14,7 +14,7 @@
 struct journal_lines {
 	struct output *output;
 	size_t column;
-	uint8_t escapes;
+	bool is_escaped[256];
 };
 
 /* With `is_c_string`, the lines hold no NUL. */

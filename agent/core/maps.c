@@ -75,8 +75,7 @@ static void read_lines(int fd, char *buffer, size_t size, struct reader *reader)
 
 		*end = '\n';
 		for (char *at = line;; line = ++at) {
-			while (*at != '\n')
-				at++;
+			at = (char *)text_line_end(at);
 			if (at == end)
 				break;
 			*at = '\0';

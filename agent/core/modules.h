@@ -80,10 +80,16 @@ size_t modules_size(size_t capacity);
 struct module_table *modules_current(void);
 struct module *modules_search(struct module_table *table, uintptr_t address);
 
+/* 0 if no module is at the address. */
+static inline unsigned modules_page_entry(const struct module_table *table, uintptr_t address)
+{
+	return table->pages[address / SYS_PAGE % MODULES_PAGES];
+}
+
 /* A faster modules_search, for a table that is or was current. */
 static inline struct module *modules_find(struct module_table *table, uintptr_t address)
 {
-	unsigned entry = table->pages[address / SYS_PAGE % MODULES_PAGES];
+	unsigned entry = modules_page_entry(table, address);
 
 	if (!entry || entry == MODULES_SEVERAL)
 		return entry ? modules_search(table, address) : NULL;

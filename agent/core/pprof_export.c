@@ -8,9 +8,10 @@
 #include "core/module_records.h"
 #include "core/pprof_stacks.h"
 #include "core/service.h"
+#include "shared/same_tail.h"
 
-#define BUCKETS 1024
-#define POOL_WORDS 8192
+#define BUCKETS 16384
+#define POOL_WORDS 32768
 /*
  * Counted in samples and lines. A smaller profile is exported so quickly that it is never abandoned
  * for lack of time.
@@ -41,12 +42,11 @@ static void write_pool(struct exporter *exporter)
 
 static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t depth)
 {
-	if (record[1] != depth)
-		return false;
-	for (const uintptr_t *end = pcs + depth, *own = record + 2; pcs < end;)
-		if (*own++ != *pcs++)
-			return false;
-	return true;
+	const size_t size = depth * sizeof(*pcs);
+
+	return record[1] == depth &&
+	       !__builtin_memcmp(record + 2, pcs,
+				 size - same_tail(record + 2 + depth, pcs + depth, size));
 }
 
 static bool add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
@@ -77,14 +77,15 @@ static bool add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void 
 	return has_time(exporter);
 }
 
-static long write_records(struct exporter *exporter, int journal_fd, const struct pprof_export *how)
+static long write_records(struct exporter *exporter, const struct journal *journal,
+			  const struct pprof_export *how)
 {
 	const uintptr_t header[] = { 0, 3, 0, how->period_us, 0 };
 	const uintptr_t end[] = { 0, 1, 0 };
 
 	output_write(&exporter->output, header, sizeof(header));
 
-	long result = pprof_stacks_visit(journal_fd, how->stack_words, add_stack, exporter);
+	long result = pprof_stacks_visit(journal, how->stack_words, add_stack, exporter);
 
 	write_pool(exporter);
 
@@ -120,7 +121,7 @@ static long write_file(struct exporter *exporter, const struct journal *journal,
 		       const struct pprof_export *how)
 {
 	struct output *output = &exporter->output;
-	long result = write_records(exporter, journal->output.fd, how);
+	long result = write_records(exporter, journal, how);
 
 	module_records_mappings(output);
 	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)

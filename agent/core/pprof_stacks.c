@@ -29,6 +29,7 @@ struct unwinder {
 	struct range gone[MAX_GONE];
 	struct walk_rule rules[RULES];
 	struct context contexts[OWN_CONTEXTS];
+	struct word_history history;
 };
 
 static bool is_gone(const struct unwinder *unwinder, uintptr_t pc)
@@ -139,8 +140,12 @@ static bool take_sample(struct unwinder *unwinder, struct wire_in *payload, ppro
 
 	if (snapshot->flags & SAMPLE_FRESH)
 		previous.count = context->depth = 0;
-	if (!snapshot_get_words(payload, snapshot, sizeof(uintptr_t), previous, &unwinder->words,
-				unwinder->max_words, &same_from))
+
+	const struct snapshot_basis basis = { previous, &unwinder->history, 0, 0,
+					      sizeof(uintptr_t) };
+
+	if (!snapshot_get_words(payload, snapshot, &basis, &unwinder->words, unwinder->max_words,
+				&same_from))
 		same_from = UINTPTR_MAX;
 	unwind(unwinder, snapshot, same_from, context);
 	context->words = unwinder->words;
@@ -149,7 +154,8 @@ static bool take_sample(struct unwinder *unwinder, struct wire_in *payload, ppro
 		    context->depth, arg);
 }
 
-long pprof_stacks_visit(int fd, size_t max_words, pprof_stacks_sink *sink, void *arg)
+long pprof_stacks_visit(const struct journal *journal, size_t max_words, pprof_stacks_sink *sink,
+			void *arg)
 {
 	size_t buffer_size = SNAPSHOT_MAX_SIZE(max_words) + 2 * JOURNAL_MAX_IMAGE;
 	size_t words_size = (OWN_CONTEXTS + 1) * max_words * sizeof(struct stack_word);
@@ -167,7 +173,7 @@ long pprof_stacks_visit(int fd, size_t max_words, pprof_stacks_sink *sink, void 
 	unwinder->words.at = (struct stack_word *)(unwinder + 1);
 	for (size_t i = 0; i < OWN_CONTEXTS; i++)
 		unwinder->contexts[i].words.at = unwinder->words.at + (i + 1) * max_words;
-	journal_reader_init(&reader, fd, (uint8_t *)(unwinder + 1) + words_size, buffer_size);
+	journal_reader_init(&reader, journal, (uint8_t *)(unwinder + 1) + words_size, buffer_size);
 	for (; journal_read(&reader, &type, &payload); last = type) {
 		wire_get(&payload); /* The process number. */
 		if (type == RECORD_SAMPLE && !take_sample(unwinder, &payload, sink, arg)) {

@@ -11,4 +11,5 @@ typedef bool pprof_stacks_sink(uint32_t weight, const uintptr_t *pcs, size_t dep
 
 /* `max_words` is the most that a sample holds. Returns 0 or a negative errno: -ETIME if the sink
  * has stopped it. */
-long pprof_stacks_visit(int fd, size_t max_words, pprof_stacks_sink *sink, void *arg);
+long pprof_stacks_visit(const struct journal *journal, size_t max_words, pprof_stacks_sink *sink,
+			void *arg);

@@ -11,8 +11,8 @@
 #include "core/service.h"
 #include "core/text.h"
 
-/* At most this much of the profile is lost to SIGKILL or exec. */
-#define FLUSH_INTERVAL MS(40)
+/* This and one pause of the service thread is the most that SIGKILL or exec loses. */
+#define FLUSH_INTERVAL MS(10)
 #define CLOCK_INTERVAL MS(250)
 #define KEPT_BEFORE_EXEC 9
 /*
@@ -26,15 +26,15 @@ struct clocks {
 };
 
 static struct {
-	struct recorder_options options;
-	struct journal journal;
 	bool has_file, unsynced, unclocked;
 	uint32_t notes, written_notes; /* One bit for each enum note_kind. */
 	struct clocks start;
 	uint64_t next_flush, next_clock, next_sync;
 	uint32_t generation, file_number;
 	uintptr_t known_start, known_size; /* A module that is already in the file. */
-	void *writer_room;
+	struct word_history *history;      /* The writer's room follows it. */
+	struct recorder_options options;
+	struct journal journal;
 } recorder;
 
 static struct clocks read_clocks(void)
@@ -113,6 +113,7 @@ long recorder_open(const struct recorder_options *options)
 	process->word_size = sizeof(board_word);
 	process->pid = (uint64_t)sys(getpid);
 	process->identity = facts.identity;
+	process->has_history = true;
 	recorder.has_file = false;
 	recorder.notes = 0;
 	recorder.journal.max_size = options->max_size;
@@ -120,12 +121,14 @@ long recorder_open(const struct recorder_options *options)
 	output_init(&recorder.journal.output, -1, 0);
 	recorder.journal.output.error = 0;
 
-	if (!recorder.writer_room)
-		recorder.writer_room = sys_allocate(journal_writer_room(OWN_CONTEXTS, words));
-	if (!recorder.writer_room)
+	if (!recorder.history)
+		recorder.history = sys_allocate(sizeof(*recorder.history) +
+						journal_writer_room(OWN_CONTEXTS, words));
+	if (!recorder.history)
 		return -ENOMEM;
 	journal_writer_init(&recorder.journal.writer, output_sink, &recorder.journal.output,
-			    recorder.writer_room, OWN_CONTEXTS, words);
+			    recorder.history + 1, OWN_CONTEXTS, words);
+	recorder.journal.writer.history = recorder.history;
 
 	result = capture_check_open(note_unload);
 	if (result)

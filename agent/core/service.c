@@ -29,6 +29,7 @@ static struct {
 	bool starved, real_time, is_first_threads;
 	uint64_t earlier_time; /* Used by threads that have ended. */
 	char *stack;
+	bool (*has_news)(void);
 } service;
 
 void service_init(void)
@@ -104,6 +105,7 @@ static uint32_t serve(int request)
 {
 	int caller = request > 0 ? mailbox.caller : 0;
 
+	service.has_news = NULL;
 	if (caller)
 		service_wait_note_caller(caller);
 	if (request == MAILBOX_INSPECT_CALLER || (caller && service_is_exiting()))
@@ -120,12 +122,17 @@ static uint32_t serve(int request)
 
 static void rest(int wakes, uint32_t pause, bool answers)
 {
+	unsigned parts = service.has_news ? SERVICE_GLANCES : 1;
+	const uint32_t part = service.has_news ? pause / SERVICE_GLANCES : pause;
 	/* First, since the answer takes away the caller's priority. */
-	uint64_t due = sys_now() + pause;
+	uint64_t due = sys_now();
 
 	if (answers)
 		answer(MAILBOX_EMPTY);
-	sys_wait(&service.wakes, wakes, pause);
+	do {
+		due += part;
+		sys_wait(&service.wakes, wakes, part);
+	} while (--parts && service.wakes == wakes && !service.has_news());
 	service.starved = sys_now() > due + STARVATION && priority_evade();
 }
 
@@ -231,6 +238,11 @@ bool service_caller_mask(int tid, uint64_t *mask)
 		return false;
 	*mask = mailbox.caller_mask;
 	return true;
+}
+
+void service_glance(bool (*has_news)(void))
+{
+	service.has_news = has_news;
 }
 
 bool service_was_starved(void)

@@ -107,7 +107,7 @@ uint32_t service_exit_spin(void)
 
 void service_progress(void)
 {
-	waiting.progress++;
+	atomic_fetch_add_explicit(&waiting.progress, 1, memory_order_relaxed);
 }
 
 void service_insist(bool insist)

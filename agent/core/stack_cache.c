@@ -1,5 +1,7 @@
 #include "core/stack_cache.h"
 
+#include "shared/same_tail.h"
+
 #define SLOTS 8
 
 static struct stack_cache slots[SLOTS];
@@ -27,19 +29,14 @@ void stack_cache_release(struct stack_cache *cache)
 
 uintptr_t stack_cache_compare(struct stack_cache *cache, uintptr_t sp)
 {
-	const uintptr_t *top = (const uintptr_t *)cache->top, *live = top;
-	const uintptr_t *old = cache->raw + STACK_CACHE_WORDS;
-	size_t present = (cache->top - sp) / sizeof(*top);
-	size_t most = present < cache->raw_count ? present : cache->raw_count;
+	const size_t present = cache->top - sp, held = cache->raw_count * sizeof(sp);
+	const size_t same = same_tail((const void *)cache->top, cache->raw + STACK_CACHE_WORDS,
+				      present < held ? present : held);
 
-	for (const uintptr_t *stop = top - most / 4 * 4; live > stop; live -= 4, old -= 4)
-		if ((live[-1] ^ old[-1]) | (live[-2] ^ old[-2]) | (live[-3] ^ old[-3]) |
-		    (live[-4] ^ old[-4]))
-			break;
-	cache->raw_count = (size_t)(top - live);
-	while (cache->kept_count && stack_cache_kept(cache).at->address < (uintptr_t)live)
+	cache->raw_count = same / sizeof(sp);
+	while (cache->kept_count && stack_cache_kept(cache).at->address < cache->top - same)
 		cache->kept_count--;
-	return (uintptr_t)live;
+	return cache->top - same;
 }
 
 struct stack_words stack_cache_kept(struct stack_cache *cache)

@@ -62,8 +62,8 @@ uint64_t stack_facts_limit(int task)
 	char text[512];
 
 	sys_read_text(task, "limits", text, sizeof(text));
-	for (const char *at = text; *at; at++) {
-		const char *value = text_after(at, "Max stack size");
+	for (const char *at = text; *at; at = text_line_end(at + 1)) {
+		const char *value = text_after(at, "\nMax stack size");
 
 		if (!value)
 			continue;

@@ -24,13 +24,6 @@
 #define SET_MASK 2
 #define LAST_ERRNO 4095
 
-struct kernel_dirent {
-	uint64_t inode, next;
-	uint16_t size;
-	uint8_t type;
-	char name[];
-};
-
 long sys_call_3(long a, long b, long c, long number)
 {
 	return machine_syscall(a, b, c, 0, 0, 0, number);
@@ -116,7 +109,7 @@ bool sys_list_names(int directory, void (*visit)(const char *name, void *arg), v
 
 	while (got >= 0 && (got = sys(getdents64, directory, buffer, sizeof(buffer))) > 0) {
 		for (const char *at = (char *)buffer; at < (char *)buffer + got;) {
-			const struct kernel_dirent *entry = (const void *)at;
+			const struct sys_entry *entry = (const void *)at;
 
 			visit(entry->name, arg);
 			at += entry->size;

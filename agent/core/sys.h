@@ -23,7 +23,8 @@ long sys_call_3(long a, long b, long c, long number);
 #define SYS_1(number, a, ...) sys_call_1((long)(a), number)
 #define SYS_3(number, a, b, c, ...) sys_call_3((long)(a), (long)(b), (long)(c), number)
 #define SYS_EIGHTH(number, a, b, c, d, e, f, eighth, ...) eighth
-#define SYS_FORM(...) SYS_EIGHTH(__VA_ARGS__, SYS_ARGS, SYS_ARGS, SYS_ARGS, SYS_3, SYS_3, SYS_1, SYS_0)
+#define SYS_FORM(...)                                                                              \
+	SYS_EIGHTH(__VA_ARGS__, SYS_ARGS, SYS_ARGS, SYS_ARGS, SYS_3, SYS_3, SYS_1, SYS_0)
 #define SYS_EXPANDED(...) SYS_FORM(__VA_ARGS__)(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 /* sys(close, fd) makes the system call of that name. Its other arguments are 0. */
 #define sys(name, ...) SYS_EXPANDED(__NR_##name, ##__VA_ARGS__)
@@ -40,6 +41,14 @@ long sys_call_3(long a, long b, long c, long number);
 struct sys_file {
 	uint64_t device, inode, size, blocks;
 	uint32_t mode, links, uid, gid;
+};
+
+/* What getdents64 gives for each name. */
+struct sys_entry {
+	uint64_t inode, next;
+	uint16_t size;
+	uint8_t type;
+	char name[];
 };
 
 /* Once, at load time. From then on, clocks are read with no system call where the kernel allows. */

@@ -38,34 +38,41 @@ void sys_init(void)
 	clocks.read_narrow = vdso_find("__vdso_clock_gettime");
 }
 
-/* This makes the same calls as libc, which a seccomp filter is likeliest to allow. Returns zeros on
+/* This makes the same calls as libc, which a seccomp filter is likeliest to allow. Stores zeros on
  * failure. */
-static struct wide_time read_clock(int clock)
+static void read_clock(int clock, struct wide_time *wide)
 {
-	struct wide_time wide = { 0 };
-	struct narrow_time narrow = { 0 };
+	struct narrow_time narrow = { 0, 0 };
 
 	if (!clocks.only_narrow) {
-		long result = clocks.read_wide ? clocks.read_wide(clock, &wide)
-					       : SYS_ARGS(WIDE(clock_gettime, 403), clock, &wide, 0,
-							  0, 0, 0);
+		long result = clocks.read_wide ? clocks.read_wide(clock, wide)
+					       : SYS_3(WIDE(clock_gettime, 403), clock, wide, 0, 0);
 
-		if (result != -ENOSYS && result != -EPERM)
-			return wide;
-		clocks.only_narrow = true;
+		if (!result)
+			return;
+		if (result == -ENOSYS || result == -EPERM)
+			clocks.only_narrow = true;
 	}
-	if (clocks.read_narrow)
+	if (clocks.only_narrow && clocks.read_narrow)
 		clocks.read_narrow(clock, &narrow);
-	else
+	else if (clocks.only_narrow)
 		sys(clock_gettime, clock, &narrow);
-	return (struct wide_time){ (int64_t)(unsigned long)narrow.seconds, narrow.nanoseconds };
+	wide->seconds = (int64_t)(unsigned long)narrow.seconds;
+	wide->nanoseconds = narrow.nanoseconds;
+}
+
+/* Built for size, a division would be a call to a loop, on ARM. */
+static uint32_t thousandth(uint32_t number)
+{
+	return (uint32_t)((uint64_t)number * 274877907 >> 38);
 }
 
 uint64_t sys_clock(int clock)
 {
-	struct wide_time time = read_clock(clock);
+	struct wide_time time;
 
-	return SECONDS(time.seconds) + (uint32_t)time.nanoseconds / 1000;
+	read_clock(clock, &time);
+	return SECONDS(time.seconds) + thousandth((uint32_t)time.nanoseconds);
 }
 
 uint64_t sys_now(void)
@@ -78,29 +85,43 @@ uint64_t sys_unix_time(void)
 	return sys_clock(CLOCK_UNIX);
 }
 
-static struct wide_time time_of(uint32_t microseconds)
+static void set_time(struct wide_time *time, uint32_t microseconds)
 {
-	return (struct wide_time){ microseconds / 1000000,
-				   (int64_t)(microseconds % 1000000 * 1000) };
+	const uint32_t seconds = thousandth(thousandth(microseconds));
+
+	time->seconds = seconds;
+	time->nanoseconds = (int64_t)((microseconds - seconds * 1000000) * 1000);
 }
 
 /* Makes a call in its 32-bit form, its 64-bit form or both. arguments[index] becomes the address of
  * the two times, of which most calls read only the first. */
-static long call_timed(long narrow_number, long wide_number, long arguments[5], int index,
-		       struct wide_time first, struct wide_time second)
+static long call_at(long narrow_number, long wide_number, long arguments[4], int index,
+		    const struct wide_time times[2])
 {
-	const struct wide_time times[] = { first, second };
-	const struct narrow_time narrow[] = { { (long)first.seconds, (long)first.nanoseconds },
-					      { (long)second.seconds, (long)second.nanoseconds } };
+	const struct narrow_time narrow[] = {
+		{ (long)times[0].seconds, (long)times[0].nanoseconds },
+		{ (long)times[1].seconds, (long)times[1].nanoseconds }
+	};
 	long result = -ENOSYS;
 
-	for (int wide = first.seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
+	for (int wide = times->seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
 		arguments[index] = wide ? (long)times : (long)narrow;
 		result = SYS_ARGS(wide ? wide_number : narrow_number, arguments[0], arguments[1],
-				  arguments[2], arguments[3], arguments[4], 0);
+				  arguments[2], arguments[3], 0, 0);
 	}
 	arguments[index] = 0; /* The times end with this frame. */
 	return result;
+}
+
+/* The same, for two spans in microseconds. */
+static long call_timed(long narrow_number, long wide_number, long arguments[4], int index,
+		       uint32_t first, uint32_t second)
+{
+	struct wide_time times[2];
+
+	set_time(times, first);
+	set_time(times + 1, second);
+	return call_at(narrow_number, wide_number, arguments, index, times);
 }
 
 long sys_futex(uintptr_t word, int operation, int count, uint32_t expected)
@@ -115,9 +136,9 @@ long sys_futex(uintptr_t word, int operation, int count, uint32_t expected)
 /* Not FUTEX_PRIVATE_FLAG: the kernel's own wake at a thread's end is a shared one. */
 void sys_wait(const atomic_int *word, int seen, uint32_t microseconds)
 {
-	long arguments[5] = { (long)word, FUTEX_WAIT, seen };
+	long arguments[] = { (long)word, FUTEX_WAIT, seen, 0 };
 
-	call_timed(FORMS(futex, 422), arguments, 3, time_of(microseconds), time_of(0));
+	call_timed(FORMS(futex, 422), arguments, 3, microseconds, 0);
 }
 
 void sys_wake(atomic_int *word)
@@ -127,34 +148,36 @@ void sys_wake(atomic_int *word)
 
 long sys_lock_with_priority(atomic_int *word, uint32_t microseconds)
 {
-	long arguments[5] = { (long)word, FUTEX_LOCK_PI_PRIVATE };
-	struct wide_time end = read_clock(CLOCK_UNIX);
+	long arguments[] = { (long)word, FUTEX_LOCK_PI_PRIVATE, 0, 0 };
+	struct wide_time end[2] = { 0 };
 
-	end.nanoseconds += (int64_t)(microseconds * 1000);
-	if (end.nanoseconds >= BILLION)
-		end = (struct wide_time){ end.seconds + 1, end.nanoseconds - BILLION };
-	return call_timed(FORMS(futex, 422), arguments, 3, end, time_of(0));
+	read_clock(CLOCK_UNIX, end);
+	end->nanoseconds += (int64_t)(microseconds * 1000);
+	if (end->nanoseconds >= BILLION) {
+		end->seconds++;
+		end->nanoseconds -= BILLION;
+	}
+	return call_at(FORMS(futex, 422), arguments, 3, end);
 }
 
 long sys_set_timer(int timer, uint32_t first, uint32_t interval)
 {
-	long arguments[5] = { timer };
+	long arguments[] = { timer, 0, 0, 0 };
 
-	return call_timed(FORMS(timer_settime, 409), arguments, 2, time_of(interval),
-			  time_of(first));
+	return call_timed(FORMS(timer_settime, 409), arguments, 2, interval, first);
 }
 
 long sys_poll(void *request)
 {
-	long arguments[5] = { (long)request, 1 };
+	long arguments[] = { (long)request, 1, 0, 0 };
 
-	return call_timed(FORMS(ppoll, 414), arguments, 2, time_of(0), time_of(0));
+	return call_timed(FORMS(ppoll, 414), arguments, 2, 0, 0);
 }
 
 long sys_take_signal(int signal, void *info)
 {
 	const uint64_t set = SYS_SIGNAL_BIT(signal);
-	long arguments[5] = { (long)&set, (long)info, 0, SYS_SIGSET_SIZE };
+	long arguments[] = { (long)&set, (long)info, 0, SYS_SIGSET_SIZE };
 
-	return call_timed(FORMS(rt_sigtimedwait, 421), arguments, 2, time_of(0), time_of(0));
+	return call_timed(FORMS(rt_sigtimedwait, 421), arguments, 2, 0, 0);
 }

@@ -6,6 +6,8 @@
 #include "core/text.h"
 
 #define PATH_SIZE 32
+/* In `stat`, a pid and even the longest name of a kernel thread end before this. */
+#define NAME_END_MAX 80
 /* libc lets no thread of the program block these. */
 #define LIBC_SIGNALS (SYS_SIGNAL_BIT(32) | SYS_SIGNAL_BIT(33))
 
@@ -40,6 +42,20 @@ bool tasks_list(void (*visit)(int tid, void *arg), void *arg)
 	return sys_list_numbers(tasks.directory, visit, arg);
 }
 
+/* The kernel adds a new thread at the end of the list, and `.` and `..` come first. */
+bool tasks_are_still(unsigned count, int last_tid)
+{
+	uint64_t entries[8];
+	const struct sys_entry *entry = (const void *)entries;
+	const char *name = entry->name;
+
+	sys(lseek, tasks.directory, count + 1, 0);
+
+	const long got = sys(getdents64, tasks.directory, entries, sizeof(entries));
+
+	return got > 0 && got == entry->size && text_parse(&name, 10) == (uintptr_t)last_tid;
+}
+
 bool tasks_read(int tid, const char *file, char *text, size_t size)
 {
 	char path[PATH_SIZE];
@@ -62,8 +78,8 @@ const char *tasks_status_value(const char **status, const char *key)
 	for (const char *at = *status; *at;) {
 		const char *rest = *at == *key ? text_after(at, key) : NULL;
 
-		while (*at && *at++ != '\n')
-			continue;
+		at = text_line_end(at);
+		at += *at == '\n';
 		/* The next search starts on the next line, since a name can look like a key. */
 		if (rest && (rest = text_after(rest, ":\t"))) {
 			*status = at;
@@ -114,7 +130,7 @@ const char *tasks_stat_value(const char *stat, enum tasks_field field)
 	const char *at = stat;
 
 	/* The second field is the name, in brackets, and may hold anything. */
-	for (; *stat; stat++)
+	for (size_t left = NAME_END_MAX; left && *stat; left--, stat++)
 		if (*stat == ')')
 			at = stat;
 	for (unsigned left = field - 2; *at && left; at++)

@@ -38,6 +38,10 @@ int tasks_directory(void);
 /* `visit` must not list them again. False if they cannot be listed. */
 bool tasks_list(void (*visit)(int tid, void *arg), void *arg);
 
+/* Whether they are the same as when tasks_list gave `count` of them, and `last_tid` last. It is
+ * quick however many there are. */
+bool tasks_are_still(unsigned count, int last_tid);
+
 /* Both return false, with an empty result, if the file cannot be read. */
 bool tasks_read(int tid, const char *file, char *text, size_t size);
 bool tasks_describe(int tid, struct task *task);

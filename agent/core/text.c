@@ -4,6 +4,12 @@
 
 #define DIGITS_MAX 24
 
+/* Built for size, a division would be a call to a loop, on ARM. */
+static size_t tenth(size_t value)
+{
+	return sizeof(value) > 4 ? value / 10 : (size_t)((uint64_t)value * 0xcccccccd >> 35);
+}
+
 /* Fills `buffer` from its end, and returns where the number starts. */
 static char *digits(char buffer[DIGITS_MAX], size_t value, unsigned base, unsigned width)
 {
@@ -11,8 +17,10 @@ static char *digits(char buffer[DIGITS_MAX], size_t value, unsigned base, unsign
 
 	*at = '\0';
 	do {
-		*--at = "0123456789abcdef"[base == 16 ? value & 15 : value % 10];
-		value = base == 16 ? value >> 4 : value / 10;
+		const size_t rest = base == 16 ? value >> 4 : tenth(value);
+
+		*--at = "0123456789abcdef"[value - rest * base];
+		value = rest;
 	} while (value || (size_t)(end - at) < width);
 	return at;
 }
@@ -76,6 +84,28 @@ size_t text_length(const char *text)
 	while (text[length])
 		length++;
 	return length;
+}
+
+/* It reads whole aligned words, which can reach past the text but not into another page. */
+__attribute__((no_sanitize_address)) const char *text_line_end(const char *at)
+{
+	typedef size_t __attribute__((may_alias)) word;
+	const word ones = SIZE_MAX / 255;
+
+	for (;; at++) {
+		if ((uintptr_t)at % sizeof(word) == 0) {
+			const word *next = (const word *)(const void *)at;
+			word bytes;
+
+			/* This passes the words in which every byte is above a line feed. */
+			do
+				bytes = *next++;
+			while (!((bytes - ones * ('\n' + 1)) & ~bytes & ones * 0x80));
+			at = (const char *)(next - 1);
+		}
+		if (!*at || *at == '\n')
+			return at;
+	}
 }
 
 const char *text_after(const char *text, const char *prefix)

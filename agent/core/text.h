@@ -32,3 +32,6 @@ static inline bool text_is_digit(char c)
 {
 	return c >= '0' && c <= '9';
 }
+
+/* The first line feed or NUL from `at` on. */
+const char *text_line_end(const char *at);

@@ -49,11 +49,14 @@ struct walk_rule walk_call_before(struct walk *walk, uintptr_t lr)
 bool walk_step(struct walk *walk, struct walk_frame *frame)
 {
 	const struct walk_rule rule = *rule_at(walk, frame);
-	struct walk_frame caller = { .pc = frame->lr, .fp = { frame->fp[0], frame->fp[1] } };
+	struct walk_frame caller = *frame;
 	uintptr_t base = rule.base == WALK_BASE_SP ? frame->sp : frame->fp[rule.base];
 
 	if (!rule.unwinds || !base)
 		return false;
+	caller.pc = frame->lr;
+	caller.lr = 0;
+	caller.interrupted = false;
 	restore(walk, base, rule.lr, &caller.pc);
 	restore(walk, base, rule.fp[0], &caller.fp[0]);
 	restore(walk, base, rule.fp[1], &caller.fp[1]);

@@ -1,8 +1,8 @@
 /* Wakes the sleeping service thread once an idle program runs again.
  *
  * It is a timer on the process's CPU clock, which signals the service thread alone. The thread must
- * also wake for a futex, so it cannot wait for the signal with sigtimedwait. Instead it unblocks the
- * signal for as long as the alarm is set. For the service thread, unless stated otherwise. */
+ * also wake for a futex, so it cannot wait for the signal with sigtimedwait. Instead it unblocks
+ * the signal for as long as the alarm is set. For the service thread, unless stated otherwise. */
 #pragma once
 
 #include "core/signals.h"

@@ -33,9 +33,6 @@ enum request {
 /* A caller fills `called` and `options` before its request. All else that changes after the load
  * belongs to the service thread. */
 static struct {
-	struct settings settings;
-	struct output_name automatic, called;
-	struct ProfilerOptions options;
 	atomic_bool loaded, running;
 	bool by_call, started, forked, toggling, suspended;
 	atomic_uint toggles;
@@ -43,7 +40,10 @@ static struct {
 	uint64_t start_at, stop_at; /* 0 if not planned. */
 	uint64_t unix_start;
 	size_t name_at;
+	struct ProfilerOptions options;
+	struct settings settings;
 	char path[SYS_PATH_MAX];
+	struct output_name automatic, called;
 } control;
 
 static struct lease lease;

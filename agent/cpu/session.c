@@ -18,11 +18,12 @@
 #include "cpu/sampler.h"
 #include "cpu/timers.h"
 
-/* A new thread runs unsampled until the next scan finds it. Scans come faster while threads come
- * and go, and slower while the program sleeps or has very many. */
+/* A new thread runs unsampled until it is found. Ticks come faster while threads come and go. While
+ * the program runs, the service thread also glances at the list of threads between two ticks. */
 #define PAUSE_CHURNING MS(2)
-#define PAUSE_BUSY MS(10)
-#define PAUSE_RESTING MS(40)
+#define PAUSE_USUAL MS(40)
+/* No tick counts as costing more, so that one such as a library's fingerprint stalls no others. */
+#define MOST_COST MS(10)
 #define CHURN_MEMORY MS(50)
 /* On a slow board, ticks are spaced so that they take about one part in this many of a core. */
 #define COST_RATIO 100
@@ -36,13 +37,13 @@
 
 static struct {
 	const struct settings *settings;
-	char path[SYS_PATH_MAX];
 	int signal;
 	bool error_logged, has_scanned, signal_was_taken;
 	uint64_t churning_until, next_scan, next_audit;
-	bool is_idle;
-	uint32_t program_time; /* At the last full tick. */
-	uint32_t cost; /* Of a tick, smoothed. */
+	bool is_idle, lacks_timers;
+	uint32_t unseen_time; /* What the program has used since the last full tick. */
+	uint32_t cost;        /* Of a tick, smoothed. */
+	char path[SYS_PATH_MAX];
 } session;
 
 static long create_file(const struct session_plan *plan)
@@ -100,34 +101,34 @@ static void thread_ended(struct sampled_thread *thread)
 
 static void update_timers(void)
 {
+	session.lacks_timers = false;
 	if (timers_update())
 		recorder_note(NOTE_CROWDED);
 }
 
-static bool scan_threads(void)
+static void scan_threads(void)
 {
 	static const struct thread_events events = { thread_found, thread_ended };
 	bool found = threads_scan(&events);
 
 	session.has_scanned = true;
+	session.lacks_timers |= found;
 	if (found)
 		session.churning_until = sys_now() + CHURN_MEMORY;
-	return found;
 }
 
 /* libc or the program may have reset our handler, or installed its own in its place. */
-static bool keep_signal(void)
+static void keep_signal(void)
 {
 	enum signals_hold hold = signals_keep(session.signal, sampler_handle);
 
 	if (hold == SIGNALS_HELD)
-		return true;
+		return;
 	/* A timer whose signal was discarded may never fire again, so all start anew. */
 	timers_restart(0);
 	session.signal = signals_choose(session.signal, sampler_handle);
-	session.signal_was_taken = true;
+	session.signal_was_taken = session.lacks_timers = true;
 	timers_restart(session.signal);
-	return false;
 }
 
 bool session_start(const struct settings *settings, const struct session_plan *plan)
@@ -202,6 +203,8 @@ static void take_capture(struct capture *capture)
 
 static bool drain(void)
 {
+	threads_outdate_names();
+
 	const bool took = rings_drain(take_capture);
 
 	sampler_report_losses(recorder_add_loss);
@@ -229,34 +232,40 @@ static uint64_t affordable_after(uint64_t now, uint64_t *since, uint32_t least)
 	return now + (pause > PAUSE_LONGEST + least ? pause : least);
 }
 
-static void follow_threads(uint64_t now, bool urgent, bool changed)
+static void follow_threads(uint64_t now, bool urgent)
 {
+	/* Scan before each audit, which would count an unknown thread's time as an ended one's. */
+	const bool audits = now >= session.next_audit;
+
+	if (!audits && !session.lacks_timers &&
+	    !((urgent || now >= session.next_scan) && threads_have_changed()))
+		return;
+
 	uint64_t since = service_cpu_time();
 
-	/* Scan before each audit, which would count an unknown thread's time as an ended one's. */
-	if (urgent || now >= session.next_scan || now >= session.next_audit) {
-		changed |= scan_threads();
-		if (changed)
-			update_timers();
-		session.next_scan = affordable_after(now, &since, 0);
-	}
-	if (now >= session.next_audit) {
+	scan_threads();
+	if (session.lacks_timers)
+		update_timers();
+	session.next_scan = affordable_after(now, &since, 0);
+	if (audits) {
 		audit();
 		update_timers();
 		session.next_audit = affordable_after(now, &since, AUDIT_INTERVAL);
 	}
 }
 
-static uint32_t polling_pause(bool churning, const struct activity *activity)
+static bool has_news(void)
 {
-	/* One slow tick, such as a library's fingerprint, must not stall the next. */
-	const uint32_t cost = activity->cost < PAUSE_BUSY ? activity->cost : (uint32_t)PAUSE_BUSY;
+	keep_signal();
+	return session.lacks_timers || threads_have_changed();
+}
 
-	session.cost += (cost + 15) / 16 - session.cost / 16;
+static uint32_t polling_pause(bool churning, uint32_t cost)
+{
+	session.cost +=
+		((cost < MOST_COST ? cost : (uint32_t)MOST_COST) + 15) / 16 - session.cost / 16;
 
-	const uint32_t wanted = churning                        ? PAUSE_CHURNING
-				: activity->used > RESTING_TIME ? PAUSE_BUSY
-								: PAUSE_RESTING;
+	const uint32_t wanted = churning ? PAUSE_CHURNING : PAUSE_USUAL;
 	const uint32_t affordable = session.cost * (churning ? COST_RATIO_CHURNING : COST_RATIO);
 
 	return wanted > affordable          ? wanted
@@ -269,34 +278,40 @@ uint32_t session_tick(uint64_t now, bool urgent)
 	const struct activity *activity = activity_last();
 	/* By the wall clock, a new thread needs its timer even if it never runs. */
 	const bool is_idle = activity->is_idle && session.settings->clock != SAMPLING_WALL;
+	const bool has_run = activity->used > RESTING_TIME;
 	const bool falls_idle = is_idle && !session.is_idle;
 
 	/* Before the rings are drained, so that no sample is left in them for a whole sleep. */
 	sampler_wake_service(is_idle);
 	session.is_idle = is_idle;
+	session.unseen_time += activity->used;
 
 	/* First, while the threads that have just ended still have their slots. */
-	const bool has_samples = drain(), has_new_signal = !keep_signal();
+	const bool has_samples = drain();
 
-	/* The rest costs time for each thread, so it waits until an idle program has run a little. */
-	if (!is_idle || falls_idle || has_samples || has_new_signal || urgent ||
-	    activity->program_time - session.program_time > ALARM_TIME / 2) {
-		session.program_time = activity->program_time;
-		follow_threads(now, urgent, has_new_signal);
-		if (activity->used > RESTING_TIME)
+	keep_signal();
+	/* The rest costs time for each thread, so it waits until an idle program has run a little.
+	 */
+	if (!is_idle || falls_idle || has_samples || session.lacks_timers || urgent ||
+	    session.unseen_time > ALARM_TIME / 2) {
+		session.unseen_time = 0;
+		follow_threads(now, urgent);
+		if (has_run)
 			capture_check_tick(now);
 		stack_use_tick(now, is_idle);
 	}
 
 	const uint32_t until_due = recorder_tick(now, false);
 	const bool churning = now < session.churning_until;
-	const uint32_t pause = polling_pause(churning, activity);
+	const uint32_t pause = polling_pause(churning, activity->cost);
 
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
-	if (!is_idle || churning || !alarm_set(session.signal))
-		return pause;
-	return until_due < ACTIVITY_IDLE_PAUSE ? until_due : ACTIVITY_IDLE_PAUSE;
+	if (is_idle && !churning && alarm_set(session.signal))
+		return until_due < ACTIVITY_IDLE_PAUSE ? until_due : ACTIVITY_IDLE_PAUSE;
+	if (has_run && !churning && now >= session.next_scan)
+		service_glance(has_news);
+	return pause;
 }
 
 void session_flush(void)

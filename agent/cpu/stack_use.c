@@ -5,6 +5,7 @@
 
 #include "core/emulation.h"
 #include "core/maps.h"
+#include "core/process.h"
 #include "core/recorder.h"
 #include "core/sandbox.h"
 #include "core/service_wait.h"
@@ -18,11 +19,14 @@
 /* With very many threads, the last looks must not hold up the exit. */
 #define SURE_LAST_LOOKS 64
 #define LAST_LOOKS_TIME MS(50)
+#define MINCORE_PAGES 1024
 
 static struct {
 	struct look_budget budget;
 	unsigned next_slot; /* Where the budget ran out. */
 	size_t page_size;
+	uintptr_t
+		memory_hash; /* When the first stack was last looked up, or 0 to do that anyway. */
 } looks;
 
 void stack_use_init(void)
@@ -76,7 +80,12 @@ static void find_bounds(struct sampled_thread *thread, int task)
 	char buffer[1024];
 
 	if (thread->tid == sys(getpid) && gauge->kind <= STACK_KIND_FIRST) {
-		maps_visit(buffer, sizeof(buffer), take_first_stack, gauge);
+		const uintptr_t hash = process_memory_hash();
+
+		/* The list of mappings is slow to read, and a stack that grows changes the hash. */
+		if (!gauge->kind || !hash || hash != looks.memory_hash)
+			maps_visit(buffer, sizeof(buffer), take_first_stack, gauge);
+		looks.memory_hash = hash;
 		gauge->size = (uintptr_t)stack_facts_limit(task);
 	}
 	/* qemu-user would give its own sp. */
@@ -88,21 +97,32 @@ static void find_bounds(struct sampled_thread *thread, int task)
 /* Unlike pagemap, it misses the pages that are in swap. */
 static long ask_mincore(size_t page_size, uintptr_t at, uintptr_t end, uint64_t *page)
 {
-	uint8_t states[1024];
-
 	for (at &= -page_size; at < end;) {
-		const size_t most = sizeof(states) * page_size;
-		const long result = sys(mincore, at, end - at < most ? end - at : most, states);
+		/* A byte for each page. Nearly all are 0, so they are tested a word at a time. */
+		size_t states[MINCORE_PAGES / sizeof(size_t) + 1] = { 0 };
+		const size_t most = MINCORE_PAGES * page_size,
+			     size = end - at < most ? end - at : most;
+		const long result = sys(mincore, at, size, states);
+		const size_t *word = states;
 
 		if (result)
 			return result;
-		for (size_t i = 0; i < sizeof(states) && at < end; i++, at += page_size) {
-			/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
-			if (states[i] & 1) {
-				*page = at;
-				return 0;
-			}
+		states[MINCORE_PAGES / sizeof(size_t)] = SIZE_MAX;
+		while (!(*word & SIZE_MAX / 255))
+			word++;
+
+		const uint8_t *state = (const uint8_t *)word;
+
+		while (!(*state & 1))
+			state++;
+
+		const size_t offset = (size_t)(state - (const uint8_t *)states) * page_size;
+
+		if (offset < size) {
+			*page = at + offset;
+			break;
 		}
+		at += size;
 	}
 	return 0;
 }
@@ -186,7 +206,8 @@ void stack_use_tick(uint64_t now, bool is_last)
 			continue;
 		if (!is_owed && !look_budget_allows(&looks.budget, now)) {
 			looks.next_slot = looks.next_slot ?: thread->slot;
-		} else if ((!is_last || !use->schedule.next_us) && look_take(&use->schedule, &looks.budget, now,
+		} else if ((!is_last || !use->schedule.next_us) &&
+			   look_take(&use->schedule, &looks.budget, now,
 				     use->gauge.top - use->gauge.bottom,
 				     !thread->slot && use->gauge.kind <= STACK_KIND_FIRST)) {
 			look(thread);
@@ -202,6 +223,7 @@ void stack_use_finish(void)
 	const uint64_t deadline = sys_now() + LAST_LOOKS_TIME;
 	unsigned count = 0;
 
+	looks.memory_hash = 0;
 	EACH_THREAD (thread) {
 		if (!thread->is_agent && recorder_file_number())
 			stack_use_write(thread,

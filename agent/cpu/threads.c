@@ -7,11 +7,13 @@
 #define CHUNK 256
 
 static struct {
-	/* Never freed, since a late signal may still read them. */
-	struct sampled_thread *chunks[THREADS_MAX / CHUNK + 1];
 	atomic_uint used;
 	unsigned hint, first_free, found;
-	uint32_t scan;
+	unsigned listed; /* How many threads the last scan saw, and the last of them. */
+	int last_tid;
+	uint32_t scan, round;
+	/* Never freed, since a late signal may still read them. */
+	struct sampled_thread *chunks[THREADS_MAX / CHUNK + 1];
 } threads;
 
 struct sampled_thread *threads_at(unsigned slot)
@@ -90,9 +92,19 @@ static void read_name(struct sampled_thread *thread)
 
 void threads_update_name(struct sampled_thread *thread)
 {
-	if (thread->named_in != threads.scan)
+	if (thread->named_in != threads.round)
 		read_name(thread);
-	thread->named_in = threads.scan;
+	thread->named_in = threads.round;
+}
+
+void threads_outdate_names(void)
+{
+	threads.round++;
+}
+
+bool threads_have_changed(void)
+{
+	return !tasks_are_still(threads.listed, threads.last_tid);
 }
 
 static void see_thread(int tid, void *events)
@@ -109,6 +121,8 @@ static void see_thread(int tid, void *events)
 	}
 	if (thread)
 		thread->scan = threads.scan;
+	threads.listed++;
+	threads.last_tid = tid;
 	service_progress();
 }
 
@@ -116,7 +130,7 @@ unsigned threads_scan(const struct thread_events *events)
 {
 	unsigned program_threads = 0;
 
-	threads.found = 0;
+	threads.found = threads.listed = 0;
 	threads.scan++;
 	if (!tasks_list(see_thread, (void *)events))
 		return threads.found;

@@ -13,7 +13,8 @@ struct sampled_thread {
 	uint16_t slot;
 	uint8_t serial; /* Tells its timer's signals from those of the slot's earlier timers. */
 	bool is_agent;
-	uint32_t scan, named_in; /* The last scan that saw it, and the last that read its name. */
+	uint32_t scan;     /* The last scan that saw it. */
+	uint32_t named_in; /* How often names had been outdated when its own was read. */
 	char name[16];
 
 	int timer;
@@ -48,6 +49,9 @@ void threads_clear(void);
 /* Returns how many new threads it found. */
 unsigned threads_scan(const struct thread_events *events);
 
+/* Whether a thread has begun or ended since the last scan. It is much quicker than a scan. */
+bool threads_have_changed(void);
+
 /* The first thread after `thread`, or for null the first of all. Null at the end. */
 struct sampled_thread *threads_next(const struct sampled_thread *thread);
 
@@ -55,8 +59,9 @@ struct sampled_thread *threads_next(const struct sampled_thread *thread);
 	for (struct sampled_thread *thread = threads_next(NULL); thread;                           \
 	     thread = threads_next(thread))
 
-/* Reads its name again, at most once between two scans. */
+/* The first reads its name again, at most once after each call of the second. */
 void threads_update_name(struct sampled_thread *thread);
+void threads_outdate_names(void);
 
 /* Null if no thread has ever had this slot. A slot never moves. Signal-safe. */
 struct sampled_thread *threads_at(unsigned slot);

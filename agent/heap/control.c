@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "core/emulation.h"
 #include "core/activity.h"
+#include "core/emulation.h"
 #include "core/environment.h"
 #include "core/log.h"
 #include "core/process.h"

@@ -113,6 +113,7 @@ enum sample_flag {
 	SAMPLE_ALL_OF_STACK = 2048,  /* It is from shared/thread_stack.h, and has that coding. */
 	SAMPLE_UNREADABLE = 4096,    /* Some or all of the stack's memory could not be read. */
 	SAMPLE_NOT_BY_RETURN = 8192, /* Its pc is in no code, and was not popped off the stack. */
+	SAMPLE_NEW_HISTORY = 16384,  /* The history of words is emptied before it. */
 };
 
 enum loss_reason {

@@ -5,6 +5,8 @@
  * the file then costs at most this many stacks of each thread.
  */
 #define FRESH_INTERVAL 256
+/* The history is emptied then too, and at the latest after this many samples of all threads. */
+#define HISTORY_INTERVAL 2048
 #define CLOSING_ROOM 128
 /* A part's tag and size. */
 #define PART_HEAD 3
@@ -18,7 +20,7 @@ _Static_assert(SAMPLE_HEAD_MAX < 1 << 14, "a part's size takes at most two bytes
 SELDOM size_t journal_writer_room(size_t contexts, size_t words)
 {
 	return contexts * (words * sizeof(struct stack_word) + sizeof(struct journal_context)) +
-	       SAMPLE_HEAD_MAX + SNAPSHOT_MAX_SIZE(words);
+	       JOURNAL_FRAMING + SAMPLE_HEAD_MAX + SNAPSHOT_MAX_SIZE(words) + WIRE_CHECK_SIZE;
 }
 
 SELDOM void journal_writer_init(struct journal_writer *writer, journal_sink *sink, void *arg,
@@ -31,7 +33,8 @@ SELDOM void journal_writer_init(struct journal_writer *writer, journal_sink *sin
 					   .arg = arg,
 					   .contexts = first,
 					   .contexts_end = first + contexts,
-					   .payload = (uint8_t *)(first + contexts) };
+					   .payload = (uint8_t *)(first + contexts) +
+						      JOURNAL_FRAMING };
 	for (size_t i = 0; i < contexts; i++)
 		first[i] = (struct journal_context){ .end = stacks + (i + 1) * words };
 }
@@ -53,12 +56,13 @@ SELDOM void journal_writer_begin(struct journal_writer *writer, uint64_t size, u
 	writer->size = size;
 	writer->max_size = max_size;
 	writer->full = false;
+	writer->history_samples_left = 0;
 	journal_writer_forget_stacks(writer);
 	if (!size)
 		emit(writer, JOURNAL_HEADER, JOURNAL_HEADER_SIZE);
 }
 
-static bool has_room(struct journal_writer *writer, enum record_type type, size_t size)
+static SELDOM bool has_room(struct journal_writer *writer, enum record_type type, size_t size)
 {
 	const uint64_t reach = writer->size + size + JOURNAL_FRAMING;
 
@@ -67,31 +71,66 @@ static bool has_room(struct journal_writer *writer, enum record_type type, size_
 							  : !writer->full;
 }
 
-bool journal_write(struct journal_writer *writer, enum record_type type, uint32_t process,
-		   const uint8_t *payload, const uint8_t *end)
+static __attribute__((noinline)) uint8_t *put_before(uint8_t *end, size_t number)
+{
+	uint8_t *start = end - 1;
+
+	for (size_t rest = number; rest >>= 7;)
+		start--;
+	wire_put(start, number);
+	return start;
+}
+
+/* Writes what goes before a payload of `size` bytes so that it ends at `end`, and returns its
+ * start. Null if the record would exceed the cap. */
+static __attribute__((noinline)) uint8_t *put_frame(struct journal_writer *writer,
+						    enum record_type type, uint32_t process,
+						    uint8_t *end, size_t size)
+{
+	if (writer->max_size && !has_room(writer, type, size))
+		return NULL;
+
+	uint8_t *start = process == JOURNAL_NO_PROCESS ? end : put_before(end, process);
+
+	start = put_before(start, (size_t)(end - start) + size);
+	*--start = (uint8_t)type;
+	return start;
+}
+
+static void put_check(uint8_t *out, uint32_t crc)
+{
+	out[0] = (uint8_t)crc;
+	out[1] = (uint8_t)(crc >> 8);
+	out[2] = (uint8_t)(crc >> 16);
+	out[3] = (uint8_t)(crc >> 24);
+}
+
+SELDOM bool journal_write(struct journal_writer *writer, enum record_type type, uint32_t process,
+			  const uint8_t *payload, const uint8_t *end)
 {
 	const size_t size = (size_t)(end - payload);
-	uint8_t head[JOURNAL_FRAMING], number[WIRE_MAX_VARINT];
-	const size_t number_size =
-		process == JOURNAL_NO_PROCESS ? 0 : (size_t)(wire_put(number, process) - number);
+	uint8_t frame[JOURNAL_FRAMING], *const check = frame + JOURNAL_FRAMING - WIRE_CHECK_SIZE;
+	const uint8_t *head = put_frame(writer, type, process, check, size);
 
-	if (writer->max_size && !has_room(writer, type, size))
+	if (!head)
 		return false;
-	head[0] = (uint8_t)type;
-
-	uint8_t *head_end = wire_put(head + 1, number_size + size);
-
-	for (size_t i = 0; i < number_size; i++)
-		*head_end++ = number[i];
-
-	const size_t head_size = (size_t)(head_end - head);
-	const uint32_t crc = wire_crc(wire_crc(0, head, head_size), payload, size);
-	const uint8_t check[WIRE_CHECK_SIZE] = { (uint8_t)crc, (uint8_t)(crc >> 8),
-						 (uint8_t)(crc >> 16), (uint8_t)(crc >> 24) };
-
-	emit(writer, head, head_size);
+	put_check(check, wire_crc(wire_crc(0, head, (size_t)(check - head)), payload, size));
+	emit(writer, head, (size_t)(check - head));
 	emit(writer, payload, size);
-	emit(writer, check, sizeof(check));
+	emit(writer, check, WIRE_CHECK_SIZE);
+	return true;
+}
+
+/* A quicker journal_write for a sample, since `writer->payload` has room on both sides. */
+static bool write_in_place(struct journal_writer *writer, uint32_t process, uint8_t *end)
+{
+	const uint8_t *start = put_frame(writer, RECORD_SAMPLE, process, writer->payload,
+					 (size_t)(end - writer->payload));
+
+	if (!start)
+		return false;
+	put_check(end, wire_crc(0, start, (size_t)(end - start)));
+	emit(writer, start, (size_t)(end - start) + WIRE_CHECK_SIZE);
 	return true;
 }
 
@@ -232,6 +271,16 @@ SELDOM uint8_t *journal_start_sample(struct journal_writer *writer,
 	return put_head(out, sample);
 }
 
+/* After damage a reader needs both a new history and a fresh sample, so they come together. */
+static SELDOM void renew_history(struct journal_writer *writer, struct snapshot *snapshot)
+{
+	for (struct journal_context *at = writer->contexts; at < writer->contexts_end; at++)
+		at->count = at->age = 0;
+	word_history_empty(writer->history);
+	writer->history_samples_left = HISTORY_INTERVAL - 1;
+	snapshot->flags |= SAMPLE_NEW_HISTORY;
+}
+
 bool journal_write_sample(struct journal_writer *writer, const struct journal_sample *sample)
 {
 	struct journal_context *context = context_for(writer, sample);
@@ -245,11 +294,16 @@ bool journal_write_sample(struct journal_writer *writer, const struct journal_sa
 		__builtin_memcpy(context->thread_name, sample->thread_name,
 				 sizeof(context->thread_name));
 	}
+	if (writer->history && snapshot &&
+	    (!writer->history_samples_left-- || context->age == FRESH_INTERVAL))
+		renew_history(writer, snapshot);
 	if (!context->last_used || context->age == FRESH_INTERVAL)
 		context->count = context->age = 0;
 
 	struct snapshot_basis basis = { .previous = { context->end - context->count,
 						      context->count },
+					.history = writer->history,
+					.same_tail = 0,
 					.stack_top = sample->stack_top,
 					.word_size = sample->word_size };
 
@@ -265,7 +319,7 @@ bool journal_write_sample(struct journal_writer *writer, const struct journal_sa
 		snapshot->context = (uint32_t)(context - writer->contexts);
 		end = snapshot_put(end, snapshot, words, &basis);
 	}
-	if (!journal_write(writer, RECORD_SAMPLE, sample->process, writer->payload, end))
+	if (!write_in_place(writer, sample->process, end))
 		return false;
 	context->process = sample->process;
 	context->tid = sample->tid;

@@ -29,11 +29,13 @@ struct journal_writer {
 	uint64_t size;     /* The journal's size so far. */
 	uint64_t max_size; /* 0 if there is no cap. */
 	bool full;         /* A record was refused because of the cap. */
+	/* Null, unless the journal has one process at a time, whose record has `has_history`. */
+	struct word_history *history;
 	/* The rest is private. */
 	journal_sink *sink;
 	void *arg;
 	struct journal_context *contexts, *contexts_end;
-	uint32_t samples;
+	uint32_t samples, history_samples_left;
 	uint8_t *payload;
 };
 

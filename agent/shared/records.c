@@ -30,39 +30,36 @@ struct event_record event_of_clock(uint64_t clock, uint64_t period)
 	return event;
 }
 
+/* These records begin with numbers, in the order of their structures' members. */
+#define PROCESS_NUMBERS (sizeof(struct process_record) / sizeof(uint64_t))
+#define MODULE_NUMBERS (offsetof(struct module_record, path) / sizeof(uint64_t))
+
+static uint8_t *put_members(uint8_t *out, const void *record, size_t count)
+{
+	return wire_put_numbers(out, record, count);
+}
+
+static void get_members(struct wire_in *in, void *record, size_t count)
+{
+	for (uint64_t *member = record; count; count--)
+		*member++ = wire_get(in);
+}
+
 uint8_t *process_record_put(uint8_t *out, const struct process_record *record)
 {
-	out = wire_put(out, record->machine);
-	out = wire_put(out, record->word_size);
-	out = wire_put(out, record->pid);
-	out = wire_put(out, record->identity);
-	out = wire_put(out, record->unix_time_us);
-	out = wire_put(out, record->stack_bytes);
-	out = wire_put(out, record->stack_words);
-	return wire_put(out, record->signal);
+	return put_members(out, record, PROCESS_NUMBERS - !record->has_history);
 }
 
 bool process_record_get(struct wire_in *in, struct process_record *record)
 {
-	record->machine = wire_get(in);
-	record->word_size = wire_get(in);
-	record->pid = wire_get(in);
-	record->identity = wire_get(in);
-	record->unix_time_us = wire_get(in);
-	record->stack_bytes = wire_get(in);
-	record->stack_words = wire_get(in);
-	record->signal = wire_get(in);
+	get_members(in, record, PROCESS_NUMBERS - 1);
+	record->has_history = in->at < in->end ? wire_get(in) : 0;
 	return !in->bad && (record->word_size == 4 || record->word_size == 8);
 }
 
 uint8_t *module_record_put(uint8_t *out, const struct module_record *record)
 {
-	out = wire_put(out, record->start);
-	out = wire_put(out, record->size);
-	out = wire_put(out, record->offset);
-	out = wire_put(out, record->flags);
-	out = wire_put(out, record->vaddr);
-	out = wire_put(out, record->fingerprint);
+	out = put_members(out, record, MODULE_NUMBERS);
 	out = wire_put_bytes(out, record->path.data, record->path.size);
 	out = wire_put_bytes(out, record->build_id.data, record->build_id.size);
 	return wire_put_bytes(out, record->image.data, record->image.size);
@@ -70,12 +67,7 @@ uint8_t *module_record_put(uint8_t *out, const struct module_record *record)
 
 bool module_record_get(struct wire_in *in, struct module_record *record)
 {
-	record->start = wire_get(in);
-	record->size = wire_get(in);
-	record->offset = wire_get(in);
-	record->flags = wire_get(in);
-	record->vaddr = wire_get(in);
-	record->fingerprint = wire_get(in);
+	get_members(in, record, MODULE_NUMBERS);
 	record->path = wire_get_bytes(in);
 	record->build_id = wire_get_bytes(in);
 	record->image = wire_get_bytes(in);

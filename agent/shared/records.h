@@ -30,9 +30,10 @@ struct process_record {
 	uint64_t stack_bytes;
 	uint64_t stack_words;
 	uint64_t signal;
+	uint64_t has_history; /* Its stack words are coded with a struct word_history. */
 };
 
-#define PROCESS_RECORD_MAX (8 * WIRE_MAX_VARINT)
+#define PROCESS_RECORD_MAX (9 * WIRE_MAX_VARINT)
 
 uint8_t *process_record_put(uint8_t *out, const struct process_record *record);
 bool process_record_get(struct wire_in *in, struct process_record *record);

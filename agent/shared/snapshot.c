@@ -1,16 +1,54 @@
 #include "shared/snapshot.h"
 
+#include "shared/same_tail.h"
+
 /* The low two bits of each token in the list of stack words. */
 enum token {
 	TOKEN_KEEP,
 	TOKEN_DROP,
 	TOKEN_CODE,
 	TOKEN_STACK,
+	/* With a history, this takes the place of TOKEN_DROP, which then follows a 0. */
+	TOKEN_RECALL = TOKEN_DROP,
+};
+
+/* The bits of a slot that do not fit in the byte after TOKEN_RECALL. */
+#define HIGH_SLOT_BITS (WORD_HISTORY_BITS - 8)
+
+/* A run of words in the history that has not been written or read yet. */
+struct recall {
+	size_t slot, count;
 };
 
 static uint8_t *put_token(uint8_t *out, enum token token, size_t number)
 {
-	return wire_put(out, (uint64_t)number << 2 | token);
+	return wire_put(out, (board_word)number << 2 | token);
+}
+
+static __attribute__((noinline)) uint8_t *end_recall(uint8_t *out, struct recall *recall)
+{
+	if (recall->count) {
+		out = put_token(out, TOKEN_RECALL,
+				(recall->count - 1) << HIGH_SLOT_BITS | recall->slot >> 8);
+		*out++ = (uint8_t)recall->slot;
+	}
+	recall->count = 0;
+	return out;
+}
+
+/* Adds a word to the history, and to a run if it can. False if it must be spelled out. */
+static bool recall_word(uint8_t **out, struct recall *recall, struct word_history *history,
+			struct history_entry entry)
+{
+	uint16_t *place = word_history_place(history, entry);
+
+	if (recall->count && !word_history_holds(history, recall->slot + recall->count, entry))
+		*out = end_recall(*out, recall);
+	if (recall->count || word_history_holds(history, recall->slot = *place, entry))
+		recall->count++;
+	*place = history->count % WORD_HISTORY_SLOTS;
+	word_history_add(history, entry);
+	return recall->count;
 }
 
 static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
@@ -21,6 +59,7 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 	const size_t same_tail = basis->same_tail;
 	const unsigned word_bits = basis->word_size == 8 ? 3 : 2;
 	board_word next = snapshot->sp, last_code = snapshot->pc;
+	struct recall recall = { 0 };
 
 	while (word < end) {
 		size_t dropped = 0, kept = 0;
@@ -35,25 +74,30 @@ static uint8_t *put_words(uint8_t *out, const struct snapshot *snapshot, struct 
 			kept += same_tail;
 		word += kept;
 		if (kept) {
+			out = end_recall(out, &recall);
+			if (dropped && basis->history)
+				*out++ = 0;
 			if (dropped)
 				out = put_token(out, TOKEN_DROP, dropped);
 			out = put_token(out, TOKEN_KEEP, kept);
 		} else {
-			size_t gap = (size_t)((word->address - next) >> word_bits);
+			const board_word value = word->value, address = word->address;
+			const bool is_code = value < snapshot->sp || value > basis->stack_top;
+			const board_word head = (address - next) >> word_bits << 2 |
+						(is_code ? TOKEN_CODE : TOKEN_STACK);
+			const struct history_entry entry = { head,
+							     is_code ? value : value - address };
 
-			if (word->value >= snapshot->sp && word->value <= basis->stack_top) {
-				out = put_token(out, TOKEN_STACK, gap);
-				out = wire_put(out, wire_difference(word->value, word->address));
-			} else {
-				out = put_token(out, TOKEN_CODE, gap);
-				out = wire_put(out, wire_difference(word->value, last_code));
-				last_code = word->value;
-			}
+			if (!basis->history || !recall_word(&out, &recall, basis->history, entry))
+				out = wire_put(
+					wire_put(out, head),
+					wire_difference(value, is_code ? last_code : address));
+			last_code = is_code ? value : last_code;
 			word++;
 		}
 		next = word[-1].address + basis->word_size;
 	}
-	return out;
+	return end_recall(out, &recall);
 }
 
 uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stack_words words,
@@ -77,9 +121,9 @@ uint8_t *snapshot_put(uint8_t *out, const struct snapshot *snapshot, struct stac
 
 bool snapshot_get_flags(struct wire_in *in, struct snapshot *snapshot)
 {
-	snapshot->flags = (uint32_t)wire_get(in);
+	snapshot->flags = (uint32_t)wire_get_short(in);
 
-	const uint64_t both = wire_get(in);
+	const uint64_t both = wire_get_short(in);
 
 	snapshot->condition = both & 15;
 	snapshot->context = (uint32_t)(both >> 4);
@@ -114,8 +158,8 @@ bool snapshot_get_registers(struct wire_in *in, struct snapshot *snapshot)
 {
 	bool in_stack;
 
-	snapshot->pc = (board_word)wire_get(in);
-	snapshot->sp = (board_word)wire_get(in);
+	snapshot->pc = (board_word)wire_get_long(in);
+	snapshot->sp = (board_word)wire_get_long(in);
 
 	size_t beyond = get_mask(in, &snapshot->known);
 
@@ -130,64 +174,115 @@ bool snapshot_get_registers(struct wire_in *in, struct snapshot *snapshot)
 	return !in->bad;
 }
 
-bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, size_t word_size,
-			struct stack_words previous, struct stack_words *words, size_t capacity,
-			board_word *same_from)
+/* What the reading of a snapshot's words has reached. */
+struct word_reader {
+	struct stack_words *words;
+	struct word_history *history;
+	size_t capacity, word_size;
+	board_word next, last_code;
+};
+
+static bool add_word(struct word_reader *reader, struct history_entry entry)
 {
-	board_word next = snapshot->sp, last_code = snapshot->pc;
-	size_t old = 0;
+	const board_word address = reader->next + (entry.head >> 2) * reader->word_size;
+	struct stack_words *words = reader->words;
 
+	if (address < reader->next || words->count == reader->capacity)
+		return false;
+	if (reader->history)
+		word_history_add(reader->history, entry);
+	if ((entry.head & 3) == TOKEN_CODE)
+		reader->last_code = entry.value;
+	else
+		entry.value += address;
+	words->at[words->count++] = (struct stack_word){ address, entry.value };
+	reader->next = address + reader->word_size;
+	return true;
+}
+
+/* Reads a word that is spelled out, or a run of words from the history. */
+static bool get_new_words(struct wire_in *in, struct word_reader *reader, board_word token)
+{
+	const struct word_history *history = reader->history;
+
+	if ((token & 3) != TOKEN_RECALL) {
+		const board_word base = (token & 3) == TOKEN_CODE ? reader->last_code : 0;
+		const struct history_entry entry = { token,
+						     wire_add_difference(base, wire_get_long(in)) };
+
+		return !in->bad && add_word(reader, entry);
+	}
+	if (in->at == in->end || history->is_lost)
+		return false;
+
+	size_t slot = (size_t)(token >> 2 << 8) | *in->at++;
+
+	for (board_word left = (token >> (2 + HIGH_SLOT_BITS)) + 1; left; left--, slot++) {
+		slot %= WORD_HISTORY_SLOTS;
+		if (slot >= history->count ||
+		    !add_word(reader, (struct history_entry){ history->heads[slot],
+							      history->values[slot] }))
+			return false;
+	}
+	return true;
+}
+
+bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot,
+			const struct snapshot_basis *basis, struct stack_words *words,
+			size_t capacity, board_word *same_from)
+{
+	const struct stack_word *old = basis->previous.at;
+	const struct stack_word *const old_end = old ? old + basis->previous.count : NULL;
+	struct word_reader reader = { words,        basis->history, capacity, basis->word_size,
+				      snapshot->sp, snapshot->pc };
+
+	if (reader.history && snapshot->flags & SAMPLE_NEW_HISTORY)
+		word_history_empty(reader.history);
 	words->count = 0;
-	*same_from = next;
+	*same_from = reader.next;
 	while (in->at < in->end) {
-		uint64_t token = wire_get(in);
-		uint64_t number = token >> 2;
+		board_word token = (board_word)wire_get_short(in);
 
-		while (old < previous.count && previous.at[old].address < next)
-			old++;
-		if ((token & 3) >= TOKEN_CODE) {
-			board_word address = next + (board_word)number * word_size;
-			bool code = (token & 3) == TOKEN_CODE;
-			board_word value =
-				wire_add_difference(code ? last_code : address, wire_get(in));
-
-			if (in->bad || address < next || words->count == capacity)
+		if ((token & 3) >= (reader.history ? TOKEN_RECALL : TOKEN_CODE)) {
+			if (!get_new_words(in, &reader, token))
 				return false;
-			words->at[words->count++] = (struct stack_word){ address, value };
-			last_code = code ? value : last_code;
-			next = *same_from = address + word_size;
+			*same_from = reader.next;
 			continue;
 		}
-		if (!number || number > previous.count - old)
+		if (!token && reader.history)
+			token = (board_word)wire_get(in);
+		while (old != old_end && old->address < reader.next)
+			old++;
+
+		const board_word number = token >> 2;
+
+		if (!number || number > (size_t)(old_end - old))
 			return false;
-		if ((token & 3) == TOKEN_DROP) {
-			*same_from = previous.at[old + (size_t)number - 1].address + word_size;
+
+		const board_word after = old[number - 1].address + reader.word_size;
+
+		if ((token & 3) != TOKEN_KEEP) {
+			*same_from = after;
 		} else {
 			if (number > capacity - words->count)
 				return false;
-			__builtin_memcpy(words->at + words->count, previous.at + old,
-					 (size_t)number * sizeof(*words->at));
+			__builtin_memcpy(words->at + words->count, old,
+					 (size_t)number * sizeof(*old));
 			words->count += (size_t)number;
-			next = words->at[words->count - 1].address + word_size;
+			reader.next = after;
 		}
-		old += (size_t)number;
+		old += number;
 	}
-	if (old < previous.count && previous.at[previous.count - 1].address >= next)
+	if (old != old_end && old_end[-1].address >= reader.next)
 		*same_from = (board_word)-1;
 	return true;
 }
 
 size_t stack_words_same_tail(struct stack_words a, struct stack_words b)
 {
-	const struct stack_word *end = a.at + a.count, *x = end, *y = b.at + b.count;
-	const struct stack_word *stop = end - (a.count < b.count ? a.count : b.count) / 2 * 2;
+	const size_t most = a.count < b.count ? a.count : b.count;
 
-	/* Compare two at a time, since this loop is much of a sample's cost. */
-	for (; x > stop; x -= 2, y -= 2)
-		if ((x[-1].address ^ y[-1].address) | (x[-1].value ^ y[-1].value) |
-		    (x[-2].address ^ y[-2].address) | (x[-2].value ^ y[-2].value))
-			break;
-	return (size_t)(end - x);
+	return same_tail(a.at + a.count, b.at + b.count, most * sizeof(*a.at)) / sizeof(*a.at);
 }
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value)

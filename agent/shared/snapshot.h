@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shared/wire.h"
+#include "shared/word_history.h"
 
 /* The format allows any number of registers, but no unwinder needs more than these. */
 #define SNAPSHOT_REGISTERS 32
@@ -37,12 +38,13 @@ struct stack_words {
 /* The maximum coded size of a snapshot with `words` stack words. */
 #define SNAPSHOT_MAX_SIZE(words) (512 + (words) * (2 * sizeof(board_word) + 4))
 
-/* What a snapshot is coded against. */
+/* What a snapshot is coded against. A reader leaves out `same_tail` and `stack_top`. */
 struct snapshot_basis {
 	struct stack_words previous;
-	size_t same_tail;     /* The result of stack_words_same_tail. */
-	board_word stack_top; /* Values from sp up to here are coded as stack addresses. */
-	unsigned word_size;   /* The process's word size: 4 or 8. */
+	struct word_history *history; /* Null unless the process has one. Coding updates it. */
+	size_t same_tail;             /* The result of stack_words_same_tail. */
+	board_word stack_top;         /* Values from sp up to here are coded as stack addresses. */
+	unsigned word_size;           /* The process's word size: 4 or 8. */
 };
 
 /* Leaves out the thread, time, weight, system call and vector length, which the sample holds. */
@@ -55,11 +57,11 @@ bool snapshot_get_registers(struct wire_in *in, struct snapshot *snapshot);
 
 /* Reads the stack words into `words`, which has room for `capacity`. On failure, the words read
  * so far are still right. Words from `*same_from` upward are exactly those of `previous`. */
-bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot, size_t word_size,
-			struct stack_words previous, struct stack_words *words, size_t capacity,
-			board_word *same_from);
+bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot,
+			const struct snapshot_basis *basis, struct stack_words *words,
+			size_t capacity, board_word *same_from);
 
-/* How many words at the end of both are equal, rounded down to an even number. */
+/* How many words at the end of both are equal, or one fewer. */
 size_t stack_words_same_tail(struct stack_words a, struct stack_words b);
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value);

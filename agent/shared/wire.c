@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "shared/instructions.h"
+
 #define CRC_POLYNOMIAL 0xedb88320u
 
 uint8_t *wire_put(uint8_t *out, uint64_t value)
@@ -48,14 +50,10 @@ uint64_t wire_get_flagged(struct wire_in *in, bool *flag)
 	return (first >> 1 & 0x3f) | (first >> 7 ? wire_get_long(in) << 6 : 0);
 }
 
-uint64_t wire_get(struct wire_in *in)
+static __attribute__((noinline)) uint64_t get_any(struct wire_in *in)
 {
 	const uint8_t *first = in->at, *last = first;
 
-	if (first < in->end && *first < 0x80) {
-		in->at = first + 1;
-		return *first;
-	}
 	while (last < in->end && *last >= 0x80)
 		last++;
 	if (last == in->end || last - first >= WIRE_MAX_VARINT) {
@@ -65,17 +63,40 @@ uint64_t wire_get(struct wire_in *in)
 	}
 	in->at = last + 1;
 
-	/* The top four bytes fit in 32 bits, which is quicker on a 32-bit board. */
-	uint32_t top = *last;
-
-	for (const uint8_t *stop = last - first > 3 ? last - 3 : first; last > stop;)
-		top = top << 7 | (*--last & 0x7f);
-
-	uint64_t value = top;
+	uint64_t value = *last;
 
 	while (last > first)
 		value = value << 7 | (*--last & 0x7f);
 	return value;
+}
+
+uint64_t wire_get(struct wire_in *in)
+{
+	const uint8_t *at = in->at;
+
+	if (at < in->end && *at < 0x80) {
+		in->at = at + 1;
+		return *at;
+	}
+	if (in->end - at < 5)
+		return get_any(in);
+
+	/* Up to five bytes, which hold any 32-bit address, need no loop and no test for the end. */
+	uint32_t low = (at[0] & 0x7fu) | (uint32_t)at[1] << 7;
+	uint32_t top = 0;
+
+	if (*++at >= 0x80)
+		low += ((uint32_t) * ++at - 1) << 14;
+	if (*at >= 0x80)
+		low += ((uint32_t) * ++at - 1) << 21;
+	if (*at >= 0x80) {
+		low -= 1u << 28;
+		top = *++at;
+		if (top >= 0x80)
+			return get_any(in);
+	}
+	in->at = at + 1;
+	return (uint64_t)top << 28 | low;
 }
 
 struct wire_bytes wire_get_bytes(struct wire_in *in)
@@ -108,18 +129,26 @@ static SELDOM void fill_crc_table(void)
 	atomic_store_explicit(&has_crc_table, true, memory_order_release);
 }
 
+static inline uint32_t crc_step(uint32_t crc)
+{
+	return atomic_load_explicit(&crc_table[(uint8_t)crc], memory_order_relaxed) ^ crc >> 8;
+}
+
 uint32_t wire_crc(uint32_t crc, const void *data, size_t size)
 {
 	if (!atomic_load_explicit(&has_crc_table, memory_order_acquire))
 		fill_crc_table();
-	crc = ~crc;
-	for (const uint8_t *at = data, *end = at + size; at < end; at++)
-		crc = atomic_load_explicit(&crc_table[(uint8_t)(crc ^ *at)], memory_order_relaxed) ^
-		      crc >> 8;
+
+	const uint8_t *at = data;
+
+	for (crc = ~crc; size >= 4; size -= 4, at += 4)
+		crc = crc_step(crc_step(crc_step(crc_step(crc ^ little32(at)))));
+	while (size--)
+		crc = crc_step(crc ^ *at++);
 	return ~crc;
 }
 
-enum wire_record wire_get_record(struct wire_in *in, uint8_t *type, struct wire_in *payload)
+enum wire_record wire_split_record(struct wire_in *in, uint8_t *type, struct wire_in *payload)
 {
 	struct wire_in head = { in->at, in->end, false };
 
@@ -133,14 +162,19 @@ enum wire_record wire_get_record(struct wire_in *in, uint8_t *type, struct wire_
 		return WIRE_RECORD_DAMAGED;
 	if (head.bad || size + WIRE_CHECK_SIZE > (size_t)(head.end - head.at))
 		return WIRE_RECORD_CUT;
-
-	const uint8_t *check = head.at + size;
-	uint32_t stored = check[0] | (uint32_t)check[1] << 8 | (uint32_t)check[2] << 16 |
-			  (uint32_t)check[3] << 24;
-
-	if (stored != wire_crc(0, in->at, (size_t)(check - in->at)))
-		return WIRE_RECORD_DAMAGED;
-	*payload = (struct wire_in){ head.at, check, false };
-	in->at = check + WIRE_CHECK_SIZE;
+	*payload = (struct wire_in){ head.at, head.at + size, false };
+	in->at = payload->end + WIRE_CHECK_SIZE;
 	return WIRE_RECORD_OK;
+}
+
+enum wire_record wire_get_record(struct wire_in *in, uint8_t *type, struct wire_in *payload)
+{
+	const uint8_t *start = in->at;
+	const enum wire_record found = wire_split_record(in, type, payload);
+
+	if (found != WIRE_RECORD_OK ||
+	    little32(payload->end) == wire_crc(0, start, (size_t)(payload->end - start)))
+		return found;
+	in->at = start;
+	return WIRE_RECORD_DAMAGED;
 }

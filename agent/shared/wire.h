@@ -91,3 +91,6 @@ enum wire_record {
 
 /* Reads the next record. `in` advances only if the record is intact. */
 enum wire_record wire_get_record(struct wire_in *in, uint8_t *type, struct wire_in *payload);
+
+/* The same, for bytes that are known to be intact. It does not check the CRC. */
+enum wire_record wire_split_record(struct wire_in *in, uint8_t *type, struct wire_in *payload);

@@ -404,6 +404,7 @@ void journal_deinit(struct journal *journal)
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
 		free(journal->stacks[i].words.at);
 	free(journal->spare.words.at);
+	free(journal->history);
 	journal_forget_repeats(journal);
 	EACH (process, journal->all_processes) {
 		end_process(*process);

@@ -40,6 +40,7 @@ struct journal {
 	struct kernel_code kernel;
 	struct journal_stack stacks[JOURNAL_CONTEXTS], spare;
 	uint64_t stacks_read;
+	struct word_history *history; /* Null until a sample needs it. */
 	struct journal_repeat *repeats[WAIT_REPEATS];
 };
 

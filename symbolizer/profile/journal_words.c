@@ -6,6 +6,22 @@ void journal_forget_stacks(struct journal *journal)
 {
 	for (size_t i = 0; i < JOURNAL_CONTEXTS; i++)
 		journal->stacks[i].owner = NULL;
+	if (journal->history)
+		journal->history->is_lost = true;
+}
+
+/* Null if the process has none. */
+static struct word_history *history_of(struct journal *journal,
+				       const struct journal_process *process)
+{
+	if (!process->record.has_history)
+		return NULL;
+	if (!journal->history) {
+		journal->history = reallocate(NULL, 1, sizeof(*journal->history));
+		journal->history->count = 0;
+		journal->history->is_lost = true;
+	}
+	return journal->history;
 }
 
 /* Such a sample stands alone, and no later one is coded against it. */
@@ -58,17 +74,25 @@ void journal_read_words(struct journal *journal, const struct journal_process *p
 	if (is_fresh || !in_step)
 		stack->words.count = 0;
 
-	const size_t most = MIN(stack->words.count + (size_t)(in->end - in->at), JOURNAL_MAX_WORDS);
+	const struct snapshot_basis basis = { .previous = stack->words,
+					      .history = history_of(journal, process),
+					      .word_size = (unsigned)process->record.word_size };
+	/* A few bytes can recall any number of words, so the few contexts bound the memory. */
+	const size_t most = MIN(basis.history && snapshot->context < WORD_HISTORY_CONTEXTS
+					? process->record.stack_words
+					: stack->words.count + (size_t)(in->end - in->at),
+				JOURNAL_MAX_WORDS);
 
 	if (most > next.capacity) {
 		next.capacity = 2 * most;
 		next.words.at = reallocate(next.words.at, next.capacity, sizeof(*next.words.at));
 	}
 
-	const bool whole = snapshot_get_words(in, snapshot, (size_t)process->record.word_size,
-					      stack->words, &next.words, most, &same_from);
+	const bool whole = snapshot_get_words(in, snapshot, &basis, &next.words, most, &same_from);
 
 	journal->summary->damaged |= !whole;
+	if (basis.history && !whole)
+		basis.history->is_lost = true;
 	next.owner = whole && (is_fresh || in_step) ? process : NULL;
 	next.number = ++journal->stacks_read;
 	sample->words = next.words;

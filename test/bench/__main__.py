@@ -23,6 +23,7 @@ PARTS = {
     "cost": agent.cost,
     "kernel": agent.on_the_real_kernel,
     "idle": footprint.idle,
+    "file-size": footprint.file_size,
     "real-time": agent.real_time,
     "outside": outside.reach,
     "waits": waits.reach,

@@ -33,9 +33,9 @@ def instructions(*command, env, root=ROOT):
     return int(re.search(r"instructions (\d+)", text)[1]), text
 
 
-def instructions_per_sample(agent, *flags):
+def instructions_per_sample(agent, case, *flags):
     """The same work with the library loaded, on and off, so the start and the stop count too."""
-    command = (build.program("costs.c", *flags), "deep", 2000000000)
+    command = (build.program("costs.c", *flags), case, 2000000000)
     (off, _), (on, messages) = (instructions(*command, env={**agent, **more}) for more in ({}, ON))
     if agent is OURS:
         taken = sum(
@@ -62,10 +62,9 @@ def cost():
         bytes_beyond_libc(PRELOAD),
         bytes_beyond_libc(THEIRS["LD_PRELOAD"]),
     )
-    beside(
-        "instructions a sample at 32 frames",
-        *(instructions_per_sample(each, "-funwind-tables") for each in (OURS, THEIRS)),
-    )
+    for label, case in (("32 frames, target 0.125", "deep"), ("8 of them change", "wandering")):
+        counts = (instructions_per_sample(each, case, "-funwind-tables") for each in (OURS, THEIRS))
+        beside(f"instructions/sample: {label}", *counts)
     board, binary = Emulator(), build.program("costs.c", "-funwind-tables")
     frame = int(board.run(binary, "stack_use", "empty").stdout)
     uses = (

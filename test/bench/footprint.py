@@ -1,14 +1,18 @@
 """What a profile costs a board that is left alone: wake-ups while idle, and bytes in its file."""
+import re
 from pathlib import Path
 
 from support import build, heap
-from support.board import Desktop, VirtualBoard
-from support.paths import PRELOAD
+from support.board import Desktop, Emulator, VirtualBoard
+from support.paths import CACHE, PRELOAD, run
+from support.report import tool
 
 from . import released
 from .common import row
 
 IDLE_SECONDS = 10
+PROGRAMS = CACHE / "programs"
+WORK = Path(__file__).parent / "work"
 
 
 def modes(cpu, heap_library, folder):
@@ -33,8 +37,8 @@ def idle():
     cases = (("CPU", 1), ("CPU", 200), ("heap", 200), ("leak check", 200))
     binary, ours = build.program("idle.c"), modes(PRELOAD, heap.LIBRARY, "/tmp")
     old = modes(*map(released.board_file, ("libprofiler.so", "libheapprofiler.so")), "/tmp")
-    row("Debian's armhf kernel, two emulated cores", "crossprof", released.COMMIT)
-    with VirtualBoard(Path.cwd()) as board:
+    row("Debian's armhf kernel, 1 ns an instruction", "crossprof", released.COMMIT)
+    with VirtualBoard(Path.cwd(), cores=1, timing="shift=0,sleep=off") as board:
         for mode, threads in cases:
             costs = (idle_cost(board, binary, threads, each[mode]) for each in (ours, old))
             row(f"{mode}, {threads} threads", *costs)
@@ -43,5 +47,31 @@ def idle():
     libraries = (build.X86_AGENT / f"board/lib{name}profiler.so" for name in ("", "heap"))
     ours = modes(*libraries, Path.cwd())
     row("This machine, with no emulation", "crossprof")
-    for mode, threads in cases[:3]:
+    for mode, threads in cases:
         row(f"{mode}, {threads} threads", idle_cost(Desktop(), binary, threads, ours[mode]))
+
+
+def bytes_per_sample(library, crossprof, seconds, rate):
+    work = f"import runpy, time\nwork = runpy.run_path('{WORK}/python.py')['work']\n"
+    work += f"while time.process_time() < {seconds}: work()"
+    env = {"PYTHONHOME": PROGRAMS / "usr", "CPUPROFILE_FREQUENCY": rate, "CPUPROFILE_EXIT_WAIT": 60}
+    python = PROGRAMS / "usr/bin/python3.11"
+    Emulator(PROGRAMS).profile(python, "-c", work, preload=library, env=env, timeout=1800)
+    samples = run(crossprof, "--samples", "--sysroot", PROGRAMS, "cpu.prof").stdout.splitlines()
+    assert sum("incomplete" in line for line in samples) < len(samples) / 100
+    top = run(build.go_pprof(), "-top", "-sample_index=0", "-symbolize=none", "cpu.prof").stdout
+    periods = sum(int(line.split("\t")[4]) for line in samples)
+    assert int(re.search(r"of (\d+) total", top)[1]) == periods
+    return Path("cpu.prof").stat().st_size / len(samples), len(samples)
+
+
+def file_size():
+    """a finished profile of python3.11 under qemu-arm, in bytes a sample (and samples)"""
+    old = released.board_file("libprofiler.so"), released.tool("crossprof")
+    row("", "crossprof", released.COMMIT, "ratio", "target")
+    for seconds, rate, target in ((6, 100, 150), (30, 250, 80)):
+        sizes = [
+            bytes_per_sample(*each, seconds, rate) for each in ((PRELOAD, tool("crossprof")), old)
+        ]
+        cells = (f"{size:.0f} ({count})" for size, count in sizes)
+        row(f"{seconds} s at {rate} Hz", *cells, f"{sizes[0][0] / sizes[1][0]:.2f}", target)

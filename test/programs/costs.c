@@ -32,6 +32,39 @@ static void deep(char **arguments)
 	KEEP_FRAME();
 }
 
+#define LINK(name, words)                                                                          \
+	NOINLINE static void name(int depth, unsigned path)                                        \
+	{                                                                                          \
+		volatile unsigned locals[words];                                                   \
+                                                                                                   \
+		locals[0] = path;                                                                  \
+		follow(depth - 1, locals[0] >> 1);                                                 \
+		KEEP_FRAME();                                                                      \
+	}
+
+static inline void follow(int depth, unsigned path);
+
+LINK(go_left, 1)
+LINK(go_right, 5)
+
+static inline __attribute__((always_inline)) void follow(int depth, unsigned path)
+{
+	if (!depth)
+		count_down(20000);
+	else if (path & 1)
+		go_left(depth, path);
+	else
+		go_right(depth, path);
+}
+
+/* As deep, but the inner eight frames are others in nearly every sample. */
+static void wandering(char **arguments)
+{
+	for (unsigned long left = strtoul(*arguments, NULL, 10) / 20000; left; left--)
+		follow(26, 0x2a5a5 | (unsigned)left << 18);
+	KEEP_FRAME();
+}
+
 static void *burn(void *seconds)
 {
 	spin(*(double *)seconds);
@@ -85,4 +118,4 @@ NOINLINE static void stack_use(char **arguments)
 	printf("%d\n", (int)(top - at));
 }
 
-RUN_CASES(CASE(deep), CASE(threads), CASE(stack_use))
+RUN_CASES(CASE(deep), CASE(wandering), CASE(threads), CASE(stack_use))

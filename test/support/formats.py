@@ -1,4 +1,5 @@
 """Both file formats, written from docs/file-format.md and not from the product's code."""
+import io
 import re
 import struct
 import zlib
@@ -12,7 +13,7 @@ TAG = b"#[crossprof] "
 PROCESS, MODULE, UNLOAD, THREAD, SAMPLE, LOSS, CLOCK, END, HEAP = range(1, 10)
 NOTE, EVENT, TEXT, SCOPE, TOTALS, PROCESS_NAME, KERNEL_SYMBOL = range(11, 18)
 STOP, INVALID_ACCESS, STACK = range(18, 21)
-ALL_OF_STACK, AT_ALLOCATOR = 2048, 1024
+ALL_OF_STACK, AT_ALLOCATOR, NEW_HISTORY = 2048, 1024, 16384
 VALUES, LABELS, KERNEL_CHAIN, SYSTEM_CALL, VECTOR_BYTES = range(1, 6)
 
 Record = namedtuple("Record", "type payload start end")
@@ -89,7 +90,8 @@ def first(journal, kind):
     return next(each for each in records(journal) if each.type == kind)
 
 
-def parse_sample(payload):
+def parse_head(payload):
+    """A sample's five numbers, its parts, and where its snapshot begins."""
     head, parts, at = [], {}, 0
     for _ in range(5):
         number, at = read_varint(payload, at)
@@ -97,7 +99,13 @@ def parse_sample(payload):
     while payload[at]:
         size, start = read_varint(payload, at + 1)
         parts[payload[at]], at = numbers(payload[start : start + size]), start + size
-    return Sample(*head, parts, numbers(payload[at + 1 :]))
+    return head, parts, at + 1
+
+
+def parse_sample(payload):
+    """With a history, the snapshot's numbers are right only up to its stack words."""
+    head, parts, at = parse_head(payload)
+    return Sample(*head, parts, numbers(payload[at:]))
 
 
 def samples(journal):
@@ -311,30 +319,73 @@ def append_journal(path, journal):
     return path
 
 
+def apply_difference(base, coded):
+    return base + (-(coded + 1) // 2 if coded & 1 else coded // 2)
+
+
+class History:
+    """The words that a process's samples can recall, each as its token and its value."""
+
+    SLOTS = 4096
+
+    def __init__(self):
+        self.slots, self.count = {}, 0
+
+    def add(self, token, value):
+        self.slots[self.count % self.SLOTS] = token % 2**16, value
+        self.count += 1
+
+
+def stack_words(stream, pc, sp, size, old, history):
+    """Yields the address and value of each word, and whether it is an old one."""
+    at, last = sp, pc
+    while stream.tell() < len(stream.getbuffer()):
+        token = next_number(stream)
+        old = [word for word in old if word[0] >= at]
+        if history and token & 3 == 1:
+            first = (token >> 2 & 15) << 8 | stream.read(1)[0]
+            slots = range(first, first + (token >> 6) + 1)
+            recalled = (history.slots[slot % History.SLOTS] for slot in slots)
+        elif token & 3 < 2:
+            token = token or next_number(stream)
+            taken, old = old[: token >> 2], old[token >> 2 :]
+            for address, value in taken if token & 3 == 0 else ():
+                yield address, value, True
+                at = address + size
+            continue
+        else:
+            base = last if token & 3 == 2 else 0
+            recalled = [(token, apply_difference(base, next_number(stream)))]
+        for token, value in recalled:
+            if history:
+                history.add(token, value)
+            address = at + size * (token >> 2)
+            last = value if token & 3 == 2 else last
+            yield address, value if token & 3 == 2 else address + value, False
+            at = address + size
+
+
+def next_number(stream):
+    number, end = read_varint(stream.getbuffer(), stream.tell())
+    stream.seek(end)
+    return number
+
+
 def saved_values(journal):
-    """Every register and stack word that the samples of a journal of one process spell out."""
-
-    def apply(base, coded):
-        return base + (-(coded + 1) // 2 if coded & 1 else coded // 2)
-
-    contexts, size = {}, fields(first(journal, PROCESS).payload, 3)[2]
-    for each in (each for each in samples(journal) if each.snapshot):
-        flags, context, pc, sp, mask = each.snapshot[:5]
-        rest = iter(each.snapshot[5:])
+    """Every register and stack word in the samples of a journal of one process, apart from the
+    words that a sample shares with its thread's last."""
+    process = numbers(first(journal, PROCESS).payload)
+    contexts, size, history = {}, process[2], History() if process[9:] == [1] else None
+    for payload in (each.payload for each in records(journal) if each.type == SAMPLE):
+        stream = io.BytesIO(payload[parse_head(payload)[2] :])
+        if not stream.getbuffer():
+            continue
+        flags, context, pc, sp, mask = (next_number(stream) for _ in range(5))
         for _ in range(bin(mask).count("1")):
-            coded = next(rest)
-            yield apply(sp if coded & 1 else pc, coded >> 1)
+            coded = next_number(stream)
+            yield apply_difference(sp if coded & 1 else pc, coded >> 1)
+        history = History() if history and flags & NEW_HISTORY else history
         old = [] if flags & 2 else contexts[context >> 4]
-        words, at, last = [], sp, pc
-        for token in rest:
-            kind, number = token & 3, token >> 2
-            old = [word for word in old if word[0] >= at]
-            if kind < 2:
-                words, old = words + (old[:number] if kind == 0 else []), old[number:]
-            else:
-                address = at + size * number
-                words.append((address, apply(last if kind == 2 else address, next(rest))))
-                last = words[-1][1] if kind == 2 else last
-                yield words[-1][1]
-            at = words[-1][0] + size if words else sp
-        contexts[context >> 4] = words
+        words = list(stack_words(stream, pc, sp, size, old, history))
+        yield from (value for _, value, is_old in words if not is_old)
+        contexts[context >> 4] = [word[:2] for word in words]

@@ -26,6 +26,7 @@ static struct {
 /* What a reader remembers for each context. */
 static struct stack_word remembered[CONTEXTS][DEPTH];
 static size_t remembered_count[CONTEXTS];
+static struct word_history writers_history, readers_history;
 
 static void append(void *arg, const void *data, size_t size)
 {
@@ -128,7 +129,11 @@ static void check_snapshot(struct wire_in *in, const struct snapshot *got,
 						      ? 0
 						      : remembered_count[got->context] };
 
-	CHECK(snapshot_get_words(in, got, sample->word_size, previous, &words, DEPTH, &same_from));
+	const struct snapshot_basis basis = { .previous = previous,
+					      .history = writer.history ? &readers_history : NULL,
+					      .word_size = sample->word_size };
+
+	CHECK(snapshot_get_words(in, got, &basis, &words, DEPTH, &same_from));
 	CHECK(are_equal(words, sample->words));
 	/* The unwinder takes its callers above this from the previous sample. */
 	CHECK(are_equal(from(words, same_from), from(previous, same_from)));
@@ -195,6 +200,54 @@ TEST(journal_codes_an_unchanged_stack_in_a_few_bytes_and_renews_it_now_and_then)
 	CHECK_EQUAL(fresh, 3);
 	journal_writer_forget_stacks(&writer);
 	CHECK(round_trip(change_and_sample(0, 0, DEPTH)).snapshot.flags & SAMPLE_FRESH);
+}
+
+TEST(journal_gives_back_stacks_through_a_history_that_wraps_and_is_renewed)
+{
+	size_t renewals = 0;
+
+	begin(0);
+	writer.history = &writers_history;
+	for (size_t i = 0; i < 2500; i++) {
+		const size_t changes = random_below(10) ? random_below(4) : DEPTH;
+		const struct journal_sample *sample =
+			change_and_sample(random_below(THREADS), changes, random_below(DEPTH + 1));
+
+		renewals += (round_trip(sample).snapshot.flags & SAMPLE_NEW_HISTORY) != 0;
+	}
+	CHECK_EQUAL(renewals, 2);
+}
+
+TEST(journal_recalls_a_stack_that_comes_back_unless_the_reader_has_lost_its_history)
+{
+	struct stack_word storage[DEPTH];
+	struct stack_words words = { storage, 0 };
+	const struct snapshot_basis basis = { .history = &readers_history, .word_size = 8 };
+	struct sample_record record;
+	board_word same_from;
+
+	begin(0);
+	writer.history = &writers_history;
+	/* Each word is another code address, and the shallow sample leaves no old words. */
+	for (size_t i = 0; i < DEPTH; i++)
+		threads->slots[i] = 0x10000 + 0x1234 * i;
+	round_trip(change_and_sample(0, 0, DEPTH));
+	round_trip(change_and_sample(0, 0, 0));
+
+	struct journal_sample *sample = change_and_sample(0, 0, DEPTH);
+	const size_t before = journal.size;
+
+	sample->snapshot->known = 0;
+	round_trip(sample);
+	CHECK(journal.size - before < 64);
+
+	journal.read = before;
+	readers_history.is_lost = true;
+
+	struct wire_in in = next_record(RECORD_SAMPLE);
+
+	CHECK(wire_get(&in) == sample->process && sample_record_get(&in, &record));
+	CHECK(!snapshot_get_words(&in, &record.snapshot, &basis, &words, DEPTH, &same_from));
 }
 
 TEST(journal_keeps_apart_threads_of_two_processes_with_one_id)

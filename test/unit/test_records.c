@@ -45,7 +45,7 @@ TEST(records_of_a_process_and_a_heap_dump_round_trip)
 
 	fill_with_large_numbers(&process, sizeof(process));
 	process.word_size = 4;
-	ROUND_TRIP(process, &process, &process_copy, PROCESS_RECORD_MAX);
+	ROUND_TRIP_WITH_TAIL(process, &process, &process_copy, PROCESS_RECORD_MAX, WIRE_MAX_VARINT);
 	CHECK(!memcmp(&process, &process_copy, sizeof(process)));
 	fill_with_large_numbers(&heap, sizeof(heap));
 	heap.is_leak_check = 1;

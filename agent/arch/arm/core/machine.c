@@ -15,8 +15,12 @@ void machine_read_context(const void *context, struct snapshot *snapshot)
 {
 	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
 
-	__builtin_memcpy(snapshot->registers, (const char *)saved + offsetof(mcontext_t, arm_r0),
-			 MACHINE_REGISTERS * sizeof(board_word));
+	/* Unlike memcpy, this lets the compiler use ldm. */
+	typedef struct __attribute__((may_alias)) {
+		board_word words[MACHINE_REGISTERS];
+	} registers;
+
+	*(registers *)snapshot->registers = *(const registers *)&saved->arm_r0;
 	snapshot->known = ((1u << MACHINE_REGISTERS) - 1) & ~(1u << MACHINE_SP);
 	snapshot->pc = saved->arm_pc;
 	snapshot->sp = saved->arm_sp;

@@ -80,12 +80,13 @@ void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struc
 bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 			      const struct walk_rule *rule, struct walk_frame *caller)
 {
+	if (frame->lr == caller->pc)
+		return true;
+
 	struct walk_rule by_slot = walk_call_before(walk, caller->pc),
 			 by_lr = walk_call_before(walk, frame->lr);
 	uintptr_t reach = frame->pc - rule->function;
 
-	if (frame->lr == caller->pc)
-		return true;
 	if (by_slot.callee && by_slot.file == rule->file && by_slot.callee - rule->function > reach)
 		return false;
 	return by_lr.callee - rule->function > reach ||
