@@ -4,10 +4,12 @@
 
 #include "core/service.h"
 
-/* A program is busy if it uses more than one part in this many of a core. That is more than the
- * other profiler's service thread takes, so the two do not keep each other awake. */
+/* A program is busy if it uses more than one part in this many of a core. */
 #define BUSY_RATIO 64
 #define BUSY_LEAST 100
+/* The other profiler's service thread seems part of the program. On a slow board the two would keep
+ * each other awake, so each overlooks this many times its own cost, up to half of the time. */
+#define OVERLOOKED_RATIO 4
 #define IDLE_AFTER MS(250)
 /* Each clock is rounded to a microsecond. */
 #define ROUNDING 1
@@ -40,8 +42,14 @@ void activity_measure(uint64_t now)
 	last->cost = own - activity.own_time;
 	activity.own_time = own;
 	activity.now = (uint32_t)now;
+
+	const uint32_t overlooked = last->cost < elapsed / 2 / OVERLOOKED_RATIO
+					    ? last->cost * OVERLOOKED_RATIO
+					    : elapsed / 2;
+
 	/* The first step finds all of the clock's time elapsed. */
-	if (last->used > BUSY_LEAST + elapsed / BUSY_RATIO || elapsed > 2 * ACTIVITY_IDLE_PAUSE)
+	if (last->used > BUSY_LEAST + elapsed / BUSY_RATIO + overlooked ||
+	    elapsed > 2 * ACTIVITY_IDLE_PAUSE)
 		activity.quiet_time = 0;
 	else if (activity.quiet_time < IDLE_AFTER)
 		activity.quiet_time += elapsed;

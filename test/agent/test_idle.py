@@ -10,7 +10,6 @@ def idle():
     return build.program("idle.c")
 
 
-@pytest.mark.on_kernel
 def test_both_agents_leave_a_sleeping_program_alone(board):
     """Polling would wake them 35 times a second."""
     result = board.run(idle(), "asleep", 3, 2, env=MODES["both"])
