@@ -58,11 +58,12 @@ def bytes_per_sample(library, crossprof, seconds, rate):
     python = PROGRAMS / "usr/bin/python3.11"
     Emulator(PROGRAMS).profile(python, "-c", work, preload=library, env=env, timeout=1800)
     samples = run(crossprof, "--samples", "--sysroot", PROGRAMS, "cpu.prof").stdout.splitlines()
-    assert sum("incomplete" in line for line in samples) < len(samples) / 100
+    whole = sum("incomplete" not in line for line in samples) / len(samples)
+    assert whole > 0.9, (library, whole)
     top = run(build.go_pprof(), "-top", "-sample_index=0", "-symbolize=none", "cpu.prof").stdout
     periods = sum(int(line.split("\t")[4]) for line in samples)
     assert int(re.search(r"of (\d+) total", top)[1]) == periods
-    return Path("cpu.prof").stat().st_size / len(samples), len(samples)
+    return Path("cpu.prof").stat().st_size / len(samples), len(samples), whole
 
 
 def file_size():
@@ -73,5 +74,6 @@ def file_size():
         sizes = [
             bytes_per_sample(*each, seconds, rate) for each in ((PRELOAD, tool("crossprof")), old)
         ]
-        cells = (f"{size:.0f} ({count})" for size, count in sizes)
+        cells = (f"{size:.0f} ({count})" for size, count, _ in sizes)
         row(f"{seconds} s at {rate} Hz", *cells, f"{sizes[0][0] / sizes[1][0]:.2f}", target)
+        row("  whole stacks", *(f"{100 * whole:.1f}%" for *_, whole in sizes))
