@@ -19,6 +19,7 @@ from .timing import cell, race
 HOUR, PERIOD, STRIDE = 360000, 10000, 30
 WORD_SIZE, FRESH, FRESH_INTERVAL = 4, 2, 256
 KEEP, DROP, CODE, STACK = range(4)
+RECALL = DROP
 TARGET = 3
 
 
@@ -45,25 +46,65 @@ def decode(payload, old):
     return flags & ~FRESH, condition & 15, tid, rest[:end], words
 
 
-def tokens_of(words, old, pc, sp):
-    """As the agent codes them: each word that `old` has too is taken from there."""
-    out, used, last, at, kept = [], 0, pc, sp, False
+def changes(words, old, sp):
+    """Each new word as (token, value), where a stack address is its distance from the word, and
+    each run that is taken from `old` as [dropped, kept]."""
+    out, used, at = [], 0, sp
     for word in words:
         address, value, kind = word
         dropped = 0
         while used < len(old) and old[used][0] < address:
             dropped, used = dropped + (old[used][0] >= at), used + 1
         if used == len(old) or old[used] != word:
-            out.append((address - at) // WORD_SIZE << 2 | kind)
-            out.append(zigzag(value - (last if kind == CODE else address)))
-            last, kept = value if kind == CODE else last, False
-        elif kept and not dropped:
-            out[-1], used = out[-1] + 4, used + 1
+            token = (address - at) // WORD_SIZE << 2 | kind
+            out.append((token, value if kind == CODE else value - address))
+        elif out and isinstance(out[-1], list) and not dropped:
+            out[-1][1], used = out[-1][1] + 1, used + 1
         else:
-            out += [dropped << 2 | DROP] * bool(dropped) + [1 << 2 | KEEP]
-            used, kept = used + 1, True
+            out.append([dropped, 1])
+            used += 1
         at = address + WORD_SIZE
     return out
+
+
+class History:
+    """The writer's side of version 2's history of words."""
+
+    SLOTS = 4096
+
+    def __init__(self):
+        self.slots, self.places, self.count = {}, {}, 0
+
+    def add(self, word, wanted):
+        """Returns a slot that had the word, which is `wanted` if it can be, or None."""
+        found = wanted if self.slots.get(wanted) == word else self.places.get(word)
+        found = found if self.slots.get(found) == word else None
+        self.places[word] = slot = self.count % self.SLOTS
+        self.slots[slot], self.count = word, self.count + 1
+        return found
+
+
+def coded(steps, pc, history=None):
+    """The tokens for a result of changes(), as the agent writes them."""
+    out, last, wanted, recalled = [], pc, None, 0
+    for step in steps:
+        if isinstance(step, list):
+            drop = [0] * bool(history) + [step[0] << 2 | DROP] if step[0] else []
+            out.append(varints(*drop, step[1] << 2 | KEEP))
+            wanted = None
+            continue
+        token, value = step
+        slot = history.add(step, wanted) if history else None
+        if slot is None:
+            out.append(varints(token, zigzag(value - last * (token & 3 == CODE))))
+        else:
+            recalled = recalled + 1 if slot == wanted else 0
+            first = (slot - recalled) % History.SLOTS
+            recall = varints((recalled << 4 | first >> 8) << 2 | RECALL) + bytes([first & 255])
+            out[len(out) - bool(recalled) :] = [recall]
+        wanted = None if slot is None else (slot + 1) % History.SLOTS
+        last = value if token & 3 == CODE else last
+    return b"".join(out)
 
 
 def deal(journal):
@@ -74,26 +115,32 @@ def deal(journal):
     machine, size, _, _, *process = formats.fields(records[0].payload, 10)
     one = [formats.MAGIC[:-1] + b"\1", record(PROCESS, varints(machine, size, 1, PERIOD, *process))]
     two = [formats.MAGIC, record(formats.EVENT, varints(0, PERIOD) + formats.string(b"cpu-clock"))]
-    two.append(record(PROCESS, varints(0, machine, size, *process)))
+    two.append(record(PROCESS, varints(0, machine, size, *process, 1)))
     for each in (each for each in records if each.type in (MODULE, THREAD)):
         one.append(record(each.type, each.payload))
         two.append(record(each.type, b"\0" + each.payload))
-    ones, twos, previous, words = [None] * HOUR, [None] * HOUR, [None] * STRIDE, []
+    ones, twos, words = [None] * HOUR, [None] * HOUR, []
+    previous, histories = [None] * STRIDE, [None] * STRIDE
     for number, each in enumerate(samples):
         flags, condition, tid, registers, words = decode(each.payload, words)
         turn, hand = divmod(number, STRIDE)
         place, is_fresh = hand * (HOUR // STRIDE) + turn, turn % FRESH_INTERVAL == 0
-        tokens = tokens_of(words, [] if is_fresh else previous[hand], *registers[:2])
-        previous[hand] = words
-        state, head = varints(flags | FRESH * is_fresh, condition), varints(tid, place * PERIOD, 1)
-        rest = varints(*registers, *tokens)
-        ones[place] = record(SAMPLE, state + head + rest)
-        twos[place] = record(SAMPLE, b"\0\0" + head + b"\0" + state + rest)
+        if is_fresh:
+            previous[hand], histories[hand], flags = [], History(), flags | FRESH
+        pc, sp = registers[:2]
+        steps, previous[hand] = changes(words, previous[hand], sp), words
+        head = tid, place * PERIOD, 1
+        ones[place] = record(
+            SAMPLE, varints(flags, condition, *head, *registers) + coded(steps, pc)
+        )
+        flags |= formats.NEW_HISTORY * is_fresh
+        start = varints(0, 0, *head, 0, flags, condition, *registers)
+        twos[place] = record(SAMPLE, start + coded(steps, pc, histories[hand]))
     return [b"".join([*a, *b, record(END, b"")]) for a, b in ((one, ones), (two, twos))]
 
 
-def hours():
-    """The folder with the journals `1` and `2`. It is kept, as it takes minutes to make."""
+def recording():
+    """By the release's agent, so that it is of version 1. It is kept, as it takes minutes."""
 
     def make(folder):
         record_python(
@@ -104,23 +151,32 @@ def hours():
             CPUPROFILE_REALTIME=1,
             CPUPROFILE_FREQUENCY=STRIDE * 10**6 // PERIOD,
         )
-        for version, journal in enumerate(deal(formats.journal_of(folder / "long")), 1):
-            (folder / str(version)).write_bytes(journal)
-        (folder / "long").unlink()
 
     scripts = [(WORK / name).read_text() for name in ("hour.py", "python.py")]
     binary = build.build_id(PROGRAMS / "usr/bin/python3.11")
-    return build.once(f"hour-{build.digest(binary, scripts, STRIDE)}", make)
+    return build.once(f"python-{build.digest(binary, scripts, STRIDE)}", make) / "long"
+
+
+def hours():
+    """The folder with the journals `1` and `2`."""
+    source = recording()
+
+    def make(folder):
+        for version, journal in enumerate(deal(formats.journal_of(source)), 1):
+            (folder / str(version)).write_bytes(journal)
+
+    return build.once(f"hour-{build.digest(source.parent.name, Path(__file__).read_text())}", make)
 
 
 def check_agreement(ours, theirs):
-    """The release has no frames for tail calls or system calls, and some other names. Each of its
-    ten costliest functions must have the same figures in our report."""
+    """Each of the release's ten costliest functions must have the same samples of its own in our
+    report. The release cuts more stacks short, so its cumulative figures may be a little lower."""
     ours, theirs = Path(ours).read_text(), Path(theirs).read_text()
     assert all(text.startswith(f"Total: {HOUR} samples") for text in (ours, theirs))
     ours, theirs = table(ours), table(theirs)
     for name in list(theirs)[:10]:
-        assert ours[name] == theirs[name], name
+        assert ours[name][0] == theirs[name][0], name
+        assert 0 <= ours[name][1] - theirs[name][1] < HOUR / 100, name
 
 
 def distinct_samples():
