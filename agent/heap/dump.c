@@ -93,11 +93,24 @@ static void add_to_total(struct writer *writer, uint32_t site, const struct row_
 	writer->total.bytes += row->bytes;
 }
 
+/* Addresses are most of a dump's text, and text_format takes ten times as long for each. */
+static void write_address(struct writer *writer, uintptr_t address)
+{
+	char text[3 + 2 * sizeof(address)], *end = text + sizeof(text), *at = end;
+
+	for (; address || end - at < 8; address >>= 4)
+		*--at = "0123456789abcdef"[address & 15];
+	*--at = 'x';
+	*--at = '0';
+	*--at = ' ';
+	output_write(&writer->output, at, (size_t)(end - at));
+}
+
 /* A stack ends at an unloaded library, whose addresses pprof would look up in the wrong file. */
 static void write_text_row(struct writer *writer, uint32_t site, const struct row_record *row)
 {
 	const struct captured_stack *picked = &writer->stacks.stack;
-	char text[24];
+	uint32_t current = 0;
 	size_t depth = 0;
 
 	sites_expand(site, STACK_WRITER_TOP, &writer->stacks.stack);
@@ -107,11 +120,13 @@ static void write_text_row(struct writer *writer, uint32_t site, const struct ro
 
 		if (word->kind != WORD_RETURN)
 			continue;
-		if (!libraries_is_current(code_addresses_library(word->value)))
+
+		const union code_key *key = &code_addresses_get(word->value)->key;
+
+		if (key->library != current && !libraries_is_current(key->library))
 			break;
-		text_format(text, sizeof(text), " 0x%08zx",
-			    code_addresses_pc(word->value) & ~MACHINE_THUMB_BIT);
-		write_text(writer, text);
+		current = key->library;
+		write_address(writer, key->pc & ~MACHINE_THUMB_BIT);
 		depth++;
 	}
 	write_text(writer, depth ? "\n" : " 0x00000001\n");
