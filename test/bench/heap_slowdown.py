@@ -11,7 +11,7 @@ from .agent import instructions
 from .common import row
 from .stacks import PROGRAMS, WORK
 
-ROUNDS = 2
+ROUNDS = 3
 JQ = """select(.tags | length > 1)
     | {id, name: (.name | ascii_upcase), tags: (.tags | join("+")), host: .from.host}"""
 PERL = """my %seen;
