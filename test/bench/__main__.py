@@ -7,10 +7,9 @@ import tempfile
 
 from support.report import use_build
 
-from . import addresses, footprint, heap_reports, heap_slowdown, hour
-from . import agent, cores, crash_files, desktop, gates, go, guard, heap, outside, perf_data
-from . import lanes, reach, search, speed, stacks, waits, waits_cost
-from . import libraries
+from . import addresses, agent, cores, crash_files, desktop, footprint, gates, go, guard, heap
+from . import heap_reports, heap_slowdown, hour, lanes, libraries, outside, perf_data, reach
+from . import search, speed, stacks, waits, waits_cost
 
 PARTS = {
     "own": stacks.own_programs,
