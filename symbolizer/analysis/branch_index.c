@@ -37,7 +37,7 @@ void branch_index_init(struct branch_index *index, const struct code_range *code
 
 	*index = (struct branch_index){
 		.code = code,
-		.arrivals = allocate(code->size / ARRIVALS_PER_BYTE + 1, 1),
+		.arrivals = allocate_dense(code->size / ARRIVALS_PER_BYTE + 1, 1),
 		.last_jumps = allocate(code->size / CELL_SIZE + 1, sizeof(*index->last_jumps)),
 	};
 	for (uint32_t from = 0; from < code->size; from += BRANCH_SCAN_SIZE) {

@@ -1,28 +1,28 @@
 #include "base/child_index.h"
 
 /* A node's further children are in the hash table. */
-#define MAX_LISTED 4
+#define FIRST_CHILDREN 2
 
-/* A node's links are at its number plus one, so those of NO_PARENT come first and 0 ends a list. */
-struct child_links {
-	uint32_t key, first_child, next;
+/* A node's entry is at its number plus one, so that of NO_PARENT comes first. */
+struct first_children {
+	uint32_t keys[FIRST_CHILDREN];
+	uint32_t numbers[FIRST_CHILDREN]; /* Each is plus one, or 0 if there is no such child. */
 };
 
 uint32_t child_index_find(struct child_index *index, uint32_t parent, uint32_t key, uint32_t unused)
 {
-	while (index->links.count <= (size_t)unused + 1)
-		(void)PUSH(index->links);
+	while (index->nodes.count <= parent + 1)
+		(void)PUSH(index->nodes);
 
-	struct child_links *links = index->links.at;
-	uint32_t *link = &links[parent + 1].first_child;
+	struct first_children *children = &index->nodes.at[parent + 1];
 
-	for (unsigned listed = 0; listed < MAX_LISTED; listed++, link = &links[*link].next) {
-		if (!*link) {
-			*link = unused + 1;
-			links[*link].key = key;
+	for (size_t i = 0; i < FIRST_CHILDREN; i++) {
+		if (!children->numbers[i]) {
+			children->keys[i] = key;
+			children->numbers[i] = unused + 1;
 		}
-		if (links[*link].key == key)
-			return *link - 1;
+		if (children->keys[i] == key)
+			return children->numbers[i] - 1;
 	}
 
 	bool is_new;
@@ -35,6 +35,6 @@ uint32_t child_index_find(struct child_index *index, uint32_t parent, uint32_t k
 
 void child_index_deinit(struct child_index *index)
 {
-	RELEASE(index->links);
+	RELEASE(index->nodes);
 	map_deinit(&index->crowded);
 }

@@ -10,7 +10,7 @@
 #define NO_PARENT UINT32_MAX
 
 struct child_index {
-	VECTOR(struct child_links) links;
+	VECTOR(struct first_children) nodes;
 	struct map crowded;
 };
 

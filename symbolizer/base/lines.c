@@ -7,6 +7,7 @@
 #define ESCAPE 0x1b
 #define WORTH_RELEASING (2 << 20)
 #define BLOCK 32
+#define READ_AHEAD 2048
 
 bool bytes_start_with(struct bytes text, const char *prefix)
 {
@@ -74,6 +75,7 @@ static const uint8_t *skip_text(const uint8_t *at, const uint8_t *end)
 	for (; end - at >= BLOCK; at += BLOCK) {
 		uint8_t least = UINT8_MAX;
 
+		__builtin_prefetch(at + MIN(end - at, READ_AHEAD));
 		for (size_t i = 0; i < BLOCK; i++)
 			least = MIN(least, at[i]);
 		if (least < ' ')

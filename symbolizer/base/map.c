@@ -30,21 +30,12 @@ static inline struct map_entry *probe(const struct map *map, uint64_t a, uint64_
 	}
 }
 
-/* A fresh page from calloc() would fault twice: when it is probed, and when it is written. */
-static struct map_entry *allocate_entries(size_t count)
-{
-	struct map_entry *entries = reallocate(NULL, count, sizeof(*entries));
-
-	prefer_huge_pages(entries, count * sizeof(*entries));
-	return memset(entries, 0, count * sizeof(*entries));
-}
-
 static void grow(struct map *map)
 {
 	struct map old = *map;
 
 	map->capacity = old.capacity ? 2 * old.capacity : 16;
-	map->entries = allocate_entries(map->capacity + 1);
+	map->entries = allocate_dense(map->capacity + 1, sizeof(*map->entries));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (is_used(&old.entries[i]))
 			*probe(map, old.entries[i].a, old.entries[i].b) = old.entries[i];

@@ -39,6 +39,15 @@ void prefer_huge_pages(void *memory, size_t size)
 		madvise((char *)memory + skipped, (size - skipped) & -HUGE_PAGE, MADV_HUGEPAGE);
 }
 
+/* A fresh page from calloc() would fault twice: when it is read, and when it is written. */
+void *allocate_dense(size_t count, size_t size)
+{
+	void *memory = reallocate(NULL, count, size);
+
+	prefer_huge_pages(memory, count * size);
+	return memset(memory, 0, count * size);
+}
+
 char *string_copy(const char *text)
 {
 	return must(strdup(text));
