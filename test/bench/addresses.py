@@ -12,6 +12,8 @@ from .common import row
 from .timing import ONE_CORE, cell, race
 
 COUNT = 20000
+# The runs are so short that another guest of the same host can disturb several in a row.
+ROUNDS = 7
 
 
 def debug_files():
@@ -55,7 +57,8 @@ def beside_peers():
             "llvm": ["llvm-symbolizer", "-a", "--output-style=GNU", f"--obj={binary}"],
             "gnu": [f"{TRIPLET}-addr2line", "-afiC", "-e", binary],
         }
-        results = race({name: [*ONE_CORE, *words] for name, words in commands.items()}, "in")
+        pinned = {name: [*ONE_CORE, *words] for name, words in commands.items()}
+        results = race(pinned, "in", ROUNDS)
         ratios.append(min(results["llvm"][0], results["gnu"][0]) / results["ours"][0])
         same = sum(a == b for a, b in zip(places("ours"), places("llvm"), strict=True)) / COUNT
         assert same > 0.999 and len(places("gnu")) == COUNT

@@ -44,12 +44,10 @@ def whole_stacks(path):
     return {place: each.frames for place, each in found if each.frames[-1] != "[incomplete]"}
 
 
-def compare(label, path, flag, rounds=3):
-    """The release takes so long that it runs once."""
-    arguments = ("--sysroot", ROOT, flag, path)
-    ours = race({"ours": (*ONE_CORE, tool("crossprof"), *arguments)}, rounds=rounds)["ours"]
-    theirs = race({"theirs": (*ONE_CORE, released.tool("crossprof"), *arguments)}, rounds=1)
-    theirs = theirs["theirs"]
+def compare(label, path, flag):
+    tools = {"ours": tool("crossprof"), "theirs": released.tool("crossprof")}
+    commands = {name: (*ONE_CORE, at, "--sysroot", ROOT, flag, path) for name, at in tools.items()}
+    ours, theirs = race(commands).values()
     ratios = f"{theirs[0] / ours[0]:.0f}x, {theirs[1] / ours[1]:.1f}x"
     row(label, cell(ours), cell(theirs), ratios, TARGET)
 
