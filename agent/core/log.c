@@ -147,6 +147,22 @@ static void review_thread(int tid, void *arg)
 		*review = (struct review){ check_from_outside(tid), tid };
 }
 
+/* A thread that has ended since it was listed cannot be inspected, and so seems to be filtered. Its
+ * verdict would drop lines that the other threads can print. */
+static void review_listed_thread(int tid, void *arg)
+{
+	struct review *review = arg;
+	const struct review before = *review;
+	struct sys_file file;
+	char path[32];
+
+	review_thread(tid, review);
+	text_format(path, sizeof(path), "%d/status", tid);
+	if (review->verdict == STDERR_UNUSABLE &&
+	    sys_stat(tasks_directory(), path, &file) == -ENOENT)
+		*review = before;
+}
+
 void log_review(int printer)
 {
 	static int last_tid;
@@ -157,7 +173,7 @@ void log_review(int printer)
 	if (!log_pending() && !(printer && sandbox_has_own_filter()))
 		return;
 	if (!printer && queue.unreviewed)
-		tasks_list(review_thread, &review);
+		tasks_list(review_listed_thread, &review);
 	else if (printer || last_tid)
 		review_thread(printer ? printer : last_tid, &review);
 	last_tid = review.last_tid;
