@@ -17,7 +17,7 @@ ALLOCATORS = {
 }
 FIGURES = re.compile(r"(?:heap profile:)? *(\d+): +(\d+) \[ *(\d+): +(\d+)\] @ (.*)")
 # So many calls of malloc and free take long enough to be sampled.
-PAIRS = 1000000 if IS_DESKTOP else 40000
+PAIRS = 10000000 if IS_DESKTOP else 400000
 
 Figures = namedtuple("Figures", "live_objects live_bytes objects bytes")
 Facts = namedtuple(
