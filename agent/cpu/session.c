@@ -244,9 +244,10 @@ static void follow_threads(uint64_t now, bool urgent)
 	uint64_t since = service_cpu_time();
 
 	scan_threads();
+	/* A thread's timer is made only once, so its cost must not put off the next scan. */
+	session.next_scan = affordable_after(now, &since, 0);
 	if (session.lacks_timers)
 		update_timers();
-	session.next_scan = affordable_after(now, &since, 0);
 	if (audits) {
 		audit();
 		update_timers();

@@ -55,7 +55,8 @@ static void run_latecomer(void)
 static void many_threads(char **arguments)
 {
 	start_idle_threads(number(*arguments));
-	nap(1);
+	/* After so many new threads, the agent's next scan can be seconds away. */
+	nap(arguments[1] ? 3 : 1);
 	if (arguments[1])
 		run_latecomer();
 }
