@@ -88,9 +88,10 @@ uint64_t sys_unix_time(void)
 static void set_time(struct wide_time *time, uint32_t microseconds)
 {
 	const uint32_t seconds = thousandth(thousandth(microseconds));
+	const uint32_t nanoseconds = (microseconds - seconds * 1000000) * 1000;
 
 	time->seconds = seconds;
-	time->nanoseconds = (int64_t)((microseconds - seconds * 1000000) * 1000);
+	time->nanoseconds = nanoseconds;
 }
 
 /* Makes a call in its 32-bit form, its 64-bit form or both. arguments[index] becomes the address of

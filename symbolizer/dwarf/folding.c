@@ -82,7 +82,7 @@ static bool may_be_called(const char *name, string_list symbols)
 /* A name's hash, whose lowest bit says whether it is mangled. */
 static uint64_t key_of(const char *name)
 {
-	return name ? hash_bytes(name, strlen(name)) << 1 | starts_with(name, "_Z") : 0;
+	return hash_bytes(name, strlen(name)) << 1 | starts_with(name, "_Z");
 }
 
 /* A quick test that passes every name that may_be_called() does. */
@@ -102,8 +102,11 @@ static void find_codeless(struct unit *unit, uint64_t size, struct sought sought
 	const scope_list *functions = scopes_codeless(&unit->scopes);
 	address_list *keys = &unit->codeless_keys;
 
-	for (size_t i = keys->count; !size && i < functions->count; i++)
-		*PUSH(*keys) = key_of(describe_name(&unit->scopes, functions->at[i].named));
+	for (size_t i = keys->count; !size && i < functions->count; i++) {
+		const char *name = describe_name(&unit->scopes, functions->at[i].named);
+
+		*PUSH(*keys) = name ? key_of(name) : 0;
+	}
 	EACH (function, *functions) {
 		const bool fits = size ? function->end - function->start == size
 				       : key_fits(keys->at[function - functions->at], sought.keys);

@@ -214,7 +214,7 @@ static bool jump_to_sibling(struct skim *skim, const struct skim_die *die)
 
 void skim_skip_children(struct skim *skim, const struct skim_die *die)
 {
-	struct skim_die child;
+	struct skim_die child = { 0 };
 
 	if (!die->has_children || jump_to_sibling(skim, die))
 		return;
