@@ -1,4 +1,5 @@
 """Reads flame graphs and call graphs back, as a viewer would."""
+import html
 import json
 import re
 import xml.etree.ElementTree as xml
@@ -56,7 +57,7 @@ class Graph:
         read = json.loads(run("dot", "-Tdot_json", input=self.source).stdout)
         self.caveats = " ".join(read.get("label", "").replace("\\l", " ").split())
         self.nodes = {
-            "".join(node["label"].split("\\r- ")[0].split("\\n")[:-1]): node
+            html.unescape("".join(node["label"].split("\\r- ")[0].split("\\n")[:-1])): node
             for node in read["objects"]
             if node["name"] != "Legend"
         }
