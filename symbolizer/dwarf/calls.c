@@ -14,63 +14,55 @@ struct call_search {
 	call_list *calls;
 };
 
-static struct source_frame callee_of(const struct call_search *search, Dwarf_Die site, bool is_gnu)
+static struct source_frame callee_of(const struct call_search *search, const struct die *site,
+				     bool is_gnu)
 {
 	struct scopes *scopes = search->scopes;
-	struct reader *reader = scopes->reader;
-	Dwarf_Die origin =
-		reader_follow(&reader, site, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin);
+	struct die origin;
 	span_list spans = { 0 };
 
-	if (!origin)
+	if (!die_follow(site, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &origin))
 		return (struct source_frame){ 0 };
 
 	struct source_frame callee = describe_function(
 		scopes, search->files,
-		(struct die_ref){ reader_offset(reader, origin), reader != scopes->reader });
+		(struct die_ref){ origin.offset, origin.reader != scopes->reader });
 
-	reader_ranges(reader, origin, scopes->base, &spans);
+	die_ranges(&origin, scopes->base, &spans);
 	if (spans.count && elf_code_span(scopes->file, spans.at->start))
 		callee.start = code_address(scopes->file->arch, spans.at->start);
 	RELEASE(spans);
-	reader_release(origin);
 	return callee;
 }
 
-static void add_call(const struct call_search *search, Dwarf_Die site, bool is_gnu,
+static void add_call(const struct call_search *search, const struct die *site, bool is_gnu,
 		     unsigned nesting)
 {
-	struct reader *reader = search->scopes->reader;
 	const struct elf_file *file = search->scopes->file;
-	struct answer_head head = {
-		reader_address(reader, site, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc), 0
-	};
+	struct answer_head head = { die_address(site, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc),
+				    0 };
 
-	if (reader_flag(reader, site, is_gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call))
+	if (die_flag(site, is_gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call))
 		head.flags |= ANSWER_TAIL_CALL;
 	if (!head.address) {
-		head.address = reader_address(reader, site, DW_AT_call_pc);
+		head.address = die_address(site, DW_AT_call_pc);
 		head.flags |= ANSWER_AT_JUMP;
 	}
 	head.address = code_address(file->arch, head.address);
 	*PUSH(*search->calls) = (struct call){ head, nesting, callee_of(search, site, is_gnu) };
 }
 
-static void walk(const struct call_search *search, Dwarf_Die parent, unsigned nesting)
+static void walk(const struct call_search *search, struct die *parent, unsigned nesting)
 {
-	struct reader *reader = search->scopes->reader;
-
-	for (Dwarf_Die die = reader_child(reader, parent); die; die = reader_sibling(reader, die)) {
-		Dwarf_Half tag = reader_tag(reader, die);
-
-		if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
-			add_call(search, die, tag == DW_TAG_GNU_call_site, nesting);
-		else if (nesting < SCOPES_MAX_NESTING && scopes_tag_is_block(tag))
-			walk(search, die, nesting + 1);
+	for (struct die die = { 0 }; die_next_child(parent, &die);) {
+		if (die.tag == DW_TAG_call_site || die.tag == DW_TAG_GNU_call_site)
+			add_call(search, &die, die.tag == DW_TAG_GNU_call_site, nesting);
+		else if (nesting < SCOPES_MAX_NESTING && scopes_tag_is_block(die.tag))
+			walk(search, &die, nesting + 1);
 	}
 }
 
-static bool lists_all_tail_calls(struct reader *reader, Dwarf_Die function)
+static bool lists_all_tail_calls(const struct die *function)
 {
 	static const Dwarf_Half promises[] = {
 		DW_AT_call_all_calls,          DW_AT_call_all_tail_calls,
@@ -79,19 +71,18 @@ static bool lists_all_tail_calls(struct reader *reader, Dwarf_Die function)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(promises); i++)
-		if (reader_flag(reader, function, promises[i]))
+		if (die_flag(function, promises[i]))
 			return true;
 	return false;
 }
 
 static call_list read_calls(struct calling_function function)
 {
-	Dwarf_Die die = reader_die(function.scopes->reader, function.scope->die);
+	struct die die;
 	call_list calls = { 0 };
 
-	if (die)
-		walk(&(struct call_search){ function.scopes, function.files, &calls }, die, 0);
-	reader_release(die);
+	if (die_at(function.scopes->reader, function.scope->die, &die))
+		walk(&(struct call_search){ function.scopes, function.files, &calls }, &die, 0);
 	return calls;
 }
 
@@ -115,17 +106,14 @@ static void take_callees(call_list *calls, struct calling_function twin)
 void calls_list(struct calling_function placed, struct calling_function named, uint64_t vaddr,
 		struct answer_sink sink)
 {
-	struct reader *reader = placed.scopes->reader;
-	Dwarf_Die die = reader_die(reader, placed.scope->die);
+	struct die die;
 
-	if (!die)
+	if (!die_at(placed.scopes->reader, placed.scope->die, &die))
 		return;
 	sink.put(sink.arg,
-		 (struct answer_head){ placed.scope->start, lists_all_tail_calls(reader, die)
-								    ? ANSWER_ALL_TAIL_CALLS
-								    : 0 },
+		 (struct answer_head){ placed.scope->start,
+				       lists_all_tail_calls(&die) ? ANSWER_ALL_TAIL_CALLS : 0 },
 		 &(struct source_frame){ .start = placed.scope->entry }, 1);
-	reader_release(die);
 	if (vaddr != placed.scope->start)
 		return;
 

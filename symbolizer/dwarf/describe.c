@@ -10,18 +10,16 @@ struct describer {
 	struct file_numbering files;
 };
 
-static const char *declared_in(const struct describer *describer, struct reader *reader,
-			       Dwarf_Die die)
+static const char *declared_in(const struct describer *describer, const struct die *die)
 {
-	Dwarf_Off unit;
 	uint64_t number;
+	const uint64_t unit = die_number(die, DW_AT_decl_file, &number) ? die_unit(die) : 0;
 
-	if (!reader_number(reader, die, DW_AT_decl_file, &number) ||
-	    !reader_ok(reader, dwarf_CU_dieoffset_given_die(die, &unit, &reader->error)))
+	if (!unit)
 		return NULL;
-	if (reader == describer->scopes->reader && unit == describer->scopes->unit)
+	if (die->reader == describer->scopes->reader && unit == describer->scopes->unit)
 		return lines_file_name(describer->files.reader, describer->files.unit, number);
-	return lines_file_name(reader, unit, number);
+	return lines_file_name(die->reader, unit, number);
 }
 
 static bool is_cxx(const struct scopes *scopes)
@@ -35,37 +33,27 @@ static bool is_cxx(const struct scopes *scopes)
 	return false;
 }
 
-static const char *linkage_name(struct reader *reader, Dwarf_Die die)
+static const char *linkage_name(const struct die *die)
 {
-	const char *name = reader_string(reader, die, DW_AT_linkage_name);
+	const char *name = die_string(die, DW_AT_linkage_name);
 
-	return name ? name : reader_string(reader, die, DW_AT_MIPS_linkage_name);
-}
-
-/* Frees `die`, and returns the next DIE that describes the same function. */
-static Dwarf_Die follow(struct reader **reader, Dwarf_Die die)
-{
-	Dwarf_Die next = reader_follow(reader, die, DW_AT_abstract_origin);
-
-	if (!next)
-		next = reader_follow(reader, die, DW_AT_specification);
-	reader_release(die);
-	return next;
+	return name ? name : die_string(die, DW_AT_MIPS_linkage_name);
 }
 
 static const char *read_name(struct reader *reader, uint64_t offset)
 {
-	Dwarf_Die die = reader_die(reader, offset);
-	const char *name = NULL, *plain = NULL;
+	struct die die;
+	bool found = die_at(reader, offset, &die);
+	const char *plain = NULL;
 
-	for (int hops = 0; die && hops < MAX_REFERENCES; hops++, die = follow(&reader, die)) {
-		name = linkage_name(reader, die);
+	for (int hops = 0; found && hops < MAX_REFERENCES; hops++, found = die_go_to_origin(&die)) {
+		const char *name = linkage_name(&die);
+
 		if (name)
-			break;
-		plain = plain ? plain : reader_string(reader, die, DW_AT_name);
+			return name;
+		plain = plain ? plain : die_string(&die, DW_AT_name);
 	}
-	reader_release(die);
-	return name ? name : plain;
+	return plain;
 }
 
 static struct reader *reader_of(const struct scopes *scopes, struct die_ref die)
@@ -76,43 +64,34 @@ static struct reader *reader_of(const struct scopes *scopes, struct die_ref die)
 const char *describe_name(struct scopes *scopes, struct die_ref die)
 {
 	struct reader *reader = reader_of(scopes, die);
-	bool is_new;
 
-	if (!reader)
-		return NULL;
-
-	union map_value *slot = map_insert(&reader->names, die.offset, 0, &is_new);
-
-	if (is_new)
-		slot->pointer = (void *)read_name(reader, die.offset);
-	return slot->pointer;
+	return reader ? read_name(reader, die.offset) : NULL;
 }
 
 /* Gathers a function's name from the chain of DIEs that describe it. */
 static void read_description(const struct describer *describer, struct reader *reader,
 			     uint64_t offset, struct source_frame *frame)
 {
-	Dwarf_Die die = reader_die(reader, offset);
-	struct reader *first = reader;
+	struct die die;
+	bool found = die_at(reader, offset, &die);
 	const bool is_rust = describer->scopes->language == DW_LANG_Rust;
 	const char *plain = NULL;
 	uint64_t line;
 
-	for (int hops = 0; die && hops < MAX_REFERENCES; hops++) {
-		frame->name = frame->name ? frame->name : linkage_name(reader, die);
+	for (int hops = 0; found && hops < MAX_REFERENCES; hops++) {
+		frame->name = frame->name ? frame->name : linkage_name(&die);
 		if (!plain && (!frame->name || is_rust))
-			plain = reader_string(reader, die, DW_AT_name);
+			plain = die_string(&die, DW_AT_name);
 		if (!frame->declared_in)
-			frame->declared_in = declared_in(describer, reader, die);
-		if (!frame->declared_at && reader_number(reader, die, DW_AT_decl_line, &line))
+			frame->declared_in = declared_in(describer, &die);
+		if (!frame->declared_at && die_number(&die, DW_AT_decl_line, &line))
 			frame->declared_at = (unsigned)line;
 		if (frame->name && frame->declared_in && frame->declared_at)
 			break;
-		die = follow(&reader, die);
+		found = die_go_to_origin(&die);
 	}
-	reader_release(die);
 	if (!frame->name && plain && is_cxx(describer->scopes))
-		frame->qualified = qualify_name(first, offset);
+		frame->qualified = qualify_name(reader, offset);
 	if (!frame->name)
 		frame->name = plain;
 	if (is_rust)

@@ -2,54 +2,85 @@
 
 #include <string.h>
 
-struct file_list {
-	uint64_t first, count;
-	char **paths; /* As libdwarf gave them. */
-	const char *tidied[];
+#include "dwarf/file_table.h"
+
+struct listed_file {
+	struct file_entry entry;
+	const char *path; /* Null until it is needed. */
 };
 
-/* Drops each "./", as compilers leave many. ".." stays, since it may follow a symbolic link. */
-static const char *tidy(struct pool *pool, char *path)
+struct file_list {
+	uint64_t first, count;
+	struct listed_file files[];
+};
+
+/* Joins the parts, and drops each "./", as compilers leave many. ".." stays, since it may follow a
+ * symbolic link. */
+static const char *path_of(struct pool *pool, struct file_entry entry)
 {
+	const char *const parts[] = { entry.base, entry.directory, entry.name };
+	char *path = allocate(strlen(*parts) + strlen(parts[1]) + strlen(parts[2]) + 3, 1);
 	char *out = path;
 
-	for (const char *at = path; *at;) {
-		if (out > path && out[-1] == '/' && (*at == '/' || (*at == '.' && at[1] == '/')))
-			at += *at == '/' ? 1 : 2;
-		else
-			*out++ = *at++;
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (out > path && out[-1] != '/')
+			*out++ = '/';
+		for (const char *at = parts[i]; *at;) {
+			const bool is_dot =
+				*at == '.' && (at[1] == '/' || (!at[1] && i + 1 < COUNT_OF(parts)));
+
+			if (out > path && out[-1] == '/' && (*at == '/' || is_dot))
+				at++;
+			else
+				*out++ = *at++;
+		}
 	}
-	*out = '\0';
-	return pool_intern(pool, path);
+
+	const char *kept = pool_intern_bytes(pool, path, (size_t)(out - path));
+
+	free(path);
+	return kept;
 }
 
-/* 0 if it is not known. libdwarf tells it only after running the whole line program. */
-static unsigned version_of_table(struct reader *reader, Dwarf_Die unit)
+static void list_with_libdwarf(const struct die *unit, file_entry_list *entries)
 {
-	uint64_t offset;
+	struct reader *reader = unit->reader;
+	Dwarf_Die handle = die_handle(unit);
+	Dwarf_Signed count;
+	char **paths;
 
-	if (!reader_number(reader, unit, DW_AT_stmt_list, &offset))
-		return 0;
-	return line_table_version(reader->sections.line, reader->sections.big_endian, offset);
+	entries->count = 0;
+	reader->read_lines = true;
+	if (handle && reader_ok(reader, dwarf_srcfiles(handle, &paths, &count, &reader->error)))
+		for (Dwarf_Signed i = 0; i < count; i++)
+			*PUSH(*entries) = (struct file_entry){ "", "", paths[i] };
 }
 
 static struct file_list *read_file_list(struct reader *reader, uint64_t unit_offset)
 {
-	Dwarf_Die unit = reader_die(reader, unit_offset);
-	const unsigned version = unit ? version_of_table(reader, unit) : 0;
-	Dwarf_Signed count = 0;
-	char **paths = NULL;
+	file_entry_list entries = { 0 };
+	unsigned version = 0;
+	struct die unit;
+	uint64_t offset;
 
-	if (!version || !reader_ok(reader, dwarf_srcfiles(unit, &paths, &count, &reader->error)))
-		count = 0;
+	/* libdwarf tells the version only after running the whole line program. */
+	if (die_at(reader, unit_offset, &unit) && die_number(&unit, DW_AT_stmt_list, &offset))
+		version = line_table_version(reader->sections.line, reader->sections.big_endian,
+					     offset);
+	if (version &&
+	    (reader->no_line_pass ||
+	     !file_table_read(reader, offset, die_string(&unit, DW_AT_comp_dir), &entries)))
+		list_with_libdwarf(&unit, &entries);
 
 	struct file_list *list =
-		pool_allocate(&reader->pool, sizeof(*list) + (size_t)count * sizeof(*list->tidied));
+		pool_allocate(&reader->pool, sizeof(*list) + entries.count * sizeof(*list->files));
 
 	/* Before version 5, files count from 1. The table's version decides, not the unit's: gcc
 	 * can give a version 5 unit a version 3 table. */
-	*list = (struct file_list){ version < 5, (uint64_t)count, paths };
-	reader_release(unit);
+	list->first = version < 5;
+	EACH (entry, entries)
+		list->files[list->count++].entry = *entry;
+	RELEASE(entries);
 	return list;
 }
 
@@ -59,12 +90,14 @@ const char *lines_file_name(struct reader *reader, uint64_t unit_offset, uint64_
 	struct file_list *list = slot->pointer =
 		slot->pointer ? slot->pointer : read_file_list(reader, unit_offset);
 
-	number -= list->first;
-	if (number >= list->count)
+	if (number - list->first >= list->count)
 		return NULL;
-	if (!list->tidied[number])
-		list->tidied[number] = tidy(&reader->pool, list->paths[number]);
-	return list->tidied[number];
+
+	struct listed_file *file = &list->files[number - list->first];
+
+	if (!file->path)
+		file->path = path_of(&reader->pool, file->entry);
+	return file->path;
 }
 
 static void add_row(struct reader *reader, Dwarf_Line line, struct line_table *table)
@@ -93,7 +126,8 @@ static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct lin
 	Dwarf_Signed count;
 	Dwarf_Line *lines;
 
-	if (!reader_ok(reader, dwarf_srclines_b(unit, &version, &tables, &context, &reader->error)))
+	if (!unit ||
+	    !reader_ok(reader, dwarf_srclines_b(unit, &version, &tables, &context, &reader->error)))
 		return;
 	reader->read_lines = true;
 	if (reader_ok(reader,
@@ -103,14 +137,15 @@ static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct lin
 	dwarf_srclines_dealloc_b(context);
 }
 
-void lines_read(struct reader *reader, Dwarf_Die unit, struct line_table *table)
+void lines_read(const struct die *unit, struct line_table *table)
 {
+	struct reader *reader = unit->reader;
 	uint64_t offset;
 
-	if (reader->no_line_pass || !reader_number(reader, unit, DW_AT_stmt_list, &offset) ||
-	    !line_table_decode(table, reader->sections.line, offset)) {
+	if (die_number(unit, DW_AT_stmt_list, &offset) &&
+	    (reader->no_line_pass || !line_table_decode(table, reader->sections.line, offset))) {
 		line_table_clear(table);
-		read_with_libdwarf(reader, unit, table);
+		read_with_libdwarf(reader, die_handle(unit), table);
 	}
 	line_table_finish(table);
 }

@@ -2,29 +2,17 @@
 
 #include <string.h>
 
-#include "dwarf/skim.h"
+#include "dwarf/die.h"
 
 #define MAX_REFERENCES 8
 #define MAX_DEPTH 64
 
 struct child {
 	uint64_t offset;
-	Dwarf_Half tag;
+	unsigned tag;
 };
 
 typedef VECTOR(struct child) child_list;
-
-static bool skim_children(struct reader *reader, Dwarf_Die parent, child_list *children)
-{
-	struct skim *skim =
-		skim_at(reader, reader_unit_header(reader, parent), reader_offset(reader, parent));
-	struct skim_die die;
-
-	if (skim && skim_next(skim, &die) && die.has_children)
-		for (; skim_next(skim, &die) && die.tag; skim_skip_children(skim, &die))
-			*PUSH(*children) = (struct child){ die.offset, (Dwarf_Half)die.tag };
-	return skim && !skim->in.bad;
-}
 
 static const child_list *children_of(struct reader *reader, uint64_t parent)
 {
@@ -34,36 +22,26 @@ static const child_list *children_of(struct reader *reader, uint64_t parent)
 		return slot->pointer;
 
 	child_list *children = slot->pointer = pool_allocate(&reader->pool, sizeof(*children));
-	Dwarf_Die top = reader_die(reader, parent);
+	struct die top;
 
-	if (top && !skim_children(reader, top, children)) {
-		children->count = 0;
-		for (Dwarf_Die die = reader_child(reader, top); die;
-		     die = reader_sibling(reader, die))
-			*PUSH(*children) = (struct child){ reader_offset(reader, die),
-							   reader_tag(reader, die) };
-	}
-	reader_release(top);
+	if (die_at(reader, parent, &top))
+		for (struct die die = { 0 }; die_next_child(&top, &die);)
+			*PUSH(*children) = (struct child){ die.offset, die.tag };
 	return children;
 }
 
 /* Finds the enclosing DIE by descending from the unit, as DWARF has no links to parents. Lexical
  * blocks are skipped. If the owner is the unit, its tag is 0. */
-static struct child owner_of(struct reader *reader, Dwarf_Die die)
+static struct child owner_of(const struct die *die)
 {
-	const uint64_t offset = reader_offset(reader, die);
-	Dwarf_Off at = 0;
-
-	if (!reader_ok(reader, dwarf_CU_dieoffset_given_die(die, &at, &reader->error)))
-		return (struct child){ 0 };
-
+	uint64_t at = die_unit(die);
 	struct child owner = { at, 0 };
 
-	for (int depth = 0; depth < MAX_DEPTH; depth++) {
-		const child_list *children = children_of(reader, at);
-		size_t rank = RANK(*children, offset);
+	for (int depth = 0; at && depth < MAX_DEPTH; depth++) {
+		const child_list *children = children_of(die->reader, at);
+		size_t rank = RANK(*children, die->offset);
 
-		if (!rank || children->at[rank - 1].offset == offset)
+		if (!rank || children->at[rank - 1].offset == die->offset)
 			break;
 		at = children->at[rank - 1].offset;
 		if (children->at[rank - 1].tag != DW_TAG_lexical_block)
@@ -72,17 +50,16 @@ static struct child owner_of(struct reader *reader, Dwarf_Die die)
 	return owner;
 }
 
-static bool is_class(Dwarf_Half tag)
+static bool is_class(unsigned tag)
 {
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
 static bool has_name(struct reader *reader, uint64_t offset, const char *start)
 {
-	Dwarf_Die die = reader_die(reader, offset);
-	const char *name = die ? reader_string(reader, die, DW_AT_name) : NULL;
+	struct die die;
+	const char *name = die_at(reader, offset, &die) ? die_string(&die, DW_AT_name) : NULL;
 
-	reader_release(die);
 	return name && strncmp(name, start, strlen(start)) == 0;
 }
 
@@ -104,60 +81,44 @@ static unsigned count_unnamed(struct reader *reader, uint64_t parent, uint64_t o
 
 /* A lambda has no line or number in DWARF, so it is numbered among the unnamed classes beside
  * it. */
-static const char *invent_name(struct reader *reader, Dwarf_Die die, struct child owner)
+static const char *invent_name(const struct die *die, struct child owner)
 {
-	const uint64_t offset = reader_offset(reader, die);
-	const Dwarf_Half tag = reader_tag(reader, die);
+	struct reader *reader = die->reader;
 	bool is_lambda = false;
 
-	if (!is_class(tag))
-		return tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
-	EACH (child, *children_of(reader, offset))
+	if (!is_class(die->tag))
+		return die->tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+	EACH (child, *children_of(reader, die->offset))
 		is_lambda |= child->tag == DW_TAG_subprogram &&
 			     has_name(reader, child->offset, "operator()");
 	return pool_format(&reader->pool, "{%s %u}", is_lambda ? "lambda" : "unnamed type",
-			   count_unnamed(reader, owner.offset, offset, 0));
+			   count_unnamed(reader, owner.offset, die->offset, 0));
 }
 
 static const char *qualify(struct reader *reader, uint64_t offset, int depth);
 
-/* Frees `die`. Its origin or specification is followed first, as only that lies in the right
- * scope. */
-static const char *name_in_full(struct reader *reader, Dwarf_Die die, int depth)
+/* The DIE's origin or specification is followed first, as only that lies in the right scope. */
+static const char *name_in_full(struct die die, int depth)
 {
-	const char *name = NULL;
+	const char *name = die_string(&die, DW_AT_name);
 
-	for (int hops = 0;; hops++) {
-		struct reader *other = reader;
-		Dwarf_Die next = NULL;
+	for (int hops = 0; hops < MAX_REFERENCES && die_go_to_origin(&die); hops++)
+		name = name ? name : die_string(&die, DW_AT_name);
 
-		name = name ? name : reader_string(reader, die, DW_AT_name);
-		if (hops < MAX_REFERENCES)
-			next = reader_follow(&other, die, DW_AT_abstract_origin);
-		if (hops < MAX_REFERENCES && !next)
-			next = reader_follow(&other, die, DW_AT_specification);
-		if (!next)
-			break;
-		reader_release(die);
-		die = next;
-		reader = other;
-	}
+	struct child owner = owner_of(&die);
+	const char *scope = owner.tag ? qualify(die.reader, owner.offset, depth + 1) : NULL;
 
-	struct child owner = owner_of(reader, die);
-	const char *scope = owner.tag ? qualify(reader, owner.offset, depth + 1) : NULL;
-
-	name = name ? name : invent_name(reader, die, owner);
-	reader_release(die);
-	return scope ? pool_format(&reader->pool, "%s::%s", scope, name) : name;
+	name = name ? name : invent_name(&die, owner);
+	return scope ? pool_format(&die.reader->pool, "%s::%s", scope, name) : name;
 }
 
 static const char *qualify(struct reader *reader, uint64_t offset, int depth)
 {
 	const char *name = map_get(&reader->qualified, offset, 0).pointer;
-	Dwarf_Die die = name || depth == MAX_DEPTH ? NULL : reader_die(reader, offset);
+	struct die die;
 
-	if (die) {
-		name = name_in_full(reader, die, depth);
+	if (!name && depth < MAX_DEPTH && die_at(reader, offset, &die)) {
+		name = name_in_full(die, depth);
 		map_slot(&reader->qualified, offset, 0)->pointer = (void *)name;
 	}
 	return name;

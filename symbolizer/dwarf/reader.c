@@ -18,6 +18,9 @@ void reader_find_sections(struct reader *reader, struct elf_file *file)
 	reader->sections.addr = object_section(file, ".debug_addr");
 	reader->sections.ranges = object_section(file, ".debug_ranges");
 	reader->sections.rnglists = object_section(file, ".debug_rnglists");
+	reader->sections.str = object_section(file, ".debug_str");
+	reader->sections.line_str = object_section(file, ".debug_line_str");
+	reader->sections.str_offsets = object_section(file, ".debug_str_offsets");
 	reader->sections.big_endian = file->big_endian;
 }
 
@@ -66,7 +69,7 @@ bool reader_tie(struct reader *reader, struct reader *other)
 	return reader_ok(reader, dwarf_set_tied_dbg(reader->debug, other->debug, &reader->error));
 }
 
-Dwarf_Die reader_next_unit(struct reader *reader)
+Dwarf_Die reader_next_unit(struct reader *reader, uint64_t *next_header)
 {
 	Dwarf_Unsigned length, type_offset, next;
 	Dwarf_Half version, address_size, length_size, extension_size, type;
@@ -78,6 +81,7 @@ Dwarf_Die reader_next_unit(struct reader *reader)
 						      &extension_size, &signature, &type_offset,
 						      &next, &type, &reader->error)))
 		return NULL;
+	*next_header = next;
 	return reader_sibling(reader, NULL);
 }
 
@@ -103,7 +107,6 @@ Dwarf_Die reader_sibling(struct reader *reader, Dwarf_Die die)
 	bool found = reader_ok(reader,
 			       dwarf_siblingof_b(reader->debug, die, true, &next, &reader->error));
 
-	reader_release(die);
 	return found ? next : NULL;
 }
 
@@ -121,12 +124,20 @@ uint64_t reader_offset(struct reader *reader, Dwarf_Die die)
 	return offset;
 }
 
-uint64_t reader_unit_header(struct reader *reader, Dwarf_Die die)
+uint64_t reader_unit(struct reader *reader, Dwarf_Die die)
 {
-	Dwarf_Off header = 0, length;
+	Dwarf_Off root = 0;
 
-	reader_ok(reader, dwarf_die_CU_offset_range(die, &header, &length, &reader->error));
-	return header;
+	reader_ok(reader, dwarf_CU_dieoffset_given_die(die, &root, &reader->error));
+	return root;
+}
+
+unsigned reader_version(Dwarf_Die die)
+{
+	Dwarf_Half version = 0, offset_size;
+
+	dwarf_get_version_of_die(die, &version, &offset_size);
+	return version;
 }
 
 Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die)
@@ -150,27 +161,24 @@ static Dwarf_Attribute attribute_of(struct reader *reader, Dwarf_Die die, Dwarf_
 	return attribute;
 }
 
-Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half name)
+bool reader_reference(struct reader *reader, Dwarf_Die die, Dwarf_Half name, struct die_ref *target)
 {
-	struct reader *from = *reader;
 	Dwarf_Half form;
-	Dwarf_Attribute attribute = attribute_of(from, die, name, &form);
-	Dwarf_Off offset;
+	Dwarf_Attribute attribute = attribute_of(reader, die, name, &form);
+	Dwarf_Off offset = 0;
 
 	if (!attribute)
-		return NULL;
+		return false;
 
 	/* libdwarf gives an offset into the shared file with no sign that it is one. */
 	bool shared =
 		form == DW_FORM_GNU_ref_alt || form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8;
-	bool found = (!shared || from->shared) &&
-		     reader_ok(from, dwarf_global_formref(attribute, &offset, &from->error));
+	bool found = (!shared || reader->shared) &&
+		     reader_ok(reader, dwarf_global_formref(attribute, &offset, &reader->error));
 
 	dwarf_dealloc_attribute(attribute);
-	if (!found)
-		return NULL;
-	*reader = shared ? from->shared : from;
-	return reader_die(*reader, offset);
+	*target = (struct die_ref){ offset, shared };
+	return found;
 }
 
 const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half name)
@@ -208,14 +216,6 @@ bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half name, uint64
 	dwarf_dealloc_attribute(attribute);
 	*value = number + (uint64_t)constant;
 	return reader_ok(reader, result);
-}
-
-uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die)
-{
-	Dwarf_Addr low = 0;
-
-	reader_ok(reader, dwarf_lowpc(die, &low, &reader->error));
-	return low;
 }
 
 uint64_t reader_address(struct reader *reader, Dwarf_Die die, Dwarf_Half name)
@@ -309,17 +309,16 @@ static void add_range_list(struct reader *reader, Dwarf_Die die, uint64_t value,
 void reader_ranges(struct reader *reader, Dwarf_Die die, uint64_t base, span_list *spans)
 {
 	enum Dwarf_Form_Class class;
-	Dwarf_Half form, version = 0, offset_size;
+	Dwarf_Half form;
 	Dwarf_Addr high;
 	uint64_t value;
 
 	if (reader_ok(reader, dwarf_highpc_b(die, &high, &form, &class, &reader->error))) {
-		uint64_t low = reader_low_pc(reader, die);
+		uint64_t low = reader_address(reader, die, DW_AT_low_pc);
 
 		span_add(spans, low, class == DW_FORM_CLASS_CONSTANT ? low + high : high);
 	} else if (reader_number(reader, die, DW_AT_ranges, &value)) {
-		dwarf_get_version_of_die(die, &version, &offset_size);
-		if (version < 5)
+		if (reader_version(die) < 5)
 			add_old_ranges(reader, die, value, base, spans);
 		else
 			add_range_list(reader, die, value, spans);

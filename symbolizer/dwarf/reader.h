@@ -16,6 +16,11 @@
 #define READER_READS_SPLIT_DWARF 0
 #endif
 
+struct unit_header {
+	uint64_t offset;
+	struct skim *skim; /* Null until it is needed. */
+};
+
 struct reader {
 	Dwarf_Debug debug;
 	Dwarf_Error error;
@@ -25,12 +30,16 @@ struct reader {
 	struct reader *shared;          /* The dwz file that it refers to, if that was found. */
 	struct map file_lists;          /* From a unit's offset to the names of its source files. */
 	struct map described;           /* From a DIE's offset to its name and declaration. */
-	struct map names;               /* From a DIE's offset to its name alone. */
 	struct map children, qualified; /* For qualify.h, by a DIE's offset. */
-	struct map skims;               /* For skim.h, by the offset of a unit's header. */
-	/* For skim.h and line_table.h. */
+	/* For die.h: the DIE that libdwarf was last asked about, and the next unit to list. */
+	Dwarf_Die handle;
+	uint64_t handle_offset, next_header;
+	/* For skim.h: the units that come before `headers_end`. */
+	VECTOR(struct unit_header) headers;
+	uint64_t headers_end;
+	/* For the quick passes. */
 	struct {
-		struct bytes info, abbrev, line, addr, ranges, rnglists;
+		struct bytes info, abbrev, line, addr, ranges, rnglists, str, line_str, str_offsets;
 		bool big_endian;
 	} sections;
 	struct pool pool;
@@ -62,21 +71,20 @@ bool reader_ok(struct reader *reader, int result);
 bool reader_tie(struct reader *reader, struct reader *other);
 
 /* Each DIE that these return is the caller's, to free with reader_release. Null means none. */
-Dwarf_Die reader_next_unit(struct reader *reader);
+Dwarf_Die reader_next_unit(struct reader *reader, uint64_t *next_header);
 Dwarf_Die reader_die(struct reader *reader, uint64_t offset);
 Dwarf_Die reader_child(struct reader *reader, Dwarf_Die die);
-/* Frees `die`. */
 Dwarf_Die reader_sibling(struct reader *reader, Dwarf_Die die);
-/* Follows a reference. `*reader` becomes the reader of the result. */
-Dwarf_Die reader_follow(struct reader **reader, Dwarf_Die die, Dwarf_Half attribute);
 void reader_release(Dwarf_Die die);
 
 uint64_t reader_offset(struct reader *reader, Dwarf_Die die);
-uint64_t reader_unit_header(struct reader *reader, Dwarf_Die die);
+uint64_t reader_unit(struct reader *reader, Dwarf_Die die);
+unsigned reader_version(Dwarf_Die die);
 Dwarf_Half reader_tag(struct reader *reader, Dwarf_Die die);
 const char *reader_string(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 bool reader_number(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute, uint64_t *value);
-uint64_t reader_low_pc(struct reader *reader, Dwarf_Die die);
+bool reader_reference(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute,
+		      struct die_ref *target);
 uint64_t reader_address(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 bool reader_flag(struct reader *reader, Dwarf_Die die, Dwarf_Half attribute);
 

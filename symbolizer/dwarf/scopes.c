@@ -2,28 +2,25 @@
 
 #include <string.h>
 
-void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
-		 const struct elf_file *file)
+void scopes_init(struct scopes *scopes, const struct die *root, const struct elf_file *file)
 {
-	*scopes = (struct scopes){ .reader = reader,
-				   .unit = reader_offset(reader, root),
-				   .header = reader_unit_header(reader, root),
-				   .base = reader_low_pc(reader, root),
+	*scopes = (struct scopes){ .reader = root->reader,
+				   .unit = root->offset,
+				   .base = die_address(root, DW_AT_low_pc),
 				   .file = file };
-	reader_number(reader, root, DW_AT_language, &scopes->language);
+	die_number(root, DW_AT_language, &scopes->language);
 }
 
-void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root)
+void scopes_use_split(struct scopes *scopes, const struct die *root)
 {
-	scopes->reader = reader;
-	scopes->unit = reader_offset(reader, root);
-	scopes->header = UINT64_MAX; /* The quick pass does not read split units. */
-	reader_number(reader, root, DW_AT_language, &scopes->language);
+	scopes->reader = root->reader;
+	scopes->unit = root->offset;
+	die_number(root, DW_AT_language, &scopes->language);
 }
 
-/* Adds a scope for each range in `spans`, and empties that list. An inlined call with no code still
- * gets a scope, as the calls inside it need their caller. */
-static void add_scopes(const struct scopes *scopes, struct scope scope, span_list *spans,
+/* Adds a scope for each range in `spans`. An inlined call with no code still gets a scope, as
+ * the calls inside it need their caller. */
+static void add_scopes(const struct scopes *scopes, struct scope scope, const span_list *spans,
 		       scope_list *list)
 {
 	/* Assemblers give a Thumb function's address with its low bit set. */
@@ -43,7 +40,6 @@ static void add_scopes(const struct scopes *scopes, struct scope scope, span_lis
 	}
 	if (scope.depth && list->count == before)
 		*PUSH(*list) = scope;
-	spans->count = 0;
 }
 
 enum sought {
@@ -57,7 +53,6 @@ struct scope_search {
 	enum sought sought;
 	scope_list *list;
 	span_list spans;
-	struct skim *skim;
 };
 
 static bool is_wanted(const struct scope_search *search, unsigned tag)
@@ -84,105 +79,60 @@ static bool may_hold_wanted(const struct scope_search *search, unsigned tag)
 		 tag == DW_TAG_structure_type || tag == DW_TAG_union_type));
 }
 
-/* Takes the DIE's ranges from `search`. */
-static void add_found(struct scope_search *search, struct scope scope, bool is_declaration)
+static void add_codeless(struct scope_search *search, const struct die *die)
 {
 	const struct span first = search->spans.count ? *search->spans.at : (struct span){ 0 };
 
-	if (search->sought != SOUGHT_CODELESS) {
-		add_scopes(search->scopes, scope, &search->spans, search->list);
-		return;
-	}
-	scope.start = first.start;
-	scope.end = first.end;
-	if (!is_declaration && !(first.end && elf_code_span(search->scopes->file, first.start)))
-		*PUSH(*search->list) = scope;
-	search->spans.count = 0;
+	if (!die_flag(die, DW_AT_declaration) &&
+	    !(first.end && elf_code_span(search->scopes->file, first.start)))
+		*PUSH(*search->list) = (struct scope){ first.start, first.end, die->offset,
+						       .named = die_origin(die) };
 }
 
-static void add_die(struct scope_search *search, Dwarf_Die die, unsigned depth)
+static void add_die(struct scope_search *search, const struct die *die, unsigned depth)
 {
-	struct reader *reader = search->scopes->reader;
-	struct scope scope = { .die = reader_offset(reader, die), .depth = (uint16_t)depth };
 	uint64_t file = 0, line = 0;
 
-	scope.named.offset = scope.die;
+	search->spans.count = 0;
+	die_ranges(die, search->scopes->base, &search->spans);
+	if (search->sought == SOUGHT_CODELESS)
+		add_codeless(search, die);
+	if (search->sought == SOUGHT_CODELESS || (!depth && !search->spans.count))
+		return;
+
+	struct scope scope = { .die = die->offset,
+			       .named = die_origin(die),
+			       .depth = (uint16_t)depth };
+
 	if (depth) {
-		scope.has_call_file = reader_number(reader, die, DW_AT_call_file, &file);
-		reader_number(reader, die, DW_AT_call_line, &line);
+		scope.has_call_file = die_number(die, DW_AT_call_file, &file);
+		die_number(die, DW_AT_call_line, &line);
 	}
 	scope.call_file = (uint32_t)file;
 	scope.call_line = (uint32_t)line;
-	reader_ranges(reader, die, search->scopes->base, &search->spans);
-	add_found(search, scope, reader_flag(reader, die, DW_AT_declaration));
+	add_scopes(search->scopes, scope, &search->spans, search->list);
 }
 
-static void walk(struct scope_search *search, Dwarf_Die parent, unsigned depth, unsigned nesting)
+static void walk(struct scope_search *search, struct die *parent, unsigned depth, unsigned nesting)
 {
-	struct reader *reader = search->scopes->reader;
-
-	for (Dwarf_Die die = reader_child(reader, parent); die; die = reader_sibling(reader, die)) {
-		Dwarf_Half tag = reader_tag(reader, die);
-
-		if (is_wanted(search, tag))
-			add_die(search, die, depth);
-		if (nesting < SCOPES_MAX_NESTING && may_hold_wanted(search, tag))
-			walk(search, die, depth + (depth && is_wanted(search, tag)), nesting + 1);
-	}
-}
-
-static void add_skimmed(struct scope_search *search, const struct skim_die *die, unsigned depth)
-{
-	struct skim *skim = search->skim;
-	struct scope scope = { .die = die->offset, .depth = (uint16_t)depth };
-
-	skim_ranges(skim, die, &search->spans);
-	if (search->sought == SOUGHT_FUNCTIONS && !search->spans.count)
-		return;
-	scope.named = skim_origin(skim, die);
-	scope.has_call_file = die->forms[SKIM_CALL_FILE];
-	scope.call_file = scope.has_call_file ? (uint32_t)die->values[SKIM_CALL_FILE] : 0;
-	scope.call_line = die->forms[SKIM_CALL_LINE] ? (uint32_t)die->values[SKIM_CALL_LINE] : 0;
-	add_found(search, scope, die->is_declaration);
-}
-
-/* The same as walk(), over the children that come next. */
-static void walk_skimming(struct scope_search *search, unsigned depth, unsigned nesting)
-{
-	struct skim *skim = search->skim;
-
-	for (struct skim_die die; skim_next(skim, &die) && die.tag;) {
+	for (struct die die = { 0 }; die_next_child(parent, &die);) {
 		if (is_wanted(search, die.tag))
-			add_skimmed(search, &die, depth);
-		if (die.has_children && nesting < SCOPES_MAX_NESTING &&
-		    may_hold_wanted(search, die.tag))
-			walk_skimming(search, depth + (depth && is_wanted(search, die.tag)),
-				      nesting + 1);
-		else
-			skim_skip_children(skim, &die);
+			add_die(search, &die, depth);
+		if (nesting < SCOPES_MAX_NESTING && may_hold_wanted(search, die.tag))
+			walk(search, &die, depth + (depth && is_wanted(search, die.tag)),
+			     nesting + 1);
 	}
 }
 
 /* Fills the list from below the DIE at `offset`, in the order of the tree. */
 static void fill(struct scopes *scopes, uint64_t offset, enum sought sought, scope_list *list)
 {
-	struct skim *skim = skim_at(scopes->reader, scopes->header, offset);
-	struct scope_search search = { scopes, sought, list, .skim = skim };
-	const bool for_calls = sought == SOUGHT_CALLS;
-	struct skim_die top;
+	struct scope_search search = { scopes, sought, .list = list };
+	struct die top;
 
 	list->count = 0;
-	if (skim && skim_next(skim, &top) && top.has_children)
-		walk_skimming(&search, for_calls, 0);
-	if (!skim || skim->in.bad) {
-		Dwarf_Die die = reader_die(scopes->reader, offset);
-
-		scopes->reader->read_dies = true;
-		list->count = search.spans.count = 0;
-		if (die)
-			walk(&search, die, for_calls, 0);
-		reader_release(die);
-	}
+	if (die_at(scopes->reader, offset, &top))
+		walk(&search, &top, sought == SOUGHT_CALLS, 0);
 	RELEASE(search.spans);
 }
 

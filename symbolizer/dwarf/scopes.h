@@ -1,7 +1,7 @@
 /* The functions of one unit, and the calls inlined into them. For this directory alone. */
 #pragma once
 
-#include "dwarf/skim.h"
+#include "dwarf/die.h"
 #include "dwarf/source_frame.h"
 
 #define SCOPES_MAX_NESTING 256
@@ -21,8 +21,8 @@ typedef VECTOR(struct scope) scope_list;
 
 struct scopes {
 	struct reader *reader;
-	uint64_t unit, header; /* The offsets of the root DIE and of the header. */
-	uint64_t base;         /* The root's low pc. */
+	uint64_t unit; /* The offset of the root DIE. */
+	uint64_t base; /* The root's low pc. */
 	uint64_t language;
 	const struct elf_file *file;
 
@@ -37,12 +37,11 @@ struct scopes {
 	scope_list inlined;
 };
 
-/* `root` is the unit's DIE, which stays the caller's. `file` says where code can be. */
-void scopes_init(struct scopes *scopes, struct reader *reader, Dwarf_Die root,
-		 const struct elf_file *file);
+/* `file` says where code can be. */
+void scopes_init(struct scopes *scopes, const struct die *root, const struct elf_file *file);
 
 /* Switches from a skeleton unit to its split unit, before the first look-up. */
-void scopes_use_split(struct scopes *scopes, struct reader *reader, Dwarf_Die root);
+void scopes_use_split(struct scopes *scopes, const struct die *root);
 
 /* The functions that cover `vaddr`: more than one if gold has folded them. Null if there is none.
  * They last until the next call. */

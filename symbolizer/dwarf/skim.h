@@ -1,61 +1,70 @@
-/* A quick pass over a unit's DIEs that finds only which code each function and inlined call covers.
- * libdwarf is slow at this, as it allocates for every DIE and attribute. It still reads the names,
- * and any unit that holds something unknown to this pass. For this directory alone. */
+/* The quick pass over DIEs, which reads them where they lie. libdwarf is slow at this, as it
+ * allocates for every unit, DIE and attribute. A function here returns false if the data is damaged
+ * or unusual, and die.h then asks libdwarf. For this directory alone. */
 #pragma once
 
 #include "dwarf/reader.h"
 
-struct skim_abbreviation;
+struct skim_shape;
 
-struct skim {
-	struct cursor in; /* Over .debug_info, up to the unit's end. */
-	uint64_t start;
-	unsigned version, offset_size, address_size;
-	const struct reader *reader;
-	VECTOR(struct skim_abbreviation) abbreviations;
-	struct cursor unread_abbreviations;
-	struct pool *pool;
-	uint64_t base, addr_base, rnglists_base;
+struct skim_abbreviation {
+	size_t offset;                  /* Of its tag, in .debug_abbrev. */
+	const struct skim_shape *shape; /* Null until a DIE uses it. */
 };
 
-enum skim_value {
-	SKIM_SIBLING,
-	SKIM_LOW_PC,
-	SKIM_HIGH_PC,
-	SKIM_RANGES,
-	SKIM_ORIGIN,
-	SKIM_CALL_FILE,
-	SKIM_CALL_LINE,
-	SKIM_ADDR_BASE,
-	SKIM_RNGLISTS_BASE,
-	SKIM_VALUES,
+/* One unit. */
+struct skim {
+	struct reader *reader;
+	struct cursor in;     /* Over .debug_info, up to the unit's end. */
+	uint64_t start, root; /* The offsets of its header and of its first DIE. */
+	unsigned version, offset_size, address_size;
+	VECTOR(struct skim_abbreviation) abbreviations;
+	struct cursor unlisted_abbreviations;
+	uint64_t base, addr_base, rnglists_base, str_offsets_base;
 };
 
 struct skim_die {
-	uint64_t offset;
-	unsigned tag; /* 0 ends a list of children. */
-	bool has_children, is_declaration;
-	bool describes_itself;       /* It has a name or a declaration beside its origin. */
-	uint16_t forms[SKIM_VALUES]; /* 0 for an absent one. */
-	uint64_t values[SKIM_VALUES];
+	struct skim *unit;
+	const struct skim_shape *shape;
+	uint64_t offset, values, end; /* Its children, if it has any, are at `end`. */
+	unsigned tag;                 /* 0 ends a list of children. */
+	bool has_children;
 };
 
-/* Initializes `skim` for the unit whose header is at `header`, and moves past its root DIE. Returns
- * false if the unit must be left to libdwarf. */
-bool skim_open(struct skim *skim, struct reader *reader, uint64_t header);
+/* An attribute's value as it is stored. For DW_FORM_string, that is its offset in .debug_info. */
+struct skim_value {
+	uint64_t number;
+	unsigned form; /* 0 if the attribute is absent. */
+};
 
-/* The reader's skim of that unit, with its cursor at the DIE at `offset`. Null if the unit must be
- * left to libdwarf, as it is once a pass over it has failed. */
-struct skim *skim_at(struct reader *reader, uint64_t header, uint64_t offset);
+/* The unit that holds the byte at `offset`, or null if it is left to libdwarf. */
+struct skim *skim_unit_at(struct reader *reader, uint64_t offset);
 
-/* Reads the DIE at the cursor. False at the unit's end, and on failure, which sets `in.bad`. */
-bool skim_next(struct skim *skim, struct skim_die *die);
+bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die);
 
-/* Moves past the children of the DIE that was just read. */
-void skim_skip_children(struct skim *skim, const struct skim_die *die);
+/* Finds the offset that follows the DIE and all its children. */
+bool skim_past(const struct skim_die *die, uint64_t *offset);
 
-/* As reader_ranges. */
-void skim_ranges(struct skim *skim, const struct skim_die *die, span_list *spans);
+struct skim_value skim_find(const struct skim_die *die, unsigned attribute);
 
-/* The DIE that has its name: its origin, or else itself. */
-struct die_ref skim_origin(const struct skim *skim, const struct skim_die *die);
+/* A cursor at `offset` in one of the reader's sections. */
+static inline struct cursor skim_cursor(const struct reader *reader, struct bytes section,
+					uint64_t offset)
+{
+	struct cursor in = { section, 0, reader->sections.big_endian, false };
+
+	cursor_bytes(&in, offset);
+	return in;
+}
+
+/* Reads a value that is not a DIE's, and sets `in->bad` if its form is unknown. */
+struct skim_value skim_take(const struct skim *unit, struct cursor *in, unsigned form);
+
+/* These give the meaning of a value that is present. */
+bool skim_number(struct skim_value value, uint64_t *number);
+bool skim_string(const struct skim *unit, struct skim_value value, const char **text);
+bool skim_address(const struct skim *unit, struct skim_value value, uint64_t *address);
+bool skim_reference(const struct skim *unit, struct skim_value value, struct die_ref *target);
+
+/* As reader_ranges. It may have added some spans when it fails. */
+bool skim_ranges(const struct skim_die *die, span_list *spans);

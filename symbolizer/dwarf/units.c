@@ -58,22 +58,19 @@ static void open_shared(struct units *info)
 	       info->file->path, wanted.name, err.text);
 }
 
-static void add_unit(struct units *info, Dwarf_Die die)
+static void add_unit(struct units *info, const struct die *die)
 {
 	struct reader *reader = info->reader;
 	struct unit *unit = *PUSH(info->units) = pool_allocate(&reader->pool, sizeof(*unit));
 	span_list spans = { 0 };
 
-	unit->files = (struct file_numbering){ reader, reader_offset(reader, die) };
+	unit->files = (struct file_numbering){ reader, die->offset };
 	line_table_init(&unit->lines, info->file);
-	scopes_init(&unit->scopes, reader, die, info->file);
-	reader_ranges(reader, die, unit->scopes.base, &spans);
+	scopes_init(&unit->scopes, die, info->file);
+	die_ranges(die, unit->scopes.base, &spans);
 	/* DWARF 2 has no ranges, so a unit in several sections says nothing of its extent. */
-	Dwarf_Half version = 0, offset_size;
-
-	dwarf_get_version_of_die(die, &version, &offset_size);
-	if (!spans.count && version == 2) {
-		lines_read(reader, die, &unit->lines);
+	if (!spans.count && die_version(die) == 2) {
+		lines_read(die, &unit->lines);
 		unit->has_lines = true;
 		EACH (run, unit->lines.runs)
 			span_add(&spans, run->start, run->end);
@@ -114,12 +111,12 @@ struct units *units_open(struct elf_file *file, companion_finder *find, void *ar
 /* False at the end. The spans need sorting afterwards. */
 static bool list_next(struct units *info)
 {
-	Dwarf_Die die = info->all_listed ? NULL : reader_next_unit(info->reader);
+	struct die die;
 
-	if (die && reader_tag(info->reader, die) != DW_TAG_partial_unit)
-		add_unit(info, die);
-	info->all_listed = !die;
-	reader_release(die);
+	if (info->all_listed || !die_next_unit(info->reader, &die))
+		info->all_listed = true;
+	else if (die.tag != DW_TAG_partial_unit)
+		add_unit(info, &die);
 	return !info->all_listed;
 }
 
@@ -160,8 +157,9 @@ static struct unit *unit_at(const struct units *info, uint64_t vaddr, address_li
 typedef void unit_visitor(void *arg, struct unit *unit, uint64_t vaddr);
 
 /* Calls `visit` once for each address, with its unit or null, and lists no more units than that
- * takes. A new unit is visited before the next is listed: libdwarf 20210528 finds a DIE of the
- * last listed unit at once, but searches all the units for any other. */
+ * takes. A new unit is visited before the next is listed, while it is in the processor's cache.
+ * libdwarf 20210528 also finds a DIE of the last listed unit at once, but searches for any other.
+ */
 static void find_units(struct units *info, address_list vaddrs, unit_visitor *visit, void *arg)
 {
 	/* Any later unit may have a function that gold folded into an earlier one's. */
@@ -240,9 +238,11 @@ static struct reader *open_tied(struct units *info, const struct companion *want
 	struct reader *reader = file && READER_READS_SPLIT_DWARF ? reader_open(file, &err) : NULL;
 
 	*anchor = reader ? reader_open(info->file, &err) : NULL;
-	if (*anchor && reader_tie(reader, *anchor))
-		return reader;
-	return NULL;
+	if (!*anchor || !reader_tie(reader, *anchor))
+		return NULL;
+	/* The quick passes do not read split units. */
+	reader->no_die_pass = reader->no_line_pass = true;
+	return reader;
 }
 
 /* Returns the split unit with `id`, from the package or else from its own file. */
@@ -251,6 +251,7 @@ static Dwarf_Die find_split(struct units *info, struct unit *unit, const struct 
 {
 	Dwarf_Die die = NULL;
 	Dwarf_Sig8 found;
+	uint64_t next;
 
 	if (!info->package_sought)
 		info->package = open_tied(info, &(struct companion){ .kind = COMPANION_PACKAGE },
@@ -261,32 +262,33 @@ static Dwarf_Die find_split(struct units *info, struct unit *unit, const struct 
 									&die, &(*reader)->error)))
 		return die;
 	*reader = unit->split = open_tied(info, wanted, &unit->anchor);
-	for (; *reader && (die = reader_next_unit(*reader)); reader_release(die))
+	for (; *reader && (die = reader_next_unit(*reader, &next)); reader_release(die))
 		if (reader_split_id(*reader, die, &found) && memcmp(&found, id, sizeof(found)) == 0)
 			return die;
 	return NULL;
 }
 
-static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton)
+static void load_split(struct units *info, struct unit *unit, const struct die *skeleton)
 {
 	struct companion wanted = { COMPANION_SPLIT,
-				    reader_string(info->reader, skeleton, DW_AT_dwo_name),
-				    reader_string(info->reader, skeleton, DW_AT_comp_dir),
+				    die_string(skeleton, DW_AT_dwo_name),
+				    die_string(skeleton, DW_AT_comp_dir),
 				    { 0 } };
 	struct reader *reader = NULL;
 	Dwarf_Sig8 id = { 0 };
 
 	if (!wanted.name)
-		wanted.name = reader_string(info->reader, skeleton, DW_AT_GNU_dwo_name);
+		wanted.name = die_string(skeleton, DW_AT_GNU_dwo_name);
 	if (!wanted.name)
 		return;
-	reader_split_id(info->reader, skeleton, &id);
+	if (die_handle(skeleton))
+		reader_split_id(info->reader, die_handle(skeleton), &id);
 
-	Dwarf_Die die = find_split(info, unit, &wanted, &id, &reader);
+	Dwarf_Die found = find_split(info, unit, &wanted, &id, &reader);
+	struct die root;
 
-	if (die) {
-		scopes_use_split(&unit->scopes, reader, die);
-		reader_release(die);
+	if (die_adopt(reader, found, &root)) {
+		scopes_use_split(&unit->scopes, &root);
 	} else if (READER_READS_SPLIT_DWARF) {
 		notice(info->notices,
 		       "%s: inlined functions are not shown: the .dwo or .dwp files of this build "
@@ -303,34 +305,27 @@ static void load_split(struct units *info, struct unit *unit, Dwarf_Die skeleton
 void units_load(struct units *info, struct unit *unit, bool with_lines)
 {
 	bool lacks_lines = with_lines && !unit->has_lines;
-	Dwarf_Die die =
-		unit->loaded && !lacks_lines ? NULL : reader_die(info->reader, unit->files.unit);
+	struct die die;
+	const bool found =
+		(lacks_lines || !unit->loaded) && die_at(info->reader, unit->files.unit, &die);
 
-	if (die && lacks_lines)
-		lines_read(info->reader, die, &unit->lines);
-	if (die && !unit->loaded) {
-		const char *name = reader_string(info->reader, die, DW_AT_name);
+	if (found && lacks_lines)
+		lines_read(&die, &unit->lines);
+	if (found && !unit->loaded) {
+		const char *name = die_string(&die, DW_AT_name);
 
 		unit->is_link_time = name && strcmp(name, "<artificial>") == 0;
-		load_split(info, unit, die);
+		load_split(info, unit, &die);
 	}
 	unit->loaded = true;
 	unit->has_lines |= with_lines;
-	reader_release(die);
 }
 
 void units_find_companions(struct units *info)
 {
 	list_all(info);
-	EACH (each, info->units) {
-		struct unit *unit = *each;
-		Dwarf_Die die = unit->loaded ? NULL : reader_die(info->reader, unit->files.unit);
-
-		if (die && (reader_string(info->reader, die, DW_AT_dwo_name) ||
-			    reader_string(info->reader, die, DW_AT_GNU_dwo_name)))
-			units_load(info, unit, false);
-		reader_release(die);
-	}
+	EACH (unit, info->units)
+		units_load(info, *unit, false);
 }
 
 /* The quick passes give way to libdwarf silently, so this is the only way to see that they ran. */

@@ -3,6 +3,7 @@
 
 #include "arch/arm/methods.h"
 #include "arch/arm/shared/ehabi.h"
+#include "dwarf/file_table.h"
 #include "dwarf/line_table.h"
 #include "dwarf/object.h"
 #include "dwarf/skim.h"
@@ -116,22 +117,46 @@ void fuzz_code(struct bytes input)
 	visit_code(input, 22, ask_analysis);
 }
 
-static void skim_unit(struct reader *reader)
+static void skim_values(const struct skim_die *die)
 {
-	struct skim skim = { 0 };
+	static const unsigned attributes[] = { DW_AT_name,      DW_AT_linkage_name,
+					       DW_AT_decl_file, DW_AT_abstract_origin,
+					       DW_AT_low_pc,    DW_AT_call_return_pc };
 	span_list spans = { 0 };
-	bool opened = skim_open(&skim, reader, 0);
+	struct die_ref target;
+	const char *text;
+	uint64_t number;
 
-	for (struct skim_die die; opened && skim_next(&skim, &die); spans.count = 0) {
-		if (!die.tag)
-			continue;
-		skim_ranges(&skim, &die, &spans);
-		skim_origin(&skim, &die);
-		if (die.tag == DW_TAG_structure_type)
-			skim_skip_children(&skim, &die);
+	for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+		const struct skim_value value = skim_find(die, attributes[i]);
+
+		if (skim_string(die->unit, value, &text))
+			pool_intern(&die->unit->reader->pool, text);
+		skim_address(die->unit, value, &number);
+		if (skim_reference(die->unit, value, &target))
+			skim_unit_at(die->unit->reader, target.offset);
 	}
+	skim_ranges(die, &spans);
 	RELEASE(spans);
-	RELEASE(skim.abbreviations);
+}
+
+static void skim_first_unit(struct reader *reader)
+{
+	struct skim *unit = skim_unit_at(reader, 0);
+	uint64_t offset = unit ? unit->root : 0;
+
+	for (struct skim_die die;
+	     unit && offset < unit->in.bytes.size && skim_read(unit, offset, &die);) {
+		offset = die.end;
+		if (die.tag)
+			skim_values(&die);
+		if (die.tag == DW_TAG_structure_type && !skim_past(&die, &offset))
+			break;
+	}
+	EACH (header, reader->headers)
+		if (header->skim)
+			RELEASE(header->skim->abbreviations);
+	RELEASE(reader->headers);
 }
 
 /* The quick passes alone: in the product, a worker would hide their crashes. */
@@ -141,16 +166,19 @@ void fuzz_dwarf(struct bytes input)
 	struct elf_file *file = elf_file_open_bytes("input", input, &err);
 	struct line_table table = { .file = file };
 	struct reader reader = { 0 };
+	file_entry_list files = { 0 };
 
 	if (file && object_decompress(file, &err)) {
 		reader_find_sections(&reader, file);
-		skim_unit(&reader);
+		skim_first_unit(&reader);
+		file_table_read(&reader, 0, NULL, &files);
 		line_table_decode(&table, reader.sections.line, 0);
 		line_table_finish(&table);
 		EACH (row, table.rows)
 			line_table_find(&table, row->start + 1);
 	}
 	line_table_clear(&table);
+	RELEASE(files);
 	pool_deinit(&reader.pool);
 	elf_file_close(file);
 }

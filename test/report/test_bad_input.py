@@ -71,7 +71,7 @@ def test_damaged_elf_never_costs_the_report(app):
 )
 def test_a_crash_in_libdwarf_costs_that_module_its_lines(app, action, cause):
     """A stand-in for one of its functions does it, as what crashes one version spares another."""
-    source = f"#include <signal.h>\n#include <stdlib.h>\nint dwarf_srcfiles() {{ {action}; }}"
+    source = f"#include <signal.h>\n#include <stdlib.h>\nint dwarf_object_init_b() {{ {action}; }}"
     run("cc", "-shared", "-fPIC", "-xc", "-", "-o", "fault.so", input=source)
     assert "shares.c:" in crossprof("--lines", app, "points.prof").stdout
     result = run(tool("crossprof"), "--lines", app, "points.prof", env={"LD_PRELOAD": "./fault.so"})

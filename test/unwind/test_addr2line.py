@@ -153,6 +153,20 @@ def test_the_quick_passes_give_libdwarfs_answers(cc, version):
     check_against_libdwarf(build.program("stress.cc", f"-gdwarf-{version}", PRELOAD, cc=cc))
 
 
+@pytest.mark.parametrize("version", [4, 5])
+def test_they_do_so_with_relative_directories(version):
+    Path("src/inner").mkdir(parents=True)
+    Path("src/inner/twice.h").write_text("static inline int twice(int x) { return 2 * x + 1; }")
+    calls = "".join(
+        f"int f{n}(int x) {{ return twice(x) * twice({n} - x); }}\n" for n in range(150)
+    )
+    Path("main.c").write_text(f'#include "./src//inner/twice.h"\n{calls}')
+    flags = f"-gdwarf-{version}", f"-fdebug-prefix-map={os.getcwd()}=build"
+    run(*CLANG, "-O1", "-marm", "-shared", "-nostdlib", *flags, "-o", "lib.so", "main.c")
+    check_against_libdwarf("lib.so")
+    assert "\nbuild/src/inner/twice.h:1\n" in ours("-ie", "lib.so", *inside("lib.so", ".", 4))
+
+
 @pytest.mark.parametrize("choice, read", [("dies", "DIEs"), ("lines", "line table")])
 def test_each_quick_pass_can_be_turned_off_alone(choice, read):
     arguments = [tool(NAME), "-fi", "-e", build.program("shares.c"), "heavy+0x10"]
