@@ -27,6 +27,19 @@ void file_unload(struct file_contents *contents);
  * still be read again. `contents` may be null. */
 void file_forget(const struct file_contents *contents, const uint8_t *from, const uint8_t *to);
 
+#define FILE_RELEASE_STEP ((uintptr_t)1 << 20)
+
+/* For a reader to call as it moves from `from` to `to`. It releases what lies behind, in steps. */
+static inline void file_pass(const struct file_contents *contents, const uint8_t *from,
+			     const uint8_t *to)
+{
+	if (contents && ((uintptr_t)from ^ (uintptr_t)to) >= FILE_RELEASE_STEP)
+		file_forget(contents,
+			    from - MIN((uintptr_t)from % FILE_RELEASE_STEP,
+				       (uintptr_t)from - (uintptr_t)contents->bytes.data),
+			    to - (uintptr_t)to % FILE_RELEASE_STEP);
+}
+
 /* Opens `path` for reading only if it is a regular file, since opening a FIFO or a device can block
  * or have side effects. Returns the descriptor, or -1 with errno set. Other kinds of file give
  * EISDIR or ENODEV. */

@@ -5,9 +5,12 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ESCAPE 0x1b
-#define WORTH_RELEASING (2 << 20)
+/* A dump can have hundreds of megabytes, so most of the way goes in blocks, whose loops the
+ * compiler vectorizes. */
 #define BLOCK 32
-#define READ_AHEAD 2048
+#define LARGE_BLOCK 128
+/* This bounds each search for an LF in text whose lines end in CR alone. */
+#define LONGEST_COMMENT 16384
 
 bool bytes_start_with(struct bytes text, const char *prefix)
 {
@@ -68,14 +71,12 @@ static bool ends_line(const uint8_t *at, const uint8_t *end, bool has_text)
 	       (*at == '\r' && has_text && (at + 1 == end || at[1] >= ' ' || at[1] == '\t'));
 }
 
-/* Returns the first control character but a tab, or `end`. A dump can have hundreds of megabytes,
- * so most of the way goes in blocks, which the compiler vectorizes. */
+/* Returns the first control character but a tab, or `end`. */
 static const uint8_t *skip_text(const uint8_t *at, const uint8_t *end)
 {
 	for (; end - at >= BLOCK; at += BLOCK) {
 		uint8_t least = UINT8_MAX;
 
-		__builtin_prefetch(at + MIN(end - at, READ_AHEAD));
 		for (size_t i = 0; i < BLOCK; i++)
 			least = MIN(least, at[i]);
 		if (least < ' ')
@@ -84,6 +85,13 @@ static const uint8_t *skip_text(const uint8_t *at, const uint8_t *end)
 	while (at < end && (*at >= ' ' || *at == '\t'))
 		at++;
 	return at;
+}
+
+static void move_to(struct line_reader *reader, const uint8_t *at, size_t lines)
+{
+	file_pass(reader->file, reader->rest.data, at);
+	reader->rest = (struct bytes){ at, reader->rest.size - (size_t)(at - reader->rest.data) };
+	reader->number += lines;
 }
 
 char *line_next_shown(struct line_reader *reader)
@@ -110,15 +118,52 @@ char *line_next_shown(struct line_reader *reader)
 	*buffer_reserve(line, 1) = '\0';
 	line->count = 0;
 	reader->unended = at == end;
-	at += !reader->unended;
-	reader->kept += (size_t)(at - rest.data);
-	if (reader->kept >= WORTH_RELEASING) {
-		file_forget(reader->file, at - reader->kept, at);
-		reader->kept = 0;
-	}
-	reader->rest = (struct bytes){ at, (size_t)(end - at) };
-	reader->number++;
+	move_to(reader, at + !reader->unended, 1);
 	return (char *)line->at;
+}
+
+/* Returns how many LFs a large block has, or -1 if it has another control character, `one` or
+ * `other`. */
+static int count_plain_lines(const uint8_t *block, uint8_t one, uint8_t other)
+{
+	uint8_t lines = 0, special = 0;
+
+	for (size_t i = 0; i < LARGE_BLOCK; i++) {
+		const bool is_special = (block[i] < ' ') | (block[i] == one) | (block[i] == other);
+
+		lines = (uint8_t)(lines + (block[i] == '\n'));
+		special = (uint8_t)(special + is_special);
+	}
+	return special == lines ? lines : -1;
+}
+
+void line_skip_without(struct line_reader *reader, char one, char other)
+{
+	const uint8_t *const start = reader->rest.data, *const end = start + reader->rest.size;
+	const uint8_t *at = start;
+	size_t skipped = 0;
+
+	for (int lines; end - at >= LARGE_BLOCK &&
+			(lines = count_plain_lines(at, (uint8_t)one, (uint8_t)other)) >= 0;
+	     at += LARGE_BLOCK) {
+		skipped += (size_t)lines;
+		file_pass(reader->file, at, at + LARGE_BLOCK);
+	}
+	if (skipped)
+		move_to(reader, (const uint8_t *)memrchr(start, '\n', (size_t)(at - start)) + 1,
+			skipped);
+}
+
+void line_skip_comments(struct line_reader *reader)
+{
+	while (bytes_start_with(reader->rest, "#")) {
+		const uint8_t *start = reader->rest.data;
+		const uint8_t *end = memchr(start, '\n', MIN(reader->rest.size, LONGEST_COMMENT));
+
+		if (!end || memchr(start, '\r', (size_t)(end - start) - 1))
+			return;
+		move_to(reader, end + 1, 1);
+	}
 }
 
 const char *line_after_prefix(const char *line)

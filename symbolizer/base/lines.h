@@ -9,7 +9,6 @@ struct line_reader {
 	struct bytes rest;
 	/* The file that holds the text, or null. line_next_shown() releases what it has passed. */
 	const struct file_contents *file;
-	size_t kept; /* The bytes before `rest` that it has yet to release. */
 	byte_buffer buffer;
 	size_t number; /* Of the last line, from 1. */
 	bool unended;  /* The last line had no line end. */
@@ -35,6 +34,12 @@ char *line_next(struct line_reader *reader);
 /* The same, for text that may have passed through a terminal. The line is what the terminal showed:
  * it has no escape sequences, no control characters but tabs, and no blanks at its end. */
 char *line_next_shown(struct line_reader *reader);
+
+/* These pass quickly over whole lines that line_next_shown() would give next, and may stop at any
+ * of them. The first takes those that have neither character, and the second those that begin with
+ * #. */
+void line_skip_without(struct line_reader *reader, char one, char other);
+void line_skip_comments(struct line_reader *reader);
 
 /* Steps over a log's prefix, such as a time and a source line. Returns what follows the next "] "
  * or ": " in `line`, or null. */

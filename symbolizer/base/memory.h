@@ -35,6 +35,10 @@ char *string_vformat(const char *format, va_list args) __attribute__((format(pri
 
 /* Adds a zeroed element, and yields a pointer to it. */
 #define PUSH(vector)                                                                               \
+	((__typeof__((vector).at))__builtin_memset(PUSH_UNSET(vector), 0, sizeof(*(vector).at)))
+
+/* The same for a caller that sets all of a large element. */
+#define PUSH_UNSET(vector)                                                                         \
 	((vector).at = vector_grow((vector).at, (vector).count, &(vector).capacity,                \
 				   sizeof(*(vector).at)),                                          \
 	 &(vector).at[(vector).count++])
@@ -67,7 +71,6 @@ static inline void *vector_grow(void *elements, size_t count, size_t *capacity, 
 		*capacity = count ? 2 * count : 4;
 		elements = reallocate(elements, *capacity, size);
 	}
-	__builtin_memset((char *)elements + count * size, 0, size);
 	return elements;
 }
 

@@ -9,7 +9,6 @@
 #define MAX_HEADER_WORDS 64
 #define JAVA_VERSION 1
 #define MAX_VERSION 255
-#define WORTH_FORGETTING (4 << 20)
 #define DEFAULT_PERIOD 10000
 
 bool gperftools_next(struct cursor *in, size_t word_size, struct gperftools_record *record)
@@ -30,15 +29,12 @@ static void find_end(struct gperftools_file *file, const struct file_contents *m
 {
 	struct cursor in = file->records;
 	struct gperftools_record record = { 0 };
-	size_t end = in.offset, forgotten = 0;
+	size_t end = in.offset;
 
 	while (gperftools_next(&in, file->word_size, &record)) {
+		file_pass(mapped, in.bytes.data + end, in.bytes.data + in.offset);
 		end = in.offset;
 		file->is_ours |= !record.count && record.pcs.count == 1;
-		if (end - forgotten < WORTH_FORGETTING)
-			continue;
-		file_forget(mapped, in.bytes.data + forgotten, in.bytes.data + end);
-		forgotten = end;
 	}
 	RELEASE(record.pcs);
 	file->ended = !in.bad;

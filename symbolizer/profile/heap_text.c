@@ -99,8 +99,17 @@ bool heap_text_open(struct bytes contents, const struct file_contents *file, str
 	/* At a mean of one byte, every allocation is recorded. */
 	if (text->sampling.interval <= 1)
 		text->sampling = (struct heap_sampling){ 0 };
-	for (struct bytes rest = lines.rest; has_header && (line = line_next_shown(&lines));
-	     rest = lines.rest, text->lines++) {
+	while (has_header) {
+		/* These are letters of a header and of the maps' heading, and of no row. */
+		line_skip_without(&lines, 'h', 'M');
+		line_skip_comments(&lines);
+		text->lines = lines.number;
+
+		const struct bytes rest = lines.rest;
+
+		part->size = (size_t)(rest.data - part->data);
+		if (!(line = line_next_shown(&lines)))
+			break;
 		if (heap_is_header(line)) {
 			text->next = rest;
 			break;
@@ -110,10 +119,11 @@ bool heap_text_open(struct bytes contents, const struct file_contents *file, str
 			part->data = lines.rest.data;
 		}
 		/* A row that was cut short could still look like one, with a wrong address. */
-		if (part == &text->rows && lines.unended)
+		if (part == &text->rows && lines.unended) {
 			text->is_cut = *line && *line != '#';
-		else
-			part->size = (size_t)(lines.rest.data - part->data);
+			text->lines++;
+			break;
+		}
 	}
 	line_reader_deinit(&lines);
 	return has_header;

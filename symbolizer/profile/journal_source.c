@@ -8,7 +8,6 @@
 
 /* The window is small, so that it leaves the unwinder's tables in the processor's cache. */
 #define READ_AHEAD (16 << 10)
-#define RELEASE_STEP (1 << 20)
 #define TAG_SIZE (sizeof(EMBEDDED_TAG) - 1)
 
 static bool has_tag(struct bytes line)
@@ -60,12 +59,8 @@ static void unwrap_line(struct bytes line, byte_buffer *journal)
 
 static void consume(struct journal_source *source, size_t size)
 {
+	file_pass(source->file, source->rest.data, source->rest.data + size);
 	source->rest = (struct bytes){ source->rest.data + size, source->rest.size - size };
-	source->unreleased += size;
-	if (source->unreleased < RELEASE_STEP && source->rest.size)
-		return;
-	file_forget(source->file, source->rest.data - source->unreleased, source->rest.data);
-	source->unreleased = 0;
 }
 
 static void fill_window(struct journal_source *source, size_t size)

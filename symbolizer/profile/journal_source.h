@@ -12,7 +12,6 @@ struct journal_source {
 	byte_buffer window;               /* The unwrapped lines before `rest`. */
 	size_t used;                      /* The offset in the window. */
 	size_t position;                  /* The offset in the journal. */
-	size_t unreleased;                /* The bytes before `rest` that may still take memory. */
 };
 
 /* `file` is the one that holds the bytes, or null. */
