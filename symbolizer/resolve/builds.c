@@ -29,13 +29,10 @@ const char *builds_identify(const struct mapping *mapping, const struct module_f
 	return pool_format(pool, "%08" PRIx32, number);
 }
 
-static const char *build_id_of(struct profile *profile, const struct location *location)
+static struct bytes build_id_at(const struct profile *profile, const struct location *location)
 {
-	const struct bytes id = location->mapping == NO_MAPPING
-					? (struct bytes){ 0 }
-					: profile->mappings.at[location->mapping].build_id;
-
-	return id.size ? pool_intern(&profile->pool, hex_of(&profile->pool, id)) : NULL;
+	return location->mapping == NO_MAPPING ? (struct bytes){ 0 }
+					       : profile->mappings.at[location->mapping].build_id;
 }
 
 /* Where the +0x of MODULE+0xOFFSET is, or null. The offset may be followed by @BUILD. */
@@ -59,7 +56,7 @@ uint32_t builds_add_unnamed(struct functions *functions, const char *address,
 	struct profile *profile = functions->profile;
 	const char *build = find_offset(address) ? location->build : NULL;
 	/* profile.proto has no other place for what stands in for a build id. */
-	const char *system_name = !build || build_id_of(profile, location)
+	const char *system_name = !build || build_id_at(profile, location).size
 					  ? address
 					  : pool_format(&profile->pool, "%s@%s", address, build);
 	uint32_t index = functions_add(
@@ -81,9 +78,10 @@ const char *builds_read_unnamed(struct profile *profile, struct location *locati
 {
 	const char *offset = find_offset(frame->name), *other = find_offset(frame->system_name);
 	const char *mark = other ? strchr(other, '@') : NULL;
+	const struct bytes id = build_id_at(profile, location);
 
-	if (!location->build)
-		location->build = build_id_of(profile, location);
+	if (!location->build && id.size)
+		location->build = pool_intern(&profile->pool, hex_of(&profile->pool, id));
 	if (!offset)
 		return is_bare_address(frame->name) ? frame->name : NULL;
 	if (!location->build)

@@ -12,13 +12,6 @@ struct method_answer {
 	const struct frame_rule *rule;
 };
 
-/* A return address that has passed the checks, in one version of one address space. */
-struct known_caller {
-	uint64_t address, space_version;
-	struct address_info *info;
-	const struct tail_frames *tail_frames;
-};
-
 /* The commonest kind of rule, in short: the frame has a fixed size, and the return address is in it
  * or still in its register. */
 struct plain_step {
@@ -50,7 +43,6 @@ struct address_info {
 	const struct sigreturn *sigreturn;
 	struct address_doubts doubts;
 	struct plain_step plain;
-	struct known_caller last_caller;
 	/* Most steps need only the members above, which lie together to spare the cache. */
 	struct query query;
 	/* The call before a return address. CALL_INDIRECT if there is no code to look at. */

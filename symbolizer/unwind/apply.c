@@ -1,6 +1,5 @@
 /* Applies a frame's rule, and checks the caller that it gives. */
 #include "dwarf/stretch.h"
-#include "unwind/tail_calls.h"
 #include "unwind/walk.h"
 
 /* Stores the address at which the rule has saved a register. Returns false if the register is not
@@ -85,42 +84,6 @@ static inline bool locate_frame(struct walk *walk, struct applied_rule *applied)
 	return true;
 }
 
-static struct address_info *find_other_caller(struct walk *walk, uint64_t address)
-{
-	struct address_cache *cache = &walk->unwinder->cache;
-	struct address_info *callee = walk->info;
-	const uint64_t hash = (address + ((uint64_t)callee->id << 24)) * 0x9e3779b97f4a7c15u;
-	struct known_call *known = &walk->unwinder->calls[hash >> (64 - KNOWN_CALL_BITS)];
-
-	if (known->callee != callee || known->caller.address != address ||
-	    known->caller.space_version != walk->space->version) {
-		struct address_info *info = info_at(walk, key_of_return(walk->arch, address));
-
-		if (!info || !(info->sigreturn || address_calls(cache, info, callee)))
-			return NULL;
-		*known = (struct known_call){ callee,
-					      { address, walk->space->version, info,
-						tail_calls_between(cache, walk->space, info,
-								   callee) } };
-	}
-	callee->last_caller = known->caller;
-	return known->caller.info;
-}
-
-static inline struct address_info *find_caller(struct walk *walk, uint64_t address)
-{
-	const struct known_caller *last = &walk->info->last_caller;
-
-	return last->address == address && last->space_version == walk->space->version
-		       ? last->info
-		       : find_other_caller(walk, address);
-}
-
-struct address_info *walk_find_caller(struct walk *walk, uint64_t address)
-{
-	return find_caller(walk, address);
-}
-
 /* The register that has the return address, as a bit, or 0 if the rule has not moved it to one. */
 static uint32_t link_holder(const struct frame_rule *rule)
 {
@@ -150,7 +113,7 @@ static inline enum ending check(struct walk *walk, struct applied_rule *applied,
 	if (rule->registers[arch->sp].place == PLACE_STACK &&
 	    (!recover(walk, applied, arch->sp, &sp) || (sp != applied->cfa && !interrupted)))
 		return ENDING_DOUBT;
-	return find_caller(walk, *address) ? ENDING_WHOLE : ENDING_DOUBT;
+	return walk_find_caller(walk, *address) ? ENDING_WHOLE : ENDING_DOUBT;
 }
 
 static const struct frame_rule *resolved(struct walk *walk, const struct frame_rule *rule,
@@ -187,73 +150,16 @@ static const struct frame_rule *without_stretch(struct walk *walk, const struct 
 }
 
 /* The caller has passed walk_find_caller(). */
-static inline void move_up(struct walk *walk, struct applied_rule applied, uint64_t address)
-{
-	const struct known_caller *caller = &walk->info->last_caller;
-
-	recent_frame(walk, 0)->tail_frames = caller->tail_frames;
-	*PUSH(walk->unwinder->applied) = applied;
-	walk->key = key_of_return(walk->arch, address);
-	walk->info = caller->info;
-	walk->sp = applied.cfa;
-}
-
 static void move_to_caller(struct walk *walk, const struct frame_rule *rule,
 			   struct applied_rule applied, uint64_t address)
 {
-	move_up(walk, applied, address);
+	recent_frame(walk, 0)->tail_frames = walk->caller.tail_frames;
+	*PUSH(walk->unwinder->applied) = applied;
+	walk->key = key_of_return(walk->arch, address);
+	walk->info = walk->caller.info;
+	walk->sp = applied.cfa;
 	walk->sp_is_lower_bound = rule->cfa_is_lower_bound;
 	walk->spent |= link_holder(rule) | 1u << rule->return_register;
-}
-
-void walk_note_plain_step(const struct walk *walk, struct address_info *info,
-			  const struct method_answer *answer)
-{
-	const struct frame_rule *rule = answer->rule;
-	const struct register_rule link = rule->registers[rule->return_register];
-	const int64_t link_at = (int64_t)rule->cfa_offset + link.value;
-	const bool is_in_register = link.place == PLACE_UNCHANGED && info->query.interrupted;
-
-	if (rule->cfa_register != walk->arch->sp || rule->cfa_is_loaded || rule->stretch ||
-	    rule->has_slot_register || rule->cfa_is_lower_bound ||
-	    rule->registers[walk->arch->sp].place == PLACE_STACK ||
-	    rule->cfa_offset < !is_in_register ||
-	    !(is_in_register || (link.place == PLACE_STACK && link_at >= 0)))
-		return;
-	info->plain = (struct plain_step){ rule,
-					   (uint32_t)rule->cfa_offset,
-					   (uint32_t)link_at,
-					   (uint8_t)rule->return_register,
-					   (uint8_t)answer->method,
-					   is_in_register };
-}
-
-bool walk_step_plainly(struct walk *walk)
-{
-	const struct plain_step *step = &walk->info->plain;
-	const struct registers *registers = walk->interrupted;
-	const struct arch *arch = walk->arch;
-	const uint64_t cfa = walk->sp + step->size;
-	uint64_t address;
-
-	if (walk->sp_is_lower_bound || cfa < walk->sp || cfa & (arch->word_size - 1) ||
-	    !(registers->known >> arch->sp & 1) || walk->sp < registers->values[arch->sp])
-		return false;
-	if (step->is_in_register) {
-		address = registers->values[step->link_register];
-		if (walk->unwinder->applied.count ||
-		    !(registers->known >> step->link_register & 1) ||
-		    code_address(arch, address) == walk->key.pc)
-			return false;
-	} else if (!walk->memory->read_word(walk->memory, walk->sp + step->link_at, &address)) {
-		return false;
-	}
-	if (!find_caller(walk, address))
-		return false;
-	recent_frame(walk, 0)->method = step->method;
-	walk->spent |= 1u << step->link_register;
-	move_up(walk, (struct applied_rule){ .rule = step->rule, .cfa = cfa }, address);
-	return true;
 }
 
 enum ending walk_apply(struct walk *walk, const struct frame_rule *rule)

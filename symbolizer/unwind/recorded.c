@@ -94,6 +94,25 @@ static struct address_info *follow_link(const struct walk *walk, struct address_
 	return caller;
 }
 
+/* As recorded_return(), but null unless the call can lead to `callee`. */
+static struct address_info *recorded_caller(const struct walk *walk, struct address_info *callee,
+					    uint64_t address, struct address_key *key)
+{
+	struct known_call *known = known_call_in(walk->unwinder->recorded_calls, callee, address);
+
+	if (!is_known_call(known, walk->space, callee, address)) {
+		struct address_info *info = recorded_return(walk, address, key);
+
+		if (!info ||
+		    !(info->sigreturn || address_calls(&walk->unwinder->cache, info, callee)))
+			return NULL;
+		*known = (struct known_call){ callee,
+					      { address, walk->space->version, info, NULL } };
+	}
+	*key = key_of_return(walk->arch, address | (known->caller.info->query.mode == MODE_THUMB));
+	return known->caller.info;
+}
+
 /* Adds the recorded frames, up to the first that fails a check. */
 static enum ending check_recorded(const struct walk *walk, struct recorded_stack recorded)
 {
@@ -122,13 +141,13 @@ static enum ending check_recorded(const struct walk *walk, struct recorded_stack
 			key = (struct address_key){ pcs[i], MODE_UNKNOWN, true, FLAGS_UNKNOWN };
 			info = info_at(walk, key);
 		} else {
-			info = recorded_return(walk, pcs[i], &key);
+			info = callee ? recorded_caller(walk, callee, pcs[i], &key)
+				      : recorded_return(walk, pcs[i], &key);
 		}
 		/* With no list of mappings nothing can be checked, and nothing is named either. */
 		if (!info && !unwinder->frames.at->region && !callee)
 			key = key_of_return(walk->arch, pcs[i]);
-		else if (!info || (callee && !interrupted && !info->sigreturn &&
-				   !address_calls(&unwinder->cache, info, callee)))
+		else if (!info)
 			return ENDING_DOUBT;
 		add_frame(unwinder, info, key);
 	}

@@ -64,7 +64,13 @@ static enum ending step_to(struct walk *walk, uint64_t return_address)
 	return ENDING_NO_RULE;
 }
 
-static enum ending step_as_planned(struct walk *walk, const struct walk_plan *plan, bool *done)
+static size_t deepest(const struct walk *walk)
+{
+	return walk->has_all_of_stack ? STACK_CODING_MAX_WORDS : UNWIND_MAX_DEPTH;
+}
+
+static enum ending step_as_planned(struct walk *walk, const struct walk_plan *plan,
+				   const struct previous_stack *previous, bool *done)
 {
 	const size_t depth = walk->unwinder->frames.count;
 
@@ -74,7 +80,12 @@ static enum ending step_as_planned(struct walk *walk, const struct walk_plan *pl
 		return step_by(walk, plan->first_rule);
 	if (depth == plan->assumed_depth)
 		return step_to(walk, plan->assumed_return);
-	return walk->info->plain.rule && walk_step_plainly(walk) ? ENDING_WHOLE : step(walk, done);
+	/* Each frame that the plan may concern, or that may be reused, needs a look of its own. */
+	if (walk->info->plain.rule &&
+	    walk_step_plainly(walk, plan->depth || plan->assumed_depth ? 0 : deepest(walk),
+			      previous ? previous->unchanged_above : UINT64_MAX))
+		return ENDING_WHOLE;
+	return step(walk, done);
 }
 
 /* In an overwritten stack, any address may pass for one that follows an indirect call. */
@@ -102,7 +113,6 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 			    struct previous_stack *previous, size_t *reused)
 {
 	struct unwinder *unwinder = walk->unwinder;
-	const size_t most = walk->has_all_of_stack ? STACK_CODING_MAX_WORDS : UNWIND_MAX_DEPTH;
 
 	for (;;) {
 		bool done = false;
@@ -112,7 +122,7 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 			return ENDING_NO_CODE;
 		if (unwinder->frames.count == plan->depth)
 			return plan->ending;
-		if (!walk->arch->at_calls->ask || unwinder->frames.count == most)
+		if (!walk->arch->at_calls->ask || unwinder->frames.count == deepest(walk))
 			return ENDING_NO_RULE;
 		/* An interrupted frame is never reused, as its caller may be in a register. */
 		if (previous && !walk->key.interrupted && !walk->sp_is_lower_bound &&
@@ -121,7 +131,7 @@ static enum ending walk_out(struct walk *walk, const struct walk_plan *plan,
 
 		walk->ran_out = false;
 
-		const enum ending ending = step_as_planned(walk, plan, &done);
+		const enum ending ending = step_as_planned(walk, plan, previous, &done);
 
 		if (ending != ENDING_WHOLE)
 			return walk->is_cut ? blame(walk, ending)

@@ -11,6 +11,13 @@ struct applied_rule {
 	uint64_t slots; /* The value of the rule's `slot_register`, or 0. */
 };
 
+/* A return address that has passed the checks, in one version of one address space. */
+struct known_caller {
+	uint64_t address, space_version;
+	struct address_info *info;
+	const struct tail_frames *tail_frames;
+};
+
 struct known_call {
 	const struct address_info *callee;
 	struct known_caller caller;
@@ -25,7 +32,25 @@ struct unwinder {
 	VECTOR(struct applied_rule) applied; /* Since its last interrupted frame. */
 	/* The latest checked calls, by a hash of the callee and the return address. */
 	struct known_call calls[1 << KNOWN_CALL_BITS];
+	/* The same for recorded lists. Their addresses may lack the Thumb bit. */
+	struct known_call recorded_calls[1 << KNOWN_CALL_BITS];
 };
+
+/* The one place in such a table where the call may be. */
+static inline struct known_call *known_call_in(struct known_call *table,
+					       const struct address_info *callee, uint64_t address)
+{
+	const uint64_t hash = (address + ((uint64_t)callee->id << 24)) * 0x9e3779b97f4a7c15u;
+
+	return &table[hash >> (64 - KNOWN_CALL_BITS)];
+}
+
+static inline bool is_known_call(const struct known_call *known, const struct address_space *space,
+				 const struct address_info *callee, uint64_t address)
+{
+	return known->callee == callee && known->caller.address == address &&
+	       known->caller.space_version == space->version;
+}
 
 /* The frames from `depth` on stand only if the stack turns out whole. */
 struct unproven_frames {
@@ -54,6 +79,7 @@ struct walk {
 	struct address_info *info;
 	uint64_t sp;
 	bool sp_is_lower_bound;
+	struct known_caller caller; /* The last one that walk_find_caller() has found. */
 	/* The scratch registers that inner frames have taken their return addresses from. */
 	uint32_t spent;
 };
@@ -148,8 +174,10 @@ struct address_info *walk_find_caller(struct walk *walk, uint64_t address);
 void walk_note_plain_step(const struct walk *walk, struct address_info *info,
 			  const struct method_answer *answer);
 
-/* Takes that step, with the result that walk_apply() would have. Returns false if it fails. */
-bool walk_step_plainly(struct walk *walk);
+/* Takes that step, with the result that walk_apply() would have. Returns false if it fails. It adds
+ * and leaves the next plain frames too, up to one that has this depth or lies above `highest_sp`.
+ */
+bool walk_step_plainly(struct walk *walk, size_t depth, uint64_t highest_sp);
 
 /* Each of these moves to the caller and returns ENDING_WHOLE, or else says why it cannot. */
 
