@@ -26,7 +26,9 @@ struct explorer {
 	 * between, the first state applies if `condition` holds, and the second if not. */
 	bool forked;
 	uint8_t condition;
-	struct abstract_state states[2];
+	struct abstract_state *states;
+	uint32_t layout; /* The index of the first state's layout plus one, or 0 if it is not known.
+			  */
 };
 
 /* Reports a contradiction that the path cannot go on from, however lenient the attempt is. */
@@ -199,13 +201,6 @@ static bool may_enter(struct explorer *explorer, bool by_branch)
 	return !there;
 }
 
-static bool has_no_frame(const struct abstract_state *state, const struct instruction_set *isa)
-{
-	struct frame_layout layout = state_layout(state, isa);
-
-	return layout_is_empty(&layout, isa);
-}
-
 /* A branch with no frame is a tail call if it follows an epilogue or seems to leave. */
 static bool is_tail_call(const struct speculation *speculation, uint64_t target,
 			 const struct abstract_state *state, bool far)
@@ -215,13 +210,13 @@ static bool is_tail_call(const struct speculation *speculation, uint64_t target,
 	const struct frame_point *there = frame_map_point(map, target);
 	const struct elf_file *file = map->code.file;
 	uint64_t slot;
-	bool leaves =
-		far || file->arch->plt_stub(file, without_mode(map->code.isa, target), &slot) ||
-		target < function_start(map, function) || target >= function_limit(map, function);
 
-	return !frame_map_is_of_function(map) && (leaves || state->popped) &&
+	return !frame_map_is_of_function(map) &&
 	       !(there && there->function == speculation->function) &&
-	       has_no_frame(state, map->code.isa);
+	       state_has_no_frame(state, map->code.isa) &&
+	       (far || state->popped || target < function_start(map, function) ||
+		target >= function_limit(map, function) ||
+		file->arch->plt_stub(file, without_mode(map->code.isa, target), &slot));
 }
 
 static void branch(struct speculation *speculation, uint64_t target,
@@ -305,9 +300,9 @@ static void jump(struct explorer *explorer, const struct instruction *instructio
 	} else if (links_to(explorer, state, next)) {
 		call(explorer, instruction, state);
 	} else if (instruction->is_tail_call && explorer->after_padding &&
-		   !has_no_frame(state, isa)) {
+		   !state_has_no_frame(state, isa)) {
 		speculation_contradict(speculation);
-	} else if (pops && has_no_frame(state, isa)) {
+	} else if (pops && state_has_no_frame(state, isa)) {
 		add_exit(speculation, 0); /* It has pushed an address just to jump there. */
 	} else if (pops || target.kind == VALUE_STALE_LINK) {
 		/* It has the form of a return, but does not go to the return address. */
@@ -315,7 +310,7 @@ static void jump(struct explorer *explorer, const struct instruction *instructio
 			speculation_contradict(speculation);
 	} else if (!isa->explore_jump_table ||
 		   !isa->explore_jump_table(speculation, explorer->address, instruction, state)) {
-		bool frameless = has_no_frame(state, isa);
+		bool frameless = state_has_no_frame(state, isa);
 		const bool may_leave = frameless || sp.kind != VALUE_STACK;
 
 		if (may_leave)
@@ -362,7 +357,7 @@ static bool leads_to_default(const struct explorer *explorer, const struct instr
 				each.operation == OP_JUMP_BY_OFFSET ||
 				(each.operation == OP_JUMP_REGISTER &&
 				 each.rm != isa->link_register && !each.is_return)) &&
-			       !has_no_frame(state, isa);
+			       !state_has_no_frame(state, isa);
 		at += each.size;
 	}
 	return false;
@@ -436,8 +431,14 @@ static void fork_states(struct explorer *explorer, uint8_t condition)
 static void record(struct explorer *explorer, const struct instruction *instruction)
 {
 	struct speculation *speculation = explorer->speculation;
-	struct frame_layout layout = state_layout(&explorer->states[0], explorer->isa);
-	uint32_t index = speculation_add_layout(speculation, &layout);
+
+	if (!explorer->layout) {
+		const struct frame_layout layout = state_layout(explorer->states, explorer->isa);
+
+		explorer->layout = speculation_add_layout(speculation, &layout) + 1;
+	}
+
+	const uint32_t index = explorer->layout - 1;
 	struct frame_point point = { .layouts = { index, index },
 				     .function = speculation->function,
 				     .condition = CONDITION_ALWAYS,
@@ -445,7 +446,7 @@ static void record(struct explorer *explorer, const struct instruction *instruct
 				     .in_guessed_block = speculation->in_guessed_block };
 
 	if (explorer->states[0].dynamic_sp)
-		choose_frame_pointer(explorer, layout.frame_pointers);
+		choose_frame_pointer(explorer, explorer->map->layouts.at[index].frame_pointers);
 	if (explorer->forked) {
 		struct frame_layout other = state_layout(&explorer->states[1], explorer->isa);
 
@@ -472,9 +473,16 @@ static bool step(struct explorer *explorer, bool by_branch)
 	    (instruction.size > isa->alignment &&
 	     frame_map_point(explorer->map, explorer->address + isa->alignment)))
 		return dead_end(explorer->speculation);
-	if (is_conditional(&instruction))
+
+	const bool keeps_layout =
+		!explorer->forked && state_keeps_layout(explorer->states, isa, &instruction);
+
+	/* Such a branch changes nothing, so one state serves whether or not it is taken. */
+	if (is_conditional(&instruction) && !(keeps_layout && instruction.operation == OP_BRANCH))
 		fork_states(explorer, instruction.condition);
 	record(explorer, &instruction);
+	if (!keeps_layout || explorer->forked)
+		explorer->layout = 0;
 	explorer->speculation->from = explorer->address + instruction.size;
 	/* OP_IF_THEN leaves the flags alone, so the states stay apart across it. */
 	if (!is_conditional(&instruction) && instruction.operation != OP_IF_THEN)
@@ -482,7 +490,8 @@ static bool step(struct explorer *explorer, bool by_branch)
 	if (!execute(explorer, &instruction, &explorer->states[0])) {
 		if (!is_conditional(&instruction))
 			return false;
-		explorer->states[0] = explorer->states[1];
+		if (explorer->forked)
+			explorer->states[0] = explorer->states[1];
 		explorer->forked = false;
 	}
 	explorer->run += !is_conditional(&instruction) && instruction.operation != OP_NOP;
@@ -494,13 +503,15 @@ static bool step(struct explorer *explorer, bool by_branch)
 
 void explore_path(struct speculation *speculation, const struct code_path *path)
 {
+	struct abstract_state states[2];
 	struct explorer explorer = { .speculation = speculation,
 				     .map = speculation->map,
 				     .isa = speculation->map->code.isa,
 				     .address = path->address,
 				     .after_call = path->after_call,
-				     .states[0] = path->state };
+				     .states = states };
 
+	states[0] = path->state;
 	speculation->from = path->from ? path->from : path->address;
 	for (bool by_branch = !path->after_call; step(&explorer, by_branch);)
 		by_branch = false;

@@ -82,3 +82,38 @@ struct frame_layout state_layout(const struct abstract_state *state,
 		find_other_base(state, isa, &layout);
 	return layout;
 }
+
+bool state_has_no_frame(const struct abstract_state *state, const struct instruction_set *isa)
+{
+	if (stack_offset(state->registers[isa->sp]))
+		return false;
+
+	const struct frame_layout layout = state_layout(state, isa);
+
+	return layout_is_empty(&layout, isa);
+}
+
+static bool is_in_layouts(struct value value)
+{
+	return BIT(value.kind) &
+	       (BIT(VALUE_ENTRY) | BIT(VALUE_STACK) | BIT(VALUE_MOVED) | BIT(VALUE_RECORD));
+}
+
+/* Such values come only from others of those kinds, so it is enough that none is read or written.
+ */
+bool state_keeps_layout(const struct abstract_state *state, const struct instruction_set *isa,
+			const struct instruction *instruction)
+{
+	const enum operation operation = instruction->operation;
+	const bool is_transfer = operation == OP_LOAD || operation == OP_STORE;
+	bool touches = operation == OP_SYSCALL || operation > OP_BRANCH ||
+		       state->registers[isa->sp].kind != VALUE_STACK ||
+		       is_in_layouts(state->registers[isa->pc]);
+
+	if (is_transfer || is_arithmetic(instruction))
+		touches |= is_in_layouts(state->registers[instruction->rn]) |
+			   is_in_layouts(state->registers[instruction->rm]);
+	for (uint32_t left = registers_written(instruction); left; left &= left - 1)
+		touches |= is_in_layouts(state->registers[__builtin_ctz(left)]);
+	return !touches;
+}

@@ -29,6 +29,13 @@ struct frame_layout {
 struct frame_layout state_layout(const struct abstract_state *state,
 				 const struct instruction_set *isa);
 
+/* Whether its layout is empty. */
+bool state_has_no_frame(const struct abstract_state *state, const struct instruction_set *isa);
+
+/* True only if applying `instruction` to `state` leaves its layout as it is. */
+bool state_keeps_layout(const struct abstract_state *state, const struct instruction_set *isa,
+			const struct instruction *instruction);
+
 /* Whether the stack and the return address are as they were at the entry, as for a tail call. */
 static inline bool layout_is_empty(const struct frame_layout *layout,
 				   const struct instruction_set *isa)

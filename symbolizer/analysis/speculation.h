@@ -26,10 +26,12 @@ typedef VECTOR(struct code_path) code_path_list;
 static inline void code_paths_add(code_path_list *paths, uint64_t address, bool after_call,
 				  const struct abstract_state *state)
 {
-	struct code_path *path = PUSH(*paths);
+	struct code_path *path = PUSH_UNSET(*paths);
 
 	path->address = address;
 	path->after_call = after_call;
+	path->is_dead = false;
+	path->from = 0;
 	path->state = *state;
 }
 
