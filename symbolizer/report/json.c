@@ -75,7 +75,7 @@ static void print_modules(FILE *out, const struct view *view)
 	struct tree tree;
 	ptrdiff_t count = 0;
 
-	tree_build(&tree, view, (struct labelling){ .granularity = BY_MODULE });
+	tree_build_rows(&tree, view, (struct labelling){ .granularity = BY_MODULE });
 
 	row_list rows = tree_rank(&tree, false);
 

@@ -153,11 +153,15 @@ bool report_write(FILE *out, struct report *report, struct error *err)
 	return written;
 }
 
+struct labelling report_labelling(const struct report *report, bool mark_inlined)
+{
+	return (struct labelling){ report->options->granularity, mark_inlined,
+				   report->options->show_addresses };
+}
+
 void report_tree(const struct report *report, struct tree *tree, bool mark_inlined)
 {
-	tree_build(tree, &report->view,
-		   (struct labelling){ report->options->granularity, mark_inlined,
-				       report->options->show_addresses });
+	tree_build(tree, &report->view, report_labelling(report, mark_inlined));
 }
 
 row_list report_rows(const struct report *report, const struct tree *tree)

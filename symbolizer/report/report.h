@@ -103,7 +103,8 @@ const char *report_value(const struct report_format *format, const struct report
 /* Filters the profile, and runs the format's writer. */
 bool report_write(FILE *out, struct report *report, struct error *err);
 
-/* The tree at the granularity that the user chose. */
+/* The granularity that the user chose, and the tree for it. */
+struct labelling report_labelling(const struct report *report, bool mark_inlined);
 void report_tree(const struct report *report, struct tree *tree, bool mark_inlined);
 
 /* tree_rank(), cut by the limits that the user set. */

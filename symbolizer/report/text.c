@@ -36,7 +36,7 @@ bool text_write(FILE *out, const struct report *report, struct error *err UNUSED
 {
 	struct tree tree;
 
-	report_tree(report, &tree, true);
+	tree_build_rows(&tree, &report->view, report_labelling(report, true));
 	report_print_total(out, report);
 	if (report->options->stacks)
 		stacks_print(out, report);
@@ -49,7 +49,7 @@ bool modules_write(FILE *out, const struct report *report, struct error *err UNU
 {
 	struct tree tree;
 
-	tree_build(&tree, &report->view, (struct labelling){ .granularity = BY_MODULE });
+	tree_build_rows(&tree, &report->view, (struct labelling){ .granularity = BY_MODULE });
 	report_print_total(out, report);
 	print_table(out, report, &tree);
 	tree_deinit(&tree);

@@ -39,11 +39,19 @@ struct tree {
 	VECTOR(struct node) nodes;
 	uint32_t first_root;
 	uint32_t *step_nodes;
+	uint32_t *frame_rows; /* Each shown frame's row, plus one. */
 	struct pool pool;
 };
 
 void tree_build(struct tree *tree, const struct view *view, struct labelling labelling);
+/* Leaves out the nodes, which take most of the time and memory. */
+void tree_build_rows(struct tree *tree, const struct view *view, struct labelling labelling);
 void tree_deinit(struct tree *tree);
+
+static inline uint32_t tree_row_at(const struct tree *tree, uint32_t step)
+{
+	return tree->frame_rows[tree->view->steps.at[step].frame] - 1;
+}
 
 typedef VECTOR(const struct row *) row_list;
 

@@ -200,7 +200,8 @@ static bool mark_needed(struct viewer *viewer, struct error *err)
 static void build_steps(struct viewer *viewer)
 {
 	const struct profile *profile = viewer->profile;
-	uint32_t *steps = allocate(profile->stacks.count, sizeof(*steps)), all_hidden = NO_STEP;
+	uint32_t *steps = allocate_dense(profile->stacks.count, sizeof(*steps)),
+		 all_hidden = NO_STEP;
 	struct view *view = viewer->view;
 
 	EACH (stack, profile->stacks)
