@@ -73,7 +73,7 @@ static struct file_list *read_file_list(struct reader *reader, uint64_t unit_off
 		list_with_libdwarf(&unit, &entries);
 
 	struct file_list *list =
-		pool_allocate(&reader->pool, sizeof(*list) + entries.count * sizeof(*list->files));
+		allocate(1, sizeof(*list) + entries.count * sizeof(*list->files));
 
 	/* Before version 5, files count from 1. The table's version decides, not the unit's: gcc
 	 * can give a version 5 unit a version 3 table. */
@@ -98,6 +98,15 @@ const char *lines_file_name(struct reader *reader, uint64_t unit_offset, uint64_
 	if (!file->path)
 		file->path = path_of(&reader->pool, file->entry);
 	return file->path;
+}
+
+void lines_forget_files(struct reader *reader, uint64_t unit_offset)
+{
+	void *list = map_get(&reader->file_lists, unit_offset, 0).pointer;
+
+	if (list)
+		map_slot(&reader->file_lists, unit_offset, 0)->pointer = NULL;
+	free(list);
 }
 
 static void add_row(struct reader *reader, Dwarf_Line line, struct line_table *table)

@@ -37,6 +37,7 @@ struct reader {
 	/* For skim.h: the units that come before `headers_end`. */
 	VECTOR(struct unit_header) headers;
 	uint64_t headers_end;
+	struct map shapes; /* By the hash of an abbreviation, and the sizes of its unit. */
 	/* For the quick passes. */
 	struct {
 		struct bytes info, abbrev, line, addr, ranges, rnglists, str, line_str, str_offsets;

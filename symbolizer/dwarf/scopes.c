@@ -18,6 +18,12 @@ void scopes_use_split(struct scopes *scopes, const struct die *root)
 	die_number(root, DW_AT_language, &scopes->language);
 }
 
+void scopes_trim(struct scopes *scopes)
+{
+	RELEASE(scopes->inlined);
+	scopes->listed_for = 0;
+}
+
 /* Adds a scope for each range in `spans`. An inlined call with no code still gets a scope, as
  * the calls inside it need their caller. */
 static void add_scopes(const struct scopes *scopes, struct scope scope, const span_list *spans,

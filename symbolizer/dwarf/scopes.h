@@ -43,6 +43,9 @@ void scopes_init(struct scopes *scopes, const struct die *root, const struct elf
 /* Switches from a skeleton unit to its split unit, before the first look-up. */
 void scopes_use_split(struct scopes *scopes, const struct die *root);
 
+/* Frees the list of inlined calls. */
+void scopes_trim(struct scopes *scopes);
+
 /* The functions that cover `vaddr`: more than one if gold has folded them. Null if there is none.
  * They last until the next call. */
 const struct scope *scopes_functions_at(struct scopes *scopes, uint64_t vaddr, size_t *count);

@@ -5,25 +5,33 @@
 
 #define NOT_FIXED (-1)
 #define MAX_ATTRIBUTES 64
+#define MAX_UNFIXED 15
+#define NAME_BUCKETS 64
+#define PREFETCH_AHEAD 1024
+
+/* A value lies `skip` bytes after those of the first `unfixed` attributes that have no fixed size. */
+struct position {
+	uint16_t unfixed, skip;
+};
 
 struct skim_attribute {
 	uint16_t name, form;
-	int32_t size;
-	uint64_t constant;
+	struct position position;
+	int size;
+	int64_t constant;
 };
 
+/* What an abbreviation says, in a form that is quick to use. */
 struct skim_shape {
-	uint64_t names; /* A filter, which has the name_bit() of each attribute. */
+	struct bytes bytes; /* Of the abbreviation. */
 	unsigned tag, count;
-	int32_t size; /* Of all the values. */
+	struct position end;
 	bool has_children;
+	uint8_t unfixed[MAX_UNFIXED];
+	/* Where the search for an attribute starts, by its name modulo NAME_BUCKETS. */
+	uint8_t first[NAME_BUCKETS];
 	struct skim_attribute attributes[];
 };
-
-static uint64_t name_bit(uint64_t name)
-{
-	return (uint64_t)1 << name % 64;
-}
 
 static int size_of_form(const struct skim *unit, uint64_t form)
 {
@@ -117,55 +125,66 @@ struct skim_value skim_take(const struct skim *unit, struct cursor *in, unsigned
 				    form };
 }
 
+/* Reads what follows an abbreviation's code. It ends with two zeros, which is much quicker to find
+ * than to parse. If there are three, the first is an implicit constant or the last ends the table. */
+static struct bytes take_abbreviation(struct cursor *in)
+{
+	const size_t start = in->offset;
+
+	cursor_uleb(in);
+	cursor_bytes(in, 1);
+	do
+		cursor_string(in);
+	while (cursor_unsigned(in, 1));
+	if (cursor_remaining(in) && !in->bytes.data[in->offset])
+		in->offset++;
+	return (struct bytes){ in->bytes.data + start, in->offset - start };
+}
+
 /* Producers number their abbreviations from 1, so they are listed only up to the one needed. */
 static bool list_abbreviations(struct skim *unit, uint64_t code)
 {
-	struct cursor in = unit->unlisted_abbreviations;
-
 	while (unit->abbreviations.count < code) {
+		struct cursor in = skim_cursor(unit->reader, unit->reader->sections.abbrev,
+					       unit->abbreviations_end);
+
 		if (cursor_uleb(&in) != unit->abbreviations.count + 1)
 			return false;
 
-		const size_t offset = in.offset;
+		const struct bytes bytes = take_abbreviation(&in);
 
-		cursor_uleb(&in);
-		cursor_bytes(&in, 1);
-		for (uint64_t name = 1, form = 0; name | form;) {
-			name = cursor_uleb(&in);
-			form = cursor_uleb(&in);
-			if (form == DW_FORM_implicit_const)
-				cursor_uleb(&in);
-		}
 		if (in.bad)
 			return false;
-		PUSH(unit->abbreviations)->offset = offset;
-		unit->unlisted_abbreviations.offset = in.offset;
+		PUSH(unit->abbreviations)->bytes = bytes;
+		unit->abbreviations_end = in.offset;
 	}
 	return true;
 }
 
-static const struct skim_shape *read_shape(const struct skim *unit, size_t offset)
+static struct skim_shape *read_shape(const struct skim *unit, struct bytes bytes)
 {
-	struct cursor in = skim_cursor(unit->reader, unit->reader->sections.abbrev, offset);
+	struct cursor in = { .bytes = bytes };
 	struct skim_attribute attributes[MAX_ATTRIBUTES];
-	struct skim_shape made = { .tag = (unsigned)cursor_uleb(&in) };
+	struct skim_shape made = { bytes, .tag = (unsigned)cursor_uleb(&in) };
 
+	memset(made.first, MAX_ATTRIBUTES, sizeof(made.first));
 	made.has_children = cursor_unsigned(&in, 1);
 	for (uint64_t name; (name = cursor_uleb(&in));) {
 		const uint64_t form = cursor_uleb(&in);
 		const int size = size_of_form(unit, form);
+		const int64_t constant = form == DW_FORM_implicit_const ? cursor_sleb(&in) : 0;
 
-		if (made.count == MAX_ATTRIBUTES || MAX(name, form) > UINT16_MAX)
+		if (made.count == MAX_ATTRIBUTES || made.end.unfixed == MAX_UNFIXED ||
+		    MAX(name, form) > UINT16_MAX)
 			return NULL;
-		attributes[made.count++] = (struct skim_attribute){
-			(uint16_t)name, (uint16_t)form, size,
-			form == DW_FORM_implicit_const ? (uint64_t)cursor_sleb(&in) : 0
-		};
-		made.names |= name_bit(name);
-		made.size =
-			size == NOT_FIXED || made.size == NOT_FIXED ? NOT_FIXED : made.size + size;
+		attributes[made.count] = (struct skim_attribute){ (uint16_t)name, (uint16_t)form, made.end, size, constant };
+		made.first[name % NAME_BUCKETS] = (uint8_t)MIN(made.first[name % NAME_BUCKETS], made.count);
+		if (size == NOT_FIXED)
+			made.unfixed[made.end.unfixed++] = (uint8_t)made.count;
+		made.end.skip = size == NOT_FIXED ? 0 : (uint16_t)(made.end.skip + size);
+		made.count++;
 	}
-	if (cursor_uleb(&in) || !made.tag)
+	if (cursor_uleb(&in) || in.bad || !made.tag)
 		return NULL;
 
 	const size_t size = made.count * sizeof(*attributes);
@@ -176,33 +195,48 @@ static const struct skim_shape *read_shape(const struct skim *unit, size_t offse
 	return shape;
 }
 
-static const struct skim_shape *shape_of(struct skim *unit, uint64_t code)
+/* The units of a file have most of their shapes in common. */
+static const struct skim_shape *find_shape(struct skim *unit, uint64_t code)
 {
-	if (code > unit->abbreviations.count && !list_abbreviations(unit, code))
+	if (!list_abbreviations(unit, code))
 		return NULL;
 
 	struct skim_abbreviation *abbreviation = &unit->abbreviations.at[code - 1];
+	const struct bytes bytes = abbreviation->bytes;
+	const uint64_t sizes = unit->version << 16 | unit->offset_size << 8 | unit->address_size;
+	union map_value *slot =
+		map_slot(&unit->reader->shapes, hash_bytes(bytes.data, bytes.size), sizes);
+	const struct skim_shape *known = slot->pointer;
 
-	if (!abbreviation->shape)
-		abbreviation->shape = read_shape(unit, abbreviation->offset);
-	return abbreviation->shape;
+	if (!known || !bytes_equal(known->bytes, bytes))
+		slot->pointer = read_shape(unit, bytes);
+	return abbreviation->shape = slot->pointer;
 }
 
-/* Moves past the values of a shape's first `count` attributes. */
-static inline void skip_values(struct cursor *in, const struct skim_shape *shape, unsigned count)
+static inline const struct skim_shape *shape_of(struct skim *unit, uint64_t code)
 {
-	size_t fixed = 0;
+	const struct skim_shape *shape =
+		code <= unit->abbreviations.count ? unit->abbreviations.at[code - 1].shape : NULL;
 
-	for (const struct skim_attribute *at = shape->attributes; count--; at++) {
-		if (at->size != NOT_FIXED) {
-			fixed += (size_t)at->size;
-			continue;
-		}
-		cursor_bytes(in, fixed);
-		read_unfixed(in, at->form);
-		fixed = 0;
+	return shape ? shape : find_shape(unit, code);
+}
+
+void skim_trim(struct skim *unit)
+{
+	RELEASE(unit->abbreviations);
+	unit->abbreviations_end = unit->abbreviations_start;
+}
+
+/* Moves from a DIE's first value to `position`. */
+static inline void seek(struct cursor *in, const struct skim_shape *shape, struct position position)
+{
+	for (unsigned i = 0; i < position.unfixed; i++) {
+		const struct skim_attribute *passed = &shape->attributes[shape->unfixed[i]];
+
+		cursor_bytes(in, passed->position.skip);
+		read_unfixed(in, passed->form);
 	}
-	cursor_bytes(in, fixed);
+	cursor_bytes(in, position.skip);
 }
 
 bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die)
@@ -210,6 +244,7 @@ bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die)
 	struct cursor in = unit->in;
 
 	in.offset = (size_t)MIN(offset, in.bytes.size);
+	__builtin_prefetch(in.bytes.data + MIN(in.offset + PREFETCH_AHEAD, in.bytes.size));
 
 	/* A unit may end without closing its lists of children. */
 	const uint64_t code = cursor_remaining(&in) ? cursor_uleb(&in) : 0;
@@ -218,10 +253,7 @@ bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die)
 	*die = (struct skim_die){ unit, shape, offset, in.offset, in.offset, 0, false };
 	if (!shape)
 		return !code;
-	if (shape->size == NOT_FIXED)
-		skip_values(&in, shape, shape->count);
-	else
-		cursor_bytes(&in, (size_t)shape->size);
+	seek(&in, shape, shape->end);
 	die->end = in.offset;
 	die->tag = shape->tag;
 	die->has_children = shape->has_children;
@@ -231,20 +263,20 @@ bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die)
 struct skim_value skim_find(const struct skim_die *die, unsigned attribute)
 {
 	const struct skim_shape *shape = die->shape;
-	unsigned index = shape->names & name_bit(attribute) ? 0 : shape->count;
+	unsigned index = shape->first[attribute % NAME_BUCKETS];
 
 	while (index < shape->count && shape->attributes[index].name != attribute)
 		index++;
-	if (index == shape->count)
+	if (index >= shape->count)
 		return (struct skim_value){ 0 };
 
 	const struct skim_attribute *found = &shape->attributes[index];
 	struct cursor in = die->unit->in;
 
 	if (!found->size || found->size > 8)
-		return (struct skim_value){ found->constant, found->form };
+		return (struct skim_value){ (uint64_t)found->constant, found->form };
 	in.offset = (size_t)die->values;
-	skip_values(&in, shape, index);
+	seek(&in, shape, found->position);
 	return (struct skim_value){ found->size == NOT_FIXED
 					    ? read_unfixed(&in, found->form)
 					    : cursor_unsigned(&in, (size_t)found->size),
@@ -308,8 +340,7 @@ static bool open_unit(struct skim *unit, struct reader *reader, uint64_t header)
 
 	if (unit->version == 5)
 		unit->address_size = (unsigned)cursor_unsigned(in, 1);
-	unit->unlisted_abbreviations = skim_cursor(reader, reader->sections.abbrev,
-						   cursor_unsigned(in, unit->offset_size));
+	unit->abbreviations_start = unit->abbreviations_end = cursor_unsigned(in, unit->offset_size);
 	if (unit->version < 5)
 		unit->address_size = (unsigned)cursor_unsigned(in, 1);
 	unit->root = in->offset;

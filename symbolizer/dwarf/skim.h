@@ -8,7 +8,7 @@
 struct skim_shape;
 
 struct skim_abbreviation {
-	size_t offset;                  /* Of its tag, in .debug_abbrev. */
+	struct bytes bytes; /* From its tag on. */
 	const struct skim_shape *shape; /* Null until a DIE uses it. */
 };
 
@@ -19,7 +19,7 @@ struct skim {
 	uint64_t start, root; /* The offsets of its header and of its first DIE. */
 	unsigned version, offset_size, address_size;
 	VECTOR(struct skim_abbreviation) abbreviations;
-	struct cursor unlisted_abbreviations;
+	uint64_t abbreviations_start, abbreviations_end; /* Of those, in .debug_abbrev. */
 	uint64_t base, addr_base, rnglists_base, str_offsets_base;
 };
 
@@ -39,6 +39,9 @@ struct skim_value {
 
 /* The unit that holds the byte at `offset`, or null if it is left to libdwarf. */
 struct skim *skim_unit_at(struct reader *reader, uint64_t offset);
+
+/* Frees what can be read again. DIEs stay valid. */
+void skim_trim(struct skim *unit);
 
 bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die);
 

@@ -2,12 +2,14 @@
 
 #include "dwarf/lines.h"
 
-#define MANY_ROWS 1024
-
-void unit_drop_lines(struct unit *unit)
+void unit_trim(struct unit *unit)
 {
-	if (unit->lines.rows.count < MANY_ROWS)
-		return;
+	struct skim *skim = skim_unit_at(unit->files.reader, unit->files.unit);
+
+	if (skim)
+		skim_trim(skim);
+	scopes_trim(&unit->scopes);
+	lines_forget_files(unit->files.reader, unit->files.unit);
 	line_table_clear(&unit->lines);
 	unit->has_lines = false;
 }

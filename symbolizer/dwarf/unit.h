@@ -18,8 +18,8 @@ struct unit {
 	struct reader *split, *anchor;
 };
 
-/* Frees a large line table, which is read again if it is needed. */
-void unit_drop_lines(struct unit *unit);
+/* Frees its larger tables, which are read again if they are needed. */
+void unit_trim(struct unit *unit);
 
 /* Stores the frames that `function` has at `vaddr`, and returns how many. With no function, there
  * is one frame if the line table knows the address. */

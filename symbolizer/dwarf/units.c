@@ -191,7 +191,7 @@ static void find_units(struct units *info, address_list vaddrs, unit_visitor *vi
 		}
 		/* Most units are not asked about again, and the next one can use the memory. */
 		if (left && info->units.count)
-			unit_drop_lines(info->units.at[info->units.count - 1]);
+			unit_trim(info->units.at[info->units.count - 1]);
 	}
 	if (info->spans.count > sorted)
 		sort_spans(info);

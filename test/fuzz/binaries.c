@@ -155,8 +155,9 @@ static void skim_first_unit(struct reader *reader)
 	}
 	EACH (header, reader->headers)
 		if (header->skim)
-			RELEASE(header->skim->abbreviations);
+			skim_trim(header->skim);
 	RELEASE(reader->headers);
+	map_deinit(&reader->shapes);
 }
 
 /* The quick passes alone: in the product, a worker would hide their crashes. */
