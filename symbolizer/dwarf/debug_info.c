@@ -16,8 +16,8 @@
 #include "dwarf/worker.h"
 
 #define MAX_WORKERS 8
-/* Each worker must list the units for itself, which is not worth it for fewer addresses. */
-#define ADDRESSES_PER_WORKER 100
+/* Fewer addresses take less time than it does to start a worker and list the units again. */
+#define ADDRESSES_PER_WORKER 2000
 #define SHARES_PER_WORKER 12
 #define SMALLEST_SHARE 500
 /* Answers are kept in a chain for each block of this many bytes of code. Neighbouring addresses
@@ -40,6 +40,7 @@ struct debug_info {
 	struct notices *notices;
 	struct child children[MAX_WORKERS];
 	size_t child_count;
+	VECTOR(pid_t) dying; /* Workers that were killed, and not yet waited for. */
 	address_list asked;
 	size_t handed_out;
 	enum message_kind question;
@@ -63,28 +64,36 @@ struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find
 	return info;
 }
 
-/* Kills the worker and returns its wait status. Closing the socket would not end it, as other
- * workers have inherited a copy. */
-static int end_child(struct child *child)
+static int wait_for_end(pid_t pid)
 {
 	int status = 0;
 
-	if (!child->pid)
-		return 0;
-	kill(child->pid, SIGKILL);
-	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
 		continue;
+	return status;
+}
+
+/* Closing the socket would not end the worker, as other workers have inherited a copy. */
+static void kill_child(struct child *child)
+{
+	kill(child->pid, SIGKILL);
 	close(child->socket);
 	RELEASE(child->in);
 	RELEASE(child->strings);
 	*child = (struct child){ 0 };
-	return status;
 }
 
+/* It does not wait, as the kernel takes a while to free their memory. */
 static void end_children(struct debug_info *info)
 {
-	while (info->child_count)
-		end_child(&info->children[--info->child_count]);
+	while (info->child_count) {
+		struct child *child = &info->children[--info->child_count];
+
+		if (child->pid) {
+			*PUSH(info->dying) = child->pid;
+			kill_child(child);
+		}
+	}
 }
 
 void debug_info_close(struct debug_info *info)
@@ -92,6 +101,9 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	end_children(info);
+	EACH (pid, info->dying)
+		wait_for_end(*pid);
+	RELEASE(info->dying);
 	RELEASE(info->asked);
 	map_deinit(&info->answers);
 	map_deinit(&info->lists);
@@ -131,24 +143,25 @@ static bool start_child(struct debug_info *info)
 	return pid > 0;
 }
 
-/* Sections that are decompressed here are shared by all the workers, including later ones. */
-static void decompress_for_workers(struct debug_info *info)
+static size_t count_processors(void)
+{
+	cpu_set_t set;
+
+	return sched_getaffinity(0, sizeof(set), &set) == 0 ? (size_t)CPU_COUNT(&set) : MAX_WORKERS;
+}
+
+/* A single worker decompresses for itself, so that the parent can go on. Several share what the
+ * parent decompresses, but that is not worth it once one has its own copy. */
+static bool start_children(struct debug_info *info, size_t wanted)
 {
 	struct error err;
 
-	if (!info->unreadable && !object_decompress(info->file, &err))
-		give_up(info, err.text);
-}
-
-/* A single worker decompresses for itself, so that the parent can go on to the next module. */
-static bool start_children(struct debug_info *info, size_t wanted)
-{
-	cpu_set_t processors;
-
-	if (sched_getaffinity(0, sizeof(processors), &processors) == 0)
-		wanted = MIN(wanted, (size_t)CPU_COUNT(&processors));
 	if (wanted > 1)
-		decompress_for_workers(info);
+		wanted = info->child_count && object_needs_decompressing(info->file)
+				 ? 1
+				 : MIN(wanted, count_processors());
+	if (wanted > 1 && !info->unreadable && !object_decompress(info->file, &err))
+		give_up(info, err.text);
 	if (info->unreadable)
 		return false;
 	while (info->child_count < MIN(wanted, MAX_WORKERS) && start_child(info))
@@ -157,6 +170,12 @@ static bool start_children(struct debug_info *info, size_t wanted)
 		give_up(info, pool_format(&info->pool, "no process could be started: %s",
 					  strerror(errno)));
 	return info->child_count;
+}
+
+void debug_info_prepare(struct debug_info *info)
+{
+	if (!info->child_count && object_needs_decompressing(info->file))
+		start_child(info);
 }
 
 /* A failure is ignored, since the next read shows that the worker has died. */
@@ -263,7 +282,11 @@ static void take_message(struct debug_info *info, struct child *child, uint32_t 
 
 static void reap_worker(struct debug_info *info, struct child *child)
 {
-	int status = end_child(child);
+	const pid_t pid = child->pid;
+
+	kill_child(child);
+
+	const int status = wait_for_end(pid);
 
 	give_up(info, WIFSIGNALED(status) && WTERMSIG(status) == SIGVTALRM
 			      ? "libdwarf hangs on it. The file is probably damaged"
@@ -401,10 +424,7 @@ const struct answer *debug_info_ask(struct debug_info *info, enum message_kind k
 
 	if (is_new) {
 		wait_for_answers(info);
-		/* The parent has to wait in any case, and may want more workers later. */
-		if (!info->child_count)
-			decompress_for_workers(info);
-		if (info->child_count || start_children(info, 1))
+		if (start_children(info, 1))
 			send_request(info->children, kind, question.data, question.size);
 		info->list_end = &first;
 		wait_for_answers(info);

@@ -13,6 +13,9 @@ struct debug_info *debug_info_open(struct elf_file *file, companion_finder *find
 				   struct notices *notices);
 void debug_info_close(struct debug_info *info);
 
+/* Says that look-ups will follow, so that compressed DWARF is decompressed in the meantime. */
+void debug_info_prepare(struct debug_info *info);
+
 /* Starts to look up many addresses at once, which is far quicker than one by one. Sorts the list.
  * Answers are cached, so without `with_lines` the innermost frames of these addresses may never get
  * a file and a line. */

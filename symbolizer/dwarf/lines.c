@@ -72,8 +72,7 @@ static struct file_list *read_file_list(struct reader *reader, uint64_t unit_off
 	     !file_table_read(reader, offset, die_string(&unit, DW_AT_comp_dir), &entries)))
 		list_with_libdwarf(&unit, &entries);
 
-	struct file_list *list =
-		allocate(1, sizeof(*list) + entries.count * sizeof(*list->files));
+	struct file_list *list = allocate(1, sizeof(*list) + entries.count * sizeof(*list->files));
 
 	/* Before version 5, files count from 1. The table's version decides, not the unit's: gcc
 	 * can give a version 5 unit a version 3 table. */

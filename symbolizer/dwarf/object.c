@@ -11,6 +11,11 @@ static const char *const needed[] = {
 	".debug_tu_index",
 };
 
+bool object_needs_decompressing(const struct elf_file *file)
+{
+	return elf_section_is_packed(file, elf_section(file, ".debug_info"));
+}
+
 bool object_decompress(struct elf_file *file, struct error *err)
 {
 	const struct section *sections[COUNT_OF(needed)];

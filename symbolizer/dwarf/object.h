@@ -6,6 +6,9 @@
 
 #include "elf/file.h"
 
+/* Whether .debug_info, which is by far the largest of them, is still compressed. */
+bool object_needs_decompressing(const struct elf_file *file);
+
 /* Decompresses those sections. The message names no file. */
 bool object_decompress(struct elf_file *file, struct error *err);
 

@@ -9,7 +9,8 @@
 #define NAME_BUCKETS 64
 #define PREFETCH_AHEAD 1024
 
-/* A value lies `skip` bytes after those of the first `unfixed` attributes that have no fixed size. */
+/* A value lies `skip` bytes after those of the first `unfixed` attributes that have no fixed size.
+ */
 struct position {
 	uint16_t unfixed, skip;
 };
@@ -126,7 +127,8 @@ struct skim_value skim_take(const struct skim *unit, struct cursor *in, unsigned
 }
 
 /* Reads what follows an abbreviation's code. It ends with two zeros, which is much quicker to find
- * than to parse. If there are three, the first is an implicit constant or the last ends the table. */
+ * than to parse. If there are three, the first is an implicit constant or the last ends the table.
+ */
 static struct bytes take_abbreviation(struct cursor *in)
 {
 	const size_t start = in->offset;
@@ -177,8 +179,10 @@ static struct skim_shape *read_shape(const struct skim *unit, struct bytes bytes
 		if (made.count == MAX_ATTRIBUTES || made.end.unfixed == MAX_UNFIXED ||
 		    MAX(name, form) > UINT16_MAX)
 			return NULL;
-		attributes[made.count] = (struct skim_attribute){ (uint16_t)name, (uint16_t)form, made.end, size, constant };
-		made.first[name % NAME_BUCKETS] = (uint8_t)MIN(made.first[name % NAME_BUCKETS], made.count);
+		attributes[made.count] = (struct skim_attribute){ (uint16_t)name, (uint16_t)form,
+								  made.end, size, constant };
+		made.first[name % NAME_BUCKETS] =
+			(uint8_t)MIN(made.first[name % NAME_BUCKETS], made.count);
 		if (size == NOT_FIXED)
 			made.unfixed[made.end.unfixed++] = (uint8_t)made.count;
 		made.end.skip = size == NOT_FIXED ? 0 : (uint16_t)(made.end.skip + size);
@@ -340,7 +344,8 @@ static bool open_unit(struct skim *unit, struct reader *reader, uint64_t header)
 
 	if (unit->version == 5)
 		unit->address_size = (unsigned)cursor_unsigned(in, 1);
-	unit->abbreviations_start = unit->abbreviations_end = cursor_unsigned(in, unit->offset_size);
+	unit->abbreviations_start = unit->abbreviations_end =
+		cursor_unsigned(in, unit->offset_size);
 	if (unit->version < 5)
 		unit->address_size = (unsigned)cursor_unsigned(in, 1);
 	unit->root = in->offset;

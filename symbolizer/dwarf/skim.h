@@ -8,7 +8,7 @@
 struct skim_shape;
 
 struct skim_abbreviation {
-	struct bytes bytes; /* From its tag on. */
+	struct bytes bytes;             /* From its tag on. */
 	const struct skim_shape *shape; /* Null until a DIE uses it. */
 };
 

@@ -12,6 +12,7 @@
 
 #include "base/map.h"
 #include "dwarf/folding.h"
+#include "dwarf/object.h"
 
 #define ANSWERS_PER_STEP 64
 #define WORTH_SENDING (64 << 10)
@@ -214,6 +215,10 @@ void worker_serve(int socket, struct elf_file *file)
 	begin_step();
 
 	struct message_header header;
+	struct error told_later;
+
+	object_decompress(file, &told_later);
+
 	/* The first request is read before we ask anything, or it would be taken for the reply. */
 	void *request = receive(&worker, &header);
 	struct units *units = units_open(file, find_companion, &worker, &worker.notices);

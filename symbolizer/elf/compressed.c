@@ -42,6 +42,13 @@ static bool find_compression(const struct elf_file *file, const struct section *
 	return true;
 }
 
+bool elf_section_is_packed(const struct elf_file *file, const struct section *section)
+{
+	struct compressed compressed;
+
+	return !section->decompressed.at && find_compression(file, section, &compressed);
+}
+
 bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
 		       struct error *err)
 {
@@ -86,12 +93,10 @@ void elf_decompress_ahead(struct elf_file *file, const struct section *const *se
 			  size_t count)
 {
 	struct job *jobs = allocate(count, sizeof(*jobs));
-	struct compressed compressed;
 	size_t started = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (sections[i]->size < WORTH_A_THREAD || sections[i]->decompressed.at ||
-		    !find_compression(file, sections[i], &compressed))
+		if (sections[i]->size < WORTH_A_THREAD || !elf_section_is_packed(file, sections[i]))
 			continue;
 		jobs[started] = (struct job){ .file = file, .section = sections[i] };
 		started += pthread_create(&jobs[started].thread, NULL, decompress_job,

@@ -80,6 +80,9 @@ enum richness elf_richness(const struct elf_file *file);
 bool elf_section_bytes(struct elf_file *file, const struct section *section, struct bytes *bytes,
 		       struct error *err);
 
+/* Whether elf_section_bytes() has yet to decompress it. */
+bool elf_section_is_packed(const struct elf_file *file, const struct section *section);
+
 /* Decompresses several sections in parallel, and keeps them for elf_section_bytes(). */
 void elf_decompress_ahead(struct elf_file *file, const struct section *const *sections,
 			  size_t count);

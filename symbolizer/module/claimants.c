@@ -199,6 +199,8 @@ void claimants_find(struct module *module, const struct symbol *symbol, uint64_t
 	if (symbol->alias_count || source->may_share)
 		aliases_list(module_symbols(module), symbol, pool, &inquiry.aliases);
 	if (inquiry.aliases.count <= 1 && !source->may_share) {
+		/* Nearly all code has one, and a growing list would start with room for several. */
+		*claimants = (claimant_list){ allocate(1, sizeof(*claimants->at)), 0, 1 };
 		*PUSH(*claimants) = (struct claimant){ .name = symbol->name,
 						       .symbol = symbol,
 						       .defined = *source };

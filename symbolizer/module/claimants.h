@@ -21,8 +21,8 @@ struct claimant {
 /* The first is the one that module_source_frames() describes, if that is known. */
 typedef VECTOR(struct claimant) claimant_list;
 
-/* Adds the claimants of the code at `vaddr`: at least one. `symbol` covers it, and `source` is its
- * outermost frame, which may be zeroed. Names that are made go into `pool`. */
+/* Fills the empty list with the claimants of the code at `vaddr`: at least one. `symbol` covers it,
+ * and `source` is its outermost frame, which may be zeroed. Names that are made go into `pool`. */
 void claimants_find(struct module *module, const struct symbol *symbol, uint64_t vaddr,
 		    const struct source_frame *source, struct pool *pool, claimant_list *claimants);
 

@@ -317,6 +317,13 @@ struct debug_info *module_debug_info(struct module *module, uint64_t *shift)
 	return module->dwarf;
 }
 
+void module_prepare_dwarf(struct module *module)
+{
+	load_dwarf(module);
+	if (module->dwarf)
+		debug_info_prepare(module->dwarf);
+}
+
 void module_prefetch(struct module *module, address_list vaddrs, bool with_lines)
 {
 	load_dwarf(module);

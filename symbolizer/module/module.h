@@ -65,6 +65,9 @@ bool module_exports(struct module *module, const char *name, address_list *addre
 /* Null if it has no DWARF. Stores what to add to an address of the module to get DWARF's. */
 struct debug_info *module_debug_info(struct module *module, uint64_t *shift);
 
+/* See debug_info_prepare(). */
+void module_prepare_dwarf(struct module *module);
+
 /* These wrap debug_info_prefetch(), debug_info_stop_workers() and debug_info_frames(). The prefetch
  * overwrites the list. Go code that has no DWARF gets its frames from Go's own table. */
 void module_prefetch(struct module *module, address_list vaddrs, bool with_lines);

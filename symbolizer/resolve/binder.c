@@ -9,6 +9,8 @@
 
 #define LOWEST_FIXED_PROGRAM 0x8000
 #define LOWEST_MOVABLE_PROGRAM 0x400000
+/* The DWARF of so many is decompressed while samples are read. More could take too much memory. */
+#define MODULES_PREPARED 16
 
 void binder_init(struct binder *binder, struct profile *profile, struct search *search,
 		 struct notices *notices)
@@ -240,6 +242,8 @@ static struct bound_module *find_module(struct binder *binder, const struct mapp
 					.code = code_of(module) };
 	bound->original = original_of(binder, bound);
 	*PUSH(binder->modules) = bound;
+	if (bound->index < MODULES_PREPARED)
+		module_prepare_dwarf(module);
 	return bound;
 }
 
