@@ -197,7 +197,7 @@ bool decompress_sized(enum compression compression, struct bytes in, uint64_t si
 		return fail(err,
 			    "it decompresses to more than %zu MiB, which is the limit for its size",
 			    decompress_limit(in.size) >> 20);
-	prefer_huge_pages(buffer_reserve(out, (size_t)size + CHUNK), (size_t)size);
+	buffer_reserve(out, (size_t)size + CHUNK);
 	return (compression == COMPRESSION_ZLIB && decompress_at_once(in, (size_t)size, out)) ||
 	       decompress(compression, in, out, err);
 }

@@ -31,7 +31,8 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return must(reallocarray(memory, count ? count : 1, size));
 }
 
-void prefer_huge_pages(void *memory, size_t size)
+/* They take far fewer faults. */
+static void prefer_huge_pages(void *memory, size_t size)
 {
 	const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
 

@@ -17,9 +17,6 @@
 void out_of_memory(void) __attribute__((noreturn));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
-/* Asks for huge pages, which take far fewer faults. Use it only if all the memory is to be
- * written. */
-void prefer_huge_pages(void *memory, size_t size);
 /* Like allocate(), for a table of which every page will be read and then written. */
 void *allocate_dense(size_t count, size_t size) __attribute__((returns_nonnull));
 char *string_copy(const char *text) __attribute__((returns_nonnull));
