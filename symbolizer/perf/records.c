@@ -113,15 +113,6 @@ bool perf_sample_decode(const struct perf_events *events, const struct perf_reco
 	return !in.bad && abi <= PERF_ABI_64 && sample->period <= INT64_MAX;
 }
 
-bool perf_sample_register(const struct perf_sample *sample, unsigned number, uint64_t *value)
-{
-	const size_t offset = 8 * (size_t)sample->event->register_places[number];
-	const bool is_there = sample->event->register_mask >> number & 1 && sample->registers.size;
-
-	*value = is_there ? little64(sample->registers.data + offset) : 0;
-	return is_there;
-}
-
 struct perf_event *perf_shares_next(struct perf_shares *shares, uint64_t *period)
 {
 	const struct perf_sample *sample = shares->sample;
