@@ -98,15 +98,15 @@ bool die_next_child(struct die *parent, struct die *child)
 }
 
 /* Where libdwarf reads the DIE, an attribute has a form that the quick pass does not know. */
-static struct skim_value value_of(const struct die *die, Dwarf_Half attribute)
+static struct form_value value_of(const struct die *die, Dwarf_Half attribute)
 {
 	return die->skimmed.unit ? skim_find(&die->skimmed, attribute)
-				 : (struct skim_value){ .form = DW_FORM_indirect };
+				 : (struct form_value){ .form = DW_FORM_indirect };
 }
 
 bool die_follow(const struct die *die, Dwarf_Half attribute, struct die *target)
 {
-	const struct skim_value value = value_of(die, attribute);
+	const struct form_value value = value_of(die, attribute);
 	struct reader *reader = die->reader;
 	struct die_ref to;
 	struct die found;
@@ -152,13 +152,13 @@ uint64_t die_unit(const struct die *die)
 unsigned die_version(const struct die *die)
 {
 	if (die->skimmed.unit)
-		return die->skimmed.unit->version;
+		return die->skimmed.unit->sizes.version;
 	return fall_back(die) ? reader_version(die_handle(die)) : 0;
 }
 
 const char *die_string(const struct die *die, Dwarf_Half attribute)
 {
-	const struct skim_value value = value_of(die, attribute);
+	const struct form_value value = value_of(die, attribute);
 	const char *text;
 
 	if (!value.form)
@@ -170,7 +170,7 @@ const char *die_string(const struct die *die, Dwarf_Half attribute)
 
 bool die_number(const struct die *die, Dwarf_Half attribute, uint64_t *number)
 {
-	const struct skim_value value = value_of(die, attribute);
+	const struct form_value value = value_of(die, attribute);
 
 	*number = 0;
 	return value.form &&
@@ -180,7 +180,7 @@ bool die_number(const struct die *die, Dwarf_Half attribute, uint64_t *number)
 
 uint64_t die_address(const struct die *die, Dwarf_Half attribute)
 {
-	const struct skim_value value = value_of(die, attribute);
+	const struct form_value value = value_of(die, attribute);
 	uint64_t address = 0;
 
 	if (!value.form || skim_address(die->skimmed.unit, value, &address))
@@ -190,7 +190,7 @@ uint64_t die_address(const struct die *die, Dwarf_Half attribute)
 
 bool die_flag(const struct die *die, Dwarf_Half attribute)
 {
-	const struct skim_value value = value_of(die, attribute);
+	const struct form_value value = value_of(die, attribute);
 
 	if (!value.form || value.form == DW_FORM_flag || value.form == DW_FORM_flag_present)
 		return value.form == DW_FORM_flag_present || value.number;

@@ -10,8 +10,8 @@
 #define REPEATS_DIRECTORY_0 (!READER_READS_SPLIT_DWARF)
 
 struct file_table {
-	struct cursor in;  /* Over the header. */
-	struct skim sizes; /* Stands in for a unit, to give the sizes of forms. */
+	struct cursor in; /* Over the header. */
+	struct skim unit; /* It has only its reader and its sizes. */
 	string_list directories;
 	file_entry_list *entries;
 	bool repeats_directory_0;
@@ -65,9 +65,9 @@ static const char *read_path(struct file_table *table, unsigned form)
 	if (form == DW_FORM_string)
 		return cursor_string(&table->in);
 
-	const struct skim_value value = skim_take(&table->sizes, &table->in, form);
+	const struct form_value value = form_read(table->unit.sizes, &table->in, form);
 
-	table->in.bad |= !skim_string(&table->sizes, value, &path);
+	table->in.bad |= !skim_string(&table->unit, value, &path);
 	return path;
 }
 
@@ -89,9 +89,10 @@ static void read_list(struct file_table *table, bool has_files)
 			if (contents[i] == DW_LNCT_path)
 				path = read_path(table, (unsigned)forms[i]);
 			else if (contents[i] == DW_LNCT_directory_index)
-				directory = skim_take(&table->sizes, in, (unsigned)forms[i]).number;
+				directory =
+					form_read(table->unit.sizes, in, (unsigned)forms[i]).number;
 			else
-				skim_take(&table->sizes, in, (unsigned)forms[i]);
+				form_read(table->unit.sizes, in, (unsigned)forms[i]);
 		}
 		if (!path)
 			in->bad = true;
@@ -105,17 +106,17 @@ static void read_list(struct file_table *table, bool has_files)
 bool file_table_read(struct reader *reader, uint64_t offset, const char *compiled_in,
 		     file_entry_list *entries)
 {
-	struct file_table table = { skim_cursor(reader, reader->sections.line, offset),
+	struct file_table table = { reader_cursor(reader, reader->sections.line, offset),
 				    { .reader = reader },
 				    .entries = entries };
 	struct cursor *in = &table.in;
 
-	table.sizes.offset_size = cursor_enter_unit(in);
+	table.unit.sizes.offset = cursor_enter_unit(in);
 
 	const uint64_t version = cursor_unsigned(in, 2);
 
 	cursor_bytes(in, version == 5 ? 2 : 0);
-	in->bytes = cursor_bytes(in, cursor_unsigned(in, table.sizes.offset_size));
+	in->bytes = cursor_bytes(in, cursor_unsigned(in, table.unit.sizes.offset));
 	in->offset = 0;
 	cursor_bytes(in, version >= 4 ? 5 : 4);
 	cursor_bytes(in, cursor_unsigned(in, 1) - 1);

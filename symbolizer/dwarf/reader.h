@@ -37,7 +37,7 @@ struct reader {
 	/* For skim.h: the units that come before `headers_end`. */
 	VECTOR(struct unit_header) headers;
 	uint64_t headers_end;
-	struct map shapes; /* By the hash of an abbreviation, and the sizes of its unit. */
+	struct map shapes; /* For abbreviations.h, by a hash and the sizes of forms. */
 	/* For the quick passes. */
 	struct {
 		struct bytes info, abbrev, line, addr, ranges, rnglists, str, line_str, str_offsets;
@@ -57,6 +57,16 @@ static inline void span_add(span_list *spans, uint64_t start, uint64_t end)
 {
 	if (start < end)
 		*PUSH(*spans) = (struct span){ start, end };
+}
+
+/* A cursor at `offset` in one of the reader's sections. */
+static inline struct cursor reader_cursor(const struct reader *reader, struct bytes section,
+					  uint64_t offset)
+{
+	struct cursor in = { section, 0, reader->sections.big_endian, false };
+
+	cursor_bytes(&in, offset);
+	return in;
 }
 
 /* Returns null on failure, with a message that names no file. A reader is never freed. */

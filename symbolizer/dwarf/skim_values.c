@@ -5,7 +5,7 @@
 static uint64_t table_entry(const struct skim *unit, struct bytes section, uint64_t base,
 			    uint64_t index, unsigned size, bool *bad)
 {
-	struct cursor in = skim_cursor(unit->reader, section, base + index * size);
+	struct cursor in = reader_cursor(unit->reader, section, base + index * size);
 	uint64_t value = cursor_unsigned(&in, size);
 
 	*bad |= in.bad || !base;
@@ -15,10 +15,10 @@ static uint64_t table_entry(const struct skim *unit, struct bytes section, uint6
 static uint64_t indexed_address(const struct skim *unit, uint64_t index, bool *bad)
 {
 	return table_entry(unit, unit->reader->sections.addr, unit->addr_base, index,
-			   unit->address_size, bad);
+			   unit->sizes.address, bad);
 }
 
-bool skim_number(struct skim_value value, uint64_t *number)
+bool skim_number(struct form_value value, uint64_t *number)
 {
 	switch (value.form) {
 	case DW_FORM_data1:
@@ -45,7 +45,7 @@ static bool string_in(struct bytes section, uint64_t offset, const char **text)
 	return true;
 }
 
-bool skim_string(const struct skim *unit, struct skim_value value, const char **text)
+bool skim_string(const struct skim *unit, struct form_value value, const char **text)
 {
 	const struct reader *reader = unit->reader;
 	bool bad = false;
@@ -64,7 +64,7 @@ bool skim_string(const struct skim *unit, struct skim_value value, const char **
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 		value.number =
 			table_entry(unit, reader->sections.str_offsets, unit->str_offsets_base,
-				    value.number, unit->offset_size, &bad);
+				    value.number, unit->sizes.offset, &bad);
 		/* fallthrough */
 	case DW_FORM_strp:
 		return !bad && string_in(reader->sections.str, value.number, text);
@@ -73,7 +73,7 @@ bool skim_string(const struct skim *unit, struct skim_value value, const char **
 	}
 }
 
-bool skim_address(const struct skim *unit, struct skim_value value, uint64_t *address)
+bool skim_address(const struct skim *unit, struct form_value value, uint64_t *address)
 {
 	const bool is_indexed = value.form == DW_FORM_addrx ||
 				(value.form >= DW_FORM_addrx1 && value.form <= DW_FORM_addrx4);
@@ -83,7 +83,7 @@ bool skim_address(const struct skim *unit, struct skim_value value, uint64_t *ad
 	return !bad;
 }
 
-bool skim_reference(const struct skim *unit, struct skim_value value, struct die_ref *target)
+bool skim_reference(const struct skim *unit, struct form_value value, struct die_ref *target)
 {
 	*target = (struct die_ref){ value.number, value.form == DW_FORM_GNU_ref_alt };
 	if (value.form < DW_FORM_ref1 || value.form > DW_FORM_ref_udata)
@@ -95,12 +95,12 @@ bool skim_reference(const struct skim *unit, struct skim_value value, struct die
 /* DWARF 4, section 2.17.3. */
 static bool add_old_ranges(const struct skim *unit, uint64_t offset, span_list *spans)
 {
-	struct cursor in = skim_cursor(unit->reader, unit->reader->sections.ranges, offset);
-	uint64_t base = unit->base, all_ones = UINT64_MAX >> (64 - 8 * unit->address_size);
+	struct cursor in = reader_cursor(unit->reader, unit->reader->sections.ranges, offset);
+	uint64_t base = unit->base, all_ones = UINT64_MAX >> (64 - 8 * unit->sizes.address);
 
 	for (uint64_t start = 1, end = 0; start || end;) {
-		start = cursor_unsigned(&in, unit->address_size);
-		end = cursor_unsigned(&in, unit->address_size);
+		start = cursor_unsigned(&in, unit->sizes.address);
+		end = cursor_unsigned(&in, unit->sizes.address);
 		if (start == all_ones)
 			base = end;
 		else
@@ -112,13 +112,13 @@ static bool add_old_ranges(const struct skim *unit, uint64_t offset, span_list *
 /* DWARF 5, section 2.17.3. */
 static bool add_range_list(const struct skim *unit, uint64_t offset, span_list *spans)
 {
-	struct cursor in = skim_cursor(unit->reader, unit->reader->sections.rnglists, offset);
+	struct cursor in = reader_cursor(unit->reader, unit->reader->sections.rnglists, offset);
 	uint64_t base = unit->base;
 
 	for (uint64_t kind; (kind = cursor_unsigned(&in, 1)) != DW_RLE_end_of_list && !in.bad;) {
 		bool is_direct = kind >= DW_RLE_base_address;
 		uint64_t start =
-			is_direct ? cursor_unsigned(&in, unit->address_size) : cursor_uleb(&in);
+			is_direct ? cursor_unsigned(&in, unit->sizes.address) : cursor_uleb(&in);
 
 		if (kind < DW_RLE_offset_pair)
 			start = indexed_address(unit, start, &in.bad);
@@ -131,16 +131,16 @@ static bool add_range_list(const struct skim *unit, uint64_t offset, span_list *
 		else if (kind == DW_RLE_offset_pair)
 			span_add(spans, base + start, base + cursor_uleb(&in));
 		else if (kind == DW_RLE_start_end)
-			span_add(spans, start, cursor_unsigned(&in, unit->address_size));
+			span_add(spans, start, cursor_unsigned(&in, unit->sizes.address));
 		else
 			in.bad = true;
 	}
 	return !in.bad;
 }
 
-static bool add_extent(const struct skim_die *die, struct skim_value high, span_list *spans)
+static bool add_extent(const struct skim_die *die, struct form_value high, span_list *spans)
 {
-	const struct skim_value low = skim_find(die, DW_AT_low_pc);
+	const struct form_value low = skim_find(die, DW_AT_low_pc);
 	uint64_t start = 0, end;
 
 	if (low.form && !skim_address(die->unit, low, &start))
@@ -156,12 +156,12 @@ static bool add_extent(const struct skim_die *die, struct skim_value high, span_
 bool skim_ranges(const struct skim_die *die, span_list *spans)
 {
 	const struct skim *unit = die->unit;
-	const struct skim_value high = skim_find(die, DW_AT_high_pc);
+	const struct form_value high = skim_find(die, DW_AT_high_pc);
 
 	if (high.form)
 		return add_extent(die, high, spans);
 
-	struct skim_value ranges = skim_find(die, DW_AT_ranges);
+	struct form_value ranges = skim_find(die, DW_AT_ranges);
 	bool bad = false;
 
 	if (!ranges.form)
@@ -170,7 +170,7 @@ bool skim_ranges(const struct skim_die *die, span_list *spans)
 		ranges.number =
 			unit->rnglists_base + table_entry(unit, unit->reader->sections.rnglists,
 							  unit->rnglists_base, ranges.number,
-							  unit->offset_size, &bad);
-	return !bad &&
-	       (unit->version < 5 ? add_old_ranges : add_range_list)(unit, ranges.number, spans);
+							  unit->sizes.offset, &bad);
+	return !bad && (unit->sizes.version < 5 ? add_old_ranges
+						: add_range_list)(unit, ranges.number, spans);
 }

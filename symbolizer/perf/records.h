@@ -21,7 +21,8 @@ bool perf_sample_decode(const struct perf_events *events, const struct perf_reco
 			struct perf_sample *sample);
 
 /* Stores the register with perf's number `number`. Returns false if it was not recorded. */
-static inline bool perf_sample_register(const struct perf_sample *sample, unsigned number, uint64_t *value)
+static inline bool perf_sample_register(const struct perf_sample *sample, unsigned number,
+					uint64_t *value)
 {
 	const size_t offset = 8 * (size_t)sample->event->register_places[number];
 	const bool is_there = sample->event->register_mask >> number & 1 && sample->registers.size;

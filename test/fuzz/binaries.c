@@ -128,7 +128,7 @@ static void skim_values(const struct skim_die *die)
 	uint64_t number;
 
 	for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-		const struct skim_value value = skim_find(die, attributes[i]);
+		const struct form_value value = skim_find(die, attributes[i]);
 
 		if (skim_string(die->unit, value, &text))
 			pool_intern(&die->unit->reader->pool, text);
@@ -155,7 +155,7 @@ static void skim_first_unit(struct reader *reader)
 	}
 	EACH (header, reader->headers)
 		if (header->skim)
-			skim_trim(header->skim);
+			abbreviations_trim(&header->skim->abbreviations);
 	RELEASE(reader->headers);
 	map_deinit(&reader->shapes);
 }

@@ -167,6 +167,22 @@ def test_they_do_so_with_relative_directories(version):
     assert "\nbuild/src/inner/twice.h:1\n" in ours("-ie", "lib.so", *inside("lib.so", ".", 4))
 
 
+def test_libdwarf_lists_the_type_units_between_those_that_are_skimmed():
+    for name in "abc":
+        body = "".join(f"int {name}{n}(T t) {{ return t.get() * {n}; }}\n" for n in range(2, 5))
+        Path(f"{name}.cc").write_text(
+            f"namespace {name} {{ struct T {{ int v; int get() {{ return v * v; }} }};\n{body}}}"
+        )
+    flags = "-O2", "-gdwarf-5", "-fdebug-types-section", "-shared", "-nostdlib"
+    run(*GXX, *flags, "-o", "lib.so", "a.cc", "b.cc", "c.cc")
+    arguments = [tool(NAME), "-fiCse", "lib.so", *inside("lib.so", ".", 2)]
+    mixed = run(*arguments, env={"CROSSPROF_TRACE_LIBDWARF": 1})
+    assert "libdwarf read the DIEs" in mixed.stderr
+    assert mixed.stdout == run(*arguments, env={"CROSSPROF_LIBDWARF_ONLY": 1}).stdout
+    for name in "abc":
+        assert f"{name}::T::get()\n{name}.cc:1\n{name}::{name}3(" in mixed.stdout
+
+
 @pytest.mark.parametrize("choice, read", [("dies", "DIEs"), ("lines", "line table")])
 def test_each_quick_pass_can_be_turned_off_alone(choice, read):
     arguments = [tool(NAME), "-fi", "-e", build.program("shares.c"), "heavy+0x10"]
