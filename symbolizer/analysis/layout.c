@@ -111,7 +111,7 @@ bool state_keeps_layout(const struct abstract_state *state, const struct instruc
 		       is_in_layouts(state->registers[isa->pc]);
 
 	if (is_transfer || is_arithmetic(instruction))
-		touches |= is_in_layouts(state->registers[instruction->rn]) |
+		touches |= is_in_layouts(state->registers[instruction->rn]) ||
 			   is_in_layouts(state->registers[instruction->rm]);
 	for (uint32_t left = registers_written(instruction); left; left &= left - 1)
 		touches |= is_in_layouts(state->registers[__builtin_ctz(left)]);
