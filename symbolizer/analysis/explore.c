@@ -240,10 +240,27 @@ static void branch(struct speculation *speculation, uint64_t target,
 	}
 }
 
-void explore_branch(struct speculation *speculation, uint64_t target,
-		    const struct abstract_state *state)
+static bool begins_function(const struct frame_map *map, uint64_t address)
 {
-	branch(speculation, target, state, false);
+	if (!frame_map_holds(map, address))
+		return false;
+
+	const struct instruction_set *isa = map->code.isa;
+	const struct instruction first = frame_map_decode(map, address);
+
+	return *frame_map_marks(map, address) & MARK_START ||
+	       (isa->is_prologue && isa->is_prologue(&first) &&
+		transfers(&first, isa->link_register));
+}
+
+/* A case that cannot be reached may have its label at the function's end, where the next begins. */
+void explore_case(struct speculation *speculation, uint64_t target,
+		  const struct abstract_state *state)
+{
+	const struct frame_map *map = speculation->map;
+
+	if (!(state->saved & BIT(map->code.isa->link_register) && begins_function(map, target)))
+		branch(speculation, target, state, false);
 }
 
 static void call(struct explorer *explorer, const struct instruction *instruction,

@@ -8,6 +8,7 @@
  * read only at the outset. */
 void explore_path(struct speculation *speculation, const struct code_path *path);
 
-/* Takes a branch to `target`, which has its mode bit, and may be in another function. */
-void explore_branch(struct speculation *speculation, uint64_t target,
-		    const struct abstract_state *state);
+/* Takes a jump table's entry to `target`, which has its mode bit, and may be in another function.
+ */
+void explore_case(struct speculation *speculation, uint64_t target,
+		  const struct abstract_state *state);

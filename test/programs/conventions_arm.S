@@ -188,6 +188,23 @@ routines:
 	.size switches_with_no_default, . - switches_with_no_default
 3:
 
+@ The same, for a case in the table.
+	routine switches_with_a_hole
+	push {r4, lr}
+	mov r2, #0
+#ifdef __thumb__
+	tbb [pc, r2]
+1:	.byte (2f - 1b) / 2, (3f - 1b) / 2
+#else
+	adr r3, 1f
+	ldr r2, [r3, r2, lsl #2]
+	add pc, r3, r2
+1:	.word 2f - 1b, 3f - 1b
+#endif
+2:	pop {r4, pc}
+	.size switches_with_a_hole, . - switches_with_a_hole
+3:
+
 	routine jumps_to_an_epilogue
 	push {r4, r5, r6, lr}
 	sub sp, sp, #16

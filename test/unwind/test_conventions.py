@@ -28,7 +28,7 @@ def test_arm_assembly(mode, lower_by):
     trace = Trace(Emulator(), binary, arguments=[str(lower_by)])
     assert len(trace.truth) > 100
     check(trace, binary, ROOT)
-    for name in ("begins_carelessly", "switches_with_no_default"):
+    for name in ("begins_carelessly", "switches_with_no_default", "switches_with_a_hole"):
         start, size = functions(binary)[name]
         if mode == "-mthumb":
             assert (

@@ -160,6 +160,6 @@ bool aarch64_explore_jump_table(struct speculation *speculation, uint64_t addres
 			return false;
 	}
 	for (uint64_t i = 0; i < count; i++)
-		explore_branch(speculation, next_case(&table, &in), state);
+		explore_case(speculation, next_case(&table, &in), state);
 	return true;
 }

@@ -31,7 +31,7 @@ static bool offset_table(struct speculation *speculation, uint32_t table,
 		if (target <= at)
 			break;
 		first_case = MIN(first_case, target);
-		explore_branch(speculation, target | 1, state);
+		explore_case(speculation, target | 1, state);
 	}
 	speculation_mark_data(speculation, table, at - table);
 	return at > table;
@@ -56,7 +56,7 @@ static bool word_table(struct speculation *speculation, uint32_t table, bool abs
 			break;
 		if (target > table)
 			first_case = MIN(first_case, target & ~1u);
-		explore_branch(speculation, target, state);
+		explore_case(speculation, target, state);
 	}
 	speculation_mark_data(speculation, table, at - table);
 	return at > table;
