@@ -156,19 +156,20 @@ static bool is_known_frame(const struct frame_map *map, uint64_t vaddr)
 	return has_frame(map, point) && !point->in_guessed_block;
 }
 
-/* Routines in assembly share blocks, by short or conditional jumps that the index lacks. */
+/* Routines in assembly share blocks, by short or conditional jumps that the index lacks. A part can
+ * be tiny, so all those within a cell's length are asked. */
 static const struct frame_map *map_of_neighbour(struct parts *parts, struct span own,
-						uint64_t vaddr)
+						uint64_t vaddr, bool goes_up)
 {
-	const uint64_t beside[] = { own.start - 1, own.end };
+	const uint64_t first = goes_up ? own.end : own.start - 1;
 
-	for (size_t i = 0; i < COUNT_OF(beside); i++) {
-		const struct frame_map *map = code_range_holds(&parts->landmarks.code, beside[i])
-						      ? part_at(parts, beside[i])->map
-						      : NULL;
+	for (uint64_t at = first; code_range_holds(&parts->landmarks.code, at) &&
+				  (goes_up ? at - first : first - at) < CELL_SIZE;) {
+		const struct frame_map *map = part_at(parts, at)->map;
 
-		if (map && is_known_frame(map, vaddr))
+		if (is_known_frame(map, vaddr))
 			return map;
+		at = goes_up ? map->own.end : map->own.start - 1;
 	}
 	return NULL;
 }
@@ -187,6 +188,7 @@ const struct frame_map *parts_map_for(struct parts *parts, uint64_t vaddr)
 	const struct frame_map *other = map_of_source(parts, part, vaddr);
 
 	if (!other && (!point || point->in_guessed_block))
-		other = map_of_neighbour(parts, part->map->own, vaddr);
+		other = map_of_neighbour(parts, part->map->own, vaddr, false)
+				?: map_of_neighbour(parts, part->map->own, vaddr, true);
 	return other ? other : part->map;
 }

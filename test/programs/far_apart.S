@@ -26,16 +26,20 @@
 	add r2, r2, #1
 	.endm
 
-	.macro gap
-	.rept 4100
+	.macro gap size
+#ifdef __thumb__
+	.rept \size / 2
+#else
+	.rept \size / 4
+#endif
 	udf #0
 	.endr
 	.balign 4
 	.endm
 
 @ An exported function after a gap begins a part.
-	.macro new_part name
-	gap
+	.macro new_part name, after=8200
+	gap \after
 	.global \name
 	function \name
 	bx lr
@@ -128,6 +132,27 @@ routines:
 	pop {r4, r5, r6, pc}
 
 	new_part fifth
+
+@ Of two uses in a row, one has a cell's end between its two exports, and so a short part there.
+	.macro shares_across_a_short_part name
+	function \name\().cold
+	blx r0
+	pop {r4, r5, r6, pc}
+	.size \name\().cold, . - \name\().cold
+
+	new_part \name\()_near
+	new_part \name\()_far, 4096
+
+	routine \name
+	push {r4, r5, r6, lr}
+	cmp r0, #0
+	bne \name\().cold
+	pop {r4, r5, r6, pc}
+	.size \name, . - \name
+	.endm
+
+	shares_across_a_short_part sixth
+	shares_across_a_short_part seventh
 
 	.section .data.rel.ro, "aw"
 	.word 0

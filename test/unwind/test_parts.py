@@ -21,9 +21,9 @@ def test_functions_that_reach_into_other_parts(mode):
     assert len(trace.truth) > 60
     assert trace.check("--sysroot", ROOT, stripped) == ([], [])
     start = {name: start for name, (start, _) in functions(binary).items()}
-    asked = [start["called_from_afar"], start["with_a_cold_block.cold"]]
-    assert names_at("stripped", asked, "./stripped") == [
-        f"app+{start[name]:#x}" for name in ("called_from_afar", "with_a_cold_block")
+    asked = ["called_from_afar", "with_a_cold_block.cold", "sixth.cold", "seventh.cold"]
+    assert names_at("stripped", [start[name] for name in asked], "./stripped") == [
+        f"app+{start[name.removesuffix('.cold')]:#x}" for name in asked
     ]
 
 
