@@ -208,7 +208,9 @@ def test_the_spellings_of_an_address(dumps):
     for spelling in (address.upper(), address[2:], f"\t0x{int(address, 16):016x} "):
         Path("h").write_text(text.replace(address, spelling))
         assert dumps.leaves("h") == {"heavy": 300}
-    for spelling in ("0x", f"{address}g", f"0x1{int(address, 16):016x}"):
+    # These characters lie next to the digits and the letters.
+    near_misses = [f"{address[:5]}{wrong}{address[6:]}" for wrong in "/:`gq"]
+    for spelling in ("0x", f"{address}g", f"0x1{int(address, 16):016x}", *near_misses):
         Path("h").write_text(text.replace(address, spelling))
         assert "1 damaged rows were skipped" in crossprof(dumps.binary, "h").stderr
 
