@@ -7,8 +7,9 @@ import os
 from pathlib import Path
 
 from support import build, formats
+from support.board import Emulator
 from support.formats import END, MODULE, PROCESS, SAMPLE, THREAD, record, varints, zigzag
-from support.paths import run
+from support.paths import ROOT, run
 from support.report import table, tool
 
 from . import released
@@ -139,27 +140,38 @@ def deal(journal):
     return [b"".join([*a, *b, record(END, b"")]) for a, b in ((one, ones), (two, twos))]
 
 
-def recording():
-    """By the release's agent, so that it is of version 1. It is kept, as it takes minutes."""
+def fast_sampling():
+    """By the release's agent, so that the recording is of version 1."""
+    return {
+        "LD_PRELOAD": released.board_file("libprofiler.so"),
+        "CPUPROFILE_REALTIME": 1,
+        "CPUPROFILE_FREQUENCY": STRIDE * 10**6 // PERIOD,
+    }
+
+
+def python_recording():
+    """It is kept, as it takes minutes."""
 
     def make(folder):
-        record_python(
-            folder / "long",
-            "hour.py",
-            66 * HOUR,
-            LD_PRELOAD=released.board_file("libprofiler.so"),
-            CPUPROFILE_REALTIME=1,
-            CPUPROFILE_FREQUENCY=STRIDE * 10**6 // PERIOD,
-        )
+        record_python(folder / "long", "hour.py", 66 * HOUR, **fast_sampling())
 
     scripts = [(WORK / name).read_text() for name in ("hour.py", "python.py")]
     binary = build.build_id(PROGRAMS / "usr/bin/python3.11")
     return build.once(f"python-{build.digest(binary, scripts, STRIDE)}", make) / "long"
 
 
-def hours():
+def descent_recording(program):
+    def make(folder):
+        env = {"CPUPROFILE": folder / "long", **fast_sampling()}
+        Emulator().run(program, 120 * HOUR, env=env, timeout=1800)
+
+    return (
+        build.once(f"descent-hour-{build.digest(build.build_id(program), STRIDE)}", make) / "long"
+    )
+
+
+def hours(source):
     """The folder with the journals `1` and `2`."""
-    source = recording()
 
     def make(folder):
         for version, journal in enumerate(deal(formats.journal_of(source)), 1):
@@ -169,42 +181,52 @@ def hours():
 
 
 def check_agreement(ours, theirs):
-    """Each of the release's ten costliest functions must have the same samples of its own in our
-    report. The release cuts more stacks short, so its cumulative figures may be a little lower."""
+    """Each function with 1% of the samples in the release's report must have as many of its own in
+    ours. The release cuts more stacks short, so its cumulative figures may be a little lower."""
     ours, theirs = Path(ours).read_text(), Path(theirs).read_text()
     assert all(text.startswith(f"Total: {HOUR} samples") for text in (ours, theirs))
     ours, theirs = table(ours), table(theirs)
-    for name in list(theirs)[:10]:
+    costly = [name for name in theirs if theirs[name][0] >= HOUR / 100]
+    assert len(costly) >= 5
+    for name in costly:
         assert ours[name][0] == theirs[name][0], name
         assert 0 <= ours[name][1] - theirs[name][1] < HOUR / 100, name
 
 
-def distinct_samples():
-    """an hour of python3.11 at 100 Hz, to --text"""
-    one, two = (formats.finished(name, (hours() / name).read_bytes()) for name in "12")
+def compare(label, recording, inputs):
+    folder = hours(recording)
+    one, two = (formats.finished(name, (folder / name).read_bytes()) for name in "12")
     ours, theirs = (tool("crossprof"), "--text"), (released.tool("crossprof"), "--text")
+    results = race(
+        {
+            released.COMMIT: [*theirs, *inputs, one],
+            "version 1": [*ours, *inputs, one],
+            "version 2": [*ours, *inputs, two],
+        }
+    )
+    assert Path("version 1").read_text() == Path("version 2").read_text()
+    check_agreement("version 2", released.COMMIT)
+    for name, result in results.items():
+        ratio = f"{results[released.COMMIT][0] / result[0]:.1f}x", f"{TARGET}x"
+        rate = f"{HOUR / result[0]:,.0f}"
+        row(f"{label}, {name}", cell(result), rate, *ratio * (name != released.COMMIT))
+    stacks = run(ours[0], "--collapsed", "--addresses", *inputs, two).stdout
+    row(f"{label}, distinct stacks", f"{len(stacks.splitlines()):,}")
+
+
+def distinct_samples():
+    """an hour at 100 Hz to --text, of a recursive descent and of python3.11"""
+    program = build.program("descent.c")
     row("", "", "samples/s", "ratio", "target")
-    for label, roots in (("debug files", ROOTS), ("stripped", ROOTS[:2])):
-        results = race(
-            {
-                released.COMMIT: [*theirs, *roots, one],
-                "version 1": [*ours, *roots, one],
-                "version 2": [*ours, *roots, two],
-            }
-        )
-        assert Path("version 1").read_text() == Path("version 2").read_text()
-        check_agreement("version 2", released.COMMIT)
-        for name, result in results.items():
-            ratio = f"{results[released.COMMIT][0] / result[0]:.1f}x", f"{TARGET}x"
-            rate = f"{HOUR / result[0]:,.0f}"
-            row(f"{label}, {name}", cell(result), rate, *ratio * (name != released.COMMIT))
-    stacks = run(ours[0], "--collapsed", "--addresses", *ROOTS, two).stdout
-    row("distinct stacks", f"{len(stacks.splitlines()):,}")
+    compare("descent", descent_recording(program), ("--sysroot", ROOT, program))
+    compare("python with debug files", python_recording(), ROOTS)
+    compare("python stripped", python_recording(), ROOTS[:2])
 
 
 def growth():
     """ten times the samples, and ten times the files, of python3.11 with its debug files"""
-    report, journal = [tool("crossprof"), "--text", *ROOTS], (hours() / "2").read_bytes()
+    report = [tool("crossprof"), "--text", *ROOTS]
+    journal = (hours(python_recording()) / "2").read_bytes()
     hour = formats.finished("hour", journal)
     formats.finished("ten", journal + journal[len(formats.MAGIC) :] * 9)
     record_python("one", "python.py", CPUPROFILE_FREQUENCY=250)
