@@ -159,11 +159,13 @@ const struct variable *module_variable_at(struct module *module, uint64_t vaddr)
 	return variables_find(&module->variables, vaddr);
 }
 
-void module_list_aliases(const struct module *module, struct symbols *all)
+void module_list_aliases(struct module *module, struct symbols *all)
 {
 	symbols_add(all, module->files.binary);
 	if (module->files.debug && !module->debug_shift)
 		symbols_add(all, module->files.debug);
+	if (module_go_table(module))
+		go_add_symbols(module->go, all);
 }
 
 static void load_cfi(struct module *module)

@@ -41,7 +41,7 @@ const struct symbols *module_symbols(struct module *module);
 const struct variable *module_variable_at(struct module *module, uint64_t vaddr);
 
 /* Adds every function symbol to `all`, aliases included. The module must have a binary. */
-void module_list_aliases(const struct module *module, struct symbols *all);
+void module_list_aliases(struct module *module, struct symbols *all);
 
 /* Finds the extent of the function, or the part of a function, that holds `vaddr`. It comes from a
  * frame table or a symbol. */

@@ -102,6 +102,13 @@ def test_linked_without_symbols_it_agrees_with_go_tool():
     assert len(pairs) > 1000 and [pair for pair in pairs if pair[0] != pair[1]][:3] == []
 
 
+def test_a_stripped_programs_function_can_be_asked_for_by_name():
+    binary = go.program(go.WORK, "arm")
+    ask = ("-afe", go.stripped(binary), "main.crunch+8")
+    address, name, _ = crossprof(*ask, name="crossprof-addr2line").stdout.splitlines()
+    assert (int(address, 16), name) == (functions(binary)["main.crunch"][0] + 8, "main.crunch")
+
+
 def test_reports_have_inlined_calls_and_lines():
     binary = go.program(go.WORK, "arm")
     start, size = functions(binary)["main.crunch"]
