@@ -31,3 +31,15 @@ struct amount time_text(int64_t microseconds)
 		snprintf(amount.text, sizeof(amount.text), "%.0f us", time);
 	return amount;
 }
+
+struct amount seconds_text(double seconds)
+{
+	struct amount amount;
+	int decimals = 2;
+
+	/* Every clock counts microseconds, so less than that is an error of rounding. */
+	while (seconds >= 0.5e-6 && decimals < 6 && seconds * pow(10, decimals) < 0.95)
+		decimals++;
+	snprintf(amount.text, sizeof(amount.text), "%.*f s", decimals, seconds);
+	return amount;
+}

@@ -13,3 +13,6 @@ struct amount size_text(int64_t bytes, bool exact);
 
 /* In the unit that suits it, such as "35 us", "99.8 ms" or "2.94 s". */
 struct amount time_text(int64_t microseconds);
+
+/* In seconds, such as "2.94 s", with more decimals below a hundredth, as in "0.004 s". */
+struct amount seconds_text(double seconds);

@@ -1,12 +1,15 @@
 #include "resolve/accounts.h"
 
 #include "base/text.h"
+#include "profile/sizes.h"
 #include "resolve/memory_accounts.h"
 
 /* Timers start at a random phase and are checked once a tick, so small gaps are noise. */
 #define NOISE_PERIODS 3
 #define NOISE_SECONDS 0.03
 #define NOISE_SHARE 0.03
+
+#define SECONDS(seconds) seconds_text(seconds).text
 
 /* In seconds, over all recordings. */
 struct accounts {
@@ -46,6 +49,22 @@ static struct accounts add_up(const struct profile *profile)
 	return sums;
 }
 
+/* After a kill, the last samples and losses are newer than the last clock record. */
+static double time_used(const struct accounts *sums)
+{
+	double used = sums->used + sums->sampled - sums->clocked;
+
+	for (size_t i = 0; i < LOSS_REASONS; i++)
+		used += sums->lost[i];
+	return used;
+}
+
+/* Samples and losses count in whole periods, so they can add up to more than was used. */
+static double share_of_used(const struct accounts *sums, double seconds)
+{
+	return percent(seconds, MAX(seconds, time_used(sums)));
+}
+
 /* Every profile has small gaps, so these are reported only above the noise. */
 static void explain_gaps(const struct accounts *sums, struct notices *notices)
 {
@@ -59,13 +78,13 @@ static void explain_gaps(const struct accounts *sums, struct notices *notices)
 		       "the "
 		       "agent found them, and %.2f s in threads that ended before it could sample "
 		       "them; a short thread can call ProfilerRegisterThread()",
-		       brief, percent(brief, sums->used), sums->lost[LOSS_NEW_THREAD],
+		       brief, share_of_used(sums, brief), sums->lost[LOSS_NEW_THREAD],
 		       sums->lost[LOSS_ENDED_THREAD]);
 	if (gap > noise)
 		notice(notices,
 		       "%.2f s (%.0f%%) of CPU time went unsampled, and the profile does not say "
 		       "why; the limits in the agent's manual list the known causes",
-		       gap, percent(gap, sums->used));
+		       gap, share_of_used(sums, gap));
 }
 
 static void explain_losses(const struct accounts *sums, struct notices *notices)
@@ -90,42 +109,57 @@ static void explain_losses(const struct accounts *sums, struct notices *notices)
 
 	if (sums->lost[LOSS_KERNEL] > 0)
 		notice(notices,
-		       "%.2f s (%.0f%%) of CPU time was in the kernel, and is in no stack; "
+		       "%s (%.0f%%) of CPU time was in the kernel, and is in no stack; "
 		       "CPUPROFILE_CLOCK=user samples only the rest, so that it interrupts no "
 		       "system call",
-		       sums->lost[LOSS_KERNEL], percent(sums->lost[LOSS_KERNEL], sums->used));
+		       SECONDS(sums->lost[LOSS_KERNEL]),
+		       share_of_used(sums, sums->lost[LOSS_KERNEL]));
 	if (sums->blocked)
 		notice(notices,
-		       "%.2f s went unsampled in threads that block signal %llu, such as thread "
+		       "%s went unsampled in threads that block signal %llu, such as thread "
 		       "%llu; unblock it, or name one that they allow in CPUPROFILE_TIMER_SIGNAL",
-		       sums->lost[LOSS_SIGNAL_BLOCKED], (unsigned long long)sums->blocked->signal,
+		       SECONDS(sums->lost[LOSS_SIGNAL_BLOCKED]),
+		       (unsigned long long)sums->blocked->signal,
 		       (unsigned long long)sums->blocked->blocking_tid);
 	for (size_t i = 0; i < LOSS_REASONS; i++)
 		if (causes[i] && sums->lost[i] > 0)
-			notice(notices, "%.2f s %s", sums->lost[i], causes[i]);
+			notice(notices, "%s %s", SECONDS(sums->lost[i]), causes[i]);
 	if (!sums->has_wall)
 		explain_gaps(sums, notices);
+}
+
+static void tell_cpu_time(const struct accounts *sums, struct notices *notices)
+{
+	const double used = time_used(sums), rate = sums->interrupts / sums->sampled,
+		     asked = sums->periods / sums->sampled;
+
+	if (sums->sampled <= (1 + NOISE_SHARE) * used)
+		notice(notices, "sampled %s of %s CPU time (%.1f%%), at %.0f Hz (%.0f Hz asked)",
+		       SECONDS(sums->sampled), SECONDS(used), share_of_used(sums, sums->sampled),
+		       rate, asked);
+	else
+		notice(notices,
+		       "sampled %s of %s CPU time, at %.0f Hz (%.0f Hz asked). The samples "
+		       "overstate the time, and each counts as a whole period; for a short run "
+		       "or short threads, raise CPUPROFILE_FREQUENCY",
+		       SECONDS(sums->sampled), SECONDS(used), rate, asked);
 }
 
 static void account_for_time(const struct profile *profile, struct notices *notices)
 {
 	struct accounts sums = add_up(profile);
-	/* After a kill, the last samples are newer than the last clock record. */
-	double used = sums.used + sums.sampled - sums.clocked;
 
-	for (size_t i = 0; i < LOSS_REASONS; i++)
-		used += sums.lost[i];
 	if (sums.has_cpu && sums.has_wall)
 		notice(notices, "these profiles mix CPU time with wall-clock time, so their sums "
 				"mean little");
 	bool empty = !profile->total && sums.sampled <= 0 && !profile->captures.count;
 
-	if (empty && (sums.has_cpu || sums.has_wall))
+	if (empty && sums.elapsed > 0)
 		notice(notices,
-		       "there are no samples: the program used %.2f s of CPU time in %.2f s, and a "
+		       "there are no samples: the program used %s of CPU time in %s, and a "
 		       "sample is taken for each %.4g s. To see where it waits, record "
 		       "with crossprof-agent --waits; for a short run, raise CPUPROFILE_FREQUENCY",
-		       sums.used, sums.elapsed, sums.period);
+		       SECONDS(sums.used), SECONDS(sums.elapsed), sums.period);
 	else if (empty)
 		notice(notices,
 		       "there are no samples: the program used too little CPU time, or did its "
@@ -133,15 +167,12 @@ static void account_for_time(const struct profile *profile, struct notices *noti
 		       "crossprof-agent --waits");
 	else if (sums.has_wall && sums.sampled > 0)
 		notice(notices,
-		       "sampled %.2f s of all threads' wall-clock time in %.2f s, at %.0f Hz (%.0f "
+		       "sampled %s of all threads' wall-clock time in %s, at %.0f Hz (%.0f "
 		       "Hz asked)",
-		       sums.sampled, sums.elapsed, sums.interrupts / sums.sampled,
+		       SECONDS(sums.sampled), SECONDS(sums.elapsed), sums.interrupts / sums.sampled,
 		       sums.periods / sums.sampled);
 	else if (sums.sampled > 0)
-		notice(notices,
-		       "sampled %.2f s of %.2f s CPU time (%.1f%%), at %.0f Hz (%.0f Hz asked)",
-		       sums.sampled, used, percent(sums.sampled, used),
-		       sums.interrupts / sums.sampled, sums.periods / sums.sampled);
+		tell_cpu_time(&sums, notices);
 	explain_losses(&sums, notices);
 }
 

@@ -16,8 +16,8 @@ static struct amount when(const struct heap_memory *memory)
 	struct amount text = { "" };
 
 	if (memory->dumps == 1 && memory->peak_time_us)
-		snprintf(text.text, sizeof(text.text), ", %.2f s after the start",
-			 (double)memory->peak_time_us / 1e6);
+		snprintf(text.text, sizeof(text.text), ", %.28s after the start",
+			 seconds_text((double)memory->peak_time_us / 1e6).text);
 	return text;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/processes.h"
+#include "profile/sizes.h"
 #include "shared/outside_records.h"
 
 /* Each thread leaves up to a period unsampled, so a small gap is noise. */
@@ -79,7 +80,7 @@ static void add_samples(struct accounts *sums)
 static const char *amount_text(struct accounts *sums, double amount)
 {
 	return sums->profile->kind.is_time
-		       ? pool_format(&sums->pool, "%.2f s", amount)
+		       ? pool_intern(&sums->pool, seconds_text(amount).text)
 		       : pool_format(&sums->pool, "%.0f %s", amount, sums->profile->kind.name);
 }
 
@@ -87,11 +88,11 @@ static const char *amount_text(struct accounts *sums, double amount)
 static const char *scope_text(struct accounts *sums)
 {
 	const struct capture *first = sums->first;
-	const char *text =
-		sums->seconds > 0
-			? pool_format(&sums->pool, ", %s %.2f s",
-				      sums->is_excerpt ? "in a part of" : "over", sums->seconds)
-			: "";
+	const char *text = sums->seconds > 0
+				   ? pool_format(&sums->pool, ", %s %s",
+						 sums->is_excerpt ? "in a part of" : "over",
+						 seconds_text(sums->seconds).text)
+				   : "";
 
 	if (sums->is_whole_board)
 		text = pool_format(&sums->pool, "%s on the whole board", text);
@@ -129,8 +130,9 @@ static void tell_sampled(struct accounts *sums)
 
 static void tell_empty(struct accounts *sums)
 {
-	const char *time =
-		sums->seconds > 0 ? pool_format(&sums->pool, " in %.2f s", sums->seconds) : "";
+	const char *time = sums->seconds > 0 ? pool_format(&sums->pool, " in %s",
+							   seconds_text(sums->seconds).text)
+					     : "";
 	const char *rate = sums->first->is_perf_data ? "-F" : "--frequency";
 
 	if (sums->notes & OUTSIDE_NEVER_FIRED || sums->lost > 0)
