@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -183,9 +184,21 @@ static int explain_no_profile(struct session *session)
 			       ? EXIT_FAILURE
 			       : status_of_program(session);
 	}
-	console_say(&session->console, "the %s wrote no file, so there is nothing to report",
-		    plan->leaks ? "leak check" : "guard");
+	console_say(&session->console, "%s, so there is nothing to report",
+		    plan->leaks ? "the leak check found no leaks" : "the guard wrote no file");
 	return status_of_program(session);
+}
+
+/* An earlier run's report must not be taken for this one's. */
+static int end_without_report(struct session *session)
+{
+	const char *output = session->plan.request->output;
+	const int status = session->lacks_files ? EXIT_FAILURE : explain_no_profile(session);
+	struct stat file;
+
+	if (output && stat(output, &file) == 0 && S_ISREG(file.st_mode) && file.st_size)
+		console_say(&session->console, "%s is unchanged, and is not from this run", output);
+	return status;
 }
 
 static int run(struct session *session)
@@ -200,7 +213,7 @@ static int run(struct session *session)
 	if (gave_up || !is_fetched)
 		return gave_up ? EXIT_INTERRUPTED : EXIT_FAILURE;
 	if (!has_profile(session))
-		return session->lacks_files ? EXIT_FAILURE : explain_no_profile(session);
+		return end_without_report(session);
 
 	const int status = report_write_first(session), program = status_of_program(session);
 

@@ -12,6 +12,7 @@
 #include "cli/siblings.h"
 #include "cli/sniff.h"
 #include "perf/perf.h"
+#include "profile/heap_name.h"
 #include "profile/heap_text.h"
 #include "profile/kernel_file.h"
 #include "resolve/memory_accounts.h"
@@ -106,6 +107,14 @@ static int64_t modified(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mtime : 0;
 }
 
+static void mention_clean_check(struct inputs *inputs)
+{
+	notice(&inputs->notices,
+	       "a leak check that finds no leaks writes no file, but neither does "
+	       "one that never ran. Look for 'No leaks found' in the program's "
+	       "standard error");
+}
+
 static bool read_profile(struct inputs *inputs, const struct input_options *options,
 			 const char *path, bool is_base)
 {
@@ -126,6 +135,8 @@ static bool read_profile(struct inputs *inputs, const struct input_options *opti
 	} else {
 		inputs->left_out = path;
 		notice(&inputs->notices, "%s", err.text);
+		if (heap_name_is_leak_check(path) && access(path, F_OK) != 0)
+			mention_clean_check(inputs);
 	}
 	file_unload(&contents);
 	return read;
@@ -215,6 +226,8 @@ static bool list_files(struct inputs *inputs, string_list operands, enum folder_
 		} else if (!folder_add_profiles(*path, sort, &inputs->search.pool, &members,
 						&inputs->notices, &err)) {
 			notice(&inputs->notices, "%s", err.text);
+			if (*sort == FOLDER_LEAKS)
+				mention_clean_check(inputs);
 			inputs->left_out = *path;
 			all_gave = false;
 		}

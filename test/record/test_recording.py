@@ -125,8 +125,11 @@ def test_leaks(remote):
     leaks = native("leaks.c")
     leaky = remote.record("--leaks", "--", leaks, "leaky", status=1)
     assert "Direct leak" in leaky.stdout and "run on the host" not in leaky.stderr
-    clean = remote.record("--leaks", "--", leaks, "clean", status=5)
+    Path("old.txt").write_text(leaky.stdout)
+    clean = remote.record("--leaks", "-o", "old.txt", "--", leaks, "clean", status=5)
     assert clean.stdout == "" and "No leaks found" in clean.stderr
+    assert "the leak check found no leaks" in clean.stderr
+    assert "old.txt is unchanged, and is not from this run" in clean.stderr
     killed = remote.record("--leaks", "--", "sh", "-c", "kill $$", status=1)
     assert "leaks were not checked" in killed.stderr
 

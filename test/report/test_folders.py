@@ -67,6 +67,15 @@ def test_a_folder_as_the_base(mixed):
         assert "empty: this folder holds no profile" in crossprof(*arguments, status=1).stderr
 
 
+def test_a_missing_leak_check_may_have_been_clean():
+    Path("empty").mkdir()
+    for arguments in (["--leaks", "empty"], ["app.*-end.heap"], ["empty"], ["app.0001.heap"]):
+        is_check = "--leaks" in arguments or "-end" in arguments[0]
+        assert (
+            "finds no leaks writes no file" in crossprof(*arguments, status=1).stderr
+        ) == is_check
+
+
 def test_converted_profiles_serve_when_they_are_all_there_is():
     Path("d").mkdir()
     named.of_text("d/a.pb.gz", "main 3")
