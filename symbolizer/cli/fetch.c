@@ -75,7 +75,9 @@ static const char *url_of(struct pool *pool, const char *operand, unsigned secon
 	const char *host = strstr(url, "//") + 2, *query = strchrnul(host, '?');
 	const char *path = pool_intern_bytes(pool, url, (size_t)(query - url));
 
-	if (ends_with(path, "/"))
+	if (ends_with(strchrnul(strstr(path, "//") + 2, '/'), "/pprof/"))
+		path = pool_format(pool, "%sprofile", path);
+	else if (ends_with(path, "/"))
 		path = pool_format(pool, "%spprof/profile", path);
 	else if (host + strcspn(host, "/?") == query)
 		path = pool_format(pool, "%s/pprof/profile", path);

@@ -53,6 +53,8 @@ def fetch(*arguments):
         ("http://{}/", ["--seconds=2"], "/pprof/profile?seconds=2"),
         ("{}/debug/pprof/profile?x=1", ["-seconds", "5"], "/debug/pprof/profile?x=1&seconds=5"),
         ("http://{}/pprof/profile?seconds=1", [], "/pprof/profile?seconds=1"),
+        ("{}/debug/pprof/", [], "/debug/pprof/profile?seconds=30"),
+        ("http://{}/app/", [], "/app/pprof/profile?seconds=30"),
         ("{}/pprof/heap", [], "/pprof/heap"),
     ],
 )
