@@ -5,11 +5,12 @@ _crossprof() {
 	local word=${COMP_WORDS[COMP_CWORD]} choices=
 
 	if [[ $word == -* ]]; then
-		choices=$("$1" --help 2>/dev/null | grep -oE '^  (-., )?--[a-z_-]+' | sed 's/.* //')
+		choices=$("$1" --help 2>/dev/null | grep -oE '^  (-., |    )?--[a-z_-]+' | sed 's/.* //')
 	elif [[ $1 == *crossprof-sysroot && $COMP_CWORD == 1 ]]; then
 		choices=$("$1" --help 2>/dev/null | grep -oE '^  [a-z][a-z-]*')
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-complete -o default -F _crossprof crossprof crossprof-addr2line crossprof-record crossprof-sysroot
+complete -o default -F _crossprof crossprof crossprof-addr2line crossprof-agent crossprof-record \
+	crossprof-sysroot

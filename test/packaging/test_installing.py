@@ -223,6 +223,7 @@ def test_manual_pages_have_every_flag(prefix, name):
 CASES = [
     ("crossprof --fla", "--flamegraph"),
     ("crossprof-addr2line --pre", "--pretty-print"),
+    ("crossprof-agent --wai", "--waits"),
     ("crossprof-record --heap-ev", "--heap-every"),
     ("crossprof-sysroot fa", "fake-root"),
 ]
