@@ -129,6 +129,15 @@ static int by_weight(const void *left, const void *right)
 	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->text, b->text);
 }
 
+/* Of other tools' dumps, these are the ones that jemalloc or Go may have written. */
+static bool has_sampled_heap(const struct profile *profile)
+{
+	EACH (recording, profile->recordings)
+		if (recording->heap.sample_interval)
+			return true;
+	return false;
+}
+
 static void list_causes(struct advisor *advisor)
 {
 	uint64_t recorded = 0;
@@ -141,9 +150,11 @@ static void list_causes(struct advisor *advisor)
 		  has_perf_data(advisor->profile)
 			  ? "where perf's chain of frame pointers ends; record with --call-graph "
 			    "dwarf,32768, or with crossprof-agent"
+		  : has_sampled_heap(advisor->profile)
+			  ? "where the allocator's own unwinder stopped; record with crossprof's "
+			    "agent to get whole stacks"
 			  : "where gperftools' own unwinder stopped; record with crossprof's agent "
-			    "to get "
-			    "whole stacks");
+			    "to get whole stacks");
 	add_cause(advisor, advisor->health->no_stack,
 		  has_perf_data(advisor->profile)
 			  ? "at once, as no stack was recorded; record with --call-graph "

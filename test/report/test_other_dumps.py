@@ -72,6 +72,13 @@ def test_jemallocs_threads_share_the_estimate_of_their_stack(dumps):
     assert dumps.leaves("h")["heavy"] == int(5300 / (1 - math.exp(-5300 / 4 / 1024)))
 
 
+def test_gperftools_is_not_blamed_for_jemallocs_short_stacks(dumps):
+    text = re.sub(r"(?m)^(@ \S+) .*", r"\1", jemalloc_dump(dumps, 1024))
+    Path("h").write_text(text)
+    messages = crossprof(dumps.binary, "h").stderr
+    assert "the allocator's own unwinder stopped" in messages and "gperftools" not in messages
+
+
 def test_damage_never_gives_a_stack_anothers_figures(dumps):
     lines = jemalloc_dump(dumps).splitlines(True)
     for number, left in (
