@@ -248,7 +248,7 @@ def test_zsh_completion(prefix, typed, expected):
     ) as shell:
         shell.type(
             f"fpath+={prefix}/share/zsh/site-functions;"
-            "autoload compinit; compinit -uD; echo $((6*7))\n"
+            "autoload compinit; compinit -u -d ./zcompdump; echo $((6*7))\n"
         )
         shell.until("42\n(?s:.*)ready>")
         shell.type(f"{typed}\t\x01echo got \n")
