@@ -160,6 +160,11 @@ static void account_for_time(const struct profile *profile, struct notices *noti
 		       "sample is taken for each %.4g s. To see where it waits, record "
 		       "with crossprof-agent --waits; for a short run, raise CPUPROFILE_FREQUENCY",
 		       SECONDS(sums.used), SECONDS(sums.elapsed), sums.period);
+	else if (empty && (sums.has_cpu || sums.has_wall))
+		notice(notices,
+		       "there are no samples: the profile ends before the agent's first record of "
+		       "time, as it does after an immediate crash. To see where a program crashes, "
+		       "use crossprof-agent --catch-crashes");
 	else if (empty)
 		notice(notices,
 		       "there are no samples: the program used too little CPU time, or did its "

@@ -58,4 +58,4 @@ def test_a_short_time_is_not_shown_as_none():
 
 def test_a_time_that_was_never_recorded_is_not_shown():
     said = messages()
-    assert "there are no samples" in said and "0.00 s" not in said
+    assert "no samples: the profile ends before" in said and "0.00 s" not in said
