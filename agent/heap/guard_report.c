@@ -183,9 +183,9 @@ static void announce(const struct guard_finding *finding)
 	const struct place *place = finding->place;
 
 	if (place)
-		log_problem("%s: %s at offset %d of a block of %u bytes", kinds[finding->kind],
-			    ways[finding->way], (int)(finding->address - place->block),
-			    place->size);
+		log_problem("%s: %s at offset %d of a block of %u byte%s", kinds[finding->kind],
+			    ways[finding->way], (int)(finding->address - place->block), place->size,
+			    place->size == 1 ? "" : "s");
 	else
 		log_problem("%s: %s at 0x%zx, which is in no known block", kinds[finding->kind],
 			    ways[finding->way], finding->address);

@@ -169,10 +169,10 @@ static void report(struct setup *setup, const struct core_settings *settings)
 	const struct crash_caps caps = setup->caps;
 
 	print(STANDARD_OUTPUT,
-	      "Each crash now leaves %s/NAME.PID.crash, up to %u files and %u KiB in all.\n"
+	      "Each crash now leaves %s/NAME.PID.crash, up to %u file%s and %u KiB in all.\n"
 	      "Copy them to the host, and read them there with: crossprof --sysroot ROOT FILE...\n"
 	      "The kernel runs %s at each crash, so leave it there.\n\n",
-	      setup->directory, caps.files, caps.bytes >> 10, setup->agent);
+	      setup->directory, caps.files, plural(caps.files), caps.bytes >> 10, setup->agent);
 	core_settings_report(settings, &setup->state.memory);
 	crash_state_save(&setup->state);
 	print(STANDARD_OUTPUT,

@@ -196,14 +196,14 @@ static bool write_file(const struct buffer *journal, const char *path, const str
 		return false;
 	}
 	if (tally->stacks < tally->threads)
-		say("%zu of the %zu threads gave no stack. The report says why.",
-		    tally->threads - tally->stacks, tally->threads);
+		say("%zu of the %zu thread%s gave no stack. The report says why.",
+		    tally->threads - tally->stacks, tally->threads, plural(tally->threads));
 	if (lease_is_given())
 		return true;
-	say("wrote the %s of %zu %s to %s. Copy it to the host, and read it there with: crossprof "
+	say("wrote the stack%s of %zu thread%s to %s. Copy it to the host, and read it there with: "
+	    "crossprof "
 	    "--sysroot ROOT %s",
-	    tally->stacks == 1 ? "stack" : "stacks", tally->stacks,
-	    tally->stacks == 1 ? "thread" : "threads", path,
+	    plural(tally->stacks), tally->stacks, plural(tally->stacks), path,
 	    file.is_stream ? "FILE" : text_quote((text_find_last(path, '/') ?: path - 1) + 1));
 	return true;
 }

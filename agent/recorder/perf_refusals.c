@@ -94,9 +94,9 @@ void perf_refuse_counter(long result, const struct recorder_settings *settings,
 	const int most = setting(MAX_RATE);
 
 	if (result == -EINVAL && attr->freq && most > 0 && attr->sample_period > (uint64_t)most)
-		say("the kernel allows at most %d samples a second. Lower --frequency, or "
+		say("the kernel allows at most %d sample%s a second. Lower --frequency, or "
 		    "raise " MAX_RATE ".",
-		    most);
+		    most, plural((size_t)most));
 	else if (result == -ENOENT || result == -ENODEV)
 		say("this board has no counter for %s: the processor lacks it, or the kernel has "
 		    "no "

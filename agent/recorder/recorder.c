@@ -120,19 +120,19 @@ bool recorder_close(struct recorder *recorder, bool keep)
 		return true;
 
 	const size_t lost = (size_t)(recording->lost + recording->totals.lost);
+	const size_t samples = (size_t)recording->samples, waits = (size_t)recording->waits;
 
 	if (recorder->settings.waits)
-		say("wrote %zu samples and %zu waits to %s. Read it with crossprof --waits, or "
+		say("wrote %zu sample%s and %zu wait%s to %s. Read it with crossprof --waits, or "
 		    "--locks.",
-		    (size_t)recording->samples, (size_t)recording->waits,
-		    recorder->settings.output);
+		    samples, plural(samples), waits, plural(waits), recorder->settings.output);
 	else
-		say("wrote %zu samples to %s", (size_t)recording->samples,
+		say("wrote %zu sample%s to %s", samples, plural(samples),
 		    recorder->settings.output);
 	if (lost)
-		say("%zu samples were lost, because the recorder fell behind. Lower --frequency, "
-		    "or "
-		    "write to a faster disk.",
-		    lost);
+		say("%zu %s lost, because the recorder fell behind. Lower --frequency, or write to "
+		    "a "
+		    "faster disk.",
+		    lost, lost == 1 ? "sample was" : "samples were");
 	return true;
 }
