@@ -106,7 +106,10 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 		signal += EMULATED_SHIFT;
 	/* The other profiler's thread may have been found before it had its name. */
 	thread->is_agent = task.is_agent;
-	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal);
+	/* libc blocks all signals for a moment, as in pthread_create, and a thread can be preempted
+	 * there. So the mask is the reason only if a signal waits behind it. */
+	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal) &&
+			    (is_saved_mask || task.pending & SYS_SIGNAL_BIT(signal));
 	if (task.is_agent)
 		service_add_cpu_time(thread->silent_time);
 	else if (thread->is_silent)
