@@ -58,9 +58,10 @@ def test_the_program_keeps_most_of_its_timers(board):
 @kernel_only
 @pytest.mark.on_desktop
 def test_the_wall_clock_wakes_a_sleeping_crowd_seldom_and_keeps_its_time(board):
-    result = board.run(crowds(), "sleeping_crowd", 200, 4, env=MODES["wall"])
+    binary = build.program("idle.c")
+    result = board.run(binary, "asleep", 200, 4, env=MODES["wall"])
     assert float(result.stdout.split()[0]) < 1000
-    stacks = Stacks(crowds(), "cpu.prof")
+    stacks = Stacks(binary, "cpu.prof")
     elapsed = float(re.search(r"wall-clock time in (\S+) s", stacks.messages)[1])
-    assert 4 < stacks.count("idle") / 100 / 200 < elapsed * 1.2
+    assert 4 < stacks.count("wait_forever") / 100 / 200 < elapsed * 1.2
     assert "sampled less often" in stacks.messages

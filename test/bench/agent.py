@@ -130,9 +130,9 @@ def real_time():
                 *(f"{abs(each):.2f}" for each in delays),
             )
 
-        crowds = build.program("crowds.c")
+        idle = build.program("idle.c")
         costs = (
-            board.run(crowds, "sleeping_crowd", 200, 10, env=on_ram_disk(each), timeout=600).stdout
+            board.run(idle, "asleep", 200, 10, env=on_ram_disk(each), timeout=600).stdout
             for each in (MODES["wall"], {})
         )
         row(

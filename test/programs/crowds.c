@@ -77,24 +77,6 @@ static void many_timers(char **arguments)
 	printf("%d\n", count);
 }
 
-/* Prints how often its threads were woken in each second, and the share of a core that it used. */
-static void sleeping_crowd(char **arguments)
-{
-	const double seconds = (double)number(arguments[1]);
-	struct rusage before, after;
-
-	start_idle_threads(number(*arguments));
-	nap(1);
-	getrusage(RUSAGE_SELF, &before);
-
-	double used = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
-
-	nap(seconds);
-	used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used;
-	getrusage(RUSAGE_SELF, &after);
-	printf("%.0f %f\n", (double)(after.ru_nvcsw - before.ru_nvcsw) / seconds, used / seconds);
-}
-
 /* many_libraries PLUGIN COUNT: loads that many copies of it, and works in every hundredth. */
 static void many_libraries(char **arguments)
 {
@@ -120,4 +102,4 @@ static void many_libraries(char **arguments)
 	}
 }
 
-RUN_CASES(CASE(many_threads), CASE(many_timers), CASE(sleeping_crowd), CASE(many_libraries))
+RUN_CASES(CASE(many_threads), CASE(many_timers), CASE(many_libraries))

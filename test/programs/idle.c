@@ -15,7 +15,9 @@ static void rest(double seconds)
 {
 	struct timespec left = { (time_t)seconds, (long)((seconds - (long)seconds) * 1e9) };
 
-	CHECK(nanosleep(&left, NULL) == 0);
+	/* Only sampling by the wall clock may interrupt it. */
+	while (nanosleep(&left, &left))
+		CHECK(getenv("CPUPROFILE_REALTIME"));
 }
 
 static void *wait_forever(void *unused)
