@@ -26,10 +26,14 @@ struct scan {
 	const struct snapshot *snapshot;
 	struct module_table *table;
 	struct stack_word *out, *out_end;
-	uintptr_t sp, span;              /* Values from sp to sp + span point into the stack. */
+	uintptr_t sp;
+	/* Values from low to low + span are kept as they are. Usually, those point into the stack.
+	 */
+	uintptr_t low, span;
 	uintptr_t code_start, code_size; /* The last module found. */
 	uintptr_t code_mask;
-	bool outdated, keep_all;
+	uintptr_t readable_page; /* The last one that was found to be so. */
+	bool outdated;
 	bool is_exposed; /* Another thread may protect or unmap what follows sp's page. */
 	bool has_hole, has_new_code;
 	int copy_tid;
@@ -76,13 +80,12 @@ static bool is_full(const struct module_set *set)
 	return set->count == sizeof(set->indices) / sizeof(*set->indices);
 }
 
-static bool is_gone(struct scan *scan, const struct module *module)
+static __attribute__((noinline)) bool is_library_gone(struct scan *scan,
+						      const struct module *module)
 {
 	const uint16_t index = (uint16_t)(module - scan->table->modules);
 	struct module_set *loaded = &scan->loaded;
 
-	if (!module->witness_count)
-		return false;
 	for (unsigned i = 0; i < loaded->count; i++)
 		if (loaded->indices[i] == index)
 			return false;
@@ -91,6 +94,11 @@ static bool is_gone(struct scan *scan, const struct module *module)
 	if (!is_full(loaded))
 		loaded->indices[loaded->count++] = index;
 	return false;
+}
+
+static inline bool is_gone(struct scan *scan, const struct module *module)
+{
+	return module->witness_count && is_library_gone(scan, module);
 }
 
 static __attribute__((noinline)) bool find_code(struct scan *scan, uintptr_t address)
@@ -120,27 +128,22 @@ static inline bool is_code(struct scan *scan, const struct module_table *table, 
 #ifdef MACHINE_SIGNS_RETURNS
 	*value &= scan->code_mask;
 #endif
-	if (!modules_may_hold(table, *value))
+	/* The second test rules out the pointers to a file's data, which is next to its code. */
+	if (!modules_may_hold(table, *value) || !modules_page_entry(table, *value))
 		return false;
-	if (*value - scan->code_start < scan->code_size)
-		return true;
-	/* Most of the others point to a library's data, which is next to its code. */
-	if (!modules_page_entry(table, *value))
-		return false;
-	return find_code(scan, *value);
+	return *value - scan->code_start < scan->code_size || find_code(scan, *value);
 }
 
-/* Keeps the code and stack addresses among `count` words, which came from `address` on the stack.
- * Returns false once the capture is full. */
-static bool scan_words(struct scan *scan, const uintptr_t *words, size_t count, uintptr_t address)
+/* Keeps the code and stack addresses among one or more words, which came from `shift` bytes
+ * further on. Returns false once the capture is full. */
+static __attribute__((noinline)) bool scan_words(struct scan *scan, const uintptr_t *at,
+						 const uintptr_t *end, uintptr_t shift)
 {
 	const struct module_table *table = scan->table;
-	const uintptr_t shift = address - (uintptr_t)words, *at = words, *end = words + count;
-	const uintptr_t low = scan->keep_all ? SYS_PAGE : scan->sp;
-	const uintptr_t span = scan->keep_all ? UINTPTR_MAX - SYS_PAGE : scan->span;
+	const uintptr_t low = scan->low, span = scan->span;
 	struct stack_word *out = scan->out;
 
-	while (at < end) {
+	do {
 		uintptr_t value = *at++;
 
 		if (value - low > span && !is_code(scan, table, &value))
@@ -150,8 +153,16 @@ static bool scan_words(struct scan *scan, const uintptr_t *words, size_t count, 
 			return false;
 		}
 		*out++ = (struct stack_word){ (uintptr_t)(at - 1) + shift, value };
-	}
+	} while (at < end);
 	scan->out = out;
+	return true;
+}
+
+static bool is_readable(struct scan *scan, uintptr_t address)
+{
+	if (page_of(address) != scan->readable_page && !sys_readable(address))
+		return false;
+	scan->readable_page = page_of(address);
 	return true;
 }
 
@@ -162,7 +173,8 @@ static __attribute__((noinline)) bool scan_copy(struct scan *scan, uintptr_t at,
 	struct iovec to = { scan->out_end, size }, from = { (void *)at, size };
 
 	if (sys(process_vm_readv, scan->copy_tid, &to, 1, &from, 1) == (long)size)
-		return scan_words(scan, to.iov_base, size / sizeof(at), at);
+		return scan_words(scan, to.iov_base, (uintptr_t *)to.iov_base + size / sizeof(at),
+				  at - (uintptr_t)to.iov_base);
 	scan->has_hole = true;
 	return true;
 }
@@ -180,6 +192,7 @@ static uintptr_t other_stack_end(uintptr_t sp)
 static __attribute__((noinline)) bool scan_range(struct scan *scan, uintptr_t at, uintptr_t end,
 						 bool skips_holes)
 {
+	end -= end % sizeof(end);
 	for (uintptr_t stop; at < end && (skips_holes || !scan->has_hole); at = stop) {
 		const bool is_exposed = scan->is_exposed && page_of(at) != page_of(scan->sp);
 		bool fits = true;
@@ -187,11 +200,10 @@ static __attribute__((noinline)) bool scan_range(struct scan *scan, uintptr_t at
 		stop = end - page_of(at) > SYS_PAGE ? page_of(at) + SYS_PAGE : end;
 		if (is_exposed && scan->copy_tid)
 			fits = scan_copy(scan, at, stop);
-		else if (is_exposed || !sys_readable(at))
+		else if (is_exposed || !is_readable(scan, at))
 			scan->has_hole = true;
 		else
-			fits = scan_words(scan, (const uintptr_t *)at, (stop - at) / sizeof(at),
-					  at);
+			fits = scan_words(scan, (const uintptr_t *)at, (const uintptr_t *)stop, 0);
 		if (!fits)
 			return false;
 	}
@@ -232,18 +244,18 @@ static uint32_t scan_stack(struct scan *scan, uintptr_t top)
 	return cut && top ? SAMPLE_CUT_BYTES : 0;
 }
 
-static bool may_use_cache(const struct scan *scan, uintptr_t top)
+static bool may_use_cache(struct scan *scan, uintptr_t top)
 {
 	const size_t size = top - scan->sp, most = STACK_CACHE_WORDS * sizeof(top);
 	const uintptr_t low = top - (size < most ? size : most);
 
 	return size <= stacks.limits.bytes && (top | scan->sp) % sizeof(top) == 0 &&
-	       !scan->is_exposed && sys_readable(low) &&
+	       !scan->is_exposed && is_readable(scan, low) &&
 	       (page_of(low) == page_of(top - 1) || sys_readable(top - 1));
 }
 
 /* Like scan_stack, for the thread's own stack. It takes the unchanged outer part from the cache. */
-static uint32_t scan_changes(struct scan *scan, uintptr_t top)
+static uint32_t scan_changes(struct scan *scan, uintptr_t top, struct words_lineage *lineage)
 {
 	struct stack_cache *cache =
 		may_use_cache(scan, top) ? stack_cache_claim(top, scan->table->generation) : NULL;
@@ -252,7 +264,8 @@ static uint32_t scan_changes(struct scan *scan, uintptr_t top)
 	if (!cache)
 		return scan_stack(scan, top);
 
-	uint32_t limit = scan_stack(scan, stack_cache_compare(cache, scan->sp));
+	const uintptr_t unchanged = stack_cache_compare(cache, scan->sp);
+	uint32_t limit = unchanged == scan->sp ? 0 : scan_stack(scan, unchanged);
 	struct stack_words kept = stack_cache_kept(cache),
 			   scanned = { first, (size_t)(scan->out - first) };
 
@@ -265,28 +278,31 @@ static uint32_t scan_changes(struct scan *scan, uintptr_t top)
 	for (unsigned i = 0; i < cache->modules.count; i++)
 		is_gone(scan, &scan->table->modules[cache->modules.indices[i]]);
 	cache->modules = scan->loaded;
-	if (limit || scan->outdated || scan->has_hole || is_full(&scan->loaded))
+	if (limit || scan->outdated || scan->has_hole || is_full(&scan->loaded)) {
 		cache->top = 0;
-	else
+	} else {
 		stack_cache_learn(cache, scan->sp, scanned);
+		*lineage = (struct words_lineage){ cache->use, cache->use - STACK_CACHE_STEP,
+						   kept.count };
+	}
 	stack_cache_release(cache);
 	return limit;
 }
 
 /* Returns the registers that hold a code or stack address. */
-static __attribute__((noinline)) uint32_t scan_registers(struct scan *scan, uintptr_t *registers)
+static __attribute__((noinline)) uint32_t scan_registers(struct scan *scan, uintptr_t *at)
 {
 	const struct module_table *table = scan->table;
 	const uintptr_t low = scan->sp, span = scan->span;
 	uint32_t known = 0;
 
-	for (uintptr_t *at = registers; at < registers + MACHINE_REGISTERS; at++) {
+	for (uintptr_t *const first = at; at != first + MACHINE_REGISTERS; at++) {
 		uintptr_t value = *at;
 
 		if (value - low > span && !is_code(scan, table, &value))
 			continue;
 		*at = value;
-		known |= 1u << (at - registers);
+		known |= 1u << (at - first);
 	}
 	return known;
 }
@@ -297,7 +313,8 @@ static __attribute__((cold)) uint32_t take_unfiltered(struct capture *capture, s
 	struct snapshot *snapshot = &capture->snapshot;
 	const uintptr_t page = page_of(snapshot->pc);
 
-	scan->keep_all = true;
+	scan->low = SYS_PAGE;
+	scan->span = UINTPTR_MAX - SYS_PAGE;
 	scan->out = capture->words;
 	scan->leaf = modules_find(scan->table, snapshot->pc);
 
@@ -336,7 +353,7 @@ scan_parked(struct scan *scan, struct capture_thread *thread, const struct go_st
 		return 0;
 	if (size > GO_PARKED_SPACE - SYS_PAGE)
 		size = GO_PARKED_SPACE - SYS_PAGE;
-	scan->sp = sp;
+	scan->sp = scan->low = sp;
 	scan->span = size = size < stacks.limits.bytes ? size : stacks.limits.bytes;
 
 	struct stack_word *word = scan->out;
@@ -354,61 +371,78 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 	const stack_t *alternate = &((const ucontext_t *)context)->uc_stack;
 	struct snapshot *snapshot = &capture->snapshot;
 	const bool may_be_go = goroutines_are_likely(alternate);
+	struct go_stacks go;
+	bool is_go = false, is_own = false;
+	uint32_t flags = 0;
+	uintptr_t top;
 
 	machine_read_context(context, snapshot);
 	if (may_be_go)
 		goroutines_leave_handler(snapshot, alternate);
-
-	bool on_alternate = snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size;
-	uintptr_t top = on_alternate ? (uintptr_t)alternate->ss_sp + alternate->ss_size
-				     : own_top(thread, snapshot->sp);
-	bool is_own = top && !on_alternate;
-	struct go_stacks go;
-	const bool is_go = may_be_go && !on_alternate &&
-			   goroutines_find(&go, capture, alternate, thread, top,
-					   (uintptr_t *)(capture->words + stacks.limits.words));
-
-	if (is_go && go.top) {
-		top = go.top;
-		is_own = false;
+	capture->is_exposed = false;
+	if (snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size) {
+		top = (uintptr_t)alternate->ss_sp + alternate->ss_size;
+		flags = SAMPLE_OTHER_STACK;
+	} else {
+		top = own_top(thread, snapshot->sp);
+		is_go = may_be_go &&
+			goroutines_find(&go, capture, alternate, thread, top,
+					(uintptr_t *)(capture->words + stacks.limits.words));
+		if (is_go && go.top)
+			top = go.top;
+		if (!top)
+			flags = SAMPLE_OTHER_STACK;
+		if (!top || thread->has_protected_page)
+			capture->is_exposed = true;
+		is_own = top && !is_go;
 	}
 
-	struct scan scan = { .snapshot = snapshot,
-			     .table = modules_current(),
-			     .out = capture->words,
-			     .out_end = capture->words + stacks.limits.words,
-			     .sp = snapshot->sp,
-			     .span = top ? top - snapshot->sp : SYS_PAGE + OTHER_STACK_BYTES,
-			     .code_mask = machine_code_mask(),
-			     .copy_tid = thread->copy_tid };
+	/* An initializer would also clear the list of modules, which takes as long as all the rest.
+	 */
+	struct scan scan;
 
-	capture->is_exposed = !top || (thread->has_protected_page && !on_alternate);
+	scan.snapshot = snapshot;
+	scan.table = modules_current();
+	scan.out = capture->words;
+	scan.out_end = capture->words + stacks.limits.words;
+	scan.sp = scan.low = snapshot->sp;
+	scan.span = top ? top - snapshot->sp : SYS_PAGE + OTHER_STACK_BYTES;
+	scan.code_start = scan.code_size = 0;
+	scan.code_mask = machine_code_mask();
+	scan.readable_page = page_of((uintptr_t)context);
+	scan.outdated = scan.has_hole = scan.has_new_code = false;
+	scan.copy_tid = atomic_load_explicit(&thread->copy_tid, memory_order_relaxed);
+	scan.loaded.count = 0;
+	capture->lineage.number = 0;
 	scan.is_exposed = capture->is_exposed && !stacks.alone;
 	capture->is_exposed |= may_be_go;
 	capture->generation = scan.table->generation;
 	capture->stack_top = scan.sp + scan.span;
+	capture->pc_is_unknown = !find_code(&scan, snapshot->pc);
+	snapshot->system_call = capture->pc_is_unknown ? 0 : machine_system_call(snapshot);
 
-	bool pc_is_known = find_code(&scan, snapshot->pc);
-	const uint32_t all = snapshot->known;
+	const uint32_t known = scan_registers(&scan, snapshot->registers);
 	uint32_t limit = 0;
 
-	snapshot->system_call = pc_is_known ? machine_system_call(snapshot) : 0;
-	snapshot->known &= scan_registers(&scan, snapshot->registers);
-	if (pc_is_known && !scan.outdated)
-		limit = is_own ? scan_changes(&scan, top) : scan_stack(&scan, top);
-	capture->unfiltered = !pc_is_known || scan.outdated;
-	capture->pc_is_unknown = !pc_is_known;
-	if (capture->unfiltered) {
-		snapshot->known = all;
+	if (!capture->pc_is_unknown && !scan.outdated)
+		limit = is_own ? scan_changes(&scan, top, &capture->lineage)
+			       : scan_stack(&scan, top);
+	capture->unfiltered = capture->pc_is_unknown | scan.outdated;
+	if (capture->unfiltered)
 		limit = take_unfiltered(capture, &scan, top);
-	}
 	capture->has_new_code = scan.has_new_code;
-	if (is_go && !capture->unfiltered)
-		limit |= scan_parked(&scan, thread, &go);
-	if (scan.has_hole && top)
-		thread->has_protected_page = capture->is_exposed = true;
-	if (limit & SAMPLE_CUT_WORDS && !capture->unfiltered)
-		stacks.is_crowded = true;
-	snapshot->flags |= limit | (on_alternate || !top || scan.has_hole ? SAMPLE_OTHER_STACK : 0);
+	if (!capture->unfiltered) {
+		snapshot->known &= known;
+		if (is_go)
+			limit |= scan_parked(&scan, thread, &go);
+		if (limit & SAMPLE_CUT_WORDS)
+			stacks.is_crowded = true;
+	}
+	if (scan.has_hole) {
+		flags = SAMPLE_OTHER_STACK;
+		if (top)
+			thread->has_protected_page = capture->is_exposed = true;
+	}
+	snapshot->flags |= limit | flags;
 	capture->word_count = (size_t)(scan.out - capture->words);
 }

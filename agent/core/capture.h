@@ -38,6 +38,7 @@ struct capture {
 	 * regions.h must know the stack. */
 	bool is_exposed;
 	bool has_new_code; /* Its stack is large, and frame_sizes.h lacks some of its code. */
+	struct words_lineage lineage;
 	size_t word_count;
 	struct stack_word words[];
 };

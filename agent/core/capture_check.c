@@ -63,7 +63,7 @@ long capture_check_open(void (*unloaded)(const struct module *))
 
 void capture_check_refresh(void)
 {
-	refresh(0);
+	modules_refresh(0, checker.unloaded);
 }
 
 void capture_check_tick(uint64_t now)
@@ -149,4 +149,5 @@ void capture_check_apply(struct capture *capture)
 		if (is_valid(capture, leaf, &capture->words[i].value))
 			capture->words[kept++] = capture->words[i];
 	capture->word_count = kept;
+	capture->lineage.number = 0;
 }

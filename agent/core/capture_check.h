@@ -6,7 +6,8 @@
 /* `unloaded` is called for each module that disappears. Returns 0 or a negative errno. */
 long capture_check_open(void (*unloaded)(const struct module *));
 
-/* Both look for libraries that came or went: the first at once, the second only if it is due. */
+/* Both look for libraries that came or went: the first at once, for the end of a profile, and the
+ * second only if it is due. */
 void capture_check_refresh(void);
 void capture_check_tick(uint64_t now);
 

@@ -49,7 +49,8 @@ bool copied_code_identify(const struct peek *peek, const struct maps_entry *mapp
 	if (loaded_elf_read_copy(peek, mapping, header, elf) != LOADED_ELF_CODE)
 		return false;
 	/* All of the code may have been replaced, but the data's mapping still names the file. */
-	maps_visit(buffer, sizeof(buffer), take_path, &(struct search){ elf->last_segment, path });
+	maps_visit(buffer, sizeof(buffer), MAPS_ALL, take_path,
+		   &(struct search){ elf->last_segment, path });
 
 	const int fd = sys_open(SYS_CWD, path, O_RDONLY | O_NONBLOCK);
 	const bool equal = fd >= 0 && equals_file(peek, mapping, elf, fd);

@@ -5,6 +5,7 @@
 
 #include "core/tasks.h"
 #include "core/text.h"
+#include "shared/same_tail.h"
 
 #ifdef __NR_setresuid32
 #define sys_id(name, ...) sys(name##32, __VA_ARGS__)
@@ -91,7 +92,7 @@ void credentials_follow(int tid)
 
 	if (!read_credentials(tid, &wanted) ||
 	    (followed.tid == self &&
-	     !__builtin_memcmp(&wanted, &followed.credentials, sizeof(wanted))) ||
+	     same_tail(&wanted + 1, &followed.credentials + 1, sizeof(wanted)) == sizeof(wanted)) ||
 	    !read_credentials(self, &own))
 		return;
 	followed.credentials = wanted;

@@ -22,7 +22,8 @@ static __attribute__((noinline)) size_t copy_plain(uint8_t *out, const uint8_t *
 {
 	const uint8_t *at = from;
 
-	while (!is_escaped[ *out++ = *at++])
+	while (!is_escaped[ *out++ = *at++] && !is_escaped[ *out++ = *at++] &&
+	       !is_escaped[ *out++ = *at++] && !is_escaped[ *out++ = *at++])
 		continue;
 	return (size_t)(at - from);
 }

@@ -8,47 +8,60 @@
 #include "core/sys.h"
 #include "core/text.h"
 
+/* The shortest that a line's parts can be: "0-1000" from qemu, "r-xp 00000000 00:00 0", and
+ * that device with the space before it. */
+#define LEAST_RANGE 6
+#define LEAST_REST 21
+#define LEAST_DEVICE 6
+
 struct reader {
 	maps_visitor *visit;
 	void *arg;
-	bool only_code;
+	enum maps_kind kind;
 	uintptr_t header, header_inode, private_header;
 	size_t lines;
 };
 
-static const char *after_field(const char *at)
+/* Returns what follows the next space, or `end`. */
+static const char *after_space(const char *at, const char *end)
 {
-	while (*at && *at != ' ')
-		at++;
-	while (*at == ' ')
-		at++;
+	while (at < end && *at++ != ' ')
+		continue;
 	return at;
 }
 
-static bool parse_line(const char *line, struct reader *reader)
+static bool parse_line(const char *line, const char *end, struct reader *reader)
 {
-	const char *permissions = after_field(line), *at = after_field(permissions);
+	const char *const permissions = after_space(line + LEAST_RANGE, end), *at;
 
-	if (!*at)
+	if (end - permissions < LEAST_REST)
 		return true;
 
-	struct maps_entry entry = { .readable = permissions[0] == 'r',
-				    .writable = permissions[1] == 'w',
-				    .executable = permissions[2] == 'x',
-				    .shared = permissions[3] == 's' };
-	bool wanted = entry.executable || !reader->only_code;
+	const bool wanted = reader->kind == MAPS_ALL || permissions[reader->kind] != '-';
 	/* A file's first page is never writable unless it is code. */
-	bool may_be_header = entry.executable || (entry.readable && !entry.writable);
+	const bool may_be_header =
+		reader->kind != MAPS_WRITABLE &&
+		(permissions[2] == 'x' || (permissions[0] == 'r' && permissions[1] != 'w'));
+	struct maps_entry entry;
 
 	if (!wanted && !may_be_header)
 		return true;
-	entry.offset = text_parse(&at, 16);
-	if (!wanted && entry.offset)
+
+	const char *offset = permissions + 5;
+
+	while (*offset++ == '0')
+		continue;
+	at = --offset;
+	if (!wanted && *at != ' ')
 		return true;
-	at = after_field(after_field(at));
+	entry.offset = text_parse(&at, 16);
+	at = after_space(at + LEAST_DEVICE, end);
+	if (at > end)
+		return true;
 	entry.inode = text_parse(&at, 10);
 	entry.start = text_parse(&line, 16);
 	entry.header_below = reader->private_header;
+	entry.shared = permissions[3] == 's';
 	/* lld maps a small file's first page once per segment. The lowest is the real header. */
 	if (may_be_header && !entry.offset && entry.inode && entry.inode != reader->header_inode) {
 		reader->header = entry.start;
@@ -60,7 +73,12 @@ static bool parse_line(const char *line, struct reader *reader)
 	line++;
 	entry.end = text_parse(&line, 16);
 	entry.header = entry.inode && entry.inode == reader->header_inode ? reader->header : 0;
-	entry.path = after_field(at);
+	entry.readable = permissions[0] == 'r';
+	entry.writable = permissions[1] == 'w';
+	entry.executable = permissions[2] == 'x';
+	for (line = at; *line++ == ' ';)
+		continue;
+	entry.path = line - 1;
 	return reader->visit(&entry, reader->arg);
 }
 
@@ -75,12 +93,14 @@ static void read_lines(int fd, char *buffer, size_t size, struct reader *reader)
 
 		*end = '\n';
 		for (char *at = line;; line = ++at) {
+			if (!skipping && end - at > LEAST_RANGE + LEAST_REST)
+				at += LEAST_RANGE + LEAST_REST;
 			at = (char *)text_line_end(at);
 			if (at == end)
 				break;
 			*at = '\0';
 			reader->lines++;
-			if (!skipping && !parse_line(line, reader))
+			if (!skipping && !parse_line(line, at, reader))
 				return;
 			skipping = false;
 		}
@@ -88,7 +108,7 @@ static void read_lines(int fd, char *buffer, size_t size, struct reader *reader)
 		if (held == size - 1) {
 			*end = '\0';
 			reader->lines++;
-			if (!skipping && !parse_line(line, reader))
+			if (!skipping && !parse_line(line, end, reader))
 				return;
 			skipping = true;
 			held = 0;
@@ -98,8 +118,10 @@ static void read_lines(int fd, char *buffer, size_t size, struct reader *reader)
 	}
 }
 
-static long read_list(char *buffer, size_t size, struct reader reader)
+long maps_visit(char *buffer, size_t size, enum maps_kind kind, maps_visitor *visit, void *arg)
 {
+	struct reader reader = { .visit = visit, .arg = arg, .kind = kind };
+
 	/* The process's own list turns empty when its first thread ends. A thread's does not. */
 	for (int attempt = 0; attempt < 2 && !reader.lines; attempt++) {
 		if (attempt)
@@ -113,17 +135,6 @@ static long read_list(char *buffer, size_t size, struct reader reader)
 		sys(close, fd);
 	}
 	return reader.lines ? 0 : -EIO;
-}
-
-long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg)
-{
-	return read_list(buffer, size, (struct reader){ .visit = visit, .arg = arg });
-}
-
-long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg)
-{
-	return read_list(buffer, size,
-			 (struct reader){ .visit = visit, .arg = arg, .only_code = true });
 }
 
 /* `prefixes` is a list of strings that ends with an empty one. */

@@ -19,12 +19,16 @@ struct maps_entry {
 /* Returns whether to go on. */
 typedef bool maps_visitor(const struct maps_entry *mapping, void *arg);
 
-/* Visits the mappings, in rising order. A line too long for `buffer` loses the end of its path.
- * Returns 0 or a negative errno. */
-long maps_visit(char *buffer, size_t size, maps_visitor *visit, void *arg);
+/* Each but the first is the place of its letter in "rwx". MAPS_WRITABLE finds no headers. */
+enum maps_kind {
+	MAPS_ALL,
+	MAPS_WRITABLE,
+	MAPS_CODE,
+};
 
-/* Visits only the executable mappings. */
-long maps_visit_code(char *buffer, size_t size, maps_visitor *visit, void *arg);
+/* Visits the mappings of one kind, in rising order. A line too long for `buffer` loses the end of
+ * its path. Returns 0 or a negative errno. */
+long maps_visit(char *buffer, size_t size, enum maps_kind kind, maps_visitor *visit, void *arg);
 
 /* Whether it is known to be memory or an ordinary file. Anything else may be a device, which can
  * act when it is read. */

@@ -112,9 +112,10 @@ static void write_mapping(struct output *output, const struct module *module)
 		plain &= *at != ' ';
 	/* Only Go pprof reads this short form, the one that can hold a build id. */
 	if (plain) {
-		for (size_t i = 0; i < module->elf.build_id_size; i++)
-			length +=
-				text_format(line + length, 3, "%02zx", (size_t)module->build_id[i]);
+		for (size_t i = 0; i < module->elf.build_id_size; i++) {
+			line[length++] = TEXT_HEX_DIGITS[module->build_id[i] >> 4];
+			line[length++] = TEXT_HEX_DIGITS[module->build_id[i] & 15];
+		}
 		line[length++] = '\n';
 		output_write(output, line, length);
 	}

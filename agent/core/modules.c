@@ -22,7 +22,7 @@ static struct {
 	struct module_table *spare;
 	bool all_is_executable;
 	struct peek peek;
-	uintptr_t program_entry;
+	uintptr_t program_entry, loader;
 } modules;
 
 struct refresh {
@@ -32,9 +32,14 @@ struct refresh {
 	size_t missing; /* How much more capacity would have held them all. */
 };
 
+/* The files that are built for size share these copies. */
+extern inline unsigned modules_page_entry(const struct module_table *table, uintptr_t address);
+extern inline struct module *modules_find(struct module_table *table, uintptr_t address);
+
 void modules_init(void)
 {
 	modules.program_entry = getauxval(AT_ENTRY);
+	modules.loader = getauxval(AT_BASE);
 }
 
 static size_t path_room(size_t capacity)
@@ -181,7 +186,10 @@ static bool describe(struct module *module, const struct maps_entry *mapping,
 	module->is_program = modules.program_entry - code < elf->code_size;
 	if (!peek_read(&modules.peek, elf->build_id, module->build_id, elf->build_id_size))
 		return false;
-	if (module->is_program)
+	/* The loader stays, and so does libc, on which the agent depends. Nearly every stack has
+	 * words in both, so this spares each sample two system calls. */
+	if (module->is_program || elf->header == modules.loader ||
+	    (uintptr_t)getauxval - code < elf->code_size)
 		return true;
 	if (elf->build_id_size >= sizeof(uint32_t)) {
 		add_witness(module, elf->build_id);
@@ -215,11 +223,17 @@ static bool seems_code(const struct maps_entry *mapping, const struct module *ol
 	return !modules.all_is_executable || *mapping->path == '[';
 }
 
+/* No path in the list of mappings has a line feed. */
+static size_t size_of_path(const char *path)
+{
+	return (size_t)(text_line_end(path) - path) + 1;
+}
+
 /* The new table's next entry, which `commit` then adds. Null if there is no room. */
 static struct module *next_entry(struct refresh *refresh, const char *path)
 {
 	struct module_table *next = refresh->next;
-	size_t path_size = text_length(path) + 1;
+	size_t path_size = size_of_path(path);
 
 	if (next->count < next->capacity &&
 	    path_size <= path_room(next->capacity) - next->paths_used)
@@ -231,7 +245,7 @@ static struct module *next_entry(struct refresh *refresh, const char *path)
 static void commit(struct module_table *table, const char *path)
 {
 	char *copy = (char *)(table->modules + table->capacity) + table->paths_used;
-	size_t path_size = text_length(path) + 1;
+	size_t path_size = size_of_path(path);
 
 	table->modules[table->count++].path = __builtin_memcpy(copy, path, path_size);
 	table->paths_used += path_size;
@@ -330,7 +344,7 @@ static long read_table(struct refresh *refresh)
 		next->generation = old->generation + 1;
 		next->lacks_build_id = old->lacks_build_id;
 
-		long result = maps_visit_code(buffer, sizeof(buffer), add_mapping, refresh);
+		long result = maps_visit(buffer, sizeof(buffer), MAPS_CODE, add_mapping, refresh);
 
 		next->is_full = refresh->missing;
 		if (result || !refresh->missing || next->capacity == MODULES_MAX)

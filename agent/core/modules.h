@@ -28,8 +28,8 @@ struct module {
 	uint32_t since;  /* The generation in which it appeared. */
 	uint32_t number; /* Its number in heap/libraries.h, or 0. */
 	bool is_elf, is_copy, is_program;
-	bool is_recorded; /* Whether the current file has its record. */
-	uint8_t witness_count;
+	bool is_recorded;      /* Whether the current file has its record. */
+	uint8_t witness_count; /* 0 if it cannot be unloaded. */
 	struct witness witnesses[MODULES_WITNESSES];
 	struct loaded_elf elf;
 	uint8_t build_id[JOURNAL_MAX_BUILD_ID];
@@ -43,7 +43,7 @@ struct module_table {
 	/* Two hash tables for quick look-ups. `granules` is nonzero for each megabyte that holds
 	 * code. `pages` has 0 for a page with no module, MODULES_SEVERAL where a search must
 	 * decide, and otherwise the module's index plus one. */
-	uint8_t granules[MODULES_GRANULES], pages[MODULES_PAGES];
+	_Alignas(size_t) uint8_t granules[MODULES_GRANULES], pages[MODULES_PAGES];
 	struct module modules[]; /* Their paths follow. */
 };
 
@@ -81,13 +81,13 @@ struct module_table *modules_current(void);
 struct module *modules_search(struct module_table *table, uintptr_t address);
 
 /* 0 if no module is at the address. */
-static inline unsigned modules_page_entry(const struct module_table *table, uintptr_t address)
+inline unsigned modules_page_entry(const struct module_table *table, uintptr_t address)
 {
 	return table->pages[address / SYS_PAGE % MODULES_PAGES];
 }
 
 /* A faster modules_search, for a table that is or was current. */
-static inline struct module *modules_find(struct module_table *table, uintptr_t address)
+inline struct module *modules_find(struct module_table *table, uintptr_t address)
 {
 	unsigned entry = modules_page_entry(table, address);
 

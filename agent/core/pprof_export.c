@@ -8,98 +8,11 @@
 #include "core/module_records.h"
 #include "core/pprof_stacks.h"
 #include "core/service.h"
-#include "shared/same_tail.h"
 
-#define BUCKETS 16384
-#define POOL_WORDS 32768
-/*
- * Counted in samples and lines. A smaller profile is exported so quickly that it is never abandoned
- * for lack of time.
- */
-#define CLOCK_CHECK_INTERVAL 2048
-
-/* Equal stacks are summed in `pool`, which holds records as the file does: count, depth, pcs. */
 struct exporter {
+	struct patience patience; /* Its steps are records and lines. */
 	struct output output;
-	size_t used, records, steps;
-	uint64_t patience;
-	uintptr_t some_leaf;
-	uint16_t buckets[BUCKETS]; /* A record's index in the pool, plus one. */
-	uintptr_t pool[POOL_WORDS];
 };
-
-static bool has_time(struct exporter *exporter)
-{
-	return ++exporter->steps < CLOCK_CHECK_INTERVAL || exporter->steps % 64 ||
-	       service_exit_delay() < exporter->patience;
-}
-
-static void write_pool(struct exporter *exporter)
-{
-	output_write(&exporter->output, exporter->pool, exporter->used * sizeof(*exporter->pool));
-	exporter->used = 0;
-}
-
-static bool same_stack(const uintptr_t *record, const uintptr_t *pcs, size_t depth)
-{
-	const size_t size = depth * sizeof(*pcs);
-
-	return record[1] == depth &&
-	       !__builtin_memcmp(record + 2, pcs,
-				 size - same_tail(record + 2 + depth, pcs + depth, size));
-}
-
-static bool add_stack(uint32_t weight, const uintptr_t *pcs, size_t depth, void *arg)
-{
-	struct exporter *exporter = arg;
-	uint32_t hash = (uint32_t)depth;
-
-	for (const uintptr_t *at = pcs, *end = pcs + (depth < 8 ? depth : 8); at < end; at++)
-		hash = (hash + (uint32_t)*at) * 0x9e3779b1u;
-
-	uint16_t *bucket = &exporter->buckets[(hash >> 16) % BUCKETS];
-
-	if (*bucket && same_stack(exporter->pool + *bucket - 1, pcs, depth)) {
-		exporter->pool[*bucket - 1] += weight;
-		return has_time(exporter);
-	}
-	if (exporter->used + 2 + depth > POOL_WORDS) {
-		write_pool(exporter);
-		__builtin_memset(exporter->buckets, 0, sizeof(exporter->buckets));
-	}
-	*bucket = (uint16_t)(exporter->used + 1);
-	exporter->pool[exporter->used++] = weight;
-	exporter->pool[exporter->used++] = depth;
-	__builtin_memcpy(exporter->pool + exporter->used, pcs, depth * sizeof(*pcs));
-	exporter->used += depth;
-	exporter->records++;
-	exporter->some_leaf = *pcs;
-	return has_time(exporter);
-}
-
-static long write_records(struct exporter *exporter, const struct journal *journal,
-			  const struct pprof_export *how)
-{
-	const uintptr_t header[] = { 0, 3, 0, how->period_us, 0 };
-	const uintptr_t end[] = { 0, 1, 0 };
-
-	output_write(&exporter->output, header, sizeof(header));
-
-	long result = pprof_stacks_visit(journal, how->stack_words, add_stack, exporter);
-
-	write_pool(exporter);
-
-	/*
-	 * Both pprofs delete a caller that 31 of 32 records share, taking it for a signal frame.
-	 * These records, which have no caller and no weight, prevent that.
-	 */
-	const uintptr_t decoy[] = { 0, 1, exporter->some_leaf };
-
-	for (size_t i = 0; exporter->records && i <= exporter->records / 30; i++)
-		output_write(&exporter->output, decoy, sizeof(decoy));
-	output_write(&exporter->output, end, sizeof(end));
-	return result;
-}
 
 static long write_journal(struct exporter *exporter, int journal_fd)
 {
@@ -110,7 +23,7 @@ static long write_journal(struct exporter *exporter, int journal_fd)
 	for (uint64_t offset = 0; (got = sys_pread(journal_fd, bytes, sizeof(bytes), offset)) > 0;
 	     offset += (uint64_t)got) {
 		journal_lines_write(&lines, bytes, (size_t)got);
-		if (!has_time(exporter))
+		if (!service_has_time(&exporter->patience))
 			return -ETIME;
 	}
 	journal_lines_end(&lines);
@@ -121,7 +34,11 @@ static long write_file(struct exporter *exporter, const struct journal *journal,
 		       const struct pprof_export *how)
 {
 	struct output *output = &exporter->output;
-	long result = write_records(exporter, journal, how);
+	const uintptr_t header[] = { 0, 3, 0, how->period_us, 0 };
+
+	output_write(output, header, sizeof(header));
+
+	long result = pprof_stacks_write(journal, how->stack_words, &exporter->patience, output);
 
 	module_records_mappings(output);
 	if (!result && journal->max_size && output->size + journal->output.size > journal->max_size)
@@ -160,7 +77,7 @@ long pprof_export_replace(const struct journal *journal, const struct pprof_expo
 
 	if (!exporter)
 		return -ENOMEM;
-	exporter->patience = how->patience;
+	exporter->patience.limit = how->patience;
 
 	int fd = output_create_temporary(location->directory, temporary);
 

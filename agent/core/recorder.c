@@ -33,6 +33,7 @@ static struct {
 	uint32_t generation, file_number;
 	uintptr_t known_start, known_size; /* A module that is already in the file. */
 	struct word_history *history;      /* The writer's room follows it. */
+	struct journal_sample sample;      /* Its constant members are set once. */
 	struct recorder_options options;
 	struct journal journal;
 } recorder;
@@ -96,6 +97,41 @@ static long open_journal(bool resume)
 	return result;
 }
 
+static void write_module_at(uintptr_t address)
+{
+	struct module *module = modules_find(modules_current(), address);
+
+	if (!module)
+		return;
+	if (!module->is_recorded)
+		module_records_write(&recorder.journal, module);
+	recorder.known_start = module->start;
+	recorder.known_size = module->end - module->start;
+}
+
+static inline __attribute__((always_inline)) bool is_known(uintptr_t address)
+{
+	return address - recorder.known_start < recorder.known_size;
+}
+
+/* Every module that a sample points into must be in the file before the sample. */
+static void write_modules(const struct journal_sample *sample, struct stack_words changed)
+{
+	const struct snapshot *snapshot = sample->snapshot;
+	const struct stack_word *word = changed.at, *const end = word + changed.count;
+	const uintptr_t sp = snapshot->sp, span = sample->stack_top - sp;
+
+	if (!is_known(snapshot->pc))
+		write_module_at(snapshot->pc);
+	for (uint32_t left = snapshot->known; left || word < end; left &= left - 1) {
+		const uintptr_t value =
+			left ? snapshot->registers[__builtin_ctz(left)] : word++->value;
+
+		if (value - sp > span && !is_known(value))
+			write_module_at(value);
+	}
+}
+
 long recorder_open(const struct recorder_options *options)
 {
 	struct process_record *process = &recorder.options.process;
@@ -129,6 +165,8 @@ long recorder_open(const struct recorder_options *options)
 	journal_writer_init(&recorder.journal.writer, output_sink, &recorder.journal.output,
 			    recorder.history + 1, OWN_CONTEXTS, words);
 	recorder.journal.writer.history = recorder.history;
+	recorder.sample.word_size = sizeof(uintptr_t);
+	recorder.sample.introduce = write_modules;
 
 	result = capture_check_open(note_unload);
 	if (result)
@@ -191,62 +229,31 @@ static void rotate(void)
 	open_journal(false);
 }
 
-static void write_module_at(uintptr_t address)
+static bool add_sample(struct capture *capture, const char *thread_name)
 {
-	struct module *module = modules_find(modules_current(), address);
+	struct journal_sample *sample = &recorder.sample;
+	const uint64_t taken = capture->snapshot.time_us;
+	const uint32_t generation = modules_current()->generation;
 
-	if (!module)
-		return;
-	if (!module->is_recorded)
-		module_records_write(&recorder.journal, module);
-	recorder.known_start = module->start;
-	recorder.known_size = module->end - module->start;
-}
-
-static inline void note_address(const struct journal_sample *sample, uintptr_t address)
-{
-	if (address - recorder.known_start >= recorder.known_size &&
-	    (address < sample->snapshot->sp || address > sample->stack_top))
-		write_module_at(address);
-}
-
-/* Every module that a sample points into must be in the file before the sample. */
-static void write_modules(const struct journal_sample *sample, struct stack_words changed)
-{
-	const struct snapshot *snapshot = sample->snapshot;
-
-	write_module_at(snapshot->pc);
-	for (uint32_t left = snapshot->known; left; left &= left - 1)
-		note_address(sample, snapshot->registers[__builtin_ctz(left)]);
-	for (size_t i = 0; i < changed.count; i++)
-		note_address(sample, changed.at[i].value);
-}
-
-/* `taken` is the time of the capture, by the monotonic clock. */
-static bool add_sample(struct capture *capture, const char *thread_name, uint64_t taken)
-{
-	const struct journal_sample sample = {
-		.process = recorder.journal.process,
-		.tid = capture->snapshot.tid,
-		.thread_name = thread_name,
-		.time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0,
-		.weight = capture->snapshot.weight,
-		.snapshot = &capture->snapshot,
-		.words = { capture->words, capture->word_count },
-		.stack_top = capture->stack_top,
-		.word_size = sizeof(uintptr_t),
-		.introduce = write_modules,
-	};
+	sample->process = recorder.journal.process;
+	sample->tid = capture->snapshot.tid;
+	sample->thread_name = thread_name;
+	sample->time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0;
+	sample->weight = capture->snapshot.weight;
+	sample->snapshot = &capture->snapshot;
+	sample->words = (struct stack_words){ capture->words, capture->word_count };
+	sample->lineage = capture->lineage;
+	sample->stack_top = capture->stack_top;
 
 	/*
 	 * A word that is shared with an earlier sample may now point into a newly loaded library.
 	 */
-	if (recorder.generation != modules_current()->generation) {
+	if (recorder.generation != generation) {
 		journal_writer_forget_stacks(&recorder.journal.writer);
 		recorder.known_size = 0;
 	}
-	recorder.generation = modules_current()->generation;
-	return journal_write_sample(&recorder.journal.writer, &sample);
+	recorder.generation = generation;
+	return journal_write_sample(&recorder.journal.writer, sample);
 }
 
 /* False if nothing more can be written. */
@@ -262,15 +269,13 @@ static bool prepare(void)
 
 void recorder_add(struct capture *capture, const char thread_name[16])
 {
-	uint64_t taken = capture->snapshot.time_us;
-
 	capture_check_apply(capture);
 	if (capture->unblocked_periods)
 		recorder_add_loss(LOSS_SIGNAL_BLOCKED, (int)capture->snapshot.tid,
 				  capture->unblocked_periods);
 	/* The second try is in a new file. */
 	for (int tries = 0; tries < 2; tries++)
-		if (!prepare() || add_sample(capture, thread_name, taken))
+		if (!prepare() || add_sample(capture, thread_name))
 			return;
 	recorder_add_loss(LOSS_BUFFER_FULL, 0, capture->snapshot.weight);
 }

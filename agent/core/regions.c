@@ -64,7 +64,7 @@ static bool make_room(void)
 static bool add_mapping(const struct maps_entry *mapping, void *arg)
 {
 	(void)arg;
-	if (mapping->readable && mapping->writable && !mapping->shared && make_room())
+	if (mapping->readable && !mapping->shared && make_room())
 		regions.spare->regions[regions.spare->count++] =
 			(struct region){ mapping->start, mapping->end };
 	return true;
@@ -79,7 +79,7 @@ void regions_refresh(void)
 		return;
 	if (regions.spare)
 		regions.spare->count = 0;
-	if (maps_visit(buffer, sizeof(buffer), add_mapping, NULL) || !regions.spare)
+	if (maps_visit(buffer, sizeof(buffer), MAPS_WRITABLE, add_mapping, NULL) || !regions.spare)
 		return;
 	if (regions.spare->count > FIRST_CAPACITY)
 		regions.next_refresh = start + COST_RATIO * (sys_now() - start);

@@ -42,7 +42,9 @@ struct ring *rings_claim(struct capture **capture)
 		if (atomic_exchange(&ring->busy, 1))
 			continue;
 
-		size_t head = ring->head, tail = ring->tail, end = head + capture_room;
+		const size_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+		const size_t tail = atomic_load_explicit(&ring->tail, memory_order_acquire);
+		const size_t end = head + capture_room;
 
 		if (head < tail ? end < tail : tail || end < ring_size) {
 			*capture = (void *)(ring->memory + head);
@@ -55,11 +57,12 @@ struct ring *rings_claim(struct capture **capture)
 
 bool rings_release(struct ring *ring, const struct capture *capture)
 {
-	size_t head = ring->head, tail = ring->tail;
+	size_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
+	const size_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
 
 	if (capture)
 		ring->head = head = after(head, capture);
-	ring->busy = 0;
+	atomic_store_explicit(&ring->busy, 0, memory_order_release);
 	return (head < tail ? head + ring_size : head) - tail > ring_size / 4;
 }
 
@@ -68,11 +71,15 @@ bool rings_drain(void (*take)(struct capture *))
 	bool took = false;
 
 	for (struct ring *ring = rings; ring < rings + RINGS; ring++) {
-		for (size_t head = ring->head, tail = ring->tail; tail != head; ring->tail = tail) {
+		const size_t head = ring->head;
+
+		for (size_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+		     tail != head;) {
 			struct capture *capture = (void *)(ring->memory + tail);
 
 			tail = after(tail, capture);
 			take(capture);
+			atomic_store_explicit(&ring->tail, tail, memory_order_release);
 			took = true;
 		}
 	}

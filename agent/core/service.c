@@ -30,6 +30,7 @@ static struct {
 	uint64_t earlier_time; /* Used by threads that have ended. */
 	char *stack;
 	bool (*has_news)(void);
+	unsigned halvings;
 } service;
 
 void service_init(void)
@@ -105,7 +106,7 @@ static uint32_t serve(int request)
 {
 	int caller = request > 0 ? mailbox.caller : 0;
 
-	service.has_news = NULL;
+	service.halvings = 0;
 	if (caller)
 		service_wait_note_caller(caller);
 	if (request == MAILBOX_INSPECT_CALLER || (caller && service_is_exiting()))
@@ -122,8 +123,8 @@ static uint32_t serve(int request)
 
 static void rest(int wakes, uint32_t pause, bool answers)
 {
-	unsigned parts = service.has_news ? SERVICE_GLANCES : 1;
-	const uint32_t part = service.has_news ? pause / SERVICE_GLANCES : pause;
+	unsigned parts = 1u << service.halvings;
+	const uint32_t part = pause >> service.halvings;
 	/* First, since the answer takes away the caller's priority. */
 	uint64_t due = sys_now();
 
@@ -240,8 +241,9 @@ bool service_caller_mask(int tid, uint64_t *mask)
 	return true;
 }
 
-void service_glance(bool (*has_news)(void))
+void service_glance(bool (*has_news)(void), unsigned halvings)
 {
+	service.halvings = halvings;
 	service.has_news = has_news;
 }
 

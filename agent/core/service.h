@@ -25,10 +25,9 @@ bool service_call(service_step *step, int request);
  * had blocked before, and returns true. */
 bool service_caller_mask(int tid, uint64_t *mask);
 
-/* For a step. The pause that it returns is split into SERVICE_GLANCES parts, and ends early if
- * `has_news` is true between two. */
-#define SERVICE_GLANCES 4
-void service_glance(bool (*has_news)(void));
+/* For a step. The pause that it returns is halved that many times, and ends early if `has_news` is
+ * true between two of its parts. */
+void service_glance(bool (*has_news)(void), unsigned halvings);
 
 /* Whether real-time threads kept the thread from taking this step on time. For the steps. */
 bool service_was_starved(void);

@@ -8,6 +8,9 @@
 #define PATIENCE_AT_EXIT MS(800)
 /* An exiting thread keeps its processor for this long, to see whether the service has another. */
 #define LONGEST_SPIN MS(250)
+/* A smaller task is done so quickly that it is never abandoned for lack of time. */
+#define FREE_STEPS 2048
+#define CLOCK_CHECK_INTERVAL 64
 
 static struct {
 	atomic_int progress, insisting;
@@ -95,9 +98,11 @@ bool service_is_exiting(void)
 	return waiting.exiting;
 }
 
-uint64_t service_exit_delay(void)
+bool service_has_time(struct patience *patience)
 {
-	return waiting.exiting ? sys_now() - waiting.exit_start : 0;
+	service_progress();
+	return ++patience->steps % CLOCK_CHECK_INTERVAL || patience->steps < FREE_STEPS ||
+	       !waiting.exiting || sys_now() - waiting.exit_start < patience->limit;
 }
 
 uint32_t service_exit_spin(void)

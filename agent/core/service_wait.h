@@ -12,10 +12,16 @@ void service_begin_exit(void);
 void service_end_exit(void);
 bool service_is_exiting(void);
 
-/* How long the exit has been waiting, in microseconds, or 0. For the steps. */
-uint64_t service_exit_delay(void);
+/* The microseconds for which a long task may hold up the exit. `steps` starts as 0. */
+struct patience {
+	uint64_t limit;
+	size_t steps;
+};
 
-/* The part of that in which it has kept its processor busy. */
+/* Counts one step of such a task as progress, and returns whether the task may go on. */
+bool service_has_time(struct patience *patience);
+
+/* The microseconds for which the exit has kept its processor busy, waiting. */
 uint32_t service_exit_spin(void);
 
 /* Tells waiting callers that a long step is still advancing. */

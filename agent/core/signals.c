@@ -23,8 +23,11 @@ static bool is_reserved(int signal)
 
 static struct kernel_sigaction action_of(int signal)
 {
-	struct kernel_sigaction action = { 0 };
+	struct kernel_sigaction action;
 
+	/* This is what a number that is no signal gives. Clearing all of it would take a call. */
+	action.handler = NULL;
+	action.flags = 0;
 	sys(rt_sigaction, signal, NULL, &action, SYS_SIGSET_SIZE);
 	return action;
 }

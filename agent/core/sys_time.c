@@ -22,8 +22,9 @@ struct wide_time {
 	int64_t seconds, nanoseconds;
 };
 
+/* Without a sign, its seconds last until 2106. */
 struct narrow_time {
-	long seconds, nanoseconds;
+	unsigned long seconds, nanoseconds;
 };
 
 static struct {
@@ -42,8 +43,6 @@ void sys_init(void)
  * failure. */
 static void read_clock(int clock, struct wide_time *wide)
 {
-	struct narrow_time narrow = { 0, 0 };
-
 	if (!clocks.only_narrow) {
 		long result = clocks.read_wide ? clocks.read_wide(clock, wide)
 					       : SYS_3(WIDE(clock_gettime, 403), clock, wide, 0, 0);
@@ -53,12 +52,15 @@ static void read_clock(int clock, struct wide_time *wide)
 		if (result == -ENOSYS || result == -EPERM)
 			clocks.only_narrow = true;
 	}
+
+	struct narrow_time narrow = { 0, 0 };
+
 	if (clocks.only_narrow && clocks.read_narrow)
 		clocks.read_narrow(clock, &narrow);
 	else if (clocks.only_narrow)
 		sys(clock_gettime, clock, &narrow);
-	wide->seconds = (int64_t)(unsigned long)narrow.seconds;
-	wide->nanoseconds = narrow.nanoseconds;
+	wide->seconds = (int64_t)narrow.seconds;
+	wide->nanoseconds = (int64_t)narrow.nanoseconds;
 }
 
 /* Built for size, a division would be a call to a loop, on ARM. */
@@ -85,31 +87,33 @@ uint64_t sys_unix_time(void)
 	return sys_clock(CLOCK_UNIX);
 }
 
-static void set_time(struct wide_time *time, uint32_t microseconds)
+static void set_time(struct narrow_time *time, uint32_t microseconds)
 {
 	const uint32_t seconds = thousandth(thousandth(microseconds));
-	const uint32_t nanoseconds = (microseconds - seconds * 1000000) * 1000;
 
-	time->seconds = seconds;
-	time->nanoseconds = nanoseconds;
+	*time = (struct narrow_time){ seconds, (microseconds - seconds * 1000000) * 1000 };
 }
 
 /* Makes a call in its 32-bit form, its 64-bit form or both. arguments[index] becomes the address of
  * the two times, of which most calls read only the first. */
 static long call_at(long narrow_number, long wide_number, long arguments[4], int index,
-		    const struct wide_time times[2])
+		    const struct narrow_time times[2])
 {
-	const struct narrow_time narrow[] = {
-		{ (long)times[0].seconds, (long)times[0].nanoseconds },
-		{ (long)times[1].seconds, (long)times[1].nanoseconds }
-	};
+	struct wide_time wide[2];
 	long result = -ENOSYS;
 
-	for (int wide = times->seconds > INT32_MAX; wide < 2 && result == -ENOSYS; wide++) {
-		arguments[index] = wide ? (long)times : (long)narrow;
-		result = SYS_ARGS(wide ? wide_number : narrow_number, arguments[0], arguments[1],
-				  arguments[2], arguments[3], 0, 0);
-	}
+	arguments[index] = (long)times;
+	if (times->seconds <= INT32_MAX)
+		result = SYS_ARGS(narrow_number, arguments[0], arguments[1], arguments[2],
+				  arguments[3], 0, 0);
+	if (result != -ENOSYS)
+		return result;
+	for (int i = 0; i < 2; i++)
+		wide[i] = (struct wide_time){ (int64_t)times[i].seconds,
+					      (int64_t)times[i].nanoseconds };
+	arguments[index] = (long)wide;
+	result =
+		SYS_ARGS(wide_number, arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
 	arguments[index] = 0; /* The times end with this frame. */
 	return result;
 }
@@ -118,11 +122,15 @@ static long call_at(long narrow_number, long wide_number, long arguments[4], int
 static long call_timed(long narrow_number, long wide_number, long arguments[4], int index,
 		       uint32_t first, uint32_t second)
 {
-	struct wide_time times[2];
+	struct narrow_time times[2];
 
 	set_time(times, first);
 	set_time(times + 1, second);
-	return call_at(narrow_number, wide_number, arguments, index, times);
+
+	const long result = call_at(narrow_number, wide_number, arguments, index, times);
+
+	arguments[index] = 0;
+	return result;
 }
 
 long sys_futex(uintptr_t word, int operation, int count, uint32_t expected)
@@ -150,10 +158,13 @@ void sys_wake(atomic_int *word)
 long sys_lock_with_priority(atomic_int *word, uint32_t microseconds)
 {
 	long arguments[] = { (long)word, FUTEX_LOCK_PI_PRIVATE, 0, 0 };
-	struct wide_time end[2] = { 0 };
+	struct wide_time now;
 
-	read_clock(CLOCK_UNIX, end);
-	end->nanoseconds += (int64_t)(microseconds * 1000);
+	read_clock(CLOCK_UNIX, &now);
+
+	struct narrow_time end[2] = { { (unsigned long)now.seconds,
+					(unsigned long)now.nanoseconds + microseconds * 1000 } };
+
 	if (end->nanoseconds >= BILLION) {
 		end->seconds++;
 		end->nanoseconds -= BILLION;

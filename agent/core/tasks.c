@@ -6,8 +6,9 @@
 #include "core/text.h"
 
 #define PATH_SIZE 32
-/* In `stat`, a pid and even the longest name of a kernel thread end before this. */
-#define NAME_END_MAX 80
+#define TID_DIGITS 10
+/* In `stat`, a pid and the name of a thread of a process end before this. */
+#define NAME_END_MAX 32
 /* libc lets no thread of the program block these. */
 #define LIBC_SIGNALS (SYS_SIGNAL_BIT(32) | SYS_SIGNAL_BIT(33))
 
@@ -58,11 +59,13 @@ bool tasks_are_still(unsigned count, int last_tid)
 
 bool tasks_read(int tid, const char *file, char *text, size_t size)
 {
-	char path[PATH_SIZE];
+	char path[PATH_SIZE], *const slash = path + TID_DIGITS, *at = slash;
 
 	service_progress();
-	text_format(path, sizeof(path), "%d/%s", tid, file);
-	return sys_read_text(tasks.directory, path, text, size);
+	for (*at = '/'; (*++at = *file); file++)
+		continue;
+	return sys_read_text(tasks.directory, text_decimal_before(slash, (unsigned)tid), text,
+			     size);
 }
 
 bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE])
@@ -75,14 +78,12 @@ bool tasks_read_first_stat(char stat[TASKS_STAT_SIZE])
 
 const char *tasks_status_value(const char **status, const char *key)
 {
-	for (const char *at = *status; *at;) {
-		const char *rest = *at == *key ? text_after(at, key) : NULL;
-
-		at = text_line_end(at);
-		at += *at == '\n';
-		/* The next search starts on the next line, since a name can look like a key. */
-		if (rest && (rest = text_after(rest, ":\t"))) {
-			*status = at;
+	for (const char *at = *status, *rest; *(at = text_skip_to(at, *key)); at++) {
+		if ((at == *status || at[-1] == '\n') && (rest = text_after(at, key)) &&
+		    (rest = text_after(rest, ":\t"))) {
+			/* The next search starts on the next line, since a name can look like a
+			 * key. */
+			*status = text_line_end(rest);
 			return rest;
 		}
 	}

@@ -10,18 +10,31 @@ static size_t tenth(size_t value)
 	return sizeof(value) > 4 ? value / 10 : (size_t)((uint64_t)value * 0xcccccccd >> 35);
 }
 
+char *text_decimal_before(char *end, size_t value)
+{
+	do {
+		const size_t rest = tenth(value);
+
+		*--end = (char)('0' + value - rest * 10);
+		value = rest;
+	} while (value);
+	return end;
+}
+
 /* Fills `buffer` from its end, and returns where the number starts. */
 static char *digits(char buffer[DIGITS_MAX], size_t value, unsigned base, unsigned width)
 {
 	char *end = buffer + DIGITS_MAX - 1, *at = end;
 
 	*at = '\0';
-	do {
-		const size_t rest = base == 16 ? value >> 4 : tenth(value);
-
-		*--at = "0123456789abcdef"[value - rest * base];
-		value = rest;
-	} while (value || (size_t)(end - at) < width);
+	if (base == 10)
+		at = text_decimal_before(at, value);
+	else
+		do
+			*--at = TEXT_HEX_DIGITS[value & 15];
+		while (value >>= 4);
+	while (at > end - width)
+		*--at = '0';
 	return at;
 }
 
@@ -87,25 +100,30 @@ size_t text_length(const char *text)
 }
 
 /* It reads whole aligned words, which can reach past the text but not into another page. */
-__attribute__((no_sanitize_address)) const char *text_line_end(const char *at)
+__attribute__((no_sanitize_address)) const char *text_skip_to(const char *at, char wanted)
 {
 	typedef size_t __attribute__((may_alias)) word;
-	const word ones = SIZE_MAX / 255;
+	const word ones = SIZE_MAX / 255, mask = ~(ones * (uint8_t)wanted);
 
-	for (;; at++) {
-		if ((uintptr_t)at % sizeof(word) == 0) {
-			const word *next = (const word *)(const void *)at;
-			word bytes;
+	for (;;) {
+		do {
+			if (!*at || *at == wanted)
+				return at;
+		} while ((uintptr_t)++at % sizeof(word));
 
-			/* This passes the words in which every byte is above a line feed. */
-			do
-				bytes = *next++;
-			while (!((bytes - ones * ('\n' + 1)) & ~bytes & ones * 0x80));
-			at = (const char *)(next - 1);
-		}
-		if (!*at || *at == '\n')
-			return at;
+		const word *next = (const word *)(const void *)at - 1;
+
+		/* Without the bits of `wanted`, both it and NUL are 0. Few other bytes stop this
+		 * loop. */
+		while (!(((*++next & mask) - ones) & ones * 0x80))
+			continue;
+		at = (const char *)next;
 	}
+}
+
+const char *text_line_end(const char *at)
+{
+	return text_skip_to(at, '\n');
 }
 
 const char *text_after(const char *text, const char *prefix)
@@ -123,29 +141,41 @@ bool text_equal(const char *a, const char *b)
 	return rest && !*rest;
 }
 
+/* Stores the value of a digit. False if it is none. */
+static inline __attribute__((always_inline)) bool is_digit_of(unsigned base, char c,
+							      unsigned *digit)
+{
+	*digit = (unsigned)(c - '0');
+	if (*digit <= 9)
+		return true;
+	*digit = (unsigned)((c | 0x20) - 'a');
+	if (*digit >= base - 10)
+		return false;
+	*digit += 10;
+	return true;
+}
+
 uint64_t text_parse_wide(const char **text, unsigned base)
 {
 	const char *at = *text;
 	uint64_t value = 0;
 
-	for (;; at++) {
-		unsigned digit = (unsigned)(*at - '0');
-
-		if (digit > 9) {
-			digit = (unsigned)((*at | 0x20) - 'a');
-			if (digit > 5 || base != 16)
-				break;
-			digit += 10;
-		}
+	for (unsigned digit; is_digit_of(base, *at, &digit); at++)
 		value = value * base + digit;
-	}
 	*text = at;
 	return value;
 }
 
+/* A loop of its own takes half the instructions on a 32-bit board. */
 uintptr_t text_parse(const char **text, unsigned base)
 {
-	return (uintptr_t)text_parse_wide(text, base);
+	const char *at = *text;
+	uintptr_t value = 0;
+
+	for (unsigned digit; is_digit_of(base, *at, &digit); at++)
+		value = value * base + digit;
+	*text = at;
+	return value;
 }
 
 size_t text_parse_list(const char *text, uint32_t *numbers, size_t most)

@@ -12,6 +12,11 @@ size_t text_format(char *out, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 size_t text_vformat(char *out, size_t size, const char *format, va_list args);
 
+#define TEXT_HEX_DIGITS "0123456789abcdef"
+
+/* Writes a number so that it ends just before `end`, and returns its start. */
+char *text_decimal_before(char *end, size_t value);
+
 size_t text_length(const char *text);
 bool text_equal(const char *a, const char *b);
 
@@ -33,5 +38,6 @@ static inline bool text_is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
-/* The first line feed or NUL from `at` on. */
+/* The first `wanted` or NUL from `at` on, and the same for a line feed. */
+const char *text_skip_to(const char *at, char wanted);
 const char *text_line_end(const char *at);

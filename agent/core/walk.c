@@ -1,6 +1,7 @@
 #include "core/walk.h"
 
-static uintptr_t known_register(const struct snapshot *snapshot, unsigned number)
+static inline __attribute__((always_inline)) uintptr_t
+known_register(const struct snapshot *snapshot, unsigned number)
 {
 	return snapshot->known >> number & 1 ? snapshot->registers[number] : 0;
 }
@@ -15,7 +16,19 @@ struct walk_frame walk_start(const struct snapshot *snapshot)
 					  machine_code_mask(),
 				    .fp = { known_register(snapshot, frame_registers[0]),
 					    known_register(snapshot, frame_registers[1]) },
-				    .interrupted = true };
+				    .interrupted = true,
+				    .rule = NULL };
+}
+
+static __attribute__((noinline)) const struct walk_rule *
+make_rule(struct walk *walk, const struct walk_frame *frame, struct walk_rule *rule, uintptr_t key)
+{
+	const struct loaded_elf *elf = walk->find_code(walk, frame->pc);
+
+	*rule = (struct walk_rule){ .key = key, .file = elf ? elf->program_headers : 0 };
+	if (elf)
+		walk_make_rule(walk, elf, frame, rule);
+	return rule;
 }
 
 /* The result lasts until the next call. */
@@ -25,20 +38,14 @@ static const struct walk_rule *rule_at(struct walk *walk, const struct walk_fram
 	struct walk_rule *rule =
 		&walk->rules[((uint32_t)key * 0x9e3779b1u >> 16) & walk->rule_mask];
 
-	if (rule->key != key) {
-		const struct loaded_elf *elf = walk->find_code(walk, frame->pc);
-
-		*rule = (struct walk_rule){ .key = key, .file = elf ? elf->program_headers : 0 };
-		if (elf)
-			walk_make_rule(walk, elf, frame, rule);
-	}
-	return rule;
+	return rule->key == key ? rule : make_rule(walk, frame, rule, key);
 }
 
-static void restore(struct walk *walk, uintptr_t base, int32_t offset, uintptr_t *value)
+static inline __attribute__((always_inline)) void restore(struct walk *walk, uintptr_t base,
+							  int32_t offset, uintptr_t *value)
 {
-	if (offset != WALK_NOT_SAVED && !walk->read_stack(walk, base + (uintptr_t)offset, value))
-		*value = 0;
+	if (offset != WALK_NOT_SAVED)
+		*value = walk->read_stack(walk, base + (uintptr_t)offset);
 }
 
 struct walk_rule walk_call_before(struct walk *walk, uintptr_t lr)
@@ -48,24 +55,26 @@ struct walk_rule walk_call_before(struct walk *walk, uintptr_t lr)
 
 bool walk_step(struct walk *walk, struct walk_frame *frame)
 {
-	const struct walk_rule rule = *rule_at(walk, frame);
-	struct walk_frame caller = *frame;
-	uintptr_t base = rule.base == WALK_BASE_SP ? frame->sp : frame->fp[rule.base];
+	const struct walk_rule *rule = frame->rule ?: rule_at(walk, frame);
+	const uintptr_t base = rule->base == WALK_BASE_SP ? frame->sp : frame->fp[rule->base];
+	const uintptr_t sp = base + (uintptr_t)rule->caller_sp;
+	const bool is_first = frame->interrupted;
+	struct walk_frame first;
 
-	if (!rule.unwinds || !base)
+	if (!rule->unwinds || !base || sp < frame->sp + !is_first)
 		return false;
-	caller.pc = frame->lr;
-	caller.lr = 0;
-	caller.interrupted = false;
-	restore(walk, base, rule.lr, &caller.pc);
-	restore(walk, base, rule.fp[0], &caller.fp[0]);
-	restore(walk, base, rule.fp[1], &caller.fp[1]);
-	caller.pc &= machine_code_mask();
-	caller.sp = base + (uintptr_t)rule.caller_sp;
-	if (!caller.pc || caller.sp < frame->sp + !frame->interrupted ||
-	    (frame->interrupted && !walk_settle_first_caller(walk, frame, &rule, &caller)) ||
-	    !rule_at(walk, &caller)->follows_call)
+	if (is_first)
+		first = *frame;
+	frame->sp = sp;
+	frame->pc = frame->lr;
+	frame->lr = 0;
+	frame->interrupted = false;
+	restore(walk, base, rule->fp[0], &frame->fp[0]);
+	restore(walk, base, rule->fp[1], &frame->fp[1]);
+	restore(walk, base, rule->lr, &frame->pc);
+	frame->pc &= machine_code_mask();
+	if (!frame->pc || (is_first && !walk_settle_first_caller(walk, &first, rule, frame)))
 		return false;
-	*frame = caller;
-	return true;
+	frame->rule = rule_at(walk, frame);
+	return frame->rule->follows_call;
 }

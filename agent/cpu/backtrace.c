@@ -38,14 +38,16 @@ static const struct loaded_elf *find_code(struct walk *walk, uintptr_t pc)
 	if (pc < live->start || pc >= live->end) {
 		live->wanted = pc;
 		live->end = 0;
-		maps_visit_code(buffer, sizeof(buffer), consider, live);
+		maps_visit(buffer, sizeof(buffer), MAPS_CODE, consider, live);
 	}
 	return live->end ? &live->elf : NULL;
 }
 
-static bool read_stack(struct walk *walk, uintptr_t address, uintptr_t *value)
+static uintptr_t read_stack(struct walk *walk, uintptr_t address)
 {
-	return peek_read(walk->peek, address, value, sizeof(*value));
+	uintptr_t value;
+
+	return peek_read(walk->peek, address, &value, sizeof(value)) ? value : 0;
 }
 
 static struct walk_frame first_frame(const void *context, const struct backtrace_caller *caller)

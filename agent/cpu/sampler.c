@@ -15,11 +15,13 @@
  * rest is capped, since a sample also seems slow if the thread is preempted in it. */
 #define REST_RATIO 3
 #define LONGEST_REST MS(30)
+#define QUICK_STACK_BYTES 8192
 
 static struct {
 	atomic_bool enabled, wakes_service;
 	struct ProfilerOptions options;
 	uint32_t period;
+	size_t quick_bytes; /* A sample of a larger stack may take a good part of a period. */
 	bool wall_clock;
 	atomic_uint gathered, overflowed, filtered;
 } sampler;
@@ -40,7 +42,7 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 		 const void *context)
 {
 	/* The time that passed with the signal blocked was not spent where it is unblocked. */
-	bool held = (uint64_t)weight * sampler.period > TICK + thread->interval &&
+	bool held = weight > 1 && (uint64_t)weight * sampler.period > TICK + thread->interval &&
 		    machine_just_unblocked(context);
 	struct snapshot *snapshot = &capture->snapshot;
 
@@ -49,7 +51,7 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 	capture->thread_slot = thread->slot;
 	snapshot->weight = held ? 1 : weight;
 	snapshot->tid = (uint32_t)thread->tid;
-	sampler.gathered += snapshot->weight;
+	atomic_fetch_add_explicit(&sampler.gathered, snapshot->weight, memory_order_relaxed);
 	if (thread->position && thread->position != (snapshot->pc ^ snapshot->sp))
 		atomic_store_explicit(&thread->has_moved, true, memory_order_relaxed);
 	thread->position = snapshot->pc ^ snapshot->sp;
@@ -60,6 +62,14 @@ static bool needs_service(const struct capture *capture)
 {
 	return capture->unfiltered || capture->has_new_code ||
 	       (capture->is_exposed && !regions_end(capture->snapshot.sp - 1));
+}
+
+/* Whether the sample cannot have taken a good part of a period, even on a slow board. It then needs
+ * no second reading of the clock, which is a system call on many boards. */
+static bool was_quick(const struct capture *capture)
+{
+	return capture->stack_top - capture->snapshot.sp < sampler.quick_bytes &&
+	       !capture->is_exposed;
 }
 
 /* Returns how many periods a signal stands for, or 0 to skip it.
@@ -97,7 +107,7 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 
 	if (!thread && !alarm_takes(info, context) && !is_timers)
 		signals_pass_on(signal, info, context);
-	if (!thread || !sampler.enabled)
+	if (!thread || !atomic_load_explicit(&sampler.enabled, memory_order_acquire))
 		return;
 
 	uint64_t began = sys_now();
@@ -125,12 +135,16 @@ void sampler_handle(int signal, siginfo_t *info, void *context)
 		capture->snapshot.time_us = began;
 	}
 
-	bool urgent = capture && needs_service(capture);
+	const bool urgent = capture && needs_service(capture);
+	const bool is_quick = capture && !urgent && was_quick(capture);
 
 	if (rings_release(ring, capture) || urgent || sampler.wakes_service)
 		service_wake();
 	else
 		emulation_poll();
+	thread->rest = 0;
+	if (is_quick)
+		return;
 	thread->rest_start = (uint32_t)sys_now();
 	thread->rest = REST_RATIO * (thread->rest_start - (uint32_t)began);
 	if (thread->rest > LONGEST_REST)
@@ -148,6 +162,7 @@ void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool
 	sampler.period = period;
 	sampler.wall_clock = wall_clock;
 	sampler.options = *options;
+	sampler.quick_bytes = period >= TICK && !options->filter_in_thread ? QUICK_STACK_BYTES : 0;
 	sampler.gathered = sampler.overflowed = sampler.filtered = 0;
 	sampler.enabled = true;
 }
@@ -176,6 +191,9 @@ uint32_t sampler_gathered(void)
 
 void sampler_report_losses(void (*lost)(enum loss_reason reason, int tid, uint32_t periods))
 {
+	if (!(atomic_load_explicit(&sampler.overflowed, memory_order_relaxed) |
+	      atomic_load_explicit(&sampler.filtered, memory_order_relaxed)))
+		return;
 	lost(service_was_starved() ? LOSS_STARVED : LOSS_BUFFER_FULL, 0,
 	     atomic_exchange(&sampler.overflowed, 0));
 	lost(LOSS_FILTERED, 0, atomic_exchange(&sampler.filtered, 0));

@@ -25,6 +25,9 @@
 /* No tick counts as costing more, so that one such as a library's fingerprint stalls no others. */
 #define MOST_COST MS(10)
 #define CHURN_MEMORY MS(50)
+/* Once no thread has begun for this long, there is one glance between two ticks instead of three.
+ */
+#define STEADY_AFTER MS(500)
 /* On a slow board, ticks are spaced so that they take about one part in this many of a core. */
 #define COST_RATIO 100
 #define COST_RATIO_CHURNING 20
@@ -311,7 +314,7 @@ uint32_t session_tick(uint64_t now, bool urgent)
 	if (is_idle && !churning && alarm_set(session.signal))
 		return until_due < ACTIVITY_IDLE_PAUSE ? until_due : ACTIVITY_IDLE_PAUSE;
 	if (has_run && !churning && now >= session.next_scan)
-		service_glance(has_news);
+		service_glance(has_news, now < session.churning_until + STEADY_AFTER ? 2 : 1);
 	return pause;
 }
 

@@ -5,7 +5,6 @@
 
 #include "core/emulation.h"
 #include "core/maps.h"
-#include "core/process.h"
 #include "core/recorder.h"
 #include "core/sandbox.h"
 #include "core/service_wait.h"
@@ -25,8 +24,7 @@ static struct {
 	struct look_budget budget;
 	unsigned next_slot; /* Where the budget ran out. */
 	size_t page_size;
-	uintptr_t
-		memory_hash; /* When the first stack was last looked up, or 0 to do that anyway. */
+	uintptr_t first_kib; /* The first stack's size when it was last looked up. */
 } looks;
 
 void stack_use_init(void)
@@ -77,15 +75,19 @@ static void find_bounds(struct sampled_thread *thread, int task)
 {
 	struct stack_gauge *gauge = &thread->stack_use.gauge;
 	struct blocked_call call;
-	char buffer[1024];
+	char buffer[TASKS_STATUS_SIZE];
 
 	if (thread->tid == sys(getpid) && gauge->kind <= STACK_KIND_FIRST) {
-		const uintptr_t hash = process_memory_hash();
+		const char *status = buffer;
 
-		/* The list of mappings is slow to read, and a stack that grows changes the hash. */
-		if (!gauge->kind || !hash || hash != looks.memory_hash)
-			maps_visit(buffer, sizeof(buffer), take_first_stack, gauge);
-		looks.memory_hash = hash;
+		tasks_read(thread->tid, "status", buffer, sizeof(buffer));
+
+		const uintptr_t kib = (uintptr_t)tasks_status_number(&status, "VmStk", 10);
+
+		/* The list of mappings is slow to read, so that waits until the stack has grown. */
+		if (!gauge->kind || !kib || kib != looks.first_kib)
+			maps_visit(buffer, sizeof(buffer), MAPS_WRITABLE, take_first_stack, gauge);
+		looks.first_kib = kib;
 		gauge->size = (uintptr_t)stack_facts_limit(task);
 	}
 	/* qemu-user would give its own sp. */
@@ -223,7 +225,6 @@ void stack_use_finish(void)
 	const uint64_t deadline = sys_now() + LAST_LOOKS_TIME;
 	unsigned count = 0;
 
-	looks.memory_hash = 0;
 	EACH_THREAD (thread) {
 		if (!thread->is_agent && recorder_file_number())
 			stack_use_write(thread,

@@ -18,16 +18,21 @@ static struct {
 
 struct sampled_thread *threads_at(unsigned slot)
 {
-	return slot < threads.used ? &threads.chunks[slot / CHUNK][slot % CHUNK] : NULL;
+	if (slot >= atomic_load_explicit(&threads.used, memory_order_acquire))
+		return NULL;
+	return &threads.chunks[slot / CHUNK][slot % CHUNK];
 }
 
 struct sampled_thread *threads_next(const struct sampled_thread *thread)
 {
-	struct sampled_thread *next;
+	const unsigned used = atomic_load_explicit(&threads.used, memory_order_relaxed);
 
-	for (unsigned slot = thread ? thread->slot + 1u : 0; (next = threads_at(slot)); slot++)
+	for (unsigned slot = thread ? thread->slot + 1u : 0; slot < used; slot++) {
+		struct sampled_thread *next = &threads.chunks[slot / CHUNK][slot % CHUNK];
+
 		if (next->tid)
 			return next;
+	}
 	return NULL;
 }
 
@@ -82,7 +87,7 @@ static struct sampled_thread *add(int tid)
 
 static void read_name(struct sampled_thread *thread)
 {
-	char text[sizeof(thread->name) + 1];
+	char text[sizeof(thread->name) + 1] = "";
 
 	if (!tasks_read(thread->tid, "comm", text, sizeof(text)))
 		return;

@@ -70,7 +70,7 @@ void own_view_open(struct own_view *own, struct stack_writer *writer)
 					    .find_region = find_region,
 					    .is_code = is_code },
 				  .writer = writer };
-	maps_visit(buffer, sizeof(buffer), add_region, own);
+	maps_visit(buffer, sizeof(buffer), MAPS_ALL, add_region, own);
 	peek_open(&own->peek);
 }
 

@@ -61,7 +61,7 @@ void resident_measure(struct heap_record *record)
 	pages_open();
 	/* Under qemu-user, the kernel's sums include the emulator. */
 	if (emulation_is_active())
-		maps_visit(buffer, sizeof(buffer), add_mapping, record);
+		maps_visit(buffer, sizeof(buffer), MAPS_ALL, add_mapping, record);
 	else
 		read_status(record);
 

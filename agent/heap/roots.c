@@ -286,7 +286,7 @@ long roots_visit(const struct roots *roots)
 	if (result)
 		return result;
 	find_ended_threads(&visit);
-	result = maps_visit(buffer, sizeof(buffer), take_mapping, &visit);
+	result = maps_visit(buffer, sizeof(buffer), MAPS_ALL, take_mapping, &visit);
 	peek_close(&visit.peek);
 	return result;
 }

@@ -20,12 +20,12 @@ static inline uint32_t sign_extend(uint32_t value, unsigned bits)
 	return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
-static inline uint32_t little16(const uint8_t *bytes)
+static inline __attribute__((always_inline)) uint32_t little16(const uint8_t *bytes)
 {
 	return bytes[0] | (uint32_t)bytes[1] << 8;
 }
 
-static inline uint32_t little32(const uint8_t *bytes)
+static inline __attribute__((always_inline)) uint32_t little32(const uint8_t *bytes)
 {
 	return little16(bytes) | little16(bytes + 2) << 16;
 }

@@ -1,5 +1,7 @@
 #include "shared/journal_writer.h"
 
+#include "shared/instructions.h"
+
 /*
  * Every so many samples of a thread, one is coded without reference to the one before. Damage to
  * the file then costs at most this many stacks of each thread.
@@ -197,11 +199,26 @@ static struct journal_context *context_for(struct journal_writer *writer,
 	return oldest;
 }
 
-static bool is_same_name(const char *a, const char *b)
+static bool has_same_bytes(const char a[16], const char b[16])
 {
-	for (; *a && *a == *b; a++)
-		b++;
-	return *a == *b;
+	const uint8_t *x = (const uint8_t *)a, *y = (const uint8_t *)b;
+
+	return little32(x) == little32(y) && little32(x + 4) == little32(y + 4) &&
+	       little32(x + 8) == little32(y + 8) && little32(x + 12) == little32(y + 12);
+}
+
+/* Two names can also differ only in what follows their ends. */
+static SELDOM void update_name(struct journal_writer *writer, struct journal_context *context,
+			       const struct journal_sample *sample)
+{
+	const char *old = context->thread_name, *new = sample->thread_name;
+
+	for (; *old && *old == *new; old++)
+		new ++;
+	if (!context->last_used || *old != *new)
+		write_name(writer, RECORD_THREAD, sample->process, sample->tid,
+			   sample->thread_name);
+	__builtin_memcpy(context->thread_name, sample->thread_name, sizeof(context->thread_name));
 }
 
 /*
@@ -288,12 +305,8 @@ bool journal_write_sample(struct journal_writer *writer, const struct journal_sa
 	struct snapshot *snapshot = sample->snapshot;
 
 	if (sample->thread_name &&
-	    (!context->last_used || !is_same_name(context->thread_name, sample->thread_name))) {
-		write_name(writer, RECORD_THREAD, sample->process, sample->tid,
-			   sample->thread_name);
-		__builtin_memcpy(context->thread_name, sample->thread_name,
-				 sizeof(context->thread_name));
-	}
+	    (!context->last_used || !has_same_bytes(context->thread_name, sample->thread_name)))
+		update_name(writer, context, sample);
 	if (writer->history && snapshot &&
 	    (!writer->history_samples_left-- || context->age == FRESH_INTERVAL))
 		renew_history(writer, snapshot);
@@ -307,7 +320,15 @@ bool journal_write_sample(struct journal_writer *writer, const struct journal_sa
 					.stack_top = sample->stack_top,
 					.word_size = sample->word_size };
 
-	basis.same_tail = words.count ? stack_words_same_tail(words, basis.previous) : 0;
+	/* A context that has been emptied shares nothing. */
+	if (sample->lineage.number && sample->lineage.parent == context->lineage_number &&
+	    sample->lineage.shared <= context->count)
+		basis.same_tail = sample->lineage.shared;
+	if (words.count > basis.same_tail)
+		basis.same_tail += stack_words_same_tail(
+			(struct stack_words){ words.at, words.count - basis.same_tail },
+			(struct stack_words){ basis.previous.at,
+					      context->count - basis.same_tail });
 	if (sample->introduce)
 		sample->introduce(sample,
 				  (struct stack_words){ words.at, words.count - basis.same_tail });
@@ -328,7 +349,8 @@ bool journal_write_sample(struct journal_writer *writer, const struct journal_sa
 		return true;
 	context->age++;
 	context->count = words.count;
-	if (words.count)
+	context->lineage_number = sample->lineage.number;
+	if (words.count > basis.same_tail)
 		__builtin_memcpy(context->end - words.count, words.at,
 				 (words.count - basis.same_tail) * sizeof(*words.at));
 	return true;

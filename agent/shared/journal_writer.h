@@ -20,6 +20,7 @@ typedef void journal_sink(void *arg, const void *data, size_t size);
 struct journal_context {
 	uint32_t process, tid, age;
 	uint32_t last_used; /* 0 if it is free. */
+	uint32_t lineage_number;
 	char thread_name[16];
 	struct stack_word *end; /* The words end here, so that the outer ones need not be moved. */
 	size_t count;
@@ -59,8 +60,9 @@ struct journal_sample {
 	/* Null if it has no user stack. The writer sets its context and SAMPLE_FRESH. */
 	struct snapshot *snapshot;
 	struct stack_words words; /* No more than the writer was given room for. */
-	board_word stack_top;     /* Values from sp up to here are stack addresses. */
-	unsigned word_size;       /* The word size of its process. */
+	struct words_lineage lineage;
+	board_word stack_top; /* Values from sp up to here are stack addresses. */
+	unsigned word_size;   /* The word size of its process. */
 	/*
 	 * An optional callback that runs before the sample is coded. It gets the words that may
 	 * have changed since the thread's last sample, and can write the modules that they point

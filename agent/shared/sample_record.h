@@ -14,3 +14,9 @@ struct sample_record {
 
 /* `in` is past the process number, and is left at the snapshot's stack words. */
 bool sample_record_get(struct wire_in *in, struct sample_record *record);
+
+/* These two are a quicker form for an agent's own journal, and read only what unwinding needs. The
+ * first starts at the process number, and stops at the snapshot. The second stores its flags,
+ * context, pc, sp, and the registers in the mask `wanted`. It returns false if there is none. */
+uint32_t sample_record_get_weight(struct wire_in *in);
+bool sample_record_get_frame(struct wire_in *in, uint32_t wanted, struct snapshot *snapshot);

@@ -35,6 +35,14 @@ struct stack_words {
 	size_t count;
 };
 
+/* What a recorder already knows about a snapshot's words, so that they need not be compared again.
+ * The last `shared` of them are also the last of the snapshot that had the number `parent`. */
+struct words_lineage {
+	uint32_t number; /* With 0, the other members are not set. */
+	uint32_t parent;
+	size_t shared;
+};
+
 /* The maximum coded size of a snapshot with `words` stack words. */
 #define SNAPSHOT_MAX_SIZE(words) (512 + (words) * (2 * sizeof(board_word) + 4))
 
@@ -61,7 +69,7 @@ bool snapshot_get_words(struct wire_in *in, const struct snapshot *snapshot,
 			const struct snapshot_basis *basis, struct stack_words *words,
 			size_t capacity, board_word *same_from);
 
-/* How many words at the end of both are equal, or one fewer. */
+/* How many words at the end of both are equal. */
 size_t stack_words_same_tail(struct stack_words a, struct stack_words b);
 
 bool stack_words_find(struct stack_words words, board_word address, board_word *value);

@@ -99,6 +99,41 @@ uint64_t wire_get(struct wire_in *in)
 	return (uint64_t)top << 28 | low;
 }
 
+void wire_get_words(struct wire_in *in, board_word *out, size_t count)
+{
+	const uint8_t *at = in->at, *const end = in->end;
+
+	do {
+		board_word value, scale = 1, byte;
+
+		if (at == end)
+			goto cut;
+		/* The 1 that is taken away is the bit that said that more follows. */
+		for (value = byte = *at++; byte >= 0x80; value += (byte - 1) * (scale <<= 7)) {
+			if (at == end)
+				goto cut;
+			byte = *at++;
+		}
+		*out++ = value;
+	} while (--count);
+	in->at = at;
+	return;
+cut:
+	in->at = at;
+	in->bad = true;
+	__builtin_memset(out, 0, count * sizeof(*out));
+}
+
+board_word wire_get_word(struct wire_in *in)
+{
+	board_word value;
+
+	if (in->at < in->end && *in->at < 0x80)
+		return *in->at++;
+	wire_get_words(in, &value, 1);
+	return value;
+}
+
 struct wire_bytes wire_get_bytes(struct wire_in *in)
 {
 	uint64_t size = wire_get(in);
@@ -117,14 +152,17 @@ struct wire_bytes wire_get_bytes(struct wire_in *in)
 static _Atomic uint32_t crc_table[256];
 static atomic_bool has_crc_table;
 
+/* The CRC is linear, so each entry is the sum of those for its bits. */
 static SELDOM void fill_crc_table(void)
 {
-	for (uint32_t byte = 0; byte < 256; byte++) {
-		uint32_t crc = byte;
+	uint32_t crc = 1;
 
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? CRC_POLYNOMIAL : 0);
-		atomic_store_explicit(&crc_table[byte], crc, memory_order_relaxed);
+	for (unsigned bit = 128; bit; bit >>= 1) {
+		crc = crc >> 1 ^ (crc & 1 ? CRC_POLYNOMIAL : 0);
+		for (_Atomic uint32_t *at = crc_table; at < crc_table + 256; at += 2 * bit)
+			atomic_store_explicit(at + bit,
+					      crc ^ atomic_load_explicit(at, memory_order_relaxed),
+					      memory_order_relaxed);
 	}
 	atomic_store_explicit(&has_crc_table, true, memory_order_release);
 }
@@ -156,9 +194,11 @@ enum wire_record wire_split_record(struct wire_in *in, uint8_t *type, struct wir
 		return WIRE_RECORD_CUT;
 	*type = *head.at++;
 
-	uint64_t size = wire_get(&head);
+	const uint64_t stated =
+		head.at < head.end && *head.at < 0x80 ? *head.at++ : wire_get(&head);
+	const size_t size = (size_t)stated;
 
-	if (!*type || size > JOURNAL_MAX_PAYLOAD || (head.bad && head.at < head.end))
+	if (!*type || stated > JOURNAL_MAX_PAYLOAD || (head.bad && head.at < head.end))
 		return WIRE_RECORD_DAMAGED;
 	if (head.bad || size + WIRE_CHECK_SIZE > (size_t)(head.end - head.at))
 		return WIRE_RECORD_CUT;

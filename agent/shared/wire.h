@@ -30,6 +30,11 @@ uint64_t wire_get_flagged(struct wire_in *in, bool *flag);
 uint64_t wire_get(struct wire_in *in);
 struct wire_bytes wire_get_bytes(struct wire_in *in);
 
+/* For numbers that fit in a board_word, or of which the rest does not matter. They are quicker on a
+ * 32-bit board. `count` is not 0. */
+void wire_get_words(struct wire_in *in, board_word *out, size_t count);
+board_word wire_get_word(struct wire_in *in);
+
 /* Two forms of wire_get(), for numbers that mostly have one byte and for those of any length. They
  * are quicker on the host, which reads hours of samples, and take no room on the board. */
 #if defined(CROSSPROF_HOST) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -58,7 +63,7 @@ static inline uint64_t wire_get_long(struct wire_in *in)
 	return (bytes & 0x0fffffffu) | bytes >> 32 << 28;
 }
 #else
-#define wire_get_short wire_get
+#define wire_get_short wire_get_word
 #define wire_get_long wire_get
 #endif
 

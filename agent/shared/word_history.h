@@ -42,7 +42,17 @@ static inline void word_history_add(struct word_history *history, struct history
 	history->values[slot] = entry.value;
 }
 
-/* `slot` wraps. */
+/* False if the slot is empty. Here and below, `slot` wraps. */
+static inline bool word_history_get(const struct word_history *history, size_t slot,
+				    struct history_entry *entry)
+{
+	slot %= WORD_HISTORY_SLOTS;
+	if (slot >= history->count)
+		return false;
+	*entry = (struct history_entry){ history->heads[slot], history->values[slot] };
+	return true;
+}
+
 static inline bool word_history_holds(const struct word_history *history, size_t slot,
 				      struct history_entry entry)
 {

@@ -1,5 +1,6 @@
 """The agents' files harm nothing of the user's, and a failure is given its true cause."""
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -130,3 +131,24 @@ def test_a_profile_that_would_hold_up_the_exit_stays_a_journal(board):
     assert sorted(Path().iterdir()) == [Path("cpu.prof")]
     stacks = Stacks(files(), "cpu.prof")
     assert stacks.count("work") > 8000 and "no end" not in stacks.messages
+
+
+def below(name, stacks):
+    found = Counter()
+    for stack, count in stacks.stacks.items():
+        if name in stack:
+            found[stack[stack.index(name) :]] += count
+    return found
+
+
+def test_the_records_for_pprof_have_the_stacks_that_the_host_finds(board):
+    """There are more frames than the agent can sum at once."""
+    binary = build.program("costs.c", "-funwind-tables")
+    env = {"CPUPROFILE_REALTIME": 1, "CPUPROFILE_FREQUENCY": 4000, "CPUPROFILE_EXIT_WAIT": 60}
+    board.profile(binary, "scattered", 1, env=env)
+    Path("plain.prof").write_bytes(Path("cpu.prof").read_bytes().partition(formats.TAG)[0])
+    whole, plain = (Stacks("--noinlines", binary, name) for name in ("cpu.prof", "plain.prof"))
+    assert plain.total == whole.total
+    whole, plain = below("scattered", whole), below("scattered", plain)
+    # The board gives up on a leaf that is building its frame.
+    assert not plain - whole and plain.total() > 0.9 * whole.total() and len(plain) > 100

@@ -65,6 +65,19 @@ static void wandering(char **arguments)
 	KEEP_FRAME();
 }
 
+/* Stacks that seldom repeat take turns with stacks that stay the same for many samples. */
+static void scattered(char **arguments)
+{
+	const double end = seconds_on(CLOCK_PROCESS_CPUTIME_ID) + strtod(*arguments, NULL);
+
+	for (unsigned round = 0; seconds_on(CLOCK_PROCESS_CPUTIME_ID) < end; round++) {
+		follow(32, (unsigned)random());
+		if (round % 200 == 0)
+			descend((int)(round / 200 % 3), 2000000);
+	}
+	KEEP_FRAME();
+}
+
 static void *burn(void *seconds)
 {
 	spin(*(double *)seconds);
@@ -118,4 +131,4 @@ NOINLINE static void stack_use(char **arguments)
 	printf("%d\n", (int)(top - at));
 }
 
-RUN_CASES(CASE(deep), CASE(wandering), CASE(threads), CASE(stack_use))
+RUN_CASES(CASE(deep), CASE(wandering), CASE(scattered), CASE(threads), CASE(stack_use))

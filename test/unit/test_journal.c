@@ -141,9 +141,30 @@ static void check_snapshot(struct wire_in *in, const struct snapshot *got,
 	remembered_count[got->context] = words.count;
 }
 
+/* The agent's quicker reading must agree, and stop at the same place. */
+static void check_own_reading(struct wire_in in, const struct sample_record *record,
+			      const uint8_t *words)
+{
+	const struct snapshot *whole = &record->snapshot;
+	const uint32_t wanted = (uint32_t)random_bits();
+	struct snapshot got;
+
+	CHECK_EQUAL(sample_record_get_weight(&in), (uint32_t)record->weight);
+	CHECK_EQUAL(sample_record_get_frame(&in, wanted, &got), record->has_snapshot);
+	if (!record->has_snapshot)
+		return;
+	CHECK(got.pc == whole->pc && got.sp == whole->sp && got.flags == whole->flags);
+	CHECK(got.context == whole->context && got.known == (whole->known & wanted));
+	for (size_t i = 0; i < SNAPSHOT_REGISTERS; i++)
+		if (got.known >> i & 1)
+			CHECK_EQUAL(got.registers[i], whole->registers[i]);
+	CHECK(in.at == words);
+}
+
 static struct sample_record read_back(const struct journal_sample *sample)
 {
-	struct wire_in in = next_record(RECORD_SAMPLE);
+	const struct wire_in payload = next_record(RECORD_SAMPLE);
+	struct wire_in in = payload;
 	struct sample_record record;
 
 	CHECK_EQUAL(wire_get(&in), sample->process);
@@ -151,6 +172,7 @@ static struct sample_record read_back(const struct journal_sample *sample)
 	CHECK(record.event == sample->event && record.tid == sample->tid);
 	CHECK(record.time_us == sample->time_us && record.weight == sample->weight);
 	CHECK_EQUAL(record.has_snapshot, sample->snapshot != NULL);
+	check_own_reading(payload, &record, in.at);
 	if (sample->snapshot)
 		check_snapshot(&in, &record.snapshot, sample);
 	return record;
@@ -179,6 +201,33 @@ TEST(journal_gives_back_the_stacks_of_more_threads_than_it_has_contexts)
 		round_trip(sample);
 	}
 	CHECK_EQUAL(writer.size, journal.size);
+}
+
+/* A sample that is dropped on its way leaves the next one with a parent that was never written. */
+TEST(journal_trusts_a_lineage_only_if_it_has_written_the_parent)
+{
+	static struct stack_word last[THREADS][DEPTH];
+	size_t counts[THREADS] = { 0 };
+	uint32_t numbers[THREADS] = { 0 };
+
+	begin(0);
+	writer.history = &writers_history;
+	for (uint32_t number = 1, index = 0; number < 3000; number++) {
+		index = random_below(200) ? index : (uint32_t)random_below(THREADS);
+
+		struct journal_sample *sample =
+			change_and_sample(index, random_below(3), DEPTH - random_below(3));
+		const struct stack_words old = { last[index], counts[index] };
+
+		sample->lineage =
+			(struct words_lineage){ number, numbers[index],
+						stack_words_same_tail(sample->words, old) };
+		memcpy(last[index], sample->words.at, sample->words.count * sizeof(**last));
+		counts[index] = sample->words.count;
+		numbers[index] = number;
+		if (random_below(10))
+			round_trip(sample);
+	}
 }
 
 TEST(journal_codes_an_unchanged_stack_in_a_few_bytes_and_renews_it_now_and_then)
@@ -302,7 +351,7 @@ TEST(journal_gives_back_the_largest_sample)
 
 TEST(journal_names_a_thread_when_its_name_is_new)
 {
-	static const char names[][16] = { "main", "main", "mainloop", "main" };
+	static const char names[][16] = { "main", "main\0stale", "mainloop", "main" };
 
 	begin(0);
 	for (size_t i = 0; i < COUNT(names); i++) {

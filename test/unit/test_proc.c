@@ -43,12 +43,12 @@ static bool list(const struct maps_entry *mapping, void *stop_at)
 	return mapping->start != (uintptr_t)stop_at;
 }
 
-static const char *listed(__typeof__(maps_visit) *visit, size_t buffer_size, uintptr_t stop_at)
+static const char *listed(enum maps_kind kind, size_t buffer_size, uintptr_t stop_at)
 {
 	char *buffer = malloc(buffer_size);
 
 	*listing = '\0';
-	CHECK_EQUAL(visit(buffer, buffer_size, list, (void *)stop_at), 0);
+	CHECK_EQUAL(maps_visit(buffer, buffer_size, kind, list, (void *)stop_at), 0);
 	free(buffer);
 	return listing;
 }
@@ -57,9 +57,11 @@ TEST(maps_are_read_alike_wherever_a_read_ends)
 {
 	kernel_fake_file("/maps", MAPS);
 	for (kernel.longest_read = 1; kernel.longest_read < 130; kernel.longest_read++) {
-		CHECK_TEXT(listed(maps_visit_code, 80 + kernel.longest_read, 0),
-			   APP_CODE OTHER_CODE);
-		CHECK_TEXT(listed(maps_visit, 128, 0),
+		CHECK_TEXT(listed(MAPS_CODE, 80 + kernel.longest_read, 0), APP_CODE OTHER_CODE);
+		CHECK_TEXT(listed(MAPS_WRITABLE, 128, 0),
+			   "13000-14000 rw-p 3000 41 0 /usr/bin/my app (deleted)\n"
+			   "40000-41000 rwxs 1fe000000 9 0 /dev/mem\n");
+		CHECK_TEXT(listed(MAPS_ALL, 128, 0),
 			   "10000-11000 r--p 0 41 10000 /usr/bin/my app (deleted)\n" APP_CODE
 			   "13000-14000 rw-p 3000 41 10000 /usr/bin/my app (deleted)\n"
 			   "20000-21000 ---p 0 0 0 \n"
@@ -70,7 +72,7 @@ TEST(maps_are_read_alike_wherever_a_read_ends)
 TEST(maps_visit_stops_when_told_to)
 {
 	kernel_fake_file("/maps", MAPS);
-	CHECK_TEXT(listed(maps_visit_code, 512, 0x11000), APP_CODE);
+	CHECK_TEXT(listed(MAPS_CODE, 512, 0x11000), APP_CODE);
 }
 
 /* The rest of this path looks like a line of its own. */
@@ -81,7 +83,7 @@ TEST(maps_cut_a_long_path_and_go_on_with_the_next_line)
 		"1000-2000 r-xp 00000000 00:01 5 /a/long/paths/5000-6000 r-xp 0 00:01 6 /and/on/"
 		"and/on/and/on/and/on/and/on/and/on/and/on/and/on\n"
 		"3000-4000 r-xp 00000000 00:01 7 /b\n");
-	CHECK_TEXT(listed(maps_visit, 47, 0),
+	CHECK_TEXT(listed(MAPS_ALL, 47, 0),
 		   "1000-2000 r-xp 0 5 1000 /a/long/paths/\n3000-4000 r-xp 0 7 3000 /b\n");
 }
 
@@ -109,7 +111,7 @@ TEST(maps_show_a_real_mapping_even_if_the_list_of_the_process_is_empty)
 	for (int round = 0; round < 2; round++) {
 		struct maps_entry found = { .start = (uintptr_t)memory };
 
-		CHECK_EQUAL(maps_visit(buffer, sizeof(buffer), copy_if_at, &found), 0);
+		CHECK_EQUAL(maps_visit(buffer, sizeof(buffer), MAPS_ALL, copy_if_at, &found), 0);
 		CHECK_EQUAL(found.end - found.start, 2 * page);
 		CHECK_EQUAL(found.offset, page);
 		CHECK_EQUAL(found.inode, file.inode);
@@ -117,7 +119,7 @@ TEST(maps_show_a_real_mapping_even_if_the_list_of_the_process_is_empty)
 		kernel_fake_file("/proc/self/maps", "");
 	}
 	kernel_fake_file("/maps", "");
-	CHECK_EQUAL(maps_visit(buffer, sizeof(buffer), list, NULL), -EIO);
+	CHECK_EQUAL(maps_visit(buffer, sizeof(buffer), MAPS_ALL, list, NULL), -EIO);
 }
 
 static bool is_memory(const char *path, uintptr_t inode, bool shared)

@@ -85,10 +85,7 @@ TEST(stack_cache_spares_the_unchanged_part)
 	CHECK_EQUAL(sample(stacks, 2), STACK_CACHE_WORDS);
 	for (size_t same = 0; same < 40; same++) {
 		stacks->words[DEPTH - 1 - same]++;
-
-		size_t spared = sample(stacks, 2);
-
-		CHECK(spared <= same && spared + 4 > same);
+		CHECK_EQUAL(sample(stacks, 2), same);
 	}
 	CHECK_EQUAL(sample(stacks, 3), 0);
 }

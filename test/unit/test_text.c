@@ -108,3 +108,19 @@ TEST(text_error_uses_the_usual_words)
 		CHECK_TEXT(text_error(-errors[i]), strerror(errors[i]));
 	CHECK_TEXT(text_error(-ENOENT - 256), "System error");
 }
+
+TEST(text_skip_to_agrees_with_strchrnul_at_every_alignment)
+{
+	char text[80];
+
+	for (int i = 0; i < 20000; i++) {
+		const char wanted = (char)(i % 2 ? '\n' : 1 + random_below(255));
+		const char *from = text + random_below(16);
+
+		for (size_t k = 0; k < sizeof(text); k++)
+			text[k] = (char)(i % 3 ? 'a' + random_below(26) : random_below(256));
+		text[random_below(sizeof(text))] = wanted;
+		text[sizeof(text) - 1] = '\0';
+		CHECK(text_skip_to(from, wanted) == strchrnul(from, wanted));
+	}
+}

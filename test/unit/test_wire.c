@@ -42,6 +42,11 @@ static void check_number(uint64_t value, bool is_flagged)
 
 		CHECK(in.at == end && in.bad == (end < whole));
 		CHECK(in.bad || (got == value && flag == (value % 3 != 0)));
+		if (!is_flagged) {
+			in = (struct wire_in){ .at = out, .end = end };
+			CHECK_EQUAL(wire_get_word(&in), got);
+			CHECK(in.at == end && in.bad == (end < whole));
+		}
 	}
 }
 

@@ -28,14 +28,14 @@ void walk_make_rule(struct walk *walk, const struct loaded_elf *elf, const struc
 bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 			      const struct walk_rule *rule, struct walk_frame *caller)
 {
-	const uintptr_t near = 1024;
+	const uintptr_t near = 1024, file = rule->file;
 	struct walk_rule by_lr = walk_call_before(walk, frame->lr);
 	bool called = frame->pc - by_lr.callee < near &&
 		      frame->lr - by_lr.callee > frame->pc - by_lr.callee;
 
 	if (frame->lr == caller->pc || !by_lr.follows_call)
 		return true;
-	if (called || by_lr.file != rule->file)
+	if (called || by_lr.file != file)
 		*caller = (struct walk_frame){ .pc = frame->lr,
 					       .sp = frame->sp,
 					       .fp = { frame->fp[0] } };

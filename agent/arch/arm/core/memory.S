@@ -23,17 +23,21 @@ memcpy:
 #else
 	bne	3f
 #endif
-1:	subs	r2, r2, #16
-	ldmhs	r1!, {r3-r5, ip}
-	stmhs	r0!, {r3-r5, ip}
-	bhi	1b
-	popeq	{r0, r4, r5, pc}
-	add	r2, r2, #16
-2:	subs	r2, r2, #4
+1:	subs	r2, r2, #40
+	ldmhs	r1!, {r3-r5, ip, lr}
+	stmhs	r0!, {r3-r5, ip, lr}
+	ldmhs	r1!, {r3-r5, ip, lr}
+	stmhs	r0!, {r3-r5, ip, lr}
+	bhs	1b
+	add	r2, r2, #40
+2:	subs	r2, r2, #8
 	ldrhs	r3, [r1], #4
+	ldrhs	r4, [r1], #4
 	strhs	r3, [r0], #4
-	bhs	2b
-	add	r2, r2, #4
+	strhs	r4, [r0], #4
+	bhi	2b
+	popeq	{r0, r4, r5, pc}
+	add	r2, r2, #8
 3:	subs	r2, r2, #1
 	ldrbhs	r3, [r1], #1
 	strbhs	r3, [r0], #1

@@ -83,12 +83,12 @@ bool walk_settle_first_caller(struct walk *walk, const struct walk_frame *frame,
 	if (frame->lr == caller->pc)
 		return true;
 
+	const uintptr_t file = rule->file, function = rule->function, reach = frame->pc - function;
 	struct walk_rule by_slot = walk_call_before(walk, caller->pc),
 			 by_lr = walk_call_before(walk, frame->lr);
-	uintptr_t reach = frame->pc - rule->function;
 
-	if (by_slot.callee && by_slot.file == rule->file && by_slot.callee - rule->function > reach)
+	if (by_slot.callee && by_slot.file == file && by_slot.callee - function > reach)
 		return false;
-	return by_lr.callee - rule->function > reach ||
-	       (by_slot.file == rule->file && by_lr.callee < by_slot.callee);
+	return by_lr.callee - function > reach ||
+	       (by_slot.file == file && by_lr.callee < by_slot.callee);
 }
