@@ -5,10 +5,48 @@
 #include "core/stack_facts.h"
 #include "core/sys.h"
 #include "recorder/family.h"
+#include "recorder/file_facts.h"
 
-static bool read_live(const void *memory, uint64_t address, void *out, size_t size)
+#define LEAST_PAGE 4096u
+/* Go's threads are mostly on stacks in its heap, where a long search would find nothing and let the
+ * rings overflow. On a stack of libc's they are near the top. */
+#define MOST_SEARCHED_IN_GO (32u << 10)
+
+/* The search reads in small pieces, each within a page. Reading further ahead would touch pages,
+ * which may be another thread's. */
+struct page_reader {
+	const struct live_memory *memory;
+	struct read_page {
+		uint64_t address; /* 0 if there is none. */
+		uint8_t bytes[LEAST_PAGE];
+	} * page;
+};
+
+static bool read_live(const void *arg, uint64_t address, void *out, size_t size)
 {
-	return live_memory_read(memory, address, out, size) == size;
+	const struct page_reader *reader = arg;
+	struct read_page *page = reader->page;
+	const size_t offset = address % LEAST_PAGE;
+
+	if (page->address != address - offset) {
+		page->address = 0;
+		if (live_memory_read(reader->memory, address - offset, page->bytes, LEAST_PAGE) !=
+		    LEAST_PAGE)
+			return false;
+		page->address = address - offset;
+	}
+	__builtin_memcpy(out, page->bytes + offset, size);
+	return true;
+}
+
+static uint64_t end_of_search(const struct process *process, uint64_t sp, uint64_t mapping_end)
+{
+	const bool is_go =
+		process->program && process->program->facts && process->program->facts->is_go;
+
+	return is_go && mapping_end - sp > MOST_SEARCHED_IN_GO
+		       ? sp - sp % LEAST_PAGE + MOST_SEARCHED_IN_GO
+		       : mapping_end;
 }
 
 static void take_first_stack(struct stack_gauge *gauge, const struct live_memory *memory,
@@ -34,9 +72,14 @@ void survey_bounds(struct stack_gauge *gauge, const struct live_memory *memory,
 	if (!sp || stack_gauge_see(gauge, sp) || !found || found->region.start > sp ||
 	    !found->region.is_writable)
 		return;
+
+	struct read_page page = { 0 };
+	const struct page_reader reader = { memory, &page };
+
 	stack_gauge_search(gauge,
 			   &(struct stack_search){ process->word_size, proc_inner_id(tid), sp, sp,
-						   found->region.end, false, read_live, memory });
+						   end_of_search(process, sp, found->region.end),
+						   false, read_live, &reader });
 }
 
 bool survey_pages(struct stack_gauge *gauge, const struct process *process, uint32_t tid)

@@ -28,6 +28,7 @@ struct stack_search {
 	board_word sp;
 	board_word from, end; /* libc's descriptor of the thread lies between these, if anywhere. */
 	bool starts_at_descriptor;
+	/* No read crosses a multiple of 512 bytes. */
 	bool (*read)(const void *arg, board_word address, void *out, size_t size);
 	const void *arg;
 };

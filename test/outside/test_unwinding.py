@@ -1,4 +1,6 @@
 """Stacks from outside, in programs whose registers and stacks are unusual."""
+from pathlib import Path
+
 import pytest
 
 from support import build, go
@@ -79,6 +81,14 @@ def test_signals_threads_and_processes_have_only_true_callers(board, libc):
 @on_desktop
 def test_a_static_go_program(board):
     check_go(board, go.NATIVE)
+
+
+def test_the_search_for_stack_bounds_stays_out_of_gos_heap(board):
+    """A long search lets the rings overflow. Unlike lost samples, its reads do not depend on load."""
+    binary = go.stripped(go.program(go.PURE_WORK, "arm"))
+    record = "./crossprof-agent --outside --clock=user -F 25 -o cpu.prof ./go_work 0.5"
+    shell(board, f"sh -c '{record}; grep syscr /proc/$$/io > reads'", binary)
+    assert int(Path("reads").read_text().split()[1]) < 1500
 
 
 def test_on_aarch64(work):
