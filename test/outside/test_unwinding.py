@@ -84,7 +84,7 @@ def test_a_static_go_program(board):
 
 
 def test_the_search_for_stack_bounds_stays_out_of_gos_heap(board):
-    """A long search lets the rings overflow. Unlike lost samples, its reads do not depend on load."""
+    """A long search lets the rings overflow. Its reads are counted, as losses vary with load."""
     binary = go.stripped(go.program(go.PURE_WORK, "arm"))
     record = "./crossprof-agent --outside --clock=user -F 25 -o cpu.prof ./go_work 0.5"
     shell(board, f"sh -c '{record}; grep syscr /proc/$$/io > reads'", binary)
