@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/compression.h"
-#include "base/cursor.h"
 #include "shared/format.h"
+#include "shared/instructions.h"
 
 /* The window is small, so that it leaves the unwinder's tables in the processor's cache. */
 #define READ_AHEAD (16 << 10)
@@ -107,32 +107,23 @@ void journal_source_skip(struct journal_source *source, size_t size)
 		consume(source, size);
 }
 
-/* Unlike the board's wire_get_record(), this reads only as far as it must, and has a quick CRC. */
+/* Unlike the board's wire_get_record(), this has a quick CRC. */
 bool journal_source_next(struct journal_source *source, uint8_t *type, struct wire_in *payload)
 {
-	struct wire_in in = peek(source, 1 + WIRE_MAX_VARINT);
+	struct wire_in in = peek(source, 1);
 	const uint8_t *start = in.at;
+	enum wire_record found;
 
-	if (in.at == in.end || !(*type = *in.at++))
+	while ((found = wire_split_record(&in, type, payload)) == WIRE_RECORD_CUT &&
+	       source->is_wrapped && source->rest.size) {
+		in = peek(source, 2 * (size_t)(in.end - in.at) + 1);
+		start = in.at;
+	}
+	if (found != WIRE_RECORD_OK ||
+	    little32(payload->end) !=
+		    crc32_of((struct bytes){ start, (size_t)(payload->end - start) }))
 		return false;
-
-	const uint64_t size = wire_get_long(&in);
-
-	if (in.bad || size > JOURNAL_MAX_PAYLOAD)
-		return false;
-
-	const size_t checked = (size_t)(in.at - start) + (size_t)size;
-
-	in = peek(source, checked + WIRE_CHECK_SIZE);
-
-	struct cursor record = { .bytes = { in.at, (size_t)(in.end - in.at) } };
-	const struct bytes contents = cursor_bytes(&record, checked);
-	const uint64_t check = cursor_unsigned(&record, WIRE_CHECK_SIZE);
-
-	if (record.bad || check != crc32_of(contents))
-		return false;
-	*payload = (struct wire_in){ in.at + checked - size, in.at + checked, false };
-	journal_source_skip(source, record.offset);
+	journal_source_skip(source, (size_t)(in.at - start));
 	return true;
 }
 
