@@ -33,9 +33,11 @@ static inline bool call_tree_has_room(const struct call_tree *tree)
 /* Finds or adds a node. No stack may be deeper than CALL_TREE_MAX_DEPTH. */
 unsigned call_tree_callee(struct call_tree *tree, unsigned caller, uintptr_t pc);
 
-/* Writes a record for each stack that has a weight. The second then makes room for more. */
+/* Writes a record for each stack that has a weight. Empty the tree before it is written again. */
 void call_tree_write(struct call_tree *tree, struct output *output);
+
+/* Removes every node but the root, so the indices of nodes are no longer valid. */
 void call_tree_empty(struct call_tree *tree);
 
-/* Writes the rest, and what follows a file's records. */
+/* Writes the tree, and then the marker that ends a file's records. */
 void call_tree_finish(struct call_tree *tree, struct output *output);

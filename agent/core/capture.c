@@ -27,12 +27,11 @@ struct scan {
 	struct module_table *table;
 	struct stack_word *out, *out_end;
 	uintptr_t sp;
-	/* Values from low to low + span are kept as they are. Usually, those point into the stack.
-	 */
+	/* Values from low to low + span, usually stack addresses, are kept as they are. */
 	uintptr_t low, span;
 	uintptr_t code_start, code_size; /* The last module found. */
 	uintptr_t code_mask;
-	uintptr_t readable_page; /* The last one that was found to be so. */
+	uintptr_t readable_page; /* The last page that was found to be readable. */
 	bool outdated;
 	bool is_exposed; /* Another thread may protect or unmap what follows sp's page. */
 	bool has_hole, has_new_code;
@@ -188,7 +187,8 @@ static uintptr_t other_stack_end(uintptr_t sp)
 	return !end ? least : end - least > OTHER_STACK_BYTES ? least + OTHER_STACK_BYTES : end;
 }
 
-/* Returns false once the capture is full. Past a hole, it goes on only if `skips_holes` is set. */
+/* Returns false once the capture is full. Past a hole, it goes on only if `skips_holes` is set.
+ * `at` must be aligned to a word. */
 static __attribute__((noinline)) bool scan_range(struct scan *scan, uintptr_t at, uintptr_t end,
 						 bool skips_holes)
 {
@@ -397,8 +397,7 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 		is_own = top && !is_go;
 	}
 
-	/* An initializer would also clear the list of modules, which takes as long as all the rest.
-	 */
+	/* An initializer would take twice as long, since it also clears the list of modules. */
 	struct scan scan;
 
 	scan.snapshot = snapshot;

@@ -19,7 +19,7 @@ struct maps_entry {
 /* Returns whether to go on. */
 typedef bool maps_visitor(const struct maps_entry *mapping, void *arg);
 
-/* Each but the first is the place of its letter in "rwx". MAPS_WRITABLE finds no headers. */
+/* The last two are the indices of `w` and `x` in "rwx". MAPS_WRITABLE sets no `header`. */
 enum maps_kind {
 	MAPS_ALL,
 	MAPS_WRITABLE,

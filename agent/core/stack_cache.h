@@ -7,7 +7,7 @@
 
 #define STACK_CACHE_WORDS 512
 
-/* The difference between the numbers of two successive uses of one cache. */
+/* Each claim adds this to a cache's `use`. The bits below it tell the caches apart. */
 #define STACK_CACHE_STEP 16
 
 /* `raw` is a copy of the stack's outer words, and `kept` holds those that the scan kept. Both

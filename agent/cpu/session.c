@@ -25,8 +25,7 @@
 /* No tick counts as costing more, so that one such as a library's fingerprint stalls no others. */
 #define MOST_COST MS(10)
 #define CHURN_MEMORY MS(50)
-/* Once no thread has begun for this long, there is one glance between two ticks instead of three.
- */
+/* When no thread has started for this long, the glances between ticks drop from three to one. */
 #define STEADY_AFTER MS(500)
 /* On a slow board, ticks are spaced so that they take about one part in this many of a core. */
 #define COST_RATIO 100

@@ -108,7 +108,7 @@ void wire_get_words(struct wire_in *in, board_word *out, size_t count)
 
 		if (at == end)
 			goto cut;
-		/* The 1 that is taken away is the bit that said that more follows. */
+		/* Subtracting 1 removes the previous byte's continuation bit. */
 		for (value = byte = *at++; byte >= 0x80; value += (byte - 1) * (scale <<= 7)) {
 			if (at == end)
 				goto cut;

@@ -7,7 +7,7 @@ import pytest
 from support import build, heap
 from support.board import VirtualBoard
 from support.modes import CPU, HEAP, LEAK, MODES, with_mode
-from support.paths import ROOT
+from support.paths import AGENT, PROGRAMS, ROOT, run
 from support.report import Stacks, crossprof
 
 on_kernel, kernel_only = pytest.mark.on_kernel, pytest.mark.kernel_only
@@ -145,3 +145,11 @@ def test_dlopen_still_searches_the_callers_runpath(board):
     plugin = build.program("releasing_plugin.c", "-shared", "-fPIC")
     board.run(mappings(f"-Wl,-rpath,{plugin.parent}"), "deep_binding", plugin.name, env=HEAP)
     assert heap.stacks(mappings(f"-Wl,-rpath,{plugin.parent}")).count("hand_over") == 100000
+
+
+def test_the_agents_own_routines_for_copying_and_comparing(board):
+    """On ARM they are assembly, which the unit tests cannot run."""
+    sources = (PROGRAMS / "memory_routines.c", AGENT / "obj/core.a")
+    run(*build.GCC, "-O2", "-fno-builtin", *sources, "-o", "routines")
+    assert re.search(r" [tT] memmove$", build.binutil("nm", "routines"), re.M)
+    board.run("./routines")
