@@ -13,6 +13,7 @@
 #define PROGRAM "crossprof-addr2line"
 #define CHUNK (1 << 16)
 #define LARGEST_BATCH (4 << 20)
+#define MODULES_WITH_WORKERS 16
 #define FIRST_SEARCH_FLAG 256
 
 struct job {
@@ -23,6 +24,7 @@ struct job {
 	struct crash_log log;
 	struct answer_style style;
 	struct answering answering;
+	struct module *working[MODULES_WITH_WORKERS]; /* The last to be asked comes first. */
 	const char *section;
 	uint64_t base; /* The section's address. */
 	bool help, version;
@@ -142,6 +144,21 @@ static void aim_all(struct job *job, string_list texts, struct asked_address *ta
 	free(queries);
 }
 
+/* A log may name hundreds of modules, so only those that were asked last keep their workers. */
+static void look_up(struct job *job, const struct opened_file *opened)
+{
+	size_t at = 0;
+
+	while (at + 1 < MODULES_WITH_WORKERS && job->working[at] != opened->module)
+		at++;
+	if (job->working[at] && job->working[at] != opened->module)
+		module_stop_workers(job->working[at]);
+	for (; at; at--)
+		job->working[at] = job->working[at - 1];
+	*job->working = opened->module;
+	module_prefetch(opened->module, opened->pending, true);
+}
+
 /* All of a batch is looked up at once, and then printed in order. */
 static void answer_all(struct job *job, string_list texts)
 {
@@ -150,7 +167,7 @@ static void answer_all(struct job *job, string_list texts)
 	aim_all(job, texts, targets);
 	EACH (opened, job->files.list) {
 		if ((*opened)->pending.count)
-			module_prefetch((*opened)->module, (*opened)->pending, true);
+			look_up(job, *opened);
 		(*opened)->pending.count = 0;
 	}
 	answering_print(&job->answering, targets, texts.count, job->base);

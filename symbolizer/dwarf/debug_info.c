@@ -16,6 +16,7 @@
 #include "dwarf/worker.h"
 
 #define MAX_WORKERS 8
+#define MAX_DYING 16
 /* Fewer addresses take less time than it does to start a worker and list the units again. */
 #define ADDRESSES_PER_WORKER 2000
 #define SHARES_PER_WORKER 12
@@ -40,7 +41,6 @@ struct debug_info {
 	struct notices *notices;
 	struct child children[MAX_WORKERS];
 	size_t child_count;
-	VECTOR(pid_t) dying; /* Workers that were killed, and not yet waited for. */
 	address_list asked;
 	size_t handed_out;
 	enum message_kind question;
@@ -83,14 +83,26 @@ static void kill_child(struct child *child)
 	*child = (struct child){ 0 };
 }
 
-/* It does not wait, as the kernel takes a while to free their memory. */
+/* The kernel takes a while to free a worker's memory, so the last few that were killed are not yet
+ * waited for. They are counted over all modules, as each takes up one of the user's processes. */
+static pid_t dying[MAX_DYING];
+
+/* Adds `pid`, which may be 0, and waits for the oldest. */
+static void queue_dying(pid_t pid)
+{
+	if (*dying)
+		wait_for_end(*dying);
+	memmove(dying, dying + 1, sizeof(dying) - sizeof(*dying));
+	dying[MAX_DYING - 1] = pid;
+}
+
 static void end_children(struct debug_info *info)
 {
 	while (info->child_count) {
 		struct child *child = &info->children[--info->child_count];
 
 		if (child->pid) {
-			*PUSH(info->dying) = child->pid;
+			queue_dying(child->pid);
 			kill_child(child);
 		}
 	}
@@ -101,9 +113,8 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	end_children(info);
-	EACH (pid, info->dying)
-		wait_for_end(*pid);
-	RELEASE(info->dying);
+	for (size_t i = 0; i < MAX_DYING; i++)
+		queue_dying(0);
 	RELEASE(info->asked);
 	map_deinit(&info->answers);
 	map_deinit(&info->lists);
