@@ -1,20 +1,14 @@
 /* DWARF 5, section 6.2.4, and the same section of DWARF 4. */
 #include "dwarf/file_table.h"
 
-#include <string.h>
-
 #include "dwarf/skim.h"
-
-/* In DWARF 5, a relative directory 0 is joined to itself by LLVM 14, binutils 2.40 and older
- * libdwarfs. A path must not depend on whether this pass or libdwarf has read it. */
-#define REPEATS_DIRECTORY_0 (!READER_READS_SPLIT_DWARF)
 
 struct file_table {
 	struct cursor in; /* Over the header. */
 	struct skim unit; /* It has only its reader and its sizes. */
 	string_list directories;
 	file_entry_list *entries;
-	bool repeats_directory_0;
+	const char *compiled_in; /* Empty if the unit does not say. */
 };
 
 /* Some builds of libdwarf take these for absolute paths, and others do not. */
@@ -29,7 +23,7 @@ static void add_directory(struct file_table *table, const char *path)
 	*PUSH(table->directories) = path;
 }
 
-/* Directory 0 is the unit's own, and the others may be relative to it. */
+/* Directory 0 is the unit's own, so only the others can be relative to that. */
 static void add_file(struct file_table *table, const char *name, uint64_t directory)
 {
 	struct file_entry entry = { "", "", name };
@@ -39,16 +33,16 @@ static void add_file(struct file_table *table, const char *name, uint64_t direct
 		return;
 	if (*name != '/')
 		entry.directory = table->directories.at[directory];
-	if (*name != '/' && (directory || table->repeats_directory_0) && *entry.directory != '/')
-		entry.base = *table->directories.at;
+	if (*name != '/' && directory && *entry.directory != '/')
+		entry.base = table->compiled_in;
 	*PUSH(*table->entries) = entry;
 }
 
-static void read_old_lists(struct file_table *table, const char *compiled_in)
+static void read_old_lists(struct file_table *table)
 {
 	struct cursor *in = &table->in;
 
-	add_directory(table, compiled_in ? compiled_in : "");
+	add_directory(table, table->compiled_in);
 	for (const char *path; *(path = cursor_string(in));)
 		add_directory(table, path);
 	for (const char *name; *(name = cursor_string(in));) {
@@ -108,7 +102,8 @@ bool file_table_read(struct reader *reader, uint64_t offset, const char *compile
 {
 	struct file_table table = { reader_cursor(reader, reader->sections.line, offset),
 				    { .reader = reader },
-				    .entries = entries };
+				    .entries = entries,
+				    .compiled_in = compiled_in ? compiled_in : "" };
 	struct cursor *in = &table.in;
 
 	table.unit.sizes.offset = cursor_enter_unit(in);
@@ -121,14 +116,10 @@ bool file_table_read(struct reader *reader, uint64_t offset, const char *compile
 	cursor_bytes(in, version >= 4 ? 5 : 4);
 	cursor_bytes(in, cursor_unsigned(in, 1) - 1);
 	if (version == 5) {
-		table.repeats_directory_0 = REPEATS_DIRECTORY_0;
 		read_list(&table, false);
-		/* libdwarf's versions differ in which of the two they believe. */
-		in->bad |= table.directories.count &&
-			   strcmp(compiled_in ? compiled_in : "", *table.directories.at) != 0;
 		read_list(&table, true);
 	} else {
-		read_old_lists(&table, compiled_in);
+		read_old_lists(&table);
 	}
 	RELEASE(table.directories);
 	return !in->bad && version >= 2 && version <= 5;

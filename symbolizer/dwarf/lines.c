@@ -42,8 +42,25 @@ static const char *path_of(struct pool *pool, struct file_entry entry)
 	return kept;
 }
 
-static void list_with_libdwarf(const struct die *unit, file_entry_list *entries)
+/* In DWARF 5, directory 0 is the unit's own. If it is relative, older libdwarfs join it to itself.
+ */
+static const char *drop_repeated(const char *directory, const char *path)
 {
+	const size_t length = directory && *directory != '/' ? strlen(directory) : 0;
+
+	if (!length || strncmp(path, directory, length) != 0 || path[length] != '/')
+		return path;
+
+	const char *rest = path + length + 1;
+
+	return strncmp(rest, path, length + 1) == 0 ? rest : path;
+}
+
+static void list_with_libdwarf(const struct die *unit, unsigned version, file_entry_list *entries)
+{
+	const char *repeated = version == 5 && READER_REPEATS_DIRECTORY_0
+				       ? die_string(unit, DW_AT_comp_dir)
+				       : NULL;
 	struct reader *reader = unit->reader;
 	Dwarf_Die handle = die_handle(unit);
 	Dwarf_Signed count;
@@ -53,7 +70,8 @@ static void list_with_libdwarf(const struct die *unit, file_entry_list *entries)
 	reader->read_lines = true;
 	if (handle && reader_ok(reader, dwarf_srcfiles(handle, &paths, &count, &reader->error)))
 		for (Dwarf_Signed i = 0; i < count; i++)
-			*PUSH(*entries) = (struct file_entry){ "", "", paths[i] };
+			*PUSH(*entries) =
+				(struct file_entry){ "", "", drop_repeated(repeated, paths[i]) };
 }
 
 static struct file_list *read_file_list(struct reader *reader, uint64_t unit_offset)
@@ -70,7 +88,7 @@ static struct file_list *read_file_list(struct reader *reader, uint64_t unit_off
 	if (version &&
 	    (reader->no_line_pass ||
 	     !file_table_read(reader, offset, die_string(&unit, DW_AT_comp_dir), &entries)))
-		list_with_libdwarf(&unit, &entries);
+		list_with_libdwarf(&unit, version, &entries);
 
 	struct file_list *list = allocate(1, sizeof(*list) + entries.count * sizeof(*list->files));
 
@@ -112,18 +130,19 @@ static void add_row(struct reader *reader, Dwarf_Line line, struct line_table *t
 {
 	Dwarf_Unsigned number = 0, file = 0, isa, discriminator = 0;
 	Dwarf_Addr address = 0;
-	Dwarf_Bool ends = false, unused;
+	Dwarf_Bool ends = false, is_epilogue = false, unused;
 
 	reader_ok(reader, dwarf_lineaddr(line, &address, &reader->error));
 	reader_ok(reader, dwarf_lineendsequence(line, &ends, &reader->error));
 	reader_ok(reader, dwarf_lineno(line, &number, &reader->error));
 	reader_ok(reader, dwarf_line_srcfileno(line, &file, &reader->error));
-	reader_ok(reader, dwarf_prologue_end_etc(line, &unused, &unused, &isa, &discriminator,
+	reader_ok(reader, dwarf_prologue_end_etc(line, &unused, &is_epilogue, &isa, &discriminator,
 						 &reader->error));
+	/* libdwarf also marks the start of an epilogue as the end of a sequence. */
 	line_table_add(table,
 		       (struct line_row){ address, (uint32_t)file, (uint32_t)number,
 					  (uint32_t)discriminator },
-		       ends);
+		       ends && !is_epilogue);
 }
 
 static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct line_table *table)
@@ -145,6 +164,30 @@ static void read_with_libdwarf(struct reader *reader, Dwarf_Die unit, struct lin
 	dwarf_srclines_dealloc_b(context);
 }
 
+/* A sequence starts in file 1, but libdwarf 20210528 starts it in file 0 in DWARF 5. Only the line
+ * program tells those rows from the ones that ask for file 0. A row that the quick pass does not
+ * reach gets no file. */
+static void correct_file_0(const struct die *unit, uint64_t offset, struct line_table *table)
+{
+	struct reader *reader = unit->reader;
+	const char *file_0 = lines_file_name(reader, unit->offset, 0);
+	struct line_table quick;
+
+	if (!file_0 || file_0 == lines_file_name(reader, unit->offset, 1))
+		return;
+	line_table_init(&quick, table->file);
+	line_table_decode(&quick, reader->sections.line, offset);
+	for (size_t i = 0; i < table->rows.count; i++) {
+		struct line_row *row = &table->rows.at[i];
+		const bool is_reached =
+			i < quick.rows.count && quick.rows.at[i].start == row->start;
+
+		if (!row->file)
+			row->file = is_reached ? quick.rows.at[i].file : UINT32_MAX;
+	}
+	line_table_clear(&quick);
+}
+
 void lines_read(const struct die *unit, struct line_table *table)
 {
 	struct reader *reader = unit->reader;
@@ -154,6 +197,8 @@ void lines_read(const struct die *unit, struct line_table *table)
 	    (reader->no_line_pass || !line_table_decode(table, reader->sections.line, offset))) {
 		line_table_clear(table);
 		read_with_libdwarf(reader, die_handle(unit), table);
+		if (READER_STARTS_IN_FILE_0)
+			correct_file_0(unit, offset, table);
 	}
 	line_table_finish(table);
 }

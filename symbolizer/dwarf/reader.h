@@ -16,6 +16,10 @@
 #define READER_READS_SPLIT_DWARF 0
 #endif
 
+/* Older versions also have these faults in DWARF 5, which lines.c corrects. */
+#define READER_REPEATS_DIRECTORY_0 (!READER_READS_SPLIT_DWARF)
+#define READER_STARTS_IN_FILE_0 (!READER_READS_SPLIT_DWARF)
+
 struct unit_header {
 	uint64_t offset;
 	struct skim *skim; /* Null until it is needed. */

@@ -173,6 +173,9 @@ void fuzz_dwarf(struct bytes input)
 		reader_find_sections(&reader, file);
 		skim_first_unit(&reader);
 		file_table_read(&reader, 0, NULL, &files);
+		EACH (entry, files)
+			pool_format(&reader.pool, "%.99s/%.99s/%.99s", entry->base,
+				    entry->directory, entry->name);
 		line_table_decode(&table, reader.sections.line, 0);
 		line_table_finish(&table);
 		EACH (row, table.rows)

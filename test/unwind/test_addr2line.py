@@ -18,6 +18,9 @@ from support.symbols import functions
 
 pytestmark = pytest.mark.reads_dwarf
 NAME = "crossprof-addr2line"
+BY_EACH_READER = pytest.mark.parametrize(
+    "choice", [{}, {"CROSSPROF_LIBDWARF_ONLY": 1}], ids=["quick", "libdwarf"]
+)
 
 
 def ours(*arguments, **options):
@@ -164,7 +167,41 @@ def test_they_do_so_with_relative_directories(version):
     flags = f"-gdwarf-{version}", f"-fdebug-prefix-map={os.getcwd()}=build"
     run(*CLANG, "-O1", "-marm", "-shared", "-nostdlib", *flags, "-o", "lib.so", "main.c")
     check_against_libdwarf("lib.so")
-    assert "\nbuild/src/inner/twice.h:1\n" in ours("-ie", "lib.so", *inside("lib.so", ".", 4))
+    printed = ours("-ie", "lib.so", *inside("lib.so", ".", 4))
+    assert set(re.findall(r"(.*):[1-9]", printed)) == {"build/main.c", "build/src/inner/twice.h"}
+
+
+@BY_EACH_READER
+def test_a_line_sequence_starts_in_file_1(choice):
+    """With LTO, gcc's file 0 is <artificial>."""
+    Path("only.c").write_text("int twice(int x)\n{ return 2 * x; }\n")
+    flags = "-O1", "-gdwarf-5", "-flto", f"-fdebug-prefix-map={os.getcwd()}=./build"
+    run("cc", *flags, "-shared", "-nostdlib", "-o", "lib.so", "only.c")
+    assert run(tool(NAME), "-e", "lib.so", "twice", env=choice).stdout == "./build/only.c:2\n"
+
+
+@BY_EACH_READER
+def test_an_epilogue_has_its_line(choice):
+    rows = ".loc 1 5\nnop\n.loc 1 6 0 epilogue_begin\nnop\n.loc 1 7\nnop\n"
+    Path("f.s").write_text(f'.file 1 "f.c"\n.type g,%function\ng:\n{rows}.size g,12\n')
+    run(*GCC, "-g", "-nostdlib", "-shared", "-marm", "-o", "lib.so", "f.s")
+    printed = run(tool(NAME), "-se", "lib.so", "g", "g+4", "g+8", env=choice).stdout
+    assert printed == "f.c:5\nf.c:6\nf.c:7\n"
+
+
+def test_many_modules_take_few_processes():
+    Path("one.c").write_text("int one(void) { return 1; }\n")
+    run(*GCC, "-g", "-shared", "-nostdlib", "-o", "one", "one.c")
+    start = functions("one")["one"][0]
+    Path("root").mkdir()
+    names = [shutil.copy("one", f"root/lib{n}.so").removeprefix("root") for n in range(80)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": ENVIRONMENT, "text": True}
+    with subprocess.Popen([tool(NAME), "-s", "--sysroot", "root"], bufsize=1, **pipes) as child:
+        for name in names * 2:
+            print(f"{name}(+{start:#x})[0x1]", file=child.stdin)
+            assert child.stdout.readline() == "one.c:1\n"
+        children = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
+    assert 0 < len(children) <= 32
 
 
 def test_libdwarf_lists_the_type_units_between_those_that_are_skimmed():
