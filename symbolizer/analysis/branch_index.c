@@ -1,6 +1,7 @@
 #include "analysis/branch_index.h"
 
 #define ARRIVALS_PER_BYTE 4
+#define CACHE_LINE 64
 
 static enum arrivals arrivals_at(const struct branch_index *index, uint32_t offset)
 {
@@ -31,6 +32,22 @@ static void add_branch(struct branch_index *index, const struct direct_branch *b
 	}
 }
 
+/* Asks for the next code to be scanned, and for the entries that `found` will change. Unless this
+ * is inlined, gcc drops the call as having no effect. */
+static inline __attribute__((always_inline)) void fetch_ahead(const struct branch_index *index,
+							      uint32_t next,
+							      const struct direct_branch *found,
+							      size_t count)
+{
+	const struct code_range *code = index->code;
+
+	for (uint32_t at = next; at < MIN(next + BRANCH_SCAN_SIZE, code->size); at += CACHE_LINE)
+		__builtin_prefetch(code->bytes + at);
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(
+			&index->arrivals[MIN(found[i].target, code->size) / ARRIVALS_PER_BYTE]);
+}
+
 void branch_index_init(struct branch_index *index, const struct code_range *code)
 {
 	struct direct_branch found[BRANCH_SCAN_SIZE];
@@ -43,6 +60,7 @@ void branch_index_init(struct branch_index *index, const struct code_range *code
 	for (uint32_t from = 0; from < code->size; from += BRANCH_SCAN_SIZE) {
 		const size_t count = code->isa->scan_branches(code, from, found);
 
+		fetch_ahead(index, from + BRANCH_SCAN_SIZE, found, count);
 		for (size_t i = 0; i < count; i++)
 			add_branch(index, &found[i]);
 	}

@@ -3,10 +3,12 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#define HUGE_PAGE ((size_t)2 << 20)
-/* A smaller buffer is quicker to fill with the pages that were freed last. */
-#define WORTH_HUGE_PAGES (8 * HUGE_PAGE)
+/* MADV_POPULATE_WRITE takes all the faults in one call. Before Linux 5.14 it fails and does
+ * nothing. */
+#define POPULATE_WRITE 23
+#define WORTH_POPULATING ((size_t)256 << 10)
 
 void out_of_memory(void)
 {
@@ -31,21 +33,17 @@ void *reallocate(void *memory, size_t count, size_t size)
 	return must(reallocarray(memory, count ? count : 1, size));
 }
 
-/* They take far fewer faults. */
-static void prefer_huge_pages(void *memory, size_t size)
-{
-	const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-
-	if (size >= WORTH_HUGE_PAGES)
-		madvise((char *)memory + skipped, (size - skipped) & -HUGE_PAGE, MADV_HUGEPAGE);
-}
-
-/* A fresh page from calloc() would fault twice: when it is read, and when it is written. */
+/* A fresh page from calloc() would fault twice: when it is read, and when it is written. Huge pages
+ * are no help, as a virtual machine can take several times as long to provide them. */
 void *allocate_dense(size_t count, size_t size)
 {
-	void *memory = reallocate(NULL, count, size);
+	uint8_t *memory = reallocate(NULL, count, size);
 
-	prefer_huge_pages(memory, count * size);
+	if (count * size >= WORTH_POPULATING) {
+		const size_t before = (uintptr_t)memory % (size_t)getpagesize();
+
+		madvise(memory - before, before + count * size, POPULATE_WRITE);
+	}
 	return memset(memory, 0, count * size);
 }
 

@@ -44,7 +44,7 @@ static bool is_mostly_arm(const struct code_range *code, uint32_t from, uint32_t
 	return lead > 0;
 }
 
-static struct direct_branch arm_branch(const struct code_range *code, uint32_t at)
+static inline struct direct_branch arm_branch(const struct code_range *code, uint32_t at)
 {
 	const uint32_t word = little32(code->bytes + at), exchanges = word >> 28 == 15;
 
@@ -92,16 +92,26 @@ size_t arm_scan_branches(const struct code_range *code, uint32_t from, struct di
 	uint32_t words[BRANCH_SCAN_SIZE / 4 + 1] = { 0 };
 	size_t word_count = 0, count = 0;
 
-	/* This loop sees every word of the file, so it has no branch to mispredict. */
-	for (uint32_t at = first; at < end; at += 4) {
-		words[word_count] = at;
+	/* These loops see every word of the file, so they have no branch to mispredict. */
+	if (is_arm) {
+#pragma GCC unroll 4
+		for (size_t at = first; at < end; at += 4) {
+			words[word_count] = (uint32_t)at;
+			word_count += by_top_byte[bytes[at + 3]] & MAY_BE_ARM;
+		}
+		for (; count < word_count; count++)
+			found[count] = arm_branch(code, words[count]);
+		return count;
+	}
+	for (size_t at = first; at < end; at += 4) {
+		words[word_count] = (uint32_t)at;
 		word_count += ((by_top_byte[bytes[at + 1]] & MAY_BE_THUMB) |
 			       by_top_byte[bytes[at + 3]]) != 0;
 	}
 	for (size_t i = 0; i < word_count; i++) {
 		const uint32_t at = words[i];
 
-		if (is_arm || is_amid_arm(code, at)) {
+		if (is_amid_arm(code, at)) {
 			found[count] = arm_branch(code, at);
 			count += by_top_byte[bytes[at + 3]] == MAY_BE_ARM;
 			continue;
