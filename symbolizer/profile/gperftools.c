@@ -107,10 +107,11 @@ bool gperftools_has_crlf(struct bytes contents, const struct gperftools_file *fi
 	return count > 1;
 }
 
-/* With some unwinders, gperftools records the interrupted pc twice. */
-static void drop_repeated_leaf(address_list *pcs)
+/* With some unwinders, gperftools records the interrupted pc twice. Our agent does so only in a
+ * recursion that was interrupted just after its call. */
+static void drop_repeated_leaf(const struct gperftools_file *file, address_list *pcs)
 {
-	if (pcs->count > 1 && (pcs->at[0] ^ pcs->at[1]) <= 1)
+	if (!file->is_ours && pcs->count > 1 && (pcs->at[0] ^ pcs->at[1]) <= 1)
 		memmove(pcs->at + 1, pcs->at + 2, (--pcs->count - 1) * sizeof(*pcs->at));
 }
 
@@ -121,7 +122,7 @@ static void collect_evidence(struct profile *profile, const struct space *space,
 	struct map seen = { 0 };
 
 	for (struct cursor in = file->records; gperftools_next(&in, file->word_size, &record);) {
-		drop_repeated_leaf(&record.pcs);
+		drop_repeated_leaf(file, &record.pcs);
 		EACH (pc, record.pcs)
 			space_note_evidence(space, profile, &seen, *pc, pc != record.pcs.at);
 	}
@@ -176,7 +177,7 @@ static void read_one(const struct reading *reading, const char *path, struct gpe
 			*PUSH(record.pcs) = 0;
 		if (known)
 			subtract_known(&record, known);
-		drop_repeated_leaf(&record.pcs);
+		drop_repeated_leaf(file, &record.pcs);
 		recording->periods += record.count;
 		if (record.count)
 			reading->take(reading->arg,
