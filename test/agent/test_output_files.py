@@ -136,7 +136,8 @@ def test_a_profile_that_would_hold_up_the_exit_stays_a_journal(board):
 def below(name, stacks):
     found = Counter()
     for stack, count in stacks.stacks.items():
-        if name in stack:
+        # The board finds no callers in the vdso.
+        if name in stack and "clock_gettime" not in stack:
             found[stack[stack.index(name) :]] += count
     return found
 

@@ -76,7 +76,8 @@ def test_short_threads_are_sampled_or_owned_up_to(board):
     assert real > 3 and sampled + sum(map(float, gaps)) == pytest.approx(real, rel=0.08)
     if board.is_kernel:
         early, late = map(int, result.stdout.split())
-        assert late - early <= 64
+        # Over these 600 threads it grows by 24 to 60 KiB. A page left for each would be 2,400.
+        assert early > 0 and late - early <= 128
 
 
 @pytest.mark.parametrize("unblocks", [[], ["and then unblocks"]])

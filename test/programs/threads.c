@@ -113,15 +113,16 @@ static void *brief(void *unused)
 	return unused;
 }
 
+/* The figure in /proc/self/status lags by up to 64 pages for each thread. This one is counted. */
 static long resident_kib(void)
 {
 	char line[256];
 	long size = 0;
-	FILE *status = fopen("/proc/self/status", "r");
+	FILE *status = fopen("/proc/self/smaps_rollup", "r");
 
 	while (fgets(line, sizeof(line), status))
-		if (strncmp(line, "RssAnon:", 8) == 0)
-			size = strtol(line + 8, NULL, 10);
+		if (strncmp(line, "Anonymous:", 10) == 0)
+			size = strtol(line + 10, NULL, 10);
 	fclose(status);
 	return size;
 }
