@@ -1,5 +1,6 @@
 #include "recorder/processes.h"
 
+#include "recorder/file_facts.h"
 #include "runtime/allocate.h"
 #include "runtime/start.h"
 #include "runtime/strings.h"
@@ -99,6 +100,11 @@ static size_t first_after(const struct process *process, uint64_t address)
 			low = middle + 1;
 	}
 	return low;
+}
+
+bool process_runs_go(const struct process *process)
+{
+	return process->program && process->program->facts && process->program->facts->is_go;
 }
 
 struct code_mapping *process_mapping_at(const struct process *process, uint64_t address)

@@ -101,6 +101,9 @@ void process_exec(struct processes *table, struct process *process);
  * file, it only removes. */
 void process_map(struct processes *table, struct process *process, struct code_mapping mapping);
 
+/* False also while its program has not been identified. */
+bool process_runs_go(const struct process *process);
+
 /* Null if no code is known there. The result lasts until the mappings change. */
 struct code_mapping *process_mapping_at(const struct process *process, uint64_t address);
 

@@ -93,14 +93,13 @@ static void fill_holes(const struct taken_sample *sample, struct thread *thread,
 
 static bool is_in_go(const struct taken_sample *sample)
 {
-	const struct mapped_file *program = sample->process->program;
 	struct code_mapping *mapping =
 		process_mapping_at(sample->process, sample->user.snapshot.pc);
 
 	if (mapping && !mapping->is_identified)
 		identify_mapping(sample->process, mapping);
 	return (mapping && mapping->is_read && mapping->file->facts->is_go) ||
-	       (program && program->facts && program->facts->is_go);
+	       process_runs_go(sample->process);
 }
 
 /* Go keeps its stacks in its heap, where a register points to the record of the present one.

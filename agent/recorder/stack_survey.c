@@ -5,7 +5,6 @@
 #include "core/stack_facts.h"
 #include "core/sys.h"
 #include "recorder/family.h"
-#include "recorder/file_facts.h"
 
 #define LEAST_PAGE 4096u
 /* Go's threads are mostly on stacks in its heap, where a long search would find nothing and let the
@@ -41,10 +40,7 @@ static bool read_live(const void *arg, uint64_t address, void *out, size_t size)
 
 static uint64_t end_of_search(const struct process *process, uint64_t sp, uint64_t mapping_end)
 {
-	const bool is_go =
-		process->program && process->program->facts && process->program->facts->is_go;
-
-	return is_go && mapping_end - sp > MOST_SEARCHED_IN_GO
+	return process_runs_go(process) && mapping_end - sp > MOST_SEARCHED_IN_GO
 		       ? sp - sp % LEAST_PAGE + MOST_SEARCHED_IN_GO
 		       : mapping_end;
 }

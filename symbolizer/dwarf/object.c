@@ -13,7 +13,7 @@ static const char *const needed[] = {
 
 bool object_needs_decompressing(const struct elf_file *file)
 {
-	return elf_section_is_packed(file, elf_section(file, ".debug_info"));
+	return elf_section_is_compressed(file, elf_section(file, ".debug_info"));
 }
 
 bool object_decompress(struct elf_file *file, struct error *err)

@@ -42,7 +42,7 @@ static bool find_compression(const struct elf_file *file, const struct section *
 	return true;
 }
 
-bool elf_section_is_packed(const struct elf_file *file, const struct section *section)
+bool elf_section_is_compressed(const struct elf_file *file, const struct section *section)
 {
 	struct compressed compressed;
 
@@ -96,7 +96,8 @@ void elf_decompress_ahead(struct elf_file *file, const struct section *const *se
 	size_t started = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (sections[i]->size < WORTH_A_THREAD || !elf_section_is_packed(file, sections[i]))
+		if (sections[i]->size < WORTH_A_THREAD ||
+		    !elf_section_is_compressed(file, sections[i]))
 			continue;
 		jobs[started] = (struct job){ .file = file, .section = sections[i] };
 		started += pthread_create(&jobs[started].thread, NULL, decompress_job,

@@ -81,7 +81,7 @@ bool elf_section_bytes(struct elf_file *file, const struct section *section, str
 		       struct error *err);
 
 /* Whether elf_section_bytes() has yet to decompress it. */
-bool elf_section_is_packed(const struct elf_file *file, const struct section *section);
+bool elf_section_is_compressed(const struct elf_file *file, const struct section *section);
 
 /* Decompresses several sections in parallel, and keeps them for elf_section_bytes(). */
 void elf_decompress_ahead(struct elf_file *file, const struct section *const *sections,
