@@ -130,9 +130,8 @@ bool recorder_close(struct recorder *recorder, bool keep)
 		say("wrote %zu sample%s to %s", samples, plural(samples),
 		    recorder->settings.output);
 	if (lost)
-		say("%zu %s lost, because the recorder fell behind. Lower --frequency, or write to "
-		    "a "
-		    "faster disk.",
-		    lost, lost == 1 ? "sample was" : "samples were");
+		say("%zu %s lost, because the recorder fell behind. %s, or write to a faster disk.",
+		    lost, lost == 1 ? "sample was" : "samples were",
+		    recorder->settings.period ? "Raise --period" : "Lower --frequency");
 	return true;
 }

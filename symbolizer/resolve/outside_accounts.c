@@ -206,11 +206,27 @@ static const char *why_unsampled(const struct accounts *sums)
 		return is_per_thread || sums->first->method == OUTSIDE_PTRACE
 			       ? ": that is the time in the kernel, and any in short threads"
 			       : ": that is the time in the kernel";
-	return is_per_thread
+	if (!is_per_thread)
+		return ", although the kernel counted it for these processes";
+	return sums->profile->kind.is_time
 		       ? ", although the kernel counted it. Each thread had its own clock, which "
 			 "misses one that runs for less than a period. For those, raise "
 			 "--frequency, or record with --all"
-		       : ", although the kernel counted it for these processes";
+		       : ", although the kernel counted them. Each thread had its own counter, "
+			 "which misses the events after the thread's last sample. For those, raise "
+			 "--frequency (or lower --period), or record with --all";
+}
+
+/* A counter's profile does not say whether its period was fixed. */
+static const char *remedy_for_losses(const struct accounts *sums)
+{
+	const bool is_time = sums->profile->kind.is_time;
+
+	if (sums->first->is_perf_data)
+		return is_time ? "lower perf's -F, or raise its -m"
+			       : "lower perf's -F (or raise its -c), or raise its -m";
+	return is_time ? "lower --frequency, or write to a faster disk"
+		       : "lower --frequency (or raise --period), or write to a faster disk";
 }
 
 static void tell_losses(struct accounts *sums)
@@ -222,8 +238,7 @@ static void tell_losses(struct accounts *sums)
 		notice(sums->notices, "%s%.0f sample%s lost because a buffer was full%s; %s",
 		       extent_text(sums), sums->lost, sums->lost > 1 ? "s were" : " was",
 		       share_text(sums, sums->lost, sums->lost + sums->samples),
-		       sums->first->is_perf_data ? "lower perf's -F, or raise its -m"
-						 : "lower --frequency, or write to a faster disk");
+		       remedy_for_losses(sums));
 	/* Without the kernel, its time is unsampled too, and that note gives the remedy. */
 	if (sums->unsampled > noise)
 		notice(sums->notices, "%s%s went unsampled%s", extent_text(sums),

@@ -9,7 +9,7 @@ from support.board import Arm64Board
 from support.paths import PROGRAMS
 from support.report import crossprof
 
-from .recordings import kept, read
+from .recordings import Journal, kept, read
 from .scripts import shell
 
 pytestmark = pytest.mark.kernel_only
@@ -75,13 +75,19 @@ def test_a_board_with_no_counters(board):
     assert not Path("started").exists() and not list(Path().glob("*.prof"))
 
 
+# With short stack copies, a buffer holds the whole burst, however late the recorder runs.
 @pytest.mark.on_desktop
 @pytest.mark.parametrize(
-    "flags, error", [("--period 10", 0.05), ("", 0.35)], ids=["period", "rate"]
+    "recorder, error",
+    [
+        ("CPUPROFILE_STACK_BYTES=1024 ./crossprof-agent --period 10", 0.05),
+        ("./crossprof-agent", 0.35),
+    ],
+    ids=["period", "rate"],
 )
-def test_page_faults_by_function_and_line(board, flags, error):
+def test_page_faults_by_function_and_line(board, recorder, error):
     binary = build.program("watched.c")
-    shell(board, f"./crossprof-agent -e page-faults {flags} ./watched faults 3000", binary)
+    shell(board, f"{recorder} -e page-faults ./watched faults 3000", binary)
     stacks = read(board, binary, "watched.prof")
     assert abs(stacks.count("main", "faults", "touch_many") / 9000 - 1) < error, stacks.stacks
     assert abs(stacks.count("main", "faults", "touch_few") / 3000 - 1) < error
@@ -91,3 +97,17 @@ def test_page_faults_by_function_and_line(board, flags, error):
     line = next(n for n, text in enumerate(lines, 1) if "The line of many faults" in text)
     text = crossprof("--text", "--lines", "--sysroot", board.root, binary, "watched.prof").stdout
     assert re.search(rf"touch_many .*watched\.c:{line}$", text.splitlines()[1]), text
+
+
+@pytest.mark.on_desktop
+def test_a_burst_that_fills_the_buffers_is_counted_and_has_its_remedy(board):
+    script = """
+        ./crossprof-agent -o p -e page-faults --period 10 2>messages \\
+            sh -c 'kill -STOP $PPID; ./watched faults 3000; kill -CONT $PPID'
+    """
+    shell(board, script, build.program("watched.c"))
+    journal = Journal("p")
+    lost = journal.totals.lost
+    assert lost > 0 and 1190 < len(journal.samples) + lost < 1300
+    assert re.search(rf"{lost} samples were lost.*Raise --period", Path("messages").read_text())
+    assert re.search(rf"{lost} samples were lost.*raise --period", crossprof("p").stderr)

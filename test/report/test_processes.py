@@ -17,6 +17,7 @@ from .test_journal import leaf_sample
 KERNEL = 0xC0100000
 KERNEL_THREAD, OWN_MOUNTS, UNREAD_PROGRAM, REPEATS_IMAGE = 1, 4, 9, 16
 COPY_FULL, COPY_SHORT = 256, 512
+CLOCK_PER_THREAD = 512
 
 
 def spawn(journal, pid, name, bias=0x10000, **more):
@@ -278,6 +279,19 @@ def test_each_note_and_loss_has_its_remedy():
         assert remedy in messages and ("paranoid" in messages) == (bit == 0)
         assert "100 samples were lost because a buffer was full (25.0%)" in messages
         assert "1.00 s (25.0%) went unsampled" in messages
+
+
+@pytest.mark.parametrize("event", ["cpu-clock", "cycles"])
+def test_only_a_counter_has_a_period_to_change(event):
+    journal = OutsideJournal(event, whole_board=False)
+    journal.spawn(5, "a")
+    for _ in range(30):
+        journal.sample(0x1234, weight=10)
+    journal.totals(notes=CLOCK_PER_THREAD, lost=100, unsampled=100)
+    messages = crossprof(journal.write("p")).stderr
+    for cause, remedy in ("were lost", "raise --period"), ("went unsampled", "lower --period"):
+        (line,) = (line for line in messages.splitlines() if cause in line)
+        assert "--frequency" in line and (remedy in line) == (event == "cycles")
 
 
 def test_user_time_states_the_kernel_apart_and_a_killed_file_its_whole_duration():
