@@ -77,6 +77,28 @@ static struct shape *read_shape(const struct abbreviations *table, struct bytes 
 	return shape;
 }
 
+static uint64_t key_of(struct form_sizes sizes)
+{
+	return sizes.version << 16 | sizes.offset << 8 | sizes.address;
+}
+
+/* Any number of units can use one table. A list for each would take time and memory that grow as
+ * the square of the file's size. */
+struct abbreviations *abbreviations_at(struct reader *reader, uint64_t offset,
+				       struct form_sizes sizes)
+{
+	union map_value *slot = map_slot(&reader->tables, offset, key_of(sizes));
+	struct abbreviations *table = slot->pointer;
+
+	if (table) {
+		table->is_shared = true;
+		return table;
+	}
+	table = slot->pointer = pool_allocate(&reader->pool, sizeof(*table));
+	*table = (struct abbreviations){ reader, sizes, .start = offset, .end = offset };
+	return table;
+}
+
 /* The units of a file have most of their shapes in common. */
 const struct shape *abbreviations_read(struct abbreviations *table, uint64_t code)
 {
@@ -85,10 +107,8 @@ const struct shape *abbreviations_read(struct abbreviations *table, uint64_t cod
 
 	struct abbreviation *abbreviation = &table->list.at[code - 1];
 	const struct bytes bytes = abbreviation->bytes;
-	const uint64_t sizes =
-		table->sizes.version << 16 | table->sizes.offset << 8 | table->sizes.address;
-	union map_value *slot =
-		map_slot(&table->reader->shapes, hash_bytes(bytes.data, bytes.size), sizes);
+	union map_value *slot = map_slot(&table->reader->shapes, hash_bytes(bytes.data, bytes.size),
+					 key_of(table->sizes));
 	const struct shape *known = slot->pointer;
 
 	if (!known || !bytes_equal(known->bytes, bytes))
@@ -98,6 +118,8 @@ const struct shape *abbreviations_read(struct abbreviations *table, uint64_t cod
 
 void abbreviations_trim(struct abbreviations *table)
 {
+	if (table->is_shared)
+		return;
 	RELEASE(table->list);
 	table->end = table->start;
 }

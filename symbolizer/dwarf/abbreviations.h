@@ -36,13 +36,17 @@ struct abbreviation {
 	const struct shape *shape; /* Null until a DIE uses it. */
 };
 
-/* Set `start` and `end` to the table's offset in .debug_abbrev, and leave `list` empty. */
 struct abbreviations {
 	struct reader *reader;
 	struct form_sizes sizes;
 	uint64_t start, end; /* Of those that are listed. */
 	VECTOR(struct abbreviation) list;
+	bool is_shared; /* Among several units. */
 };
+
+/* The table at an offset in .debug_abbrev, for one more unit. It lasts as the reader does. */
+struct abbreviations *abbreviations_at(struct reader *reader, uint64_t offset,
+				       struct form_sizes sizes);
 
 const struct shape *abbreviations_read(struct abbreviations *table, uint64_t code);
 
@@ -55,5 +59,5 @@ static inline const struct shape *abbreviations_shape(struct abbreviations *tabl
 	return shape ? shape : abbreviations_read(table, code);
 }
 
-/* Frees the list, which is read again if it is needed. */
+/* Frees the list of a table that only one unit uses. It is read again if it is needed. */
 void abbreviations_trim(struct abbreviations *table);

@@ -41,7 +41,8 @@ struct reader {
 	/* For skim.h: the units that come before `headers_end`. */
 	VECTOR(struct unit_header) headers;
 	uint64_t headers_end;
-	struct map shapes; /* For abbreviations.h, by a hash and the sizes of forms. */
+	/* For abbreviations.h, by an offset or a hash, and by the sizes of forms. */
+	struct map tables, shapes;
 	/* For the quick passes. */
 	struct {
 		struct bytes info, abbrev, line, addr, ranges, rnglists, str, line_str, str_offsets;

@@ -25,7 +25,7 @@ bool skim_read(struct skim *unit, uint64_t offset, struct skim_die *die)
 
 	/* A unit may end without closing its lists of children. */
 	const uint64_t code = cursor_remaining(&in) ? cursor_uleb(&in) : 0;
-	const struct shape *shape = code ? abbreviations_shape(&unit->abbreviations, code) : NULL;
+	const struct shape *shape = code ? abbreviations_shape(unit->abbreviations, code) : NULL;
 
 	*die = (struct skim_die){ unit, shape, offset, in.offset, in.offset, 0, false };
 	if (!shape)
@@ -122,8 +122,7 @@ static bool open_unit(struct skim *unit, struct reader *reader, uint64_t header)
 
 	if (unit->sizes.version < 5)
 		unit->sizes.address = (unsigned)cursor_unsigned(in, 1);
-	unit->abbreviations =
-		(struct abbreviations){ reader, unit->sizes, .start = table, .end = table };
+	unit->abbreviations = abbreviations_at(reader, table, unit->sizes);
 	unit->root = in->offset;
 	return !in->bad && (type == DW_UT_compile || type == DW_UT_partial) &&
 	       unit->sizes.version >= 2 && unit->sizes.version <= 5 &&

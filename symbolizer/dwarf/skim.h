@@ -11,7 +11,7 @@ struct skim {
 	struct cursor in;     /* Over .debug_info, up to the unit's end. */
 	uint64_t start, root; /* The offsets of its header and of its first DIE. */
 	struct form_sizes sizes;
-	struct abbreviations abbreviations;
+	struct abbreviations *abbreviations;
 	uint64_t base, addr_base, rnglists_base, str_offsets_base;
 };
 

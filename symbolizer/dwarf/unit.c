@@ -7,7 +7,7 @@ void unit_trim(struct unit *unit)
 	struct skim *skim = skim_unit_at(unit->files.reader, unit->files.unit);
 
 	if (skim)
-		abbreviations_trim(&skim->abbreviations);
+		abbreviations_trim(skim->abbreviations);
 	scopes_trim(&unit->scopes);
 	lines_forget_files(unit->files.reader, unit->files.unit);
 	line_table_clear(&unit->lines);

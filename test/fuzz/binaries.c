@@ -155,8 +155,9 @@ static void skim_first_unit(struct reader *reader)
 	}
 	EACH (header, reader->headers)
 		if (header->skim)
-			abbreviations_trim(&header->skim->abbreviations);
+			RELEASE(header->skim->abbreviations->list);
 	RELEASE(reader->headers);
+	map_deinit(&reader->tables);
 	map_deinit(&reader->shapes);
 }
 

@@ -117,6 +117,23 @@ def test_a_section_that_unpacks_without_end(app, claimed):
     assert ".zdebug_line: it decompresses to more than" in result.stderr
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_many_units_that_share_a_long_table_of_abbreviations(linker):
+    """Each empty unit uses the table's last abbreviation, and the program's own unit follows."""
+    count = 50000
+    table_text = "".join(f".uleb128 {code + 1}, 0x11, 0, 0, 0\n" for code in range(count))
+    unit = f".long 10\n.short 4\n.long table\n.byte 4\n.uleb128 {count}\n"
+    Path("units.s").write_text(
+        f".section .debug_abbrev\ntable:\n{table_text}.byte 0\n.section .debug_info\n{unit * count}"
+    )
+    Path("app.c").write_text("int main(void)\n{ return 0; }\n")
+    run(*build.GCC, "-c", "-Wa,--noexecstack", "units.s")
+    run(*build.GCC, "-g", f"-fuse-ld={linker}", "units.o", "app.c", "-o", "app")
+    profile_of("app", [functions("app")["main"][0] + 2])
+    result = capped("--lines", "app", "points.prof")
+    assert "app.c:2" in result.stdout and "DWARF" not in result.stderr, result.stderr
+
+
 @pytest.mark.heavy
 def test_endless_input():
     with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
