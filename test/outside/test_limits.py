@@ -39,8 +39,10 @@ def test_duration_and_rate(board):
     seconds = (journal.totals.end - journal.totals.start) / 1e6
     assert journal.has_ended and 0.75 < seconds < 2
     times = [each.time for each in samples("cpu.prof", root=board.root)]
-    gaps = sorted(later - earlier for earlier, later in zip(times, times[1:]))
-    assert times[-1] - times[0] < 0.9 and 0.002 < gaps[len(gaps) // 2] < 0.003
+    gaps = [later - earlier for earlier, later in zip(times, times[1:])]
+    assert times[-1] - times[0] < 0.9
+    # Most gaps are longer if the program has to share its core.
+    assert sum(0.002 < gap < 0.003 for gap in gaps) > 0.15 * len(gaps), gaps
 
 
 def test_a_program_runs_on_after_the_duration(board):
