@@ -43,6 +43,15 @@ struct bytes object_section(struct elf_file *file, const char *name)
 									 : (struct bytes){ 0 };
 }
 
+size_t object_size(struct elf_file *file)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		size += object_section(file, needed[i]).size;
+	return size;
+}
+
 /* libdwarf's old and new interfaces differ in their names and in a few types. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
 typedef Dwarf_Unsigned section_index;
@@ -107,11 +116,7 @@ static Dwarf_Unsigned get_section_count(void *file UNUSED)
 /* libdwarf checks section sizes against this, so it must include the decompressed sizes. */
 static Dwarf_Unsigned get_filesize(void *file)
 {
-	Dwarf_Unsigned size = ((const struct elf_file *)file)->bytes.size;
-
-	for (size_t i = 1; i <= COUNT_OF(needed); i++)
-		size += section_at(file, i).size;
-	return size;
+	return ((const struct elf_file *)file)->bytes.size + object_size(file);
 }
 #endif
 

@@ -12,6 +12,9 @@ bool object_needs_decompressing(const struct elf_file *file);
 /* Decompresses those sections. The message names no file. */
 bool object_decompress(struct elf_file *file, struct error *err);
 
+/* The size of those sections. It decompresses them, and leaves out any that is damaged. */
+size_t object_size(struct elf_file *file);
+
 /* As dwarf_init_b, after object_decompress. */
 int object_init(struct elf_file *file, Dwarf_Debug *debug, Dwarf_Error *error);
 

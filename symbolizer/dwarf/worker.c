@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -16,6 +17,10 @@
 
 #define ANSWERS_PER_STEP 64
 #define WORTH_SENDING (64 << 10)
+/* Real files need up to 6 times the size of their DWARF. A malicious one can ask for the square of
+ * it, since any number of units can refer to one long list. */
+#define BASE_MEMORY (512u << 20)
+#define MEMORY_PER_BYTE 32
 
 struct worker {
 	int socket;
@@ -23,6 +28,8 @@ struct worker {
 	struct map strings; /* From a pointer to its number. */
 	struct notices notices;
 	size_t answer_count;
+	struct rlimit user_limit;
+	rlim_t allowance; /* Of memory. 0 if /proc does not say how much was inherited. */
 };
 
 void message_put(byte_buffer *out, enum message_kind kind, const void *data, size_t size)
@@ -83,6 +90,35 @@ static void append_text(byte_buffer *buffer, const char *text)
 					      text ? strlen(text) + 1 : 1 });
 }
 
+static void start_allowance(struct worker *worker)
+{
+	FILE *in = fopen("/proc/self/statm", "re");
+	unsigned long pages;
+
+	getrlimit(RLIMIT_DATA, &worker->user_limit);
+	if (!in)
+		return;
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel's number fits. */
+	if (fscanf(in, "%*u %*u %*u %*u %*u %lu", &pages) == 1)
+		worker->allowance = (rlim_t)pages * (rlim_t)getpagesize() + BASE_MEMORY;
+	fclose(in);
+}
+
+/* Decompresses a file's DWARF, which has a limit of its own, and allows memory for reading it. */
+static void make_room_for(struct worker *worker, struct elf_file *file)
+{
+	struct rlimit limit = worker->user_limit;
+	struct error told_later;
+
+	setrlimit(RLIMIT_DATA, &limit);
+	object_decompress(file, &told_later);
+	if (!worker->allowance)
+		return;
+	worker->allowance += MEMORY_PER_BYTE * (rlim_t)object_size(file);
+	limit.rlim_cur = MIN(limit.rlim_cur, worker->allowance);
+	setrlimit(RLIMIT_DATA, &limit);
+}
+
 /* The parent does the searching, so that it knows every file that was used. */
 static struct elf_file *find_companion(void *arg, const struct companion *wanted)
 {
@@ -102,6 +138,8 @@ static struct elf_file *find_companion(void *arg, const struct companion *wanted
 	struct elf_file *file = *path ? elf_file_open(path, &err) : NULL;
 
 	free(path);
+	if (file)
+		make_room_for(worker, file);
 	return file;
 }
 
@@ -210,14 +248,12 @@ static void detach(void)
 void worker_serve(int socket, struct elf_file *file)
 {
 	struct worker worker = { .socket = socket };
+	struct message_header header;
 
 	detach();
 	begin_step();
-
-	struct message_header header;
-	struct error told_later;
-
-	object_decompress(file, &told_later);
+	start_allowance(&worker);
+	make_room_for(&worker, file);
 
 	/* The first request is read before we ask anything, or it would be taken for the reply. */
 	void *request = receive(&worker, &header);

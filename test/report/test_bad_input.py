@@ -2,6 +2,7 @@
 import gzip
 import itertools
 import lzma
+import os
 import random
 import re
 import resource
@@ -117,21 +118,44 @@ def test_a_section_that_unpacks_without_end(app, claimed):
     assert ".zdebug_line: it decompresses to more than" in result.stderr
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold"])
-def test_many_units_that_share_a_long_table_of_abbreviations(linker):
-    """Each empty unit uses the table's last abbreviation, and the program's own unit follows."""
-    count = 50000
-    table_text = "".join(f".uleb128 {code + 1}, 0x11, 0, 0, 0\n" for code in range(count))
-    unit = f".long 10\n.short 4\n.long table\n.byte 4\n.uleb128 {count}\n"
+def app_after_units(abbreviations, entry, more="", linker="bfd"):
+    """A program whose own unit follows 50,000 that have only `entry`, and a profile of it."""
     Path("units.s").write_text(
-        f".section .debug_abbrev\ntable:\n{table_text}.byte 0\n.section .debug_info\n{unit * count}"
+        f"""
+        .section .debug_abbrev; table: {abbreviations}; .byte 0
+        .section .debug_info
+        .rept 50000; .long 2f - 1f; 1: .short 4; .long table; .byte 4; {entry}; 2:; .endr
+        {more}
+        """
     )
     Path("app.c").write_text("int main(void)\n{ return 0; }\n")
     run(*build.GCC, "-c", "-Wa,--noexecstack", "units.s")
     run(*build.GCC, "-g", f"-fuse-ld={linker}", "units.o", "app.c", "-o", "app")
     profile_of("app", [functions("app")["main"][0] + 2])
-    result = capped("--lines", "app", "points.prof")
+    return "app", "points.prof"
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold"])
+def test_many_units_that_share_a_long_table_of_abbreviations(linker):
+    empty_units = "\n".join(f".uleb128 {code + 1}, 0x11, 0, 0, 0" for code in range(50000))
+    result = capped("--lines", *app_after_units(empty_units, ".uleb128 50000", linker=linker))
     assert "app.c:2" in result.stdout and "DWARF" not in result.stderr, result.stderr
+
+
+@pytest.mark.heavy
+def test_many_units_that_share_a_long_list_of_ranges():
+    """Listing them all would take 80 GB. The test's own cap is there in case the limit fails."""
+    ranges = """
+        .section .debug_ranges; list: .rept 50000; .long _start, _start + 2; .endr; .long 0, 0
+    """
+    files = app_after_units(".byte 1, 0x11, 0, 0x55, 0x17, 0, 0", ".byte 1; .long list", ranges)
+    command = "prlimit", f"--as={3 << 30}", tool("crossprof"), "--lines", *files
+    with open("output", "w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+    _, process.returncode, used = os.wait4(process.pid, 0)
+    text = Path("output").read_text()
+    assert process.returncode == 0 and "main ??:0" in text and "memory ran out" in text, text
+    assert used.ru_maxrss < 1 << 20
 
 
 @pytest.mark.heavy
