@@ -46,6 +46,8 @@ await() {
         sleep 0.05
     done
 }
+# Whether all of a process's threads have this state. On a busy machine, some get there much later.
+threads_are() { ! grep "^State:.[^$2]" /proc/$1/task/*/status; }
 # Starts a recorder as a job, and waits until it samples. Its file exists before that.
 start_recorder() { start "$@" 2>messages; await grep writing messages; }
 # Runs a command, and keeps NAME.out, NAME.err and NAME.status.

@@ -95,10 +95,10 @@ def test_a_stopped_process_stays_stopped_and_keeps_its_signal(board):
     script = """
         begin mutex spin
         kill -STOP $pid
-        await has_state T
+        await threads_are $pid T
         kill -USR1 $pid
         take
-        await has_state T
+        await threads_are $pid T
         grep ShdPnd /proc/$pid/status >pending
     """
     still = check_stacks(board, run(board, script), ["mutex", "spin"])

@@ -45,8 +45,9 @@ def check_aarch64(board):
     script = """
         tie app ./knots stay $all
         take live
+        await threads_are $pid S
         kill -STOP $pid
-        await grep '^State:.T' /proc/$pid/status
+        await threads_are $pid T
         take stopped
         catch crashes
         kill -ABRT $pid
@@ -65,9 +66,11 @@ def test_backtraces(board):
     script = """
         tie app ./knots stay $all
         take first
+        await threads_are $pid S
         take second
+        await threads_are $pid S
         kill -STOP $pid
-        await grep '^State:.T' /proc/$pid/status
+        await threads_are $pid T
         take stopped
     """
     binary = run(board, script)
