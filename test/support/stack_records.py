@@ -7,6 +7,7 @@ STACK = 20
 GROWS, HAS_TOUCHED, AT_MOST, AT_LEAST = 1, 2, 4, 8
 # TLS, the descriptor, the arguments, printf and a signal's frame, each rounded up to pages.
 OVERHEAD = 48 * 1024
+HUGE_PAGE = 2 << 20
 
 Stack = namedtuple("Stack", "process tid flags top size touched")
 
@@ -32,5 +33,8 @@ def check(path, output, ended=(), unseen=()):
         # The heir gets the stack of a thread that has ended, with some of its pages.
         is_excused = name == "heir" and stack.flags & AT_MOST
         assert stack.touched <= depth + OVERHEAD or is_excused, (name, stack)
-    assert not found["main"].flags & AT_MOST and not found["ended"].flags & AT_MOST
+    assert not found["main"].flags & AT_MOST, found
+    # By chance, its lowest page can lie where a huge page would start.
+    stack = found["ended"]
+    assert not stack.flags & AT_MOST or (stack.top - stack.touched) % HUGE_PAGE == 0, stack
     return found
