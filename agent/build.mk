@@ -70,14 +70,16 @@ short_circuit := $(call if_board_takes,--param=logical-op-non-short-circuit=0)
 # With gcc, these passes make such code larger even at -Os.
 for_size := -Os $(call if_board_takes,-fno-move-loop-invariants -fno-tree-dominator-opts \
 	-fno-inline-functions-called-once -fno-schedule-insns -fno-schedule-insns2 \
-	-fno-forward-propagate -fno-guess-branch-probability -fno-thread-jumps) $(short_circuit)
+	-fno-forward-propagate -fno-guess-branch-probability -fno-thread-jumps -fno-ssa-phiopt \
+	-fno-caller-saves -fno-tree-loop-im -fno-tree-scev-cprop) $(short_circuit)
 $(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
 	object_flags := $(agent_flags) $(for_size)
 $(recorder_objects): object_flags := $(agent_flags) -Os -UCROSSPROF_AGENT
 $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 # These passes would add a twentieth to it, and gain nothing.
 $(addprefix $(BOARD)/obj/,$(addsuffix .c.o,$(filter-out heap/%,$(hot_sources)))): \
-	object_flags += $(call if_board_takes,-fno-thread-jumps -fno-tree-pre -fno-schedule-insns) $(short_circuit)
+	object_flags += $(call if_board_takes,-fno-thread-jumps -fno-tree-pre -fno-schedule-insns \
+	-fno-caller-saves) $(short_circuit)
 hot_outside := shared/journal_writer shared/snapshot shared/snapshot_writer shared/wire \
 	shared/same_tail arch/$(recorder_arch)/recorder/family \
 	$(addprefix recorder/,output_file perf_ring perf_samples perf_source perf_wait_stacks perf_waits \

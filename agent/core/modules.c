@@ -28,7 +28,7 @@ static struct {
 struct refresh {
 	struct module_table *old, *next;
 	uintptr_t wanted;
-	size_t unchanged;
+	size_t unchanged, in_doubt;
 	size_t missing; /* How much more capacity would have held them all. */
 };
 
@@ -264,14 +264,19 @@ static void keep_rest(struct refresh *refresh, const struct module *from)
 	}
 }
 
+static bool is_same(const struct module *module, const struct maps_entry *mapping)
+{
+	return module && module->start == mapping->start && module->end == mapping->end &&
+	       (module->is_copy || module->offset == mapping->offset) &&
+	       module->inode == mapping->inode && module_is_loaded(module);
+}
+
 static bool add_mapping(const struct maps_entry *mapping, void *arg)
 {
 	struct refresh *refresh = arg;
 	struct module_table *next = refresh->next;
 	const struct module *old = modules_search(refresh->old, mapping->start);
-	bool same = old && old->start == mapping->start && old->end == mapping->end &&
-		    (old->is_copy || old->offset == mapping->offset) &&
-		    old->inode == mapping->inode && module_is_loaded(old);
+	const bool same = is_same(old, mapping);
 
 	/* A mapping that changes while the list is read can show twice. */
 	if ((next->count && mapping->start < next->modules[next->count - 1].end) ||
@@ -296,6 +301,7 @@ static bool add_mapping(const struct maps_entry *mapping, void *arg)
 		refresh->unchanged++;
 	} else {
 		module->since = next->generation;
+		refresh->in_doubt += module->is_in_doubt = module->witness_count;
 		next->lacks_build_id |=
 			refresh->old->count && module->is_elf && !module->elf.build_id_size;
 	}
@@ -305,6 +311,32 @@ static bool add_mapping(const struct maps_entry *mapping, void *arg)
 		return true;
 	keep_rest(refresh, old + 1);
 	return false;
+}
+
+static bool confirm_mapping(const struct maps_entry *mapping, void *arg)
+{
+	struct refresh *refresh = arg;
+	struct module *module = modules_search(refresh->next, mapping->start);
+
+	if (module && module->is_in_doubt && is_same(module, mapping)) {
+		module->is_in_doubt = false;
+		refresh->in_doubt--;
+	}
+	return refresh->in_doubt;
+}
+
+/* A new library's path comes from the list, and the rest from memory a moment later. If another has
+ * taken its address in between, the entry mixes the two. A second reading shows that. */
+static void drop_replaced(struct refresh *refresh, char *buffer, size_t size)
+{
+	struct module_table *next = refresh->next;
+	size_t kept = 0;
+
+	maps_visit(buffer, size, MAPS_CODE, confirm_mapping, refresh);
+	for (size_t i = 0; i < next->count; i++)
+		if (!next->modules[i].is_in_doubt)
+			next->modules[kept++] = next->modules[i];
+	next->count = kept;
 }
 
 static void fill_filters(struct module_table *table)
@@ -340,12 +372,15 @@ static long read_table(struct refresh *refresh)
 		if (!next)
 			return refresh->next ? 0 : -ENOMEM;
 		refresh->next = modules.spare = next;
-		refresh->unchanged = refresh->missing = next->count = next->paths_used = 0;
+		refresh->unchanged = refresh->in_doubt = refresh->missing = 0;
+		next->count = next->paths_used = 0;
 		next->generation = old->generation + 1;
 		next->lacks_build_id = old->lacks_build_id;
 
 		long result = maps_visit(buffer, sizeof(buffer), MAPS_CODE, add_mapping, refresh);
 
+		if (refresh->in_doubt)
+			drop_replaced(refresh, buffer, sizeof(buffer));
 		next->is_full = refresh->missing;
 		if (result || !refresh->missing || next->capacity == MODULES_MAX)
 			return result;

@@ -29,6 +29,7 @@ struct module {
 	uint32_t number; /* Its number in heap/libraries.h, or 0. */
 	bool is_elf, is_copy, is_program;
 	bool is_recorded;      /* Whether the current file has its record. */
+	bool is_in_doubt;      /* Never in a current table. */
 	uint8_t witness_count; /* 0 if it cannot be unloaded. */
 	struct witness witnesses[MODULES_WITNESSES];
 	struct loaded_elf elf;

@@ -12,7 +12,7 @@ struct ring {
 static struct ring rings[RINGS];
 static size_t ring_size, capture_room;
 
-bool rings_open(struct capture_limits limits)
+__attribute__((cold)) bool rings_open(struct capture_limits limits)
 {
 	if (!ring_size) {
 		size_t room = capture_max_size(limits), size = 2 * room + 16384;
@@ -86,7 +86,7 @@ bool rings_drain(void (*take)(struct capture *))
 	return took;
 }
 
-void rings_settle(void)
+__attribute__((cold)) void rings_settle(void)
 {
 	int waits = 0;
 
@@ -95,7 +95,7 @@ void rings_settle(void)
 			sys_wait(&ring->busy, 1, MS(1));
 }
 
-void rings_after_fork(void)
+__attribute__((cold)) void rings_after_fork(void)
 {
 	for (struct ring *ring = rings; ring < rings + RINGS; ring++)
 		ring->busy = 0;

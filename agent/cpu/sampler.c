@@ -157,7 +157,8 @@ void sampler_init(void)
 	(void)*(volatile int *)&errno;
 }
 
-void sampler_enable(const struct ProfilerOptions *options, uint32_t period, bool wall_clock)
+__attribute__((cold)) void sampler_enable(const struct ProfilerOptions *options, uint32_t period,
+					  bool wall_clock)
 {
 	sampler.period = period;
 	sampler.wall_clock = wall_clock;
@@ -189,7 +190,8 @@ uint32_t sampler_gathered(void)
 	return sampler.gathered;
 }
 
-void sampler_report_losses(void (*lost)(enum loss_reason reason, int tid, uint32_t periods))
+__attribute__((cold)) void sampler_report_losses(void (*lost)(enum loss_reason reason, int tid,
+							      uint32_t periods))
 {
 	if (!(atomic_load_explicit(&sampler.overflowed, memory_order_relaxed) |
 	      atomic_load_explicit(&sampler.filtered, memory_order_relaxed)))

@@ -5,8 +5,8 @@ UNIT := $(BUILD)/unit
 unit_macros := $(shell $(HOST_CC) -dM -E -x c /dev/null 2>/dev/null)
 unit_arch := $(patsubst __%__,%,$(filter $(architectures:%=__%__),$(unit_macros)))
 unit_sources := $(wildcard test/unit/*.c agent/shared/*.c) agent/arch/$(unit_arch)/core/syscall.S \
-	$(patsubst %,agent/core/%.c,capture environment lock maps rings service_wait stack_cache \
-		stack_plan sys sys_time tasks text) \
+	$(patsubst %,agent/core/%.c,capture copied_code environment loaded_elf lock maps modules peek \
+		rings service_wait stack_cache stack_plan sys sys_time tasks text) \
 	$(wildcard agent/recorder/kernel_*.c) agent/runtime/strings.c \
 	$(patsubst %,agent/recorder/%.c,files proc processes) \
 	$(patsubst %,agent/heap/%.c,area blocks guard_padding guard_pool guard_stacks heap_lock \

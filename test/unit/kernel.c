@@ -89,6 +89,8 @@ long wrap_syscall(long a, long b, long c, long d, long e, long f, long number)
 
 	long result = real_syscall(a, b, c, d, e, f, number);
 
+	if (number == __NR_read && kernel.after_read)
+		kernel.after_read();
 	if (locks && !result && tsan_acquire)
 		tsan_acquire(a);
 	return result;

@@ -9,6 +9,7 @@
 extern struct kernel {
 	bool refuses_memory, lacks_priority_inheritance;
 	size_t longest_read; /* 0 for no limit. */
+	void (*after_read)(void);
 	size_t mapped, most_mapped, fake_opens;
 	atomic_uint lock_waits; /* Calls of FUTEX_LOCK_PI. */
 } kernel;
