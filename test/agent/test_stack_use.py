@@ -30,7 +30,7 @@ def test_threads_that_end_sleep_or_share_a_mapping(board):
 def test_with_musl(board):
     binary = build.program("stack_depths.c", cc=(build.musl() / "gcc",))
     found = check(board, binary, preload=build.musl_agent() / "board/libprofiler.so")
-    assert not found["heir"].flags & stack_records.AT_MOST
+    stack_records.check_is_exact(found["heir"])
 
 
 @pytest.mark.kernel_only

@@ -63,7 +63,9 @@ def check_threads(journal, account):
     for life in account.lives:
         watched, parts = journal.watched(life.tid), journal.parts(life.tid)
         elapsed = life.end - life.start
-        assert sum(parts) <= 1.001 * watched + 100, life
+        # An estimate can count the last waits for a CPU as blocked time too.
+        twice = parts.runnable if is_estimate(journal) else 0
+        assert sum(parts) <= 1.001 * watched + 100 + twice, life
         if not is_estimate(journal):
             assert sum(parts) >= 0.98 * watched >= 0.95 * (elapsed - life.cpu) - 1000, (life, parts)
 

@@ -18,6 +18,11 @@ def of_threads(path):
     return {row.tid: row for row in rows}
 
 
+def check_is_exact(stack):
+    """Unless its lowest page happens to lie where a huge page would start."""
+    assert not stack.flags & AT_MOST or (stack.top - stack.touched) % HUGE_PAGE == 0, stack
+
+
 def check(path, output, ended=(), unseen=()):
     """Returns the records by the threads' names. Those that are `unseen` may have none."""
     records, found = of_threads(path), {}
@@ -34,7 +39,5 @@ def check(path, output, ended=(), unseen=()):
         is_excused = name == "heir" and stack.flags & AT_MOST
         assert stack.touched <= depth + OVERHEAD or is_excused, (name, stack)
     assert not found["main"].flags & AT_MOST, found
-    # By chance, its lowest page can lie where a huge page would start.
-    stack = found["ended"]
-    assert not stack.flags & AT_MOST or (stack.top - stack.touched) % HUGE_PAGE == 0, stack
+    check_is_exact(found["ended"])
     return found
