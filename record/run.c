@@ -151,12 +151,13 @@ bool run_recording(struct session *session, struct error *err)
 	const bool has_program = session->plan.request->program.count;
 
 	link->tolerated_interrupts = 1;
-	launch(session);
-	if (session->plan.leaks || session->plan.guard)
-		link_send(link, "echo %d >\"$dir/checked\"", news->pid);
+	/* After the launch, this could fall in the middle of a line of the program's output. */
 	if (!session->plan.backtrace && link_is_up(link))
 		console_say(&session->console, "recording on %s. Ctrl-C stops it, and reports",
 			    link->board);
+	launch(session);
+	if (session->plan.leaks || session->plan.guard)
+		link_send(link, "echo %d >\"$dir/checked\"", news->pid);
 	session->was_stopped = !follow(session);
 	if (!link_is_up(link))
 		return link_fail(link, err);

@@ -41,6 +41,7 @@ def test_arguments_arrive_as_typed(remote, shell):
     result = remote.record("--", remote.job, "show", *ARGUMENTS)
     received = re.findall(r"^argument (\w*)\.$", result.stderr, re.M)
     assert received == [os.fsencode(word).hex() for word in ARGUMENTS]
+    assert result.stderr.index("recording on") < result.stderr.index("\nargument ")
     assert result.stdout.startswith("Total: ") and not list(Path().rglob("injected"))
 
 
