@@ -58,14 +58,16 @@ static void ignore(const struct module *module)
 	(void)module;
 }
 
-static const struct module *found(void)
+static const struct module *find_after_refresh(void)
 {
+	CHECK_EQUAL(modules_refresh(0, ignore), 0);
 	return modules_find(modules_current(), (uintptr_t)place);
 }
 
 /* The swap comes after each read of a refresh in turn: those of the list, and those of memory. */
 TEST(a_library_never_gets_the_path_of_one_that_it_has_just_replaced)
 {
+	const struct module *found = NULL;
 	size_t left_out = 0;
 
 	alpha = make_library("alpha");
@@ -76,14 +78,14 @@ TEST(a_library_never_gets_the_path_of_one_that_it_has_just_replaced)
 		load(alpha);
 		reads_until_swap = reads;
 		CHECK_EQUAL(modules_open(), 0);
-		CHECK_EQUAL(modules_refresh(0, ignore), 0);
-		CHECK(!found() || strstr(found()->path, (const char *)found()->build_id));
-		if (!found()) {
+		found = find_after_refresh();
+		if (!found) {
 			left_out++;
-			CHECK_EQUAL(modules_refresh(0, ignore), 0);
-			CHECK(found() && found()->is_elf && strstr(found()->path, "omega"));
+			found = find_after_refresh();
+			CHECK(found && strstr(found->path, "omega"));
 		}
+		CHECK(found->is_elf && strstr(found->path, (const char *)found->build_id));
 		modules_close();
 	}
-	CHECK(left_out && found() && found()->is_elf && strstr(found()->path, "alpha"));
+	CHECK(left_out && found && strstr(found->path, "alpha"));
 }
