@@ -26,10 +26,14 @@ def suits_the_desktop(test):
     return "arm_only" not in marks and (usual or "on_desktop" in marks)
 
 
+def suits_an_emulator(test):
+    return not test.get_closest_marker("desktop_only")
+
+
 def pytest_collection_modifyitems(config, items):
-    if IS_DESKTOP:
-        config.hook.pytest_deselected(items=[each for each in items if not suits_the_desktop(each)])
-        items[:] = filter(suits_the_desktop, items)
+    suits = suits_the_desktop if IS_DESKTOP else suits_an_emulator
+    config.hook.pytest_deselected(items=[each for each in items if not suits(each)])
+    items[:] = filter(suits, items)
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,7 @@ struct capture {
 	bool unfiltered, pc_is_unknown;
 	uint32_t page_hash;
 	uint32_t unblocked_periods; /* CPU time from while the signal was blocked. */
+	uint8_t unblocked_reason;   /* Their enum loss_reason, if there are any. */
 	uint16_t thread_slot;       /* The thread's index in the sampler's table. */
 	/* Its stack is one that other threads may change, so the thread needs `copy_tid`, and
 	 * regions.h must know the stack. */

@@ -39,6 +39,9 @@ uint32_t machine_system_call(const struct snapshot *snapshot);
 /* Whether `context` was interrupted as it returned from changing its signal mask. */
 bool machine_just_unblocked(const void *context);
 
+/* The register that holds a system call's fifth argument, and keeps it when the call returns. */
+uintptr_t machine_fifth_argument(const void *context);
+
 /* The bits of a return address that are not a pointer authentication code. */
 #ifdef MACHINE_SIGNS_RETURNS
 uintptr_t machine_code_mask(void);

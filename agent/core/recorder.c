@@ -21,14 +21,18 @@
  */
 #define WRITEBACK_AGE SECONDS(30)
 
-struct clocks {
-	uint64_t wall, process, agent;
+/* In the order of the clock record. */
+enum {
+	WALL_TIME,
+	PROCESS_TIME,
+	AGENT_TIME,
+	CLOCKS
 };
 
 static struct {
-	bool has_file, unsynced, unclocked;
+	bool has_file, unsynced, unclocked, has_stopped;
 	uint32_t notes, written_notes; /* One bit for each enum note_kind. */
-	struct clocks start;
+	uint64_t start[CLOCKS], now[CLOCKS];
 	uint64_t next_flush, next_clock, next_sync;
 	uint32_t generation, file_number;
 	uintptr_t known_start, known_size; /* A module that is already in the file. */
@@ -38,28 +42,45 @@ static struct {
 	struct journal journal;
 } recorder;
 
-static struct clocks read_clocks(void)
+static void read_clocks(void)
 {
-	return (struct clocks){ sys_now(), sys_clock(CLOCK_PROCESS_CPUTIME_ID),
-				service_cpu_time() + service_exit_spin() };
+	if (recorder.has_stopped)
+		return;
+	recorder.now[WALL_TIME] = sys_now();
+	recorder.now[PROCESS_TIME] = sys_clock(CLOCK_PROCESS_CPUTIME_ID);
+	recorder.now[AGENT_TIME] = service_cpu_time() + service_exit_spin();
+}
+
+void recorder_sampling_starts(void)
+{
+	read_clocks();
+	recorder.start[PROCESS_TIME] = recorder.now[PROCESS_TIME];
+	recorder.start[AGENT_TIME] = recorder.now[AGENT_TIME];
+}
+
+void recorder_sampling_stops(void)
+{
+	read_clocks();
+	recorder.has_stopped = true;
 }
 
 static void restart_clocks(void)
 {
-	recorder.start = read_clocks();
+	recorder_sampling_starts();
+	recorder.start[WALL_TIME] = recorder.now[WALL_TIME];
 	recorder.options.process.unix_time_us = sys_unix_time();
 }
 
 static void add_clock(void)
 {
-	struct clocks now = read_clocks();
-	const uint64_t spans[] = { now.wall - recorder.start.wall,
-				   now.process - recorder.start.process,
-				   now.agent - recorder.start.agent };
+	uint64_t spans[CLOCKS];
 
+	read_clocks();
+	for (size_t i = 0; i < CLOCKS; i++)
+		spans[i] = recorder.now[i] - recorder.start[i];
 	journal_write_numbers(&recorder.journal.writer, RECORD_CLOCK, recorder.journal.process,
-			      spans, 3);
-	recorder.next_clock = now.wall + CLOCK_INTERVAL;
+			      spans, CLOCKS);
+	recorder.next_clock = recorder.now[WALL_TIME] + CLOCK_INTERVAL;
 	recorder.unclocked = false;
 }
 
@@ -150,7 +171,7 @@ long recorder_open(const struct recorder_options *options)
 	process->pid = (uint64_t)sys(getpid);
 	process->identity = facts.identity;
 	process->has_history = true;
-	recorder.has_file = false;
+	recorder.has_file = recorder.has_stopped = false;
 	recorder.notes = 0;
 	recorder.journal.max_size = options->max_size;
 	recorder.journal.location.directory = SYS_CWD;
@@ -238,7 +259,7 @@ static bool add_sample(struct capture *capture, const char *thread_name)
 	sample->process = recorder.journal.process;
 	sample->tid = capture->snapshot.tid;
 	sample->thread_name = thread_name;
-	sample->time_us = taken > recorder.start.wall ? taken - recorder.start.wall : 0;
+	sample->time_us = taken > recorder.start[WALL_TIME] ? taken - recorder.start[WALL_TIME] : 0;
 	sample->weight = capture->snapshot.weight;
 	sample->snapshot = &capture->snapshot;
 	sample->words = (struct stack_words){ capture->words, capture->word_count };
@@ -271,7 +292,7 @@ void recorder_add(struct capture *capture, const char thread_name[16])
 {
 	capture_check_apply(capture);
 	if (capture->unblocked_periods)
-		recorder_add_loss(LOSS_SIGNAL_BLOCKED, (int)capture->snapshot.tid,
+		recorder_add_loss(capture->unblocked_reason, (int)capture->snapshot.tid,
 				  capture->unblocked_periods);
 	/* The second try is in a new file. */
 	for (int tries = 0; tries < 2; tries++)
@@ -376,7 +397,7 @@ static uint64_t finish_file(void)
 		.period_us = recorder.options.period_us,
 		.stack_words = (size_t)recorder.options.process.stack_words,
 		.sync = recorder.options.sync_interval ||
-			sys_now() - recorder.start.wall > WRITEBACK_AGE,
+			sys_now() - recorder.start[WALL_TIME] > WRITEBACK_AGE,
 		.patience = recorder.options.exit_patience,
 	};
 

@@ -28,6 +28,14 @@ long recorder_open(const struct recorder_options *options);
  */
 long recorder_create_file(void);
 
+/*
+ * The profile's CPU time counts between these two calls. The agent's work before and after them can
+ * take long, and the kernel may spin the thread that waits for it. That is no time of the
+ * program's.
+ */
+void recorder_sampling_starts(void);
+void recorder_sampling_stops(void);
+
 void recorder_add(struct capture *capture, const char thread_name[16]);
 
 /* `tid` is 0 if the loss is not that of one thread. */

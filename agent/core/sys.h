@@ -129,6 +129,10 @@ long sys_futex(uintptr_t word, int operation, int count, uint32_t expected);
 
 /* Blocks every signal, libc's own included, and returns the mask to restore. */
 uint64_t sys_block_signals(void);
+
+/* It passes this as a fifth argument, which the kernel ignores. So the handler of a signal that was
+ * held back can tell that either agent had blocked it, and not the program. */
+#define SYS_OWN_UNBLOCK 0x6b006b00u
 void sys_restore_signals(uint64_t mask);
 
 /* Neither faults, whatever the address. Both read from it, so it must not be a device's. */

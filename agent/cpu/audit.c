@@ -68,6 +68,10 @@ void audit_open(const struct settings *settings)
 	__builtin_memset(&audit, 0, sizeof(audit));
 	audit.settings = settings;
 	audit.clock = settings_cpu_clock(settings);
+}
+
+void audit_start(void)
+{
 	audit.time = sys_now();
 	audit.process_time = sys_clock(sys_process_clock(audit.clock));
 	audit.kernel_time = kernel_time_of(0);

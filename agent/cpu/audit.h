@@ -8,6 +8,10 @@
 /* Before the first scan. `settings` must last until the last audit. */
 void audit_open(const struct settings *settings);
 
+/* After the first scan. Each thread's time counts from when it was found, so the process's time
+ * from before that would seem to belong to threads that have ended. */
+void audit_start(void);
+
 /* A thread that the first scan finds is older than the profile. */
 void audit_found(struct sampled_thread *thread, bool in_first_scan);
 void audit_ended(struct sampled_thread *thread);

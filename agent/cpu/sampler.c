@@ -48,6 +48,10 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 
 	capture_take(capture, context, &thread->stacks);
 	capture->unblocked_periods = held && !thread->is_silent ? weight - 1 : 0;
+	if (held)
+		capture->unblocked_reason = machine_fifth_argument(context) == SYS_OWN_UNBLOCK
+						    ? LOSS_IN_AGENT
+						    : LOSS_SIGNAL_BLOCKED;
 	capture->thread_slot = thread->slot;
 	snapshot->weight = held ? 1 : weight;
 	snapshot->tid = (uint32_t)thread->tid;

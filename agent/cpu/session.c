@@ -166,7 +166,9 @@ bool session_start(const struct settings *settings, const struct session_plan *p
 	audit_open(settings);
 	session.has_scanned = session.signal_was_taken = session.is_idle = false;
 	scan_threads();
+	audit_start();
 	update_timers();
+	recorder_sampling_starts();
 	session.next_audit = sys_now() + AUDIT_INTERVAL;
 	return true;
 }
@@ -328,6 +330,7 @@ void session_stop(void)
 {
 	alarm_clear();
 	sampler_disable();
+	recorder_sampling_stops();
 	drain();
 	scan_threads();
 	audit();

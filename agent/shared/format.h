@@ -126,6 +126,7 @@ enum loss_reason {
 	LOSS_ENDED_THREAD, /* The thread ended before it was found, or since its last sample. */
 	LOSS_STARVED,      /* Real-time threads kept the service thread from running. */
 	LOSS_SIGNAL_TAKEN,
+	LOSS_IN_AGENT, /* The thread waited for an agent, which had blocked its signals. */
 	LOSS_REASONS,
 };
 

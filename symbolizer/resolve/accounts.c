@@ -105,6 +105,10 @@ static void explain_losses(const struct accounts *sums, struct notices *notices)
 			"went unsampled while the program had replaced the agent's signal handler; "
 			"unset CPUPROFILE_TIMER_SIGNAL, or name a signal that the program leaves "
 			"alone",
+		[LOSS_IN_AGENT] =
+			"went unsampled while threads waited for the agent, as they do in "
+			"ProfilerFlush() or a heap dump; that is the cost of profiling, and no "
+			"work of the program's",
 	};
 
 	if (sums->lost[LOSS_KERNEL] > 0)

@@ -42,6 +42,12 @@ def test_state_on_musl(board):
     assert board.run(binary, "state", "cpu.prof").stdout == "1048\n"
 
 
+def test_a_wait_for_the_agent_is_not_blamed_on_the_programs_signal_mask(board):
+    board.run(api(), "stopped_in_flush", "cpu.prof", env={"CPUPROFILE_REALTIME": 1})
+    messages = Stacks(api(), "cpu.prof").messages
+    assert "while threads waited for the agent" in messages and "block signal" not in messages
+
+
 def test_flush(board):
     gathered = int(board.run(api(), "flush", "cpu.prof").stdout)
     assert formats.periods("cpu.prof") >= gathered > 10

@@ -43,6 +43,16 @@ def test_the_last_of_4000_threads_is_sampled(board):
     assert Stacks(crowds(), "cpu.prof").count("latecomer") > 100
 
 
+@pytest.mark.desktop_only
+def test_the_time_to_start_and_stop_is_not_the_programs(board):
+    binary = build.program("crowded_calls.c", *build.linked())
+    between = float(board.run(binary, 4000).stdout)
+    stacks = Stacks(binary, "cpu.prof")
+    assert "of CPU time went unsampled" not in stacks.messages
+    assert "block signal" not in stacks.messages
+    assert float(re.search(r"of (\S+) s CPU time", stacks.messages)[1]) > between - 0.02
+
+
 @kernel_only
 def test_the_leak_check_stops_4000_threads(board):
     result = board.run(crowds(), "many_threads", 4000, env=LEAK, timeout=280)

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common.h"
@@ -64,6 +65,35 @@ static void flush(char **arguments)
 	printf("%d\n", now.samples_gathered);
 	fflush(stdout);
 	_exit(0);
+}
+
+/* It is nearly always waiting for the agent, and a child makes five of those waits long. */
+static void stopped_in_flush(char **arguments)
+{
+	const pid_t parent = getpid();
+	int started[2];
+	char byte = 0;
+
+	CHECK(pipe(started) == 0);
+
+	const pid_t child = fork();
+
+	CHECK(child >= 0);
+	if (!child) {
+		close(started[1]);
+		for (int left = read(started[0], &byte, 1) == 1 ? 5 : 0; left; left--) {
+			usleep(50000);
+			kill(parent, SIGSTOP);
+			usleep(100000);
+			kill(parent, SIGCONT);
+		}
+		_exit(0);
+	}
+	CHECK(ProfilerStart(*arguments) && write(started[1], &byte, 1) == 1);
+	while (!waitpid(child, NULL, WNOHANG))
+		for (int i = 0; i < 20; i++)
+			ProfilerFlush();
+	ProfilerStop();
 }
 
 static __thread int wanted;
@@ -183,4 +213,4 @@ static void register_threads(char **arguments)
 }
 
 RUN_CASES(CASE(start_and_stop), CASE(state), CASE(flush), CASE(filter), CASE(stack_trace),
-	  CASE(stop_in_handler), CASE(register_threads))
+	  CASE(stop_in_handler), CASE(register_threads), CASE(stopped_in_flush))

@@ -87,7 +87,14 @@ uint32_t machine_system_call(const struct snapshot *snapshot)
 
 bool machine_just_unblocked(const void *context)
 {
-	return ((const ucontext_t *)context)->uc_mcontext.regs[8] == __NR_rt_sigprocmask;
+	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
+
+	return saved->regs[8] == __NR_rt_sigprocmask && saved->regs[0] == 0;
+}
+
+uintptr_t machine_fifth_argument(const void *context)
+{
+	return ((const ucontext_t *)context)->uc_mcontext.regs[4];
 }
 
 bool machine_starts_sigreturn(uint32_t instruction)

@@ -64,7 +64,14 @@ uint32_t machine_system_call(const struct snapshot *snapshot)
 
 bool machine_just_unblocked(const void *context)
 {
-	return ((const ucontext_t *)context)->uc_mcontext.arm_r7 == __NR_rt_sigprocmask;
+	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
+
+	return saved->arm_r7 == __NR_rt_sigprocmask && saved->arm_r0 == 0;
+}
+
+uintptr_t machine_fifth_argument(const void *context)
+{
+	return ((const ucontext_t *)context)->uc_mcontext.arm_r4;
 }
 
 bool machine_starts_sigreturn(uint32_t instruction)

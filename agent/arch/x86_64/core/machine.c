@@ -53,6 +53,11 @@ bool machine_just_unblocked(const void *context)
 	       (how == SIG_UNBLOCK || how == SIG_SETMASK) && saved[REG_R10] == sizeof(uint64_t);
 }
 
+uintptr_t machine_fifth_argument(const void *context)
+{
+	return (uintptr_t)((const ucontext_t *)context)->uc_mcontext.gregs[REG_R8];
+}
+
 /* A handler returns through libc's code, never the kernel's. */
 bool machine_starts_sigreturn(uint32_t instruction)
 {
