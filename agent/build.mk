@@ -79,7 +79,7 @@ $(hot_sources:%=$(BOARD)/obj/%.c.o): object_flags := $(agent_flags)
 # These passes would add a twentieth to it, and gain nothing.
 $(addprefix $(BOARD)/obj/,$(addsuffix .c.o,$(filter-out heap/%,$(hot_sources)))): \
 	object_flags += $(call if_board_takes,-fno-thread-jumps -fno-tree-pre -fno-schedule-insns \
-	-fno-caller-saves -fno-move-loop-invariants) $(short_circuit)
+	-fno-caller-saves -fno-move-loop-invariants -freorder-blocks-algorithm=simple) $(short_circuit)
 hot_outside := shared/journal_writer shared/snapshot shared/snapshot_writer shared/wire \
 	shared/same_tail arch/$(recorder_arch)/recorder/family \
 	$(addprefix recorder/,output_file perf_ring perf_samples perf_source perf_wait_stacks perf_waits \

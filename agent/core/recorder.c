@@ -64,6 +64,12 @@ void recorder_sampling_stops(void)
 	recorder.has_stopped = true;
 }
 
+void recorder_add_agent_time(uint32_t microseconds)
+{
+	service_add_cpu_time(microseconds);
+	recorder.now[AGENT_TIME] += microseconds;
+}
+
 static void restart_clocks(void)
 {
 	recorder_sampling_starts();

@@ -36,6 +36,10 @@ long recorder_create_file(void);
 void recorder_sampling_starts(void);
 void recorder_sampling_stops(void);
 
+/* CPU time of the other agent's thread. It counts even after the sampling has stopped, since the
+ * last audit finds it only then. */
+void recorder_add_agent_time(uint32_t microseconds);
+
 void recorder_add(struct capture *capture, const char thread_name[16]);
 
 /* `tid` is 0 if the loss is not that of one thread. */

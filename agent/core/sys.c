@@ -164,7 +164,7 @@ uint64_t sys_block_signals(void)
 
 void sys_restore_signals(uint64_t mask)
 {
-	sys(rt_sigprocmask, SET_MASK, &mask, NULL, SYS_SIGSET_SIZE, SYS_OWN_UNBLOCK);
+	sys(rt_sigprocmask, SET_MASK, &mask, NULL, SYS_SIGSET_SIZE, -(uintptr_t)machine_syscall);
 }
 
 bool sys_readable(uintptr_t address)

@@ -130,10 +130,20 @@ long sys_futex(uintptr_t word, int operation, int count, uint32_t expected);
 /* Blocks every signal, libc's own included, and returns the mask to restore. */
 uint64_t sys_block_signals(void);
 
-/* It passes this as a fifth argument, which the kernel ignores. So the handler of a signal that was
- * held back can tell that either agent had blocked it, and not the program. */
-#define SYS_OWN_UNBLOCK 0x6b006b00u
 void sys_restore_signals(uint64_t mask);
+
+/*
+ * Whether a signal that was held back arrived in either agent's sys_restore_signals, and not in the
+ * program's own call. That function passes the negated address of its machine_syscall as a fifth
+ * argument, which the kernel ignores. A constant would not do, since it can stay in the register
+ * until the program's next call.
+ */
+static inline bool sys_is_own_restore(uintptr_t pc, uintptr_t fifth_argument)
+{
+	const uintptr_t machine_syscall_bytes = 32;
+
+	return pc + fifth_argument < machine_syscall_bytes;
+}
 
 /* Neither faults, whatever the address. Both read from it, so it must not be a device's. */
 bool sys_readable(uintptr_t address);

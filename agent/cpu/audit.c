@@ -20,6 +20,7 @@ static struct {
 	/* In microseconds. A sum is negative where a thread's clock was ahead of the process's. */
 	int64_t lost[LOSS_REASONS];
 	int lost_by[LOSS_REASONS];
+	bool agent_ended; /* The other agent's thread has ended since the last audit. */
 } audit;
 
 static uint64_t time_of(const struct sampled_thread *thread)
@@ -94,6 +95,7 @@ void audit_found(struct sampled_thread *thread, bool in_first_scan)
 void audit_ended(struct sampled_thread *thread)
 {
 	trace((int64_t)thread->periods * audit.settings->period);
+	audit.agent_ended |= thread->is_agent;
 }
 
 static void explain_silence(struct sampled_thread *thread, int signal, bool was_taken)
@@ -112,14 +114,18 @@ static void explain_silence(struct sampled_thread *thread, int signal, bool was_
 	thread->is_agent = task.is_agent;
 	/* libc blocks all signals for a moment, as in pthread_create, and a thread can be preempted
 	 * there. So the mask is the reason only if a signal waits behind it. */
-	thread->is_silent = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal) &&
-			    (is_saved_mask || task.pending & SYS_SIGNAL_BIT(signal));
-	if (task.is_agent)
-		service_add_cpu_time(thread->silent_time);
-	else if (thread->is_silent)
+	const bool is_blocked = signal > 0 && task.blocked & SYS_SIGNAL_BIT(signal) &&
+				(is_saved_mask || task.pending & SYS_SIGNAL_BIT(signal));
+
+	if (task.is_agent) {
+		recorder_add_agent_time(thread->silent_time);
+	} else if (is_blocked) {
+		/* Rounded up, so that no period is counted twice. */
+		thread->blocked_periods += thread->silent_time / audit.settings->period + 1;
 		lose(LOSS_SIGNAL_BLOCKED, thread->tid, thread->silent_time);
-	else if (was_taken)
+	} else if (was_taken) {
 		lose(LOSS_SIGNAL_TAKEN, 0, thread->silent_time);
+	}
 	thread->silent_time = 0;
 }
 
@@ -129,7 +135,7 @@ static void audit_agent(struct sampled_thread *thread, uint32_t ran)
 
 	lose(LOSS_KERNEL, 0, -in_kernel);
 	if (thread->tid != service_tid())
-		service_add_cpu_time(ran + (uint32_t)in_kernel);
+		recorder_add_agent_time(ran + (uint32_t)in_kernel);
 }
 
 static void judge_activity(struct sampled_thread *thread, uint32_t ran, uint32_t elapsed,
@@ -160,7 +166,6 @@ static void audit_thread(struct sampled_thread *thread, uint32_t elapsed, int si
 	judge_activity(thread, ran, elapsed, sampled);
 	if (sampled) {
 		thread->silent_time = 0;
-		thread->is_silent = false;
 		/* It may have blocked the signal after its last sample. */
 		ran = ran > sampled ? ran - (uint32_t)sampled : 0;
 	}
@@ -176,6 +181,10 @@ static void record_losses(void)
 {
 	const uint32_t period = audit.settings->period;
 
+	/* Nothing tells that thread's last time from that of the program's threads. */
+	if (audit.agent_ended)
+		audit.lost[LOSS_ENDED_THREAD] = 0;
+	audit.agent_ended = false;
 	if (service_was_starved() && audit.lost[LOSS_ENDED_THREAD] > 0) {
 		lose(LOSS_STARVED, 0, audit.lost[LOSS_ENDED_THREAD]);
 		audit.lost[LOSS_ENDED_THREAD] = 0;

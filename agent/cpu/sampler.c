@@ -47,11 +47,15 @@ static void fill(struct capture *capture, struct sampled_thread *thread, uint32_
 	struct snapshot *snapshot = &capture->snapshot;
 
 	capture_take(capture, context, &thread->stacks);
-	capture->unblocked_periods = held && !thread->is_silent ? weight - 1 : 0;
-	if (held)
-		capture->unblocked_reason = machine_fifth_argument(context) == SYS_OWN_UNBLOCK
-						    ? LOSS_IN_AGENT
-						    : LOSS_SIGNAL_BLOCKED;
+	capture->unblocked_periods = 0;
+	if (held && weight > thread->blocked_periods) {
+		const bool in_agent =
+			sys_is_own_restore(snapshot->pc, machine_fifth_argument(context));
+
+		capture->unblocked_periods = weight - thread->blocked_periods - 1;
+		capture->unblocked_reason = in_agent ? LOSS_IN_AGENT : LOSS_SIGNAL_BLOCKED;
+	}
+	thread->blocked_periods = 0;
 	capture->thread_slot = thread->slot;
 	snapshot->weight = held ? 1 : weight;
 	snapshot->tid = (uint32_t)thread->tid;

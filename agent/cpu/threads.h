@@ -25,7 +25,8 @@ struct sampled_thread {
 
 	uint64_t audited_time, audited_kernel_time;
 	uint32_t silent_time; /* What it has used since its last signal. */
-	bool is_silent;       /* That time is being counted as lost. */
+	/* What audits have counted as lost since that signal. The next one counts the rest. */
+	uint32_t blocked_periods;
 
 	/* The thread's own handler writes these. Times are the low bits of the steady clock. */
 	atomic_uint periods; /* Since the last audit. */

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, formats
+from support import build, formats, heap
 from support.board import Emulator
 from support.build import AARCH64, GCC, GXX
 from support.paths import IS_DESKTOP, run
@@ -46,6 +46,27 @@ def test_a_wait_for_the_agent_is_not_blamed_on_the_programs_signal_mask(board):
     board.run(api(), "stopped_in_flush", "cpu.prof", env={"CPUPROFILE_REALTIME": 1})
     messages = Stacks(api(), "cpu.prof").messages
     assert "while threads waited for the agent" in messages and "block signal" not in messages
+
+
+def test_the_programs_signal_mask_is_not_blamed_on_the_agent(board):
+    board.run(api(), "blocked_after_flush", "cpu.prof", env={"CPUPROFILE_TIMER_SIGNAL": 23})
+    messages = Stacks(api(), "cpu.prof").messages
+    assert "block signal 23" in messages and "waited for the agent" not in messages
+    assert "does not say why" not in messages
+
+
+def beside_the_heap_agent(board, *arguments):
+    binary = build.program("both_agents.c", "-fno-builtin", *heap.linked(), *build.linked())
+    board.run(binary, *arguments)
+    return Stacks(binary, "cpu.prof").messages
+
+
+def test_the_heap_agents_last_work_is_not_the_programs(board):
+    assert "of CPU time went unsampled" not in beside_the_heap_agent(board)
+
+
+def test_the_heap_agents_thread_is_not_taken_for_a_short_thread_of_the_program(board):
+    assert "threads that ended" not in beside_the_heap_agent(board, "stop")
 
 
 def test_flush(board):
@@ -96,3 +117,18 @@ def test_stack_trace(board, mode):
 def test_stack_trace_on_aarch64():
     binary = build.program("api.c", "-static", *build.linked(build.aarch64_agent()), cc=AARCH64)
     assert traces(Emulator("/", ("qemu-aarch64",)), binary) == [CHAIN, CHAIN[1:], CHAIN]
+
+
+@pytest.mark.parametrize(
+    "case, setting, in_agent",
+    [
+        ("stopped_in_flush", {"CPUPROFILE_REALTIME": 1}, True),
+        ("blocked_after_flush", {"CPUPROFILE_TIMER_SIGNAL": 23}, False),
+    ],
+)
+def test_who_blocked_the_signal_on_aarch64(case, setting, in_agent):
+    binary = build.program("api.c", "-static", *build.linked(build.aarch64_agent()), cc=AARCH64)
+    Emulator("/", ("qemu-aarch64",)).run(binary, case, "cpu.prof", env=setting)
+    messages = Stacks(binary, "cpu.prof").messages
+    assert ("waited for the agent" in messages) == in_agent
+    assert ("block signal" in messages) != in_agent

@@ -96,6 +96,24 @@ static void stopped_in_flush(char **arguments)
 	ProfilerStop();
 }
 
+/* Between the agent's call and the unblocking, it makes no call that would overwrite the registers
+ * which the agent has left behind. */
+static void blocked_after_flush(char **arguments)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	CHECK(ProfilerStart(*arguments));
+	for (unsigned rounds = 1u << 20; rounds && in_time(0.5); rounds *= 2) {
+		pthread_sigmask(SIG_BLOCK, &all, NULL);
+		ProfilerFlush();
+		for (unsigned i = 0; i < rounds; i++)
+			sink++;
+		pthread_sigmask(SIG_UNBLOCK, &all, NULL);
+	}
+	ProfilerStop();
+}
+
 static __thread int wanted;
 
 static int in_wanted_thread(void *calls)
@@ -213,4 +231,5 @@ static void register_threads(char **arguments)
 }
 
 RUN_CASES(CASE(start_and_stop), CASE(state), CASE(flush), CASE(filter), CASE(stack_trace),
-	  CASE(stop_in_handler), CASE(register_threads), CASE(stopped_in_flush))
+	  CASE(stop_in_handler), CASE(register_threads), CASE(stopped_in_flush),
+	  CASE(blocked_after_flush))
