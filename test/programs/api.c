@@ -103,13 +103,15 @@ static void blocked_after_flush(char **arguments)
 	sigset_t all;
 
 	sigfillset(&all);
+	/* First, since the start is a real wait for the agent. */
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	CHECK(ProfilerStart(*arguments));
 	for (unsigned rounds = 1u << 20; rounds && in_time(0.5); rounds *= 2) {
-		pthread_sigmask(SIG_BLOCK, &all, NULL);
 		ProfilerFlush();
 		for (unsigned i = 0; i < rounds; i++)
 			sink++;
 		pthread_sigmask(SIG_UNBLOCK, &all, NULL);
+		pthread_sigmask(SIG_BLOCK, &all, NULL);
 	}
 	ProfilerStop();
 }
