@@ -303,7 +303,8 @@ uint32_t session_tick(uint64_t now, bool urgent)
 		follow_threads(now, urgent);
 		if (has_run)
 			capture_check_tick(now);
-		stack_use_tick(now, is_idle);
+		/* If looks remain, the next tick comes soon, and falls idle again. */
+		session.is_idle &= stack_use_tick(now, is_idle);
 	}
 
 	const uint32_t until_due = recorder_tick(now, false);
@@ -312,7 +313,7 @@ uint32_t session_tick(uint64_t now, bool urgent)
 
 	if (has_failed() && !log_pending())
 		return SERVICE_DONE;
-	if (is_idle && !churning && alarm_set(session.signal))
+	if (session.is_idle && !churning && alarm_set(session.signal))
 		return until_due < ACTIVITY_IDLE_PAUSE ? until_due : ACTIVITY_IDLE_PAUSE;
 	if (has_run && !churning && now >= session.next_scan)
 		service_glance(has_news, now < session.churning_until + STEADY_AFTER ? 2 : 1);

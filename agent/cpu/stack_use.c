@@ -15,7 +15,7 @@
 
 /* A thread that libc has not made has no descriptor, however often it is looked for. */
 #define MOST_SEARCHES 4
-/* With very many threads, the last looks must not hold up the exit. */
+/* With very many threads, the last looks must not hold up the exit, or the next tick. */
 #define SURE_LAST_LOOKS 64
 #define LAST_LOOKS_TIME MS(50)
 #define MINCORE_PAGES 1024
@@ -189,7 +189,7 @@ void stack_use_write(struct sampled_thread *thread, bool is_fresh)
 }
 
 /* The first thread, which has the first slot, keeps its pages to the end. */
-void stack_use_tick(uint64_t now, bool is_last)
+bool stack_use_tick(uint64_t now, bool is_last)
 {
 	const uint32_t file = recorder_file_number();
 	const unsigned first_slot = looks.next_slot;
@@ -214,10 +214,13 @@ void stack_use_tick(uint64_t now, bool is_last)
 				     !thread->slot && use->gauge.kind <= STACK_KIND_FIRST)) {
 			look(thread);
 			stack_use_write(thread, false);
+			if (is_owed && (uint32_t)(sys_now() - now) > (uint32_t)LAST_LOOKS_TIME)
+				return false;
 		} else if (use->written_file != file) {
 			stack_use_write(thread, false);
 		}
 	}
+	return true;
 }
 
 void stack_use_finish(void)

@@ -23,8 +23,9 @@ void stack_use_init(void);
 void stack_use_see(struct sampled_thread *thread, const struct capture *capture);
 
 /* Looks at the stacks that are due. With `is_last`, no tick may follow for long, so it looks at
- * once at the threads that have run or have had no look yet, and at no others. */
-void stack_use_tick(uint64_t now, bool is_last);
+ * once at the threads that have run or have had no look yet, and at no others. With thousands of
+ * threads that takes seconds, so it returns false after a part, and must then be called again. */
+bool stack_use_tick(uint64_t now, bool is_last);
 
 /* Writes the thread's record, unless the file has it. `is_fresh` is as in stack_gauge_record. */
 void stack_use_write(struct sampled_thread *thread, bool is_fresh);

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import build, heap
+from support import build, formats, heap
 from support.modes import CPU, LEAK, MODES
 from support.report import Stacks
 
@@ -40,7 +40,17 @@ def test_many_libraries(board, count):
 @kernel_only
 def test_the_last_of_4000_threads_is_sampled(board):
     board.run(crowds(), "many_threads", 4000, "and one that works", env=CPU, timeout=280)
-    assert Stacks(crowds(), "cpu.prof").count("latecomer") > 100
+    assert Stacks(crowds(), "cpu.prof").count("latecomer") > 200
+
+
+@kernel_only
+def test_sampling_goes_on_while_4000_stacks_are_measured(board):
+    """The agent measures them as the program falls idle, which takes this board seconds.
+    The program wakes sooner, so its samples must not wait until all are done."""
+    board.run(crowds(), "wakes_among_threads", 4000, env=CPU, timeout=280)
+    kinds = [each.type for each in formats.records(formats.journal_of("cpu.prof"))]
+    last_sample = max(at for at, kind in enumerate(kinds) if kind == formats.SAMPLE)
+    assert 0 < kinds[:last_sample].count(formats.STACK) < 3500
 
 
 @pytest.mark.desktop_only

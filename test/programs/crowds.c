@@ -1,5 +1,6 @@
 /* Programs with very many threads, timers or libraries. */
 #include <dlfcn.h>
+#include <gperftools/profiler.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -27,9 +28,23 @@ NOINLINE static void *idle(void *unused)
 	return unused;
 }
 
+static int samples_so_far(void)
+{
+	void (*get)(struct ProfilerState *) = dlsym(RTLD_DEFAULT, "ProfilerGetCurrentState");
+	struct ProfilerState state;
+
+	CHECK(get);
+	get(&state);
+	return state.samples_gathered;
+}
+
+/* After thousands of new threads, the agent's next scan can be many seconds away. */
 NOINLINE static void *latecomer(void *unused)
 {
-	work(4);
+	const int enough = samples_so_far() + 300;
+
+	for (int left = 60; left && samples_so_far() < enough; left--)
+		work(1);
 	return unused;
 }
 
@@ -55,10 +70,16 @@ static void run_latecomer(void)
 static void many_threads(char **arguments)
 {
 	start_idle_threads(number(*arguments));
-	/* After so many new threads, the agent's next scan can be seconds away. */
-	nap(arguments[1] ? 3 : 1);
+	nap(1);
 	if (arguments[1])
 		run_latecomer();
+}
+
+static void wakes_among_threads(char **arguments)
+{
+	start_idle_threads(number(*arguments));
+	nap(2);
+	work(1);
 }
 
 /* Prints how many timers it can have, of the 400 that a small board allows. */
@@ -102,4 +123,4 @@ static void many_libraries(char **arguments)
 	}
 }
 
-RUN_CASES(CASE(many_threads), CASE(many_timers), CASE(many_libraries))
+RUN_CASES(CASE(many_threads), CASE(wakes_among_threads), CASE(many_timers), CASE(many_libraries))
