@@ -57,7 +57,7 @@ def test_who_holds_up_the_requests(counted, route):
     binary = build.program("latency.c")
     account = record(counted, binary, "1000", ROUTES[route])[1]
     assert all(each.length >= 100000 for each in account.at("backoff"))
-    check_latency(counted, binary, "run.prof")
+    check_latency(counted, binary, "run.prof", sees_running=route == "perf")
 
 
 @on_desktop

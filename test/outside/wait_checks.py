@@ -98,9 +98,11 @@ def check_owners(account, report, names=MUTEXES):
         assert holders == {account.life(f"{name}+").tid}, (name, lock)
 
 
-def check_latency(board, *arguments):
+def check_latency(board, *arguments, sees_running):
+    """Without `sees_running`, the writer has a place only if its disk was slow enough to block."""
     text = " ".join(crossprof("--locks", "--sysroot", board.root, *arguments).stdout.split())
-    assert re.search("lookup waits for db while writer is in flush_journal", text), text
+    doing = "is in flush_journal" if sees_running else "(is in flush_journal|holds it)"
+    assert re.search(f"lookup waits for db while writer {doing}", text), text
     assert re.search("read_config waits for cfg while retry sleeps in backoff", text), text
     assert "deadlock" not in text.lower()
 

@@ -57,7 +57,8 @@ def test_a_stripped_service_on_aarch64():
 def test_under_a_filter_that_kills_for_reading_memory(board):
     """The main thread's records are then out of reach, but the other threads' are in Go's heap."""
     binary = go.program(go.WORK, go.NATIVE)
-    command = (build.deny(), "kill", "process_vm_readv", binary, 2, "c")
+    # Go exits with no last flush, and on the busy board the agent can be 2 s behind at first.
+    command = (build.deny(), "kill", "process_vm_readv", binary, 6, "c")
     assert board.profile(*command, env=RATE).stdout == "done\n"
     stacks = Stacks(binary, "cpu.prof").stacks
     assert any("main.work" in each and "spin_in_c" in each for each in stacks)
