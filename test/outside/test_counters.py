@@ -101,13 +101,14 @@ def test_page_faults_by_function_and_line(board, recorder, error):
 
 @pytest.mark.on_desktop
 def test_a_burst_that_fills_the_buffers_is_counted_and_has_its_remedy(board):
+    """Each core has a buffer, and the burst must fill one even if it moves to the other core."""
     script = """
         ./crossprof-agent -o p -e page-faults --period 10 2>messages \\
-            sh -c 'kill -STOP $PPID; ./watched faults 3000; kill -CONT $PPID'
+            sh -c 'kill -STOP $PPID; ./watched faults 6000; kill -CONT $PPID'
     """
     shell(board, script, build.program("watched.c"))
     journal = Journal("p")
     lost = journal.totals.lost
-    assert lost > 0 and 1190 < len(journal.samples) + lost < 1300
+    assert lost > 0 and 2390 < len(journal.samples) + lost < 2500
     assert re.search(rf"{lost} samples were lost.*Raise --period", Path("messages").read_text())
     assert re.search(rf"{lost} samples were lost.*raise --period", crossprof("p").stderr)

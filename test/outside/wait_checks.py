@@ -101,8 +101,10 @@ def check_owners(account, report, names=MUTEXES):
 def check_latency(board, *arguments, sees_running):
     """Without `sees_running`, the writer has a place only if its disk was slow enough to block."""
     text = " ".join(crossprof("--locks", "--sysroot", board.root, *arguments).stdout.split())
-    doing = "is in flush_journal" if sees_running else "(is in flush_journal|holds it)"
-    assert re.search(f"lookup waits for db while writer {doing}", text), text
+    doing = " is in flush_journal"
+    if not sees_running:
+        doing = f"({doing}|(, which locks it in flush_journal,)? holds it)"
+    assert re.search(f"lookup waits for db while writer{doing}", text), text
     assert re.search("read_config waits for cfg while retry sleeps in backoff", text), text
     assert "deadlock" not in text.lower()
 
