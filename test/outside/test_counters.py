@@ -1,4 +1,5 @@
 """--event. qemu's processors can count cycles and instructions, and its first board nothing."""
+import os
 import re
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 from support import build
 from support.board import Arm64Board
-from support.paths import PROGRAMS
+from support.paths import IS_DESKTOP, PROGRAMS
 from support.report import crossprof
 
 from .recordings import Journal, kept, read
@@ -101,14 +102,15 @@ def test_page_faults_by_function_and_line(board, recorder, error):
 
 @pytest.mark.on_desktop
 def test_a_burst_that_fills_the_buffers_is_counted_and_has_its_remedy(board):
-    """Each core has a buffer, and the burst must fill one even if it moves to the other core."""
-    script = """
-        ./crossprof-agent -o p -e page-faults --period 10 2>messages \\
-            sh -c 'kill -STOP $PPID; ./watched faults 6000; kill -CONT $PPID'
+    """The kernel reports a loss only with the next record on the same core."""
+    core = min(os.sched_getaffinity(0)) if IS_DESKTOP else 0
+    script = f"""
+        ./crossprof-agent -o p -e page-faults --period 10 2>messages taskset {1 << core:x} \\
+            sh -c 'kill -STOP $PPID; ./watched faults 3000; kill -CONT $PPID; sleep 0.5; true'
     """
     shell(board, script, build.program("watched.c"))
     journal = Journal("p")
     lost = journal.totals.lost
-    assert lost > 0 and 2390 < len(journal.samples) + lost < 2500
+    assert lost > 0 and 1190 < len(journal.samples) + lost < 1300
     assert re.search(rf"{lost} samples were lost.*Raise --period", Path("messages").read_text())
     assert re.search(rf"{lost} samples were lost.*raise --period", crossprof("p").stderr)
