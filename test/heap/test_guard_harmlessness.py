@@ -35,7 +35,9 @@ def test_the_same_with_other_links_and_allocators(board, how):
     flags = ["-static", *heap.linked_before("jemalloc")] if "archive" in how else flags
     env = {"HEAP_GUARD": 3, **({} if flags else with_allocator(how))}
     options = {"env": env, "preload": None if flags else LIBRARY, "check": True}
-    guarded(board, valid(*flags), "threads_and_forks", 300, **options)
+    # Even with no agent, a child hangs if another thread held a lock of tcmalloc's at the fork.
+    case = "threads_then_forks" if how == "tcmalloc" else "threads_and_forks"
+    guarded(board, valid(*flags), case, 300, **options)
     assert int(guarded(board, valid(*flags), "count_guarded", 300, **options).stdout) > 50
 
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -104,20 +105,38 @@ static void *trade(void *rounds)
 	return NULL;
 }
 
-static void threads_and_forks(char **arguments)
+static void fork_traders(void)
 {
-	pthread_t threads[3];
 	int status;
 
-	for (int i = 0; i < 3; i++)
-		CHECK(!pthread_create(&threads[i], NULL, trade, (void *)number(arguments[0])));
 	for (int i = 0; i < 5; i++) {
 		if (fork() == 0)
 			exit(trade((void *)100) != NULL);
 		CHECK(wait(&status) > 0 && status == 0);
 	}
+}
+
+static void trade_in_threads(long rounds, bool forks_meanwhile)
+{
+	pthread_t threads[3];
+
+	for (int i = 0; i < 3; i++)
+		CHECK(!pthread_create(&threads[i], NULL, trade, (void *)rounds));
+	if (forks_meanwhile)
+		fork_traders();
 	for (int i = 0; i < 3; i++)
 		CHECK(!pthread_join(threads[i], NULL));
+}
+
+static void threads_and_forks(char **arguments)
+{
+	trade_in_threads(number(*arguments), true);
+}
+
+static void threads_then_forks(char **arguments)
+{
+	trade_in_threads(number(*arguments), false);
+	fork_traders();
 }
 
 /* The profiler's tables come and go under a guarded block. */
@@ -301,5 +320,6 @@ static void deep_binding(char **arguments)
 #endif
 }
 
-RUN_CASES(CASE(strings), CASE(calls), CASE(threads_and_forks), CASE(profiles), CASE(handlers),
-	  CASE(crash), CASE(traced_crash), CASE(count_guarded), CASE(deep_binding))
+RUN_CASES(CASE(strings), CASE(calls), CASE(threads_and_forks), CASE(threads_then_forks),
+	  CASE(profiles), CASE(handlers), CASE(crash), CASE(traced_crash), CASE(count_guarded),
+	  CASE(deep_binding))
