@@ -42,17 +42,25 @@ def test_state_on_musl(board):
     assert board.run(binary, "state", "cpu.prof").stdout == "1048\n"
 
 
-def test_a_wait_for_the_agent_is_not_blamed_on_the_programs_signal_mask(board):
-    board.run(api(), "stopped_in_flush", "cpu.prof", env={"CPUPROFILE_REALTIME": 1})
-    messages = Stacks(api(), "cpu.prof").messages
+def check_wait_for_the_agent(board, binary):
+    board.run(binary, "stopped_in_flush", "cpu.prof", env={"CPUPROFILE_REALTIME": 1})
+    messages = Stacks(binary, "cpu.prof").messages
     assert "while threads waited for the agent" in messages and "block signal" not in messages
 
 
-def test_the_programs_signal_mask_is_not_blamed_on_the_agent(board):
-    board.run(api(), "blocked_after_flush", "cpu.prof", env={"CPUPROFILE_TIMER_SIGNAL": 23})
-    messages = Stacks(api(), "cpu.prof").messages
+def check_blocked_signal(board, binary):
+    board.run(binary, "blocked_after_flush", "cpu.prof", env={"CPUPROFILE_TIMER_SIGNAL": 23})
+    messages = Stacks(binary, "cpu.prof").messages
     assert "block signal 23" in messages and "waited for the agent" not in messages
     assert "does not say why" not in messages
+
+
+def test_a_wait_for_the_agent_is_not_blamed_on_the_programs_signal_mask(board):
+    check_wait_for_the_agent(board, api())
+
+
+def test_the_programs_signal_mask_is_not_blamed_on_the_agent(board):
+    check_blocked_signal(board, api())
 
 
 def beside_the_heap_agent(board, *arguments):
@@ -119,16 +127,7 @@ def test_stack_trace_on_aarch64():
     assert traces(Emulator("/", ("qemu-aarch64",)), binary) == [CHAIN, CHAIN[1:], CHAIN]
 
 
-@pytest.mark.parametrize(
-    "case, setting, in_agent",
-    [
-        ("stopped_in_flush", {"CPUPROFILE_REALTIME": 1}, True),
-        ("blocked_after_flush", {"CPUPROFILE_TIMER_SIGNAL": 23}, False),
-    ],
-)
-def test_who_blocked_the_signal_on_aarch64(case, setting, in_agent):
+@pytest.mark.parametrize("check", [check_wait_for_the_agent, check_blocked_signal])
+def test_who_blocked_the_signal_on_aarch64(check):
     binary = build.program("api.c", "-static", *build.linked(build.aarch64_agent()), cc=AARCH64)
-    Emulator("/", ("qemu-aarch64",)).run(binary, case, "cpu.prof", env=setting)
-    messages = Stacks(binary, "cpu.prof").messages
-    assert ("waited for the agent" in messages) == in_agent
-    assert ("block signal" in messages) != in_agent
+    check(Emulator("/", ("qemu-aarch64",)), binary)

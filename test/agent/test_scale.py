@@ -72,7 +72,7 @@ def test_the_leak_check_stops_4000_threads(board):
 @kernel_only
 def test_the_program_keeps_most_of_its_timers(board):
     assert int(board.run(crowds(), "many_timers", env=CPU).stdout) > 330
-    assert Stacks(crowds(), "cpu.prof").count("latecomer") > 250
+    assert Stacks(crowds(), "cpu.prof").count("works_briefly") > 250
 
 
 @kernel_only

@@ -48,6 +48,12 @@ NOINLINE static void *latecomer(void *unused)
 	return unused;
 }
 
+NOINLINE static void *works_briefly(void *unused)
+{
+	work(4);
+	return unused;
+}
+
 static void start_idle_threads(long count)
 {
 	pthread_attr_t attributes;
@@ -59,11 +65,11 @@ static void start_idle_threads(long count)
 		CHECK(pthread_create(&thread, &attributes, idle, NULL) == 0);
 }
 
-static void run_latecomer(void)
+static void run_thread(void *(*function)(void *))
 {
 	pthread_t thread;
 
-	CHECK(pthread_create(&thread, NULL, latecomer, NULL) == 0);
+	CHECK(pthread_create(&thread, NULL, function, NULL) == 0);
 	pthread_join(thread, NULL);
 }
 
@@ -72,7 +78,7 @@ static void many_threads(char **arguments)
 	start_idle_threads(number(*arguments));
 	nap(1);
 	if (arguments[1])
-		run_latecomer();
+		run_thread(latecomer);
 }
 
 static void wakes_among_threads(char **arguments)
@@ -92,7 +98,7 @@ static void many_timers(char **arguments)
 	CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 400, 400 }) == 0);
 	nap(0.6);
 	start_idle_threads(420);
-	run_latecomer();
+	run_thread(works_briefly);
 	while (count < 400 && timer_create(CLOCK_MONOTONIC, &event, &timers[count]) == 0)
 		count++;
 	printf("%d\n", count);
