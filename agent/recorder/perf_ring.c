@@ -105,6 +105,11 @@ static void look_at_first(struct perf_ring *ring)
 		ring->time = look_at(ring, ring->tail, &ring->header);
 }
 
+static bool lacks_room(const struct perf_ring *ring, uint32_t head)
+{
+	return head - ring->tail + ring->largest_record >= ring->size;
+}
+
 void perf_ring_refresh(struct perf_ring *ring)
 {
 	const uint32_t head = __atomic_load_n(LOW_HALF(ring->control->data_head), __ATOMIC_ACQUIRE);
@@ -120,7 +125,8 @@ void perf_ring_refresh(struct perf_ring *ring)
 		if (time > ring->latest_time)
 			ring->latest_time = time;
 	}
-	ring->is_full = head - ring->tail + ring->largest_record >= ring->size;
+	ring->is_full = lacks_room(ring, head) || head == ring->full_head;
+	ring->full_head = head;
 	if (ring->is_full && !ring->loss_time)
 		ring->loss_time = ring->latest_time;
 	if (was_empty)
@@ -168,9 +174,15 @@ void perf_ring_drop(struct perf_ring *ring)
 {
 	const uint64_t tail = ring->control->data_tail + ring->header.size;
 
+	__sync_synchronize();
+	*(volatile uint64_t *)&ring->control->data_tail = tail;
+
+	const uint32_t head = __atomic_load_n(LOW_HALF(ring->control->data_head), __ATOMIC_RELAXED);
+
+	/* If the ring has filled since the last refresh, the next one finds room in it again. */
+	if (lacks_room(ring, head))
+		ring->full_head = head;
 	ring->tail += ring->header.size;
 	ring->dropped_time = ring->time;
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	*(volatile uint64_t *)&ring->control->data_tail = tail;
 	look_at_first(ring);
 }

@@ -24,9 +24,10 @@ struct perf_ring {
 	uint32_t size;           /* A power of two. */
 	uint32_t largest_record; /* The caller sets it. */
 	uint32_t head, tail;
+	uint32_t full_head; /* Where the kernel ran out of room, if that is beyond `head`. */
 	enum ring_role role;
-	/* It was last seen too full for another record. The kernel tells of what it has dropped
-	 * only when it writes the next one. */
+	/* The record before `head` left too little room for another. The kernel tells of what it
+	 * has dropped only when it writes the next one. */
 	bool is_full;
 	bool has_told_loss;                 /* For the caller, which has acted on that already. */
 	uint64_t latest_time, dropped_time; /* The second is that of the record before `tail`. */

@@ -1,5 +1,4 @@
 """--event. qemu's processors can count cycles and instructions, and its first board nothing."""
-import os
 import re
 from pathlib import Path
 
@@ -101,12 +100,12 @@ def test_page_faults_by_function_and_line(board, recorder, error):
 
 
 @pytest.mark.on_desktop
-def test_a_burst_that_fills_the_buffers_is_counted_and_has_its_remedy(board):
-    """The kernel reports a loss only with the next record on the same core."""
-    core = min(os.sched_getaffinity(0)) if IS_DESKTOP else 0
+@pytest.mark.parametrize("before", [0, 500, 550, 600] if IS_DESKTOP else [0, 550])
+def test_a_burst_that_fills_the_buffers_is_counted_and_has_its_remedy(board, before):
+    """The recorder begins to read its buffer at about 450 faults, so it is stopped as it reads. No
+    later sample makes the kernel report the loss."""
     script = f"""
-        ./crossprof-agent -o p -e page-faults --period 10 2>messages taskset {1 << core:x} \\
-            sh -c 'kill -STOP $PPID; ./watched faults 3000; kill -CONT $PPID; sleep 0.5; true'
+        ./crossprof-agent -o p -e page-faults --period 10 2>messages ./watched burst {before} 12000
     """
     shell(board, script, build.program("watched.c"))
     journal = Journal("p")

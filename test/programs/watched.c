@@ -234,18 +234,39 @@ NOINLINE static void touch_few(volatile char *pages, size_t count, size_t page)
 		pages[i * page] = 2; /* The line of few faults. */
 }
 
+static char *map_untouched(size_t size)
+{
+	char *pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(pages != MAP_FAILED);
+	madvise(pages, size, MADV_NOHUGEPAGE);
+	return pages;
+}
+
 /* COUNT: it takes three times that many page faults in one function, and that many in another. */
 static void faults(char **arguments)
 {
 	const size_t count = (size_t)number(arguments[0]), page = (size_t)getpagesize();
-	char *pages = mmap(NULL, 4 * count * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pages = map_untouched(4 * count * page);
 
-	CHECK(pages != MAP_FAILED);
-	madvise(pages, 4 * count * page, MADV_NOHUGEPAGE);
 	touch_many(pages, 3 * count, page);
 	touch_few(pages + 3 * count * page, count, page);
 	in_main_thread(0.2);
 	KEEP_FRAME();
+}
+
+/* BEFORE COUNT: of that many page faults, all but BEFORE are taken while the parent is stopped. */
+static void burst(char **arguments)
+{
+	const size_t before = (size_t)number(arguments[0]), count = (size_t)number(arguments[1]);
+	const size_t page = (size_t)getpagesize();
+	char *pages = map_untouched(count * page);
+
+	touch_few(pages, before, page);
+	kill(getppid(), SIGSTOP);
+	touch_many(pages + before * page, count - before, page);
+	kill(getppid(), SIGCONT);
+	_exit(0);
 }
 
 /* Each round is 8 no-ops, a subtraction and a branch. */
@@ -330,5 +351,5 @@ static void as_nobody(char **arguments)
 
 RUN_CASES(CASE(family), CASE(on_go), CASE(then_exec), CASE(daemonize), CASE(repeat), CASE(plugins),
 	  CASE(deep), CASE(in_kernel), CASE(half_in_kernel), CASE(look_up), CASE(secrets),
-	  CASE(faults), CASE(loops), CASE(inherited), CASE(take_signals), CASE(crash),
+	  CASE(faults), CASE(burst), CASE(loops), CASE(inherited), CASE(take_signals), CASE(crash),
 	  CASE(print_user), CASE(as_nobody))

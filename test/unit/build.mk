@@ -8,7 +8,7 @@ unit_sources := $(wildcard test/unit/*.c agent/shared/*.c) agent/arch/$(unit_arc
 	$(patsubst %,agent/core/%.c,capture copied_code environment loaded_elf lock maps modules peek \
 		rings service_wait stack_cache stack_plan sys sys_time tasks text) \
 	$(wildcard agent/recorder/kernel_*.c) agent/runtime/strings.c \
-	$(patsubst %,agent/recorder/%.c,files proc processes) \
+	$(patsubst %,agent/recorder/%.c,files perf_ring proc processes) \
 	$(patsubst %,agent/heap/%.c,area blocks guard_padding guard_pool guard_stacks heap_lock \
 		sampling table worker)
 unit_compile = $(HOST_CC) -std=gnu11 -D_GNU_SOURCE -Og -g1 -ffunction-sections $(WARNINGS) -Iagent \
