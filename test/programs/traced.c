@@ -143,6 +143,23 @@ static void take_raised(int signal)
 	raised++;
 }
 
+/* A slow board takes longer than the pause to handle a batch, so with no wait for the receiver's
+ * own work, it would never leave its handler. */
+static void send_signals(pid_t receiver)
+{
+	while (!shared->stop) {
+		for (int i = 0; i < IN_FLIGHT; i++)
+			CHECK(sigqueue(receiver, SIGRTMIN, (union sigval){ (int)shared->sent++ }) ==
+			      0);
+
+		const unsigned before = shared->progress;
+
+		do
+			usleep(1000);
+		while (shared->progress - before < 2 && !shared->stop);
+	}
+}
+
 /* Runs until told to stop. It takes numbered signals from another process, and its own. */
 static void receive_signals(void)
 {
@@ -156,12 +173,10 @@ static void receive_signals(void)
 
 	const pid_t sender = fork_bound();
 
-	for (; !sender && !shared->stop; usleep(1000))
-		for (int i = 0; i < IN_FLIGHT && shared->sent - shared->received < IN_FLIGHT; i++)
-			CHECK(sigqueue(receiver, SIGRTMIN, (union sigval){ (int)shared->sent++ }) ==
-			      0);
-	if (!sender)
+	if (!sender) {
+		send_signals(receiver);
 		_exit(0);
+	}
 	for (int count = 1; !shared->stop; count++, shared->progress++) {
 		burst(200);
 		CHECK(raise(SIGUSR1) == 0 && raised == count);
