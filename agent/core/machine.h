@@ -36,7 +36,8 @@ enum access_way machine_fault_way(const void *context);
 #define MACHINE_SYSTEM_CALLS 0x10000u /* Larger numbers are taken for data. */
 uint32_t machine_system_call(const struct snapshot *snapshot);
 
-/* Whether `context` was interrupted as it returned from changing its signal mask. */
+/* Whether `context` was interrupted as it returned from changing its signal mask. The registers
+ * alone cannot tell, since they can keep their values long after the call. */
 bool machine_just_unblocked(const void *context);
 
 /* The register that holds a system call's fifth argument, and keeps it when the call returns. */

@@ -55,6 +55,17 @@ def check_blocked_signal(board, binary):
     assert "does not say why" not in messages
 
 
+def check_stale_registers(board, binary):
+    """On the wall clock, the time for which the program is stopped belongs to where it stopped."""
+    board.run(binary, "stopped_in_work", "cpu.prof", env={"CPUPROFILE_REALTIME": 1})
+    stacks = Stacks(binary, "cpu.prof")
+    assert stacks.count("main") > 50 and "block signal" not in stacks.messages
+
+
+def test_a_late_sample_is_not_blamed_on_an_earlier_change_of_the_signal_mask(board):
+    check_stale_registers(board, api())
+
+
 def test_a_wait_for_the_agent_is_not_blamed_on_the_programs_signal_mask(board):
     check_wait_for_the_agent(board, api())
 
@@ -127,7 +138,9 @@ def test_stack_trace_on_aarch64():
     assert traces(Emulator("/", ("qemu-aarch64",)), binary) == [CHAIN, CHAIN[1:], CHAIN]
 
 
-@pytest.mark.parametrize("check", [check_wait_for_the_agent, check_blocked_signal])
+@pytest.mark.parametrize(
+    "check", [check_wait_for_the_agent, check_blocked_signal, check_stale_registers]
+)
 def test_who_blocked_the_signal_on_aarch64(check):
     binary = build.program("api.c", "-static", *build.linked(build.aarch64_agent()), cc=AARCH64)
     check(Emulator("/", ("qemu-aarch64",)), binary)

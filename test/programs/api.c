@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,8 +68,8 @@ static void flush(char **arguments)
 	_exit(0);
 }
 
-/* It is nearly always waiting for the agent, and a child makes five of those waits long. */
-static void stopped_in_flush(char **arguments)
+/* Repeats `step` while a child stops this process five times. */
+static void stopped_in(void (*step)(void), const char *path)
 {
 	const pid_t parent = getpid();
 	int started[2];
@@ -89,11 +90,36 @@ static void stopped_in_flush(char **arguments)
 		}
 		_exit(0);
 	}
-	CHECK(ProfilerStart(*arguments) && write(started[1], &byte, 1) == 1);
+	CHECK(ProfilerStart(path) && write(started[1], &byte, 1) == 1);
 	while (!waitpid(child, NULL, WNOHANG))
 		for (int i = 0; i < 20; i++)
-			ProfilerFlush();
+			step();
 	ProfilerStop();
+}
+
+static void stopped_in_flush(char **arguments)
+{
+	stopped_in(ProfilerFlush, *arguments);
+}
+
+/* It keeps the registers as a successful change of the signal mask leaves them. */
+static void work_with_stale_registers(void)
+{
+#if defined(__aarch64__)
+	register long call __asm__("x8") = SYS_rt_sigprocmask, result __asm__("x0") = 0;
+#elif defined(__arm__)
+	register long call __asm__("r7") = SYS_rt_sigprocmask, result __asm__("r0") = 0;
+#else
+	long call = 0, result = 0;
+#endif
+
+	for (int i = 0; i < 100000; i++)
+		__asm__ volatile("" : "+r"(call), "+r"(result));
+}
+
+static void stopped_in_work(char **arguments)
+{
+	stopped_in(work_with_stale_registers, *arguments);
 }
 
 /* Between the agent's call and the unblocking, it makes no call that would overwrite the registers
@@ -234,4 +260,4 @@ static void register_threads(char **arguments)
 
 RUN_CASES(CASE(start_and_stop), CASE(state), CASE(flush), CASE(filter), CASE(stack_trace),
 	  CASE(stop_in_handler), CASE(register_threads), CASE(stopped_in_flush),
-	  CASE(blocked_after_flush))
+	  CASE(stopped_in_work), CASE(blocked_after_flush))

@@ -70,6 +70,11 @@ enum access_way machine_fault_way(const void *context)
 	return record->syndrome & FAULT_IS_WRITE ? ACCESS_WRITE : ACCESS_READ;
 }
 
+static bool is_svc(uintptr_t at)
+{
+	return little32((const uint8_t *)at) == SVC;
+}
+
 uint32_t machine_system_call(const struct snapshot *snapshot)
 {
 	const uintptr_t number = snapshot->registers[8];
@@ -79,7 +84,7 @@ uint32_t machine_system_call(const struct snapshot *snapshot)
 
 		if ((!back || snapshot->pc % SYS_PAGE == 0) && !sys_readable(at))
 			break;
-		if (little32((const uint8_t *)at) == SVC)
+		if (is_svc(at))
 			return (uint32_t)number + 1;
 	}
 	return 0;
@@ -89,7 +94,8 @@ bool machine_just_unblocked(const void *context)
 {
 	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
 
-	return saved->regs[8] == __NR_rt_sigprocmask && saved->regs[0] == 0;
+	return saved->regs[8] == __NR_rt_sigprocmask && saved->regs[0] == 0 &&
+	       sys_readable(saved->pc - 4) && is_svc(saved->pc - 4);
 }
 
 uintptr_t machine_fifth_argument(const void *context)

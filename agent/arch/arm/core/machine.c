@@ -43,6 +43,12 @@ enum access_way machine_fault_way(const void *context)
 		       : ACCESS_READ_OR_WRITE;
 }
 
+static bool is_svc(uintptr_t at, uintptr_t size)
+{
+	return size == 2 ? little16((const uint8_t *)at) == 0xdf00
+			 : little32((const uint8_t *)at) << 4 == 0xf0000000;
+}
+
 uint32_t machine_system_call(const struct snapshot *snapshot)
 {
 	const uintptr_t number = snapshot->registers[7];
@@ -55,8 +61,7 @@ uint32_t machine_system_call(const struct snapshot *snapshot)
 
 		if ((!back || snapshot->pc % SYS_PAGE == 0) && !sys_readable(at))
 			break;
-		if (thumb ? little16((const uint8_t *)at) == 0xdf00
-			  : little32((const uint8_t *)at) << 4 == 0xf0000000)
+		if (is_svc(at, size))
 			return number + 1;
 	}
 	return 0;
@@ -65,8 +70,10 @@ uint32_t machine_system_call(const struct snapshot *snapshot)
 bool machine_just_unblocked(const void *context)
 {
 	const mcontext_t *saved = &((const ucontext_t *)context)->uc_mcontext;
+	const uintptr_t size = saved->arm_cpsr & CPSR_THUMB ? 2 : 4, at = saved->arm_pc - size;
 
-	return saved->arm_r7 == __NR_rt_sigprocmask && saved->arm_r0 == 0;
+	return saved->arm_r7 == __NR_rt_sigprocmask && saved->arm_r0 == 0 && sys_readable(at) &&
+	       is_svc(at, size);
 }
 
 uintptr_t machine_fifth_argument(const void *context)
