@@ -71,7 +71,8 @@ short_circuit := $(call if_board_takes,--param=logical-op-non-short-circuit=0)
 for_size := -Os $(call if_board_takes,-fno-move-loop-invariants -fno-tree-dominator-opts \
 	-fno-inline-functions-called-once -fno-schedule-insns -fno-schedule-insns2 \
 	-fno-forward-propagate -fno-guess-branch-probability -fno-thread-jumps -fno-ssa-phiopt \
-	-fno-caller-saves -fno-tree-loop-im -fno-tree-scev-cprop -fno-if-conversion) \
+	-fno-caller-saves -fno-tree-loop-im -fno-tree-scev-cprop -fno-if-conversion \
+	-fno-tree-fre) \
 	$(short_circuit)
 $(agent_objects) $(launcher_objects) $(BOARD)/obj/dso-handle.c.o: \
 	object_flags := $(agent_flags) $(for_size)

@@ -379,7 +379,7 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 	machine_read_context(context, snapshot);
 	if (may_be_go)
 		goroutines_leave_handler(snapshot, alternate);
-	capture->is_exposed = false;
+	capture->is_exposed = capture->on_goroutine = false;
 	if (snapshot->sp - (uintptr_t)alternate->ss_sp < alternate->ss_size) {
 		top = (uintptr_t)alternate->ss_sp + alternate->ss_size;
 		flags = SAMPLE_OTHER_STACK;
@@ -388,8 +388,10 @@ void capture_take(struct capture *capture, const void *context, struct capture_t
 		is_go = may_be_go &&
 			goroutines_find(&go, capture, alternate, thread, top,
 					(uintptr_t *)(capture->words + stacks.limits.words));
-		if (is_go && go.top)
+		if (is_go && go.top) {
 			top = go.top;
+			capture->on_goroutine = true;
+		}
 		if (!top)
 			flags = SAMPLE_OTHER_STACK;
 		if (!top || thread->has_protected_page)

@@ -39,6 +39,7 @@ struct capture {
 	 * regions.h must know the stack. */
 	bool is_exposed;
 	bool has_new_code; /* Its stack is large, and frame_sizes.h lacks some of its code. */
+	bool on_goroutine; /* Its stack is in Go's heap, so `stack_top` is not the thread's. */
 	struct words_lineage lineage;
 	size_t word_count;
 	struct stack_word words[];

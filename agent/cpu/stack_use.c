@@ -58,7 +58,7 @@ void stack_use_see(struct sampled_thread *thread, const struct capture *capture)
 	thread->stack_use.schedule.has_run = true;
 	/* A process that a later thread has forked runs on that thread's stack. */
 	if (!stack_gauge_see(&thread->stack_use.gauge, snapshot->sp) &&
-	    !(snapshot->flags & SAMPLE_OTHER_STACK))
+	    !(snapshot->flags & SAMPLE_OTHER_STACK) && !capture->on_goroutine)
 		search(thread, snapshot->sp, capture->stack_top);
 }
 

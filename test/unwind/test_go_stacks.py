@@ -47,6 +47,16 @@ def test_a_stripped_service(board):
     check_work(board, PRELOAD, go.program(go.WORK, go.NATIVE))
 
 
+@pytest.mark.kernel_only
+def test_the_agent_does_not_search_gos_heap_for_the_bounds_of_a_thread(board):
+    """A search makes 1,000 writes to a pipe. The agent lags, and Go exits with no last flush."""
+    program = f"LD_PRELOAD={PRELOAD} CPUPROFILE=cpu.prof {go.program(go.WORK, go.NATIVE)} 3"
+    # A shell's figures include those of the children that have ended.
+    counts = board.run("sh", "-c", f"{program}; cat /proc/$$/io", env=RATE).stdout
+    assert int(re.search(r"syscw: (\d+)", counts)[1]) < 6000
+    assert Stacks(go.program(go.WORK, go.NATIVE), "cpu.prof").count("main.work")
+
+
 @heavy
 def test_a_stripped_service_on_aarch64():
     check_work(*go.target("arm64"), go.program(go.WORK, "arm64"))
@@ -57,8 +67,7 @@ def test_a_stripped_service_on_aarch64():
 def test_under_a_filter_that_kills_for_reading_memory(board):
     """The main thread's records are then out of reach, but the other threads' are in Go's heap."""
     binary = go.program(go.WORK, go.NATIVE)
-    # Go exits with no last flush, and on the busy board the agent can be 2 s behind at first.
-    command = (build.deny(), "kill", "process_vm_readv", binary, 6, "c")
+    command = (build.deny(), "kill", "process_vm_readv", binary, 4, "c")
     assert board.profile(*command, env=RATE).stdout == "done\n"
     stacks = Stacks(binary, "cpu.prof").stacks
     assert any("main.work" in each and "spin_in_c" in each for each in stacks)
